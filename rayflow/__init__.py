@@ -1,0 +1,1 @@
+"""A durable scheduler on Ray."""

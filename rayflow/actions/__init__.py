@@ -1,0 +1,1 @@
+"""What one action does on a worker, a module per kind."""

@@ -1,0 +1,44 @@
+"""What an action is given on its worker."""
+
+import hashlib
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from rayflow.files.app import AppFiles
+from rayflow.files.layer import Files
+from rayflow.model.element import Element
+from rayflow.model.graph import Action
+from rayflow.model.run import RunSpec
+from rayflow.model.site import Site
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActionContext:
+    run_id: str
+    spec: RunSpec
+    action: Action
+    attempt: int
+    recovering: bool
+    """Whether an earlier attempt was lost part-way, and may have done some of the work."""
+    body: Element
+    """The action's body with its EL evaluated, and its `<configuration>` complete."""
+    files: Files
+    """Users' data, through their mounts. A path without a scheme belongs to the action's name node."""
+    app: AppFiles
+    site: Site
+    scratch: Path
+    """An empty folder for this attempt alone, removed afterwards."""
+    log: BinaryIO
+    """The attempt's log: a real, unbuffered file in append mode, so a child process can be given it."""
+    stop: threading.Event
+    """Set on a kill or a timeout. The worker is ended by force once `action.policy.grace` has passed."""
+
+    @property
+    def key(self) -> str:
+        """The same on every attempt, so that the work can be made idempotent."""
+        return hashlib.blake2b(f"{self.run_id}@{self.action.name}".encode(), digest_size=16).hexdigest()
+
+    def say(self, line: str) -> None:
+        self.log.write(f"{line}\n".encode(errors="backslashreplace"))

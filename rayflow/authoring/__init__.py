@@ -1,0 +1,1 @@
+"""What users write in Python: processors, steps and workflows."""

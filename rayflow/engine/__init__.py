@@ -1,0 +1,1 @@
+"""State machines. An event goes in, instructions come out; no Ray, no SQL, no clock."""

@@ -1,0 +1,1 @@
+"""The one filesystem layer for users' paths: URIs, mounts and globs."""

@@ -1,0 +1,68 @@
+"""Every error that rayflow raises on purpose. All of them survive pickling."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+class RayflowError(Exception):
+    """An error whose message is the whole story: it is shown without a traceback."""
+
+
+class InputError(RayflowError, ValueError):
+    """What was asked for is wrong, and asking again will not help."""
+
+
+class NotFoundError(InputError):
+    """No run, app or record goes by that name."""
+
+
+class ConflictError(InputError):
+    """The request does not fit the state that its subject is in."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One thing that is wrong in a user's file."""
+
+    path: str
+    line: int | None
+    message: str
+    code: str | None = None
+    """Oozie's code for the same fault, where it has one."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.message} [{self.code}]" if self.code else self.message
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.text}" if self.line else f"{self.path}: {self.text}"
+
+
+class DefinitionError(InputError):
+    """A definition cannot run. It lists every problem, not only the first."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class ActionError(RayflowError):
+    """An action did not succeed, and takes its error transition. `code` is what `wf:errorCode` gives."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """The end of a message that names the likely word, or nothing if none is close."""
+    matches = get_close_matches(word, list(choices), n=1, cutoff=0.7)
+    return f"; did you mean '{matches[0]}'?" if matches else ""

@@ -1,0 +1,135 @@
+"""A workflow's graph. XML and Python are two ways to write it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rayflow.model.element import Element
+
+_LONGEST_RETRY_DELAY = 7 * 86400.0
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    times: int = 0
+    delay: float = 0.0
+    backoff: float = 1.0
+
+    def wait(self, spent: int) -> float:
+        """Seconds before the next attempt, when `spent` retries have been used already."""
+        return min(self.delay * self.backoff ** min(spent, 64), max(self.delay, _LONGEST_RETRY_DELAY))
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """What a task needs of a node. One that needs no CPU shares a capped number of places per node."""
+
+    cpus: float = 0.0
+    gpus: float = 0.0
+    memory: int = 0
+    resources: Mapping[str, float] = field(default_factory=dict)
+    group: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """How an action is run, whatever it does. It is fixed when the run is submitted."""
+
+    retry: Retry = Retry()
+    timeout: float | None = None
+    grace: float = 5.0
+    """Seconds between asking an attempt to stop and forcing it."""
+    placement: Placement = field(default_factory=Placement)
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    name: str
+    body: Element
+    ok: str
+    error: str | None
+    """None leaves an error unhandled: other branches run to their end, and then the run fails."""
+    policy: Policy = field(default_factory=Policy)
+    templated: bool = True
+    """Whether the body's texts are EL, to be evaluated when an attempt begins."""
+    waits: bool = False
+    """Whether its task may hand over to something that holds no worker, such as a fan-out."""
+    imports_code: bool = False
+    """Whether it imports the app's Python, and so needs workers that have seen no other version."""
+    type: Literal["action"] = "action"
+
+    @property
+    def kind(self) -> str:
+        return self.body.tag
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    when: str
+    to: str
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    name: str
+    cases: tuple[Case, ...]
+    default: str
+    type: Literal["decision"] = "decision"
+
+
+@dataclass(frozen=True, slots=True)
+class Fork:
+    name: str
+    paths: tuple[str, ...]
+    type: Literal["fork"] = "fork"
+
+
+@dataclass(frozen=True, slots=True)
+class Join:
+    name: str
+    to: str
+    arrivals: int | None = None
+    """How many arrivals it waits for. None is Oozie's rule: one per path of the innermost open fork."""
+    type: Literal["join"] = "join"
+
+
+@dataclass(frozen=True, slots=True)
+class Kill:
+    name: str
+    message: str
+    type: Literal["kill"] = "kill"
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    name: str
+    type: Literal["end"] = "end"
+
+
+Node = Action | Decision | Fork | Join | Kill | End
+Task = Action | Decision | Kill
+"""The nodes that run on a worker. Decisions and kill nodes do because their EL can read files."""
+
+
+@dataclass(frozen=True, slots=True)
+class Workflow:
+    name: str
+    start: str
+    nodes: Mapping[str, Node]
+    result_of: str | None = None
+    """The action whose result is the run's."""
+
+
+def successors(node: Node) -> tuple[str, ...]:
+    """Every node that this one can pass control to."""
+    match node:
+        case Action(ok=ok, error=error):
+            return (ok,) if error is None else (ok, error)
+        case Decision(cases=cases, default=default):
+            return (*(case.to for case in cases), default)
+        case Fork(paths=paths):
+            return paths
+        case Join(to=to):
+            return (to,)
+        case Kill() | End():
+            return ()

@@ -1,0 +1,82 @@
+"""A run: what was submitted, and the record of each node that it reached."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from rayflow.model.graph import Workflow
+from rayflow.model.status import ActionStatus
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    """The files that a run is pinned to."""
+
+    snapshot: str
+    """The content hash of an archive in storage."""
+    uri: str
+    """Where the archive's root stood when it was taken. Code under this URI is read from the archive."""
+    folder: str = ""
+    """The app's folder inside the archive: a sub-workflow can share its parent's."""
+
+    @property
+    def app_uri(self) -> str:
+        return f"{self.uri}/{self.folder}" if self.folder else self.uri
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """How a run was asked for, so that a rerun can read its code again."""
+
+    target: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class RunSpec:
+    """Everything that a run needs. Recovery reads this, never the user's files."""
+
+    workflow: Workflow
+    params: Mapping[str, Any]
+    """JSON values; for an Oozie app, its resolved properties, all text."""
+    code: Code
+    nominal_time: datetime
+    data_time: datetime
+    mounts: Mapping[str, str] = field(default_factory=dict)
+    source: Source | None = None
+    depth: int = 0
+    """How many workflows stand above this one."""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRecord:
+    """What is known of an action, decision or kill node. Times are seconds since the epoch."""
+
+    name: str
+    kind: str
+    """An action's kind, or "decision" or "kill"."""
+    status: ActionStatus = ActionStatus.PREP
+    attempts: int = 0
+    retries: int = 0
+    """How many of the user's retries are spent."""
+    losses: int = 0
+    """How many attempts were lost with their worker, node or runner."""
+    retry_at: float | None = None
+    started_at: float | None = None
+    """When its first attempt began."""
+    attempt_started_at: float | None = None
+    ended_at: float | None = None
+    host: str | None = None
+    handed_to: str | None = None
+    """What the attempt waits on in place of a worker: see `model.outcome.Handover`."""
+    transition: str | None = None
+    data: Mapping[str, str] = field(default_factory=dict)
+    result: Any = None
+    error_code: str | None = None
+    error: str | None = None
+    external_id: str | None = None
+    """The id of the work elsewhere: a sub-workflow's run, or a Hadoop job."""
+    external_status: str | None = None
+    counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)

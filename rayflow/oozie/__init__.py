@@ -1,0 +1,1 @@
+"""Oozie's XML, properties and expression language, turned into the model."""

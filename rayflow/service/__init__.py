@@ -1,0 +1,1 @@
+"""The operations that the command line, the Python API and the gateway share."""

@@ -1,0 +1,1 @@
+"""What outlives a process: SQL tables, the subtask ledger, logs and code snapshots."""
