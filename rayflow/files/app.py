@@ -1,0 +1,73 @@
+"""An app's own files: scripts, jars and configuration, as they were when the run was submitted."""
+
+import posixpath
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from rayflow.files.layer import Files
+from rayflow.files.uris import Uri, has_scheme, is_relative
+from rayflow.model.run import Code
+
+
+@dataclass(frozen=True, slots=True)
+class AppFiles:
+    root: Path
+    """The unpacked snapshot. Runs share it, so it is only ever read."""
+    code: Code
+    files: Files
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.code.folder
+
+    def uri(self, path: str) -> str:
+        """The full URI of a path, which if relative starts from the app's folder."""
+        return self.files.resolve(f"{_with_scheme(self.code.app_uri)}/{path}" if is_relative(path) else path)
+
+    def pinned(self, path: str) -> Path | None:
+        """The snapshot's copy of a path, if it has one."""
+        if is_relative(path):
+            inside = posixpath.normpath(posixpath.join(self.code.folder, path))
+            if inside.partition("/")[0] != "..":
+                return self._existing(inside)
+        origin, uri = _with_scheme(self.code.uri), self.uri(path)
+        # Through a mount, two URIs can name one folder.
+        for spell in (self.files.resolve, self.files.translate):
+            top, wanted = Uri.parse(spell(origin)), Uri.parse(spell(uri))
+            if top.contains(wanted):
+                return self._existing(*wanted.parts[len(top.parts) :])
+        return None
+
+    def exists(self, path: str) -> bool:
+        return self.pinned(path) is not None or self.files.exists(self.uri(path))
+
+    def read(self, path: str) -> bytes:
+        copy = self.pinned(path)
+        return copy.read_bytes() if copy and copy.is_file() else self.files.read_bytes(self.uri(path))
+
+    def fetch(self, path: str, destination: Path) -> None:
+        """Copies a file or folder to exactly `destination`, where the caller is free to change it."""
+        copy = self.pinned(path)
+        if copy is None:
+            self.files.download(self.uri(path), destination)
+        elif copy.is_dir():
+            shutil.copytree(copy, destination, copy_function=_copy_writable, dirs_exist_ok=True)
+            for folder in (destination, *destination.rglob("*/")):
+                folder.chmod(folder.stat().st_mode | 0o200)
+        else:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            _copy_writable(copy, destination)
+
+    def _existing(self, *parts: str) -> Path | None:
+        copy = self.root.joinpath(*parts)
+        return copy if copy.exists() else None
+
+
+def _with_scheme(uri: str) -> str:
+    return uri if has_scheme(uri) else f"file://{uri}"
+
+
+def _copy_writable(source: str | Path, destination: str | Path) -> None:
+    shutil.copyfile(source, destination)
+    Path(destination).chmod(Path(source).stat().st_mode | 0o200)

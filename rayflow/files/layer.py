@@ -1,0 +1,317 @@
+"""Users' paths, resolved as Hadoop would and then sent through their mounts."""
+
+import getpass
+import shutil
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from rayflow.files import globs
+from rayflow.files.disks import Disk, Facts, LocalDisk, OpenMode
+from rayflow.files.errors import (
+    DeniedError,
+    FilesError,
+    MissingPathError,
+    TooManyMatchesError,
+    UnreachableError,
+)
+from rayflow.files.mounts import Mount, mount_table
+from rayflow.files.uris import Uri, base_name, has_scheme, is_relative
+
+_CHUNK = 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    uri: str
+    """In the user's terms, not the mount's."""
+    is_dir: bool
+    size: int
+    """Zero for a folder."""
+    modified: float
+    block_size: int | None
+    """None where the filesystem has no blocks."""
+    is_link: bool
+
+    @property
+    def name(self) -> str:
+        return base_name(self.uri)
+
+
+class Files:
+    """Every method takes a URI or a bare path, literally except in `glob`, and raises only `FilesError`."""
+
+    def __init__(
+        self, mounts: Mapping[str, str], default_fs: str | None = None, *, user: str | None = None
+    ) -> None:
+        self.mounts = dict(mounts)
+        self.default_fs = default_fs or None
+        self.user = user or getpass.getuser()
+        self._table = mount_table(mounts)
+
+    def with_default(self, default_fs: str | None) -> "Files":
+        """The same mounts with another name node. An empty one changes nothing."""
+        return Files(self.mounts, default_fs or self.default_fs, user=self.user)
+
+    def resolve(self, uri: str) -> str:
+        """The full URI in the user's terms: with its name node, and without `.` and `..`."""
+        return str(self._resolve(uri))
+
+    def is_mounted(self, uri: str) -> bool:
+        return self._mount(self._resolve(uri)) is not None
+
+    def translate(self, uri: str) -> str:
+        """The URI of the real place, for another program: `file:///...` under a local mount."""
+        return str(self._real(self._resolve(uri)))
+
+    def local_path(self, uri: str) -> Path | None:
+        """Where it is, or would be, on this host's disk. None if it is on another filesystem."""
+        real = self._real(self._resolve(uri))
+        return Path(real.path) if real.scheme == "file" else None
+
+    def same_filesystem(self, one: str, other: str) -> bool:
+        return replace(self._resolve(one), parts=()).contains(self._resolve(other))
+
+    def stat(self, uri: str) -> Entry | None:
+        """None if nothing is there."""
+        full = self._resolve(uri)
+        above_mount = any(mount.lies_under(full) and not mount.covers(full) for mount in self._table)
+        if above_mount and self._mount(full):
+            return _entry(full, Facts(True, 0, 0.0))
+        with self._at(uri, "look at") as (disk, path):
+            facts = disk.stat(path)
+        return facts and _entry(full, facts)
+
+    def exists(self, uri: str) -> bool:
+        return self.stat(uri) is not None
+
+    def is_dir(self, uri: str) -> bool:
+        return (entry := self.stat(uri)) is not None and entry.is_dir
+
+    def size(self, uri: str) -> int:
+        return self.require(uri).size
+
+    def require(self, uri: str) -> Entry:
+        if entry := self.stat(uri):
+            return entry
+        raise MissingPathError(f"{self.describe(uri)} does not exist")
+
+    def listdir(self, uri: str) -> list[Entry]:
+        """A folder's children, by name."""
+        full = self._resolve(uri)
+        below = {m.source.parts[len(full.parts) :][:1] for m in self._table if m.lies_under(full)} - {()}
+        with self._at(uri, "list") as (disk, path):
+            found = {} if below and not disk.stat(path) else disk.listdir(path)
+        entries = {name: _entry(full.child(name), facts) for name, facts in found.items()}
+        entries |= {name[0]: entry for name in below if (entry := self.stat(str(full.child(*name))))}
+        return [entries[name] for name in sorted(entries)]
+
+    def walk(self, uri: str) -> Iterator[Entry]:
+        """Everything under a folder, parents first. A link to a folder is given, and not entered."""
+        for entry in self.listdir(uri):
+            yield entry
+            if entry.is_dir and not entry.is_link:
+                yield from self.walk(entry.uri)
+
+    def glob(self, pattern: str, *, limit: int | None = globs.GLOB_LIMIT) -> list[Entry]:
+        """What matches a Hadoop glob, in order of URI. A plain path matches itself if it exists."""
+        found: dict[str, Entry] = {}
+        for choice in globs.alternatives(pattern):
+            full = self._resolve(choice)
+            for entry in self._match(replace(full, parts=()), full.parts):
+                found[entry.uri] = entry
+                if limit is not None and len(found) > limit:
+                    raise TooManyMatchesError(f"{pattern} matches more than {limit:,} paths")
+        return [found[uri] for uri in sorted(found)]
+
+    def open(self, uri: str, mode: OpenMode = "rb") -> BinaryIO:
+        """A file opened to read can seek. Writing makes its folders, and replaces what was there."""
+        with self._at(uri, "read" if mode == "rb" else "write") as (disk, path):
+            return disk.open(path, mode)
+
+    def read_bytes(self, uri: str) -> bytes:
+        with self._at(uri, "read") as (disk, path), disk.open(path, "rb") as file:
+            return file.read()
+
+    def write_bytes(self, uri: str, content: bytes) -> None:
+        with self._at(uri, "write") as (disk, path), disk.open(path, "wb") as file:
+            file.write(content)
+
+    def mkdir(self, uri: str) -> None:
+        """Makes its parents too. A folder that exists is fine."""
+        with self._at(uri, "make the folder") as (disk, path):
+            disk.mkdir(path)
+
+    def delete(self, uri: str) -> None:
+        """Deletes a file or a whole folder. A missing one is fine."""
+        self.check_removable(uri, "delete")
+        with self._at(uri, "delete") as (disk, path):
+            if disk.stat(path):
+                disk.delete(path)
+
+    def move(self, source: str, target: str) -> None:
+        """Gives a file or folder exactly the name `target`, which must be free, and makes its parents."""
+        self.check_removable(source, "move")
+        self.require(source)
+        old, new = self._real(self._resolve(source)), self._real(self._resolve(target))
+        if self.exists(target):
+            raise FilesError(f"cannot move {source} to {self.describe(target)}: that exists already")
+        if old.contains(new):
+            raise FilesError(f"cannot move {source} into itself, to {target}")
+        if (old.store, old.host) != (new.store, new.host):
+            self.copy(source, target)
+            self.delete(source)
+            return
+        with self._at(target, f"move {source} to") as (disk, path):
+            disk.mkdir(new.parent.path)
+            disk.rename(old.path, path)
+
+    def copy(self, source: str, target: str) -> None:
+        """Copies a file or a whole folder to exactly `target`, between any two filesystems."""
+        self._copy(source, self, target)
+
+    def download(self, uri: str, destination: Path) -> None:
+        self._copy(uri, Files({}, user=self.user), f"file://{destination.resolve()}")
+
+    def upload(self, source: Path, uri: str) -> None:
+        Files({}, user=self.user)._copy(f"file://{source.resolve()}", self, uri)
+
+    def chmod(self, uri: str, mode: int) -> None:
+        with self._at(uri, "change the permissions of") as (disk, path):
+            disk.chmod(path, mode)
+
+    def chgrp(self, uri: str, group: str) -> None:
+        with self._at(uri, "change the group of") as (disk, path):
+            disk.chgrp(path, group)
+
+    def set_replication(self, uri: str, copies: int) -> None:
+        with self._at(uri, "set the replication of") as (disk, path):
+            disk.set_replication(path, copies)
+
+    def check_removable(self, uri: str, verb: str) -> None:
+        """An empty parameter turns `${nameNode}/${dir}` into a root, so no root may be deleted or moved."""
+        full = self._resolve(uri)
+        real = self._real(full)
+        if any(mount.lies_under(full) or real.contains(mount.target) for mount in self._table):
+            raise FilesError(f"refusing to {verb} {self.describe(uri)}: it is, or holds, the root of a mount")
+        if not real.parts:
+            raise FilesError(f"refusing to {verb} {uri}: it is the root of a filesystem")
+
+    def describe(self, uri: str) -> str:
+        """For a message: the URI, the place that it stands for, and the host if that place is local."""
+        full = self._resolve(uri)
+        real = self._real(full)
+        if real.scheme == "file":
+            host = socket.gethostname()
+            return f"{full} (on {host})" if real == full else f"{full} ({real.path} on {host})"
+        return str(full) if real == full else f"{full} ({real})"
+
+    def _resolve(self, text: str) -> Uri:
+        if not text or "\0" in text:
+            raise FilesError(f"{text!r} is not a path")
+        uri = Uri.parse(text)
+        if not uri.authority:
+            home = self._home()
+            if uri.scheme in ("", home.scheme):
+                start = ("user", self.user) if is_relative(text) else ()
+                uri = replace(home, parts=start + uri.parts)
+        if ".." not in uri.parts:
+            return uri
+        here = replace(uri, parts=())
+        for part in uri.parts:
+            if part != "..":
+                here = here.child(part)
+            elif not here.parts or (self._mount(here) and not self._mount(here.parent)):
+                raise FilesError(f"{text} climbs out of {here} with '..'")
+            else:
+                here = here.parent
+        return here
+
+    def _home(self) -> Uri:
+        if self.default_fs:
+            # Hadoop still reads a bare "host:port" as a name node.
+            return Uri.parse(self.default_fs if has_scheme(self.default_fs) else f"hdfs://{self.default_fs}")
+        mounted = {mount.source.authority for mount in self._table if mount.source.scheme == "hdfs"}
+        return Uri("hdfs", mounted.pop() if len(mounted) == 1 else "", ())
+
+    def _mount(self, uri: Uri) -> Mount | None:
+        return next((mount for mount in self._table if mount.covers(uri)), None)
+
+    def _real(self, uri: Uri) -> Uri:
+        mount = self._mount(uri)
+        return mount.apply(uri) if mount else uri
+
+    def _copy(self, source: str, other: "Files", target: str) -> None:
+        top = self.require(source)
+        if self._real(self._resolve(source)).contains(other._real(other._resolve(target))):
+            raise FilesError(f"cannot copy {source} onto or into itself, to {target}")
+        if top.is_dir:
+            other.mkdir(target)
+            for entry in self.listdir(source):
+                self._copy_entry(entry, other, f"{target}/{entry.name}")
+        else:
+            self._copy_entry(top, other, target)
+
+    def _copy_entry(self, entry: Entry, other: "Files", target: str) -> None:
+        if entry.is_dir:
+            self._copy(entry.uri, other, target)
+            return
+        with (
+            other._at(target, f"copy {entry.uri} to") as (disk, path),
+            self.open(entry.uri) as reader,
+            disk.open(path, "wb") as writer,
+        ):
+            shutil.copyfileobj(reader, writer, _CHUNK)
+        if (old := self.local_path(entry.uri)) and (new := other.local_path(target)):
+            new.chmod(new.stat().st_mode | old.stat().st_mode & 0o111)
+
+    def _match(self, base: Uri, parts: tuple[str, ...]) -> Iterator[Entry]:
+        for depth, part in enumerate(parts, 1):
+            wanted = globs.matcher(part)
+            if isinstance(wanted, str):
+                base = base.child(wanted)
+                continue
+            for entry in self.listdir(str(base)) if self.is_dir(str(base)) else ():
+                if wanted.match(entry.name) and depth == len(parts):
+                    yield entry
+                elif wanted.match(entry.name) and entry.is_dir:
+                    yield from self._match(base.child(entry.name), parts[depth:])
+            return
+        if found := self.stat(str(base)):
+            yield found
+
+    @contextmanager
+    def _at(self, uri: str, verb: str) -> Iterator[tuple[Disk, str]]:
+        """The filesystem and real path of a URI. Whatever goes wrong there is told in the user's terms."""
+        real = self._real(self._resolve(uri))
+        try:
+            yield self._disk(real), real.path
+        except FilesError:
+            raise
+        except FileNotFoundError:
+            raise MissingPathError(f"cannot {verb} {self.describe(uri)}: it does not exist") from None
+        except Exception as error:  # Each remote client has errors of its own.
+            kind = DeniedError if isinstance(error, PermissionError) else FilesError
+            origin = "" if real.scheme == "file" else f" from {socket.gethostname()}"
+            cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            raise kind(f"cannot {verb} {self.describe(uri)}{origin}: {cause}") from error
+
+    def _disk(self, real: Uri) -> Disk:
+        if real.scheme == "file":
+            return LocalDisk()
+        from rayflow.files import remote
+
+        try:
+            return remote.connect(real, self.user)
+        except UnreachableError as error:
+            raise UnreachableError(
+                f"cannot reach {real} from {socket.gethostname()}: {error}. "
+                f"To use a folder in its place, add --mount {real.scheme}://{real.authority}=FOLDER"
+            ) from None
+
+
+def _entry(uri: Uri, facts: Facts) -> Entry:
+    return Entry(str(uri), *facts)
