@@ -1,0 +1,81 @@
+"""XML files as `Element` trees. Nothing but the given bytes is ever read."""
+
+import re
+from pathlib import Path
+
+from lxml import etree
+
+from rayflow.model.element import Element
+from rayflow.model.errors import DefinitionError, Problem
+
+MAX_BYTES = 16 * 2**20
+"""Of a definition or a properties file."""
+MAX_DEPTH = 64
+
+_SPACE_BEFORE = re.compile(rb"(?:\xef\xbb\xbf)?(\s+)(?=<\?xml)")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return check_length(file.read(MAX_BYTES + 1), str(path))
+    except OSError as error:
+        raise DefinitionError(Problem(str(path), None, f"cannot be read: {error.strerror}")) from None
+
+
+def check_length(data: bytes, path: str) -> bytes:
+    if len(data) > MAX_BYTES:
+        raise DefinitionError(Problem(path, None, f"is larger than the limit of {MAX_BYTES // 2**20} MiB"))
+    return data
+
+
+def read_xml(path: Path) -> Element:
+    return parse_xml(read_bytes(path), str(path))
+
+
+def parse_xml(data: bytes, path: str) -> Element:
+    """Raises `DefinitionError`, which calls the file `path`."""
+    skipped = 0
+    if space := _SPACE_BEFORE.match(check_length(data, path)):
+        data, skipped = data[space.end() :], space[1].count(b"\n")
+    if not data.strip():
+        raise DefinitionError(Problem(path, None, "the file is empty"))
+    parser = etree.XMLParser(
+        resolve_entities=False, load_dtd=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    try:
+        root = etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        line = error.lineno + skipped if error.lineno else None
+        raise DefinitionError(Problem(path, line, f"malformed XML: {_explain(error.msg)}", "E0700")) from None
+    doctype = root.getroottree().docinfo.internalDTD
+    if (doctype is not None and doctype.entities()) or next(root.iter(etree.Entity), None) is not None:
+        message = "entities from a DOCTYPE are never loaded; use a property instead"
+        raise DefinitionError(Problem(path, 1 + skipped, message, "E0700"))
+
+    def convert(node: etree._Element, depth: int) -> Element:
+        line = (node.sourceline or 0) + skipped
+        if depth > MAX_DEPTH:
+            raise DefinitionError(Problem(path, line, f"elements nest deeper than the limit of {MAX_DEPTH}"))
+        namespace, _, tag = str(node.tag).rpartition("}")
+        return Element(
+            tag=tag,
+            text="".join([node.text or "", *(child.tail or "" for child in node)]),
+            attributes={name: value for name, value in node.items() if not name.startswith("{")},
+            children=tuple([convert(child, depth + 1) for child in node]),
+            namespace=namespace[1:].strip(),
+            line=line,
+        )
+
+    return convert(root, 1)
+
+
+def _explain(message: str) -> str:
+    cause = " ".join(re.sub(r", line \d+, column \d+$", "", message).split())
+    if "EntityRef" in cause:
+        return "a bare '&'; write it as &amp;, or as 'and' in an expression"
+    if "invalid element name" in cause or "Unescaped '<'" in cause:
+        return "a bare '<'; write it as &lt;, or as 'lt' in an expression"
+    if re.search("(?i)encoding|UTF-8", cause):
+        return f"{cause}; save the file as UTF-8, or name its encoding in <?xml ... encoding=...?>"
+    return cause

@@ -1,0 +1,120 @@
+"""Text with `${...}` in it: rendered at once or in two passes, or asked what it needs."""
+
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
+
+from rayflow.model.errors import InputError
+from rayflow.oozie.el.basic import BASIC
+from rayflow.oozie.el.evaluator import CONSTANTS, Evaluator, Functions
+from rayflow.oozie.el.syntax import Call, Chain, Choice, Expression, Literal, Variable, operands, split
+from rayflow.oozie.el.values import ELError, Value, brief, check_size, to_text
+
+
+@dataclass(frozen=True, slots=True)
+class Uses:
+    """What a template mentions, in order of appearance."""
+
+    variables: tuple[str, ...]
+    """Without the constants."""
+    certain: tuple[str, ...]
+    """The variables that no short-circuit can spare."""
+    calls: tuple[Call, ...]
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(call.name for call in self.calls))
+
+    def first_arguments(self, *functions: str) -> list[str]:
+        """Quoted first arguments of these functions, such as the node in `wf:actionData('a')`."""
+        firsts = (call.operands[0] for call in self.calls if call.name in functions and call.operands)
+        return [
+            first.value for first in firsts if isinstance(first, Literal) and isinstance(first.value, str)
+        ]
+
+
+def render(template: str, variables: Mapping[str, Value], functions: Functions = BASIC) -> str:
+    """The template with each expression replaced by its value, which is never evaluated again."""
+    if "${" not in template:
+        return template
+    evaluator = Evaluator(variables, functions)
+    return _join(part if isinstance(part, str) else _text(part, evaluator) for part in split(template))
+
+
+def render_first_pass(
+    template: str,
+    variables: Mapping[str, Value],
+    functions: Functions = BASIC,
+    *,
+    later: Container[str],
+    literal: Container[str] = (),
+) -> str:
+    """A template for a second pass, as a coordinator makes when it is submitted.
+
+    An expression that mentions a function or variable named in `later` stays as written. The values of the
+    others become part of the new template, so `${"$"}{MONTH}` and a property that holds `${YEAR}` are
+    evaluated by the second pass. What a property named in `literal` contributes never is.
+    """
+    if "${" not in template:
+        return template
+    evaluator = Evaluator(variables, functions)
+    pieces: list[str] = []
+    size = 0
+    for part in split(template):
+        if isinstance(part, str):
+            piece = part.replace("${", "\\${")
+        else:
+            used = _uses([part])
+            read = (*used.variables, *used.first_arguments(*used.functions))
+            if any(name in later for name in (*used.variables, *used.functions)) or any(
+                name in literal for name in read
+            ):
+                # A backslash that a value ended with would escape this expression.
+                if pieces and pieces[-1].endswith("\\"):
+                    pieces[-1] = pieces[-1][:-1] + "${'\\\\'}"
+                piece = part.source
+            else:
+                piece = _text(part, evaluator)
+        check_size(size := size + len(piece))
+        if piece:
+            pieces.append(piece)
+    return "".join(pieces)
+
+
+def uses(template: str) -> Uses:
+    """Raises `ELError` if the template cannot be read."""
+    return _uses([part for part in split(template) if isinstance(part, Expression)])
+
+
+def _uses(expressions: list[Expression]) -> Uses:
+    variables: dict[str, bool] = {}
+    calls = []
+    pending = [(expression.tree, True) for expression in reversed(expressions)]
+    while pending:
+        tree, certain = pending.pop()
+        if isinstance(tree, Variable) and tree.name not in CONSTANTS:
+            variables[tree.name] = certain or variables.get(tree.name, False)
+        elif isinstance(tree, Call):
+            calls.append(tree)
+        lazy = isinstance(tree, Choice) or (
+            isinstance(tree, Chain) and tree.operators[0] in ("and", "or", "[]")
+        )
+        pending += reversed(
+            [(each, certain and not (lazy and at > 0)) for at, each in enumerate(operands(tree))]
+        )
+    return Uses(tuple(variables), tuple(name for name, certain in variables.items() if certain), tuple(calls))
+
+
+def _text(expression: Expression, evaluator: Evaluator) -> str:
+    try:
+        return to_text(evaluator.value(expression.tree))
+    except InputError as error:
+        kind = type(error) if isinstance(error, ELError) else ELError
+        raise kind(f"in {brief(expression.source)}: {error}") from None
+
+
+def _join(pieces: Iterable[str]) -> str:
+    kept, size = [], 0
+    for piece in pieces:
+        check_size(size := size + len(piece))
+        kept.append(piece)
+    return "".join(kept)
