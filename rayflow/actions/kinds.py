@@ -1,0 +1,48 @@
+"""Which module runs each kind of action."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import cast
+
+from rayflow.actions.context import ActionContext
+from rayflow.model.errors import ActionError, did_you_mean
+from rayflow.model.outcome import Outcome
+
+Runner = Callable[[ActionContext], Outcome]
+
+ENTRY_POINT_GROUP = "rayflow.actions"
+
+# Names, not modules: a worker imports only the kind that it runs.
+_MODULES = {
+    "fs": "fs",
+    "processor": "processor",
+    "python": "python",
+    "shell": "shell",
+    "sub-workflow": "subworkflow",
+}
+
+
+def find(kind: str) -> Runner:
+    """The function for an element's tag: rayflow's own, or another package's by its entry point."""
+    if kind in _MODULES:
+        return cast(Runner, import_module(f"rayflow.actions.{_MODULES[kind]}").run)
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINT_GROUP, name=kind):
+        try:
+            return cast(Runner, entry.load())
+        except Exception as error:  # Importing another package can raise anything.
+            raise ActionError(
+                "E0723", f"cannot load <{kind}> actions from {entry.value}: {error!r}"
+            ) from error
+    raise ActionError(
+        "E0723",
+        f"there is no action type <{kind}>, and no installed package adds it to the entry points "
+        f"'{ENTRY_POINT_GROUP}'{did_you_mean(kind, known())}",
+    )
+
+
+def known() -> list[str]:
+    from importlib.metadata import entry_points
+
+    return sorted({*_MODULES, *entry_points(group=ENTRY_POINT_GROUP).names})

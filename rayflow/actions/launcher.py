@@ -1,0 +1,81 @@
+"""What Oozie's launcher tells a program: the action's configuration, as a file, and its environment."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+from rayflow.actions.context import ActionContext
+from rayflow.actions.staging import private_folder
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def action_configuration(ctx: ActionContext) -> dict[str, str]:
+    """The action's `<configuration>` and credentials, with what Oozie adds to them."""
+    body = ctx.body
+    added = {
+        "user.name": ctx.files.user,
+        "fs.defaultFS": body.value("name-node"),
+        "yarn.resourcemanager.address": body.value("resource-manager") or body.value("job-tracker"),
+        "oozie.job.id": ctx.run_id,
+        "oozie.action.id": f"{ctx.run_id}@{ctx.action.name}",
+    }
+    own = body.properties() | body.properties("credential")
+    if not own.get("mapred.job.name"):
+        added["mapreduce.job.name"] = (
+            f"oozie:action:T={body.tag}:W={ctx.spec.workflow.name}:A={ctx.action.name}:ID={ctx.run_id}"
+        )
+    return {name: value for name, value in added.items() if value} | own
+
+
+def write_configuration(path: Path, properties: Mapping[str, str]) -> Path:
+    """As Hadoop's XML."""
+    root = ElementTree.Element("configuration")
+    for pair in properties.items():
+        entry = ElementTree.SubElement(root, "property")
+        for tag, text in zip(("name", "value"), pair, strict=True):
+            ElementTree.SubElement(entry, tag).text = text
+        entry.tail = "\n"
+    # A control character, such as the delimiter \x01, can be written only as a reference, in XML 1.1.
+    text = _NOT_IN_XML.sub(lambda found: f"&#{ord(found[0])};", ElementTree.tostring(root, "unicode"))
+    version = "1.1" if "&#" in text.replace("&amp;#", "") else "1.0"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f'<?xml version="{version}" encoding="UTF-8"?>\n{text}\n', encoding="utf-8")
+    return path
+
+
+def launcher_option(ctx: ActionContext, name: str) -> str:
+    """A child of `<launcher>`, or else the property that stands for it."""
+    given = [block.value(name) for block in ctx.body.all("launcher") if block.find(name)]
+    return given[-1] if given else ctx.body.properties().get(f"oozie.launcher.{name.replace('-', '')}", "")
+
+
+def launcher_environment(ctx: ActionContext, configuration: Mapping[str, str]) -> dict[str, str]:
+    """Writes the configuration, and gives the variables that every launched program gets."""
+    # The worker's own scripts folder comes last, for a `python` or a client installed beside rayflow.
+    env = {"PATH": os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])}
+    older = [
+        configuration.get(f"oozie.launcher.{name}", "")
+        for name in ("mapred.child.env", "mapreduce.map.env", "yarn.app.mapreduce.am.env")
+    ]
+    for text in (*older, launcher_option(ctx, "env")):
+        for pair in re.split(r"[:,]\s*(?=[A-Za-z_]\w*=)", text):
+            set_variable(env, pair)
+    env["OOZIE_ACTION_CONF_XML"] = str(write_configuration(private_folder(ctx) / "action.xml", configuration))
+    return env
+
+
+def set_variable(env: dict[str, str], pair: str) -> bool:
+    """Sets `NAME=value`, or answers False. The value is text, but a search path can extend itself."""
+    name, equals, value = pair.partition("=")
+    if not (name := name.strip()) or not equals:
+        return False
+    if name.endswith("PATH"):
+        before = env.get(name, os.environ.get(name, ""))
+        parts = (before if part == f"${name}" else part for part in value.split(os.pathsep))
+        value = os.pathsep.join(filter(None, parts))
+    env[name] = value
+    return True

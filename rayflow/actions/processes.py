@@ -1,0 +1,133 @@
+"""A child process that leaves nothing behind. See `guard.py` for how."""
+
+import marshal
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Self
+
+Stream = int | IO[bytes] | None
+
+_GUARD = str(Path(__file__).with_name("guard.py"))
+_OWN_SECRETS = ("RAYFLOW_TOKEN", "RAYFLOW_DATABASE_URL", "RAYFLOW_SMTP", "RAY_AUTH_TOKEN")
+_ATTEMPT = "RAYFLOW_ATTEMPT"
+
+
+def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
+    """The worker's own, less rayflow's secrets. The mark by which leftovers are found cannot be changed."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OWN_SECRETS)}
+    return inherited | {
+        name: value for name, value in extra.items() if name != _ATTEMPT or name not in inherited
+    }
+
+
+class GuardedProcess:
+    """Like `subprocess.Popen`, for the command and all of its descendants together.
+
+    They are ended when the command ends, when the `with` block is left, and when this process dies.
+    `env` adds to the inherited environment. A command that cannot be started raises OSError.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: Stream = subprocess.DEVNULL,
+        stdout: Stream = None,
+        stderr: Stream = None,
+        grace: float = 5.0,
+    ) -> None:
+        environment = child_environment(env or {})
+        if any("\0" in text for text in (*argv, *environment, *environment.values())):
+            raise OSError("an argument or variable holds a NUL character")
+        self.pid = 0
+        self.returncode: int | None = None
+        self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(None)
+        with theirs:
+            launcher = subprocess.Popen(
+                [sys.executable, "-I", "-S", _GUARD, str(theirs.fileno())],
+                cwd=cwd,
+                env=child_environment({}),
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self.stdin, self.stdout, self.stderr = launcher.stdin, launcher.stdout, launcher.stderr
+        # Unbuffered, so that a line which has not been read yet still shows on the socket.
+        self._news = self._socket.makefile("rb", buffering=0)
+        try:
+            self._socket.sendall(marshal.dumps((list(argv), environment, float(grace))))
+            launcher.wait()
+            match self._news.readline().split():
+                case [b"started", pid]:
+                    self.pid = int(pid)
+                case [b"failed", number]:
+                    raise OSError(int(number), os.strerror(int(number)), argv[0])
+                case _:
+                    raise OSError(f"the process that watches over {argv[0]} did not start")
+        except BaseException:
+            self.close()
+            raise
+
+    def fileno(self) -> int:
+        """Becomes readable once everything has ended."""
+        return self._socket.fileno()
+
+    def poll(self, timeout: float | None = 0) -> int | None:
+        """The exit status, negative for a signal, or None if something still runs after `timeout`."""
+        if self.returncode is None:
+            with selectors.DefaultSelector() as selector:
+                selector.register(self._socket, selectors.EVENT_READ)
+                if selector.select(timeout):
+                    self.wait()
+        return self.returncode
+
+    def wait(self) -> int:
+        while self.returncode is None:
+            try:
+                news = self._news.readline()
+            except ConnectionError:
+                news = b""
+            if news.startswith(b"ended"):
+                self.returncode = int(news.split()[1])
+            elif not news:  # Somebody killed the guard itself.
+                if self.pid:
+                    with suppress(OSError):
+                        os.killpg(self.pid, signal.SIGKILL)
+                self.returncode = -signal.SIGKILL
+        return self.returncode
+
+    def terminate(self) -> None:
+        """SIGTERM to all, and SIGKILL after the grace period. It returns at once, on any thread."""
+        with suppress(OSError):
+            self._socket.send(b".")
+
+    def kill(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def close(self) -> None:
+        """Kills what is left, and returns when it is gone."""
+        self.kill()
+        self.wait()
+        for stream in (self.stdin, self.stdout, self.stderr, self._news, self._socket):
+            if stream:
+                with suppress(BrokenPipeError):
+                    stream.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,163 @@
+"""Running a program for an action: its log, its stop, its captured output and its failure."""
+
+import os
+import re
+import selectors
+import shlex
+import signal
+import socket
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import javaproperties
+
+from rayflow.actions.context import ActionContext
+from rayflow.actions.processes import GuardedProcess
+from rayflow.model.errors import ActionError
+
+CAPTURE_LIMIT = 2**20
+
+_TAIL_BYTES = 16_384
+_TAIL_LINES = 10
+_SECRET_NAME = r"[\w.-]*(?:password|passwd|secret|token|access\.key)[\w.-]*"
+_SECRET_PAIR = re.compile(rf"(?<![\w.-])({_SECRET_NAME}=)[^;&]+", re.IGNORECASE)
+_SECRET_FLAG = re.compile(rf"-{_SECRET_NAME}", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^/@\s]+(?=@)")
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    program: str
+    status: int
+    """Negative for a signal."""
+    output: bytes
+    """All of standard output, if it was captured."""
+    errors: str
+    """The end of standard error."""
+
+    def failure(self, code: str, cause: str | None = None) -> ActionError:
+        """Tells the exit status, and `cause` or else the last lines of standard error."""
+        if self.status < 0:
+            how = f"was ended by signal {-self.status} ({signal.strsignal(-self.status)})"
+        else:
+            how = f"exited with status {self.status}"
+        cause = cause or "\n".join(self.errors.strip().splitlines()[-_TAIL_LINES:])
+        return ActionError(code, f"{self.program} {how}: {cause}" if cause else f"{self.program} {how}")
+
+
+def run_program(
+    ctx: ActionContext,
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    capture: bool = False,
+    hold_stdin: bool = False,
+    watch: Callable[[str], None] | None = None,
+) -> Finished:
+    """Runs it in the scratch folder, with its output going to the log as it comes.
+
+    `watch` is shown each line of output. `hold_stdin` gives it an input that stays open while it is wanted.
+    Raises ActionError if it cannot start, is stopped, or prints more than can be captured.
+    """
+    name = Path(argv[0]).name
+    check_stop(ctx)
+    ctx.say(f"$ {shown(argv)}")
+    try:
+        process = GuardedProcess(
+            argv,
+            cwd=cwd or ctx.scratch,
+            env={"PWD": str(cwd or ctx.scratch), **attempt_variables(ctx), **(env or {})},
+            stdin=subprocess.PIPE if hold_stdin else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            grace=ctx.action.policy.grace,
+        )
+    except OSError as error:
+        cause = error.strerror or str(error)
+        if isinstance(error, FileNotFoundError) and Path(argv[0]).is_file():
+            cause = "the interpreter on its #! line is not installed"
+        raise ActionError("JA018", f"cannot run {name} on {socket.gethostname()}: {cause}") from None
+
+    output, errors, unfinished = bytearray(), b"", {True: b"", False: b""}
+    with process:
+        for is_error, chunk in _chunks(ctx, process):
+            ctx.log.write(chunk)
+            if is_error:
+                errors = (errors + chunk)[-_TAIL_BYTES:]
+            elif capture:
+                output += chunk
+                check_capture_size(len(output), name)
+            if watch:
+                *lines, rest = (unfinished[is_error] + chunk).split(b"\n")
+                unfinished[is_error] = rest[-_TAIL_BYTES:]
+                for line in lines:
+                    watch(line.decode(errors="replace"))
+        status = process.wait()
+    # A program that catches SIGTERM and exits with 0 has not done its work.
+    check_stop(ctx)
+    return Finished(name, status, bytes(output), errors.decode(errors="replace"))
+
+
+def _chunks(ctx: ActionContext, process: GuardedProcess) -> Iterator[tuple[bool, bytes]]:
+    """Output as it comes, with whether it is standard error's, until every process has ended."""
+    assert process.stdout and process.stderr
+    stopping = False
+    with selectors.DefaultSelector() as selector:
+        for source in (process.stdout, process.stderr, process):
+            selector.register(source, selectors.EVENT_READ)
+        while selector.get_map():
+            if ctx.stop.is_set() and not stopping:
+                stopping = True
+                process.terminate()
+            ready = selector.select(0.05)
+            if not ready and process.returncode is not None:
+                return  # A process beyond the guard's reach holds a pipe open.
+            for key, _ in ready:
+                if key.fileobj is process:
+                    selector.unregister(process)
+                    process.wait()
+                elif chunk := os.read(key.fd, 65_536):
+                    yield key.fileobj is process.stderr, chunk
+                else:
+                    selector.unregister(key.fileobj)
+
+
+def attempt_variables(ctx: ActionContext) -> dict[str, str]:
+    return {"RAYFLOW_KEY": ctx.key, "RAYFLOW_RUN_ID": ctx.run_id, "RAYFLOW_ACTION": ctx.action.name}
+
+
+def check_stop(ctx: ActionContext) -> None:
+    if ctx.stop.is_set():
+        raise ActionError("KILLED", "the action was stopped")
+
+
+def check_capture_size(size: int, program: str) -> None:
+    if size > CAPTURE_LIMIT:
+        raise ActionError(
+            "JA018",
+            f"{program} gave more than the 1 MiB ({CAPTURE_LIMIT:,} bytes) that <capture-output/> can hold; "
+            "print other text to standard error, and pass large results in a file",
+        )
+
+
+def captured_data(output: bytes, program: str) -> dict[str, str]:
+    """Captured output, read as Java properties."""
+    try:
+        return javaproperties.loads(output.decode("utf-8-sig", errors="replace"))
+    except javaproperties.InvalidUEscapeError as error:
+        raise ActionError(
+            "JA018",
+            f"the output of {program} is not Java properties: {error}; print a backslash as two",
+        ) from None
+
+
+def shown(argv: Sequence[str]) -> str:
+    """A command line for the log, without its passwords."""
+    words = []
+    for before, word in zip(["", *argv], argv, strict=False):
+        hidden = _SECRET_FLAG.fullmatch(before)
+        words.append("***" if hidden else _URL_PASSWORD.sub(r"\1***", _SECRET_PAIR.sub(r"\1***", word)))
+    return shlex.join(words)

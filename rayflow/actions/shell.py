@@ -1,0 +1,66 @@
+"""The `shell` action."""
+
+import os
+import shutil
+import socket
+from pathlib import Path
+
+from rayflow.actions.context import ActionContext
+from rayflow.actions.launcher import (
+    action_configuration,
+    launcher_environment,
+    set_variable,
+    write_configuration,
+)
+from rayflow.actions.programs import captured_data, run_program
+from rayflow.actions.staging import mend_script, prepare, private_folder, stage
+from rayflow.files.uris import base_name, is_relative
+from rayflow.model.errors import ActionError
+from rayflow.model.outcome import Errored, Outcome, Succeeded
+
+
+def run(ctx: ActionContext) -> Outcome:
+    configuration = action_configuration(ctx)
+    env = launcher_environment(ctx, configuration)
+    env["PATH"] = f"{ctx.scratch}{os.pathsep}{env['PATH']}"
+    search_path = env["PATH"]
+    for pair in ctx.body.values("env-var"):
+        if not set_variable(env, pair):
+            return Errored("JA010", f"<env-var> must be NAME=value, not {pair!r}", fatal=True)
+    if configuration.get("oozie.action.shell.setup.hadoop.conf.dir", "").lower() == "true":
+        folder = private_folder(ctx) / "hadoop-conf"
+        for site in ("core", "hdfs", "mapred", "yarn"):
+            write_configuration(folder / f"{site}-site.xml", configuration)
+        env |= {"HADOOP_CONF_DIR": str(folder), "YARN_CONF_DIR": str(folder)}
+
+    stage(ctx)
+    # Before <prepare>, so that a misspelt program does not cost the old output.
+    program = _find(ctx, ctx.body.value("exec"), f"{search_path}{os.pathsep}{env['PATH']}")
+    prepare(ctx)
+    capture = ctx.body.find("capture-output") is not None
+    finished = run_program(ctx, [program, *ctx.body.values("argument")], env=env, capture=capture)
+    if finished.status:
+        # Oozie gives this one code, whatever the status.
+        raise finished.failure("1")
+    return Succeeded(captured_data(finished.output, finished.program))
+
+
+def _find(ctx: ActionContext, written: str, search_path: str) -> str:
+    """Oozie keeps only the last part of `<exec>`, and looks in the working folder and then on the PATH."""
+    name = base_name(written)
+    inside = [written] if is_relative(written) and ".." not in Path(written).parts else []
+    for staged in (ctx.scratch / path for path in (*inside, name)):
+        if staged.is_file():
+            if not staged.is_symlink():
+                mend_script(staged)
+            return str(staged)
+    if found := (written.startswith("/") and shutil.which(written)) or shutil.which(name, path=search_path):
+        return found
+    problem = (
+        f"there is no program {written!r} in the action's files or on the PATH of {socket.gethostname()}"
+    )
+    if written and is_relative(written) and ctx.app.pinned(written):
+        problem += f"; add <file>{written}</file> to the action"
+    elif " " in written:
+        problem += "; <exec> takes a program's name, and each argument goes in an <argument>"
+    raise ActionError("JA018", problem)

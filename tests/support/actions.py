@@ -1,0 +1,116 @@
+"""Runs one action as a worker would, with no engine and no Ray."""
+
+import itertools
+import threading
+from datetime import UTC, datetime
+
+import psutil
+from lxml import etree
+
+from rayflow.actions import kinds
+from rayflow.actions.context import ActionContext
+from rayflow.files.app import AppFiles
+from rayflow.files.layer import Files
+from rayflow.model.element import Element
+from rayflow.model.errors import ActionError
+from rayflow.model.graph import Action, Policy, Workflow
+from rayflow.model.run import Code, RunSpec
+from rayflow.model.site import Site
+
+NAME_NODE = "hdfs://localhost:8020"
+
+
+def element(xml):
+    def convert(node):
+        return Element(node.tag, node.text or "", dict(node.attrib), tuple(map(convert, node)))
+
+    return convert(etree.fromstring(xml))
+
+
+def configuration(properties):
+    entries = (f"<property><name>{n}</name><value>{v}</value></property>" for n, v in properties.items())
+    return f"<configuration>{''.join(entries)}</configuration>"
+
+
+def write(path, content=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def tree(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
+
+
+def alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def eventually(condition, seconds=30):
+    pause = threading.Event()
+    for _ in range(seconds * 100):
+        if result := condition():
+            return result
+        pause.wait(0.01)
+    raise AssertionError("the condition never held")
+
+
+class Bench:
+    """An app's snapshot in `app`, and a name node mounted on `lake`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.app = folder / "snapshot"
+        self.lake = folder / "lake"
+        self.app.mkdir()
+        self.lake.mkdir()
+        self.mounts = {NAME_NODE: str(self.lake)}
+        self.site = Site()
+        self.stop = threading.Event()
+        self.scratch = None
+        self._attempts = itertools.count(1)
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text(errors="replace")
+
+    def context(self, body, *, params=None, recovering=False, grace=5.0):
+        body = element(body) if isinstance(body, str) else body
+        attempt = next(self._attempts)
+        self.scratch = self.folder / f"scratch-{attempt}"
+        self.scratch.mkdir()
+        action = Action("work", body, "end", None, Policy(grace=grace))
+        code = Code("0", f"{NAME_NODE}/apps/demo")
+        now = datetime(2026, 1, 1, tzinfo=UTC)
+        files = Files(self.mounts, body.value("name-node") or NAME_NODE, user="ada")
+        return ActionContext(
+            run_id="0000001-W",
+            spec=RunSpec(
+                Workflow("demo", "work", {"work": action}), params or {}, code, now, now, self.mounts
+            ),
+            action=action,
+            attempt=attempt,
+            recovering=recovering,
+            body=body,
+            files=files,
+            app=AppFiles(self.app, code, files),
+            site=self.site,
+            scratch=self.scratch,
+            log=(self.folder / "log").open("ab", buffering=0),
+            stop=self.stop,
+        )
+
+    def run(self, body, **options):
+        ctx = self.context(body, **options)
+        with ctx.log:
+            return kinds.find(ctx.body.tag)(ctx)
+
+    def error(self, body, **options):
+        try:
+            outcome = self.run(body, **options)
+        except ActionError as error:
+            return error
+        raise AssertionError(f"expected an error, and got {outcome}")
