@@ -56,6 +56,8 @@ class Action:
     """Whether its task may hand over to something that holds no worker, such as a fan-out."""
     imports_code: bool = False
     """Whether it imports the app's Python, and so needs workers that have seen no other version."""
+    sla: Element | None = None
+    """Its `<sla:info>`, not yet evaluated."""
     type: Literal["action"] = "action"
 
     @property
@@ -118,6 +120,7 @@ class Workflow:
     nodes: Mapping[str, Node]
     result_of: str | None = None
     """The action whose result is the run's."""
+    sla: Element | None = None
 
 
 def successors(node: Node) -> tuple[str, ...]:

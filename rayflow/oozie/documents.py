@@ -1,6 +1,7 @@
 """XML files as `Element` trees. Nothing but the given bytes is ever read."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from lxml import etree
@@ -12,6 +13,7 @@ MAX_BYTES = 16 * 2**20
 """Of a definition or a properties file."""
 MAX_DEPTH = 64
 
+_HEAD_BYTES = 65_536
 _SPACE_BEFORE = re.compile(rb"(?:\xef\xbb\xbf)?(\s+)(?=<\?xml)")
 
 
@@ -31,6 +33,19 @@ def check_length(data: bytes, path: str) -> bytes:
 
 def read_xml(path: Path) -> Element:
     return parse_xml(read_bytes(path), str(path))
+
+
+def root_tag(path: Path) -> str | None:
+    """The tag of a file's first element, without reading all of it. None if it does not begin as XML."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+    except OSError:
+        return None
+    parser = etree.XMLPullParser(["start"], resolve_entities=False, load_dtd=False, no_network=True)
+    with suppress(etree.XMLSyntaxError):
+        parser.feed(head[space.end() :] if (space := _SPACE_BEFORE.match(head)) else head)
+    return next((str(node.tag).rpartition("}")[2] for _, node in parser.read_events()), None)
 
 
 def parse_xml(data: bytes, path: str) -> Element:

@@ -29,7 +29,10 @@ class Findings:
 
     def raise_errors(self) -> None:
         if self.errors:
-            raise DefinitionError(*in_order(self.errors))
+            raise self.failure()
+
+    def failure(self) -> DefinitionError:
+        return DefinitionError(*in_order(self.errors))
 
 
 def in_order(problems: list[Problem]) -> list[Problem]:

@@ -24,6 +24,7 @@ class Shape:
     """`a` is required, `a?` is not."""
     open: bool = False
     """Whether children that are not listed are left for the caller to judge."""
+    ordered: bool = True
 
 
 Shapes = Mapping[str, Shape]
@@ -88,7 +89,7 @@ def _check_children(element: Element, shape: Shape, findings: Findings) -> list[
     places = {tag: place for place, slot in enumerate(slots) for tag in slot.tags}
     counts: Counter[int] = Counter()
     known: list[Element] = []
-    hints, ordered = "", True
+    hints, ordered = "", shape.ordered
     for child in element.children:
         if (place := places.get(child.tag)) is None:
             if not shape.open:

@@ -1,0 +1,109 @@
+"""What a definition needs around it before it can run: client programs, mounts and parameters."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from rayflow.files.uris import has_scheme
+from rayflow.model.element import Element
+from rayflow.oozie import el
+from rayflow.oozie.parameters import declared, without_parameters
+from rayflow.oozie.properties import REFERENCE
+from rayflow.oozie.shapes import templates_in
+from rayflow.oozie.workflow.schema import bodies, is_known
+
+_CLIENTS = {
+    "java": "java",
+    "map-reduce": "hadoop",
+    "pig": "pig",
+    "hive": "hive",
+    "hive2": "beeline",
+    "sqoop": "sqoop",
+    "spark": "spark-submit",
+    "ssh": "ssh",
+    "git": "git",
+    "email": "an SMTP server",
+}
+_CLUSTER_URI = re.compile(r"\b(hdfs|viewfs|maprfs|gs|wasbs?|abfss?|adl|o3fs|ofs|oss)://([^/\s,;'\"#]*)")
+_DATE_FIELDS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
+_PATH_ATTRIBUTES = ("path", "source", "target")
+_PATH_TAGS = ("uri-template", "app-path", "destination-uri")
+_PATH_PROPERTY = re.compile(r"mapred\.(in|out)put\.dir|mapreduce\.(in|out)put\.file\w+format\.\w+dir")
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """False if the definition runs as it is."""
+
+    clients: tuple[str, ...] = ()
+    mounts: tuple[str, ...] = ()
+    """Filesystems to `--mount`, or to have a client for. `hdfs://` is a name node that is not known yet."""
+    parameters: tuple[str, ...] = ()
+    """Those that neither the definition nor the files beside it give a value."""
+
+    def __bool__(self) -> bool:
+        return bool(self.clients or self.mounts or self.parameters)
+
+
+def find_needs(root: Element, properties: Mapping[str, str]) -> Needs:
+    """`properties` are resolved. What the apps that it starts need is in their own reports."""
+    name_node = properties.get("nameNode", "")
+    for settings in root.all("global"):
+        name_node = _fill(settings.value("name-node"), properties) or name_node
+    mounts = set(_filesystems(root, properties, name_node))
+    if any(mount.startswith("hdfs://") and mount != "hdfs://" for mount in mounts):
+        mounts.discard("hdfs://")
+    actions = root.all("action") if root.tag == "workflow-app" else []
+    return Needs(
+        clients=tuple(sorted(set(_clients(body for action in actions for body in bodies(action))))),
+        mounts=tuple(sorted(mounts)),
+        parameters=tuple(sorted({name for name in _names(root, properties) if name not in properties})),
+    )
+
+
+def _clients(actions: Iterable[Element]) -> Iterator[str]:
+    for body in actions:
+        if body.tag in _CLIENTS and not body.find("streaming"):
+            yield "mapred" if body.find("pipes") else _CLIENTS[body.tag]
+        elif not is_known(body.tag):
+            yield f"a package for <{body.tag}>"
+
+
+def _names(root: Element, properties: Mapping[str, str]) -> Iterator[str]:
+    yield from (entry.value("name") for entry in declared(root) if entry.value("name"))
+    ignored = () if root.tag == "workflow-app" else _DATE_FIELDS
+    variables: set[str] = set()
+    for _, template in templates_in(without_parameters(root)):
+        with suppress(el.ELError):
+            variables.update(el.uses(template).variables)
+    left_over = {name for variable in variables for name in REFERENCE.findall(properties.get(variable, ""))}
+    yield from (
+        name for name in variables | left_over if name not in ignored and re.fullmatch(r"[\w.$-]+", name)
+    )
+
+
+def _filesystems(element: Element, properties: Mapping[str, str], name_node: str) -> Iterator[str]:
+    if element.tag in ("name-node", "parameters"):
+        return
+    name_node = _fill(element.value("name-node"), properties) or name_node
+    paths = [element.attributes[name] for name in _PATH_ATTRIBUTES if name in element.attributes]
+    if element.tag in _PATH_TAGS:
+        paths.append(element.text)
+    elif element.tag == "property" and _PATH_PROPERTY.fullmatch(element.value("name")):
+        paths.append(element.value("value"))
+    texts = [_fill(text, properties) for text in (element.text, *element.attributes.values())]
+    for path in paths:
+        filled = _fill(path, properties)
+        if not has_scheme(filled) and not re.match(r"\$\{\s*wf:", filled):
+            texts.append(name_node if has_scheme(name_node) else "hdfs://")
+    for text in texts:
+        for scheme, authority in _CLUSTER_URI.findall(text):
+            yield f"{scheme}://{'' if '$' in authority else authority}"
+    for child in element.children:
+        yield from _filesystems(child, properties, name_node)
+
+
+def _fill(template: str, properties: Mapping[str, str]) -> str:
+    """With its plain variables replaced, where they are known."""
+    return REFERENCE.sub(lambda match: properties.get(match[1], match[0])[:4096], template.strip())

@@ -1,0 +1,127 @@
+"""A job's properties: the files that hold them, and the `${name}` inside their values."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
+from itertools import starmap
+from pathlib import Path
+
+from rayflow.model.element import Element
+from rayflow.model.errors import DefinitionError, InputError, Problem
+from rayflow.oozie.documents import parse_xml, read_bytes
+from rayflow.oozie.el.values import brief
+
+MAX_SUBSTITUTIONS = 1000
+"""In one value."""
+MAX_WORK = 256 * 2**20
+"""Characters copied while substituting in one job's properties."""
+
+REFERENCE = re.compile(r"\$\{([^}$ ]+)\}")
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
+# While a literal value is part of another, two of Unicode's non-characters stand for its `$` and `{`.
+_HIDE = str.maketrans("${", "\ufdd0\ufdd1")
+_SHOW = str.maketrans("\ufdd0\ufdd1", "${")
+
+
+def read_properties(path: Path) -> dict[str, str]:
+    """A Java properties file or, if its name ends in `.xml`, a Hadoop configuration. Values are trimmed."""
+    parse = parse_configuration if path.suffix.lower() == ".xml" else parse_properties
+    return parse(read_bytes(path), str(path))
+
+
+def parse_properties(data: bytes, path: str) -> dict[str, str]:
+    import javaproperties
+
+    properties = {}
+    line = 1
+    try:
+        # Bytes that are not UTF-8 do no harm in a comment, so they are judged entry by entry.
+        for entry in javaproperties.parse(data.decode("utf-8-sig", "surrogateescape")):
+            if isinstance(entry, javaproperties.KeyValue):
+                if _NOT_TEXT.search(entry.key + entry.value):
+                    raise DefinitionError(Problem(path, line, "this is not UTF-8; save the file as UTF-8"))
+                properties[entry.key] = entry.value.strip()
+            line += len(re.findall(r"\r\n?|\n", entry.source))
+    except javaproperties.InvalidUEscapeError as error:
+        message = f"{error.escape} is not a \\uXXXX escape; write a backslash as \\\\"
+        raise DefinitionError(Problem(path, line, message)) from None
+    return properties
+
+
+def parse_configuration(data: bytes, path: str) -> dict[str, str]:
+    root = parse_xml(data, path)
+    if root.tag != "configuration":
+        raise DefinitionError(Problem(path, root.line, f"expected <configuration>, not <{root.tag}>"))
+    return dict(_entries(root, path))
+
+
+def _entries(block: Element, path: str) -> Iterator[tuple[str, str]]:
+    for child in block.children:
+        if child.tag == "configuration":
+            yield from _entries(child, path)
+        elif child.tag != "property":
+            remedy = "; other files are never included, so list it as a <job-xml>" * (child.tag == "include")
+            raise DefinitionError(
+                Problem(path, child.line, f"expected <property>, not <{child.tag}>{remedy}")
+            )
+        elif child.value("name") and child.find("value"):
+            yield child.value("name"), child.value("value")
+
+
+def configuration_element(properties: Mapping[str, str]) -> Element:
+    return Element("configuration", children=tuple(starmap(_property_element, properties.items())))
+
+
+# Thousands of actions can inherit the same properties, and they share one copy of each.
+@lru_cache(maxsize=4096)
+def _property_element(name: str, value: str) -> Element:
+    return Element("property", children=(Element("name", name), Element("value", value)))
+
+
+def resolve(properties: Mapping[str, str], literal: Collection[str] = ()) -> dict[str, str]:
+    """Every value with its `${name}` replaced, from the left and up to the first name that is not set.
+
+    Nothing in the value of a property named in `literal` is replaced, there or wherever it is inserted.
+    """
+    substitution = _Substitution(properties, literal)
+    return {name: substitution.value(name) for name in properties}
+
+
+def resolve_one(name: str, properties: Mapping[str, str], literal: Collection[str] = ()) -> str:
+    return _Substitution(properties, literal).value(name)
+
+
+def derived_from(properties: Mapping[str, str], literal: Collection[str]) -> frozenset[str]:
+    """`literal`, and the properties that take in one of those values: all are literal once resolved."""
+    substitution = _Substitution(properties, literal)
+    for name in properties if literal else ():
+        substitution.value(name)
+    return frozenset(literal) | substitution.derived
+
+
+class _Substitution:
+    def __init__(self, properties: Mapping[str, str], literal: Collection[str]) -> None:
+        self.properties = properties
+        self.literal = frozenset(literal)
+        self.derived: set[str] = set()
+        self.work = 0
+
+    def value(self, name: str) -> str:
+        text = self.properties[name]
+        if name in self.literal:
+            return text
+        inserted: list[str] = []
+        while (match := REFERENCE.search(text)) and match[1] in self.properties:
+            inserted.append(match[1])
+            part = self.properties[match[1]]
+            if match[1] in self.literal and ("$" in part or "{" in part):
+                self.derived.add(name)
+                part = part.translate(_HIDE)
+            text = text[: match.start()] + part + text[match.end() :]
+            self.work += len(text)
+            if match[1] == name or len(inserted) > MAX_SUBSTITUTIONS or self.work > MAX_WORK:
+                raise InputError(
+                    f"the property '{name}' refers to itself, or grows past the limit of "
+                    f"{MAX_SUBSTITUTIONS:,} substitutions: {brief(' -> '.join([name, *inserted[:8]]))}"
+                )
+        return text.translate(_SHOW) if name in self.derived else text

@@ -1,0 +1,205 @@
+"""What a workflow's expressions can see while it runs, and the evaluation of its nodes."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from rayflow.files.errors import FilesError
+from rayflow.files.layer import Files
+from rayflow.files.uris import Uri
+from rayflow.model.element import Element
+from rayflow.model.errors import ActionError, DefinitionError
+from rayflow.model.graph import Action, Decision
+from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.oozie import el
+from rayflow.oozie.el import ELError, Function, Functions, Value
+from rayflow.oozie.properties import configuration_element, parse_configuration, read_properties, resolve
+
+NODE_FUNCTIONS = (
+    "wf:transition",
+    "wf:errorCode",
+    "wf:errorMessage",
+    "wf:actionData",
+    "wf:actionExternalId",
+    "wf:actionExternalStatus",
+    "wf:actionTrackerUri",
+    "hadoop:counters",
+)
+"""Each takes the name of a node."""
+_RUN_FUNCTIONS: Mapping[str, tuple[type, ...]] = {
+    **dict.fromkeys(("wf:id", "wf:name", "wf:appPath", "wf:run", "wf:lastErrorNode"), ()),
+    **dict.fromkeys(("wf:callback", *NODE_FUNCTIONS), (str,)),
+}
+_TASK_COUNTERS = ("org.apache.hadoop.mapred.Task$Counter", "org.apache.hadoop.mapreduce.TaskCounter")
+_HADOOP_BLOCK_SIZE = 128 * 2**20
+
+
+class WorkflowScope:
+    """Evaluates for one attempt. Every method raises `ELError` for an expression that has no value."""
+
+    def __init__(
+        self,
+        *,
+        run_id: str,
+        spec: RunSpec,
+        run_number: int,
+        last_error_node: str | None,
+        record: Callable[[str], NodeRecord | None],
+        files: Files,
+        callback_url: Callable[[], str] | None = None,
+    ) -> None:
+        self._spec = spec
+        self._record = cache(record)
+        self._callback_url = callback_url
+        calls: Mapping[str, Callable[..., Value]] = {
+            "wf:id": lambda: run_id,
+            "wf:name": lambda: spec.workflow.name,
+            "wf:appPath": lambda: spec.code.app_uri,
+            "wf:run": lambda: run_number,
+            "wf:lastErrorNode": lambda: last_error_node,
+            "wf:callback": self._callback,
+            "wf:transition": lambda node: self._known(node).transition,
+            "wf:errorCode": lambda node: self._known(node).error_code,
+            "wf:errorMessage": lambda node: self._known(node).error,
+            "wf:actionData": lambda node: self._known(node).data,
+            "wf:actionExternalId": lambda node: self._known(node).external_id,
+            "wf:actionExternalStatus": lambda node: self._known(node).external_status,
+            "wf:actionTrackerUri": self._tracker,
+            "hadoop:counters": self._counters,
+        }
+        self._functions = {
+            **functions_without_run(spec.params, files.with_default(default_fs(spec, None))),
+            **{name: Function(calls[name], takes) for name, takes in _RUN_FUNCTIONS.items()},
+        }
+
+    def render(self, template: str) -> str:
+        return el.render(template, self._spec.params, self._functions)
+
+    def decide(self, decision: Decision) -> str:
+        """As in Oozie, every case is evaluated, so a broken one fails the run whichever is true."""
+        chosen = [case.to for case in decision.cases if self.render(case.when).strip() == "true"]
+        return chosen[0] if chosen else decision.default
+
+    def evaluate_action(self, action: Action, read: Callable[[str], bytes]) -> Element:
+        """The body's values, with its job-xml files merged into one `<configuration>`.
+
+        Raises `ActionError` if one of those files cannot be read.
+        """
+        if not action.templated:
+            return action.body
+        body = action.body.map_text(self.render)
+        layers = [*(self._job_xml(path, read) for path in body.values("job-xml")), body.properties()]
+        # Oozie's reader passes over a property with an empty value.
+        merged = {name: value for layer in layers for name, value in layer.items() if name and value}
+        others = (child for child in body.children if child.tag != "configuration")
+        return replace(body, children=(*others, configuration_element(merged)))
+
+    def _job_xml(self, path: str, read: Callable[[str], bytes]) -> dict[str, str]:
+        try:
+            entries = parse_configuration(read(path), path)
+        except (OSError, DefinitionError) as error:
+            code = "JA008" if isinstance(error, FileNotFoundError) else "JA009"
+            raise ActionError(code, f"<job-xml>{path}</job-xml>: {error}") from None
+        # Such a file may hold Hadoop's own variables, as in ${user.name}. Oozie then leaves it all alone.
+        with suppress(ELError):
+            entries = {self.render(name): self.render(value).strip() for name, value in entries.items()}
+        return entries
+
+    def _known(self, node: str) -> NodeRecord:
+        return (self._record(node) if node in self._spec.workflow.nodes else None) or NodeRecord(node, "")
+
+    def _callback(self, status: str) -> str:
+        return f"{self._callback_url()}?status={status}" if self._callback_url else ""
+
+    def _tracker(self, name: str) -> str | None:
+        node = self._spec.workflow.nodes.get(name)
+        if not isinstance(node, Action) or not self._known(name).status.ended:
+            return None
+        template = node.body.value("resource-manager") or node.body.value("job-tracker")
+        return el.render(template, self._spec.params, property_functions(self._spec.params)) or "-"
+
+    def _counters(self, node: str) -> Value:
+        if not (counters := self._known(node).counters):
+            raise ELError(f"the action '{node}' has no Hadoop counters")
+        # RECORDS is the name that this group had before Hadoop 2.
+        tasks = next((counters[group] for group in _TASK_COUNTERS if group in counters), {})
+        return {**dict.fromkeys(_TASK_COUNTERS, tasks), **counters}
+
+
+def default_fs(spec: RunSpec, body: Element | None) -> str | None:
+    """The name node that a path without a scheme belongs to. `body` is an evaluated one."""
+    if body and (name_node := body.value("name-node")):
+        return name_node
+    app = Uri.parse(spec.code.app_uri)
+    if app.scheme not in ("", "file") and app.authority:
+        return f"{app.scheme}://{app.authority}"
+    return str(spec.params.get("nameNode", "")).strip() or None
+
+
+def evaluate_template(template: str, properties: Mapping[str, str], files: Files) -> str:
+    """With no run. The properties are taken as they are: the value of one is never evaluated."""
+    with_name_node = files.with_default(properties.get("nameNode", "").strip())
+    return el.render(template, properties, functions_without_run(properties, with_name_node))
+
+
+def property_functions(properties: Mapping[str, str]) -> Functions:
+    """The functions that can be evaluated when a run is submitted."""
+    return {
+        **el.BASIC,
+        "wf:conf": Function(properties.get, (str,)),
+        "wf:user": Function(lambda: properties.get("user.name")),
+        "wf:group": Function(lambda: properties.get("oozie.job.acl") or properties.get("group.name")),
+        "hadoop:conf": Function(hadoop_conf, (str, str)),
+    }
+
+
+def functions_without_run(properties: Mapping[str, str], files: Files) -> Functions:
+    """Every function of a workflow. Those that ask about a run say that there is none."""
+
+    def no_run(*_: Value) -> Value:
+        raise ELError("this function has a value only inside a run")
+
+    return {
+        **property_functions(properties),
+        **_file_functions(files),
+        **{name: Function(no_run, takes) for name, takes in _RUN_FUNCTIONS.items()},
+    }
+
+
+def hadoop_conf(_cluster: str, name: str) -> str:
+    """A property of the one cluster that this host is set up for."""
+    folder = os.environ.get("HADOOP_CONF_DIR")
+    sites = sorted(Path(folder).glob("*-site.xml")) if folder else []
+    return resolve({key: value for site in sites for key, value in read_properties(site).items()}).get(
+        name, ""
+    )
+
+
+def _file_functions(files: Files) -> Functions:
+    def dir_size(path: str) -> int:
+        return sum(entry.size for entry in files.listdir(path)) if files.is_dir(path) else -1
+
+    def block_size(path: str) -> int:
+        if not (entry := files.stat(path)):
+            return -1
+        return 0 if entry.is_dir else entry.block_size or _HADOOP_BLOCK_SIZE
+
+    def on_path(ask: Callable[[str], Value]) -> Function:
+        def call(path: str) -> Value:
+            try:
+                return ask(path.strip())
+            except FilesError as error:
+                raise ELError(str(error)) from None
+
+        return Function(call, (str,))
+
+    return {
+        "fs:exists": on_path(lambda path: bool(files.glob(path))),
+        "fs:isDir": on_path(files.is_dir),
+        "fs:fileSize": on_path(lambda path: entry.size if (entry := files.stat(path)) else -1),
+        "fs:dirSize": on_path(dir_size),
+        "fs:blockSize": on_path(block_size),
+    }

@@ -1,0 +1,149 @@
+"""Checks definitions without running them or knowing their parameters: one file, or a whole repository."""
+
+import getpass
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from rayflow.files.layer import Files
+from rayflow.model.element import Element
+from rayflow.model.errors import DefinitionError, InputError, Problem, did_you_mean
+from rayflow.oozie import apps
+from rayflow.oozie.documents import read_xml, root_tag
+from rayflow.oozie.findings import Findings, in_order
+from rayflow.oozie.needs import Needs, find_needs
+from rayflow.oozie.parameters import defaults, without_parameters
+from rayflow.oozie.properties import read_properties, resolve
+from rayflow.oozie.scope import NODE_FUNCTIONS, functions_without_run
+from rayflow.oozie.shapes import check_template, templates_in
+from rayflow.oozie.workflow.inheritance import Settings, credential_names, credentials
+from rayflow.oozie.workflow.loading import check_workflow, read_config_default
+from rayflow.oozie.workflow.policies import check_property_names, read_policy
+from rayflow.oozie.workflow.routes import HINTS
+from rayflow.oozie.workflow.schema import NODE_TAGS, bodies
+
+_USUAL_NAMES = [f"{kind}.xml" for kind in apps.PATH_PROPERTIES]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    path: str
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    needs: Needs = Needs()
+
+    @property
+    def valid(self) -> bool:
+        return not self.errors
+
+
+def validate(paths: Iterable[str | Path], overrides: Mapping[str, str] | None = None) -> list[Report]:
+    """A report for each definition that is named, or lies at any depth in a folder that is."""
+    reports: list[Report] = []
+    for path in map(Path, paths):
+        try:
+            found = list(_definitions(path))
+        except InputError as error:
+            reports.append(Report(str(path), _problems(error, path)))
+        else:
+            reports += [_report(definition, properties, overrides or {}) for definition, properties in found]
+    return reports
+
+
+def _definitions(path: Path) -> Iterator[tuple[Path, Path | None]]:
+    """Each with the properties file that goes with it."""
+    if path.is_dir():
+        if not (found := list(_search(path))):
+            raise InputError("there is no workflow, coordinator or bundle in this folder")
+        yield from ((definition, _properties_for(definition)) for definition in found)
+    elif apps.is_properties(path):
+        if not (definition := apps.definition_beside(path, read_properties(path))):
+            raise InputError("the definition that it names does not lie beside it; validate that file itself")
+        yield definition, path
+    else:
+        yield path, _properties_for(path)
+
+
+def _search(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names) if name.lower().endswith(".xml")):
+            # One that is too broken to show its root is still known by its name.
+            if path.is_file() and (
+                (tag := root_tag(path)) in apps.KINDS or (path.name in _USUAL_NAMES and not tag)
+            ):
+                yield path
+
+
+def _properties_for(definition: Path) -> Path | None:
+    if beside := apps.job_properties(definition.parent):
+        return beside
+    above = apps.job_properties(definition.parent.parent)
+    try:
+        return (
+            above if above and apps.definition_beside(above, read_properties(above)) == definition else None
+        )
+    except InputError:
+        return None
+
+
+def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, str]) -> Report:
+    findings = Findings(str(path))
+    needs = Needs()
+    try:
+        root = read_xml(path)
+        is_workflow = apps.kind_of(path) == "workflow"
+        config_default = read_config_default(path, findings) if is_workflow else {}
+        given = {**defaults(root), **config_default, "user.name": getpass.getuser()}
+        try:
+            given |= read_properties(properties_file) if properties_file else {}
+            properties = resolve(given | dict(overrides))
+        except InputError as error:
+            findings.errors += _problems(error, path)
+            properties = given
+        if is_workflow:
+            root = _check_workflow(root, properties, config_default, findings)
+        else:
+            from rayflow.oozie import coordinator
+
+            coordinator.check(root, path, findings)
+        needs = find_needs(root, properties)
+    except InputError as error:
+        findings.errors += _problems(error, path)
+    return Report(str(path), in_order(findings.errors), in_order(findings.warnings), needs)
+
+
+def _problems(error: InputError, path: Path) -> list[Problem]:
+    return (
+        list(error.problems) if isinstance(error, DefinitionError) else [Problem(str(path), None, str(error))]
+    )
+
+
+def _check_workflow(
+    root: Element, properties: Mapping[str, str], config_default: Mapping[str, str], findings: Findings
+) -> Element:
+    """Gives the definition without the nodes that no run reaches."""
+    outline = check_workflow(root, properties, findings)
+    check_property_names(root, findings)
+    inherited = {**config_default, **Settings.of(root.find("global")).configuration}
+    known_credentials = credentials(root)
+    for action in (outline.elements[name] for name in outline.nodes):
+        for body in bodies(action)[:1] if action.tag == "action" else ():
+            read_policy(action, body, inherited, lambda text: "" if "${" in text else text, findings)
+        for name in credential_names(action):
+            if name.lower() not in known_credentials and "${" not in name:
+                hint = did_you_mean(name, known_credentials)
+                findings.warn(action, f"there is no credential '{name}' in <credentials>{hint}")
+    functions = functions_without_run({}, Files({}))
+    for holder, template in templates_in(without_parameters(root)):
+        for node in check_template(holder, template, functions, findings).first_arguments(*NODE_FUNCTIONS):
+            if node not in outline.elements:
+                hint = did_you_mean(node, outline.elements) if len(findings.warnings) < HINTS else ""
+                findings.warn(holder, f"an expression asks about '{node}', and there is no such node{hint}")
+    reached = (
+        child
+        for child in root.children
+        if child.tag not in NODE_TAGS or child.attributes.get("name", "").strip() in outline.nodes
+    )
+    return replace(root, children=tuple(reached))

@@ -1,0 +1,152 @@
+"""From an app and its properties to the graph that a run is made of."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from rayflow.model.element import Element
+from rayflow.model.errors import DefinitionError, InputError
+from rayflow.model.graph import Action, Decision, Fork, Node, Workflow
+from rayflow.oozie import el
+from rayflow.oozie.apps import App
+from rayflow.oozie.documents import parse_xml, read_bytes
+from rayflow.oozie.el.evaluator import describe_unset
+from rayflow.oozie.findings import Findings
+from rayflow.oozie.parameters import check_parameters, with_parameters
+from rayflow.oozie.properties import derived_from, parse_configuration, resolve
+from rayflow.oozie.scope import property_functions
+from rayflow.oozie.shapes import templates_in
+from rayflow.oozie.workflow.inheritance import (
+    GLOBAL_PROPERTY,
+    Settings,
+    complete,
+    credential_names,
+    credentials,
+)
+from rayflow.oozie.workflow.outline import Outline, read_outline
+from rayflow.oozie.workflow.policies import read_policy
+from rayflow.oozie.workflow.routes import FORK_JOIN_SWITCH, check_routes
+from rayflow.oozie.workflow.schema import check_schema
+
+
+def load_workflow(app: App) -> tuple[Workflow, dict[str, str]]:
+    """The graph, without the nodes that no route leads to, and the run's resolved properties.
+
+    Raises one `DefinitionError` with every problem.
+    """
+    findings = Findings(app.label)
+    root = parse_xml(read_bytes(app.path), app.label)
+    config_default = read_config_default(Path(app.label), findings)
+    given = with_parameters(root, {**config_default, **app.properties}, findings)
+    outline = check_workflow(root, given, findings)
+    literal = {*app.literal, GLOBAL_PROPERTY}
+    try:
+        properties = resolve(given, literal)
+        inherited = _default_templates(config_default, properties, derived_from(given, literal))
+        shared = Settings.of(root.find("global")).over(Settings.from_parent(properties))
+    except InputError as error:
+        findings.error(None, str(error))
+        raise findings.failure() from None
+    for name in el.CONSTANTS.keys() & properties.keys():
+        findings.error(None, f"'{name}' is a constant of the expression language, not a free name", "E0808")
+
+    functions = property_functions(properties)
+
+    def evaluate(template: str) -> str:
+        return el.render(template, properties, functions)
+
+    known = {} if properties.get("oozie.credentials.skip", "").lower() == "true" else credentials(root)
+    configuration = {**inherited, **shared.configuration}
+    nodes = dict(outline.nodes)
+    for name, node in nodes.items():
+        if isinstance(node, Action):
+            element = outline.elements[name]
+            body = complete(node.body, shared, inherited)
+            wanted = [known[each.lower()] for each in credential_names(element) if each.lower() in known]
+            nodes[name] = replace(
+                node,
+                body=replace(body, children=(*body.children, *wanted)),
+                policy=read_policy(element, node.body, configuration, evaluate, findings),
+            )
+            if shared != Settings() and body.find("propagate-configuration"):
+                properties[GLOBAL_PROPERTY] = shared.for_children()
+    _check_first_nodes(replace(outline, nodes=nodes), properties, findings)
+    try:
+        title = evaluate(root.attributes.get("name", "")).strip()
+    except el.ELError as error:
+        findings.error(root, f"the workflow's name: {error}")
+    findings.raise_errors()
+    return Workflow(title, outline.start, nodes, sla=root.find("info")), properties
+
+
+def outline_workflow(app: App) -> Workflow:
+    """The graph alone, to be drawn: it needs no parameter, and its actions are as written."""
+    findings = Findings(app.label)
+    root = parse_xml(read_bytes(app.path), app.label)
+    properties = {**read_config_default(Path(app.label), findings), **app.properties}
+    outline = check_workflow(root, properties, findings)
+    findings.raise_errors()
+    return Workflow(root.attributes["name"], outline.start, outline.nodes)
+
+
+def check_workflow(root: Element, properties: Mapping[str, str], findings: Findings) -> Outline:
+    """Checks the elements and the graph, and keeps the nodes that a run can reach."""
+    check_schema(root, findings)
+    check_parameters(root, findings)
+    outline = read_outline(root, findings)
+    pair_forks = properties.get(FORK_JOIN_SWITCH, "").strip().lower() != "false"
+    reached = check_routes(outline, findings, pair_forks=pair_forks)
+    return replace(outline, nodes={name: node for name, node in outline.nodes.items() if name in reached})
+
+
+def read_config_default(definition: Path, findings: Findings) -> dict[str, str]:
+    path = definition.with_name("config-default.xml")
+    try:
+        entries = parse_configuration(read_bytes(path), str(path)) if path.is_file() else {}
+    except DefinitionError as error:
+        findings.errors += error.problems
+        return {}
+    if "user.name" in entries:
+        findings.error(None, "config-default.xml may not set user.name", "E0808")
+    return entries
+
+
+def _default_templates(
+    config_default: Mapping[str, str], properties: Mapping[str, str], literal: frozenset[str]
+) -> dict[str, str]:
+    """config-default.xml as it enters each action. Only what it cannot resolve alone comes from the job."""
+    templates = {}
+    for name, alone in resolve(config_default).items():
+        if "$" not in alone:
+            templates[name] = alone
+        else:
+            templates[name] = properties[name].replace("${", "\\${") if name in literal else properties[name]
+    return {name: template for name, template in templates.items() if template}
+
+
+def _check_first_nodes(outline: Outline, properties: Mapping[str, str], findings: Findings) -> None:
+    """An unset variable is an error only once it is evaluated, but in these nodes it is sure to be."""
+    named: set[str] = set()
+    for node in _first_nodes(outline):
+        element = node.body if isinstance(node, Action) else outline.elements[node.name]
+        for holder, template in templates_in(element):
+            try:
+                unset = [name for name in el.uses(template).certain if name not in properties]
+            except el.ELError:
+                continue
+            for name in unset:
+                if name not in named:
+                    named.add(name)
+                    findings.error(holder if holder.line else element, describe_unset(name, properties))
+
+
+def _first_nodes(outline: Outline) -> Iterator[Node]:
+    pending, seen = [outline.start], set()
+    while pending:
+        node = outline.nodes.get(pending.pop())
+        if node and node.name not in seen:
+            seen.add(node.name)
+            if isinstance(node, Fork):
+                pending += reversed(node.paths)
+            elif isinstance(node, Action | Decision):
+                yield node

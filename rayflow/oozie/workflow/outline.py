@@ -1,0 +1,88 @@
+"""The nodes of a workflow as written, before any property is known."""
+
+import re
+from dataclasses import dataclass
+
+from rayflow.model.element import Element
+from rayflow.model.graph import Action, Case, Decision, End, Fork, Join, Kill, Node
+from rayflow.oozie.el.values import brief
+from rayflow.oozie.findings import Findings
+from rayflow.oozie.workflow.schema import NODE_TAGS, OWN_KINDS, bodies
+
+MAX_NODES = 50_000
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    root: Element
+    start: str
+    nodes: dict[str, Node]
+    """A transition that the definition lacks is an empty name here, and already an error."""
+    elements: dict[str, Element]
+
+    def pointer(self, name: str | None, target: str) -> Element | None:
+        """The element by which a node, or else the start, names `target`."""
+        owner = self.root.find("start") if name is None else self.elements[name]
+        candidates = _pointers(owner) if owner else []
+        return next((each for each in candidates if target in (_to(each), _to(each, "start"))), owner)
+
+
+def read_outline(root: Element, findings: Findings) -> Outline:
+    written = [child for child in root.children if child.tag in NODE_TAGS]
+    if len(written) > MAX_NODES:
+        findings.error(root, f"the workflow has {len(written):,} nodes, over the limit of {MAX_NODES:,}")
+        findings.raise_errors()
+    elements: dict[str, Element] = {}
+    for element in written:
+        if "name" not in element.attributes:
+            continue
+        name = _to(element, "name")
+        if not _NAME.fullmatch(name):
+            rule = "it takes letters, digits, '_' and '-', and begins with a letter or '_'"
+            findings.error(element, f"'{brief(name)}' is not a node's name: {rule}", "E0724")
+        if (first := elements.setdefault(name, element)) is not element:
+            findings.error(element, f"the name '{name}' is already taken, on line {first.line}", "E0705")
+    for pointer in (each for element in (*root.all("start"), *written) for each in _pointers(element)):
+        for attribute in ("to", "start"):
+            if attribute in pointer.attributes and not _to(pointer, attribute):
+                findings.error(pointer, f"the '{attribute}' of <{pointer.tag}> is empty", "E0701")
+    nodes = {name: _node(name, element) for name, element in elements.items()}
+    return Outline(root, _to(root.find("start")), nodes, elements)
+
+
+def _pointers(node: Element) -> list[Element]:
+    return [node, *(node.find("switch") or node).children]
+
+
+def _to(element: Element | None, attribute: str = "to") -> str:
+    return element.attributes.get(attribute, "").strip() if element else ""
+
+
+def _node(name: str, element: Element) -> Node:
+    match element.tag:
+        case "action":
+            body = next(iter(bodies(element)), Element(""))
+            return Action(
+                name,
+                body,
+                ok=_to(element.find("ok")),
+                error=_to(element.find("error")),
+                waits=body.tag in ("sub-workflow", "processor", "external", "distcp")
+                or (body.tag == "map-reduce" and body.find("streaming") is not None),
+                imports_code=body.tag in OWN_KINDS,
+                sla=element.find("info"),
+            )
+        case "decision":
+            switch = element.find("switch") or element
+            cases = tuple(Case(case.text.strip(), _to(case)) for case in switch.all("case"))
+            return Decision(name, cases, _to(switch.find("default")))
+        case "fork":
+            return Fork(name, tuple(_to(path, "start") for path in element.all("path")))
+        case "join":
+            return Join(name, _to(element))
+        case "kill":
+            return Kill(name, element.value("message"))
+        case _:
+            return End(name)

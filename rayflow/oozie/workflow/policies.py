@@ -1,0 +1,98 @@
+"""How an action is run: Oozie's retry attributes and rayflow's options, as one `Policy`."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rayflow.model.element import Element
+from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.graph import Policy
+from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS, parse_job_options, parse_policy
+from rayflow.model.units import parse_duration
+from rayflow.oozie.findings import Findings
+from rayflow.oozie.workflow.schema import OWN_KINDS
+
+Evaluate = Callable[[str], str]
+"""Gives a template's value. An empty one leaves the option unset."""
+
+_PROPERTIES = {f"rayflow.{name.replace('_', '-')}": name for name in POLICY_OPTIONS}
+_ELEMENTS = {name.replace("_", "-"): name for name in POLICY_OPTIONS}
+_RETRY_INTERVAL = "10"
+_BACKOFFS = {"periodic": 1, "exponential": 2}
+
+
+def read_policy(
+    action: Element, body: Element, inherited: Mapping[str, str], evaluate: Evaluate, findings: Findings
+) -> Policy:
+    """The action's own options beat its retry attributes, which beat the `inherited` configuration."""
+    options: dict[str, Any] = {}
+
+    def take(
+        where: Element, label: str, option: str, template: str, convert: Callable[[str], Any] = str
+    ) -> None:
+        try:
+            if text := evaluate(template).strip():
+                POLICY_OPTIONS[option](value := convert(text))
+                options[option] = value
+        except InputError as error:
+            findings.error(where, f"{label}: {error}")
+
+    def take_properties(configuration: Mapping[str, str]) -> None:
+        for name, option in _PROPERTIES.items():
+            if name in configuration:
+                take(body, name, option, configuration[name])
+
+    take_properties(inherited)
+    given = action.attributes
+    take(action, "retry-max", "retries", given.get("retry-max", ""))
+    take(action, "retry-interval", "retry_delay", given.get("retry-interval", ""), _minutes)
+    take(action, "retry-policy", "retry_backoff", given.get("retry-policy", ""), _backoff)
+    if "retry-max" in given:
+        options.setdefault("retry_delay", _minutes(_RETRY_INTERVAL))
+    take_properties(body.properties())
+    for child in body.children if body.tag in OWN_KINDS else ():
+        if child.tag in _ELEMENTS:
+            take(child, f"<{child.tag}>", _ELEMENTS[child.tag], child.text)
+    _check_later_options(body, findings)
+    return parse_policy(options, cpus=1 if body.tag in ("python", "processor") else 0)
+
+
+def check_property_names(root: Element, findings: Findings) -> None:
+    for entry in root.walk():
+        name = entry.value("name") if entry.tag == "property" else ""
+        prefix, _, option = name.partition(".")
+        if prefix == "rayflow" and option not in _ELEMENTS and (hint := did_you_mean(option, _ELEMENTS)):
+            findings.warn(entry, f"there is no option {name}{hint}")
+
+
+def _minutes(text: str) -> float:
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        raise InputError(f"expected a number of minutes, not {text!r}")
+    return parse_duration(f"{text}m")
+
+
+def _backoff(text: str) -> int:
+    if text.lower() not in _BACKOFFS:
+        raise InputError(f"{text!r} is not periodic or exponential{did_you_mean(text.lower(), _BACKOFFS)}")
+    return _BACKOFFS[text.lower()]
+
+
+def _check_later_options(body: Element, findings: Findings) -> None:
+    """Those that are read when the action begins. One that holds EL cannot be judged until then."""
+    if body.tag not in ("processor", "external"):
+        return
+    parsers = {**JOB_OPTIONS, "interval": parse_duration}
+    given = {name: child for child in body.children if (name := child.tag.replace("-", "_")) in parsers}
+    sound = {}
+    for name, child in given.items():
+        try:
+            if "${" not in child.text:
+                parsers[name](child.text.strip())
+                sound[name] = child.text.strip()
+        except InputError as error:
+            findings.error(child, f"<{child.tag}>: {error}")
+    if body.tag == "processor" and all(name in sound for name in given if name in ("mode", "shards")):
+        try:
+            parse_job_options({name: sound[name] for name in ("mode", "shards") if name in sound})
+        except InputError as error:
+            findings.error(body, str(error))
