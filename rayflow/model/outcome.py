@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from rayflow.model.fanout import Chunk, Job
 from rayflow.model.run import RunSpec
 
 
@@ -45,6 +46,14 @@ class Handover:
 class StartChild(Handover):
     kind: ClassVar[str] = "sub-workflow"
     spec: RunSpec
+
+
+@dataclass(frozen=True, slots=True)
+class StartFanOut(Handover):
+    kind: ClassVar[str] = "fan-out"
+    job: Job
+    chunks: tuple[Chunk, ...]
+    """The first subtasks."""
 
 
 Ending = Succeeded | Errored | Chose

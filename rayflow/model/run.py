@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from rayflow.model.graph import Workflow
-from rayflow.model.status import ActionStatus
+from rayflow.model.status import ActionStatus, RunStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +46,30 @@ class RunSpec:
     data_time: datetime
     mounts: Mapping[str, str] = field(default_factory=dict)
     source: Source | None = None
+    workdir: str | None = None
+    """Where it was submitted from. Python code runs there, on the nodes that have that folder."""
     depth: int = 0
     """How many workflows stand above this one."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunState:
+    status: RunStatus = RunStatus.PREP
+    verdict: RunStatus | None = None
+    """How it will end, once that is settled. The status follows when all of its work has stopped."""
+    error: str | None = None
+    result: Any = None
+    started_at: float | None = None
+    ended_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PastAttempt:
+    number: int
+    host: str | None
+    started_at: float | None
+    ended_at: float | None
+    error: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +80,17 @@ class NodeRecord:
     kind: str
     """An action's kind, or "decision" or "kill"."""
     status: ActionStatus = ActionStatus.PREP
+    reached: bool = True
+    """False for what an earlier pass left behind, until a rerun gets this far again."""
     attempts: int = 0
+    history: tuple[PastAttempt, ...] = ()
+    """The latest attempts before this one."""
     retries: int = 0
     """How many of the user's retries are spent."""
     losses: int = 0
     """How many attempts were lost with their worker, node or runner."""
+    interrupted: bool = False
+    """Whether the last attempt was cut off part-way."""
     retry_at: float | None = None
     started_at: float | None = None
     """When its first attempt began."""

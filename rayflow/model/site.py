@@ -2,6 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Smtp:
+    host: str | None = None
+    port: int | None = None
+    """None is the usual port for the kind of security."""
+    security: Literal["starttls", "tls", "none"] = "starttls"
+    sender: str = "rayflow@localhost"
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    ca_file: str | None = None
+    """For a server whose certificate the system does not trust."""
+    timeout: float = 30.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,3 +25,8 @@ class Site:
 
     clients: Mapping[str, str] = field(default_factory=dict)
     """Where a tool's own client is, by program name, for those that are not on the PATH."""
+    spark_master: str | None = None
+    """Replaces the `<master>` of every spark action, as `local[*]` does for an app written for YARN."""
+    ssh_options: tuple[str, ...] = ()
+    """Each is given to ssh with `-o`, such as `Port=2222`."""
+    smtp: Smtp = Smtp()

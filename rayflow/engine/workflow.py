@@ -1,0 +1,356 @@
+"""The state machine of one workflow run."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import count
+
+from rayflow.engine import records
+from rayflow.engine.tokens import Joins, Token
+from rayflow.engine.workflow_events import (
+    Adopted,
+    Began,
+    Cancel,
+    Ended,
+    Event,
+    HandedOver,
+    Instruction,
+    Killed,
+    Lost,
+    Rejoin,
+    Resumed,
+    SaveNode,
+    SaveRun,
+    Stop,
+    Submit,
+    Suspended,
+    WakeAt,
+    Woke,
+)
+from rayflow.model.graph import Action, Decision, End, Kill, Workflow
+from rayflow.model.outcome import Chose, Ending, Errored, Succeeded
+from rayflow.model.run import NodeRecord, RunState
+from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.model.units import format_duration
+
+FREE_RETRIES = 3
+"""How often work lost with its worker or node is tried again without spending the user's retries."""
+
+
+@dataclass(slots=True)
+class _Submission:
+    ticket: int
+    after: frozenset[int] = frozenset()
+    begun: bool = False
+    stopping: bool = False
+
+
+class WorkflowMachine:
+    """Decides what a run does next.
+
+    Only the run's state and its node records are stored. Where the tokens are, and what is submitted,
+    follows from those, so recovery is the same planning as after any error or decision.
+    The caller commits the `Save` instructions of one event together, and only then carries out the rest.
+    """
+
+    def __init__(self, workflow: Workflow, state: RunState, known: Iterable[NodeRecord] = ()) -> None:
+        self.workflow = workflow
+        self.state = state
+        self.records = {record.name: record for record in known}
+        self.last_error_node: str | None = None
+        self.tokens: dict[str, Token] = {}
+        """The tasks that control has reached, and that have not ended."""
+        self._joins = Joins(workflow)
+        self._entered: set[str] = set()
+        self._at_end = False
+        self._unhandled: list[str] = []
+        self._submitted: dict[str, _Submission] = {}
+        self._returned: set[int] = set()
+        self._tickets = count(1)
+        self._plan_is_stale = False
+        self._now = 0.0
+        self._out: list[Instruction] = []
+
+    def handle(self, event: Event, now: float) -> list[Instruction]:
+        if self.state.status.ended:
+            return []
+        self._now, self._out = now, []
+        self._apply(event)
+        self._settle()
+        if self._plan_is_stale:
+            self._plan()
+        return self._out
+
+    def is_running(self, node: str, ticket: int) -> bool:
+        """Whether that ticket's `Began` was accepted, and its attempt has not ended."""
+        submission = self._current(node, ticket)
+        return submission is not None and submission.begun
+
+    def _apply(self, event: Event) -> None:
+        match event:
+            case Adopted():
+                self._adopt()
+            case Began(node, ticket, host) if submission := self._current(node, ticket):
+                self._begin(node, submission, host)
+            case HandedOver(node, ticket, kind, external_id) if self.is_running(node, ticket):
+                self._save(replace(self.records[node], handed_to=kind, external_id=external_id))
+            case Ended(node, ticket, ending) if self.is_running(node, ticket):
+                self._returned.add(ticket)
+                self._end(node, ending, stopped=self._submitted.pop(node).stopping)
+            case Lost(node, ticket, cause) if self._current(node, ticket):
+                self._lose(node, self._submitted.pop(node), cause)
+            case Woke(node) if node in self.tokens:
+                self._wake(node)
+            case Killed(reason):
+                self._conclude(RunStatus.KILLED, reason)
+            case Suspended() if self.state.status != RunStatus.SUSPENDED and not self.state.verdict:
+                self._set_state(status=RunStatus.SUSPENDED)
+            case Resumed() if self.state.status == RunStatus.SUSPENDED:
+                self._set_state(status=RunStatus.RUNNING)
+
+    def _current(self, node: str, ticket: int) -> _Submission | None:
+        submission = self._submitted.get(node)
+        return submission if submission and submission.ticket == ticket else None
+
+    # Attempts
+
+    def _adopt(self) -> None:
+        status = RunStatus.RUNNING if self.state.status == RunStatus.PREP else self.state.status
+        self._set_state(status=status, started_at=self.state.started_at or self._now)
+        for name, record in list(self.records.items()):
+            if record.status == ActionStatus.RUNNING and record.handed_to:
+                self._submitted[name] = submission = _Submission(next(self._tickets), begun=True)
+                self._out.append(Rejoin(name, submission.ticket))
+                self._wake_at(name, self._deadline(name))
+            elif record.status == ActionStatus.RUNNING:
+                again = records.to_try_again(record, "the run's owner was lost", self._now)
+                self._save(replace(again, interrupted=True))
+            else:
+                self._wake_at(name, record.retry_at)
+        if self.state.verdict:
+            unfinished = (r.name for r in self.records.values() if r.reached and not r.status.ended)
+            self.tokens = {name: Token(name) for name in unfinished}
+            self._wind_down()
+        else:
+            self._advance(Token(self.workflow.start))
+            errors = [r for r in self.records.values() if r.reached and r.status == ActionStatus.ERROR]
+            self.last_error_node = max(errors, key=lambda r: r.ended_at or 0).name if errors else None
+
+    def _begin(self, node: str, submission: _Submission, host: str) -> None:
+        if submission.begun:
+            return
+        if node not in self.tokens:
+            # What it depended on returned without passing control on. It is planned anew when control comes.
+            del self._submitted[node]
+            return
+        submission.begun = True
+        self._save(records.began(self.records[node], host, self._now))
+        self._wake_at(node, self._deadline(node))
+
+    def _lose(self, node: str, submission: _Submission, cause: str) -> None:
+        if node not in self.tokens:
+            return
+        self._plan_is_stale = True
+        record = self.records[node]
+        if submission.after and not submission.begun:
+            return  # Ray fails a task when one that it depends on is lost: no fault of this one.
+        if submission.stopping or record.losses >= FREE_RETRIES:
+            message = f"lost {record.losses + 1} times, the last because {cause}"
+            self._end(node, Errored("LOST", message), stopped=submission.stopping)
+        else:
+            again = records.to_try_again(record, cause, self._now)
+            self._save(replace(again, losses=record.losses + 1, interrupted=submission.begun))
+
+    def _wake(self, node: str) -> None:
+        submission, deadline = self._submitted.get(node), self._deadline(node)
+        if submission is None:
+            self._plan_is_stale = True
+        elif submission.begun and deadline is not None and deadline <= self._now:
+            self._stop(submission)
+
+    def _deadline(self, node: str) -> float | None:
+        task, began_at = self.workflow.nodes[node], self.records[node].attempt_started_at
+        if isinstance(task, Action) and task.policy.timeout and began_at is not None:
+            return began_at + task.policy.timeout
+        return None
+
+    def _end(self, node: str, ending: Ending, *, stopped: bool) -> None:
+        task, record = self.workflow.nodes[node], self.records[node]
+        if isinstance(task, Kill):
+            self._end_kill_node(record, ending)
+        elif self.state.verdict:
+            del self.tokens[node]
+            self._save(records.ended(record, ActionStatus.KILLED, self._now))
+        elif stopped:
+            assert isinstance(task, Action) and task.policy.timeout
+            limit = format_duration(task.policy.timeout)
+            self._fail(task, record, Errored("TIMEOUT", f"timed out after {limit}"))
+        elif isinstance(ending, Errored):
+            assert isinstance(task, Action | Decision)
+            self._fail(task, record, ending)
+        elif isinstance(ending, Chose):
+            self._leave(records.succeeded(record, Succeeded(), ending.to, self._now))
+        else:
+            assert isinstance(task, Action)
+            self._leave(records.succeeded(record, ending, task.ok, self._now))
+
+    def _fail(self, task: Action | Decision, record: NodeRecord, error: Errored) -> None:
+        self._plan_is_stale = True
+        if error.fatal or isinstance(task, Decision):
+            del self.tokens[task.name]
+            self._save(records.errored(record, replace(error, fatal=True), None, self._now))
+            self._conclude(RunStatus.FAILED, f"{task.name}: {error.message}")
+        elif record.retries < task.policy.retry.times:
+            due = self._now + task.policy.retry.wait(record.retries)
+            again = records.to_try_again(record, error.message, self._now)
+            self._save(replace(again, retries=record.retries + 1, losses=0, interrupted=False, retry_at=due))
+            self._wake_at(task.name, due)
+        else:
+            self.last_error_node = task.name
+            self._leave(records.errored(record, error, task.error, self._now))
+
+    def _end_kill_node(self, record: NodeRecord, ending: Ending) -> None:
+        del self.tokens[record.name]
+        if isinstance(ending, Succeeded):
+            status, code, message = ActionStatus.OK, "E0729", str(ending.result)
+        else:
+            assert isinstance(ending, Errored)
+            status, code = ActionStatus.ERROR, "E0756"
+            message = f"the message of '{record.name}' cannot be evaluated: {ending.message}"
+            if self.last_error_node:
+                message += f"\n{self.last_error_node}: {self.records[self.last_error_node].error}"
+        self._save(replace(records.ended(record, status, self._now), error_code=code, error=message))
+        self._set_state(error=message)
+
+    # Control
+
+    def _leave(self, record: NodeRecord) -> None:
+        self._save(record)
+        for token in self._onward(record, self.tokens.pop(record.name)):
+            self._advance(token)
+
+    def _onward(self, record: NodeRecord, token: Token) -> list[Token]:
+        task = self.workflow.nodes[record.name]
+        # An action follows today's graph, which a rerun may have changed since the record was made.
+        if isinstance(task, Action):
+            to = task.ok if record.status == ActionStatus.OK else task.error
+        else:
+            to = record.transition
+        if to is None:
+            self._unhandled.append(record.name)
+            return []
+        return [Token(to, token.forks, (record.name,))]
+
+    def _advance(self, start: Token) -> None:
+        """Moves control to the tasks that come next, past those that have an outcome already."""
+        arriving = deque(self._joins.flow(start))
+        while arriving and not self.state.verdict:
+            token = arriving.popleft()
+            task = self.workflow.nodes[token.node]
+            if isinstance(task, End):
+                self._at_end = True
+                continue
+            assert isinstance(task, Action | Decision | Kill)
+            if task.name in self._entered:
+                self._conclude(RunStatus.FAILED, f"control reached '{task.name}' a second time [E0709]")
+                continue
+            self._entered.add(task.name)
+            kind = records.kind_of(task)
+            record = self.records.get(task.name) or NodeRecord(task.name, kind, reached=False)
+            if not record.reached:
+                self._save(record := replace(record, kind=kind, reached=True))
+            if record.status.ended:
+                for onward in self._onward(record, token):
+                    arriving += self._joins.flow(onward)
+                continue
+            self.tokens[task.name] = token
+            self._plan_is_stale |= task.name not in self._submitted
+            if isinstance(task, Kill):
+                self._conclude(RunStatus.KILLED, None)
+
+    def _conclude(self, verdict: RunStatus, error: str | None) -> None:
+        if not self.state.verdict:
+            self._set_state(status=RunStatus.RUNNING, verdict=verdict, error=error)
+            self._wind_down()
+
+    def _wind_down(self) -> None:
+        """Stops everything but a kill node, whose message is still to be evaluated."""
+        for name in [name for name in self.tokens if not isinstance(self.workflow.nodes[name], Kill)]:
+            submission = self._submitted.get(name)
+            if submission and submission.begun:
+                self._stop(submission)
+            else:
+                del self.tokens[name]
+                self._save(records.ended(self.records[name], ActionStatus.KILLED, self._now))
+
+    def _settle(self) -> None:
+        if self.state.status == RunStatus.SUSPENDED:
+            return
+        if self._at_end:
+            self._conclude(RunStatus.SUCCEEDED, None)
+        if self.tokens:
+            return
+        if not self.state.verdict:
+            errors = "\n".join(f"{name}: {self.records[name].error}" for name in self._unhandled)
+            self._conclude(RunStatus.FAILED, errors or "a join waits for a path that will never arrive")
+        source = self.records.get(self.workflow.result_of or "")
+        self._set_state(status=self.state.verdict, result=source and source.result, ended_at=self._now)
+
+    # Planning
+
+    def _plan(self) -> None:
+        """Submits every task that will run if all goes well, as far as the next decision."""
+        self._plan_is_stale = False
+        planned: set[str] = set()
+        joins = self._joins.look_ahead()
+        ahead = deque(replace(token, after=()) for token in self.tokens.values() if self._may_go(token.node))
+        while ahead:
+            token = ahead.popleft()
+            task = self.workflow.nodes[token.node]
+            if isinstance(task, End) or (token.after and task.name in self._entered) or task.name in planned:
+                continue
+            record = self.records.get(task.name)
+            if record and record.status.ended:
+                continue  # Kept by a rerun. Planning goes on from here once control has passed it.
+            planned.add(task.name)
+            self._submit(task.name, [self._submitted[name].ticket for name in token.after])
+            if isinstance(task, Action):
+                ahead += joins.flow(Token(task.ok, token.forks, (task.name,)))
+        for name, submission in list(self._submitted.items()):
+            if name not in planned and not submission.begun:
+                self._out.append(Cancel(self._submitted.pop(name).ticket))
+
+    def _may_go(self, node: str) -> bool:
+        if self.state.status != RunStatus.RUNNING:
+            return False
+        if submission := self._submitted.get(node):
+            return not submission.stopping
+        return (self.records[node].retry_at or 0) <= self._now
+
+    def _submit(self, node: str, after: list[int]) -> None:
+        if earlier := self._submitted.get(node):
+            if earlier.begun or earlier.after - self._returned == set(after):
+                return
+            self._out.append(Cancel(earlier.ticket))
+        self._submitted[node] = submission = _Submission(next(self._tickets), frozenset(after))
+        self._out.append(Submit(node, submission.ticket, tuple(after)))
+
+    # Instructions
+
+    def _stop(self, submission: _Submission) -> None:
+        if not submission.stopping:
+            submission.stopping = self._plan_is_stale = True
+            self._out.append(Stop(submission.ticket))
+
+    def _wake_at(self, node: str, at: float | None) -> None:
+        if at is not None:
+            self._out.append(WakeAt(node, at))
+
+    def _save(self, record: NodeRecord) -> None:
+        self.records[record.name] = record
+        self._out.append(SaveNode(record))
+
+    def _set_state(self, **changes: object) -> None:
+        self.state = replace(self.state, **changes)  # type: ignore[arg-type]
+        self._plan_is_stale = True
+        self._out.append(SaveRun(self.state))

@@ -1,0 +1,118 @@
+"""What a workflow's state machine is told, and what it asks for.
+
+A ticket names one submission of one node. News of a ticket that is no longer current changes nothing,
+which is what makes late and repeated events harmless.
+"""
+
+from dataclasses import dataclass
+
+from rayflow.model.outcome import Ending
+from rayflow.model.run import NodeRecord, RunState
+
+
+@dataclass(frozen=True, slots=True)
+class Adopted:
+    """A runner took the run, new or half done. Nothing of an earlier owner's is still running."""
+
+
+@dataclass(frozen=True, slots=True)
+class Began:
+    node: str
+    ticket: int
+    host: str
+
+
+@dataclass(frozen=True, slots=True)
+class HandedOver:
+    node: str
+    ticket: int
+    kind: str
+    external_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    node: str
+    ticket: int
+    ending: Ending
+
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """A task ended without an outcome, and none of its processes is left."""
+
+    node: str
+    ticket: int
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class Woke:
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
+class Killed:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Suspended:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Resumed:
+    pass
+
+
+Event = Adopted | Began | HandedOver | Ended | Lost | Woke | Killed | Suspended | Resumed
+
+
+@dataclass(frozen=True, slots=True)
+class SaveRun:
+    state: RunState
+
+
+@dataclass(frozen=True, slots=True)
+class SaveNode:
+    record: NodeRecord
+
+
+@dataclass(frozen=True, slots=True)
+class Submit:
+    node: str
+    ticket: int
+    after: tuple[int, ...]
+    """The tickets whose object refs the task depends on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rejoin:
+    """Pick up the wait that an attempt was in when the last owner died."""
+
+    node: str
+    ticket: int
+
+
+@dataclass(frozen=True, slots=True)
+class Cancel:
+    """Withdraw a task that has not begun. No answer is expected."""
+
+    ticket: int
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Stop an attempt in stages, and answer with `Ended` or `Lost`."""
+
+    ticket: int
+
+
+@dataclass(frozen=True, slots=True)
+class WakeAt:
+    node: str
+    at: float
+
+
+Instruction = SaveRun | SaveNode | Submit | Rejoin | Cancel | Stop | WakeAt

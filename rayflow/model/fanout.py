@@ -1,0 +1,147 @@
+"""A fan-out's vocabulary.
+
+Subtasks are spooled in chunks. A set of a chunk's subtasks is a `Mask`, an integer with one bit for each,
+so the state of a hundred million subtasks fits in a few thousand small records.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rayflow.model.options import JobOptions, Mode
+from rayflow.model.status import SubtaskStatus
+
+Mask = int
+
+CHUNK_SIZE = 65_536
+ROOT_NAME = "root"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A processor and how to run it."""
+
+    processor: str
+    """A reference to its class, such as `scan.py:ScanOrders`."""
+    mode: Mode
+    params: Mapping[str, Any]
+    options: JobOptions
+    folder: str
+    """Where its chunks and ledger go in storage."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    """The one node that a part of a broadcast runs on."""
+
+    node: str
+    host: str
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A file of payloads with one name, at one depth. Depth 0 is the root, which the ledger leaves out."""
+
+    key: str
+    name: str
+    depth: int
+    size: int
+    pin: Pin | None = None
+    first_id: int = 0
+    """Its subtasks' ids count up from here. They are given out once the parent has succeeded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """What a subtask has been through so far."""
+
+    attempts: int = 0
+    retries: int = 0
+    losses: int = 0
+    not_before: float = 0.0
+    verdict: tuple[SubtaskStatus, str] | None = None
+    """Its end and the reason, where that was settled from outside and is still to be recorded."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChunkState:
+    chunk: Chunk
+    open: Mapping[Tally, Mask]
+    """The subtasks with no final record."""
+    failed: Mapping[int, Mask] = field(default_factory=dict)
+    """Those recorded as failed or killed, by their number of attempts: what a rerun opens again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    total: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    killed: int = 0
+    running: int = 0
+
+    @property
+    def pending(self) -> int:
+        return self.total - self.ended - self.running
+
+    @property
+    def ended(self) -> int:
+        return self.succeeded + self.failed + self.killed
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
+
+
+@dataclass(frozen=True, slots=True)
+class FanOutState:
+    job: Job
+    round: int = 0
+    """How often its failures were opened again. Only successes outlast their round."""
+    counts: Counts = Counts()
+    root_result: str | None = None
+    root_error: str | None = None
+    refusal: str | None = None
+    """Why the whole fan-out was given up."""
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Subtasks of one chunk that travel as one Ray task."""
+
+    number: int
+    chunk: Chunk
+    mask: Mask
+    tally: Tally
+    threads: int
+    last_try: bool
+    """Whether a failure is final. Only final outcomes go into the ledger."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """What became of a batch's subtasks since its last report."""
+
+    succeeded: Mask = 0
+    failed: Mask = 0
+    killed: Mask = 0
+    to_retry: Mask = 0
+    returned: Mask = 0
+    """Handed back without being started."""
+    running: Mapping[int, float] = field(default_factory=dict)
+    """When each subtask that is under way began, by its position in the chunk."""
+    children: tuple[Chunk, ...] = ()
+    seconds_each: float | None = None
+    root_text: str | None = None
+    """The root's result or error, which has no row."""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """One Parquet file of the ledger."""
+
+    key: str
+    round: int
+    rows: int
+    succeeded: int
+    first_id: int
+    last_id: int

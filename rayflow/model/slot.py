@@ -1,0 +1,87 @@
+"""A coordinator's record: a slot for each nominal time, and how far the whole has come."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from rayflow.model.status import RunStatus
+
+
+class SlotStatus(StrEnum):
+    WAITING = "WAITING"
+    READY = "READY"
+    """It has its data, and waits for its turn."""
+    RUNNING = "RUNNING"
+    SUCCEEDED = "SUCCEEDED"
+    KILLED = "KILLED"
+    FAILED = "FAILED"
+    TIMEDOUT = "TIMEDOUT"
+    SKIPPED = "SKIPPED"
+    IGNORED = "IGNORED"
+    """It went wrong, and a user has said that it does not count."""
+
+    @property
+    def ended(self) -> bool:
+        return self not in (self.WAITING, self.READY, self.RUNNING)
+
+    @property
+    def went_wrong(self) -> bool:
+        return self in (self.KILLED, self.FAILED, self.TIMEDOUT)
+
+
+class Cause(StrEnum):
+    """What asked for a slot's latest start."""
+
+    CLOCK = "clock"
+    RERUN = "rerun"
+    BACKFILL = "backfill"
+    TRIGGER = "trigger"
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    number: int
+    nominal_time: datetime
+    status: SlotStatus = SlotStatus.WAITING
+    cause: Cause = Cause.CLOCK
+    triggered: bool = False
+    """Whether a trigger made it. Then it stands for no time of the timetable, and waits for no data."""
+    since: datetime | None = None
+    """When it began to wait for data. None: it was asked for, and queues behind the throttle."""
+    created_at: datetime | None = None
+    """What `coord:actualTime` gives, and where `coord:latest` counts back from."""
+    count: int = 1
+    """A skipped range is one record, which stands for this many numbers and times."""
+    last_time: datetime | None = None
+    """The last time of a skipped range."""
+    missing: tuple[str, ...] = ()
+    inputs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The instances that it was found ready with."""
+    run_id: str | None = None
+    only_failed: bool = False
+    """Whether its next start reruns what failed in `run_id`, in place of a whole run."""
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    cursor: datetime | None
+    """Every nominal time before it has a slot. None: a fixed delay waits for its run to end."""
+    status: RunStatus = RunStatus.PREP
+    numbers: int = 0
+    """How many slot numbers are given out."""
+    tally: Mapping[SlotStatus, int] = field(default_factory=dict)
+    """How many slots have each status."""
+    suspended: bool = False
+    killed: bool = False
+    pause_at: datetime | None = None
+    """No slot is made for this time or a later one."""
+    kick_off: datetime | None = None
+    """No slot is made before this moment."""
+
+    @property
+    def open_slots(self) -> int:
+        return sum(count for status, count in self.tally.items() if not status.ended)
