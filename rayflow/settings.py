@@ -1,0 +1,109 @@
+"""Settings. A flag beats a `RAYFLOW_*` variable, which beats `rayflow.toml`."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+
+from rayflow.files.mounts import parse_mounts
+from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.site import Site
+from rayflow.model.units import parse_duration
+
+FILE_NAME = "rayflow.toml"
+
+
+def _mounts(value: Any) -> dict[str, str]:
+    if isinstance(value, str):
+        value = [part for part in value.replace("\n", ",").split(",") if part.strip()]
+    return parse_mounts(
+        [f"{source}={to}" for source, to in value.items()] if isinstance(value, dict) else value
+    )
+
+
+def _absolute(path: Path) -> Path:
+    return path.expanduser().absolute()
+
+
+Seconds = Annotated[float, BeforeValidator(parse_duration)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="RAYFLOW_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True, extra="ignore"
+    )
+
+    home: Annotated[Path, AfterValidator(_absolute)] = Path("~/.rayflow")
+    database_url: str | None = Field(None, repr=False)
+    storage_url: str | None = None
+    ray_address: str | None = None
+    url: str | None = None
+    token: str | None = Field(None, repr=False)
+    mounts: Annotated[dict[str, str], NoDecode, BeforeValidator(_mounts)] = {}
+    cpus: int | None = Field(None, ge=1)
+    """CPUs of the embedded Ray. All of the machine's by default."""
+    light_actions: int = Field(16, ge=1, le=10_000)
+    """How many actions that need no CPU may run at once on a node. Each has a worker process."""
+    active_runs: int = Field(64, ge=1)
+    """How many top-level runs a gateway's runner takes on at once. The rest queue."""
+    lease: Seconds = Field(30.0, ge=2)
+    """How long a silent owner keeps its runs, and how long work goes on without hearing from it."""
+    site: Site = Field(Site(), repr=False)
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.home / 'rayflow.db'}"
+
+    @property
+    def storage(self) -> str:
+        location = self.storage_url or str(self.home / "storage")
+        return location if "://" in location else str(_absolute(Path(location)))
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, *_: Any, **sources: Any) -> Any:
+        """Only `load` reads the environment, so settings that were sent to another process stay as sent."""
+        return (sources["init_settings"],)
+
+    @classmethod
+    def load(cls, **flags: Any) -> "Settings":
+        """Reads `rayflow.toml` from the home folder, then the working folder; then variables and flags."""
+        from pydantic_settings import EnvSettingsSource
+
+        given = {name: value for name, value in flags.items() if value not in (None, [], ())}
+        try:
+            variables = {"ray_address": os.environ.get("RAY_ADDRESS") or None, **EnvSettingsSource(cls)()}
+        except SettingsError as error:
+            raise InputError(f"a RAYFLOW_* variable is malformed: {error}") from None
+        layers = [_read(Path(FILE_NAME)), {k: v for k, v in variables.items() if v is not None}, given]
+        home = Path(_merged(layers).get("home", cls.model_fields["home"].default)).expanduser()
+        try:
+            return cls(**_merged([_read(home / FILE_NAME), *layers]))
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            raise InputError(f"bad setting {'; '.join(faults).replace('Value error, ', '')}") from None
+
+
+def _merged(layers: list[dict[str, Any]]) -> dict[str, Any]:
+    """A later layer wins. Mounts and tables add up, entry by entry."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for name, value in layer.items():
+            value = _mounts(value) if name == "mounts" else value
+            both_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)
+            merged[name] = _merged([merged[name], value]) if both_tables else value
+    return merged
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+    for name in table.keys() - Settings.model_fields.keys():
+        raise InputError(f"{path}: there is no setting '{name}'{did_you_mean(name, Settings.model_fields)}")
+    return table

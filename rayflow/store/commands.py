@@ -1,0 +1,74 @@
+"""Commands for a run's owner. A row outlives any crash, and stays as the record of who asked for what."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.store.tables import commands, runs
+
+
+class Verb(StrEnum):
+    KILL = "kill"
+    SUSPEND = "suspend"
+    RESUME = "resume"
+    RERUN = "rerun"
+    STOP_SUBTASK = "stop-subtask"
+    STACK = "stack"
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    id: int
+    run_id: str
+    verb: str
+    arguments: Mapping[str, Any]
+    user: str
+    created_at: float
+    done: bool
+    reply: Any
+
+
+_ALL = sa.select(*(commands.c[name] for name in Command.__slots__)).order_by(commands.c.id)
+_PENDING = _ALL.where(commands.c.done == sa.false())
+_FOR_OWNER = _PENDING.where(
+    sa.exists().where(runs.c.id == commands.c.run_id, runs.c.owner == sa.bindparam("owner"))
+)
+
+
+def add(
+    connection: sa.Connection, run_id: str, verb: Verb, *, user: str, done: bool = False, **arguments: Any
+) -> int:
+    insert = commands.insert().values(
+        run_id=run_id, verb=verb, arguments=arguments, user=user, created_at=time.time(), done=done
+    )
+    return int(connection.execute(insert.returning(commands.c.id)).scalar_one())
+
+
+def get(connection: sa.Connection, command_id: int) -> Command:
+    return Command(*connection.execute(_ALL.where(commands.c.id == command_id)).one())
+
+
+def history(connection: sa.Connection, run_id: str) -> list[Command]:
+    return [Command(*row) for row in connection.execute(_ALL.where(commands.c.run_id == run_id))]
+
+
+def pending(connection: sa.Connection, run_ids: Collection[str]) -> list[Command]:
+    return [Command(*row) for row in connection.execute(_PENDING.where(commands.c.run_id.in_(run_ids)))]
+
+
+def pending_for(connection: sa.Connection, owner: str) -> list[Command]:
+    return [Command(*row) for row in connection.execute(_FOR_OWNER, {"owner": owner})]
+
+
+def finish(connection: sa.Connection, command_id: int, reply: Any = None) -> None:
+    connection.execute(commands.update().where(commands.c.id == command_id).values(done=True, reply=reply))
+
+
+def discard_pending(connection: sa.Connection, run_id: str) -> None:
+    """What came too late for one pass of a run must not strike the next."""
+    waiting = commands.update().where(commands.c.run_id == run_id, commands.c.done == sa.false())
+    connection.execute(waiting.values(done=True))

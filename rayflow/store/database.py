@@ -1,0 +1,101 @@
+"""The connection to SQLite or PostgreSQL, and its two kinds of transaction."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from rayflow.model.errors import InputError, RayflowError
+
+_BUSY_SECONDS = 60
+
+
+class StoreUnavailableError(RayflowError):
+    """The database cannot be reached or written to now. The same request may succeed later."""
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = sa.make_url(url)
+        except sa.exc.ArgumentError:
+            raise InputError("the database URL is malformed; write postgresql://user@host/name") from None
+        self.is_sqlite = parsed.get_backend_name() == "sqlite"
+        self.name = parsed.database if self.is_sqlite else parsed.render_as_string(hide_password=True)
+        self._engine = _sqlite(parsed) if self.is_sqlite else _postgresql(parsed)
+        # SQLite's own wait for its one write lock is a sleep-and-poll; threads do better to queue here.
+        self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that is durable once the block ends. On SQLite it holds the write lock throughout."""
+        with self._turn, self._transaction("BEGIN IMMEDIATE", None) as connection:
+            yield connection
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that sees the database as of one moment."""
+        return self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+
+    @contextmanager
+    def _transaction(self, on_sqlite: str, on_postgresql: str | None) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                if opening := on_sqlite if self.is_sqlite else on_postgresql:
+                    connection.exec_driver_sql(opening)
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
+            raise StoreUnavailableError(f"the database {self.name} is unavailable: {error.orig}") from error
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _sqlite(url: sa.URL) -> sa.Engine:
+    # With no isolation level the driver begins nothing by itself, and leaves the kind of BEGIN to us.
+    arguments = {"timeout": _BUSY_SECONDS, "isolation_level": None}
+    engine = sa.create_engine(url, connect_args=arguments, max_overflow=-1)
+
+    @sa.event.listens_for(engine, "connect")
+    def make_durable(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute("PRAGMA synchronous=FULL")
+        connection.execute("PRAGMA foreign_keys=ON")
+
+    return engine
+
+
+def _postgresql(url: sa.URL) -> sa.Engine:
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise InputError(f"the database must be PostgreSQL or SQLite, not {url.get_backend_name()}")
+    # A paused process must not keep its row locks from whoever takes over its work.
+    arguments = {"connect_timeout": 10, "options": "-c idle_in_transaction_session_timeout=20s"}
+    try:
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"), connect_args=arguments, pool_pre_ping=True
+        )
+    except ImportError:
+        raise InputError("PostgreSQL needs its driver: pip install 'psycopg[binary]'") from None
+
+
+def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
+    """Seconds since the epoch by the database's clock, the one clock that every host agrees on."""
+    if connection.dialect.name == "sqlite":
+        return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
+    return sa.literal_column("CAST(extract(epoch FROM clock_timestamp()) AS double precision)", sa.Double)
+
+
+def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Inserts or replaces by primary key, so a commit whose fate is unknown can be repeated."""
+    if rows:
+        connection.execute(_upsert(connection.dialect.name, table, tuple(rows[0])), rows)
+
+
+@cache
+def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Executable:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    changes = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)

@@ -1,0 +1,95 @@
+"""The SQL side of a fan-out: its counts, its frontier and the names of its ledger's files."""
+
+import base64
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+
+import sqlalchemy as sa
+
+from rayflow.model.fanout import ChunkState, FanOutState, Mask, Segment
+from rayflow.store.database import upsert
+from rayflow.store.tables import chunks, fan_outs, segments
+
+Running = Mapping[int, tuple[str, str, float]]
+"""The node, host and start of each subtask known to be under way, by id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """One commit. The frontier and the ledger change together, so a subtask is always in exactly one."""
+
+    state: FanOutState
+    chunks: Sequence[ChunkState] = ()
+    running: Running = field(default_factory=dict)
+    added: Sequence[Segment] = ()
+    replaced: Sequence[Segment] = ()
+
+
+def save(connection: sa.Connection, run_id: str, node: str, checkpoint: Checkpoint) -> None:
+    of = {"run_id": run_id, "node": node}
+    upsert(connection, fan_outs, [{**of, "state": checkpoint.state, "running": dict(checkpoint.running)}])
+    rows = [
+        {
+            **of,
+            "key": state.chunk.key,
+            "chunk": state.chunk,
+            "open": [(tally, _pack(mask)) for tally, mask in state.open.items()],
+            "failed": {attempts: _pack(mask) for attempts, mask in state.failed.items()},
+        }
+        for state in checkpoint.chunks
+        if state.open or state.failed
+    ]
+    upsert(connection, chunks, rows)
+    upsert(connection, segments, [{**of, **asdict(segment)} for segment in checkpoint.added])
+    finished = [state.chunk.key for state in checkpoint.chunks if not (state.open or state.failed)]
+    for table, keys in ((chunks, finished), (segments, [segment.key for segment in checkpoint.replaced])):
+        if keys:
+            connection.execute(table.delete().where(_of(table, run_id, node), table.c.key.in_(keys)))
+
+
+def states_of(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, dict[str, FanOutState]]:
+    """By run, then by node."""
+    query = sa.select(fan_outs.c.run_id, fan_outs.c.node, fan_outs.c.state)
+    states: dict[str, dict[str, FanOutState]] = defaultdict(dict)
+    for run_id, node, state in connection.execute(query.where(fan_outs.c.run_id.in_(run_ids))):
+        states[run_id][node] = state
+    return states
+
+
+def load(connection: sa.Connection, run_id: str, node: str) -> Checkpoint | None:
+    """Everything, as if it had been saved in one commit."""
+    row = connection.execute(sa.select(fan_outs).where(_of(fan_outs, run_id, node))).one_or_none()
+    if row is None:
+        return None
+    frontier = [
+        ChunkState(
+            found.chunk,
+            {tally: _unpack(mask) for tally, mask in found.open},
+            {attempts: _unpack(mask) for attempts, mask in found.failed.items()},
+        )
+        for found in connection.execute(sa.select(chunks).where(_of(chunks, run_id, node)))
+    ]
+    query = sa.select(*(segments.c[name] for name in Segment.__slots__)).where(_of(segments, run_id, node))
+    ledger = [Segment(*found) for found in connection.execute(query.order_by(segments.c.first_id))]
+    return Checkpoint(row.state, frontier, row.running, ledger)
+
+
+def forget(connection: sa.Connection, run_id: str, node: str) -> None:
+    connection.execute(fan_outs.delete().where(_of(fan_outs, run_id, node)))
+
+
+def _of(table: sa.Table, run_id: str, node: str) -> sa.ColumnElement[bool]:
+    return sa.and_(table.c.run_id == run_id, table.c.node == node)
+
+
+@lru_cache(maxsize=16)
+def _pack(mask: Mask) -> str:
+    return base64.b64encode(zlib.compress(mask.to_bytes((mask.bit_length() + 7) // 8, "little"))).decode()
+
+
+@lru_cache(maxsize=16)
+def _unpack(text: str) -> Mask:
+    return int.from_bytes(zlib.decompress(base64.b64decode(text)), "little")

@@ -1,0 +1,122 @@
+"""The ledger: the final record of every subtask, in Parquet files that are written once."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from secrets import token_hex
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rayflow.model.fanout import Chunk, Segment
+from rayflow.model.status import SubtaskStatus
+from rayflow.store.columns import LABELS, REPEATED_TEXT, read_parquet, repeated, to_parquet
+from rayflow.store.storage import Storage
+
+SCHEMA = pa.schema(
+    {
+        "id": pa.int64(),
+        "parent_id": pa.int64(),
+        "name": REPEATED_TEXT,
+        "status": REPEATED_TEXT,
+        "task": pa.string(),
+        "labels": LABELS,
+        "result": pa.string(),
+        "error": pa.string(),
+        "traceback": pa.string(),
+        "log": pa.string(),
+        "attempts": pa.int32(),
+        "node": REPEATED_TEXT,
+        "host": REPEATED_TEXT,
+        "started_at": pa.timestamp("us", "UTC"),
+        "duration_us": pa.int64(),
+    }
+)
+SEGMENT_ROWS = 250_000
+SEGMENT_BYTES = 48 * 2**20
+
+
+def rows(
+    chunk: Chunk,
+    payloads: pa.Table,
+    positions: npt.NDArray[np.intp],
+    attempts: int,
+    columns: Mapping[str, pa.Array | str | None],
+) -> pa.Table:
+    """The records of some of a chunk's subtasks. A text stands for all rows, and what is left out is null."""
+    size = len(positions)
+    known = payloads.select(["parent_id", "task", "labels"])
+    is_one_stretch = size and positions[-1] - positions[0] == size - 1
+    known = known.slice(positions[0], size) if is_one_stretch else known.take(positions)
+    given = {
+        "id": positions + chunk.first_id,
+        "name": chunk.name,
+        "attempts": np.full(size, attempts, np.int32),
+        **dict(zip(known.column_names, known.columns, strict=True)),
+        **columns,
+    }
+    arrays = []
+    for field in SCHEMA:
+        column = given.get(field.name)
+        if column is None:
+            column = pa.nulls(size, field.type)
+        elif isinstance(column, str):
+            column = repeated(column, size).cast(field.type)
+        arrays.append(column)
+    return pa.table(arrays, schema=SCHEMA)
+
+
+def has_status(table: pa.Table, *statuses: str) -> pa.ChunkedArray:
+    return pc.is_in(table["status"], pa.array(statuses, pa.string()))
+
+
+def write_segment(storage: Storage, folder: str, round_: int, tables: Iterable[pa.Table]) -> Segment:
+    table = pa.concat_tables(tables).unify_dictionaries()
+    ids = pc.min_max(table["id"]).as_py()
+    segment = Segment(
+        key=f"{folder}/ledger/{token_hex(8)}.parquet",
+        round=round_,
+        rows=len(table),
+        succeeded=pc.sum(has_status(table, SubtaskStatus.SUCCEEDED)).as_py(),
+        first_id=ids["min"],
+        last_id=ids["max"],
+    )
+    storage.write(segment.key, to_parquet(table))
+    return segment
+
+
+def read_segment(storage: Storage, segment: Segment, round_: int, columns: Sequence[str]) -> pa.Table:
+    """Its rows that still stand in that round: every failure of an earlier one was opened again."""
+    if segment.round == round_ or segment.succeeded == segment.rows:
+        return read_parquet(storage.read(segment.key), columns)
+    table = read_parquet(storage.read(segment.key), list({*columns, "status"}))
+    return table.filter(has_status(table, SubtaskStatus.SUCCEEDED)).select(columns)
+
+
+def in_id_order(
+    storage: Storage, segments: Iterable[Segment], round_: int, columns: Sequence[str]
+) -> Iterator[pa.Table]:
+    """Every standing row, by id, which must be among the columns."""
+    return merge_by_id((s.first_id, partial(read_segment, storage, s, round_, columns)) for s in segments)
+
+
+def merge_by_id(sources: Iterable[tuple[int, Callable[[], pa.Table]]]) -> Iterator[pa.Table]:
+    """Merges tables, given the lowest id that each can hold. Each is read only once its ids are due."""
+    ordered = sorted(sources, key=lambda source: source[0])
+    held: list[pa.Table] = []
+    for number, (_, read) in enumerate(ordered):
+        if len(table := read()):
+            held.append(_sorted(table))
+        bound = ordered[number + 1][0] if number + 1 < len(ordered) else np.iinfo(np.int64).max
+        cuts = [int(np.searchsorted(table["id"].to_numpy(), bound)) for table in held]
+        if due := [table[:cut] for table, cut in zip(held, cuts, strict=True) if cut]:
+            yield _sorted(pa.concat_tables(due))
+        # `take` copies a small rest, where a slice would keep its whole segment in memory.
+        held = [t.take(np.arange(cut, len(t))) if cut else t for t, cut in zip(held, cuts, strict=True)]
+        held = [table for table in held if len(table)]
+
+
+def _sorted(table: pa.Table) -> pa.Table:
+    ids = table["id"].to_numpy()
+    return table if (ids[1:] >= ids[:-1]).all() else table.take(np.argsort(ids, kind="stable"))

@@ -1,0 +1,1 @@
+"""Numbered Alembic revisions. A released one is never edited."""

@@ -1,0 +1,96 @@
+"""Leases. A run's owner is a process with a row here, and its runs are orphans once that row is gone."""
+
+import os
+import secrets
+import socket
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+import sqlalchemy as sa
+
+from rayflow.store.database import Database, clock
+from rayflow.store.tables import owners, runs
+
+
+def register(connection: sa.Connection, seconds: float, *, is_runner: bool) -> str:
+    owner = secrets.token_hex(8)
+    connection.execute(
+        owners.insert().values(
+            id=owner,
+            machine=_machine(),
+            pid=os.getpid(),
+            born=_born(psutil.Process()),
+            is_runner=is_runner,
+            expires_at=clock(connection) + seconds,
+        )
+    )
+    return owner
+
+
+def renew(connection: sa.Connection, owner: str, seconds: float) -> bool:
+    """False once the lease was revoked. One that merely ran out, with nobody taking over, is renewed."""
+    renewal = owners.update().where(owners.c.id == owner).values(expires_at=clock(connection) + seconds)
+    return connection.execute(renewal).rowcount == 1
+
+
+def resign(connection: sa.Connection, owner: str) -> None:
+    connection.execute(owners.delete().where(owners.c.id == owner))
+    connection.execute(
+        runs.update().where(runs.c.ended_at.is_(None), runs.c.owner == owner).values(owner=None)
+    )
+
+
+def living(connection: sa.Connection) -> set[str]:
+    return {row.id for row in _all(connection) if not _is_dead(row)}
+
+
+def revoke_dead(database: Database) -> None:
+    """Frees the runs of every owner whose process is gone or whose lease ran out."""
+    with database.read() as connection:
+        dead = [row for row in _all(connection) if _is_dead(row)]
+    for row in dead:
+        # First, because a runner that was paused in mid-commit holds SQLite's write lock.
+        if row.is_runner and row.pid != os.getpid() and (process := _process(row)):
+            with suppress(psutil.Error):
+                process.kill()
+        with database.write() as connection:
+            unchanged = sa.select(owners.c.id).where(
+                owners.c.id == row.id, owners.c.expires_at == row.expires_at
+            )
+            if connection.scalar(unchanged.with_for_update()):
+                resign(connection, row.id)
+
+
+def _all(connection: sa.Connection) -> list[sa.Row[Any]]:
+    return list(
+        connection.execute(sa.select(owners, (owners.c.expires_at < clock(connection)).label("expired")))
+    )
+
+
+def _is_dead(row: sa.Row[Any]) -> bool:
+    return bool(row.expired) or (row.machine == _machine() and _process(row) is None)
+
+
+def _process(row: sa.Row[Any]) -> psutil.Process | None:
+    """The owner's process, if it is alive on this machine and its id has not passed to another."""
+    with suppress(psutil.NoSuchProcess):
+        if row.machine == _machine():
+            process = psutil.Process(row.pid)
+            if abs(_born(process) - row.born) < 1.5 and process.status() != psutil.STATUS_ZOMBIE:
+                return process
+    return None
+
+
+def _born(process: psutil.Process) -> float:
+    """Seconds after boot, which setting the clock does not change."""
+    return process.create_time() - psutil.boot_time()
+
+
+@cache
+def _machine() -> str:
+    """Names the space in which process ids mean the same. Containers can share a host name and not that."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{socket.gethostname()} {namespace.readlink() if namespace.is_symlink() else ''}".strip()

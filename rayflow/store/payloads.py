@@ -1,0 +1,77 @@
+"""Chunk files: the payloads of subtasks, with what a listing shows of each before it has run.
+
+A chunk is Parquet with a row per subtask. Payloads are pickled a page at a time, since one call for a
+thousand costs far less than a thousand calls, and the pickle sits in the page's first row.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from secrets import token_hex
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from rayflow.model.fanout import Chunk, Mask, Pin
+from rayflow.store.columns import LABELS, read_parquet, texts, to_parquet
+from rayflow.store.storage import Storage
+
+TEXT_LIMIT = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """Consecutive children of one parent."""
+
+    parent_id: int
+    place: int
+    """A hash of the path from the root to the parent. With `first_index` it places each child in the tree."""
+    first_index: int
+    pickled: bytes
+    texts: list[str]
+    labels: list[Mapping[str, str]] | None = None
+
+
+def write_chunk(
+    storage: Storage, folder: str, name: str, depth: int, pages: Sequence[Page], pin: Pin | None = None
+) -> Chunk:
+    sizes = np.array([len(page.texts) for page in pages])
+    starts, total = np.cumsum(sizes) - sizes, int(sizes.sum())
+    page_of_row = np.full(total, -1)
+    page_of_row[starts] = np.arange(len(pages))
+    labels = pa.nulls(total, LABELS)
+    if any(page.labels for page in pages):
+        labels = pa.array(chain.from_iterable(p.labels or [None] * len(p.texts) for p in pages), LABELS)
+    table = pa.table(
+        {
+            "parent_id": np.repeat([page.parent_id for page in pages], sizes),
+            "place": np.repeat([page.place for page in pages], sizes),
+            "index": np.arange(total) + np.repeat([page.first_index for page in pages] - starts, sizes),
+            "task": texts(list(chain.from_iterable(page.texts for page in pages))),
+            "labels": labels,
+            "page": pa.array([page.pickled for page in pages], pa.large_binary()).take(
+                pa.array(page_of_row, mask=page_of_row < 0)
+            ),
+        }
+    )
+    chunk = Chunk(f"{folder}/payloads/{token_hex(8)}.parquet", name, depth, total, pin)
+    storage.write(chunk.key, to_parquet(table))
+    return chunk
+
+
+def read_chunk(storage: Storage, key: str, columns: Sequence[str] | None = None) -> pa.Table:
+    return read_parquet(storage.read(key), columns).combine_chunks()
+
+
+def positions_in(mask: Mask) -> npt.NDArray[np.intp]:
+    packed = np.frombuffer(mask.to_bytes((mask.bit_length() + 7) // 8, "little"), np.uint8)
+    return np.flatnonzero(np.unpackbits(packed, bitorder="little"))
+
+
+def mask_of(positions: npt.NDArray[np.intp]) -> Mask:
+    if not len(positions):
+        return 0
+    bits = np.zeros(positions.max() + 1, np.bool_)
+    bits[positions] = True
+    return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")

@@ -1,0 +1,209 @@
+"""Reading and writing runs. Every function works inside its caller's transaction."""
+
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.model.errors import InputError, NotFoundError, RayflowError
+from rayflow.model.run import NodeRecord, RunSpec, RunState
+from rayflow.store.database import upsert
+from rayflow.store.tables import counters, nodes, runs, specs
+
+
+class LeaseLostError(RayflowError):
+    """The run has passed to another owner."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    run_id: str
+    owner: str
+    epoch: int
+
+
+@dataclass(frozen=True, slots=True)
+class RunRow:
+    id: str
+    serial: int
+    name: str
+    user: str
+    created_at: float
+    nominal_time: float
+    parent_id: str | None
+    root_id: str
+    number: int
+    held: bool
+    owner: str | None
+    epoch: int
+    state: RunState
+    waiting_for: tuple[str, ...] | None
+
+    @property
+    def lease(self) -> Lease:
+        return Lease(self.id, self.owner or "", self.epoch)
+
+
+ROWS = sa.select(*(runs.c[name] for name in RunRow.__slots__))
+_NEXT_SERIAL = (
+    counters.update().where(counters.c.name == "serial").values(value=counters.c.value + 1)
+).returning(counters.c.value)
+_FENCE = (
+    runs.update()
+    .where(runs.c.id == sa.bindparam("run"), runs.c.owner == sa.bindparam("holder"))
+    .where(runs.c.epoch == sa.bindparam("held_since"))
+    .values(epoch=runs.c.epoch)
+)
+_UPDATE = runs.update().where(runs.c.id == sa.bindparam("run"))
+
+
+def new_id(connection: sa.Connection, kind: str = "W") -> str:
+    """An id as Oozie's clients expect it. Its leading serial number alone is enough to name the run."""
+    serial = connection.scalar(_NEXT_SERIAL)
+    return f"{serial:07}-{datetime.now(UTC).strftime('%y%m%d%H%M%S%f')[:-3]}-rayflow-{kind}"
+
+
+def create(
+    connection: sa.Connection,
+    run_id: str,
+    spec: RunSpec,
+    *,
+    user: str,
+    owner: str | None = None,
+    parent_id: str | None = None,
+    root_id: str | None = None,
+    held: bool = False,
+) -> RunRow:
+    """With no owner, the run queues for a gateway's runner, unless it is held."""
+    row = RunRow(
+        id=run_id,
+        serial=int(run_id.partition("-")[0]),
+        name=spec.workflow.name,
+        user=user,
+        created_at=time.time(),
+        nominal_time=spec.nominal_time.timestamp(),
+        parent_id=parent_id,
+        root_id=root_id or run_id,
+        number=0,
+        held=held,
+        owner=owner,
+        epoch=0,
+        state=RunState(),
+        waiting_for=None,
+    )
+    values = {name: getattr(row, name) for name in RunRow.__slots__}
+    connection.execute(runs.insert(), {**values, "status": row.state.status})
+    connection.execute(specs.insert(), {"run_id": run_id, "spec": spec})
+    return row
+
+
+def select(connection: sa.Connection, query: sa.Select[Any]) -> list[RunRow]:
+    """Runs a query built on `ROWS`."""
+    return [RunRow(*row) for row in connection.execute(query)]
+
+
+def get(connection: sa.Connection, run_id: str, *, lock: bool = False) -> RunRow:
+    query = ROWS.where(runs.c.id == run_id)
+    if rows := select(connection, query.with_for_update() if lock else query):
+        return rows[0]
+    raise NotFoundError(f"there is no run {run_id}")
+
+
+def ids_starting(connection: sa.Connection, prefix: str, table: sa.Table = runs) -> list[str]:
+    """Up to three ids with that prefix."""
+    serial, dash, _ = prefix.partition("-")
+    query = sa.select(table.c.id).where(table.c.id.startswith(prefix, autoescape=True))
+    if not serial.isascii() or not serial.isdigit() or not prefix.isprintable():
+        return []
+    if table is runs and len(serial) < 18 and (dash or len(serial) >= 7):
+        query = query.where(runs.c.serial == int(serial))  # Neither database serves LIKE from the index.
+    return list(connection.scalars(query.limit(3)))
+
+
+def the_only(prefix: str, ids: list[str]) -> str:
+    if not ids:
+        raise NotFoundError(f"there is no run {prefix!r}; `rayflow runs` lists them")
+    if len(ids) > 1:
+        raise InputError(f"{prefix!r} fits more than one run, such as {ids[0]} and {ids[1]}")
+    return ids[0]
+
+
+def spec_of(connection: sa.Connection, run_id: str) -> RunSpec:
+    spec: RunSpec = connection.execute(sa.select(specs.c.spec).where(specs.c.run_id == run_id)).scalar_one()
+    return spec
+
+
+def records_of(connection: sa.Connection, run_id: str) -> list[NodeRecord]:
+    """In order of start. Those that never started come last."""
+    records = connection.scalars(sa.select(nodes.c.record).where(nodes.c.run_id == run_id))
+    return sorted(records, key=lambda record: (record.started_at is None, record.started_at, record.name))
+
+
+def update(connection: sa.Connection, run_id: str, **columns: Any) -> None:
+    connection.execute(_UPDATE, {"run": run_id, **columns})
+
+
+def save_state(connection: sa.Connection, run_id: str, state: RunState) -> None:
+    """Every change of a run's status passes through here."""
+    update(connection, run_id, state=state, status=state.status, ended_at=state.ended_at)
+
+
+def save_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
+    """Every change of an action's status passes through here."""
+    latest = {record.name: record for record in records}
+    upsert(connection, nodes, [{"run_id": run_id, "name": n, "record": r} for n, r in latest.items()])
+
+
+def fence(connection: sa.Connection, lease: Lease) -> None:
+    """Checks the lease, and locks the run's row so that it still holds at the commit."""
+    held = {"run": lease.run_id, "holder": lease.owner, "held_since": lease.epoch}
+    if connection.execute(_FENCE, held).rowcount != 1:
+        raise LeaseLostError(f"{lease.run_id} has another owner now")
+
+
+def orphans(connection: sa.Connection, limit: int) -> list[str]:
+    """The oldest unfinished top-level runs that nobody owns or holds."""
+    query = sa.select(runs.c.id).where(
+        runs.c.ended_at.is_(None),
+        runs.c.owner.is_(None),
+        runs.c.held == sa.false(),
+        runs.c.root_id == runs.c.id,
+    )
+    return list(connection.scalars(query.order_by(runs.c.serial).limit(limit)))
+
+
+def claim(
+    connection: sa.Connection, root_ids: Collection[str], owner: str, holder: str | None
+) -> list[RunRow]:
+    """Takes unfinished runs, and their sub-workflows, from nobody or from the `holder` who submitted them."""
+    free = runs.c.owner.is_(None) | (runs.c.owner == holder)
+    roots = sa.select(runs.c.id).where(runs.c.id.in_(root_ids), runs.c.ended_at.is_(None), free)
+    taken = list(connection.scalars(roots.order_by(runs.c.serial).with_for_update()))
+    if not taken:
+        return []
+    family = sa.and_(runs.c.root_id.in_(taken), runs.c.ended_at.is_(None))
+    connection.execute(runs.update().where(family).values(owner=owner, epoch=runs.c.epoch + 1, held=False))
+    return select(connection, ROWS.where(family).order_by(runs.c.serial))
+
+
+def reopen(
+    connection: sa.Connection, row: RunRow, spec: RunSpec, *, owner: str | None, root_id: str
+) -> RunRow:
+    """Makes an ended run new again, under the same id."""
+    save_state(connection, row.id, RunState())
+    update(
+        connection,
+        row.id,
+        name=spec.workflow.name,
+        number=row.number + 1,
+        owner=owner,
+        epoch=row.epoch + 1,
+        root_id=root_id,
+        held=False,
+        waiting_for=None,
+    )
+    upsert(connection, specs, [{"run_id": row.id, "spec": spec}])
+    return get(connection, row.id)

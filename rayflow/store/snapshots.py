@@ -1,0 +1,118 @@
+"""Code snapshots: zip archives in storage, named by the hash of what is in them."""
+
+import hashlib
+import os
+import shutil
+import stat
+import tempfile
+import zipfile
+from collections.abc import Collection, Iterator, Mapping
+from io import BytesIO
+from pathlib import Path
+
+from rayflow.model.errors import InputError
+from rayflow.store.storage import Storage
+
+MAX_BYTES = 512 * 2**20
+MAX_FILES = 20_000
+IGNORE_FILE = ".rayflowignore"
+_ALWAYS_IGNORED = """
+    .git/ .hg/ .svn/ .rayflow/ __pycache__/ *.pyc .venv/ .tox/ node_modules/ .*_cache/ .ipynb_checkpoints/
+    .DS_Store .env .env.* .netrc .aws/ .ssh/ id_rsa id_ecdsa id_ed25519 rayflow.toml
+"""
+
+Contents = Mapping[str, Path | bytes]
+"""What goes in, by its path in the archive."""
+
+
+def folder_contents(folder: Path, *, without: Collection[Path] = ()) -> dict[str, Path]:
+    """A folder's files, less the ignored ones, virtual environments and the folders in `without`."""
+    contents: dict[str, Path] = {}
+    size = 0
+    for name, path in _walk(folder, {path.resolve() for path in without}):
+        contents[name] = path
+        size += path.stat().st_size
+        if size > MAX_BYTES or len(contents) > MAX_FILES:
+            limit = f"{MAX_BYTES // 2**20} MB" if size > MAX_BYTES else f"{MAX_FILES:,} files"
+            raise InputError(
+                f"{folder} holds more than {limit}, the most that a run's code may have (reached at {name}). "
+                f"Give the app a folder of its own, or list data in {folder / IGNORE_FILE}"
+            )
+    return contents
+
+
+def _walk(folder: Path, skipped: set[Path]) -> Iterator[tuple[str, Path]]:
+    from pathspec import GitIgnoreSpec
+
+    own = folder / IGNORE_FILE
+    rules = own.read_text(encoding="utf-8-sig").splitlines() if own.is_file() else []
+    ignored = GitIgnoreSpec.from_lines([*_ALWAYS_IGNORED.split(), *rules])
+    for top, folders, files in os.walk(folder, followlinks=True):
+        here = Path(top)
+        prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not ignored.match_file(f"{prefix}{name}/")
+            and (real := (here / name).resolve()) not in skipped
+            and not here.resolve().is_relative_to(real)  # A link to a folder above would never end.
+            and not (real / "pyvenv.cfg").exists()
+        ]
+        for name in sorted(files):
+            if not ignored.match_file(prefix + name) and (here / name).is_file():
+                yield prefix + name, here / name
+
+
+def save(storage: Storage, contents: Contents) -> str:
+    """Returns the snapshot's name. The same contents always give the same name, and are stored once."""
+    with tempfile.TemporaryFile() as buffer:
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, source in sorted(contents.items()):
+                _add(archive, name, source)
+        buffer.seek(0)
+        snapshot = hashlib.file_digest(buffer, "sha256").hexdigest()[:32]
+        try:
+            storage.read(key_of(snapshot), size=1)
+        except FileNotFoundError:
+            buffer.seek(0)
+            storage.upload(key_of(snapshot), buffer)
+    return snapshot
+
+
+def _add(archive: zipfile.ZipFile, name: str, source: Path | bytes) -> None:
+    entry = zipfile.ZipInfo(name)  # Its date is a constant, so that only the contents count.
+    is_program = isinstance(source, Path) and os.access(source, os.X_OK)
+    entry.external_attr = (stat.S_IFREG | (0o755 if is_program else 0o644)) << 16
+    try:
+        with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            with archive.open(entry, "w") as copy:
+                shutil.copyfileobj(file, copy)
+    except (PermissionError, UnicodeEncodeError) as error:
+        raise InputError(
+            f"cannot take {name!a} into the run's code ({error}); list it in {IGNORE_FILE}"
+        ) from None
+
+
+def unpack(storage: Storage, snapshot: str, cache: Path) -> Path:
+    """The snapshot as a folder under `cache`. Processes may race: the first whole copy wins."""
+    folder = cache / snapshot
+    if folder.is_dir():
+        return folder
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as staging, tempfile.TemporaryFile(dir=cache) as buffer:
+        while block := storage.read(key_of(snapshot), buffer.tell(), 16 * 2**20):
+            buffer.write(block)
+        (fresh := Path(staging, "code")).mkdir()
+        with zipfile.ZipFile(buffer) as archive:
+            for entry in archive.infolist():
+                Path(archive.extract(entry, fresh)).chmod(stat.S_IMODE(entry.external_attr >> 16))
+        try:
+            fresh.rename(folder)
+        except OSError:
+            if not folder.is_dir():
+                raise
+    return folder
+
+
+def key_of(snapshot: str) -> str:
+    return f"code/{snapshot}.zip"

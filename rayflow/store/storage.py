@@ -1,0 +1,178 @@
+"""Where rayflow keeps its own files: ledgers, payloads, logs, values and code. Keys are relative paths."""
+
+import os
+import shutil
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from secrets import token_hex
+from typing import IO, Any
+from urllib.parse import quote
+
+from rayflow.model.errors import InputError
+
+
+class Storage(ABC):
+    """What a worker may do with it. A missing key is a `FileNotFoundError`."""
+
+    @abstractmethod
+    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes: ...
+
+    @abstractmethod
+    def upload(self, key: str, source: IO[bytes]) -> None:
+        """The file is whole and durable when this returns, and never visible before."""
+
+    @abstractmethod
+    def append(self, key: str, data: bytes) -> None:
+        """Adds to a log. Read it with `read_log`."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None:
+        """Removes a file, or a folder with all in it. A missing one is fine."""
+
+    def write(self, key: str, data: bytes) -> None:
+        self.upload(key, BytesIO(data))
+
+
+class DirectStorage(Storage):
+    """Storage that this process can reach by itself."""
+
+    @abstractmethod
+    def exists(self, key: str) -> bool: ...
+
+    @abstractmethod
+    def log_size(self, key: str) -> int:
+        """Zero for a log that nothing was written to."""
+
+    @abstractmethod
+    def read_log(self, key: str, offset: int, size: int) -> bytes: ...
+
+
+class FolderStorage(DirectStorage):
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        with (self.root / key).open("rb") as file:
+            file.seek(offset)
+            return file.read(size)
+
+    def upload(self, key: str, source: IO[bytes]) -> None:
+        path = self.root / key
+        _make_folder(path.parent)
+        partial = path.with_name(f".{token_hex(8)}.partial")
+        try:
+            with partial.open("wb") as file:
+                shutil.copyfileobj(source, file, 2**20)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        _sync(path.parent)
+
+    def append(self, key: str, data: bytes) -> None:
+        path = self.root / key
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(data)
+
+    def delete(self, key: str) -> None:
+        path = self.root / key
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def exists(self, key: str) -> bool:
+        return (self.root / key).exists()
+
+    def log_size(self, key: str) -> int:
+        return (self.root / key).stat().st_size if self.exists(key) else 0
+
+    def read_log(self, key: str, offset: int, size: int) -> bytes:
+        return self.read(key, offset, size) if self.exists(key) else b""
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent)
+
+
+def _sync(folder: Path) -> None:
+    """A synced file can still vanish in a power cut unless the entry that names it is synced too."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class ObjectStorage(DirectStorage):
+    """Anything that fsspec reaches. Objects cannot grow, so a log is a folder of parts."""
+
+    def __init__(self, url: str) -> None:
+        import fsspec
+
+        try:
+            self._fs, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            raise InputError(f"cannot use {url} as storage: {error}") from None
+
+    def _path(self, key: str) -> str:
+        return f"{self._root.rstrip('/')}/{key}"
+
+    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        if not offset and size is None:
+            return bytes(self._fs.cat_file(self._path(key)))
+        with self._fs.open(self._path(key), "rb", cache_type="none") as file:
+            file.seek(offset)
+            return bytes(file.read(-1 if size is None else size))
+
+    def upload(self, key: str, source: IO[bytes]) -> None:
+        with self._fs.open(self._path(key), "wb") as file:
+            shutil.copyfileobj(source, file, 2**20)
+
+    def append(self, key: str, data: bytes) -> None:
+        self.write(f"{key}/{time.time_ns():020}-{token_hex(4)}", data)
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self._fs.rm(self._path(key), recursive=True)
+
+    def exists(self, key: str) -> bool:
+        return bool(self._fs.exists(self._path(key)))
+
+    def _parts(self, key: str) -> list[tuple[str, int]]:
+        found: dict[str, Any] = self._fs.find(self._path(key), detail=True)
+        return sorted((path, details["size"]) for path, details in found.items())
+
+    def log_size(self, key: str) -> int:
+        return sum(size for _, size in self._parts(key))
+
+    def read_log(self, key: str, offset: int, size: int) -> bytes:
+        data = bytearray()
+        for path, length in self._parts(key):
+            if offset < length and len(data) < size:
+                data += self._fs.cat_file(path)[offset:]
+            offset = max(0, offset - length)
+        return bytes(data[:size])
+
+
+def open_storage(url: str) -> DirectStorage:
+    path = url.removeprefix("file://")
+    return ObjectStorage(url) if "://" in path else FolderStorage(Path(path))
+
+
+def run_folder(run_id: str) -> str:
+    return f"runs/{run_id}"
+
+
+def node_folder(run_id: str, node: str) -> str:
+    return f"{run_folder(run_id)}/{quote(node, safe='').replace('.', '%2E')}"
+
+
+def log_key(run_id: str, node: str) -> str:
+    return f"{node_folder(run_id, node)}/log"
