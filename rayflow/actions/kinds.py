@@ -14,10 +14,20 @@ ENTRY_POINT_GROUP = "rayflow.actions"
 
 # Names, not modules: a worker imports only the kind that it runs.
 _MODULES = {
+    "email": "email",
     "fs": "fs",
+    "git": "git",
+    "hive": "hadoop.hive",
+    "hive2": "hadoop.hive2",
+    "java": "hadoop.java",
+    "map-reduce": "hadoop.mapreduce",
+    "pig": "hadoop.pig",
     "processor": "processor",
     "python": "python",
     "shell": "shell",
+    "spark": "hadoop.spark",
+    "sqoop": "hadoop.sqoop",
+    "ssh": "ssh",
     "sub-workflow": "subworkflow",
 }
 

@@ -2,11 +2,11 @@
 
 import os
 import re
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
+from rayflow.actions.clients import OWN_SCRIPTS
 from rayflow.actions.context import ActionContext
 from rayflow.actions.staging import private_folder
 
@@ -56,7 +56,7 @@ def launcher_option(ctx: ActionContext, name: str) -> str:
 def launcher_environment(ctx: ActionContext, configuration: Mapping[str, str]) -> dict[str, str]:
     """Writes the configuration, and gives the variables that every launched program gets."""
     # The worker's own scripts folder comes last, for a `python` or a client installed beside rayflow.
-    env = {"PATH": os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])}
+    env = {"PATH": os.pathsep.join([*os.get_exec_path(), str(OWN_SCRIPTS)])}
     older = [
         configuration.get(f"oozie.launcher.{name}", "")
         for name in ("mapred.child.env", "mapreduce.map.env", "yarn.app.mapreduce.am.env")

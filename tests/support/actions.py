@@ -1,6 +1,7 @@
 """Runs one action as a worker would, with no engine and no Ray."""
 
 import itertools
+import socket
 import threading
 from datetime import UTC, datetime
 
@@ -56,6 +57,16 @@ def eventually(condition, seconds=30):
             return result
         pause.wait(0.01)
     raise AssertionError("the condition never held")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Bench:

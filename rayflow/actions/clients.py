@@ -1,0 +1,50 @@
+"""Finding a tool's own client on this worker."""
+
+import os
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+from rayflow.model.errors import ActionError
+from rayflow.model.site import Site
+
+_HOMES = {
+    "beeline": ("HIVE_HOME", "SPARK_HOME"),
+    "hadoop": ("HADOOP_HOME",),
+    "hive": ("HIVE_HOME",),
+    "java": ("JAVA_HOME",),
+    "javac": ("JAVA_HOME",),
+    "pig": ("PIG_HOME",),
+    "spark-submit": ("SPARK_HOME",),
+    "sqoop": ("SQOOP_HOME",),
+    "yarn": ("HADOOP_HOME",),
+}
+
+OWN_SCRIPTS = Path(sys.executable).parent
+"""Where pip puts the programs of packages installed beside rayflow, such as pyspark's."""
+
+
+def locate(site: Site, program: str) -> str | None:
+    """By the setting if there is one; else by the tool's `*_HOME`, on the PATH, or beside rayflow."""
+    if configured := site.clients.get(program):
+        found = shutil.which(Path(configured).expanduser())
+    else:
+        homes = [f"{home}/bin" for name in _HOMES.get(program, ()) if (home := os.environ.get(name))]
+        found = shutil.which(program, path=os.pathsep.join([*homes, *os.get_exec_path(), str(OWN_SCRIPTS)]))
+    return str(Path(found).absolute()) if found else None
+
+
+def require(site: Site, program: str) -> str:
+    if found := locate(site, program):
+        return found
+    raise missing(site, program)
+
+
+def missing(site: Site, program: str) -> ActionError:
+    setting, host = f"clients.{program} in rayflow.toml", socket.gethostname()
+    if configured := site.clients.get(program):
+        return ActionError("JA018", f"{setting} is {configured}, which is not a usable {program} on {host}")
+    return ActionError(
+        "JA018", f"{program} is not installed on {host}; install it, or set {setting} to its path"
+    )

@@ -1,0 +1,155 @@
+"""What every Hadoop client's launch has in common."""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from rayflow.actions import clients
+from rayflow.actions.context import ActionContext
+from rayflow.actions.hadoop import mounts
+from rayflow.actions.launcher import action_configuration, launcher_environment
+from rayflow.actions.processes import GuardedProcess
+from rayflow.actions.programs import Finished, run_program
+from rayflow.actions.staging import file_errors, mend_script, prepare, private_folder, stage, stage_file
+from rayflow.files.uris import base_name
+from rayflow.model.errors import ActionError
+
+_SUBMITTED = re.compile(r"Submitted application (application_\d+_\d+)")
+_APPLICATION = re.compile(r"^\s*(application_\d+_\d+)", re.MULTILINE)
+_CAUSE = re.compile(r'(Exception in thread "main"|FAILED:|Error:|[\w.]+(Error|Exception):) ')
+
+
+class Launch:
+    """One attempt's working folder, configuration and environment. Find the client before making one."""
+
+    def __init__(self, ctx: ActionContext) -> None:
+        self.ctx = ctx
+        self.tag = f"oozie-{ctx.key}"
+        """Marks the attempt's YARN applications."""
+        self.applications: list[str] = []
+        self.staged = stage(ctx)
+        given = action_configuration(ctx)
+        given["mapreduce.job.tags"] = ",".join(filter(None, [given.get("mapreduce.job.tags"), self.tag]))
+        self.mount_properties = mounts.mount_properties(ctx.files)
+        if self.mount_properties:
+            given.pop("fs.default.name", None)
+        self.configuration = dict(zip(given, self.translate(given.values()), strict=True))
+        self.configuration |= self.mount_properties
+        self.env = launcher_environment(ctx, self.configuration)
+        self.extend_path("HADOOP_CLASSPATH", self.classpath)
+        self._cause: str | None = None
+
+    @property
+    def classpath(self) -> list[str]:
+        unpacked = [self.ctx.scratch / name for name in self.staged.archives if name.endswith(".jar")]
+        return [str(path) for path in (self.ctx.scratch, *self.staged.jars, *unpacked)]
+
+    @property
+    def archive_uris(self) -> list[str]:
+        return [f"{packed.as_uri()}#{name}" for name, packed in self.staged.archives.items()]
+
+    @property
+    def file_uris(self) -> list[str]:
+        """Those of the staged files that are not jars."""
+        return [path.as_uri() for path in self.staged.files if path.is_file() and path.suffix != ".jar"]
+
+    def translate(self, texts: Iterable[str]) -> list[str]:
+        with file_errors("JA009", "cannot follow a mount"):
+            return [mounts.translate(self.ctx.files, text) for text in texts]
+
+    def extend_path(self, variable: str, entries: Iterable[str]) -> None:
+        before = self.env.get(variable, os.environ.get(variable, ""))
+        self.env[variable] = os.pathsep.join(filter(None, [*entries, before]))
+
+    def script(self) -> Path:
+        """The action's `<script>`, or its `<query>`, as a file."""
+        body = self.ctx.body
+        if path := body.value("script"):
+            script = stage_file(self.ctx, path, self.ctx.scratch / base_name(path), tag="script")
+            mend_script(script)
+            return script
+        if query := body.find("query"):
+            return self.private_file("query.hql", f"{query.text}\n")
+        raise ActionError("INVALID_ARGUMENTS", f"a {body.tag} action needs a <script> or a <query>")
+
+    def private_file(self, name: str, text: str) -> Path:
+        path = private_folder(self.ctx) / name
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def parameters(self, flag: str) -> list[str]:
+        """Each `<param>`, after the client's flag for one."""
+        pairs = self.translate(self.ctx.body.values("param"))
+        for pair in pairs:
+            if pair.find("=") < 1:
+                raise ActionError("JA018", f"<param> must be NAME=value, not {pair!r}")
+        return [word for pair in pairs for word in (flag, pair)]
+
+    def arguments(self, *, refusing: str) -> list[str]:
+        """Each `<argument>`. Oozie refuses the options that it sets itself."""
+        given = self.ctx.body.values("argument")
+        for word in given:
+            if word in refusing.split():
+                raise ActionError("JA018", f"a {self.ctx.body.tag} action cannot take the argument {word}")
+        return self.translate(given)
+
+    def run(self, argv: Sequence[str], *, watch: Callable[[str], None] | None = None) -> Finished:
+        """Runs `<prepare>` and then the client. What it left on YARN is cancelled, as far as can be."""
+
+        def note(line: str) -> None:
+            self.applications += _SUBMITTED.findall(line)
+            if _CAUSE.match(line):
+                self._cause = line.strip()
+            if watch:
+                watch(line)
+
+        if self.ctx.recovering:
+            listed = self._yarn("-list", "-appTags", self.tag)
+            self._cancel(_APPLICATION.findall(listed))
+        prepare(self.ctx)
+        try:
+            return run_program(self.ctx, argv, env=self.env, watch=note)
+        except ActionError:
+            self._cancel(self.applications)
+            raise
+
+    def failure(self, finished: Finished, code: str | None = None) -> ActionError:
+        """A JVM's last lines are stack frames or shutdown chatter, so the last error line is told."""
+        return finished.failure(code or str(finished.status), self._cause)
+
+    @property
+    def external_id(self) -> str | None:
+        return self.applications[-1] if self.applications else None
+
+    def _cancel(self, applications: list[str]) -> None:
+        if applications:
+            self.ctx.say(f"cancelling {', '.join(applications)}")
+            self._yarn("-kill", *applications)
+
+    def _yarn(self, *arguments: str) -> str:
+        yarn = clients.locate(self.ctx.site, "yarn")
+        return ask(self.ctx, [yarn, "application", *arguments]) if yarn else ""
+
+
+def ask(ctx: ActionContext, argv: Sequence[str]) -> str:
+    """A helper command's short answer, or nothing if it fails. It runs even once the action is stopped."""
+    try:
+        with GuardedProcess(argv, cwd=ctx.scratch, stdout=subprocess.PIPE, stderr=ctx.log) as process:
+            assert process.stdout
+            # Hadoop's clients try an absent server for a quarter of an hour.
+            return process.stdout.read().decode(errors="replace") if process.poll(60) == 0 else ""
+    except OSError as error:
+        ctx.say(f"cannot run {argv[0]}: {error}")
+        return ""
+
+
+def options(flag: str, properties: Mapping[str, str], prefix: str = "") -> list[str]:
+    return [word for name, value in properties.items() for word in (flag, f"{prefix}{name}={value}")]
+
+
+def oozie_properties(launch: Launch) -> dict[str, str]:
+    """Those that Oozie tells a Spark job or a Hive server about, so that it can say who started it."""
+    wanted = re.compile(rf"oozie\.(?!launcher|{launch.ctx.body.tag})")
+    return {name: value for name, value in launch.configuration.items() if wanted.match(name)}

@@ -1,0 +1,108 @@
+"""The `spark` action, through spark-submit."""
+
+import os
+import re
+from pathlib import Path
+
+from rayflow.actions import clients
+from rayflow.actions.context import ActionContext
+from rayflow.actions.hadoop.launch import Launch, oozie_properties, options
+from rayflow.actions.staging import file_errors, stage_file
+from rayflow.files.uris import base_name, has_scheme, is_relative
+from rayflow.model.outcome import Outcome, Succeeded
+
+_QUOTED_OR_OPTION = re.compile(r'"[^"]*"|(--[A-Za-z0-9.][A-Za-z0-9.-]*)=?')
+_WHOLLY_QUOTED = re.compile(r'([A-Za-z0-9.]+=)?"[^"]+"')
+_NOT_FOR_HADOOP = ("oozie.", "user.name", "mapreduce.job.name", "mapreduce.job.tags")
+
+
+def run(ctx: ActionContext) -> Outcome:
+    submit = clients.require(ctx.site, "spark-submit")
+    launch = Launch(ctx)
+    arguments = _arguments(launch)
+    if Path(submit).parent == clients.OWN_SCRIPTS:
+        # pip's spark-submit looks for Spark, and runs Python jobs, with the first python3 on the PATH.
+        launch.extend_path("PATH", [str(clients.OWN_SCRIPTS)])
+    finished = launch.run([submit, *arguments])
+    if finished.status:
+        # Status 1 is an exception, which Oozie's launcher would have caught.
+        raise launch.failure(finished, "JA018" if finished.status == 1 else None)
+    return Succeeded(external_id=launch.external_id)
+
+
+def split_options(text: str) -> list[tuple[str, str]]:
+    """Oozie's rule, which is not a shell's: a value is all that stands between two `--options`."""
+    found = [match for match in _QUOTED_OR_OPTION.finditer(text) if match[1]]
+    ends = [*(match.start() for match in found[1:]), len(text)]
+    values = [text[match.end() : end].strip() for match, end in zip(found, ends, strict=False)]
+    return [
+        (match[1], value.replace('"', "") if _WHOLLY_QUOTED.fullmatch(value) else value)
+        for match, value in zip(found, values, strict=True)
+    ]
+
+
+def _arguments(launch: Launch) -> list[str]:
+    body = launch.ctx.body
+    given = split_options(body.value("spark-opts"))
+    master, mode = _master(launch.ctx, dict(given))
+    named = {
+        "--master": master,
+        "--deploy-mode": mode,
+        "--name": body.value("name"),
+        "--class": body.value("class"),
+    }
+    words = [word for pair in named.items() if pair[1] for word in pair]
+    words += options("--conf", oozie_properties(launch), "spark.")
+    for_hadoop = {k: v for k, v in launch.configuration.items() if not k.startswith(_NOT_FOR_HADOOP)}
+    words += options("--conf", for_hadoop, "spark.hadoop.")
+
+    application = _application(launch.ctx, body.value("jar"))
+    lists = {
+        "--jars": [jar.as_uri() for jar in launch.staged.jars if jar.as_uri() != application],
+        "--files": [],
+        "--archives": [],
+    }
+    if not master.startswith("local"):
+        lists["--files"] = [uri for uri in launch.file_uris if uri != application]
+        lists["--archives"] = launch.archive_uris
+    elif "SPARK_LOCAL_IP" not in os.environ:
+        launch.env.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    if master == "yarn":
+        words += ["--conf", f"spark.yarn.tags={launch.tag}"]
+    if (defaults := launch.ctx.scratch / "spark-defaults.conf").is_file():
+        words += ["--properties-file", str(defaults)]
+
+    for option, value in given:
+        [value] = launch.translate([value])
+        if option in lists:
+            # spark-submit keeps only the last of a repeated option, and YARN refuses two files of one name.
+            own = [entry for entry in map(str.strip, value.split(",")) if entry]
+            names = set(map(base_name, own))
+            lists[option] = [*(uri for uri in lists[option] if base_name(uri) not in names), *own]
+        elif option not in ("--master", "--deploy-mode"):
+            words += [option, value] if value else [option]
+    words += [word for option, uris in lists.items() if uris for word in (option, ",".join(uris))]
+    return [*words, application, *launch.translate(body.values("arg"))]
+
+
+def _master(ctx: ActionContext, given: dict[str, str]) -> tuple[str, str]:
+    master = given.get("--master", ctx.body.value("master"))
+    mode = given.get("--deploy-mode", ctx.body.value("mode"))
+    if master in ("yarn-cluster", "yarn-client"):  # Spark 3 dropped these spellings.
+        master, _, mode = master.partition("-")
+    # Under another master the driver stays here: only YARN would carry this worker's files to it.
+    if ctx.site.spark_master and ctx.site.spark_master != master:
+        return ctx.site.spark_master, "client"
+    return master, mode
+
+
+def _application(ctx: ActionContext, jar: str) -> str:
+    """A copy in the working folder, unless it is somewhere that Spark reaches by itself."""
+    staged = ctx.scratch / base_name(jar)
+    if is_relative(jar) and (ctx.scratch / jar).is_file():
+        return (ctx.scratch / jar).as_uri()
+    with file_errors("JA009", f"<jar> {jar}"):
+        ours = is_relative(jar) or ctx.app.pinned(jar) or ctx.files.is_mounted(jar)
+        if ours and (has_scheme(jar) or ctx.app.exists(jar) or not Path(jar).is_absolute()):
+            return stage_file(ctx, jar, staged, tag="jar").as_uri()
+    return jar
