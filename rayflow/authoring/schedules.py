@@ -1,0 +1,279 @@
+"""Schedules and datasets as Python users and command-line flags write them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, ClassVar, Literal
+
+from rayflow.model import dataset as model
+from rayflow.model.clock import Period, Unit, from_wall, zone
+from rayflow.model.cron_syntax import Dialect, read_cron
+from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.schedule import Crontab, Delayed, Listed, Order, Periodic, Schedule, Timetable
+from rayflow.model.sla import Sla, read_contacts
+from rayflow.model.units import Duration, format_time, parse_duration, parse_time
+
+Moment = str | datetime | date
+CatchUp = Literal["all", "latest", "none"]
+
+_ORDERS = {"all": Order.FIFO, "latest": Order.LAST_ONLY, "none": Order.NONE}
+_CALENDAR_UNITS = {"d": (1, Unit.DAY), "w": (1, Unit.WEEK), "mo": (1, Unit.MONTH), "y": (12, Unit.MONTH)}
+_URI_VARIABLES = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """What every kind of schedule takes. A time without an offset is on the clock of `tz`."""
+
+    tz: str = "UTC"
+    start: Moment | None = None
+    """Inclusive. By default, the time of the first deployment."""
+    end: Moment | None = None
+    """Exclusive."""
+    concurrency: int | None = 1
+    """How many of its runs may go at once, however they were started. None is no limit."""
+    catch_up: CatchUp | None = None
+    """Which of the times that it has fallen behind on are run."""
+    data_offset: Duration = 0
+    """From the nominal time to `ctx.data_time`, such as `"-1d"`."""
+    wait_timeout: Duration | None = None
+    """How long a slot waits for its data. By default, for ever."""
+    alert: str | Sequence[str] = ()
+    """Mail addresses and webhook URLs that hear of failures, timeouts, skipped slots and missed limits."""
+    should_start: Duration | None = None
+    should_end: Duration | None = None
+    max_duration: Duration | None = None
+
+    _usual_catch_up: ClassVar[CatchUp] = "latest"
+
+    def __post_init__(self) -> None:
+        # A mistake is reported on the line that made it, not at deployment.
+        self._model()
+
+    def _timetable(self) -> Timetable:
+        return Listed()
+
+    def _model(self) -> Schedule:
+        with _about("tz"):
+            zone(self.tz)
+        catch_up = self.catch_up or self._usual_catch_up
+        if catch_up not in _ORDERS:
+            raise InputError(f"catch_up: expected 'all', 'latest' or 'none', not {catch_up!r}")
+        if self.concurrency is not None and (type(self.concurrency) is not int or self.concurrency < 1):
+            raise InputError(
+                f"concurrency: expected a whole number from 1, or None, not {self.concurrency!r}"
+            )
+        with _about("start"):
+            start = None if self.start is None else _moment(self.start, self.tz)
+        with _about("end"):
+            end = None if self.end is None else _moment(self.end, self.tz)
+        if start and end and end <= start:
+            raise InputError(f"the end, {format_time(end)}, is not after the start, {format_time(start)}")
+        with _about("alert"):
+            contacts = read_contacts(self.alert if isinstance(self.alert, str) else " ".join(self.alert))
+        with _about("data_offset"):
+            data_offset = _signed_seconds(self.data_offset)
+        limits = [self._seconds(name) for name in ("should_start", "should_end", "max_duration")]
+        sla = Sla(limits[0], limits[1], limits[2], contacts=contacts)
+        return Schedule(
+            self._timetable(),
+            zone=self.tz,
+            start=start,
+            end=end,
+            concurrency=self.concurrency,
+            order=_ORDERS[catch_up],
+            timeout=self._seconds("wait_timeout"),
+            data_offset=data_offset,
+            sla=None if limits == [None] * 3 else sla,
+            contacts=contacts,
+        )
+
+    def _seconds(self, option: str) -> float | None:
+        with _about(option):
+            return None if (value := getattr(self, option)) is None else parse_duration(value)
+
+
+@dataclass(frozen=True)
+class Cron(Timing):
+    """Unix cron on the local clock of `tz`. With six fields, seconds come first."""
+
+    expression: str
+    _usual_catch_up: ClassVar[CatchUp] = "all"
+
+    def _timetable(self) -> Timetable:
+        fields = read_cron(self.expression, Dialect.UNIX)
+        if not any(fields.days_of(year, month) for year in range(2000, 2028) for month in fields.months):
+            raise InputError(f"{self.expression!r} names a day that never comes")
+        return Crontab(" ".join(self.expression.split()), Dialect.UNIX, self.tz)
+
+
+@dataclass(frozen=True)
+class Every(Timing):
+    """A fixed rate, counted from the start. `"1d"`, `"1w"`, `"1mo"` and `"1y"` keep the local time of day."""
+
+    interval: Duration
+
+    def _timetable(self) -> Timetable:
+        return Periodic(_period(self.interval))
+
+
+@dataclass(frozen=True)
+class FixedDelay(Timing):
+    """Each run starts this long after the one before it has ended."""
+
+    delay: Duration
+
+    def _timetable(self) -> Timetable:
+        if (seconds := parse_duration(self.delay)) < 1:
+            raise InputError(f"a fixed delay must be at least a second, not {self.delay!r}")
+        return Delayed(seconds)
+
+
+@dataclass(frozen=True)
+class Once(Timing):
+    """One run. If its time has passed it starts at once, unless `catch_up` is `"none"`."""
+
+    at: Moment
+
+    def _timetable(self) -> Timetable:
+        return Listed((_moment(self.at, self.tz),))
+
+    def _model(self) -> Schedule:
+        return super()._model().starting(_moment(self.at, self.tz))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Data that arrives at `uri`, a template over `${YEAR}`, `${MONTH}`, `${DAY}`, `${HOUR}`, `${MINUTE}`."""
+
+    uri: str
+    _: KW_ONLY
+    every: Duration = "1d"
+    done_flag: str = "_SUCCESS"
+    """The file in an instance that says it is complete. With `""`, the path itself is enough."""
+    start: Moment | None = None
+    """Its first instance. By default they fall on round local times, weeks on Mondays."""
+    tz: str | None = None
+    """By default, the schedule's."""
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        for variable in re.findall(r"\$\{\s*(\w+)\s*\}", self._model("UTC").uri):
+            if variable not in _URI_VARIABLES:
+                hint = did_you_mean(variable.upper(), _URI_VARIABLES)
+                raise InputError(f"{self.uri}: '{variable}' is none of {', '.join(_URI_VARIABLES)}{hint}")
+
+    def current(self, n: int = 0, until: int | None = None) -> "Instances":
+        """The instance `n` periods from the newest at the nominal time, or all from there to `until`."""
+        ends = (n,) if until is None else (n, until)
+        if any(type(end) is not int for end in ends) or ends[0] > ends[-1]:
+            raise InputError(f"current() takes a whole number, or two with the earlier first, not {ends}")
+        return Instances(self, tuple(f"${{coord:current({end})}}" for end in ends))
+
+    def _model(self, schedule_zone: str) -> model.Dataset:
+        tz = self.tz or schedule_zone
+        zone(tz)
+        with _about("every"):
+            period = _period(self.every)
+        hours, rest = divmod(period.count, 3600)
+        if period.unit is Unit.SECOND and not rest and hours > 1 and 24 % hours == 0:
+            # Six-hourly data stays at 00, 06, 12 and 18 when the clocks change.
+            period = Period(hours, Unit.CLOCK_HOUR)
+        uri = str(self.uri).strip()
+        fixed = [part for part in uri.partition("${")[0].split("/")[:-1] if part]
+        name = self.name or (fixed[-1] if fixed else "data")
+        initial = None if self.start is None else _moment(self.start, tz)
+        # Only in Oozie's definitions does a bare path belong to a name node.
+        uri = f"file://{uri}" if uri.startswith("/") else uri
+        if "://" not in uri and not uri.startswith("file:/"):
+            raise InputError(f"{uri!r} is relative; a dataset needs an absolute path or a URI")
+        return model.Dataset(name, uri, period, initial, tz, tz, self.done_flag or "")
+
+
+@dataclass(frozen=True)
+class Instances:
+    """What `Dataset.current` gives, for `wait_for`."""
+
+    dataset: Dataset
+    ends: tuple[str, ...]
+
+
+def build_schedule(timing: Timing | None, wait_for: Iterable[Instances | Dataset] = ()) -> Schedule | None:
+    """A bare dataset stands for its `current(0)`."""
+    wanted = [wait_for] if isinstance(wait_for, Instances | Dataset) else list(wait_for)
+    if timing is None:
+        if wanted:
+            raise InputError("wait_for needs a schedule, whose times say which instances to wait for")
+        return None
+    if not isinstance(timing, Timing):
+        raise InputError(f"a schedule is an rf.Cron, rf.Every, rf.FixedDelay or rf.Once, not {timing!r}")
+    inputs: dict[str, model.Selection] = {}
+    for each in wanted:
+        instances = each.current() if isinstance(each, Dataset) else each
+        if not isinstance(instances, Instances):
+            raise InputError(f"wait_for takes instances such as rf.Dataset(...).current(-1), not {each!r}")
+        dataset = instances.dataset._model(timing.tz)
+        name = f"{dataset.name}-{len(inputs) + 1}" if dataset.name in inputs else dataset.name
+        inputs[name] = model.Selection(name, dataset, instances.ends, is_range=len(instances.ends) == 2)
+    return replace(timing._model(), inputs=tuple(inputs.values()))
+
+
+def schedule_from_flags(
+    *,
+    cron: str | None = None,
+    every: str | None = None,
+    fixed_delay: str | None = None,
+    at: str | None = None,
+    **options: Any,
+) -> Schedule | None:
+    """`options` are `Timing`'s. Those that are None are left at their defaults."""
+    options = {name: value for name, value in options.items() if value is not None}
+    pairs = ((Cron, cron), (Every, every), (FixedDelay, fixed_delay), (Once, at))
+    given = [kind(value, **options) for kind, value in pairs if value is not None]
+    flags = "--cron, --every, --fixed-delay or --at"
+    if len(given) > 1:
+        raise InputError(f"give only one of {flags}")
+    if options and not given:
+        raise InputError(f"--{next(iter(options)).replace('_', '-')} needs one of {flags}")
+    return build_schedule(given[0]) if given else None
+
+
+@contextmanager
+def _about(option: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def _moment(value: Moment, tz: str) -> datetime:
+    if isinstance(value, str):
+        naive = not re.search(r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$", value.strip())
+        value = parse_time(value).replace(tzinfo=None if naive else UTC)
+    elif not isinstance(value, date):
+        raise InputError(f"{value!r} is not a time; give a datetime, or text like 2026-01-31T02:30Z")
+    elif not isinstance(value, datetime):
+        value = datetime.combine(value, time())
+    return (value.astimezone(UTC) if value.tzinfo else from_wall(value, zone(tz))).replace(microsecond=0)
+
+
+def _period(value: Duration) -> Period:
+    if isinstance(value, str) and (match := re.fullmatch(r"([1-9]\d{0,2})\s*(d|w|mo|y)", value.strip())):
+        size, unit = _CALENDAR_UNITS[match[2]]
+        return Period(int(match[1]) * size, unit)
+    if isinstance(value, timedelta) and value.days > 0 and value == timedelta(days=value.days):
+        return Period(value.days, Unit.DAY)
+    seconds = parse_duration(value)
+    if seconds < 1 or seconds % 1:
+        raise InputError(f"a period must be a whole number of seconds, at least one, not {value!r}")
+    return Period(int(seconds), Unit.SECOND)
+
+
+def _signed_seconds(value: Duration) -> float:
+    if isinstance(value, str):
+        text = value.strip()
+        return -parse_duration(text[1:]) if text.startswith("-") else parse_duration(text.removeprefix("+"))
+    seconds = value.total_seconds() if isinstance(value, timedelta) else value
+    return parse_duration(abs(seconds)) * (-1 if seconds < 0 else 1)

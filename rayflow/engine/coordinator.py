@@ -1,0 +1,376 @@
+"""One coordinator as a state machine: an event and its time go in, instructions come out.
+
+A slot goes WAITING, READY, RUNNING and then takes its run's end, whether the clock, a rerun, a backfill or a
+trigger asked for it. Only `startable` lets one run, so the concurrency limit holds for them all.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from rayflow.engine import coordinator_events as events
+from rayflow.engine.coordinator_rules import deadline, final_status, is_single
+from rayflow.model.clock import TICK
+from rayflow.model.errors import ConflictError
+from rayflow.model.schedule import Delayed, Listed, Order, Schedule
+from rayflow.model.slot import Cause, Progress, Slot, SlotStatus
+from rayflow.model.status import RunStatus
+
+BACKLOG = 100
+"""How many slots are let in to wait for their turn. The rest of a catch-up is only a cursor."""
+LONGEST_BACKLOG = 500
+"""The same for LIFO, which picks the newest of them, and the highest throttle."""
+_TOO_LATE = timedelta(minutes=1)
+
+
+class CoordinatorMachine:
+    """It needs the slots that are running or let in, the first that queue, and any that an event names."""
+
+    def __init__(self, schedule: Schedule, progress: Progress, slots: Iterable[Slot] = ()) -> None:
+        self.schedule = schedule
+        self.progress = progress
+        self.slots = {slot.number: slot for slot in slots}
+        self.changed: dict[int, Slot] = {}
+        self._instructions: list[events.Instruction] = []
+
+    def handle(self, event: events.Event, now: datetime) -> list[events.Instruction]:
+        """Raises `ConflictError`, having changed nothing, if a user's request does not fit the state."""
+        self._instructions = []
+        match event:
+            case events.TimePassed():
+                self._advance(now)
+            case events.InputsFound() | events.InputsLacked():
+                self._note_inputs(event, now)
+            case events.RunPrepared(number, run_id):
+                if slot := next((slot for slot in self.startable if slot.number == number), None):
+                    slot = self._change(slot, status=SlotStatus.RUNNING, run_id=run_id, started_at=now)
+                    self._instructions.append(events.StartRun(slot))
+            case events.SlotBroke(number, error):
+                if slot := self._slot(number, SlotStatus.WAITING, SlotStatus.READY):
+                    self._end(slot, SlotStatus.FAILED, now, error)
+            case events.RunEnded(number, status, ended_at, error):
+                # A trigger's run can be killed while it is still held.
+                if (slot := self.slots.get(number)) and self._live_run(slot):
+                    self._end(slot, SlotStatus(status), ended_at, error)
+            case events.Triggered(time, run_id):
+                self._refuse_if_killed("triggered")
+                self._add(time, now, cause=Cause.TRIGGER, triggered=True, run_id=run_id)
+            case events.RerunAsked():
+                self._rerun(event, now)
+            case events.BackfillAsked(times):
+                self._backfill(times, now)
+            case events.SlotsKilled(numbers):
+                self._kill([self.slots[number] for number in numbers], now)
+            case events.SlotsIgnored(numbers):
+                self._ignore([self.slots[number] for number in numbers])
+            case events.Suspended() | events.Resumed():
+                self._suspend(isinstance(event, events.Suspended))
+            case events.Killed():
+                if self.progress.open_slots or not self.progress.status.ended:
+                    self.progress = replace(self.progress, killed=True, suspended=False)
+                    self._kill(list(self.slots.values()), now)
+            case events.PauseSet(at):
+                self._refuse_if_killed("paused")
+                self.progress = replace(self.progress, pause_at=at)
+            case events.Updated(schedule):
+                self._update(schedule, now)
+        self.progress = replace(self.progress, status=self._status(now))
+        return self._instructions
+
+    @property
+    def waiting(self) -> list[Slot]:
+        """The slots whose data is to be looked for."""
+        if self.progress.suspended:
+            return []
+        return [slot for slot in self._in_order(SlotStatus.WAITING) if slot.since]
+
+    @property
+    def startable(self) -> list[Slot]:
+        """The slots whose runs are to be prepared, in order."""
+        slots: list[Slot] = []
+        for slot in self._in_order(SlotStatus.WAITING, SlotStatus.READY):
+            if slot.status is SlotStatus.READY:
+                slots.append(slot)
+            elif slot.since and not slot.missing:
+                # Its data has not been looked for yet, and may well be there: nothing overtakes it.
+                break
+        return [] if self.progress.suspended else slots[: self._free_places()]
+
+    def wake_at(self, now: datetime) -> datetime | None:
+        """When `TimePassed` next has work to do, unless another event comes first."""
+        if self.progress.suspended:
+            return None
+        if self.startable or next(self._admissible(), None):
+            return now
+        moments = []
+        if (pause := self.progress.pause_at) and pause > now:
+            moments.append(pause)
+        if not self._blocked():
+            moments += filter(None, map(self._expiry, self._unstarted_by_clock()))
+            if (time := self._next_time()) and self._has_room(Cause.CLOCK):
+                moments.append(max(time, self.progress.kick_off or time))
+        return min(moments, default=None)
+
+    # The clock.
+
+    def _advance(self, now: datetime) -> None:
+        if self.progress.suspended:
+            return
+        if not self._blocked() and now >= (self.progress.kick_off or now):
+            for slot in self._unstarted_by_clock():
+                if (expiry := self._expiry(slot)) and expiry <= now:
+                    self._end(slot, SlotStatus.SKIPPED, now)
+            self._skip_stale_times(now)
+            while (time := self._next_time()) and time <= now and self._has_room(Cause.CLOCK):
+                delayed = isinstance(self.schedule.timetable, Delayed)
+                self.progress = replace(self.progress, cursor=None if delayed else time + TICK)
+                nominal_time = now.replace(microsecond=0) if delayed else time
+                self._add(nominal_time, now, since=now, status=self._first_status(triggered=False))
+        for slot in self._admissible():
+            self._change(slot, since=now, status=self._first_status(triggered=slot.triggered))
+
+    def _owed_time(self) -> datetime | None:
+        cursor, schedule = self.progress.cursor, self.schedule
+        if cursor is None or self.progress.killed:
+            return None
+        if isinstance(schedule.timetable, Delayed):
+            time = max(cursor, schedule.start or cursor)
+            return None if schedule.end and time >= schedule.end else time
+        return schedule.next_time(cursor)
+
+    def _next_time(self) -> datetime | None:
+        return self._unless_paused(self._owed_time())
+
+    def _unless_paused(self, time: datetime | None) -> datetime | None:
+        return None if time and self.progress.pause_at and time >= self.progress.pause_at else time
+
+    @property
+    def _skips(self) -> bool:
+        return self.schedule.order in (Order.LAST_ONLY, Order.NONE)
+
+    def _blocked(self) -> bool:
+        """Whether the times that pass would only be skipped. They are left to become one record later."""
+        ready = any(slot.status is SlotStatus.READY for slot in self._unstarted_by_clock())
+        return self._skips and ready and self._free_places() == 0
+
+    def _expiry(self, slot: Slot) -> datetime | None:
+        """When a slot that has not started is skipped."""
+        if not self._skips:
+            return None
+        moments = [self._unless_paused(self.schedule.next_time(slot.nominal_time + TICK))]
+        if self.schedule.order is Order.NONE:
+            moments.append(slot.nominal_time + _TOO_LATE + TICK)
+        return min(filter(None, moments), default=None)
+
+    def _skip_stale_times(self, now: datetime) -> None:
+        """Passes over any number of times in one step."""
+        first = self._next_time()
+        if not self._skips or not first or first > now or isinstance(self.schedule.timetable, Delayed):
+            return
+        times = self.schedule.times
+        limits = filter(None, (now + TICK, self.schedule.end, self.progress.pause_at))
+        newest = times.last_until(min(limits) - TICK) or first
+        too_late = self.schedule.order is Order.NONE and now - newest > _TOO_LATE
+        if newest == first and not too_late:
+            return
+        last = newest if too_late else times.last_until(newest - TICK) or first
+        count, numbers = times.count(first, last + TICK), self.progress.numbers
+        before = self.changed.get(numbers)
+        if before and before.status is SlotStatus.SKIPPED and before.count == 1 and not before.missing:
+            self._change(before, count=1 + count, last_time=last)
+        else:
+            last_time = last if count > 1 else None
+            self._add(first, now, status=SlotStatus.SKIPPED, count=count, last_time=last_time, ended_at=now)
+        self.progress = replace(self.progress, cursor=last + TICK, numbers=numbers + count)
+
+    # Limits.
+
+    def _free_places(self) -> int | None:
+        limit = self.schedule.concurrency
+        return None if limit is None else max(0, limit - self.progress.tally.get(SlotStatus.RUNNING, 0))
+
+    def _has_room(self, cause: Cause) -> bool:
+        """The clock has a share of its own, so that a backfill which lacks data cannot stop it."""
+        peers = Counter(
+            slot.status
+            for slot in self.slots.values()
+            if slot.since and (slot.cause is Cause.CLOCK) == (cause is Cause.CLOCK)
+        )
+        backlog = LONGEST_BACKLOG if self.schedule.order is Order.LIFO else BACKLOG
+        waiting = 0 if cause is Cause.TRIGGER else peers[SlotStatus.WAITING]
+        return waiting < self.schedule.throttle and peers[SlotStatus.READY] < backlog
+
+    def _admissible(self) -> Iterator[Slot]:
+        """Lazy, so that each slot that is let in counts against the next."""
+        full: set[Cause] = set()
+        for slot in self._in_order(SlotStatus.WAITING):
+            if slot.since is None and slot.cause not in full:
+                if self._has_room(slot.cause):
+                    yield slot
+                else:
+                    full.add(slot.cause)
+
+    def _first_status(self, *, triggered: bool) -> SlotStatus:
+        return SlotStatus.WAITING if self.schedule.inputs and not triggered else SlotStatus.READY
+
+    def _note_inputs(self, event: events.InputsFound | events.InputsLacked, now: datetime) -> None:
+        slot = self._slot(event.number, SlotStatus.WAITING)
+        if not slot or not slot.since or self.progress.suspended:
+            return
+        if isinstance(event, events.InputsFound):
+            self._change(slot, status=SlotStatus.READY, inputs=event.inputs, missing=())
+        # Only a look that finds data lacking times a slot out, so downtime alone never does.
+        elif (limit := deadline(self.schedule, slot)) and now >= limit:
+            error = f"timed out waiting for {', '.join(event.missing)}"
+            self._end(replace(slot, missing=event.missing), SlotStatus.TIMEDOUT, now, error)
+        elif event.missing != slot.missing:
+            self._change(slot, missing=event.missing)
+
+    # What users ask for.
+
+    def _rerun(self, event: events.RerunAsked, now: datetime) -> None:
+        slots = [self.slots[number] for number in event.numbers]
+        if not (ended := [slot for slot in slots if slot.status.ended and slot.count == 1]):
+            if any(slot.count > 1 for slot in slots):
+                raise ConflictError("those times were skipped as one range; run them with backfill")
+            raise ConflictError("none of those slots has ended, so there is nothing to rerun")
+        for slot in ended:
+            only_failed = event.only_failed and slot.run_id is not None
+            self._reopen(slot, Cause.RERUN, now, only_failed=only_failed, refresh=event.refresh)
+
+    def _backfill(self, times: Iterable[datetime], now: datetime) -> None:
+        by_time = {slot.nominal_time: slot for slot in self.slots.values() if is_single(slot)}
+        for time in times:
+            if time not in by_time:
+                by_time[time] = self._add(time, now, cause=Cause.BACKFILL)
+            elif by_time[time].status.ended:
+                self._reopen(by_time[time], Cause.BACKFILL, now, only_failed=False, refresh=True)
+
+    def _reopen(self, slot: Slot, cause: Cause, now: datetime, *, only_failed: bool, refresh: bool) -> None:
+        self._put(
+            Slot(
+                slot.number,
+                slot.nominal_time,
+                cause=cause,
+                triggered=slot.triggered,
+                created_at=now if refresh else slot.created_at,
+                inputs={} if refresh else slot.inputs,
+                run_id=slot.run_id,
+                only_failed=only_failed,
+            )
+        )
+
+    def _kill(self, slots: list[Slot], now: datetime) -> None:
+        for slot in slots:
+            if slot.status is SlotStatus.RUNNING and slot.run_id:
+                # It keeps its place until the run has really ended.
+                self._instructions.append(events.KillRun(slot.run_id))
+            elif not slot.status.ended:
+                if run_id := self._live_run(slot):
+                    self._instructions.append(events.KillRun(run_id))
+                self._end(slot, SlotStatus.KILLED, now)
+
+    def _ignore(self, slots: list[Slot]) -> None:
+        for slot in slots:
+            if not slot.status.went_wrong:
+                raise ConflictError(
+                    f"slot {slot.number} is {slot.status}; only one that went wrong is ignored"
+                )
+        for slot in slots:
+            self._change(slot, status=SlotStatus.IGNORED)
+
+    def _suspend(self, suspended: bool) -> None:
+        if self.progress.status.ended:
+            verb = "suspended" if suspended else "resumed"
+            raise ConflictError(f"it has ended as {self.progress.status}, and cannot be {verb}")
+        if suspended != self.progress.suspended:
+            self.progress = replace(self.progress, suspended=suspended)
+            order = events.SuspendRun if suspended else events.ResumeRun
+            self._instructions += [order(s.run_id) for s in self._in_order(SlotStatus.RUNNING) if s.run_id]
+
+    def _update(self, schedule: Schedule, now: datetime) -> None:
+        """The cursor never goes back over a time that has a slot, nor forwards over one that is owed."""
+        self._refuse_if_killed("changed")
+        old, cursor = self.schedule, self.progress.cursor
+        new = schedule.starting(old.start or now)
+        if not self.progress.numbers and schedule.start:
+            cursor = new.start
+        elif (new.timetable, new.zone, new.start) != (old.timetable, old.zone, old.start):
+            # The new timetable owes nothing for the time in which the old one was kept.
+            kept_until = min(now, self._owed_time() or now)
+            cursor = kept_until if cursor in (None, old.start) else max(cursor or now, kept_until)
+            if isinstance(new.timetable, Delayed) and self._open_by_clock():
+                cursor = None
+        self.schedule, self.progress = new, replace(self.progress, cursor=cursor)
+        for slot in self._in_order(SlotStatus.WAITING, SlotStatus.READY):
+            if slot.cause is Cause.CLOCK and new.end and slot.nominal_time >= new.end:
+                self._end(slot, SlotStatus.SKIPPED, now)
+            elif slot.since and (new.inputs, new.logic) != (old.inputs, old.logic):
+                self._change(slot, status=self._first_status(triggered=slot.triggered), inputs={}, missing=())
+
+    def _refuse_if_killed(self, verb: str) -> None:
+        if self.progress.killed:
+            raise ConflictError(f"it was killed, and cannot be {verb}; submit or deploy it again")
+
+    # Slots.
+
+    def _status(self, now: datetime) -> RunStatus:
+        progress = self.progress
+        if progress.killed:
+            return RunStatus.KILLED
+        endless = self.schedule.timetable == Listed()
+        if not (endless or progress.open_slots or self._owed_time()):
+            return final_status(progress)
+        if progress.suspended:
+            return RunStatus.SUSPENDED
+        if progress.pause_at and progress.pause_at <= now:
+            return RunStatus.PAUSED
+        return RunStatus.RUNNING if progress.numbers else RunStatus.PREP
+
+    def _slot(self, number: int, *statuses: SlotStatus) -> Slot | None:
+        slot = self.slots.get(number)
+        return slot if slot and slot.status in statuses else None
+
+    def _in_order(self, *statuses: SlotStatus) -> list[Slot]:
+        return sorted(
+            (slot for slot in self.slots.values() if slot.status in statuses),
+            key=lambda slot: (slot.nominal_time, slot.number),
+            reverse=self.schedule.order is Order.LIFO,
+        )
+
+    def _open_by_clock(self) -> list[Slot]:
+        return [slot for slot in self.slots.values() if slot.cause is Cause.CLOCK and not slot.status.ended]
+
+    def _unstarted_by_clock(self) -> list[Slot]:
+        return [slot for slot in self._open_by_clock() if slot.status is not SlotStatus.RUNNING]
+
+    def _live_run(self, slot: Slot) -> str | None:
+        """The run that is this slot's to wait for. One that awaits a rerun still names its former run."""
+        held = slot.cause is Cause.TRIGGER and not slot.status.ended
+        return slot.run_id if held or slot.status is SlotStatus.RUNNING else None
+
+    def _end(self, slot: Slot, status: SlotStatus, at: datetime, error: str | None = None) -> None:
+        self._change(slot, status=status, ended_at=at, error=error)
+        timetable = self.schedule.timetable
+        if isinstance(timetable, Delayed) and self.progress.cursor is None and not self._open_by_clock():
+            self.progress = replace(self.progress, cursor=at + timedelta(seconds=timetable.seconds))
+
+    def _add(self, time: datetime, now: datetime, **fields: Any) -> Slot:
+        self.progress = replace(self.progress, numbers=self.progress.numbers + 1)
+        return self._put(Slot(self.progress.numbers, time, created_at=now, **fields))
+
+    def _change(self, slot: Slot, **fields: Any) -> Slot:
+        return self._put(replace(slot, **fields))
+
+    def _put(self, slot: Slot) -> Slot:
+        tally = Counter(self.progress.tally)
+        if old := self.slots.get(slot.number):
+            tally[old.status] -= old.count
+        tally[slot.status] += slot.count
+        self.progress = replace(self.progress, tally=dict(+tally))
+        self.slots[slot.number] = self.changed[slot.number] = slot
+        if not old or old.status is not slot.status:
+            self._instructions.append(events.Announce(slot))
+        return slot

@@ -1,0 +1,83 @@
+"""A coordinator's rules that need no state of their own: status roll-ups, backfills and waiting."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from rayflow.model.clock import TICK
+from rayflow.model.errors import InputError
+from rayflow.model.schedule import Delayed, Schedule
+from rayflow.model.slot import Progress, Slot, SlotStatus
+from rayflow.model.status import RunStatus
+from rayflow.model.units import format_time
+
+MAX_BACKFILL = 10_000
+
+
+class Backfill(StrEnum):
+    MISSING = "missing"
+    """Times that have no slot, or were skipped."""
+    FAILED = "failed"
+    """Slots that failed, were killed or timed out."""
+    ALL = "all"
+
+
+def backfill_times(schedule: Schedule, progress: Progress, start: datetime, end: datetime) -> list[datetime]:
+    """The times from `start` until `end` that the clock has passed. They may precede the schedule's start."""
+    if isinstance(schedule.timetable, Delayed) or progress.cursor is None:
+        raise InputError("a fixed delay has no times in the past to fill; trigger the app instead")
+    if end <= start:
+        raise InputError(f"the range from {format_time(start)} until {format_time(end)} holds no past time")
+    # What lies beyond the cursor is still the clock's to make.
+    end, times = min(end, progress.cursor), schedule.times
+    if start < end and (count := times.count(start, end)) > MAX_BACKFILL:
+        raise InputError(f"that range has {count:,} slots; one backfill takes up to {MAX_BACKFILL:,}")
+    found = []
+    while (time := times.first_from(start)) and time < end:
+        found.append(time)
+        start = time + TICK
+    return found
+
+
+def choose_backfill(times: Iterable[datetime], slots: Iterable[Slot], which: Backfill) -> list[datetime]:
+    """Those of the times that a backfill of this kind starts. One that is under way is never among them."""
+    statuses = {slot.nominal_time: slot.status for slot in slots if is_single(slot)}
+
+    def wanted(status: SlotStatus) -> bool:
+        if which is Backfill.MISSING:
+            return status is SlotStatus.SKIPPED
+        return status.went_wrong if which is Backfill.FAILED else status.ended
+
+    return [time for time in times if wanted(statuses.get(time, SlotStatus.SKIPPED))]
+
+
+def is_single(slot: Slot) -> bool:
+    """Whether it is the slot of exactly one time of the timetable."""
+    return slot.count == 1 and not slot.triggered
+
+
+def deadline(schedule: Schedule, slot: Slot) -> datetime | None:
+    """When a slot stops waiting for its data."""
+    if schedule.timeout is None or slot.since is None:
+        return None
+    return slot.since + timedelta(seconds=schedule.timeout)
+
+
+def final_status(progress: Progress) -> RunStatus:
+    present = {status for status, count in progress.tally.items() if count} - {SlotStatus.IGNORED}
+    if present <= {SlotStatus.SUCCEEDED, SlotStatus.SKIPPED}:
+        return RunStatus.SUCCEEDED
+    if present in ({SlotStatus.KILLED}, {SlotStatus.FAILED}):
+        return RunStatus(present.pop())
+    return RunStatus.DONEWITHERROR
+
+
+def bundle_status(members: Collection[RunStatus], *, killed: bool) -> RunStatus:
+    if killed:
+        return RunStatus.KILLED
+    going = {status for status in members if not status.ended}
+    if not going:
+        return next(iter(members)) if len(set(members)) == 1 else RunStatus.DONEWITHERROR
+    if going in ({RunStatus.SUSPENDED}, {RunStatus.PAUSED}) or set(members) == {RunStatus.PREP}:
+        return going.pop()
+    return RunStatus.RUNNING

@@ -1,0 +1,39 @@
+"""Judges work against its SLA."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from rayflow.model.clock import TICK
+from rayflow.model.sla import AlertKind, Sla
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    met: tuple[AlertKind, ...]
+    missed: tuple[AlertKind, ...]
+    """Both name a limit by the alert that missing it raises."""
+    next_check: datetime | None
+    """When another limit is missed, unless the work moves on first."""
+
+
+def judge(
+    sla: Sla, now: datetime, *, started_at: datetime | None, ended_at: datetime | None, succeeded: bool
+) -> Verdict:
+    """As in Oozie, work that ends without succeeding misses its end, however early that is."""
+    assert sla.nominal_time, "an SLA is judged only once it has a nominal time"
+    met, missed, pending = [], [], []
+    for kind, origin, seconds, reached in (
+        (AlertKind.START_MISS, sla.nominal_time, sla.should_start, started_at),
+        (AlertKind.END_MISS, sla.nominal_time, sla.should_end, ended_at if succeeded else None),
+        (AlertKind.DURATION_MISS, started_at, sla.max_duration, ended_at),
+    ):
+        if origin is None or seconds is None:
+            continue
+        limit = origin + timedelta(seconds=seconds)
+        if reached and reached <= limit:
+            met.append(kind)
+        elif reached or ended_at or now > limit:
+            missed.append(kind)
+        else:
+            pending.append(limit + TICK)
+    return Verdict(tuple(met), tuple(missed), min(pending, default=None))

@@ -1,0 +1,52 @@
+"""bundle.xml, turned into the model."""
+
+from rayflow.model.element import Element
+from rayflow.model.schedule import Bundle, Member
+from rayflow.oozie import el
+from rayflow.oozie.coordinator.fields import Fields, not_empty
+from rayflow.oozie.coordinator.times import read_time
+
+
+def read_definition(root: Element, fields: Fields) -> Bundle | None:
+    """None if anything is wrong, or not yet known."""
+    name = fields.read(root, "name", str, _functions(fields))
+    kick_off = fields.read(
+        (root.find("controls") or root).find("kick-off-time"),
+        None,
+        lambda text: read_time(text) if text else None,
+        _functions(fields),
+    )
+    members: dict[str, Member] = {}
+    for element in root.all("coordinator"):
+        member, enabled = _member(element, fields)
+        if member.name in members:
+            fields.findings.error(element, f"there are two coordinators named '{member.name}'", "E1304")
+        elif enabled and member.name:
+            members[member.name] = member
+    if fields.checking or fields.findings.errors:
+        return None
+    if not members:
+        fields.findings.error(root, "none of the bundle's coordinators is enabled", "E1318")
+    return Bundle(name or "", tuple(members.values()), kick_off)
+
+
+def _member(element: Element, fields: Fields) -> tuple[Member, bool]:
+    functions = _functions(fields)
+    own = {
+        fields.read(entry.find("name"), None, str, functions): fields.read(
+            entry.find("value"), None, str, functions
+        )
+        for block in element.all("configuration")
+        for entry in block.all("property")
+    }
+    properties = {**fields.properties, **{name: value or "" for name, value in own.items() if name}}
+    # A coordinator's name and `enabled` may use its own properties too.
+    inner = fields if fields.checking else Fields(fields.findings, properties)
+    name = inner.read(element, "name", not_empty, functions)
+    enabled = inner.read(element, "enabled", str.lower, functions)
+    app_path = fields.read(element.find("app-path"), None, not_empty, functions)
+    return Member(name or "", app_path or "", properties), enabled in (None, "true")
+
+
+def _functions(fields: Fields) -> el.Functions:
+    return {"bundle:conf": el.Function(fields.properties.get, (str,))}

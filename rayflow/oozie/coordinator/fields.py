@@ -1,0 +1,137 @@
+"""Reads the values of one file, noting what is wrong with each and carrying on."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from rayflow.model.clock import Period, Unit, zone
+from rayflow.model.element import Element
+from rayflow.model.errors import InputError
+from rayflow.oozie import el
+from rayflow.oozie.coordinator.functions import HCATALOG, anywhere, in_frequency
+from rayflow.oozie.el.evaluator import describe_misuse
+from rayflow.oozie.findings import Findings
+
+T = TypeVar("T")
+
+_READS_PROPERTIES = ("coord:conf", "coord:user", "hadoop:conf", "bundle:conf")
+
+
+class Fields:
+    """A method gives None where the value is wrong, or depends on properties and there are none yet."""
+
+    def __init__(
+        self, findings: Findings, properties: Mapping[str, str] | None, literal: Collection[str] = ()
+    ) -> None:
+        self.findings = findings
+        self.checking = properties is None
+        self.properties = properties or {}
+        self.literal = literal
+
+    def of_file(self, path: str) -> "Fields":
+        """For an included file. Its problems go into the same lists."""
+        return Fields(replace(self.findings, path=path), self.properties, self.literal)
+
+    def unsupported(self, where: Element, message: str) -> None:
+        """Valid for Oozie, so only a warning until it is submitted."""
+        if self.checking:
+            self.findings.warn(where, message)
+        else:
+            self.findings.error(where, message)
+
+    def read(
+        self,
+        where: Element | None,
+        attribute: str | None,
+        parse: Callable[[str], T],
+        functions: el.Functions | None = None,
+    ) -> T | None:
+        """An attribute, or with None the element's text."""
+        template = where and (where.text if attribute is None else where.attributes.get(attribute))
+        if where is None or template is None:
+            return None
+        known = {**anywhere(self.properties), **(functions or {})}
+        if not self._can_evaluate(where, template, known):
+            return None
+        try:
+            return parse(el.render(template.strip(), self.properties, known).strip())
+        except InputError as error:
+            return self._refuse(where, attribute, error)
+
+    def first_pass(
+        self, where: Element | None, later: el.Functions, variables: tuple[str, ...] = ()
+    ) -> str | None:
+        """An element's text, with all filled in but these functions and variables."""
+        known = {**anywhere(self.properties), **later}
+        if where is None or not self._can_evaluate(where, where.text, known, variables):
+            return None
+        try:
+            return el.render_first_pass(
+                where.text.strip(), self.properties, known, later={*later, *variables}, literal=self.literal
+            )
+        except InputError as error:
+            return self._refuse(where, None, error)
+
+    def calls(self, where: Element, template: str, functions: el.Functions) -> el.Uses | None:
+        """What a template uses, if it can be read and all of its calls can work."""
+        try:
+            used = el.uses(template)
+        except el.ELError as error:
+            self.findings.error(where, str(error), "E1004")
+            return None
+        sound = True
+        for call in used.calls:
+            if call.name in HCATALOG:
+                self.unsupported(where, f"{call.name} needs HCatalog, which rayflow does not support")
+            elif misuse := describe_misuse(call.name, len(call.operands), functions):
+                self.unsupported(where, misuse)
+            else:
+                continue
+            sound = False
+        return used if sound else None
+
+    def period(
+        self, where: Element | None, attribute: str | None, parse: Callable[[str, Period], T]
+    ) -> T | None:
+        """For a frequency or a timeout. `parse` also gets one of the units that the number counts."""
+        units = [Period(60, Unit.SECOND)]
+        return self.read(where, attribute, lambda text: parse(text, units[-1]), in_frequency(units.append))
+
+    def zone(self, where: Element) -> str | None:
+        return self.read(where, "timezone", lambda name: name if zone(name) else "")
+
+    def _can_evaluate(
+        self, where: Element, template: str, functions: el.Functions, given: tuple[str, ...] = ()
+    ) -> bool:
+        used = self.calls(where, template, functions)
+        if used is None or not self.checking:
+            return used is not None
+        return set(used.variables) <= set(given) and set(used.functions).isdisjoint(_READS_PROPERTIES)
+
+    def _refuse(self, where: Element, attribute: str | None, error: InputError) -> None:
+        code = "E1004" if isinstance(error, el.ELError) else "E1003"
+        self.findings.error(where, f"{attribute or f'<{where.tag}>'}: {error}", code)
+
+
+def whole_number(text: str) -> int:
+    if not re.fullmatch(r"[+-]?[0-9]{1,9}", text):
+        raise InputError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def periods(text: str, unit: Period) -> Period:
+    if not re.fullmatch(r"\+?0*[1-9][0-9]{0,8}", text):
+        raise InputError(
+            f"{text!r} is not a frequency; give whole minutes from 1, or write ${{coord:days(1)}}"
+        )
+    period = replace(unit, count=unit.count * int(text))
+    if period.unit is not Unit.SECOND and period.count > 12_000:
+        raise InputError(f"{period.count:,} {period.unit}s is too long a period")
+    return period
+
+
+def not_empty(text: str) -> str:
+    if not text:
+        raise InputError("it is empty")
+    return text

@@ -1,0 +1,124 @@
+"""The `coord:` functions that need no dataset, by the place in a definition where each may stand."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, tzinfo
+from functools import partial
+
+from rayflow.model.clock import Period, Unit, add, zone
+from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.units import format_time
+from rayflow.oozie import el
+from rayflow.oozie.coordinator.times import format_like_java, read_time
+
+HCATALOG = frozenset(
+    f"coord:{name}"
+    for name in (
+        "databaseIn", "databaseOut", "tableIn", "tableOut", "dataInPartitionFilter", "dataInPartitionMin",
+        "dataInPartitionMax", "dataInPartitions", "dataOutPartitions", "dataOutPartitionValue",
+    )
+)  # fmt: skip
+
+_UNITS = {
+    "MINUTE": (60, Unit.SECOND),
+    "HOUR": (3600, Unit.SECOND),
+    "DAY": (1, Unit.DAY),
+    "WEEK": (1, Unit.WEEK),
+    "MONTH": (1, Unit.MONTH),
+    "YEAR": (12, Unit.MONTH),
+    "END_OF_DAY": (1, Unit.DAY),
+    "END_OF_WEEK": (1, Unit.WEEK),
+    "END_OF_MONTH": (1, Unit.MONTH),
+}
+_FREQUENCIES = {
+    "coord:minutes": (1, Period(60, Unit.SECOND)),
+    "coord:hours": (60, Period(60, Unit.SECOND)),
+    "coord:days": (1, Period(1, Unit.DAY)),
+    "coord:months": (1, Period(1, Unit.MONTH)),
+    "coord:endOfDays": (1, Period(1, Unit.DAY, aligned=True)),
+    "coord:endOfWeeks": (1, Period(1, Unit.WEEK, aligned=True)),
+    "coord:endOfMonths": (1, Period(1, Unit.MONTH, aligned=True)),
+}
+
+
+def shift(time: datetime, count: int, unit: str, tz: tzinfo) -> datetime:
+    if unit not in _UNITS:
+        hint = did_you_mean(unit.upper(), _UNITS) or "; use MINUTE, HOUR, DAY, WEEK, MONTH or YEAR"
+        raise InputError(f"{unit!r} is not a unit of time{hint}")
+    size, base = _UNITS[unit]
+    try:
+        return add(time, count * size, base, tz)
+    except OverflowError:
+        raise InputError(f"{count} {unit} from {format_time(time)} is beyond the calendar") from None
+
+
+def _epoch_time(time: str, millis: str) -> str:
+    return str(int(read_time(time).timestamp()) * (1000 if millis.lower() == "true" else 1))
+
+
+_DATES: el.Functions = {
+    "coord:dateOffset": el.Function(
+        lambda time, count, unit: format_time(shift(read_time(time), count, unit, UTC)), (str, int, str)
+    ),
+    "coord:dateTzOffset": el.Function(
+        lambda time, name: format_time(read_time(time).astimezone(zone(name)).replace(tzinfo=UTC)), (str, str)
+    ),
+    "coord:formatTime": el.Function(
+        lambda time, pattern: format_like_java(read_time(time), pattern), (str, str)
+    ),
+    "coord:epochTime": el.Function(_epoch_time, (str, str)),
+}
+
+
+def anywhere(properties: Mapping[str, str]) -> el.Functions:
+    def conf(name: str) -> str | None:
+        return properties[name].strip() if name in properties else None
+
+    return {
+        **el.BASIC,
+        **_DATES,
+        "coord:conf": el.Function(conf, (str,)),
+        "coord:user": el.Function(partial(conf, "user.name")),
+        "hadoop:conf": el.Function(lambda _cluster, name: conf(name) or "", (str, str)),
+    }
+
+
+def in_frequency(note_unit: Callable[[Period], None]) -> el.Functions:
+    """As in Oozie, each gives a plain number and notes its unit aside, so `coord:days(1) * 2` is two days."""
+
+    def count(factor: int, unit: Period, n: int) -> int:
+        if n < 1:
+            raise InputError(f"the number of periods must be at least 1, not {n}")
+        note_unit(unit)
+        return n * factor
+
+    return {name: el.Function(partial(count, *meaning), (int,)) for name, meaning in _FREQUENCIES.items()}
+
+
+def in_action(
+    *,
+    name: str,
+    action_id: str,
+    nominal_time: datetime,
+    actual_time: datetime,
+    inputs: Mapping[str, Sequence[str]],
+    outputs: Mapping[str, Sequence[str]],
+) -> el.Functions:
+    def data_in(event: str) -> str:
+        # What Oozie gives for a branch of the input logic that was not met. Workflows test for it.
+        return ",".join(inputs[event]) if event in inputs else f"${{coord:dataIn('{event}')}}"
+
+    return {
+        "coord:name": el.Function(lambda: name),
+        "coord:actionId": el.Function(lambda: action_id),
+        "coord:nominalTime": el.Function(lambda: format_time(nominal_time.replace(second=0))),
+        "coord:actualTime": el.Function(lambda: format_time(actual_time.replace(second=0))),
+        "coord:dataIn": el.Function(data_in, (str,)),
+        "coord:dataOut": el.Function(lambda event: ",".join(outputs.get(event, ())), (str,)),
+    }
+
+
+_NEVER = datetime.fromtimestamp(0, UTC)
+ACTION_SIGNATURES = in_action(
+    name="", action_id="", nominal_time=_NEVER, actual_time=_NEVER, inputs={}, outputs={}
+)
+"""For checking names and numbers of arguments before there is a slot."""

@@ -1,0 +1,123 @@
+"""From an app and its properties to a coordinator or a bundle."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from rayflow.files.layer import Files
+from rayflow.files.uris import Uri, is_relative
+from rayflow.model.element import Element
+from rayflow.model.errors import DefinitionError, InputError, Problem
+from rayflow.model.schedule import Bundle, Coordinator
+from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind, locate_uri
+from rayflow.oozie.coordinator import bundle, reader
+from rayflow.oozie.coordinator.fields import Fields
+from rayflow.oozie.coordinator.schema import check_schema
+from rayflow.oozie.documents import parse_xml, read_bytes
+from rayflow.oozie.findings import Findings, in_order
+from rayflow.oozie.parameters import check_parameters, with_parameters
+from rayflow.oozie.properties import derived_from, resolve
+from rayflow.oozie.workflow.loading import read_config_default
+
+
+def check(root: Element, path: Path, findings: Findings) -> None:
+    """Notes what can be found wrong in a coordinator or a bundle without any of its properties."""
+    check_schema(root, findings)
+    check_parameters(root, findings)
+    if root.tag == "bundle-app":
+        bundle.read_definition(root, Fields(findings, None))
+    elif all(root.attributes.get(name) == "" for name in ("frequency", "start", "end")):
+        findings.warn(
+            root, "frequency, start and end are blank: this is a form to be filled in, and cannot run"
+        )
+    else:
+        reader.read_definition(root, Fields(findings, None), fetch=None)
+
+
+def load_coordinator(app: App, files: Files) -> tuple[Coordinator, list[Problem]]:
+    """The coordinator and any warnings. Raises one `DefinitionError` with every problem."""
+    root, fields = _open(app)
+    files = files_of(app.uri, fields.properties, files)
+    coordinator = reader.read_definition(root, fields, lambda path: files.read_bytes(near(app, path, files)))
+    fields.findings.raise_errors()
+    assert coordinator, "a definition that cannot be read has errors"
+    return replace(coordinator, literal=tuple(sorted(fields.literal))), in_order(fields.findings.warnings)
+
+
+def load_bundle(app: App) -> tuple[Bundle, list[Problem]]:
+    root, fields = _open(app)
+    loaded = bundle.read_definition(root, fields)
+    fields.findings.raise_errors()
+    assert loaded, "a definition that cannot be read has errors"
+    return loaded, in_order(fields.findings.warnings)
+
+
+def load_members(
+    app: App, loaded: Bundle, files: Files, staging: Path
+) -> tuple[list[tuple[App, Coordinator]], list[Problem]]:
+    """Each coordinator under the name that the bundle gives it. The problems of them all are raised at once."""
+    members: list[tuple[App, Coordinator]] = []
+    errors: list[Problem] = []
+    warnings: list[Problem] = []
+    for member in loaded.members:
+        try:
+            child = locate_below(app, member.app_path, "coordinator", member.properties, files, staging)
+            coordinator, doubts = load_coordinator(child, files)
+        except DefinitionError as error:
+            errors += error.problems
+        except InputError as error:
+            errors.append(Problem(app.label, None, f"the coordinator '{member.name}': {error}"))
+        else:
+            members.append((child, replace(coordinator, name=member.name)))
+            warnings += doubts
+    if errors:
+        raise DefinitionError(*in_order(errors))
+    return members, in_order(warnings)
+
+
+def locate_below(
+    app: App, app_path: str, kind: Kind, properties: Mapping[str, str], files: Files, staging: Path
+) -> App:
+    """The app that a coordinator's or a bundle's `<app-path>` names."""
+    files = files_of(app.uri, properties, files)
+    found = locate_uri(near(app, app_path, files), properties, files, staging, kind=kind, literal=app.literal)
+    if is_relative(app_path) or not found.uri.startswith("file:") or app_path.startswith("file:"):
+        return found
+    # It was read from the folder that stands for the parent's URI, and keeps the name that it was given.
+    uri = files.resolve(app_path)
+    folder = uri.removesuffix(f"/{found.definition}")
+    return replace(found, uri=folder, properties={**found.properties, PATH_PROPERTIES[kind]: uri})
+
+
+def near(app: App, path: str, files: Files) -> str:
+    """The URI to read: what lies in the app's own folder comes from the copy that the user pointed at."""
+    if is_relative(path):
+        local = (app.folder / path).resolve()
+        return f"file://{local}" if local.exists() else path
+    top, wanted = Uri.parse(app.uri), Uri.parse(files.resolve(path))
+    if top.contains(wanted) and (local := app.folder.joinpath(*wanted.parts[len(top.parts) :])).exists():
+        return f"file://{local}"
+    return path
+
+
+def files_of(app_uri: str, properties: Mapping[str, str], files: Files) -> Files:
+    """With the name node that an app's paths belong to when they have no scheme."""
+    app = Uri.parse(app_uri)
+    own = f"{app.scheme}://{app.authority}" if app.scheme not in ("", "file") and app.authority else ""
+    name_node = own or properties.get("nameNode", "").strip() or files.default_fs
+    return Files(files.mounts, name_node, user=properties.get("user.name") or files.user)
+
+
+def _open(app: App) -> tuple[Element, Fields]:
+    findings = Findings(app.label)
+    root = parse_xml(read_bytes(app.path), app.label)
+    check_schema(root, findings)
+    check_parameters(root, findings)
+    given = with_parameters(
+        root, {**read_config_default(Path(app.label), findings), **app.properties}, findings
+    )
+    try:
+        return root, Fields(findings, resolve(given, app.literal), derived_from(given, app.literal))
+    except InputError as error:
+        findings.error(None, str(error))
+        raise findings.failure() from None

@@ -1,0 +1,191 @@
+"""coordinator.xml, turned into the model."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from rayflow.model.clock import Period, Unit, utc_offset, zone
+from rayflow.model.cron_syntax import Dialect, read_cron
+from rayflow.model.dataset import Junction, Logic
+from rayflow.model.element import Element
+from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.schedule import Coordinator, Crontab, Order, Periodic, Schedule
+from rayflow.model.sla import read_contacts
+from rayflow.model.slot import Slot
+from rayflow.model.units import format_time
+from rayflow.oozie.coordinator.data import Catalogue, Fetch, read_events, read_logic
+from rayflow.oozie.coordinator.fields import Fields, not_empty, periods, whole_number
+from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES, anywhere
+from rayflow.oozie.coordinator.instances import Instances
+from rayflow.oozie.coordinator.slots import configuration_of, sla_of, without_waiting
+from rayflow.oozie.coordinator.times import read_time
+from rayflow.oozie.el.evaluator import describe_unset
+
+LOCAL_CRON = "rayflow.cron.local"
+ALERT_CONTACTS = "rayflow.alert"
+_HIGHEST_THROTTLE = 500
+
+
+def read_definition(root: Element, fields: Fields, fetch: Fetch | None) -> Coordinator | None:
+    """None if anything is wrong, or not yet known."""
+    name = fields.read(root, "name", str)
+    schedule = _schedule(root, fields)
+    controls = _controls(root.find("controls") or Element("controls"), fields)
+    catalogue = Catalogue(fetch)
+    catalogue.add(root.find("datasets") or Element("datasets"), fields)
+    inputs = read_events(root.find("input-events"), "data-in", catalogue, fields)
+    outputs = read_events(root.find("output-events"), "data-out", catalogue, fields)
+    logic = read_logic(root.find("input-logic"), inputs, fields)
+    action = root.find("action") or Element("action")
+    workflow = action.find("workflow") or Element("workflow")
+    app_path = fields.read(workflow.find("app-path"), None, not_empty)
+    configuration = _configuration(workflow, {*inputs, *_part_names(logic)}, outputs, fields)
+    if sla := action.find("info"):
+        texts = [fields.first_pass(child, ACTION_SIGNATURES) or "" for child in sla.children]
+        sla = replace(
+            sla, children=tuple(replace(c, text=t) for c, t in zip(sla.children, texts, strict=True))
+        )
+    if fields.checking or fields.findings.errors or not schedule or not app_path:
+        return None
+    schedule = replace(
+        schedule,
+        inputs=tuple(filter(None, inputs.values())),
+        outputs=tuple(filter(None, outputs.values())),
+        logic=logic,
+        **controls,
+    )
+    coordinator = Coordinator(name or "", schedule, fields.properties, app_path, configuration, sla)
+    return _rehearse(coordinator, root, fields)
+
+
+def _schedule(root: Element, fields: Fields) -> Schedule | None:
+    start, end = fields.read(root, "start", read_time), fields.read(root, "end", read_time)
+    zone_name = fields.zone(root)
+    local = fields.properties.get(LOCAL_CRON, "").strip().lower() == "true"
+
+    def timetable(text: str, unit: Period) -> Periodic | Crontab:
+        if len(text.split()) < 2:
+            return Periodic(periods(text, unit))
+        read_cron(text, Dialect.QUARTZ)
+        return Crontab(" ".join(text.split()), Dialect.QUARTZ, zone_name if local and zone_name else "UTC")
+
+    frequency = fields.period(root, "frequency", timetable)
+    if isinstance(frequency, Crontab) and zone_name and not local and not _is_utc(zone_name):
+        fields.findings.warn(
+            root,
+            f"cron is matched in UTC, not in {zone_name}; set {LOCAL_CRON}=true to use that zone's clock",
+        )
+    if start and end and end <= start:
+        message = f"the end, {format_time(end)}, is not after the start, {format_time(start)}"
+        fields.findings.error(root, message, "E1003")
+    elif start and end and zone_name and frequency:
+        schedule = Schedule(frequency, zone_name, start, end)
+        if isinstance(frequency, Periodic) or schedule.next_time(start):
+            return schedule
+        span = f"from {format_time(start)} until {format_time(end)}"
+        fields.findings.error(root, f"frequency: '{frequency.expression}' never fires {span}", "E1003")
+    return None
+
+
+def _is_utc(name: str) -> bool:
+    seasons = (read_time("2020-01-01T00:00Z"), read_time("2020-07-01T00:00Z"))
+    return not any(utc_offset(moment, zone(name)) for moment in seasons)
+
+
+def _controls(controls: Element, fields: Fields) -> dict[str, Any]:
+    def number(tag: str, default: int) -> int:
+        value = fields.read(controls.find(tag), None, lambda text: whole_number(text) if text else None)
+        return default if value is None else value
+
+    def minutes(text: str, unit: Period) -> int | None:
+        scale = {Unit.DAY: 1440, Unit.WEEK: 7 * 1440, Unit.MONTH: 30 * 1440}.get(unit.unit, 1)
+        return whole_number(text) * scale if text else None
+
+    timeout = fields.period(controls.find("timeout"), None, minutes)
+    timeout = 120 if timeout is None else timeout
+    concurrency, throttle = number("concurrency", 1), number("throttle", 12)
+    return {
+        # Oozie times out once the whole minutes that have passed exceed the value.
+        "timeout": 60.0 * (timeout + 1) if 0 <= timeout < 10**8 else None,
+        "concurrency": None if concurrency < 0 else concurrency,
+        "throttle": throttle if 1 <= throttle <= _HIGHEST_THROTTLE else _HIGHEST_THROTTLE,
+        "order": fields.read(controls.find("execution"), None, _order) or Order.FIFO,
+    }
+
+
+def _order(text: str) -> Order:
+    if text and text not in Order.__members__:
+        raise InputError(f"{text!r} is not one of {', '.join(Order)}{did_you_mean(text.upper(), Order)}")
+    return Order(text or Order.FIFO)
+
+
+def _part_names(logic: Logic | None) -> list[str]:
+    below = (
+        [name for part in logic.parts for name in _part_names(part)] if isinstance(logic, Junction) else []
+    )
+    return [logic.name, *below] if logic and logic.name else below
+
+
+def _configuration(
+    workflow: Element, inputs: Collection[str], outputs: Collection[str], fields: Fields
+) -> dict[str, str]:
+    configuration = {}
+    functions = {**anywhere(fields.properties), **ACTION_SIGNATURES}
+    for entry in (entry for block in workflow.all("configuration") for entry in block.all("property")):
+        name, value = fields.read(entry.find("name"), None, str), entry.find("value")
+        if value is None or not (used := fields.calls(value, value.text, functions)):
+            continue
+        for function, tag, known in (
+            ("coord:dataIn", "data-in", inputs),
+            ("coord:dataOut", "data-out", outputs),
+        ):
+            for event in used.first_arguments(function):
+                if event not in known:
+                    message = f"there is no <{tag}> named '{event}'{did_you_mean(event, known)}"
+                    fields.findings.error(value, message, "E1004")
+        for variable in () if fields.checking else used.certain:
+            if variable not in fields.properties:
+                fields.findings.error(value, describe_unset(variable, fields.properties), "E1004")
+        if name:
+            configuration[name] = value.text.strip()
+    return configuration
+
+
+def _rehearse(coordinator: Coordinator, root: Element, fields: Fields) -> Coordinator | None:
+    """Works out the first slot, so that what would fail every slot is refused now."""
+    schedule = coordinator.schedule
+    try:
+        contacts = read_contacts(fields.properties.get(ALERT_CONTACTS, ""))
+    except InputError as error:
+        fields.findings.error(None, f"{ALERT_CONTACTS}: {error}")
+        return None
+    if time := next(schedule.nominal_times(), None):
+        _rehearse_events(coordinator, root, time, fields)
+        try:
+            if not fields.findings.errors:
+                slot = without_waiting(coordinator, Slot(1, time))
+                configuration_of(coordinator, slot, "")
+                sla_of(coordinator, slot, "")
+        except InputError as error:
+            fields.findings.error(root.find("action"), str(error), "E1004")
+    return replace(coordinator, schedule=replace(schedule, contacts=contacts))
+
+
+def _rehearse_events(coordinator: Coordinator, root: Element, time: datetime, fields: Fields) -> None:
+    schedule = coordinator.schedule
+    blocks = root.all("input-events") + root.all("output-events")
+    elements = [element for block in blocks for element in block.children]
+    for element, selection in zip(elements, schedule.inputs + schedule.outputs, strict=True):
+        try:
+            instances = Instances(
+                selection.dataset,
+                fields.properties,
+                nominal_time=time,
+                actual_time=time,
+                job_zone=schedule.zone,
+            )
+            instances.select(selection)
+            instances.uri(time)
+        except InputError as error:
+            fields.findings.error(element, str(error), "E1010")

@@ -1,0 +1,131 @@
+"""Whether a slot has the data that it needs, and if not, which paths it lacks."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from rayflow.model.dataset import Enough, Junction, Logic, Selection
+from rayflow.model.schedule import Coordinator
+from rayflow.model.slot import Slot
+from rayflow.oozie.coordinator.instances import Instances, Search
+
+Exists = Callable[[str], bool]
+
+_MOST_NAMED = 20
+"""Lacking paths per input. Beyond them it is plain that the input is not ready, so no more are looked at."""
+
+
+@dataclass(frozen=True, slots=True)
+class Readiness:
+    ready: bool
+    inputs: Mapping[str, tuple[str, ...]]
+    """By the name of an input or of a part of the logic. A search that found too little leaves its name out."""
+    missing: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Wanted:
+    uri: str | None
+    """None for a place in a search that nothing fills yet."""
+    flag: str
+
+
+def instances_of(coordinator: Coordinator, selection: Selection, slot: Slot) -> Instances:
+    return Instances(
+        selection.dataset,
+        coordinator.properties,
+        nominal_time=slot.nominal_time,
+        actual_time=slot.created_at or slot.nominal_time,
+        job_zone=coordinator.schedule.zone,
+    )
+
+
+class Needs:
+    """What one slot waits for. Making it raises `InputError` if the definition does not work at that time."""
+
+    def __init__(self, coordinator: Coordinator, slot: Slot) -> None:
+        schedule = coordinator.schedule
+        self._logic = schedule.logic or Junction("and", tuple(Enough((i.name,)) for i in schedule.inputs))
+        self._instances = {each.name: instances_of(coordinator, each, slot) for each in schedule.inputs}
+        self.named: dict[str, list[str | Search]] = {}
+        for selection in schedule.inputs:
+            name, instances = selection.name, self._instances[selection.name]
+            chosen = instances.select(selection)
+            if name in slot.inputs and any(isinstance(each, Search) for each in chosen):
+                # A rerun reads what the first run read.
+                self.named[name] = [*slot.inputs[name]]
+            else:
+                self.named[name] = [
+                    each if isinstance(each, Search) else instances.uri(each) for each in chosen
+                ]
+
+    def assess(self, exists: Exists, waited: float) -> Readiness:
+        """`waited` is the seconds since the slot began to wait."""
+        wanted = {name: list(self._wanted(name, exists)) for name in self.named}
+        assessment = _Assessment(wanted, exists, waited)
+        ready = assessment.meet(self._logic) is not None
+        complete = {
+            name: tuple(each.uri for each in items if each.uri)
+            for name, items in wanted.items()
+            if name in assessment.used or all(each.uri for each in items)
+        }
+        missing = () if ready else tuple(dict.fromkeys(assessment.missing))
+        return Readiness(ready, {**assessment.parts, **complete}, missing)
+
+    def _wanted(self, name: str, exists: Exists) -> Iterator[_Wanted]:
+        instances = self._instances[name]
+        dataset = instances.dataset
+        for each in self.named[name]:
+            if isinstance(each, str):
+                yield _Wanted(each, dataset.flag(each))
+                continue
+            there = (uri for uri in map(instances.uri, each.times(dataset)) if exists(dataset.flag(uri)))
+            found = list(islice(there, each.skip, each.skip + each.take))
+            yield from (_Wanted(uri, dataset.flag(uri)) for uri in found)
+            if len(found) < each.take:
+                yield _Wanted(None, f"{each.text} of {dataset.flag(dataset.uri)}")
+
+
+class _Assessment:
+    def __init__(self, wanted: Mapping[str, list[_Wanted]], exists: Exists, waited: float) -> None:
+        self._wanted, self._exists, self._waited = wanted, exists, waited
+        self.parts: dict[str, tuple[str, ...]] = {}
+        self.used: set[str] = set()
+        self.missing: list[str] = []
+
+    def meet(self, logic: Logic) -> tuple[str, ...] | None:
+        """The instances that meet it, or None if it is not met."""
+        known = len(self.missing)
+        if isinstance(logic, Enough):
+            uris = self._enough(logic)
+        elif logic.type == "or":
+            uris = next((met for met in map(self.meet, logic.parts) if met is not None), None)
+        else:
+            parts = [self.meet(part) for part in logic.parts]
+            # Oozie lists the last part's instances first.
+            uris = None if None in parts else tuple(uri for part in parts[::-1] for uri in part or ())
+        if uris is not None:
+            del self.missing[known:]
+            if logic.name:
+                self.parts[logic.name] = uris
+        return uris
+
+    def _enough(self, logic: Enough) -> tuple[str, ...] | None:
+        found: list[str] = []
+        lacking: list[str] = []
+        first, *others = (self._wanted[name] for name in logic.inputs)
+        for seen, place in enumerate(islice(zip_longest(first, *others), len(first)), 1):
+            choices = [each for each in place if each]
+            if uri := next((each.uri for each in choices if each.uri and self._exists(each.flag)), None):
+                found.append(uri)
+            elif len(lacking) < _MOST_NAMED:
+                lacking.append(" or ".join(each.flag for each in choices))
+            elif logic.at_least is None:
+                lacking.append(f"up to {len(first) - seen + 1:,} more of '{logic.inputs[0]}'")
+                break
+        settles = logic.at_least is not None and len(found) >= logic.at_least
+        if lacking and not (settles and self._waited >= logic.patience):
+            self.missing += lacking
+            return None
+        self.used.update(logic.inputs)
+        return tuple(found)

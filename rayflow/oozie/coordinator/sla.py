@@ -1,0 +1,44 @@
+"""`<sla:info>`, of a coordinator's action, a workflow or a workflow's action."""
+
+import math
+from collections.abc import Callable
+
+from rayflow.model.element import Element
+from rayflow.model.errors import InputError
+from rayflow.model.sla import SLA_MISSES, AlertKind, Sla, read_contacts
+from rayflow.oozie.coordinator.times import read_time
+
+_MET_EVENTS = ("START_MET", "END_MET", "DURATION_MET")
+
+
+def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
+    """Both schemas, 0.1 and 0.2. Without `<alert-events>` it is tracked and nobody is told, as in Oozie."""
+
+    def text(tag: str) -> str:
+        return evaluate(info.value(tag)).strip()
+
+    def seconds(tag: str) -> float | None:
+        if not (written := text(tag)):
+            return None
+        try:
+            minutes = float(written)
+        except ValueError:
+            minutes = math.nan
+        if not 0 <= minutes < 1e8:
+            raise InputError(f"<sla:{tag}> must be minutes, such as ${{2 * HOURS}}, not {written!r}")
+        return minutes * 60
+
+    names = [name.strip().upper() for name in text("alert-events").split(",") if name.strip()]
+    # Oozie takes an event that it does not know for END_MISS, and mails only misses.
+    kinds = [AlertKind(n) if n in SLA_MISSES else AlertKind.END_MISS for n in names if n not in _MET_EVENTS]
+    nominal_time = text("nominal-time")
+    return Sla(
+        should_start=seconds("should-start"),
+        should_end=seconds("should-end"),
+        max_duration=seconds("max-duration"),
+        nominal_time=read_time(nominal_time) if nominal_time else None,
+        alert_on=tuple(dict.fromkeys(kinds)),
+        contacts=read_contacts(text("alert-contact")) if kinds else (),
+        message=text("notification-msg"),
+        upstream=text("upstream-apps"),
+    )

@@ -1,0 +1,105 @@
+"""What a coordinator's definition comes to for one slot, and a dry run over many."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from rayflow.model.errors import InputError
+from rayflow.model.schedule import Coordinator
+from rayflow.model.sla import Sla
+from rayflow.model.slot import Slot
+from rayflow.model.units import format_time
+from rayflow.oozie import el
+from rayflow.oozie.coordinator.functions import anywhere, in_action
+from rayflow.oozie.coordinator.instances import Search
+from rayflow.oozie.coordinator.readiness import Exists, Needs, instances_of
+from rayflow.oozie.coordinator.sla import read_sla
+
+
+def outputs_of(coordinator: Coordinator, slot: Slot) -> dict[str, list[str]]:
+    outputs = {}
+    for selection in coordinator.schedule.outputs:
+        instances = instances_of(coordinator, selection, slot)
+        chosen = instances.select(selection)
+        if any(isinstance(each, Search) for each in chosen):
+            raise InputError(f"the output '{selection.name}' cannot be named by coord:latest or coord:future")
+        outputs[selection.name] = [instances.uri(each) for each in chosen if isinstance(each, datetime)]
+    return outputs
+
+
+def configuration_of(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> dict[str, str]:
+    """The action's own properties. The workflow gets them on top of the coordinator's."""
+    functions = _functions(coordinator, slot, coordinator_id)
+    configuration = {}
+    for name, template in coordinator.configuration.items():
+        try:
+            configuration[name] = el.render(template, coordinator.properties, functions)
+        except el.ELError as error:
+            raise InputError(f"the property '{name}': {error}") from None
+    return configuration
+
+
+def sla_of(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> Sla | None:
+    sla = coordinator.schedule.sla
+    if coordinator.sla:
+        functions = _functions(coordinator, slot, coordinator_id)
+        sla = read_sla(coordinator.sla, lambda text: el.render(text, coordinator.properties, functions))
+    return sla and replace(sla, nominal_time=sla.nominal_time or slot.nominal_time)
+
+
+def without_waiting(coordinator: Coordinator, slot: Slot, exists: Exists | None = None) -> Slot:
+    """The slot with the inputs that it has now. With no `exists`, it is taken to have every one it names."""
+    needs = Needs(coordinator, slot)
+    searches = any(isinstance(each, Search) for named in needs.named.values() for each in named)
+    # Only a search or a choice among inputs depends on what is there.
+    if exists and (searches or coordinator.schedule.logic):
+        return replace(slot, inputs=needs.assess(exists, waited=0).inputs)
+    fixed = {
+        name: tuple(each for each in named if isinstance(each, str)) for name, named in needs.named.items()
+    }
+    return replace(slot, inputs={n: uris for n, uris in fixed.items() if len(uris) == len(needs.named[n])})
+
+
+def plan(
+    coordinator: Coordinator, *, now: datetime, limit: int = 50, exists: Exists | None = None
+) -> list[dict[str, Any]]:
+    """The first slots, as JSON. A search that `exists` cannot settle is shown as it was written."""
+    coordinator = replace(coordinator, schedule=coordinator.schedule.starting(now))
+    actions = []
+    for number, time in enumerate(islice(coordinator.schedule.nominal_times(), limit), 1):
+        slot = Slot(number, time, created_at=max(time, now))
+        try:
+            slot = without_waiting(coordinator, slot, exists)
+            actions.append(
+                {
+                    "number": number,
+                    "nominal_time": format_time(time),
+                    "inputs": _shown_inputs(coordinator, slot),
+                    "outputs": outputs_of(coordinator, slot),
+                    "properties": configuration_of(coordinator, slot, "dry-run-C"),
+                }
+            )
+        except InputError as error:
+            raise InputError(f"{coordinator.name}, at {format_time(time)}: {error}") from None
+    return actions
+
+
+def _shown_inputs(coordinator: Coordinator, slot: Slot) -> Mapping[str, Sequence[str]]:
+    return {
+        name: [each if isinstance(each, str) else each.text for each in named]
+        for name, named in Needs(coordinator, slot).named.items()
+    }
+
+
+def _functions(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> el.Functions:
+    action = in_action(
+        name=coordinator.name,
+        action_id=f"{coordinator_id}@{slot.number}",
+        nominal_time=slot.nominal_time,
+        actual_time=slot.created_at or slot.nominal_time,
+        inputs=slot.inputs,
+        outputs=outputs_of(coordinator, slot),
+    )
+    return {**anywhere(coordinator.properties), **action}
