@@ -1,0 +1,90 @@
+import json
+import shlex
+from urllib.parse import quote
+
+import pytest
+
+from rayflow.model.secrets import Masker, is_secret
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "password",
+        "db_password",
+        "PGPASSWORD",
+        "hivePwd",
+        "apiKey",
+        "stripe_key",
+        "fs.s3a.secret.key",
+        "fs.s3a.access.key",
+        "AWS_SECRET_ACCESS_KEY",
+        "github-token",
+        "db.pass",
+        "password2",
+        "client_secret_prod",
+    ],
+)
+def test_secret_names(name):
+    assert is_secret(name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "nameNode",
+        "partition_key",
+        "sortKey",
+        "mapred.output.key.class",
+        "password_file",
+        "max_tokens",
+        "tokenizer",
+        "keytab",
+        "oozie.credentials.skip",
+        "monkey",
+        "passenger",
+        "token_url",
+    ],
+)
+def test_plain_names(name):
+    assert not is_secret(name)
+
+
+def test_a_secret_is_hidden_however_a_program_spells_it():
+    secret = 'it\'s "ü"/a\\b'
+    masker = Masker({"db_password": secret})
+    assert masker.text(f"a {secret} b {quote(secret, safe='')} c") == "a *** b *** c"
+    assert masker.text(f"{json.dumps(secret)} {secret!r} {shlex.quote(secret)}") == "\"***\" '***' '***'"
+
+
+def test_secrets_inside_other_values_are_hidden_everywhere():
+    masker = Masker(
+        {
+            "db": "postgresql://ada:p%40ss-word@db/x",
+            "jdbc": "jdbc:hive2://h/default;user=ada;password=opensesame;ssl=true",
+            "command": "import --password swordfish --table t",
+            "nested": {"accounts": [{"token": "tok-12345", "user": "ada"}]},
+        }
+    )
+    assert masker.params() == {
+        "db": "postgresql://ada:***@db/x",
+        "jdbc": "jdbc:hive2://h/default;user=ada;password=***;ssl=true",
+        "command": "import --password *** --table t",
+        "nested": {"accounts": [{"token": "***", "user": "ada"}]},
+    }
+    assert masker.text("p@ss-word opensesame swordfish tok-12345") == "*** *** *** ***"
+
+
+def test_a_password_in_a_url_is_hidden_with_no_parameter():
+    text = "clone https://ada:p@ss@host/x.git, hdfs://nn:8020/a@b and ada@example.org"
+    assert Masker({}).text(text) == text.replace("p@ss", "***")
+
+
+def test_short_secrets_do_not_garble_text():
+    masker = Masker({"password": "hive", "token": "1", "secret": "", "use_token": "true"})
+    assert masker.text("archive 1 true, with hive or -phive") == "archive 1 true, with *** or -p***"
+    assert masker.params() == {"password": "***", "token": "***", "secret": "", "use_token": "true"}
+
+
+def test_each_line_of_a_key_is_hidden():
+    assert Masker({"private_key": "AAAABBBBCCCC\nDDDDEEEEFFFF"}).text("> DDDDEEEEFFFF") == "> ***"
