@@ -15,13 +15,22 @@ from typing import IO, Self
 Stream = int | IO[bytes] | None
 
 _GUARD = str(Path(__file__).with_name("guard.py"))
-_OWN_SECRETS = ("RAYFLOW_TOKEN", "RAYFLOW_DATABASE_URL", "RAYFLOW_SMTP", "RAY_AUTH_TOKEN")
+_OWN_SECRETS = (
+    "RAYFLOW_TOKEN",
+    "RAYFLOW_DATABASE_URL",
+    "RAYFLOW_SITE",
+    "RAYFLOW_STORAGE_URL",
+    "RAYFLOW_WEBHDFS_TOKEN",
+    "RAY_AUTH_TOKEN",
+)
 _ATTEMPT = "RAYFLOW_ATTEMPT"
 
 
 def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
     """The worker's own, less rayflow's secrets. The mark by which leftovers are found cannot be changed."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OWN_SECRETS)}
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.upper().startswith(_OWN_SECRETS)
+    }
     return inherited | {
         name: value for name, value in extra.items() if name != _ATTEMPT or name not in inherited
     }

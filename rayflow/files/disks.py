@@ -29,6 +29,19 @@ class Disk(Protocol):
     def set_replication(self, path: str, copies: int) -> None: ...
 
 
+class NoAttributes:
+    """Object stores have no permissions, groups or replication, and Hadoop ignores them there too."""
+
+    def chmod(self, path: str, mode: int) -> None:
+        pass
+
+    def chgrp(self, path: str, group: str) -> None:
+        pass
+
+    def set_replication(self, path: str, copies: int) -> None:
+        pass
+
+
 class LocalDisk:
     """Plain system calls: most actions touch nothing else, and importing fsspec would slow each worker."""
 

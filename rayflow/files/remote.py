@@ -1,41 +1,44 @@
-"""Filesystems beyond the local disk, through fsspec."""
+"""Filesystems beyond the local disk. Each client is imported only when a path asks for it."""
 
-import os
 import posixpath
-import shutil
 from datetime import datetime
 from typing import Any, BinaryIO, cast
 
-import fsspec
-
-from rayflow.files.disks import Disk, Facts, OpenMode
+from rayflow.files.disks import Disk, Facts, NoAttributes, OpenMode
 from rayflow.files.errors import UnreachableError
 from rayflow.files.uris import Uri
 
 
 def connect(uri: Uri, user: str) -> Disk:
     """The filesystem of a URI that no mount covers, or that a mount points to."""
-    try:
-        match uri.store:
-            case "hdfs" | "viewfs":
-                return _hdfs(uri)
-            case _:
-                fs, root = fsspec.core.url_to_fs(f"{uri.scheme}://{uri.authority}/")
-                return RemoteDisk(fs, root.rstrip("/"))
-    except (ImportError, ValueError) as error:
-        raise UnreachableError(f"there is no client for {uri.scheme}:// ({error})") from None
+    match uri.store:
+        case "hdfs" | "viewfs":
+            from rayflow.files import hdfs
+
+            return hdfs.connect(uri.scheme, uri.authority, user)
+        case "s3":
+            from rayflow.files.s3 import S3Disk
+
+            return S3Disk(uri.authority)
+        case "webhdfs" | "swebhdfs":
+            from rayflow.files.webhdfs import WebHdfsDisk
+
+            return WebHdfsDisk(uri, user)
+        case _:
+            return FsspecDisk(uri)
 
 
-def _hdfs(uri: Uri) -> Disk:
-    if not (os.environ.get("HADOOP_HOME") or os.environ.get("ARROW_LIBHDFS_DIR") or shutil.which("hadoop")):
-        raise UnreachableError("there is no Hadoop client (HADOOP_HOME is not set)")
-    return RemoteDisk(fsspec.filesystem("hdfs", host=uri.authority or "default"))
+class FsspecDisk(NoAttributes):
+    """Whatever else fsspec has a package for. Its `rm` and `mv` read a path as a glob, so are not used."""
 
+    def __init__(self, uri: Uri) -> None:
+        import fsspec
 
-class RemoteDisk:
-    def __init__(self, fs: Any, root: str = "") -> None:
-        self.fs = fs
-        self.root = root
+        try:
+            self.fs, root = fsspec.core.url_to_fs(f"{uri.scheme}://{uri.authority}/")
+        except (ImportError, ValueError) as error:
+            raise UnreachableError(f"there is no client for {uri.scheme}:// ({error})") from None
+        self.root: str = root.rstrip("/")
 
     def stat(self, path: str) -> Facts | None:
         self.fs.invalidate_cache()
@@ -46,37 +49,45 @@ class RemoteDisk:
 
     def listdir(self, path: str) -> dict[str, Facts]:
         self.fs.invalidate_cache()
-        listing = self.fs.ls(self.root + path, detail=True)
-        return {posixpath.basename(info["name"].rstrip("/")): _facts(info) for info in listing}
+        listing = {info["name"].rstrip("/"): info for info in self.fs.ls(self.root + path, detail=True)}
+        listing.pop((self.root + path).rstrip("/"), None)
+        return {posixpath.basename(name): _facts(info) for name, info in listing.items()}
 
     def open(self, path: str, mode: OpenMode) -> BinaryIO:
+        if mode == "wb":
+            self.mkdir(posixpath.dirname(path))
         return cast(BinaryIO, self.fs.open(self.root + path, mode))
 
     def mkdir(self, path: str) -> None:
         self.fs.makedirs(self.root + path, exist_ok=True)
 
     def delete(self, path: str) -> None:
-        self.fs.rm(self.root + path, recursive=True)
+        if not self._is_dir(path):
+            self.fs.rm_file(self.root + path)
+            return
+        for name in self.listdir(path):
+            self.delete(f"{path}/{name}")
+        if self._is_dir(path):
+            self.fs.rmdir(self.root + path)
 
     def rename(self, source: str, target: str) -> None:
-        self.fs.mv(self.root + source, self.root + target, recursive=True)
+        self._copy(source, target)
+        self.delete(source)
 
-    def chmod(self, path: str, mode: int) -> None:
-        """Object stores have no permissions, groups or replication, and Hadoop ignores them there too."""
+    def _copy(self, source: str, target: str) -> None:
+        if not self._is_dir(source):
+            self.fs.cp_file(self.root + source, self.root + target)
+            return
+        self.mkdir(target)
+        for name in self.listdir(source):
+            self._copy(f"{source}/{name}", f"{target}/{name}")
 
-    def chgrp(self, path: str, group: str) -> None:
-        """See `chmod`."""
-
-    def set_replication(self, path: str, copies: int) -> None:
-        """See `chmod`."""
+    def _is_dir(self, path: str) -> bool:
+        return bool((facts := self.stat(path)) and facts.is_dir)
 
 
 def _facts(info: dict[str, Any]) -> Facts:
     is_dir = info["type"] == "directory"
-    modified = info.get("LastModified") or info.get("mtime") or info.get("modificationTime", 0) / 1000
-    return Facts(
-        is_dir,
-        0 if is_dir else info["size"],
-        modified.timestamp() if isinstance(modified, datetime) else float(modified),
-        info.get("blockSize"),
-    )
+    modified = info.get("mtime") or info.get("last_modified") or 0
+    seconds = modified.timestamp() if isinstance(modified, datetime) else float(modified)
+    return Facts(is_dir, 0 if is_dir else info["size"], seconds)

@@ -91,7 +91,7 @@ def test_a_missing_program_raises():
 
 
 def test_secrets_stay_behind_and_the_attempts_mark_is_kept(monkeypatch):
-    for name in ("RAYFLOW_TOKEN", "RAYFLOW_DATABASE_URL", "RAY_AUTH_TOKEN", "RAYFLOW_SMTP__PASSWORD"):
+    for name in ("RAYFLOW_TOKEN", "RAYFLOW_DATABASE_URL", "RAY_AUTH_TOKEN", "RAYFLOW_SITE__SMTP__PASSWORD"):
         monkeypatch.setenv(name, "hunter2")
     monkeypatch.setenv("RAYFLOW_ATTEMPT", "mark")
     lines = output(["env"], env={"RAYFLOW_ATTEMPT": "other", "EXTRA": "é"}).splitlines()
