@@ -2,16 +2,37 @@
 
 import hashlib
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
+from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
-from rayflow.model.run import RunSpec
+from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.site import Site
+from rayflow.store.storage import Storage
+
+
+class Surroundings(Protocol):
+    """The rest of the run and of the cluster. Each method is a question to the runner."""
+
+    @property
+    def storage(self) -> Storage: ...
+
+    @property
+    def here(self) -> Pin: ...
+
+    def record(self, node: str) -> NodeRecord | None: ...
+
+    def upstream(self) -> Mapping[str, Any]:
+        """The result of each action that led straight to this one."""
+
+    def nodes(self) -> list[Pin]:
+        """The live nodes of the action's group."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +49,7 @@ class ActionContext:
     """Users' data, through their mounts. A path without a scheme belongs to the action's name node."""
     app: AppFiles
     site: Site
+    around: Surroundings
     scratch: Path
     """An empty folder for this attempt alone, removed afterwards."""
     log: BinaryIO

@@ -41,3 +41,15 @@ def to_parquet(table: pa.Table) -> bytes:
 
 def read_parquet(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
+
+
+def to_stream(table: pa.Table) -> bytes:
+    """For a table's way from one process to another."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue().to_pybytes())
+
+
+def read_stream(data: bytes) -> pa.Table:
+    return pa.ipc.open_stream(data).read_all()

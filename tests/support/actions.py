@@ -109,6 +109,7 @@ class Bench:
             files=files,
             app=AppFiles(self.app, code, files),
             site=self.site,
+            around=None,
             scratch=self.scratch,
             log=(self.folder / "log").open("ab", buffering=0),
             stop=self.stop,

@@ -1,0 +1,118 @@
+"""Building a processor, and judging what its hooks give back."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from rayflow.actions.context import ActionContext
+from rayflow.authoring.context import JobContext
+from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
+from rayflow.authoring.references import describe, users_traceback
+from rayflow.model.errors import InputError
+from rayflow.model.fanout import Job
+
+MAX_ERROR = 2_000
+MAX_TRACEBACK = 16_000
+FAILED = "JA018"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    error: str
+    traceback: str | None = None
+    result: str | None = None
+    code: str = FAILED
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        trace = users_traceback(error)[-MAX_TRACEBACK:]
+        return cls(describe(error)[:MAX_ERROR], trace, code=type(error).__name__)
+
+
+def judge(returned: Any, hook: str, limit: int) -> str | Failure | None:
+    """The result of a success, as text, or what went wrong."""
+    if not isinstance(returned, ProcessResult):
+        kind = "None" if returned is None else f"a {type(returned).__name__}"
+        return Failure(f"{hook} returned {kind}, not a ProcessResult")
+    try:
+        text = None if returned.result is None else str(returned.result)
+        succeeded = bool(returned.succeeded)
+    except Exception as error:
+        return Failure.of(error)
+    if text is not None and (size := len(text.encode(errors="backslashreplace"))) > limit:
+        too_long = f"the result is {size:,} bytes, over the limit of {limit:,}; result_limit raises it"
+        return Failure(too_long if succeeded else f"{text[:MAX_ERROR]} ({too_long})")
+    return text if succeeded else Failure(text or f"{hook} returned ProcessResult(False)", result=text)
+
+
+def run_hook(processor: Processor, hook: str, ctx: JobContext, limit: int) -> str | Failure | None:
+    """For a hook that is called once for the job. Only `process` has to return something."""
+    try:
+        returned = getattr(processor, hook)(ctx)
+    except BaseException as error:
+        failure = Failure.of(error)
+        print(failure.traceback, file=sys.stderr)
+        return failure
+    return None if returned is None and hook != "process" else judge(returned, hook, limit)
+
+
+def call_kill_hook(processor: Processor, ctx: JobContext) -> None:
+    try:
+        processor.kill(ctx)
+    except Exception as error:
+        print(users_traceback(error), file=sys.stderr)
+
+
+def build(kind: type[Processor], spool: Callable[[Iterable[Any], str], None] | None = None) -> Processor:
+    try:
+        processor = kind()
+    except Exception as error:
+        raise InputError(f"{kind.__name__}() cannot be built: {describe(error)}") from error
+    if isinstance(processor, MapJobProcessor):
+        object.__setattr__(processor, "_rayflow_spool", spool or _refuse_to_map)
+    return processor
+
+
+def _refuse_to_map(tasks: Iterable[Any], name: str) -> None:
+    raise InputError("map() works in process, and not in the mode standalone or in another hook")
+
+
+class _Upstream(Mapping[str, Any]):
+    """Asked for only if it is read, since most jobs never do."""
+
+    def __init__(self, fetch: Callable[[], Mapping[str, Any]]) -> None:
+        self._fetch = fetch
+
+    @cached_property
+    def _results(self) -> Mapping[str, Any]:
+        return self._fetch()
+
+    def __getitem__(self, name: str) -> Any:
+        return self._results[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __repr__(self) -> str:
+        return repr(self._results)
+
+
+def about_job(ctx: ActionContext, job: Job) -> dict[str, Any]:
+    """The fields of a `Setting` that hold for the whole job."""
+    return {
+        "run_id": ctx.run_id,
+        "job_name": ctx.action.name,
+        "params": job.params,
+        "attempt": ctx.attempt,
+        "schedule_time": ctx.spec.nominal_time,
+        "data_time": ctx.spec.data_time,
+        "shard_count": len(job.options.shards) or None,
+        "upstream": _Upstream(ctx.around.upstream),
+        "node": ctx.around.here.node,
+        "key": ctx.key,
+    }

@@ -1,0 +1,70 @@
+"""`ctx.task_results`: the ledger, as `reduce` reads it."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rayflow.authoring.context import TaskResult
+from rayflow.model.fanout import FanOutState, Segment
+from rayflow.model.status import SubtaskStatus
+from rayflow.store import ledger
+from rayflow.store.storage import Storage
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = ["id", "name", "status", "result", "error", "node"]
+_SLICE = 16_384
+
+
+class LedgerResults:
+    def __init__(self, storage: Storage, state: FanOutState, segments: Sequence[Segment]) -> None:
+        self._storage, self._state, self._segments = storage, state, segments
+
+    def __len__(self) -> int:
+        return self._state.counts.ended
+
+    def __iter__(self) -> Iterator[TaskResult]:
+        make = partial(tuple.__new__, TaskResult)  # The named tuple's own constructor is Python code.
+        batches = chain.from_iterable(table.to_batches(_SLICE) for table in self._tables())
+        return chain.from_iterable(map(make, zip(*map(_values, b.columns), strict=True)) for b in batches)
+
+    def to_arrow(self) -> pa.Table:
+        table = pa.concat_tables([_shaped(ledger.SCHEMA.empty_table()), *self._tables()])
+        plain = (f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f for f in table.schema)
+        return table.cast(pa.schema(plain))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        frame: pd.DataFrame = self.to_arrow().to_pandas()
+        return frame
+
+    def first_failure(self) -> str:
+        failing = [segment for segment in self._segments if segment.succeeded < segment.rows]
+        for table in ledger.in_id_order(self._storage, failing, self._state.round, [*_COLUMNS, "task"]):
+            for row in table.filter(pc.invert(_succeeded(table)))[:1].to_pylist():
+                return f"{row['name']} {row['id']} ({row['task']:.60}): {row['error']}"
+        return "one whose record is missing"
+
+    def _tables(self) -> Iterator[pa.Table]:
+        return map(_shaped, ledger.in_id_order(self._storage, self._segments, self._state.round, _COLUMNS))
+
+
+def _succeeded(table: pa.Table) -> pa.ChunkedArray:
+    return ledger.has_status(table, SubtaskStatus.SUCCEEDED)
+
+
+def _shaped(table: pa.Table) -> pa.Table:
+    return table.append_column("succeeded", _succeeded(table)).select(TaskResult._fields)
+
+
+def _values(column: pa.Array) -> Any:
+    """Through NumPy, which is many times faster than `to_pylist`."""
+    if column.null_count == len(column):
+        return repeat(None, len(column))
+    if pa.types.is_dictionary(column.type) and column.null_count:
+        column = column.cast(pa.string())
+    return column.to_numpy(zero_copy_only=False).tolist()

@@ -1,0 +1,111 @@
+"""One attempt of an action, decision or kill node, from its expressions to its outcome."""
+
+import threading
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from rayflow.actions import kinds
+from rayflow.actions.context import ActionContext, Surroundings
+from rayflow.files.app import AppFiles
+from rayflow.files.layer import Files
+from rayflow.model.element import Element
+from rayflow.model.errors import ActionError, RayflowError
+from rayflow.model.graph import Action, Decision, Kill
+from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
+from rayflow.model.run import RunSpec
+from rayflow.model.site import Site
+from rayflow.oozie.el import ELError
+from rayflow.oozie.scope import WorkflowScope, default_fs
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """What the runner says when it lets an attempt begin."""
+
+    run_id: str
+    run_number: int
+    node: str
+    number: int
+    recovering: bool
+    last_error_node: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Workplace:
+    """What the worker has ready for it."""
+
+    spec: RunSpec
+    code: Path
+    """The unpacked snapshot."""
+    site: Site
+    around: Surroundings
+    scratch: Path
+    log: BinaryIO
+    stop: threading.Event
+
+
+def perform(attempt: Attempt, place: Workplace) -> Outcome:
+    """Never raises: whatever goes wrong is an outcome."""
+    try:
+        outcome = _perform(attempt, place)
+    except ELError as error:
+        outcome = Errored("EL_ERROR", str(error), fatal=True)
+    except ActionError as error:
+        outcome = Errored(error.code, error.message)
+    except (RayflowError, OSError) as error:
+        outcome = Errored("JA009" if isinstance(error, OSError) else "JA018", str(error))
+    except Exception as error:
+        place.log.write(traceback.format_exc().encode(errors="backslashreplace"))
+        outcome = Errored("JA018", f"{type(error).__name__}: {error}")
+    return outcome
+
+
+def _perform(attempt: Attempt, place: Workplace) -> Outcome:
+    task = place.spec.workflow.nodes[attempt.node]
+    if isinstance(task, Action) and not task.templated:
+        body = task.body
+    else:
+        files = _files(place.spec, None)
+        scope = WorkflowScope(
+            run_id=attempt.run_id,
+            spec=place.spec,
+            run_number=attempt.run_number,
+            last_error_node=attempt.last_error_node,
+            record=place.around.record,
+            files=files,
+        )
+        if isinstance(task, Decision):
+            return Chose(scope.decide(task))
+        if isinstance(task, Kill):
+            return Succeeded(result=scope.render(task.message).strip())
+        assert isinstance(task, Action)
+        body = scope.evaluate_action(task, AppFiles(place.code, place.spec.code, files).read)
+    return kinds.find(body.tag)(context_for(attempt, place, body))
+
+
+def context_for(attempt: Attempt, place: Workplace, body: Element | None = None) -> ActionContext:
+    """Without a body, it is for a later part of an attempt, whose expressions were evaluated already."""
+    action = place.spec.workflow.nodes[attempt.node]
+    assert isinstance(action, Action)
+    files = _files(place.spec, body)
+    return ActionContext(
+        run_id=attempt.run_id,
+        spec=place.spec,
+        action=action,
+        attempt=attempt.number,
+        recovering=attempt.recovering,
+        body=body or Element(action.kind),
+        files=files,
+        app=AppFiles(place.code, place.spec.code, files),
+        site=place.site,
+        around=place.around,
+        scratch=place.scratch,
+        log=place.log,
+        stop=place.stop,
+    )
+
+
+def _files(spec: RunSpec, body: Element | None) -> Files:
+    return Files(spec.mounts, default_fs(spec, body), user=spec.params.get("user.name"))

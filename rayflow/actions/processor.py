@@ -1,0 +1,103 @@
+"""The `processor` action. A standalone job runs here whole; any other starts a fan-out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from secrets import token_hex
+
+from rayflow.actions.context import ActionContext
+from rayflow.actions.jobs.hooks import FAILED, Failure, about_job, build, call_kill_hook, run_hook
+from rayflow.actions.usercode import on_stop, running_users_code
+from rayflow.authoring import references
+from rayflow.authoring.context import JobContext, Setting, Shard, context_in
+from rayflow.authoring.jobs import check_processor, options_in, params_in
+from rayflow.authoring.processor import MapJobProcessor, Processor
+from rayflow.model.fanout import ROOT_NAME, Chunk, FanOutState, Job, Segment
+from rayflow.model.options import Mode
+from rayflow.model.outcome import Ending, Errored, Outcome, StartFanOut, Succeeded
+from rayflow.store.storage import node_folder
+
+_STOPPED = Errored("KILLED", "stopped")
+
+
+def run(ctx: ActionContext) -> Outcome:
+    reference, options = ctx.body.value("class"), options_in(ctx.body)
+    folder = f"{node_folder(ctx.run_id, ctx.action.name)}/{token_hex(4)}"
+    with running_users_code(ctx):
+        kind = references.load(reference, ctx.app.folder)
+        mode = check_processor(kind, options)
+        job = Job(reference, mode, params_in(ctx.body, ctx.spec.params), options, folder)
+        setting = Setting(**about_job(ctx, job), task_attempt=ctx.attempt)
+        with _live(ctx, kind, setting) as (processor, hook_ctx):
+            opened = run_hook(processor, "pre_process", hook_ctx, options.result_limit)
+            if isinstance(opened, Failure) or ctx.stop.is_set():
+                return _ending(ctx, opened)
+            if mode is Mode.STANDALONE:
+                return _standalone(ctx, processor, hook_ctx, options.result_limit)
+    return StartFanOut(job, tuple(_first_chunks(ctx, job)))
+
+
+def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, limit: int) -> Ending:
+    verdict = run_hook(processor, "process", hook_ctx, limit)
+    if not ctx.stop.is_set():
+        closed = run_hook(processor, "post_process", hook_ctx, limit)
+        if isinstance(closed, Failure) and not isinstance(verdict, Failure):
+            verdict = closed
+    return _ending(ctx, verdict)
+
+
+def _first_chunks(ctx: ActionContext, job: Job) -> Iterator[Chunk]:
+    from rayflow.actions.jobs.spool import lone_chunk
+
+    storage = ctx.around.storage
+    if job.mode is Mode.MAP:
+        yield lone_chunk(storage, job.folder, ROOT_NAME, 0, [None])
+    elif job.mode is Mode.SHARDING:
+        yield lone_chunk(storage, job.folder, "shard", 1, [Shard(*shard) for shard in job.options.shards])
+    else:
+        for index, pin in enumerate(ctx.around.nodes()):
+            yield lone_chunk(storage, job.folder, "broadcast", 1, [pin.host], pin, index)
+
+
+def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Ending:
+    """Runs `reduce` and `post_process`, once every subtask has its final record."""
+    from rayflow.actions.jobs.results import LedgerResults
+
+    job, counts = state.job, state.counts
+    results = LedgerResults(ctx.around.storage, state, segments)
+    with running_users_code(ctx):
+        kind = references.load(job.processor, ctx.app.folder)
+        with _live(ctx, kind, Setting(**about_job(ctx, job), task_results=results)) as (processor, hook_ctx):
+            hooks = ["reduce"] if isinstance(processor, MapJobProcessor) and state.root_error is None else []
+            verdicts = [
+                run_hook(processor, hook, hook_ctx, job.options.result_limit)
+                for hook in (*hooks, "post_process")
+                if not ctx.stop.is_set()
+            ]
+    texts = (each for each in (*verdicts, state.root_result) if isinstance(each, str))
+    result = next(texts, None)
+    if state.root_error is not None:
+        return Errored(FAILED, state.root_error)
+    if not job.options.tolerance.allows(unsuccessful := counts.failed + counts.killed, counts.total):
+        summary = f"{unsuccessful:,} of {counts.total:,} subtasks failed, such as {results.first_failure()}"
+        return Errored(FAILED, summary, result=result)
+    return _ending(ctx, next((each for each in verdicts if isinstance(each, Failure)), result))
+
+
+@contextmanager
+def _live(ctx: ActionContext, kind: type[Processor], setting: Setting) -> Iterator[tuple[Processor, JobContext]]:
+    processor, hook_ctx = build(kind), context_in(setting)
+
+    def kill() -> None:
+        setting.killed = True
+        call_kill_hook(processor, hook_ctx)
+
+    with on_stop(ctx, kill):
+        yield processor, hook_ctx
+
+
+def _ending(ctx: ActionContext, verdict: str | Failure | None) -> Ending:
+    if ctx.stop.is_set():
+        return _STOPPED
+    if isinstance(verdict, Failure):
+        return Errored(verdict.code, verdict.error, result=verdict.result)
+    return Succeeded({} if verdict is None else {"result": verdict}, verdict)

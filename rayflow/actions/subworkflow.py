@@ -1,0 +1,53 @@
+"""The `sub-workflow` action. It reads and pins the child, and the runner takes over from there."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rayflow.actions.context import ActionContext
+from rayflow.files.uris import base_name, is_relative
+from rayflow.model.errors import ActionError, DefinitionError, InputError
+from rayflow.model.outcome import Outcome, StartChild
+from rayflow.model.run import Code
+from rayflow.oozie import apps
+from rayflow.oozie.properties import derived_from
+from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.store import snapshots
+
+MAX_DEPTH = 200
+
+
+def run(ctx: ActionContext) -> Outcome:
+    if ctx.spec.depth >= MAX_DEPTH:
+        raise ActionError("SUBWF001", f"sub-workflows are nested more than {MAX_DEPTH} deep")
+    path = ctx.body.value("app-path")
+    inherited = ctx.spec.params if ctx.body.find("propagate-configuration") else {}
+    properties = {
+        **{name: value for name, value in inherited.items() if name not in apps.PATH_PROPERTIES.values()},
+        **ctx.body.properties(),
+        "user.name": ctx.files.user,
+        "oozie.wf.parent.id": ctx.run_id,
+    }
+    try:
+        app, code = _find(ctx, path, properties)
+        # Every value has been evaluated once already, and a result is never evaluated again.
+        workflow, params = load_workflow(replace(app, literal=derived_from(properties, properties.keys())))
+    except DefinitionError as error:
+        raise ActionError(error.problems[0].code or "E0701", f"the sub-workflow {path}: {error}") from None
+    except InputError as error:
+        raise ActionError("E0710", str(error)) from None
+    depth = ctx.spec.depth + 1
+    return StartChild(replace(ctx.spec, workflow=workflow, params=params, code=code, source=None, depth=depth))
+
+
+def _find(ctx: ActionContext, path: str, properties: dict[str, str]) -> tuple[apps.App, Code]:
+    """A child inside its parent's snapshot is read from there, so the whole app is pinned as one."""
+    if copy := ctx.app.pinned(path):
+        folder, name = (copy, "workflow.xml") if copy.is_dir() else (copy.parent, base_name(path))
+        if (folder / name).is_file():
+            inside = folder.relative_to(ctx.app.root)
+            code = replace(ctx.spec.code, folder="" if inside == Path() else str(inside))
+            own = code.app_uri if name == "workflow.xml" else f"{code.app_uri}/{name}"
+            named = {**properties, apps.PATH_PROPERTIES["workflow"]: own}
+            return apps.App("workflow", folder, name, code.app_uri, named), code
+    app = apps.locate_uri(ctx.app.uri(path) if is_relative(path) else path, properties, ctx.files, ctx.scratch)
+    return app, Code(snapshots.save(ctx.around.storage, snapshots.folder_contents(app.folder)), app.uri)

@@ -1,0 +1,107 @@
+"""The conditions under which users' Python runs inside a worker."""
+
+import asyncio
+import inspect
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Any, TextIO
+
+from rayflow.actions.context import ActionContext
+from rayflow.authoring.references import describe, users_traceback
+from rayflow.model.errors import ActionError, InputError
+
+_LOG_FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s")
+
+
+class Stopped(BaseException):
+    """Raised inside a function when its run is killed or its time is up. `except Exception` lets it by."""
+
+
+@contextmanager
+def running_users_code(ctx: ActionContext, route: Callable[[TextIO], TextIO] = lambda log: log) -> Iterator[None]:
+    """In the folder that the run was started from, with all output going to the action's log.
+
+    `route` can put something between `print` and that log.
+    """
+    with ExitStack() as undo:
+        workdir = ctx.spec.workdir
+        undo.enter_context(chdir(workdir if workdir and Path(workdir).is_dir() else ctx.scratch))
+        for descriptor in (1, 2):  # For C extensions and child processes.
+            saved = os.dup(descriptor)
+            undo.callback(os.close, saved)
+            undo.callback(os.dup2, saved, descriptor)
+            os.dup2(ctx.log.fileno(), descriptor)
+        # On the descriptor, so that a handler which keeps this stream writes to the next action's log too.
+        raw = io.FileIO(1, "w", closefd=False)
+        stream = route(io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True))
+        undo.enter_context(redirect_stdout(stream))
+        undo.enter_context(redirect_stderr(stream))
+        root, handler = logging.getLogger(), logging.StreamHandler(stream)
+        handler.setFormatter(_LOG_FORMAT)
+        undo.callback(root.setLevel, root.level)
+        undo.callback(root.removeHandler, handler)
+        root.addHandler(handler)
+        root.setLevel(min(root.level, logging.INFO))
+        yield
+
+
+@contextmanager
+def on_stop(ctx: ActionContext, react: Callable[[], None]) -> Iterator[None]:
+    """Calls `react` from another thread if the attempt is told to stop during the block."""
+    left, turn = threading.Event(), threading.Lock()
+
+    def wait() -> None:
+        while not left.is_set():
+            if ctx.stop.wait(0.1):
+                with turn:
+                    if not left.is_set():
+                        react()
+                return
+
+    threading.Thread(target=wait, name="rayflow-stop", daemon=True).start()
+    try:
+        yield
+    finally:
+        with turn:
+            left.set()
+
+
+@contextmanager
+def interruptible(ctx: ActionContext) -> Iterator[None]:
+    """A stop raises `Stopped` in the block, by a signal, which also ends a sleep or a blocking read."""
+
+    def interrupt(*_: object) -> None:
+        raise Stopped
+
+    earlier = signal.signal(signal.SIGUSR2, interrupt)
+    try:
+        with on_stop(ctx, lambda: signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR2)):
+            yield
+    finally:
+        signal.signal(signal.SIGUSR2, earlier)
+
+
+def call(ctx: ActionContext, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Calls a plain or async function. Its traceback goes to the log, and it fails with an `ActionError`."""
+    try:
+        with interruptible(ctx):
+            value = function(*args, **kwargs)
+            return asyncio.run(value) if inspect.iscoroutine(value) else value
+    except Stopped:
+        raise ActionError("KILLED", "stopped") from None
+    except BaseException as error:
+        raise failure_of(error) from None
+
+
+def failure_of(error: BaseException) -> ActionError:
+    """Prints the traceback. The error's code is the exception's class."""
+    if not isinstance(error, InputError):
+        print(users_traceback(error), file=sys.stderr)
+    return ActionError(type(error).__name__, describe(error))

@@ -1,0 +1,58 @@
+"""Fits parameters, which often arrive as text, to a function's signature."""
+
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from rayflow.model.errors import InputError, did_you_mean
+
+_BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+
+def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    """Keyword arguments, converted by the annotations. One error names all that are wrong or missing."""
+    declared = inspect.signature(function).parameters.values()
+    named = {each.name: each for each in declared if each.kind in _BY_NAME}
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
+    hints: dict[str, Any] = {}
+    with suppress(NameError, TypeError):  # An annotation may name what is imported only for type checkers.
+        hints = typing.get_type_hints(function, include_extras=True)
+    faults = [
+        f"it needs the parameter '{name}'"
+        for name, each in named.items()
+        if each.default is each.empty and name not in params
+    ]
+    arguments = {}
+    for name, value in params.items():
+        if name not in named and not takes_any:
+            faults.append(f"it has no parameter '{name}'{did_you_mean(name, named)}")
+            continue
+        try:
+            arguments[name] = convert(value, hints.get(name, Any))
+        except InputError as error:
+            faults.append(f"the parameter '{name}' {error}")
+    if faults:
+        raise InputError(f"{getattr(function, '__name__', function)}: {'; '.join(faults)}")
+    return arguments
+
+
+def convert(value: Any, annotation: Any) -> Any:
+    """Text stands for a list or a dict as JSON."""
+    if annotation is Any or type(value) is annotation:
+        return value
+    from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+
+    try:
+        adapter = TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+    except PydanticUserError:  # A model or a dataclass brings its own configuration.
+        adapter = TypeAdapter(annotation)
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        if isinstance(value, str):
+            with suppress(ValidationError):
+                return adapter.validate_json(value)
+        reason = error.errors()[0]["msg"]
+        raise InputError(f"cannot be {value!r:.80}: {reason[0].lower()}{reason[1:]}") from None

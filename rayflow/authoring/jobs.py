@@ -1,0 +1,70 @@
+"""A processor as an action of the model."""
+
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from rayflow.authoring.processor import MapJobProcessor, Processor
+from rayflow.model.element import Element
+from rayflow.model.errors import InputError
+from rayflow.model.graph import Action, End, Workflow
+from rayflow.model.options import JOB_OPTIONS, JobOptions, Mode, parse_job_options, parse_policy
+
+
+def check_processor(thing: Any, options: JobOptions) -> Mode:
+    """Returns the mode that it will run in."""
+    if not (isinstance(thing, type) and issubclass(thing, Processor)):
+        name = getattr(thing, "__name__", f"{thing!r:.60}")
+        raise InputError(f"{name} is not a class derived from rayflow.Processor or rayflow.MapJobProcessor")
+    if thing.process is Processor.process:
+        raise InputError(f"{thing.__name__} has no process(self, ctx)")
+    can_map = issubclass(thing, MapJobProcessor)
+    if options.mode is Mode.MAP and not can_map:
+        raise InputError(f"the mode map needs a rayflow.MapJobProcessor, and {thing.__name__} is not one")
+    return options.mode or (Mode.MAP if can_map else Mode.STANDALONE)
+
+
+def plain_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked, and as JSON values."""
+    parse_policy(options), parse_job_options(options)
+    given = {name: value for name, value in options.items() if value is not None}
+    plain: dict[str, Any] = json.loads(
+        json.dumps(given, default=lambda v: v.total_seconds() if isinstance(v, timedelta) else str(v))
+    )
+    return plain
+
+
+def job_body(reference: str, options: Mapping[str, Any], params: Mapping[str, Any] | None) -> Element:
+    """With no params of its own, it takes the run's."""
+    children = [Element("class", reference)]
+    children += (_holding(name.replace("_", "-"), value) for name, value in plain_options(options).items())
+    children += (_holding("param", value, name=name) for name, value in (params or {}).items())
+    return Element("processor", attributes={"params": "run"} if params is None else {}, children=(*children,))
+
+
+def lone_job(name: str, reference: str, options: Mapping[str, Any]) -> Workflow:
+    body, policy = job_body(reference, options, None), parse_policy(options, cpus=1)
+    end = End(f"{name}.end")
+    action = Action(name, body, end.name, None, policy, templated=False, waits=True, imports_code=True)
+    return Workflow(name, name, {name: action, end.name: end}, result_of=name)
+
+
+def options_in(body: Element) -> JobOptions:
+    given = {child.tag.replace("-", "_"): _value(child) for child in body.children}
+    return parse_job_options({name: v for name, v in given.items() if name in JOB_OPTIONS and v != ""})
+
+
+def params_in(body: Element, of_run: Mapping[str, Any]) -> dict[str, Any]:
+    own = {param.attributes["name"]: _value(param) for param in body.all("param")}
+    return {**of_run, **own} if body.attributes.get("params") == "run" else own
+
+
+def _holding(tag: str, value: Any, **attributes: str) -> Element:
+    if isinstance(value, str) and value == value.strip():
+        return Element(tag, value, attributes)
+    return Element(tag, json.dumps(value, default=str), {**attributes, "json": "true"})
+
+
+def _value(element: Element) -> Any:
+    return json.loads(element.text) if "json" in element.attributes else element.text.strip()

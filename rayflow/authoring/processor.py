@@ -1,0 +1,64 @@
+"""The classes that users derive their processors from."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rayflow.authoring.context import JobContext
+from rayflow.model.errors import InputError
+
+
+@dataclass(slots=True)
+class ProcessResult:
+    succeeded: bool
+    result: Any = None
+    """Recorded as text: the value itself, or its `str`."""
+
+
+class Processor:
+    """A job that runs on one node, on every node of a group, or once for each shard.
+
+    It is built with no arguments. In a fan-out each worker thread builds its own.
+    """
+
+    def pre_process(self, ctx: JobContext) -> ProcessResult | None:
+        """Runs once, before anything else. If it fails, so does the job."""
+        return None
+
+    def process(self, ctx: JobContext) -> ProcessResult:
+        """The work. An exception is a failure."""
+        raise InputError(f"{type(self).__name__} has no process(self, ctx)")
+
+    def post_process(self, ctx: JobContext) -> ProcessResult | None:
+        """Runs once at the end, after failures too, but not after a kill."""
+        return None
+
+    def kill(self, ctx: JobContext) -> None:
+        """Called from another thread while `process` runs. After the grace period the worker is ended."""
+
+
+class MapJobProcessor(Processor):
+    """A job whose tasks can make subtasks, to any depth. `process` is called for the root and for each."""
+
+    _rayflow_spool: Callable[[Iterable[Any], str], None] | None = None
+
+    def map(self, tasks: Iterable[Any], name: str) -> ProcessResult:
+        """Makes a subtask of each item. They start once the task that made them has succeeded.
+
+        The items of a DataFrame or an Arrow table are its rows, as dicts.
+        """
+        if self._rayflow_spool is None:  # Called by a test, with no run to take them.
+            return ProcessResult(True, list(tasks))
+        self._rayflow_spool(tasks, name)
+        return ProcessResult(True)
+
+    def is_root_task(self, ctx: JobContext) -> bool:
+        return ctx._setting.is_root
+
+    def reduce(self, ctx: JobContext) -> ProcessResult | None:
+        """Runs once, after every subtask has ended, with `ctx.task_results`. Its result is the job's."""
+        return None
+
+    def labels(self, task: Any) -> Mapping[str, Any] | None:
+        """Labels to find a subtask by, such as a customer's id."""
+        return None
