@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from rayflow.engine import masks
-from rayflow.engine.frontier import Frontier, Piece
+from rayflow.engine.frontier import STOPPED, Frontier, Piece
 from rayflow.engine.workflow import FREE_RETRIES
 from rayflow.model.fanout import (
     CHUNK_SIZE,
@@ -30,8 +30,6 @@ _GROWTH = 8
 _SCOUT_DEPTH = 64
 """From here one subtask goes ahead alone, so a tree that never ends meets the depth limit in seconds."""
 
-STOPPED_BY_USER = "stopped by a user"
-
 
 @dataclass(slots=True)
 class _Flight:
@@ -39,7 +37,6 @@ class _Flight:
     threads: int
     begun: bool = False
     running: Mapping[int, float] = field(default_factory=dict)
-    stopped: Mask = 0
 
 
 class FanOutMachine:
@@ -96,7 +93,8 @@ class FanOutMachine:
         threads = min(options.threads, options.node_concurrency or options.threads)
         if options.concurrency is None or piece.tally.verdict:
             return threads
-        return min(threads, options.concurrency - sum(flight.threads for flight in self._flights.values()))
+        busy = sum(flight.threads for flight in self._flights.values() if not flight.piece.tally.verdict)
+        return min(threads, options.concurrency - busy)
 
     def _size_for(self, piece: Piece, threads: int) -> int:
         if piece.tally.verdict:
@@ -161,16 +159,19 @@ class FanOutMachine:
         self._started_until = start + flight.piece.mask.bit_count() / (self._options.rate or 1)
         return start - now
 
-    def reported(self, number: int, progress: Progress, now: float) -> None:
-        flight = self._flights[number]
+    def reported(self, number: int, progress: Progress, now: float) -> bool:
+        """Returns whether the report's rows go into the ledger. Those of a late or repeated one do not."""
+        if (flight := self._flights.get(number)) is None:
+            return False
         piece, chunk, tally = flight.piece, flight.piece.chunk, flight.piece.tally
         flight.running = progress.running
         succeeded = self._frontier.remove(piece, progress.succeeded)
         failed = self._frontier.remove(piece, progress.failed)
         killed = self._frontier.remove(piece, progress.killed)
         self._frontier.note_failed(chunk, failed | killed, tally.attempts + (not tally.verdict))
+        self._condemn(piece, progress.to_retry & piece.stopped, *STOPPED)
         self._retry(piece, progress.to_retry, now)
-        self._give_back(flight, progress.returned)
+        self._give_back(piece, progress.returned)
         if chunk.depth:
             self._count(Counts(0, succeeded.bit_count(), failed.bit_count(), killed.bit_count()))
         elif succeeded:
@@ -183,19 +184,21 @@ class FanOutMachine:
             done = (succeeded | failed | progress.to_retry).bit_count() // flight.threads
             self._seconds_each[chunk.name] = max(progress.seconds_each, 1e-9)
             self._sizes[chunk.name] = max(self._sizes.get(chunk.name, 1), done * _GROWTH)
+        return bool(succeeded | failed | killed)
 
     def landed(self, number: int) -> None:
         """The batch is over. Whatever it did not report on goes out again, at no cost to it."""
-        flight = self._flights.pop(number)
-        self._give_back(flight, flight.piece.mask)
+        if flight := self._flights.pop(number, None):
+            self._give_back(flight.piece, flight.piece.mask)
 
     def lost(self, number: int, suspects: Mapping[int, float], cause: str, now: float) -> None:
         """The batch's worker died. `suspects` has the age in seconds of each subtask that was under way."""
-        flight = self._flights[number]
+        if (flight := self._flights.get(number)) is None:
+            return
         piece, tally, timeout = flight.piece, flight.piece.tally, self._options.timeout
         for position, age in suspects.items():
-            if flight.stopped >> position & 1:
-                self._condemn(piece, 1 << position, SubtaskStatus.KILLED, STOPPED_BY_USER)
+            if piece.stopped >> position & 1:
+                self._condemn(piece, 1 << position, *STOPPED)
             elif timeout and age > timeout and piece.chunk.depth:
                 self._fail(piece, 1 << position, f"timed out after {format_duration(timeout)}", now)
             elif tally.losses >= FREE_RETRIES:
@@ -207,9 +210,8 @@ class FanOutMachine:
 
     def stranded(self, number: int, cause: str) -> None:
         """The one node that the batch may run on is gone."""
-        piece = self._flights[number].piece
-        self._condemn(piece, piece.mask, SubtaskStatus.FAILED, cause)
-        self.landed(number)
+        if flight := self._flights.pop(number, None):
+            self._condemn(flight.piece, flight.piece.mask, SubtaskStatus.FAILED, cause)
 
     def refuse(self, reason: str) -> None:
         self.state = replace(self.state, refusal=self.state.refusal or reason)
@@ -219,9 +221,9 @@ class FanOutMachine:
         for piece, bit in list(self._frontier.holding(subtask_id)):
             for number, flight in self._flights.items():
                 if flight.piece is piece:
-                    flight.stopped |= bit
+                    self._frontier.note_stopped(piece, bit)
                     return True, number
-            self._condemn(piece, bit, SubtaskStatus.KILLED, STOPPED_BY_USER, attempted=False)
+            self._condemn(piece, bit, *STOPPED, attempted=False)
             return True, None
         return False, None
 
@@ -233,9 +235,8 @@ class FanOutMachine:
             for position, since in flight.running.items()
         }
 
-    def _give_back(self, flight: _Flight, mask: Mask) -> None:
-        piece = flight.piece
-        self._condemn(piece, mask & flight.stopped, SubtaskStatus.KILLED, STOPPED_BY_USER, attempted=False)
+    def _give_back(self, piece: Piece, mask: Mask) -> None:
+        self._condemn(piece, mask & piece.stopped, *STOPPED, attempted=False)
         self._frontier.put(piece.chunk, self._frontier.remove(piece, mask), piece.tally)
 
     def _fail(self, piece: Piece, mask: Mask, cause: str, now: float) -> None:

@@ -8,6 +8,9 @@ from itertools import count
 
 from rayflow.engine import masks
 from rayflow.model.fanout import Chunk, ChunkState, Mask, Tally
+from rayflow.model.status import SubtaskStatus
+
+STOPPED = (SubtaskStatus.KILLED, "stopped by a user")
 
 
 @dataclass(slots=True, eq=False)
@@ -17,6 +20,8 @@ class Piece:
     chunk: Chunk
     mask: Mask
     tally: Tally
+    stopped: Mask = 0
+    """Those that a user stopped while they were out."""
 
 
 @dataclass(slots=True)
@@ -32,7 +37,7 @@ class Frontier:
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}
         self._changed: set[str] = set()
-        self._ready: list[tuple[int, int, int, Piece]] = []
+        self._ready: list[tuple[bool, int, int, int, Piece]] = []
         self._delayed: list[tuple[float, int, Piece]] = []
         self._order = count()
 
@@ -56,7 +61,8 @@ class Frontier:
 
     def _queue(self, piece: Piece) -> None:
         first_id = piece.chunk.first_id + masks.lowest(piece.mask)
-        heapq.heappush(self._ready, (-piece.chunk.depth, first_id, next(self._order), piece))
+        is_work = not piece.tally.verdict  # A verdict only needs its row, and waits behind nothing.
+        heapq.heappush(self._ready, (is_work, -piece.chunk.depth, first_id, next(self._order), piece))
 
     def peek(self, now: float) -> Piece | None:
         while self._delayed and self._delayed[0][0] <= now:
@@ -84,6 +90,10 @@ class Frontier:
                 self._entries[piece.chunk.key].pieces.remove(piece)
         return held
 
+    def note_stopped(self, piece: Piece, mask: Mask) -> None:
+        piece.stopped |= mask
+        self._changed.add(piece.chunk.key)
+
     def note_failed(self, chunk: Chunk, mask: Mask, attempts: int) -> None:
         if mask:
             failed = self._entries[chunk.key].failed
@@ -107,11 +117,19 @@ class Frontier:
             entry = self._entries[key]
             still_open: dict[Tally, Mask] = defaultdict(int)
             for piece in entry.pieces:
-                # `|` would copy the one integer that untouched chunks share.
-                earlier = still_open[piece.tally]
-                still_open[piece.tally] = earlier | piece.mask if earlier else piece.mask
+                for tally, mask in _after_a_crash(piece):
+                    # `|` would copy the one integer that untouched chunks share.
+                    still_open[tally] = still_open[tally] | mask if still_open[tally] else mask
             states.append(ChunkState(entry.chunk, dict(still_open), dict(entry.failed)))
             if not entry.pieces:
                 del self._entries[key]
         self._changed.clear()
         return states
+
+
+def _after_a_crash(piece: Piece) -> list[tuple[Tally, Mask]]:
+    """How the next owner is to find a piece. A stop must hold even if its batch never answers."""
+    if not (stopped := piece.mask & piece.stopped):
+        return [(piece.tally, piece.mask)]
+    parts = (Tally(piece.tally.attempts, verdict=STOPPED), stopped), (piece.tally, piece.mask ^ stopped)
+    return [(tally, mask) for tally, mask in parts if mask]

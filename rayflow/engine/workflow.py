@@ -133,8 +133,8 @@ class WorkflowMachine:
             self._wind_down()
         else:
             self._advance(Token(self.workflow.start))
-            errors = [r for r in self.records.values() if r.reached and r.status == ActionStatus.ERROR]
-            self.last_error_node = max(errors, key=lambda r: r.ended_at or 0).name if errors else None
+        errors = [r for r in self.records.values() if r.reached and r.status == ActionStatus.ERROR]
+        self.last_error_node = max(errors, key=lambda r: r.ended_at or 0).name if errors else None
 
     def _begin(self, node: str, submission: _Submission, host: str) -> None:
         if submission.begun:
@@ -159,13 +159,17 @@ class WorkflowMachine:
             self._end(node, Errored("LOST", message), stopped=submission.stopping)
         else:
             again = records.to_try_again(record, cause, self._now)
-            self._save(replace(again, losses=record.losses + 1, interrupted=submission.begun))
+            interrupted = record.interrupted or submission.begun
+            self._save(replace(again, losses=record.losses + 1, interrupted=interrupted))
 
     def _wake(self, node: str) -> None:
-        submission, deadline = self._submitted.get(node), self._deadline(node)
-        if submission is None:
+        submission = self._submitted.get(node)
+        due = self._deadline(node) if submission else self.records[node].retry_at
+        if due is not None and due > self._now:
+            self._wake_at(node, due)  # Timers keep another clock than events, and can ring early.
+        elif submission is None:
             self._plan_is_stale = True
-        elif submission.begun and deadline is not None and deadline <= self._now:
+        elif due is not None:
             self._stop(submission)
 
     def _deadline(self, node: str) -> float | None:
@@ -259,6 +263,8 @@ class WorkflowMachine:
             record = self.records.get(task.name) or NodeRecord(task.name, kind, reached=False)
             if not record.reached:
                 self._save(record := replace(record, kind=kind, reached=True))
+            if record.status == ActionStatus.ERROR:
+                self.last_error_node = task.name
             if record.status.ended:
                 for onward in self._onward(record, token):
                     arriving += self._joins.flow(onward)

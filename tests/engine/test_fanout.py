@@ -1,0 +1,148 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rayflow.engine import masks
+from rayflow.engine.fanout import FanOutMachine
+from rayflow.engine.workflow import FREE_RETRIES
+from rayflow.model.fanout import CHUNK_SIZE, Chunk, Counts, FanOutState, Job, Progress
+from rayflow.model.graph import Retry
+from rayflow.model.options import JobOptions, Mode
+
+NOW = 1000.0
+STOPPED = ("KILLED", "stopped by a user")
+
+
+def fan_out(size, depth=1, **options):
+    machine = FanOutMachine(FanOutState(Job("scan.py:Scan", Mode.MAP, {}, JobOptions(**options), "folder")))
+    machine.add([Chunk("first", "item", depth, size)])
+    return machine
+
+
+def next_batch(machine, now=NOW):
+    (batch,) = machine.plan(now, machine.in_flight + 1)
+    return batch
+
+
+def finish(machine, batch, now=NOW, **progress):
+    machine.reported(batch.number, Progress(**(progress or {"succeeded": batch.mask})), now)
+    machine.landed(batch.number)
+
+
+def batch_sizes(machine, seconds_each):
+    sizes = []
+    while not machine.is_done(NOW):
+        batch = next_batch(machine)
+        sizes.append(batch.mask.bit_count())
+        finish(machine, batch, succeeded=batch.mask, seconds_each=seconds_each)
+    return sizes
+
+
+@settings(derandomize=True, database=None)
+@given(st.sets(st.integers(0, 300), min_size=1), st.integers(1, 40))
+def test_masks_are_sets(members, count):
+    mask = sum(1 << member for member in members)
+    assert masks.lowest(mask) == min(members)
+    assert masks.first(mask, count) == sum(1 << member for member in sorted(members)[:count])
+
+
+def test_batches_of_quick_subtasks_grow_and_slow_ones_travel_alone():
+    assert batch_sizes(fan_out(CHUNK_SIZE), 1e-6) == [1, 8, 64, 512, 4096, 32768, 28087]
+    assert batch_sizes(fan_out(20), 60) == [1] * 20
+
+
+def test_the_root_is_not_counted_and_its_children_go_first():
+    machine = fan_out(1, depth=0)
+    finish(machine, next_batch(machine), succeeded=1, root_text="done", children=(Chunk("a", "a", 1, 3),))
+    assert (machine.state.counts, machine.state.root_result) == (Counts(total=3), "done")
+    finish(machine, next_batch(machine), succeeded=1, children=(Chunk("b", "b", 2, 2),))
+    assert next_batch(machine).chunk == Chunk("b", "b", 2, 2, first_id=4)
+
+
+def test_a_repeated_or_late_report_changes_nothing():
+    machine = fan_out(1)
+    batch, progress = next_batch(machine), Progress(succeeded=1, children=(Chunk("a", "a", 2, 5),))
+    assert machine.reported(batch.number, progress, NOW)
+    assert not machine.reported(batch.number, progress, NOW)
+    machine.landed(batch.number)
+    assert not machine.reported(batch.number, progress, NOW)
+    machine.lost(batch.number, {0: 1.0}, "late news", NOW)
+    assert machine.state.counts == Counts(total=6, succeeded=1)
+
+
+def test_a_retry_waits_for_its_delay():
+    machine = fan_out(1, retry=Retry(1, delay=30))
+    batch = next_batch(machine)
+    assert not batch.last_try
+    finish(machine, batch, to_retry=1)
+    assert (machine.plan(NOW + 29, 1), machine.next_retry) == ([], NOW + 30)
+    assert not machine.is_done(NOW + 29)
+    assert next_batch(machine, NOW + 30).last_try
+
+
+def test_a_subtask_that_kills_workers_fails_alone():
+    machine = fan_out(9)
+    finish(machine, next_batch(machine), succeeded=1, seconds_each=1e-6)
+    batch = next_batch(machine)
+    assert batch.mask == 0b111111110
+    for _ in range(FREE_RETRIES + 1):
+        machine.lost(batch.number, {1: 0.1}, "its worker died", NOW)
+        batch = next_batch(machine)
+        assert batch.mask == 0b10
+    assert batch.tally.verdict == ("FAILED", "lost 4 times: its worker died")
+    assert next_batch(machine).tally.attempts == 0
+
+
+def test_a_subtask_past_its_timeout_fails():
+    machine = fan_out(1, timeout=5)
+    machine.lost(next_batch(machine).number, {0: 6.0}, "its worker was stopped", NOW)
+    assert next_batch(machine).tally.verdict == ("FAILED", "timed out after 5s")
+
+
+def test_recording_verdicts_does_not_upset_the_concurrency_limit():
+    machine = fan_out(10, concurrency=1)
+    running = next_batch(machine)
+    machine.stop_subtask(2)
+    assert [batch.tally.verdict for batch in machine.plan(NOW, 8)] == [STOPPED]
+    finish(machine, running)
+    assert [batch.threads for batch in machine.plan(NOW, 8)] == [1]
+
+
+def test_the_rate_limit_spaces_out_the_starts():
+    machine = fan_out(100, rate=10)
+    batches = machine.plan(NOW, 50)
+    assert len(batches) <= 3
+    assert [round(machine.began(batch.number, NOW), 6) for batch in batches[:2]] == [0, 0.1]
+
+
+def test_a_stopped_subtask_is_not_retried():
+    machine = fan_out(1, retry=Retry(3))
+    batch = next_batch(machine)
+    assert machine.stop_subtask(1) == (True, batch.number)
+    finish(machine, batch, to_retry=1)
+    assert next_batch(machine).tally.verdict == STOPPED
+
+
+def test_stopping_a_running_subtask_survives_a_crash():
+    machine = fan_out(1)
+    next_batch(machine)
+    machine.checkpoint()
+    machine.stop_subtask(1)
+    assert next_batch(FanOutMachine(*machine.checkpoint())).tally.verdict == STOPPED
+
+
+def test_a_tree_that_never_ends_is_refused():
+    machine, depth = fan_out(1, max_depth=100), 1
+    while not machine.state.refusal:
+        depth += 1
+        finish(machine, next_batch(machine), succeeded=1, children=(Chunk(str(depth), "again", depth, 9),))
+    assert depth == 101 and "max_depth" in machine.state.refusal
+
+
+def test_a_rerun_opens_what_failed_and_what_never_started():
+    machine = fan_out(3)
+    finish(machine, next_batch(machine))
+    finish(machine, next_batch(machine), failed=0b10)
+    state, chunks = machine.checkpoint()
+    again = FanOutMachine.reopened(state, chunks, state.job)
+    assert [(batch.mask, batch.tally.attempts) for batch in again.plan(NOW, 9)] == [(0b10, 1), (0b100, 0)]
+    assert (again.state.round, again.state.counts) == (1, Counts(total=3, succeeded=1))

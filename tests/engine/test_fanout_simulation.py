@@ -1,0 +1,192 @@
+"""Random trees under lost, late and repeated reports, dying workers, stops, crashes and reruns."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import count
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rayflow.engine.fanout import FanOutMachine
+from rayflow.model.fanout import Chunk, FanOutState, Job, Progress
+from rayflow.model.graph import Retry
+from rayflow.model.options import JobOptions, Mode
+
+
+@dataclass(eq=False)
+class Subtask:
+    nature: str
+    children: list[list["Subtask"]]
+    """In chunks."""
+
+    def descendants(self):
+        return [each for chunk in self.children for child in chunk for each in (child, *child.descendants())]
+
+
+natures = st.sampled_from(["sound"] * 5 + ["flaky", "broken", "deadly"])
+trees = st.recursive(
+    st.builds(Subtask, natures, st.just([])),
+    lambda below: st.builds(Subtask, natures, st.lists(st.lists(below, min_size=1, max_size=12), max_size=2)),
+    max_leaves=40,
+)
+roots = st.builds(Subtask, st.just("sound"), st.lists(st.lists(trees, min_size=1, max_size=9), max_size=2))
+options = st.builds(
+    JobOptions,
+    concurrency=st.sampled_from([None, 1, 3]),
+    threads=st.sampled_from([1, 4]),
+    rate=st.sampled_from([None, None, 50.0]),
+    retry=st.builds(Retry, st.integers(0, 2), st.sampled_from([0.0, 0.5])),
+    timeout=st.sampled_from([None, 5.0]),
+)
+
+
+def members(mask):
+    return [position for position in range(mask.bit_length()) if mask >> position & 1]
+
+
+class World:
+    def __init__(self, root, options, random):
+        self.root, self.random, self.now, self.keys, self.payloads = root, random, 1000.0, count(), {}
+        self.is_mended = False
+        self.ledger, self.chunks, self.stopped = {}, {}, set()
+        self.start(FanOutMachine(FanOutState(Job("scan.py:Scan", Mode.MAP, {}, options, "folder"))))
+        self.machine.add([self.spool([root], 0)])
+        self.commit()
+
+    def start(self, machine):
+        self.machine, self.rows, self.flights, self.heard = machine, [], {}, []
+
+    def spool(self, subtasks, depth):
+        self.payloads[key := str(next(self.keys))] = subtasks
+        return Chunk(key, f"level-{depth}", depth, len(subtasks))
+
+    # The owner
+
+    def plan(self):
+        for batch in self.machine.plan(self.now, 4):
+            ids = {batch.chunk.first_id + position for position in members(batch.mask)}
+            assert ids and batch.threads > 0 and batch.tally.not_before <= self.now
+            assert not ids & self.ledger.keys(), "recorded work runs again"
+            assert batch.tally.verdict or not ids & self.stopped, "a stopped subtask runs again"
+            assert not any(b.chunk == batch.chunk and left & batch.mask for b, left in self.flights.values())
+            self.flights[batch.number] = batch, batch.mask
+            self.machine.began(batch.number, self.now)
+        if limit := self.state.job.options.concurrency:
+            assert (
+                sum(batch.threads for batch, _ in self.flights.values() if not batch.tally.verdict) <= limit
+            )
+
+    def hear(self, number, progress, rows):
+        self.heard.append((number, progress, rows))
+        if self.machine.reported(number, progress, self.now):
+            self.rows += rows
+
+    def commit(self):
+        self.state, changed = self.machine.checkpoint()
+        self.chunks |= {state.chunk.key: state for state in changed}
+        self.chunks = {key: state for key, state in self.chunks.items() if state.open or state.failed}
+        for subtask_id, subtask, status in self.rows:
+            assert subtask_id not in self.ledger, "a subtask has two records"
+            self.ledger[subtask_id] = subtask, status
+        self.rows = []
+        self.check()
+
+    def check(self):
+        def ids(field):
+            masks = ((s.chunk, mask) for s in self.chunks.values() for mask in getattr(s, field).values())
+            return [chunk.first_id + position for chunk, mask in masks for position in members(mask)]
+
+        counts = self.state.counts
+        assert sorted([*self.ledger, *ids("open")]) == list(range(counts.total + 1)), "each is in one place"
+        assert sorted(ids("failed")) == sorted(n for n, (_, end) in self.ledger.items() if end != "succeeded")
+        recorded = Counter(status for subtask_id, (_, status) in self.ledger.items() if subtask_id)
+        assert recorded == Counter(succeeded=counts.succeeded, failed=counts.failed, killed=counts.killed)
+        parents = [subtask for subtask, status in self.ledger.values() if status == "succeeded"]
+        assert counts.total == sum(len(chunk) for parent in parents for chunk in parent.children)
+        assert counts.pending >= 0
+
+    def crash(self):
+        self.start(FanOutMachine(self.state, self.chunks.values()))
+
+    def rerun(self):
+        self.ledger = {number: row for number, row in self.ledger.items() if row[1] == "succeeded"}
+        self.stopped = set()
+        self.start(FanOutMachine.reopened(self.state, self.chunks.values(), self.state.job))
+        self.commit()
+
+    # A worker
+
+    def work(self, number):
+        batch, left = self.flights[number]
+        outcomes, rows, children = Counter(), [], []
+        for position in members(left)[: self.random.randint(1, 8)]:
+            subtask = self.payloads[batch.chunk.key][position]
+            nature = "sound" if self.is_mended else subtask.nature
+            if batch.tally.verdict:
+                outcome = batch.tally.verdict[0].lower()
+            elif nature == "deadly":
+                return self.die(number, [position])
+            elif nature == "broken" or (nature == "flaky" and self.random.random() < 0.5):
+                outcome = "failed" if batch.last_try else "to_retry"
+            else:
+                outcome = "succeeded"
+                children += [self.spool(chunk, batch.chunk.depth + 1) for chunk in subtask.children]
+            outcomes[outcome] |= 1 << position
+            if outcome != "to_retry":
+                rows.append((batch.chunk.first_id + position, subtask, outcome))
+        if self.random.random() < 0.1:
+            outcomes["returned"] = left - outcomes.total()
+        self.flights[number] = batch, (left := left - outcomes.total())
+        self.hear(number, Progress(**outcomes, children=tuple(children), seconds_each=0.001), rows)
+        if not left or self.random.random() < 0.1:
+            del self.flights[number]
+            self.machine.landed(number)
+        return None
+
+    def die(self, number, suspects):
+        del self.flights[number]
+        self.machine.lost(number, {p: self.random.uniform(0, 6) for p in suspects}, "it died", self.now)
+
+    def upset(self):
+        luck = self.random.random()
+        if luck < 0.3 and self.flights:
+            batch, left = self.random.choice(list(self.flights.values()))
+            under_way = [] if batch.tally.verdict or self.is_mended else members(left)[: batch.threads]
+            self.die(batch.number, under_way)
+        elif luck < 0.6 and self.heard:
+            self.hear(*self.random.choice(self.heard))
+        elif luck < 0.8 or self.is_mended:
+            self.crash()
+        elif self.machine.stop_subtask(chosen := self.random.randint(1, self.state.counts.total + 1))[0]:
+            self.commit()
+            self.stopped.add(chosen)
+
+    def play(self, steps=5000):
+        for step in range(steps):
+            if self.machine.is_done(self.now):
+                self.commit()
+                return True
+            self.now += 0.05
+            self.plan()
+            if step < 100 and self.random.random() < 0.25:
+                self.upset()
+            elif self.flights:
+                self.work(self.random.choice(list(self.flights)))
+            if self.random.random() < 0.4:
+                self.commit()
+        return False
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(roots, options, st.booleans(), st.randoms(use_true_random=True))
+def test_every_subtask_is_recorded_exactly_once(root, options, is_cut_short, random):
+    world = World(root, options, random)
+    if is_cut_short:
+        world.play(10)
+    else:
+        assert world.play(), "the fan-out never ends"
+        assert world.state.counts.ended == world.state.counts.total
+    world.is_mended = True
+    world.rerun()
+    assert world.play(), "the rerun never ends"
+    assert Counter(world.ledger.values()) == {(each, "succeeded"): 1 for each in (root, *root.descendants())}
