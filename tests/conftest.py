@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.support.postgres", "tests.support.s3"]
+
 CORPUS = os.environ.get("OOZIE_CORPUS")
 
 

@@ -1,6 +1,6 @@
 """Arrow and Parquet as the ledger and the chunk files use them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,19 @@ def texts(values: Sequence[str | None]) -> pa.Array:
     try:
         return pa.array(values, pa.string())
     except UnicodeEncodeError:  # File names that are not UTF-8 come as lone surrogates.
-        return pa.array([value and value.encode(errors="backslashreplace") for value in values], pa.string())
+        return pa.array([value and _utf8(value) for value in values], pa.string())
+
+
+def label_maps(values: Sequence[Mapping[str, str] | None]) -> pa.Array:
+    try:
+        return pa.array(values, LABELS)
+    except UnicodeEncodeError:
+        pairs = [[(_utf8(k), _utf8(v)) for k, v in value.items()] if value else None for value in values]
+        return pa.array(pairs, LABELS)
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
 
 
 def repeated(text: str | None, count: int) -> pa.Array:

@@ -48,7 +48,10 @@ class Database:
                 if opening := on_sqlite if self.is_sqlite else on_postgresql:
                     connection.exec_driver_sql(opening)
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
+        except sa.exc.DBAPIError as error:
+            is_outage = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
+            if not (is_outage or error.connection_invalidated):
+                raise
             raise StoreUnavailableError(f"the database {self.name} is unavailable: {error.orig}") from error
 
     def close(self) -> None:
@@ -72,7 +75,8 @@ def _postgresql(url: sa.URL) -> sa.Engine:
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise InputError(f"the database must be PostgreSQL or SQLite, not {url.get_backend_name()}")
     # A paused process must not keep its row locks from whoever takes over its work.
-    arguments = {"connect_timeout": 10, "options": "-c idle_in_transaction_session_timeout=20s"}
+    options = ["-c idle_in_transaction_session_timeout=20s", *url.normalized_query.get("options", ())]
+    arguments = {"connect_timeout": 10, "options": " ".join(options)}
     try:
         return sa.create_engine(
             url.set(drivername="postgresql+psycopg"), connect_args=arguments, pool_pre_ping=True

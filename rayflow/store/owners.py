@@ -51,6 +51,12 @@ def revoke_dead(database: Database) -> None:
     """Frees the runs of every owner whose process is gone or whose lease ran out."""
     with database.read() as connection:
         dead = [row for row in _all(connection) if _is_dead(row)]
+        # An owner can still take a run between losing its row and finding that out.
+        unlisted = sa.select(runs.c.owner).where(runs.c.ended_at.is_(None), runs.c.owner.is_not(None))
+        revoked = list(connection.scalars(unlisted.except_(sa.select(owners.c.id))))
+    for owner in revoked:
+        with database.write() as connection:
+            resign(connection, owner)
     for row in dead:
         # First, because a runner that was paused in mid-commit holds SQLite's write lock.
         if row.is_runner and row.pid != os.getpid() and (process := _process(row)):

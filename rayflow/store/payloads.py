@@ -14,7 +14,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from rayflow.model.fanout import Chunk, Mask, Pin
-from rayflow.store.columns import LABELS, read_parquet, texts, to_parquet
+from rayflow.store.columns import LABELS, label_maps, read_parquet, texts, to_parquet
 from rayflow.store.storage import Storage
 
 TEXT_LIMIT = 200
@@ -42,7 +42,7 @@ def write_chunk(
     page_of_row[starts] = np.arange(len(pages))
     labels = pa.nulls(total, LABELS)
     if any(page.labels for page in pages):
-        labels = pa.array(chain.from_iterable(p.labels or [None] * len(p.texts) for p in pages), LABELS)
+        labels = label_maps([each for page in pages for each in _labels_of(page)])
     table = pa.table(
         {
             "parent_id": np.repeat([page.parent_id for page in pages], sizes),
@@ -58,6 +58,10 @@ def write_chunk(
     chunk = Chunk(f"{folder}/payloads/{token_hex(8)}.parquet", name, depth, total, pin)
     storage.write(chunk.key, to_parquet(table))
     return chunk
+
+
+def _labels_of(page: Page) -> Sequence[Mapping[str, str] | None]:
+    return page.labels or [None] * len(page.texts)
 
 
 def read_chunk(storage: Storage, key: str, columns: Sequence[str] | None = None) -> pa.Table:

@@ -102,7 +102,7 @@ def create(
 
 def select(connection: sa.Connection, query: sa.Select[Any]) -> list[RunRow]:
     """Runs a query built on `ROWS`."""
-    return [RunRow(*row) for row in connection.execute(query)]
+    return [RunRow(**row) for row in connection.execute(query).mappings()]
 
 
 def get(connection: sa.Connection, run_id: str, *, lock: bool = False) -> RunRow:

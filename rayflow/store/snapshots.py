@@ -45,17 +45,21 @@ def _walk(folder: Path, skipped: set[Path]) -> Iterator[tuple[str, Path]]:
     from pathspec import GitIgnoreSpec
 
     own = folder / IGNORE_FILE
-    rules = own.read_text(encoding="utf-8-sig").splitlines() if own.is_file() else []
-    ignored = GitIgnoreSpec.from_lines([*_ALWAYS_IGNORED.split(), *rules])
+    try:
+        rules = own.read_text(encoding="utf-8-sig").splitlines() if own.is_file() else []
+        ignored = GitIgnoreSpec.from_lines([*_ALWAYS_IGNORED.split(), *rules])
+    except ValueError as error:
+        raise InputError(f"{own} must be UTF-8 text with the patterns of a .gitignore: {error}") from None
     for top, folders, files in os.walk(folder, followlinks=True):
         here = Path(top)
+        above = [(folder / step).resolve() for step in (here / "_").relative_to(folder).parents]
         prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
         folders[:] = [
             name
             for name in sorted(folders)
             if not ignored.match_file(f"{prefix}{name}/")
             and (real := (here / name).resolve()) not in skipped
-            and not here.resolve().is_relative_to(real)  # A link to a folder above would never end.
+            and not any(step.is_relative_to(real) for step in above)  # A link back up would never end.
             and not (real / "pyvenv.cfg").exists()
         ]
         for name in sorted(files):
@@ -84,9 +88,11 @@ def _add(archive: zipfile.ZipFile, name: str, source: Path | bytes) -> None:
     is_program = isinstance(source, Path) and os.access(source, os.X_OK)
     entry.external_attr = (stat.S_IFREG | (0o755 if is_program else 0o644)) << 16
     try:
-        with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
-            with archive.open(entry, "w") as copy:
-                shutil.copyfileobj(file, copy)
+        with (
+            BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file,
+            archive.open(entry, "w") as copy,
+        ):
+            shutil.copyfileobj(file, copy)
     except (PermissionError, UnicodeEncodeError) as error:
         raise InputError(
             f"cannot take {name!a} into the run's code ({error}); list it in {IGNORE_FILE}"

@@ -132,8 +132,14 @@ class ObjectStorage(DirectStorage):
             return bytes(file.read(-1 if size is None else size))
 
     def upload(self, key: str, source: IO[bytes]) -> None:
-        with self._fs.open(self._path(key), "wb") as file:
+        file = self._fs.open(self._path(key), "wb")
+        try:
             shutil.copyfileobj(source, file, 2**20)
+        except BaseException:
+            file.discard()
+            file.closed = True  # Closing it, as its finaliser would, publishes the part that was written.
+            raise
+        file.close()
 
     def append(self, key: str, data: bytes) -> None:
         self.write(f"{key}/{time.time_ns():020}-{token_hex(4)}", data)

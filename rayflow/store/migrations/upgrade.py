@@ -24,6 +24,8 @@ def upgrade(database: Database) -> None:
         raise InputError(f"{database.name} is not a rayflow store: {error.orig}") from None
     if found == known[-1]:
         return
+    if found is not None and not (found.isdigit() and len(found) == len(known[-1])):
+        raise InputError(f"{database.name} belongs to another program; give rayflow a database of its own")
     if found is not None and found not in known:
         raise InputError(
             f"{database.name} was written by a newer rayflow (schema {found}; this one knows up to "

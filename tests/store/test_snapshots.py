@@ -1,0 +1,104 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rayflow.model.errors import InputError
+from rayflow.store import snapshots
+from tests.support.workflows import write
+
+
+@pytest.fixture
+def app(tmp_path):
+    return write(tmp_path / "my app", {"workflow.xml": "<a/>", "bin/rün.sh": "echo"})
+
+
+def names(folder, **options):
+    return sorted(snapshots.folder_contents(folder, **options).keys() - {"workflow.xml", "bin/rün.sh"})
+
+
+def test_a_snapshot_unpacks_to_the_same_files_and_modes(storage, app, tmp_path):
+    (app / "bin/rün.sh").chmod(0o700)
+    snapshot = snapshots.save(storage, {**snapshots.folder_contents(app), "made": b"bytes"})
+    with ThreadPoolExecutor(3) as threads:
+        (copy,) = set(
+            threads.map(lambda _: snapshots.unpack(storage, snapshot, tmp_path / "cache"), range(3))
+        )
+    files = {
+        str(p.relative_to(copy)): (p.read_text(), p.stat().st_mode & 0o777)
+        for p in copy.rglob("*")
+        if p.is_file()
+    }
+    assert files == {"workflow.xml": ("<a/>", 0o644), "bin/rün.sh": ("echo", 0o755), "made": ("bytes", 0o644)}
+    assert list(copy.parent.iterdir()) == [copy]
+
+
+def test_the_name_depends_on_contents_and_modes_but_not_on_dates(folder_storage, app):
+    def name():
+        return snapshots.save(folder_storage, snapshots.folder_contents(app))
+
+    first = name()
+    os.utime(app / "workflow.xml", (0, 0))
+    assert name() == first
+    (app / "workflow.xml").chmod(0o755)
+    second = name()
+    (app / "workflow.xml").write_text("<b/>")
+    assert len({first, second, name()}) == 3
+
+
+def test_secrets_caches_environments_and_the_home_folder_stay_out(app):
+    ignored = [
+        ".git/HEAD",
+        ".env",
+        "bin/.env.prod",
+        "bin/__pycache__/a.pyc",
+        "env/pyvenv.cfg",
+        "home/rayflow.db",
+    ]
+    write(app, dict.fromkeys([*ignored, "lib/a.jar", ".hiverc"], ""))
+    assert names(app, without=[app / "home"]) == [".hiverc", "lib/a.jar"]
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_the_ignore_file_is_read_as_git_would(app, encoding, newline):
+    rules = newline.join(["dätä/", "# a comment", "*.csv", "!keep.csv", "/top.txt", "!.env"])
+    write(app, dict.fromkeys(["dätä/x", "a.csv", "keep.csv", "top.txt", "bin/top.txt", ".env"], ""))
+    write(app, {".rayflowignore": rules.encode(encoding)})
+    assert names(app) == [".env", ".rayflowignore", "bin/top.txt", "keep.csv"]
+
+
+@pytest.mark.parametrize("rules", ["data/".encode("utf-16"), b"data\\"])
+def test_an_ignore_file_that_cannot_be_read_is_named(app, rules):
+    with pytest.raises(InputError, match=r"\.rayflowignore"):
+        names(write(app, {".rayflowignore": rules}))
+
+
+def test_links_are_followed_but_never_in_a_circle(app, tmp_path):
+    shared = write(tmp_path / "shared", {"a.jar": ""})
+    for link, target in {
+        "lib": shared,
+        "lib/back": app / "bin",
+        "bin/lib": shared,
+        "up": tmp_path,
+        "dead": "x",
+    }.items():
+        (app / link).symlink_to(target)
+    assert names(app) == ["bin/lib/a.jar", "lib/a.jar", "lib/back/rün.sh"]
+
+
+def test_a_folder_past_the_size_limit_is_refused_before_it_is_read(app):
+    with (app / "data.bin").open("wb") as sparse:
+        sparse.truncate(snapshots.MAX_BYTES + 1)
+    with pytest.raises(InputError, match=r"more than 512 MB.*data\.bin.*\.rayflowignore"):
+        names(app)
+
+
+def test_a_folder_with_too_many_files_is_refused(app, monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_FILES", 1)
+    with pytest.raises(InputError, match="more than 1 files"):
+        names(app)
+
+
+def test_a_file_whose_name_is_not_utf8_is_named(folder_storage, app):
+    with pytest.raises(InputError, match=r"caf.*\.rayflowignore"):
+        snapshots.save(folder_storage, snapshots.folder_contents(write(app, {"caf\udce9": ""})))
