@@ -22,6 +22,8 @@ BACKLOG = 100
 """How many slots are let in to wait for their turn. The rest of a catch-up is only a cursor."""
 LONGEST_BACKLOG = 500
 """The same for LIFO, which picks the newest of them, and the highest throttle."""
+MOST_RUNNING = 1000
+"""Stands in for a concurrency without a limit, so that years of catching up do not all start at once."""
 _TOO_LATE = timedelta(minutes=1)
 
 
@@ -52,11 +54,13 @@ class CoordinatorMachine:
                     self._end(slot, SlotStatus.FAILED, now, error)
             case events.RunEnded(number, status, ended_at, error):
                 # A trigger's run can be killed while it is still held.
-                if (slot := self.slots.get(number)) and self._live_run(slot):
+                if (slot := self.slots.get(number)) and slot.live_run:
                     self._end(slot, SlotStatus(status), ended_at, error)
             case events.Triggered(time, run_id):
                 self._refuse_if_killed("triggered")
                 self._add(time, now, cause=Cause.TRIGGER, triggered=True, run_id=run_id)
+            case events.RunReopened(number):
+                self._reopen(self.slots[number], Cause.TRIGGER, now, only_failed=False, refresh=False)
             case events.RerunAsked():
                 self._rerun(event, now)
             case events.BackfillAsked(times):
@@ -74,8 +78,8 @@ class CoordinatorMachine:
             case events.PauseSet(at):
                 self._refuse_if_killed("paused")
                 self.progress = replace(self.progress, pause_at=at)
-            case events.Updated(schedule):
-                self._update(schedule, now)
+            case events.Updated(schedule, revived):
+                self._update(schedule, now, revived=revived)
         self.progress = replace(self.progress, status=self._status(now))
         return self._instructions
 
@@ -99,19 +103,17 @@ class CoordinatorMachine:
         return [] if self.progress.suspended else slots[: self._free_places()]
 
     def wake_at(self, now: datetime) -> datetime | None:
-        """When `TimePassed` next has work to do, unless another event comes first."""
+        """After `TimePassed`: when it next has work to do, unless another event comes first."""
         if self.progress.suspended:
             return None
-        if self.startable or next(self._admissible(), None):
-            return now
         moments = []
         if (pause := self.progress.pause_at) and pause > now:
             moments.append(pause)
         if not self._blocked():
             moments += filter(None, map(self._expiry, self._unstarted_by_clock()))
-            if (time := self._next_time()) and self._has_room(Cause.CLOCK):
-                moments.append(max(time, self.progress.kick_off or time))
-        return min(moments, default=None)
+            if (time := self.next_time()) and self._has_room(Cause.CLOCK):
+                moments.append(time)
+        return max(min(moments), self.progress.kick_off or min(moments)) if moments else None
 
     # The clock.
 
@@ -123,13 +125,13 @@ class CoordinatorMachine:
                 if (expiry := self._expiry(slot)) and expiry <= now:
                     self._end(slot, SlotStatus.SKIPPED, now)
             self._skip_stale_times(now)
-            while (time := self._next_time()) and time <= now and self._has_room(Cause.CLOCK):
+            while (time := self.next_time()) and time <= now and self._has_room(Cause.CLOCK):
                 delayed = isinstance(self.schedule.timetable, Delayed)
                 self.progress = replace(self.progress, cursor=None if delayed else time + TICK)
                 nominal_time = now.replace(microsecond=0) if delayed else time
-                self._add(nominal_time, now, since=now, status=self._first_status(triggered=False))
+                self._add(nominal_time, now, since=now, status=self._first_status())
         for slot in self._admissible():
-            self._change(slot, since=now, status=self._first_status(triggered=slot.triggered))
+            self._change(slot, since=now, status=self._first_status(slot))
 
     def _owed_time(self) -> datetime | None:
         cursor, schedule = self.progress.cursor, self.schedule
@@ -140,24 +142,21 @@ class CoordinatorMachine:
             return None if schedule.end and time >= schedule.end else time
         return schedule.next_time(cursor)
 
-    def _next_time(self) -> datetime | None:
-        return self._unless_paused(self._owed_time())
+    def next_time(self) -> datetime | None:
+        """The time of the next slot that the clock makes."""
+        return None if self.progress.held else self._unless_paused(self._owed_time())
 
     def _unless_paused(self, time: datetime | None) -> datetime | None:
         return None if time and self.progress.pause_at and time >= self.progress.pause_at else time
 
-    @property
-    def _skips(self) -> bool:
-        return self.schedule.order in (Order.LAST_ONLY, Order.NONE)
-
     def _blocked(self) -> bool:
         """Whether the times that pass would only be skipped. They are left to become one record later."""
         ready = any(slot.status is SlotStatus.READY for slot in self._unstarted_by_clock())
-        return self._skips and ready and self._free_places() == 0
+        return self.schedule.order.skips and ready and self._free_places() == 0
 
     def _expiry(self, slot: Slot) -> datetime | None:
         """When a slot that has not started is skipped."""
-        if not self._skips:
+        if not self.schedule.order.skips:
             return None
         moments = [self._unless_paused(self.schedule.next_time(slot.nominal_time + TICK))]
         if self.schedule.order is Order.NONE:
@@ -166,8 +165,8 @@ class CoordinatorMachine:
 
     def _skip_stale_times(self, now: datetime) -> None:
         """Passes over any number of times in one step."""
-        first = self._next_time()
-        if not self._skips or not first or first > now or isinstance(self.schedule.timetable, Delayed):
+        first = self.next_time()
+        if not self.schedule.order.skips or not first or first > now or isinstance(self.schedule.timetable, Delayed):
             return
         times = self.schedule.times
         limits = filter(None, (now + TICK, self.schedule.end, self.progress.pause_at))
@@ -187,9 +186,9 @@ class CoordinatorMachine:
 
     # Limits.
 
-    def _free_places(self) -> int | None:
-        limit = self.schedule.concurrency
-        return None if limit is None else max(0, limit - self.progress.tally.get(SlotStatus.RUNNING, 0))
+    def _free_places(self) -> int:
+        limit = MOST_RUNNING if self.schedule.concurrency is None else self.schedule.concurrency
+        return max(0, limit - self.progress.tally.get(SlotStatus.RUNNING, 0))
 
     def _has_room(self, cause: Cause) -> bool:
         """The clock has a share of its own, so that a backfill which lacks data cannot stop it."""
@@ -212,7 +211,8 @@ class CoordinatorMachine:
                 else:
                     full.add(slot.cause)
 
-    def _first_status(self, *, triggered: bool) -> SlotStatus:
+    def _first_status(self, slot: Slot | None = None) -> SlotStatus:
+        triggered = slot and (slot.triggered or slot.cause is Cause.TRIGGER)
         return SlotStatus.WAITING if self.schedule.inputs and not triggered else SlotStatus.READY
 
     def _note_inputs(self, event: events.InputsFound | events.InputsLacked, now: datetime) -> None:
@@ -268,7 +268,7 @@ class CoordinatorMachine:
                 # It keeps its place until the run has really ended.
                 self._instructions.append(events.KillRun(slot.run_id))
             elif not slot.status.ended:
-                if run_id := self._live_run(slot):
+                if run_id := slot.live_run:
                     self._instructions.append(events.KillRun(run_id))
                 self._end(slot, SlotStatus.KILLED, now)
 
@@ -285,17 +285,20 @@ class CoordinatorMachine:
         if self.progress.status.ended:
             verb = "suspended" if suspended else "resumed"
             raise ConflictError(f"it has ended as {self.progress.status}, and cannot be {verb}")
+        if not suspended:
+            self.progress = replace(self.progress, held=False)
         if suspended != self.progress.suspended:
             self.progress = replace(self.progress, suspended=suspended)
             order = events.SuspendRun if suspended else events.ResumeRun
             self._instructions += [order(s.run_id) for s in self._in_order(SlotStatus.RUNNING) if s.run_id]
 
-    def _update(self, schedule: Schedule, now: datetime) -> None:
+    def _update(self, schedule: Schedule, now: datetime, *, revived: bool) -> None:
         """The cursor never goes back over a time that has a slot, nor forwards over one that is owed."""
-        self._refuse_if_killed("changed")
+        if not revived:
+            self._refuse_if_killed("changed")
         old, cursor = self.schedule, self.progress.cursor
-        new = schedule.starting(old.start or now)
-        if not self.progress.numbers and schedule.start:
+        new = schedule.starting(min(old.start or now, now))
+        if not self.progress.numbers and new.start != old.start:
             cursor = new.start
         elif (new.timetable, new.zone, new.start) != (old.timetable, old.zone, old.start):
             # The new timetable owes nothing for the time in which the old one was kept.
@@ -303,12 +306,14 @@ class CoordinatorMachine:
             cursor = kept_until if cursor in (None, old.start) else max(cursor or now, kept_until)
             if isinstance(new.timetable, Delayed) and self._open_by_clock():
                 cursor = None
-        self.schedule, self.progress = new, replace(self.progress, cursor=cursor)
+        if revived and cursor and not schedule.start:
+            cursor = max(cursor, now)
+        self.schedule, self.progress = new, replace(self.progress, cursor=cursor, killed=False)
         for slot in self._in_order(SlotStatus.WAITING, SlotStatus.READY):
             if slot.cause is Cause.CLOCK and new.end and slot.nominal_time >= new.end:
                 self._end(slot, SlotStatus.SKIPPED, now)
             elif slot.since and (new.inputs, new.logic) != (old.inputs, old.logic):
-                self._change(slot, status=self._first_status(triggered=slot.triggered), inputs={}, missing=())
+                self._change(slot, status=self._first_status(slot), inputs={}, missing=())
 
     def _refuse_if_killed(self, verb: str) -> None:
         if self.progress.killed:
@@ -345,11 +350,6 @@ class CoordinatorMachine:
 
     def _unstarted_by_clock(self) -> list[Slot]:
         return [slot for slot in self._open_by_clock() if slot.status is not SlotStatus.RUNNING]
-
-    def _live_run(self, slot: Slot) -> str | None:
-        """The run that is this slot's to wait for. One that awaits a rerun still names its former run."""
-        held = slot.cause is Cause.TRIGGER and not slot.status.ended
-        return slot.run_id if held or slot.status is SlotStatus.RUNNING else None
 
     def _end(self, slot: Slot, status: SlotStatus, at: datetime, error: str | None = None) -> None:
         self._change(slot, status=status, ended_at=at, error=error)

@@ -59,6 +59,13 @@ class Triggered:
 
 
 @dataclass(frozen=True, slots=True)
+class RunReopened:
+    """A user reran the slot's run itself. It is held like a trigger's."""
+
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
 class RerunAsked:
     numbers: tuple[int, ...]
     only_failed: bool = False
@@ -104,6 +111,8 @@ class PauseSet:
 @dataclass(frozen=True, slots=True)
 class Updated:
     schedule: Schedule
+    revived: bool = False
+    """It was killed or retired. Unless it names its own start, it owes nothing for the time between."""
 
 
 Event = (
@@ -114,6 +123,7 @@ Event = (
     | SlotBroke
     | RunEnded
     | Triggered
+    | RunReopened
     | RerunAsked
     | BackfillAsked
     | SlotsKilled

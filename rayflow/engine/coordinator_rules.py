@@ -22,14 +22,16 @@ class Backfill(StrEnum):
     ALL = "all"
 
 
-def backfill_times(schedule: Schedule, progress: Progress, start: datetime, end: datetime) -> list[datetime]:
+def backfill_times(
+    schedule: Schedule, progress: Progress, start: datetime, end: datetime, now: datetime
+) -> list[datetime]:
     """The times from `start` until `end` that the clock has passed. They may precede the schedule's start."""
     if isinstance(schedule.timetable, Delayed) or progress.cursor is None:
         raise InputError("a fixed delay has no times in the past to fill; trigger the app instead")
     if end <= start:
         raise InputError(f"the range from {format_time(start)} until {format_time(end)} holds no past time")
     # What lies beyond the cursor is still the clock's to make.
-    end, times = min(end, progress.cursor), schedule.times
+    end, times = min(end, progress.cursor, now), schedule.times
     if start < end and (count := times.count(start, end)) > MAX_BACKFILL:
         raise InputError(f"that range has {count:,} slots; one backfill takes up to {MAX_BACKFILL:,}")
     found = []
@@ -39,16 +41,20 @@ def backfill_times(schedule: Schedule, progress: Progress, start: datetime, end:
     return found
 
 
-def choose_backfill(times: Iterable[datetime], slots: Iterable[Slot], which: Backfill) -> list[datetime]:
+def choose_backfill(
+    times: Iterable[datetime], slots: Iterable[Slot], which: Backfill, forgotten: datetime | None = None
+) -> list[datetime]:
     """Those of the times that a backfill of this kind starts. One that is under way is never among them."""
     statuses = {slot.nominal_time: slot.status for slot in slots if is_single(slot)}
 
-    def wanted(status: SlotStatus) -> bool:
+    def wanted(time: datetime) -> bool:
+        purged = forgotten and time <= forgotten
+        status = statuses.get(time, SlotStatus.IGNORED if purged else SlotStatus.SKIPPED)
         if which is Backfill.MISSING:
             return status is SlotStatus.SKIPPED
         return status.went_wrong if which is Backfill.FAILED else status.ended
 
-    return [time for time in times if wanted(statuses.get(time, SlotStatus.SKIPPED))]
+    return list(filter(wanted, times))
 
 
 def is_single(slot: Slot) -> bool:

@@ -78,6 +78,10 @@ class Order(StrEnum):
     NONE = "NONE"
     """As LAST_ONLY, and also skip one that is more than a minute late."""
 
+    @property
+    def skips(self) -> bool:
+        return self in (self.LAST_ONLY, self.NONE)
+
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
@@ -152,6 +156,8 @@ class Coordinator:
     """An `<sla:info>`, likewise."""
     literal: tuple[str, ...] = ()
     """The properties whose values are never expanded."""
+    traced: bool = False
+    """Whether the app is a Python workflow, whose graph is worked out anew for each run."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,12 @@ from urllib.parse import urlsplit
 
 from rayflow.model.errors import InputError
 
+ALERT_CONTACTS = "rayflow.alert"
+WORKFLOW_URL = "oozie.wf.workflow.notification.url"
+ACTION_URL = "oozie.wf.action.notification.url"
+SLOT_URL = "oozie.coord.action.notification.url"
+"""These four are properties of a job."""
+
 
 class AlertKind(StrEnum):
     START_MISS = "START_MISS"

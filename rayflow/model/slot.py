@@ -65,6 +65,12 @@ class Slot:
     ended_at: datetime | None = None
     error: str | None = None
 
+    @property
+    def live_run(self) -> str | None:
+        """The run that it waits for, or holds back. One that awaits a rerun still names its former run."""
+        held = self.cause is Cause.TRIGGER and not self.status.ended
+        return self.run_id if held or self.status is SlotStatus.RUNNING else None
+
 
 @dataclass(frozen=True, slots=True)
 class Progress:
@@ -75,12 +81,16 @@ class Progress:
     """How many slot numbers are given out."""
     tally: Mapping[SlotStatus, int] = field(default_factory=dict)
     """How many slots have each status."""
+    held: bool = False
+    """Submitted, and not yet started."""
     suspended: bool = False
     killed: bool = False
     pause_at: datetime | None = None
     """No slot is made for this time or a later one."""
     kick_off: datetime | None = None
     """No slot is made before this moment."""
+    forgotten: datetime | None = None
+    """Slots up to this time may have been purged, so one that is not on record may still have run."""
 
     @property
     def open_slots(self) -> int:

@@ -18,6 +18,11 @@ class Verb(StrEnum):
     RERUN = "rerun"
     STOP_SUBTASK = "stop-subtask"
     STACK = "stack"
+    # A schedule's. They take effect at once, and the row is only the record.
+    CHANGE = "change"
+    UPDATE = "update"
+    BACKFILL = "backfill"
+    IGNORE = "ignore"
 
 
 @dataclass(frozen=True, slots=True)

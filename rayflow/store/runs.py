@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import InputError, NotFoundError, RayflowError
 from rayflow.model.run import NodeRecord, RunSpec, RunState
+from rayflow.store import watches
 from rayflow.store.database import upsert
 from rayflow.store.tables import counters, nodes, runs, specs
 
@@ -97,6 +98,8 @@ def create(
     values = {name: getattr(row, name) for name in RunRow.__slots__}
     connection.execute(runs.insert(), {**values, "status": row.state.status})
     connection.execute(specs.insert(), {"run_id": run_id, "spec": spec})
+    if run_id.endswith("-W"):
+        watches.begin(connection, run_id, spec, parent_id)
     return row
 
 
@@ -149,12 +152,14 @@ def update(connection: sa.Connection, run_id: str, **columns: Any) -> None:
 def save_state(connection: sa.Connection, run_id: str, state: RunState) -> None:
     """Every change of a run's status passes through here."""
     update(connection, run_id, state=state, status=state.status, ended_at=state.ended_at)
+    watches.note_status(connection, run_id, state.status)
 
 
 def save_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
     """Every change of an action's status passes through here."""
     latest = {record.name: record for record in records}
     upsert(connection, nodes, [{"run_id": run_id, "name": n, "record": r} for n, r in latest.items()])
+    watches.note_records(connection, run_id, latest.values())
 
 
 def fence(connection: sa.Connection, lease: Lease) -> None:
@@ -206,4 +211,5 @@ def reopen(
         waiting_for=None,
     )
     upsert(connection, specs, [{"run_id": row.id, "spec": spec}])
+    watches.begin(connection, row.id, spec, row.parent_id)
     return get(connection, row.id)

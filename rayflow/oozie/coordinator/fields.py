@@ -48,8 +48,9 @@ class Fields:
         functions: el.Functions | None = None,
     ) -> T | None:
         """An attribute, or with None the element's text."""
-        template = where and (where.text if attribute is None else where.attributes.get(attribute))
-        if where is None or template is None:
+        if where is None:
+            return None
+        if (template := where.text if attribute is None else where.attributes.get(attribute)) is None:
             return None
         known = {**anywhere(self.properties), **(functions or {})}
         if not self._can_evaluate(where, template, known):
@@ -57,7 +58,8 @@ class Fields:
         try:
             return parse(el.render(template.strip(), self.properties, known).strip())
         except InputError as error:
-            return self._refuse(where, attribute, error)
+            self._refuse(where, attribute, error)
+            return None
 
     def first_pass(
         self, where: Element | None, later: el.Functions, variables: tuple[str, ...] = ()
@@ -71,7 +73,8 @@ class Fields:
                 where.text.strip(), self.properties, known, later={*later, *variables}, literal=self.literal
             )
         except InputError as error:
-            return self._refuse(where, None, error)
+            self._refuse(where, None, error)
+            return None
 
     def calls(self, where: Element, template: str, functions: el.Functions) -> el.Uses | None:
         """What a template uses, if it can be read and all of its calls can work."""

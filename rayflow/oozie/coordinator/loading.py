@@ -55,7 +55,7 @@ def load_bundle(app: App) -> tuple[Bundle, list[Problem]]:
 def load_members(
     app: App, loaded: Bundle, files: Files, staging: Path
 ) -> tuple[list[tuple[App, Coordinator]], list[Problem]]:
-    """Each coordinator under the name that the bundle gives it. The problems of them all are raised at once."""
+    """Each coordinator under the name that the bundle gives it. All their problems are raised at once."""
     members: list[tuple[App, Coordinator]] = []
     errors: list[Problem] = []
     warnings: list[Problem] = []

@@ -11,7 +11,7 @@ from rayflow.model.dataset import Junction, Logic
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.schedule import Coordinator, Crontab, Order, Periodic, Schedule
-from rayflow.model.sla import read_contacts
+from rayflow.model.sla import ALERT_CONTACTS, read_contacts
 from rayflow.model.slot import Slot
 from rayflow.model.units import format_time
 from rayflow.oozie.coordinator.data import Catalogue, Fetch, read_events, read_logic
@@ -23,7 +23,6 @@ from rayflow.oozie.coordinator.times import read_time
 from rayflow.oozie.el.evaluator import describe_unset
 
 LOCAL_CRON = "rayflow.cron.local"
-ALERT_CONTACTS = "rayflow.alert"
 _HIGHEST_THROTTLE = 500
 
 

@@ -19,7 +19,7 @@ _MOST_NAMED = 20
 class Readiness:
     ready: bool
     inputs: Mapping[str, tuple[str, ...]]
-    """By the name of an input or of a part of the logic. A search that found too little leaves its name out."""
+    """By the name of an input or of a part of the logic. A search that found too little is left out."""
     missing: tuple[str, ...]
 
 

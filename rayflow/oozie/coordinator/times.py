@@ -74,6 +74,7 @@ def _field(time: datetime, letter: str, width: int, pattern: str) -> str:
     }
     if letter not in numbers:
         raise InputError(
-            f"{letter * width} means nothing in the time format {pattern!r}; put plain letters in single quotes"
+            f"{letter * width} means nothing in the time format {pattern!r}; "
+            "put plain letters in single quotes"
         )
     return f"{numbers[letter]:0{width}}"

@@ -1,0 +1,132 @@
+"""SLAs that are being tracked, and the outbox. Every function works inside its caller's transaction."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+import sqlalchemy as sa
+
+from rayflow.model.sla import AlertKind, Sla, is_webhook
+from rayflow.store.database import upsert
+from rayflow.store.schedule_tables import deliveries, slas
+from rayflow.store.watches import within
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    """An SLA, and how far its work has come."""
+
+    run_id: str
+    part: str
+    scope: str
+    name: str
+    sla: Sla
+    started_at: float | None = None
+    ended_at: float | None = None
+    succeeded: bool = False
+    missed: tuple[AlertKind, ...] = ()
+    check_at: float | None = None
+
+    @property
+    def subject(self) -> str:
+        return f"{self.run_id}@{self.part}" if self.part else self.run_id
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    id: int
+    run_id: str
+    scope: str
+    contact: str
+    route: str
+    alert: Mapping[str, Any] | None
+    created_at: float
+    attempts: int
+    due_at: float | None
+    error: str | None
+
+
+def save_sla(connection: sa.Connection, tracked: Tracked) -> None:
+    upsert(connection, slas, [{name: getattr(tracked, name) for name in Tracked.__slots__}])
+
+
+def slas_of(connection: sa.Connection, run_id: str, part: str | None = None) -> list[Tracked]:
+    query = sa.select(slas).where(slas.c.run_id == run_id)
+    rows = connection.execute(query if part is None else query.where(slas.c.part == part))
+    return [Tracked(*row) for row in rows]
+
+
+def slas_due(connection: sa.Connection, scope: str | None, now: float, limit: int) -> list[Tracked]:
+    query = sa.select(slas).where(slas.c.check_at <= now).order_by(slas.c.check_at).limit(limit)
+    return [Tracked(*row) for row in connection.execute(within(query, slas, scope))]
+
+
+def post(
+    connection: sa.Connection,
+    run_id: str,
+    scope: str,
+    contact: str,
+    alert: Mapping[str, Any] | None,
+    now: float,
+) -> None:
+    route = urlsplit(contact).netloc.rpartition("@")[2] if is_webhook(contact) else "mail"
+    row = {"run_id": run_id, "scope": scope, "contact": contact, "route": route, "alert": alert}
+    connection.execute(deliveries.insert(), {**row, "created_at": now, "attempts": 0, "due_at": now})
+
+
+def sendable(scope: str | None) -> sa.Select[Any]:
+    """A query that takes `now`, and the `busy` routes to leave out.
+
+    A notification waits for the earlier ones of its job, so a listener never hears RUNNING after the end.
+    """
+    earlier = deliveries.alias()
+    overtakes = sa.exists().where(
+        earlier.c.run_id == deliveries.c.run_id,
+        earlier.c.due_at.is_not(None),
+        earlier.c.route == deliveries.c.route,
+        earlier.c.alert.is_(None),
+        earlier.c.id < deliveries.c.id,
+    )
+    query = sa.select(deliveries).where(
+        deliveries.c.due_at <= sa.bindparam("now"),
+        deliveries.c.route.not_in(sa.bindparam("busy", expanding=True)),
+        deliveries.c.alert.is_not(None) | ~overtakes,
+    )
+    return within(query, deliveries, scope).order_by(deliveries.c.due_at, deliveries.c.id)
+
+
+def take(
+    connection: sa.Connection, scope: str | None, busy: Collection[str], now: float, *, until: float
+) -> list[Delivery]:
+    """One delivery for each route. Unless it is settled, each comes due again at `until`."""
+    rows = connection.execute(sendable(scope).limit(100), {"now": now, "busy": list(busy)})
+    taken = {delivery.route: delivery for delivery in reversed([Delivery(*row) for row in rows])}
+    claimed = deliveries.c.id.in_([delivery.id for delivery in taken.values()])
+    connection.execute(deliveries.update().where(claimed).values(due_at=until))
+    return list(taken.values())
+
+
+def settle(connection: sa.Connection, delivery: Delivery, error: str | None, retry_at: float | None) -> None:
+    outcome = {"attempts": delivery.attempts + 1, "error": error, "due_at": retry_at}
+    connection.execute(deliveries.update().where(deliveries.c.id == delivery.id).values(outcome))
+    if retry_at and delivery.alert is None:
+        # They cannot go before it, and need not be looked at until then.
+        behind = deliveries.update().where(
+            deliveries.c.run_id == delivery.run_id,
+            deliveries.c.due_at < retry_at,
+            deliveries.c.route == delivery.route,
+            deliveries.c.alert.is_(None),
+        )
+        connection.execute(behind.values(due_at=retry_at))
+
+
+def deliveries_of(connection: sa.Connection, run_id: str, limit: int) -> list[Delivery]:
+    query = sa.select(deliveries).where(deliveries.c.run_id == run_id)
+    return [Delivery(*row) for row in connection.execute(query.order_by(deliveries.c.id.desc()).limit(limit))]
+
+
+def drop_settled(connection: sa.Connection, before: float) -> None:
+    connection.execute(slas.delete().where(slas.c.ended_at < before))
+    old = sa.and_(deliveries.c.created_at < before, deliveries.c.due_at.is_(None))
+    connection.execute(deliveries.delete().where(old))

@@ -1,0 +1,236 @@
+"""Reading and writing schedules and their slots. Every function works inside its caller's transaction."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.model.errors import NotFoundError
+from rayflow.model.run import RunState
+from rayflow.model.schedule import Coordinator
+from rayflow.model.slot import Cause, Progress, Slot, SlotStatus
+from rayflow.store import owners
+from rayflow.store.database import upsert
+from rayflow.store.schedule_tables import coordinators, duties, notices, schedules, slots
+from rayflow.store.tables import counters, runs
+
+_ACTIVE, _ENDED = "active", "ended"
+_QUEUES = [cause.value for cause in Cause if cause is not Cause.CLOCK]
+"""A slot that was asked for, and is not let in yet, has its cause for its phase."""
+_TIMEKEEPING = "timekeeping"
+
+
+@dataclass(frozen=True, slots=True)
+class ScheduleRow:
+    id: str
+    name: str
+    user: str
+    created_at: float
+    parent_id: str | None
+    """Its bundle."""
+    owner: str | None
+    """The process that runs it in the foreground. With None it is the gateways'."""
+    state: RunState
+    app: str | None
+    revision: int
+    retired: bool
+    progress: Progress
+    definition: Coordinator | None
+    """None for a bundle."""
+
+    @property
+    def scope(self) -> str:
+        return self.parent_id or self.id
+
+
+_JOINED = schedules.join(runs, runs.c.id == schedules.c.id)
+ROWS = sa.select(
+    *(
+        next(t.c[name] for t in (schedules, runs, coordinators) if name in t.c)
+        for name in ScheduleRow.__slots__
+    )
+).select_from(_JOINED.outerjoin(coordinators, coordinators.c.id == schedules.c.id))
+_GET = ROWS.where(schedules.c.id == sa.bindparam("schedule"))
+_UPDATE = schedules.update().where(schedules.c.id == sa.bindparam("schedule"))
+_LOCK = sa.select(counters.c.value).where(counters.c.name == "serial").with_for_update()
+_SLOTS = sa.select(slots.c.slot).where(slots.c.schedule_id == sa.bindparam("schedule"))
+_IN_PHASE = _SLOTS.where(slots.c.phase == sa.bindparam("phase"))
+_ENDS = sa.select(runs.c.id, runs.c.ended_at).where(runs.c.id.in_(sa.bindparam("ids", expanding=True)))
+
+
+def lock(connection: sa.Connection) -> None:
+    """Orders every transaction that writes a schedule.
+
+    It is the lock that numbering a run takes anyway. With one lock, there is no order to get wrong.
+    """
+    if connection.dialect.name != "sqlite":
+        connection.execute(_LOCK)
+
+
+def create(connection: sa.Connection, schedule_id: str, progress: Progress, app: str | None) -> None:
+    row = {"id": schedule_id, "app": app, "revision": 0, "retired": False, "progress": progress}
+    connection.execute(schedules.insert(), row)
+
+
+def define(connection: sa.Connection, schedule_id: str, definition: Coordinator) -> None:
+    upsert(connection, coordinators, [{"id": schedule_id, "definition": definition}])
+
+
+def update(connection: sa.Connection, schedule_id: str, **columns: Any) -> None:
+    connection.execute(_UPDATE, {"schedule": schedule_id, **columns})
+
+
+def get(connection: sa.Connection, schedule_id: str) -> ScheduleRow:
+    if row := connection.execute(_GET, {"schedule": schedule_id}).first():
+        return ScheduleRow(*row)
+    raise NotFoundError(f"there is no coordinator or bundle {schedule_id}")
+
+
+def members(connection: sa.Connection, bundle_id: str) -> list[ScheduleRow]:
+    query = ROWS.where(runs.c.parent_id == bundle_id).order_by(runs.c.serial)
+    return [ScheduleRow(*row) for row in connection.execute(query)]
+
+
+def newest(connection: sa.Connection, limit: int, offset: int) -> list[ScheduleRow]:
+    query = ROWS.order_by(runs.c.serial.desc()).limit(limit).offset(offset)
+    return [ScheduleRow(*row) for row in connection.execute(query)]
+
+
+_OF_APP = sa.select(schedules.c.id).where(schedules.c.app == sa.bindparam("app"))
+
+
+def of_app(connection: sa.Connection, app: str) -> str | None:
+    return connection.scalar(_OF_APP, {"app": app})
+
+
+def deployed(connection: sa.Connection) -> set[str]:
+    """The schedules of apps, with the coordinators of their bundles."""
+    tops = sa.select(schedules.c.id).where(schedules.c.app.is_not(None))
+    below = sa.select(schedules.c.id).select_from(_JOINED).where(runs.c.parent_id.in_(tops))
+    return {*connection.scalars(tops), *connection.scalars(below)}
+
+
+# Slots.
+
+
+def save_slots(connection: sa.Connection, schedule_id: str, changed: Iterable[Slot]) -> None:
+    rows = [
+        {
+            "schedule_id": schedule_id,
+            "number": slot.number,
+            "nominal_time": slot.nominal_time.timestamp(),
+            "status": slot.status,
+            "phase": _ENDED if slot.status.ended else _ACTIVE if slot.since else slot.cause,
+            "run_id": slot.run_id,
+            "ended_at": slot.ended_at and slot.ended_at.timestamp(),
+            "slot": slot,
+        }
+        for slot in changed
+    ]
+    upsert(connection, slots, rows)
+
+
+def active_slots(connection: sa.Connection, schedule_id: str) -> list[Slot]:
+    """Those that are running or let in."""
+    return list(connection.scalars(_IN_PHASE, {"schedule": schedule_id, "phase": _ACTIVE}))
+
+
+def queues(
+    connection: sa.Connection, schedule_id: str, limit: int | None, *, newest_first: bool
+) -> list[list[Slot]]:
+    """The heads of the queues of reruns, backfills and triggers."""
+    order = [column.desc() if newest_first else column for column in (slots.c.nominal_time, slots.c.number)]
+    query = _IN_PHASE.order_by(*order).limit(limit)
+    return [list(connection.scalars(query, {"schedule": schedule_id, "phase": phase})) for phase in _QUEUES]
+
+
+def find_slots(
+    connection: sa.Connection,
+    schedule_id: str,
+    *,
+    numbers: tuple[int, int] | None = None,
+    times: tuple[datetime, datetime] | None = None,
+    run_ids: Collection[str] | None = None,
+    statuses: Collection[SlotStatus] = (),
+    limit: int | None = None,
+    offset: int = 0,
+    newest_first: bool = False,
+) -> list[Slot]:
+    """By number. Ranges include both ends."""
+    query = _SLOTS.order_by(slots.c.number.desc() if newest_first else slots.c.number)
+    if numbers:
+        query = query.where(slots.c.number.between(*numbers))
+    if times:
+        query = query.where(slots.c.nominal_time.between(*(time.timestamp() for time in times)))
+    if statuses:
+        query = query.where(slots.c.status.in_(statuses))
+    if run_ids is not None:
+        # With the schedule or the order in the query, SQLite would read all of the schedule's slots.
+        query = sa.select(slots.c.slot).where(slots.c.run_id.in_(run_ids))
+    return list(connection.scalars(query.limit(limit).offset(offset or None), {"schedule": schedule_id}))
+
+
+def unfinished(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
+    rows = connection.execute(_ENDS, {"ids": list(run_ids)}) if run_ids else ()
+    return {run_id for run_id, ended_at in rows if ended_at is None}
+
+
+def drop_ended_slots(connection: sa.Connection, before: datetime) -> dict[str, float]:
+    """Gives the latest nominal time that each schedule lost."""
+    old = slots.c.ended_at < before.timestamp()
+    latest = sa.select(slots.c.schedule_id, sa.func.max(slots.c.nominal_time)).where(old)
+    lost = {row[0]: row[1] for row in connection.execute(latest.group_by(slots.c.schedule_id))}
+    connection.execute(slots.delete().where(old))
+    return lost
+
+
+# The timekeeper's side. `only` is the id of one job in the foreground, and None is the gateways' share.
+
+
+def _share(only: str | None) -> sa.ColumnElement[bool]:
+    if only:
+        return (runs.c.id == only) | (runs.c.parent_id == only)
+    # Spelt so that no planner starts from the index on `owner`, in place of the one on `wake_at`.
+    return sa.func.coalesce(runs.c.owner, "") == ""
+
+
+def alarms(only: str | None) -> sa.Select[Any]:
+    """A query for the ids of schedules and when to wake them, soonest first."""
+    query = sa.select(schedules.c.wake_at, schedules.c.id).select_from(_JOINED)
+    return query.where(schedules.c.wake_at.is_not(None), _share(only)).order_by(schedules.c.wake_at)
+
+
+def wake_untended(connection: sa.Connection, only: str | None, keeper: str, now: float) -> None:
+    """Wakes the schedules for which another timekeeper held work in its memory."""
+    others = (schedules.c.tended_by < keeper) | (schedules.c.tended_by > keeper)
+    left = sa.select(schedules.c.id).select_from(_JOINED).where(others, _share(only))
+    if ids := list(connection.scalars(left)):
+        lock(connection)
+        connection.execute(_UPDATE, [{"schedule": each, "wake_at": now, "tended_by": None} for each in ids])
+
+
+def timekeeper(connection: sa.Connection) -> str | None:
+    """The living owner who keeps the gateways' time."""
+    holder = connection.scalar(sa.select(duties.c.owner).where(duties.c.name == _TIMEKEEPING))
+    return holder if holder in owners.living(connection) else None
+
+
+def become_timekeeper(connection: sa.Connection, owner: str) -> bool:
+    lock(connection)
+    if (holder := timekeeper(connection)) is None:
+        upsert(connection, duties, [{"name": _TIMEKEEPING, "owner": owner}])
+    return holder in (None, owner)
+
+
+def add_notices(connection: sa.Connection, uris: Collection[str], now: float) -> None:
+    """Every timekeeper reads each, so they are kept for a minute."""
+    if uris:
+        lock(connection)
+        connection.execute(notices.delete().where(notices.c.created_at < now - 60))
+        connection.execute(notices.insert(), [{"uri": uri, "created_at": now} for uri in uris])
+
+
+def notices_after(connection: sa.Connection, notice_id: int) -> list[str]:
+    return list(connection.scalars(sa.select(notices.c.uri).where(notices.c.id > notice_id)))

@@ -1,0 +1,104 @@
+"""The journal of changes to the runs that a schedule, an SLA or a listener cares about.
+
+A change is noted in the transaction that makes it, so none is lost while no timekeeper is running.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.model.graph import Action
+from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.sla import ACTION_URL, ALERT_CONTACTS, WORKFLOW_URL
+from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.store.database import upsert
+from rayflow.store.schedule_tables import changes, watches
+from rayflow.store.tables import runs
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    id: int
+    run_id: str
+    scope: str
+    node: str
+    """Empty for the run itself."""
+    status: str
+    """An action's is as Oozie's notifications give it: `S:RUNNING`, or `T:` and its transition."""
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    scope: str
+    of_run: bool
+    of_actions: bool
+    seen: Mapping[str, str]
+
+
+_WATCH = sa.select(*(watches.c[name] for name in Watch.__slots__)).where(
+    watches.c.run_id == sa.bindparam("run")
+)
+_PARENT = sa.select(runs.c.parent_id).where(runs.c.id == sa.bindparam("run"))
+
+
+def begin(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str | None) -> None:
+    """Watches a new or reopened run, if anything asks for that."""
+    nodes, params = spec.workflow.nodes.values(), spec.params
+    of_actions = bool(params.get(ACTION_URL)) or any(isinstance(n, Action) and n.sla for n in nodes)
+    # A slot's failure is its schedule's to report, and a sub-workflow's is its parent's.
+    alerts = params.get(ALERT_CONTACTS) and not parent_id
+    of_run = bool(of_actions or alerts or spec.workflow.sla or params.get(WORKFLOW_URL))
+    if not of_run and not (parent_id or "").endswith("-C"):
+        return
+    scope = run_id
+    while parent_id:
+        scope, parent_id = parent_id, connection.scalar(_PARENT, {"run": parent_id})
+    row = {"run_id": run_id, "scope": scope, "of_run": of_run, "of_actions": of_actions, "seen": {}}
+    upsert(connection, watches, [row])
+    if of_run:
+        _note(connection, run_id, scope, [("", RunStatus.PREP)])
+
+
+def get(connection: sa.Connection, run_id: str) -> Watch | None:
+    row = connection.execute(_WATCH, {"run": run_id}).first()
+    return Watch(*row) if row else None
+
+
+def note_status(connection: sa.Connection, run_id: str, status: RunStatus) -> None:
+    if (watch := get(connection, run_id)) and (watch.of_run or status.ended):
+        _note(connection, run_id, watch.scope, [("", status)])
+
+
+def note_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
+    news = [
+        (record.name, f"T:{record.transition}" if record.transition else f"S:{record.status}")
+        for record in records
+        if record.reached and record.status is not ActionStatus.PREP
+    ]
+    if news and (watch := get(connection, run_id)) and watch.of_actions:
+        _note(connection, run_id, watch.scope, news)
+
+
+def _note(connection: sa.Connection, run_id: str, scope: str, news: Iterable[tuple[str, str]]) -> None:
+    rows = [{"run_id": run_id, "scope": scope, "node": node, "status": status} for node, status in news]
+    connection.execute(changes.insert(), rows)
+
+
+def oldest_changes(connection: sa.Connection, scope: str | None, limit: int) -> list[Change]:
+    query = sa.select(changes).order_by(changes.c.id).limit(limit)
+    return [Change(*row) for row in connection.execute(within(query, changes, scope))]
+
+
+def drop_changes(connection: sa.Connection, ids: Collection[int]) -> None:
+    connection.execute(changes.delete().where(changes.c.id.in_(ids)))
+
+
+def save_seen(connection: sa.Connection, run_id: str, seen: Mapping[str, str]) -> None:
+    connection.execute(watches.update().where(watches.c.run_id == run_id).values(seen=seen))
+
+
+def within(query: sa.Select[Any], table: sa.FromClause, scope: str | None) -> sa.Select[Any]:
+    """Only the rows of one job, or with None, all."""
+    return query if scope is None else query.where(table.c.scope == scope)
