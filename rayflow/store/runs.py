@@ -213,3 +213,20 @@ def reopen(
     upsert(connection, specs, [{"run_id": row.id, "spec": spec}])
     watches.begin(connection, row.id, spec, row.parent_id)
     return get(connection, row.id)
+
+
+def replace_spec(connection: sa.Connection, run_id: str, spec: RunSpec) -> None:
+    update(connection, run_id, name=spec.workflow.name)
+    upsert(connection, specs, [{"run_id": run_id, "spec": spec}])
+
+
+def release(connection: sa.Connection, run_id: str, owner: str | None) -> None:
+    """Lets a held run queue."""
+    held = runs.update().where(runs.c.id == run_id, runs.c.held == sa.true())
+    connection.execute(held.values(held=False, owner=owner, waiting_for=None))
+
+
+def lock_if_unstarted(connection: sa.Connection, run_id: str) -> bool:
+    """Whether nobody has the run and nothing of it has begun. If so, that holds until the commit."""
+    idle = sa.select(runs.c.id).where(runs.c.id == run_id, runs.c.owner.is_(None), runs.c.status == "PREP")
+    return connection.scalar(idle.with_for_update()) is not None
