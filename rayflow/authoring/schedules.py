@@ -66,9 +66,9 @@ class Timing:
                 f"concurrency: expected a whole number from 1, or None, not {self.concurrency!r}"
             )
         with _about("start"):
-            start = None if self.start is None else _moment(self.start, self.tz)
+            start = None if self.start is None else read_moment(self.start, self.tz)
         with _about("end"):
-            end = None if self.end is None else _moment(self.end, self.tz)
+            end = None if self.end is None else read_moment(self.end, self.tz)
         if start and end and end <= start:
             raise InputError(f"the end, {format_time(end)}, is not after the start, {format_time(start)}")
         with _about("alert"):
@@ -138,10 +138,10 @@ class Once(Timing):
     at: Moment
 
     def _timetable(self) -> Timetable:
-        return Listed((_moment(self.at, self.tz),))
+        return Listed((read_moment(self.at, self.tz),))
 
     def _model(self) -> Schedule:
-        return super()._model().starting(_moment(self.at, self.tz))
+        return super()._model().starting(read_moment(self.at, self.tz))
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ class Dataset:
         uri = str(self.uri).strip()
         fixed = [part for part in uri.partition("${")[0].split("/")[:-1] if part]
         name = self.name or (fixed[-1] if fixed else "data")
-        initial = None if self.start is None else _moment(self.start, tz)
+        initial = None if self.start is None else read_moment(self.start, tz)
         # Only in Oozie's definitions does a bare path belong to a name node.
         uri = f"file://{uri}" if uri.startswith("/") else uri
         if "://" not in uri and not uri.startswith("file:/"):
@@ -248,7 +248,8 @@ def _about(option: str) -> Iterator[None]:
         raise InputError(f"{option}: {error}") from None
 
 
-def _moment(value: Moment, tz: str) -> datetime:
+def read_moment(value: Moment, tz: str) -> datetime:
+    """One without an offset is on the clock of `tz`."""
     if isinstance(value, str):
         naive = not re.search(r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$", value.strip())
         value = parse_time(value).replace(tzinfo=None if naive else UTC)

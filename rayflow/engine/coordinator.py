@@ -166,7 +166,12 @@ class CoordinatorMachine:
     def _skip_stale_times(self, now: datetime) -> None:
         """Passes over any number of times in one step."""
         first = self.next_time()
-        if not self.schedule.order.skips or not first or first > now or isinstance(self.schedule.timetable, Delayed):
+        if (
+            not self.schedule.order.skips
+            or not first
+            or first > now
+            or isinstance(self.schedule.timetable, Delayed)
+        ):
             return
         times = self.schedule.times
         limits = filter(None, (now + TICK, self.schedule.end, self.progress.pause_at))

@@ -25,13 +25,13 @@ class Backfill(StrEnum):
 def backfill_times(
     schedule: Schedule, progress: Progress, start: datetime, end: datetime, now: datetime
 ) -> list[datetime]:
-    """The times from `start` until `end` that the clock has passed. They may precede the schedule's start."""
+    """The times from `start` to `end`, inclusive, that the clock has passed, even before its own start."""
     if isinstance(schedule.timetable, Delayed) or progress.cursor is None:
         raise InputError("a fixed delay has no times in the past to fill; trigger the app instead")
-    if end <= start:
-        raise InputError(f"the range from {format_time(start)} until {format_time(end)} holds no past time")
+    if end < start:
+        raise InputError(f"the range starts at {format_time(start)}, after its end, {format_time(end)}")
     # What lies beyond the cursor is still the clock's to make.
-    end, times = min(end, progress.cursor, now), schedule.times
+    end, times = min(min(end, now) + TICK, progress.cursor), schedule.times
     if start < end and (count := times.count(start, end)) > MAX_BACKFILL:
         raise InputError(f"that range has {count:,} slots; one backfill takes up to {MAX_BACKFILL:,}")
     found = []

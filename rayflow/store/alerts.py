@@ -75,7 +75,7 @@ def post(
     connection.execute(deliveries.insert(), {**row, "created_at": now, "attempts": 0, "due_at": now})
 
 
-def sendable(scope: str | None) -> sa.Select[Any]:
+def sendable(scope: str | None) -> "sa.Select[*tuple[Any, ...]]":
     """A query that takes `now`, and the `busy` routes to leave out.
 
     A notification waits for the earlier ones of its job, so a listener never hears RUNNING after the end.

@@ -69,8 +69,8 @@ def lock(connection: sa.Connection) -> None:
         connection.execute(_LOCK)
 
 
-def create(connection: sa.Connection, schedule_id: str, progress: Progress, app: str | None) -> None:
-    row = {"id": schedule_id, "app": app, "revision": 0, "retired": False, "progress": progress}
+def create(connection: sa.Connection, schedule_id: str, progress: Progress) -> None:
+    row = {"id": schedule_id, "revision": 0, "retired": False, "progress": progress}
     connection.execute(schedules.insert(), row)
 
 
@@ -102,7 +102,8 @@ _OF_APP = sa.select(schedules.c.id).where(schedules.c.app == sa.bindparam("app")
 
 
 def of_app(connection: sa.Connection, app: str) -> str | None:
-    return connection.scalar(_OF_APP, {"app": app})
+    schedule_id: str | None = connection.scalar(_OF_APP, {"app": app})
+    return schedule_id
 
 
 def deployed(connection: sa.Connection) -> set[str]:
@@ -163,7 +164,7 @@ def find_slots(
     if numbers:
         query = query.where(slots.c.number.between(*numbers))
     if times:
-        query = query.where(slots.c.nominal_time.between(*(time.timestamp() for time in times)))
+        query = query.where(slots.c.nominal_time.between(times[0].timestamp(), times[1].timestamp()))
     if statuses:
         query = query.where(slots.c.status.in_(statuses))
     if run_ids is not None:

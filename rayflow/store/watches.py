@@ -5,7 +5,7 @@ A change is noted in the transaction that makes it, so none is lost while no tim
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -16,6 +16,8 @@ from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store.database import upsert
 from rayflow.store.schedule_tables import changes, watches
 from rayflow.store.tables import runs
+
+Query = TypeVar("Query", bound="sa.Select[*tuple[Any, ...]]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +101,6 @@ def save_seen(connection: sa.Connection, run_id: str, seen: Mapping[str, str]) -
     connection.execute(watches.update().where(watches.c.run_id == run_id).values(seen=seen))
 
 
-def within(query: sa.Select[Any], table: sa.FromClause, scope: str | None) -> sa.Select[Any]:
+def within(query: Query, table: sa.FromClause, scope: str | None) -> Query:
     """Only the rows of one job, or with None, all."""
     return query if scope is None else query.where(table.c.scope == scope)

@@ -2,11 +2,16 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
+from rayflow.model.graph import Action
+from rayflow.model.run import RunSpec
 from rayflow.model.sla import SLA_MISSES, AlertKind, Sla, read_contacts
+from rayflow.oozie import el
 from rayflow.oozie.coordinator.times import read_time
+from rayflow.oozie.scope import property_functions
 
 _MET_EVENTS = ("START_MET", "END_MET", "DURATION_MET")
 
@@ -42,3 +47,21 @@ def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
         message=text("notification-msg"),
         upstream=text("upstream-apps"),
     )
+
+
+def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:
+    """By action, with the workflow's own under the empty name. As in Oozie, they are fixed at submission."""
+    workflow = spec.workflow
+    infos = {"": workflow.sla, **{n.name: n.sla for n in workflow.nodes.values() if isinstance(n, Action)}}
+    functions = {
+        **property_functions(spec.params),
+        "wf:id": el.Function(lambda: run_id),
+        "wf:name": el.Function(lambda: workflow.name),
+        "wf:appPath": el.Function(lambda: spec.code.app_uri),
+    }
+    found = {}
+    for name, info in infos.items():
+        if info:
+            sla = read_sla(info, lambda text: el.render(text, spec.params, functions))
+            found[name] = replace(sla, nominal_time=sla.nominal_time or spec.nominal_time)
+    return found

@@ -1,0 +1,36 @@
+"""Durable schedules: starting, controlling and showing them, and the timekeeper that runs them."""
+
+from rayflow.service.schedules.blueprints import (
+    Blueprint,
+    deploy,
+    is_schedule,
+    of_app,
+    of_run,
+    read_app,
+    start,
+    update,
+)
+from rayflow.service.schedules.control import (
+    backfill,
+    change,
+    forget,
+    ignore_slots,
+    kill,
+    kill_slots,
+    path_ready,
+    rerun,
+    resume,
+    suspend,
+    trigger,
+)
+from rayflow.service.schedules.preparing import spec_for_trigger
+from rayflow.service.schedules.timekeeper import Timekeeper
+from rayflow.service.schedules.views import alerts, describe, listing, next_times, slas, slot_json, slots
+from rayflow.store.schedules import deployed
+
+__all__ = [
+    "Blueprint", "Timekeeper", "alerts", "backfill", "change", "deploy", "deployed", "describe", "forget",
+    "ignore_slots", "is_schedule", "kill", "kill_slots", "listing", "next_times", "of_app", "of_run",
+    "path_ready", "read_app", "rerun", "resume", "slas", "slot_json", "slots", "spec_for_trigger", "start",
+    "suspend", "trigger", "update",
+]  # fmt: skip

@@ -1,0 +1,77 @@
+"""From a slot of a coordinator.xml to the workflow that it runs. This reads files, and may be slow."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from rayflow.files.app import AppFiles
+from rayflow.model.errors import InputError
+from rayflow.model.run import Code, RunSpec
+from rayflow.model.schedule import Coordinator
+from rayflow.model.slot import Slot
+from rayflow.oozie.apps import PATH_PROPERTIES, locate_uri
+from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
+from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.service.schedules.book import files_for, timed
+from rayflow.settings import Settings
+from rayflow.store import runs, schedules, snapshots
+from rayflow.store.store import Store
+
+
+def spec_of_slot(
+    store: Store,
+    settings: Settings,
+    schedule_id: str,
+    definition: Coordinator,
+    template: RunSpec,
+    slot: Slot,
+    given: Mapping[str, str] | None = None,
+) -> RunSpec:
+    """A workflow in the coordinator's folder is pinned with it. Any other is read anew for each slot."""
+    own = configuration_of(definition, slot, schedule_id)
+    properties = {**definition.properties, **own, **(given or {})}
+    literal = {*definition.literal, *(given or ())}
+    if any("$" in properties[name] for name in definition.literal if name in properties):
+        literal.update(own)  # Any of them may have taken in such a value.
+    files, code = files_for(definition, template), template.code
+    pinned = AppFiles(snapshots.unpack(store.storage, code.snapshot, settings.home / "code"), code, files)
+    copy, uri = pinned.pinned(definition.app_path), pinned.uri(definition.app_path)
+    if not copy:
+        files.stat(uri)  # A store that is down is tried again, where a workflow that is missing is not.
+    with tempfile.TemporaryDirectory() as staging:
+        app = locate_uri(f"file://{copy}" if copy else uri, properties, files, Path(staging), literal=literal)
+        if copy:
+            code = replace(code, folder="/".join(app.folder.relative_to(pinned.root).parts))
+            named = {**app.properties, PATH_PROPERTIES["workflow"]: uri}
+            app = replace(app, uri=code.app_uri, properties=named)
+        else:
+            contents = snapshots.folder_contents(app.folder, without=[settings.home])
+            code = Code(snapshots.save(store.storage, contents), app.uri)
+        workflow, params = load_workflow(app)
+    spec = replace(template, workflow=workflow, params=params, code=code, source=None)
+    return timed(spec, definition, slot.nominal_time)
+
+
+def spec_for_trigger(
+    store: Store,
+    settings: Settings,
+    schedule_id: str,
+    params: Mapping[str, Any],
+    nominal_time: datetime | None = None,
+) -> RunSpec:
+    """The run of a coordinator.xml at any time, with the inputs that it names, whether or not they exist."""
+    with store.database.read() as connection:
+        definition = schedules.get(connection, schedule_id).definition
+        template = runs.spec_of(connection, schedule_id)
+    if definition is None:
+        raise InputError(f"{template.workflow.name} is a bundle, which has no one workflow to trigger")
+    now = datetime.now(UTC).replace(microsecond=0)
+    slot = Slot(0, nominal_time or now, created_at=now)
+    slot = without_waiting(definition, slot, files_for(definition, template).exists)
+    given = {
+        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in params.items()
+    }
+    return spec_of_slot(store, settings, schedule_id, definition, template, slot, given)

@@ -1,0 +1,26 @@
+import logging
+from contextlib import closing
+
+import pytest
+
+from tests.support.timekeeping import Rig
+
+
+@pytest.fixture
+def no_faults(caplog):
+    """The timekeeper logs a fault and carries on, which must not pass for success."""
+    yield
+    assert [r.getMessage() for r in caplog.get_records("call") if r.levelno >= logging.ERROR] == []
+
+
+@pytest.fixture
+def rig(tmp_path, no_faults):
+    with closing(Rig(tmp_path)) as rig:
+        yield rig
+
+
+@pytest.fixture
+def each_rig(tmp_path, database_url, no_faults):
+    """On SQLite and on PostgreSQL."""
+    with closing(Rig(tmp_path, database_url)) as rig:
+        yield rig
