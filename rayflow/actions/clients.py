@@ -42,7 +42,7 @@ def require(site: Site, program: str) -> str:
 
 
 def missing(site: Site, program: str) -> ActionError:
-    setting, host = f"clients.{program} in rayflow.toml", socket.gethostname()
+    setting, host = f"site.clients.{program} in rayflow.toml", socket.gethostname()
     if configured := site.clients.get(program):
         return ActionError("JA018", f"{setting} is {configured}, which is not a usable {program} on {host}")
     return ActionError(

@@ -49,7 +49,7 @@ def compose(
     """No text can add a header: line breaks in the subject and in file names become spaces."""
     senders = parse_addresses(smtp.sender)
     if len(senders) != 1:
-        raise InputError(f"smtp.sender in rayflow.toml must be one mail address, not {smtp.sender!r}")
+        raise InputError(f"site.smtp.sender in rayflow.toml must be one mail address, not {smtp.sender!r}")
     if not (kind := re.fullmatch(r"text/([\w.+-]+)\s*(;.*)?", content_type.strip(), re.IGNORECASE)):
         raise InputError(f"{content_type!r} is not a type of text; write it like text/plain or text/html")
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
@@ -70,14 +70,14 @@ def compose(
 
 def send(smtp: Smtp, message: EmailMessage) -> None:
     if not smtp.host:
-        raise MailError("no mail server is set; set smtp.host in rayflow.toml")
+        raise MailError("no mail server is set; set site.smtp.host in rayflow.toml")
     port, here = smtp.port or _PORTS[smtp.security], socket.gethostname()
     try:
         with _connect(smtp, smtp.host, port, here) as server:
             if smtp.security == "starttls":
                 server.ehlo()
                 if not server.has_extn("starttls"):
-                    raise OSError('it offers no STARTTLS; to send in the clear, set smtp.security = "none"')
+                    raise OSError('it offers no STARTTLS; to do without, set site.smtp.security = "none"')
                 server.starttls(context=_trust(smtp))
             if smtp.user:
                 server.login(smtp.user, smtp.password or "")

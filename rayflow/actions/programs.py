@@ -1,7 +1,6 @@
 """Running a program for an action: its log, its stop, its captured output and its failure."""
 
 import os
-import re
 import selectors
 import shlex
 import signal
@@ -16,15 +15,12 @@ import javaproperties
 from rayflow.actions.context import ActionContext
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.errors import ActionError
+from rayflow.model.secrets import HIDDEN, hide_inside, is_secret
 
 CAPTURE_LIMIT = 2**20
 
 _TAIL_BYTES = 16_384
 _TAIL_LINES = 10
-_SECRET_NAME = r"[\w.-]*(?:password|passwd|secret|token|access\.key)[\w.-]*"
-_SECRET_PAIR = re.compile(rf"(?<![\w.-])({_SECRET_NAME}=)[^;&]+", re.IGNORECASE)
-_SECRET_FLAG = re.compile(rf"-{_SECRET_NAME}", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"(://[^/:@\s]*:)[^/@\s]+(?=@)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,8 +152,8 @@ def captured_data(output: bytes, program: str) -> dict[str, str]:
 
 def shown(argv: Sequence[str]) -> str:
     """A command line for the log, without its passwords."""
-    words = []
-    for before, word in zip(["", *argv], argv, strict=False):
-        hidden = _SECRET_FLAG.fullmatch(before)
-        words.append("***" if hidden else _URL_PASSWORD.sub(r"\1***", _SECRET_PAIR.sub(r"\1***", word)))
+    words = [
+        HIDDEN if before.startswith("-") and "=" not in before and is_secret(before) else hide_inside(word)
+        for before, word in zip(["", *argv], argv, strict=False)
+    ]
     return shlex.join(words)

@@ -81,6 +81,15 @@ def secrets_in(text: str) -> Iterator[str]:
     yield from (found[2].strip("'\"") for found in _FLAG.finditer(text) if is_secret(found[1]))
 
 
+def hide_inside(argument: str) -> str:
+    """One argument of a command, without the password in its URL or the value of its `password=...`."""
+    parts = re.split("([;&])", _URL_PASSWORD.sub(rf"\1{HIDDEN}", argument))
+    for at, part in enumerate(parts):
+        if pair := next((found for found in _PAIR.finditer(part) if is_secret(found[1])), None):
+            parts[at] = f"{part[: pair.end(1)]}={HIDDEN}"
+    return "".join(parts)
+
+
 def _is_set(value: object) -> bool:
     return str(value).strip().lower() not in ("", "none", "true", "false")
 

@@ -162,7 +162,11 @@ def functions_without_run(properties: Mapping[str, str], files: Files) -> Functi
     def no_run(*_: Value) -> Value:
         raise ELError("this function has a value only inside a run")
 
+    def no_catalog(_: Value) -> Value:
+        raise ELError("hcat:exists needs HCatalog, which rayflow does not support")
+
     return {
+        "hcat:exists": Function(no_catalog, (str,)),
         **property_functions(properties),
         **_file_functions(files),
         **{name: Function(no_run, takes) for name, takes in _RUN_FUNCTIONS.items()},

@@ -22,6 +22,7 @@ def run(ctx: ActionContext) -> Outcome:
             *("-d", "org.apache.hive.jdbc.HiveDriver", "-f", str(launch.script())),
             *launch.parameters("--hivevar"),
             *launch.arguments(refusing=_REFUSED),
+            *("--hiveconf", f"mapreduce.job.tags={launch.configuration['mapreduce.job.tags']}"),
             *options("--hiveconf", oozie_properties(launch)),
         ]
     )
@@ -31,7 +32,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def _with_principal(url: str, principal: str | None) -> str:
-    """Oozie turns a hive2 credential into a token. Here beeline signs in with the worker's Kerberos ticket."""
+    """Oozie turns a hive2 credential into a token. Here beeline uses the worker's Kerberos ticket."""
     if not principal or "principal=" in url:
         return url
     address = re.split("[?#]", url)[0]

@@ -16,7 +16,7 @@ from rayflow.actions.staging import file_errors, mend_script, prepare, private_f
 from rayflow.files.uris import base_name
 from rayflow.model.errors import ActionError
 
-_SUBMITTED = re.compile(r"Submitted application (application_\d+_\d+)")
+_SUBMITTED = re.compile(r"(?:Submitted application|YARN Application =|with App id) (application_\d+_\d+)")
 _APPLICATION = re.compile(r"^\s*(application_\d+_\d+)", re.MULTILINE)
 _CAUSE = re.compile(r'(Exception in thread "main"|FAILED:|Error:|[\w.]+(Error|Exception):) ')
 
@@ -57,7 +57,16 @@ class Launch:
 
     def translate(self, texts: Iterable[str]) -> list[str]:
         with file_errors("JA009", "cannot follow a mount"):
-            return [mounts.translate(self.ctx.files, text) for text in texts]
+            return [mounts.translate(self.ctx.files, text, self._own_copy) for text in texts]
+
+    def _own_copy(self, uri: str) -> Path | None:
+        """An app that runs from a local folder names its files by a URI where they were never put."""
+        pinned = self.ctx.app.pinned(uri)
+        if not (pinned and pinned.is_file()) or self.ctx.files.exists(uri):
+            return None
+        return stage_file(
+            self.ctx, uri, private_folder(self.ctx) / "app" / pinned.relative_to(self.ctx.app.root)
+        )
 
     def extend_path(self, variable: str, entries: Iterable[str]) -> None:
         before = self.env.get(variable, os.environ.get(variable, ""))
@@ -105,6 +114,9 @@ class Launch:
             if watch:
                 watch(line)
 
+        if Path(argv[0]).parent == clients.OWN_SCRIPTS:
+            # pyspark's scripts look for Spark, and run Python jobs, with the first python3 on the PATH.
+            self.extend_path("PATH", [str(clients.OWN_SCRIPTS)])
         if self.ctx.recovering:
             listed = self._yarn("-list", "-appTags", self.tag)
             self._cancel(_APPLICATION.findall(listed))

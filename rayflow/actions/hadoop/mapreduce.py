@@ -46,6 +46,8 @@ def run(ctx: ActionContext) -> Outcome:
     if compiled.status:
         raise compiled.failure("JA018")
     command = java_command(launch, java, [*libraries, str(classes)])
+    # Where nothing configures it, log4j 2 drops warnings, and a local task's exception is one.
+    command.insert(1, "-Dlog4j2.level=WARN")
     finished = launch.run([*command, "RayflowJob", str(job), str(report)])
     if finished.status:
         raise launch.failure(finished, "JA018")

@@ -1,21 +1,25 @@
 """Showing the run's mounts to a client, which knows nothing of rayflow."""
 
 import re
+from collections.abc import Callable
+from pathlib import Path
 from urllib.parse import quote
 
 from rayflow.files.layer import Files
 from rayflow.files.mounts import mount_table
 from rayflow.files.uris import Uri
 
-_URI_IN_TEXT = re.compile(r"(?<![A-Za-z0-9+.-])[A-Za-z][A-Za-z0-9+.-]*://[^\s,;'\"]*")
+_URI_IN_TEXT = re.compile(r"(?<![A-Za-z0-9+.-])[A-Za-z][A-Za-z0-9+.-]*://[^\s,;'\"#]*")
 
 
-def translate(files: Files, text: str) -> str:
-    """The text with each mounted URI in it replaced by the real one."""
+def translate(files: Files, text: str, own_copy: Callable[[str], Path | None]) -> str:
+    """The text with each mounted URI in it replaced by the real one, or by a local copy if there is one."""
 
     def real(found: re.Match[str]) -> str:
         if not files.is_mounted(uri := found[0]):
             return uri
+        if copy := own_copy(uri):
+            return f"file://{copy}"
         return _for_hadoop(files.translate(uri)).rstrip("/") + ("/" if uri.endswith("/") else "")
 
     return _URI_IN_TEXT.sub(real, text)

@@ -19,11 +19,7 @@ _NOT_FOR_HADOOP = ("oozie.", "user.name", "mapreduce.job.name", "mapreduce.job.t
 def run(ctx: ActionContext) -> Outcome:
     submit = clients.require(ctx.site, "spark-submit")
     launch = Launch(ctx)
-    arguments = _arguments(launch)
-    if Path(submit).parent == clients.OWN_SCRIPTS:
-        # pip's spark-submit looks for Spark, and runs Python jobs, with the first python3 on the PATH.
-        launch.extend_path("PATH", [str(clients.OWN_SCRIPTS)])
-    finished = launch.run([submit, *arguments])
+    finished = launch.run([submit, *_arguments(launch)])
     if finished.status:
         # Status 1 is an exception, which Oozie's launcher would have caught.
         raise launch.failure(finished, "JA018" if finished.status == 1 else None)
@@ -56,11 +52,13 @@ def _arguments(launch: Launch) -> list[str]:
     for_hadoop = {k: v for k, v in launch.configuration.items() if not k.startswith(_NOT_FOR_HADOOP)}
     words += options("--conf", for_hadoop, "spark.hadoop.")
 
-    application = _application(launch.ctx, body.value("jar"))
+    application, *others = (_application(launch.ctx, jar.strip()) for jar in body.value("jar").split(","))
+    given += [("--jars" if uri.endswith(".jar") else "--py-files", uri) for uri in others]
     lists = {
         "--jars": [jar.as_uri() for jar in launch.staged.jars if jar.as_uri() != application],
         "--files": [],
         "--archives": [],
+        "--py-files": [],
     }
     if not master.startswith("local"):
         lists["--files"] = [uri for uri in launch.file_uris if uri != application]

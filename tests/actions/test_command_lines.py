@@ -1,0 +1,147 @@
+"""What each client is given, as noted by a program that stands in for it.
+
+This is the only check of Pig, Sqoop and YARN. The expected words were worked out from Oozie's launchers.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import javaproperties
+import pytest
+
+from rayflow.actions.hadoop.spark import split_options
+from rayflow.model.site import Site
+from rayflow.oozie.properties import read_properties
+from tests.support.actions import NAME_NODE, configuration, write
+
+
+@pytest.fixture
+def client(bench):
+    """Installs a stand-in, and gives the function that reads the arguments of its calls."""
+
+    def install(program, then=""):
+        noted = bench.folder / f"{program}.calls"
+        script = f"import json, sys\nprint(json.dumps(sys.argv[1:]), file=open({str(noted)!r}, 'a'))\n{then}"
+        (path := write(bench.folder / "bin" / program, f"#!{sys.executable} -S\n{script}")).chmod(0o755)
+        bench.site = Site(clients={**bench.site.clients, program: str(path)})
+        return lambda: [json.loads(line) for line in noted.read_text().splitlines()]
+
+    return install
+
+
+def after(words, flag):
+    return [words[at + 1] for at, word in enumerate(words) if word == flag]
+
+
+def test_pig(bench, client):
+    calls = client("pig")
+    write(bench.app / "scripts/id.pig", "A = load '$IN';")
+    write(bench.app / "lib/udf.jar")
+    bench.run(
+        f"<pig>{configuration({'mapred.job.queue.name': 'etl'})}<script>scripts/id.pig</script>"
+        f"<param>IN={NAME_NODE}/in</param><param>WHO=a b</param>"
+        "<argument>-x</argument><argument>tez</argument></pig>"
+    )
+    [words] = calls()
+    assert words[2:8] == [
+        *("-file", str(bench.scratch / "id.pig")),
+        *("-param", f"IN=file://{bench.lake}/in", "-param", "WHO=a b"),
+    ]
+    assert (words[8], words[10:]) == ("-logfile", ["-x", "tez"])
+    properties = javaproperties.loads(Path(*after(words, "-propertyFile")).read_text())
+    assert properties["mapred.job.queue.name"] == "etl"
+    assert properties["pig.additional.jars.uris"] == (bench.scratch / "udf.jar").as_uri()
+    assert (
+        "-dryrun"
+        in bench.error("<pig><script>scripts/id.pig</script><argument>-dryrun</argument></pig>").message
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "rest"),
+    [
+        ('<command>sqoop import  --where "a b"\n   -m 1</command>', ["--where", '"a', 'b"', "-m", "1"]),
+        ("<arg>import</arg><arg>--query</arg><arg>a $CONDITIONS</arg>", ["--query", "a $CONDITIONS"]),
+        (
+            configuration({"oozie.action.sqoop.shellsplitter": "true"})
+            + '<command>import --where "a b"</command>',
+            ["--where", "a b"],
+        ),
+    ],
+)
+def test_sqoop_splits_as_oozie_does(bench, client, written, rest):
+    calls = client("sqoop")
+    bench.run(f"<sqoop>{written}</sqoop>")
+    [[tool, flag, site, *others]] = calls()
+    assert (tool, flag, others) == ("import", "-conf", rest)
+    assert read_properties(Path(site))["oozie.action.id"] == "0000001-W@work"
+
+
+def test_sqoop_reports_counters_and_logs_no_password(bench, client):
+    client("sqoop", "print('\\t\\tMap output records=42')")
+    command = (
+        "import --connect jdbc:x://u:first@db/a;password=second;ssl=1 --password third -Da.secret.key=fourth"
+    )
+    outcome = bench.run(f"<sqoop><command>{command}</command></sqoop>")
+    assert outcome.counters == {"org.apache.hadoop.mapreduce.TaskCounter": {"MAP_OUTPUT_RECORDS": 42}}
+    assert "'jdbc:x://u:***@db/a;password=***;ssl=1' --password '***' '-Da.secret.key=***'" in bench.log
+
+
+def test_spark_on_yarn_ships_the_apps_files(bench, client):
+    calls = client("spark-submit")
+    for name in ("lib/app.jar", "lib/dep.jar", "words.txt", "conf/job.json"):
+        write(bench.app / name)
+    bench.run(
+        "<spark><master>yarn-cluster</master><name>n</name><class>Main</class>"
+        "<jar>app.jar, s3a://b/udf.py</jar>"
+        f"<spark-opts>--jars s3a://b/x.jar --verbose</spark-opts><arg>{NAME_NODE}/apps/demo/conf/job.json</arg>"
+        "<file>words.txt</file></spark>"
+    )
+    [words] = calls()
+    here = bench.scratch.as_uri()
+    assert words[:8] == ["--master", "yarn", "--deploy-mode", "cluster", "--name", "n", "--class", "Main"]
+    assert words[words.index("--verbose") + 1 :] == [
+        *("--jars", f"{here}/dep.jar,s3a://b/x.jar", "--files", f"{here}/words.txt"),
+        *("--py-files", "s3a://b/udf.py", f"{here}/app.jar", f"{here}/.launcher/app/conf/job.json"),
+    ]
+
+
+def test_spark_options_are_split_at_their_names():
+    assert split_options('--conf a.b="-Dx=1 -Dy=2"\n\t--files=a,b --verbose --conf "k=v --w"') == [
+        ("--conf", "a.b=-Dx=1 -Dy=2"),
+        ("--files", "a,b"),
+        ("--verbose", ""),
+        ("--conf", "k=v --w"),
+    ]
+
+
+def test_a_hive2_credential_names_the_servers_principal(bench, client):
+    calls = client("beeline")
+    entry = "<property><name>hive2.server.principal</name><value>hive/h@R</value></property>"
+    bench.run(
+        f"<hive2><jdbc-url>jdbc:hive2://h:1/db?a=b</jdbc-url><query>q</query><credential>{entry}</credential></hive2>"
+    )
+    assert after(calls()[0], "-u") == ["jdbc:hive2://h:1/db;principal=hive/h@R?a=b"]
+
+
+def test_what_a_lost_attempt_left_on_yarn_is_cancelled_first(bench, client):
+    client("sqoop")
+    calls = client("yarn", "print('Total: 1\\napplication_1_7\\timport')")
+    bench.run("<sqoop><command>import</command></sqoop>", recovering=True)
+    [listing, kill] = calls()
+    assert (listing[:3], kill) == (
+        ["application", "-list", "-appTags"],
+        ["application", "-kill", "application_1_7"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "program"),
+    [("pig", "pig"), ("sqoop", "sqoop"), ("hive", "hive"), ("hive2", "beeline"), ("spark", "spark-submit")],
+)
+def test_a_missing_client_is_named_with_its_setting_before_anything_is_deleted(bench, kind, program):
+    kept = write(bench.lake / "out/part")
+    bench.site = Site(clients={program: str(bench.folder / "absent")})
+    error = bench.error(f'<{kind}><prepare><delete path="/out"/></prepare></{kind}>')
+    assert (f"site.clients.{program} in rayflow.toml" in error.message, kept.exists()) == (True, True)

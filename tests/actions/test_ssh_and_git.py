@@ -1,0 +1,125 @@
+"""Against a real sshd on loopback, and a real git repository."""
+
+import getpass
+import os
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+from rayflow.actions.processes import GuardedProcess
+from rayflow.model.site import Site
+from tests.support.actions import alive, eventually, free_port, listening, write
+
+SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
+HOST = f"{getpass.getuser()}@127.0.0.1"
+
+
+@pytest.fixture(scope="module")
+def sshd(tmp_path_factory):
+    if not SSHD:
+        pytest.skip("needs sshd, from openssh-server")
+    folder, port = tmp_path_factory.mktemp("sshd"), free_port()
+    for name in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
+    config = write(
+        folder / "config",
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\n"
+        f"StrictModes no\nPidFile none\nPasswordAuthentication no\nSetEnv HOME={folder}\n",
+    )
+    with (
+        (folder / "log").open("wb") as log,
+        GuardedProcess([SSHD, "-D", "-e", "-f", str(config)], stderr=log) as server,
+    ):
+        eventually(lambda: listening(port) or server.poll() is not None)
+        assert server.poll() is None, (folder / "log").read_text()
+        options = (f"Port={port}", f"UserKnownHostsFile={folder}/known", "IdentitiesOnly=yes")
+        yield SimpleNamespace(home=folder, key=folder / "user", options=options)
+
+
+@pytest.fixture
+def remote(bench, sshd):
+    bench.site = Site(ssh_options=(*sshd.options, f"IdentityFile={sshd.key}"))
+    return bench
+
+
+def ssh(command, rest="", host=HOST):
+    return f"<ssh><host>{host}</host><command>{command}</command>{rest}<capture-output/></ssh>"
+
+
+def test_ssh_keeps_an_arg_whole_and_splits_args(remote, sshd):
+    write(sshd.home / "show", '#!/bin/sh\nIFS="|"; echo "got=$*"; echo "run=$RAYFLOW_RUN_ID"\n').chmod(0o755)
+    data = remote.run(ssh("~/show a", "<arg>two words</arg><arg>$(id); `id` *</arg>")).data
+    assert data == {"got": "a|two words|$(id); `id` *", "run": "0000001-W"}
+    assert remote.run(ssh("$HOME/show", "<args>b c</args><args>d</args>")).data["got"] == "b|c|d"
+
+
+def test_ssh_errors_have_oozies_codes(remote, sshd):
+    failed = remote.error(ssh("sh -c", "<arg>echo no disk >&amp;2; exit 3</arg>"))
+    assert (failed.code, failed.message.endswith("no disk")) == ("E1111", True)
+    assert remote.error(ssh("true", host="-oProxyCommand=x")).code == "COULD_NOT_RESOLVE_HOST"
+    assert "meets no shell" in remote.error(ssh("ls | wc")).message
+    remote.site = Site(ssh_options=(*sshd.options, f"IdentityFile={sshd.home}/host"))
+    assert remote.error(ssh("true")).code == "AUTH_FAILED"
+    remote.site = Site(ssh_options=(f"Port={free_port()}",))
+    assert remote.error(ssh("true")).code == "COULD_NOT_CONNECT"
+
+
+def test_a_stop_ends_the_remote_command(remote):
+    note = remote.folder / "pid"
+    with ThreadPoolExecutor() as pool:
+        error = pool.submit(remote.error, ssh("sh -c", f"<arg>echo $$ >{note}; exec sleep 600</arg>"))
+        pid = int(eventually(lambda: note.exists() and note.read_text()))
+        remote.stop.set()
+        assert error.result().code == "KILLED"
+    eventually(lambda: not alive(pid))
+
+
+@pytest.fixture
+def repository(tmp_path):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    folder = write(tmp_path / "origin/version", "main").parent
+    (folder / "link").symlink_to(write(tmp_path / "private", "not in the repository"))
+
+    def git(*words):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True)
+
+    git("init", "-b", "main")
+    git("add", ".")
+    git("commit", "-m", "one")
+    git("switch", "-c", "next")
+    write(folder / "version", "next")
+    git("commit", "-am", "two")
+    git("switch", "main")
+    return folder
+
+
+def clone(uri, rest=""):
+    prepare = '<prepare><delete path="/code"/></prepare>'
+    return f"<git>{prepare}<git-uri>{uri}</git-uri>{rest}<destination-uri>/code</destination-uri></git>"
+
+
+def test_git_clones_a_branch_to_the_name_node(bench, repository):
+    bench.run(clone(f"file://{repository}"))
+    assert (bench.lake / "code/version").read_text() == "main"
+    bench.run(clone(f"file://{repository}", "<branch>next</branch>"))
+    assert (bench.lake / "code/version").read_text() == "next"
+    assert (bench.lake / "code/link").read_text() == str(bench.folder / "private")
+
+
+def test_a_failed_clone_keeps_the_last_copy(bench, repository):
+    kept = write(bench.lake / "code/version", "old")
+    assert "absent" in bench.error(clone(f"file://{repository}", "<branch>absent</branch>")).message
+    assert "not allowed" in bench.error(clone("ext::true")).message
+    assert kept.read_text() == "old"
+
+
+def test_git_signs_in_with_a_key_from_the_name_node(bench, repository, sshd):
+    bench.site = Site(ssh_options=sshd.options)
+    write(bench.lake / "keys/deploy", sshd.key.read_bytes().replace(b"\n", b"\r\n"))
+    bench.run(clone(f"ssh://{HOST}{repository}", "<key-path>/keys/deploy</key-path>"))
+    assert (bench.lake / "code/version").read_text() == "main"
