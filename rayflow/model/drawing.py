@@ -33,12 +33,12 @@ STYLE = """
   --paper: #14181f; --tint: #1d232c; --good: #4ade80; --bad: #f87171; --busy: #6ea8fe; --ask: #eab308 } }
 .graph .node { --own: var(--line) }
 .graph .shape { fill: color-mix(in srgb, var(--own) 9%, var(--paper)); stroke: var(--own); stroke-width: 1.2 }
-.graph .detail, .graph .label, .graph .branches { color: var(--soft) }
-.graph .on-error { fill: var(--bad) }
+.graph .detail, .graph .on-error, .graph .label, .graph .branches { color: var(--soft) }
 .graph .decision { --own: var(--ask) }
 .graph .node.end, .graph .status-ok { --own: var(--good) }
 .graph .node.kill, .graph .status-error, .graph .status-failed, .graph .status-killed { --own: var(--bad) }
 .graph .status-running { --own: var(--busy) }
+.graph .branch { fill: var(--paper); stroke: none }
 .graph .branches > rect { fill: var(--tint); stroke: var(--line); stroke-dasharray: 4 4 }
 .graph .label > rect { fill: var(--paper) }
 .graph .edge { color: var(--line); stroke-width: 1.3 }
@@ -47,13 +47,14 @@ STYLE = """
 .graph .edge.taken:not(.error) { color: var(--good) }
 """
 
+_ANY_ERROR = ":error:"
 _FONT = "ui-monospace, SFMono-Regular, Menlo, Consolas, 'DejaVu Sans Mono', monospace"
 _NAME_SIZE, _SMALL_SIZE = 13, 10.5
 _LETTER = 0.61
 """The width of a monospaced letter, by its size."""
 _SIDE_BY_SIDE = 6
 """More branches than this are set in a grid."""
-_GRID_WIDTH = 1100
+_GRID_WIDTH = 1400
 _PAD = 16
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -151,14 +152,17 @@ class _Artist:
         self.taken = taken | {(START, workflow.start)} if taken or statuses else taken
         nodes = workflow.nodes.values()
         handlers = Counter(n.error for n in nodes if isinstance(n, Action) and n.error not in (None, n.ok))
-        # Most actions share one error route. Naming it in each box spares the picture half of its lines.
-        self.named_handlers = {name for name, count in handlers.items() if count > 2}
+        # Most actions share an error route, and a line from each would hide the rest. The commonest
+        # is drawn once, and the others are named in their actions' boxes.
+        self.shared = [name for name, count in handlers.most_common() if name and count > 2]
         self.links = {node.name: list(self._links(node)) for node in nodes}
         self.links[START] = [self._link(START, workflow.start, "ok")]
+        self.links[_ANY_ERROR] = [self._link(_ANY_ERROR, name, "error") for name in self.shared[:1]]
         self.entries = Counter(link.target for links in self.links.values() for link in links)
 
     def whole(self) -> _Picture:
-        return self._part([START, *(node.name for node in _in_order(self.workflow))], 0)
+        names = [START, *(node.name for node in _in_order(self.workflow))]
+        return self._part([*names, _ANY_ERROR] if self.shared else names, 0)
 
     def _link(self, source: str, target: str, kind: str, label: str = "") -> _Link:
         return _Link(source, target, kind, (source, target) in self.taken, label)
@@ -173,7 +177,7 @@ class _Artist:
             yield self._link(node.name, node.ok, "ok")
             if node.error and node.error != node.ok:
                 link = self._link(node.name, node.error, "error")
-                if link.taken or node.error not in self.named_handlers:
+                if link.taken or node.error not in self.shared:
                     yield link
         else:
             yield from (self._link(node.name, to, "ok") for to in dict.fromkeys(successors(node)))
@@ -184,7 +188,7 @@ class _Artist:
         frame_of: dict[Hashable, Hashable] = {}
         for name in names:
             if name not in frame_of:
-                pictures[name] = self._node(name)
+                pictures[name] = _label("any other error") if name == _ANY_ERROR else self._node(name)
                 for at, branches in enumerate(self._crowds(name) if depth < 8 else ()):
                     pictures[name, at] = _grid([self._part(branch, depth + 1) for branch in branches])
                     frame_of |= {member: (name, at) for branch in branches for member in branch}
@@ -235,7 +239,7 @@ class _Artist:
         if isinstance(node, Action):
             classes.append(f"kind-{node.kind}")
             detail = " · ".join(filter(None, [_kind(node), _plain(status)]))
-            if node.error == node.ok or node.error in self.named_handlers:
+            if node.error == node.ok or node.error in self.shared[1:]:
                 handler = f"error → {_cut(node.error or '', 24)}"
         elif isinstance(node, Fork | Join | Kill) and node.type not in name.lower():
             title = f"{node.type} {title}"
@@ -263,15 +267,23 @@ class _Artist:
 
 
 def _grid(branches: list[_Picture]) -> _Picture:
-    cell = max(branch.width for branch in branches) + 12
-    columns = max(1, min(int(_GRID_WIDTH // cell), len(branches)))
-    columns = math.ceil(len(branches) / math.ceil(len(branches) / columns))
-    markup, top = [], 32.0
+    cell = max(branch.width for branch in branches) + 20
+    # About twice as wide as it is high, unless that is too wide for a screen.
+    square = math.sqrt(2 * sum(branch.height + 20 for branch in branches) / cell)
+    columns = max(1, min(int(_GRID_WIDTH // cell), math.ceil(square)))
+    markup, top = [], 36.0
     for first in range(0, len(branches), columns):
         row = branches[first : first + columns]
-        markup += [each.at(10 + cell * (at + 0.5) - each.width / 2, top) for at, each in enumerate(row)]
         height = max(each.height for each in row)
-        top += height + (12 if height < 70 else 28)
+        # Branches of several nodes would seem to follow one another without a card behind each.
+        cards = height > 70
+        for at, each in enumerate(row):
+            if cards:
+                place = f'x="{14 + cell * at:.1f}" y="{top - 8:.1f}"'
+                size = f'width="{cell - 8:.1f}" height="{height + 16:.1f}"'
+                markup.append(f'<rect class="branch" {place} {size} rx="8" fill="none"/>')
+            markup.append(each.at(10 + cell * (at + 0.5) - each.width / 2, top))
+        top += height + (24 if cards else 14)
     width = cell * columns + 20
     frame = f'<rect width="{width:.1f}" height="{top + 4:.1f}" rx="10" fill="none" stroke="currentColor"/>'
     caption = _text("caption", f"{len(branches):,} branches at once", width / 2, 20, _SMALL_SIZE)

@@ -56,20 +56,28 @@ def in_flow_order(roots: Iterable[Hashable], after: Mapping[Hashable, Sequence[H
 
 
 def arrange(sizes: Mapping[Hashable, Point], edges: Iterable[Edge]) -> Layout:
-    """`sizes` are widths and heights. An edge that closes a cycle gets no route."""
+    """`sizes` are widths and heights. What the first box does not lead to is set as low as it can be.
+
+    An edge that closes a cycle gets no route.
+    """
     after: dict[Hashable, list[Hashable]] = {node: [] for node in sizes}
     for source, target in dict.fromkeys(edges):
         after[source].append(target)
-    entered = {target for targets in after.values() for target in targets}
-    order = in_flow_order(sorted(sizes, key=lambda node: node not in entered), after)
+    order = in_flow_order(reversed(after), after)
+    main = dict.fromkeys(in_flow_order([next(iter(sizes))], after))
     number = {node: at for at, node in enumerate(order)}
     forward = [(node, to) for node in order for to in after[node] if number[node] < number[to]]
     boxes = {node: _Place(0, *sizes[node]) for node in order}
     for source, target in forward:
         boxes[target].row = max(boxes[target].row, boxes[source].row + 1)
+    last = max(box.row for box in boxes.values())
+    for node in (node for node in reversed(order) if node not in main):
+        boxes[node].row = min(
+            (boxes[to].row - 1 for to in after[node] if number[node] < number[to]), default=last
+        )
 
     chains = _chains(boxes, forward)
-    rows = _rows(list(boxes.values()))
+    rows = _rows([boxes[node] for node in (*main, *order)])
     _untangle(rows)
     _align(rows)
     return _measure(rows, boxes, chains)
@@ -132,13 +140,16 @@ def _align(rows: list[list[_Place]]) -> None:
         _settle(row, [0.0] * len(row))
     for sweep in range(2 * _SWEEPS + 1):
         for row in reversed(rows) if sweep % 2 else rows:
-            _settle(row, [_wish(place, place.below if sweep % 2 else place.above) for place in row])
+            # Where everything passes through one box, it stands in the middle, or the graph drifts sideways.
+            wishes = [_wish(place, upwards=bool(sweep % 2)) for place in row] if row[1:] else [0.0]
+            _settle(row, wishes)
 
 
-def _wish(place: _Place, neighbours: list[_Place]) -> float:
+def _wish(place: _Place, *, upwards: bool) -> float:
     """A lane keeps straight on, and a box lines up with boxes before lanes."""
+    neighbours = (place.below or place.above) if upwards else (place.above or place.below)
     alike = [each for each in neighbours if bool(each.width) == bool(place.width)]
-    return median(each.x for each in alike or neighbours or [place])
+    return median([each.x for each in alike or neighbours] or [0.0])
 
 
 def _settle(row: list[_Place], wishes: list[float]) -> None:

@@ -225,5 +225,6 @@ def test_hive_runs_a_script_on_its_own_command_line(bench):
     write(bench.lake / "table/rows", "7\n8\n")
     write(bench.app / "show.q", "dfs -cat ${IN}/rows;\nset by;\n")
     properties = {"by": "3", "hive.async.log.enabled": "false", "hive.log.dir": bench.folder}
+    properties |= {"datanucleus.schema.autoCreateAll": "true", "hive.metastore.schema.verification": "false"}
     bench.run(f"<hive>{configuration(properties)}<script>show.q</script><param>IN=/table</param></hive>")
     assert "7\n8\nby=3\n" in bench.log

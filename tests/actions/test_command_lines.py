@@ -80,9 +80,7 @@ def test_sqoop_splits_as_oozie_does(bench, client, written, rest):
 
 def test_sqoop_reports_counters_and_logs_no_password(bench, client):
     client("sqoop", "print('\\t\\tMap output records=42')")
-    command = (
-        "import --connect jdbc:x://u:first@db/a;password=second;ssl=1 --password third -Da.secret.key=fourth"
-    )
+    command = "import --connect jdbc:x://u:one@db/a;password=two;ssl=1 --password three -Da.secret.key=four"
     outcome = bench.run(f"<sqoop><command>{command}</command></sqoop>")
     assert outcome.counters == {"org.apache.hadoop.mapreduce.TaskCounter": {"MAP_OUTPUT_RECORDS": 42}}
     assert "'jdbc:x://u:***@db/a;password=***;ssl=1' --password '***' '-Da.secret.key=***'" in bench.log
@@ -95,8 +93,8 @@ def test_spark_on_yarn_ships_the_apps_files(bench, client):
     bench.run(
         "<spark><master>yarn-cluster</master><name>n</name><class>Main</class>"
         "<jar>app.jar, s3a://b/udf.py</jar>"
-        f"<spark-opts>--jars s3a://b/x.jar --verbose</spark-opts><arg>{NAME_NODE}/apps/demo/conf/job.json</arg>"
-        "<file>words.txt</file></spark>"
+        "<spark-opts>--jars s3a://b/x.jar --verbose</spark-opts>"
+        f"<arg>{NAME_NODE}/apps/demo/conf/job.json</arg><file>words.txt</file></spark>"
     )
     [words] = calls()
     here = bench.scratch.as_uri()

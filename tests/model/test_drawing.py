@@ -66,7 +66,7 @@ def test_statuses_and_routes_are_classes_and_nothing_is_styled_inline():
 def test_a_wide_fork_fits_a_screen():
     svg = as_svg(forked(86))
     assert len(having(svg, "action")) == 86
-    assert [int(etree.fromstring(svg).get(side)) < 1400 for side in ("width", "height")] == [True, True]
+    assert [int(etree.fromstring(svg).get(side)) < 1500 for side in ("width", "height")] == [True, True]
 
 
 def test_names_stay_text():
