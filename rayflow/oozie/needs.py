@@ -8,10 +8,14 @@ from dataclasses import dataclass
 from rayflow.files.uris import has_scheme
 from rayflow.model.element import Element
 from rayflow.oozie import el
+from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.parameters import declared, without_parameters
 from rayflow.oozie.properties import REFERENCE
 from rayflow.oozie.shapes import templates_in
 from rayflow.oozie.workflow.schema import bodies, is_known
+
+SMTP = "an SMTP server"
+HCATALOG = "HCatalog"
 
 _CLIENTS = {
     "java": "java",
@@ -23,13 +27,25 @@ _CLIENTS = {
     "spark": "spark-submit",
     "ssh": "ssh",
     "git": "git",
-    "email": "an SMTP server",
+    "email": SMTP,
 }
 _CLUSTER_URI = re.compile(r"\b(hdfs|viewfs|maprfs|gs|wasbs?|abfss?|adl|o3fs|ofs|oss)://([^/\s,;'\"#]*)")
 _DATE_FIELDS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
 _PATH_ATTRIBUTES = ("path", "source", "target")
 _PATH_TAGS = ("uri-template", "app-path", "destination-uri")
 _PATH_PROPERTY = re.compile(r"mapred\.(in|out)put\.dir|mapreduce\.(in|out)put\.file\w+format\.\w+dir")
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """A sub-workflow, a coordinator's workflow or a bundle's coordinator."""
+
+    kind: str
+    path: str
+    inside: bool
+    """Whether the path is relative to the folder of the definition that starts it."""
+    passes: frozenset[str]
+    propagates: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,25 +57,54 @@ class Needs:
     """Filesystems to `--mount`, or to have a client for. `hdfs://` is a name node that is not known yet."""
     parameters: tuple[str, ...] = ()
     """Those that neither the definition nor the files beside it give a value."""
+    starts: tuple[Start, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.clients or self.mounts or self.parameters)
 
+    @staticmethod
+    def distinct(mounts: Iterable[str]) -> tuple[str, ...]:
+        found = set(mounts)
+        named = any(mount.startswith("hdfs://") and mount != "hdfs://" for mount in found)
+        return tuple(sorted(found - {"hdfs://"} if named else found))
+
 
 def find_needs(root: Element, properties: Mapping[str, str]) -> Needs:
-    """`properties` are resolved. What the apps that it starts need is in their own reports."""
+    """`properties` are resolved. For what the apps that it starts need, see `callers`."""
     name_node = properties.get("nameNode", "")
     for settings in root.all("global"):
         name_node = _fill(settings.value("name-node"), properties) or name_node
-    mounts = set(_filesystems(root, properties, name_node))
-    if any(mount.startswith("hdfs://") and mount != "hdfs://" for mount in mounts):
-        mounts.discard("hdfs://")
     actions = root.all("action") if root.tag == "workflow-app" else []
+    clients = set(_clients(body for action in actions for body in bodies(action)))
+    if any(_fill(each.text, properties).startswith(("hcat://", "${hcat:")) for each in root.walk()):
+        clients.add(HCATALOG)
     return Needs(
-        clients=tuple(sorted(set(_clients(body for action in actions for body in bodies(action))))),
-        mounts=tuple(sorted(mounts)),
+        clients=tuple(sorted(clients)),
+        mounts=Needs.distinct(_filesystems(root, properties, name_node)),
         parameters=tuple(sorted({name for name in _names(root, properties) if name not in properties})),
+        starts=tuple(_starts(root, properties)),
     )
+
+
+def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[Start]:
+    for element in (each for each in root.walk() if each.find("app-path")):
+        propagates = root.tag != "workflow-app" or element.find("propagate-configuration") is not None
+        path = _fill(element.value("app-path"), properties)
+        inside = _inside_app(path, properties)
+        yield Start(
+            "coordinator" if element.tag == "coordinator" else "workflow",
+            path if inside is None else inside,
+            inside is not None,
+            frozenset([*element.properties(), *(properties if propagates else ())]),
+            propagates,
+        )
+
+
+def _inside_app(path: str, properties: Mapping[str, str]) -> str | None:
+    """The rest of a path that begins with the app's own folder. Such a path needs no mount."""
+    own = (properties.get(name, "").strip() for name in PATH_PROPERTIES.values())
+    folders = ["${wf:appPath()}", *(re.sub(r"(?i)(/[^/]*\.xml)?/*$", "", uri) for uri in own if uri)]
+    return next((path[len(top) :] for top in folders if f"{path}/".startswith(f"{top}/")), None)
 
 
 def _clients(actions: Iterable[Element]) -> Iterator[str]:
@@ -86,12 +131,16 @@ def _names(root: Element, properties: Mapping[str, str]) -> Iterator[str]:
 def _filesystems(element: Element, properties: Mapping[str, str], name_node: str) -> Iterator[str]:
     if element.tag in ("name-node", "parameters"):
         return
+    if element.tag == "app-path" and _inside_app(_fill(element.text, properties), properties) is not None:
+        return
     name_node = _fill(element.value("name-node"), properties) or name_node
     paths = [element.attributes[name] for name in _PATH_ATTRIBUTES if name in element.attributes]
     if element.tag in _PATH_TAGS:
         paths.append(element.text)
     elif element.tag == "property" and _PATH_PROPERTY.fullmatch(element.value("name")):
         paths.append(element.value("value"))
+    elif element.tag == "property" and _fill(element.value("value"), properties) == name_node:
+        return  # It only hands the name node on.
     texts = [_fill(text, properties) for text in (element.text, *element.attributes.values())]
     for path in paths:
         filled = _fill(path, properties)

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from rayflow.files.layer import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem, did_you_mean
 from rayflow.oozie import apps
+from rayflow.oozie.callers import with_callers
 from rayflow.oozie.documents import read_xml, root_tag
 from rayflow.oozie.findings import Findings, in_order
 from rayflow.oozie.needs import Needs, find_needs
@@ -48,7 +50,8 @@ def validate(paths: Iterable[str | Path], overrides: Mapping[str, str] | None = 
             reports.append(Report(str(path), _problems(error, path)))
         else:
             reports += [_report(definition, properties, overrides or {}) for definition, properties in found]
-    return reports
+    needs = with_callers({report.path: report.needs for report in reports})
+    return [replace(report, needs=needs[report.path]) for report in reports]
 
 
 def _definitions(path: Path) -> Iterator[tuple[Path, Path | None]]:
@@ -97,7 +100,7 @@ def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, st
         config_default = read_config_default(path, findings) if is_workflow else {}
         given = {**defaults(root), **config_default, "user.name": getpass.getuser()}
         try:
-            given |= read_properties(properties_file) if properties_file else {}
+            given |= _read_properties(properties_file, findings) if properties_file else {}
             properties = resolve(given | dict(overrides))
         except InputError as error:
             findings.errors += _problems(error, path)
@@ -112,6 +115,15 @@ def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, st
     except InputError as error:
         findings.errors += _problems(error, path)
     return Report(str(path), in_order(findings.errors), in_order(findings.warnings), needs)
+
+
+def _read_properties(path: Path, findings: Findings) -> dict[str, str]:
+    properties = read_properties(path)
+    for name, value in properties.items():
+        if re.fullmatch(r"""(["'])(\w+://|/|\$\{).*\1""", value):
+            message = f"the quotes around the value of '{name}' are part of it, here as in Oozie"
+            findings.warnings.append(Problem(str(path), None, message))
+    return properties
 
 
 def _problems(error: InputError, path: Path) -> list[Problem]:

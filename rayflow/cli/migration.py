@@ -1,0 +1,110 @@
+"""What `validate` prints: each definition's problems and needs, then what a whole repository needs."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+from rayflow.actions.clients import locate
+from rayflow.files.layer import Files
+from rayflow.model.errors import Problem
+from rayflow.oozie.needs import HCATALOG, SMTP, Needs
+from rayflow.oozie.validate import Report
+from rayflow.settings import Settings
+
+_NAMES_SHOWN = 6
+
+
+def report_json(reports: Iterable[Report]) -> list[dict[str, Any]]:
+    def entry(problem: Problem, report: Report) -> dict[str, Any]:
+        # One in a job.properties or a dataset file has no line in the definition.
+        own = problem.path == report.path
+        return {"line": problem.line if own else None, "message": problem.text if own else str(problem)}
+
+    return [
+        {
+            "path": report.path,
+            "valid": report.valid,
+            "errors": [entry(problem, report) for problem in report.errors],
+            "warnings": [entry(problem, report) for problem in report.warnings],
+            "needs": {
+                name: list(getattr(report.needs, name)) for name in ("clients", "mounts", "parameters")
+            },
+        }
+        for report in reports
+    ]
+
+
+def report_text(reports: Sequence[Report], settings: Settings) -> str:
+    """A mount that the settings have already is not asked for."""
+    files = Files(settings.mounts)
+    reports = [
+        replace(r, needs=replace(r.needs, mounts=tuple(m for m in r.needs.mounts if not files.is_mounted(m))))
+        for r in reports
+    ]
+    lines = [line for report in reports for line in _definition(report)]
+    if len(reports) > 1:
+        lines += ["", _tally(reports)]
+    if remedies := list(_remedies([report.needs for report in reports if report.valid], settings)):
+        width = max(len(name) for name, _, _ in remedies)
+        lines.append("")
+        for name, count, remedy in remedies:
+            users = f"{count:>4} {'need' if count > 1 else 'needs':5} " if len(reports) > 1 else "  "
+            lines.append(f"{users}{name:{width}}  {remedy}")
+    return "\n".join(lines)
+
+
+def _definition(report: Report) -> Iterator[str]:
+    yield from (f"{_place(problem)}: error: {problem.text}" for problem in report.errors)
+    yield from (f"{_place(problem)}: warning: {problem.text}" for problem in report.warnings)
+    if not report.valid:
+        return
+    needs = report.needs
+    wanted = [*needs.clients, *(f"a mount for {mount}" for mount in needs.mounts)]
+    if names := needs.parameters:
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        wanted.append(f"-D for {', '.join(names[:_NAMES_SHOWN])}{more}")
+    yield f"{report.path}: valid, and " + (f"needs {'; '.join(wanted)}" if wanted else "runs as it is")
+
+
+def _place(problem: Problem) -> str:
+    return f"{problem.path}:{problem.line}" if problem.line else problem.path
+
+
+def _tally(reports: Sequence[Report]) -> str:
+    invalid = sum(not report.valid for report in reports)
+    ready = sum(report.valid and not report.needs for report in reports)
+    return (
+        f"{len(reports)} definitions. Ready to run: {ready}. "
+        f"Valid, with needs: {len(reports) - invalid - ready}. Invalid: {invalid}."
+    )
+
+
+def _remedies(needs: list[Needs], settings: Settings) -> Iterator[tuple[str, int, str]]:
+    for client, count in Counter(client for each in needs for client in each.clients).most_common():
+        yield client, count, _client(client, settings)
+    for mount, count in Counter(mount for each in needs for mount in each.mounts).most_common():
+        other = (
+            "Hadoop's client"
+            if mount.startswith(("hdfs:", "viewfs:", "maprfs:"))
+            else "its package for fsspec"
+        )
+        yield mount, count, f"add --mount {mount}=FOLDER, or install {other}"
+    if count := sum(bool(each.parameters) for each in needs):
+        yield "parameters", count, "set each with -D name=value, or all with --config FILE"
+
+
+def _client(client: str, settings: Settings) -> str:
+    if client == HCATALOG:
+        return "is not supported; wait for the partition's folder instead"
+    if client == SMTP:
+        return settings.site.smtp.host or "set site.smtp.host in rayflow.toml"
+    if " " in client:
+        return "install one that adds it to the entry points rayflow.actions"
+    if found := locate(settings.site, client):
+        return f"found on this host: {os.path.normpath(found)}"
+    if client == "hadoop" and find_spec("pyspark"):
+        return "not on this host; jobs would run on one machine, with the Hadoop in pyspark"
+    return f"not on this host; install it, or set site.clients.{client} in rayflow.toml"

@@ -1,0 +1,106 @@
+"""`validate`, and the migration report that is made of it."""
+
+from pathlib import Path
+
+import pytest
+
+from rayflow.cli.migration import report_json, report_text
+from rayflow.model.site import Site
+from rayflow.oozie.validate import validate
+from rayflow.settings import Settings
+from tests.support.workflows import action, configuration, shell, workflow, write
+
+PIG = '<pig><prepare><delete path="${nameNode}/out"/></prepare><script>a</script><param>${day}</param></pig>'
+
+
+def sub_workflow(path, rest=""):
+    return workflow(action(body=f"<sub-workflow><app-path>{path}</app-path>{rest}</sub-workflow>"))
+
+
+def needs(folder):
+    return {
+        str(Path(r.path).relative_to(folder).parent): (r.needs.clients, r.needs.mounts, r.needs.parameters)
+        for r in validate([folder])
+    }
+
+
+def test_a_caller_needs_what_it_starts_and_gives_it_parameters(tmp_path):
+    files = {
+        "top/job.properties": "nameNode=hdfs://nn\noozie.wf.application.path=${nameNode}/apps/top\nday=1",
+        "top/workflow.xml": sub_workflow("${nameNode}/apps/top/middle", "<propagate-configuration/>"),
+        "top/middle/workflow.xml": sub_workflow("/apps/load", "<propagate-configuration/>"),
+        "load/workflow.xml": workflow(action(body=PIG)),
+        "alone/workflow.xml": workflow(action(body=PIG)),
+        "loop/workflow.xml": sub_workflow("${wf:appPath()}"),
+        ".git/workflow.xml": "",
+        "pom.xml": "<project/>",
+    }
+    assert needs(write(tmp_path, files)) == {
+        "top": (("pig",), ("hdfs://",), ()),
+        "top/middle": (("pig",), ("hdfs://",), ()),
+        "load": (("pig",), ("hdfs://",), ()),
+        "alone": (("pig",), ("hdfs://",), ("day", "nameNode")),
+        "loop": ((), (), ()),
+    }
+
+
+def test_what_oozie_would_trip_over_later_is_a_warning(tmp_path):
+    body = shell("${wf:actionData('aa')}${wf:usr()}", settings=configuration({"rayflow.timeuot": "1m"}))
+    write(
+        tmp_path, {"workflow.xml": workflow(action(body=body), action("b")), "job.properties": 'in="/data"'}
+    )
+    [report] = validate([tmp_path])
+    told = "\n".join(map(str, report.warnings))
+    assert report.valid
+    for words in (
+        "'wf:user'",
+        "asks about 'aa'",
+        "did you mean 'timeout'",
+        "no route leads to 'b'",
+        "quotes",
+    ):
+        assert words in told
+
+
+def test_the_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {
+        "a/workflow.xml": workflow(action(body=shell())),
+        "b/workflow.xml": workflow(action(body=PIG)),
+        "b/job.properties": "nameNode=hdfs://nn",
+        "c/workflow.xml": workflow(action(ok="ned")),
+    }
+    write(tmp_path, files)
+    reports, site = validate(["."]), Site(clients={"pig": "/absent"})
+    assert report_text(reports, Settings(site=site)).splitlines()[:2] == [
+        "a/workflow.xml: valid, and runs as it is",
+        "b/workflow.xml: valid, and needs pig; a mount for hdfs://nn; -D for day",
+    ]
+    mounted = report_text(reports, Settings(site=site, mounts={"hdfs://": "lake"})).splitlines()
+    assert mounted[2].startswith("c/workflow.xml:3: error: ")
+    assert mounted[4:] == [
+        "3 definitions. Ready to run: 1. Valid, with needs: 1. Invalid: 1.",
+        "",
+        "   1 needs pig         not on this host; install it, or set site.clients.pig in rayflow.toml",
+        "   1 needs parameters  set each with -D name=value, or all with --config FILE",
+    ]
+    described = report_json(reports)
+    assert described[1]["needs"] == {"clients": ["pig"], "mounts": ["hdfs://nn"], "parameters": ["day"]}
+    assert (described[2]["valid"], described[2]["errors"][0]["line"]) == (False, 3)
+
+
+def test_a_bad_path_does_not_hide_the_others(tmp_path):
+    write(
+        tmp_path,
+        {"good/workflow.xml": workflow(action()), "empty/notes.txt": "", "cut/workflow.xml": "<work"},
+    )
+    reports = validate(tmp_path / name for name in ("absent.xml", "empty", "cut", "good"))
+    assert [report.valid for report in reports] == [False, False, False, True]
+
+
+@pytest.mark.corpus
+def test_every_real_definition_is_valid(corpus):
+    paths = [corpus / line for line in (corpus / "definitions.txt").read_text().splitlines()]
+    reports = validate(paths)
+    assert len(reports) == len(paths) > 0
+    assert [str(error) for report in reports for error in report.errors] == []
