@@ -1,12 +1,13 @@
 """Which module runs each kind of action."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from typing import cast
 
 from rayflow.actions.context import ActionContext
 from rayflow.model.errors import ActionError, did_you_mean
-from rayflow.model.outcome import Outcome
+from rayflow.model.outcome import Outcome, Succeeded
 
 Runner = Callable[[ActionContext], Outcome]
 
@@ -40,7 +41,7 @@ def find(kind: str) -> Runner:
 
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=kind):
         try:
-            return cast(Runner, entry.load())
+            return partial(_run_added, entry.load())
         except Exception as error:  # Importing another package can raise anything.
             raise ActionError(
                 "E0723", f"cannot load <{kind}> actions from {entry.value}: {error!r}"
@@ -50,6 +51,15 @@ def find(kind: str) -> Runner:
         f"there is no action type <{kind}>, and no installed package adds it to the entry points "
         f"'{ENTRY_POINT_GROUP}'{did_you_mean(kind, known())}",
     )
+
+
+def _run_added(function: Callable[[ActionContext], object], ctx: ActionContext) -> Outcome:
+    """Another package returns its action's data or raises, and so imports nothing of rayflow's."""
+    data = function(ctx)
+    if not isinstance(data, Mapping | None):
+        kind = type(data).__name__
+        raise ActionError("JA018", f"a <{ctx.body.tag}> action must return a dict or None, not a {kind}")
+    return Succeeded({str(name): str(value) for name, value in (data or {}).items()})
 
 
 def known() -> list[str]:

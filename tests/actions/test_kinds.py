@@ -12,11 +12,10 @@ def install(folder, monkeypatch, entry):
 def test_another_package_adds_a_kind(bench, tmp_path, monkeypatch):
     write(
         tmp_path / "site/greeting_kind.py",
-        "from rayflow.model.outcome import Succeeded\n"
-        "def run(ctx): return Succeeded({'hello': ctx.body.value('who')})\n",
+        "def run(ctx): return {'hello': ctx.body.value('who'), 'attempt': ctx.attempt}\n",
     )
     install(tmp_path / "site", monkeypatch, "greet = greeting_kind:run")
-    assert bench.run("<greet><who>world</who></greet>").data == {"hello": "world"}
+    assert bench.run("<greet><who>world</who></greet>").data == {"hello": "world", "attempt": "1"}
 
 
 def test_a_broken_package_is_named(bench, tmp_path, monkeypatch):
