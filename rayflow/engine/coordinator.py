@@ -306,11 +306,7 @@ class CoordinatorMachine:
         if not self.progress.numbers and new.start != old.start:
             cursor = new.start
         elif (new.timetable, new.zone, new.start) != (old.timetable, old.zone, old.start):
-            # The new timetable owes nothing for the time in which the old one was kept.
-            kept_until = min(now, self._owed_time() or now)
-            cursor = kept_until if cursor in (None, old.start) else max(cursor or now, kept_until)
-            if isinstance(new.timetable, Delayed) and self._open_by_clock():
-                cursor = None
+            cursor = self._cursor_under(new, now)
         if revived and cursor and not schedule.start:
             cursor = max(cursor, now)
         self.schedule, self.progress = new, replace(self.progress, cursor=cursor, killed=False)
@@ -319,6 +315,16 @@ class CoordinatorMachine:
                 self._end(slot, SlotStatus.SKIPPED, now)
             elif slot.since and (new.inputs, new.logic) != (old.inputs, old.logic):
                 self._change(slot, status=self._first_status(slot), inputs={}, missing=())
+
+    def _cursor_under(self, new: Schedule, now: datetime) -> datetime | None:
+        """A new timetable owes nothing for the time in which the old one was kept."""
+        if isinstance(new.timetable, Delayed):
+            # A second on, so that its first time is not that of the slot before.
+            return None if self._open_by_clock() else now + timedelta(seconds=1)
+        cursor, kept_until = self.progress.cursor, min(now + TICK, self._owed_time() or now + TICK)
+        if cursor is None or cursor == self.schedule.start or isinstance(self.schedule.timetable, Delayed):
+            return kept_until
+        return max(cursor, kept_until)
 
     def _refuse_if_killed(self, verb: str) -> None:
         if self.progress.killed:

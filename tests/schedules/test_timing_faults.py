@@ -136,6 +136,17 @@ def test_a_new_timetable_owes_nothing_for_the_past(rig):
     assert rig.times() == ["2021-01-10T00:00Z", "2021-01-10T06:00Z"]
 
 
+def test_a_change_to_and_from_a_fixed_delay_repeats_no_time(rig):
+    for timing in (Every("1m"), FixedDelay("1d"), Every("1m"), FixedDelay("1d")):
+        rig.deploy(timing)
+        rig.finish()
+    rig.wait("1s")
+    rig.finish()
+    rig.deploy(Every("1m"))
+    rig.wait("59s")
+    assert rig.times() == ["2021-01-10T00:00Z", "2021-01-10T00:00:01Z", "2021-01-10T00:01Z"]
+
+
 def test_two_timekeepers_at_once_start_each_time_once(each_rig):
     rig = each_rig
     xml = coordinator_xml("<controls><concurrency>-1</concurrency></controls>", end="2021-01-12T00:00Z")

@@ -19,15 +19,11 @@ def coordinator_xml(body="", *, configuration=None, app_path=".", after_workflow
         "timezone": "UTC",
         **attributes,
     }
-    entries = "".join(
-        f"<property><name>{name}</name><value>{value}</value></property>"
-        for name, value in (configuration or {}).items()
-    )
     return (
         '<coordinator-app xmlns="uri:oozie:coordinator:0.5" xmlns:sla="uri:oozie:sla:0.2" '
         + " ".join(f"{name}={quoteattr(value)}" for name, value in attributes.items() if value is not None)
         + f">\n{body}\n<action><workflow><app-path>{app_path}</app-path>"
-        + f"<configuration>{entries}</configuration></workflow>{after_workflow}</action></coordinator-app>"
+        + f"{_configuration(configuration or {})}</workflow>{after_workflow}</action></coordinator-app>"
     )
 
 
@@ -50,3 +46,20 @@ def load(folder, xml, properties=None):
     (folder / "coordinator.xml").write_text(xml)
     app = locate(str(folder / "coordinator.xml"), properties or {}, Files({}), staging=folder / "staging")
     return load_coordinator(app, Files({}))[0]
+
+
+def bundle_xml(members, *, path="coordinator.xml", controls=""):
+    """`members` gives each coordinator's properties, by its name."""
+    parts = "".join(
+        f'<coordinator name="{name}"><app-path>{path}</app-path>{_configuration(properties)}</coordinator>'
+        for name, properties in members.items()
+    )
+    return f'<bundle-app xmlns="uri:oozie:bundle:0.2" name="b">{controls}{parts}</bundle-app>'
+
+
+def _configuration(properties):
+    entries = "".join(
+        f"<property><name>{name}</name><value>{value}</value></property>"
+        for name, value in properties.items()
+    )
+    return f"<configuration>{entries}</configuration>"

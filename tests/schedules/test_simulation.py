@@ -1,0 +1,230 @@
+"""The coordinator's machine in a world that loses, repeats and reorders events, and crashes at any commit."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
+from itertools import count, takewhile
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from rayflow.engine import coordinator_events as events
+from rayflow.engine.coordinator import CoordinatorMachine
+from rayflow.engine.coordinator_rules import Backfill, backfill_times, choose_backfill
+from rayflow.model.clock import Period, Unit
+from rayflow.model.cron_syntax import Dialect
+from rayflow.model.dataset import Dataset, Selection
+from rayflow.model.errors import ConflictError
+from rayflow.model.schedule import Crontab, Delayed, Order, Periodic, Schedule
+from rayflow.model.slot import Cause, Progress, SlotStatus
+from rayflow.model.status import RunStatus
+from tests.support.coordinators import T
+
+START, END = T("2021-01-10T00:00Z"), T("2021-01-10T00:40Z")
+MINUTE = Period(60, Unit.SECOND)
+INPUT = Selection("in", Dataset("d", "/d/${MINUTE}", MINUTE, START), ("${coord:current(0)}",))
+TIMETABLES = [Periodic(MINUTE), Crontab("*/3 * * * *", Dialect.UNIX, "UTC"), Delayed(90)]
+picks = st.integers(0, 1000)
+
+
+class World(RuleBasedStateMachine):
+    @initialize(
+        timetable=st.sampled_from(TIMETABLES),
+        order=st.sampled_from(Order),
+        concurrency=st.integers(1, 3),
+        throttle=st.integers(1, 4),
+        timeout=st.sampled_from([None, 300]),
+        inputs=st.sampled_from([(), (INPUT,)]),
+    )
+    def deploy(self, timetable, **options):
+        self.schedule = Schedule(timetable, start=START, end=END, **options)
+        self.progress, self.slots, self.now = Progress(START), {}, START
+        self.ids = (f"run-{n}" for n in count())
+        self.running, self.held = {}, {}
+        self.starts, self.asked = Counter(), Counter()
+        self.had_data, self.in_flight = set(), []
+        self.retimed = False
+        self.commit(events.TimePassed())
+
+    def machine(self):
+        """From what was committed and nothing else: every step follows a crash."""
+        return CoordinatorMachine(self.schedule, self.progress, self.slots.values())
+
+    def commit(self, event):
+        machine = self.machine()
+        try:
+            instructions = machine.handle(event, self.now)
+        except ConflictError:
+            assert (machine.progress, machine.changed) == (self.progress, {})
+            return False
+        instructions = [*instructions, *machine.handle(events.TimePassed(), self.now)]
+        wake_at = machine.wake_at(self.now)
+        assert wake_at is None or wake_at > self.now, "it would spin"
+        before = self.slots
+        self.schedule, self.progress, self.slots = (
+            machine.schedule,
+            machine.progress,
+            before | machine.changed,
+        )
+        assert self.slots == machine.slots, "a change that is not saved"
+        for number, old in before.items():
+            if old.status.ended and not self.slots[number].status.ended:
+                assert isinstance(event, events.RerunAsked | events.BackfillAsked)
+                self.asked[number] += 1
+        for instruction in instructions:
+            if isinstance(instruction, events.StartRun):
+                self.started(instruction.slot)
+            elif isinstance(instruction, events.KillRun):
+                assert instruction.run_id in self.running or self.held.pop(instruction.run_id)
+        return True
+
+    def started(self, slot):
+        assert not self.progress.suspended
+        assert len(self.running) < self.schedule.concurrency
+        assert slot.nominal_time <= self.now
+        assert slot.triggered or not self.schedule.inputs or slot.number in self.had_data
+        assert not self.progress.killed or slot.cause in (Cause.RERUN, Cause.BACKFILL)
+        self.starts[slot.number] += 1
+        assert self.starts[slot.number] <= 1 + self.asked[slot.number]
+        self.held.pop(slot.run_id, None)
+        self.running[slot.run_id] = slot.number
+
+    @rule(seconds=st.sampled_from([1, 30, 60, 61, 400]))
+    def time_passes(self, seconds):
+        wake_at, before = self.machine().wake_at(self.now), (self.progress, self.slots)
+        self.now += timedelta(seconds=seconds)
+        self.commit(events.TimePassed())
+        if wake_at is None or wake_at > self.now:
+            assert (self.progress, self.slots) == before, "it had work to do, and would have slept through it"
+
+    @rule(found=st.booleans())
+    def look_for_data(self, found):
+        for slot in self.machine().waiting:
+            self.had_data |= {slot.number} if found else set()
+            found_it, lacked = events.InputsFound(slot.number, {}), events.InputsLacked(slot.number, ("/d",))
+            self.in_flight.append(found_it if found else lacked)
+
+    @rule()
+    def prepare(self):
+        for slot in self.machine().startable:
+            self.in_flight.append(events.RunPrepared(slot.number, None))
+
+    @precondition(lambda self: self.in_flight)
+    @rule(which=st.lists(picks, min_size=1, max_size=4), repeat=st.booleans())
+    def deliver(self, which, repeat):
+        for pick in which[: len(self.in_flight)]:
+            index = pick % len(self.in_flight)
+            event = self.in_flight[index] if repeat else self.in_flight.pop(index)
+            if isinstance(event, events.RunPrepared):
+                event = replace(event, run_id=self.slots[event.number].live_run or next(self.ids))
+            self.commit(event)
+
+    @rule()
+    def lose_what_is_in_flight(self):
+        self.in_flight.clear()
+
+    @precondition(lambda self: self.running)
+    @rule(pick=picks, status=st.sampled_from([RunStatus.SUCCEEDED, RunStatus.FAILED, RunStatus.KILLED]))
+    def a_run_ends(self, pick, status):
+        number = self.running.pop(list(self.running)[pick % len(self.running)])
+        for _ in range(2):
+            self.commit(events.RunEnded(number, status, self.now))
+
+    @rule()
+    def trigger(self):
+        if self.commit(events.Triggered(self.now, run_id := next(self.ids))):
+            self.held[run_id] = True
+
+    @precondition(lambda self: self.slots)
+    @rule(pick=picks, kind=st.sampled_from([events.RerunAsked, events.SlotsKilled, events.SlotsIgnored]))
+    def ask_about_a_slot(self, pick, kind):
+        self.commit(kind((list(self.slots)[pick % len(self.slots)],)))
+
+    @precondition(lambda self: not isinstance(self.schedule.timetable, Delayed))
+    @rule(first=st.integers(-5, 45), which=st.sampled_from(Backfill))
+    def backfill(self, first, which):
+        start = START + timedelta(minutes=first)
+        times = backfill_times(self.schedule, self.progress, start, start + timedelta(minutes=5), self.now)
+        self.commit(events.BackfillAsked(tuple(choose_backfill(times, self.slots.values(), which))))
+
+    @rule(
+        what=st.sampled_from(
+            ["suspend", "resume", "resume", "pause", "unpause", "redeploy", "kill", "retime"]
+        ),
+        pick=picks,
+    )
+    def control(self, what, pick):
+        if what in ("kill", "retime") and pick % 3:
+            return
+        self.retimed |= what == "retime"
+        event = {
+            "suspend": events.Suspended(),
+            "resume": events.Resumed(),
+            "pause": events.PauseSet(self.now + timedelta(seconds=pick % 200)),
+            "unpause": events.PauseSet(None),
+            "redeploy": events.Updated(
+                replace(self.schedule, concurrency=1 + pick % 3), revived=bool(pick % 2)
+            ),
+            "retime": events.Updated(replace(self.schedule, timetable=TIMETABLES[pick // 3 % 3])),
+            "kill": events.Killed(),
+        }[what]
+        self.commit(event)
+
+    @invariant()
+    def the_books_balance(self):
+        tally = Counter()
+        for slot in self.slots.values():
+            tally[slot.status] += slot.count
+        assert tally == self.progress.tally
+        numbers = [n for slot in self.slots.values() for n in range(slot.number, slot.number + slot.count)]
+        assert sorted(numbers) == list(range(1, self.progress.numbers + 1))
+        going = {
+            slot.run_id: slot.number for slot in self.slots.values() if slot.status is SlotStatus.RUNNING
+        }
+        assert going == self.running
+        assert not (self.progress.status.ended and self.progress.open_slots) or self.progress.killed
+
+    @invariant()
+    def no_time_has_two_slots(self):
+        times = [s.nominal_time for s in self.slots.values() if not s.triggered and s.count == 1]
+        assert len(times) == len(set(times))
+
+    @invariant()
+    def every_time_before_the_cursor_is_accounted_for(self):
+        if not self.retimed and not isinstance(self.schedule.timetable, Delayed):
+            spans = [
+                (s.nominal_time, s.last_time or s.nominal_time)
+                for s in self.slots.values()
+                if not s.triggered
+            ]
+            for time in takewhile(lambda time: time < self.progress.cursor, self.schedule.nominal_times()):
+                assert any(first <= time <= last for first, last in spans)
+
+    @invariant()
+    def the_throttle_holds(self):
+        waiting = Counter(slot.cause is Cause.CLOCK for slot in self.machine().waiting)
+        assert max(waiting.values(), default=0) <= self.schedule.throttle
+
+    def teardown(self):
+        """Once nothing more goes wrong, it ends, with no slot left open."""
+        if hasattr(self, "slots"):
+            self.commit(events.Resumed())
+            self.commit(events.PauseSet(None))
+        for _ in range(300):
+            if not hasattr(self, "slots") or (self.progress.status.ended and not self.progress.open_slots):
+                return
+            self.lose_what_is_in_flight()
+            self.look_for_data(found=True)
+            self.prepare()
+            self.deliver([0] * 20, repeat=False)
+            while self.running:
+                self.a_run_ends(0, RunStatus.SUCCEEDED)
+            self.time_passes(120)
+        raise AssertionError(f"it is stuck: {self.progress}")
+
+
+TestWorld = World.TestCase
+TestWorld.settings = settings(
+    derandomize=True, deadline=None, database=None, max_examples=100, stateful_step_count=60
+)
