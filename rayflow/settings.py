@@ -36,7 +36,7 @@ class Settings(BaseSettings):
         env_prefix="RAYFLOW_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True, extra="ignore"
     )
 
-    home: Annotated[Path, AfterValidator(_absolute)] = Path("~/.rayflow")
+    home: Annotated[Path, AfterValidator(_absolute)] = Field(Path("~/.rayflow"), validate_default=True)
     database_url: str | None = Field(None, repr=False)
     storage_url: str | None = None
     ray_address: str | None = None
@@ -47,8 +47,8 @@ class Settings(BaseSettings):
     """CPUs of the embedded Ray. All of the machine's by default."""
     light_actions: int = Field(16, ge=1, le=10_000)
     """How many actions that need no CPU may run at once on a node. Each has a worker process."""
-    active_runs: int = Field(64, ge=1)
-    """How many top-level runs a gateway's runner takes on at once. The rest queue."""
+    backlog: int = Field(32, ge=1)
+    """How many runs may wait in Ray for a worker before a gateway leaves new ones queued in the store."""
     lease: Seconds = Field(30.0, ge=2)
     """How long a silent owner keeps its runs, and how long work goes on without hearing from it."""
     site: Site = Field(Site(), repr=False)

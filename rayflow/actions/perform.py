@@ -14,22 +14,10 @@ from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, RayflowError
 from rayflow.model.graph import Action, Decision, Kill
 from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
-from rayflow.model.run import RunSpec
+from rayflow.model.run import Attempt, RunSpec
 from rayflow.model.site import Site
 from rayflow.oozie.el import ELError
 from rayflow.oozie.scope import WorkflowScope, default_fs
-
-
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """What the runner says when it lets an attempt begin."""
-
-    run_id: str
-    run_number: int
-    node: str
-    number: int
-    recovering: bool
-    last_error_node: str | None
 
 
 @dataclass(frozen=True, slots=True)

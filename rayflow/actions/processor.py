@@ -84,7 +84,9 @@ def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> En
 
 
 @contextmanager
-def _live(ctx: ActionContext, kind: type[Processor], setting: Setting) -> Iterator[tuple[Processor, JobContext]]:
+def _live(
+    ctx: ActionContext, kind: type[Processor], setting: Setting
+) -> Iterator[tuple[Processor, JobContext]]:
     processor, hook_ctx = build(kind), context_in(setting)
 
     def kill() -> None:

@@ -9,7 +9,6 @@ from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.run import Code
 from rayflow.oozie import apps
-from rayflow.oozie.properties import derived_from
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.store import snapshots
 
@@ -30,13 +29,15 @@ def run(ctx: ActionContext) -> Outcome:
     try:
         app, code = _find(ctx, path, properties)
         # Every value has been evaluated once already, and a result is never evaluated again.
-        workflow, params = load_workflow(replace(app, literal=derived_from(properties, properties.keys())))
+        workflow, params = load_workflow(replace(app, literal=frozenset(properties)))
     except DefinitionError as error:
         raise ActionError(error.problems[0].code or "E0701", f"the sub-workflow {path}: {error}") from None
     except InputError as error:
         raise ActionError("E0710", str(error)) from None
     depth = ctx.spec.depth + 1
-    return StartChild(replace(ctx.spec, workflow=workflow, params=params, code=code, source=None, depth=depth))
+    return StartChild(
+        replace(ctx.spec, workflow=workflow, params=params, code=code, source=None, depth=depth)
+    )
 
 
 def _find(ctx: ActionContext, path: str, properties: dict[str, str]) -> tuple[apps.App, Code]:
@@ -49,5 +50,7 @@ def _find(ctx: ActionContext, path: str, properties: dict[str, str]) -> tuple[ap
             own = code.app_uri if name == "workflow.xml" else f"{code.app_uri}/{name}"
             named = {**properties, apps.PATH_PROPERTIES["workflow"]: own}
             return apps.App("workflow", folder, name, code.app_uri, named), code
-    app = apps.locate_uri(ctx.app.uri(path) if is_relative(path) else path, properties, ctx.files, ctx.scratch)
+    app = apps.locate_uri(
+        ctx.app.uri(path) if is_relative(path) else path, properties, ctx.files, ctx.scratch
+    )
     return app, Code(snapshots.save(ctx.around.storage, snapshots.folder_contents(app.folder)), app.uri)

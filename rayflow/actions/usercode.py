@@ -25,7 +25,9 @@ class Stopped(BaseException):
 
 
 @contextmanager
-def running_users_code(ctx: ActionContext, route: Callable[[TextIO], TextIO] = lambda log: log) -> Iterator[None]:
+def running_users_code(
+    ctx: ActionContext, route: Callable[[TextIO], TextIO] = lambda log: log
+) -> Iterator[None]:
     """In the folder that the run was started from, with all output going to the action's log.
 
     `route` can put something between `print` and that log.

@@ -83,7 +83,10 @@ def _lookup(module: Any, name: str) -> Any:
 
 def _root_of(module_name: str, path: Path) -> Path:
     """The folder from which that module has that name."""
-    parts, place = tuple(module_name.split(".")), path.parent if path.stem == "__init__" else path.with_suffix("")
+    parts, place = (
+        tuple(module_name.split(".")),
+        path.parent if path.stem == "__init__" else path.with_suffix(""),
+    )
     return place.parents[len(parts) - 1] if place.parts[-len(parts) :] == parts else path.parent
 
 
@@ -97,9 +100,13 @@ def _is_installed(path: Path) -> bool:
 
 def _loaded_from(root: Path) -> list[Path]:
     """A notebook has no file to read its imports from."""
-    files = (vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__"))
+    files = (
+        vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")
+    )
     paths = (Path(file) for file in files if isinstance(file, str) and file.endswith(".py"))
-    return [path for path in paths if path.is_relative_to(root) and path.is_file() and not _is_installed(path)]
+    return [
+        path for path in paths if path.is_relative_to(root) and path.is_file() and not _is_installed(path)
+    ]
 
 
 def _with_imports(root: Path, sources: Iterable[Path]) -> dict[str, Path]:

@@ -97,11 +97,18 @@ def users_traceback(error: BaseException) -> str:
         each = pending.pop()
         each.stack[:] = [frame for frame in each.stack if is_users(frame)]
         pending += filter(None, (each.__cause__, each.__context__, *(each.exceptions or ())))
-    return "".join(report.format()).rstrip()
+    return shorten_paths("".join(report.format()).rstrip())
+
+
+def shorten_paths(text: str) -> str:
+    """Names files as the user knows them, not by their place in an unpacked snapshot."""
+    return re.sub(r'File "[^"\n]*/code/[0-9a-f]{32}/', 'File "', text)
 
 
 def is_users(frame: traceback.FrameSummary) -> bool:
-    return not frame.filename.startswith((f"{_OWN_FOLDER}/", "<frozen ")) and "importlib" not in frame.filename
+    return (
+        not frame.filename.startswith((f"{_OWN_FOLDER}/", "<frozen ")) and "importlib" not in frame.filename
+    )
 
 
 def describe(error: BaseException) -> str:

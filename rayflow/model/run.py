@@ -64,6 +64,18 @@ class RunState:
 
 
 @dataclass(frozen=True, slots=True)
+class Attempt:
+    """What the runner says when it lets an attempt begin."""
+
+    run_id: str
+    run_number: int
+    node: str
+    number: int
+    recovering: bool
+    last_error_node: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class PastAttempt:
     number: int
     host: str | None

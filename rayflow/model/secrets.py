@@ -52,6 +52,10 @@ class Masker:
         patterns = [_pattern(form) for form in sorted(found, key=len, reverse=True)]
         self._known = re.compile("|".join(patterns)) if patterns else None
 
+    @property
+    def knows_secrets(self) -> bool:
+        return self._known is not None
+
     def text(self, text: str) -> str:
         text = self._known.sub(HIDDEN, text) if self._known else text
         return _URL_PASSWORD.sub(rf"\1{HIDDEN}", text) if "@" in text else text

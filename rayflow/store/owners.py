@@ -15,8 +15,8 @@ from rayflow.store.database import Database, clock
 from rayflow.store.tables import owners, runs
 
 
-def register(connection: sa.Connection, seconds: float, *, is_runner: bool) -> str:
-    owner = secrets.token_hex(8)
+def register(connection: sa.Connection, seconds: float, *, is_runner: bool, owner: str | None = None) -> str:
+    owner = owner or secrets.token_hex(8)
     connection.execute(
         owners.insert().values(
             id=owner,
@@ -47,8 +47,9 @@ def living(connection: sa.Connection) -> set[str]:
     return {row.id for row in _all(connection) if not _is_dead(row)}
 
 
-def revoke_dead(database: Database) -> None:
-    """Frees the runs of every owner whose process is gone or whose lease ran out."""
+def revoke_dead(database: Database) -> list[str]:
+    """Frees the runs of every owner whose process is gone or whose lease ran out, and names those owners."""
+    revoked = []
     with database.read() as connection:
         dead = [row for row in _all(connection) if _is_dead(row)]
         # An owner can still take a run between losing its row and finding that out.
@@ -68,6 +69,8 @@ def revoke_dead(database: Database) -> None:
             )
             if connection.scalar(unchanged.with_for_update()):
                 resign(connection, row.id)
+                revoked.append(row.id)
+    return revoked
 
 
 def _all(connection: sa.Connection) -> list[sa.Row[Any]]:

@@ -115,6 +115,10 @@ def get(connection: sa.Connection, run_id: str, *, lock: bool = False) -> RunRow
     raise NotFoundError(f"there is no run {run_id}")
 
 
+def get_all(connection: sa.Connection, run_ids: Collection[str]) -> list[RunRow]:
+    return select(connection, ROWS.where(runs.c.id.in_(run_ids)))
+
+
 def ids_starting(connection: sa.Connection, prefix: str, table: sa.Table = runs) -> list[str]:
     """Up to three ids with that prefix."""
     serial, dash, _ = prefix.partition("-")

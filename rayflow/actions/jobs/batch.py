@@ -7,7 +7,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import dropwhile
 from pathlib import Path
@@ -36,10 +36,6 @@ _PATIENCE = 0.5
 _OUTPUT = SubtaskOutput()
 
 
-class Unfit(InputError):
-    """The code cannot run these subtasks at all, so no batch of the fan-out would fare better."""
-
-
 @dataclass(frozen=True, slots=True)
 class Line:
     """The batch's connection to its runner."""
@@ -50,10 +46,13 @@ class Line:
 
 
 def run_batch(ctx: ActionContext, job: Job, batch: Batch, delay: float, line: Line) -> Report:
-    """`delay` is the wait for its first turn under the rate limit."""
+    """`delay` is the wait for its first turn under the rate limit.
+
+    An `InputError` means that the code cannot run these subtasks at all, and that no batch would fare better.
+    """
     table, positions = _chunk(ctx.around.storage, batch.chunk.key), payloads.positions_in(batch.mask)
     if batch.tally.verdict:
-        return verdict_report(batch, table, positions)
+        return replace(verdict_report(batch, table, positions), is_last=True)
 
     def route(log: TextIO) -> TextIO:
         _OUTPUT.log = log
@@ -65,7 +64,7 @@ def run_batch(ctx: ActionContext, job: Job, batch: Batch, delay: float, line: Li
             tasks = spool.unpickle(table, positions)
         except Exception as error:
             problem = references.describe(error)
-            raise Unfit(f"the '{batch.chunk.name}' subtasks do not fit this code: {problem}") from None
+            raise InputError(f"the '{batch.chunk.name}' subtasks do not fit this code: {problem}") from None
         work = Work(
             **about_job(ctx, job),
             task_name=batch.chunk.name,
@@ -120,7 +119,7 @@ class _Supervisor:
         self._line.orders.put(None)
         for thread in (watcher, *self._hooks):
             thread.join()
-        return self._reporter.report()
+        return replace(self._reporter.report(), is_last=True)
 
     def _feed(self, began: float) -> Iterator[tuple[int, Any]]:
         return self._paced(began) if self._interval else self._queue
@@ -159,7 +158,9 @@ class _Supervisor:
     def _arm_last_resort(self) -> None:
         """A subtask that hangs in C can keep this thread from running. That timer needs no interpreter."""
         if self._timeout:
-            faulthandler.dump_traceback_later(self._timeout + self._ctx.action.policy.grace + 5, exit=True, file=2)
+            faulthandler.dump_traceback_later(
+                self._timeout + self._ctx.action.policy.grace + 5, exit=True, file=2
+            )
 
     def _hand_back(self) -> None:
         self._reporter.returned += [index for index, _ in list(self._queue)]
@@ -214,4 +215,5 @@ class _Supervisor:
 def _format_stack(frame: Any) -> str:
     frames = traceback.extract_stack(frame)
     below_lane = dropwhile(lambda each: each.filename != Lane.run.__code__.co_filename, frames)
-    return "".join(traceback.format_list(list(filter(references.is_users, below_lane))))
+    lines = traceback.format_list([each for each in below_lane if references.is_users(each)])
+    return references.shorten_paths("".join(lines))

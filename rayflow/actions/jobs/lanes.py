@@ -12,9 +12,9 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.actions.jobs import spool
 from rayflow.actions.jobs.hooks import Failure, build, judge
 from rayflow.actions.jobs.note import Note
+from rayflow.actions.jobs.spool import Brood, Spool, digest, place_of
 from rayflow.authoring.context import JobContext, Setting
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 
@@ -30,10 +30,10 @@ class Work(Setting):
     first_id: int
     result_limit: int
     note: Note
-    spool: spool.Spool
+    spool: Spool
     results: list[str | None]
     failures: dict[int, Failure] = field(default_factory=dict)
-    broods: dict[int, spool.Brood] = field(default_factory=dict)
+    broods: dict[int, Brood] = field(default_factory=dict)
     logs: dict[int, str] = field(default_factory=dict)
     stopped: dict[int, str] = field(default_factory=dict)
     """Why each subtask that was told to stop was."""
@@ -42,12 +42,12 @@ class Work(Setting):
         return self.first_id + int(self.positions[index])
 
     def place_of(self, index: int) -> int:
-        return spool.place_of(self.payloads, self.positions[index])
+        return place_of(self.payloads, self.positions[index])
 
     def key_of(self, index: int, task: Any) -> str:
         if self.is_root:
             return self.key
-        parts = f"{self.key}/{self.place_of(index)}/".encode() + spool.digest(task)
+        parts = f"{self.key}/{self.place_of(index)}/".encode() + digest(task)
         return hashlib.blake2b(parts, digest_size=16).hexdigest()
 
     def is_killed(self, index: int) -> bool:
@@ -112,7 +112,7 @@ class Lane:
         assert self.ctx and isinstance(self.processor, MapJobProcessor)
         work, index = self._work, self.ctx._index
         if index not in work.broods:
-            work.broods[index] = spool.Brood(work.id_of(index), work.place_of(index))
+            work.broods[index] = Brood(work.id_of(index), work.place_of(index))
         has_labels = type(self.processor).labels is not MapJobProcessor.labels
         work.spool.add(work.broods[index], tasks, name, self.processor.labels if has_labels else None)
 

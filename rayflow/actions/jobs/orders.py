@@ -35,3 +35,4 @@ class Report:
     progress: Progress
     rows: bytes | None = None
     """The ledger rows of those that ended for good, as an Arrow stream."""
+    is_last: bool = False

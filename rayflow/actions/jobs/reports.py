@@ -47,12 +47,19 @@ class Reporter:
             is_killed = failure.error in (STOPPED, KILLED) and index in work.stopped
             codes[index] = _KILLED if is_killed else _FAILED if self._batch.last_try else _TO_RETRY
         broods = {index: work.broods.pop(index) for index in sorted(work.broods.copy()) if ends[index]}
-        masks = [mask_of(work.positions[done[codes[done] == code]]) for code in range(4)]
+        succeeded, failed, killed, to_retry = (
+            mask_of(work.positions[done[codes[done] == c]]) for c in range(4)
+        )
         returned, self.returned = self.returned, []
         progress = Progress(
-            *masks,
+            succeeded,
+            failed,
+            killed,
+            to_retry,
             returned=mask_of(work.positions[returned]),
-            running={int(work.positions[i]): starts[i] / 1e9 for i in np.flatnonzero((starts > 0) & (ends == 0))},
+            running={
+                int(work.positions[i]): starts[i] / 1e9 for i in np.flatnonzero((starts > 0) & (ends == 0))
+            },
             children=work.spool.seal(brood for index, brood in broods.items() if index not in failures),
             seconds_each=self._seconds_each(starts[done], ends[done]),
         )
@@ -71,7 +78,9 @@ class Reporter:
             "started_at": pa.array(starts[final] // 1000, pa.timestamp("us", "UTC")),
             "duration_us": pa.array(durations[final] // 1000),
         }
-        rows = ledger.rows(self._batch.chunk, work.payloads, work.positions[final], work.task_attempt, columns)
+        rows = ledger.rows(
+            self._batch.chunk, work.payloads, work.positions[final], work.task_attempt, columns
+        )
         return Report(progress, to_stream(rows))
 
     def _failures(self, done: Indices, durations: npt.NDArray[np.int64]) -> dict[int, Failure]:
@@ -101,7 +110,9 @@ class Reporter:
         indices = final.tolist()
         failed = [failures.get(index) for index in indices]
         return {
-            "result": texts([f.result if f else work.results[i] for i, f in zip(indices, failed, strict=True)]),
+            "result": texts(
+                [f.result if f else work.results[i] for i, f in zip(indices, failed, strict=True)]
+            ),
             "error": texts([each.error if each else None for each in failed]),
             "traceback": texts([each.traceback if each else None for each in failed]),
             "log": texts([work.logs.pop(index, None) for index in indices]),
@@ -118,4 +129,6 @@ def verdict_report(batch: Batch, payloads: pa.Table, positions: Indices) -> Repo
         return Report(replace(progress, root_text=cause))
     pin = batch.chunk.pin
     columns = {"status": status, "error": cause, "node": pin and pin.node, "host": pin and pin.host}
-    return Report(progress, to_stream(ledger.rows(batch.chunk, payloads, positions, batch.tally.attempts, columns)))
+    return Report(
+        progress, to_stream(ledger.rows(batch.chunk, payloads, positions, batch.tally.attempts, columns))
+    )

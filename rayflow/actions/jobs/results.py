@@ -46,7 +46,7 @@ class LedgerResults:
         failing = [segment for segment in self._segments if segment.succeeded < segment.rows]
         for table in ledger.in_id_order(self._storage, failing, self._state.round, [*_COLUMNS, "task"]):
             for row in table.filter(pc.invert(_succeeded(table)))[:1].to_pylist():
-                return f"{row['name']} {row['id']} ({row['task']:.60}): {row['error']}"
+                return f"subtask {row['id']} ({row['name']} {row['task']:.60}): {row['error']}"
         return "one whose record is missing"
 
     def _tables(self) -> Iterator[pa.Table]:

@@ -67,19 +67,27 @@ class Spool:
             for name, page in brood.pages:
                 by_name[name].append(page)
         for name, pages in by_name.items():
-            chunks += (write_chunk(self._storage, self._folder, name, self._depth, g) for g, _ in _grouped(pages))
+            chunks += (
+                write_chunk(self._storage, self._folder, name, self._depth, g) for g, _ in _grouped(pages)
+            )
         return tuple(chunks)
 
 
 def lone_chunk(
-    storage: Storage, folder: str, name: str, depth: int, items: list[Any], pin: Pin | None = None, index: int = 0
+    storage: Storage,
+    folder: str,
+    name: str,
+    depth: int,
+    items: list[Any],
+    pin: Pin | None = None,
+    index: int = 0,
 ) -> Chunk:
     """Tasks that no `map` made."""
     return write_chunk(storage, folder, name, depth, [Page(0, 0, index, _pickled(items), _texts(items))], pin)
 
 
 def _items(tasks: Iterable[Any]) -> Iterator[Any]:
-    if isinstance(tasks, str | bytes) or not hasattr(tasks, "__iter__") and not hasattr(tasks, "__getitem__"):
+    if isinstance(tasks, str | bytes) or not (hasattr(tasks, "__iter__") or hasattr(tasks, "__getitem__")):
         raise InputError(f"map takes a list or another iterable of tasks, not one {type(tasks).__name__}")
     pandas = sys.modules.get("pandas")
     frame: Any = tasks

@@ -1,0 +1,3 @@
+from rayflow.cli.main import main
+
+main()

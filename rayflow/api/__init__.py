@@ -1,0 +1,1 @@
+"""Running things from Python: what `rayflow` exports beside the classes and decorators of `authoring`."""

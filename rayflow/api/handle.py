@@ -1,0 +1,149 @@
+"""A run, as a Python program holds it."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from rayflow.model.errors import RayflowError
+from rayflow.model.status import RunStatus
+from rayflow.service.client import Client
+from rayflow.service.selection import Selection
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ACTION_COLUMNS = ["name", "status", "attempts", "data", "error", "kind", "host", "started_at", "ended_at"]
+_CAUSES_SHOWN = 5
+
+
+class Run:
+    """Every attribute is read afresh from the store."""
+
+    def __init__(self, client: Client, run_id: str) -> None:
+        self._client = client
+        self.id = run_id
+
+    @property
+    def status(self) -> RunStatus:
+        """A text, such as "RUNNING" or "SUCCEEDED"."""
+        return self._client.status(self.id)
+
+    @property
+    def result(self) -> Any:
+        """The workflow's return value or the processor's result. None until the run has ended."""
+        return self._client.result(self.id)
+
+    @property
+    def error(self) -> str | None:
+        error: str | None = self._client.describe(self.id)["error"]
+        return error
+
+    @property
+    def waiting_for(self) -> list[str]:
+        return list(self._client.describe(self.id)["waiting_for"])
+
+    def wait(self, timeout: float | None = None, *, check: bool = False) -> Self:
+        """Waits for the end, or raises `TimeoutError`. With `check`, a failure raises `RunFailed`."""
+        status = self._client.wait(self.id, timeout)
+        if not status.ended:
+            raise TimeoutError(f"{self.id} is still {status} after {timeout} s")
+        if check and status != RunStatus.SUCCEEDED:
+            raise RunFailed(self)
+        return self
+
+    def kill(self) -> Self:
+        """The request is durable when this returns. `wait` returns once all work has stopped."""
+        self._client.kill(self.id)
+        return self
+
+    def suspend(self) -> Self:
+        """Nothing more starts. What is running finishes."""
+        self._client.suspend(self.id)
+        self._client.wait_until_not(self.id, RunStatus.PREP, RunStatus.RUNNING)
+        return self
+
+    def resume(self) -> Self:
+        """Continues a suspended run, or takes over one whose owner has died."""
+        self._client.resume(self.id)
+        self._client.wait_until_not(self.id, RunStatus.SUSPENDED)
+        return self
+
+    def rerun(self, failed: bool = False, *, same_code: bool = False, wait: bool = True) -> Self:
+        """Runs it again under the same id, on its code as that is now. `failed` reuses all that succeeded."""
+        self._client.rerun(self.id, failed=failed, same_code=same_code)
+        return self.wait() if wait else self
+
+    def logs(self, action: str | None = None) -> str:
+        return "".join(piece["text"] for piece in self._client.all_logs(self.id, action, {}))
+
+    def actions(self) -> "pd.DataFrame":
+        """The actions that were reached, in order of start. For a schedule, its slots."""
+        import pandas as pd
+
+        rows = self._client.describe(self.id)["actions"]
+        frame = pd.DataFrame(rows, columns=None if rows and "kind" not in rows[0] else _ACTION_COLUMNS)
+        times = frame.columns.intersection(["nominal_time", "started_at", "ended_at"])
+        return frame.assign(
+            **{name: pd.to_datetime(frame[name], utc=True, format="ISO8601") for name in times}
+        )
+
+    def subtasks(
+        self,
+        status: str | None = None,
+        *,
+        name: str | None = None,
+        search: str | None = None,
+        labels: Mapping[str, Any] | None = None,
+        action: str | None = None,
+        limit: int | None = None,
+    ) -> "pd.DataFrame":
+        """The record of each subtask that fits, during the run or after it."""
+        import pandas as pd
+        import pyarrow as pa
+
+        from rayflow.service.subtasks import SCHEMA
+
+        as_text = {key: str(value) for key, value in (labels or {}).items()}
+        wanted = Selection(status, name, search, as_text, action, limit=limit)
+        table = pa.concat_tables([SCHEMA.empty_table(), *self._client.subtasks(self.id, wanted)])
+        frame: pd.DataFrame = table.to_pandas(maps_as_pydicts="lossy")
+        return frame.assign(labels=pd.Series([each or {} for each in frame["labels"]], dtype=object))
+
+    def stack(self, subtask: int, *, action: str | None = None) -> str:
+        """Where a running subtask is in its code."""
+        return self._client.stack(self.id, int(subtask), action)
+
+    def stop_subtask(self, subtask: int, *, action: str | None = None) -> None:
+        """Stops one subtask as a kill would, and no other. It is recorded as KILLED."""
+        self._client.stop_subtask(self.id, int(subtask), action)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id} {self.status}>"
+
+
+class RunFailed(RayflowError):
+    """A run ended other than SUCCEEDED. The message says which actions and subtasks failed, and why."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(_account_of(run))
+        self.run = run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RayflowError, self.args  # A `Run` belongs to its process.
+
+
+def _account_of(run: Run) -> str:
+    view = run._client.describe(run.id)
+    error = view["error"] or ""
+    lines = [f"{view['name']} ({run.id}) ended {view['status']}" + (f": {error}" if error else "")]
+    lines += (
+        f"  {action['name']}: {action['error']}"
+        for action in view["actions"]
+        if action.get("error") and action["error"] not in error and action["status"] != "OK"
+    )
+    if view["subtasks"]["failed"]:
+        lines += (
+            f"  {group['count']:,} of {group['action']}'s subtasks, "
+            f"such as {group['example']['task']}: {group['cause']}"
+            for group in run._client.failures(run.id)[:_CAUSES_SHOWN]
+        )
+    return "\n".join(lines)

@@ -1,0 +1,103 @@
+"""`run`, `submit` and `get_run`."""
+
+import atexit
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
+
+from rayflow.api.handle import Run
+from rayflow.cluster.access import has_own_ray
+from rayflow.model.errors import ConflictError
+from rayflow.model.units import parse_time
+from rayflow.service.client import Client
+from rayflow.service.clients import open_client
+from rayflow.service.targets import Request
+from rayflow.settings import Settings
+
+Params = Mapping[str, Any] | None
+Moment = datetime | date | str | None
+
+
+class Connection:
+    """One place to run things: this machine's store, or a gateway."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def submit(
+        self, target: Any, params: Params = None, *, nominal_time: Moment = None, **options: Any
+    ) -> Run:
+        """Starts a run and returns at once. `target` is a workflow, a processor's class, or a TARGET."""
+        request = Request(target, params or {}, options)
+        if nominal_time is not None:
+            given = nominal_time if isinstance(nominal_time, datetime) else str(nominal_time)
+            request = replace(request, nominal_time=parse_time(given))
+        return Run(self._client, self._client.submit(request))
+
+    def run(
+        self,
+        target: Any,
+        params: Params = None,
+        *,
+        check: bool = True,
+        nominal_time: Moment = None,
+        **options: Any,
+    ) -> Run:
+        """Starts a run and waits for its end. Ctrl-C kills it. Raises `RunFailed` unless `check` is false."""
+        run = self.submit(target, params, nominal_time=nominal_time, **options)
+        try:
+            return run.wait(check=check)
+        except KeyboardInterrupt:
+            with suppress(ConflictError):
+                run.kill().wait()
+            raise
+
+    def get_run(self, run_id: str) -> Run:
+        """Any unique beginning of an id will do."""
+        return Run(self._client, self._client.resolve(run_id))
+
+
+_connections: dict[tuple[str, bool], Connection] = {}
+_turn = threading.Lock()
+
+
+def _default() -> Connection:
+    """The settings are read each time, so that a change of RAYFLOW_HOME, as tests make, takes effect."""
+    settings = Settings.load()
+    key = (repr(dict(settings)), has_own_ray())
+    with _turn:
+        if key not in _connections:
+            for other in _connections.values():
+                other._client.rest()
+            _connections[key] = Connection(client := open_client(settings))
+            atexit.register(_finish, client, os.getpid())
+        return _connections[key]
+
+
+def _finish(client: Client, pid: int) -> None:
+    if os.getpid() == pid:  # Not in a fork.
+        try:
+            client.drain()
+        finally:
+            client.close()
+
+
+def run(
+    target: Any, params: Params = None, *, check: bool = True, nominal_time: Moment = None, **options: Any
+) -> Run:
+    """Runs a workflow, a processor's class or a TARGET to its end. With `check`, a failure raises."""
+    return _default().run(target, params, check=check, nominal_time=nominal_time, **options)
+
+
+def submit(target: Any, params: Params = None, *, nominal_time: Moment = None, **options: Any) -> Run:
+    """Returns at once. With no gateway or standing cluster, the process waits for the run at exit."""
+    return _default().submit(target, params, nominal_time=nominal_time, **options)
+
+
+def get_run(run_id: str) -> Run:
+    """Finds a run by its id, or by any unique beginning of it."""
+    return _default().get_run(run_id)

@@ -1,0 +1,89 @@
+"""`kill`, `suspend`, `resume` and `rerun`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rayflow.cli.common import Config, Defines, RunId, Shared, parameters, print_json
+from rayflow.cli.running import follow
+from rayflow.model.status import RunStatus
+
+if TYPE_CHECKING:
+    from rayflow.service.client import Client
+
+_KILL_SECONDS = 60
+_DYING_SECONDS = 1.0
+
+Wait = Annotated[
+    bool, typer.Option("--wait", help="Waits for the end, even if another process drives the run.")
+]
+
+
+def kill(
+    run_id: RunId,
+    shared: Shared,
+    subtask: Annotated[
+        int | None, typer.Option(metavar="N", help="Stops only the subtask with this id.")
+    ] = None,
+    action: Annotated[str | None, typer.Option(metavar="NAME", help="The subtask's action.")] = None,
+) -> None:
+    """Stops a run and all that it started, or one subtask."""
+    with shared.client() as client:
+        run_id = client.resolve(run_id)
+        if subtask is not None:
+            client.stop_subtask(run_id, subtask, action)
+        else:
+            client.kill(run_id)
+            client.wait(run_id, _KILL_SECONDS)
+        _report(client, run_id, shared)
+
+
+def suspend(run_id: RunId, shared: Shared) -> None:
+    """Starts nothing more until `resume`. What is running finishes."""
+    with shared.client() as client:
+        client.suspend(run_id := client.resolve(run_id))
+        client.wait_until_not(run_id, RunStatus.PREP, RunStatus.RUNNING)
+        _report(client, run_id, shared)
+
+
+def resume(run_id: RunId, shared: Shared, wait: Wait = False) -> None:
+    """Continues a suspended run. One that has no owner is taken over and driven to its end."""
+    with shared.client() as client:
+        run_id = client.resolve(run_id)
+        was_suspended = client.status(run_id) == RunStatus.SUSPENDED
+        client.resume(run_id)
+        if not (was_suspended or client.is_driving(run_id) or client.wait(run_id, _DYING_SECONDS).ended):
+            client.resume(run_id)  # Its owner may have been on the way out.
+        if wait or client.is_driving(run_id) or (client.status(run_id).ended and not was_suspended):
+            follow(client, run_id, shared, kills=client.is_driving(run_id))
+        client.wait_until_not(run_id, RunStatus.SUSPENDED)
+        _report(client, run_id, shared)
+
+
+def rerun(
+    run_id: RunId,
+    shared: Shared,
+    failed: Annotated[bool, typer.Option("--failed", help="Only what failed or never finished.")] = False,
+    same_code: Annotated[bool, typer.Option("--same-code", help="The code that it ran before.")] = False,
+    skip: Annotated[
+        list[str] | None, typer.Option(metavar="ACTION", help="Keeps this action's outcome.")
+    ] = None,
+    defines: Defines = None,
+    config: Config = None,
+    wait: Wait = False,
+) -> None:
+    """Runs an ended run again, under the same id and on its code as that is now."""
+    with shared.client() as client:
+        run_id, params = client.resolve(run_id), parameters(defines, config)
+        with redirect_stdout(sys.stderr):
+            client.rerun(run_id, failed=failed, same_code=same_code, skip=skip or (), params=params)
+        if wait or client.is_driving(run_id) or client.status(run_id).ended:
+            follow(client, run_id, shared, kills=client.is_driving(run_id))
+        _report(client, run_id, shared)
+
+
+def _report(client: "Client", run_id: str, shared: Shared) -> None:
+    view = client.describe(run_id)
+    print_json(view) if shared.json else print(run_id, view["status"])

@@ -1,0 +1,75 @@
+"""The `rayflow` command."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from importlib.metadata import version as installed_version
+from typing import Annotated
+
+import typer
+
+from rayflow.cli import checking, common, controlling, inspecting, running
+from rayflow.cli.common import Shared, with_groups
+from rayflow.model.errors import InputError, RayflowError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Run": {
+        "run": running.run,
+        "validate": checking.validate,
+        "eval": checking.evaluate,
+        "plan": checking.plan,
+    },
+    "Look": {
+        "runs": inspecting.runs,
+        "status": inspecting.status,
+        "logs": inspecting.logs,
+        "subtasks": inspecting.subtasks,
+        "stack": inspecting.stack,
+    },
+    "Control": {
+        "kill": controlling.kill,
+        "suspend": controlling.suspend,
+        "resume": controlling.resume,
+        "rerun": controlling.rerun,
+    },
+}
+for panel, commands in _COMMANDS.items():
+    for name, function in commands.items():
+        app.command(name, rich_help_panel=panel)(with_groups(function))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"rayflow {installed_version('rayflow')}")
+        raise typer.Exit
+
+
+@app.callback()
+@with_groups
+def _before(
+    shared: Shared,
+    version: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_show_version, help="Prints the version.")
+    ] = False,
+) -> None:
+    """A durable scheduler on Ray, for Oozie apps, processors and Python workflows."""
+    common.leading.update(
+        {field.name: value for field in fields(shared) if (value := getattr(shared, field.name))}
+    )
+
+
+def main() -> None:
+    """Exits with 0 on success, 1 if a run ended otherwise or something failed, and 2 on bad input."""
+    try:
+        app(prog_name="rayflow")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(1)
+    except (RayflowError, OSError) as error:
+        from rayflow.cli.display import printable
+
+        print(f"rayflow: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,99 @@
+"""`run`, and following a run to its end."""
+
+import signal
+import sys
+from contextlib import redirect_stdout, suppress
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from rayflow.cli.common import Config, Defines, NominalTime, Shared, Target, parameters, print_json
+from rayflow.model.errors import ConflictError
+from rayflow.model.units import parse_time
+
+if TYPE_CHECKING:
+    from rayflow.service.client import Client
+    from rayflow.service.targets import Request
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Processors")
+
+
+@dataclass(frozen=True)
+class JobFlags:
+    """All text: `model.options` reads them, as it does for XML and Python."""
+
+    mode: Annotated[str | None, _option("NAME", "standalone, broadcast, map or sharding.")] = None
+    shards: Annotated[str | None, _option("LIST", "Such as 0=a,1=b.")] = None
+    group: Annotated[str | None, _option("NAME", "Only nodes with this rayflow.io/group label.")] = None
+    concurrency: Annotated[str | None, _option("N", "The most subtasks at once.")] = None
+    node_concurrency: Annotated[str | None, _option("N", "The most subtasks at once on a node.")] = None
+    threads: Annotated[str | None, _option("N", "Subtasks at once in each worker, for I/O.")] = None
+    rate: Annotated[str | None, _option("N", "The most subtasks to start in a second.")] = None
+    retries: Annotated[str | None, _option("N", "Retries of the job.")] = None
+    retry_delay: Annotated[str | None, _option("DURATION", "The wait before the first.")] = None
+    retry_backoff: Annotated[str | None, _option("FACTOR", "How each wait grows.")] = None
+    timeout: Annotated[str | None, _option("DURATION", "For each attempt of the job.")] = None
+    subtask_retries: Annotated[str | None, _option("N", "Retries of each subtask.")] = None
+    subtask_retry_delay: Annotated[str | None, _option("DURATION", "The wait before the first.")] = None
+    subtask_retry_backoff: Annotated[str | None, _option("FACTOR", "How each wait grows.")] = None
+    subtask_timeout: Annotated[str | None, _option("DURATION", "For each attempt of a subtask.")] = None
+    tolerance: Annotated[str | None, _option("N|P%", "Subtasks that may fail.")] = None
+    grace: Annotated[str | None, _option("DURATION", "Between the kill hook and force.")] = None
+    num_cpus: Annotated[str | None, _option("N", "CPUs for each worker.")] = None
+    num_gpus: Annotated[str | None, _option("N", "GPUs for each worker.")] = None
+    memory: Annotated[str | None, _option("SIZE", "Memory for each worker.")] = None
+    resources: Annotated[str | None, _option("LIST", "Custom resources, such as ssd=1.")] = None
+    result_limit: Annotated[str | None, _option("SIZE", "The longest result.")] = None
+    max_depth: Annotated[str | None, _option("N", "The deepest tree.")] = None
+
+
+def request_for(target: str, params: dict[str, str], flags: JobFlags, nominal_time: str | None) -> "Request":
+    from rayflow.service.targets import Request
+
+    request = Request(
+        target, params, {name: value for name, value in asdict(flags).items() if value is not None}
+    )
+    return replace(request, nominal_time=parse_time(nominal_time)) if nominal_time else request
+
+
+def run(
+    target: Target,
+    shared: Shared,
+    flags: JobFlags,
+    defines: Defines = None,
+    config: Config = None,
+    nominal_time: NominalTime = None,
+) -> None:
+    """Runs a workflow, a coordinator or a processor to its end. Ctrl-C kills it."""
+    request = request_for(target, parameters(defines, config), flags, nominal_time)
+    with shared.client() as client:
+        with redirect_stdout(sys.stderr):  # A Python target is imported, and may print.
+            run_id = client.submit(request)
+        follow(client, run_id, shared)
+
+
+def follow(client: "Client", run_id: str, shared: Shared, *, kills: bool = True) -> NoReturn:
+    """Shows progress until the run has ended, and exits as it ended. A second Ctrl-C does not wait."""
+    from rayflow.cli.display import console, show_ending
+    from rayflow.cli.progress import watch
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    out = console(stderr=shared.json)
+    try:
+        watch(client, run_id, out)
+    except KeyboardInterrupt:
+        if not kills:
+            raise
+        console(stderr=True).print(f"Killing {run_id}. Press Ctrl-C again to leave at once.")
+        with suppress(ConflictError):
+            client.kill(run_id)
+        client.wait(run_id)
+    view = client.describe(run_id)
+    if view["subtasks"]["failed"]:
+        view["failures"] = client.failures(run_id)
+    print_json(view) if shared.json else show_ending(view, shared, out)
+    raise typer.Exit(0 if view["status"] == "SUCCEEDED" else 1)

@@ -1,0 +1,126 @@
+"""How the rest of rayflow reaches a cluster. Importing this does not import Ray."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Pipe
+from pathlib import Path
+from typing import Any, Protocol
+
+from rayflow.model.errors import RayflowError
+from rayflow.settings import Settings
+
+_LONGEST_TEMP = 24
+"""Ray puts sockets deep in its folder, and a socket's path has about a hundred bytes."""
+
+
+class ClusterLostError(RayflowError):
+    """The connection to Ray is gone. A new one may succeed."""
+
+
+class Cluster(Protocol):
+    """See `driver.Driver`."""
+
+    def is_standing(self) -> bool: ...
+
+    def attend(self, run_ids: list[str], holder: str | None, serves_queue: bool) -> None: ...
+
+    def nodes(self) -> list[dict[str, Any]]: ...
+
+    def close(self) -> None: ...
+
+
+def has_own_ray() -> bool:
+    return (ray := sys.modules.get("ray")) is not None and bool(ray.is_initialized())
+
+
+def connect(settings: Settings) -> Cluster:
+    """The caller's Ray if it has one; else the cluster in the settings, or a private one."""
+    if has_own_ray():
+        from rayflow.cluster.driver import Driver
+
+        return Driver(settings)
+    return Hosted(settings)
+
+
+class Hosted:
+    """A `Driver` in a process of its own: see `host.py`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._is_standing = settings.ray_address not in (None, "local")
+        short = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP else "/tmp"
+        self._folder = Path(tempfile.mkdtemp(prefix="rayflow-", dir=short))
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the process)
+        self._pipe, theirs = Pipe()
+        address = settings.ray_address if self._is_standing else ""
+        arguments = [theirs.fileno(), self._folder, address, settings.cpus or 0]
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "rayflow.cluster.host", *map(str, arguments)],
+                cwd=self._folder,  # Ray puts its driver's folder on every worker's import path.
+                env=_environment(),
+                stdin=subprocess.PIPE,
+                stdout=self._errors,
+                stderr=self._errors,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Ctrl-C is for rayflow to handle.
+            )
+        self._pipe.send(settings)
+        self._is_ready = False
+        self._turn = threading.Lock()
+
+    def is_standing(self) -> bool:
+        return self._is_standing
+
+    def attend(self, run_ids: list[str], holder: str | None, serves_queue: bool) -> None:
+        self._call("attend", run_ids, holder, serves_queue)
+
+    def nodes(self) -> list[dict[str, Any]]:
+        return list(self._call("nodes"))
+
+    def close(self) -> None:
+        if self._is_standing and self._is_ready:
+            with suppress(RayflowError):
+                self._call("close")
+        assert self._process.stdin
+        with suppress(OSError, ValueError), self._process.stdin as lifeline:
+            lifeline.write(b".")
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(10)
+        if self._process.returncode != 0:  # It was killed, or hangs, and has not cleared up.
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _call(self, method: str, *args: Any) -> Any:
+        with self._turn:
+            try:
+                if not self._is_ready:
+                    self._answer()
+                    self._is_ready = True
+                self._pipe.send((method, args))
+                return self._answer()
+            except (EOFError, OSError):
+                self._errors.seek(0)
+                last_words = self._errors.read().decode(errors="replace").strip()[-1500:]
+                what = "the connection to Ray was lost" if self._is_ready else "Ray did not start"
+                raise ClusterLostError(f"{what}:\n{last_words}" if last_words else what) from None
+
+    def _answer(self) -> Any:
+        if isinstance(answer := self._pipe.recv(), RayflowError):
+            raise answer
+        return answer
+
+
+def _environment() -> dict[str, str]:
+    """With an import path that means the same from another folder, and leads to this rayflow."""
+    paths = [os.path.abspath(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]  # noqa: PTH100
+    if (home := Path(__file__).parents[2]).name not in ("site-packages", "dist-packages"):
+        paths.append(str(home))
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)} if paths else dict(os.environ)

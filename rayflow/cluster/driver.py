@@ -1,0 +1,87 @@
+"""Keeps a runner alive on the Ray that this process is connected to."""
+
+import logging
+import secrets
+from contextlib import suppress
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from rayflow.cluster import embedded, messages, placement
+from rayflow.cluster.runner import Runner
+from rayflow.model.errors import RayflowError
+from rayflow.settings import Settings
+
+_ANSWER_SECONDS = 5
+_RUNNER: Any = ray.remote(Runner)
+
+
+def join(address: str) -> None:
+    try:
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise RayflowError(f"cannot join the Ray cluster at {address}: {error}") from None
+
+
+class Driver:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._runner: Any = None
+
+    def is_standing(self) -> bool:
+        """Whether the cluster, and so the runner, outlives this process."""
+        return not embedded.was_started_here()
+
+    def attend(self, run_ids: list[str], holder: str | None, serves_queue: bool) -> None:
+        """See `Runner.attend`. A runner that has died is replaced."""
+        if not ray.is_initialized():
+            raise RayflowError("Ray was shut down while rayflow was using it")
+        with suppress(ray.exceptions.RayActorError):
+            if self._runner:
+                return self._attend(run_ids, holder, serves_queue)
+        self._runner = self._start_runner()
+        return self._attend(run_ids, holder, serves_queue)
+
+    def _attend(self, *args: Any) -> None:
+        try:
+            ray.get(self._runner.attend.remote(*args), timeout=max(_ANSWER_SECONDS, self._settings.lease))
+        except ray.exceptions.GetTimeoutError:
+            # It is paused or hung, and its lease has run out by now.
+            ray.kill(self._runner)
+            self._runner = None
+
+    def _start_runner(self) -> Any:
+        owner = secrets.token_hex(8)
+        runner = _RUNNER.options(
+            num_cpus=0,
+            max_concurrency=1_000_000,
+            name=messages.runner_name(owner),
+            namespace=messages.NAMESPACE,
+            lifetime="detached" if self.is_standing() else None,
+            # This node is known to reach the store, be it a file.
+            scheduling_strategy=NodeAffinitySchedulingStrategy(
+                ray.get_runtime_context().get_node_id(), False
+            ),
+        ).remote()
+        try:
+            ray.get(runner.start.remote(self._settings, owner))
+        except ray.exceptions.RayError as error:
+            ray.kill(runner)
+            raise RayflowError(
+                f"the runner did not start: {getattr(error, 'cause', None) or error}"
+            ) from None
+        return runner
+
+    def nodes(self) -> list[dict[str, Any]]:
+        return [
+            {"id": n.id, "host": n.host, "alive": n.alive, "group": n.group, "resources": dict(n.resources)}
+            for n in placement.list_nodes()
+        ]
+
+    def close(self) -> None:
+        """The runner ends once it has no run left."""
+        if self._runner and ray.is_initialized():
+            with suppress(ray.exceptions.RayError):
+                ray.get(self._runner.retire.remote(), timeout=_ANSWER_SECONDS)
+        self._runner = None

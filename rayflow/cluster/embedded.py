@@ -1,0 +1,59 @@
+"""A private Ray: on loopback only, silent, and in contact with nothing outside.
+
+Everything here that relies on Ray's internals is in this one file, and a test pins its effect.
+"""
+
+import logging
+import os
+import secrets
+from pathlib import Path
+
+
+def prepare_environment() -> None:
+    """Must run before Ray is imported."""
+    # Ray's only switch for binding to loopback. `_node_ip_address` is rewritten to the outside address.
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    # Other users of this machine can reach loopback too. Its own token is written to no file.
+    os.environ["RAY_AUTH_MODE"] = "token"
+    os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    os.environ.pop("RAY_ADDRESS", None)
+    defaults = {
+        "RAY_process_group_cleanup_enabled": "1",
+        # Ray keeps one idle worker per CPU, and light actions would pay for a new process again and again.
+        "RAY_idle_worker_killing_time_threshold_ms": "60000",
+        "RAY_task_events_report_interval_ms": "0",
+        "RAY_enable_metrics_collection": "0",
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)
+
+
+def silence_helpers() -> None:
+    """The dashboard process asks the cloud metadata addresses where it is, whatever its settings say.
+    It is not started, and neither are the autoscaler and the log monitor, which have nothing to do here."""
+    from ray._private.node import Node
+
+    for method in ("start_api_server", "start_monitor", "start_log_monitor"):
+        setattr(Node, method, lambda *_, **__: None)
+
+
+def start(folder: Path, cpus: int | None) -> None:
+    import ray
+
+    silence_helpers()
+    ray.init(
+        address="local",
+        num_cpus=cpus,
+        include_dashboard=False,
+        log_to_driver=False,
+        logging_level=logging.ERROR,
+        _temp_dir=str(folder),
+    )
+
+
+def was_started_here() -> bool:
+    """Whether the cluster that this process is connected to ends with it."""
+    from ray._private.worker import global_worker
+
+    return bool(global_worker.node and global_worker.node.is_head())

@@ -1,0 +1,158 @@
+"""A worker's side of its connection to a runner."""
+
+import os
+import pickle
+import socket
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+import ray
+
+from rayflow.actions.jobs.orders import Order
+from rayflow.cluster import leftovers, messages
+from rayflow.cluster.messages import Arrival, Briefing, Halt, Welcome
+from rayflow.cluster.relay import RelayedStorage
+from rayflow.model.fanout import Pin
+from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.store import snapshots
+from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
+
+_SPECS_KEPT = 8
+_QUIET = 0.1
+"""Most tasks end sooner than this, and never pay for being watched."""
+
+
+def node_folder(store_id: str) -> Path:
+    return Path(ray.get_runtime_context().get_temp_dir(), "rayflow", store_id)
+
+
+class Runner:
+    """What a worker keeps about one runner, from task to task."""
+
+    def __init__(self, owner: str) -> None:
+        self._actor = ray.get_actor(messages.runner_name(owner), messages.NAMESPACE)
+        self.welcome: Welcome = self.call("welcome")
+        self.here = Pin(ray.get_runtime_context().get_node_id(), socket.gethostname())
+        self.folder = node_folder(self.welcome.store_id)
+        self._specs: dict[str, RunSpec] = {}
+
+    def send(self, method: str, *args: Any) -> Future[Any]:
+        future: Future[Any] = getattr(self._actor, method).remote(*args).future()
+        return future
+
+    def call(self, method: str, *args: Any) -> Any:
+        # Not `ray.get`: that gives up the task's CPU, and Ray starts another worker to use it.
+        return self.send(method, *args).result()
+
+    @cached_property
+    def storage(self) -> Storage:
+        with suppress(Exception):  # Whatever keeps this node from it, the runner's can reach it.
+            if (direct := open_storage(self.welcome.storage)).exists(self.welcome.store_id):
+                return direct
+        return RelayedStorage(lambda *args: self.call("relay", *args))
+
+    def begin(self, errand: int) -> "Link | None":
+        briefing: Briefing | None = self.call("begin", errand, Arrival(self.here, tuple(self._specs)))
+        if briefing is None:
+            return None
+        if briefing.spec is not None:
+            self._specs = dict(list(self._specs.items())[1 - _SPECS_KEPT :])
+            self._specs[briefing.spec_key] = pickle.loads(briefing.spec)
+        return Link(self, errand, briefing, self._specs[briefing.spec_key])
+
+
+runner_of = lru_cache(maxsize=8)(Runner)
+
+
+class Link:
+    """One task that has begun. While it is open, a thread listens for the runner's orders."""
+
+    def __init__(self, runner: Runner, errand: int, briefing: Briefing, spec: RunSpec) -> None:
+        self.runner, self.errand, self.briefing, self.spec = runner, errand, briefing, spec
+        self.storage, self.here = runner.storage, runner.here
+        self.folder = leftovers.task_folder(runner.folder, briefing.mark)
+        self.scratch = self.folder / "work"
+        self.stop = threading.Event()
+        self.orders: SimpleQueue[Order | None] = SimpleQueue()
+        self._closed = threading.Event()
+        self._log_key = log_key(briefing.attempt.run_id, briefing.attempt.node)
+        self._unsent: BinaryIO | None = None
+        self._sending = threading.Lock()
+
+    def open(self) -> tuple[Path, BinaryIO]:
+        """Returns the run's code and the action's log."""
+        os.environ[leftovers.MARK_VARIABLE] = f"{self.runner.welcome.store_id}/{self.briefing.mark}"
+        threading.Thread(target=self._listen, name="rayflow-link", daemon=True).start()
+        self.scratch.mkdir(parents=True)
+        code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
+        if isinstance(self.storage, FolderStorage):
+            (path := self.storage.root / self._log_key).parent.mkdir(parents=True, exist_ok=True)
+        else:
+            (path := self.folder / "log").touch()
+            self._unsent = path.open("rb")
+        return code, path.open("ab", buffering=0)
+
+    def close(self) -> None:
+        """Afterwards the log is whole in storage, and a stopped task has left no process."""
+        self._closed.set()
+        os.environ.pop(leftovers.MARK_VARIABLE, None)
+        if self.stop.is_set():
+            leftovers.end_processes(self.runner.welcome.store_id, self.briefing.mark)
+        self._send_log(last=True)
+        leftovers.remove(self.folder)
+
+    def say(self, news: Any) -> Any:
+        return self.runner.call("hear", self.errand, news)
+
+    def record(self, node: str) -> NodeRecord | None:
+        record: NodeRecord | None = self.say(messages.AskRecord(node))
+        return record
+
+    def upstream(self) -> Mapping[str, Any]:
+        return dict(self.say(messages.AskUpstream()))
+
+    def nodes(self) -> list[Pin]:
+        return list(self.say(messages.AskNodes()))
+
+    def _send_log(self, *, last: bool = False) -> None:
+        with self._sending:
+            while self._unsent and (data := self._unsent.read(2**22)):
+                self.storage.append(self._log_key, data)
+            if self._unsent and last:
+                self._unsent.close()
+                self._unsent = None
+
+    def _listen(self) -> None:
+        if self._closed.wait(_QUIET):
+            return
+        while not self._closed.is_set():
+            orders = self._next_orders()
+            if self._closed.is_set():
+                return
+            if orders is None:
+                # Another runner may be about to repeat this work. The guards end whatever it started.
+                os._exit(1)
+            for order in orders:
+                self.stop.set() if isinstance(order, Halt) else self.orders.put(order)
+
+    def _next_orders(self) -> list[Order | Halt] | None:
+        """None if the runner is gone, or silent for as long as its lease."""
+        answer = self.runner.send("watch", self.errand)
+        # Counted in waits, so that a pause of this whole machine is not taken for the runner's silence.
+        for _ in range(int(self.runner.welcome.lease) + 1):
+            try:
+                orders: list[Order | Halt] | None = answer.result(timeout=1)
+            except TimeoutError:
+                with suppress(OSError):
+                    self._send_log()
+            except ray.exceptions.RayError:
+                return None
+            else:
+                return orders
+        return None

@@ -1,0 +1,89 @@
+"""What a runner and its workers say to each other."""
+
+from dataclasses import dataclass
+
+from rayflow.model.fanout import Batch, FanOutState, Job, Pin, Segment
+from rayflow.model.outcome import Outcome
+from rayflow.model.run import Attempt
+from rayflow.model.site import Site
+
+NAMESPACE = "rayflow"
+
+
+def runner_name(owner: str) -> str:
+    return f"runner-{owner}"
+
+
+@dataclass(frozen=True, slots=True)
+class Welcome:
+    """What a worker learns once about a runner."""
+
+    store_id: str
+    storage: str
+    site: Site
+    lease: float
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """A task asks to begin."""
+
+    at: Pin
+    specs: tuple[str, ...]
+    """The specs that its worker has already. A wide graph's is too large to send with every action."""
+
+
+@dataclass(frozen=True, slots=True)
+class Perform:
+    """The node itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunBatch:
+    job: Job
+    batch: Batch
+    delay: float
+
+
+@dataclass(frozen=True, slots=True)
+class CloseJob:
+    state: FanOutState
+    segments: list[Segment]
+
+
+Assignment = Perform | RunBatch | CloseJob
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    attempt: Attempt
+    assignment: Assignment
+    mark: str
+    """Names the task's folder on its node, and is in the environment of every process that it starts."""
+    spec_key: str
+    spec: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Halt:
+    """Stop, within the grace period."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finish:
+    outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class AskRecord:
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
+class AskUpstream:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class AskNodes:
+    pass

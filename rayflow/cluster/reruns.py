@@ -1,0 +1,52 @@
+"""Opens an ended run again. A user asks for it, and so does a parent that is being rerun."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from rayflow.engine.records import for_rerun
+from rayflow.model.errors import ConflictError, InputError
+from rayflow.model.graph import Action
+from rayflow.model.run import RunSpec
+from rayflow.model.status import ActionStatus
+from rayflow.store import commands, fanouts, runs
+
+
+def reopen(
+    connection: sa.Connection,
+    run_id: str,
+    spec: RunSpec,
+    *,
+    failed_only: bool,
+    skip: Collection[str] = (),
+    owner: str | None = None,
+    root_id: str | None = None,
+) -> runs.RunRow:
+    """Actions in `skip` keep their outcome. With `failed_only`, so does all else that succeeded,
+    down to single subtasks and the actions of sub-workflows. Decisions are always made again."""
+    row = runs.get(connection, run_id, lock=True)
+    if not row.state.status.ended:
+        raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
+    records = {record.name: record for record in runs.records_of(connection, run_id)}
+    for name in skip:
+        if name not in records or not records[name].status.ended:
+            raise InputError(f"'{name}' cannot be skipped: {run_id} has no outcome for it [E0807]")
+    succeeded = (name for name, record in records.items() if failed_only and record.status == ActionStatus.OK)
+    keep = {name for name in (*skip, *succeeded) if records[name].kind not in ("decision", "kill")}
+    keep &= spec.workflow.nodes.keys()
+    for name in keep:
+        node = spec.workflow.nodes[name]
+        if not isinstance(node, Action) or node.kind != records[name].kind:
+            raise ConflictError(
+                f"'{name}' was a {records[name].kind} action and is not one now, "
+                "so its outcome cannot be reused; rerun everything, or use --same-code"
+            )
+    fresh = for_rerun(records.values(), keep)
+    if not failed_only:
+        fresh = [record if record.name in keep else replace(record, external_id=None) for record in fresh]
+        for name in records.keys() - keep:
+            fanouts.forget(connection, run_id, name)
+    runs.save_records(connection, run_id, fresh)
+    commands.discard_pending(connection, run_id)
+    return runs.reopen(connection, row, spec, owner=owner, root_id=root_id or run_id)

@@ -1,0 +1,58 @@
+"""The Ray tasks. Ray's own retries are off: only the engine knows what may run again."""
+
+from typing import Any
+
+import ray
+
+from rayflow.cluster import leftovers
+from rayflow.cluster.link import Link, node_folder, runner_of
+from rayflow.cluster.messages import CloseJob, Finish, RunBatch
+from rayflow.model.errors import InputError
+from rayflow.model.outcome import Errored
+
+
+def run_errand(owner: str, number: int, *after: None) -> Any:
+    """`after` has the refs of the tasks that this one follows: Ray starts it when they have returned."""
+    if (link := runner_of(owner).begin(number)) is None:
+        return None
+    try:
+        news = _carry_out(link)
+    finally:
+        link.close()
+    if isinstance(news, Finish):
+        # Committed before this returns, and so before Ray starts what follows.
+        return link.say(news)
+    return news
+
+
+def _carry_out(link: Link) -> Any:
+    # Imported here, so that the runner and a sweep need not load what actions do.
+    from rayflow.actions import perform
+
+    attempt, assignment = link.briefing.attempt, link.briefing.assignment
+    code, log = link.open()
+    place = perform.Workplace(link.spec, code, link.runner.welcome.site, link, link.scratch, log, link.stop)
+    with log:
+        try:
+            match assignment:
+                case RunBatch(job, batch, delay):
+                    from rayflow.actions.jobs.batch import Line, run_batch
+
+                    line = Line(link.orders, link.say, link.folder / leftovers.NOTE)
+                    return run_batch(perform.context_for(attempt, place), job, batch, delay, line)
+                case CloseJob(state, segments):
+                    from rayflow.actions.processor import close
+
+                    return Finish(close(perform.context_for(attempt, place), state, segments))
+        except InputError as error:
+            return Finish(Errored("JA018", str(error)))
+        return Finish(perform.perform(attempt, place))
+
+
+def run_sweep(store_id: str, mark: str) -> dict[int, float]:
+    return leftovers.sweep(node_folder(store_id), store_id, mark)
+
+
+# Not as decorators: a function that keeps its own name is sent to workers by that name, not by value.
+errand: Any = ray.remote(max_retries=0)(run_errand)
+sweep: Any = ray.remote(max_retries=3, num_cpus=0)(run_sweep)

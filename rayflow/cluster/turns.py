@@ -1,0 +1,92 @@
+"""One ticket of a workflow's machine: a node's task, and then whatever that task hands over to."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rayflow.cluster.errands import Errand
+from rayflow.cluster.messages import Assignment, Finish, Perform
+from rayflow.cluster.placement import placement_of
+from rayflow.cluster.waiters import Waiter, waiter_class
+from rayflow.engine.workflow_events import Began, Ended, Lost
+from rayflow.model.fanout import Pin
+from rayflow.model.graph import Action
+from rayflow.model.outcome import Handover
+
+if TYPE_CHECKING:
+    from rayflow.cluster.live import LiveRun
+
+
+class Turn(Errand):
+    def __init__(self, run: "LiveRun", node: str, ticket: int) -> None:
+        super().__init__(run, node)
+        self.ticket = ticket
+        self.task = run.spec.workflow.nodes[node]
+        self.waiter: Waiter | None = None
+        self._is_stopping = False
+        self._settled: Any = None
+
+    def submit(self, after: Sequence["Turn"]) -> None:
+        task = self.task
+        if isinstance(task, Action):
+            options = self.desk.options_for(placement_of(task), code=self.run.code_of(task))
+        else:
+            options = self.desk.options_for(None)
+        self.send(options, [turn.outcome_ref() for turn in after])
+
+    def outcome_ref(self) -> Any:
+        """What its successors depend on. An action that can outlive its task has a ref from the runner."""
+        if isinstance(self.task, Action) and self.task.waits:
+            self._settled = self._settled or self.desk.actor.settled.remote(self.run.id, self.ticket)
+            return self._settled
+        return self.ref
+
+    def rejoin(self) -> None:
+        self._wait_on(self.run.machine.records[self.node].handed_to or "", None)
+
+    def stop(self) -> None:
+        self._is_stopping = True
+        if self.waiter:
+            self.waiter.is_stopping = True
+            self.waiter.reconsider()
+        super().stop()
+
+    async def assignment(self, at: Pin) -> Assignment | None:
+        committed = self.run.handle(Began(self.node, self.ticket, at.host))
+        is_wanted = self.run.machine.is_running(self.node, self.ticket)
+        if not is_wanted:
+            self.close()
+            self.run.retire(self.ticket)
+        await committed
+        return Perform() if is_wanted else None
+
+    async def take(self, news: Finish) -> None:
+        self.close()
+        if isinstance(news.outcome, Handover):
+            await self._wait_on(news.outcome.kind, news.outcome).wait()
+        else:
+            await self._end(Ended(self.node, self.ticket, news.outcome))
+
+    def lost(self, cause: str, suspects: Mapping[int, float]) -> None:
+        self._end(Lost(self.node, self.ticket, cause))
+
+    def _wait_on(self, kind: str, handover: Handover | None) -> asyncio.Event:
+        """Returns what tells that the handover is committed."""
+        self.waiter = waiter = waiter_class(kind)(self.run, self.node, self.ticket)
+        waiter.is_stopping = self._is_stopping
+        started = asyncio.Event()
+
+        async def wait() -> None:
+            try:
+                await (waiter.start(handover) if handover else waiter.rejoin())
+            finally:
+                started.set()
+            await self._end(Ended(self.node, self.ticket, await waiter.wait()))
+
+        self.run.spawn(wait())
+        return started
+
+    def _end(self, event: Ended | Lost) -> asyncio.Future[None]:
+        committed = self.run.handle(event)
+        committed.add_done_callback(lambda _: self.run.retire(self.ticket))
+        return committed

@@ -1,0 +1,113 @@
+"""What the command line and `Run` ask of rayflow, whether it is in this process or behind a gateway."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rayflow.model.status import RunStatus
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from rayflow.service.logs import LogPiece
+    from rayflow.service.selection import Selection
+    from rayflow.service.targets import Request
+
+Json = dict[str, Any]
+
+_OBEYED_WITHIN = 20.0
+
+
+class Client(ABC):
+    """Only `resolve` takes a shortened id."""
+
+    @abstractmethod
+    def submit(self, request: "Request") -> str: ...
+
+    @abstractmethod
+    def resolve(self, prefix: str) -> str: ...
+
+    @abstractmethod
+    def status(self, run_id: str) -> RunStatus: ...
+
+    @abstractmethod
+    def describe(self, run_id: str) -> Json: ...
+
+    @abstractmethod
+    def result(self, run_id: str) -> Any: ...
+
+    @abstractmethod
+    def runs(
+        self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
+    ) -> list[Json]: ...
+
+    @abstractmethod
+    def logs(self, run_id: str, action: str | None, offsets: Mapping[str, int]) -> "list[LogPiece]": ...
+
+    @abstractmethod
+    def subtasks(self, run_id: str, wanted: "Selection") -> "Iterator[pa.Table]": ...
+
+    @abstractmethod
+    def failures(self, run_id: str) -> list[Json]: ...
+
+    @abstractmethod
+    def kill(self, run_id: str) -> None: ...
+
+    @abstractmethod
+    def suspend(self, run_id: str) -> None: ...
+
+    @abstractmethod
+    def resume(self, run_id: str) -> None: ...
+
+    @abstractmethod
+    def rerun(
+        self,
+        run_id: str,
+        *,
+        failed: bool = False,
+        same_code: bool = False,
+        skip: Sequence[str] = (),
+        params: Mapping[str, Any] | None = None,
+    ) -> None: ...
+
+    @abstractmethod
+    def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None: ...
+
+    @abstractmethod
+    def stack(self, run_id: str, subtask: int, action: str | None = None) -> str: ...
+
+    def is_driving(self, run_id: str) -> bool:
+        """Whether the run needs this process in order to go on."""
+        return False
+
+    def drain(self) -> None:  # noqa: B027 (most clients have nothing to wait for)
+        """Waits until no run needs this process."""
+
+    def rest(self) -> None:  # noqa: B027
+        """Stops a private Ray that has nothing to do. The next run starts another."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def wait(self, run_id: str, timeout: float | None = None) -> RunStatus:
+        """Returns once the run has ended, or the time is up."""
+        began = time.monotonic()
+        while not (status := self.status(run_id)).ended:
+            waited = time.monotonic() - began
+            if timeout is not None and waited >= timeout:
+                break
+            time.sleep(min(0.01 + waited / 100, 0.5))
+        return status
+
+    def wait_until_not(self, run_id: str, *statuses: RunStatus) -> None:
+        """Gives a run's owner a moment to act on a command, which stands even if that takes longer."""
+        deadline = time.monotonic() + _OBEYED_WITHIN
+        while self.status(run_id) in statuses and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def all_logs(self, run_id: str, action: str | None, offsets: dict[str, int]) -> "Iterator[LogPiece]":
+        """All that there is so far. It moves `offsets` on."""
+        while pieces := self.logs(run_id, action, offsets):
+            offsets.update({piece["action"]: piece["offset"] for piece in pieces})
+            yield from pieces

@@ -1,0 +1,221 @@
+"""The service: everything that can be asked of rayflow, done on a store that this process opens."""
+
+import copy
+import getpass
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from rayflow.cluster import reruns
+from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
+from rayflow.model.run import RunSpec
+from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.service import control, targets, views
+from rayflow.service.client import Client, Json
+from rayflow.service.logs import LogPiece, read_logs
+from rayflow.service.resources import Resources
+from rayflow.service.selection import Selection
+from rayflow.settings import Settings
+from rayflow.store import commands, owners, runs
+from rayflow.store.commands import Verb
+from rayflow.store.runs import RunRow
+from rayflow.store.store import Store
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_REPLY_SECONDS = 15
+
+
+class Service(Client):
+    """This process drives its runs. With `serves_queue`, as in a gateway, they queue for any runner."""
+
+    def __init__(self, settings: Settings, *, serves_queue: bool = False) -> None:
+        self.settings = settings
+        self.resources = Resources(settings, serves_queue)
+        self.user = getpass.getuser()
+
+    def acting_for(self, user: str) -> Self:
+        """The same service, with another name in the record of who did what."""
+        other = copy.copy(self)
+        other.user = user
+        return other
+
+    @property
+    def store(self) -> Store:
+        return self.resources.store
+
+    def drain(self) -> None:
+        if keeper := self.resources.started:
+            keeper.drain()
+
+    def rest(self) -> None:
+        if keeper := self.resources.started:
+            keeper.rest()
+
+    def close(self) -> None:
+        self.resources.close()
+
+    # Starting
+
+    def submit(self, request: targets.Request) -> str:
+        with tempfile.TemporaryDirectory() as staging:
+            draft = self._read(request, Path(staging))
+            keeper = self.resources.keeper
+            spec = draft.pin(self.store.storage)
+        with self.store.database.write() as connection:
+            owner = None if self.resources.serves_queue else keeper.holder(connection)
+            run_id = runs.create(connection, runs.new_id(connection), spec, user=self.user, owner=owner).id
+        self._drive(run_id)
+        return run_id
+
+    def _read(self, request: targets.Request, staging: Path) -> targets.Draft:
+        request = replace(request, mounts={**request.mounts, **self.settings.mounts})
+        draft = targets.read(request, staging, without=[self.settings.home, Path(self.settings.storage)])
+        if not isinstance(draft, targets.Draft):
+            raise InputError(f"{request.target} is a {draft.kind}, not a workflow")
+        return draft
+
+    def rerun(
+        self,
+        run_id: str,
+        *,
+        failed: bool = False,
+        same_code: bool = False,
+        skip: Sequence[str] = (),
+        params: Mapping[str, Any] | None = None,
+    ) -> None:
+        with self.store.database.read() as connection:
+            row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
+        if not row.state.status.ended:
+            raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
+        spec = self._spec_for_rerun(spec, same_code, params or {})
+        keeper = self.resources.keeper
+        with self.store.database.write() as connection:
+            owner = None if self.resources.serves_queue else keeper.holder(connection)
+            reruns.reopen(connection, run_id, spec, failed_only=failed, skip=skip, owner=owner)
+            commands.add(connection, run_id, Verb.RERUN, user=self.user, done=True, failed=failed)
+        self._drive(run_id)
+
+    def _spec_for_rerun(self, spec: RunSpec, same_code: bool, params: Mapping[str, Any]) -> RunSpec:
+        if same_code or spec.source is None:
+            return replace(
+                spec, params={**spec.params, **params}, mounts={**spec.mounts, **self.settings.mounts}
+            )
+        source = spec.source
+        request = targets.Request(
+            source.target, {**source.params, **params}, source.options, spec.nominal_time, spec.mounts
+        )
+        with tempfile.TemporaryDirectory() as staging:
+            try:
+                fresh = self._read(request, Path(staging)).pin(self.store.storage)
+            except NotFoundError as error:
+                raise NotFoundError(f"{error}; --same-code reruns the code that it ran before") from None
+        return replace(fresh, data_time=spec.data_time, workdir=spec.workdir)
+
+    def _drive(self, run_id: str) -> None:
+        keeper = self.resources.keeper
+        keeper.nudge() if self.resources.serves_queue else keeper.drive(run_id)
+
+    def is_driving(self, run_id: str) -> bool:
+        return bool((keeper := self.resources.started) and keeper.is_driving(self._row(run_id).root_id))
+
+    # Control
+
+    def kill(self, run_id: str) -> None:
+        owners.revoke_dead(self.store.database)
+        with self.store.database.write() as connection:
+            control.kill(connection, run_id, user=self.user)
+        self._nudge()
+
+    def suspend(self, run_id: str) -> None:
+        owners.revoke_dead(self.store.database)
+        with self.store.database.write() as connection:
+            control.suspend(connection, run_id, user=self.user)
+        self._nudge()
+
+    def resume(self, run_id: str) -> None:
+        """A run that has no owner is taken over."""
+        owners.revoke_dead(self.store.database)
+        with self.store.database.write() as connection:
+            row = control.resume(connection, run_id, user=self.user)
+        if row.owner is None and not row.state.status.ended and not row.held:
+            self._drive(row.root_id)
+        self._nudge()
+
+    def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:
+        if not self._ask(run_id, Verb.STOP_SUBTASK, subtask, action):
+            raise ConflictError(f"subtask {subtask} of {run_id} has ended, or does not exist")
+
+    def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
+        if (text := self._ask(run_id, Verb.STACK, subtask, action)) is None:
+            raise ConflictError(f"subtask {subtask} of {run_id} is not running now")
+        return str(text)
+
+    def _ask(self, run_id: str, verb: Verb, subtask: int, action: str | None) -> Any:
+        with self.store.database.write() as connection:
+            row, records = runs.get(connection, run_id, lock=True), runs.records_of(connection, run_id)
+            live = [r.name for r in records if r.status == ActionStatus.RUNNING and r.handed_to == "fan-out"]
+            live = [name for name in live if action in (None, name)]
+            if not live or not control.has_owner(connection, row):
+                raise ConflictError(f"{run_id} has no fan-out that is running now")
+            if len(live) > 1:
+                raise InputError(f"{run_id} has several fan-outs running; name the action: {', '.join(live)}")
+            number = commands.add(connection, run_id, verb, user=self.user, node=live[0], subtask=subtask)
+        self._nudge()
+        deadline = time.monotonic() + _REPLY_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(0.02)
+            with self.store.database.read() as connection:
+                if (command := commands.get(connection, number)).done:
+                    return command.reply
+        raise RayflowError(f"the runner of {run_id} did not answer within {_REPLY_SECONDS} s")
+
+    def _nudge(self) -> None:
+        if keeper := self.resources.started:
+            keeper.nudge()
+
+    # Reading
+
+    def resolve(self, prefix: str) -> str:
+        with self.store.database.read() as connection:
+            return runs.the_only(prefix, runs.ids_starting(connection, prefix))
+
+    def _row(self, run_id: str) -> RunRow:
+        with self.store.database.read() as connection:
+            return runs.get(connection, run_id)
+
+    def status(self, run_id: str) -> RunStatus:
+        status = self._row(run_id).state.status
+        if keeper := self.resources.started:
+            keeper.check(run_id)
+        return status
+
+    def describe(self, run_id: str) -> Json:
+        with self.store.database.read() as connection:
+            return views.describe(connection, run_id)
+
+    def result(self, run_id: str) -> Any:
+        return self._row(run_id).state.result
+
+    def runs(
+        self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
+    ) -> list[Json]:
+        with self.store.database.read() as connection:
+            return views.listing(connection, statuses=statuses, name=name, limit=limit, offset=offset)
+
+    def logs(self, run_id: str, action: str | None, offsets: Mapping[str, int]) -> list[LogPiece]:
+        return read_logs(self.store, run_id, action, offsets)
+
+    def subtasks(self, run_id: str, wanted: Selection) -> "Iterator[pa.Table]":
+        from rayflow.service import subtasks
+
+        return subtasks.select(self.store, run_id, wanted)
+
+    def failures(self, run_id: str) -> list[Json]:
+        from rayflow.service import subtasks
+
+        return subtasks.failures(self.store, run_id)

@@ -1,0 +1,54 @@
+"""Reads a run's logs, a piece at a time."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypedDict
+
+import sqlalchemy as sa
+
+from rayflow.model.errors import NotFoundError, did_you_mean
+from rayflow.model.secrets import Masker
+from rayflow.store import runs
+from rayflow.store.storage import log_key
+from rayflow.store.store import Store
+
+_PIECE = 2**20
+
+
+class LogPiece(TypedDict):
+    action: str
+    """In a sub-workflow, its path: `parent-action/action`."""
+    text: str
+    offset: int
+    """Where the next piece begins."""
+
+
+def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[str, int]) -> list[LogPiece]:
+    """About a megabyte of what follows `offsets`, in order of start. Nothing once all has been read."""
+    with store.database.read() as connection:
+        sources = list(_sources(connection, run_id, ""))
+        known = [*runs.spec_of(connection, run_id).workflow.nodes, *(name for name, *_ in sources)]
+    if action is not None and action not in known:
+        raise NotFoundError(f"{run_id} has no action '{action}'{did_you_mean(action, known)}")
+    pieces: list[LogPiece] = []
+    room = _PIECE
+    for name, key, masker, is_growing in sources:
+        if room > 0 and (action is None or f"{name}/".startswith(f"{action}/")):
+            data = store.storage.read_log(key, offset := offsets.get(name, 0), _PIECE)
+            # Whole lines, so that neither a character nor a secret is cut in two.
+            if is_growing or len(data) == _PIECE:
+                whole = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+                data = data[:whole] if whole or len(data) < _PIECE else data
+            if data:
+                text = masker.text(data.decode(errors="replace"))
+                pieces.append({"action": name, "text": text, "offset": offset + len(data)})
+                room -= len(data)
+    return pieces
+
+
+def _sources(connection: sa.Connection, run_id: str, prefix: str) -> Iterator[tuple[str, str, Masker, bool]]:
+    masker = Masker(runs.spec_of(connection, run_id).params)
+    for record in runs.records_of(connection, run_id):
+        yield prefix + record.name, log_key(run_id, record.name), masker, not record.status.ended
+        child = record.external_id if record.kind == "sub-workflow" else None
+        if child and runs.ids_starting(connection, child):
+            yield from _sources(connection, child, f"{prefix}{record.name}/")

@@ -1,0 +1,29 @@
+"""Which of a run's subtasks are wanted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.status import SubtaskStatus
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    status: str | None = None
+    name: str | None = None
+    search: str | None = None
+    """Text in the task, labels, result, error or log. Case counts."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    action: str | None = None
+    id: int | None = None
+    limit: int | None = None
+    offset: int = 0
+
+    def __post_init__(self) -> None:
+        if self.status is not None:
+            if (status := self.status.upper()) not in SubtaskStatus.__members__:
+                hint = did_you_mean(status, SubtaskStatus)
+                raise InputError(f"a subtask is {', '.join(SubtaskStatus)}, not {self.status!r}{hint}")
+            object.__setattr__(self, "status", status)
+        if min(self.limit or 0, self.offset) < 0:
+            raise InputError("a limit or an offset cannot be negative")

@@ -1,0 +1,125 @@
+"""From a TARGET, a class or a function to what a run is made of. Nothing here needs a store or Ray."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rayflow.authoring import references
+from rayflow.authoring.jobs import check_processor, lone_job, plain_options
+from rayflow.authoring.packing import Packed, pack_object, pack_reference
+from rayflow.files.layer import Files
+from rayflow.model.errors import InputError
+from rayflow.model.graph import Workflow
+from rayflow.model.options import parse_job_options
+from rayflow.model.run import Code, RunSpec, Source
+from rayflow.store import snapshots
+from rayflow.store.storage import Storage
+
+if TYPE_CHECKING:
+    from rayflow.oozie.apps import App
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A run as it was asked for."""
+
+    target: Any
+    params: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    nominal_time: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    mounts: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A run that has been read and checked, and whose code is not pinned yet."""
+
+    request: Request
+    workflow: Workflow
+    params: Mapping[str, Any]
+    uri: str
+    contents: snapshots.Contents
+    source: Source | None
+
+    def pin(self, storage: Storage) -> RunSpec:
+        code, at = Code(snapshots.save(storage, self.contents), self.uri), self.request.nominal_time
+        workdir = str(Path.cwd())
+        return RunSpec(self.workflow, self.params, code, at, at, self.request.mounts, self.source, workdir)
+
+
+def is_python(target: Any) -> bool:
+    if isinstance(target, str | PathLike):
+        return references.is_reference(text := fspath(target)) and not Path(text).exists()
+    return True
+
+
+def read(request: Request, staging: Path, *, without: Collection[Path] = ()) -> "Draft | App":
+    """An `App` is a coordinator or a bundle. One that is not on this host is downloaded into `staging`.
+
+    A snapshot leaves out the folders in `without`, and those that are mounted.
+    """
+    if is_python(request.target):
+        return _read_python(request)
+    from rayflow.oozie.workflow.loading import load_workflow
+
+    app = locate(request, staging)
+    if app.kind != "workflow":
+        return app
+    workflow, properties = load_workflow(app)
+    mounted = (Path(to) for to in request.mounts.values() if "://" not in to)
+    contents = snapshots.folder_contents(app.folder, without=[*without, *mounted])
+    return Draft(request, workflow, properties, app.uri, contents, source_of(request))
+
+
+def locate(request: Request, staging: Path) -> "App":
+    from rayflow.oozie import apps
+
+    if given := [name for name, value in request.options.items() if value is not None]:
+        raise InputError(f"the option {given[0]} is for a processor; an Oozie app sets it on each action")
+    target = fspath(request.target)
+    if target.endswith(".py"):
+        raise InputError(f"say what to run in that file, as in {target}:Name")
+    return apps.locate(target, _as_properties(request.params), Files(request.mounts), staging=staging)
+
+
+def source_of(request: Request) -> Source:
+    return Source(str(Path(request.target).absolute()), _as_properties(request.params))
+
+
+def load_python(target: Any) -> tuple[Any, Packed]:
+    """Imports it into this process, so a gateway must leave this to a worker."""
+    if not isinstance(target, str | PathLike):
+        if not hasattr(target, "__qualname__"):
+            kind = type(target).__name__
+            raise InputError(f"run a processor's class, a workflow or a path, not an instance of {kind}")
+        return target, pack_object(target)
+    packed = pack_reference(fspath(target))
+    return references.load(packed.reference, packed.root), packed
+
+
+def _read_python(request: Request) -> Draft:
+    options = plain_options(request.options)
+    thing, packed = load_python(request.target)
+    check_processor(thing, parse_job_options(options))
+    params = _as_json(request.params)
+    workflow = lone_job(thing.__name__, packed.reference, options)
+    source = Source(packed.target, params, options) if packed.target else None
+    return Draft(request, workflow, params, f"file://{packed.root}", packed.contents, source)
+
+
+def _as_json(params: Mapping[str, Any]) -> dict[str, Any]:
+    """What JSON cannot hold, such as a date or a path, becomes its text."""
+    try:
+        return dict(json.loads(json.dumps(dict(params), default=str)))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the parameters cannot be stored as JSON: {error}") from None
+
+
+def _as_properties(params: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in params.items()
+    }

@@ -1,0 +1,155 @@
+"""Runs as JSON, the same for the command line, Python and HTTP. Secrets are hidden here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.model.fanout import Counts, FanOutState
+from rayflow.model.run import NodeRecord
+from rayflow.model.secrets import Masker
+from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.model.units import format_time
+from rayflow.store import fanouts, owners, runs, tables
+
+Json = dict[str, Any]
+
+NO_OWNER = "an owner: it has no owner, and `rayflow resume {id}` or a gateway takes it over"
+_CONTROL = ("decision", "kill")
+
+
+def describe(connection: sa.Connection, run_id: str) -> Json:
+    row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
+    masker, living = Masker(spec.params), owners.living(connection)
+    records = [record for record in runs.records_of(connection, run_id) if record.reached]
+    states = fanouts.states_of(connection, [run_id]).get(run_id, {})
+    statuses = {record.name: record.status for record in records}
+    counts = {node: _counts(state, statuses.get(node), row, living) for node, state in states.items()}
+    return {
+        **_summary(row, masker, list(counts.values()), living),
+        "params": masker.params(),
+        "actions": [_action(r, masker, counts.get(r.name)) for r in records if r.kind not in _CONTROL],
+        "decisions": {r.name: r.transition for r in records if r.kind == "decision" and r.transition},
+    }
+
+
+def listing(
+    connection: sa.Connection,
+    *,
+    statuses: Sequence[str] = (),
+    name: str | None = None,
+    parent_id: str | None = None,
+    limit: int = 50,
+    offset: int = 0,
+) -> list[Json]:
+    """Newest first."""
+    table, query = tables.runs, runs.ROWS
+    if statuses:
+        query = query.where(table.c.status.in_(statuses))
+    if name is not None:
+        query = query.where(table.c.name == name)
+    if parent_id:
+        query = query.where(table.c.parent_id == parent_id)
+    return summaries(
+        connection, runs.select(connection, query.order_by(table.c.serial.desc()).limit(limit).offset(offset))
+    )
+
+
+def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[Json]:
+    states, living = fanouts.states_of(connection, [row.id for row in rows]), owners.living(connection)
+    views = []
+    for row in rows:
+        has_text = row.state.error or row.state.result is not None
+        masker = Masker(runs.spec_of(connection, row.id).params if has_text else {})
+        counts = [_counts(state, None, row, living) for state in states.get(row.id, {}).values()]
+        views.append(_summary(row, masker, counts, living))
+    return views
+
+
+def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set[str]) -> Json:
+    state = row.state
+    return {
+        "id": row.id,
+        "name": row.name,
+        "status": str(state.status),
+        "result": masker.value(state.result),
+        "error": state.error and masker.text(state.error),
+        "waiting_for": _waiting_for(row, living),
+        "subtasks": _tally(sum(counts, Counts())),
+        "user": row.user,
+        "parent_id": row.parent_id,
+        "reruns": row.number,
+        "nominal_time": format_time(datetime.fromtimestamp(row.nominal_time, UTC)),
+        "created_at": moment(row.created_at),
+        "started_at": moment(state.started_at),
+        "ended_at": moment(state.ended_at),
+    }
+
+
+def _waiting_for(row: runs.RunRow, living: set[str]) -> list[str]:
+    status = row.state.status
+    if status.ended:
+        return []
+    if row.held:
+        return list(row.waiting_for or [f"its start: it is held until `rayflow resume {row.id}`"])
+    resume = [f"`rayflow resume {row.id}`: it is suspended"] if status == RunStatus.SUSPENDED else []
+    if row.owner is None and status == RunStatus.PREP:
+        return ["its turn: it is queued for a gateway's runner"]
+    if row.owner not in living:
+        return [NO_OWNER.format(id=row.id), *resume]
+    return [
+        *resume,
+        *(row.waiting_for or (["Ray and a runner to start"] if status == RunStatus.PREP else [])),
+    ]
+
+
+def _action(record: NodeRecord, masker: Masker, counts: Counts | None) -> Json:
+    history = (
+        {
+            **asdict(past),
+            "started_at": moment(past.started_at),
+            "ended_at": moment(past.ended_at),
+            "error": past.error and masker.text(past.error),
+        }
+        for past in record.history
+    )
+    return {
+        "name": record.name,
+        "status": str(record.status),
+        "attempts": record.attempts,
+        "data": masker.value(record.data),
+        "error": record.error and masker.text(record.error),
+        "error_code": record.error_code,
+        "kind": record.kind,
+        "host": record.host,
+        "external_id": record.external_id,
+        "transition": record.transition,
+        "started_at": moment(record.started_at),
+        "ended_at": moment(record.ended_at),
+        "earlier_attempts": list(history),
+        "subtasks": counts and _tally(counts),
+    }
+
+
+def has_stopped(row: runs.RunRow, status: ActionStatus | None) -> bool:
+    """Whether a fan-out is over, so that what it left open counts as killed."""
+    return row.state.status.ended or bool(status and status.ended)
+
+
+def _counts(state: FanOutState, status: ActionStatus | None, row: runs.RunRow, living: set[str]) -> Counts:
+    counts = state.counts
+    if has_stopped(row, status):
+        return replace(counts, running=0, killed=counts.total - counts.succeeded - counts.failed)
+    return counts if row.owner in living else replace(counts, running=0)
+
+
+def _tally(counts: Counts) -> Mapping[str, int]:
+    return {**asdict(counts), "pending": counts.pending}
+
+
+def moment(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
