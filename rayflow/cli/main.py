@@ -2,10 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
 from dataclasses import fields
 from importlib.metadata import version as installed_version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,7 +14,7 @@ from rayflow.model.errors import InputError, RayflowError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
-_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+_COMMANDS: dict[str, dict[str, Any]] = {
     "Run": {
         "run": running.run,
         "validate": checking.validate,
