@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from rayflow.cli.common import Config, Defines, Shared, Target, parameters, print_json
+from rayflow.cli.schedules import plan_app
 from rayflow.model.errors import InputError, Problem
 
 
@@ -65,7 +66,9 @@ def plan(
     request = targets.Request(target, parameters(defines, config), mounts=shared.settings.mounts)
     with tempfile.TemporaryDirectory() as staging:
         draft = targets.read(request, Path(staging))
-    assert isinstance(draft, targets.Draft)
+        if not isinstance(draft, targets.Draft):
+            plan_app(draft, Path(staging), shared, limit)
+            return
     print_json({"actions": [], "graph": as_text(draft.workflow)}) if shared.json else print(
         as_text(draft.workflow)
     )

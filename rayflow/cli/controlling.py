@@ -8,6 +8,8 @@ import typer
 
 from rayflow.cli.common import Config, Defines, RunId, Shared, parameters, print_json
 from rayflow.cli.running import follow
+from rayflow.cli.schedules import RerunFlags, SlotFlags
+from rayflow.model.errors import InputError
 from rayflow.model.status import RunStatus
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ Wait = Annotated[
 def kill(
     run_id: RunId,
     shared: Shared,
+    chosen: SlotFlags,
     subtask: Annotated[
         int | None, typer.Option(metavar="N", help="Stops only the subtask with this id.")
     ] = None,
@@ -34,6 +37,10 @@ def kill(
         run_id = client.resolve(run_id)
         if subtask is not None:
             client.stop_subtask(run_id, subtask, action)
+        elif chosen:
+            client.schedules.kill_slots(
+                client.schedules.resolve(run_id), numbers=chosen.slots, dates=chosen.dates
+            )
         else:
             client.kill(run_id)
             client.wait(run_id, _KILL_SECONDS)
@@ -65,6 +72,8 @@ def resume(run_id: RunId, shared: Shared, wait: Wait = False) -> None:
 def rerun(
     run_id: RunId,
     shared: Shared,
+    chosen: SlotFlags,
+    more: RerunFlags,
     failed: Annotated[bool, typer.Option("--failed", help="Only what failed or never finished.")] = False,
     same_code: Annotated[bool, typer.Option("--same-code", help="The code that it ran before.")] = False,
     skip: Annotated[
@@ -77,8 +86,24 @@ def rerun(
     """Runs an ended run again, under the same id and on its code as that is now."""
     with shared.client() as client:
         run_id, params = client.resolve(run_id), parameters(defines, config)
-        with redirect_stdout(sys.stderr):
-            client.rerun(run_id, failed=failed, same_code=same_code, skip=skip or (), params=params)
+        if (chosen or more) and not (skip or params):
+            client.schedules.rerun(
+                client.schedules.resolve(run_id),
+                numbers=chosen.slots,
+                dates=chosen.dates,
+                failed=failed,
+                same_code=same_code,
+                refresh=more.refresh,
+                cleanup=more.cleanup,
+                coordinators=more.coordinator or (),
+            )
+        elif chosen or more:
+            raise InputError(
+                "a schedule's slots are rerun with their own parameters and all of their actions"
+            )
+        else:
+            with redirect_stdout(sys.stderr):
+                client.rerun(run_id, failed=failed, same_code=same_code, skip=skip or (), params=params)
         if wait or client.is_driving(run_id) or client.status(run_id).ended:
             follow(client, run_id, shared, kills=client.is_driving(run_id))
         _report(client, run_id, shared)

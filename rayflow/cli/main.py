@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rayflow.cli import checking, common, controlling, inspecting, running
+from rayflow.cli import checking, common, controlling, inspecting, running, schedules
 from rayflow.cli.common import Shared, with_groups
 from rayflow.model.errors import InputError, RayflowError
 
@@ -33,6 +33,13 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "suspend": controlling.suspend,
         "resume": controlling.resume,
         "rerun": controlling.rerun,
+    },
+    "Schedules": {
+        "schedules": schedules.listing,
+        "backfill": schedules.backfill,
+        "change": schedules.change,
+        "ignore": schedules.ignore,
+        "ready": schedules.ready,
     },
 }
 for panel, commands in _COMMANDS.items():

@@ -120,3 +120,8 @@ class NodeRecord:
     """The id of the work elsewhere: a sub-workflow's run, or a Hadoop job."""
     external_status: str | None = None
     counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+
+
+def is_schedule(run_id: str) -> bool:
+    """Whether it is a coordinator's id or a bundle's."""
+    return run_id.endswith(("-C", "-B"))

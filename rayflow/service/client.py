@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from rayflow.service.logs import LogPiece
+    from rayflow.service.schedule_client import ScheduleClient
     from rayflow.service.selection import Selection
     from rayflow.service.targets import Request
 
@@ -21,6 +22,10 @@ _OBEYED_WITHIN = 20.0
 
 class Client(ABC):
     """Only `resolve` takes a shortened id."""
+
+    @property
+    @abstractmethod
+    def schedules(self) -> "ScheduleClient": ...
 
     @abstractmethod
     def submit(self, request: "Request") -> str: ...

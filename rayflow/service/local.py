@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rayflow.cluster import reruns
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
-from rayflow.model.run import RunSpec
+from rayflow.model.run import RunSpec, is_schedule
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.service import control, targets, views
 from rayflow.service.client import Client, Json
@@ -19,13 +19,16 @@ from rayflow.service.logs import LogPiece, read_logs
 from rayflow.service.resources import Resources
 from rayflow.service.selection import Selection
 from rayflow.settings import Settings
-from rayflow.store import commands, owners, runs
+from rayflow.store import commands, owners, runs, watches
 from rayflow.store.commands import Verb
 from rayflow.store.runs import RunRow
 from rayflow.store.store import Store
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from rayflow.oozie.apps import App
+    from rayflow.service.schedules.desk import ScheduleDesk
 
 _REPLY_SECONDS = 15
 
@@ -48,7 +51,16 @@ class Service(Client):
     def store(self) -> Store:
         return self.resources.store
 
+    @property
+    def schedules(self) -> "ScheduleDesk":
+        from rayflow.service.schedules.desk import ScheduleDesk
+
+        return ScheduleDesk(self.resources, self.user)
+
     def drain(self) -> None:
+        for job_id, foreground in list(self.resources.foregrounds.items()):
+            if is_schedule(job_id):
+                foreground.join()
         if keeper := self.resources.started:
             keeper.drain()
 
@@ -64,6 +76,9 @@ class Service(Client):
     def submit(self, request: targets.Request) -> str:
         with tempfile.TemporaryDirectory() as staging:
             draft = self._read(request, Path(staging))
+            if not isinstance(draft, targets.Draft):
+                mounted = replace(request, mounts={**request.mounts, **self.settings.mounts})
+                return self.schedules.start(self.schedules.read(mounted, draft))
             keeper = self.resources.keeper
             spec = draft.pin(self.store.storage)
         with self.store.database.write() as connection:
@@ -72,12 +87,9 @@ class Service(Client):
         self._drive(run_id)
         return run_id
 
-    def _read(self, request: targets.Request, staging: Path) -> targets.Draft:
+    def _read(self, request: targets.Request, staging: Path) -> "targets.Draft | App":
         request = replace(request, mounts={**request.mounts, **self.settings.mounts})
-        draft = targets.read(request, staging, without=[self.settings.home, Path(self.settings.storage)])
-        if not isinstance(draft, targets.Draft):
-            raise InputError(f"{request.target} is a {draft.kind}, not a workflow")
-        return draft
+        return targets.read(request, staging, without=[self.settings.home, Path(self.settings.storage)])
 
     def rerun(
         self,
@@ -88,6 +100,15 @@ class Service(Client):
         skip: Sequence[str] = (),
         params: Mapping[str, Any] | None = None,
     ) -> None:
+        if is_schedule(run_id):
+            if skip or params:
+                raise InputError(
+                    "a schedule's slots are rerun with their own parameters and all of their actions"
+                )
+            self.schedules.rerun(run_id, failed=failed, same_code=same_code)
+            return
+        from rayflow.service.schedules import rerunning
+
         with self.store.database.read() as connection:
             row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
         if not row.state.status.ended:
@@ -96,9 +117,11 @@ class Service(Client):
         keeper = self.resources.keeper
         with self.store.database.write() as connection:
             owner = None if self.resources.serves_queue else keeper.holder(connection)
-            reruns.reopen(connection, run_id, spec, failed_only=failed, skip=skip, owner=owner)
+            with rerunning(connection, row, user=self.user):
+                reruns.reopen(connection, run_id, spec, failed_only=failed, skip=skip, owner=owner)
             commands.add(connection, run_id, Verb.RERUN, user=self.user, done=True, failed=failed)
-        self._drive(run_id)
+        if not self._row(run_id).held:
+            self._drive(run_id)
 
     def _spec_for_rerun(self, spec: RunSpec, same_code: bool, params: Mapping[str, Any]) -> RunSpec:
         if same_code or spec.source is None:
@@ -111,27 +134,43 @@ class Service(Client):
         )
         with tempfile.TemporaryDirectory() as staging:
             try:
-                fresh = self._read(request, Path(staging)).pin(self.store.storage)
+                draft = self._read(request, Path(staging))
             except NotFoundError as error:
                 raise NotFoundError(f"{error}; --same-code reruns the code that it ran before") from None
+            if not isinstance(draft, targets.Draft):
+                raise InputError(f"{request.target} is a {draft.kind} now, not a workflow")
+            fresh = draft.pin(self.store.storage)
         return replace(fresh, data_time=spec.data_time, workdir=spec.workdir)
 
     def _drive(self, run_id: str) -> None:
         keeper = self.resources.keeper
         keeper.nudge() if self.resources.serves_queue else keeper.drive(run_id)
+        if not self.resources.serves_queue:
+            with self.store.database.read() as connection:
+                watch = watches.get(connection, run_id)
+            if watch and watch.scope == run_id:
+                self.schedules.keep(run_id)  # For its SLAs and alerts.
 
     def is_driving(self, run_id: str) -> bool:
+        if is_schedule(run_id):
+            return self.schedules.is_keeping(run_id)
         return bool((keeper := self.resources.started) and keeper.is_driving(self._row(run_id).root_id))
 
     # Control
 
     def kill(self, run_id: str) -> None:
+        if is_schedule(run_id):
+            self.schedules.kill(run_id)
+            return
         owners.revoke_dead(self.store.database)
         with self.store.database.write() as connection:
             control.kill(connection, run_id, user=self.user)
         self._nudge()
 
     def suspend(self, run_id: str) -> None:
+        if is_schedule(run_id):
+            self.schedules.suspend(run_id)
+            return
         owners.revoke_dead(self.store.database)
         with self.store.database.write() as connection:
             control.suspend(connection, run_id, user=self.user)
@@ -139,6 +178,9 @@ class Service(Client):
 
     def resume(self, run_id: str) -> None:
         """A run that has no owner is taken over."""
+        if is_schedule(run_id):
+            self.schedules.resume(run_id)
+            return
         owners.revoke_dead(self.store.database)
         with self.store.database.write() as connection:
             row = control.resume(connection, run_id, user=self.user)
@@ -189,12 +231,16 @@ class Service(Client):
             return runs.get(connection, run_id)
 
     def status(self, run_id: str) -> RunStatus:
+        if is_schedule(run_id) and not self.schedules.is_keeping(run_id):
+            self.schedules.catch_up(run_id)
         status = self._row(run_id).state.status
         if keeper := self.resources.started:
             keeper.check(run_id)
         return status
 
     def describe(self, run_id: str) -> Json:
+        if is_schedule(run_id):
+            self.schedules.catch_up(run_id)
         with self.store.database.read() as connection:
             return views.describe(connection, run_id)
 

@@ -1,11 +1,15 @@
 """What a service holds open."""
 
 import threading
+from typing import TYPE_CHECKING
 
 from rayflow.cluster import access
 from rayflow.service.keeper import Keeper
 from rayflow.settings import Settings
 from rayflow.store.store import Store
+
+if TYPE_CHECKING:
+    from rayflow.service.schedules.foreground import Foreground
 
 
 class Resources:
@@ -14,6 +18,8 @@ class Resources:
     def __init__(self, settings: Settings, serves_queue: bool) -> None:
         self.settings, self.serves_queue = settings, serves_queue
         self.started: Keeper | None = None
+        self.foregrounds: dict[str, Foreground] = {}
+        """The jobs whose time or alerts this process keeps, by id."""
         self._store: Store | None = None
         self._turn = threading.RLock()
 
@@ -37,7 +43,12 @@ class Resources:
                     raise
             return self.started
 
+    def foreground(self, job_id: str) -> "Foreground | None":
+        return found if (found := self.foregrounds.get(job_id)) and found.is_alive else None
+
     def close(self) -> None:
+        while self.foregrounds:
+            self.foregrounds.popitem()[1].close()
         with self._turn:
             keeper, store, self.started, self._store = self.started, self._store, None, None
         if keeper:

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.fanout import Counts, FanOutState
-from rayflow.model.run import NodeRecord
+from rayflow.model.run import NodeRecord, is_schedule
 from rayflow.model.secrets import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
@@ -23,6 +23,10 @@ _CONTROL = ("decision", "kill")
 def describe(connection: sa.Connection, run_id: str) -> Json:
     row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
     masker, living = Masker(spec.params), owners.living(connection)
+    if is_schedule(run_id):
+        from rayflow.service import schedules
+
+        return {**_summary(row, masker, [], living), **schedules.describe(connection, run_id)}
     records = [record for record in runs.records_of(connection, run_id) if record.reached]
     states = fanouts.states_of(connection, [run_id]).get(run_id, {})
     statuses = {record.name: record.status for record in records}
@@ -65,6 +69,10 @@ def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[Js
         masker = Masker(runs.spec_of(connection, row.id).params if has_text else {})
         counts = [_counts(state, None, row, living) for state in states.get(row.id, {}).values()]
         views.append(_summary(row, masker, counts, living))
+        if is_schedule(row.id):
+            from rayflow.service import schedules
+
+            views[-1] |= schedules.summary_of(connection, row.id)
     return views
 
 
