@@ -72,7 +72,7 @@ class CoordinatorMachine:
             case events.Suspended() | events.Resumed():
                 self._suspend(isinstance(event, events.Suspended))
             case events.Killed():
-                if self.progress.open_slots or not self.progress.status.ended:
+                if not self.progress.status.ended:
                     self.progress = replace(self.progress, killed=True, suspended=False)
                     self._kill(list(self.slots.values()), now)
             case events.PauseSet(at):
@@ -335,7 +335,8 @@ class CoordinatorMachine:
     def _status(self, now: datetime) -> RunStatus:
         progress = self.progress
         if progress.killed:
-            return RunStatus.KILLED
+            # As for a workflow, the status follows when all of its work has stopped.
+            return RunStatus.RUNNING if progress.open_slots else RunStatus.KILLED
         endless = self.schedule.timetable == Listed()
         if not (endless or progress.open_slots or self._owed_time()):
             return final_status(progress)

@@ -79,9 +79,9 @@ def final_status(progress: Progress) -> RunStatus:
 
 
 def bundle_status(members: Collection[RunStatus], *, killed: bool) -> RunStatus:
-    if killed:
-        return RunStatus.KILLED
     going = {status for status in members if not status.ended}
+    if killed and not going:
+        return RunStatus.KILLED
     if not going:
         return next(iter(members)) if len(set(members)) == 1 else RunStatus.DONEWITHERROR
     if going in ({RunStatus.SUSPENDED}, {RunStatus.PAUSED}) or set(members) == {RunStatus.PREP}:

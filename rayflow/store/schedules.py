@@ -15,6 +15,7 @@ from rayflow.store import owners
 from rayflow.store.database import upsert
 from rayflow.store.schedule_tables import coordinators, duties, notices, schedules, slots
 from rayflow.store.tables import counters, runs
+from rayflow.store.tables import owners as owner_rows
 
 _ACTIVE, _ENDED = "active", "ended"
 _QUEUES = [cause.value for cause in Cause if cause is not Cause.CLOCK]
@@ -46,12 +47,12 @@ class ScheduleRow:
 
 
 _JOINED = schedules.join(runs, runs.c.id == schedules.c.id)
-ROWS = sa.select(
-    *(
-        next(t.c[name] for t in (schedules, runs, coordinators) if name in t.c)
-        for name in ScheduleRow.__slots__
-    )
-).select_from(_JOINED.outerjoin(coordinators, coordinators.c.id == schedules.c.id))
+# A run that has ended keeps the name of its last owner, and a schedule can come back from its end.
+_OWNER = sa.select(owner_rows.c.id).where(owner_rows.c.id == runs.c.owner).scalar_subquery()
+_COLUMNS = {**coordinators.c, **runs.c, **schedules.c, "owner": _OWNER}
+ROWS = sa.select(*(_COLUMNS[name] for name in ScheduleRow.__slots__)).select_from(
+    _JOINED.outerjoin(coordinators, coordinators.c.id == schedules.c.id)
+)
 _GET = ROWS.where(schedules.c.id == sa.bindparam("schedule"))
 _UPDATE = schedules.update().where(schedules.c.id == sa.bindparam("schedule"))
 _LOCK = sa.select(counters.c.value).where(counters.c.name == "serial").with_for_update()
@@ -193,8 +194,21 @@ def drop_ended_slots(connection: sa.Connection, before: datetime) -> dict[str, f
 def _share(only: str | None) -> sa.ColumnElement[bool]:
     if only:
         return (runs.c.id == only) | (runs.c.parent_id == only)
-    # Spelt so that no planner starts from the index on `owner`, in place of the one on `wake_at`.
-    return sa.func.coalesce(runs.c.owner, "") == ""
+    return _OWNER.is_(None)
+
+
+def take(connection: sa.Connection, job_id: str, owner: str) -> None:
+    """Makes a job, with its coordinators, that owner's to keep in the foreground."""
+    lock(connection)
+    ids = list(connection.scalars(sa.select(schedules.c.id).select_from(_JOINED).where(_share(job_id))))
+    connection.execute(runs.update().where(runs.c.id.in_(ids)).values(owner=owner))
+
+
+def live_runs(connection: sa.Connection, job_id: str) -> list[str]:
+    """The runs of its slots that are going."""
+    ids = sa.select(schedules.c.id).select_from(_JOINED).where(_share(job_id))
+    going = (slots.c.schedule_id.in_(ids), slots.c.phase == _ACTIVE, slots.c.status == SlotStatus.RUNNING)
+    return list(connection.scalars(sa.select(slots.c.run_id).where(*going)))
 
 
 def alarms(only: str | None) -> sa.Select[Any]:

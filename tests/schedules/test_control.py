@@ -3,12 +3,13 @@
 import pytest
 
 from rayflow.authoring.schedules import Cron, Every, FixedDelay
+from rayflow.cluster import reruns
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.run import NodeRecord
 from rayflow.model.status import ActionStatus
 from rayflow.model.units import format_time
 from rayflow.service import schedules
-from rayflow.store import commands, runs
+from rayflow.store import commands, owners, runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml
 from tests.support.timekeeping import empty_spec, workflow_xml
 
@@ -101,7 +102,7 @@ def test_a_kill_reaches_every_slot_and_nothing_more_starts(each_rig):
     rig = each_rig
     job = rig.deploy(Cron("0 * * * *", start="2021-01-09T22:00Z"))
     [running] = rig.going()
-    rig.move(running.id, "RUNNING")
+    rig.write(runs.claim, [running.id], rig.write(owners.register, 600, is_runner=False), None)
     held = [rig.ask(schedules.trigger, job, empty_spec()) for _ in range(3)]
     rig.ask(schedules.backfill, job, "2021-01-01", "2021-01-08")
     rig.write(schedules.kill, job, user="bob")
@@ -224,6 +225,27 @@ def test_rerunning_what_failed_keeps_the_run_and_what_succeeded_in_it(rig):
     assert [record.status for record in rig.read(runs.records_of, failed.id)] == ["OK", "PREP"]
     rig.finish()
     assert rig.describe(job)["status"] == "SUCCEEDED"
+
+
+def test_a_rerun_of_a_slots_own_run_waits_for_its_turn(each_rig):
+    rig = each_rig
+    job = rig.submit(coordinator_xml(**PAST))
+    [failed] = rig.finish("FAILED")
+    with (
+        rig.store.database.write() as connection,
+        schedules.rerunning(connection, failed, user="ada", now=rig.now),
+    ):
+        reruns.reopen(connection, failed.id, runs.spec_of(connection, failed.id), failed_only=True)
+    assert rig.slots(job) == ["READY", "RUNNING", "READY"]
+    assert [rig.times(together) for together in rig.finish_all()] == [hours(n, day=9) for n in (1, 0, 2)]
+    assert rig.describe(job)["status"] == "SUCCEEDED"
+
+
+def test_a_secret_in_a_runs_error_is_not_in_its_slots(rig):
+    job = rig.submit(coordinator_xml(), {"db_password": "hunter2222"})
+    rig.finish("FAILED", "cannot log in with hunter2222")
+    assert rig.slots(job, "error") == ["cannot log in with ***"]
+    assert "hunter2222" not in str(rig.describe(job))
 
 
 @pytest.mark.parametrize(("cleanup", "left"), [(False, ["a/00", "a/01", "b/00"]), (True, ["a/01", "b/00"])])

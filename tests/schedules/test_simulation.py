@@ -183,7 +183,7 @@ class World(RuleBasedStateMachine):
             slot.run_id: slot.number for slot in self.slots.values() if slot.status is SlotStatus.RUNNING
         }
         assert going == self.running
-        assert not (self.progress.status.ended and self.progress.open_slots) or self.progress.killed
+        assert not (self.progress.status.ended and self.progress.open_slots)
 
     @invariant()
     def no_time_has_two_slots(self):

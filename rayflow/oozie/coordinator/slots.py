@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
+from rayflow.files.errors import FilesError
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator
 from rayflow.model.sla import Sla
@@ -16,6 +17,9 @@ from rayflow.oozie.coordinator.functions import anywhere, in_action
 from rayflow.oozie.coordinator.instances import Search
 from rayflow.oozie.coordinator.readiness import Exists, Needs, instances_of
 from rayflow.oozie.coordinator.sla import read_sla
+
+_MOST_LOOKS = 10_000
+"""In one dry run. A search for data that is not there goes back to the initial instance."""
 
 
 def outputs_of(coordinator: Coordinator, slot: Slot) -> dict[str, list[str]]:
@@ -67,11 +71,20 @@ def plan(
 ) -> list[dict[str, Any]]:
     """The first slots, as JSON. A search that `exists` cannot settle is shown as it was written."""
     coordinator = replace(coordinator, schedule=coordinator.schedule.starting(now))
-    actions = []
+    actions, looks = [], count()
+
+    def bounded(uri: str) -> bool:
+        if not exists or next(looks) > _MOST_LOOKS:
+            raise FilesError("too many paths for a dry run")
+        return exists(uri)
+
     for number, time in enumerate(islice(coordinator.schedule.nominal_times(), limit), 1):
         slot = Slot(number, time, created_at=max(time, now))
         try:
-            slot = without_waiting(coordinator, slot, exists)
+            try:
+                slot = without_waiting(coordinator, slot, bounded)
+            except FilesError:
+                slot, exists = without_waiting(coordinator, slot), None
             actions.append(
                 {
                     "number": number,

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from rayflow.engine.sla import judge
 from rayflow.model.errors import InputError
 from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.secrets import Masker
 from rayflow.model.sla import (
     ACTION_URL,
     ALERT_CONTACTS,
@@ -164,7 +165,7 @@ class Herald:
             self._notify(row.id, spec.params.get(WORKFLOW_URL), jobId=row.id, parentId=parent, status=status)
             if status in (RunStatus.FAILED, RunStatus.KILLED) and not row.parent_id:
                 contacts = read_contacts(str(spec.params.get(ALERT_CONTACTS, "")))
-                failure = self._failure(row.id, status, row.state.error)
+                failure = self._failure(row.id, status, Masker(spec.params).text(row.state.error or ""))
                 self._alert(row.id, row.id, row.name, spec.nominal_time, contacts, *failure, row.id)
 
     def _failure(self, run_id: str, status: str, error: str | None) -> tuple[AlertKind, str]:

@@ -1,9 +1,9 @@
 """Durable schedules: starting, controlling and showing them, and the timekeeper that runs them."""
 
+from rayflow.model.run import is_schedule
 from rayflow.service.schedules.blueprints import (
     Blueprint,
     deploy,
-    is_schedule,
     of_app,
     of_run,
     read_app,
@@ -19,18 +19,54 @@ from rayflow.service.schedules.control import (
     kill_slots,
     path_ready,
     rerun,
+    rerunning,
     resume,
     suspend,
     trigger,
 )
 from rayflow.service.schedules.preparing import spec_for_trigger
 from rayflow.service.schedules.timekeeper import Timekeeper
-from rayflow.service.schedules.views import alerts, describe, listing, next_times, slas, slot_json, slots
+from rayflow.service.schedules.views import (
+    alerts,
+    describe,
+    listing,
+    next_times,
+    slas,
+    slot_json,
+    slots,
+    summary_of,
+)
 from rayflow.store.schedules import deployed
 
 __all__ = [
-    "Blueprint", "Timekeeper", "alerts", "backfill", "change", "deploy", "deployed", "describe", "forget",
-    "ignore_slots", "is_schedule", "kill", "kill_slots", "listing", "next_times", "of_app", "of_run",
-    "path_ready", "read_app", "rerun", "resume", "slas", "slot_json", "slots", "spec_for_trigger", "start",
-    "suspend", "trigger", "update",
+    "Blueprint",
+    "Timekeeper",
+    "alerts",
+    "backfill",
+    "change",
+    "deploy",
+    "deployed",
+    "describe",
+    "forget",
+    "ignore_slots",
+    "is_schedule",
+    "kill",
+    "kill_slots",
+    "listing",
+    "next_times",
+    "of_app",
+    "of_run",
+    "path_ready",
+    "read_app",
+    "rerun",
+    "rerunning",
+    "resume",
+    "slas",
+    "slot_json",
+    "slots",
+    "spec_for_trigger",
+    "start",
+    "summary_of", "suspend",
+    "trigger",
+    "update",
 ]  # fmt: skip

@@ -167,10 +167,6 @@ def of_app(connection: sa.Connection, app: str) -> str | None:
     return None
 
 
-def is_schedule(run_id: str) -> bool:
-    return run_id.endswith(("-C", "-B"))
-
-
 def is_bundle(run_id: str) -> bool:
     return run_id.endswith("-B")
 

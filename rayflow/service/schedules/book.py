@@ -4,28 +4,29 @@ Any process may do this, so a user's request takes effect at once, with or witho
 becomes RUNNING in the transaction that creates its run, which is why no time is missed or doubled.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
+from rayflow.cluster import reruns
 from rayflow.engine import coordinator_events as events
-from rayflow.engine import records
 from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.engine.coordinator_rules import bundle_status
 from rayflow.files.layer import Files
-from rayflow.model.errors import InputError, NotFoundError
+from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.run import RunSpec, RunState
 from rayflow.model.schedule import Coordinator, Order
+from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot, SlotStatus
-from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.model.status import RunStatus
 from rayflow.oozie.coordinator import files_of
 from rayflow.oozie.coordinator.slots import outputs_of
+from rayflow.service import control
 from rayflow.service.alerts.herald import Herald
-from rayflow.store import commands, runs, schedules
-from rayflow.store.commands import Verb
+from rayflow.store import runs, schedules
 from rayflow.store.schedules import ScheduleRow
 
 _QUEUE_PAGE = 16
@@ -79,10 +80,16 @@ class Book:
         """Loads more slots. Their runs are read too, so the end of a run is never missed."""
         new = {slot.number: slot for slot in slots if slot.number not in self.machine.slots}
         self.machine.slots |= new
-        live = {slot.live_run: slot for slot in new.values() if slot.live_run}
+        self._note_ends(new.values())
+
+    def _note_ends(self, slots: Iterable[Slot]) -> None:
+        live = {slot.live_run: slot for slot in slots if slot.live_run}
         for run_id in sorted(live.keys() - schedules.unfinished(self.connection, live)):
             try:
                 state = runs.get(self.connection, run_id).state
+                if state.error:
+                    masker = Masker(runs.spec_of(self.connection, run_id).params)
+                    state = replace(state, error=masker.text(state.error))
             except NotFoundError:
                 state = RunState(RunStatus.KILLED, error="its run was purged before its end was recorded")
             ended_at = datetime.fromtimestamp(state.ended_at, UTC) if state.ended_at else self.now
@@ -139,6 +146,7 @@ class Book:
 
     def close(self) -> None:
         """Saves a user's change, and has the timekeeper look at what follows from it."""
+        self._note_ends(list(self.machine.slots.values()))  # A run that nobody owns is killed at once.
         self.advance(create=False)
         self.save(wake_at=self.now)
 
@@ -159,11 +167,11 @@ class Book:
             case events.StartRun(slot):
                 self._start_run(slot)
             case events.KillRun(run_id):
-                self._kill_run(run_id)
+                self._pass_on(control.kill, run_id)
             case events.SuspendRun(run_id):
-                commands.add(self.connection, run_id, Verb.SUSPEND, user=self._user)
+                self._pass_on(control.suspend, run_id)
             case events.ResumeRun(run_id):
-                commands.add(self.connection, run_id, Verb.RESUME, user=self._user)
+                self._pass_on(control.resume, run_id)
 
     def _announce(self, slot: Slot) -> None:
         row = replace(self.row, definition=self.definition, progress=self.machine.progress)
@@ -189,23 +197,16 @@ class Book:
         if spec is None:
             runs.release(connection, run_id, owner)
         elif self._reopens(slot):
-            known = runs.records_of(connection, run_id)
-            kept = {
-                r.name for r in known if r.status is ActionStatus.OK and r.kind not in ("decision", "kill")
-            }
-            commands.discard_pending(connection, run_id)
-            runs.reopen(connection, runs.get(connection, run_id), spec, owner=owner, root_id=run_id)
-            runs.save_records(connection, run_id, records.for_rerun(known, kept))
+            try:
+                reruns.reopen(connection, run_id, spec, failed_only=True, owner=owner)
+            except ConflictError:  # The graph has changed, so that nothing can be kept.
+                reruns.reopen(connection, run_id, spec, failed_only=False, owner=owner)
         else:
             runs.create(connection, run_id, spec, user=self.row.user, owner=owner, parent_id=self.row.id)
 
-    def _kill_run(self, run_id: str) -> None:
-        connection = self.connection
-        idle = runs.lock_if_unstarted(connection, run_id)
-        commands.add(connection, run_id, Verb.KILL, user=self._user, done=idle)
-        if idle:
-            state = RunState(RunStatus.KILLED, error=f"killed by {self._user}", ended_at=self.now.timestamp())
-            runs.save_state(connection, run_id, state)
+    def _pass_on(self, order: Callable[..., object], run_id: str) -> None:
+        with suppress(ConflictError):  # It has ended this moment.
+            order(self.connection, run_id, user=self._user)
 
 
 def files_for(definition: Coordinator, template: RunSpec) -> Files:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -12,12 +13,12 @@ from rayflow.authoring.schedules import read_moment
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator_rules import MAX_BACKFILL, Backfill, backfill_times, choose_backfill
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
-from rayflow.model.run import RunSpec
+from rayflow.model.run import RunSpec, is_schedule
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_time, parse_time
 from rayflow.oozie.coordinator.fields import whole_number
 from rayflow.oozie.coordinator.slots import outputs_of
-from rayflow.service.schedules.blueprints import is_bundle
+from rayflow.service.schedules.blueprints import Blueprint, is_bundle
 from rayflow.service.schedules.book import Book, files_for, roll_up, timed
 from rayflow.store import alerts, commands, runs, schedules
 from rayflow.store.commands import Verb
@@ -90,10 +91,34 @@ def trigger(
     book = Book(connection, schedule_id, now, user=user)
     run_id, spec = runs.new_id(connection), timed(spec, book.definition, spec.nominal_time)
     runs.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)
-    runs.update(connection, run_id, waiting_for=(f"its turn in the schedule {schedule_id}",))
+    _hold(connection, run_id, schedule_id)
     book.tell(events.Triggered(spec.nominal_time, run_id))
     book.close()
     return runs.get(connection, run_id)
+
+
+@contextmanager
+def rerunning(
+    connection: sa.Connection, row: RunRow, *, user: str, now: datetime | None = None
+) -> Iterator[None]:
+    """Goes round the reopening of any run. If it is a slot's, it then waits for its turn like a trigger."""
+    if not (row.parent_id and is_schedule(row.parent_id)):
+        yield
+        return
+    book = Book(connection, row.parent_id, now, user=user)
+    book.include(slots := schedules.find_slots(connection, book.row.id, run_ids=[row.id]))
+    if slots and not book.machine.slots[slots[0].number].status.ended:
+        raise ConflictError(f"its slot, {slots[0].number} of {book.row.id}, is being run already")
+    yield
+    if slots or not book.row.progress.killed:
+        _hold(connection, row.id, book.row.id)
+        time = datetime.fromtimestamp(row.nominal_time, UTC)
+        book.tell(events.RunReopened(slots[0].number) if slots else events.Triggered(time, row.id))
+    book.close()
+
+
+def _hold(connection: sa.Connection, run_id: str, schedule_id: str) -> None:
+    runs.update(connection, run_id, held=True, owner=None, waiting_for=(f"its turn in {schedule_id}",))
 
 
 def rerun(
@@ -107,11 +132,13 @@ def rerun(
     refresh: bool = False,
     cleanup: bool = False,
     coordinators: Collection[str] = (),
+    code: Blueprint | None = None,
     now: datetime | None = None,
 ) -> dict[str, list[Slot]]:
     """Gives the slots that run again, by coordinator. With `failed` and none named, those that went wrong.
 
     `failed` also keeps the actions that succeeded. `cleanup` first deletes the slots' outputs.
+    From `code`, their coordinators take the files and not the definition.
     """
     with store.database.read() as connection:
         rows = _coordinators(connection, schedules.get(connection, schedule_id))
@@ -128,6 +155,7 @@ def rerun(
     for row in rows if cleanup else ():
         _delete_outputs(row, templates[row.id], chosen[row.id])
     reopened, refusal = {}, None
+    pins = {each.name: each.template.code for each in (code.members or (code,) if code else ())}
     with store.database.write() as connection:
         for coordinator_id in filter(chosen.get, chosen):
             book = Book(connection, coordinator_id, now, user=user)
@@ -139,6 +167,8 @@ def rerun(
                 refusal = error
             else:
                 reopened[coordinator_id] = [s for n in ended if not (s := book.machine.slots[n]).status.ended]
+                if fresh := pins.get(book.row.name):
+                    runs.replace_spec(connection, coordinator_id, replace(book.template, code=fresh))
             book.close()
         if refusal and not reopened:
             raise refusal

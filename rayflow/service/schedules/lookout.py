@@ -20,6 +20,7 @@ from rayflow.files.layer import Files
 from rayflow.files.uris import Uri
 from rayflow.model.dataset import Junction, Logic
 from rayflow.model.schedule import Coordinator
+from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot
 from rayflow.oozie.coordinator.readiness import Needs
 from rayflow.service.lanes import Lanes
@@ -161,6 +162,7 @@ class Lookout:
         """Off the timekeeper's thread. Also gives the paths to poll, by the place that each stands for."""
         slot, files, lacking = waiter.slot, waiter.files, dict[str, str]()
         assert slot.since
+        hide = Masker(waiter.definition.properties).text
 
         def exists(uri: str) -> bool:
             real, mine = files.translate(uri), Future[bool]()
@@ -177,10 +179,10 @@ class Lookout:
             found = Needs(waiter.definition, slot).assess(exists, now - slot.since.timestamp())
         except FilesError as error:
             # Not taken for absence, or `coord:latest` would settle for an older instance.
-            return events.InputsLacked(slot.number, (str(error),)), lacking
+            return events.InputsLacked(slot.number, (hide(str(error)),)), lacking
         if found.ready:
             return events.InputsFound(slot.number, found.inputs), {}
-        return events.InputsLacked(slot.number, found.missing), lacking
+        return events.InputsLacked(slot.number, tuple(map(hide, found.missing))), lacking
 
     def _assessed(
         self, waiter: Waiter, began: float, outcome: Future[tuple[Finding, dict[str, str]]]

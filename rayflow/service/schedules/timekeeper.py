@@ -22,6 +22,7 @@ from rayflow.engine import coordinator_events as events
 from rayflow.files.uris import Uri, is_relative
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.run import RunSpec
+from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot
 from rayflow.service.alerts.courier import Courier
 from rayflow.service.alerts.herald import Herald
@@ -257,7 +258,8 @@ class Timekeeper:
                 if isinstance(outcome, RunSpec):
                     book.start(slot, outcome)
                 else:
-                    book.tell(events.SlotBroke(slot.number, str(outcome) or repr(outcome)))
+                    error = Masker(book.definition.properties).text(str(outcome) or repr(outcome))
+                    book.tell(events.SlotBroke(slot.number, error))
 
     def _recipe(self, book: Book, slot: Slot) -> Callable[[], RunSpec]:
         if book.definition.app_path:

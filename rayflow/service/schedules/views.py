@@ -12,11 +12,11 @@ from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.model.clock import TICK, Unit
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.schedule import Crontab, Delayed, Listed, Periodic, Schedule
+from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_duration, format_time
-from rayflow.service.alerts.herald import moment
 from rayflow.store import alerts as outbox
-from rayflow.store import owners, schedules
+from rayflow.store import owners, runs, schedules
 from rayflow.store.schedules import ScheduleRow
 
 Json = dict[str, Any]
@@ -33,7 +33,7 @@ def describe(
     A bundle's actions are its coordinators.
     """
     row = schedules.get(connection, schedule_id)
-    view = summary(connection, row)
+    view = {**summary(connection, row), "params": Masker(runs.spec_of(connection, row.id).params).params()}
     if row.definition is None:
         members = [summary(connection, member) for member in schedules.members(connection, row.id)]
         view["waiting_for"] += [f"{m['name']}: {wait}" for m in members for wait in m["waiting_for"]]
@@ -43,8 +43,8 @@ def describe(
         found = slots(connection, row.id, limit=limit, offset=offset or 0, newest_first=offset is None)
         view["actions"] = sorted(found, key=lambda slot: slot["number"])
     if not row.state.status.ended and not is_kept(connection, row):
-        remedy = f"start `rayflow serve`, or run `rayflow resume {row.scope}`"
-        view["waiting_for"].insert(0, f"an owner: nothing is keeping its time; {remedy}")
+        by_hand = "" if schedules.get(connection, row.scope).app else f"`rayflow resume {row.scope}` or "
+        view["waiting_for"].insert(0, f"an owner: it has no owner, and {by_hand}a gateway takes it over")
     return view
 
 
@@ -64,11 +64,18 @@ def summary(connection: sa.Connection, row: ScheduleRow) -> Json:
         "app": row.app,
         "parent_id": row.parent_id,
         "user": row.user,
+        "created_at": _stamp(row.created_at),
+        "started_at": _stamp(row.state.started_at),
+        "ended_at": _stamp(row.state.ended_at),
         "next_time": _time(upcoming),
         "pause_time": _time(progress.pause_at),
         "schedule": definition and _schedule(definition.schedule),
         "slots": {status.value: count for status, count in progress.tally.items()},
     }
+
+
+def summary_of(connection: sa.Connection, schedule_id: str) -> Json:
+    return summary(connection, schedules.get(connection, schedule_id))
 
 
 def listing(connection: sa.Connection, *, limit: int = 50, offset: int = 0) -> list[Json]:
@@ -105,9 +112,9 @@ def slot_json(schedule_id: str, slot: Slot) -> Json:
         "missing": list(slot.missing),
         "count": slot.count,
         "last_time": _time(slot.last_time),
-        "created_at": _time(slot.created_at),
-        "started_at": _time(slot.started_at),
-        "ended_at": _time(slot.ended_at),
+        "created_at": _stamp(slot.created_at),
+        "started_at": _stamp(slot.started_at),
+        "ended_at": _stamp(slot.ended_at),
         "error": slot.error,
     }
 
@@ -127,8 +134,8 @@ def slas(connection: sa.Connection, job_id: str) -> list[Json]:
             "should_start": each.sla.should_start,
             "should_end": each.sla.should_end,
             "max_duration": each.sla.max_duration,
-            "started_at": _time(moment(each.started_at)),
-            "ended_at": _time(moment(each.ended_at)),
+            "started_at": _stamp(each.started_at),
+            "ended_at": _stamp(each.ended_at),
             "missed": [kind.value for kind in each.missed],
         }
         for each in sorted(outbox.slas_of(connection, job_id), key=lambda each: (len(each.part), each.part))
@@ -146,7 +153,7 @@ def alerts(connection: sa.Connection, job_id: str, limit: int = 100) -> list[Jso
             "status": "PENDING" if each.due_at else "FAILED" if each.error else "DELIVERED",
             "attempts": each.attempts,
             "error": each.error,
-            "created_at": _time(moment(each.created_at)),
+            "created_at": _stamp(each.created_at),
         }
         for each in outbox.deliveries_of(connection, job_id, limit)
     ]
@@ -170,14 +177,15 @@ def _waits(connection: sa.Connection, row: ScheduleRow, upcoming: datetime | Non
     if row.definition is None or row.state.status.ended:
         return
     if progress.suspended or progress.held:
-        yield "`rayflow resume`"
+        yield f"`rayflow resume {row.id}`: it is {'suspended' if progress.suspended else 'held'}"
         return
+    if progress.killed:
+        yield "its runs to end: it was killed"
     if progress.kick_off and progress.kick_off > datetime.now(UTC):
         yield f"its bundle's kick-off time, {format_time(progress.kick_off)}"
     tally, limit = progress.tally, row.definition.schedule.concurrency
-    if ready := tally.get(SlotStatus.READY):
-        full = limit is not None and tally.get(SlotStatus.RUNNING, 0) >= limit
-        yield f"a turn for {ready} ready, under a concurrency of {limit}" if full else "a run to be prepared"
+    if tally.get(SlotStatus.READY) and limit is not None and tally.get(SlotStatus.RUNNING, 0) >= limit:
+        yield f"a run to end: more slots are ready, and the concurrency is {limit}"
     active = schedules.active_slots(connection, row.id) if tally.get(SlotStatus.WAITING) else []
     for slot in sorted(active, key=lambda slot: slot.nominal_time):
         for path in slot.missing:
@@ -213,6 +221,14 @@ def _frequency(schedule: Schedule) -> str:
                 return f"every {format_duration(period.count)}"
             length = period.unit if period.count == 1 else f"{period.count} {period.unit}s"
             return f"at the end of every {length}" if period.aligned else f"every {length}"
+
+
+def _stamp(time: datetime | float | None) -> str | None:
+    """To the millisecond, as a run's times are."""
+    if time is None:
+        return None
+    utc = time.astimezone(UTC) if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC)
+    return utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _time(time: datetime | None) -> str | None:
