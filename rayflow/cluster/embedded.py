@@ -32,10 +32,13 @@ def prepare_environment() -> None:
 def silence_helpers() -> None:
     """The dashboard process asks the cloud metadata addresses where it is, whatever its settings say.
     It is not started, and neither are the autoscaler and the log monitor, which have nothing to do here."""
+    from ray._private import utils
     from ray._private.node import Node
 
     for method in ("start_api_server", "start_monitor", "start_log_monitor"):
         setattr(Node, method, lambda *_, **__: None)
+    # Where `ray[default]` is installed, the node's agent would load it all and serve HTTP, for nobody.
+    utils.get_dashboard_dependency_error = lambda: ImportError("not wanted")
 
 
 def start(folder: Path, cpus: int | None) -> None:
