@@ -22,7 +22,7 @@ def run(ctx: ActionContext) -> Outcome:
     # The copy would follow a link out of the clone, so links are checked out as plain files.
     options = ["--config", "core.symlinks=false", *([f"--branch={branch}"] if branch else [])]
     finished = run_program(
-        ctx, [git, "clone", *options, "--", ctx.body.value("git-uri"), str(clone)], env=env
+        ctx, [git, "clone", "--quiet", *options, "--", ctx.body.value("git-uri"), str(clone)], env=env
     )
     if finished.status:
         raise finished.failure("JA018")

@@ -42,7 +42,10 @@ def file_errors(code: str, what: str, *, missing: str | None = None) -> Iterator
     except OSError as error:
         if missing and isinstance(error, FileNotFoundError):
             code = missing
-        raise ActionError(code, f"{what}: {error}") from error
+        # Most errors begin with the path already.
+        subject, _, path = what.partition(" ")
+        told = subject if path and str(error).startswith(path) else what
+        raise ActionError(code, f"{told}: {error}") from error
 
 
 def private_folder(ctx: ActionContext) -> Path:

@@ -8,6 +8,7 @@ from rayflow.files.uris import base_name, is_relative
 from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.run import Code
+from rayflow.model.secrets import Masker
 from rayflow.oozie import apps
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.store import snapshots
@@ -34,6 +35,7 @@ def run(ctx: ActionContext) -> Outcome:
         raise ActionError(error.problems[0].code or "E0701", f"the sub-workflow {path}: {error}") from None
     except InputError as error:
         raise ActionError("E0710", str(error)) from None
+    params |= Masker(ctx.spec.params).handed_down(params)
     depth = ctx.spec.depth + 1
     return StartChild(
         replace(ctx.spec, workflow=workflow, params=params, code=code, source=None, depth=depth)

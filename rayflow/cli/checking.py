@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from rayflow.cli.common import Config, Defines, Shared, Target, parameters, print_json
-from rayflow.cli.schedules import plan_app
 from rayflow.model.errors import InputError, Problem
+from rayflow.model.graph import Workflow
 
 
 def validate(
@@ -23,11 +23,10 @@ def validate(
     from rayflow.oozie.validate import validate as validate_xml
     from rayflow.service import targets
 
-    overrides, reports = parameters(defines, config), []
-    for path in paths:
-        if not targets.is_python(path):
-            reports += validate_xml([path], overrides)
-            continue
+    overrides = parameters(defines, config)
+    # All at once, so that a coordinator and its workflow are seen together.
+    reports = validate_xml((path for path in paths if not targets.is_python(path)), overrides)
+    for path in filter(targets.is_python, paths):
         try:
             targets.read(targets.Request(path, overrides), Path())
             reports.append(Report(path))
@@ -58,17 +57,30 @@ def plan(
     defines: Defines = None,
     config: Config = None,
     limit: Annotated[int, typer.Option(min=1, help="How many of a schedule's actions to list.")] = 50,
+    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Draws a workflow's graph there.")] = None,
 ) -> None:
     """A dry run: a schedule's actions with their inputs and parameters, or a workflow's graph."""
-    from rayflow.model.drawing import as_text
+    from rayflow.oozie.workflow import outline_workflow
     from rayflow.service import targets
 
     request = targets.Request(target, parameters(defines, config), mounts=shared.settings.mounts)
     with tempfile.TemporaryDirectory() as staging:
-        draft = targets.read(request, Path(staging))
-        if not isinstance(draft, targets.Draft):
-            plan_app(draft, Path(staging), shared, limit)
-            return
-    print_json({"actions": [], "graph": as_text(draft.workflow)}) if shared.json else print(
-        as_text(draft.workflow)
-    )
+        if targets.is_python(target):
+            draft = targets.read(request, Path(staging))
+            assert isinstance(draft, targets.Draft)
+            _show_graph(draft.workflow, svg, shared)
+        elif (app := targets.locate(request, Path(staging))).kind == "workflow":
+            _show_graph(outline_workflow(app), svg, shared)
+        else:
+            raise InputError(f"{target} is a {app.kind}, not a workflow")
+
+
+def _show_graph(workflow: Workflow, svg: Path | None, shared: Shared) -> None:
+    from rayflow.model.drawing import as_svg, as_text
+
+    if svg:
+        try:
+            svg.write_text(as_svg(workflow, standalone=True), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"cannot write {svg}: {error.strerror}") from None
+    print_json({"actions": [], "graph": as_text(workflow)}) if shared.json else print(as_text(workflow))

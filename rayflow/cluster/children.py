@@ -7,6 +7,7 @@ from rayflow.cluster.live import LiveRun
 from rayflow.cluster.waiters import Waiter
 from rayflow.engine.workflow_events import Event, HandedOver, Killed, Resumed, Suspended
 from rayflow.model.outcome import Ending, Errored, StartChild, Succeeded
+from rayflow.model.secrets import Masker
 from rayflow.model.status import RunStatus
 from rayflow.store import runs
 
@@ -68,7 +69,8 @@ class Child(Waiter):
         state = await self._child.over
         if state.status == RunStatus.SUCCEEDED:
             return Succeeded(result=state.result)
-        error = state.error or ""
+        # The parent does not know the child's own secrets.
+        error = Masker(self._child.spec.params).text(state.error or "")
         cause = error if len(error) <= _MAX_ERROR else f"…{error[-_MAX_ERROR:]}"
         message = f"the sub-workflow {self._child.id} ended {state.status}: {cause}"
         return Errored(None, message, external_status=state.status)

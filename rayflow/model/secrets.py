@@ -63,6 +63,14 @@ class Masker:
     def params(self) -> dict[str, Any]:
         return dict(self.value(self._params))
 
+    def handed_down(self, params: Mapping[str, str]) -> dict[str, str]:
+        """What to add to a child's parameters, so that a secret stays one under the name it has there."""
+        hide = Masker(params).text
+        found = (self._known.findall(hide(value)) for value in params.values() if self._known)
+        unknown = sorted({secret for secrets in found for secret in secrets})
+        taken = len(params)
+        return {f"rayflow.inherited.secret.{at}": secret for at, secret in enumerate(unknown, taken)}
+
     def value(self, value: Any) -> Any:
         """A JSON value, such as captured output, without secret texts and the values of secret names."""
         if isinstance(value, Mapping):

@@ -13,6 +13,7 @@ from rayflow.cluster import reruns
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
 from rayflow.model.run import RunSpec, is_schedule
 from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.oozie.reruns import read_rerun
 from rayflow.service import control, targets, views
 from rayflow.service.client import Client, Json
 from rayflow.service.logs import LogPiece, read_logs
@@ -113,7 +114,8 @@ class Service(Client):
             row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
         if not row.state.status.ended:
             raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
-        spec = self._spec_for_rerun(spec, same_code, params or {})
+        failed, skip, params = read_rerun(failed, skip, params or {})
+        spec = self._spec_for_rerun(spec, same_code, params)
         keeper = self.resources.keeper
         with self.store.database.write() as connection:
             owner = None if self.resources.serves_queue else keeper.holder(connection)

@@ -39,7 +39,7 @@ class Launch:
         self.configuration |= self.mount_properties
         self.env = launcher_environment(ctx, self.configuration)
         self.extend_path("HADOOP_CLASSPATH", self.classpath)
-        self._cause: str | None = None
+        self._cause = self._root_cause = ""
 
     @property
     def classpath(self) -> list[str]:
@@ -110,7 +110,9 @@ class Launch:
         def note(line: str) -> None:
             self.applications += _SUBMITTED.findall(line)
             if _CAUSE.match(line):
-                self._cause = line.strip()
+                self._cause, self._root_cause = line.strip(), ""
+            elif line.startswith("Caused by: "):
+                self._root_cause = line.removeprefix("Caused by: ").strip()
             if watch:
                 watch(line)
 
@@ -129,7 +131,12 @@ class Launch:
 
     def failure(self, finished: Finished, code: str | None = None) -> ActionError:
         """A JVM's last lines are stack frames or shutdown chatter, so the last error line is told."""
-        return finished.failure(code or str(finished.status), self._cause)
+        cause = self._cause
+        if self._root_cause not in cause:
+            cause = f"{cause}; caused by {self._root_cause}".lstrip("; ")
+        if re.search("ClassNotFoundException|NoClassDefFoundError|Could not find or load main", cause):
+            cause += "; put its jar in the app's lib/ folder, or on oozie.libpath"
+        return finished.failure(code or str(finished.status), cause)
 
     @property
     def external_id(self) -> str | None:

@@ -1,0 +1,30 @@
+"""The two properties by which Oozie's users say what a rerun keeps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from rayflow.model.errors import InputError
+
+_FAILED = "oozie.wf.rerun.failnodes"
+_SKIP = "oozie.wf.rerun.skip.nodes"
+
+
+class Rerun(NamedTuple):
+    failed: bool
+    skip: list[str]
+    params: dict[str, Any]
+    """Without the two, which say nothing about the next rerun."""
+
+
+def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> Rerun:
+    """Adds what the properties ask for to what the flags do."""
+    others = dict(params)
+    if _FAILED in others and _SKIP in others:
+        raise InputError(f"a rerun takes {_FAILED} or {_SKIP}, not both [E0404]")
+    only_failed = str(others.pop(_FAILED, "false")).strip().lower()
+    if only_failed not in ("true", "false"):
+        raise InputError(f"{_FAILED} is true or false, not {only_failed!r}")
+    # Skipping only ":start:", or only ",", is how people ask Oozie to run everything again.
+    listed = [name.strip() for name in str(others.pop(_SKIP, "")).split(",")]
+    names = [name for name in listed if name not in ("", ":start:")]
+    return Rerun(failed or only_failed == "true", [*skip, *names], others)
