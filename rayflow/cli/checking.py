@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from rayflow.cli.common import Config, Defines, Shared, Target, parameters, print_json
+from rayflow.cli.schedules import plan_app
 from rayflow.model.errors import InputError, Problem
 from rayflow.model.graph import Workflow
 
@@ -72,7 +73,7 @@ def plan(
         elif (app := targets.locate(request, Path(staging))).kind == "workflow":
             _show_graph(outline_workflow(app), svg, shared)
         else:
-            raise InputError(f"{target} is a {app.kind}, not a workflow")
+            plan_app(app, Path(staging), shared, limit)
 
 
 def _show_graph(workflow: Workflow, svg: Path | None, shared: Shared) -> None:
