@@ -6,7 +6,6 @@ import os
 import uuid
 
 import fsspec
-import httpx
 import pytest
 from pyarrow import fs as arrow
 
@@ -19,28 +18,9 @@ from tests.support.webhdfs import webhdfs
 NN = "hdfs://nn:8020"
 
 
-@pytest.fixture(scope="module")
-def s3_server():
-    moto = pytest.importorskip("moto.server", reason="needs moto, from the extra test-clients")
-    s3fs = pytest.importorskip("s3fs", reason="needs s3fs, from the extra s3")
-    server = moto.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    url = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_ENDPOINT_URL", url)
-        patch.setenv("AWS_ACCESS_KEY_ID", "test")
-        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        s3fs.S3FileSystem.clear_instance_cache()
-        yield url
-        s3fs.S3FileSystem.clear_instance_cache()
-    server.stop()
-
-
 @pytest.fixture
-def bucket(s3_server):
-    httpx.put(f"{s3_server}/{(name := uuid.uuid4().hex)}").raise_for_status()
-    return name
+def bucket(s3_url):
+    return s3_url.removeprefix("s3://")
 
 
 @pytest.fixture
