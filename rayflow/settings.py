@@ -51,7 +51,20 @@ class Settings(BaseSettings):
     """How many runs may wait in Ray for a worker before a gateway leaves new ones queued in the store."""
     lease: Seconds = Field(30.0, ge=2)
     """How long a silent owner keeps its runs, and how long work goes on without hearing from it."""
+    public_url: str | None = Field(None, pattern=r"^https?://[^\s/]")
+    """Where outside jobs reach the gateway, if that is not the address that it listens on."""
+    retention: Seconds | None = Field(None, gt=0)
+    """How long a gateway keeps a run that has ended. For ever by default."""
     site: Site = Field(Site(), repr=False)
+
+    @property
+    def token_file(self) -> Path:
+        return self.home / "token"
+
+    @property
+    def url_file(self) -> Path:
+        """Where `serve` leaves its address for local commands."""
+        return self.home / "gateway.url"
 
     @property
     def database(self) -> str:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.support.postgres", "tests.support.runs", "tests.support.s3"]
+pytest_plugins = ["tests.support.postgres", "tests.support.runs", "tests.support.gateway", "tests.support.s3"]
 
 CORPUS = os.environ.get("OOZIE_CORPUS")
 

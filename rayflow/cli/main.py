@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rayflow.cli import checking, common, controlling, inspecting, running, schedules
+from rayflow.cli import checking, common, controlling, inspecting, running, schedules, serving
 from rayflow.cli.common import Shared, with_groups
 from rayflow.model.errors import InputError, RayflowError
 
@@ -40,6 +40,9 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "change": schedules.change,
         "ignore": schedules.ignore,
         "ready": schedules.ready,
+    },
+    "Gateway": {
+        "serve": serving.serve,
     },
 }
 for panel, commands in _COMMANDS.items():

@@ -21,6 +21,18 @@ class ConflictError(InputError):
     """The request does not fit the state that its subject is in."""
 
 
+class TooLargeError(InputError):
+    """The request is past a stated limit."""
+
+
+class UnauthorizedError(InputError):
+    """The token is missing, unknown or revoked."""
+
+
+class ForbiddenError(InputError):
+    """The token is good, but not for this."""
+
+
 @dataclass(frozen=True, slots=True)
 class Problem:
     """One thing that is wrong in a user's file."""

@@ -1,0 +1,1 @@
+"""The HTTP face of the service. No rule of scheduling lives here."""

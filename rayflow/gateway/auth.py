@@ -1,0 +1,60 @@
+"""Who is asking, and whether they may. A route takes `Reader` or `Admin`, and gets the service."""
+
+import base64
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from rayflow.model.errors import ForbiddenError, UnauthorizedError
+from rayflow.service.hub import Hub
+from rayflow.service.local import Service
+from rayflow.service.tokens import Principal
+
+COOKIE = "rayflow_token"
+"""Stands in for the header on a GET, and on nothing that another site's form could do harm with."""
+
+
+def hub_of(request: Request) -> Hub:
+    hub: Hub = request.app.state.hub
+    return hub
+
+
+def token_of(request: Request) -> str:
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    token = ""
+    if scheme.lower() == "bearer":
+        token = value.strip()
+    elif scheme.lower() == "basic":
+        with suppress(ValueError):
+            token = base64.b64decode(value).decode().partition(":")[2]
+    elif not scheme and request.method in ("GET", "HEAD"):
+        token = request.cookies.get(COOKIE, "")
+    if not token:
+        raise UnauthorizedError("a token is needed: send Authorization: Bearer TOKEN, or set RAYFLOW_TOKEN")
+    return token
+
+
+def caller(request: Request) -> Principal:
+    if not (principal := hub_of(request).principal_of(token_of(request))):
+        raise UnauthorizedError("the token is unknown, or was revoked")
+    return principal
+
+
+def reader(request: Request) -> Service:
+    if not (principal := caller(request)).may_read:
+        raise ForbiddenError(f"the token {principal.name} may only trigger {principal.app}")
+    return hub_of(request).service.acting_for(principal.name)
+
+
+def admin(request: Request) -> Service:
+    if not (principal := caller(request)).is_admin:
+        raise ForbiddenError(
+            f"this needs an admin token, and the role of {principal.name} is {principal.role}"
+        )
+    return hub_of(request).service.acting_for(principal.name)
+
+
+Caller = Annotated[Principal, Depends(caller)]
+Reader = Annotated[Service, Depends(reader)]
+Admin = Annotated[Service, Depends(admin)]

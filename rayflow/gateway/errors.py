@@ -1,0 +1,122 @@
+"""The one shape of every error."""
+
+import json
+import logging
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException as AnyHTTPException
+from starlette.requests import ClientDisconnect
+
+from rayflow.model.errors import (
+    ConflictError,
+    DefinitionError,
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    RayflowError,
+    TooLargeError,
+    UnauthorizedError,
+)
+
+_STATUSES: Sequence[tuple[type[Exception], int]] = (
+    (UnauthorizedError, 401),
+    (ForbiddenError, 403),
+    (NotFoundError, 404),
+    (ConflictError, 409),
+    (TooLargeError, 413),
+    (InputError, 400),
+    (RayflowError, 503),
+    (OSError, 503),
+)
+_CODES = {400: "bad_request", 413: "too_large", 422: "invalid", 500: "internal", 503: "unavailable"}
+_log = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    path: str = Field(description="A file, or a place in the request such as `body.params`.")
+    line: int | None = None
+    message: str
+
+
+class Error(BaseModel):
+    code: str = Field(examples=["not_found"])
+    message: str
+    problems: list[Problem] = []
+
+
+class ErrorBody(BaseModel):
+    error: Error
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorBody, "description": "The request is at fault. The message names the cause."},
+    "503": {"model": ErrorBody, "description": "The database, storage or Ray is away. Try again."},
+}
+
+
+class Json(JSONResponse):
+    """In ASCII, since a job's output can hold half of a surrogate pair, and UTF-8 cannot."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, separators=(",", ":")).encode()
+
+
+def status_of(error: Exception) -> int:
+    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+
+
+def error_response(status: int, message: str, problems: Sequence[dict[str, Any]] = ()) -> Json:
+    code = _CODES.get(status) or HTTPStatus(status).name.lower()
+    # No Basic challenge: a browser would keep the token, and send it with any site's form.
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    return Json({"error": {"code": code, "message": message, "problems": list(problems)}}, status, headers)
+
+
+def install(app: FastAPI) -> None:
+    for kind in (
+        RayflowError,
+        OSError,
+        AnyHTTPException,
+        RequestValidationError,
+        ClientDisconnect,
+        Exception,
+    ):
+        app.add_exception_handler(kind, _answer)
+
+
+async def _answer(request: Request, error: Exception) -> Json:
+    match error:
+        case HTTPException() | AnyHTTPException():
+            what = f"{request.method} {request.url.path}: " if error.status_code in (404, 405) else ""
+            response = error_response(error.status_code, f"{what}{error.detail}")
+            response.headers.update(error.headers or {})
+            return response
+        case RequestValidationError():
+            problems = [_problem(fault) for fault in error.errors()[:20]]
+            return error_response(422, "; ".join(f"{p['path']}: {p['message']}" for p in problems), problems)
+        case DefinitionError():
+            problems = [{"path": p.path, "line": p.line, "message": p.text} for p in error.problems]
+            return error_response(400, str(error), problems)
+        case ClientDisconnect():
+            return error_response(400, "the request broke off")
+    if (status := status_of(error)) == 500:
+        return error_response(500, "the gateway met a fault of its own; its log has the details")
+    if status == 503:
+        _log.warning("%s", error)
+    return error_response(status, str(error))
+
+
+def _problem(fault: dict[str, Any]) -> dict[str, Any]:
+    """Without the value, which may be a secret."""
+    message = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] == "json_invalid":
+        return {"path": "body", "line": None, "message": f"this is not JSON: {fault['ctx']['error']}"}
+    if isinstance(fault.get("input"), bytes):
+        message = "send JSON, with the header Content-Type: application/json"
+    return {"path": ".".join(map(str, fault["loc"])), "line": None, "message": message}

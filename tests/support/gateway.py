@@ -1,0 +1,95 @@
+"""Real gateways. The whole session shares one, which has a home folder and a Ray of its own."""
+
+import os
+import subprocess
+import time
+import uuid
+
+import httpx
+import pytest
+
+from tests.support.runs import RAYFLOW, cli, cli_json
+
+ENDED = ("SUCCEEDED", "FAILED", "KILLED", "DONEWITHERROR")
+
+
+def until(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return value
+
+
+def unique(name):
+    """Tests share a gateway, so each names its apps and tokens apart."""
+    return f"{name}-{uuid.uuid4().hex[:8]}"
+
+
+class Gateway:
+    """A `rayflow serve` process. Started again, it has the same port and home."""
+
+    def __init__(self, home, *flags, env=None, verify=True):
+        self.home, self.flags, self.env, self.verify = home, flags, env or {}, verify
+        self.log = home / "serve.log"
+        self.port = 0
+
+    def start(self):
+        self.home.mkdir(parents=True, exist_ok=True)
+        (address := self.home / "gateway.url").unlink(missing_ok=True)
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [*RAYFLOW, "serve", "--home", self.home, "--port", str(self.port), *self.flags],
+                stdout=log,
+                stderr=log,
+                cwd=self.home,
+                env={**os.environ, **self.env},
+            )
+        until(lambda: self.process.poll() is not None or (address.exists() and address.read_text()))
+        assert self.process.poll() is None, self.log.read_text()
+        self.url = address.read_text().strip()
+        self.port = httpx.URL(self.url).port
+        self.token = self.env.get("RAYFLOW_TOKEN") or (self.home / "token").read_text().strip()
+        self.http = self.client(self.token)
+        self.http.get("/healthz").raise_for_status()
+        return self
+
+    def stop(self, *, kill=False):
+        self.http.close()
+        self.process.kill() if kill else self.process.terminate()
+        self.process.wait(30)
+
+    def client(self, token=None):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        return httpx.Client(
+            base_url=self.url, headers=headers, timeout=60, verify=self.verify, trust_env=False
+        )
+
+    def new_token(self, role, app=None):
+        made = self.http.post("/api/v1/tokens", json={"name": unique(role), "role": role, "app": app})
+        return made.raise_for_status().json()["token"]
+
+    @property
+    def environment(self):
+        return {**os.environ, "RAYFLOW_URL": self.url, "RAYFLOW_TOKEN": self.token}
+
+    def cli(self, *args, **options):
+        return cli(*args, env=self.environment, **options)
+
+    def cli_json(self, *args, **options):
+        return cli_json(*args, env=self.environment, **options)
+
+    def run(self, run_id):
+        return self.http.get(f"/api/v1/runs/{run_id}").raise_for_status().json()
+
+    def ended(self, run_id):
+        return until(lambda: (run := self.run(run_id))["status"] in ENDED and run)
+
+
+@pytest.fixture(scope="session")
+def gateway(tmp_path_factory, home):
+    gateway = Gateway(tmp_path_factory.mktemp("gateway")).start()
+    yield gateway
+    gateway.stop()
+    assert "Traceback" not in gateway.log.read_text(), gateway.log.read_text()
