@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
@@ -15,6 +15,9 @@ from rayflow.model.graph import Action
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.site import Site
 from rayflow.store.storage import Storage
+
+if TYPE_CHECKING:
+    from rayflow.actions.pool import Pool
 
 
 class Surroundings(Protocol):
@@ -33,6 +36,9 @@ class Surroundings(Protocol):
 
     def nodes(self) -> list[Pin]:
         """The live nodes of the action's group."""
+
+    def pool(self, body: Element) -> "Pool":
+        """For work of the action's that is spread over the cluster. Its tasks see that evaluated body."""
 
 
 @dataclass(frozen=True, kw_only=True)

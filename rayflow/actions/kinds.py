@@ -15,6 +15,7 @@ ENTRY_POINT_GROUP = "rayflow.actions"
 
 # Names, not modules: a worker imports only the kind that it runs.
 _MODULES = {
+    "distcp": "distcp",
     "email": "email",
     "fs": "fs",
     "git": "git",

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Any
 import ray
 
 from rayflow.cluster import placement
-from rayflow.cluster.messages import Arrival, AskNodes, AskRecord, AskUpstream, Assignment, Briefing, Halt
+from rayflow.cluster.messages import (
+    Arrival,
+    AskNodes,
+    AskRecord,
+    AskUpstream,
+    Assignment,
+    Briefing,
+    Halt,
+    Helping,
+)
 from rayflow.engine.upstream import upstream_results
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
@@ -30,6 +39,7 @@ class Errand(ABC):
         self.ref: Any = None
         self.at: Pin | None = None
         """Where it began."""
+        self._helped_on: set[str] = set()
         self._orders: list[Any] = []
         self._told = asyncio.Event()
         self._force: asyncio.TimerHandle | None = None
@@ -47,7 +57,7 @@ class Errand(ABC):
         """It ended before it was closed, and nothing of it still runs."""
 
     def send(self, options: Mapping[str, Any], after: Sequence[Any] = ()) -> None:
-        self.ref = self.desk.submit(self.number, options, list(after))
+        self.ref = self.desk.submit(self.number, {**options, "name": self.node}, list(after))
         self.desk.errands[self.number] = self
         self.run.spawn(self._follow())
 
@@ -112,6 +122,9 @@ class Errand(ABC):
         match news:
             case AskRecord(node):
                 return record if (record := records.get(node)) and record.reached else None
+            case Helping(at):
+                self._helped_on.add(at.node)
+                return True
             case AskUpstream():
                 return upstream_results(workflow, records, self.node)
             case AskNodes() if isinstance(action := workflow.nodes[self.node], Action):
@@ -124,15 +137,16 @@ class Errand(ABC):
         try:
             returned, cause = await self.ref, "it ended without an outcome"
         except ray.exceptions.RayError as error:
-            returned, cause = None, _cause_of(error, self.at)
+            returned, cause = None, cause_of(error, self.at)
         if returned is not None and self.is_open:
             await self.take(returned)
         if self.is_open:
             self.close()
+            await asyncio.gather(*(self.desk.sweep(node, self.mark) for node in self._helped_on))
             self.lost(cause, await self.desk.sweep(self.at.node, self.mark) if self.at else {})
 
 
-def _cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:
+def cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:
     where = f" on {at.host}" if at else ""
     match error:
         case ray.exceptions.OutOfMemoryError():

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import ray
 
@@ -18,10 +18,14 @@ from rayflow.actions.jobs.orders import Order
 from rayflow.cluster import leftovers, messages
 from rayflow.cluster.messages import Arrival, Briefing, Halt, Welcome
 from rayflow.cluster.relay import RelayedStorage
+from rayflow.model.element import Element
 from rayflow.model.fanout import Pin
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.store import snapshots
 from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
+
+if TYPE_CHECKING:
+    from rayflow.actions.pool import Pool
 
 _SPECS_KEPT = 8
 _QUIET = 0.1
@@ -36,6 +40,7 @@ class Runner:
     """What a worker keeps about one runner, from task to task."""
 
     def __init__(self, owner: str) -> None:
+        self.owner = owner
         self._actor = ray.get_actor(messages.runner_name(owner), messages.NAMESPACE)
         self.welcome: Welcome = self.call("welcome")
         self.here = Pin(ray.get_runtime_context().get_node_id(), socket.gethostname())
@@ -119,6 +124,11 @@ class Link:
 
     def nodes(self) -> list[Pin]:
         return list(self.say(messages.AskNodes()))
+
+    def pool(self, body: Element) -> "Pool":
+        from rayflow.cluster.pool import RayPool
+
+        return RayPool(self, body)
 
     def _send_log(self, *, last: bool = False) -> None:
         with self._sending:

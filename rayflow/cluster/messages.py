@@ -87,3 +87,10 @@ class AskUpstream:
 @dataclass(frozen=True, slots=True)
 class AskNodes:
     pass
+
+
+@dataclass(frozen=True, slots=True)
+class Helping:
+    """A task of the action's pool asks to begin."""
+
+    at: Pin

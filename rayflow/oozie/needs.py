@@ -12,6 +12,7 @@ from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.parameters import declared, without_parameters
 from rayflow.oozie.properties import REFERENCE
 from rayflow.oozie.shapes import templates_in
+from rayflow.oozie.streaming import needs_hadoop_for
 from rayflow.oozie.workflow.schema import bodies, is_known
 
 SMTP = "an SMTP server"
@@ -109,7 +110,9 @@ def _inside_app(path: str, properties: Mapping[str, str]) -> str | None:
 
 def _clients(actions: Iterable[Element]) -> Iterator[str]:
     for body in actions:
-        if body.tag in _CLIENTS and not body.find("streaming"):
+        if body.find("streaming") and body.tag == "map-reduce":
+            yield from ["hadoop", "hadoop-streaming"] if needs_hadoop_for(body) else []
+        elif body.tag in _CLIENTS:
             yield "mapred" if body.find("pipes") else _CLIENTS[body.tag]
         elif not is_known(body.tag):
             yield f"a package for <{body.tag}>"

@@ -14,7 +14,9 @@ from rayflow.actions.launcher import write_configuration
 from rayflow.actions.programs import run_program
 from rayflow.actions.staging import private_folder, stage_file
 from rayflow.model.element import Element
+from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome, Succeeded
+from rayflow.oozie.streaming import needs_hadoop_for
 
 _SOURCES = Path(__file__).with_name("jvm")
 _PIPES = {
@@ -27,6 +29,20 @@ _PIPES = {
 
 
 def run(ctx: ActionContext) -> Outcome:
+    if ctx.body.find("streaming") is None:
+        return _run_on_hadoop(ctx)
+    if (obstacle := needs_hadoop_for(ctx.body)) is None:
+        from rayflow.actions.streaming import director  # It loads Arrow and NumPy.
+
+        return director.run(ctx)
+    if "hadoop-streaming" not in ctx.site.clients and not clients.locate(ctx.site, "hadoop"):
+        remedy = "install hadoop, or set site.clients.hadoop-streaming in rayflow.toml to its streaming jar"
+        raise ActionError("JA018", f"only Hadoop can run a streaming job with {obstacle}; {remedy}")
+    ctx.say(f"handing the job to Hadoop, because of {obstacle}")
+    return _run_on_hadoop(ctx)
+
+
+def _run_on_hadoop(ctx: ActionContext) -> Outcome:
     """An Oozie job is only a configuration, and no command of Hadoop's submits one and waits for it."""
     java, javac = (clients.require(ctx.site, program) for program in ("java", "javac"))
     if not (libraries := hadoop_classpath(ctx)):

@@ -69,8 +69,7 @@ def _node(name: str, element: Element) -> Node:
                 body,
                 ok=_to(element.find("ok")),
                 error=_to(element.find("error")),
-                waits=body.tag in ("sub-workflow", "processor", "external", "distcp")
-                or (body.tag == "map-reduce" and body.find("streaming") is not None),
+                waits=body.tag in ("sub-workflow", "processor", "external"),
                 imports_code=body.tag in OWN_KINDS,
                 sla=element.find("info"),
             )

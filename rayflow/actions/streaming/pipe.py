@@ -1,0 +1,165 @@
+"""One mapper, combiner or reducer: fed on standard input, drained on standard output, and listened to."""
+
+import fcntl
+import os
+import re
+import selectors
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import suppress
+
+from rayflow.actions.clients import OWN_SCRIPTS
+from rayflow.actions.context import ActionContext
+from rayflow.actions.launcher import set_variable
+from rayflow.actions.processes import GuardedProcess
+from rayflow.actions.programs import Finished, attempt_variables, check_stop
+from rayflow.actions.staging import private_folder
+from rayflow.actions.streaming.job import Job, Program, as_variables
+from rayflow.model.errors import ActionError
+from rayflow.model.units import format_duration
+
+Counters = Counter[tuple[str, str]]
+"""By group and name."""
+
+Output = Generator[bytes, None, None]
+"""Closing it ends the program."""
+
+MOST_COUNTERS = 1000
+
+_PIPE_BYTES = 2**20
+_LONGEST_REMARK = 2**16
+
+
+class Remarks:
+    """A task's standard error. Lines that report a counter are counted, and the rest go to the log."""
+
+    def __init__(self, ctx: ActionContext, job: Job, task: str) -> None:
+        self.counters = Counters()
+        self.last: deque[bytes] = deque(maxlen=10)
+        self._log, self._label, self._unfinished = ctx.log, f"[{task}] ".encode(), b""
+        prefix = re.escape(job.configuration.get("stream.stderr.reporter.prefix", "reporter:").encode())
+        self._report = re.compile(prefix + rb"(?:status:.*|counter:\s*([^,]*),([^,]*),([-+]?[0-9]{1,19})\s*)")
+
+    def hear(self, chunk: bytes) -> None:
+        """An empty chunk is the end."""
+        *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
+        if len(self._unfinished) > (_LONGEST_REMARK if chunk else 0):
+            lines, self._unfinished = [*lines, self._unfinished], b""
+        remarks = []
+        for line in lines:
+            if not (report := self._report.fullmatch(line)):
+                remarks.append(line)
+            elif report[3]:
+                group, name = (text.decode(errors="replace") for text in report.group(1, 2))
+                self.counters[group, name] += int(report[3])
+        self.last += remarks
+        self._log.write(b"".join(self._label + line + b"\n" for line in remarks))
+        check_counters(self.counters)
+
+
+def check_counters(counters: Counters) -> None:
+    if len(counters) > MOST_COUNTERS:
+        raise ActionError("JA018", f"the job has more than {MOST_COUNTERS:,} counters, the most there may be")
+
+
+def through(
+    ctx: ActionContext,
+    job: Job,
+    program: Program,
+    facts: Mapping[str, str],
+    remarks: Remarks,
+    source: Iterable[bytes | memoryview],
+) -> Output:
+    """What the program prints, as it prints it. `facts` are the task's own properties."""
+    if not program.argv:
+        yield from map(bytes, source)
+        return
+    remarks.last.clear()
+    with _start(ctx, job, program, facts) as process:
+        yield from _pump(ctx, job, process, remarks, iter(source))
+        status = process.wait()
+    check_stop(ctx)
+    if status and job.configuration.flag("stream.non.zero.exit.is.failure", True):
+        errors = b"\n".join(remarks.last).decode(errors="replace")[-4000:]
+        raise Finished(program.argv[0], status, b"", errors).failure("JA018")
+
+
+def _start(ctx: ActionContext, job: Job, program: Program, facts: Mapping[str, str]) -> GuardedProcess:
+    env = as_variables({**job.configuration, **facts}, job.longest_variable)
+    env |= attempt_variables(ctx)
+    env |= {"PATH": os.pathsep.join([*os.get_exec_path(), str(OWN_SCRIPTS)]), "PWD": str(ctx.scratch)}
+    for pair in program.variables:
+        set_variable(env, pair)
+    (temporary := private_folder(ctx) / "tmp").mkdir(exist_ok=True)
+    env["TMPDIR"] = str(temporary)
+
+    name, *arguments = program.argv
+    staged = ctx.scratch / name
+    if not (found := str(staged) if staged.is_file() else shutil.which(name, path=env["PATH"])):
+        hint = f"; add <file>{name}</file> to the action" if ctx.app.pinned(name) else ""
+        place = f"in the action's files or on the PATH of {socket.gethostname()}"
+        raise ActionError("JA018", f"there is no program {name!r} {place}{hint}")
+    try:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return GuardedProcess(
+            [found, *arguments], cwd=ctx.scratch, env=env, grace=ctx.action.policy.grace, **pipes
+        )
+    except OSError as error:
+        cause = error.strerror or str(error)
+        if isinstance(error, FileNotFoundError):
+            cause = "the interpreter on its #! line is not installed"
+        raise ActionError("JA018", f"cannot run {name} on {socket.gethostname()}: {cause}") from None
+
+
+def _pump(
+    ctx: ActionContext,
+    job: Job,
+    process: GuardedProcess,
+    remarks: Remarks,
+    source: Iterator[bytes | memoryview],
+) -> Iterator[bytes]:
+    assert process.stdin and process.stdout and process.stderr
+    unsent, active_at = memoryview(b""), time.monotonic()
+    os.set_blocking(process.stdin.fileno(), False)
+    if sys.platform == "linux":
+        for stream in (process.stdin, process.stdout):
+            with suppress(OSError):  # Larger pipes only save context switches.
+                fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdin, selectors.EVENT_WRITE)
+        for each in (process.stdout, process.stderr, process):
+            selector.register(each, selectors.EVENT_READ)
+        while selector.get_map():
+            check_stop(ctx)
+            if not (ready := selector.select(0.05)):
+                if process.returncode is not None:
+                    return  # A process beyond the guard's reach holds a pipe open.
+                if 0 < job.timeout < time.monotonic() - active_at:
+                    limit = f"{format_duration(job.timeout)} (mapreduce.task.timeout)"
+                    raise ActionError("JA018", f"its program neither read nor printed anything for {limit}")
+                continue
+            for key, _ in ready:
+                if key.fileobj is process:
+                    selector.unregister(process)
+                    process.wait()
+                elif key.fileobj is process.stdin:
+                    unsent = unsent or memoryview(next(filter(None, source), b""))
+                    with suppress(BrokenPipeError):  # It may stop reading, as `head` does. Its status tells.
+                        if unsent:
+                            unsent = unsent[os.write(key.fd, unsent) :]
+                            continue
+                    selector.unregister(process.stdin)
+                    process.stdin.close()
+                else:
+                    if not (chunk := os.read(key.fd, _PIPE_BYTES)):
+                        selector.unregister(key.fileobj)
+                    if key.fileobj is process.stderr:
+                        remarks.hear(chunk)
+                    else:
+                        yield chunk
+            active_at = time.monotonic()

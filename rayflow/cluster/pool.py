@@ -1,0 +1,138 @@
+"""An action's pool, as Ray tasks that the action's own task submits and owns.
+
+They are generators, because what a generator yields belongs to its caller: a parcel outlives the worker that
+made it, and Ray spills it to disk when memory is short. They end with their owner, however that ends.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from rayflow.actions import perform
+from rayflow.actions.pool import Done, Failed, ParcelLostError, Work
+from rayflow.cluster import placement, tasks
+from rayflow.cluster.errands import cause_of
+from rayflow.cluster.link import Link, runner_of
+from rayflow.cluster.messages import Briefing, Helping
+from rayflow.model.element import Element
+from rayflow.model.errors import RayflowError
+from rayflow.model.fanout import Pin
+from rayflow.model.graph import Action, Placement
+from rayflow.model.run import RunSpec
+
+
+@dataclass(frozen=True, slots=True)
+class _Parcel:
+    ref: Any
+
+    def open(self) -> Any:
+        try:
+            return self.ref.future().result()  # `ray.get` would give up this task's CPU.
+        except ray.exceptions.ObjectLostError as error:
+            raise ParcelLostError(str(error)) from None
+
+
+@dataclass(frozen=True, slots=True)
+class _Shared:
+    """What every task of a pool is told."""
+
+    owner: str
+    errand: int
+    briefing: Briefing
+    spec: RunSpec
+    body: Element
+
+
+class RayPool:
+    def __init__(self, link: Link, body: Element) -> None:
+        action = link.spec.workflow.nodes[link.briefing.attempt.node]
+        assert isinstance(action, Action)
+        self._link = link
+        self._placement = Placement(cpus=1, group=action.policy.placement.group)
+        self._task = _help.options(**placement.ray_options(self._placement, shares={}))
+        briefing = replace(link.briefing, spec=None)
+        self._shared = ray.put(_Shared(link.runner.owner, link.errand, briefing, link.spec, body))
+        self._numbers = count(1)
+        self._running: dict[Any, tuple[int, Any]] = {}
+        """Each task's number and generator, by the ref that tells of its end."""
+
+    def width(self) -> int:
+        return placement.capacity(placement.list_nodes(), self._placement, per_node=10_000)
+
+    def submit(self, work: Work) -> int:
+        stream = self._task.remote(self._shared, number := next(self._numbers), work)
+        self._running[stream.completed()] = number, stream
+        return number
+
+    def wait(self, timeout: float) -> dict[int, Done | Failed]:
+        ended, _ = ray.wait(list(self._running), timeout=timeout, fetch_local=False)
+        return dict(map(self._collect, ended))
+
+    def cancel(self) -> None:
+        for _, stream in self._running.values():
+            ray.cancel(stream, force=True)
+        while self._running:
+            self.wait(1)
+
+    def _collect(self, end: Any) -> tuple[int, Done | Failed]:
+        number, stream = self._running.pop(end)
+        refs = list(stream)
+        try:
+            ray.get(end)
+            result = ray.get(refs[-1])
+        except ray.exceptions.RayError as error:
+            at = self._sweep(number, refs)
+            was_lost = not isinstance(error, ray.exceptions.RayTaskError)
+            return number, Failed(cause_of(error, at), was_lost)
+        return number, result if isinstance(result, Failed) else Done(result, list(map(_Parcel, refs[1:-1])))
+
+    def _sweep(self, number: int, refs: list[Any]) -> Pin | None:
+        """Returns where the task ran, once nothing of it is left there."""
+        at: Pin | None = None
+        with suppress(IndexError, ray.exceptions.RayError):  # It never began, or its node is gone.
+            at = ray.get(refs[0])
+            assert at
+            sweep = tasks.sweep.options(scheduling_strategy=NodeAffinitySchedulingStrategy(at.node, False))
+            ray.get(sweep.remote(self._link.runner.welcome.store_id, _mark(self._link.briefing, number)))
+        return at
+
+
+def _mark(briefing: Briefing, number: int) -> str:
+    """It starts with the action's own, so whatever clears up after the action finds these tasks too."""
+    return f"{briefing.mark}{number}."
+
+
+class _HelpersLink(Link):
+    def _listen(self) -> None:
+        """The runner's orders are for the action's own task."""
+        while not self._closed.wait(1):
+            with suppress(OSError):
+                self._send_log()
+
+
+def run_help(shared: _Shared, number: int, work: Work) -> Iterator[Any]:
+    """Yields where it runs, then the work's parcels, and last its result or failure."""
+    runner = runner_of(shared.owner)
+    briefing = replace(shared.briefing, mark=_mark(shared.briefing, number))
+    link = _HelpersLink(runner, shared.errand, briefing, shared.spec)
+    yield link.here
+    if not link.say(Helping(link.here)):
+        yield Failed("its action has ended")
+        return
+    try:
+        code, log = link.open()
+        place = perform.Workplace(link.spec, code, runner.welcome.site, link, link.scratch, log, link.stop)
+        with log:
+            yield from work(perform.context_for(briefing.attempt, place, shared.body))
+    except (RayflowError, OSError) as error:
+        yield Failed(str(error))
+    finally:
+        link.close()
+
+
+_help: Any = ray.remote(max_retries=0)(run_help)
