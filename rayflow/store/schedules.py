@@ -197,9 +197,8 @@ def _share(only: str | None) -> sa.ColumnElement[bool]:
     return _OWNER.is_(None)
 
 
-def take(connection: sa.Connection, job_id: str, owner: str) -> None:
-    """Makes a job, with its coordinators, that owner's to keep in the foreground."""
-    lock(connection)
+def take(connection: sa.Connection, job_id: str, owner: str | None) -> None:
+    """Makes a job, with its coordinators, that owner's to keep in the foreground. None gives it up."""
     ids = list(connection.scalars(sa.select(schedules.c.id).select_from(_JOINED).where(_share(job_id))))
     connection.execute(runs.update().where(runs.c.id.in_(ids)).values(owner=owner))
 

@@ -218,12 +218,11 @@ def test_rerunning_what_failed_keeps_the_run_and_what_succeeded_in_it(rig):
         NodeRecord("b", "fs", ActionStatus.ERROR, attempts=1),
     ]
     rig.write(runs.save_records, failed.id, done)
-    rig.finish("KILLED")
-    rig.finish()
+    rig.move(failed.id, "KILLED")  # The timekeeper has not heard of it yet.
     rig.rerun(job, failed=True)
     assert [(row.id, row.number) for row in rig.going()] == [(failed.id, 1)]
     assert [record.status for record in rig.read(runs.records_of, failed.id)] == ["OK", "PREP"]
-    rig.finish()
+    rig.finish_all()
     assert rig.describe(job)["status"] == "SUCCEEDED"
 
 

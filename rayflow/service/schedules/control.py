@@ -140,13 +140,16 @@ def rerun(
     `failed` also keeps the actions that succeeded. `cleanup` first deletes the slots' outputs.
     From `code`, their coordinators take the files and not the definition.
     """
-    with store.database.read() as connection:
+    with store.database.write() as connection:
         rows = _coordinators(connection, schedules.get(connection, schedule_id))
         for name in set(coordinators) - {each for row in rows for each in (row.name, row.id)}:
             raise NotFoundError(f"{schedule_id} has no coordinator '{name}'")
         rows = [row for row in rows if not coordinators or {row.name, row.id} & set(coordinators)]
         if not (numbers or dates or failed):
             raise InputError("name the slots to rerun by number or by date, or ask for those that failed")
+        for row in rows:  # A run that has only just failed counts too.
+            book = Book(connection, row.id, now)
+            book.save(wake_at=book.now)
         chosen = {row.id: _choose(connection, row.id, numbers, dates) for row in rows}
         templates = {row.id: runs.spec_of(connection, row.id) for row in rows}
     if not any(chosen.values()):

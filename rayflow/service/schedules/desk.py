@@ -135,7 +135,6 @@ class ScheduleDesk(ScheduleClient):
         cleanup: bool = False,
         coordinators: Sequence[str] = (),
     ) -> list[Json]:
-        self.catch_up(schedule_id)
         reopened = control.rerun(
             self._resources.store,
             schedule_id,
@@ -183,20 +182,18 @@ class ScheduleDesk(ScheduleClient):
             job = schedules.get(connection, schedules.get(connection, schedule_id).scope)
             if not resources.foreground(job.id) and (job.app or views.is_kept(connection, job)):
                 return
-        keeper = resources.keeper
-        with self._writing() as connection:
-            schedules.take(connection, job.id, keeper.holder(connection))
         self.keep(job.id)
 
     def keep(self, job_id: str) -> None:
+        """Outside a gateway, this process keeps the job's time and sends its alerts until it has ended."""
         resources = self._resources
-        if not resources.serves_queue:
-            # It may be on its way out, having seen the job's end before this rerun.
-            if former := resources.foregrounds.get(job_id):
-                former.close()
-            resources.foregrounds = {
-                name: each for name, each in resources.foregrounds.items() if each.is_alive
-            }
-            resources.foregrounds[job_id] = Foreground(
-                resources.store, resources.settings, resources.keeper, job_id
-            )
+        if resources.serves_queue:
+            return
+        # It may be on its way out, having seen the job's end before this rerun.
+        if former := resources.foregrounds.get(job_id):
+            former.close()
+        for ended in [name for name, each in list(resources.foregrounds.items()) if not each.is_alive]:
+            resources.foregrounds.pop(ended, None)
+        resources.foregrounds[job_id] = Foreground(
+            resources.store, resources.settings, resources.keeper, job_id
+        )

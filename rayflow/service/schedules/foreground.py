@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 
 from rayflow.model.errors import RayflowError
 from rayflow.model.run import is_schedule
@@ -27,10 +28,11 @@ class Foreground:
         self._stirred, self._closing = threading.Event(), threading.Event()
         self._timekeeper = Timekeeper(store, settings, on_runs=self._stirred.set, only=job_id)
         self._driven: set[str] = set()
-        self._renewed_at = time.monotonic()
+        self._renewed_at = 0.0
         self.failure: RayflowError | None = None
         """Why it gave the job up."""
         self._thread = threading.Thread(target=self._keep, name=f"rayflow {job_id}", daemon=True)
+        self._take(mine=True)
         self._timekeeper.start()
         self._thread.start()
 
@@ -63,8 +65,10 @@ class Foreground:
             self.failure = error
         finally:
             self._timekeeper.stop()
-        if has_ended:
-            self._timekeeper.settle(_LAST_WORDS)
+        with suppress(StoreUnavailableError):
+            if has_ended:
+                self._timekeeper.settle(_LAST_WORDS)
+            self._take(mine=False)
 
     def _sweep(self) -> bool:
         """Hands the slots' runs to the runner, and says whether the job has ended."""
@@ -81,7 +85,12 @@ class Foreground:
             if not self._keeper.is_driving(run_id):
                 self._keeper.drive(run_id)
         if time.monotonic() - self._renewed_at > _RENEWAL:
-            with self._store.database.write() as connection:
-                schedules.take(connection, self._job_id, self._keeper.holder(connection))
-            self._renewed_at = time.monotonic()
+            self._take(mine=True)
         return False
+
+    def _take(self, *, mine: bool) -> None:
+        if is_schedule(self._job_id):
+            with self._store.database.write() as connection:
+                schedules.lock(connection)
+                schedules.take(connection, self._job_id, self._keeper.holder(connection) if mine else None)
+            self._renewed_at = time.monotonic()
