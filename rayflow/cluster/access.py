@@ -1,6 +1,7 @@
 """How the rest of rayflow reaches a cluster. Importing this does not import Ray."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,7 +13,7 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any, Protocol
 
-from rayflow.model.errors import RayflowError
+from rayflow.model.errors import InputError, RayflowError
 from rayflow.settings import Settings
 
 _LONGEST_TEMP = 24
@@ -39,12 +40,22 @@ def has_own_ray() -> bool:
     return (ray := sys.modules.get("ray")) is not None and bool(ray.is_initialized())
 
 
+def is_jobs_api(address: str | None) -> bool:
+    return bool(address and address.startswith(("http://", "https://")))
+
+
 def connect(settings: Settings) -> Cluster:
     """The caller's Ray if it has one; else the cluster in the settings, or a private one."""
     if has_own_ray():
         from rayflow.cluster.driver import Driver
 
         return Driver(settings)
+    if (address := settings.ray_address) and not re.fullmatch(r"auto|local|[^/\s]+:\d{1,5}", address):
+        # Ray Client (ray://) would put the runner on a node that may not reach this host's store.
+        raise InputError(
+            f"cannot join a Ray cluster at {address}. On one of its nodes, write HOST:6379 or auto. "
+            "From elsewhere, runs are sent to http://HOST:8265, and a gateway cannot serve"
+        )
     return Hosted(settings)
 
 

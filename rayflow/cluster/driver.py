@@ -1,6 +1,5 @@
 """Keeps a runner alive on the Ray that this process is connected to."""
 
-import logging
 import secrets
 from contextlib import suppress
 from typing import Any
@@ -8,20 +7,13 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from rayflow.cluster import embedded, messages, placement
+from rayflow.cluster import embedded, messages, placement, standing
 from rayflow.cluster.runner import Runner
 from rayflow.model.errors import RayflowError
 from rayflow.settings import Settings
 
 _ANSWER_SECONDS = 5
 _RUNNER: Any = ray.remote(Runner)
-
-
-def join(address: str) -> None:
-    try:
-        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        raise RayflowError(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
 class Driver:
@@ -59,6 +51,7 @@ class Driver:
             name=messages.runner_name(owner),
             namespace=messages.NAMESPACE,
             lifetime="detached" if self.is_standing() else None,
+            runtime_env=standing.runtime_env() if self.is_standing() else None,
             # This node is known to reach the store, be it a file.
             scheduling_strategy=NodeAffinitySchedulingStrategy(
                 ray.get_runtime_context().get_node_id(), False

@@ -18,7 +18,7 @@ from typing import NoReturn
 
 import psutil
 
-from rayflow.cluster import embedded
+from rayflow.cluster import embedded, standing
 from rayflow.model.errors import RayflowError
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -43,12 +43,14 @@ def _serve(parent: Connection, folder: Path, address: str, cpus: int | None) -> 
     if not address:
         embedded.prepare_environment()
         embedded.start(folder, cpus)
+    else:
+        standing.prepare_environment()
     from rayflow.cluster import driver
 
     settings = parent.recv()
     try:
         if address:
-            driver.join(address)
+            standing.join(address)
     except RayflowError as error:
         return parent.send(error)
     signal.signal(signal.SIGTERM, lambda *_: _tear_down(folder))

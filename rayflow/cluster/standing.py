@@ -1,0 +1,97 @@
+"""Joining a cluster that somebody else started.
+
+Left to itself, Ray retries a wrong address for minutes, and then gives a traceback that names no remedy.
+So each way to fail is looked for first, through Ray's internals, and a test pins each.
+"""
+
+import logging
+import os
+import platform
+import socket
+from typing import Any
+
+from rayflow.cluster import shipping
+from rayflow.model.errors import RayflowError
+
+_CONNECT_SECONDS = 5
+
+
+def prepare_environment() -> None:
+    """Must run before Ray is imported."""
+    os.environ.setdefault("RAY_py_gcs_connect_timeout_s", str(_CONNECT_SECONDS))
+
+
+def join(address: str) -> None:
+    import ray
+    from ray._private import services
+
+    try:
+        found = _find(address)
+        if not services.find_node_ids():
+            raise RayflowError(
+                f"{socket.gethostname()} is not one of its nodes. Run this on a node, or give the address "
+                f"of Ray's Jobs API: --ray-address http://{address.rpartition(':')[0]}:8265"
+            )
+        _check_versions(found)
+        ray.init(address=found, log_to_driver=False, logging_level=logging.ERROR)
+    except (RayflowError, OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise RayflowError(f"cannot join the Ray cluster at {address}: {error}") from None
+
+
+def _find(address: str) -> str:
+    from ray._private import services
+
+    if address == "auto":
+        os.environ.pop("RAY_ADDRESS", None)  # It would stand for "auto", and the flag beats it.
+        try:
+            address = str(services.canonicalize_bootstrap_address(address))
+        except ConnectionError:
+            raise RayflowError(
+                "no Ray is running on this host. Start one with `ray start --head`, "
+                "or leave the address out to use a private one"
+            ) from None
+    host, _, port = address.rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise RayflowError(
+            f"{error.strerror or error}. Check that its head is up (`ray status`), and its address"
+        ) from None
+    return address
+
+
+def _check_versions(address: str) -> None:
+    import ray
+    from ray._common.usage.usage_lib import get_cluster_metadata
+    from ray._private.utils import check_version_info
+    from ray._raylet import GcsClient  # type: ignore[attr-defined]
+
+    try:
+        theirs = get_cluster_metadata(GcsClient(address=address))
+    except ray.exceptions.RpcError:
+        raise RayflowError(
+            "what listens there is not Ray's head, whose port is 6379 by default. "
+            f"If it is the Jobs API, write http://{address}"
+        ) from None
+    try:
+        check_version_info(theirs, address)
+    except RuntimeError:
+        raise RayflowError(
+            f"it runs Ray {theirs['ray_version']} on Python {theirs['python_version']}, and this is "
+            f"Ray {ray.__version__} on Python {platform.python_version()}. "
+            "Install rayflow in the environment that `ray start` ran in"
+        ) from None
+
+
+def runtime_env() -> dict[str, Any]:
+    """For a runner, whose tasks inherit it. Ray keeps the package for as long as a detached actor has it."""
+    import ray
+    from ray._private.runtime_env import packaging
+
+    package = shipping.own_code()
+    packaging.pin_runtime_env_uri(package.uri)
+    if not packaging.package_exists(package.uri):
+        packaging.upload_package_to_gcs(package.uri, package.data)
+    # An actor's list replaces its job's.
+    inherited = ray.get_runtime_context().runtime_env.get("py_modules", [])
+    return {"py_modules": [package.uri, *(uri for uri in inherited if uri != package.uri)]}

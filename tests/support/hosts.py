@@ -1,0 +1,188 @@
+"""Several hosts on one machine, on a network that has no way out.
+
+Each host has its own network, process ids, name, home and temporary folder. Only `Network.shared` is common
+to all. A host ends, with everything on it, when the process that made it does.
+"""
+
+import ctypes
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+CHECKOUT = Path(__file__).parents[2]
+_UNSHARE = ["unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
+_CLONE_NEWNET = 0x40000000
+
+
+def why_no_namespaces():
+    for program in ("unshare", "nsenter", "ip"):
+        if not shutil.which(program):
+            return f"{program} is not installed (apt-get install util-linux iproute2)"
+    trial = subprocess.run([*_UNSHARE, "ip", "link", "add", "type", "veth"], capture_output=True, text=True)
+    return (
+        f"namespaces cannot be made here; it takes root: {trial.stderr.strip()}" if trial.returncode else None
+    )
+
+
+def wait_for(condition, what, seconds=120, every=0.1):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what() if callable(what) else what}"
+        time.sleep(every)
+    return value
+
+
+class Host:
+    def __init__(self, network, name, address):
+        self.network, self.name, self.address = network, name, address
+        # Every host has a folder at this one path, and each sees only its own there.
+        self.local, self.home = network.root / "l", network.root / "l" / "home"
+        own = network.root / "hosts" / name
+        (own / "home").mkdir(parents=True)
+        self.env = {
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "HOME": str(self.home),
+            "TMPDIR": str(self.local),
+            "RAY_TMPDIR": str(self.local),
+            "LANG": "C.UTF-8",
+            **network.env,
+        }
+        setup = f"""set -e
+            echo {name} > /proc/sys/kernel/hostname; ip link set lo up
+            mount --bind {own} {self.local}; mount -t tmpfs none {own.parent}
+            mount --bind {network.root}/names /etc/hosts
+            echo ready; read"""
+        self._holder = subprocess.Popen(
+            [*_UNSHARE, "bash", "-c", setup], stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+        )
+        assert self._holder.stdout.readline() == b"ready\n"
+        self.pid = psutil.Process(self._holder.pid).children()[0].pid
+        self._namespace = Path(f"/proc/{self.pid}/ns/pid").readlink()
+        self._started = []
+
+    def outside(self, path):
+        """How the test itself reaches a path on this host."""
+        return Path(f"/proc/{self.pid}/root{path}")
+
+    def _command(self, command):
+        words = ["bash", "-c", command] if isinstance(command, str) else list(map(str, command))
+        enter = ["nsenter", f"--target={self.pid}", "--net", "--mount", "--uts", "--pid"]
+        return [*enter, "env", f"--chdir={self.home}", *words]
+
+    def run(self, command, *, status=0, env=None):
+        """A text is for bash. `status` None accepts any."""
+        done = subprocess.run(
+            self._command(command),
+            env={**self.env, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=240,
+        )
+        assert status in (None, done.returncode), f"{command} on {self.name}:\n{done.stdout}{done.stderr}"
+        return done
+
+    def start(self, command, *, log, env=None):
+        """In the background, with its output in a file of that name."""
+        with (self.network.logs / f"{self.name}-{log}.log").open("ab") as file:
+            options = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file, "process_group": 0}
+            process = subprocess.Popen(self._command(command), env={**self.env, **(env or {})}, **options)
+        self._started.append(process)
+        return process
+
+    def call(self, function, *args, **kwargs):
+        """On a thread whose sockets are this host's."""
+
+        def inside():
+            with Path(f"/proc/{self.pid}/ns/net").open() as namespace:
+                assert ctypes.CDLL(None).setns(namespace.fileno(), _CLONE_NEWNET) == 0
+            return function(*args, **kwargs)
+
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(inside).result()
+
+    def processes(self, containing=""):
+        """Those that were started on this host, and are alive."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if (
+                    process.pid != self.pid
+                    and Path(f"/proc/{process.pid}/ns/pid").readlink() == self._namespace
+                    and (words := process.cmdline())
+                    and containing in " ".join(words)
+                ):
+                    found.append(process)
+        return found
+
+    def crash(self):
+        """Its processes die, and its files stay."""
+        while alive := self.processes():
+            for process in alive:
+                with suppress(psutil.Error):
+                    process.kill()
+
+    def close(self):
+        self._holder.stdin.close()
+        for process in [*self._started, self._holder]:
+            process.wait()
+        self._holder.stdout.close()
+
+
+class Network:
+    def __init__(self, root):
+        self.root, self.shared, self.logs = root, root / "shared", root / "logs"
+        for folder in (self.shared, self.logs, root / "l"):
+            folder.mkdir()
+        (root / "names").write_text("127.0.0.1 localhost\n")
+        self.hosts = []
+        self.env = {
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(200 * 2**20),
+            "RAY_enable_metrics_collection": "0",
+            "RAY_task_events_report_interval_ms": "0",
+            # On a busy machine, a slow start is not a failed one.
+            "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "180",
+            "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "180",
+            "RAY_raylet_start_wait_time_s": "180",
+        }
+
+    def add(self, name):
+        """The first host has the switch."""
+        host = Host(self, name, f"10.77.0.{len(self.hosts) + 1}")
+        self.hosts.append(host)
+        with (self.root / "names").open("a") as names:
+            names.write(f"{host.address} {name}\n")
+        if host is self.hosts[0]:
+            host.run("ip link add eth0 type bridge")
+        else:
+            ends = [["name", name, "netns", self.hosts[0].pid], ["name", "eth0", "netns", host.pid]]
+            # Made in a passing namespace, so that nothing appears in the machine's own.
+            cable = ["unshare", "--net", "ip", "link", "add", *ends[0], "type", "veth", "peer", *ends[1]]
+            subprocess.run(list(map(str, cable)), check=True)
+            self.hosts[0].run(f"ip link set dev {name} master eth0 up")
+        host.run(f"ip address add {host.address}/24 dev eth0 && ip link set eth0 up")
+        assert "default" not in host.run("ip route").stdout
+        return host
+
+
+@contextmanager
+def private_network():
+    # Not under pytest's folder, which is too long a path for Ray's sockets.
+    with tempfile.TemporaryDirectory(prefix="rf", dir="/tmp") as root:
+        network = Network(Path(root))
+        try:
+            yield network
+        finally:
+            for host in reversed(network.hosts):
+                host.close()
