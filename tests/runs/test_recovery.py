@@ -1,0 +1,137 @@
+"""`rayflow run` as a real process: interrupted, killed outright, paused, and resumed."""
+
+import json
+import os
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from rayflow.service.local import Service
+from rayflow.settings import Settings
+from rayflow.store import tables
+from tests.support.actions import alive, eventually
+from tests.support.runs import RAYFLOW, action, cli, cli_json, lines_of, sh, write_app
+
+JOB = """
+    import pathlib, time
+    import rayflow as rf
+
+    class Add(rf.MapJobProcessor):
+        def process(self, ctx):
+            folder = pathlib.Path(ctx.params["folder"])
+            if self.is_root_task(ctx):
+                print("root", file=open(folder / "ran", "a"))
+                return self.map(range(200_000), "number")
+            if ctx.task == 0:
+                print("zero", file=open(folder / "ran", "a"))
+            while ctx.task == 150_000 and not (folder / "gate").exists():
+                time.sleep(0.02)
+            return rf.ProcessResult(True, ctx.task)
+
+        def reduce(self, ctx):
+            return rf.ProcessResult(True, sum(int(each.result) for each in ctx.task_results))
+"""
+NAP = 'echo $$ >> "$1"; until [ -e "$2" ]; do sleep 0.02; done'
+
+
+@pytest.fixture
+def own(tmp_path):
+    """A home that no other test's runner looks at."""
+    service = Service(Settings(home=tmp_path / "home"))
+    yield service
+    service.close()
+
+
+@contextmanager
+def started(own, *args, **env):
+    command = [*RAYFLOW, *map(str, args), "--home", str(own.settings.home)]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env={**os.environ, **env}
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def kill_outright(process):
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    eventually(lambda: not any(alive(each.pid) for each in family))
+
+
+def test_resume_after_kill_9_in_mid_fan_out_repeats_nothing_that_was_recorded(tmp_path, own):
+    ran = tmp_path / "ran"
+    add = (
+        '<processor xmlns="uri:rayflow:action:1.0"><class>job.py:Add</class>'
+        f'<param name="folder">{tmp_path}</param></processor>'
+    )
+    nodes = action("first", sh('echo first >> "$1"', ran), "add") + action("add", add, "last")
+    nodes += action("last", sh('echo "$2" >> "$1"', ran, "${wf:actionData('add')['result']}"))
+    app = write_app(tmp_path / "app", nodes, start="first", files={"job.py": JOB})
+    with started(own, "run", app) as process:
+        eventually(lambda: any(run["subtasks"]["succeeded"] == 199_999 for run in own.runs()), 120)
+        kill_outright(process)
+    [run] = own.runs()
+    (app / "job.py").write_text("raise SystemExit('a later edit must not matter')")
+    (tmp_path / "gate").touch()
+
+    assert run["status"] == "RUNNING"
+    assert "no owner" in cli("status", run["id"], "--home", own.settings.home).stdout
+    resumed = cli_json("resume", run["id"][:7], "--home", own.settings.home)
+    assert resumed["status"] == "SUCCEEDED"
+    assert resumed["subtasks"]["succeeded"] == resumed["subtasks"]["total"] == 200_000
+    assert lines_of(ran) == ["first", "root", "zero", str(sum(range(200_000)))]
+
+
+def test_a_kill_that_was_acknowledged_survives_a_crash(tmp_path, own):
+    pids = tmp_path / "pids"
+    nodes = action("a", sh(NAP, pids, tmp_path / "gate"), "b") + action("b", sh(NAP, pids, tmp_path / "gate"))
+    with started(own, "run", write_app(tmp_path / "app", nodes, start="a")) as process:
+        eventually(lambda: lines_of(pids), 120)
+        [run] = own.runs()
+        pause_runner(own)
+        own.kill(run["id"])
+        kill_outright(process)
+    (tmp_path / "gate").touch()
+
+    assert cli_json("resume", run["id"], "--home", own.settings.home, status=1)["status"] == "KILLED"
+    assert len(lines_of(pids)) == 1
+
+
+def pause_runner(own):
+    """While it holds no lock on the database."""
+    with own.store.database.write() as connection:
+        [row] = connection.execute(tables.owners.select().where(tables.owners.c.is_runner))
+        os.kill(row.pid, signal.SIGSTOP)
+        eventually(lambda: psutil.Process(row.pid).status() == psutil.STATUS_STOPPED)
+    return row.pid
+
+
+def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, own):
+    pids = tmp_path / "pids"
+    app = write_app(tmp_path / "app", action("a", sh(NAP, pids, tmp_path / "gate")), start="a")
+    with started(own, "run", app, "--json", RAYFLOW_LEASE="3s") as process:
+        [first] = eventually(lambda: lines_of(pids), 120)
+        paused = pause_runner(own)
+        eventually(lambda: len(lines_of(pids)) > 1, 120)
+        assert not alive(int(first))
+        assert not alive(paused)
+
+        family = psutil.Process(process.pid).children(recursive=True)
+        listening = set()
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                assert "dashboard.py" not in " ".join(member.cmdline())
+                for each in member.net_connections():
+                    listening |= {address.ip for address in (each.laddr, each.raddr) if address}
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate()
+
+    assert {address.removeprefix("::ffff:") for address in listening} - {"::1"} == {"127.0.0.1"}
+    assert (process.returncode, json.loads(out)["status"]) == (1, "KILLED")
+    assert all(line.startswith(("Started", "Waiting", "a: ", "Killing")) for line in err.splitlines()), err
+    assert not any(alive(each.pid) for each in family)
