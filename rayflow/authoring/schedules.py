@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, ClassVar, Literal
 
 from rayflow.model import dataset as model
-from rayflow.model.clock import Period, Unit, from_wall, zone
+from rayflow.model.clock import FIRST_YEAR, Period, Unit, from_wall, zone
 from rayflow.model.cron_syntax import Dialect, read_cron
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.schedule import Crontab, Delayed, Listed, Order, Periodic, Schedule, Timetable
@@ -257,6 +257,9 @@ def read_moment(value: Moment, tz: str) -> datetime:
         raise InputError(f"{value!r} is not a time; give a datetime, or text like 2026-01-31T02:30Z")
     elif not isinstance(value, datetime):
         value = datetime.combine(value, time())
+    if value.year < FIRST_YEAR:
+        raise InputError(f"a schedule has no times before {FIRST_YEAR}, and this one is in {value.year}")
+    value = min(value, datetime(9999, 12, 30, tzinfo=value.tzinfo))  # Any offset can still be added to it.
     return (value.astimezone(UTC) if value.tzinfo else from_wall(value, zone(tz))).replace(microsecond=0)
 
 

@@ -12,6 +12,8 @@ from rayflow.model.errors import InputError, did_you_mean
 
 TICK = timedelta(microseconds=1)
 """The least step of time: `t + TICK` turns "from t" into "after t"."""
+FIRST_YEAR = 1900
+"""Of any schedule. An earlier year is a slip, and near the year 1 the arithmetic would overflow."""
 
 # The three-letter names that Java knows and the tz database does not.
 _JAVA_ZONES = {

@@ -57,6 +57,12 @@ def slas_of(connection: sa.Connection, run_id: str, part: str | None = None) -> 
     return [Tracked(*row) for row in rows]
 
 
+def latest_slas(connection: sa.Connection, run_id: str, limit: int, offset: int) -> list[Tracked]:
+    by_number = (sa.func.length(slas.c.part).desc(), slas.c.part.desc())
+    query = sa.select(slas).where(slas.c.run_id == run_id).order_by(*by_number)
+    return [Tracked(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+
 def slas_due(connection: sa.Connection, scope: str | None, now: float, limit: int) -> list[Tracked]:
     query = sa.select(slas).where(slas.c.check_at <= now).order_by(slas.c.check_at).limit(limit)
     return [Tracked(*row) for row in connection.execute(within(query, slas, scope))]
@@ -121,9 +127,9 @@ def settle(connection: sa.Connection, delivery: Delivery, error: str | None, ret
         connection.execute(behind.values(due_at=retry_at))
 
 
-def deliveries_of(connection: sa.Connection, run_id: str, limit: int) -> list[Delivery]:
-    query = sa.select(deliveries).where(deliveries.c.run_id == run_id)
-    return [Delivery(*row) for row in connection.execute(query.order_by(deliveries.c.id.desc()).limit(limit))]
+def deliveries_of(connection: sa.Connection, run_id: str, limit: int, offset: int) -> list[Delivery]:
+    query = sa.select(deliveries).where(deliveries.c.run_id == run_id).order_by(deliveries.c.id.desc())
+    return [Delivery(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
 
 def drop_settled(connection: sa.Connection, before: float) -> None:

@@ -83,7 +83,7 @@ def test_each_miss_of_a_slot_is_told_once_at_its_time(each_rig, hook):
     assert told == [0, 1, 1, 2, 3, 3]
     assert kinds(hook) == [("DURATION_MISS", "1"), ("END_MISS", "1"), ("START_MISS", "2")]
     assert hook.heard[1]["message"] == "It did not succeed by 2021-01-10T01:00Z\ncall Ada"
-    assert [sla["missed"] for sla in rig.read(schedules.slas, job)] == [
+    assert [sla["missed"] for sla in rig.read(schedules.slas, job)[::-1]] == [
         ["DURATION_MISS", "END_MISS"],
         ["START_MISS"],
     ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from rayflow.model.clock import Period, Unit, utc_offset, zone
+from rayflow.model.clock import FIRST_YEAR, Period, Unit, utc_offset, zone
 from rayflow.model.cron_syntax import Dialect, read_cron
 from rayflow.model.dataset import Junction, Logic
 from rayflow.model.element import Element
@@ -75,7 +75,9 @@ def _schedule(root: Element, fields: Fields) -> Schedule | None:
             root,
             f"cron is matched in UTC, not in {zone_name}; set {LOCAL_CRON}=true to use that zone's clock",
         )
-    if start and end and end <= start:
+    if start and start.year < FIRST_YEAR:
+        fields.findings.error(root, f"start: a schedule has no times before {FIRST_YEAR}", "E1003")
+    elif start and end and end <= start:
         message = f"the end, {format_time(end)}, is not after the start, {format_time(start)}"
         fields.findings.error(root, message, "E1003")
     elif start and end and zone_name and frequency:

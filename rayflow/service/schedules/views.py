@@ -124,8 +124,8 @@ def next_times(connection: sa.Connection, schedule_id: str, count: int = 5) -> l
     return list(islice(_upcoming(schedules.get(connection, schedule_id)), count))
 
 
-def slas(connection: sa.Connection, job_id: str) -> list[Json]:
-    """Of a workflow and its actions, or of a coordinator's slots."""
+def slas(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: int = 0) -> list[Json]:
+    """Of a workflow and its actions, or of a coordinator's slots, latest first."""
     return [
         {
             "subject": each.subject,
@@ -138,11 +138,11 @@ def slas(connection: sa.Connection, job_id: str) -> list[Json]:
             "ended_at": _stamp(each.ended_at),
             "missed": [kind.value for kind in each.missed],
         }
-        for each in sorted(outbox.slas_of(connection, job_id), key=lambda each: (len(each.part), each.part))
+        for each in outbox.latest_slas(connection, job_id, limit, offset)
     ]
 
 
-def alerts(connection: sa.Connection, job_id: str, limit: int = 100) -> list[Json]:
+def alerts(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: int = 0) -> list[Json]:
     """Newest first. Only a webhook's host is shown, since its URL is often its secret."""
     return [
         {
@@ -155,7 +155,7 @@ def alerts(connection: sa.Connection, job_id: str, limit: int = 100) -> list[Jso
             "error": each.error,
             "created_at": _stamp(each.created_at),
         }
-        for each in outbox.deliveries_of(connection, job_id, limit)
+        for each in outbox.deliveries_of(connection, job_id, limit, offset)
     ]
 
 

@@ -1,0 +1,57 @@
+"""Timekeepers in processes of their own, on the real clock, ended by `kill -9`."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from rayflow.authoring.schedules import Cron, build_schedule
+from rayflow.service import schedules
+from rayflow.store import schedules as stored
+from rayflow.store.tables import owners
+from tests.support.gateway import until
+from tests.support.timekeeping import empty_spec
+
+KEEPER = """
+import sys
+from rayflow.service.schedules import Timekeeper
+from rayflow.settings import Settings
+from rayflow.store.store import Store
+
+settings = Settings(home=sys.argv[1], database_url=sys.argv[2], lease=5)
+Timekeeper(Store.open(settings.database, settings.storage), settings).start()
+sys.stdin.read()
+"""
+
+
+def test_no_time_is_missed_or_doubled_as_timekeepers_are_killed_in_the_midst_of_their_work(each_rig):
+    rig = each_rig
+    command = [sys.executable, "-c", KEEPER, rig.settings.home, rig.settings.database]
+    keepers = {
+        each.pid: each for each in (subprocess.Popen(command, stdin=subprocess.PIPE) for _ in range(3))
+    }
+    start = datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=300)
+    timing = Cron("* * * * * *", start=start, concurrency=None)
+    job = rig.write(
+        schedules.deploy, "job", schedules.of_run(empty_spec(), build_schedule(timing)), user="ada"
+    )
+
+    def holder(connection):
+        return connection.scalar(sa.select(owners.c.pid).where(owners.c.id == stored.timekeeper(connection)))
+
+    try:
+        for _ in range(2):
+            seen = len(rig.runs())
+            pid = until(lambda seen=seen: len(rig.runs()) > seen and rig.read(holder))
+            keepers[pid].kill()
+            keepers[pid].wait()
+        now = datetime.now(UTC)
+        until(lambda: rig.read(schedules.next_times, job, 1)[0] > now + timedelta(seconds=1))
+    finally:
+        for keeper in keepers.values():
+            keeper.kill()
+            keeper.communicate()
+    times = [row.nominal_time - start.timestamp() for row in rig.runs()]
+    assert times == list(range(len(times))) and len(times) > 200
+    assert [run_id for run_id in rig.slots(job, "run_id") if run_id] == [row.id for row in rig.runs()]
