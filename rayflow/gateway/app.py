@@ -8,11 +8,12 @@ from fastapi import FastAPI
 
 from rayflow.gateway import errors
 from rayflow.gateway.limits import Limits
-from rayflow.gateway.routes import health
+from rayflow.gateway.routes import health, schedules
 from rayflow.service.hub import Hub
 
 _ROUTERS = [
     health.router,
+    schedules.router,
 ]
 
 
