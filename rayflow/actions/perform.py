@@ -32,6 +32,8 @@ class Workplace:
     scratch: Path
     log: BinaryIO
     stop: threading.Event
+    is_away: bool = False
+    """Whether this is another host than the runner's."""
 
 
 def perform(attempt: Attempt, place: Workplace) -> Outcome:
@@ -55,7 +57,7 @@ def _perform(attempt: Attempt, place: Workplace) -> Outcome:
     if isinstance(task, Action) and not task.templated:
         body = task.body
     else:
-        files = _files(place.spec, None)
+        files = _files(place, None)
         scope = WorkflowScope(
             run_id=attempt.run_id,
             spec=place.spec,
@@ -77,7 +79,7 @@ def context_for(attempt: Attempt, place: Workplace, body: Element | None = None)
     """Without a body, it is for a later part of an attempt, whose expressions were evaluated already."""
     action = place.spec.workflow.nodes[attempt.node]
     assert isinstance(action, Action)
-    files = _files(place.spec, body)
+    files = _files(place, body)
     return ActionContext(
         run_id=attempt.run_id,
         spec=place.spec,
@@ -95,5 +97,8 @@ def context_for(attempt: Attempt, place: Workplace, body: Element | None = None)
     )
 
 
-def _files(spec: RunSpec, body: Element | None) -> Files:
-    return Files(spec.mounts, default_fs(spec, body), user=spec.params.get("user.name"))
+def _files(place: Workplace, body: Element | None) -> Files:
+    spec = place.spec
+    return Files(
+        spec.mounts, default_fs(spec, body), user=spec.params.get("user.name"), is_away=place.is_away
+    )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import ray
 
-from rayflow.cluster import placement
+from rayflow.cluster import placement, shipping
 from rayflow.cluster.messages import (
     Arrival,
     AskNodes,
@@ -155,6 +155,10 @@ def cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:
             return f"its node died{where}"
         case ray.exceptions.WorkerCrashedError():
             return f"its worker died{where}"
+        case ray.exceptions.RayTaskError() if lack := shipping.lacking(
+            str(error), at.host if at else f"the node {error.ip}"
+        ):
+            return lack
         case ray.exceptions.RayTaskError():
             return f"its worker{where} met {type(error.cause).__name__}: {error.cause}"
     return f"{type(error).__name__}: {str(error).strip()[-600:]}"

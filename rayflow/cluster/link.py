@@ -44,6 +44,7 @@ class Runner:
         self._actor = ray.get_actor(messages.runner_name(owner), messages.NAMESPACE)
         self.welcome: Welcome = self.call("welcome")
         self.here = Pin(ray.get_runtime_context().get_node_id(), socket.gethostname())
+        self.is_away = self.here.host != self.welcome.host
         self.folder = node_folder(self.welcome.store_id)
         self._specs: dict[str, RunSpec] = {}
 

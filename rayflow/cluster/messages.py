@@ -22,6 +22,7 @@ class Welcome:
     storage: str
     site: Site
     lease: float
+    host: str
 
 
 @dataclass(frozen=True, slots=True)

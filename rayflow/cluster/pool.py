@@ -74,10 +74,15 @@ class RayPool:
         return dict(map(self._collect, ended))
 
     def cancel(self) -> None:
+        if not self._running:
+            return
         for _, stream in self._running.values():
             ray.cancel(stream, force=True)
-        while self._running:
-            self.wait(1)
+        ray.wait(list(self._running), num_returns=len(self._running), fetch_local=False)
+        self._running.clear()
+        # A cancelled generator no longer tells where it ran.
+        nodes = placement.in_group(placement.list_nodes(), self._placement.group)
+        self._sweep([node.id for node in nodes], _mark(self._link.briefing))
 
     def _collect(self, end: Any) -> tuple[int, Done | Failed]:
         number, stream = self._running.pop(end)
@@ -86,25 +91,25 @@ class RayPool:
             ray.get(end)
             result = ray.get(refs[-1])
         except ray.exceptions.RayError as error:
-            at = self._sweep(number, refs)
+            at: Pin | None = None
+            with suppress(IndexError, ray.exceptions.RayError):  # It never began.
+                at = ray.get(refs[0])
+            self._sweep([at.node] if at else [], f"{_mark(self._link.briefing)}{number}.")
             was_lost = not isinstance(error, ray.exceptions.RayTaskError)
             return number, Failed(cause_of(error, at), was_lost)
         return number, result if isinstance(result, Failed) else Done(result, list(map(_Parcel, refs[1:-1])))
 
-    def _sweep(self, number: int, refs: list[Any]) -> Pin | None:
-        """Returns where the task ran, once nothing of it is left there."""
-        at: Pin | None = None
-        with suppress(IndexError, ray.exceptions.RayError):  # It never began, or its node is gone.
-            at = ray.get(refs[0])
-            assert at
-            sweep = tasks.sweep.options(scheduling_strategy=NodeAffinitySchedulingStrategy(at.node, False))
-            ray.get(sweep.remote(self._link.runner.welcome.store_id, _mark(self._link.briefing, number)))
-        return at
+    def _sweep(self, nodes: list[str], mark: str) -> None:
+        """Returns when nothing with that mark is left on them. Ray fails the sweep of a node that is gone."""
+        store_id = self._link.runner.welcome.store_id
+        pins = (NodeAffinitySchedulingStrategy(node, soft=False) for node in nodes)
+        if sweeps := [tasks.sweep.options(scheduling_strategy=pin).remote(store_id, mark) for pin in pins]:
+            ray.wait(sweeps, num_returns=len(sweeps))
 
 
-def _mark(briefing: Briefing, number: int) -> str:
+def _mark(briefing: Briefing) -> str:
     """It starts with the action's own, so whatever clears up after the action finds these tasks too."""
-    return f"{briefing.mark}{number}."
+    return f"{briefing.mark}pool."
 
 
 class _HelpersLink(Link):
@@ -118,7 +123,7 @@ class _HelpersLink(Link):
 def run_help(shared: _Shared, number: int, work: Work) -> Iterator[Any]:
     """Yields where it runs, then the work's parcels, and last its result or failure."""
     runner = runner_of(shared.owner)
-    briefing = replace(shared.briefing, mark=_mark(shared.briefing, number))
+    briefing = replace(shared.briefing, mark=f"{_mark(shared.briefing)}{number}.")
     link = _HelpersLink(runner, shared.errand, briefing, shared.spec)
     yield link.here
     if not link.say(Helping(link.here)):
@@ -126,7 +131,9 @@ def run_help(shared: _Shared, number: int, work: Work) -> Iterator[Any]:
         return
     try:
         code, log = link.open()
-        place = perform.Workplace(link.spec, code, runner.welcome.site, link, link.scratch, log, link.stop)
+        place = perform.Workplace(
+            link.spec, code, runner.welcome.site, link, link.scratch, log, link.stop, runner.is_away
+        )
         with log:
             yield from work(perform.context_for(briefing.attempt, place, shared.body))
     except (RayflowError, OSError) as error:

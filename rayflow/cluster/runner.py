@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import socket
 import threading
 import time
 from collections.abc import Collection
@@ -62,7 +63,9 @@ class Runner:
 
     async def welcome(self) -> messages.Welcome:
         settings = self._desk.settings
-        return messages.Welcome(self._desk.store.id, settings.storage, settings.site, settings.lease)
+        return messages.Welcome(
+            self._desk.store.id, settings.storage, settings.site, settings.lease, socket.gethostname()
+        )
 
     async def begin(self, number: int, arrival: messages.Arrival) -> messages.Briefing | None:
         errand = self._desk.errands.get(number)

@@ -31,7 +31,9 @@ def _carry_out(link: Link) -> Any:
 
     attempt, assignment = link.briefing.attempt, link.briefing.assignment
     code, log = link.open()
-    place = perform.Workplace(link.spec, code, link.runner.welcome.site, link, link.scratch, log, link.stop)
+    place = perform.Workplace(
+        link.spec, code, link.runner.welcome.site, link, link.scratch, log, link.stop, link.runner.is_away
+    )
     with log:
         try:
             match assignment:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rayflow.cluster.errands import Errand
@@ -11,7 +12,7 @@ from rayflow.cluster.waiters import Waiter, waiter_class
 from rayflow.engine.workflow_events import Began, Ended, Lost
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
-from rayflow.model.outcome import Handover
+from rayflow.model.outcome import Errored, Handover
 
 if TYPE_CHECKING:
     from rayflow.cluster.live import LiveRun
@@ -62,10 +63,19 @@ class Turn(Errand):
 
     async def take(self, news: Finish) -> None:
         self.close()
+        if isinstance(news.outcome, Errored):
+            news = Finish(self._naming_host(news.outcome))
         if isinstance(news.outcome, Handover):
             await self._wait_on(news.outcome.kind, news.outcome).wait()
         else:
             await self._end(Ended(self.node, self.ticket, news.outcome))
+
+    def _naming_host(self, error: Errored) -> Errored:
+        """Among several hosts, the cause is often a path or a program that this one lacks."""
+        host = self.at.host if self.at else ""
+        if host in error.message or all(node.host == host for node in self.desk.nodes):
+            return error
+        return replace(error, message=f"{error.message} (on {host})")
 
     def lost(self, cause: str, suspects: Mapping[int, float]) -> None:
         self._end(Lost(self.node, self.ticket, cause))

@@ -45,8 +45,15 @@ class Files:
     """Every method takes a URI or a bare path, literally except in `glob`, and raises only `FilesError`."""
 
     def __init__(
-        self, mounts: Mapping[str, str], default_fs: str | None = None, *, user: str | None = None
+        self,
+        mounts: Mapping[str, str],
+        default_fs: str | None = None,
+        *,
+        user: str | None = None,
+        is_away: bool = False,
     ) -> None:
+        """`is_away` is for another host than the one that the mounts were given on."""
+        self.is_away = is_away
         self.mounts = dict(mounts)
         self.default_fs = default_fs or None
         self.user = user or getpass.getuser()
@@ -54,7 +61,7 @@ class Files:
 
     def with_default(self, default_fs: str | None) -> "Files":
         """The same mounts with another name node. An empty one changes nothing."""
-        return Files(self.mounts, default_fs or self.default_fs, user=self.user)
+        return Files(self.mounts, default_fs or self.default_fs, user=self.user, is_away=self.is_away)
 
     def resolve(self, uri: str) -> str:
         """The full URI in the user's terms: with its name node, and without `.` and `..`."""
@@ -242,6 +249,12 @@ class Files:
 
     def _real(self, uri: Uri) -> Uri:
         mount = self._mount(uri)
+        # Making the folder here would leave each host with a lake of its own.
+        if mount and self.is_away and mount.target.scheme == "file" and not Path(mount.target.path).exists():
+            raise UnreachableError(
+                f"{mount.source} is mounted on {mount.target.path}, which {socket.gethostname()} does not "
+                "have. Mount it on a folder that the nodes share, or on s3://"
+            )
         return mount.apply(uri) if mount else uri
 
     def _copy(self, source: str, other: "Files", target: str) -> None:

@@ -80,8 +80,12 @@ class Service(Client):
             if not isinstance(draft, targets.Draft):
                 mounted = replace(request, mounts={**request.mounts, **self.settings.mounts})
                 return self.schedules.start(self.schedules.read(mounted, draft))
-            keeper = self.resources.keeper
-            spec = draft.pin(self.store.storage)
+            _ = self.resources.keeper  # Ray starts while the code is pinned.
+            return self.start(draft.pin(self.store.storage))
+
+    def start(self, spec: RunSpec) -> str:
+        """For a run whose code is in storage already."""
+        keeper = self.resources.keeper
         with self.store.database.write() as connection:
             owner = None if self.resources.serves_queue else keeper.holder(connection)
             run_id = runs.create(connection, runs.new_id(connection), spec, user=self.user, owner=owner).id

@@ -1,0 +1,99 @@
+"""Ray's Jobs API, over HTTP. Ray's own client for it needs `ray[default]`, and takes seconds to import."""
+
+import os
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from rayflow.cluster import shipping
+from rayflow.model.errors import InputError, RayflowError
+
+MAX_PACKAGE = 100 * 2**20
+"""The largest request that Ray's dashboard takes."""
+_ENDED = ("SUCCEEDED", "FAILED", "STOPPED")
+
+
+class JobsApi:
+    def __init__(self, address: str) -> None:
+        self.address = address.rstrip("/")
+        headers = {"Authorization": f"Bearer {token}"} if (token := _token()) else {}
+        try:
+            self._http = httpx.Client(
+                base_url=self.address, headers=headers, timeout=httpx.Timeout(120, connect=5)
+            )
+        except httpx.InvalidURL as error:
+            raise InputError(f"the Ray address {address} is malformed: {error}") from None
+
+    def check(self) -> None:
+        """Raises unless this is the Jobs API of a Ray that this rayflow works with."""
+        try:
+            theirs = self._request("GET", "/api/version", may_lack=True, timeout=10).json()["ray_version"]
+        except (ValueError, LookupError, TypeError):
+            raise RayflowError(
+                f"{self.address} is not Ray's Jobs API, whose port is 8265 by default. "
+                "For a rayflow gateway, use --url"
+            ) from None
+        if theirs.split(".")[:2] != (ours := version("ray")).split(".")[:2]:
+            raise RayflowError(
+                f"the cluster at {self.address} runs Ray {theirs}, and this rayflow is for Ray {ours}. "
+                f"Start the cluster again with that one; {shipping.INSTALL_ADVICE}"
+            )
+
+    def submit(self, name: str, entrypoint: str, files: Mapping[str, bytes]) -> None:
+        """It runs on the head, in a folder of those files, and can import this rayflow."""
+        folder, code = shipping.Package.of(files), shipping.own_code()
+        if len(folder.data) > MAX_PACKAGE:
+            raise InputError(
+                f"Ray's Jobs API takes {MAX_PACKAGE // 2**20} MB, and this code is larger. "
+                "List its data in .rayflowignore, or submit it to a gateway"
+            )
+        for package in (code, folder):
+            path = f"/api/packages/gcs/{package.name}"
+            if self._request("GET", path, may_lack=True).is_error:  # Asking also keeps it from eviction.
+                self._request("PUT", path, content=package.data)
+        environment = {"working_dir": folder.uri, "py_modules": [code.uri]}
+        job = {"submission_id": name, "entrypoint": entrypoint, "runtime_env": environment}
+        self._request("POST", "/api/jobs/", json=job)
+
+    def look(self, name: str) -> tuple[str, str | None]:
+        """Its output so far, and Ray's last word on it if it has ended."""
+        job = self._request("GET", f"/api/jobs/{name}").json()
+        has_ended = job["status"] in _ENDED
+        output = self._request("GET", f"/api/jobs/{name}/logs").json()["logs"]
+        return output, (job["message"] or job["status"]) if has_ended else None
+
+    def stop(self, name: str) -> None:
+        self._request("POST", f"/api/jobs/{name}/stop")
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _request(self, method: str, path: str, *, may_lack: bool = False, **options: Any) -> httpx.Response:
+        try:
+            answer = self._http.request(method, path, **options)
+        except httpx.HTTPError as error:
+            raise RayflowError(
+                f"cannot reach Ray's Jobs API at {self.address}: {str(error).rstrip('.') or 'no answer'}. "
+                "The head serves it on port 8265 if it has ray[default]; `ray dashboard` opens a tunnel to it"
+            ) from None
+        if answer.status_code in (401, 403):
+            raise RayflowError(
+                f"the cluster at {self.address} refused this machine's Ray token, or it has none. Set "
+                "RAY_AUTH_TOKEN to what `ray get-auth-token` prints on the head, or RAY_AUTH_MODE=disabled "
+                "if the cluster uses no token"
+            )
+        if not answer.is_success and not (may_lack and answer.status_code == 404):
+            reason = answer.text.strip().rpartition("\n")[2][:300]
+            raise RayflowError(f"Ray's Jobs API at {self.address} answered {answer.status_code}: {reason}")
+        return answer
+
+
+def _token() -> str:
+    """From where Ray takes it."""
+    if os.environ.get("RAY_AUTH_MODE", "").lower() == "disabled":
+        return ""
+    path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or "~/.ray/auth_token").expanduser()
+    return (os.environ.get("RAY_AUTH_TOKEN") or (path.read_text() if path.is_file() else "")).strip()
