@@ -29,6 +29,8 @@ _STYLES = {
     "RUNNING": "cyan",
 }
 _CAUSES_SHOWN = 10
+_SLOTS_SHOWN = 25
+"""The latest, and as many earlier ones that are open or went wrong."""
 
 
 class _Console(Console):
@@ -90,7 +92,11 @@ def label_of(action: Json) -> str:
 
 def detail_of(action: Json) -> str:
     if "number" in action:
-        return brief(action.get("run_id") or ", ".join(action.get("missing") or ()))
+        span = f"{action['count']:,} times, up to {action['last_time']}" if action["last_time"] else ""
+        said = (action["run_id"], span, action["error"] or ", ".join(action["missing"]))
+        return brief("; ".join(filter(None, said)), 200)
+    if "run_id" in action:  # A bundle's coordinator.
+        return str(action["run_id"])
     parts = [
         f"attempt {action['attempts']}" if action.get("attempts", 0) > 1 else "",
         tally(action["subtasks"]) if action.get("subtasks") and not action["error"] else "",
@@ -158,7 +164,15 @@ def headline(view: Json) -> Text:
 
 def show_status(view: Json, shared: "Shared", out: Console) -> None:
     out.print(headline(view))
-    rows = [(f"  {label_of(a)}", status_text(a["status"]), took(a), detail_of(a)) for a in view["actions"]]
+    actions = view["actions"]
+    if view.get("schedule"):
+        _show_schedule(view, out)
+        recent = len(actions) - _SLOTS_SHOWN
+        telling = [
+            a for a in actions[: max(recent, 0)] if a["status"] not in ("SUCCEEDED", "SKIPPED", "IGNORED")
+        ]
+        actions = [*telling[:_SLOTS_SHOWN], *actions[-_SLOTS_SHOWN:]]
+    rows = [(f"  {label_of(a)}", status_text(a["status"]), took(a), detail_of(a)) for a in actions]
     if rows:
         out.print(table_of(("", "", "", ""), rows))
     for name, to in view.get("decisions", {}).items():
@@ -166,6 +180,15 @@ def show_status(view: Json, shared: "Shared", out: Console) -> None:
     for reason in view["waiting_for"]:
         out.print(printable(f"Waiting for {reason}"), soft_wrap=True)
     _show_outcome(view, shared, out)
+
+
+def _show_schedule(view: Json, out: Console) -> None:
+    timing, counts = view["schedule"], (f"{count:,} {status}" for status, count in view["slots"].items())
+    out.print(
+        printable(
+            f"Schedule: {timing['frequency']} ({timing['timezone']}). Slots: {', '.join(counts) or 'none'}"
+        )
+    )
 
 
 def show_ending(view: Json, shared: "Shared", out: Console) -> None:
@@ -191,7 +214,7 @@ def _show_outcome(view: Json, shared: "Shared", out: Console) -> None:
         out.print(table_of(("", "", ""), rows))
         if len(groups) > _CAUSES_SHOWN:
             out.print(f"  and {len(groups) - _CAUSES_SHOWN:,} more causes")
-    if view["status"] in ("SUCCEEDED", "FAILED", "KILLED"):
+    if view["status"] in ("SUCCEEDED", "FAILED", "KILLED", "DONEWITHERROR"):
         _suggest(view, shared, out)
 
 

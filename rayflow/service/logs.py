@@ -6,12 +6,15 @@ from typing import TypedDict
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError, did_you_mean
+from rayflow.model.run import is_schedule
 from rayflow.model.secrets import Masker
-from rayflow.store import runs
+from rayflow.store import runs, schedules
 from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 
 _PIECE = 2**20
+_SLOTS = 200
+"""A coordinator's logs are those of its latest slots' runs, each under its number."""
 
 
 class LogPiece(TypedDict):
@@ -27,7 +30,7 @@ def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[st
     with store.database.read() as connection:
         sources = list(_sources(connection, run_id, ""))
         known = [*runs.spec_of(connection, run_id).workflow.nodes, *(name for name, *_ in sources)]
-    if action is not None and action not in known:
+    if action is not None and not any(f"{name}/".startswith(f"{action}/") for name in known):
         raise NotFoundError(f"{run_id} has no action '{action}'{did_you_mean(action, known)}")
     pieces: list[LogPiece] = []
     room = _PIECE
@@ -46,6 +49,16 @@ def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[st
 
 
 def _sources(connection: sa.Connection, run_id: str, prefix: str) -> Iterator[tuple[str, str, Masker, bool]]:
+    if is_schedule(run_id):
+        slots = schedules.find_slots(connection, run_id, limit=_SLOTS, newest_first=True)[::-1]
+        members = schedules.members(connection, run_id) if run_id.endswith("-B") else []
+        for name, each in [
+            *((slot.number, slot.run_id) for slot in slots),
+            *((m.name, m.id) for m in members),
+        ]:
+            if each and runs.ids_starting(connection, each):
+                yield from _sources(connection, each, f"{prefix}{name}/")
+        return
     masker = Masker(runs.spec_of(connection, run_id).params)
     for record in runs.records_of(connection, run_id):
         yield prefix + record.name, log_key(run_id, record.name), masker, not record.status.ended
