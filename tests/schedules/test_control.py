@@ -203,10 +203,12 @@ def test_rerun_by_number_or_date_and_what_it_refuses(each_rig):
         ({"numbers": "3-1"}, "write them like 1,3-4"),
         ({"dates": "yesterday"}, "is not a time"),
         ({"failed": True}, "no slot that went wrong"),
-        ({}, "name the slots"),
     ]:
         with pytest.raises(InputError, match=cause):
             rig.rerun(job, **options)
+    assert len(rig.rerun(job)[job]) == 3
+    with pytest.raises(ConflictError, match="has not ended; name the slots"):
+        rig.rerun(job)
 
 
 def test_rerunning_what_failed_keeps_the_run_and_what_succeeded_in_it(rig):

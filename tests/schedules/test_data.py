@@ -41,14 +41,14 @@ def looks(monkeypatch):
         ("", "d/1001/x", "d/1000/x"),
     ],
 )
-def test_a_run_starts_within_three_seconds_of_its_flag_however_long_it_waited(rig, flag, not_enough, enough):
+def test_a_run_starts_within_two_seconds_of_its_flag_however_long_it_waited(rig, flag, not_enough, enough):
     rig.put(not_enough)
     job = rig.submit(consumer(flag=flag, **ONE_SLOT))
     for _ in range(20):
         rig.wait("3s")
     assert rig.slots(job, "missing") == [[f"/{enough}".removesuffix("/x")]]
     rig.put(enough)
-    rig.wait("3s")
+    rig.wait("2s")
     assert [rig.spec(row).params["read"] for row in rig.runs()] == ["/d/1000"]
 
 
@@ -59,8 +59,8 @@ def test_a_path_is_checked_once_for_all_who_want_it_and_ever_less_often(rig, loo
     for _ in range(24):
         seen.append(looks.total())
         rig.wait("500ms")
-    assert [seen.index(n) / 2 for n in sorted(set(seen))] == [0, 1, 2.5, 5, 8, 11]
-    assert seen[-1] == 6
+    assert [seen.index(n) / 2 for n in sorted(set(seen))] == [0, 1, 2.5, 4.5, 6.5, 8.5, 10.5]
+    assert seen[-1] == 7
     rig.put("d/10/_SUCCESS")
     rig.wait("3s")
     assert len(rig.runs()) == 20

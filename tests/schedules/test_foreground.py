@@ -2,22 +2,14 @@
 
 import getpass
 import shutil
-import time
 
 import pytest
 
 from rayflow.service import schedules
 from rayflow.service.targets import Request
 from tests.support.coordinators import bundle_xml, coordinator_xml
+from tests.support.gateway import until
 from tests.support.runs import EXAMPLES, action, cli, cli_json, lines_of, sh, write_app
-
-
-def until(condition):
-    for _ in range(1200):
-        if found := condition():
-            return found
-        time.sleep(0.05)
-    raise AssertionError("it never came about")
 
 
 def slots_of(service, job, field="status"):
@@ -65,6 +57,7 @@ def test_the_six_hourly_example_and_the_commands_that_show_it(service):
     assert windows[0] == "2024-12-31T18:00Z/2025-01-01T00:00Z"
     assert data_of(service, job) == [{"window": window} for window in windows]
     assert "4  2025-01-01T18:00Z  SUCCEEDED" in cli("status", job[:7]).stdout
+    assert cli("logs", job, "4").stdout.endswith(f"window={windows[3]}\n")
     assert [run["slots"] for run in service.runs(name="six-hourly")] == [{"SUCCEEDED": 4}]
     asked = ("backfill", job, "--from", "2024-12-31T10:00", "--to", "2025-01-01", "--preview")
     assert cli_json(*asked)["times"] == ["2024-12-31T12:00Z", "2024-12-31T18:00Z"]

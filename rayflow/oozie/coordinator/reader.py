@@ -55,7 +55,11 @@ def read_definition(root: Element, fields: Fields, fetch: Fetch | None) -> Coord
         **controls,
     )
     coordinator = Coordinator(name or "", schedule, fields.properties, app_path, configuration, sla)
-    return _rehearse(coordinator, root, fields)
+    try:
+        return _rehearse(coordinator, root, fields)
+    except OverflowError:
+        fields.findings.error(root, "its times or its datasets' lie too near the year 1 or 9999", "E1003")
+        return None
 
 
 def _schedule(root: Element, fields: Fields) -> Schedule | None:

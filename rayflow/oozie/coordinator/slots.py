@@ -94,7 +94,7 @@ def plan(
                     "properties": configuration_of(coordinator, slot, "dry-run-C"),
                 }
             )
-        except InputError as error:
+        except (InputError, OverflowError) as error:
             raise InputError(f"{coordinator.name}, at {format_time(time)}: {error}") from None
     return actions
 

@@ -137,16 +137,21 @@ def rerun(
 ) -> dict[str, list[Slot]]:
     """Gives the slots that run again, by coordinator. With `failed` and none named, those that went wrong.
 
+    With neither, every slot of a schedule that has ended.
     `failed` also keeps the actions that succeeded. `cleanup` first deletes the slots' outputs.
     From `code`, their coordinators take the files and not the definition.
     """
     with store.database.write() as connection:
-        rows = _coordinators(connection, schedules.get(connection, schedule_id))
+        rows = _coordinators(connection, top := schedules.get(connection, schedule_id))
         for name in set(coordinators) - {each for row in rows for each in (row.name, row.id)}:
             raise NotFoundError(f"{schedule_id} has no coordinator '{name}'")
         rows = [row for row in rows if not coordinators or {row.name, row.id} & set(coordinators)]
         if not (numbers or dates or failed):
-            raise InputError("name the slots to rerun by number or by date, or ask for those that failed")
+            if not top.state.status.ended:
+                raise ConflictError(
+                    f"{top.id} has not ended; name the slots to rerun, or ask for the failed ones"
+                )
+            numbers = f"1-{max(1, *(row.progress.numbers for row in rows))}"
         for row in rows:  # A run that has only just failed counts too.
             book = Book(connection, row.id, now)
             book.save(wake_at=book.now)

@@ -28,7 +28,7 @@ from rayflow.service.lanes import Lanes
 Finding = events.InputsFound | events.InputsLacked | events.SlotBroke
 
 FIRST_INTERVAL, BACK_OFF = 1.0, 1.5
-SHORTEST_CEILING, LONGEST_CEILING = 3.0, 60.0
+SHORTEST_CEILING, LONGEST_CEILING = 2.0, 60.0
 _LOCAL_RATE, _REMOTE_RATE = 100, 10
 """Checks a second that a store is spared beyond, until the interval has reached its longest."""
 _MOST_POLLED = 200

@@ -22,11 +22,13 @@ from rayflow.store.schedules import ScheduleRow
 Json = dict[str, Any]
 
 _MOST_WAITS = 20
+_SLOTS_WHILE_LIVE, _SLOTS_AT_THE_END = 1000, 10_000
+"""Fewer for one that is live, since that is asked for again and again."""
 _NO_SUBTASKS = dict.fromkeys(("total", "succeeded", "failed", "killed", "running", "pending"), 0)
 
 
 def describe(
-    connection: sa.Connection, schedule_id: str, *, limit: int = 1000, offset: int | None = None
+    connection: sa.Connection, schedule_id: str, *, limit: int | None = None, offset: int | None = None
 ) -> Json:
     """A run's JSON, with slots for its actions: by default the latest, oldest first.
 
@@ -40,6 +42,7 @@ def describe(
         view["coordinators"] = members
         view["actions"] = [{"name": m["name"], "status": m["status"], "run_id": m["id"]} for m in members]
     else:
+        limit = limit or (_SLOTS_AT_THE_END if row.state.status.ended else _SLOTS_WHILE_LIVE)
         found = slots(connection, row.id, limit=limit, offset=offset or 0, newest_first=offset is None)
         view["actions"] = sorted(found, key=lambda slot: slot["number"])
     if not row.state.status.ended and not is_kept(connection, row):
