@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 from rayflow.actions.context import ActionContext
@@ -16,6 +17,7 @@ from rayflow.actions.distcp_options import Options, parse_options
 from rayflow.actions.pool import Crew, Work, require_shared
 from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import prepare
+from rayflow.files.errors import UnreachableError
 from rayflow.files.layer import Entry, Files
 from rayflow.files.uris import Uri
 from rayflow.model.errors import ActionError
@@ -69,16 +71,25 @@ def run(ctx: ActionContext) -> Succeeded:
 def _sources(ctx: ActionContext, options: Options) -> list[Entry]:
     sources = []
     for pattern in _lines_of(ctx, options.source_list) or options.sources:
-        matches = ctx.files.glob(pattern, limit=None)
-        # An app that runs from a local folder names its files by a URI where they were never put.
-        if not matches and (own := ctx.app.pinned(ctx.files.resolve(pattern))) and own.is_file():
-            matches = [Entry(ctx.files.resolve(pattern), False, own.stat().st_size, time.time(), None, False)]
+        if own := _own_copy(ctx, uri := ctx.files.resolve(pattern)):
+            matches = [Entry(uri, False, own.stat().st_size, time.time(), None, False)]
+        else:
+            matches = ctx.files.glob(pattern, limit=None)
         if not matches:
             raise ActionError("JA018", f"distcp: there is nothing at {ctx.files.describe(pattern)}")
         sources += matches
     if not sources:
         raise ActionError("JA018", f"distcp: {options.source_list} lists nothing to copy")
     return sources
+
+
+def _own_copy(ctx: ActionContext, uri: str) -> Path | None:
+    """An app that runs from a local folder names its files by a URI where they were never put."""
+    own = ctx.app.pinned(uri)
+    with suppress(UnreachableError):
+        if own and ctx.files.exists(uri):
+            return None
+    return own if own and own.is_file() else None
 
 
 def _lines_of(ctx: ActionContext, path: str | None) -> list[str]:
@@ -238,8 +249,7 @@ def _copy_file(ctx: ActionContext, options: Options, copy: _Copy, draft: str) ->
 
 
 def _open(ctx: ActionContext, uri: str) -> BinaryIO:
-    own = ctx.app.pinned(uri)
-    return own.open("rb") if own and not ctx.files.exists(uri) else ctx.files.open(uri)
+    return own.open("rb") if (own := _own_copy(ctx, uri)) else ctx.files.open(uri)
 
 
 def _chunks(ctx: ActionContext, options: Options, file: BinaryIO) -> Iterator[bytes]:
