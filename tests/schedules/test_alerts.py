@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from rayflow.authoring.schedules import Cron, Dataset, Every
+from rayflow.model.errors import InputError
 from rayflow.model.run import NodeRecord
 from rayflow.model.site import Site, Smtp
 from rayflow.model.status import ActionStatus
@@ -158,6 +159,16 @@ def test_a_failure_is_told_once_whether_its_run_is_a_slots_or_stands_alone(rig, 
     submit_workflow(rig, workflow_xml(), {"rayflow.alert": hook.url})
     rig.finish("KILLED")
     assert sorted(kinds(hook)) == [("FAILURE", ""), ("FAILURE", "1")]
+
+
+def test_a_contact_that_is_no_address_is_refused_unless_oozie_would_take_it(rig):
+    with pytest.raises(InputError, match="'ops' is neither a mail address"):
+        submit_workflow(rig, workflow_xml(), {"rayflow.alert": "ops"})
+    job = rig.submit(coordinator_xml(after_workflow=sla_xml("the ops team", "end_miss")))
+    rig.finish("FAILED")
+    assert [(each["to"], each["status"]) for each in rig.read(schedules.alerts, job)] == [
+        ("the ops team", "FAILED")
+    ]
 
 
 def test_a_delivery_is_retried_through_a_restart_and_its_url_stays_secret(each_rig, hook):

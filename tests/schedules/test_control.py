@@ -40,7 +40,11 @@ def test_a_coordinator_runs_its_pinned_workflow_with_each_slots_properties(each_
 
 
 def test_a_workflow_elsewhere_is_read_for_each_slot(rig):
-    job = rig.submit(coordinator_xml(app_path="/apps/w"))
+    with pytest.raises(InputError, match=r"<app-path>: .* add --mount"):
+        rig.submit(coordinator_xml(app_path="nosuchfs://store/w"))
+    blueprint = rig.blueprint({"coordinator.xml": coordinator_xml(app_path="/apps/w")})
+    assert "there is no workflow at hdfs:///apps/w" in blueprint.warnings[0].message
+    job = rig.ask(schedules.start, blueprint)
     rig.put("apps/w/workflow.xml")
     (rig.lake / "apps/w/workflow.xml").write_text(workflow_xml())
     rig.wait("1h")

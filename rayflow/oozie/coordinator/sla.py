@@ -43,10 +43,18 @@ def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
         max_duration=seconds("max-duration"),
         nominal_time=read_time(nominal_time) if nominal_time else None,
         alert_on=tuple(dict.fromkeys(kinds)),
-        contacts=read_contacts(text("alert-contact")) if kinds else (),
+        contacts=_contacts(text("alert-contact")) if kinds else (),
         message=text("notification-msg"),
         upstream=text("upstream-apps"),
     )
+
+
+def _contacts(text: str) -> tuple[str, ...]:
+    """Oozie takes any text here. What is no address shows as a delivery that failed."""
+    try:
+        return read_contacts(text)
+    except InputError:
+        return tuple(filter(None, map(str.strip, text.split(","))))
 
 
 def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:

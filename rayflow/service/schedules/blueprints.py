@@ -8,15 +8,17 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from rayflow.files.app import AppFiles
+from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
-from rayflow.model.errors import ConflictError, InputError, Problem
+from rayflow.model.errors import ConflictError, DefinitionError, InputError, Problem
 from rayflow.model.graph import Workflow
 from rayflow.model.run import Code, RunSpec, Source
 from rayflow.model.schedule import Coordinator, Schedule
 from rayflow.model.slot import Progress
 from rayflow.oozie.apps import App
 from rayflow.oozie.coordinator import load_bundle, load_coordinator, load_members
-from rayflow.service.schedules.book import Book, roll_up
+from rayflow.service.schedules.book import Book, files_for, roll_up
 from rayflow.store import commands, runs, schedules, snapshots
 from rayflow.store.commands import Verb
 from rayflow.store.storage import Storage
@@ -51,6 +53,7 @@ def read_app(
     source: Source | None = None,
     *,
     without: tuple[Path, ...] = (),
+    workdir: str | None = None,
 ) -> Blueprint:
     """A coordinator.xml or a bundle.xml. The folders in `without` are left out of its snapshot."""
 
@@ -61,13 +64,15 @@ def read_app(
 
     def template(name: str, properties: Mapping[str, str], code: Code) -> RunSpec:
         now = datetime.now(UTC).replace(microsecond=0)
-        return RunSpec(Workflow(name, "", {}), properties, code, now, now, mounts, source)
+        return RunSpec(Workflow(name, "", {}), properties, code, now, now, mounts, source, workdir)
 
     files = Files(mounts)
     if app.kind == "coordinator":
         definition, warnings = load_coordinator(app, files)
         spec = template(definition.name, definition.properties, pin(app))
-        return Blueprint(spec, definition, warnings=tuple(warnings))
+        return Blueprint(
+            spec, definition, warnings=(*warnings, *_check_workflow(app, spec, definition, app.folder))
+        )
     bundle, warnings = load_bundle(app)
     with tempfile.TemporaryDirectory() as staging:
         loaded, doubts = load_members(app, bundle, files, Path(staging))
@@ -80,8 +85,22 @@ def read_app(
                 code = pin(child)
             spec = replace(template(definition.name, definition.properties, code), source=None)
             members.append(Blueprint(spec, definition))
+            root = app.folder if code.snapshot == shared.snapshot else child.folder
+            doubts += _check_workflow(child, spec, definition, root)
     spec = template(bundle.name, app.properties, shared)
     return Blueprint(spec, None, tuple(members), bundle.kick_off, (*warnings, *doubts))
+
+
+def _check_workflow(app: App, template: RunSpec, definition: Coordinator, root: Path) -> list[Problem]:
+    """A workflow may be put in place later, but a store that cannot be reached would fail every slot."""
+    files = AppFiles(root, template.code, files_for(definition, template))
+    try:
+        if files.exists(definition.app_path):
+            return []
+    except FilesError as error:
+        raise DefinitionError(Problem(app.label, None, f"<app-path>: {error}")) from None
+    where = files.files.describe(files.uri(definition.app_path))
+    return [Problem(app.label, None, f"<app-path>: there is no workflow at {where} yet")]
 
 
 def start(

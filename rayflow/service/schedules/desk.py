@@ -34,7 +34,12 @@ class ScheduleDesk(ScheduleClient):
         without = (settings.home, Path(settings.storage), *mounted)
         source = targets.source_of(request)
         return blueprints.read_app(
-            self._resources.store.storage, app, request.mounts, source, without=without
+            self._resources.store.storage,
+            app,
+            request.mounts,
+            source,
+            without=without,
+            workdir=str(Path.cwd()),
         )
 
     def _read_again(self, schedule_id: str) -> Blueprint | None:
