@@ -1,0 +1,121 @@
+"""What durability costs a workflow, beside bare Ray, as ratios from one run.
+
+python tests/benchmarks/workflows.py [--only chain,fork,cold] [--repeats N]
+
+Each figure is the median of the repeats, which alternate between the two sides.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import rayflow as rf
+from rayflow.cluster import embedded
+
+NOTHING = '<python xmlns="uri:rayflow:action:1.0"><function>steps.py:nothing</function></python>'
+BARE = "import ray; ray.init(include_dashboard=False); ray.get(ray.remote(lambda: 0).remote())"
+
+
+def app(folder, start, nodes):
+    """Graphs share a folder, and so their workers."""
+    folder.mkdir(exist_ok=True)
+    (folder / "steps.py").write_text("def nothing():\n    pass\n")
+    path = folder / f"{start}-{len(nodes)}.xml"
+    path.write_text(
+        f'<workflow-app xmlns="uri:oozie:workflow:1.0" name="{path.stem}"><start to="{start}"/>{"".join(nodes)}'
+        '<kill name="fail"><message>failed</message></kill><end name="end"/></workflow-app>'
+    )
+    return path
+
+
+def action(name, then):
+    return f'<action name="{name}">{NOTHING}<ok to="{then}"/><error to="fail"/></action>'
+
+
+def chain_of(folder, size):
+    return app(folder, "a0", [action(f"a{n}", f"a{n + 1}" if n + 1 < size else "end") for n in range(size)])
+
+
+def fork_of(folder, size):
+    paths = "".join(f'<path start="a{n}"/>' for n in range(size))
+    nodes = [f'<fork name="fork">{paths}</fork><join name="join" to="end"/>']
+    return app(folder, "fork", nodes + [action(f"a{n}", "join") for n in range(size)])
+
+
+def side_by_side(repeats, *sides):
+    """After one round that is not counted."""
+    rounds = []
+    for _ in range(repeats + 1):
+        seconds = []
+        for side in sides:
+            began = time.perf_counter()
+            side()
+            seconds.append(time.perf_counter() - began)
+        rounds.append(seconds)
+    return [median(each) for each in zip(*rounds[1:], strict=True)]
+
+
+def chain(folder, repeats):
+    import ray
+
+    task, path = ray.remote(lambda _: None), chain_of(folder, 200)
+
+    def bare():
+        ref = None
+        for _ in range(200):
+            ref = task.remote(ref)
+        ray.get(ref)
+
+    ours, theirs = side_by_side(repeats, lambda: rf.run(path), bare)
+    print(
+        f"chain of 200: {ours * 5:.2f} ms an action, {theirs * 5:.2f} ms a bare task: {ours / theirs:.1f} times"
+    )
+
+
+def fork(folder, repeats):
+    small, large = fork_of(folder, 100), fork_of(folder, 1000)
+    hundred, thousand = side_by_side(repeats, lambda: rf.run(small), lambda: rf.run(large))
+    print(f"fork of 1,000: {thousand:.2f} s, of 100: {hundred:.2f} s: {thousand / hundred:.1f} times")
+
+
+def cold(folder, repeats):
+    path = chain_of(folder, 3)
+
+    def ours():
+        with tempfile.TemporaryDirectory() as home:
+            command = [sys.executable, "-m", "rayflow", "run", path, "--home", home]
+            subprocess.run(command, check=True, capture_output=True)
+
+    def bare():
+        subprocess.run([sys.executable, "-c", BARE], check=True, capture_output=True)
+
+    mine, theirs = side_by_side(repeats, ours, bare)
+    print(
+        f"cold run of 3 steps: {mine:.2f} s, stock Ray and one task: {theirs:.2f} s: {mine / theirs:.2f} times"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="cold,chain,fork")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    parts = options.only.split(",")
+    with tempfile.TemporaryDirectory() as top:
+        os.environ["RAYFLOW_HOME"] = f"{top}/home"
+        if "cold" in parts:
+            cold(Path(top, "cold"), options.repeats)
+        if warm := [part for part in (chain, fork) if part.__name__ in parts]:
+            embedded.prepare_environment()
+            embedded.start(Path(top), None)
+        for part in warm:
+            part(Path(top, part.__name__), options.repeats)
+
+
+if __name__ == "__main__":
+    main()
