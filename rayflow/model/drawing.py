@@ -81,13 +81,14 @@ def as_svg(
     statuses: Mapping[str, str] = MappingProxyType({}),
     taken: Collection[tuple[str, str]] = (),
     *,
+    urls: Mapping[str, str] = MappingProxyType({}),
     standalone: bool = False,
 ) -> str:
-    """`statuses` are by node, and `taken` are transitions. A `standalone` picture carries `STYLE`.
+    """`statuses` and `urls` are by node, and `taken` are transitions. A `standalone` picture carries `STYLE`.
 
     Raises `InputError` for a graph that is too large to draw.
     """
-    picture = _Artist(workflow, statuses, set(taken)).whole()
+    picture = _Artist(workflow, statuses, set(taken), urls).whole()
     width, height = math.ceil(picture.width + 2 * _PAD), math.ceil(picture.height + 2 * _PAD)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="graph" width="{width}" height="{height}" '
@@ -146,9 +147,16 @@ class _Link:
 
 
 class _Artist:
-    def __init__(self, workflow: Workflow, statuses: Mapping[str, str], taken: set[tuple[str, str]]) -> None:
+    def __init__(
+        self,
+        workflow: Workflow,
+        statuses: Mapping[str, str],
+        taken: set[tuple[str, str]],
+        urls: Mapping[str, str],
+    ) -> None:
         self.workflow = workflow
         self.statuses = statuses
+        self.urls = urls
         self.taken = taken | {(START, workflow.start)} if taken or statuses else taken
         nodes = workflow.nodes.values()
         handlers = Counter(n.error for n in nodes if isinstance(n, Action) and n.error not in (None, n.ok))
@@ -258,12 +266,12 @@ class _Artist:
         texts = [_text("name", title, width / 2, baseline - bool(small), _NAME_SIZE)]
         texts += [_text(k, text, width / 2, 35 + 13 * at, _SMALL_SIZE) for at, (k, text) in enumerate(small)]
         hover = f"{name}: {node.message}" if isinstance(node, Kill) else name
-        return _Picture(
-            width,
-            height,
+        markup = (
             f'<g class="node {_classes(classes)}" data-node="{_markup(name)}"><title>{_markup(hover)}</title>'
-            f'<{shape} class="shape" fill="none" stroke="currentColor"/>{"".join(texts)}</g>',
+            f'<{shape} class="shape" fill="none" stroke="currentColor"/>{"".join(texts)}</g>'
         )
+        url = self.urls.get(name)
+        return _Picture(width, height, f'<a href="{_markup(url)}">{markup}</a>' if url else markup)
 
 
 def _grid(branches: list[_Picture]) -> _Picture:

@@ -1,0 +1,37 @@
+"""An action's body as each attempt saw it, once its expressions were evaluated. It is there to be shown."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from rayflow.model.element import Element
+from rayflow.store.storage import DirectStorage, Storage, node_folder
+
+_LONGEST = 2**20
+
+
+def save(storage: Storage, run_id: str, node: str, body: Element) -> None:
+    """Kept like a log, without a sync: no action waits for a disk, or fails, on its account."""
+    line = f"\n{json.dumps(asdict(body))}".encode()
+    with suppress(OSError):
+        storage.append(_key(run_id, node), line if len(line) <= _LONGEST else b"\n")
+
+
+def latest(storage: DirectStorage, run_id: str, node: str) -> Element | None:
+    """None if there is none, or if it was too long or was cut short by a crash."""
+    key = _key(run_id, node)
+    tail = storage.read_log(key, max(0, storage.log_size(key) - _LONGEST), _LONGEST)
+    try:
+        return _element(json.loads(tail.rpartition(b"\n")[2]))
+    except ValueError:
+        return None
+
+
+def _key(run_id: str, node: str) -> str:
+    return f"{node_folder(run_id, node)}/bodies"
+
+
+def _element(fields: dict[str, Any]) -> Element:
+    children = tuple(map(_element, fields["children"]))
+    return Element(fields["tag"], fields["text"], fields["attributes"], children)
