@@ -4,12 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rayflow.authoring.context import JobContext, TaskResult
+from rayflow.authoring.failure import Failure
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.model.errors import RayflowError
 
 if TYPE_CHECKING:
     from rayflow.api.handle import Run, RunFailed
     from rayflow.api.running import get_run, run, submit
+    from rayflow.authoring.branching import switch
+    from rayflow.authoring.calls import Output, output
+    from rayflow.authoring.nominal import nominal_date, nominal_time
+    from rayflow.authoring.outside import external, job
+    from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once
+    from rayflow.authoring.steps import Step, step
+    from rayflow.authoring.workflows import Workflow, workflow
 
 # Loaded on first use: every worker imports this package, and most need none of them.
 _LAZY = {
@@ -18,20 +26,53 @@ _LAZY = {
     "get_run": "api.running",
     "run": "api.running",
     "submit": "api.running",
+    "switch": "authoring.branching",
+    "Output": "authoring.calls",
+    "output": "authoring.calls",
+    "nominal_date": "authoring.nominal",
+    "nominal_time": "authoring.nominal",
+    "external": "authoring.outside",
+    "job": "authoring.outside",
+    "Step": "authoring.steps",
+    "step": "authoring.steps",
+    "Workflow": "authoring.workflows",
+    "workflow": "authoring.workflows",
+    "Cron": "authoring.schedules",
+    "Dataset": "authoring.schedules",
+    "Every": "authoring.schedules",
+    "FixedDelay": "authoring.schedules",
+    "Once": "authoring.schedules",
 }
 
 __all__ = [
+    "Cron",
+    "Dataset",
+    "Every",
+    "Failure",
+    "FixedDelay",
     "JobContext",
     "MapJobProcessor",
+    "Once",
+    "Output",
     "ProcessResult",
     "Processor",
     "RayflowError",
     "Run",
     "RunFailed",
+    "Step",
     "TaskResult",
+    "Workflow",
+    "external",
     "get_run",
+    "job",
+    "nominal_date",
+    "nominal_time",
+    "output",
     "run",
+    "step",
     "submit",
+    "switch",
+    "workflow",
 ]
 
 

@@ -1,11 +1,13 @@
 """A run, as a Python program holds it."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
+from rayflow.api import notebook
 from rayflow.model.errors import RayflowError
 from rayflow.model.status import RunStatus
-from rayflow.service.client import Client
+from rayflow.service.client import Client, Json
 from rayflow.service.selection import Selection
 
 if TYPE_CHECKING:
@@ -30,7 +32,9 @@ class Run:
     @property
     def result(self) -> Any:
         """The workflow's return value or the processor's result. None until the run has ended."""
-        return self._client.result(self.id)
+        from rayflow.api.results import result_of
+
+        return result_of(self._client, self.id)
 
     @property
     def error(self) -> str | None:
@@ -43,7 +47,7 @@ class Run:
 
     def wait(self, timeout: float | None = None, *, check: bool = False) -> Self:
         """Waits for the end, or raises `TimeoutError`. With `check`, a failure raises `RunFailed`."""
-        status = self._client.wait(self.id, timeout)
+        status = notebook.wait(self._client, self.id, timeout)
         if not status.ended:
             raise TimeoutError(f"{self.id} is still {status} after {timeout} s")
         if check and status != RunStatus.SUCCEEDED:
@@ -119,20 +123,26 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.id} {self.status}>"
 
+    def _repr_html_(self) -> str:
+        return notebook.as_html(self._client.describe(self.id))
+
 
 class RunFailed(RayflowError):
     """A run ended other than SUCCEEDED. The message says which actions and subtasks failed, and why."""
 
     def __init__(self, run: Run) -> None:
-        super().__init__(_account_of(run))
+        view = run._client.describe(run.id)
+        super().__init__(_account_of(run, view))
         self.run = run
+        failed = (each for each in view["actions"] if each.get("traceback") and not each["transition"])
+        for action in islice(failed, _CAUSES_SHOWN):
+            self.add_note(f"\nIn {action['name']}:\n{action['traceback']}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RayflowError, self.args  # A `Run` belongs to its process.
 
 
-def _account_of(run: Run) -> str:
-    view = run._client.describe(run.id)
+def _account_of(run: Run, view: Json) -> str:
     error = view["error"] or ""
     lines = [f"{view['name']} ({run.id}) ended {view['status']}" + (f": {error}" if error else "")]
     lines += (
@@ -140,7 +150,8 @@ def _account_of(run: Run) -> str:
         for action in view["actions"]
         if action.get("error") and action["error"] not in error and action["status"] != "OK"
     )
-    if view["subtasks"]["failed"]:
+    # A map names its failed items in its own error.
+    if view["subtasks"]["failed"] and not any(action.get("kind") == "map" for action in view["actions"]):
         lines += (
             f"  {group['count']:,} of {group['action']}'s subtasks, "
             f"such as {group['example']['task']}: {group['cause']}"

@@ -1,0 +1,72 @@
+"""The two tasks of a Python workflow that call no function of the user's: a switch, and the return."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rayflow.actions.context import ActionContext
+from rayflow.actions.python import MAX_DATA_BYTES, as_json
+from rayflow.actions.steps.inputs import Inputs, routes_of
+from rayflow.actions.steps.saved import WholeShelf, by_link
+from rayflow.actions.usercode import running_users_code
+from rayflow.authoring import parcels
+from rayflow.authoring.branching import choose
+from rayflow.model.graph import Decision
+from rayflow.model.outcome import Chose, Outcome, Succeeded
+from rayflow.store import values
+from rayflow.store.storage import Storage
+
+
+def switch(ctx: ActionContext) -> Outcome:
+    decision = ctx.spec.workflow.nodes[ctx.action.name]
+    assert isinstance(decision, Decision)
+    with running_users_code(ctx):
+        return Chose(routes_of(decision)[choose(*Inputs(ctx).call())])
+
+
+def gather(ctx: ActionContext) -> Outcome:
+    """Saves what the body returned, with a link in the place of each saved value."""
+    storage, folder = ctx.around.storage, values.result_folder(ctx.run_id)
+    with running_users_code(ctx):
+        parcel = parcels.wrap(_Addresses(ctx).call(), by_link)
+        values.save(storage, folder, parcel.pickled, parcel.tables)
+        try:
+            return Succeeded(result=as_json(WholeShelf(_Rationed(storage).read).load(folder)))
+        except _TooLargeError:
+            return Succeeded()
+
+
+@dataclass(frozen=True, eq=False)
+class _Address:
+    folder: str
+    path: tuple[Any, ...] = ()
+
+    def __getitem__(self, key: Any) -> "_Address":
+        return _Address(self.folder, (*self.path, key))
+
+    def __reduce__(self) -> Any:
+        return parcels.link, ("saved", self.folder, self.path)
+
+
+class _Addresses(Inputs):
+    def _saved(self, folder: str, name: str) -> Any:
+        return _Address(folder)
+
+
+class _TooLargeError(Exception):
+    """The result is not shown as JSON."""
+
+
+class _Rationed:
+    """Storage that gives no table, and no more in all than a JSON result may have."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage, self._left = storage, MAX_DATA_BYTES
+
+    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        if key.endswith(".arrow"):
+            raise _TooLargeError
+        data = self._storage.read(key, offset, self._left + 1 if size is None else min(size, self._left + 1))
+        self._left -= len(data)
+        if self._left < 0:
+            raise _TooLargeError
+        return data

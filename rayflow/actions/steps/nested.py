@@ -1,0 +1,97 @@
+"""The steps that hand over to something else: a sub-workflow, an Oozie app, a processor or an outside job."""
+
+import inspect
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rayflow.actions import subworkflow
+from rayflow.actions.context import ActionContext
+from rayflow.actions.steps.drafting import AppPlacer, shown
+from rayflow.actions.steps.inputs import Inputs, as_declared
+from rayflow.actions.steps.saved import Results, by_link
+from rayflow.actions.usercode import running_users_code
+from rayflow.authoring.bodies import Drafter, with_params
+from rayflow.model.errors import ActionError, InputError
+from rayflow.model.outcome import Outcome, StartChild
+from rayflow.model.run import RunSpec
+from rayflow.model.secrets import Masker
+from rayflow.store import snapshots, values
+
+
+def workflow(ctx: ActionContext) -> Outcome:
+    """Its body is traced now, when its parameters have their values."""
+    spec, storage, root = ctx.spec, ctx.around.storage, ctx.app.folder
+
+    def keep(name: str, data: bytes) -> str:
+        storage.write(key := f"{values.folder_of(ctx.run_id, ctx.action.name)}/{name}", data)
+        return key
+
+    with running_users_code(ctx):
+        child, args, kwargs = Inputs(ctx).call()
+        args, kwargs = as_declared(child.function, args, kwargs)
+        placer = AppPlacer(root, [Path(spec.code.uri.removeprefix("file://")), Path.cwd()])
+        source, module = ctx.body.attributes["source"], ctx.body.attributes["module"]
+        drafter = Drafter(root, source, placer, keep, by_link, module=module)
+        graph = drafter.draft(child, args, kwargs, spec.nominal_time)
+    code, added = spec.code, placer.files | drafter.files
+    if any(not (root / name).exists() for name in added):
+        own = {str(path.relative_to(root)): path for path in root.rglob("*") if _is_code(path)}
+        code = replace(code, snapshot=snapshots.save(storage, own | added), folder="")
+    params = shown(inspect.signature(child.function).bind(*args, **kwargs).arguments)
+    return _child(ctx, replace(spec, workflow=graph, params=params, code=code))
+
+
+def _is_code(path: Path) -> bool:
+    return path.is_file() and "__pycache__" not in path.parts
+
+
+def app(ctx: ActionContext) -> Outcome:
+    """As `rayflow run` would run it, with its job.properties."""
+    from rayflow.oozie import apps
+    from rayflow.oozie.workflow.loading import load_workflow
+
+    path = ctx.body.value("app-path")
+    given = {name: str(v).lower() if isinstance(v, bool) else str(v) for name, v in _params(ctx).items()}
+    literal, given = set(given), {"oozie.wf.parent.id": ctx.run_id, **given}
+    if "://" in path:
+        found = apps.locate_uri(path, given, ctx.files, ctx.scratch, literal=literal)
+    else:
+        found = apps.locate(
+            str(ctx.app.folder / path), given, ctx.files, staging=ctx.scratch, literal=literal
+        )
+    if found.kind != "workflow":
+        raise InputError(f"{path} is a {found.kind}; only a workflow can be a step")
+    graph, params = load_workflow(found)
+    snapshot = snapshots.save(ctx.around.storage, snapshots.folder_contents(found.folder))
+    code = replace(ctx.spec.code, snapshot=snapshot, uri=found.uri, folder="")
+    return _child(ctx, replace(ctx.spec, workflow=graph, params=params, code=code))
+
+
+def _child(ctx: ActionContext, spec: RunSpec) -> StartChild:
+    if ctx.spec.depth >= subworkflow.MAX_DEPTH:
+        raise ActionError("SUBWF001", f"sub-workflows are nested more than {subworkflow.MAX_DEPTH} deep")
+    params = {**spec.params, **Masker(ctx.spec.params).handed_down(spec.params)}
+    return StartChild(replace(spec, params=params, source=None, depth=ctx.spec.depth + 1))
+
+
+def processor(ctx: ActionContext) -> Outcome:
+    from rayflow.actions.processor import run
+
+    return run(replace(ctx, body=with_params(ctx.body, _params(ctx))))
+
+
+def external(ctx: ActionContext) -> Outcome:
+    from rayflow.actions.external import hand_over
+    from rayflow.authoring import references
+
+    params, body = _params(ctx), ctx.body
+    poll, cancel = body.value("poll") or None, body.value("cancel") or None
+    with running_users_code(ctx):
+        start = references.load(body.value("start"), ctx.app.folder)
+        return hand_over(ctx, start, params, poll=poll, cancel=cancel, interval=float(body.value("interval")))
+
+
+def _params(ctx: ActionContext) -> dict[str, Any]:
+    with running_users_code(ctx):
+        return {name: list(v) if isinstance(v, Results) else v for name, v in Inputs(ctx).call().items()}

@@ -1,0 +1,52 @@
+"""One call of a step: its function runs, and its value is saved before the action counts as done."""
+
+from typing import Any
+
+from rayflow.actions.context import ActionContext
+from rayflow.actions.python import as_json
+from rayflow.actions.steps.inputs import Inputs, as_declared
+from rayflow.actions.steps.saved import by_link
+from rayflow.actions.usercode import Stopped, failure_of, interruptible, running_users_code
+from rayflow.authoring import parcels
+from rayflow.authoring.arguments import finished
+from rayflow.authoring.parcels import Parcel
+from rayflow.authoring.references import describe, users_traceback
+from rayflow.model.errors import InputError
+from rayflow.model.outcome import Errored, Outcome, Succeeded
+from rayflow.store import values
+
+MAX_ERROR = 2_000
+MAX_TRACEBACK = 16_000
+_SHOWN = 2**16
+"""Bytes up to which a value is also kept with the run's state, as a processor's `ctx.upstream` needs."""
+
+
+def run(ctx: ActionContext) -> Outcome:
+    with running_users_code(ctx):
+        step, args, kwargs = Inputs(ctx).call()
+        try:
+            with interruptible(ctx):
+                args, kwargs = as_declared(step.function, args, kwargs)
+                value = finished(step.function(*args, **kwargs))
+                del args, kwargs  # Its inputs may be as large as what is about to be written.
+                parcel = wrapped(value, step.__name__)
+        except Stopped:
+            return Errored("KILLED", "stopped")
+        except BaseException as error:
+            failure, trace = failure_of(error), users_traceback(error)[-MAX_TRACEBACK:]
+            return Errored(failure.code, failure.message[:MAX_ERROR], result={"traceback": trace})
+    values.save(
+        ctx.around.storage, values.folder_of(ctx.run_id, ctx.action.name), parcel.pickled, parcel.tables
+    )
+    ctx.around.give(parcel)
+    return Succeeded(result=as_json(value) if len(parcel.pickled) <= _SHOWN and not parcel.tables else None)
+
+
+def wrapped(value: Any, name: str) -> Parcel:
+    try:
+        return parcels.wrap(value, by_link)
+    except Exception as error:
+        raise InputError(
+            f"what {name} returned cannot be pickled ({describe(error)}); "
+            "return plain data, not an open file, a lock or a connection"
+        ) from None

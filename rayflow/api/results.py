@@ -1,0 +1,28 @@
+"""A run's result as a Python value. It is unpickled here, in the process that asks for it."""
+
+from functools import partial
+from typing import Any
+
+from rayflow.actions.steps.saved import WholeShelf
+from rayflow.authoring.references import describe
+from rayflow.model.errors import NotFoundError, RayflowError
+from rayflow.model.status import RunStatus
+from rayflow.service.client import Client
+from rayflow.store import values
+
+
+def result_of(client: Client, run_id: str) -> Any:
+    folder = values.result_folder(run_id)
+    if client.status(run_id) != RunStatus.SUCCEEDED:
+        return client.result(run_id)
+    try:
+        client.stored(run_id, f"{folder}/value", 0, 1)
+    except NotFoundError:  # Only a Python workflow has one.
+        return client.result(run_id)
+    try:
+        return WholeShelf(partial(client.stored, run_id)).load(folder)
+    except (ImportError, AttributeError) as error:
+        raise RayflowError(
+            f"the result of {run_id} cannot be read here ({describe(error)}); "
+            "make the workflow's own modules importable first"
+        ) from None

@@ -1,0 +1,135 @@
+"""Users' values as bytes: a pickle, with each DataFrame and Arrow table beside it as an Arrow file."""
+
+import io
+import pickle
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+
+_SAMPLE = 64
+_PLAIN_OBJECTS = ("string", "bytes", "date")
+
+
+@dataclass(frozen=True, slots=True)
+class Parcel:
+    pickled: bytes
+    tables: tuple[Any, ...] = ()
+    """Buffers, which Ray passes without a copy."""
+
+
+def link(kind: str, *address: Any) -> Any:
+    """In a pickle, it stands for a value that is kept elsewhere. `unwrap` puts its own reader in its place."""
+    raise pickle.UnpicklingError("a step's output can be read only inside the run that made it")
+
+
+class _Wrapper(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, notice: Callable[[Any], Any] | None) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self.tables: list[Any] = []
+        self._notice = notice
+
+    def reducer_override(self, thing: Any) -> Any:
+        if self._notice and (reduced := self._notice(thing)):
+            return reduced
+        if _is(thing, "pyarrow", "Table"):
+            return self._beside("table", thing)
+        if _is(thing, "pandas", "DataFrame") and (table := _as_arrow(thing)) is not None:
+            return self._beside("frame", table)
+        return super().reducer_override(thing)
+
+    def _beside(self, kind: str, table: Any) -> Any:
+        self.tables.append(to_arrow_file(table))
+        return link, (kind, len(self.tables) - 1)
+
+
+def _is(thing: Any, module: str, name: str) -> bool:
+    return type(thing) is getattr(sys.modules.get(module), name, None)
+
+
+def _as_arrow(frame: Any) -> Any:
+    """None where Arrow would give back another frame, as it does for a column of lists or of mixed types."""
+    import warnings
+
+    import pandas as pd
+    import pyarrow as pa
+
+    columns = [frame.iloc[:, at] for at, dtype in enumerate(frame.dtypes) if dtype == "object"]
+    if any(pd.api.types.infer_dtype(each, skipna=False) not in _PLAIN_OBJECTS for each in columns):
+        return None
+    try:
+        with warnings.catch_warnings(action="error"):
+            sample = frame.iloc[:_SAMPLE]
+            back = pa.Table.from_pandas(sample).to_pandas()
+            pd.testing.assert_frame_equal(back, sample, check_exact=True)
+            return pa.Table.from_pandas(frame) if back.attrs == frame.attrs else None
+    except Exception:
+        return None
+
+
+def to_arrow_file(table: Any) -> Any:
+    import pyarrow as pa
+
+    def write(sink: Any) -> None:
+        with pa.ipc.new_file(
+            sink, table.schema, options=pa.ipc.IpcWriteOptions(unify_dictionaries=True)
+        ) as w:
+            w.write_table(table)
+
+    # Measured first, since a buffer that grows needs twice the room.
+    write(counter := pa.MockOutputStream())
+    write(pa.FixedSizeBufferWriter(buffer := pa.allocate_buffer(counter.size())))
+    return buffer
+
+
+def from_arrow_file(buffer: Any) -> Any:
+    import pyarrow as pa
+
+    return pa.ipc.open_file(pa.py_buffer(buffer)).read_all()
+
+
+def wrap(value: Any, notice: Callable[[Any], Any] | None = None) -> Parcel:
+    """`notice` sees each object of a class that is not built in, and may answer as `__reduce__` does."""
+    wrapper = _Wrapper(file := io.BytesIO(), notice)
+    wrapper.dump(value)
+    return Parcel(file.getvalue(), tuple(wrapper.tables))
+
+
+def unwrap(parcel: Parcel, follow: Callable[..., Any]) -> Any:
+    """`follow` is given the arguments of each `link`, and returns its value."""
+
+    def read(kind: str, *address: Any) -> Any:
+        if kind not in ("frame", "table"):
+            return follow(kind, *address)
+        table = from_arrow_file(parcel.tables[address[0]])
+        return table if kind == "table" else _writable(table.to_pandas())
+
+    class Unwrapper(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            return read if (module, name) == (__name__, "link") else super().find_class(module, name)
+
+    return Unwrapper(io.BytesIO(parcel.pickled)).load()
+
+
+def _writable(frame: Any) -> Any:
+    """Arrow leaves the codes of a categorical column in its own buffer, which is read-only."""
+    for at, dtype in enumerate(frame.dtypes):
+        if dtype.name == "category" or getattr(dtype, "tz", None):
+            frame.isetitem(at, frame.iloc[:, at].copy())
+    return frame
+
+
+def flatten(parcel: Parcel) -> bytes:
+    """As one run of bytes: a line with the size of each table, the tables, and the pickle."""
+    sizes = " ".join(str(len(table)) for table in parcel.tables)
+    return b"".join([f"{sizes}\n".encode(), *parcel.tables, parcel.pickled])
+
+
+def unflatten(data: bytes) -> Parcel:
+    at, tables = data.index(b"\n") + 1, []
+    for size in map(int, data[:at].split()):
+        tables.append(data[at : at + size])
+        at += size
+    return Parcel(data[at:], tuple(tables))

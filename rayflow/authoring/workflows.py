@@ -1,0 +1,135 @@
+"""`@rf.workflow`, and running its body to see what it calls."""
+
+import functools
+import inspect
+import traceback
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, overload
+
+from rayflow.authoring import arguments, references
+from rayflow.authoring.calls import Freeze, Output, Trace, tracing
+from rayflow.authoring.failure import Failure
+from rayflow.authoring.steps import Decorated, Step
+from rayflow.model.clock import zone
+from rayflow.model.errors import InputError
+
+if TYPE_CHECKING:
+    from rayflow.authoring.schedules import Dataset, Instances, Timing
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_TYPES_OF_DEFAULTS = (bool, int, float, date, datetime, list, dict)
+
+
+class Workflow(Decorated[P, R]):
+    """Called in another workflow, it is a sub-workflow. Called anywhere else, it runs in this process."""
+
+    _kind = "workflow"
+
+    def __init__(
+        self,
+        function: Callable[P, R],
+        *,
+        name: str | None = None,
+        schedule: "Timing | None" = None,
+        wait_for: "Iterable[Instances | Dataset]" = (),
+        on_failure: Callable[[Failure], object] | None = None,
+    ) -> None:
+        super().__init__(function, name, {})
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            raise InputError(f"{self.__name__}: a workflow is a plain function; its steps may be async")
+        self._on_failure = on_failure
+        self._schedule = None
+        if schedule is not None or wait_for:
+            from rayflow.authoring.schedules import build_schedule
+
+            self._schedule = build_schedule(schedule, wait_for)
+        self._stamp = self._stamp_of_file()
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if trace := tracing():
+            return cast(R, Output(trace.add(self._name, "workflow", self._nested(args, kwargs), {})))
+        from rayflow.authoring.direct import run_here
+
+        return cast(R, run_here(*self._nested(args, kwargs), datetime.now(UTC)))
+
+    def _nested(self, args: Any, kwargs: Any) -> tuple[Any, ...]:
+        return self._payload(args, kwargs) if tracing() else (self, args, kwargs)
+
+    def _stamp_of_file(self) -> int | None:
+        path = Path(getattr(getattr(self.function, "__code__", None), "co_filename", ""))
+        return path.stat().st_mtime_ns if path.is_file() else None
+
+    def _is_stale(self) -> bool:
+        """Whether its file was edited after it was imported."""
+        return self._stamp != self._stamp_of_file()
+
+    def _zone(self, nominal_time: datetime) -> datetime:
+        return nominal_time.astimezone(zone(self._schedule.zone) if self._schedule else UTC)
+
+    def _bind(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Converts by the annotations, and text for a parameter that has none by the type of its default."""
+        bound = arguments.bind(self.function, params)
+        for name, each in self._signature.parameters.items():
+            default = self._nominal[name].at(datetime.now(UTC)) if name in self._nominal else each.default
+            is_text = each.annotation is each.empty and isinstance(bound.get(name), str)
+            if is_text and type(default) in _TYPES_OF_DEFAULTS:
+                try:
+                    bound[name] = arguments.convert(bound[name], type(default))
+                except InputError as error:
+                    raise InputError(f"{self.__name__}: the parameter '{name}' {error}") from None
+        return bound
+
+    def _defaults(self, nominal_time: datetime) -> dict[str, Any]:
+        declared = self._signature.parameters.items()
+        plain = {name: each.default for name, each in declared if each.default is not each.empty}
+        return plain | {name: each.at(self._zone(nominal_time)) for name, each in self._nominal.items()}
+
+    def _trace(
+        self, args: tuple[Any, ...], kwargs: Mapping[str, Any], nominal_time: datetime, freeze: Freeze
+    ) -> Trace:
+        trace = Trace(freeze, self._zone(nominal_time))
+        with trace.active():
+            _, args, kwargs = self._payload(args, kwargs)
+            trace.close(trace.top, cast(Any, self.function)(*args, **kwargs))
+            if self._on_failure:
+                trace.on_failure = trace.handle(None, self._on_failure)
+        return trace
+
+
+def as_workflow(thing: Any) -> "Workflow[..., Any] | None":
+    """A step by itself is a workflow that calls it."""
+    if isinstance(thing, Step):
+        return Workflow(thing, name=thing._name)
+    return thing if isinstance(thing, Workflow) else None
+
+
+def located(error: Exception, name: str) -> InputError:
+    """What went wrong in a body, at the user's own line."""
+    if not isinstance(error, InputError):
+        return InputError(f"the body of {name} raised:\n{references.users_traceback(error)}")
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if references.is_users(frame)]
+    own = [frame for frame in frames if "-packages/" not in frame.filename] or frames
+    where = f"{Path(own[-1].filename).name}:{own[-1].lineno}" if own else name
+    return InputError(f"{where}: {error}")
+
+
+@overload
+def workflow(function: Callable[P, R], /) -> Workflow[P, R]: ...
+@overload
+def workflow(
+    *,
+    name: str | None = None,
+    schedule: "Timing | None" = None,
+    wait_for: "Iterable[Instances | Dataset]" = (),
+    on_failure: Callable[[Failure], object] | None = None,
+) -> Callable[[Callable[P, R]], Workflow[P, R]]: ...
+def workflow(function: Any = None, /, **options: Any) -> Any:
+    """Makes a function a workflow. Its body runs once for each run, to lay out the steps that it calls.
+
+    `schedule` and `wait_for` take effect when it is deployed. `on_failure` is called once if a run fails.
+    """
+    return functools.partial(Workflow, **options) if function is None else Workflow(function, **options)

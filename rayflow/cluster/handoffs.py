@@ -1,0 +1,36 @@
+"""The object refs of a run's step values. The runner holds them for the steps to come, and never reads one."""
+
+from collections import defaultdict
+from typing import Any
+
+from rayflow.model.graph import TRACED, Workflow, action_of
+
+
+class Handoffs:
+    def __init__(self, workflow: Workflow) -> None:
+        self._reads: dict[str, list[str]] = {}
+        self._readers: dict[str, set[str]] = defaultdict(set)
+        self._refs: dict[str, Any] = {}
+        for name, node in workflow.nodes.items():
+            if (action := action_of(node)) and action.body.namespace == TRACED and name != workflow.result_of:
+                self._reads[name] = action.body.attributes.get("reads", "").split()
+                for step in self._reads[name]:
+                    self._readers[step].add(name)
+
+    def is_wanted(self, step: str) -> bool:
+        return bool(self._readers.get(step))
+
+    def hold(self, step: str, ref: Any) -> None:
+        """A later attempt's replaces an earlier one's."""
+        self._refs[step] = ref
+
+    def ref_of(self, step: str) -> Any:
+        """None after a recovery or in a rerun. Storage has every value."""
+        return self._refs.get(step)
+
+    def release(self, reader: str) -> None:
+        """Ray frees a value once the last that reads it has ended."""
+        for step in self._reads.get(reader, ()):
+            self._readers[step].discard(reader)
+            if not self._readers[step]:
+                self._refs.pop(step, None)

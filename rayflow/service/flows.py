@@ -1,0 +1,114 @@
+"""Reads a Python workflow: binds its parameters, traces its body, and says how to find it again."""
+
+import ast
+import base64
+import pickle
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from rayflow.actions.steps.drafting import AppPlacer, shown
+from rayflow.authoring import references
+from rayflow.authoring.bodies import Drafter
+from rayflow.authoring.packing import Packed
+from rayflow.authoring.workflows import Workflow
+from rayflow.model import graph
+from rayflow.model.errors import InputError
+from rayflow.model.run import Source
+from rayflow.store.snapshots import Contents
+
+_PICKLED_PARAMS = "pickled-params"
+"""In a source's options: the parameters that JSON would not give back as they were."""
+_MAX_PICKLED = 2**22
+
+
+@dataclass(frozen=True, slots=True)
+class Traced:
+    workflow: graph.Workflow
+    params: dict[str, Any]
+    contents: Contents
+    source: Source | None
+
+
+def trace(
+    workflow: Workflow[..., Any],
+    packed: Packed,
+    params: Mapping[str, Any],
+    options: Mapping[str, Any],
+    nominal_time: datetime,
+    without: Collection[Path],
+) -> Traced:
+    for name in (name for name, value in options.items() if value is not None and name != _PICKLED_PARAMS):
+        raise InputError(f"the option {name} is for a processor; a workflow sets it in @rf.step(...)")
+    earlier = pickle.loads(base64.b64decode(options[_PICKLED_PARAMS])) if _PICKLED_PARAMS in options else {}
+    given = workflow._bind({**earlier, **params})
+    is_pickled = references.split(packed.reference)[0].endswith(references.PICKLED)
+    placer = AppPlacer(packed.root, [Path.cwd()], without)
+    drafter = Drafter(packed.root, "" if is_pickled else packed.reference, placer, module=workflow.__module__)
+    drawn = drafter.draft(workflow, (), given, nominal_time)
+    # Each call is pickled by itself, so the runs of a notebook can share a snapshot, and its workers.
+    code = {name: file for name, file in packed.contents.items() if not name.endswith(references.PICKLED)}
+    defaults = workflow._defaults(nominal_time)
+    everything = {**shown(defaults), **shown(given)}
+    source = _source(workflow, packed.target or _in_main(workflow), given)
+    return Traced(drawn, everything, {**code, **placer.files, **drafter.files}, source)
+
+
+def _source(workflow: Workflow[..., Any], target: str | None, given: Mapping[str, Any]) -> Source | None:
+    if target is None:
+        return None
+    plain = {name: text for name, text in shown(given).items() if _reads_back(workflow, given, name, text)}
+    if not (rest := {name: value for name, value in given.items() if name not in plain}):
+        return Source(target, plain)
+    import cloudpickle
+
+    try:
+        pickled = cloudpickle.dumps(rest)
+    except Exception:  # The body alone used it. A rerun keeps this graph.
+        return None
+    options = {_PICKLED_PARAMS: base64.b64encode(pickled).decode()}
+    return Source(target, plain, options) if len(pickled) <= _MAX_PICKLED else None
+
+
+def _reads_back(workflow: Workflow[..., Any], given: Mapping[str, Any], name: str, text: Any) -> bool:
+    try:
+        back = workflow._bind({**given, name: text})[name]
+    except InputError:
+        return False
+    return type(back) is type(given[name]) and (back == given[name]) is True
+
+
+def _in_main(workflow: Workflow[..., Any]) -> str | None:
+    """A script is read again only if importing it would not start another run. A notebook, only by itself."""
+    main, name = sys.modules["__main__"], workflow.__qualname__
+    if workflow.__module__ != "__main__" or getattr(main, name, None) is not workflow:
+        return None
+    path = Path(getattr(main, "__file__", None) or "").absolute()
+    if path.suffix == ".py" and path.is_file():
+        tests = (node.test for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.If))
+        if any("__name__ == '__main__'" in ast.unparse(test) for test in tests):
+            return f"{path}:{name}"
+    return f"__main__:{name}"
+
+
+def load_afresh(packed: Packed) -> Any:
+    """A file that was edited since this process imported it is imported again, as a rerun after a fix needs."""
+    thing = references.load(packed.reference, packed.root)
+    if isinstance(thing, Workflow) and thing._is_stale():
+        files = {str(file) for file in packed.contents.values() if isinstance(file, Path)}
+        for name, module in list(sys.modules.items()):
+            if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in files:
+                del sys.modules[name]
+        return references.load(packed.reference, packed.root)
+    return thing
+
+
+def live_in_main(target: str) -> Any:
+    """What this process's own script or notebook has under that name now, if the target is one of its."""
+    (place, name), main = references.split(target), sys.modules["__main__"]
+    file = getattr(main, "__file__", None)
+    is_own = place == "__main__" or (file and Path(place) == Path(file).absolute())
+    return found if is_own and isinstance(found := getattr(main, name, None), Workflow) else None
