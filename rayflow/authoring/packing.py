@@ -47,14 +47,14 @@ def pack_object(thing: Any) -> Packed:
     path = Path(file).absolute() if file and Path(file).is_file() else None
     root = _root_of(thing.__module__, path) if path else Path.cwd()
     is_named = thing.__module__ != "__main__" and _lookup(module, thing.__qualname__) is thing
-    if is_named and path and _is_installed(path):
+    if is_named and path and is_installed(path):
         reference = f"{thing.__module__}:{thing.__qualname__}"
         return Packed(reference, Path.cwd(), {}, reference)
     if is_named and path:
         return _pack_file(root, path, thing.__qualname__)
-    sources = [path] if path and not _is_installed(path) else _loaded_from(root)
+    sources = [path] if path and not is_installed(path) else _loaded_from(root)
     name = f"{thing.__name__}{references.PICKLED}"
-    return Packed(f"{name}:it", root, {**_with_imports(root, sources), name: _by_value(thing)}, None)
+    return Packed(f"{name}:it", root, {**_with_imports(root, sources), name: by_value(thing)}, None)
 
 
 def _pack_file(root: Path, path: Path, name: str) -> Packed:
@@ -63,14 +63,14 @@ def _pack_file(root: Path, path: Path, name: str) -> Packed:
     return Packed(f"{inside}:{name}", root, {**_with_imports(root, [path, *packages])}, f"{path}:{name}")
 
 
-def _by_value(thing: Any) -> bytes:
+def by_value(thing: Any) -> bytes:
     import cloudpickle
 
     try:
         return bytes(cloudpickle.dumps(thing))
     except Exception as error:
         raise InputError(
-            f"{thing.__name__} cannot be sent to a worker: {references.describe(error)}. "
+            f"{getattr(thing, '__name__', thing)} cannot be sent to a worker: {references.describe(error)}. "
             "It uses a global that cannot be pickled; open files, locks and connections inside it instead"
         ) from None
 
@@ -90,7 +90,7 @@ def _root_of(module_name: str, path: Path) -> Path:
     return place.parents[len(parts) - 1] if place.parts[-len(parts) :] == parts else path.parent
 
 
-def _is_installed(path: Path) -> bool:
+def is_installed(path: Path) -> bool:
     return (
         any(map(path.is_relative_to, _INSTALLED))
         or path.is_relative_to(_OWN_FOLDER)
@@ -105,7 +105,7 @@ def _loaded_from(root: Path) -> list[Path]:
     )
     paths = (Path(file) for file in files if isinstance(file, str) and file.endswith(".py"))
     return [
-        path for path in paths if path.is_relative_to(root) and path.is_file() and not _is_installed(path)
+        path for path in paths if path.is_relative_to(root) and path.is_file() and not is_installed(path)
     ]
 
 

@@ -20,6 +20,7 @@ PICKLED = ".pickle"
 
 _REFERENCE = re.compile(r"(?P<place>.+\.py|.+\.pickle|[^\W\d][\w.]*):(?P<name>[^\W\d][\w.]*)", re.DOTALL)
 _OWN_FOLDER = str(Path(__file__).parent.parent)
+_EVENT_LOOP = [str(Path(traceback.__file__).parent / "asyncio" / name) for name in ("runners", "base_events")]
 
 
 def is_reference(text: str) -> bool:
@@ -106,9 +107,8 @@ def shorten_paths(text: str) -> str:
 
 
 def is_users(frame: traceback.FrameSummary) -> bool:
-    return (
-        not frame.filename.startswith((f"{_OWN_FOLDER}/", "<frozen ")) and "importlib" not in frame.filename
-    )
+    hidden = (f"{_OWN_FOLDER}/", "<frozen ", *_EVENT_LOOP)
+    return not frame.filename.startswith(hidden) and "importlib" not in frame.filename
 
 
 def describe(error: BaseException) -> str:

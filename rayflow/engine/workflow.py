@@ -200,7 +200,9 @@ class WorkflowMachine:
 
     def _fail(self, task: Action | Decision, record: NodeRecord, error: Errored) -> None:
         self._plan_is_stale = True
-        if error.fatal or isinstance(task, Decision):
+        if isinstance(task, Decision) and task.chooser:
+            self._leave(records.errored(record, error, None, self._now))
+        elif error.fatal or isinstance(task, Decision):
             del self.tokens[task.name]
             self._save(records.errored(record, replace(error, fatal=True), None, self._now))
             self._conclude(RunStatus.FAILED, f"{task.name}: {error.message}")
@@ -292,8 +294,11 @@ class WorkflowMachine:
     def _settle(self) -> None:
         if self.state.status == RunStatus.SUSPENDED:
             return
-        if self._at_end:
+        if self._at_end and not self._unhandled:
             self._conclude(RunStatus.SUCCEEDED, None)
+        last = self.workflow.on_failure
+        if last and self._unhandled and not (self.tokens or self.state.verdict or last in self._entered):
+            self._advance(Token(last))
         if self.tokens:
             return
         if not self.state.verdict:

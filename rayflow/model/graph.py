@@ -6,6 +6,9 @@ from typing import Literal
 
 from rayflow.model.element import Element
 
+TRACED = "rayflow:traced"
+"""The namespace of the bodies that tracing a Python workflow makes."""
+
 _LONGEST_RETRY_DELAY = 7 * 86400.0
 
 
@@ -76,6 +79,8 @@ class Decision:
     name: str
     cases: tuple[Case, ...]
     default: str
+    chooser: Action | None = None
+    """What picks the case in a Python workflow, where each `when` is only a label."""
     type: Literal["decision"] = "decision"
 
 
@@ -121,6 +126,13 @@ class Workflow:
     result_of: str | None = None
     """The action whose result is the run's."""
     sla: Element | None = None
+    on_failure: str | None = None
+    """An action that runs last if an error goes unhandled. The run fails all the same."""
+
+
+def action_of(node: Node) -> Action | None:
+    """What its task carries out, unless that is only EL."""
+    return node if isinstance(node, Action) else node.chooser if isinstance(node, Decision) else None
 
 
 def successors(node: Node) -> tuple[str, ...]:
