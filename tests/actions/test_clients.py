@@ -72,7 +72,7 @@ SOURCES = {
 def small_jvms(monkeypatch):
     """They live for seconds, and share the machine."""
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
-    for name in ("HADOOP_HOME", "HADOOP_CONF_DIR", "SPARK_HOME", "HIVE_HOME"):
+    for name in ("HADOOP_HOME", "HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_HOME", "HIVE_HOME"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -180,6 +180,12 @@ def test_a_failed_spark_job_tells_its_exception(bench):
         "JA018",
         "spark-submit exited with status 1: ValueError: no such day",
     )
+
+
+def test_a_spark_job_without_its_yarn_is_told_the_setting(bench):
+    write(bench.app / "job.py")
+    error = bench.error("<spark><master>yarn</master><name>job</name><jar>job.py</jar></spark>")
+    assert "site.spark_master" in error.message
 
 
 def test_hive2_runs_scripts_and_queries_on_a_thrift_server(bench):

@@ -31,6 +31,8 @@ class Launch:
         self.applications: list[str] = []
         self.staged = stage(ctx)
         given = action_configuration(ctx)
+        if main := given.get("oozie.launcher.action.main.class"):
+            ctx.say(f"passing over the launcher class {main}: the action's usual client runs")
         given["mapreduce.job.tags"] = ",".join(filter(None, [given.get("mapreduce.job.tags"), self.tag]))
         self.mount_properties = mounts.mount_properties(ctx.files)
         if self.mount_properties:
@@ -134,8 +136,8 @@ class Launch:
         cause = self._cause
         if self._root_cause not in cause:
             cause = f"{cause}; caused by {self._root_cause}".lstrip("; ")
-        if re.search("ClassNotFoundException|NoClassDefFoundError|Could not find or load main", cause):
-            cause += "; put its jar in the app's lib/ folder, or on oozie.libpath"
+        if re.search("ClassNotFoundException|NoClassDefFoundError|Failed to load class", cause):
+            cause = cause.rstrip(".") + "; put its jar in the app's lib/ folder, or on oozie.libpath"
         return finished.failure(code or str(finished.status), cause)
 
     @property

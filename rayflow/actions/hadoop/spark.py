@@ -9,6 +9,7 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.launch import Launch, oozie_properties, options
 from rayflow.actions.staging import file_errors, stage_file
 from rayflow.files.uris import base_name, has_scheme, is_relative
+from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome, Succeeded
 
 _QUOTED_OR_OPTION = re.compile(r'"[^"]*"|(--[A-Za-z0-9.][A-Za-z0-9.-]*)=?')
@@ -22,7 +23,11 @@ def run(ctx: ActionContext) -> Outcome:
     finished = launch.run([submit, *_arguments(launch)])
     if finished.status:
         # Status 1 is an exception, which Oozie's launcher would have caught.
-        raise launch.failure(finished, "JA018" if finished.status == 1 else None)
+        error = launch.failure(finished, "JA018" if finished.status == 1 else None)
+        if "YARN_CONF_DIR" in error.message:
+            remedy = 'To do without YARN, set site.spark_master = "local[*]" in rayflow.toml'
+            raise ActionError(error.code, f"{error} {remedy}")
+        raise error
     return Succeeded(external_id=launch.external_id)
 
 

@@ -63,6 +63,8 @@ def check_property_names(root: Element, findings: Findings) -> None:
         prefix, _, option = name.partition(".")
         if prefix == "rayflow" and option not in _ELEMENTS and (hint := did_you_mean(option, _ELEMENTS)):
             findings.warn(entry, f"there is no option {name}{hint}")
+        elif name == "oozie.launcher.action.main.class":
+            findings.warn(entry, f"{name} is not supported: the action's usual client runs in its place")
 
 
 def _minutes(text: str) -> float:
