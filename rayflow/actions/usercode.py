@@ -47,32 +47,11 @@ def running_users_code(
         undo.enter_context(redirect_stderr(stream))
         root, handler = logging.getLogger(), logging.StreamHandler(stream)
         handler.setFormatter(_LOG_FORMAT)
-        undo.callback(root.setLevel, root.level)
         undo.callback(root.removeHandler, handler)
         root.addHandler(handler)
-        root.setLevel(min(root.level, logging.INFO))
+        if root.level > logging.INFO:
+            root.setLevel(logging.INFO)
         yield
-
-
-@contextmanager
-def on_stop(ctx: ActionContext, react: Callable[[], None]) -> Iterator[None]:
-    """Calls `react` from another thread if the attempt is told to stop during the block."""
-    left, turn = threading.Event(), threading.Lock()
-
-    def wait() -> None:
-        while not left.is_set():
-            if ctx.stop.wait(0.1):
-                with turn:
-                    if not left.is_set():
-                        react()
-                return
-
-    threading.Thread(target=wait, name="rayflow-stop", daemon=True).start()
-    try:
-        yield
-    finally:
-        with turn:
-            left.set()
 
 
 @contextmanager
@@ -84,7 +63,9 @@ def interruptible(ctx: ActionContext) -> Iterator[None]:
 
     earlier = signal.signal(signal.SIGUSR2, interrupt)
     try:
-        with on_stop(ctx, lambda: signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR2)):
+        with ctx.stop.calling(
+            lambda: signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR2)
+        ):
             yield
     finally:
         signal.signal(signal.SIGUSR2, earlier)

@@ -1,0 +1,68 @@
+"""Calls to a runner from workers on its own node, over a Unix socket.
+
+An actor call costs as much as a task, and every action makes two. This way they cost a tenth of that.
+"""
+
+import asyncio
+import pickle
+import socket
+import struct
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_SIZE = struct.Struct("!Q")
+
+
+def _framed(value: Any) -> bytes:
+    data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return _SIZE.pack(len(data)) + data
+
+
+async def serve(path: Path, answer: Callable[..., Awaitable[Any]]) -> asyncio.Server:
+    async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(EOFError, ConnectionError):
+            while True:
+                (size,) = _SIZE.unpack(await reader.readexactly(_SIZE.size))
+                question = pickle.loads(await reader.readexactly(size))
+                try:
+                    writer.write(_framed((await answer(*question), None)))
+                except Exception as error:
+                    writer.write(_framed((None, error)))
+        writer.close()
+
+    path.parent.mkdir(mode=0o700)  # Whoever can connect can run code.
+    return await asyncio.start_unix_server(converse, path, limit=2**22)
+
+
+class Shortcut:
+    """For any number of threads: each call borrows a connection."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._idle: list[socket.socket] = []
+
+    def call(self, *question: Any) -> Any:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = socket.socket(socket.AF_UNIX)
+            connection.settimeout(None)
+            connection.connect(self._path)
+        connection.sendall(_framed(question))
+        (size,) = _SIZE.unpack(_receive(connection, _SIZE.size))
+        value, error = pickle.loads(_receive(connection, size))
+        self._idle.append(connection)
+        if error:
+            raise error
+        return value
+
+
+def _receive(connection: socket.socket, size: int) -> bytearray:
+    data = bytearray()
+    while len(data) < size:
+        if not (piece := connection.recv(size - len(data))):
+            raise ConnectionError("the runner is gone")
+        data += piece
+    return data
