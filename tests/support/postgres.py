@@ -31,8 +31,8 @@ class Postgres:
         options = f"-c listen_addresses='' -c unix_socket_directories='{self.folder}' -c fsync=off -p 5432"
         self._run("pg_ctl", "--wait", "--log", self.folder / "log", "-o", options, "start")
 
-    def stop(self):
-        self._run("pg_ctl", "--wait", "--mode=fast", "stop")
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "--wait", f"--mode={mode}", "stop")
 
     def url(self, name):
         return f"postgresql://rayflow@/{name}?host={self.folder}&port=5432"
@@ -49,8 +49,8 @@ class Postgres:
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.fixture(scope="session")
-def postgres():
+@contextmanager
+def started():
     pytest.importorskip("psycopg")
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if initdb is None:
@@ -59,8 +59,16 @@ def postgres():
     with tempfile.TemporaryDirectory(prefix="rayflow-pg-") as folder:
         server = Postgres(Path(initdb).resolve().parent, Path(folder))
         server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with started() as server:
         yield server
-        server.stop()
 
 
 @pytest.fixture
