@@ -81,7 +81,7 @@ def main():
         pipeline = 'set -o pipefail; cat books/* | "$0/mapper.py" | sort | "$0/reducer.py" > pipeline'
         results = {
             "rayflow": measure(job, stdout=subprocess.DEVNULL),
-            "sort pipeline": measure(["bash", "-c", pipeline, APP], cwd=folder),
+            "sort pipeline": measure(["bash", "-c", pipeline, APP], cwd=folder, stderr=subprocess.DEVNULL),
         }
         if given.uniq:
             uniq = (

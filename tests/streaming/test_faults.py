@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.actions import alive, eventually
 from tests.support.runs import lines_of
-from tests.support.streaming import JOB, counters, parts, streaming, submit, succeed
+from tests.support.streaming import JOB, counters, fail, parts, streaming, submit, succeed
 from tests.support.workflows import write
 
 INPUT = {"in/a": "a\n", "in/b": "b\n", "in/c": "c\n"}
@@ -46,6 +46,14 @@ def test_a_failed_split_is_tried_again_alone_and_counts_once(tmp_path):
     assert parts(tmp_path) == [b"a\t\nb\t\nc\t\n"]
     assert sorted(lines_of(tmp_path / "mapped")) == ["a", "b", "b", "b", "c"]
     assert (counted["Mine"], counted[JOB]["NUM_FAILED_MAPS"]) == ({"maps": 3}, 2)
+
+
+def test_a_split_that_keeps_failing_ends_the_job_and_its_other_tasks(tmp_path):
+    write(tmp_path, {"in/bad": "the largest goes first\n", **{f"in/{n}": "good\n" for n in range(9)}})
+    mapper = f"sh -c 'grep -q good || exit 7; echo $$ >> {tmp_path}/pids; exec sleep 600'"
+    error = fail(tmp_path, streaming(tmp_path, mapper, settings={"mapreduce.map.maxattempts": 1}))
+    assert "/in/bad failed: sh exited with status 7" in error
+    assert not any(alive(int(pid)) for pid in lines_of(tmp_path / "pids"))
 
 
 @needs_linux

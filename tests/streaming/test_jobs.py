@@ -12,7 +12,6 @@ from collections import Counter
 
 import pytest
 
-import rayflow as rf
 from rayflow.files.layer import Files
 from rayflow.model.site import Site
 from tests.support.actions import Bench
@@ -28,12 +27,15 @@ MAP_ONLY = {"mapreduce.job.reduces": 0}
 LIB = "org.apache.hadoop.mapred.lib"
 
 
-def test_the_example_counts_words_and_decides_by_a_counter(tmp_path):
-    paths = {"input": f"file://{tmp_path}/in", "output": f"file://{tmp_path}/out"}
-    run = rf.run(EXAMPLES / "wordcount", paths)
-    counted = Counter((EXAMPLES / "wordcount/sample.txt").read_bytes().split())
-    assert parts(tmp_path) == [b"".join(b"%s\t%d\n" % pair for pair in sorted(counted.items()))]
-    assert "wordcount: blank lines=1" in run.logs("count")
+def test_the_example_copies_counts_and_decides_by_a_counter_on_s3(tmp_path, s3_url):
+    files, more = Files({}), b"more of the words\n" * 3
+    files.write_bytes(f"{s3_url}/books/more.gz", gzip.compress(more))
+    cli("run", EXAMPLES / "wordcount", "--mount", f"hdfs://={s3_url}", "--home", tmp_path)
+    counted = Counter((more + (EXAMPLES / "wordcount/sample.txt").read_bytes()).split())
+    expected = b"".join(b"%s\t%d\n" % pair for pair in sorted(counted.items()))
+    assert files.read_bytes(f"{s3_url}/counts/part-00000") == expected
+    left = [entry.uri.removeprefix(f"{s3_url}/") for entry in files.walk(s3_url) if not entry.is_dir]
+    assert left == ["books/more.gz", "books/sample.txt", "counts/_SUCCESS", "counts/part-00000"]
 
 
 @pytest.mark.parametrize("combiner", ["", SUM])

@@ -13,7 +13,7 @@ from rayflow.model.errors import ActionError
 Offsets = npt.NDArray[np.int64]
 
 LONGEST_LINE = 128 * 2**20
-_MOST_LINES = 2_000_000
+_MOST_LINES = 1_000_000
 """A line costs some eighty bytes of indexes however short it is, so a block is bounded in lines too."""
 
 
@@ -65,7 +65,10 @@ def parse(block: bytes, rule: KeyRule, joiner: bytes) -> Records:
     data = with_line_feeds(block)
     ends = _find(data, b"\n")
     starts = np.concatenate(([0], ends + 1))
-    separators = np.append(_find(data, rule.separator), len(data))
+    separators = _find(data, rule.separator)
+    if rule == KeyRule(joiner) and _one_in_each(separators, starts):  # By far the most common case.
+        return Records(_gather(data, starts[:-1], separators), binary(data, starts))
+    separators = np.append(separators, len(data))
     key_ends = value_starts = starts[:-1]
     for _ in range(min(rule.fields, len(separators))):
         key_ends = np.minimum(separators[np.searchsorted(separators, value_starts)], ends)
@@ -77,9 +80,9 @@ def parse(block: bytes, rule: KeyRule, joiner: bytes) -> Records:
     return Records(keys, pc.binary_join_element_wise(keys, values, pa.scalar(joiner)))
 
 
-def binary(data: bytes | memoryview, offsets: Offsets) -> pa.Array:
+def binary(data: bytes | memoryview, offsets: Offsets | npt.NDArray[np.int32]) -> pa.Array:
     """The stretches between the offsets, with no copy."""
-    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)]
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
 
 
@@ -104,8 +107,14 @@ def _find(data: bytes, wanted: bytes) -> Offsets:
     return positions
 
 
+def _one_in_each(positions: Offsets, bounds: Offsets) -> bool:
+    if len(positions) != len(bounds) - 1:
+        return False
+    return bool((bounds[:-1] <= positions).all() and (positions < bounds[1:]).all())
+
+
 def _gather(data: bytes, starts: Offsets, ends: Offsets) -> pa.Array:
     """Arrow's values adjoin, so the gaps between the wanted stretches are values too, and are left out."""
-    bounds = np.full(2 * len(starts) + 1, len(data))
+    bounds = np.full(2 * len(starts) + 1, len(data), np.int32)
     bounds[:-1:2], bounds[1::2] = starts, ends
     return binary(data, bounds).take(np.arange(0, 2 * len(starts), 2, dtype=np.int32))

@@ -32,6 +32,7 @@ Output = Generator[bytes, None, None]
 MOST_COUNTERS = 1000
 
 _PIPE_BYTES = 2**20
+_TRICKLE = 2**14
 _LONGEST_REMARK = 2**16
 
 
@@ -162,4 +163,8 @@ def _pump(
                         remarks.hear(chunk)
                     else:
                         yield chunk
+                        if 0 < len(chunk) < _TRICKLE:
+                            time.sleep(
+                                0.002
+                            )  # A program that flushes each line would wake this loop for each.
             active_at = time.monotonic()
