@@ -1,4 +1,4 @@
-"""What a workflow's body leaves behind when it is traced: calls, and the outputs that stand for their values."""
+"""What tracing a workflow's body leaves behind: calls, and the outputs that stand for their values."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""A workflow in the caller's own process, one step at a time: for tests and debuggers. Nothing is recorded."""
+"""A workflow in the caller's own process, a step at a time and with no record: for tests and debuggers."""
 
 import asyncio
 import copy

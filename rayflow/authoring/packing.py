@@ -5,6 +5,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +65,11 @@ def _pack_file(root: Path, path: Path, name: str) -> Packed:
 
 
 def by_value(thing: Any) -> bytes:
-    import cloudpickle
+    from rayflow.authoring.pickling import Pickler
 
     try:
-        return bytes(cloudpickle.dumps(thing))
+        Pickler(file := BytesIO()).dump(thing)
+        return file.getvalue()
     except Exception as error:
         raise InputError(
             f"{getattr(thing, '__name__', thing)} cannot be sent to a worker: {references.describe(error)}. "

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import cloudpickle
+from rayflow.authoring.pickling import Pickler
 
 _SAMPLE = 64
 _PLAIN_OBJECTS = ("string", "bytes", "date")
@@ -21,13 +21,13 @@ class Parcel:
 
 
 def link(kind: str, *address: Any) -> Any:
-    """In a pickle, it stands for a value that is kept elsewhere. `unwrap` puts its own reader in its place."""
+    """In a pickle, it stands for a value that is kept elsewhere. `unwrap` reads that instead."""
     raise pickle.UnpicklingError("a step's output can be read only inside the run that made it")
 
 
-class _Wrapper(cloudpickle.Pickler):  # type: ignore[misc]
+class _Wrapper(Pickler):
     def __init__(self, file: io.BytesIO, notice: Callable[[Any], Any] | None) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        super().__init__(file)
         self.tables: list[Any] = []
         self._notice = notice
 

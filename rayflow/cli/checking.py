@@ -1,13 +1,15 @@
 """`validate`, `eval` and `plan`: the commands that run nothing."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from rayflow.cli import workflows
 from rayflow.cli.common import Config, Defines, Shared, Target, parameters, print_json
-from rayflow.cli.schedules import plan_app
+from rayflow.cli.schedules import plan_app, show_plan
 from rayflow.model.errors import InputError, Problem
 from rayflow.model.graph import Workflow
 
@@ -29,8 +31,9 @@ def validate(
     reports = validate_xml((path for path in paths if not targets.is_python(path)), overrides)
     for path in filter(targets.is_python, paths):
         try:
-            targets.read(targets.Request(path, overrides), Path())
-            reports.append(Report(path))
+            needed = ", ".join(workflows.check(targets.Request(path, overrides)))
+            unchecked = Problem(path, None, f"its body was not traced, since that needs -D for {needed}")
+            reports.append(Report(path, warnings=[unchecked] if needed else []))
         except InputError as error:
             reports.append(Report(path, [Problem(path, None, str(error))]))
     print_json(report_json(reports)) if shared.json else print(report_text(reports, shared.settings))
@@ -67,16 +70,15 @@ def plan(
     request = targets.Request(target, parameters(defines, config), mounts=shared.settings.mounts)
     with tempfile.TemporaryDirectory() as staging:
         if targets.is_python(target):
-            draft = targets.read(request, Path(staging))
-            assert isinstance(draft, targets.Draft)
-            _show_graph(draft.workflow, svg, shared)
+            graph, slots = workflows.dry_run(request, limit)
+            _show_graph(graph, svg, shared, slots)
         elif (app := targets.locate(request, Path(staging))).kind == "workflow":
             _show_graph(outline_workflow(app), svg, shared)
         else:
             plan_app(app, Path(staging), shared, limit)
 
 
-def _show_graph(workflow: Workflow, svg: Path | None, shared: Shared) -> None:
+def _show_graph(workflow: Workflow, svg: Path | None, shared: Shared, slots: Sequence[Any] = ()) -> None:
     from rayflow.model.drawing import as_svg, as_text
 
     if svg:
@@ -84,4 +86,8 @@ def _show_graph(workflow: Workflow, svg: Path | None, shared: Shared) -> None:
             svg.write_text(as_svg(workflow, standalone=True), encoding="utf-8")
         except OSError as error:
             raise InputError(f"cannot write {svg}: {error.strerror}") from None
-    print_json({"actions": [], "graph": as_text(workflow)}) if shared.json else print(as_text(workflow))
+    if shared.json:
+        print_json({"actions": slots, "graph": as_text(workflow)})
+    else:
+        print(as_text(workflow))
+        show_plan(list(slots), shared)

@@ -1,4 +1,4 @@
-"""The object refs of a run's step values. The runner holds them for the steps to come, and never reads one."""
+"""The object refs of a run's step values. The runner holds them for later steps, and never reads one."""
 
 from collections import defaultdict
 from typing import Any

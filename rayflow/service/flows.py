@@ -51,10 +51,16 @@ def trace(
     drawn = drafter.draft(workflow, (), given, nominal_time)
     # Each call is pickled by itself, so the runs of a notebook can share a snapshot, and its workers.
     code = {name: file for name, file in packed.contents.items() if not name.endswith(references.PICKLED)}
-    defaults = workflow._defaults(nominal_time)
-    everything = {**shown(defaults), **shown(given)}
+    everything = in_effect(workflow, given, nominal_time)
     source = _source(workflow, packed.target or _in_main(workflow), given)
     return Traced(drawn, everything, {**code, **placer.files, **drafter.files}, source)
+
+
+def in_effect(
+    workflow: Workflow[..., Any], given: Mapping[str, Any], nominal_time: datetime
+) -> dict[str, Any]:
+    """Every parameter as people are shown it, the defaults too."""
+    return shown({**workflow._defaults(nominal_time), **given})
 
 
 def _source(workflow: Workflow[..., Any], target: str | None, given: Mapping[str, Any]) -> Source | None:
@@ -95,7 +101,7 @@ def _in_main(workflow: Workflow[..., Any]) -> str | None:
 
 
 def load_afresh(packed: Packed) -> Any:
-    """A file that was edited since this process imported it is imported again, as a rerun after a fix needs."""
+    """A file that was edited since this process imported it is imported again, for a rerun after a fix."""
     thing = references.load(packed.reference, packed.root)
     if isinstance(thing, Workflow) and thing._is_stale():
         files = {str(file) for file in packed.contents.values() if isinstance(file, Path)}

@@ -81,11 +81,8 @@ class Takings:
             entry = parcels.flatten(parcel) if has_links else parcel.pickled
         if len(entry) > _INLINE:
             self._entries[index] = self._spill(entry)
-            return (
-                f"{value:.{_SHOWN - 1}}…"
-                if type(value) is str
-                else f"<{type(value).__name__}, {len(entry):,} bytes>"
-            )
+            is_text = type(value) is str
+            return value[:_SHOWN] if is_text else f"<{type(value).__name__}, {len(entry):,} bytes>"
         self._entries[index] = entry
         return None if value is None else (str(value) if is_scalar else repr(value))[:_SHOWN]
 

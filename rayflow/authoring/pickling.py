@@ -1,0 +1,39 @@
+"""Pickles what a script or a notebook defines, so that a worker's traceback can still show its lines."""
+
+import linecache
+import marshal
+import pickle
+from types import CodeType
+from typing import IO, Any
+
+import cloudpickle
+
+
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Cloudpickle alone names every file `<dynamic-code>`."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+
+    def reducer_override(self, thing: Any) -> Any:
+        if type(thing) is not CodeType:
+            return super().reducer_override(thing)
+        # Version 2 has no back references, which make the same code differ from one dump to the next.
+        return code_with_lines, (marshal.dumps(thing, 2), _lines_of(thing))
+
+
+def _lines_of(code: CodeType) -> dict[int, str]:
+    lines = {number: linecache.getline(code.co_filename, number) for *_, number in code.co_lines() if number}
+    for inner in code.co_consts:
+        lines |= _lines_of(inner) if isinstance(inner, CodeType) else {}
+    return lines
+
+
+def code_with_lines(data: bytes, lines: dict[int, str]) -> CodeType:
+    code: CodeType = marshal.loads(data)
+    known = list(linecache.getlines(code.co_filename))
+    if any(text and known[number - 1 : number] != [text] for number, text in lines.items()):
+        known += ["\n"] * (max(lines) - len(known))
+        known = [lines.get(number, text) for number, text in enumerate(known, 1)]
+        linecache.cache[code.co_filename] = (0, None, known, code.co_filename)
+    return code

@@ -1,0 +1,52 @@
+"""What `validate` and `plan` make of a Python target. They import it, and it may print."""
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rayflow.model.graph import Workflow
+from rayflow.model.secrets import Masker
+from rayflow.model.units import parse_time
+
+if TYPE_CHECKING:
+    from rayflow.service.targets import Request
+
+
+def check(request: "Request") -> list[str]:
+    """Returns the parameters that it still needs. Without them a workflow's body cannot be traced."""
+    from rayflow.authoring.manifests import describe
+    from rayflow.authoring.workflows import as_workflow
+    from rayflow.service import targets
+
+    with redirect_stdout(sys.stderr):
+        thing, _ = targets.load_python(request.target)
+        declared = describe(thing).parameters if as_workflow(thing) else ()
+        needed = [each.name for each in declared if each.required and each.name not in request.params]
+        if not needed:
+            targets.read(request, Path())
+    return needed
+
+
+def dry_run(request: "Request", limit: int) -> tuple[Workflow, list[dict[str, Any]]]:
+    """The graph of a run now, and the next slots of its schedule, each with its parameters."""
+    from rayflow.authoring.workflows import as_workflow
+    from rayflow.model.schedule import Coordinator
+    from rayflow.oozie.coordinator import plan
+    from rayflow.service import flows, targets
+
+    with redirect_stdout(sys.stderr):
+        thing, _ = targets.load_python(request.target)
+        draft = targets.read(replace(request, target=thing), Path())
+    assert isinstance(draft, targets.Draft)
+    if not ((workflow := as_workflow(thing)) and workflow._schedule):
+        return draft.workflow, []
+    slots = plan(Coordinator(draft.workflow.name, workflow._schedule), now=datetime.now(UTC), limit=limit)
+    given = workflow._bind(request.params)
+    for slot in slots:
+        slot["properties"] = Masker(
+            flows.in_effect(workflow, given, parse_time(slot["nominal_time"]))
+        ).params()
+    return draft.workflow, slots
