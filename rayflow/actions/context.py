@@ -1,12 +1,12 @@
 """What an action is given on its worker."""
 
 import hashlib
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
+from rayflow.actions.stopping import StopSignal
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
@@ -18,6 +18,7 @@ from rayflow.store.storage import Storage
 
 if TYPE_CHECKING:
     from rayflow.actions.pool import Pool
+    from rayflow.authoring.parcels import Parcel
 
 
 class Surroundings(Protocol):
@@ -34,8 +35,17 @@ class Surroundings(Protocol):
     def upstream(self) -> Mapping[str, Any]:
         """The result of each action that led straight to this one."""
 
+    def give(self, value: "Parcel") -> None:
+        """Makes a step's value the object that its task returns."""
+
+    def take(self, step: str) -> "Parcel | None":
+        """An earlier step's value from the object store. None if it is only in storage."""
+
     def nodes(self) -> list[Pin]:
         """The live nodes of the action's group."""
+
+    def callback_url(self) -> str:
+        """This attempt's. It is empty where there is no gateway."""
 
     def pool(self, body: Element) -> "Pool":
         """For work of the action's that is spread over the cluster. Its tasks see that evaluated body."""
@@ -60,7 +70,7 @@ class ActionContext:
     """An empty folder for this attempt alone, removed afterwards."""
     log: BinaryIO
     """The attempt's log: a real, unbuffered file in append mode, so a child process can be given it."""
-    stop: threading.Event
+    stop: StopSignal
     """Set on a kill or a timeout. The worker is ended by force once `action.policy.grace` has passed."""
 
     @property

@@ -17,6 +17,7 @@ ENTRY_POINT_GROUP = "rayflow.actions"
 _MODULES = {
     "distcp": "distcp",
     "email": "email",
+    "external": "external",
     "fs": "fs",
     "git": "git",
     "hive": "hadoop.hive",
@@ -32,6 +33,22 @@ _MODULES = {
     "ssh": "ssh",
     "sub-workflow": "subworkflow",
 }
+_TRACED = {
+    "app": "nested:app",
+    "external": "nested:external",
+    "map": "mapped:run",
+    "processor": "nested:processor",
+    "return": "control:gather",
+    "step": "step:run",
+    "switch": "control:switch",
+    "workflow": "nested:workflow",
+}
+
+
+def find_traced(does: str) -> Runner:
+    """The function for an action of a Python workflow."""
+    module, _, name = _TRACED[does].partition(":")
+    return cast(Runner, getattr(import_module(f"rayflow.actions.steps.{module}"), name))
 
 
 def find(kind: str) -> Runner:

@@ -1,6 +1,5 @@
 """One attempt of an action, decision or kill node, from its expressions to its outcome."""
 
-import threading
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +7,18 @@ from typing import BinaryIO
 
 from rayflow.actions import kinds
 from rayflow.actions.context import ActionContext, Surroundings
+from rayflow.actions.stopping import StopSignal
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, RayflowError
-from rayflow.model.graph import Action, Decision, Kill
+from rayflow.model.graph import TRACED, Action, Decision, Kill, action_of
 from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
 from rayflow.model.run import Attempt, RunSpec
 from rayflow.model.site import Site
 from rayflow.oozie.el import ELError
 from rayflow.oozie.scope import WorkflowScope, default_fs
+from rayflow.store import bodies
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class Workplace:
     around: Surroundings
     scratch: Path
     log: BinaryIO
-    stop: threading.Event
+    stop: StopSignal
     is_away: bool = False
     """Whether this is another host than the runner's."""
 
@@ -54,8 +55,10 @@ def perform(attempt: Attempt, place: Workplace) -> Outcome:
 
 def _perform(attempt: Attempt, place: Workplace) -> Outcome:
     task = place.spec.workflow.nodes[attempt.node]
-    if isinstance(task, Action) and not task.templated:
-        body = task.body
+    if (action := action_of(task)) and not action.templated:
+        body = action.body
+        if body.namespace == TRACED:
+            return kinds.find_traced(body.attributes["does"])(context_for(attempt, place, body))
     else:
         files = _files(place, None)
         scope = WorkflowScope(
@@ -64,6 +67,7 @@ def _perform(attempt: Attempt, place: Workplace) -> Outcome:
             run_number=attempt.run_number,
             last_error_node=attempt.last_error_node,
             record=place.around.record,
+            callback_url=place.around.callback_url,
             files=files,
         )
         if isinstance(task, Decision):
@@ -72,13 +76,14 @@ def _perform(attempt: Attempt, place: Workplace) -> Outcome:
             return Succeeded(result=scope.render(task.message).strip())
         assert isinstance(task, Action)
         body = scope.evaluate_action(task, AppFiles(place.code, place.spec.code, files).read)
+        bodies.save(place.around.storage, attempt.run_id, attempt.node, body)
     return kinds.find(body.tag)(context_for(attempt, place, body))
 
 
 def context_for(attempt: Attempt, place: Workplace, body: Element | None = None) -> ActionContext:
     """Without a body, it is for a later part of an attempt, whose expressions were evaluated already."""
-    action = place.spec.workflow.nodes[attempt.node]
-    assert isinstance(action, Action)
+    action = action_of(place.spec.workflow.nodes[attempt.node])
+    assert action
     files = _files(place, body)
     return ActionContext(
         run_id=attempt.run_id,

@@ -1,5 +1,6 @@
 """How the rest of rayflow reaches a cluster. Importing this does not import Ray."""
 
+import json
 import os
 import re
 import shutil
@@ -8,12 +9,16 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any, Protocol
 
 from rayflow.model.errors import InputError, RayflowError
+from rayflow.model.run import Code
 from rayflow.settings import Settings
 
 _LONGEST_TEMP = 24
@@ -22,6 +27,16 @@ _LONGEST_TEMP = 24
 
 class ClusterLostError(RayflowError):
     """The connection to Ray is gone. A new one may succeed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Of `module:function`, one of rayflow's, with the unpacked snapshot, storage and these JSON values."""
+
+    function: str
+    store_id: str
+    code: Code
+    arguments: Mapping[str, Any]
 
 
 class Cluster(Protocol):
@@ -33,7 +48,25 @@ class Cluster(Protocol):
 
     def nodes(self) -> list[dict[str, Any]]: ...
 
+    def start_call(self, call: Call) -> int: ...
+
+    def end_call(self, number: int, give_up: bool) -> str | None: ...
+
     def close(self) -> None: ...
+
+
+def call(cluster: Cluster, call: Call, seconds: float) -> Any:
+    """Makes it in a worker. It asks and asks again, since a wait would hold up all else that needs Ray."""
+    number, began = cluster.start_call(call), time.monotonic()
+    while (text := cluster.end_call(number, (waited := time.monotonic() - began) > seconds)) is None:
+        if waited > seconds:
+            raise InputError(
+                f"the code was not read within {seconds:g} s; does its import do the job's work?"
+            )
+        time.sleep(min(0.002 + waited / 20, 0.2))
+    if "error" in (answer := json.loads(text)):
+        raise InputError(answer["error"])
+    return answer["value"]
 
 
 def has_own_ray() -> bool:
@@ -93,6 +126,13 @@ class Hosted:
 
     def nodes(self) -> list[dict[str, Any]]:
         return list(self._call("nodes"))
+
+    def start_call(self, call: Call) -> int:
+        return int(self._call("start_call", call))
+
+    def end_call(self, number: int, give_up: bool) -> str | None:
+        text: str | None = self._call("end_call", number, give_up)
+        return text
 
     def close(self) -> None:
         if self._is_standing and self._is_ready:

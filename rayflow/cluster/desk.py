@@ -70,7 +70,7 @@ class Desk:
         self,
         wanted: Placement | None,
         *,
-        code: str | None = None,
+        code: Mapping[str, Any] | None = None,
         node: str | None = None,
         shares: Mapping[str, float] | None = None,
     ) -> dict[str, Any]:
@@ -106,4 +106,6 @@ class Desk:
 @lru_cache(maxsize=256)
 def _errand_with(options: str) -> Any:
     """Ray takes longer to check a task's options than to submit it."""
-    return tasks.errand.options(**json.loads(options))
+    return (tasks.step if "num_returns" in json.loads(options) else tasks.errand).options(
+        **json.loads(options)
+    )

@@ -2,12 +2,14 @@
 
 import secrets
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from rayflow.cluster import embedded, messages, placement, standing
+from rayflow.cluster import calls, embedded, messages, placement, standing
+from rayflow.cluster.access import Call
 from rayflow.cluster.runner import Runner
 from rayflow.model.errors import RayflowError
 from rayflow.settings import Settings
@@ -20,6 +22,8 @@ class Driver:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._runner: Any = None
+        self._calls: dict[int, Any] = {}
+        self._numbers = count()
 
     def is_standing(self) -> bool:
         """Whether the cluster, and so the runner, outlives this process."""
@@ -71,6 +75,20 @@ class Driver:
             {"id": n.id, "host": n.host, "alive": n.alive, "group": n.group, "resources": dict(n.resources)}
             for n in placement.list_nodes()
         ]
+
+    def start_call(self, call: Call) -> int:
+        own_code = standing.runtime_env() if self.is_standing() else {}
+        self._calls[number := next(self._numbers)] = calls.start(call, self._settings.storage, own_code)
+        return number
+
+    def end_call(self, number: int, give_up: bool) -> str | None:
+        """Its answer, if it has one yet."""
+        ref = self._calls.pop(number)
+        if (text := calls.answer(ref)) is None and give_up:
+            ray.cancel(ref, force=True)
+        elif text is None:
+            self._calls[number] = ref
+        return text
 
     def close(self) -> None:
         """The runner ends once it has no run left."""

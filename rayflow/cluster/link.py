@@ -4,10 +4,11 @@ import os
 import pickle
 import socket
 import threading
+import time
 from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -15,9 +16,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import ray
 
 from rayflow.actions.jobs.orders import Order
+from rayflow.actions.stopping import StopSignal
 from rayflow.cluster import leftovers, messages
 from rayflow.cluster.messages import Arrival, Briefing, Halt, Welcome
 from rayflow.cluster.relay import RelayedStorage
+from rayflow.cluster.shortcut import Shortcut
 from rayflow.model.element import Element
 from rayflow.model.fanout import Pin
 from rayflow.model.run import NodeRecord, RunSpec
@@ -26,6 +29,7 @@ from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
 
 if TYPE_CHECKING:
     from rayflow.actions.pool import Pool
+    from rayflow.authoring.parcels import Parcel
 
 _SPECS_KEPT = 8
 _QUIET = 0.1
@@ -42,9 +46,10 @@ class Runner:
     def __init__(self, owner: str) -> None:
         self.owner = owner
         self._actor = ray.get_actor(messages.runner_name(owner), messages.NAMESPACE)
-        self.welcome: Welcome = self.call("welcome")
+        self.welcome: Welcome = self.send("welcome").result()
         self.here = Pin(ray.get_runtime_context().get_node_id(), socket.gethostname())
-        self.is_away = self.here.host != self.welcome.host
+        self.is_away = self.here.host != self.welcome.at.host
+        self._shortcut = Shortcut(self.welcome.shortcut) if self.here == self.welcome.at else None
         self.folder = node_folder(self.welcome.store_id)
         self._specs: dict[str, RunSpec] = {}
 
@@ -53,6 +58,9 @@ class Runner:
         return future
 
     def call(self, method: str, *args: Any) -> Any:
+        """For plain values only: an object ref must travel by `send`, so that Ray can count it."""
+        if self._shortcut:
+            return self._shortcut.call(method, *args)
         # Not `ray.get`: that gives up the task's CPU, and Ray starts another worker to use it.
         return self.send(method, *args).result()
 
@@ -76,6 +84,23 @@ class Runner:
 runner_of = lru_cache(maxsize=8)(Runner)
 
 
+@cache
+def _opened() -> "SimpleQueue[Link]":
+    """A link that is put here starts to listen, if it is still open a moment later."""
+    links: SimpleQueue[Link] = SimpleQueue()
+
+    def attend() -> None:
+        while True:
+            link = links.get()
+            while not links.empty():  # A worker has one task at a time, so only the last can be open.
+                link = links.get()
+            time.sleep(_QUIET)
+            link.listen()
+
+    threading.Thread(target=attend, name="rayflow-links", daemon=True).start()
+    return links
+
+
 class Link:
     """One task that has begun. While it is open, a thread listens for the runner's orders."""
 
@@ -84,8 +109,9 @@ class Link:
         self.storage, self.here = runner.storage, runner.here
         self.folder = leftovers.task_folder(runner.folder, briefing.mark)
         self.scratch = self.folder / "work"
-        self.stop = threading.Event()
+        self.stop = StopSignal()
         self.orders: SimpleQueue[Order | None] = SimpleQueue()
+        self.value: Parcel | None = None
         self._closed = threading.Event()
         self._log_key = log_key(briefing.attempt.run_id, briefing.attempt.node)
         self._unsent: BinaryIO | None = None
@@ -94,7 +120,7 @@ class Link:
     def open(self) -> tuple[Path, BinaryIO]:
         """Returns the run's code and the action's log."""
         os.environ[leftovers.MARK_VARIABLE] = f"{self.runner.welcome.store_id}/{self.briefing.mark}"
-        threading.Thread(target=self._listen, name="rayflow-link", daemon=True).start()
+        _opened().put(self)
         self.scratch.mkdir(parents=True)
         code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
         if isinstance(self.storage, FolderStorage):
@@ -123,8 +149,23 @@ class Link:
     def upstream(self) -> Mapping[str, Any]:
         return dict(self.say(messages.AskUpstream()))
 
+    def give(self, value: "Parcel") -> None:
+        self.value = value
+
+    def take(self, step: str) -> "Parcel | None":
+        for ref in filter(
+            None, self.runner.send("hear", self.errand, messages.AskValue(step)).result() or ()
+        ):
+            with suppress(ray.exceptions.RayError):  # It was lost with its node.
+                value: Parcel | None = ref.future().result()
+                return value
+        return None
+
     def nodes(self) -> list[Pin]:
         return list(self.say(messages.AskNodes()))
+
+    def callback_url(self) -> str:
+        return str(self.say(messages.AskCallback()) or "")
 
     def pool(self, body: Element) -> "Pool":
         from rayflow.cluster.pool import RayPool
@@ -139,9 +180,11 @@ class Link:
                 self._unsent.close()
                 self._unsent = None
 
+    def listen(self) -> None:
+        if not self._closed.is_set():
+            threading.Thread(target=self._listen, name="rayflow-link", daemon=True).start()
+
     def _listen(self) -> None:
-        if self._closed.wait(_QUIET):
-            return
         while not self._closed.is_set():
             orders = self._next_orders()
             if self._closed.is_set():

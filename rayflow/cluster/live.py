@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from rayflow.cluster import placement
 from rayflow.cluster.desk import Desk
+from rayflow.cluster.handoffs import Handoffs
 from rayflow.cluster.turns import Turn
 from rayflow.engine import workflow_events as events
 from rayflow.engine.workflow import WorkflowMachine
@@ -37,6 +38,7 @@ class LiveRun:
         self.spec_key = f"{row.id}/{row.number}"
         self.machine = WorkflowMachine(spec.workflow, row.state, records)
         self.turns: dict[int, Turn] = {}
+        self.handoffs = Handoffs(spec.workflow)
         self.over: asyncio.Future[RunState] = asyncio.get_running_loop().create_future()
         self._settled: dict[int, asyncio.Event] = {}
         self._background: set[asyncio.Task[None]] = set()
@@ -73,8 +75,8 @@ class LiveRun:
     def pickled_spec(self) -> bytes:
         return pickle.dumps(self.spec)
 
-    def code_of(self, action: Action) -> str | None:
-        return f"{self.spec.code.snapshot}/{self.spec.code.folder}" if action.imports_code else None
+    def code_of(self, action: Action) -> dict[str, Any]:
+        return placement.environment_for(self.spec.code, imports_code=action.imports_code)
 
     def handle(self, event: events.Event, also: Work | None = None, *, at: float = 0) -> asyncio.Future[None]:
         """Nothing follows from an event until it is committed, and `also` with it."""

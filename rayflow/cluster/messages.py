@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rayflow.model.fanout import Batch, FanOutState, Job, Pin, Segment
-from rayflow.model.outcome import Outcome
+from rayflow.model.outcome import AwaitOutside, Ending, Outcome
 from rayflow.model.run import Attempt
 from rayflow.model.site import Site
 
@@ -22,7 +22,9 @@ class Welcome:
     storage: str
     site: Site
     lease: float
-    host: str
+    at: Pin
+    shortcut: str
+    """The socket by which workers on its node reach it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ class Perform:
 class RunBatch:
     job: Job
     batch: Batch
-    delay: float
+    round: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,20 @@ class CloseJob:
     segments: list[Segment]
 
 
-Assignment = Perform | RunBatch | CloseJob
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """A call of an outside job's poll or cancel."""
+
+    job: AwaitOutside
+    function: str
+
+
+@dataclass(frozen=True, slots=True)
+class Visited:
+    news: Ending | str | None
+
+
+Assignment = Perform | RunBatch | CloseJob | Visit
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,12 +96,22 @@ class AskRecord:
 
 
 @dataclass(frozen=True, slots=True)
+class AskValue:
+    step: str
+
+
+@dataclass(frozen=True, slots=True)
 class AskUpstream:
     pass
 
 
 @dataclass(frozen=True, slots=True)
 class AskNodes:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class AskCallback:
     pass
 
 

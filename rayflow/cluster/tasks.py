@@ -6,23 +6,29 @@ import ray
 
 from rayflow.cluster import leftovers
 from rayflow.cluster.link import Link, node_folder, runner_of
-from rayflow.cluster.messages import CloseJob, Finish, RunBatch
+from rayflow.cluster.messages import CloseJob, Finish, RunBatch, Visit, Visited
 from rayflow.model.errors import InputError
 from rayflow.model.outcome import Errored
 
 
 def run_errand(owner: str, number: int, *after: None) -> Any:
     """`after` has the refs of the tasks that this one follows: Ray starts it when they have returned."""
+    return run_step(owner, number)[0]
+
+
+def run_step(owner: str, number: int, *after: None) -> tuple[Any, Any]:
+    """Its second return is a step's value, for the steps that read it."""
     if (link := runner_of(owner).begin(number)) is None:
-        return None
+        return None, None
     try:
         news = _carry_out(link)
     finally:
         link.close()
+    value, link.value = link.value, None
     if isinstance(news, Finish):
         # Committed before this returns, and so before Ray starts what follows.
-        return link.say(news)
-    return news
+        return link.say(news), value
+    return news, None
 
 
 def _carry_out(link: Link) -> Any:
@@ -37,15 +43,19 @@ def _carry_out(link: Link) -> Any:
     with log:
         try:
             match assignment:
-                case RunBatch(job, batch, delay):
+                case RunBatch(job, batch, round_):
                     from rayflow.actions.jobs.batch import Line, run_batch
 
                     line = Line(link.orders, link.say, link.folder / leftovers.NOTE)
-                    return run_batch(perform.context_for(attempt, place), job, batch, delay, line)
+                    return run_batch(perform.context_for(attempt, place), job, batch, round_, line)
                 case CloseJob(state, segments):
                     from rayflow.actions.processor import close
 
                     return Finish(close(perform.context_for(attempt, place), state, segments))
+                case Visit(outside, function):
+                    from rayflow.actions.external import visit
+
+                    return Visited(visit(perform.context_for(attempt, place), outside, function))
         except InputError as error:
             return Finish(Errored("JA018", str(error)))
         return Finish(perform.perform(attempt, place))
@@ -57,4 +67,5 @@ def run_sweep(store_id: str, mark: str) -> dict[int, float]:
 
 # Not as decorators: a function that keeps its own name is sent to workers by that name, not by value.
 errand: Any = ray.remote(max_retries=0)(run_errand)
+step: Any = ray.remote(max_retries=0)(run_step)
 sweep: Any = ray.remote(max_retries=3, num_cpus=0)(run_sweep)

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rayflow.cluster.errands import Errand
-from rayflow.cluster.messages import Assignment, Finish, Perform
+from rayflow.cluster.messages import AskCallback, Assignment, Finish, Perform
 from rayflow.cluster.placement import placement_of
 from rayflow.cluster.waiters import Waiter, waiter_class
 from rayflow.engine.workflow_events import Began, Ended, Lost
 from rayflow.model.fanout import Pin
-from rayflow.model.graph import Action
+from rayflow.model.graph import Action, action_of
 from rayflow.model.outcome import Errored, Handover
+from rayflow.store import outside_jobs
 
 if TYPE_CHECKING:
     from rayflow.cluster.live import LiveRun
@@ -26,13 +27,15 @@ class Turn(Errand):
         self.waiter: Waiter | None = None
         self._is_stopping = False
         self._settled: Any = None
+        self._callback_url: str | None = None
 
     def submit(self, after: Sequence["Turn"]) -> None:
-        task = self.task
-        if isinstance(task, Action):
+        if task := action_of(self.task):
             options = self.desk.options_for(placement_of(task), code=self.run.code_of(task))
         else:
             options = self.desk.options_for(None)
+        if self.run.handoffs.is_wanted(self.node):
+            options["num_returns"] = 2
         self.send(options, [turn.outcome_ref() for turn in after])
 
     def outcome_ref(self) -> Any:
@@ -58,8 +61,20 @@ class Turn(Errand):
         if not is_wanted:
             self.close()
             self.run.retire(self.ticket)
+        elif self.value_ref:
+            self.run.handoffs.hold(self.node, self.value_ref)
         await committed
         return Perform() if is_wanted else None
+
+    async def hear(self, news: Any) -> Any:
+        if not isinstance(news, AskCallback):
+            return await super().hear(news)
+        if self._callback_url is None:
+            run, attempt = self.run, self.run.machine.records[self.node].attempts
+            self._callback_url = await run.commit(
+                lambda connection: outside_jobs.issue(connection, run.id, self.node, run.row.number, attempt)
+            )
+        return self._callback_url
 
     async def take(self, news: Finish) -> None:
         self.close()
@@ -98,5 +113,7 @@ class Turn(Errand):
 
     def _end(self, event: Ended | Lost) -> asyncio.Future[None]:
         committed = self.run.handle(event)
+        if (record := self.run.machine.records.get(self.node)) and record.status.ended:
+            self.run.handoffs.release(self.node)
         committed.add_done_callback(lambda _: self.run.retire(self.ticket))
         return committed

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # By `Handover.kind`. Names, not classes: a runner loads Arrow only once it has a fan-out.
 _WAITERS = {
     "fan-out": "fanouts:FanOut",
+    "outside job": "outside:Outside",
     "sub-workflow": "children:Child",
 }
 

@@ -1,5 +1,6 @@
 """How an attempt's task ends. Outcomes are values: a task raises only when it is lost."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -56,5 +57,26 @@ class StartFanOut(Handover):
     """The first subtasks."""
 
 
+@dataclass(frozen=True, slots=True)
+class AwaitOutside(Handover):
+    kind: ClassVar[str] = "outside job"
+    handle: str
+    """Pickled, in base 64. Only workers open it."""
+    poll: str | None
+    cancel: str | None
+    interval: float
+    external_id: str | None
+
+
 Ending = Succeeded | Errored | Chose
 Outcome = Ending | Handover
+
+
+def outside_ending(succeeded: bool, result: Any) -> Ending:
+    """What an outside job's callback or poll says. `result` is a JSON value, and a dict adds to the data."""
+    data = {**(result if isinstance(result, dict) else {}), "result": "" if result is None else result}
+    texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in data.items()}
+    if succeeded:
+        return Succeeded(texts, result)
+    cause = f": {texts['result']:.2000}" if texts["result"] else ""
+    return Errored("JA018", f"the outside job failed{cause}", result=result)

@@ -29,6 +29,9 @@ class Package:
 class Manifest:
     kind: Kind
     name: str
+    entry: str
+    """The definition's file name, or the reference to the Python object, in `folder`."""
+    folder: str = ""
     parameters: tuple[str, ...] = ()
     """Those that it declares: all that a trigger-only token may set."""
     schedule: Schedule | None = None

@@ -8,6 +8,9 @@ from typing import Any
 from rayflow.model.graph import Workflow
 from rayflow.model.status import ActionStatus, RunStatus
 
+CONTROL_KINDS = ("decision", "kill", "return")
+"""Of the records that are not actions to a user. The last gathers a Python workflow's result."""
+
 
 @dataclass(frozen=True, slots=True)
 class Code:
@@ -19,6 +22,8 @@ class Code:
     """Where the archive's root stood when it was taken. Code under this URI is read from the archive."""
     folder: str = ""
     """The app's folder inside the archive: a sub-workflow can share its parent's."""
+    runtime_env: Mapping[str, Any] = field(default_factory=dict)
+    """Ray's, for the code's dependencies."""
 
     @property
     def app_uri(self) -> str:
@@ -32,6 +37,11 @@ class Source:
     target: str
     params: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
+    app: str | None = None
+    """The deployed app that it is a run of. `params` are then those of its trigger."""
+    version: int | None = None
+    restricted: bool = False
+    """Whether `params` came from a trigger-only token."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from rayflow.files.errors import FilesError
@@ -54,6 +54,11 @@ class WorkflowScope:
         self._spec = spec
         self._record = cache(record)
         self._callback_url = callback_url
+        self._run, self._files = (run_id, run_number, last_error_node), files
+
+    @cached_property
+    def _functions(self) -> Functions:
+        spec, files, (run_id, run_number, last_error_node) = self._spec, self._files, self._run
         calls: Mapping[str, Callable[..., Value]] = {
             "wf:id": lambda: run_id,
             "wf:name": lambda: spec.workflow.name,
@@ -70,13 +75,13 @@ class WorkflowScope:
             "wf:actionTrackerUri": self._tracker,
             "hadoop:counters": self._counters,
         }
-        self._functions = {
+        return {
             **functions_without_run(spec.params, files.with_default(default_fs(spec, None))),
             **{name: Function(calls[name], takes) for name, takes in _RUN_FUNCTIONS.items()},
         }
 
     def render(self, template: str) -> str:
-        return el.render(template, self._spec.params, self._functions)
+        return el.render(template, self._spec.params, self._functions) if "${" in template else template
 
     def decide(self, decision: Decision) -> str:
         """As in Oozie, every case is evaluated, so a broken one fails the run whichever is true."""
@@ -112,7 +117,8 @@ class WorkflowScope:
         return (self._record(node) if node in self._spec.workflow.nodes else None) or NodeRecord(node, "")
 
     def _callback(self, status: str) -> str:
-        return f"{self._callback_url()}?status={status}" if self._callback_url else ""
+        url = self._callback_url() if self._callback_url else ""
+        return url and f"{url}?status={status}"
 
     def _tracker(self, name: str) -> str | None:
         node = self._spec.workflow.nodes.get(name)

@@ -1,5 +1,6 @@
 """From a TARGET, a class or a function to what a run is made of. Nothing here needs a store or Ray."""
 
+import inspect
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -11,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 from rayflow.authoring import references
 from rayflow.authoring.jobs import check_processor, lone_job, plain_options
 from rayflow.authoring.packing import Packed, pack_object, pack_reference
+from rayflow.authoring.workflows import as_workflow
 from rayflow.files.layer import Files
 from rayflow.model.errors import InputError
 from rayflow.model.graph import Workflow
 from rayflow.model.options import parse_job_options
 from rayflow.model.run import Code, RunSpec, Source
+from rayflow.service import flows
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
 
@@ -63,7 +66,7 @@ def read(request: Request, staging: Path, *, without: Collection[Path] = ()) -> 
     A snapshot leaves out the folders in `without`, and those that are mounted.
     """
     if is_python(request.target):
-        return _read_python(request)
+        return _read_python(request, without)
     from rayflow.oozie.workflow.loading import load_workflow
 
     app = locate(request, staging)
@@ -83,11 +86,11 @@ def locate(request: Request, staging: Path) -> "App":
     target = fspath(request.target)
     if target.endswith(".py"):
         raise InputError(f"say what to run in that file, as in {target}:Name")
-    return apps.locate(target, _as_properties(request.params), Files(request.mounts), staging=staging)
+    return apps.locate(target, as_properties(request.params), Files(request.mounts), staging=staging)
 
 
 def source_of(request: Request) -> Source:
-    return Source(str(Path(request.target).absolute()), _as_properties(request.params))
+    return Source(str(Path(request.target).absolute()), as_properties(request.params))
 
 
 def load_python(target: Any) -> tuple[Any, Packed]:
@@ -97,13 +100,25 @@ def load_python(target: Any) -> tuple[Any, Packed]:
             kind = type(target).__name__
             raise InputError(f"run a processor's class, a workflow or a path, not an instance of {kind}")
         return target, pack_object(target)
+    if (own := flows.live_in_main(fspath(target))) is not None:
+        return own, pack_object(own)
     packed = pack_reference(fspath(target))
-    return references.load(packed.reference, packed.root), packed
+    return flows.load_afresh(packed), packed
 
 
-def _read_python(request: Request) -> Draft:
-    options = plain_options(request.options)
+def can_read_again(source: Source) -> bool:
+    """What a notebook defined is to be had only in that notebook."""
+    return not source.target.startswith("__main__:") or flows.live_in_main(source.target) is not None
+
+
+def _read_python(request: Request, without: Collection[Path]) -> Draft:
     thing, packed = load_python(request.target)
+    if flow := as_workflow(thing):
+        made = flows.trace(flow, packed, request.params, request.options, request.nominal_time, without)
+        return Draft(request, made.workflow, made.params, f"file://{packed.root}", made.contents, made.source)
+    if inspect.isfunction(thing):
+        raise InputError(f"{thing.__name__} is a plain function; put @rf.workflow or @rf.step above it")
+    options = plain_options(request.options)
     check_processor(thing, parse_job_options(options))
     params = _as_json(request.params)
     workflow = lone_job(thing.__name__, packed.reference, options)
@@ -119,7 +134,8 @@ def _as_json(params: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(f"the parameters cannot be stored as JSON: {error}") from None
 
 
-def _as_properties(params: Mapping[str, Any]) -> dict[str, str]:
+def as_properties(params: Mapping[str, Any]) -> dict[str, str]:
     return {
-        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in params.items()
+        name: json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
+        for name, value in params.items()
     }

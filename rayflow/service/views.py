@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.fanout import Counts, FanOutState
-from rayflow.model.run import NodeRecord, is_schedule
+from rayflow.model.run import CONTROL_KINDS, NodeRecord, is_schedule
 from rayflow.model.secrets import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
@@ -17,7 +17,7 @@ from rayflow.store import fanouts, owners, runs, tables
 Json = dict[str, Any]
 
 NO_OWNER = "an owner: it has no owner, and `rayflow resume {id}` or a gateway takes it over"
-_CONTROL = ("decision", "kill")
+_NO_SECRETS = Masker({})
 
 
 def describe(connection: sa.Connection, run_id: str) -> Json:
@@ -34,7 +34,7 @@ def describe(connection: sa.Connection, run_id: str) -> Json:
     return {
         **_summary(row, masker, list(counts.values()), living),
         "params": masker.params(),
-        "actions": [_action(r, masker, counts.get(r.name)) for r in records if r.kind not in _CONTROL],
+        "actions": [_action(r, masker, counts.get(r.name)) for r in records if r.kind not in CONTROL_KINDS],
         "decisions": {r.name: r.transition for r in records if r.kind == "decision" and r.transition},
     }
 
@@ -74,6 +74,11 @@ def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[Js
 
             views[-1] |= schedules.summary_of(connection, row.id)
     return views
+
+
+def of_queued(row: runs.RunRow) -> Json:
+    """What `describe` would say of a run that was made just now, without its parameters."""
+    return {**_summary(row, _NO_SECRETS, [], set()), "params": None, "actions": [], "decisions": {}}
 
 
 def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set[str]) -> Json:
@@ -130,6 +135,7 @@ def _action(record: NodeRecord, masker: Masker, counts: Counts | None) -> Json:
         "data": masker.value(record.data),
         "error": record.error and masker.text(record.error),
         "error_code": record.error_code,
+        "traceback": masker.value(record.result.get("traceback")) if _has_traceback(record) else None,
         "kind": record.kind,
         "host": record.host,
         "external_id": record.external_id,
@@ -139,6 +145,10 @@ def _action(record: NodeRecord, masker: Masker, counts: Counts | None) -> Json:
         "earlier_attempts": list(history),
         "subtasks": counts and _tally(counts),
     }
+
+
+def _has_traceback(record: NodeRecord) -> bool:
+    return record.kind in ("step", "map") and record.status == ActionStatus.ERROR and bool(record.result)
 
 
 def has_stopped(row: runs.RunRow, status: ActionStatus | None) -> bool:

@@ -18,6 +18,7 @@ class Verb(StrEnum):
     RERUN = "rerun"
     STOP_SUBTASK = "stop-subtask"
     STACK = "stack"
+    CALLBACK = "callback"
     # A schedule's. They take effect at once, and the row is only the record.
     CHANGE = "change"
     UPDATE = "update"

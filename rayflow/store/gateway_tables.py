@@ -32,7 +32,7 @@ apps = sa.Table(
     "apps",
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
-    # The version that new runs take. After a rollback it is not the highest.
+    # The version that new runs take. After a rollback it is not the highest, and 0 is none.
     sa.Column("version", sa.Integer, nullable=False),
 )
 
@@ -54,7 +54,6 @@ request_keys = sa.Table(
     # The app that was triggered, or empty for an upload.
     sa.Column("scope", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
-    sa.Column("digest", sa.Text, nullable=False),
     _run_id(nullable=False),
     sa.Index("request_keys_by_run", "run_id"),
 )

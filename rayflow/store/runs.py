@@ -1,8 +1,8 @@
 """Reading and writing runs. Every function works inside its caller's transaction."""
 
 import time
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -50,7 +50,9 @@ class RunRow:
 
 ROWS = sa.select(*(runs.c[name] for name in RunRow.__slots__))
 _NEXT_SERIAL = (
-    counters.update().where(counters.c.name == "serial").values(value=counters.c.value + 1)
+    counters.update()
+    .where(counters.c.name == "serial")
+    .values(value=counters.c.value + sa.bindparam("count"))
 ).returning(counters.c.value)
 _FENCE = (
     runs.update()
@@ -63,8 +65,13 @@ _UPDATE = runs.update().where(runs.c.id == sa.bindparam("run"))
 
 def new_id(connection: sa.Connection, kind: str = "W") -> str:
     """An id as Oozie's clients expect it. Its leading serial number alone is enough to name the run."""
-    serial = connection.scalar(_NEXT_SERIAL)
-    return f"{serial:07}-{datetime.now(UTC).strftime('%y%m%d%H%M%S%f')[:-3]}-rayflow-{kind}"
+    return _new_ids(connection, 1, kind)[0]
+
+
+def _new_ids(connection: sa.Connection, count: int, kind: str) -> list[str]:
+    last = connection.execute(_NEXT_SERIAL, {"count": count}).scalar_one()
+    rest = f"{datetime.now(UTC).strftime('%y%m%d%H%M%S%f')[:-3]}-rayflow-{kind}"
+    return [f"{serial:07}-{rest}" for serial in range(last - count + 1, last + 1)]
 
 
 def create(
@@ -79,28 +86,49 @@ def create(
     held: bool = False,
 ) -> RunRow:
     """With no owner, the run queues for a gateway's runner, unless it is held."""
-    row = RunRow(
+    row = _new_row(run_id, spec, user)
+    row = replace(row, parent_id=parent_id, root_id=root_id or run_id, held=held, owner=owner)
+    _insert(connection, [row], [spec])
+    return row
+
+
+def enqueue(connection: sa.Connection, wanted: Sequence[tuple[RunSpec, str]]) -> list[RunRow]:
+    """`create`, for many workflows that queue, each with its user. It takes three statements in all."""
+    if not wanted:
+        return []
+    ids = _new_ids(connection, len(wanted), "W")
+    rows = [_new_row(run_id, spec, user) for run_id, (spec, user) in zip(ids, wanted, strict=True)]
+    _insert(connection, rows, [spec for spec, _ in wanted])
+    return rows
+
+
+def _new_row(run_id: str, spec: RunSpec, user: str) -> RunRow:
+    return RunRow(
         id=run_id,
         serial=int(run_id.partition("-")[0]),
         name=spec.workflow.name,
         user=user,
         created_at=time.time(),
         nominal_time=spec.nominal_time.timestamp(),
-        parent_id=parent_id,
-        root_id=root_id or run_id,
+        parent_id=None,
+        root_id=run_id,
         number=0,
-        held=held,
-        owner=owner,
+        held=False,
+        owner=None,
         epoch=0,
         state=RunState(),
         waiting_for=None,
     )
-    values = {name: getattr(row, name) for name in RunRow.__slots__}
-    connection.execute(runs.insert(), {**values, "status": row.state.status})
-    connection.execute(specs.insert(), {"run_id": run_id, "spec": spec})
-    if run_id.endswith("-W"):
-        watches.begin(connection, run_id, spec, parent_id)
-    return row
+
+
+def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequence[RunSpec]) -> None:
+    pairs = list(zip(rows, their_specs, strict=True))
+    values = [{name: getattr(row, name) for name in RunRow.__slots__} for row in rows]
+    connection.execute(runs.insert(), [{**each, "status": each["state"].status} for each in values])
+    connection.execute(specs.insert(), [{"run_id": row.id, "spec": spec} for row, spec in pairs])
+    for row, spec in pairs:
+        if row.id.endswith("-W"):
+            watches.begin(connection, row.id, spec, row.parent_id)
 
 
 def select(connection: sa.Connection, query: sa.Select[Any]) -> list[RunRow]:

@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from io import BytesIO
 from pathlib import Path
+from typing import IO
 
 from rayflow.model.errors import InputError
 from rayflow.store.storage import Storage
@@ -70,17 +71,20 @@ def _walk(folder: Path, skipped: set[Path]) -> Iterator[tuple[str, Path]]:
 def save(storage: Storage, contents: Contents) -> str:
     """Returns the snapshot's name. The same contents always give the same name, and are stored once."""
     with tempfile.TemporaryFile() as buffer:
-        with zipfile.ZipFile(buffer, "w") as archive:
-            for name, source in sorted(contents.items()):
-                _add(archive, name, source)
-        buffer.seek(0)
+        pack(contents, buffer)
         snapshot = hashlib.file_digest(buffer, "sha256").hexdigest()[:32]
-        try:
-            storage.read(key_of(snapshot), size=1)
-        except FileNotFoundError:
+        if not storage.keep(key_of(snapshot)):
             buffer.seek(0)
             storage.upload(key_of(snapshot), buffer)
     return snapshot
+
+
+def pack(contents: Contents, file: IO[bytes]) -> None:
+    """Writes the archive, and goes back to its start."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, source in sorted(contents.items()):
+            _add(archive, name, source)
+    file.seek(0)
 
 
 def _add(archive: zipfile.ZipFile, name: str, source: Path | bytes) -> None:

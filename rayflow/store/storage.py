@@ -35,12 +35,24 @@ class Storage(ABC):
     def write(self, key: str, data: bytes) -> None:
         self.upload(key, BytesIO(data))
 
+    def keep(self, key: str) -> bool:
+        """Whether the file exists. Where that is cheap, it then counts as new to a purge."""
+        try:
+            self.read(key, size=1)
+        except FileNotFoundError:
+            return False
+        return True
+
 
 class DirectStorage(Storage):
     """Storage that this process can reach by itself."""
 
     @abstractmethod
     def exists(self, key: str) -> bool: ...
+
+    @abstractmethod
+    def listing(self, folder: str) -> dict[str, float]:
+        """What lies straight in it, and when each file was written."""
 
     @abstractmethod
     def log_size(self, key: str) -> int:
@@ -86,6 +98,18 @@ class FolderStorage(DirectStorage):
 
     def exists(self, key: str) -> bool:
         return (self.root / key).exists()
+
+    def keep(self, key: str) -> bool:
+        with suppress(FileNotFoundError, PermissionError):
+            os.utime(self.root / key)
+        return self.exists(key)
+
+    def listing(self, folder: str) -> dict[str, float]:
+        found = {}
+        for path in (self.root / folder).glob("*"):
+            with suppress(FileNotFoundError):
+                found[path.name] = path.stat().st_mtime
+        return found
 
     def log_size(self, key: str) -> int:
         return (self.root / key).stat().st_size if self.exists(key) else 0
@@ -150,6 +174,14 @@ class ObjectStorage(DirectStorage):
 
     def exists(self, key: str) -> bool:
         return bool(self._fs.exists(self._path(key)))
+
+    def listing(self, folder: str) -> dict[str, float]:
+        found = {}
+        with suppress(FileNotFoundError):
+            for entry in self._fs.ls(self._path(folder), detail=True):
+                written = self._fs.modified(entry["name"]).timestamp() if entry["type"] == "file" else 0.0
+                found[entry["name"].rstrip("/").rpartition("/")[2]] = written
+        return found
 
     def _parts(self, key: str) -> list[tuple[str, int]]:
         found: dict[str, Any] = self._fs.find(self._path(key), detail=True)

@@ -29,10 +29,10 @@ from rayflow.oozie.workflow.routes import FORK_JOIN_SWITCH, check_routes
 from rayflow.oozie.workflow.schema import check_schema
 
 
-def load_workflow(app: App) -> tuple[Workflow, dict[str, str]]:
+def load_workflow(app: App, evaluated: list[str] | None = None) -> tuple[Workflow, dict[str, str]]:
     """The graph, without the nodes that no route leads to, and the run's resolved properties.
 
-    Raises one `DefinitionError` with every problem.
+    Raises one `DefinitionError` with every problem. `evaluated` collects the templates that shaped the graph.
     """
     findings = Findings(app.label)
     root = parse_xml(read_bytes(app.path), app.label)
@@ -53,6 +53,8 @@ def load_workflow(app: App) -> tuple[Workflow, dict[str, str]]:
     functions = property_functions(properties)
 
     def evaluate(template: str) -> str:
+        if evaluated is not None:
+            evaluated.append(template)
         return el.render(template, properties, functions)
 
     known = {} if properties.get("oozie.credentials.skip", "").lower() == "true" else credentials(root)

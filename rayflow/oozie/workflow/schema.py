@@ -78,7 +78,7 @@ _KINDS: Shapes = {
     "ssh": Shape("host command args|arg* capture-output?"),
     "python": _own("function", POLICY_OPTIONS),
     "processor": _own("class", POLICY_OPTIONS, JOB_OPTIONS),
-    "external": _own("start poll? interval?", POLICY_OPTIONS),
+    "external": _own("start poll? cancel? interval?", POLICY_OPTIONS),
 }
 _ACTION: Shapes = {
     **_SHARED,

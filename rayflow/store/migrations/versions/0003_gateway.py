@@ -47,7 +47,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "request_keys",
-        *_required(sa.Text, "scope", "key", "digest"),
+        *_required(sa.Text, "scope", "key"),
         _reference("run_id", "runs.id"),
         sa.PrimaryKeyConstraint("scope", "key"),
     )

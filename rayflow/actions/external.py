@@ -1,0 +1,94 @@
+"""The `external` action: a function starts work elsewhere, and a callback or a poll says how it ended."""
+
+import base64
+import json
+import pickle
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from rayflow.actions.context import ActionContext
+from rayflow.actions.python import as_json
+from rayflow.actions.usercode import call, running_users_code
+from rayflow.authoring import references
+from rayflow.authoring.arguments import bind
+from rayflow.authoring.jobs import params_in
+from rayflow.authoring.processor import ProcessResult
+from rayflow.model.errors import ActionError, InputError
+from rayflow.model.outcome import AwaitOutside, Ending, Outcome, outside_ending
+from rayflow.model.units import parse_duration
+
+_MAX_HANDLE = 2**16
+_SHORTEST_INTERVAL = 0.1
+
+
+def run(ctx: ActionContext) -> Outcome:
+    body = ctx.body
+    with running_users_code(ctx):
+        start = _function(ctx, body.value("start"))
+        params = bind(partial(start, ""), params_in(body, ctx.spec.params))
+        interval = parse_duration(body.value("interval") or "30s")
+        poll, cancel = body.value("poll") or None, body.value("cancel") or None
+        return hand_over(ctx, start, params, poll=poll, cancel=cancel, interval=interval)
+
+
+def hand_over(
+    ctx: ActionContext,
+    start: Callable[..., Any],
+    kwargs: Mapping[str, Any],
+    *,
+    poll: str | None,
+    cancel: str | None,
+    interval: float,
+) -> Outcome:
+    """To be called under `running_users_code`. `poll` and `cancel` are references."""
+    for reference in filter(None, (poll, cancel)):
+        _function(ctx, reference)  # A misspelt one must not come to light with the job under way.
+    if not (url := ctx.around.callback_url()) and not poll:
+        raise ActionError(
+            "JA018", "nothing could end this job: it has no poll, and no gateway takes its callback"
+        )
+    handle = call(ctx, partial(start, url, **kwargs))
+    known_as = str(handle)[:200] if isinstance(handle, str | int) else None
+    packed = _packed(handle) if poll or cancel else ""
+    return AwaitOutside(packed, poll, cancel, max(interval, _SHORTEST_INTERVAL), known_as)
+
+
+def visit(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | str | None:
+    """Calls the poll or the cancel. None says that the job goes on, and a text why the call failed."""
+    try:
+        with running_users_code(ctx):
+            function = _function(ctx, reference)
+            answer = call(ctx, lambda: function(pickle.loads(base64.b64decode(job.handle))))
+    except (ActionError, InputError) as error:
+        return str(error)
+    if not isinstance(answer, ProcessResult | None):
+        return f"it returned a {type(answer).__name__}, not None or a rayflow.ProcessResult"
+    return answer and outside_ending(answer.succeeded, as_json(json.loads(_as_text(answer.result))))
+
+
+def _as_text(result: Any) -> str:
+    try:
+        return json.dumps(result, default=str, allow_nan=False)
+    except (TypeError, ValueError):
+        return json.dumps(str(result))
+
+
+def _function(ctx: ActionContext, reference: str) -> Callable[..., Any]:
+    if not callable(function := references.load(reference, ctx.app.folder)):
+        raise InputError(f"{reference} is not a function")
+    return function  # type: ignore[no-any-return]
+
+
+def _packed(handle: Any) -> str:
+    import cloudpickle
+
+    try:
+        data = cloudpickle.dumps(handle)
+    except Exception as error:
+        raise InputError(
+            f"the job's handle cannot be kept ({references.describe(error)}); return its id"
+        ) from None
+    if len(data) > _MAX_HANDLE:
+        raise InputError(f"the job's handle is over {_MAX_HANDLE // 1024} KB; return its id")
+    return base64.b64encode(data).decode()

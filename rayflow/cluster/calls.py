@@ -1,0 +1,64 @@
+"""A function of rayflow's, called in a worker on a snapshot: how a gateway learns about users' Python."""
+
+import json
+from contextlib import chdir
+from importlib import import_module
+from typing import Any
+
+import ray
+
+from rayflow.cluster import placement
+from rayflow.cluster.access import Call
+from rayflow.cluster.link import node_folder
+from rayflow.model.errors import InputError, RayflowError
+from rayflow.model.graph import Placement
+from rayflow.store import snapshots
+from rayflow.store.storage import open_storage
+
+_AT_ONCE = 4
+
+
+def run_call(call: Call, storage_url: str) -> str:
+    """Gives JSON even for a failure, since an exception of the user's would have to be unpickled."""
+    module, _, name = call.function.partition(":")
+    storage = open_storage(storage_url)
+    root = snapshots.unpack(storage, call.code.snapshot, node_folder(call.store_id) / "code")
+    try:
+        with chdir(root):
+            return json.dumps(
+                {"value": getattr(import_module(module), name)(root, storage, **call.arguments)}
+            )
+    except BaseException as error:
+        text = str(error) if isinstance(error, RayflowError) else f"{type(error).__name__}: {error}"
+        return json.dumps({"error": text.replace(f"{root}/", "")})
+
+
+_TASK: Any = ray.remote(max_retries=0)(run_call)
+
+
+def start(call: Call, storage_url: str, base_env: dict[str, Any]) -> Any:
+    """On this node, which is known to reach storage."""
+    options = placement.ray_options(
+        Placement(),
+        shares=placement.share_of_node("calls", _AT_ONCE),
+        node=ray.get_runtime_context().get_node_id(),
+        code=placement.environment_for(call.code, imports_code=True),
+    )
+    try:
+        options["runtime_env"] = {**base_env, **options["runtime_env"]}
+        return _TASK.options(**options).remote(call, storage_url)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the runtime environment is not one that Ray takes: {error}") from None
+
+
+def answer(ref: Any) -> str | None:
+    try:
+        return str(ray.get(ref, timeout=0))
+    except ray.exceptions.GetTimeoutError:
+        return None
+    except ray.exceptions.RuntimeEnvSetupError as error:
+        raise InputError(f"the runtime environment cannot be set up:\n{str(error)[-3000:]}") from None
+    except ray.exceptions.WorkerCrashedError:
+        raise InputError("the worker died while it imported the code") from None
+    except ray.exceptions.RayError as error:
+        raise RayflowError(f"the code could not be read in a worker: {str(error)[-1000:]}") from None

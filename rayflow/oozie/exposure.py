@@ -1,0 +1,133 @@
+"""Where in a workflow a value ends up, for values from someone who may start it but not change what it runs."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import PurePosixPath
+
+from rayflow.model.element import Element
+from rayflow.model.graph import Action, Workflow
+from rayflow.oozie import el
+
+SETTINGS = ("oozie.", "rayflow.", "user.name", "group.name")
+"""How the names of the properties begin that steer rayflow itself."""
+
+_CODE = {
+    *("exec", "main-class", "class", "config-class", "function", "start", "poll", "cancel", "jar", "script"),
+    *(
+        "file",
+        "archive",
+        "job-xml",
+        "app-path",
+        "pipes",
+        "record-reader",
+        "git-uri",
+        "key-path",
+        "attachment",
+    ),
+    *("host", "name-node", "job-tracker", "resource-manager", "master", "jdbc-url", "launcher"),
+}
+_COMMAND_LINES = ("command", "mapper", "reducer")
+_WHOLE = {
+    "shell": ("argument", "env-var"),
+    "java": ("arg",),
+    "spark": ("arg",),
+    "email": ("subject", "body"),
+    **dict.fromkeys(("python", "processor", "external"), ("param",)),
+}
+"""Each of these reaches its program as one piece, whatever is in it."""
+_INTERPRETER = re.compile(r"(ba|da|z|k)?sh|env|sudo|python[\d.]*|perl|ruby|node")
+_WORD = re.compile(r"(?!-\D|.*\.\.)[\w.,:/@=+%-]*")
+
+
+class Risk(IntEnum):
+    NONE = 0
+    WORDS = 1
+    """The text is split into words, or read by a shell or in a query."""
+    CODE = 2
+    """It chooses what runs, or where."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exposure:
+    risk: Risk = Risk.NONE
+    place: str = ""
+
+    def objection(self, value: str) -> str | None:
+        if self.risk is Risk.CODE:
+            return f"it chooses what runs, in {self.place}"
+        if self.risk is Risk.WORDS and not _WORD.fullmatch(value):
+            return (
+                f"it could add words to a command, in {self.place}. There it must be one word of letters, "
+                "digits and . , : / @ = + % - _ that is no option and holds no .."
+            )
+        return None
+
+
+def exposure(workflow: Workflow, names: Collection[str]) -> Exposure:
+    """The worst place that any of these properties reaches."""
+    found = [Exposure(Risk.CODE, f"the setting {name}") for name in names if name.startswith(SETTINGS)]
+    for action in (node for node in workflow.nodes.values() if isinstance(node, Action)):
+        found += (
+            Exposure(risk, f"<{tag}> of the action '{action.name}'")
+            for tag, template, risk in _places(action.body)
+            if template is None or mentions(template, names)
+        )
+    return max(found, key=lambda each: each.risk, default=Exposure())
+
+
+def mentions(template: str, names: Collection[str]) -> bool:
+    try:
+        used = el.uses(template)
+    except el.ELError:
+        return False  # It is never evaluated.
+    asked = used.first_arguments("wf:conf")
+    is_computed = len(asked) < sum(call.name == "wf:conf" for call in used.calls)
+    return is_computed or any(name in names for name in (*used.variables, *asked))
+
+
+def _places(body: Element) -> Iterator[tuple[str, str | None, Risk]]:
+    """A template of None stands for a file that is read later, and may use any property."""
+    program = _program_argument(body)
+    for child in body.children:
+        tag, text = child.tag, child.text
+        if tag in ("job-xml", "propagate-configuration"):
+            yield tag, None, Risk.WORDS
+        if child is program:
+            yield from _command_line(tag, text)
+        elif tag in _WHOLE.get(body.tag, ()):
+            yield tag, _outside_expressions(text, "=") if tag == "env-var" else "", Risk.CODE
+        else:
+            yield from _parts(child)
+
+
+def _parts(element: Element) -> Iterator[tuple[str, str, Risk]]:
+    for each in element.walk():
+        risk = Risk.CODE if element.tag in _CODE or each.tag in _CODE else Risk.WORDS
+        yield from ((each.tag, text, risk) for text in (each.text, *each.attributes.values()))
+        if each.tag in _COMMAND_LINES:
+            yield from _command_line(each.tag, each.text)
+        if each.tag == "property":
+            name = each.value("name")
+            yield "property", name, Risk.CODE
+            if name.startswith(SETTINGS) or name.endswith((".class", ".streamprocessor")):
+                yield "property", each.value("value"), Risk.CODE
+
+
+def _command_line(tag: str, text: str) -> Iterator[tuple[str, str, Risk]]:
+    yield tag, _outside_expressions(text.strip(), r"\s"), Risk.CODE
+    yield tag, text, Risk.WORDS
+
+
+def _program_argument(body: Element) -> Element | None:
+    """In `sh -c SCRIPT` or `python FILE`, an argument is the program."""
+    if not _INTERPRETER.fullmatch(PurePosixPath(body.value("exec")).name):
+        return None
+    return next((each for each in body.all("argument") if not each.text.strip().startswith("-")), None)
+
+
+def _outside_expressions(template: str, end: str) -> str:
+    """The template up to the first `end` that is not inside an expression."""
+    match = re.match(rf"(?:\$\{{[^}}]*\}}|[^{end}])*", template)
+    return match[0] if match else template

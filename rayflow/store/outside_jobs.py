@@ -1,0 +1,64 @@
+"""Callback URLs, and the outside jobs that wait for them. Only a hash of each URL's secret is stored."""
+
+import hashlib
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.store.database import upsert
+from rayflow.store.gateway_tables import gateways, outside_jobs
+
+ROUTE = "/api/v1/callbacks"
+
+
+@dataclass(frozen=True, slots=True)
+class OutsideJob:
+    run_id: str
+    node: str
+    run_number: int
+    attempt: int
+    job: dict[str, Any] | None
+    """What the attempt handed over. None until it has."""
+    answer: dict[str, Any] | None
+    """What its callback said."""
+
+
+_ROWS = sa.select(*(outside_jobs.c[name] for name in OutsideJob.__slots__))
+
+
+def announce(connection: sa.Connection, url: str) -> None:
+    """It stays when its gateway stops, since a job may outlast a restart."""
+    upsert(connection, gateways, [{"url": url.rstrip("/"), "started_at": time.time()}])
+
+
+def issue(connection: sa.Connection, run_id: str, node: str, run_number: int, attempt: int) -> str:
+    """A new URL, which voids the action's earlier ones. It is empty if no gateway ever served this store."""
+    secret = secrets.token_urlsafe(32)
+    row = {"run_id": run_id, "node": node, "run_number": run_number, "attempt": attempt}
+    upsert(connection, outside_jobs, [{**row, "digest": _digest(secret), "job": None, "answer": None}])
+    gateway = connection.scalar(sa.select(gateways.c.url).order_by(gateways.c.started_at.desc()).limit(1))
+    return f"{gateway}{ROUTE}/{secret}" if gateway else ""
+
+
+def get(connection: sa.Connection, run_id: str, node: str) -> OutsideJob:
+    return OutsideJob(*connection.execute(_ROWS.where(_is(run_id, node))).one())
+
+
+def by_secret(connection: sa.Connection, secret: str) -> OutsideJob | None:
+    row = connection.execute(_ROWS.where(outside_jobs.c.digest == _digest(secret))).first()
+    return OutsideJob(*row) if row else None
+
+
+def update(connection: sa.Connection, run_id: str, node: str, **columns: Any) -> None:
+    connection.execute(outside_jobs.update().where(_is(run_id, node)).values(**columns))
+
+
+def _is(run_id: str, node: str) -> sa.ColumnElement[bool]:
+    return (outside_jobs.c.run_id == run_id) & (outside_jobs.c.node == node)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="backslashreplace")).hexdigest()
