@@ -6,9 +6,9 @@ from secrets import token_hex
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.jobs.hooks import FAILED, Failure, about_job, build, call_kill_hook, run_hook
-from rayflow.actions.usercode import on_stop, running_users_code
+from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
-from rayflow.authoring.context import JobContext, Setting, Shard, context_in
+from rayflow.authoring.context import JobContext, ListedResults, Setting, Shard, TaskResult, context_in
 from rayflow.authoring.jobs import check_processor, options_in, params_in
 from rayflow.authoring.processor import MapJobProcessor, Processor
 from rayflow.model.fanout import ROOT_NAME, Chunk, FanOutState, Job, Segment
@@ -39,6 +39,11 @@ def run(ctx: ActionContext) -> Outcome:
 def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, limit: int) -> Ending:
     verdict = run_hook(processor, "process", hook_ctx, limit)
     if not ctx.stop.is_set():
+        # As in a broadcast, so that one class serves both modes.
+        outcome = (
+            (False, verdict.result, verdict.error) if isinstance(verdict, Failure) else (True, verdict, None)
+        )
+        hook_ctx._setting.task_results = ListedResults([TaskResult(0, ROOT_NAME, *outcome, hook_ctx.node)])
         closed = run_hook(processor, "post_process", hook_ctx, limit)
         if isinstance(closed, Failure) and not isinstance(verdict, Failure):
             verdict = closed
@@ -62,6 +67,10 @@ def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> En
     """Runs `reduce` and `post_process`, once every subtask has its final record."""
     from rayflow.actions.jobs.results import LedgerResults
 
+    if ctx.action.kind == "map":
+        from rayflow.actions.steps import mapped
+
+        return mapped.close(ctx, state, segments)
     job, counts = state.job, state.counts
     results = LedgerResults(ctx.around.storage, state, segments)
     with running_users_code(ctx):
@@ -93,7 +102,7 @@ def _live(
         setting.killed = True
         call_kill_hook(processor, hook_ctx)
 
-    with on_stop(ctx, kill):
+    with ctx.stop.calling(kill):
         yield processor, hook_ctx
 
 

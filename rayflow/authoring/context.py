@@ -36,6 +36,20 @@ class TaskResults(Protocol):
     def to_pandas(self) -> "pd.DataFrame": ...
 
 
+class ListedResults(list[TaskResult]):
+    """Results that no ledger holds: a standalone job's one, or those of a test."""
+
+    def to_arrow(self) -> "pa.Table":
+        import pyarrow as pa
+
+        kinds = dict.fromkeys(TaskResult._fields, pa.string()) | {"id": pa.int64(), "succeeded": pa.bool_()}
+        return pa.Table.from_pylist([each._asdict() for each in self], pa.schema(kinds))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        frame: pd.DataFrame = self.to_arrow().to_pandas()
+        return frame
+
+
 class Shard(NamedTuple):
     """The task of one shard."""
 
@@ -63,14 +77,15 @@ class Setting:
     key: str = "local"
     task_name: str = ROOT_NAME
     task_attempt: int = 1
+    task_id: int = 0
     is_root: bool = True
     task_results: TaskResults | None = None
     killed: bool = False
 
     def id_of(self, index: int) -> int:
-        return 0
+        return self.task_id
 
-    def key_of(self, index: int, task: Any) -> str:
+    def key_of(self, index: int) -> str:
         return self.key
 
     def is_killed(self, index: int) -> bool:
@@ -84,6 +99,10 @@ class JobContext:
     __slots__ = ("_index", "_setting", "task")
 
     def __init__(self, task: Any = None, **attributes: Any) -> None:
+        if "shard_id" in attributes:
+            task = Shard(attributes.pop("shard_id"), attributes.pop("shard_parameter", ""))
+        if "task_results" in attributes:
+            attributes["task_results"] = ListedResults(attributes["task_results"])
         self.task: Any = task
         """What was passed to `map`. None for the root."""
         self._setting = Setting(**{"is_root": task is None, **attributes})
@@ -113,7 +132,7 @@ class JobContext:
     @property
     def key(self) -> str:
         """The same on every attempt of this task, and on no other task: use it to make writes idempotent."""
-        return self._setting.key_of(self._index, self.task)
+        return self._setting.key_of(self._index)
 
     @property
     def attempt(self) -> int:

@@ -14,6 +14,7 @@ from rayflow.cluster.messages import (
     AskNodes,
     AskRecord,
     AskUpstream,
+    AskValue,
     Assignment,
     Briefing,
     Halt,
@@ -37,6 +38,8 @@ class Errand(ABC):
         self.number = next(self.desk.numbers)
         self.mark = f"{run.id}.{self.desk.owner}.{self.number}."
         self.ref: Any = None
+        self.value_ref: Any = None
+        """A step's second return, which the runner passes on and never fetches."""
         self.at: Pin | None = None
         """Where it began."""
         self._helped_on: set[str] = set()
@@ -58,6 +61,8 @@ class Errand(ABC):
 
     def send(self, options: Mapping[str, Any], after: Sequence[Any] = ()) -> None:
         self.ref = self.desk.submit(self.number, {**options, "name": self.node}, list(after))
+        if "num_returns" in options:
+            self.ref, self.value_ref = self.ref
         self.desk.errands[self.number] = self
         self.run.spawn(self._follow())
 
@@ -125,6 +130,8 @@ class Errand(ABC):
             case Helping(at):
                 self._helped_on.add(at.node)
                 return True
+            case AskValue(step):
+                return [self.run.handoffs.ref_of(step)]  # In a list, so that Ray leaves it a ref.
             case AskUpstream():
                 return upstream_results(workflow, records, self.node)
             case AskNodes() if isinstance(action := workflow.nodes[self.node], Action):
@@ -155,6 +162,8 @@ def cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:
             return f"its node died{where}"
         case ray.exceptions.WorkerCrashedError():
             return f"its worker died{where}"
+        case ray.exceptions.TaskCancelledError():  # It can also be a `RayTaskError`, without its fields.
+            return "it was cancelled"
         case ray.exceptions.RayTaskError() if lack := shipping.lacking(
             str(error), at.host if at else f"the node {error.ip}"
         ):

@@ -2,16 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from rayflow.actions.jobs.orders import HandBack, Report, ShowStack, Stack, StopSubtask
 from rayflow.cluster import placement
-from rayflow.cluster.errands import Errand
-from rayflow.cluster.messages import Assignment, CloseJob, Finish, RunBatch
+from rayflow.cluster.batches import STOPPED, BatchErrand, Closing, JobErrand
 from rayflow.cluster.scribe import INTERVAL, Scribe
 from rayflow.cluster.waiters import Waiter
 from rayflow.engine.fanout import FanOutMachine
@@ -20,18 +17,14 @@ from rayflow.engine.workflow_events import HandedOver
 from rayflow.model.fanout import Batch, FanOutState, Pin
 from rayflow.model.graph import Action, Placement
 from rayflow.model.options import Mode
-from rayflow.model.outcome import Ending, Errored, Handover, StartFanOut
+from rayflow.model.outcome import Ending, Errored, StartFanOut
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
 from rayflow.store import fanouts
 from rayflow.store.commands import Command, Verb
 from rayflow.store.fanouts import Checkpoint
-from rayflow.store.payloads import positions_in
 
-_STOPPED = Errored("KILLED", "stopped")
 _PACING_TICK = 0.05
-_MAX_BARREN = 20
-"""Batches lost in a row with no subtask to blame and none ended between them."""
 
 
 class FanOut(Waiter):
@@ -43,12 +36,11 @@ class FanOut(Waiter):
         action = self.run.spec.workflow.nodes[self.node]
         assert isinstance(action, Action)
         self.action = action
-        self.flights: dict[int, _BatchErrand] = {}
-        self.stacks: dict[int, asyncio.Future[str | None]] = {}
+        self.flights: dict[int, BatchErrand] = {}
         self.changed = asyncio.Event()
         self.barren = 0
         self._is_loaded = False
-        self._closing: _Closing | None = None
+        self._closing: Closing | None = None
         self._saved: Checkpoint | None = None
 
     async def start(self, handover: StartFanOut) -> None:
@@ -70,7 +62,7 @@ class FanOut(Waiter):
 
     async def _load(self) -> Checkpoint | None:
         saved = await self.desk.read(lambda connection: fanouts.load(connection, self.run.id, self.node))
-        self.scribe = Scribe(self.run, self.node, list(saved.added) if saved else [])
+        self.scribe = Scribe(self.run, self.node, list(saved.added) if saved else [], lambda: self.must_stop)
         return saved
 
     async def wait(self) -> Ending:
@@ -80,9 +72,9 @@ class FanOut(Waiter):
             while self._is_suspended and not self._is_halted:
                 await self._pause(INTERVAL)
             if self._is_halted:
-                return Errored("JA018", refusal) if (refusal := self.machine.state.refusal) else _STOPPED
-            self._closing = _Closing(self)
-            self._closing.send(self.desk.options_for(self._placement, code=self.run.code_of(self.action)))
+                return Errored("JA018", refusal) if (refusal := self.machine.state.refusal) else STOPPED
+            self._closing = Closing(self)
+            self._closing.send(self.desk.options_for(self.wanted, code=self.run.code_of(self.action)))
             if not isinstance(ending := await self._closing.ending, str):
                 return ending
         return Errored("LOST", f"reduce was lost {FREE_RETRIES + 1} times, the last because {ending}")
@@ -118,14 +110,13 @@ class FanOut(Waiter):
         return self.run.machine.state.status == RunStatus.SUSPENDED
 
     @property
-    def _placement(self) -> Placement:
+    def wanted(self) -> Placement:
         return placement.placement_of(self.action, is_broadcast=self.machine.state.job.mode is Mode.BROADCAST)
 
     def _steer(self) -> None:
         for flight in list(self.flights.values()):
             if not flight.at and (self._is_halted or self._is_suspended):
-                flight.withdraw()
-                self.machine.landed(self.flights.pop(flight.batch.number).batch.number)
+                flight.call_off()
             elif not flight.at and flight.pin and not self.desk.is_alive(flight.pin.node):
                 flight.withdraw()
                 cause = f"its node {flight.pin.host} is gone, and a broadcast's part is never moved"
@@ -140,25 +131,38 @@ class FanOut(Waiter):
 
     def _window(self) -> int:
         """Twice what can run, so that no worker idles and an autoscaler sees demand. Ray leaves a worker
-        with its queue, so while an action waits for a CPU, there is no queue and one worker is let go."""
-        nodes, options = self.desk.nodes, self.machine.state.job.options
+        with its queue, so while others wait for a CPU there is no queue, and their share is let go."""
+        nodes, options, wanted = self.desk.nodes, self.machine.state.job.options, self.wanted
         if self.machine.state.job.mode is Mode.BROADCAST:
             return len(nodes) + 1
-        per_node = options.node_concurrency or (
-            10_000 if self._placement.cpus else self.desk.settings.light_actions
-        )
-        places = placement.capacity(nodes, self._placement, per_node=per_node)
-        others = (wanted for run in self.desk.runs.values() for wanted in run.unstarted())
-        if any(wanted.cpus and placement.capacity(nodes, wanted, per_node=1) for wanted in others):
-            return max(1, places - 1)
-        return max(1, 2 * places)
+        per_node = options.node_concurrency or (10_000 if wanted.cpus else self.desk.settings.light_actions)
+        places = placement.capacity(nodes, wanted, per_node=per_node)
+        if not (wanted.cpus and (demands := self._others_demands())):
+            return max(1, 2 * places)
+        window = max(1, places - sum(demands), places // (len(demands) + 1))
+        for flight in [each for each in self.flights.values() if not each.at][::-1]:
+            if len(self.flights) > window and not flight.batch.tally.verdict:
+                flight.call_off()
+        return window
+
+    def _others_demands(self) -> list[int]:
+        """The tasks of each other fan-out that waits for a CPU of these nodes, and all actions that do."""
+        nodes = placement.in_group(self.desk.nodes, self.wanted.group)
+
+        def competes(wanted: Placement) -> bool:
+            return bool(wanted.cpus and placement.capacity(nodes, wanted, per_node=1))
+
+        waiting = {e.fan_out for e in self.desk.errands.values() if isinstance(e, JobErrand) and not e.at}
+        demands = [len(other.flights) or 1 for other in waiting - {self} if competes(other.wanted)]
+        actions = sum(competes(wanted) for run in self.desk.runs.values() for wanted in run.unstarted())
+        return [*demands, actions] if actions else demands
 
     def _send(self, batch: Batch) -> None:
         pin = None if batch.tally.verdict else self._pin_of(batch)
-        self.flights[batch.number] = flight = _BatchErrand(self, batch, pin)
+        self.flights[batch.number] = flight = BatchErrand(self, batch, pin)
         cap = self.machine.state.job.options.node_concurrency
         shares = placement.share_of_node(f"{self.run.id}-{self.ticket}", cap, batch.threads) if cap else {}
-        wanted = None if batch.tally.verdict else self._placement
+        wanted = None if batch.tally.verdict else self.wanted
         flight.send(
             self.desk.options_for(
                 wanted, code=self.run.code_of(self.action), node=pin.node if pin else None, shares=shares
@@ -171,7 +175,7 @@ class FanOut(Waiter):
         if pin is None or self.desk.is_alive(pin.node):
             return pin
         is_new_cluster = all(node.id != pin.node for node in nodes)
-        same_host = [n for n in placement.in_group(nodes, self._placement.group) if n.host == pin.host]
+        same_host = [n for n in placement.in_group(nodes, self.wanted.group) if n.host == pin.host]
         may_move = len(same_host) == 1 and (is_new_cluster or self.machine.state.round)
         return same_host[0].pin if may_move else pin
 
@@ -200,7 +204,11 @@ class FanOut(Waiter):
             return [f"storage that takes its records ({self.scribe.trouble})"]
         errands = [self._closing] if self._closing else list(self.flights.values())
         if errands and not any(errand.at for errand in errands):
-            return [placement.waits_for(self.desk.nodes, self._placement)]
+            pins = [each.pin for each in errands if isinstance(each, BatchErrand) and each.pin]
+            nodes = [node for node in self.desk.nodes if node.pin in pins]
+            if unfit := [n.host for n in nodes if not placement.capacity([n], self.wanted, per_node=1)]:
+                return [f"its part on {host}, which has less than the job asks for" for host in unfit]
+            return [placement.waits_for(self.desk.nodes, self.wanted)]
         if not errands and (due := self.machine.next_retry):
             return [f"a subtask's retry at {format_time(datetime.fromtimestamp(due, UTC))}"]
         return []
@@ -212,95 +220,8 @@ class FanOut(Waiter):
         if command.verb == Verb.STOP_SUBTASK:
             was_open, number = self.machine.stop_subtask(subtask)
             if number is not None:
-                self.flights[number].tell(StopSubtask(subtask))
+                self.flights[number].stop_subtask(subtask)
             self.changed.set()
             return was_open
-        for flight in self.flights.values():
-            if flight.at and flight.holds(subtask):
-                answer = self.stacks.setdefault(subtask, asyncio.get_running_loop().create_future())
-                flight.tell(ShowStack(subtask))
-                await asyncio.wait([answer], timeout=5)
-                self.stacks.pop(subtask, None)
-                return answer.result() if answer.done() else None
-        return None
-
-
-class _BatchErrand(Errand):
-    def __init__(self, fan_out: FanOut, batch: Batch, pin: Pin | None) -> None:
-        super().__init__(fan_out.run, fan_out.node)
-        self._fan_out, self._machine, self.batch, self.pin = fan_out, fan_out.machine, batch, pin
-        self._is_handing_back = False
-
-    def holds(self, subtask: int) -> bool:
-        position = subtask - self.batch.chunk.first_id
-        return position >= 0 and bool(self.batch.mask >> position & 1)
-
-    def hand_back(self) -> None:
-        if not self._is_handing_back:
-            self._is_handing_back = True
-            self.tell(HandBack())
-
-    async def assignment(self, at: Pin) -> Assignment:
-        delay = self._machine.began(self.batch.number, time.time())
-        return RunBatch(self._machine.state.job, self.batch, delay)
-
-    async def take(self, news: Report | Stack | Finish) -> None:
-        fan_out = self._fan_out
-        match news:
-            case Stack(subtask, text) if (answer := fan_out.stacks.get(subtask)) and not answer.done():
-                answer.set_result(text)
-            case Report(progress, rows, is_last):
-                if self._machine.reported(self.batch.number, progress, time.time()) and rows:
-                    fan_out.barren = 0
-                    fan_out.scribe.add(rows)
-                if is_last:
-                    self._land()
-            case Finish(Errored(message=message)):
-                self._machine.refuse(message)
-                self._land()
-        fan_out.changed.set()
-
-    def _land(self) -> None:
-        self.close()
-        self._machine.landed(self.batch.number)
-        del self._fan_out.flights[self.batch.number]
-
-    def lost(self, cause: str, suspects: Mapping[int, float]) -> None:
-        fan_out, positions = self._fan_out, positions_in(self.batch.mask)
-        if fan_out.flights.pop(self.batch.number, None) is None:
-            return
-        self._machine.lost(
-            self.batch.number, {int(positions[i]): age for i, age in suspects.items()}, cause, time.time()
-        )
-        fan_out.barren += not suspects
-        if fan_out.barren > max(_MAX_BARREN, 4 * self._machine.in_flight):
-            self._machine.refuse(
-                f"its batches keep being lost before any subtask ends, the last because {cause}"
-            )
-        fan_out.changed.set()
-
-
-class _Closing(Errand):
-    def __init__(self, fan_out: FanOut) -> None:
-        super().__init__(fan_out.run, fan_out.node)
-        self._fan_out = fan_out
-        self.ending: asyncio.Future[Ending | str] = asyncio.get_running_loop().create_future()
-        """A text is the cause of its loss."""
-
-    def stop(self) -> None:
-        if self.at:
-            super().stop()
-        elif self.is_open:
-            self.withdraw()
-            self.ending.set_result(_STOPPED)
-
-    async def assignment(self, at: Pin) -> Assignment:
-        return CloseJob(self._fan_out.machine.state, self._fan_out.scribe.segments)
-
-    async def take(self, news: Finish) -> None:
-        assert not isinstance(news.outcome, Handover)
-        self.close()
-        self.ending.set_result(news.outcome)
-
-    def lost(self, cause: str, suspects: Mapping[int, float]) -> None:
-        self.ending.set_result(cause)
+        flight = self.flights.get(self.machine.batch_of(subtask) or 0)
+        return await flight.stack_of(subtask) if flight and flight.at else None

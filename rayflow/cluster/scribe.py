@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -12,7 +13,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from rayflow.cluster.live import LiveRun
-from rayflow.model.fanout import Segment
+from rayflow.model.fanout import FanOutState, Segment
 from rayflow.store import fanouts, ledger
 from rayflow.store.columns import read_parquet, read_stream
 from rayflow.store.fanouts import Checkpoint
@@ -25,13 +26,16 @@ _MERGE = 16
 
 
 class Scribe:
-    def __init__(self, run: LiveRun, node: str, segments: list[Segment]) -> None:
+    def __init__(
+        self, run: LiveRun, node: str, segments: list[Segment], must_stop: Callable[[], bool]
+    ) -> None:
+        self._must_stop, self._has_given_up = must_stop, False
         self._run, self._node, self._storage = run, node, run.desk.store.storage
         self.segments = segments
         self._tables: list[pa.Table] = []
         self._rows = self._bytes = 0
         self._written_at = time.monotonic()
-        self._small: dict[int, list[tuple[Segment, int]]] = defaultdict(list)
+        self._small: dict[int, list[Segment]] = defaultdict(list)
         self.trouble: str | None = None
         """Why storage takes no writes at the moment."""
 
@@ -50,44 +54,58 @@ class Scribe:
 
     def write(self, checkpoint: Checkpoint) -> "asyncio.Task[None]":
         """`checkpoint` must cover exactly the rows added so far. One write at a time."""
-        tables, size = self._tables, self._bytes
+        tables = self._tables
         self._tables, self._rows, self._bytes, self._written_at = [], 0, 0, time.monotonic()
-        return asyncio.create_task(self._write(checkpoint, tables, size))
+        return asyncio.create_task(self._write(checkpoint, tables))
 
-    async def _write(self, checkpoint: Checkpoint, tables: list[pa.Table], size: int) -> None:
-        state, merged = checkpoint.state, self._take_mergeable() if tables else []
-        size += sum(each for _, each in merged)
-        old = [segment for segment, _ in merged]
-
-        def write() -> Segment:
-            earlier = [read_parquet(self._storage.read(segment.key)).cast(ledger.SCHEMA) for segment in old]
-            return ledger.write_segment(self._storage, state.job.folder, state.round, [*earlier, *tables])
-
-        added = [await self._persist(write)] if tables else []
-        whole = replace(checkpoint, added=added, replaced=old)
+    async def _write(self, checkpoint: Checkpoint, tables: list[pa.Table]) -> None:
+        old = self._take_mergeable() if tables else []
+        written = await self._persist(partial(self._save_files, checkpoint.state, old, tables))
+        if written is None:
+            return  # The store has these subtasks as still open, and must keep them so.
+        whole = replace(checkpoint, added=[segment for segment, _ in written], replaced=old)
         await self._run.commit(lambda connection: fanouts.save(connection, self._run.id, self._node, whole))
-        self.segments = [each for each in self.segments if each not in old] + added
-        if added and size < ledger.SEGMENT_BYTES / _MERGE and added[0].rows < ledger.SEGMENT_ROWS / _MERGE:
-            self._small[_tier(size)].append((added[0], size))
+        self.segments = [*(each for each in self.segments if each not in old), *whole.added]
+        for segment, size in written:
+            if _is_small(segment.rows, size):
+                self._small[int(math.log(size, _MERGE))].append(segment)
         for segment in old:
-            await self._persist(partial(self._storage.delete, segment.key))
+            with suppress(OSError):  # Nothing names it any more, and a purge takes the whole folder.
+                await asyncio.to_thread(self._storage.delete, segment.key)
 
-    def _take_mergeable(self) -> list[tuple[Segment, int]]:
+    def _save_files(
+        self, state: FanOutState, old: list[Segment], tables: list[pa.Table]
+    ) -> list[tuple[Segment, int]]:
+        """Returns each new segment with its size in memory."""
+        if not tables:
+            return []
+        earlier = [read_parquet(self._storage.read(segment.key)).cast(ledger.SCHEMA) for segment in old]
+        table = pa.concat_tables(sorted([*earlier, *tables], key=lambda each: each["id"][0].as_py()))
+        parts = [table] if _is_small(len(table), table.nbytes) else ledger.set_apart(table)
+        return [
+            (ledger.write_segment(self._storage, state.job.folder, state.round, [part]), part.nbytes)
+            for part in parts
+        ]
+
+    def _take_mergeable(self) -> list[Segment]:
         full = [tier for tier, segments in self._small.items() if len(segments) >= _MERGE]
         return self._small.pop(full[0]) if full else []
 
-    async def _persist(self, write: Callable[[], T]) -> T:
-        """A full disk or a store that is away holds the fan-out up, and loses nothing."""
-        while True:
+    async def _persist(self, write: Callable[[], T]) -> T | None:
+        """A full disk or a store that is away holds the fan-out up, and loses nothing. It must not hold up
+        a kill, though: then this and every later write is given up, and None is returned."""
+        while not self._has_given_up:
             try:
                 value = await asyncio.to_thread(write)
             except OSError as error:
                 self.trouble = str(error)
                 await asyncio.sleep(1)
+                self._has_given_up = self._must_stop()
             else:
                 self.trouble = None
                 return value
+        return None
 
 
-def _tier(size: int) -> int:
-    return int(math.log(size, _MERGE))
+def _is_small(rows: int, size: int) -> bool:
+    return size < ledger.SEGMENT_BYTES / _MERGE and rows < ledger.SEGMENT_ROWS / _MERGE

@@ -22,11 +22,14 @@ from rayflow.model.fanout import (
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
 
-_BATCH_SECONDS = 0.2
-"""Long enough to dwarf the few milliseconds that a Ray task costs, short enough to share and to repeat."""
+_SHORTEST_BATCH, _LONGEST_BATCH = 0.1, 0.5
+"""Seconds: enough to dwarf the few milliseconds that a Ray task costs, and little enough to repeat.
+Batches shorten as the work runs out, so that the workers end together."""
+_PACED_BATCH = 0.2
 _THREADED_BATCH_SECONDS = 1.0
 """A batch's threads fall idle one by one as it ends, so it pays to end less often."""
 _GROWTH = 8
+_MOST_RESULT_BYTES = 2**30
 _SCOUT_DEPTH = 64
 """From here one subtask goes ahead alone, so a tree that never ends meets the depth limit in seconds."""
 
@@ -60,8 +63,13 @@ class FanOutMachine:
     def reopened(cls, state: FanOutState, chunks: Iterable[ChunkState], job: Job) -> "FanOutMachine":
         """The next round: whatever failed or never finished is open again, with its retries fresh."""
         counts = Counts(state.counts.total, state.counts.succeeded)
-        job = replace(job, folder=state.job.folder, mode=state.job.mode)
-        machine = cls(FanOutState(job, state.round + 1, counts, state.root_result))
+        misfit, was = None, state.job
+        if (job.mode, job.options.shards) != (was.mode, was.options.shards):
+            misfit = (
+                "its mode or its shards have changed, so what succeeded cannot be reused; rerun all of it"
+            )
+        job = was if misfit else replace(job, folder=was.folder)
+        machine = cls(FanOutState(job, state.round + 1, counts, state.root_result, refusal=misfit))
         for old in chunks:
             again = {Tally(attempts): mask for attempts, mask in old.failed.items()}
             for tally, mask in old.open.items():
@@ -76,11 +84,11 @@ class FanOutMachine:
         batches = []
         while len(self._flights) < window and (piece := self._frontier.peek(now)):
             threads = self._threads_for(piece)
-            if not threads or self._planned_until > now + _BATCH_SECONDS:
+            if not threads or self._planned_until > now + _PACED_BATCH:
                 break
-            taken = self._frontier.take(piece, self._size_for(piece, threads))
+            taken = self._frontier.take(piece, self._size_for(piece, threads, window))
             size = taken.mask.bit_count()
-            if self._is_paced(taken):
+            if self.is_paced(taken):
                 self._planned_until = max(self._planned_until, now) + size / (self._options.rate or 1)
             number, threads = next(self._numbers), min(threads, size)
             self._flights[number] = _Flight(taken, threads)
@@ -96,21 +104,28 @@ class FanOutMachine:
         busy = sum(flight.threads for flight in self._flights.values() if not flight.piece.tally.verdict)
         return min(threads, options.concurrency - busy)
 
-    def _size_for(self, piece: Piece, threads: int) -> int:
+    def _size_for(self, piece: Piece, threads: int, window: int) -> int:
         if piece.tally.verdict:
             return CHUNK_SIZE
         is_scout = piece.chunk.depth > max(self._deepest, _SCOUT_DEPTH)
         self._deepest = max(self._deepest, piece.chunk.depth)
         if piece.tally.losses or is_scout:
             return 1  # A suspect runs alone, so that the next death is certainly its own.
-        seconds = _BATCH_SECONDS if threads == 1 else _THREADED_BATCH_SECONDS
-        each = self._seconds_each.get(piece.chunk.name, seconds)
+        each, counts = self._seconds_each.get(piece.chunk.name, _THREADED_BATCH_SECONDS), self.state.counts
+        if threads > 1:
+            seconds = _THREADED_BATCH_SECONDS
+        elif self._options.rate:
+            seconds = _PACED_BATCH
+        else:
+            seconds = min(
+                max(_SHORTEST_BATCH, (counts.total - counts.ended) * each / window / 2), _LONGEST_BATCH
+            )
         size = threads * min(max(1, int(seconds / each)), self._sizes.get(piece.chunk.name, 1))
         if self._options.rate:
             size = min(size, max(1, int(self._options.rate * max(seconds, each))))
-        return size
+        return min(size, _MOST_RESULT_BYTES // self._options.result_limit)
 
-    def _is_paced(self, piece: Piece) -> bool:
+    def is_paced(self, piece: Piece | Batch) -> bool:
         return bool(self._options.rate and piece.chunk.depth and not piece.tally.verdict)
 
     @property
@@ -153,7 +168,7 @@ class FanOutMachine:
         """Returns the seconds that the batch must wait for its first turn under the rate limit."""
         flight = self._flights[number]
         flight.begun = True
-        if not self._is_paced(flight.piece):
+        if not self.is_paced(flight.piece):
             return 0.0
         start = max(self._started_until, now)
         self._started_until = start + flight.piece.mask.bit_count() / (self._options.rate or 1)
@@ -183,7 +198,8 @@ class FanOutMachine:
         if progress.seconds_each is not None:
             done = (succeeded | failed | progress.to_retry).bit_count() // flight.threads
             self._seconds_each[chunk.name] = max(progress.seconds_each, 1e-9)
-            self._sizes[chunk.name] = max(self._sizes.get(chunk.name, 1), done * _GROWTH)
+            grown = max(self._sizes.get(chunk.name, 1), done * _GROWTH)
+            self._sizes[chunk.name] = 1 if progress.returned else grown
         return bool(succeeded | failed | killed)
 
     def landed(self, number: int) -> None:
@@ -226,6 +242,11 @@ class FanOutMachine:
             self._condemn(piece, bit, *STOPPED, attempted=False)
             return True, None
         return False, None
+
+    def batch_of(self, subtask_id: int) -> int | None:
+        """The batch that it is out in, if it is."""
+        pieces = [piece for piece, _ in self._frontier.holding(subtask_id)]
+        return next((number for number, flight in self._flights.items() if flight.piece in pieces), None)
 
     def running(self) -> dict[int, tuple[int, float]]:
         """The batch and the start of each subtask known to be under way, by id."""

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from rayflow.model.errors import InputError
 from rayflow.service.subtasks import SCHEMA
+from rayflow.store.columns import texts
 
 _FORMULA = r"^\s*[=+@-]|^[\t\r]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -44,10 +45,11 @@ def write(tables: Iterable[pa.Table], path: Path) -> int:
 
 
 def _for_spreadsheet(table: pa.Table) -> pa.Table:
-    labels = [
-        (each and json.dumps(dict(each), ensure_ascii=False)) or None for each in table["labels"].to_pylist()
-    ]
-    table = table.set_column(_LABELS, "labels", pa.array(labels, pa.string()))
+    labels = pa.nulls(len(table), pa.string())
+    if table["labels"].null_count < len(table):
+        pairs = table["labels"].to_pylist()
+        labels = texts([json.dumps(dict(each), ensure_ascii=False) if each else None for each in pairs])
+    table = table.set_column(_LABELS, "labels", labels)
     columns = [_kept_as_text(column) if column.type == pa.string() else column for column in table.columns]
     return pa.table(columns, names=table.column_names)
 

@@ -1,24 +1,23 @@
 """A run's subtasks as one table: the ledger's records, and those that have none yet."""
 
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial, reduce
-from operator import or_
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.fanout import ChunkState, Segment
 from rayflow.model.secrets import Masker
 from rayflow.model.status import SubtaskStatus
 from rayflow.service import views
+from rayflow.service.matching import SEARCHED, contains, deciding_columns, matches
 from rayflow.service.selection import Selection
 from rayflow.store import fanouts, ledger, owners, payloads, runs
-from rayflow.store.columns import read_parquet, repeated, texts
+from rayflow.store.columns import MOMENT, keep, label_maps, numbers, numpy_of, repeated, texts
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
@@ -29,12 +28,11 @@ SCHEMA = pa.schema(
         pa.field("action", pa.string()),
     ]
 )
+SCHEMA = SCHEMA.remove(SCHEMA.get_field_index("value"))
 SCHEMA = SCHEMA.set(SCHEMA.get_field_index("duration_us"), pa.field("duration_ms", pa.float64()))
 NEVER_ENDED = "its job ended first"
 
-_SEARCHED = ("task", "result", "error", "log")
-_PARTICULARS = re.compile(r"0x[0-9a-f]+|[0-9a-f]{8,}|\d+(\.\d+)?|'[^']*'|\"[^\"]*\"")
-_MOST_CAUSES = 1_000
+_MICROSECONDS = numbers(np.array([1000.0]))[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,18 +81,16 @@ def _pieces(store: Store, run_id: str, fan_out: FanOutView, wanted: Selection) -
     while True:
         try:
             for table in ledger.merge_by_id(_sources(store.storage, fan_out, wanted)):
-                table = (
-                    table.filter(pc.greater(table["id"], last)) if table["id"][0].as_py() <= last else table
-                )
+                table = table.slice(np.searchsorted(numpy_of(table["id"]), last, "right"))
                 if len(table):
                     last = table["id"][-1].as_py()
                     yield table
             return
         except FileNotFoundError:
-            fan_out = _after_a_merge(store, run_id, fan_out)
+            fan_out = after_a_merge(store, run_id, fan_out)
 
 
-def _after_a_merge(store: Store, run_id: str, stale: FanOutView) -> FanOutView:
+def after_a_merge(store: Store, run_id: str, stale: FanOutView) -> FanOutView:
     """A live fan-out merges its small files. Called while a `FileNotFoundError` is being handled."""
     fresh = fan_outs_of(store, run_id, stale.action)
     if not fresh or fresh[0].saved.added == stale.saved.added:
@@ -131,23 +127,16 @@ def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
 
 def _recorded(storage: Storage, segment: Segment, round_: int, wanted: Selection) -> pa.Table:
     """The columns that decide are read first, and the others only if a row matches."""
-    data = storage.read(segment.key)
-    deciding = {
-        "id": wanted.id is not None,
-        "status": wanted.status or segment.round != round_,
-        "name": wanted.name is not None,
-        "labels": wanted.labels or wanted.search,
-        **dict.fromkeys(_SEARCHED, wanted.search),
-    }
-    columns = [name for name, decides in deciding.items() if decides]
-    if not columns:
-        return read_parquet(data)
-    table = read_parquet(data, columns)
-    matches = _matches(table, wanted)
-    if segment.round != round_:
-        matches &= _flags(ledger.has_status(table, SubtaskStatus.SUCCEEDED))
-    rows = np.flatnonzero(matches)
-    return read_parquet(data).take(rows) if len(rows) else ledger.SCHEMA.empty_table()
+    file = pq.ParquetFile(pa.BufferReader(storage.read(segment.key)))
+    if segment.round != round_:  # Only successes outlast their round.
+        wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
+    if not (columns := deciding_columns(wanted)):
+        return file.read(use_threads=False)
+    found = []
+    for group in range(file.num_row_groups):
+        if (fits := matches(file.read_row_group(group, columns), wanted)).any():
+            found.append(keep(file.read_row_group(group), fits))
+    return pa.concat_tables(found) if found else pa.Table.from_batches([], ledger.SCHEMA)
 
 
 def _still_open(storage: Storage, state: ChunkState, fan_out: FanOutView, wanted: Selection) -> pa.Table:
@@ -162,7 +151,7 @@ def _still_open(storage: Storage, state: ChunkState, fan_out: FanOutView, wanted
             for subtask, (node, host, since) in fan_out.saved.running.items():
                 if (position := subtask - chunk.first_id) >= 0 and mask >> position & 1:
                     mask ^= 1 << position
-                    started = pa.array([int(since * 1e6)], pa.timestamp("us", "UTC"))
+                    started = numbers(np.array([int(since * 1e6)]), MOMENT)
                     running = {
                         "status": SubtaskStatus.RUNNING,
                         "node": node,
@@ -174,48 +163,21 @@ def _still_open(storage: Storage, state: ChunkState, fan_out: FanOutView, wanted
                     )
         tables.append(ledger.rows(chunk, known, payloads.positions_in(mask), tally.attempts, columns))
     table = pa.concat_tables(tables)
-    return table.filter(_matches(table, wanted))
-
-
-def _matches(table: pa.Table, wanted: Selection) -> Any:
-    matches = np.ones(len(table), np.bool_)
-    for column, value in {"id": wanted.id, "status": wanted.status, "name": wanted.name}.items():
-        if value is not None:
-            matches &= _flags(pc.is_in(table[column], pa.array([value])))
-    for name, value in wanted.labels.items():
-        matches &= _by_label(
-            table, lambda keys, items, n=name, v=value: pc.and_(pc.equal(keys, n), pc.equal(items, v))
-        )
-    if text := wanted.search:
-        found = [
-            _flags(pc.match_substring(table[c], text)) for c in _SEARCHED if table[c].null_count < len(table)
-        ]
-        matches &= reduce(or_, found, _by_label(table, lambda _, items: pc.match_substring(items, text)))
-    return matches
-
-
-def _by_label(table: pa.Table, test: Callable[..., pa.Array]) -> Any:
-    """Which rows have a label that passes."""
-    found = np.zeros(len(table), np.bool_)
-    if table["labels"].null_count < len(table):
-        entry = pa.struct([pa.field("key", pa.string(), nullable=False), pa.field("value", pa.string())])
-        labels = table["labels"].combine_chunks().cast(pa.list_(entry))
-        passing = _flags(test(*pc.list_flatten(labels).flatten()))
-        found[pc.list_parent_indices(labels).to_numpy()[passing]] = True
-    return found
-
-
-def _flags(column: Any) -> Any:
-    return np.asarray(pc.fill_null(column, False))
+    return keep(table, matches(table, wanted))
 
 
 def _presented(table: pa.Table, fan_out: FanOutView) -> pa.Table:
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    columns["duration_ms"] = pc.divide(columns.pop("duration_us").cast(pa.float64()), 1000)
+    columns["duration_ms"] = pc.divide(columns.pop("duration_us").cast(pa.float64()), _MICROSECONDS)
     columns["action"] = repeated(fan_out.action, len(table))
-    for name in (*_SEARCHED, "traceback"):
-        if fan_out.masker.knows_secrets or pc.any(pc.match_substring(columns[name], "://")).as_py():
-            columns[name] = texts([each and fan_out.masker.text(each) for each in columns[name].to_pylist()])
+    hide = fan_out.masker.text
+    for name in (*SEARCHED, "traceback"):
+        if fan_out.masker.knows_secrets or contains(columns[name], "://").any():
+            columns[name] = texts([each and hide(each) for each in columns[name].to_pylist()])
+    if table["labels"].null_count < len(table):
+        labels = columns["labels"].combine_chunks()
+        if fan_out.masker.knows_secrets or contains(labels.items, "://").any():
+            columns["labels"] = label_maps([e and {k: hide(v) for k, v in e} for e in labels.to_pylist()])
     return pa.table([columns[field.name].cast(field.type) for field in SCHEMA], schema=SCHEMA)
 
 
@@ -228,45 +190,3 @@ def as_json(table: pa.Table) -> list[views.Json]:
         }
         for row in table.to_pylist()
     ]
-
-
-def failures(store: Store, run_id: str) -> list[views.Json]:
-    """Grouped by cause, commonest first. Errors that differ only in numbers and quotes are one cause."""
-    groups = []
-    for fan_out in fan_outs_of(store, run_id):
-        while True:
-            try:
-                groups += _causes(store.storage, fan_out)
-                break
-            except FileNotFoundError:
-                fan_out = _after_a_merge(store, run_id, fan_out)
-    return sorted(groups, key=lambda group: -group["count"])
-
-
-def _causes(storage: Storage, fan_out: FanOutView) -> list[views.Json]:
-    causes: dict[tuple[str, str], views.Json] = {}
-    round_, mask = fan_out.saved.state.round, fan_out.masker.text
-    for segment in fan_out.saved.added:
-        if _may_hold(segment, round_, Selection(SubtaskStatus.FAILED)):
-            table = read_parquet(storage.read(segment.key), ["id", "name", "task", "error"])
-            table = table.filter(table["error"].is_valid())
-            shape = pc.replace_substring_regex(table["error"], _PARTICULARS.pattern, "_")
-            table = table.append_column("shape", shape).set_column(1, "name", table["name"].cast(pa.string()))
-            firsts = [(column, "first") for column in ("id", "task", "error")]
-            grouped = table.group_by(["name", "shape"], use_threads=False).aggregate(
-                [([], "count_all"), *firsts]
-            )
-            for row in grouped.to_pylist():
-                key = (row["name"], row["shape"])
-                key = key if key in causes or len(causes) < _MOST_CAUSES else ("", "")
-                example = {"id": row["id_first"], "task": mask(row["task_first"])}
-                cause = mask(row["error_first"]) if key != ("", "") else "other causes"
-                fresh = {
-                    "action": fan_out.action,
-                    "name": key[0],
-                    "cause": cause,
-                    "count": 0,
-                    "example": example,
-                }
-                causes.setdefault(key, fresh)["count"] += row["count_all"]
-    return list(causes.values())

@@ -9,9 +9,21 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayflow.model.fanout import Chunk, Segment
+from rayflow.model.fanout import CHUNK_SIZE, Chunk, Segment
 from rayflow.model.status import SubtaskStatus
-from rayflow.store.columns import LABELS, REPEATED_TEXT, read_parquet, repeated, to_parquet
+from rayflow.store.columns import (
+    LABELS,
+    MOMENT,
+    REPEATED_TEXT,
+    keep,
+    numbers,
+    numpy_of,
+    read_parquet,
+    repeated,
+    take,
+    texts,
+    to_parquet,
+)
 from rayflow.store.storage import Storage
 
 SCHEMA = pa.schema(
@@ -29,8 +41,9 @@ SCHEMA = pa.schema(
         "attempts": pa.int32(),
         "node": REPEATED_TEXT,
         "host": REPEATED_TEXT,
-        "started_at": pa.timestamp("us", "UTC"),
+        "started_at": MOMENT,
         "duration_us": pa.int64(),
+        "value": pa.large_binary(),  # Of an item of `step.map`: see `actions.steps.mapped`.
     }
 )
 SEGMENT_ROWS = 250_000
@@ -48,11 +61,11 @@ def rows(
     size = len(positions)
     known = payloads.select(["parent_id", "task", "labels"])
     is_one_stretch = size and positions[-1] - positions[0] == size - 1
-    known = known.slice(positions[0], size) if is_one_stretch else known.take(positions)
+    known = known.slice(positions[0], size) if is_one_stretch else take(known, positions)
     given = {
-        "id": positions + chunk.first_id,
+        "id": numbers(positions + chunk.first_id),
         "name": chunk.name,
-        "attempts": np.full(size, attempts, np.int32),
+        "attempts": numbers(np.full(size, attempts, np.int32)),
         **dict(zip(known.column_names, known.columns, strict=True)),
         **columns,
     }
@@ -68,7 +81,18 @@ def rows(
 
 
 def has_status(table: pa.Table, *statuses: str) -> pa.ChunkedArray:
-    return pc.is_in(table["status"], pa.array(statuses, pa.string()))
+    return pc.is_in(table["status"], texts(statuses))
+
+
+def set_apart(table: pa.Table) -> list[pa.Table]:
+    """Splits off the failures, so that they are listed without reading the rest, and the rows whose ids lag
+    far behind, such as parents and retries: for each of those, `merge_by_id` would hold the whole table."""
+    ids = numpy_of(table["id"])
+    is_usual = numpy_of(has_status(table, SubtaskStatus.SUCCEEDED))
+    is_usual = is_usual & (ids > np.median(ids[::64]) - max(len(ids), 4 * CHUNK_SIZE))
+    if is_usual.all() or not is_usual.any():
+        return [table]
+    return [keep(table, is_usual), keep(table, ~is_usual)]
 
 
 def write_segment(storage: Storage, folder: str, round_: int, tables: Iterable[pa.Table]) -> Segment:
@@ -109,14 +133,14 @@ def merge_by_id(sources: Iterable[tuple[int, Callable[[], pa.Table]]]) -> Iterat
         if len(table := read()):
             held.append(_sorted(table))
         bound = ordered[number + 1][0] if number + 1 < len(ordered) else np.iinfo(np.int64).max
-        cuts = [int(np.searchsorted(table["id"].to_numpy(), bound)) for table in held]
+        cuts = [int(np.searchsorted(numpy_of(table["id"]), bound)) for table in held]
         if due := [table[:cut] for table, cut in zip(held, cuts, strict=True) if cut]:
             yield _sorted(pa.concat_tables(due))
         # `take` copies a small rest, where a slice would keep its whole segment in memory.
-        held = [t.take(np.arange(cut, len(t))) if cut else t for t, cut in zip(held, cuts, strict=True)]
+        held = [take(t, np.arange(cut, len(t))) if cut else t for t, cut in zip(held, cuts, strict=True)]
         held = [table for table in held if len(table)]
 
 
 def _sorted(table: pa.Table) -> pa.Table:
-    ids = table["id"].to_numpy()
-    return table if (ids[1:] >= ids[:-1]).all() else table.take(np.argsort(ids, kind="stable"))
+    ids = numpy_of(table["id"])
+    return table if (ids[1:] >= ids[:-1]).all() else take(table, np.argsort(ids, kind="stable"))

@@ -14,7 +14,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from rayflow.model.fanout import Chunk, Mask, Pin
-from rayflow.store.columns import LABELS, label_maps, read_parquet, texts, to_parquet
+from rayflow.store.columns import LABELS, label_maps, numbers, read_parquet, sparse_bytes, texts, to_parquet
 from rayflow.store.storage import Storage
 
 TEXT_LIMIT = 200
@@ -29,7 +29,8 @@ class Page:
     """A hash of the path from the root to the parent. With `first_index` it places each child in the tree."""
     first_index: int
     pickled: bytes
-    texts: list[str]
+    texts: list[str] | npt.NDArray[np.int64]
+    """Integers stand for themselves: Arrow writes them out far faster than `str`."""
     labels: list[Mapping[str, str]] | None = None
 
 
@@ -38,26 +39,29 @@ def write_chunk(
 ) -> Chunk:
     sizes = np.array([len(page.texts) for page in pages])
     starts, total = np.cumsum(sizes) - sizes, int(sizes.sum())
-    page_of_row = np.full(total, -1)
-    page_of_row[starts] = np.arange(len(pages))
     labels = pa.nulls(total, LABELS)
     if any(page.labels for page in pages):
         labels = label_maps([each for page in pages for each in _labels_of(page)])
     table = pa.table(
         {
-            "parent_id": np.repeat([page.parent_id for page in pages], sizes),
-            "place": np.repeat([page.place for page in pages], sizes),
-            "index": np.arange(total) + np.repeat([page.first_index for page in pages] - starts, sizes),
-            "task": texts(list(chain.from_iterable(page.texts for page in pages))),
+            "parent_id": numbers(np.repeat([page.parent_id for page in pages], sizes)),
+            "place": numbers(np.repeat([page.place for page in pages], sizes)),
+            "index": numbers(np.arange(total) + np.repeat([p.first_index for p in pages] - starts, sizes)),
+            "task": _texts_of(pages),
             "labels": labels,
-            "page": pa.array([page.pickled for page in pages], pa.large_binary()).take(
-                pa.array(page_of_row, mask=page_of_row < 0)
-            ),
+            "page": sparse_bytes([page.pickled for page in pages], starts, total),
         }
     )
     chunk = Chunk(f"{folder}/payloads/{token_hex(8)}.parquet", name, depth, total, pin)
     storage.write(chunk.key, to_parquet(table))
     return chunk
+
+
+def _texts_of(pages: Sequence[Page]) -> pa.Array:
+    parts = [page.texts for page in pages]
+    if not any(isinstance(part, list) for part in parts):
+        return numbers(np.concatenate(parts)).cast(pa.string())
+    return texts(list(chain.from_iterable(p if isinstance(p, list) else map(str, p) for p in parts)))
 
 
 def _labels_of(page: Page) -> Sequence[Mapping[str, str] | None]:

@@ -1,5 +1,6 @@
 """Building a processor, and judging what its hooks give back."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -34,8 +35,13 @@ class Failure:
 def judge(returned: Any, hook: str, limit: int) -> str | Failure | None:
     """The result of a success, as text, or what went wrong."""
     if not isinstance(returned, ProcessResult):
-        kind = "None" if returned is None else f"a {type(returned).__name__}"
+        kind = "None" if returned is None else type(returned).__name__
+        if inspect.iscoroutine(returned):
+            returned.close()
+            return Failure(f"{hook} cannot be async; call asyncio.run in it, and use the option threads")
         return Failure(f"{hook} returned {kind}, not a ProcessResult")
+    if isinstance(returned.succeeded, str):  # Any message would count as a success.
+        return Failure(f"ProcessResult takes True or False first, not the text {returned.succeeded!r:.60}")
     try:
         text = None if returned.result is None else str(returned.result)
         succeeded = bool(returned.succeeded)

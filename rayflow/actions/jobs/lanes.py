@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TextIO
 
 import numpy as np
@@ -14,9 +15,10 @@ import pyarrow as pa
 
 from rayflow.actions.jobs.hooks import Failure, build, judge
 from rayflow.actions.jobs.note import Note
-from rayflow.actions.jobs.spool import Brood, Spool, digest, place_of
+from rayflow.actions.jobs.spool import Brood, Spool, digest, place_of, unpickle
 from rayflow.authoring.context import JobContext, Setting
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
+from rayflow.model.errors import InputError
 
 MAX_LOG = 8_000
 
@@ -32,11 +34,13 @@ class Work(Setting):
     note: Note
     spool: Spool
     results: list[str | None]
+    takings: Any = None
+    """For `step.map`, whose subtasks have values: an `actions.steps.mapped.Takings`."""
     failures: dict[int, Failure] = field(default_factory=dict)
     broods: dict[int, Brood] = field(default_factory=dict)
     logs: dict[int, str] = field(default_factory=dict)
-    stopped: dict[int, str] = field(default_factory=dict)
-    """Why each subtask that was told to stop was."""
+    stopped: dict[int, tuple[str, str]] = field(default_factory=dict)
+    """For each subtask that was told to stop: why, and where it was in its code."""
 
     def id_of(self, index: int) -> int:
         return self.first_id + int(self.positions[index])
@@ -44,36 +48,40 @@ class Work(Setting):
     def place_of(self, index: int) -> int:
         return place_of(self.payloads, self.positions[index])
 
-    def key_of(self, index: int, task: Any) -> str:
+    def key_of(self, index: int) -> str:
         if self.is_root:
             return self.key
-        parts = f"{self.key}/{self.place_of(index)}/".encode() + digest(task)
+        parts = f"{self.key}/{self.place_of(index)}/".encode() + digest(self._untouched[index])
         return hashlib.blake2b(parts, digest_size=16).hexdigest()
+
+    @cached_property
+    def _untouched(self) -> list[Any]:
+        """The payloads once more, since a subtask may have changed its own by the time it asks its key."""
+        return unpickle(self.payloads, self.positions)
 
     def is_killed(self, index: int) -> bool:
         return self.killed or index in self.stopped
 
 
 class Lane:
-    """One thread's processor."""
+    """One thread's processor. It serves batch after batch, so what it opens or loads is paid for once."""
 
-    def __init__(self, kind: type[Processor], work: Work) -> None:
-        self._work = work
+    def __init__(self, kind: type[Processor]) -> None:
         self._kind = kind
         self.processor: Processor | None = None
-        self.ctx: JobContext | None = None
-        """Of the subtask that it began last."""
+        self.ctx: Any = None
+        """The `JobContext` of the subtask that it began last, while it has a batch."""
         self.thread = 0
 
-    def run(self, queue: Iterator[tuple[int, Any]]) -> None:
+    def run(self, work: Work, queue: Iterator[tuple[int, Any]]) -> None:
         self.thread = threading.get_ident()
-        work = self._work
         process = self._build()
         starts, ends, results, now = work.note.starts, work.note.ends, work.results, time.time_ns
         new, short = JobContext.__new__, work.result_limit // 6  # No character takes more bytes than that.
         for index, task in queue:
-            self.ctx = ctx = new(JobContext)
+            ctx = new(JobContext)
             ctx.task, ctx._setting, ctx._index = task, work, index
+            self.ctx = ctx  # Only now that it is whole: the supervisor reads it from its own thread.
             starts[index] = now()
             try:
                 returned = process(ctx)
@@ -82,16 +90,20 @@ class Lane:
             else:
                 if type(returned) is ProcessResult and returned.succeeded is True:
                     result = returned.result
+                    if type(result) is int and result.bit_length() < 64:
+                        result = str(result)
                     if result is None or (type(result) is str and len(result) <= short):
                         results[index] = result
                         ends[index] = now()
                         continue
-                self._judge(index, returned)
+                _judge(work, index, returned)
             ends[index] = now()
+        self.ctx = None
 
     def _build(self) -> Any:
         try:
-            self.processor = build(self._kind, self._map)
+            if self.processor is None:
+                self.processor = build(self._kind, self._map)
         except Exception as error:
             cause = error
 
@@ -101,20 +113,23 @@ class Lane:
             return fail
         return self.processor.process
 
-    def _judge(self, index: int, returned: Any) -> None:
-        verdict = judge(returned, "process", self._work.result_limit)
-        if isinstance(verdict, Failure):
-            self._work.failures[index] = verdict
-        else:
-            self._work.results[index] = verdict
-
     def _map(self, tasks: Iterable[Any], name: str) -> None:
-        assert self.ctx and isinstance(self.processor, MapJobProcessor)
-        work, index = self._work, self.ctx._index
+        if (ctx := self.ctx) is None:
+            raise InputError("map() was called after process had returned")
+        assert isinstance(self.processor, MapJobProcessor)
+        work, index = ctx._setting, ctx._index
         if index not in work.broods:
             work.broods[index] = Brood(work.id_of(index), work.place_of(index))
-        has_labels = type(self.processor).labels is not MapJobProcessor.labels
-        work.spool.add(work.broods[index], tasks, name, self.processor.labels if has_labels else None)
+        labeller = None if type(self.processor).labels is MapJobProcessor.labels else self.processor.labels
+        work.spool.add(work.broods[index], tasks, name, labeller, lambda: ctx.killed)
+
+
+def _judge(work: Work, index: int, returned: Any) -> None:
+    verdict = judge(returned, "process", work.result_limit)
+    if isinstance(verdict, Failure):
+        work.failures[index] = verdict
+    else:
+        work.results[index] = verdict
 
 
 class SubtaskOutput(io.TextIOBase):
@@ -134,8 +149,8 @@ class SubtaskOutput(io.TextIOBase):
             work, lanes = self.batch
             me = threading.get_ident()
             lane = lanes[0] if len(lanes) == 1 else next((each for each in lanes if each.thread == me), None)
-            if lane and lane.ctx:
-                kept = work.logs.get(index := lane.ctx._index, "") + text
+            if lane and (ctx := lane.ctx):
+                kept = work.logs.get(index := ctx._index, "") + text
                 half = MAX_LOG // 2
                 work.logs[index] = kept if len(kept) <= MAX_LOG else f"{kept[: half - 3]}\n…\n{kept[-half:]}"
                 return len(text)

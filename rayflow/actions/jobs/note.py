@@ -13,10 +13,15 @@ class Note:
 
     def __init__(self, path: Path, size: int) -> None:
         # Written out, because touching a hole in a mapped file on a full disk is a crash, not an error.
-        path.write_bytes(bytes(16 * size))
+        path.write_bytes(bytes(16 * size + 16))
         with path.open("r+b") as file:
             times = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
-        self.starts, self.ends = times[:size], times[size:]
+        self.starts, self.ends, self._pulse = times[:size], times[size:-2], times[-2:]
+
+    def beat(self, frozen_after: float) -> None:
+        """The supervisor is alive. Should it stay silent for that many seconds, a subtask has frozen it."""
+        self._pulse[0] = now = time.time_ns()
+        self._pulse[1] = now + int(frozen_after * 1e9)
 
     def read(self) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
         """The ends are copied first, so that every subtask that has one also has its start."""
@@ -25,7 +30,12 @@ class Note:
 
 
 def under_way(path: Path) -> dict[int, float]:
-    """The age in seconds of each subtask that had begun and not ended, by index."""
-    starts, ends = np.fromfile(path, np.int64).reshape(2, -1)
-    now = time.time_ns()
-    return {int(i): (now - int(starts[i])) / 1e9 for i in np.flatnonzero((starts > 0) & (ends == 0))}
+    """The age in seconds, at the worker's death, of each subtask that had begun and not ended, by index.
+
+    One that keeps the interpreter to itself stops the others with it. That time counts only if it ran alone.
+    """
+    times = np.fromfile(path, np.int64)
+    (starts, ends), (last_beat, frozen_at) = times[:-2].reshape(2, -1), times[-2:]
+    indices = np.flatnonzero((starts > 0) & (ends == 0))
+    end = frozen_at if len(indices) == 1 and time.time_ns() >= frozen_at else last_beat
+    return {int(index): max(0, int(end - starts[index])) / 1e9 for index in indices}

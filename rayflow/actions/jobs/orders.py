@@ -31,6 +31,11 @@ class Stack:
 
 
 @dataclass(frozen=True, slots=True)
+class AskTurn:
+    """Under a rate limit, a batch that is ready asks how many seconds to wait before its first subtask."""
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     progress: Progress
     rows: bytes | None = None

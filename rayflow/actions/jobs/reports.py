@@ -1,6 +1,7 @@
 """Turns what became of a batch's subtasks into masks for the engine and rows for the ledger."""
 
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,22 +9,25 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.actions.jobs.hooks import Failure
+from rayflow.actions.jobs.hooks import MAX_TRACEBACK, Failure
 from rayflow.actions.jobs.lanes import Work
 from rayflow.actions.jobs.orders import Report
 from rayflow.model.fanout import Batch, Job, Pin, Progress
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
 from rayflow.store import ledger
-from rayflow.store.columns import texts, to_stream
+from rayflow.store.columns import MOMENT, numbers, texts, to_stream
 from rayflow.store.payloads import mask_of
 
 STOPPED = "stopped by a user"
 KILLED = "stopped with its job"
 TIMED_OUT = "timed out"
 
+_LOOP_SECONDS = 5e-7
+"""What a subtask costs outside its own start and end."""
+
 Indices = npt.NDArray[np.intp]
-_STATUSES = pa.array([SubtaskStatus.SUCCEEDED, SubtaskStatus.FAILED, SubtaskStatus.KILLED], pa.string())
+_STATUSES = texts([SubtaskStatus.SUCCEEDED, SubtaskStatus.FAILED, SubtaskStatus.KILLED])
 _SUCCEEDED, _FAILED, _KILLED, _TO_RETRY = range(4)
 
 
@@ -51,17 +55,18 @@ class Reporter:
             mask_of(work.positions[done[codes[done] == c]]) for c in range(4)
         )
         returned, self.returned = self.returned, []
+        running = np.flatnonzero((starts > 0) & (ends == 0))
+        # What is handed back behind a slow subtask may be like it, and must not go out as one batch again.
+        timed = time.time_ns() - starts[running] if returned and len(running) else durations[done]
         progress = Progress(
             succeeded,
             failed,
             killed,
             to_retry,
             returned=mask_of(work.positions[returned]),
-            running={
-                int(work.positions[i]): starts[i] / 1e9 for i in np.flatnonzero((starts > 0) & (ends == 0))
-            },
+            running={int(work.positions[index]): float(starts[index] / 1e9) for index in running},
             children=work.spool.seal(brood for index, brood in broods.items() if index not in failures),
-            seconds_each=self._seconds_each(starts[done], ends[done]),
+            seconds_each=max(float(timed.mean()), 0) / 1e9 + _LOOP_SECONDS if len(timed) else None,
         )
         if work.is_root:
             if failures:
@@ -72,11 +77,12 @@ class Reporter:
             return Report(progress)
         columns = {
             **self._texts(final, failures),
-            "status": pa.DictionaryArray.from_arrays(codes[final], _STATUSES),
+            "status": pa.DictionaryArray.from_arrays(numbers(codes[final]), _STATUSES),
             "node": self._here.node,
             "host": self._here.host,
-            "started_at": pa.array(starts[final] // 1000, pa.timestamp("us", "UTC")),
-            "duration_us": pa.array(durations[final] // 1000),
+            "started_at": numbers(starts[final] // 1000, MOMENT),
+            "duration_us": numbers(durations[final] // 1000),
+            "value": work.takings.column(final.tolist()) if work.takings else None,
         }
         rows = ledger.rows(
             self._batch.chunk, work.payloads, work.positions[final], work.task_attempt, columns
@@ -91,16 +97,11 @@ class Reporter:
         failures = {index: work.failures.pop(index) for index in work.failures.copy() if is_new[index]}
         reasons = {index: reason for index, reason in work.stopped.copy().items() if is_new[index]}
         if timeout and not work.is_root:
-            reasons = dict.fromkeys(done[durations[done] > timeout * 1e9].tolist(), TIMED_OUT) | reasons
-        for index, reason in reasons.items():
+            reasons = dict.fromkeys(done[durations[done] > timeout * 1e9].tolist(), (TIMED_OUT, "")) | reasons
+        for index, (reason, stack) in reasons.items():
             after = f" after {format_duration(timeout or 0)}" if reason == TIMED_OUT else ""
-            failures[index] = Failure(reason + after)
+            failures[index] = Failure(reason + after, stack[-MAX_TRACEBACK:] or None)
         return failures
-
-    def _seconds_each(self, starts: npt.NDArray[np.int64], ends: npt.NDArray[np.int64]) -> float | None:
-        if not len(starts):
-            return None
-        return max(float(np.mean(ends - starts)), 0) / 1e9 + 5e-7  # The loop's own share.
 
     def _texts(self, final: Indices, failures: Mapping[int, Failure]) -> dict[str, pa.Array | None]:
         work = self._work

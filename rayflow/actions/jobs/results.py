@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,7 @@ from rayflow.authoring.context import TaskResult
 from rayflow.model.fanout import FanOutState, Segment
 from rayflow.model.status import SubtaskStatus
 from rayflow.store import ledger
+from rayflow.store.columns import numpy_of
 from rayflow.store.storage import Storage
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ class LedgerResults:
         return chain.from_iterable(map(make, zip(*map(_values, b.columns), strict=True)) for b in batches)
 
     def to_arrow(self) -> pa.Table:
-        table = pa.concat_tables([_shaped(ledger.SCHEMA.empty_table()), *self._tables()])
+        table = pa.concat_tables([_shaped(pa.Table.from_batches([], ledger.SCHEMA)), *self._tables()])
         plain = (f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f for f in table.schema)
         return table.cast(pa.schema(plain))
 
@@ -62,9 +64,8 @@ def _shaped(table: pa.Table) -> pa.Table:
 
 
 def _values(column: pa.Array) -> Any:
-    """Through NumPy, which is many times faster than `to_pylist`."""
     if column.null_count == len(column):
         return repeat(None, len(column))
-    if pa.types.is_dictionary(column.type) and column.null_count:
-        column = column.cast(pa.string())
-    return column.to_numpy(zero_copy_only=False).tolist()
+    if pa.types.is_dictionary(column.type) and not column.null_count:
+        return np.array(column.dictionary.to_pylist(), object)[numpy_of(column.indices)].tolist()
+    return (column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column).to_pylist()

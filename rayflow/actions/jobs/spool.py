@@ -6,8 +6,9 @@ import pickle
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import cloudpickle
@@ -15,9 +16,11 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from rayflow.actions.jobs.shapes import check_shapes, shapes_in
 from rayflow.authoring.references import as_text, describe
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import CHUNK_SIZE, Chunk, Pin
+from rayflow.store.columns import numpy_of
 from rayflow.store.payloads import TEXT_LIMIT, Page, write_chunk
 from rayflow.store.storage import Storage
 
@@ -44,12 +47,19 @@ class Spool:
     def __init__(self, storage: Storage, folder: str, depth: int) -> None:
         self._storage, self._folder, self._depth = storage, folder, depth
 
-    def add(self, brood: Brood, tasks: Iterable[Any], name: str, labeller: Labeller | None) -> None:
-        """All of them or, if anything raises, none."""
+    def add(
+        self,
+        brood: Brood,
+        tasks: Iterable[Any],
+        name: str,
+        labeller: Labeller | None,
+        is_killed: Callable[[], bool],
+    ) -> None:
+        """All of them or, if anything raises, none. The children of a killed parent never count."""
         if not isinstance(name, str) or not 0 < len(name) <= _MAX_NAME or not name.isprintable():
             raise InputError(f"map(tasks, name) takes a short printable name, not {name!r:.60}")
-        chunks, held = [], []
-        for group, is_full in _grouped(_pages(_items(tasks), brood, labeller)):
+        chunks, held, pages = [], [], _pages(_items(tasks), brood, labeller)
+        for group, is_full in _grouped(takewhile(lambda _: not is_killed(), pages)):
             if is_full:
                 chunks.append(write_chunk(self._storage, self._folder, name, self._depth, group))
             else:
@@ -83,10 +93,10 @@ def lone_chunk(
     index: int = 0,
 ) -> Chunk:
     """Tasks that no `map` made."""
-    return write_chunk(storage, folder, name, depth, [Page(0, 0, index, _pickled(items), _texts(items))], pin)
+    return write_chunk(storage, folder, name, depth, [Page(0, 0, index, *_packed(items))], pin)
 
 
-def _items(tasks: Iterable[Any]) -> Iterator[Any]:
+def _items(tasks: Iterable[Any]) -> Iterator[Any] | range:
     if isinstance(tasks, str | bytes) or not (hasattr(tasks, "__iter__") or hasattr(tasks, "__getitem__")):
         raise InputError(f"map takes a list or another iterable of tasks, not one {type(tasks).__name__}")
     pandas = sys.modules.get("pandas")
@@ -95,24 +105,28 @@ def _items(tasks: Iterable[Any]) -> Iterator[Any]:
         return chain.from_iterable(frame.iloc[at].to_dict("records") for at in _slices(len(frame)))
     if isinstance(tasks, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
         return chain.from_iterable(frame[at].to_pylist() for at in _slices(len(frame)))
-    return iter(tasks)
+    return tasks if isinstance(tasks, range) else iter(tasks)
 
 
 def _slices(size: int) -> Iterator[slice]:
     return (slice(start, start + _PAGE_ITEMS) for start in range(0, size, _PAGE_ITEMS))
 
 
-def _pages(items: Iterator[Any], brood: Brood, labeller: Labeller | None) -> Iterator[Page]:
+def _pages(items: Iterator[Any] | range, brood: Brood, labeller: Labeller | None) -> Iterator[Page]:
     """Pages grow from a few items, so that large payloads are never many in memory."""
-    index, size = brood.count, 4
-    while page := list(islice(items, size)):
-        pickled = _pickled(page)
-        labels: list[Mapping[str, str]] | None = None
-        if labeller:
-            labels = [as_text(labeller(item) or {}) for item in page]
-        yield Page(brood.parent_id, brood.place, index, pickled, _texts(page), labels)
-        index += len(page)
+    done, size = 0, 4
+    while page := items[done : done + size] if isinstance(items, range) else list(islice(items, size)):
+        pickled, texts = _packed(page)
+        labels = [_labels(labeller(item)) for item in page] if labeller else None
+        yield Page(brood.parent_id, brood.place, brood.count + done, pickled, texts, labels)
+        done += len(page)
         size = max(1, min(size * 8, _PAGE_ITEMS, _PAGE_BYTES * len(page) // len(pickled)))
+
+
+def _labels(given: Any) -> Mapping[str, str]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"labels returned {type(given).__name__}, not a dict or None")
+    return {name: _short(value) for name, value in as_text(given or {}).items()}
 
 
 def _grouped(pages: Iterable[Page]) -> Iterator[tuple[list[Page], bool]]:
@@ -129,7 +143,22 @@ def _grouped(pages: Iterable[Page]) -> Iterator[tuple[list[Page], bool]]:
         yield group, False
 
 
-def _pickled(items: list[Any]) -> bytes:
+def _packed(items: Sequence[Any]) -> tuple[bytes, list[str] | npt.NDArray[np.int64]]:
+    """A page's pickle, and what a listing shows of each item."""
+    kinds = {int} if isinstance(items, range) else set(map(type, items))
+    pickled = _pickled((shapes_in(items[0], kinds), items))
+    if kinds == {int}:
+        with suppress(OverflowError):
+            return pickled, np.fromiter(items, np.int64, len(items))
+    texts = list(map(str, items))
+    return pickled, list(map(_short, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= TEXT_LIMIT else f"{text[: TEXT_LIMIT - 1]}…"
+
+
+def _pickled(items: Any) -> bytes:
     try:
         return pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
     except Exception:
@@ -143,22 +172,16 @@ def _pickled(items: list[Any]) -> bytes:
         ) from None
 
 
-def _texts(items: Sequence[Any]) -> list[str]:
-    texts = list(map(str, items))
-    if max(map(len, texts)) > TEXT_LIMIT:
-        return [text if len(text) <= TEXT_LIMIT else f"{text[: TEXT_LIMIT - 1]}…" for text in texts]
-    return texts
-
-
 def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
     """Fresh copies every time, so that a retry never sees what an attempt did to its payload."""
     pages = table["page"].chunk(0)
-    starts = np.flatnonzero(pages.is_valid().to_numpy(zero_copy_only=False))
+    starts = np.flatnonzero(numpy_of(pages.is_valid()))
     cuts = np.searchsorted(positions, [*starts, len(table)])
     payloads: list[Any] = []
     for number in np.flatnonzero(np.diff(cuts)):
         start = starts[number]
-        items = pickle.loads(pages[start].as_buffer())
+        shapes, items = pickle.loads(pages[start].as_buffer())
+        check_shapes(shapes)
         wanted = positions[cuts[number] : cuts[number + 1]] - start
         payloads += items if len(wanted) == len(items) else [items[each] for each in wanted.tolist()]
     return payloads
