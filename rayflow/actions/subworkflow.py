@@ -15,6 +15,8 @@ from rayflow.store import snapshots
 
 MAX_DEPTH = 200
 
+_ALWAYS_INHERITED = ("group.name", "oozie.job.acl")
+
 
 def run(ctx: ActionContext) -> Outcome:
     if ctx.spec.depth >= MAX_DEPTH:
@@ -23,6 +25,7 @@ def run(ctx: ActionContext) -> Outcome:
     inherited = ctx.spec.params if ctx.body.find("propagate-configuration") else {}
     properties = {
         **{name: value for name, value in inherited.items() if name not in apps.PATH_PROPERTIES.values()},
+        **{name: ctx.spec.params[name] for name in _ALWAYS_INHERITED if name in ctx.spec.params},
         **ctx.body.properties(),
         "user.name": ctx.files.user,
         "oozie.wf.parent.id": ctx.run_id,
@@ -35,11 +38,19 @@ def run(ctx: ActionContext) -> Outcome:
         raise ActionError(error.problems[0].code or "E0701", f"the sub-workflow {path}: {error}") from None
     except InputError as error:
         raise ActionError("E0710", str(error)) from None
+    if params.get("oozie.wf.subworkflow.classpath.inheritance", "").lower() == "true":
+        params["oozie.libpath"] = _with_parents_libraries(ctx, params.get("oozie.libpath", ""))
     params |= Masker(ctx.spec.params).handed_down(params)
     depth = ctx.spec.depth + 1
     return StartChild(
         replace(ctx.spec, workflow=workflow, params=params, code=code, source=None, depth=depth)
     )
+
+
+def _with_parents_libraries(ctx: ActionContext, own: str) -> str:
+    lib = ctx.app.uri("lib") if ctx.app.pinned("lib") else ""
+    listed = f"{own},{lib},{ctx.spec.params.get('oozie.libpath', '')}".split(",")
+    return ",".join(dict.fromkeys(filter(None, map(str.strip, listed))))
 
 
 def _find(ctx: ActionContext, path: str, properties: dict[str, str]) -> tuple[apps.App, Code]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -12,14 +12,14 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORD = re.compile(
     r".*(password|passwd|passphrase|secret|token|(api|access|secret|private)key)|pwd|pw|credentials?|authorization"
 )
-_SECRET_AT_THE_END = ("key", "pass", "auth")
+_PLAINLY_SECRET = re.compile(r"passw|passphrase|secret|(api|access|auth|private).?(key|token)", re.IGNORECASE)
 # password_file says where a secret is, and partition_key is no secret.
 _ABOUT_A_SECRET = re.compile(
     "file|path|dir|class|url|uri|endpoint|name|alias|id|type|count|size|length|limit|ttl|enabled|skip|provider"
 )
 _PLAIN_KEY = re.compile(
     "partition|sort|primary|foreign|unique|join|group|merge|row|shard|split|update|public|map|input|output|"
-    "object|cache|date|idempotency|first|second|single"
+    "object|cache|date|idempotency|dedup|lookup|index|record|business|natural|surrogate|first|second|single"
 )
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]{0,256}:)([^/\s]{1,1024})(?=@)")
 _PAIR = re.compile(
@@ -37,7 +37,7 @@ def is_secret(name: str) -> bool:
         return False
     if any(_SECRET_WORD.fullmatch(word) for word in words):
         return True
-    return words[-1] in _SECRET_AT_THE_END and not any(map(_PLAIN_KEY.fullmatch, words[-2:-1]))
+    return len(words) > 1 and words[-1] in ("key", "pass") and not _PLAIN_KEY.fullmatch(words[-2])
 
 
 class Masker:
@@ -61,7 +61,7 @@ class Masker:
         return _URL_PASSWORD.sub(rf"\1{HIDDEN}", text) if "@" in text else text
 
     def params(self) -> dict[str, Any]:
-        return dict(self.value(self._params))
+        return dict(self._hide(self._params, is_secret))
 
     def handed_down(self, params: Mapping[str, str]) -> dict[str, str]:
         """What to add to a child's parameters, so that a secret stays one under the name it has there."""
@@ -72,14 +72,17 @@ class Masker:
         return {f"rayflow.inherited.secret.{at}": secret for at, secret in enumerate(unknown, taken)}
 
     def value(self, value: Any) -> Any:
-        """A JSON value, such as captured output, without secret texts and the values of secret names."""
+        """A JSON value, such as captured output. There `token` or `user_key` is most likely just data."""
+        return self._hide(value, lambda name: bool(_PLAINLY_SECRET.search(name)) and is_secret(name))
+
+    def _hide(self, value: Any, by_name: Callable[[str], bool]) -> Any:
         if isinstance(value, Mapping):
             return {
-                name: HIDDEN if is_secret(str(name)) and _is_set(each) else self.value(each)
+                name: HIDDEN if by_name(str(name)) and _is_set(each) else self._hide(each, by_name)
                 for name, each in value.items()
             }
         if isinstance(value, list | tuple):
-            return [self.value(each) for each in value]
+            return [self._hide(each, by_name) for each in value]
         return self.text(value) if isinstance(value, str) else value
 
 

@@ -33,6 +33,7 @@ def test_secret_names(name):
     "name",
     [
         "nameNode",
+        "key",
         "partition_key",
         "sortKey",
         "mapred.output.key.class",
@@ -84,6 +85,12 @@ def test_short_secrets_do_not_garble_text():
     masker = Masker({"password": "hive", "token": "1", "secret": "", "use_token": "true"})
     assert masker.text("archive 1 true, with hive or -phive") == "archive 1 true, with *** or -p***"
     assert masker.params() == {"password": "***", "token": "***", "secret": "", "use_token": "true"}
+
+
+def test_data_loses_only_what_is_plainly_secret():
+    data = {"token": "word", "user_key": "u1", "access_token": "abc", "rows": ["a swordfish"]}
+    hidden = Masker({"password": "swordfish"}).value(data)
+    assert hidden == {**data, "access_token": "***", "rows": ["a ***"]}
 
 
 def test_each_line_of_a_key_is_hidden():

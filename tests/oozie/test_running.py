@@ -119,6 +119,14 @@ def test_a_sub_workflow_on_the_name_node_inherits_the_global_section(tmp_path, l
     assert (lake / "made/5").is_dir()
 
 
+def test_a_sub_workflow_can_ask_for_its_parents_libraries(tmp_path, run):
+    asks = configuration({"oozie.wf.subworkflow.classpath.inheritance": "${inherit}"})
+    call = f"<sub-workflow><app-path>child</app-path>{asks}</sub-workflow>"
+    app = write(write_app(tmp_path / "app", action("a", call), start="a"), {"lib/parent.jar": ""})
+    write_app(app / "child", action("b", sh("test -f parent.jar")), start="b")
+    assert [run(app, {"inherit": each}).status for each in (True, False)] == ["SUCCEEDED", "KILLED"]
+
+
 def test_plan_needs_no_parameters_and_draws(tmp_path):
     write(
         tmp_path,
