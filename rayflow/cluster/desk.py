@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from rayflow.cluster import placement, tasks
 from rayflow.cluster.journal import Journal
+from rayflow.cluster.relay import Relay
 from rayflow.model.graph import Placement
 from rayflow.settings import Settings
 from rayflow.store.database import StoreUnavailableError
@@ -31,6 +32,7 @@ class Desk:
     def __init__(self, settings: Settings, store: Store, owner: str) -> None:
         self.settings, self.store, self.owner = settings, store, owner
         self.journal = Journal(store.database)
+        self.relay = Relay(store.storage)
         self.actor = ray.get_runtime_context().current_actor
         self.nodes = placement.list_nodes()
         self.runs: dict[str, LiveRun] = {}

@@ -15,6 +15,7 @@ from rayflow.model.errors import RayflowError
 from rayflow.settings import Settings
 
 _ANSWER_SECONDS = 5
+_START_SECONDS = 90
 _RUNNER: Any = ray.remote(Runner)
 
 
@@ -62,7 +63,7 @@ class Driver:
             ),
         ).remote()
         try:
-            ray.get(runner.start.remote(self._settings, owner))
+            ray.get(runner.start.remote(self._settings, owner), timeout=_START_SECONDS)
         except ray.exceptions.RayError as error:
             ray.kill(runner)
             raise RayflowError(

@@ -19,7 +19,7 @@ from rayflow.actions.jobs.orders import Order
 from rayflow.actions.stopping import StopSignal
 from rayflow.cluster import leftovers, messages
 from rayflow.cluster.messages import Arrival, Briefing, Halt, Welcome
-from rayflow.cluster.relay import RelayedStorage
+from rayflow.cluster.relay import RelayedStorage, once_there_is_room
 from rayflow.cluster.shortcut import Shortcut
 from rayflow.model.element import Element
 from rayflow.model.fanout import Pin
@@ -136,7 +136,7 @@ class Link:
         os.environ.pop(leftovers.MARK_VARIABLE, None)
         if self.stop.is_set():
             leftovers.end_processes(self.runner.welcome.store_id, self.briefing.mark)
-        self._send_log(last=True)
+        once_there_is_room(lambda: self._send_log(last=True))
         leftovers.remove(self.folder)
 
     def say(self, news: Any) -> Any:
@@ -175,7 +175,9 @@ class Link:
     def _send_log(self, *, last: bool = False) -> None:
         with self._sending:
             while self._unsent and (data := self._unsent.read(2**22)):
+                self._unsent.seek(-len(data), os.SEEK_CUR)  # It stays unsent if this fails.
                 self.storage.append(self._log_key, data)
+                self._unsent.seek(len(data), os.SEEK_CUR)
             if self._unsent and last:
                 self._unsent.close()
                 self._unsent = None

@@ -225,6 +225,8 @@ class LiveRun:
             saved.add_done_callback(self._check)
 
     def _reasons(self) -> Iterator[str]:
+        if self.desk.relay.is_full:
+            yield f"room on the disk that holds {self.desk.settings.storage}"
         for turn in self.turns.values():
             yield from (
                 f"{turn.node}: {reason}" for reason in (turn.waiter.waiting_for() if turn.waiter else ())

@@ -1,37 +1,74 @@
 """Storage for a worker that cannot reach it: the same calls, made by the runner, in bounded pieces."""
 
+import errno
 import tempfile
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from secrets import token_hex
 from typing import IO, Any
 
 from rayflow.store.storage import Storage
 
 _PIECE = 8 * 2**20
+_ABANDONED = 600.0
+"""Seconds after which the pieces of an upload are taken for a dead worker's."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Failure:
+    """Ray wraps an exception, and its number would not survive that."""
+
+    number: int | None
+    text: str
+
+
+def is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def once_there_is_room(write: Callable[[], object]) -> None:
+    """A full disk holds finished work up, where failing would have it done again."""
+    while True:
+        try:
+            write()
+        except OSError as error:
+            if not is_full(error):
+                raise
+            time.sleep(0.5)
+        else:
+            return
 
 
 class RelayedStorage(Storage):
-    def __init__(self, call: Callable[..., Any]) -> None:
-        """`call` takes the name of a method of `Relay`, and its arguments."""
-        self._call = call
+    def __init__(self, send: Callable[..., Any]) -> None:
+        """`send` takes the arguments of `Relay.call`."""
+        self._send = send
+
+    def _call(self, *request: Any) -> Any:
+        if isinstance(answer := self._send(*request), _Failure):
+            raise OSError(answer.number, answer.text) if answer.number else OSError(answer.text)
+        return answer
 
     def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
-        data = bytearray()
+        pieces: list[bytes] = []
         while True:
-            wanted = _PIECE if size is None else min(_PIECE, size - len(data))
-            piece = self._call("read", key, offset + len(data), wanted)
-            if piece is None:
-                raise FileNotFoundError(key)
-            data += piece
-            if len(piece) < _PIECE:
-                return bytes(data)
+            done = len(pieces) * _PIECE
+            wanted = _PIECE if size is None else min(_PIECE, size - done)
+            pieces.append(self._call("read", key, offset + done, wanted))
+            if len(pieces[-1]) < _PIECE:
+                return b"".join(pieces)
 
     def upload(self, key: str, source: IO[bytes]) -> None:
-        upload, piece = token_hex(8), source.read(_PIECE)
+        upload, offset, piece = token_hex(8), 0, source.read(_PIECE)
+
+        def send(last: str | None) -> None:
+            once_there_is_room(lambda: self._call("add", upload, offset, piece, last))
+
         while following := source.read(_PIECE):
-            self._call("hold", upload, piece)
-            piece = following
-        self._call("complete", upload, piece, key)
+            send(None)
+            offset, piece = offset + len(piece), following
+        send(key)
 
     def append(self, key: str, data: bytes) -> None:
         self._call("append", key, data)
@@ -41,26 +78,47 @@ class RelayedStorage(Storage):
 
 
 class Relay:
-    """The runner's side."""
+    """The runner's side. Its calls come on several threads."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._uploads: dict[str, IO[bytes]] = {}
-        self.append, self.delete = storage.append, storage.delete
+        self._uploads: dict[str, tuple[IO[bytes], float]] = {}
+        self._full_at = -_ABANDONED
 
-    def read(self, key: str, offset: int, size: int) -> bytes | None:
+    @property
+    def is_full(self) -> bool:
+        """Whether workers are waiting for room."""
+        return time.monotonic() - self._full_at < 2
+
+    def call(self, method: str, *args: Any) -> Any:
         try:
-            return self._storage.read(key, offset, size)
-        except FileNotFoundError:
-            return None
+            return getattr(self if method == "add" else self._storage, method)(*args)
+        except OSError as error:
+            if is_full(error):
+                self._full_at = time.monotonic()
+            number = errno.ENOENT if isinstance(error, FileNotFoundError) else error.errno
+            return _Failure(number, f"rayflow's storage: {error.strerror or error}")
 
-    def hold(self, upload: str, piece: bytes) -> None:
-        if upload not in self._uploads:
-            self._uploads[upload] = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `complete`)
-        self._uploads[upload].write(piece)
-
-    def complete(self, upload: str, piece: bytes, key: str) -> None:
-        self.hold(upload, piece)
-        with self._uploads.pop(upload) as file:
-            file.seek(0)
-            self._storage.upload(key, file)
+    def add(self, upload: str, offset: int, piece: bytes, key: str | None) -> None:
+        """With a key, it is the last piece. After a failure, the same call can be made again."""
+        if key and not offset:
+            return self._storage.write(key, piece)
+        now = time.monotonic()
+        for name, (file, used_at) in list(self._uploads.items()):
+            if name != upload and now - used_at > _ABANDONED and self._uploads.pop(name, None):
+                file.close()
+        if offset and upload not in self._uploads:
+            raise OSError("an upload stalled for too long, and was given up")
+        file = self._uploads[upload][0] if offset else tempfile.TemporaryFile()  # noqa: SIM115
+        self._uploads[upload] = file, float("inf")
+        try:
+            file.seek(offset)
+            file.write(piece)
+            if key:
+                file.seek(0)
+                self._storage.upload(key, file)
+        finally:
+            self._uploads[upload] = file, time.monotonic()
+        if key:
+            self._uploads.pop(upload)[0].close()
+        return None

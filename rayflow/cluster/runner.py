@@ -3,20 +3,22 @@
 import asyncio
 import logging
 import os
+import shutil
 import socket
 import threading
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import ray
 import sqlalchemy as sa
 
-from rayflow.cluster import messages, placement
+from rayflow.cluster import messages, placement, shortcut
 from rayflow.cluster.desk import Desk
 from rayflow.cluster.live import LiveRun
-from rayflow.cluster.relay import Relay
+from rayflow.model.fanout import Pin
 from rayflow.model.status import RunStatus
 from rayflow.settings import Settings
 from rayflow.store import commands, endings, owners, runs
@@ -35,7 +37,15 @@ class Runner:
         with store.database.write() as connection:
             owners.register(connection, settings.lease, is_runner=True, owner=owner)
         self._desk = Desk(settings, store, owner)
-        self._relay = Relay(store.storage)
+        context = ray.get_runtime_context()
+        here, door = (
+            Pin(context.get_node_id(), socket.gethostname()),
+            Path(context.get_temp_dir(), owner, "runner"),
+        )
+        self._server = await shortcut.serve(door, lambda method, *args: getattr(self, method)(*args))
+        self._welcome = messages.Welcome(
+            store.id, settings.storage, settings.site, settings.lease, here, str(door)
+        )
         self._attended_at = time.monotonic()
         self._serves_queue = False
         self._arriving: set[str] = set()
@@ -62,10 +72,7 @@ class Runner:
     # For its tasks
 
     async def welcome(self) -> messages.Welcome:
-        settings = self._desk.settings
-        return messages.Welcome(
-            self._desk.store.id, settings.storage, settings.site, settings.lease, socket.gethostname()
-        )
+        return self._welcome
 
     async def begin(self, number: int, arrival: messages.Arrival) -> messages.Briefing | None:
         errand = self._desk.errands.get(number)
@@ -88,7 +95,7 @@ class Runner:
             await run.settled(ticket)
 
     async def relay(self, method: str, *args: Any) -> Any:
-        return await asyncio.to_thread(getattr(self._relay, method), *args)
+        return await asyncio.to_thread(self._desk.relay.call, method, *args)
 
     # By itself
 
@@ -129,6 +136,7 @@ class Runner:
                 await asyncio.wait_for(desk.stirred.wait(), _POLL if desk.runs else 1)
         self._is_staying.clear()  # A driver that calls now finds it dead, and starts another.
         await desk.journal.commit(None, lambda connection: owners.resign(connection, desk.owner))
+        shutil.rmtree(Path(self._welcome.shortcut).parent, ignore_errors=True)
 
     async def _survey(self) -> None:
         if self._serves_queue:

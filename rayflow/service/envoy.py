@@ -28,6 +28,7 @@ CALL_FILE = "call.pickle"
 STORAGE_FOLDER = "storage"
 MARK = "@rayflow "
 """Begins each line that is for the caller."""
+_JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 _MAX_TABLE = 32 * 2**20
 _ONLOOKER_SECONDS = 600
 """A job that only reports ends by itself, since its caller may be gone."""
@@ -48,7 +49,7 @@ def main() -> None:
     from rayflow.service.local import Service
 
     # Or the runner would inherit this job's folder, and every worker would fetch it.
-    os.environ.pop("RAY_JOB_CONFIG_JSON_ENV_VAR", None)
+    os.environ[_JOB_CONFIG] = json.dumps({**json.loads(os.environ[_JOB_CONFIG]), "runtime_env": {}})
     call: Call = pickle.loads(Path(CALL_FILE).read_bytes())
     try:
         with closing(Service(Settings.load()).acting_for(call.user)) as service:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _PYTHON = "Python {}.{}".format(*sys.version_info)
 # Users' objects travel pickled, which only the same Python can read.
-_ENTRYPOINT = f"python -V && python -V | grep -qF '{_PYTHON}.' && exec python -m rayflow.service.envoy"
+_ENTRYPOINT = "python -V && python -V | grep -qF '{}.' && exec python -m rayflow.service.envoy"
 _POLL = 0.3
 
 
@@ -42,7 +42,7 @@ class _Job:
         self._api, self._name = api, f"rayflow-{call.method}-{secrets.token_hex(6)}"
         self.news: Json = {}
         self._has_ended, self._stale_at = False, 0.0
-        api.submit(self._name, _ENTRYPOINT, {**files, envoy.CALL_FILE: pickle.dumps(call)})
+        api.submit(self._name, _ENTRYPOINT.format(_PYTHON), {**files, envoy.CALL_FILE: pickle.dumps(call)})
 
     def latest(self, key: str) -> Any:
         """Waits until the job has said it once."""

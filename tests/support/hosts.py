@@ -111,16 +111,17 @@ class Host:
             return thread.submit(inside).result()
 
     def processes(self, containing=""):
-        """Those that were started on this host, and are alive."""
+        """Those that were started on this host, and are alive. Each has its command line as `title`."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if (
                     process.pid != self.pid
                     and Path(f"/proc/{process.pid}/ns/pid").readlink() == self._namespace
-                    and (words := process.cmdline())
-                    and containing in " ".join(words)
+                    and (title := " ".join(process.cmdline()).strip())
+                    and containing in title
                 ):
+                    process.title = title
                     found.append(process)
         return found
 
@@ -183,6 +184,10 @@ def private_network():
         network = Network(Path(root))
         try:
             yield network
+        except BaseException:
+            for log in [*network.logs.iterdir(), *network.root.glob("hosts/*/home/.rayflow/*.log")]:
+                print(f"--- {log.name}\n{log.read_text(errors='replace')[-3000:]}")
+            raise
         finally:
             for host in reversed(network.hosts):
                 host.close()
