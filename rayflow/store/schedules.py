@@ -110,7 +110,8 @@ def of_app(connection: sa.Connection, app: str) -> str | None:
 def deployed(connection: sa.Connection) -> set[str]:
     """The schedules of apps, with the coordinators of their bundles."""
     tops = sa.select(schedules.c.id).where(schedules.c.app.is_not(None))
-    below = sa.select(schedules.c.id).select_from(_JOINED).where(runs.c.parent_id.in_(tops))
+    bundles = tops.where(schedules.c.id.endswith("-B")).correlate(None)
+    below = sa.select(schedules.c.id).select_from(_JOINED).where(runs.c.parent_id.in_(bundles))
     return {*connection.scalars(tops), *connection.scalars(below)}
 
 
@@ -193,7 +194,8 @@ def drop_ended_slots(connection: sa.Connection, before: datetime) -> dict[str, f
 
 def _share(only: str | None) -> sa.ColumnElement[bool]:
     if only:
-        return (runs.c.id == only) | (runs.c.parent_id == only)
+        # Not for a coordinator, whose children are all the runs that it ever made.
+        return (runs.c.id == only) | (runs.c.parent_id == only) if only.endswith("-B") else runs.c.id == only
     return _OWNER.is_(None)
 
 

@@ -352,4 +352,5 @@ def test_a_new_version_of_a_bundle_keeps_adds_and_retires_coordinators_by_name(r
         "y": 3,
         "z": 3,
     }
+    assert rig.read(schedules.deployed) == {job, *rig.slots(job, "run_id")}
     assert rig.describe(job)["status"] == "SUCCEEDED"

@@ -42,7 +42,8 @@ def describe(
         view["coordinators"] = members
         view["actions"] = [{"name": m["name"], "status": m["status"], "run_id": m["id"]} for m in members]
     else:
-        limit = limit or (_SLOTS_AT_THE_END if row.state.status.ended else _SLOTS_WHILE_LIVE)
+        if limit is None:
+            limit = _SLOTS_AT_THE_END if row.state.status.ended else _SLOTS_WHILE_LIVE
         found = slots(connection, row.id, limit=limit, offset=offset or 0, newest_first=offset is None)
         view["actions"] = sorted(found, key=lambda slot: slot["number"])
     if not row.state.status.ended and not is_kept(connection, row):
