@@ -10,7 +10,7 @@ from rayflow.store.columns import keep, numpy_of, read_parquet, take
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
 
-_PARTICULARS = r"0x[0-9a-f]+|[0-9a-f]{8,}|\d+(\.\d+)?|'[^']*'|\"[^\"]*\""
+PARTICULARS = r"0x[0-9a-f]+|[0-9a-f]{8,}|\d+(\.\d+)?|'[^']*'|\"[^\"]*\""
 _MOST_CAUSES = 1_000
 
 
@@ -33,7 +33,7 @@ def _causes(storage: Storage, fan_out: FanOutView) -> list[Json]:
     for segment in fan_out.saved.added:
         if segment.round == fan_out.saved.state.round and segment.succeeded < segment.rows:
             table = read_parquet(storage.read(segment.key), ["id", "name", "task", "error"])
-            for row, count in _by_shape(keep(table, numpy_of(table["error"].is_valid()))):
+            for row, count in by_shape(keep(table, numpy_of(table["error"].is_valid()))):
                 key = (row["name"], row["shape"])
                 is_told_apart = key in causes or len(causes) < _MOST_CAUSES
                 fresh = {
@@ -47,9 +47,9 @@ def _causes(storage: Storage, fan_out: FanOutView) -> list[Json]:
     return list(causes.values())
 
 
-def _by_shape(table: pa.Table) -> list[tuple[Json, int]]:
+def by_shape(table: pa.Table) -> list[tuple[Json, int]]:
     """The first row of each name and shape of error, and how many are like it."""
-    table = table.append_column("shape", pc.replace_substring_regex(table["error"], _PARTICULARS, "_"))
+    table = table.append_column("shape", pc.replace_substring_regex(table["error"], PARTICULARS, "_"))
     names, shapes = (
         numpy_of(table[column].cast(pa.string()).combine_chunks().dictionary_encode().indices)
         for column in ("name", "shape")
