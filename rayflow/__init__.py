@@ -10,7 +10,7 @@ from rayflow.model.errors import RayflowError
 
 if TYPE_CHECKING:
     from rayflow.api.handle import Run, RunFailed
-    from rayflow.api.running import get_run, run, submit
+    from rayflow.api.running import connect, get_run, run, submit
     from rayflow.authoring.branching import switch
     from rayflow.authoring.calls import Output, output
     from rayflow.authoring.nominal import nominal_date, nominal_time
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "Run": "api.handle",
     "RunFailed": "api.handle",
+    "connect": "api.running",
     "get_run": "api.running",
     "run": "api.running",
     "submit": "api.running",
@@ -62,6 +63,7 @@ __all__ = [
     "Step",
     "TaskResult",
     "Workflow",
+    "connect",
     "external",
     "get_run",
     "job",

@@ -1,4 +1,4 @@
-"""`run`, `submit` and `get_run`."""
+"""`run`, `submit`, `get_run` and `connect`."""
 
 import atexit
 import os
@@ -11,7 +11,7 @@ from typing import Any
 
 from rayflow.api.handle import Run
 from rayflow.cluster.access import has_own_ray
-from rayflow.model.errors import ConflictError
+from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.units import parse_time
 from rayflow.service.client import Client
 from rayflow.service.clients import open_client
@@ -59,6 +59,13 @@ class Connection:
     def get_run(self, run_id: str) -> Run:
         """Any unique beginning of an id will do."""
         return Run(self._client, self._client.resolve(run_id))
+
+
+def connect(url: str, *, token: str | None = None) -> Connection:
+    """A gateway. The token is by default RAYFLOW_TOKEN or, for one on this host, that in the home folder."""
+    if not url:
+        raise InputError("write a gateway's URL like http://127.0.0.1:11000")
+    return Connection(open_client(Settings.load(url=url, token=token)))
 
 
 _connections: dict[tuple[str, bool], Connection] = {}

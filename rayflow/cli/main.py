@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rayflow.cli import checking, common, controlling, inspecting, running, schedules, serving
+from rayflow.cli import checking, common, controlling, deploying, inspecting, running, schedules, serving
 from rayflow.cli.common import Shared, with_groups
 from rayflow.model.errors import InputError, RayflowError
 
@@ -43,11 +43,26 @@ _COMMANDS: dict[str, dict[str, Any]] = {
     },
     "Gateway": {
         "serve": serving.serve,
+        "deploy": deploying.deploy,
+        "submit": deploying.submit,
+        "trigger": deploying.trigger,
+        "apps": deploying.listing,
+        "versions": deploying.versions,
+        "rollback": deploying.rollback,
+        "undeploy": deploying.undeploy,
+        "audit": serving.audit,
+        "purge": serving.purge,
     },
 }
 for panel, commands in _COMMANDS.items():
     for name, function in commands.items():
         app.command(name, rich_help_panel=panel)(with_groups(function))
+
+_token = typer.Typer(no_args_is_help=True, help="Makes, lists and revokes a gateway's tokens.")
+_token.command("create")(with_groups(serving.create_token))
+_token.command("list")(with_groups(serving.list_tokens))
+_token.command("revoke")(with_groups(serving.revoke_token))
+app.add_typer(_token, name="token", rich_help_panel="Gateway")
 
 
 def _show_version(wanted: bool) -> None:

@@ -5,14 +5,23 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from prometheus_client import CollectorRegistry, ProcessCollector
 
 from rayflow.gateway import errors
 from rayflow.gateway.limits import Limits
-from rayflow.gateway.routes import health, schedules
+from rayflow.gateway.routes import admin, apps, callbacks, docs, health, runs, schedules, subtasks, triggers
+from rayflow.gateway.tallies import Tallies
 from rayflow.service.hub import Hub
 
 _ROUTERS = [
+    triggers.router,  # First, since routes are tried in order.
+    runs.router,
+    subtasks.router,
+    apps.router,
+    callbacks.router,
+    admin.router,
     health.router,
+    docs.router,
     schedules.router,
 ]
 
@@ -40,7 +49,11 @@ def create_app(hub: Hub) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.hub = hub
+    app.state.metrics = registry = CollectorRegistry()
+    registry.register(hub)
+    ProcessCollector(registry=registry)
     app.add_middleware(Limits)
+    app.add_middleware(Tallies, registry=registry)
     errors.install(app)
     for router in _ROUTERS:
         app.include_router(router)

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import ssl
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -28,7 +29,8 @@ def serve(settings: Settings, host: str, port: int, certificate: Path | None, ke
         address, port = listener.getsockname()[:2]
         ip, scheme = ipaddress.ip_address(address), "https" if certificate else "http"
         url = _url(scheme, "localhost" if ip.is_unspecified else host, port)
-        hub = Hub(settings)
+        reached_at = _url(scheme, socket.gethostname(), port) if ip.is_unspecified else url
+        hub = Hub(settings, settings.public_url or reached_at)
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.url_file.write_text(f"{url}\n")
         token = "RAYFLOW_TOKEN" if settings.token else settings.token_file
@@ -52,7 +54,12 @@ def serve(settings: Settings, host: str, port: int, certificate: Path | None, ke
         server = uvicorn.Server(config)
         for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises it again once it has stopped.
             signal.signal(number, server.handle_exit)
-        server.run([listener])
+        try:
+            server.run([listener])
+        finally:
+            with suppress(FileNotFoundError):
+                if settings.url_file.read_text().strip() == url:  # Not another gateway's.
+                    settings.url_file.unlink()
 
 
 def _check_tls(certificate: Path | None, key: Path | None) -> None:

@@ -5,15 +5,33 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Path, Query, Request, Response
+from fastapi import Depends, Header, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, model_validator
+
+from rayflow.gateway.errors import RESPONSES
 
 T = TypeVar("T")
 
 LARGEST = 2**53
+LONGEST_KEY = 255
 _DEEPEST = 50
+_ERROR = {"$ref": "#/components/schemas/ErrorBody"}
 
 RunId = Annotated[str, Path(description="A run's id, or any unique beginning of it.")]
+ActionName = Annotated[str | None, Query(description="Only this action's.")]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", max_length=LONGEST_KEY, description="Makes a repeat harmless."),
+]
+
+
+def of_type(media_type: str) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route that does not answer with JSON, except for its errors."""
+    errors = {
+        status: {"description": each["description"], "content": {"application/json": {"schema": _ERROR}}}
+        for status, each in RESPONSES.items()
+    }
+    return {200: {"content": {media_type: {}}}, **errors}
 
 
 @dataclass

@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from rayflow.model.graph import Workflow
+from rayflow.model.run import Source
 from rayflow.model.schedule import Schedule
 
 Kind = Literal["workflow", "coordinator", "bundle", "processor", "python"]
+GRAPH_FILE = "graph.json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,17 @@ class Package:
     mounts: Mapping[str, str] = field(default_factory=dict)
     workdir: str | None = None
     runtime_env: Mapping[str, Any] = field(default_factory=dict)
+    graph: str | None = None
+    """Another snapshot, whose `GRAPH_FILE` is a `Traced`. With it, nothing needs to be imported."""
+
+
+@dataclass(frozen=True, slots=True)
+class Traced:
+    """One run of a Python target, as its submitter's own process worked it out."""
+
+    workflow: Workflow
+    params: Mapping[str, Any]
+    source: Source | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Where in a workflow a value ends up, for values from someone who may start it but not change what it runs."""
+"""Where a value ends up in a workflow, if its giver may start that but not change what it runs."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -8,7 +8,9 @@ from pathlib import PurePosixPath
 
 from rayflow.model.element import Element
 from rayflow.model.graph import Action, Workflow
+from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS
 from rayflow.oozie import el
+from rayflow.oozie.workflow.schema import OWN_KINDS
 
 SETTINGS = ("oozie.", "rayflow.", "user.name", "group.name")
 """How the names of the properties begin that steer rayflow itself."""
@@ -28,13 +30,14 @@ _CODE = {
     ),
     *("host", "name-node", "job-tracker", "resource-manager", "master", "jdbc-url", "launcher"),
 }
+_OPTIONS = {*POLICY_OPTIONS, *JOB_OPTIONS, "interval"}
 _COMMAND_LINES = ("command", "mapper", "reducer")
 _WHOLE = {
     "shell": ("argument", "env-var"),
     "java": ("arg",),
     "spark": ("arg",),
     "email": ("subject", "body"),
-    **dict.fromkeys(("python", "processor", "external"), ("param",)),
+    **dict.fromkeys(OWN_KINDS, ("param",)),
 }
 """Each of these reaches its program as one piece, whatever is in it."""
 _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|env|sudo|python[\d.]*|perl|ruby|node")
@@ -46,7 +49,7 @@ class Risk(IntEnum):
     WORDS = 1
     """The text is split into words, or read by a shell or in a query."""
     CODE = 2
-    """It chooses what runs, or where."""
+    """It chooses what runs, where or how."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +59,7 @@ class Exposure:
 
     def objection(self, value: str) -> str | None:
         if self.risk is Risk.CODE:
-            return f"it chooses what runs, in {self.place}"
+            return f"it chooses what runs or how, in {self.place}"
         if self.risk is Risk.WORDS and not _WORD.fullmatch(value):
             return (
                 f"it could add words to a command, in {self.place}. There it must be one word of letters, "
@@ -94,7 +97,9 @@ def _places(body: Element) -> Iterator[tuple[str, str | None, Risk]]:
         tag, text = child.tag, child.text
         if tag in ("job-xml", "propagate-configuration"):
             yield tag, None, Risk.WORDS
-        if child is program:
+        if tag.replace("-", "_") in _OPTIONS and body.tag in OWN_KINDS:
+            yield tag, text, Risk.CODE
+        elif child is program:
             yield from _command_line(tag, text)
         elif tag in _WHOLE.get(body.tag, ()):
             yield tag, _outside_expressions(text, "=") if tag == "env-var" else "", Risk.CODE

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rayflow.model.errors import NotFoundError
 from rayflow.model.status import RunStatus
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class Client(ABC):
 
     @abstractmethod
     def result(self, run_id: str) -> Any: ...
+
+    def stored(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        """A file of a step's value, of that run or of one in its family. See `store.values`."""
+        raise NotFoundError(f"the values of {run_id} cannot be read from here")
 
     @abstractmethod
     def runs(
@@ -105,9 +110,9 @@ class Client(ABC):
             time.sleep(min(0.01 + waited / 100, 0.5))
         return status
 
-    def wait_until_not(self, run_id: str, *statuses: RunStatus) -> None:
+    def wait_until_not(self, run_id: str, *statuses: RunStatus, seconds: float = _OBEYED_WITHIN) -> None:
         """Gives a run's owner a moment to act on a command, which stands even if that takes longer."""
-        deadline = time.monotonic() + _OBEYED_WITHIN
+        deadline = time.monotonic() + seconds
         while self.status(run_id) in statuses and time.monotonic() < deadline:
             time.sleep(0.02)
 

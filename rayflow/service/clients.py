@@ -6,6 +6,10 @@ from rayflow.settings import Settings
 
 
 def open_client(settings: Settings) -> Client:
+    if settings.url:
+        from rayflow.service.remote import Remote
+
+        return Remote(settings)
     if is_jobs_api(settings.ray_address) and not has_own_ray():
         from rayflow.service.over_jobs import JobsClient
 

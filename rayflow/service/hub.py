@@ -1,34 +1,86 @@
 """All that a gateway runs beside its HTTP server."""
 
-from rayflow.service import tokens
+import logging
+import threading
+from collections.abc import Iterator
+
+from prometheus_client.core import Metric
+
+from rayflow.model.errors import RayflowError
+from rayflow.service import metrics, tokens
+from rayflow.service.intake import Intake
 from rayflow.service.local import Service
 from rayflow.service.schedules import Timekeeper
 from rayflow.service.tokens import Principal
 from rayflow.settings import Settings
+from rayflow.store import outside_jobs
+
+_NUDGE_SECONDS = 0.05
+_PURGE_SECONDS = 3600.0
+_log = logging.getLogger(__name__)
 
 
 class Hub:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, url: str) -> None:
+        """`url` is where outside jobs can reach this gateway."""
         # Without the token, since the settings are sent on to the runner.
         self.settings = settings.model_copy(update={"token": None})
         self.service = Service(self.settings, serves_queue=True)
         self.store = self.service.store
         tokens.ensure_first(self.store.database, settings)
-        self.timekeeper = Timekeeper(self.store, self.settings, on_runs=self.nudge)
+        with self.store.database.write() as connection:
+            outside_jobs.announce(connection, url)
+        self.timekeeper = Timekeeper(
+            self.store, self.settings, prepare=self.service.apps.spec_for_slot, on_runs=self.nudge
+        )
+        self._arrived, self._stopping = threading.Event(), threading.Event()
+        self.intake = Intake(self.service, self._arrived.set)
 
     def start(self) -> None:
         self.nudge()
         self.timekeeper.start()
+        threading.Thread(target=self._pass_on_arrivals, name="rayflow arrivals", daemon=True).start()
+        if retention := self.settings.retention:
+            threading.Thread(target=self._retain, args=[retention], name="rayflow purge", daemon=True).start()
 
     def stop(self) -> None:
+        self._stopping.set()
+        self.intake.close()
+        self._arrived.set()
         self.timekeeper.stop()
         self.service.close()
 
     def nudge(self) -> None:
         """Tells the runner that the store has news for it."""
-        self.service.resources.keeper.nudge()
+        if not self._stopping.is_set():
+            self.service.resources.keeper.nudge()
 
     def principal_of(self, token: str) -> Principal | None:
         """None for a token that is unknown or revoked."""
         with self.store.database.read() as connection:
             return tokens.check(connection, token)
+
+    def collect(self) -> Iterator[Metric]:
+        """For Prometheus."""
+        with self.store.database.read() as connection:
+            yield from metrics.of_store(connection)
+        yield metrics.gauge(
+            "keeps_time", "Whether this gateway's timekeeper has the lease.", self.timekeeper.is_keeping
+        )
+
+    def _pass_on_arrivals(self) -> None:
+        """The first of a burst at once, and the rest at a pace that leaves the runner time to work."""
+        while self._arrived.wait() and not self._stopping.is_set():
+            self._arrived.clear()
+            self.nudge()
+            self.timekeeper.wake()
+            self._stopping.wait(_NUDGE_SECONDS)
+
+    def _retain(self, retention: float) -> None:
+        admin = self.service.acting_for("retention").admin
+        while not self._stopping.wait(min(max(retention / 10, 1), _PURGE_SECONDS)):
+            try:
+                if self.timekeeper.is_keeping and (runs := admin.purge(retention)["runs"]):
+                    _log.info("Purged %d runs", runs)
+            except (RayflowError, OSError) as error:
+                _log.warning("The purge failed, and will be tried again: %s", error)

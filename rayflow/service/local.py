@@ -5,13 +5,14 @@ import getpass
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from rayflow.cluster import reruns
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
-from rayflow.model.run import RunSpec, is_schedule
+from rayflow.model.run import RunSpec, Source, is_schedule
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.oozie.reruns import read_rerun
 from rayflow.service import control, targets, views
@@ -20,7 +21,7 @@ from rayflow.service.logs import LogPiece, read_logs
 from rayflow.service.resources import Resources
 from rayflow.service.selection import Selection
 from rayflow.settings import Settings
-from rayflow.store import commands, owners, runs, watches
+from rayflow.store import commands, owners, runs, values, watches
 from rayflow.store.commands import Verb
 from rayflow.store.runs import RunRow
 from rayflow.store.store import Store
@@ -28,7 +29,10 @@ from rayflow.store.store import Store
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from rayflow.model.package import Package
     from rayflow.oozie.apps import App
+    from rayflow.service.admin import Administration
+    from rayflow.service.apps import Apps
     from rayflow.service.schedules.desk import ScheduleDesk
 
 _REPLY_SECONDS = 15
@@ -57,6 +61,18 @@ class Service(Client):
         from rayflow.service.schedules.desk import ScheduleDesk
 
         return ScheduleDesk(self.resources, self.user)
+
+    @property
+    def apps(self) -> "Apps":
+        from rayflow.service.apps import Apps
+
+        return Apps(self.resources, self.user)
+
+    @property
+    def admin(self) -> "Administration":
+        from rayflow.service.admin import Administration
+
+        return Administration(self.resources, self.user)
 
     def drain(self) -> None:
         for job_id, foreground in list(self.resources.foregrounds.items()):
@@ -104,7 +120,9 @@ class Service(Client):
         same_code: bool = False,
         skip: Sequence[str] = (),
         params: Mapping[str, Any] | None = None,
+        upload: "tuple[Package, Source | None] | None" = None,
     ) -> None:
+        """A gateway reads no path of its own for this: the code as it is now comes as an `upload`."""
         if is_schedule(run_id):
             if skip or params:
                 raise InputError(
@@ -119,7 +137,12 @@ class Service(Client):
         if not row.state.status.ended:
             raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
         failed, skip, params = read_rerun(failed, skip, params or {})
-        spec = self._spec_for_rerun(spec, same_code, params)
+        if upload:
+            spec = self.apps.spec_for_upload(spec, *upload, params)
+        elif spec.source and spec.source.app and not same_code:
+            spec = self.apps.spec_for_rerun(spec, params)
+        else:
+            spec = self._spec_for_rerun(spec, same_code or self.resources.serves_queue, params)
         keeper = self.resources.keeper
         with self.store.database.write() as connection:
             owner = None if self.resources.serves_queue else keeper.holder(connection)
@@ -130,7 +153,9 @@ class Service(Client):
             self._drive(run_id)
 
     def _spec_for_rerun(self, spec: RunSpec, same_code: bool, params: Mapping[str, Any]) -> RunSpec:
-        if same_code or spec.source is None:
+        if same_code or spec.source is None or not targets.can_read_again(spec.source):
+            if params and spec.workflow.result_of == "return":
+                raise InputError("a Python workflow takes new parameters only when its code is read again")
             return replace(
                 spec, params={**spec.params, **params}, mounts={**spec.mounts, **self.settings.mounts}
             )
@@ -250,8 +275,19 @@ class Service(Client):
         with self.store.database.read() as connection:
             return views.describe(connection, run_id)
 
+    def spec(self, run_id: str) -> RunSpec:
+        with self.store.database.read() as connection:
+            return runs.spec_of(connection, run_id)
+
     def result(self, run_id: str) -> Any:
         return self._row(run_id).state.result
+
+    def stored(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        owner = values.run_of(key)
+        with suppress(FileNotFoundError):
+            if owner and self._row(owner).root_id == self._row(run_id).root_id:
+                return self.store.storage.read(key, offset, size)
+        raise NotFoundError(f"{run_id} has no value {key!r:.200}")
 
     def runs(
         self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
@@ -268,6 +304,6 @@ class Service(Client):
         return subtasks.select(self.store, run_id, wanted)
 
     def failures(self, run_id: str) -> list[Json]:
-        from rayflow.service import subtasks
+        from rayflow.service import causes
 
-        return subtasks.failures(self.store, run_id)
+        return causes.failures(self.store, run_id)

@@ -120,13 +120,13 @@ def _read_python(request: Request, without: Collection[Path]) -> Draft:
         raise InputError(f"{thing.__name__} is a plain function; put @rf.workflow or @rf.step above it")
     options = plain_options(request.options)
     check_processor(thing, parse_job_options(options))
-    params = _as_json(request.params)
+    params = as_json(request.params)
     workflow = lone_job(thing.__name__, packed.reference, options)
     source = Source(packed.target, params, options) if packed.target else None
     return Draft(request, workflow, params, f"file://{packed.root}", packed.contents, source)
 
 
-def _as_json(params: Mapping[str, Any]) -> dict[str, Any]:
+def as_json(params: Mapping[str, Any]) -> dict[str, Any]:
     """What JSON cannot hold, such as a date or a path, becomes its text."""
     try:
         return dict(json.loads(json.dumps(dict(params), default=str)))

@@ -1,14 +1,17 @@
 """Real gateways. The whole session shares one, which has a home folder and a Ray of its own."""
 
+import io
 import os
 import subprocess
+import textwrap
 import time
 import uuid
+import zipfile
 
 import httpx
 import pytest
 
-from tests.support.runs import RAYFLOW, cli, cli_json
+from tests.support.runs import RAYFLOW, action, cli, cli_json
 
 ENDED = ("SUCCEEDED", "FAILED", "KILLED", "DONEWITHERROR")
 
@@ -25,6 +28,28 @@ def until(condition, seconds=60):
 def unique(name):
     """Tests share a gateway, so each names its apps and tokens apart."""
     return f"{name}-{uuid.uuid4().hex[:8]}"
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, textwrap.dedent(content) if isinstance(content, str) else content)
+    return buffer.getvalue()
+
+
+def workflow(body, *declared, attributes=""):
+    """The files of an app with the one action "a". Its declared parameters default to "none"."""
+    entries = "".join(f"<property><name>{name}</name><value>none</value></property>" for name in declared)
+    return {
+        "workflow.xml": '<workflow-app xmlns="uri:oozie:workflow:1.0" name="one">'
+        f'<parameters>{entries}</parameters><start to="a"/>{action("a", body, attributes=attributes)}'
+        '<kill name="fail"><message>${wf:errorMessage("a")}</message></kill><end name="end"/></workflow-app>'
+    }
+
+
+def error_of(answer, status):
+    assert answer.status_code == status, answer.text
+    return answer.json()["error"]["message"]
 
 
 class Gateway:
@@ -79,6 +104,24 @@ class Gateway:
 
     def cli_json(self, *args, **options):
         return cli_json(*args, env=self.environment, **options)
+
+    def upload(self, files):
+        return self.http.post("/api/v1/uploads", content=zipped(files)).raise_for_status().json()["snapshot"]
+
+    def deploy(self, files, name=None, *, schedule=None, declares=(), **code):
+        """Gives the answer, whatever its status."""
+        body = {"name": name or unique("app"), "schedule": schedule, "declares": declares}
+        return self.http.post("/api/v1/apps", json={**body, "code": {"snapshot": self.upload(files), **code}})
+
+    def deployed(self, files, name=None, **options):
+        answer = self.deploy(files, name, **options)
+        assert answer.status_code == 201, answer.text
+        return answer.json()["name"]
+
+    def trigger(self, app, **params):
+        answer = self.http.post(f"/api/v1/apps/{app}/runs", json={"params": params})
+        assert answer.status_code == 201, answer.text
+        return answer.json()["id"]
 
     def run(self, run_id):
         return self.http.get(f"/api/v1/runs/{run_id}").raise_for_status().json()

@@ -2,8 +2,12 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
+from prometheus_client import generate_latest
 from pydantic import BaseModel
+
+from rayflow.gateway.auth import Reader
+from rayflow.gateway.shapes import of_type
 
 router = APIRouter(tags=["Health"])
 
@@ -16,3 +20,9 @@ class Health(BaseModel):
 async def healthz() -> Health:
     """Answers as long as the process serves. It needs no token, and so says nothing more."""
     return Health()
+
+
+@router.get("/metrics", response_class=Response, responses=of_type("text/plain"))
+def metrics(request: Request, _: Reader) -> Response:
+    """In Prometheus's text format."""
+    return Response(generate_latest(request.app.state.metrics), media_type="text/plain; version=0.0.4")

@@ -1,0 +1,245 @@
+"""`deploy`, `submit` and `trigger`, and the commands for deployed apps."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, redirect_stdout
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rayflow.cli.common import Config, Defines, NominalTime, Shared, Target, parameters, print_json
+from rayflow.cli.running import JobFlags, follow, request_for
+from rayflow.model.errors import InputError, RayflowError
+from rayflow.model.units import parse_time
+
+if TYPE_CHECKING:
+    from rayflow.service.app_client import AppClient
+    from rayflow.service.client import Client
+    from rayflow.service.remote import Remote
+
+AppName = Annotated[str, typer.Argument(metavar="NAME", help="A deployed app's name.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Waits for the end, and exits as the run ended.")]
+Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N")]
+Entry = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TARGET", help="What to run in a folder, a zip or a wheel, which is then sent whole."
+    ),
+]
+RuntimeEnv = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A Ray runtime environment, as YAML or JSON.")
+]
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Schedule")
+
+
+@dataclass(frozen=True)
+class TimingFlags:
+    cron: Annotated[str | None, _option("EXPRESSION", "Unix cron; with six fields, seconds come first.")] = (
+        None
+    )
+    every: Annotated[str | None, _option("DURATION", "At a fixed rate.")] = None
+    fixed_delay: Annotated[str | None, _option("DURATION", "That long after each run has ended.")] = None
+    at: Annotated[str | None, _option("TIME", "Once.")] = None
+    tz: Annotated[str | None, _option("ZONE", "Such as Europe/Berlin. UTC by default.")] = None
+    data_offset: Annotated[str | None, _option("DURATION", "From the nominal time to the data time.")] = None
+    start: Annotated[str | None, _option("TIME", "The first time. Now by default.")] = None
+    end: Annotated[str | None, _option("TIME", "Exclusive.")] = None
+    catch_up: Annotated[str | None, _option("KIND", "After an outage: all, latest or none.")] = None
+    max_runs: Annotated[int | None, _option("N", "The app's runs at once, however they were started.")] = None
+    alert: Annotated[list[str] | None, _option("CONTACT", "A mail address or a webhook's URL.")] = None
+    should_start: Annotated[str | None, _option("DURATION", "Alerts if a run starts later.")] = None
+    should_end: Annotated[str | None, _option("DURATION", "Alerts if a run ends later.")] = None
+    max_duration: Annotated[str | None, _option("DURATION", "Alerts if a run takes longer.")] = None
+
+    def timing(self) -> dict[str, Any]:
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return {"concurrency" if name == "max_runs" else name: value for name, value in given.items()}
+
+
+def deploy(
+    target: Target,
+    shared: Shared,
+    flags: JobFlags,
+    schedule: TimingFlags,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", show_default="its own")] = None,
+    entry: Entry = None,
+    runtime_env: RuntimeEnv = None,
+    declare: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="One more parameter for trigger-only tokens.")
+    ] = None,
+    defines: Defines = None,
+    config: Config = None,
+) -> None:
+    """Uploads a new version of an app, and starts or updates its schedule."""
+    from rayflow.service import shipments
+    from rayflow.service.app_client import Deployment
+
+    request, environment = request_for(target, parameters(defines, config), flags, None), _read(runtime_env)
+    with _apps(shared) as apps, tempfile.TemporaryDirectory() as staging:
+        package = shipments.gather(request, shared.settings, Path(staging), entry).send(apps)
+        deployment = Deployment(schedule.timing(), tuple(declare or ()))
+        _report(apps.deploy(name, replace(package, runtime_env=environment), deployment), shared)
+
+
+def submit(
+    target: Target,
+    shared: Shared,
+    flags: JobFlags,
+    entry: Entry = None,
+    runtime_env: RuntimeEnv = None,
+    defines: Defines = None,
+    config: Config = None,
+    nominal_time: NominalTime = None,
+    wait: Wait = False,
+) -> None:
+    """Starts a run on a gateway or a standing cluster, and returns."""
+    request = request_for(target, parameters(defines, config), flags, nominal_time)
+    settings = shared.settings
+    if settings.url or not settings.ray_address or (settings.url_file.exists() and not shared.ray_address):
+        with _gateway(shared) as gateway:
+            _started(gateway, gateway.submit(request, entry, _read(runtime_env)), shared, wait)
+        return
+    if entry or runtime_env:
+        raise InputError("--entry and --runtime-env need a gateway")
+    with shared.client() as client:
+        with redirect_stdout(sys.stderr):  # A Python target is imported, and may print.
+            run_id = client.submit(request)
+        if not wait:
+            client.drain()
+        _started(client, run_id, shared, wait)
+
+
+def trigger(
+    name: AppName,
+    shared: Shared,
+    defines: Defines = None,
+    config: Config = None,
+    nominal_time: NominalTime = None,
+    key: Annotated[
+        str | None, typer.Option("--key", metavar="TEXT", help="A repeat with this key starts no second run.")
+    ] = None,
+    wait: Wait = False,
+) -> None:
+    """Starts a run of a deployed app, and returns."""
+    params, at = parameters(defines, config), parse_time(nominal_time) if nominal_time else None
+    with _gateway(shared) as gateway:
+        view = gateway.trigger(name, params, at, key)
+        if wait:
+            follow(gateway, view["id"], shared, kills=False)
+    print_json(view) if shared.json else print(view["id"])
+
+
+def listing(shared: Shared, limit: Limit = 1000) -> None:
+    """Lists the deployed apps."""
+    with _apps(shared) as apps:
+        _show(apps.listing(limit=limit), shared)
+
+
+def versions(name: AppName, shared: Shared, limit: Limit = 50) -> None:
+    """Lists an app's versions, newest first. A * marks the one that serves."""
+    with _apps(shared) as apps:
+        _show(apps.versions(name, limit=limit), shared)
+
+
+def rollback(
+    name: AppName,
+    shared: Shared,
+    to: Annotated[
+        int | None, typer.Option(min=1, max=2**31 - 1, metavar="VERSION", show_default="the one before")
+    ] = None,
+) -> None:
+    """Has new runs take another version of an app. Running ones keep theirs."""
+    with _apps(shared) as apps:
+        _report(apps.rollback(name, to), shared)
+
+
+def undeploy(name: AppName, shared: Shared) -> None:
+    """Ends an app's schedule and its triggers. Runs that it has started go on."""
+    with _apps(shared) as apps:
+        apps.undeploy(name)
+    print_json({"name": name}) if shared.json else print(f"{name} is no longer deployed")
+
+
+@contextmanager
+def _gateway(shared: Shared) -> "Iterator[Remote]":
+    """The one at the URL or, with none, the one that serves this home folder."""
+    from rayflow.service.remote import Remote
+
+    settings = shared.settings
+    if not settings.url:
+        if not settings.url_file.exists():
+            raise RayflowError("this needs a gateway: start `rayflow serve`, or name one with --url")
+        settings = settings.model_copy(update={"url": settings.url_file.read_text()})
+    with closing(Remote(settings)) as gateway:
+        yield gateway
+
+
+@contextmanager
+def _apps(shared: Shared) -> "Iterator[AppClient]":
+    """With no gateway, the store's: a gateway takes them up when it starts."""
+    if shared.settings.url or shared.settings.url_file.exists():
+        with _gateway(shared) as gateway:
+            yield gateway.apps
+        return
+    from rayflow.service.local import Service
+
+    with closing(Service(shared.settings)) as service:
+        yield service.apps
+
+
+def _read(path: Path | None) -> dict[str, Any]:
+    """A runtime environment. One that names a requirements file takes that file's lines."""
+    import yaml
+
+    from rayflow.oozie.documents import read_bytes
+
+    try:
+        environment = (yaml.safe_load(read_bytes(path)) if path else None) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is neither YAML nor JSON: {error}") from None
+    if not isinstance(environment, dict):
+        raise InputError(f"{path} must hold a mapping, such as pip: [pendulum]")
+    for tool in ("pip", "uv"):
+        if path and isinstance(listed := environment.get(tool), str):
+            lines = read_bytes(path.parent / listed).decode("utf-8-sig", "replace").splitlines()
+            environment[tool] = [line.strip() for line in lines if line.partition("#")[0].strip()]
+    return environment
+
+
+def _started(client: "Client", run_id: str, shared: Shared, wait: bool) -> None:
+    if wait:
+        follow(client, run_id, shared, kills=False)
+    print_json(client.describe(run_id)) if shared.json else print(run_id)
+
+
+def _report(view: dict[str, Any], shared: Shared) -> None:
+    from rayflow.cli.display import printable
+
+    for warning in view["warnings"]:
+        print(printable(f"warning: {warning}"), file=sys.stderr)
+    schedule = f", on the schedule {view['schedule_id']}" if view["schedule_id"] else ""
+    print_json(view) if shared.json else print(f"{view['name']} serves version {view['version']}{schedule}")
+
+
+def _show(views: list[dict[str, Any]], shared: Shared) -> None:
+    from rayflow.cli.display import brief, console, table_of
+
+    rows = (
+        (
+            brief(view["name"], 60),
+            f"{view['version']}{'*' if view['serving'] else ''}",
+            view["kind"],
+            view["created_at"],
+            brief(view["user"], 30),
+            view["schedule_id"] or "",
+        )
+        for view in views
+    )
+    table = table_of(("NAME", "VERSION", "KIND", "DEPLOYED", "BY", "SCHEDULE"), rows)
+    print_json(views) if shared.json else console().print(table if views else "No apps.")

@@ -1,0 +1,127 @@
+"""Uploads, deployed apps and their versions."""
+
+import tempfile
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+
+from rayflow.gateway.auth import Admin, Reader
+from rayflow.gateway.limits import UPLOADS
+from rayflow.gateway.models import Code
+from rayflow.gateway.shapes import Body, Paging
+from rayflow.model.errors import TooLargeError
+from rayflow.model.package import Kind
+from rayflow.service import uploads
+from rayflow.service.app_client import Deployment
+
+router = APIRouter(tags=["Apps"])
+
+APPS = "/api/v1/apps"
+_ZIP = {"required": True, "content": {"application/zip": {"schema": {"type": "string", "format": "binary"}}}}
+
+Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
+
+
+class Upload(BaseModel):
+    snapshot: str
+
+
+class Timing(Body):
+    """At most one of the first four. `concurrency` alone limits an app that is only ever triggered."""
+
+    cron: str | None = Field(None, examples=["30 2 * * *"])
+    every: str | None = None
+    fixed_delay: str | None = None
+    at: str | None = None
+    tz: str | None = None
+    data_offset: str | None = None
+    start: str | None = None
+    end: str | None = None
+    catch_up: Literal["all", "latest", "none"] | None = None
+    concurrency: Count | None = None
+    alert: list[str] | None = Field(None, description="Mail addresses and webhook URLs.")
+    should_start: str | None = None
+    should_end: str | None = None
+    max_duration: str | None = None
+
+
+class NewVersion(Body):
+    name: str | None = Field(None, description="By default, the name that the code gives itself.")
+    code: Code
+    schedule: Timing | None = None
+    declares: list[str] = Field([], description="More parameters that a trigger-only token may set.")
+
+
+class Rollback(Body):
+    version: Count | None = Field(None, description="By default, the one before that which serves.")
+
+
+class Version(BaseModel):
+    name: str
+    version: int
+    serving: bool = Field(description="Whether new runs take this version.")
+    kind: Kind
+    target: str
+    snapshot: str
+    parameters: list[str] = Field(description="Those that a trigger-only token may set.")
+    params: dict[str, Any] = Field(description="What it was deployed with. Secrets are hidden.")
+    schedule_id: str | None
+    user: str
+    created_at: str
+
+
+class Deployed(Version):
+    warnings: list[str]
+
+
+@router.post(UPLOADS, status_code=201, openapi_extra={"requestBody": _ZIP})
+async def upload(request: Request, service: Admin) -> Upload:
+    """Takes a zip archive or a wheel. One that nothing uses is removed by a purge after an hour."""
+    too_large = TooLargeError(f"an upload may have at most {uploads.MAX_BYTES // 2**20} MB")
+    if int(request.headers.get("content-length", 0)) > uploads.MAX_BYTES:
+        raise too_large
+    with tempfile.TemporaryFile() as file:
+        async for block in request.stream():
+            if file.tell() + len(block) > uploads.MAX_BYTES:
+                raise too_large
+            file.write(block)
+        return Upload(snapshot=await run_in_threadpool(uploads.accept, service.store.storage, file))
+
+
+@router.post(APPS, status_code=201, response_model=Deployed)
+def deploy_app(body: NewVersion, service: Admin) -> Any:
+    """Adds a version, and starts or updates its schedule. If it fails, the old version goes on serving."""
+    timing = body.schedule.model_dump(exclude_none=True) if body.schedule else {}
+    return service.apps.deploy(body.name, body.code.package(), Deployment(timing, tuple(body.declares)))
+
+
+@router.get(APPS, response_model=list[Version])
+def list_apps(service: Reader, paging: Paging) -> Any:
+    """By name, each as the version that serves."""
+    return paging.of(service.apps.listing)
+
+
+@router.get(APPS + "/{name}", response_model=Version)
+def get_app(name: str, service: Reader) -> Any:
+    return service.apps.describe(name)
+
+
+@router.delete(APPS + "/{name}", status_code=204)
+def undeploy_app(name: str, service: Admin) -> None:
+    """It takes no more triggers and makes no more slots. Runs that it has started go on."""
+    service.apps.undeploy(name)
+
+
+@router.get(APPS + "/{name}/versions", response_model=list[Version])
+def list_versions(name: str, service: Reader, paging: Paging) -> Any:
+    """Newest first."""
+    return paging.of(partial(service.apps.versions, name))
+
+
+@router.post(APPS + "/{name}/rollback", response_model=Deployed)
+def roll_back_app(name: str, service: Admin, body: Rollback | None = None) -> Any:
+    """New runs take another version, with its schedule."""
+    return service.apps.rollback(name, body.version if body else None)

@@ -1,0 +1,47 @@
+"""The callbacks of outside jobs. The secret in the path is their only credential."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+from pydantic import BaseModel, Field
+
+from rayflow.gateway.auth import hub_of
+from rayflow.gateway.shapes import Body
+from rayflow.service import callbacks
+from rayflow.store.outside_jobs import ROUTE
+
+router = APIRouter(prefix=ROUTE, tags=["Outside jobs"])
+
+_OPEN: dict[str, Any] = {"security": []}
+_STATUS = Query(
+    description="As `wf:callback` writes it. OK and SUCCEEDED succeed; PREP and RUNNING end nothing."
+)
+_MEANINGS = {"OK": True, "SUCCEEDED": True, "SUCCESS": True, "PREP": None, "RUNNING": None}
+
+
+class Outcome(Body):
+    succeeded: bool | None = Field(None, description="By default what `status` says, and without that, true.")
+    result: Any = Field(None, description="The action's result. An object's fields become its data too.")
+
+
+class Receipt(BaseModel):
+    ended: bool
+
+
+@router.post("/{secret}", openapi_extra=_OPEN)
+def call_back(
+    secret: str, request: Request, body: Outcome | None = None, status: Annotated[str, _STATUS] = "OK"
+) -> Receipt:
+    """Ends one attempt of an outside job. The URL works once."""
+    hub, body = hub_of(request), body or Outcome()
+    succeeded = _MEANINGS.get(status.upper(), False) if body.succeeded is None else body.succeeded
+    with hub.store.database.write() as connection:
+        callbacks.answer(connection, secret, succeeded, body.result)
+    hub.nudge()
+    return Receipt(ended=succeeded is not None)
+
+
+@router.get("/{secret}", openapi_extra=_OPEN)
+def notify(secret: str, request: Request, status: Annotated[str, _STATUS]) -> Receipt:
+    """The same for what can only GET, such as Hadoop's notice of a job's end."""
+    return call_back(secret, request, None, status)

@@ -1,0 +1,133 @@
+"""The records of a run's subtasks. Arrow is loaded by the first request for them."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from rayflow.gateway.auth import Admin, Reader
+from rayflow.gateway.models import View
+from rayflow.gateway.shapes import LARGEST, ActionName, Paging, RunId, of_type
+from rayflow.model.errors import InputError
+from rayflow.model.status import SubtaskStatus
+from rayflow.service.selection import Selection
+
+router = APIRouter(prefix="/api/v1/runs/{run_id}", tags=["Subtasks"])
+
+ARROW = "application/vnd.apache.arrow.stream"
+
+SubtaskId = Annotated[int, Path(ge=0, le=LARGEST)]
+
+
+class Subtask(View):
+    id: int
+    parent_id: int | None
+    action: str
+    name: str
+    status: SubtaskStatus
+    task: str | None
+    labels: dict[str, str]
+    result: str | None
+    error: str | None
+    attempts: int
+    node: str | None
+    duration_ms: float | None
+
+
+class Example(BaseModel):
+    id: int
+    task: str
+
+
+class Cause(View):
+    action: str
+    name: str
+    cause: str
+    count: int
+    example: Example
+
+
+class Stack(BaseModel):
+    stack: str
+
+
+async def _selection(
+    status: Annotated[str | None, Query(examples=["FAILED"])] = None,
+    name: Annotated[str | None, Query(description="The name that `map` gave them.")] = None,
+    search: Annotated[
+        str | None, Query(description="Text in the task, labels, result, error or log.")
+    ] = None,
+    label: Annotated[list[str] | None, Query(description="`NAME=VALUE`")] = None,
+    action: ActionName = None,
+    id: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
+) -> Selection:
+    for odd in (each for each in label or () if "=" not in each):
+        raise InputError(f"a label is NAME=VALUE, not {odd!r}")
+    return Selection(status, name, search, dict(each.split("=", 1) for each in label or ()), action, id)
+
+
+Wanted = Annotated[Selection, Depends(_selection)]
+
+
+@router.get("/subtasks", response_model=list[Subtask])
+def list_subtasks(run_id: RunId, service: Reader, wanted: Wanted, paging: Paging) -> Any:
+    """By action and then by id, during the run or after it."""
+    from rayflow.service.subtasks import as_json
+
+    def fetch(limit: int, offset: int) -> list[Any]:
+        tables = service.subtasks(service.resolve(run_id), replace(wanted, limit=limit, offset=offset))
+        return [row for table in tables for row in as_json(table)]
+
+    return paging.of(fetch)
+
+
+@router.get("/subtasks.arrow", response_class=Response, responses=of_type(ARROW))
+def export_subtasks(
+    run_id: RunId,
+    service: Reader,
+    wanted: Wanted,
+    limit: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
+    offset: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
+) -> StreamingResponse:
+    """All that fit, however many, as a compressed Arrow stream."""
+    import pyarrow as pa
+
+    from rayflow.service.subtasks import SCHEMA
+
+    tables = service.subtasks(service.resolve(run_id), replace(wanted, limit=limit, offset=offset))
+    first = list(islice(tables, 1))  # An error must come before the first byte.
+
+    def pieces() -> Iterator[bytes]:
+        sink = io.BytesIO()
+        with pa.ipc.new_stream(sink, SCHEMA, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+            for table in chain(first, tables):
+                writer.write_table(table)
+                yield sink.getvalue()
+                sink.seek(0)
+                sink.truncate()
+        yield sink.getvalue()
+
+    return StreamingResponse(pieces(), media_type=ARROW)
+
+
+@router.get("/failures", response_model=list[Cause])
+def list_failures(run_id: RunId, service: Reader) -> Any:
+    """Failed subtasks by cause, commonest first."""
+    return service.failures(service.resolve(run_id))
+
+
+@router.post("/subtasks/{subtask}/kill", status_code=204)
+def kill_subtask(run_id: RunId, subtask: SubtaskId, service: Admin, action: ActionName = None) -> None:
+    """Stops this subtask and no other."""
+    service.stop_subtask(service.resolve(run_id), subtask, action)
+
+
+@router.post("/subtasks/{subtask}/stack")
+def read_stack(run_id: RunId, subtask: SubtaskId, service: Admin, action: ActionName = None) -> Stack:
+    """Where a running subtask is in its code."""
+    return Stack(stack=service.stack(service.resolve(run_id), subtask, action))

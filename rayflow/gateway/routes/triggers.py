@@ -1,0 +1,72 @@
+"""The trigger. The usual one leaves the event loop only for its commit."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from rayflow.gateway.auth import caller, hub_of, token_of
+from rayflow.gateway.errors import Json
+from rayflow.gateway.models import Params, Run, Time
+from rayflow.gateway.shapes import LONGEST_KEY, Body
+from rayflow.model.errors import InputError
+from rayflow.service.intake import Answer, Stale, Trigger
+from rayflow.service.tokens import Principal, digest_of
+
+router = APIRouter(tags=["Apps"])
+
+
+class NewRun(Body):
+    params: Params = Field({})
+    nominal_time: Time | None = None
+
+
+# The route reads these itself. FastAPI would take longer, and read the body before the token.
+_REQUEST = {
+    "requestBody": {"content": {"application/json": {"schema": NewRun.model_json_schema()}}},
+    "parameters": [
+        {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}},
+        {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": LONGEST_KEY}},
+    ],
+}
+_ANSWERS = {201: "The run has been started.", 200: "The `Idempotency-Key` had started this run before."}
+
+
+@router.post(
+    "/api/v1/apps/{name}/runs",
+    status_code=201,
+    responses={status: {"model": Run, "description": text} for status, text in _ANSWERS.items()},
+    openapi_extra=_REQUEST,
+)
+async def trigger_app(request: Request) -> Json:
+    """Starts a run of the version that serves. The run is durable when this answers."""
+    intake, digest = hub_of(request).intake, digest_of(token_of(request))
+    if known := intake.callers.get(digest):
+        with suppress(
+            InputError, RequestValidationError, Stale
+        ):  # It may be out of date, so it never refuses.
+            if answer := intake.hurry(await _read(request, known)):
+                return _response(await asyncio.wrap_future(answer))
+    principal = intake.callers[digest] = await run_in_threadpool(caller, request)
+    return _response(await run_in_threadpool(intake.trigger, await _read(request, principal)))
+
+
+async def _read(request: Request, principal: Principal) -> Trigger:
+    if len(key := request.headers.get("idempotency-key", "")) > LONGEST_KEY:
+        raise InputError(f"an Idempotency-Key may have at most {LONGEST_KEY} characters")
+    try:
+        body = NewRun.model_validate(json.loads(await request.body() or b"{}"))
+    except ValidationError as error:
+        raise RequestValidationError([{**f, "loc": ("body", *f["loc"])} for f in error.errors()]) from None
+    except (ValueError, RecursionError) as error:
+        raise RequestValidationError([{"type": "json_invalid", "ctx": {"error": error}, "msg": ""}]) from None
+    return Trigger(request.path_params["name"], principal, body.params, body.nominal_time, key or None)
+
+
+def _response(answer: Answer) -> Json:
+    run, is_new = answer
+    return Json(run, 201 if is_new else 200, {"Location": f"/api/v1/runs/{run['id']}"})

@@ -1,0 +1,63 @@
+"""Deployed apps, tokens and retention, in this process or through a gateway."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rayflow.model.package import Package
+    from rayflow.store.snapshots import Contents
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Deployment:
+    """What a deployment adds to its code."""
+
+    timing: Mapping[str, Any] = field(default_factory=dict)
+    """For `authoring.schedules.schedule_from_flags`."""
+    declares: tuple[str, ...] = ()
+    """More parameters that a trigger-only token may set."""
+
+
+class AppClient(ABC):
+    @abstractmethod
+    def upload(self, contents: "Contents") -> str:
+        """Returns the snapshot's name."""
+
+    @abstractmethod
+    def deploy(self, name: str | None, package: "Package", deployment: Deployment) -> Json:
+        """Without a name, it takes the one that the code gives itself."""
+
+    @abstractmethod
+    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]: ...
+
+    @abstractmethod
+    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[Json]: ...
+
+    @abstractmethod
+    def rollback(self, name: str, version: int | None = None) -> Json:
+        """By default to the one before that which serves."""
+
+    @abstractmethod
+    def undeploy(self, name: str) -> None:
+        """It takes no more triggers and makes no more slots. Runs that it has started go on."""
+
+
+class AdminClient(ABC):
+    @abstractmethod
+    def create_token(self, name: str, role: str, app: str | None) -> Json: ...
+
+    @abstractmethod
+    def revoke_token(self, name: str) -> Json: ...
+
+    @abstractmethod
+    def tokens(self, *, limit: int = 50, offset: int = 0) -> list[Json]: ...
+
+    @abstractmethod
+    def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[Json]: ...
+
+    @abstractmethod
+    def purge(self, older_than: float, *, preview: bool = False) -> Json: ...

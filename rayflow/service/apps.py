@@ -1,0 +1,217 @@
+"""Deployed apps. Each upload is a new version: new runs take the one that serves, and others keep theirs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.authoring.schedules import Timing, build_schedule, schedule_from_flags
+from rayflow.model.errors import ConflictError, ForbiddenError, InputError, NotFoundError, did_you_mean
+from rayflow.model.package import Manifest, Package
+from rayflow.model.run import RunSpec, Source
+from rayflow.model.schedule import Schedule
+from rayflow.model.secrets import Masker
+from rayflow.service import schedules
+from rayflow.service.app_client import AppClient, Deployment, Json
+from rayflow.service.moulds import Mould, marks_for
+from rayflow.service.packages import Packages
+from rayflow.service.resources import Resources
+from rayflow.service.tokens import check_name
+from rayflow.service.views import moment
+from rayflow.store import apps, audit, snapshots
+from rayflow.store import schedules as schedule_rows
+from rayflow.store.apps import Version
+
+
+class Apps(AppClient):
+    def __init__(self, resources: Resources, user: str) -> None:
+        self._resources, self._user, self._store = resources, user, resources.store
+        self.packages = Packages(resources)
+
+    def upload(self, contents: snapshots.Contents) -> str:
+        return snapshots.save(self._store.storage, contents)
+
+    def deploy(self, name: str | None, package: Package, deployment: Deployment) -> Json:
+        """All that can fail comes before the one commit, so a bad version never serves."""
+        given = _schedule_of(deployment.timing)
+        if package.graph:
+            raise InputError("a graph is one run's, and cannot be deployed")
+        package, manifest = self.packages.inspect(package, user=self._user)
+        if given and manifest.kind in ("coordinator", "bundle"):
+            raise InputError(f"a {manifest.kind} has its schedule in its XML, and takes no other")
+        try:
+            name = check_name(manifest.name if name is None else name, "an app")
+        except InputError as error:
+            raise InputError(f"{error}; --name gives it another") from None
+        parameters = tuple(dict.fromkeys((*manifest.parameters, *deployment.declares)))
+        manifest = replace(manifest, parameters=parameters, schedule=given or manifest.schedule)
+        blueprint = self.packages.blueprint(package, manifest, Source(name, app=name))
+        with self._store.database.write() as connection:
+            schedule_rows.lock(connection)
+            version = apps.add(connection, name, package, manifest, user=self._user)
+            return self._serve(connection, version, blueprint, "deploy")
+
+    def rollback(self, name: str, version: int | None = None) -> Json:
+        with self._store.database.read() as connection:
+            serving = apps.serving(connection, name)
+            if version is not None:
+                wanted = apps.get(connection, name, version)
+            elif earlier := apps.versions(connection, name, below=serving.number, limit=1):
+                wanted = earlier[0]
+            else:
+                raise ConflictError(f"{name} has no version before {serving.number}")
+        blueprint = self.packages.blueprint(wanted.package, wanted.manifest, Source(name, app=name))
+        with self._store.database.write() as connection:
+            schedule_rows.lock(connection)
+            apps.serve(connection, apps.get(connection, name, wanted.number))
+            return self._serve(connection, wanted, blueprint, "rollback")
+
+    def undeploy(self, name: str) -> None:
+        with self._store.database.write() as connection:
+            schedule_rows.lock(connection)
+            apps.serving(connection, name)
+            apps.withdraw(connection, name)
+            schedules.deploy(connection, name, None, user=self._user)
+            audit.note(connection, self._user, "undeploy", name)
+
+    def _serve(
+        self, connection: sa.Connection, version: Version, blueprint: schedules.Blueprint | None, verb: str
+    ) -> Json:
+        warnings = [str(each) for each in blueprint.warnings] if blueprint else []
+        if blueprint:
+            blueprint = replace(blueprint, template=replace(blueprint.template, source=source_of(version)))
+        elif retired := schedules.of_app(connection, version.app):
+            warnings.append(f"this version has no schedule, so {retired} makes no more slots")
+        schedules.deploy(connection, version.app, blueprint, user=self._user)
+        audit.note(connection, self._user, f"{verb} {version.number}", version.app)
+        return {**_view(connection, version, version.number), "warnings": warnings}
+
+    def describe(self, name: str) -> Json:
+        with self._store.database.read() as connection:
+            version = apps.serving(connection, name)
+            return _view(connection, version, version.number)
+
+    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+        with self._store.database.read() as connection:
+            found = apps.listing(connection, limit=limit, offset=offset)
+            return [_view(connection, version, version.number) for version in found]
+
+    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[Json]:
+        with self._store.database.read() as connection:
+            serving = apps.serving(connection, name).number
+            found = apps.versions(connection, name, limit=limit, offset=offset)
+            return [_view(connection, version, serving) for version in found]
+
+    def serving(self, name: str) -> Version:
+        with self._store.database.read() as connection:
+            return apps.serving(connection, name)
+
+    # Runs
+
+    def spec(self, version: Version, params: Mapping[str, Any], at: datetime, *, restricted: bool) -> RunSpec:
+        """`restricted` is for the values of a trigger-only token."""
+        if restricted:
+            self._check_restricted(version, params)
+        return self._spec(version, params, at, source_of(version, params, restricted=restricted))
+
+    def spec_for_rerun(self, earlier: RunSpec, params: Mapping[str, Any]) -> RunSpec:
+        """On the version that serves now. What a trigger-only token had set is judged again for that."""
+        source = earlier.source
+        assert source and source.app
+        try:
+            version = self.serving(source.app)
+        except NotFoundError as error:
+            raise NotFoundError(f"{error}. --same-code reruns the code that it ran before") from None
+        if source.restricted:
+            self._check_restricted(version, {k: v for k, v in source.params.items() if k not in params})
+        merged = {**source.params, **params}
+        fresh = source_of(version, merged, restricted=source.restricted and not params)
+        return replace(self._spec(version, merged, earlier.nominal_time, fresh), data_time=earlier.data_time)
+
+    def spec_for_upload(
+        self, earlier: RunSpec, package: Package, source: Source | None, params: Mapping[str, Any]
+    ) -> RunSpec:
+        package, manifest = self.packages.inspect(package, user=self._user)
+        spec = self.packages.spec(package, manifest, params, earlier.nominal_time, source)
+        mounts = {**earlier.mounts, **spec.mounts}
+        return replace(spec, data_time=earlier.data_time, workdir=earlier.workdir, mounts=mounts)
+
+    def spec_for_slot(self, template: RunSpec) -> RunSpec:
+        """A Python workflow is traced anew for each."""
+        source = template.source
+        assert source and source.app and source.version
+        with self._store.database.read() as connection:
+            version = apps.get(connection, source.app, source.version)
+        return replace(self._spec(version, {}, template.nominal_time, source), data_time=template.data_time)
+
+    def mould(self, version: Version, names: tuple[str, ...]) -> Mould:
+        """Raises if the app cannot be read with just any values for these parameters."""
+        marks, evaluated = marks_for(names), list[str]()
+        if version.manifest.kind == "coordinator":
+            return Mould(self._spec(version, marks, datetime.now(UTC), None), marks, None)
+        spec = self.packages.spec(
+            version.package, version.manifest, marks, datetime.now(UTC), None, evaluated
+        )
+        return Mould(spec, marks, evaluated)
+
+    def _spec(
+        self, version: Version, params: Mapping[str, Any], at: datetime, source: Source | None
+    ) -> RunSpec:
+        if version.manifest.kind not in ("coordinator", "bundle"):
+            return self.packages.spec(version.package, version.manifest, params, at, source)
+        with self._store.database.read() as connection:
+            schedule_id = schedule_rows.of_app(connection, version.app)
+        assert schedule_id, "a purge keeps the schedule of a deployed app"
+        spec = schedules.spec_for_trigger(self._store, self._resources.settings, schedule_id, params, at)
+        return replace(spec, source=source)
+
+    def _check_restricted(self, version: Version, params: Mapping[str, Any]) -> None:
+        allowed = version.manifest.parameters
+        for name in (each for each in params if each not in allowed):
+            raise ForbiddenError(
+                f"a trigger-only token may set only the parameters that {version.app} declares "
+                f"({', '.join(allowed) or 'none'}), not {name!r:.100}{did_you_mean(name[:100], allowed)}"
+            )
+        if params and version.manifest.kind in ("workflow", "coordinator"):
+            try:
+                mould = self.mould(version, tuple(params))
+            except InputError:
+                self._spec(version, params, datetime.now(UTC), None)  # The fault may be another.
+                raise ForbiddenError(
+                    f"a trigger-only token may not set rayflow's own settings, such as retries, "
+                    f"and {version.app} takes one from {' or '.join(params)}"
+                ) from None
+            if objection := mould.objection(params):
+                raise ForbiddenError(objection)
+
+
+def source_of(
+    version: Version, params: Mapping[str, Any] | None = None, *, restricted: bool = False
+) -> Source:
+    return Source(version.app, params or {}, app=version.app, version=version.number, restricted=restricted)
+
+
+def _schedule_of(timing: Mapping[str, Any]) -> Schedule | None:
+    if timing.keys() == {"concurrency"}:  # A limit for an app that is only ever triggered.
+        return build_schedule(Timing(**timing))
+    return schedule_from_flags(**timing)
+
+
+def _view(connection: sa.Connection, version: Version, serving: int) -> Json:
+    manifest: Manifest = version.manifest
+    is_serving = version.number == serving
+    return {
+        "name": version.app,
+        "version": version.number,
+        "serving": is_serving,
+        "kind": manifest.kind,
+        "target": version.package.target,
+        "snapshot": version.package.snapshot,
+        "parameters": list(manifest.parameters),
+        "params": Masker(version.package.params).params(),
+        "schedule_id": schedules.of_app(connection, version.app) if is_serving else None,
+        "user": version.user,
+        "created_at": moment(version.created_at),
+    }

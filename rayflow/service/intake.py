@@ -1,0 +1,214 @@
+"""Takes triggers and uploads in. Those that come together share a commit, and none is answered before it."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from queue import SimpleQueue
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.model.errors import ForbiddenError, InputError, RayflowError, UnauthorizedError
+from rayflow.model.package import Package
+from rayflow.model.run import RunSpec, Source
+from rayflow.service import schedules, tokens, views
+from rayflow.service.apps import source_of
+from rayflow.service.local import Service
+from rayflow.service.moulds import Mould
+from rayflow.service.targets import as_properties
+from rayflow.service.tokens import Principal
+from rayflow.store import apps, request_keys, runs
+from rayflow.store import schedules as schedule_rows
+from rayflow.store.apps import Version
+from rayflow.store.database import StoreUnavailableError
+from rayflow.store.request_keys import Key
+
+_BATCH = 200
+_MOULDS = 1_000
+
+Answer = tuple[views.Json, bool]
+"""The run, and whether this request started it."""
+
+
+class Stale(RayflowError):
+    """The app was deployed again while the request was on its way. `trigger` starts over."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    app: str
+    principal: Principal
+    params: Mapping[str, Any]
+    nominal_time: datetime | None = None
+    key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Order:
+    work: RunSpec | schedules.Blueprint
+    user: str
+    version: Version | None
+    key: Key | None
+    answer: Future[Answer]
+
+
+class Intake:
+    """What it remembers of apps may be out of date, so each commit checks the version and the token."""
+
+    def __init__(self, service: Service, on_runs: Callable[[], None]) -> None:
+        self._service, self._database, self._on_runs = service, service.store.database, on_runs
+        self._orders: SimpleQueue[_Order | None] = SimpleQueue()
+        self._moulds: dict[tuple[str, ...], tuple[Version, Mould | None]] = {}
+        self.callers: dict[str, Principal] = {}
+        """By their tokens' digests, for `hurry`."""
+        self._thread = threading.Thread(target=self._loop, name="rayflow intake", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._orders.put(None)
+        self._thread.join()
+
+    def hurry(self, trigger: Trigger) -> Future[Answer] | None:
+        """Never blocks. If it gives None, or an answer that is `Stale`, call `trigger`."""
+        version, mould = self._moulds.get((trigger.app, *trigger.params), (None, None))
+        if not (version and mould and trigger.principal.may_trigger(trigger.app)):
+            return None
+        restricted, is_xml = not trigger.principal.is_admin, version.manifest.kind == "workflow"
+        params = as_properties(trigger.params) if is_xml else trigger.params
+        if restricted and (
+            trigger.nominal_time
+            or any(name not in version.manifest.parameters for name in params)
+            or (is_xml and mould.objection(params))
+        ):
+            return None
+        source = source_of(version, trigger.params, restricted=restricted)
+        return self._order(mould.cast(params, trigger.nominal_time or _now(), source), version, trigger)
+
+    def trigger(self, trigger: Trigger) -> Answer:
+        principal, catalog = trigger.principal, self._service.apps
+        if not principal.may_trigger(trigger.app):
+            raise ForbiddenError(f"the token {principal.name} may not trigger {trigger.app}")
+        if trigger.nominal_time and not principal.is_admin:
+            raise ForbiddenError("a trigger-only token may not set the nominal time")
+        if earlier := self._earlier(trigger.app, trigger.key):
+            return earlier
+        while True:
+            version, at = catalog.serving(trigger.app), trigger.nominal_time or _now()
+            spec = catalog.spec(version, trigger.params, at, restricted=not principal.is_admin)
+            self._remember(version, tuple(trigger.params))
+            answer = self._order(spec, version, trigger)
+            if not isinstance(answer.exception(), Stale):
+                return answer.result()
+
+    def submit(
+        self, package: Package, source: Source | None, at: datetime | None, user: str, key: str | None
+    ) -> Answer:
+        """Starts an upload: one run or, for a coordinator or a bundle, its schedule."""
+        if earlier := self._earlier("", key):
+            return earlier
+        packages = self._service.apps.packages
+        package, manifest = packages.inspect(package, user=user)
+        has_slots = manifest.kind in ("coordinator", "bundle")
+        work = (has_slots and packages.blueprint(package, manifest, source)) or packages.spec(
+            package, manifest, {}, at or _now(), source
+        )
+        self._orders.put(order := _Order(work, user, None, ("", key) if key else None, Future()))
+        return order.answer.result()
+
+    def _earlier(self, scope: str, key: str | None) -> Answer | None:
+        """A repeat is answered even if the app has changed, and would refuse it now."""
+        if key:
+            with self._database.read() as connection:
+                for run_id in request_keys.find(connection, {(scope, key)}).values():
+                    return _described(connection, run_id), False
+        return None
+
+    def _remember(self, version: Version, names: tuple[str, ...]) -> None:
+        known = self._moulds.get(key := (version.app, *names))
+        if version.manifest.kind not in ("workflow", "processor"):
+            self._moulds.pop(key, None)
+        elif not known or known[0].number != version.number:
+            try:
+                mould = self._service.apps.mould(version, names)
+            except InputError:
+                mould = None
+            if len(self._moulds) >= _MOULDS:
+                self._moulds.clear()
+            self._moulds[key] = version, mould if mould and mould.is_exact else None
+
+    def _order(self, spec: RunSpec, version: Version, trigger: Trigger) -> Future[Answer]:
+        key = (trigger.app, trigger.key) if trigger.key else None
+        self._orders.put(order := _Order(spec, trigger.principal.name, version, key, Future()))
+        return order.answer
+
+    def _loop(self) -> None:
+        while True:
+            batch = [self._orders.get()]
+            while len(batch) < _BATCH and not self._orders.empty():
+                batch.append(self._orders.get())
+            self._commit([each for each in batch if each and each.answer.set_running_or_notify_cancel()])
+            if None in batch:
+                return
+
+    def _commit(self, orders: list[_Order]) -> None:
+        try:
+            with self._database.write() as connection:
+                outcomes = _write(connection, orders)
+        except Exception as error:
+            if len(orders) > 1 and not isinstance(error, StoreUnavailableError):
+                for order in orders:  # One bad order must not take the others with it.
+                    self._commit([order])
+                return
+            outcomes = [error] * len(orders)
+        for order, outcome in zip(orders, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                order.answer.set_exception(outcome)
+            else:
+                order.answer.set_result(outcome)
+        self._on_runs()
+
+
+def _write(connection: sa.Connection, orders: list[_Order]) -> list[Answer | Exception]:
+    schedule_rows.lock(connection)  # Also keeps two gateways from taking one key.
+    valid = tokens.still_valid(connection, {order.user for order in orders})
+    serving = apps.numbers_serving(connection, {order.version.app for order in orders if order.version})
+    schedule_of = {app: schedules.of_app(connection, app) for app in serving}
+    known = request_keys.find(connection, {order.key for order in orders if order.key})
+    run_ids: dict[int, str] = {}
+    outcomes: dict[int, Answer | Exception] = {}
+    first_with: dict[Key, int] = {}
+    plain: dict[int, tuple[RunSpec, str]] = {}
+    for at, order in enumerate(orders):
+        version, key, work = order.version, order.key, order.work
+        if order.user not in valid:
+            outcomes[at] = UnauthorizedError("the token was revoked")
+        elif version and serving.get(version.app) != version.number:
+            outcomes[at] = Stale()
+        elif key is None or (key not in known and first_with.setdefault(key, at) == at):
+            if not isinstance(work, RunSpec):
+                run_ids[at] = schedules.start(connection, work, user=order.user)
+            elif version and (schedule_id := schedule_of[version.app]):
+                run_ids[at] = schedules.trigger(connection, schedule_id, work, user=order.user).id
+            else:
+                plain[at] = work, order.user
+    for at, row in zip(plain, runs.enqueue(connection, list(plain.values())), strict=True):
+        run_ids[at], outcomes[at] = row.id, (views.of_queued(row), True)
+    request_keys.add(connection, fresh := {key: run_ids[at] for key, at in first_with.items()})
+    known |= fresh
+    for at, order in enumerate(orders):
+        if at not in outcomes:
+            run_id = known[order.key] if order.key else run_ids[at]
+            outcomes[at] = _described(connection, run_id), at in run_ids
+    return [outcomes[at] for at in range(len(orders))]
+
+
+def _described(connection: sa.Connection, run_id: str) -> views.Json:
+    """Without the app's own parameters, which are not for a trigger-only token to read."""
+    return {**views.describe(connection, run_id), "params": None}
+
+
+def _now() -> datetime:
+    return datetime.fromtimestamp(int(time.time()), UTC)

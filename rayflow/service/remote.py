@@ -1,0 +1,233 @@
+"""The client for a gateway."""
+
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from rayflow.model.errors import NotFoundError
+from rayflow.model.package import Package
+from rayflow.model.run import Source, is_schedule
+from rayflow.model.status import RunStatus
+from rayflow.model.units import parse_time
+from rayflow.oozie.reruns import read_rerun
+from rayflow.service import shipments, targets
+from rayflow.service.app_client import AdminClient, AppClient, Deployment
+from rayflow.service.client import Client, Json
+from rayflow.service.remote_schedules import RemoteSchedules
+from rayflow.service.selection import Selection
+from rayflow.service.wire import Wire
+from rayflow.settings import Settings
+from rayflow.store import snapshots
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from rayflow.service.logs import LogPiece
+
+VALUE_PIECE = 16 * 2**20
+_SLOW = {"timeout": 1000}
+"""For what may have to install a runtime environment, or to remove a million runs."""
+
+
+def _part(name: str) -> str:
+    """Dots too, which by themselves would move along the path."""
+    return quote(name, safe="", errors="backslashreplace").replace(".", "%2E") or "%20"
+
+
+def _once(key: str | None = None) -> dict[str, Any]:
+    """With a key, a request whose answer was lost can be sent again."""
+    return {
+        "headers": {"Idempotency-Key": (key or secrets.token_hex(16)).encode()},
+        "repeatable": True,
+        **_SLOW,
+    }
+
+
+class Remote(Client):
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._wire = settings, Wire(settings)
+        self._call = self._wire.call
+        self.apps, self.admin = RemoteApps(self._wire), RemoteAdmin(self._wire)
+
+    @property
+    def schedules(self) -> RemoteSchedules:
+        return RemoteSchedules(self._call)
+
+    def close(self) -> None:
+        self._wire.close()
+
+    def submit(
+        self, request: targets.Request, entry: str | None = None, runtime_env: Mapping[str, Any] | None = None
+    ) -> str:
+        code = self._ship(request, entry, runtime_env or {})
+        body = {**code, "nominal_time": request.nominal_time.isoformat()}
+        return str(self._call("POST", "/runs", json=body, **_once())["id"])
+
+    def trigger(
+        self, app: str, params: Mapping[str, Any], at: datetime | None, key: str | None = None
+    ) -> Json:
+        body = {"params": targets.as_json(params), "nominal_time": at and at.isoformat()}
+        return dict(self._call("POST", f"/apps/{_part(app)}/runs", json=body, **_once(key)))
+
+    def _ship(self, request: targets.Request, entry: str | None, runtime_env: Mapping[str, Any]) -> Json:
+        """Python that needs a runtime environment may not import here, so a worker does that."""
+        with tempfile.TemporaryDirectory() as staging:
+            shipment = shipments.gather(
+                request, self._settings, Path(staging), entry, imports=not runtime_env
+            )
+            package, source = shipment.send(self.apps), shipment.source
+        origin = source and {"target": source.target, "params": source.params, "options": source.options}
+        return {"code": {**asdict(package), "runtime_env": runtime_env}, "origin": origin}
+
+    def rerun(
+        self,
+        run_id: str,
+        *,
+        failed: bool = False,
+        same_code: bool = False,
+        skip: Sequence[str] = (),
+        params: Mapping[str, Any] | None = None,
+    ) -> None:
+        """A run that was submitted from a path takes the files that are at that path here."""
+        failed, skip, params = read_rerun(failed, skip, params or {})
+        body: Json = {
+            "failed": failed,
+            "same_code": same_code,
+            "skip": skip,
+            "params": targets.as_json(params),
+        }
+        origin = None if same_code or is_schedule(run_id) else self._call("GET", f"/runs/{run_id}/origin")
+        if origin and targets.can_read_again(Source(origin["target"])):
+            at = parse_time(self.describe(run_id)["nominal_time"])
+            request = targets.Request(origin["target"], {**origin["params"], **params}, origin["options"], at)
+            try:
+                body |= {**self._ship(request, None, origin["runtime_env"]), "params": {}}
+            except NotFoundError as error:
+                raise NotFoundError(f"{error}; --same-code reruns the code that it ran before") from None
+        self._call("POST", f"/runs/{run_id}/rerun", json=body, **_SLOW)
+
+    def kill(self, run_id: str) -> None:
+        self._call("POST", f"/runs/{run_id}/kill")
+
+    def suspend(self, run_id: str) -> None:
+        self._call("POST", f"/runs/{run_id}/suspend")
+
+    def resume(self, run_id: str) -> None:
+        self._call("POST", f"/runs/{run_id}/resume")
+
+    def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:
+        self._call("POST", f"/runs/{run_id}/subtasks/{subtask}/kill", params={"action": action})
+
+    def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
+        return str(
+            self._call("POST", f"/runs/{run_id}/subtasks/{subtask}/stack", params={"action": action})["stack"]
+        )
+
+    def resolve(self, prefix: str) -> str:
+        return str(self._call("GET", f"/runs/{_part(prefix)}/status")["id"])
+
+    def status(self, run_id: str) -> RunStatus:
+        return RunStatus(self._call("GET", f"/runs/{run_id}/status")["status"])
+
+    def describe(self, run_id: str) -> Json:
+        return dict(self._call("GET", f"/runs/{run_id}"))
+
+    def result(self, run_id: str) -> Any:
+        return self._call("GET", f"/runs/{run_id}/result")
+
+    def stored(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        data = bytearray()
+        while True:
+            wanted = VALUE_PIECE if size is None else min(VALUE_PIECE, size - len(data))
+            params = {"key": key, "offset": offset + len(data), "size": wanted}
+            with self._wire.stream("GET", f"/runs/{run_id}/values", params) as response:
+                data += (piece := response.read())
+            if len(piece) < VALUE_PIECE:
+                return bytes(data)
+
+    def runs(
+        self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
+    ) -> list[Json]:
+        return self._wire.pages("/runs", limit, offset, status=list(statuses), name=name)
+
+    def logs(self, run_id: str, action: str | None, offsets: Mapping[str, int]) -> "list[LogPiece]":
+        body = {"action": action, "offsets": dict(offsets)}
+        return list(self._call("POST", f"/runs/{run_id}/logs", json=body, repeatable=True))
+
+    def subtasks(self, run_id: str, wanted: Selection) -> "Iterator[pa.Table]":
+        import pyarrow as pa
+
+        params = asdict(wanted)
+        params["label"] = [f"{name}={value}" for name, value in params.pop("labels").items()]
+        with tempfile.TemporaryFile() as file:
+            with self._wire.stream("GET", f"/runs/{run_id}/subtasks.arrow", params) as response:
+                file.writelines(response.iter_bytes())
+            file.seek(0)
+            yield from (pa.Table.from_batches([batch]) for batch in pa.ipc.open_stream(file))
+
+    def failures(self, run_id: str) -> list[Json]:
+        return list(self._call("GET", f"/runs/{run_id}/failures"))
+
+
+class RemoteApps(AppClient):
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+
+    def upload(self, contents: snapshots.Contents) -> str:
+        self._wire.call(
+            "GET", "/tokens", params={"limit": 1}
+        )  # A refusal in mid-upload would be a broken pipe.
+        with tempfile.TemporaryFile() as file:
+            snapshots.pack(contents, file)
+            headers = {"Content-Type": "application/zip"}
+            return str(self._wire.call("POST", "/uploads", content=file, headers=headers)["snapshot"])
+
+    def deploy(self, name: str | None, package: Package, deployment: Deployment) -> Json:
+        body = {
+            "name": name,
+            "code": asdict(package),
+            "schedule": deployment.timing,
+            "declares": deployment.declares,
+        }
+        return dict(self._wire.call("POST", "/apps", json=body, **_SLOW))
+
+    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+        return self._wire.pages("/apps", limit, offset)
+
+    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[Json]:
+        return self._wire.pages(f"/apps/{_part(name)}/versions", limit, offset)
+
+    def rollback(self, name: str, version: int | None = None) -> Json:
+        return dict(
+            self._wire.call("POST", f"/apps/{_part(name)}/rollback", json={"version": version}, **_SLOW)
+        )
+
+    def undeploy(self, name: str) -> None:
+        self._wire.call("DELETE", f"/apps/{_part(name)}")
+
+
+class RemoteAdmin(AdminClient):
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+
+    def create_token(self, name: str, role: str, app: str | None) -> Json:
+        return dict(self._wire.call("POST", "/tokens", json={"name": name, "role": role, "app": app}))
+
+    def revoke_token(self, name: str) -> Json:
+        return dict(self._wire.call("DELETE", f"/tokens/{_part(name)}"))
+
+    def tokens(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+        return self._wire.pages("/tokens", limit, offset)
+
+    def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[Json]:
+        return self._wire.pages("/audit", limit, offset, subject=subject)
+
+    def purge(self, older_than: float, *, preview: bool = False) -> Json:
+        return dict(
+            self._wire.call("POST", "/purge", json={"older_than": older_than, "preview": preview}, **_SLOW)
+        )

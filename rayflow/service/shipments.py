@@ -1,0 +1,98 @@
+"""From a TARGET on this host to what is sent to a gateway."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from os import fspath
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from rayflow.authoring import references
+from rayflow.authoring.jobs import plain_options
+from rayflow.authoring.packing import pack_reference
+from rayflow.model.errors import InputError, NotFoundError
+from rayflow.model.package import GRAPH_FILE, Package, Traced
+from rayflow.model.run import Source
+from rayflow.service import targets, uploads
+from rayflow.service.app_client import AppClient
+from rayflow.settings import Settings
+from rayflow.store import snapshots
+
+_ARCHIVES = (".zip", ".whl")
+
+
+@dataclass(frozen=True, slots=True)
+class Shipment:
+    contents: snapshots.Contents
+    package: Package
+    """Without its snapshot's name."""
+    source: Source | None
+    traced: Traced | None = None
+
+    def send(self, apps: AppClient) -> Package:
+        package = replace(self.package, snapshot=apps.upload(self.contents))
+        if self.traced is None:
+            return package
+        # Apart from the code, so that runs of the same code share a snapshot, and with it their workers.
+        text = json.dumps(TypeAdapter(Traced).dump_python(self.traced), default=str)
+        return replace(package, graph=apps.upload({GRAPH_FILE: text.encode()}))
+
+
+def gather(
+    request: targets.Request,
+    settings: Settings,
+    staging: Path,
+    entry: str | None = None,
+    *,
+    imports: bool = False,
+) -> Shipment:
+    """With `entry`, the target is a folder, a zip or a wheel that goes whole, and that is what to run in it.
+
+    With `imports`, a Python target is traced here, for one run. Otherwise it is only read.
+    """
+    request = replace(request, mounts={**request.mounts, **settings.mounts})
+    mounted = (Path(to.removeprefix("file://")) for to in request.mounts.values())
+    without = [settings.home, Path(settings.storage), *mounted]
+    package = Package("", mounts=request.mounts, workdir=str(Path.cwd()))
+    if imports and not entry and targets.is_python(request.target):
+        draft = targets.read(request, staging, without=without)
+        assert isinstance(draft, targets.Draft)
+        traced = Traced(draft.workflow, draft.params, draft.source)
+        return Shipment(draft.contents, replace(package, uri=draft.uri), None, traced)
+    package = replace(package, params=targets.as_json(request.params))
+    if entry or fspath(request.target).lower().endswith(_ARCHIVES):
+        folder = _folder_of(Path(request.target), entry, staging)
+        whole = replace(package, target=entry or ".", options=plain_options(request.options))
+        return Shipment(snapshots.folder_contents(folder, without=without), whole, None)
+    if targets.is_python(request.target):
+        packed = pack_reference(fspath(request.target))
+        if not (packed.contents or packed.target):
+            raise NotFoundError(f"{references.split(fspath(request.target))[0]} does not exist")
+        options = plain_options(request.options)
+        package = replace(package, target=packed.reference, options=options, uri=f"file://{packed.root}")
+        source = Source(packed.target, package.params, options) if packed.target else None
+        return Shipment(packed.contents, package, source)
+    app = targets.locate(request, staging)
+    package = replace(package, target=app.definition, params=app.properties, uri=app.uri)
+    return Shipment(
+        snapshots.folder_contents(app.folder, without=without), package, targets.source_of(request)
+    )
+
+
+def _folder_of(path: Path, entry: str | None, staging: Path) -> Path:
+    if path.is_dir():
+        return path
+    if not path.exists():
+        raise NotFoundError(f"{path} does not exist")
+    if path.suffix.lower() == ".whl" and not entry:
+        raise InputError("say what to run in that wheel, as in --entry package.module:Name")
+    (folder := staging / "archive").mkdir()
+    with path.open("rb") as file:
+        uploads.extract(file, folder)
+    # `zip -r app.zip app` puts everything one folder down, where an entry need not say so.
+    inside = list(folder.iterdir())
+    is_wrapped = len(inside) == 1 and inside[0].is_dir()
+    if entry and is_wrapped and not re.match(rf"{re.escape(inside[0].name)}(/|:|\.(?!py:))", entry):
+        return inside[0]
+    return folder
