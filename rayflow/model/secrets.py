@@ -22,10 +22,8 @@ _PLAIN_KEY = re.compile(
     "object|cache|date|idempotency|dedup|lookup|index|record|business|natural|surrogate|first|second|single"
 )
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]{0,256}:)([^/\s]{1,1024})(?=@)")
-_PAIR = re.compile(
-    r"""(?<![\w.-])([\w.-]{1,256})=("[^"\n]{1,4096}"|'[^'\n]{1,4096}'|(?=([^\s;&'"]{1,4096})))"""
-)
-_FLAG = re.compile(r"(?<!\S)--([\w.-]{1,256})\s+(?=([^\s-]\S{0,4096}))")
+_NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]))")
+_VALUE = re.compile(r"""\"([^"\n]{0,4096})"|'([^'\n]{0,4096})'|([^\s;&'"]*)""")
 _SHORTEST = 4
 _SHORTEST_INSIDE_A_WORD = 8
 
@@ -90,18 +88,20 @@ def secrets_in(text: str) -> Iterator[str]:
     """Those that a URL, a JDBC address or a command line holds."""
     for found in _URL_PASSWORD.finditer(text):
         yield from (found[2], unquote(found[2]))
-    for found in _PAIR.finditer(text):
-        if is_secret(found[1]):
-            yield found[3] or found[2][1:-1]
-    yield from (found[2].strip("'\"") for found in _FLAG.finditer(text) if is_secret(found[1]))
+    at = 0
+    while name := _NAME.search(text, at):
+        at = name.end()
+        if is_secret(name[1] or name[2]) and (value := _VALUE.match(text, at)):
+            at = value.end()
+            yield "".join(value.groups(""))
 
 
 def hide_inside(argument: str) -> str:
     """One argument of a command, without the password in its URL or the value of its `password=...`."""
     parts = re.split("([;&])", _URL_PASSWORD.sub(rf"\1{HIDDEN}", argument))
     for at, part in enumerate(parts):
-        if pair := next((found for found in _PAIR.finditer(part) if is_secret(found[1])), None):
-            parts[at] = f"{part[: pair.end(1)]}={HIDDEN}"
+        if name := next((found for found in _NAME.finditer(part) if is_secret(found[1] or found[2])), None):
+            parts[at] = part[: name.end()] + HIDDEN
     return "".join(parts)
 
 
