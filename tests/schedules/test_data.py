@@ -102,7 +102,9 @@ def test_a_store_that_hangs_delays_neither_the_clock_nor_another_store(rig, monk
     rig.put("fast/_SUCCESS")
     monkeypatch.setattr(rig, "settle", lambda: None)
     for n in range(8):
-        rig.deploy(Every("1h"), wait_for=[Dataset(f"s3://slow/{n}")], app=f"slow {n}")
+        rig.deploy(
+            Every("1h"), wait_for=[Dataset(f"{rig.lake}/fast"), Dataset(f"s3://slow/{n}")], app=f"slow {n}"
+        )
     rig.deploy(Every("1h"), wait_for=[Dataset(f"{rig.lake}/fast")], app="data")
     rig.deploy(Every("1h"), app="clock")
     for _ in range(300):

@@ -152,11 +152,13 @@ class Lookout:
 
     def _assess(self, waiter: Waiter) -> None:
         waiter.assess_at, waiter.again = None, False
-        store = ""
-        with suppress(FilesError):  # The assessment reports it.
-            store = _store_of(waiter.files.translate(waiter.definition.schedule.inputs[0].dataset.uri))
-        now = self._clock()
-        self._lanes.submit(store, partial(self._look, waiter, now), partial(self._assessed, waiter, now))
+        stores = set()
+        for selection in waiter.definition.schedule.inputs:
+            with suppress(FilesError):  # The assessment reports it.
+                stores.add(_store_of(waiter.files.translate(selection.dataset.uri)))
+        # One that reads a sound store and a slow one must not fill the sound one's lane.
+        now, lane = self._clock(), " ".join(sorted(stores))
+        self._lanes.submit(lane, partial(self._look, waiter, now), partial(self._assessed, waiter, now))
 
     def _look(self, waiter: Waiter, now: float) -> tuple[Finding, dict[str, str]]:
         """Off the timekeeper's thread. Also gives the paths to poll, by the place that each stands for."""
