@@ -1,6 +1,6 @@
 """Opens an ended run again. A user asks for it, and so does a parent that is being rerun."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from rayflow.engine.records import for_rerun
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.graph import Action
-from rayflow.model.run import RunSpec
+from rayflow.model.run import CONTROL_KINDS, NodeRecord, RunSpec
 from rayflow.model.status import ActionStatus
 from rayflow.store import commands, fanouts, runs
 
@@ -33,8 +33,10 @@ def reopen(
         if name not in records or not records[name].status.ended:
             raise InputError(f"'{name}' cannot be skipped: {run_id} has no outcome for it [E0807]")
     succeeded = (name for name, record in records.items() if failed_only and record.status == ActionStatus.OK)
-    keep = {name for name in (*skip, *succeeded) if records[name].kind not in ("decision", "kill")}
-    keep &= spec.workflow.nodes.keys()
+    keep = {name for name in (*skip, *succeeded) if records[name].kind not in CONTROL_KINDS}
+    keep &= spec.workflow.nodes.keys() - {spec.workflow.on_failure}
+    if failed_only and spec.workflow.result_of == "return":
+        spec = _fitted(runs.spec_of(connection, run_id), spec, records.values())
     for name in keep:
         node = spec.workflow.nodes[name]
         if not isinstance(node, Action) or node.kind != records[name].kind:
@@ -50,3 +52,21 @@ def reopen(
     runs.save_records(connection, run_id, fresh)
     commands.discard_pending(connection, run_id)
     return runs.reopen(connection, row, spec, owner=owner, root_id=root_id or run_id)
+
+
+def _fitted(old: RunSpec, new: RunSpec, records: Iterable[NodeRecord]) -> RunSpec:
+    """A step's value is reused only for a call with the same arguments, unless the user changed a parameter."""
+    for record in records if old.params == new.params else ():
+        was, now = old.workflow.nodes.get(record.name), new.workflow.nodes.get(record.name)
+        if record.kind in CONTROL_KINDS or not (isinstance(was, Action) and isinstance(now, Action)):
+            continue
+        part = "fit" if record.status == ActionStatus.OK else "items"
+        if was.body.attributes.get(part) == now.body.attributes.get(part):
+            continue
+        if old.code.snapshot == new.code.snapshot and now.body.attributes.get("source"):
+            return replace(new, workflow=old.workflow)  # The same body, which reads the clock or a folder.
+        raise ConflictError(
+            f"'{record.name}' is called with other arguments now, so what it did cannot be reused; "
+            "rerun everything, or use --same-code"
+        )
+    return new
