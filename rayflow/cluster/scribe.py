@@ -41,7 +41,7 @@ class Scribe:
 
     def add(self, rows: bytes) -> None:
         self._tables.append(table := read_stream(rows))
-        self._rows, self._bytes = self._rows + len(table), self._bytes + len(rows)
+        self._rows, self._bytes = self._rows + len(table), self._bytes + table.nbytes
 
     @property
     def fullness(self) -> float:

@@ -1,6 +1,7 @@
 """A run's subtasks as one table: the ledger's records, and those that have none yet."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,7 +18,7 @@ from rayflow.service import views
 from rayflow.service.matching import SEARCHED, contains, deciding_columns, matches
 from rayflow.service.selection import Selection
 from rayflow.store import fanouts, ledger, owners, payloads, runs
-from rayflow.store.columns import MOMENT, keep, label_maps, numbers, numpy_of, repeated, texts
+from rayflow.store.columns import MOMENT, keep, label_maps, numbers, numpy_of, read_parquet, repeated, texts
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
@@ -32,6 +33,7 @@ SCHEMA = SCHEMA.remove(SCHEMA.get_field_index("value"))
 SCHEMA = SCHEMA.set(SCHEMA.get_field_index("duration_us"), pa.field("duration_ms", pa.float64()))
 NEVER_ENDED = "its job ended first"
 
+_READERS = ThreadPoolExecutor(4, "rayflow-ledger")
 _MICROSECONDS = numbers(np.array([1000.0]))[0]
 
 
@@ -127,15 +129,19 @@ def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
 
 def _recorded(storage: Storage, segment: Segment, round_: int, wanted: Selection) -> pa.Table:
     """The columns that decide are read first, and the others only if a row matches."""
-    file = pq.ParquetFile(pa.BufferReader(storage.read(segment.key)))
+    data = storage.read(segment.key)
     if segment.round != round_:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
     if not (columns := deciding_columns(wanted)):
-        return file.read(use_threads=False)
-    found = []
-    for group in range(file.num_row_groups):
-        if (fits := matches(file.read_row_group(group, columns), wanted)).any():
-            found.append(keep(file.read_row_group(group), fits))
+        return read_parquet(data)
+
+    def look_in(group: int) -> pa.Table:
+        read = partial(pq.ParquetFile(pa.BufferReader(data)).read_row_group, group, use_threads=False)
+        fits = matches(read(columns), wanted)
+        return keep(read(), fits) if fits.any() else None
+
+    groups = range(pq.read_metadata(pa.BufferReader(data)).num_row_groups)
+    found = [table for table in _READERS.map(look_in, groups) if table is not None]
     return pa.concat_tables(found) if found else pa.Table.from_batches([], ledger.SCHEMA)
 
 

@@ -245,6 +245,9 @@ class Trouble(Flat):
     def hang_in_c(self, ctx):
         ctypes.PyDLL(None).sleep(600)  # PyDLL keeps the interpreter's lock.
 
+    def doze_once(self, ctx):
+        time.sleep(0.3 if ctx.task_attempt == 1 else 0)
+
     def gate(self, ctx):
         wait_for(ctx, "open")
 
