@@ -3,14 +3,15 @@
 import io
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from rayflow.authoring.pickling import Pickler
 
 _SAMPLE = 64
-_PLAIN_OBJECTS = ("string", "bytes", "date")
+_USUAL = ("bool", "int32", "int64", "float32", "float64", "str")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,22 +52,32 @@ def _is(thing: Any, module: str, name: str) -> bool:
 
 def _as_arrow(frame: Any) -> Any:
     """None where Arrow would give back another frame, as it does for a column of lists or of mixed types."""
-    import warnings
-
     import pandas as pd
     import pyarrow as pa
 
-    columns = [frame.iloc[:, at] for at, dtype in enumerate(frame.dtypes) if dtype == "object"]
-    if any(pd.api.types.infer_dtype(each, skipna=False) not in _PLAIN_OBJECTS for each in columns):
+    index, dtypes = frame.index, list(frame.dtypes)
+    names = [name for name in index.names if name is not None]
+    if frame.attrs or not (_are_plain(names, str) and _are_plain(frame.columns, str, int)):
         return None
+    levels = [index.get_level_values(at) for at in range(index.nlevels)]
+    columns = [frame.iloc[:, at] for at, dtype in enumerate(dtypes) if dtype == "object"]
+    if not all(_are_plain(each, str, bytes, date) for each in (*levels, *columns) if each.dtype == "object"):
+        return None
+    is_usual = type(index) is pd.RangeIndex and all(each.name in _USUAL for each in dtypes)
     try:
-        with warnings.catch_warnings(action="error"):
+        # The comparison takes milliseconds, which a map would pay for each item.
+        if not (is_usual and len(dtypes) and frame.columns.dtype == pd.Index(["name"]).dtype):
             sample = frame.iloc[:_SAMPLE]
-            back = pa.Table.from_pandas(sample).to_pandas()
-            pd.testing.assert_frame_equal(back, sample, check_exact=True)
-            return pa.Table.from_pandas(frame) if back.attrs == frame.attrs else None
+            pd.testing.assert_frame_equal(pa.Table.from_pandas(sample).to_pandas(), sample, check_exact=True)
+        return pa.Table.from_pandas(frame)
     except Exception:
         return None
+
+
+def _are_plain(values: Iterable[Any], *kinds: type) -> bool:
+    """Whether all are of the same one of those types."""
+    found = set(map(type, values))
+    return len(found) <= 1 and found <= set(kinds)
 
 
 def to_arrow_file(table: Any) -> Any:

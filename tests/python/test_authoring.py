@@ -1,0 +1,258 @@
+"""What needs no Ray: tracing, its errors, and calling steps and workflows as plain functions."""
+
+import inspect
+import subprocess
+import sys
+import threading
+from datetime import date
+from pathlib import Path
+from unittest.mock import Mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import rayflow as rf
+from rayflow.authoring import parcels
+from rayflow.authoring.bodies import Drafter
+from rayflow.engine import workflow_events as events
+from rayflow.engine.workflow import WorkflowMachine
+from rayflow.model.errors import InputError
+from rayflow.model.graph import Decision
+from rayflow.model.outcome import Chose, Errored, Succeeded
+from rayflow.model.run import RunState
+from rayflow.service import targets
+from tests.python import flows
+from tests.python.flows import add, double, same
+from tests.support.runs import cli, cli_json
+
+
+def read(target, params=None, **options):
+    return targets.read(targets.Request(target, params or {}, options), Path())
+
+
+def leak():
+    leaked = []
+    rf.switch(same(1), {1: lambda: leaked.append(same(2))})
+    return same(leaked)
+
+
+def cycle():
+    first = same(1)
+    first.after(same(first))
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (lambda: 1 if same(1) else 2, r"test_authoring.py:\d+: the output of same .* `if`; .* rf.switch"),
+        (lambda: same(1) > 3, "cannot be compared.* rf.switch"),
+        (lambda: same(1) == 3, "cannot be compared"),
+        (lambda: list(same([1])), r"looped over.* step.map\(items\)"),
+        (lambda: range(same(1)), "looped over"),
+        (lambda: f"{same(1)}/x", "cannot become text; pass it to a step"),
+        (lambda: 1 + same(1), "cannot be computed with"),
+        (lambda: same(1).shape, "has no 'shape'"),
+        (lambda: same(), r"same\(\) cannot be called so: missing a required argument: 'value'"),
+        (lambda: same(1, valeu=2), "did you mean 'value'"),
+        (lambda: same(threading.Lock()), "what is passed to same cannot be pickled .*lock"),
+        (lambda: double.map("abc"), "takes a list or another iterable"),
+        (lambda: double.map([1], n=2), "no parameter of double for the item"),
+        (lambda: same(1).after(same), "takes what calling a step gives, not <step same"),
+        (lambda: same(1).on_error(lambda: 0), "too many positional arguments"),
+        (lambda: rf.switch(same(1), {1: same(2)}), "must be a function: write `lambda"),
+        (lambda: rf.job(dict), "not a class derived from rayflow.Processor"),
+        (lambda: rf.job("nowhere"), "no Oozie app at nowhere"),
+        (lambda: rf.external(print, mode="map"), "the option mode is for a processor"),
+        (lambda: [same(n) for n in range(10_001)], "10,000 steps at most; use step.map"),
+        (lambda: 1 / 0, r'raised:\nTraceback.*\n  File ".*test_authoring.py"(.|\n)*ZeroDivisionError'),
+        (leak, "same-2 is in a branch of rf.switch"),
+        (cycle, "same cannot come after same-2, which waits for it"),
+    ],
+)
+def test_a_mistake_in_a_body_says_what_to_do(body, message):
+    with pytest.raises(InputError, match=message):
+        read(rf.workflow(body))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: read(flows.lattice), "lattice: it needs the parameter 'n'"),
+        (lambda: read(flows.dated, {"dya": "1"}), "no parameter 'dya'"),
+        (lambda: read(flows.dated, {"day": "5 Jan"}), "the parameter 'day' cannot be '5 Jan'"),
+        (lambda: read(flows.dated, {"n": "x"}), "the parameter 'n' cannot be 'x'"),
+        (lambda: read(flows.dated, retries=2), r"retries is for a processor; .* @rf.step"),
+        (lambda: read(flows.note), "put @rf.workflow or @rf.step above it"),
+        (lambda: rf.step(retrys=1)(print), "no option 'retrys'; did you mean 'retries'"),
+        (lambda: rf.step(timeout="soon")(print), "timeout: 'soon' is not a duration"),
+        (lambda: rf.step("name"), "its options go by name"),
+        (lambda: rf.workflow(flows.chatty.function), "a workflow is a plain function"),
+        (lambda: flows.jobs("folder"), r"Sum needs a real run: use rf.run"),
+    ],
+)
+def test_other_bad_input(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
+
+
+def test_outside_a_run_steps_and_workflows_are_plain_functions(tmp_path):
+    spy = Mock(return_value=1)
+    assert (double(2), double.map(iter([1, 2])), rf.switch(2, {1: spy}, default=lambda: 5)) == (4, [2, 4], 5)
+    assert rf.workflow(lambda: add(rf.step(lambda call: call())(spy), *[same(2)]))() == 3
+    spy.assert_called_once()
+    assert flows.any_size([3, -2]) == [3, 2]
+    with pytest.raises(ValueError, match=str(tmp_path)):
+        flows.mourned(tmp_path)
+    assert (tmp_path / "paged").read_text() == "fail_in\n"
+    assert isinstance(flows.dated()[0], date)
+
+
+def test_a_body_may_change_a_list_after_passing_it():
+    @rf.workflow
+    def growing():
+        sums = [same(1)]
+        for _ in range(3):
+            sums.append(rf.step(sum)(sums))
+        return sums
+
+    assert growing() == [1, 1, 2, 4]
+    assert read(growing).workflow.nodes["sum"].body.attributes["reads"] == "same"
+
+
+@settings(max_examples=150, deadline=None)
+@given(st.data())
+def test_any_traced_graph_runs_each_reached_step_once_and_in_order(data):
+    """Random DAGs with nested switches and handlers go through the real state machine, in a random order."""
+    needs, scope_of, handlers = {}, {}, {}
+
+    def grow(seen, scope):
+        seen = list(seen)
+        for _ in range(data.draw(st.integers(0, 4))):
+            inputs = [each for each in seen if data.draw(st.integers(0, 2)) == 0]
+            if len(scope) < 2 and seen and data.draw(st.integers(0, 3)) == 0:
+                name, inputs = f"switch-{sum(n.startswith('switch') for n in needs) + 1}", seen[-1:]
+                needs[name := name.removesuffix("-1")] = []
+                cases = {key: lambda key=key, at=name: grow(seen, (*scope, (at, key))) for key in (0, 1)}
+                made = rf.switch(inputs[0], cases)
+            else:
+                made = add.options(name=(name := f"s{len(needs)}"))(*inputs)
+                if data.draw(st.booleans()):
+                    handlers[name] = f"{name}-handler"
+                    made.on_error(same.options(name=handlers[name]))
+            needs[name], scope_of[name] = [each._call.name for each in inputs], scope
+            seen.append(made)
+        return [each for each in seen if data.draw(st.booleans())]
+
+    graph = Drafter(Path(), "", str).draft(
+        rf.workflow(lambda: grow([], ())), (), {}, targets.Request(None).nominal_time
+    )
+    machine, tickets, ran, chosen = WorkflowMachine(graph, RunState()), {}, [], {}
+
+    def tell(event):
+        submitted = (each for each in machine.handle(event, 0) if isinstance(each, events.Submit))
+        tickets.update({each.node: each.ticket for each in submitted})
+
+    def is_reached(name):
+        return all(chosen.get(switch) == key for switch, key in scope_of[name])
+
+    def is_over(name):
+        inside = (n for n in scope_of if name in dict(scope_of[n]) and is_reached(n))
+        return name in ran and all(map(is_over, inside)) and handlers.get(name) not in machine.tokens
+
+    tell(events.Adopted())
+    while machine.tokens:
+        name = data.draw(st.sampled_from(sorted(machine.tokens)))
+        assert all(map(is_over, needs.get(name, ())))
+        ending = Errored("E", "no") if name in handlers and data.draw(st.booleans()) else Succeeded()
+        if isinstance(node := graph.nodes[name], Decision):
+            assert node.cases[0].to != node.cases[1].to
+            chosen[name] = data.draw(st.integers(0, 1))
+            ending = Chose(node.cases[chosen[name]].to)
+        tell(events.Began(name, tickets[name], "host"))
+        tell(events.Ended(name, tickets[name], ending))
+        ran.append(name)
+    assert (machine.state.status, ran.pop()) == ("SUCCEEDED", "return")
+    assert sorted(name for name in ran if name in needs) == sorted(filter(is_reached, needs))
+
+
+FRAMES = {
+    "empty": pd.DataFrame(),
+    "numbered columns": pd.DataFrame(np.eye(3)),
+    "repeated columns": pd.DataFrame([[1, 2]], columns=["a", "a"]),
+    "a late odd value": pd.DataFrame({"a": [date(2026, 1, 1)] * 100 + [pd.Timestamp("2026-01-01T05:00")]}),
+    "usual": pd.DataFrame({"a": [1.5, None], "b": ["x", None], "c": [1, 2]}).rename_axis(columns="kind"),
+    "no rows": pd.DataFrame({"a": [1.5], "b": ["x"]}).iloc[:0],
+    "one column": pd.DataFrame({"a": range(3)}),
+    "mixed names": pd.DataFrame({"a": [1], 0: [2]}).rename_axis(3),
+    "lists": pd.DataFrame({"a": [[1], [2, 3]]}),
+    "a frequency": pd.DataFrame({"a": range(3)}, index=pd.date_range("2026-01-01", periods=3)),
+    "two levels": pd.DataFrame({"a": [1, 2], "b": ["x", "y"], "c": [0.5, None]}).set_index(["a", "b"]),
+    "nullable": pd.DataFrame({"a": pd.array([1, None]), "b": pd.array([1, 2]), "c": [True, False]}),
+    "a stepped range": pd.DataFrame({"a": range(300), "b": pd.to_timedelta(range(300), "s")}).iloc[5::2],
+    "an odd index": pd.DataFrame({"a": range(101)}, index=pd.Index([*range(100), None], dtype=object)),
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_a_frame_comes_back_the_same_and_can_be_changed(frame):
+    back = parcels.unwrap(parcels.unflatten(parcels.flatten(parcels.wrap(frame))), None)
+    pd.testing.assert_frame_equal(back, frame, check_exact=True)
+    for column in range(len(back.columns) if len(back) else 0):
+        back.iat[0, column] = back.iat[-1, column]
+
+
+def test_validate_and_plan(tmp_path):
+    (file := tmp_path / "flow.py").write_text(
+        Path(flows.__file__).read_text()
+        + "print('imported')\n@rf.workflow\ndef wrong():\n    if same(1):\n        pass\n"
+    )
+    good, unbound, wrong = cli_json(
+        "validate", *(f"{file}:{n}" for n in ("dated", "lattice", "wrong")), status=2
+    )
+    assert (good["valid"], good["warnings"], unbound["valid"]) == (True, [], True)
+    assert "needs -D for n" in unbound["warnings"][0]["message"]
+    assert "rf.switch" in wrong["errors"][0]["message"]
+    drawn = cli("plan", f"{file}:branching", "-Dfolder=x", "-Dkey=y", "--svg", tmp_path / "graph.svg").stdout
+    assert "if 'nested'" in drawn and "switch-2" in (tmp_path / "graph.svg").read_text()
+
+
+TYPED = """
+from collections.abc import Sequence
+from datetime import date
+from typing import assert_type
+import rayflow as rf
+
+@rf.step(retries=2)
+def load(day: date, page: int = 0) -> str: return ""
+@rf.step
+async def size(texts: Sequence[str]) -> int: return 0
+def spare(failure: rf.Failure) -> int: return len(failure.error)
+
+@rf.workflow(schedule=rf.Cron("0 0 * * *"))
+def flow(day: date = rf.nominal_date(-1)) -> int:
+    assert_type(load.options(name="x")(day), str)
+    load("monday")  # type: ignore[arg-type]
+    load(day, pgae=1)  # type: ignore[call-arg]
+    rf.step(retrys=1)  # type: ignore[call-overload]
+    return rf.switch(True, {True: lambda: rf.output(size(load.map([1], day=day))).on_error(spare)})
+
+assert_type(flow(date.min), int)
+flow(1)  # type: ignore[arg-type]
+"""
+
+
+def test_a_step_keeps_its_signature(tmp_path):
+    """Under --strict, an `ignore` that hides no error is an error."""
+    assert str(inspect.signature(flows.any_size)) == "(sizes)" and flows.unless.__doc__
+    pytest.importorskip("mypy")
+    (tmp_path / "typed.py").write_text(TYPED)
+    # Only the modules of the decorators are read, which takes a second and not a minute.
+    (tmp_path / "mypy.ini").write_text(
+        f"[mypy]\nstrict = True\nfollow_imports = skip\nmypy_path = {Path(rf.__file__).parents[1]}\n"
+        "[mypy-rayflow,rayflow.authoring.*,rayflow.model.*]\nfollow_imports = silent\n"
+    )
+    done = subprocess.run([sys.executable, "-m", "mypy", "typed.py"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode() + done.stderr.decode()
