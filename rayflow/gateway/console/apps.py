@@ -1,0 +1,69 @@
+"""Deployed apps, and the form that triggers one."""
+
+from secrets import token_hex
+
+from fastapi import Request, Response
+
+from rayflow.gateway.auth import hub_of
+from rayflow.gateway.console.formats import page_of, url
+from rayflow.gateway.console.pages import go_to, new_router, render
+from rayflow.gateway.console.runs import PAGE, Count
+from rayflow.gateway.console.session import Fields, Operator, Viewer
+from rayflow.model.errors import InputError
+from rayflow.model.secrets import is_secret
+from rayflow.model.units import parse_time
+from rayflow.service import views
+from rayflow.service.insights import overview
+from rayflow.service.intake import Trigger
+
+_PARAMETER = "param."
+
+router = new_router()
+
+
+@router.get("/apps")
+def console_apps(request: Request, service: Viewer, search: str = "", offset: Count = 0) -> Response:
+    with service.store.database.read() as connection:
+        found = overview.find_apps(connection, search.strip(), PAGE + 1, offset)
+    return render(
+        request,
+        "apps.html",
+        apps=found[:PAGE],
+        search=search,
+        previous=url("apps", search=search, offset=max(offset - PAGE, 0)) if offset else None,
+        next=url("apps", search=search, offset=offset + PAGE) if len(found) > PAGE else None,
+    )
+
+
+@router.get("/apps/{name}")
+def console_app(request: Request, service: Viewer, name: str) -> Response:
+    app, version = service.apps.describe(name), service.apps.serving(name)
+    with service.store.database.read() as connection:
+        runs = views.summaries(connection, overview.runs_of_app(connection, version, 10))
+    return render(
+        request,
+        "app.html",
+        app=app,
+        runs=runs,
+        versions=service.apps.versions(name, limit=10),
+        secrets=set(filter(is_secret, app["parameters"])),
+        once=token_hex(16),
+    )
+
+
+@router.post("/apps/{name}/runs")
+def console_trigger(request: Request, _: Operator, fields: Fields, name: str) -> Response:
+    """A field that is left empty keeps its default. `once` makes a form that is sent twice start one run."""
+    params = {
+        key.removeprefix(_PARAMETER): v for key, v in fields.items() if key.startswith(_PARAMETER) and v
+    }
+    for number, line in enumerate(fields.get("others", "").splitlines(), 1):
+        key, equals, value = (part.strip() for part in line.partition("="))
+        if key and equals:
+            params[key] = value
+        elif line.strip():
+            raise InputError(f"line {number} of the other parameters is not name=value")
+    at = parse_time(fields["nominal_time"]) if fields.get("nominal_time") else None
+    trigger = Trigger(name, request.state.principal, params, at, fields.get("once", "")[:64] or None)
+    run, _is_new = hub_of(request).intake.trigger(trigger)
+    return go_to(page_of(run["id"]))

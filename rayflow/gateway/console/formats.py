@@ -1,0 +1,116 @@
+"""Values as the templates write them. Each gives plain text, which the template then escapes."""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from rayflow.model.run import is_schedule
+from rayflow.model.units import format_duration
+
+Moment = str | float | datetime
+
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def url(*parts: object, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    path = "/" + "/".join(quote(str(part), safe="", errors="replace") for part in parts)
+    return f"{path}?{urlencode(given, doseq=True, errors='replace')}" if given else path
+
+
+def page_of(job_id: str) -> str:
+    return url("schedules" if is_schedule(job_id) else "runs", job_id)
+
+
+def epoch(moment: Moment) -> float:
+    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    return moment.timestamp() if isinstance(moment, datetime) else moment
+
+
+def clock(moment: Moment, form: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return datetime.fromtimestamp(epoch(moment), UTC).strftime(form)
+
+
+def nominal(moment: Moment) -> str:
+    return clock(moment).removesuffix(":00")
+
+
+def ago(moment: Moment) -> str:
+    seconds = time.time() - epoch(moment)
+    size, unit = next(
+        (size, unit)
+        for least, size, unit in ((172800, 86400, "d"), (7200, 3600, "h"), (60, 60, "min"), (0, 1, "s"))
+        if abs(seconds) >= least
+    )
+    amount = f"{int(abs(seconds) // size):,} {unit}"
+    return f"{amount} ago" if seconds >= 0 else f"in {amount}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 0.0009995:
+        return f"{seconds * 1e6:.0f}µs"
+    return f"{seconds * 1e3:.2g}ms" if seconds < 0.00995 else format_duration(seconds)
+
+
+def took(thing: dict[str, Any]) -> str:
+    """So far, for what has not ended."""
+    if not thing["started_at"]:
+        return ""
+    end = epoch(thing["ended_at"]) if thing["ended_at"] else time.time()
+    seconds = max(end - epoch(thing["started_at"]), 0)
+    return format_duration(seconds if thing["ended_at"] or seconds < 1 else int(seconds))
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.3g}"
+
+
+def rate(per_second: float | None) -> str:
+    if not per_second:
+        return ""
+    size, unit = (1, "s") if per_second >= 1 else (60, "min") if per_second >= 1 / 60 else (3600, "h")
+    return f"{number(per_second * size)}/{unit}"
+
+
+def size(count: float) -> str:
+    power = min(max(int(count).bit_length() - 1, 0) // 10, 4)
+    return f"{number(count / 1024**power)} {('bytes', 'KB', 'MB', 'GB', 'TB')[power]}"
+
+
+def text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def log_text(log: str) -> str:
+    return _TERMINAL_CODE.sub("", log)
+
+
+def serial(job_id: str) -> str:
+    """The start of an id, which is enough to name the run on the command line too."""
+    return job_id.partition("-")[0]
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    each.__name__: each
+    for each in (
+        page_of,
+        epoch,
+        clock,
+        nominal,
+        ago,
+        duration,
+        took,
+        number,
+        rate,
+        size,
+        text,
+        log_text,
+        serial,
+    )
+}

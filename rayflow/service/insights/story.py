@@ -1,0 +1,129 @@
+"""One run in depth: the route that it took, and each action's configuration and log."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from rayflow.engine.tokens import Joins, Token
+from rayflow.model.element import Element
+from rayflow.model.errors import NotFoundError, did_you_mean
+from rayflow.model.graph import Action, End, Fork, Join, Workflow, action_of
+from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.secrets import HIDDEN, Masker, is_secret
+from rayflow.service import schedules, views
+from rayflow.service.logs import read_logs
+from rayflow.service.views import Json
+from rayflow.store import bodies, commands, runs
+from rayflow.store.storage import log_key
+from rayflow.store.store import Store
+
+_TAIL = 2**16
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    run: Json
+    """As the API gives it."""
+    spec: RunSpec
+    records: Mapping[str, NodeRecord]
+    slas: list[Json]
+    commands: list[commands.Command]
+
+    def action(self, name: str) -> Action:
+        nodes = self.spec.workflow.nodes
+        if name in nodes and (action := action_of(nodes[name])):
+            return action
+        raise NotFoundError(f"{self.run['id']} has no action '{name}'{did_you_mean(name, nodes)}")
+
+    def view_of(self, action: str) -> Json | None:
+        """None for one that was not reached."""
+        return next((view for view in self.run["actions"] if view["name"] == action), None)
+
+
+def story_of(store: Store, run_id: str) -> Story:
+    with store.database.read() as connection:
+        return Story(
+            views.describe(connection, run_id),
+            runs.spec_of(connection, run_id),
+            {record.name: record for record in runs.records_of(connection, run_id) if record.reached},
+            schedules.slas(connection, run_id),
+            [each for each in commands.history(connection, run_id) if each.verb != commands.Verb.STACK],
+        )
+
+
+@dataclass
+class _NotingJoins(Joins):
+    fired: set[str] = field(default_factory=set)
+
+    def _arrive(self, join: Join, token: Token) -> list[Token]:
+        if onward := super()._arrive(join, token):
+            self.fired.add(join.name)
+        return onward
+
+
+def route(workflow: Workflow, records: Mapping[str, NodeRecord]) -> tuple[set[str], set[tuple[str, str]]]:
+    """The nodes that control came to and the transitions that it took, replayed by the engine's rule."""
+    joins, moving = _NotingJoins(workflow), [Token(workflow.start)] if records else []
+    reached = {token.node for token in moving}
+    taken: set[tuple[str, str]] = set()
+    left: set[str] = set()
+    while moving:
+        for token in joins.flow(moving.pop()):
+            record = records.get(token.node)
+            if record and record.status.ended and token.node not in left:
+                left.add(token.node)
+                if (to := record.transition) and to in workflow.nodes:
+                    taken.add((token.node, to))
+                    moving.append(Token(to, token.forks))
+    arrived = [*reached, *(to for _, to in taken)]
+    for name in arrived:
+        node = workflow.nodes[name]
+        onward = node.paths if isinstance(node, Fork) else ()
+        onward = (node.to,) if isinstance(node, Join) and name in joins.fired else onward
+        arrived += [to for to in onward if (name, to) not in taken]
+        taken |= {(name, to) for to in onward}
+    # A branch of a run that was cut short may have been pointed at a node that it never came to.
+    controls = {name for name in arrived if isinstance(workflow.nodes[name], Fork | Join | End)}
+    return controls | records.keys(), taken
+
+
+def configuration(store: Store, story: Story, name: str) -> tuple[list[tuple[str, str]], bool]:
+    """Its settings as names and values, and whether they are the ones that its latest attempt saw."""
+    action, record = story.action(name), story.records.get(name)
+    has_begun = action.templated and record and record.attempts
+    body = bodies.latest(store.storage, story.run["id"], name) if has_begun else None
+    rows = list(_settings(body or action.body, ""))
+    # A secret can be written in the body itself, also as the argument after its flag.
+    known = [story.spec.params, [{key: value} for key, value in rows], " ".join(value for _, value in rows)]
+    masker = Masker({"values": known})
+    shown = [(key, HIDDEN if value and is_secret(key) else masker.text(value)) for key, value in rows]
+    return shown, body is not None or not action.templated
+
+
+def _settings(element: Element, path: str) -> Iterator[tuple[str, str]]:
+    yield from ((f"{path}{name}", value) for name, value in element.attributes.items())
+    for child in element.children:
+        if child.tag == "property":
+            yield child.value("name"), child.value("value")
+        elif "name" in child.attributes and not child.children:
+            yield f"{path}{child.tag} {child.attributes['name']}", child.text.strip()
+        else:
+            is_flag = not (child.children or child.attributes or child.tag == "configuration")
+            if child.text.strip() or is_flag:
+                yield f"{path}{child.tag}", child.text.strip()
+            yield from _settings(child, f"{path}{child.tag} ")
+
+
+def log_from(store: Store, run_id: str, action: str, offset: int) -> tuple[str, int]:
+    """A piece of the action's own log, and where the next begins."""
+    pieces = (each for each in read_logs(store, run_id, action, {action: offset}) if each["action"] == action)
+    return next(((piece["text"], piece["offset"]) for piece in pieces), ("", offset))
+
+
+def log_tail(store: Store, run_id: str, action: str) -> Json:
+    """It begins with a whole line, since half of a secret would not be recognised."""
+    key = log_key(run_id, action)
+    if start := max(0, store.storage.log_size(key) - _TAIL):
+        tail = store.storage.read_log(key, start, _TAIL)
+        start += tail.replace(b"\r", b"\n").find(b"\n") + 1 or len(tail)
+    text, offset = log_from(store, run_id, action, start)
+    return {"text": text, "skipped": start, "offset": offset}
