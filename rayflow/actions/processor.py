@@ -40,10 +40,9 @@ def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, 
     verdict = run_hook(processor, "process", hook_ctx, limit)
     if not ctx.stop.is_set():
         # As in a broadcast, so that one class serves both modes.
-        outcome = (
-            (False, verdict.result, verdict.error) if isinstance(verdict, Failure) else (True, verdict, None)
-        )
-        hook_ctx._setting.task_results = ListedResults([TaskResult(0, ROOT_NAME, *outcome, hook_ctx.node)])
+        result, error = (verdict.result, verdict.error) if isinstance(verdict, Failure) else (verdict, None)
+        own = TaskResult(0, ROOT_NAME, error is None, result, error, hook_ctx.node)
+        hook_ctx._setting.task_results = ListedResults([own])
         closed = run_hook(processor, "post_process", hook_ctx, limit)
         if isinstance(closed, Failure) and not isinstance(verdict, Failure):
             verdict = closed

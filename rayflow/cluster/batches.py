@@ -26,6 +26,7 @@ class JobErrand(Errand):
     def __init__(self, fan_out: "FanOut") -> None:
         super().__init__(fan_out.run, fan_out.node)
         self.fan_out, self._machine = fan_out, fan_out.machine
+        self.mark = f"{fan_out.mark}{self.number}."
 
 
 class BatchErrand(JobErrand):
@@ -66,6 +67,7 @@ class BatchErrand(JobErrand):
 
     async def assignment(self, at: Pin) -> Assignment:
         state = self._machine.state
+        self.fan_out.nodes_used.add(at.node)
         if not self._machine.is_paced(self.batch):
             self._machine.began(self.batch.number, time.time())
         return RunBatch(state.job, self.batch, state.round)
@@ -104,6 +106,7 @@ class BatchErrand(JobErrand):
         self._machine.lost(
             self.batch.number, {int(positions[i]): age for i, age in suspects.items()}, cause, time.time()
         )
+        fan_out.has_lost = True
         fan_out.barren += not suspects
         if fan_out.barren > max(_MAX_BARREN, 4 * self._machine.in_flight):
             self._machine.refuse(

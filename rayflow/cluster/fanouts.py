@@ -39,6 +39,10 @@ class FanOut(Waiter):
         self.flights: dict[int, BatchErrand] = {}
         self.changed = asyncio.Event()
         self.barren = 0
+        self.mark = f"{self.run.id}.{self.desk.owner}.job{self.ticket}."
+        """How the mark of each of its tasks begins."""
+        self.nodes_used: set[str] = set()
+        self.has_lost = False
         self._is_loaded = False
         self._closing: Closing | None = None
         self._saved: Checkpoint | None = None
@@ -68,6 +72,13 @@ class FanOut(Waiter):
     async def wait(self) -> Ending:
         self._is_loaded = True
         await self._run_subtasks()
+        ending = await self._close()
+        if self._is_halted or self.has_lost:
+            # A processor outlives a batch, so what it started can bear the mark of one that ended well.
+            await asyncio.gather(*(self.desk.sweep(node, self.mark) for node in self.nodes_used))
+        return ending
+
+    async def _close(self) -> Ending:
         for _ in range(FREE_RETRIES + 1):
             while self._is_suspended and not self._is_halted:
                 await self._pause(INTERVAL)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -146,3 +148,27 @@ def test_a_rerun_opens_what_failed_and_what_never_started():
     again = FanOutMachine.reopened(state, chunks, state.job)
     assert [(batch.mask, batch.tally.attempts) for batch in again.plan(NOW, 9)] == [(0b10, 1), (0b100, 0)]
     assert (again.state.round, again.state.counts) == (1, Counts(total=3, succeeded=1))
+
+
+def test_what_waited_behind_a_slow_subtask_goes_out_one_by_one():
+    machine = fan_out(CHUNK_SIZE)
+    for _ in range(4):
+        finish(machine, batch := next_batch(machine), succeeded=batch.mask, seconds_each=1e-6)
+    batch = next_batch(machine)
+    rest = batch.mask ^ masks.first(batch.mask, 1)
+    machine.reported(batch.number, Progress(returned=rest, seconds_each=0.3), NOW)
+    assert [each.mask.bit_count() for each in machine.plan(NOW, 4)] == [1, 1, 1]
+
+
+def test_batches_shorten_as_the_work_runs_out():
+    sizes = batch_sizes(fan_out(5000), 0.001)
+    assert max(sizes) == 500 and sizes[-2] == 100
+
+
+def test_a_rerun_with_other_shards_is_refused_and_loses_nothing():
+    machine = fan_out(2, shards=((0, "a"), (1, "b")))
+    (state, chunks), job = machine.checkpoint(), machine.state.job
+    refused = FanOutMachine.reopened(state, chunks, replace(job, options=JobOptions(shards=((0, "c"),))))
+    assert "shards have changed" in refused.state.refusal
+    again = FanOutMachine.reopened(*refused.checkpoint(), job)
+    assert again.state.refusal is None and batch_sizes(again, 1) == [1, 1]

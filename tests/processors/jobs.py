@@ -265,6 +265,18 @@ class Slow(Flat):
         note(ctx, ctx.task)
 
 
+class WithHelper(Slow):
+    """Each processor starts a process, and keeps it for all its subtasks."""
+
+    helper = None
+
+    def handle(self, ctx):
+        if self.helper is None:
+            self.helper = subprocess.Popen(["sleep", "600"])
+            note(ctx, self.helper.pid, "pids")
+        super().handle(ctx)
+
+
 class Busy(rf.Processor):
     def process(self, ctx):
         note(ctx, ctx.node, "busy")

@@ -30,6 +30,13 @@ def test_a_kill_calls_the_hook_and_then_uses_force(jobs, mode, obeys):
     assert not survivors(jobs)
 
 
+def test_a_kill_ends_what_earlier_subtasks_started(jobs):
+    run = jobs.submit("WithHelper", {"size": 100_000})
+    jobs.until(lambda: len(jobs.notes()) > 20)
+    assert run.kill().wait().status == "KILLED"
+    assert not survivors(jobs)
+
+
 def test_a_subtask_that_takes_its_worker_down_fails_alone(jobs):
     do = {"700": "segfault", "800": "exit_once", "900": "sys_exit"}
     run = jobs.run("Trouble", {"size": 1000, "do": do}, ends="FAILED")
