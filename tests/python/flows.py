@@ -1,4 +1,4 @@
-"""The workflows that the tests run. They are in one module, so that they share one snapshot and its workers."""
+"""The workflows that the tests run. In one module, they share one snapshot and its workers."""
 
 import asyncio
 import logging
