@@ -1,10 +1,11 @@
 """The `external` action: a function starts work elsewhere, and a callback or a poll says how it ended."""
 
 import base64
-import json
+import inspect
 import pickle
 from collections.abc import Callable, Mapping
 from functools import partial
+from types import MethodType
 from typing import Any
 
 from rayflow.actions.context import ActionContext
@@ -26,7 +27,9 @@ def run(ctx: ActionContext) -> Outcome:
     body = ctx.body
     with running_users_code(ctx):
         start = _function(ctx, body.value("start"))
-        params = bind(partial(start, ""), params_in(body, ctx.spec.params))
+        if not inspect.signature(start).parameters:
+            raise InputError(f"{body.value('start')} must take the callback URL as its first parameter")
+        params = bind(MethodType(start, ""), params_in(body, ctx.spec.params))  # Without that first one.
         interval = parse_duration(body.value("interval") or "30s")
         poll, cancel = body.value("poll") or None, body.value("cancel") or None
         return hand_over(ctx, start, params, poll=poll, cancel=cancel, interval=interval)
@@ -64,14 +67,12 @@ def visit(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | str
         return str(error)
     if not isinstance(answer, ProcessResult | None):
         return f"it returned a {type(answer).__name__}, not None or a rayflow.ProcessResult"
-    return answer and outside_ending(answer.succeeded, as_json(json.loads(_as_text(answer.result))))
+    return answer and outside_ending(answer.succeeded, _plain(answer.result))
 
 
-def _as_text(result: Any) -> str:
-    try:
-        return json.dumps(result, default=str, allow_nan=False)
-    except (TypeError, ValueError):
-        return json.dumps(str(result))
+def _plain(result: Any) -> Any:
+    """What is not JSON becomes its text."""
+    return None if result is None else as_json(str(result)) if (value := as_json(result)) is None else value
 
 
 def _function(ctx: ActionContext, reference: str) -> Callable[..., Any]:

@@ -20,7 +20,7 @@ _ANY_EXPANSION = 16 * 2**20
 """What unpacks to less than this does no harm, however well it was packed."""
 _MAX_DEPTH = 64
 _DIRECTORY_ENTRY = b"PK\x01\x02"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
 _BAD_NAMES = (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
 
 
@@ -41,6 +41,8 @@ def extract(file: IO[bytes], folder: Path) -> None:
             for entry, path in [(entry, _path_of(entry)) for entry in entries]:
                 if path.parts[0] != "__MACOSX":
                     _write(archive, entry, folder / path)
+    except InputError:
+        raise
     except _DAMAGE as error:
         raise InputError(f"this is not a zip archive that can be read: {error}") from None
 
