@@ -34,6 +34,8 @@ def sshd(tmp_path_factory):
         GuardedProcess([SSHD, "-D", "-e", "-f", str(config)], stderr=log) as server,
     ):
         eventually(lambda: listening(port) or server.poll() is not None)
+        if "privilege separation directory" in (folder / "log").read_text():
+            pytest.skip("as root, sshd needs the folder /run/sshd")
         assert server.poll() is None, (folder / "log").read_text()
         options = (f"Port={port}", f"UserKnownHostsFile={folder}/known", "IdentitiesOnly=yes")
         yield SimpleNamespace(home=folder, key=folder / "user", options=options)

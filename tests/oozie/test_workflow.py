@@ -174,7 +174,7 @@ def test_global_options_reach_every_kind_and_yield_to_attributes(tmp_path):
     ("body", "waits", "imports_code"),
     [
         ("<map-reduce/>", False, False),
-        ("<map-reduce><streaming/></map-reduce>", True, False),
+        ("<map-reduce><streaming/></map-reduce>", False, False),
         ("<sub-workflow><app-path>/x</app-path></sub-workflow>", True, False),
         (own("python", "<function>a:b</function>"), False, True),
         (own("external", "<start>a:b</start><param name='x'>1</param>"), True, True),
