@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from rayflow.actions.jobs.orders import AskTurn, HandBack, Report, ShowStack, Stack, StopSubtask
+from rayflow.cluster import placement
 from rayflow.cluster.errands import Errand
 from rayflow.cluster.messages import Assignment, CloseJob, Finish, RunBatch
 from rayflow.model.fanout import Batch, Pin
@@ -44,6 +45,16 @@ class BatchErrand(JobErrand):
     def call_off(self) -> None:
         """For one that has not begun. Its subtasks are queued again."""
         self.withdraw()
+        self._land()
+
+    def strand(self, pin: Pin) -> None:
+        """For a broadcast's part that has not begun, and never will."""
+        self.withdraw()
+        nodes = [node for node in self.desk.nodes if node.alive and node.id == pin.node]
+        is_small = nodes and not placement.capacity(nodes, self.fan_out.wanted, per_node=1)
+        lack = "has less than the job asks for" if is_small else "is gone or starts no worker"
+        cause = f"its node {pin.host} {lack}, and a broadcast's part is never moved"
+        self._machine.stranded(self.batch.number, cause)
         self._land()
 
     def stop_subtask(self, subtask: int) -> None:
@@ -101,8 +112,13 @@ class BatchErrand(JobErrand):
 
     def lost(self, cause: str, suspects: Mapping[int, float]) -> None:
         fan_out, positions = self.fan_out, positions_in(self.batch.mask)
-        if fan_out.flights.pop(self.batch.number, None) is None:
+        fan_out.changed.set()
+        if self.batch.number not in fan_out.flights:
             return
+        if self.pin and not self.at:  # Ray refuses at once a task whose one node cannot run it.
+            self.strand(self.pin)
+            return
+        del fan_out.flights[self.batch.number]
         self._machine.lost(
             self.batch.number, {int(positions[i]): age for i, age in suspects.items()}, cause, time.time()
         )
@@ -112,7 +128,6 @@ class BatchErrand(JobErrand):
             self._machine.refuse(
                 f"its batches keep being lost before any subtask ends, the last because {cause}"
             )
-        fan_out.changed.set()
 
 
 class Closing(JobErrand):

@@ -129,9 +129,7 @@ class FanOut(Waiter):
             if not flight.at and (self._is_halted or self._is_suspended):
                 flight.call_off()
             elif not flight.at and flight.pin and not self.desk.is_alive(flight.pin.node):
-                flight.withdraw()
-                cause = f"its node {flight.pin.host} is gone, and a broadcast's part is never moved"
-                self.machine.stranded(self.flights.pop(flight.batch.number).batch.number, cause)
+                flight.strand(flight.pin)
             elif self._is_halted:
                 flight.stop()
             elif self._is_suspended:
@@ -215,10 +213,6 @@ class FanOut(Waiter):
             return [f"storage that takes its records ({self.scribe.trouble})"]
         errands = [self._closing] if self._closing else list(self.flights.values())
         if errands and not any(errand.at for errand in errands):
-            pins = [each.pin for each in errands if isinstance(each, BatchErrand) and each.pin]
-            nodes = [node for node in self.desk.nodes if node.pin in pins]
-            if unfit := [n.host for n in nodes if not placement.capacity([n], self.wanted, per_node=1)]:
-                return [f"its part on {host}, which has less than the job asks for" for host in unfit]
             return [placement.waits_for(self.desk.nodes, self.wanted)]
         if not errands and (due := self.machine.next_retry):
             return [f"a subtask's retry at {format_time(datetime.fromtimestamp(due, UTC))}"]

@@ -188,11 +188,13 @@ def _presented(table: pa.Table, fan_out: FanOutView) -> pa.Table:
 
 
 def as_json(table: pa.Table) -> list[views.Json]:
+    column = table.schema.get_field_index("started_at")  # As a number, since a time would import pandas.
+    table = table.set_column(column, "started_at", table[column].cast(pa.int64()))
     return [
         {
             **row,
             "labels": dict(row["labels"] or ()),
-            "started_at": row["started_at"] and views.moment(row["started_at"].timestamp()),
+            "started_at": row["started_at"] and views.moment(row["started_at"] / 1e6),
         }
         for row in table.to_pylist()
     ]

@@ -43,7 +43,12 @@ def test_the_part_of_a_removed_node_fails_and_is_not_moved(seen):
     assert (starts, post_process) == (2, "[False, True]\n")
 
 
+def test_the_part_of_a_node_that_lacks_a_resource_fails_alone(seen):
+    records, error = seen["unfit"]
+    assert records == [["doomed", "SUCCEEDED"], ["plain", "FAILED"]]
+    assert "has less than the job asks for" in error
+
+
 def test_a_job_says_which_node_it_lacks_and_starts_when_that_joins(seen):
-    assert "has less than the job asks for" in seen["unfit"][0]
     assert "a node in the group 'green'" in seen["missing"][0]
     assert seen["joined"] == "SUCCEEDED"

@@ -42,8 +42,7 @@ def scenario(cluster, folder, head, plain, doomed):
     busy.wait(check=True)
 
     unfit = submit("Hooks", mode="broadcast", group="blue", resources="ssd=1")
-    seen["unfit"] = until(lambda: [each for each in unfit.waiting_for if "its part" in each])
-    unfit.kill().wait()
+    seen["unfit"] = [records(unfit), unfit.error]
 
     parts, held = submit("HeldPart", mode="broadcast", group="blue"), submit("Held", group="blue")
     until((folder / "held").exists)
