@@ -93,8 +93,8 @@ def console_run(request: Request, service: Viewer, prefix: str) -> Response:
 def _graph(told: story.Story) -> Markup | str:
     """The picture, in which every text is escaped already, or the reason why there is none."""
     workflow = told.spec.workflow
-    reached, taken = story.route(workflow, told.records)
-    statuses = dict.fromkeys(reached, "reached") | {name: r.status for name, r in told.records.items()}
+    passed, taken = story.route(workflow, told.records)
+    statuses = dict.fromkeys(passed, "passed") | {name: r.status for name, r in told.records.items()}
     actions = (name for name, node in workflow.nodes.items() if action_of(node))
     urls = {name: url("runs", told.run["id"], "actions", name) for name in actions}
     try:

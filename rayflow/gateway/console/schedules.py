@@ -1,11 +1,14 @@
 """The list of schedules, and one schedule's slots."""
 
+from contextlib import suppress
+
 from fastapi import Request, Response
 
 from rayflow.gateway.console.formats import nominal, page_of, url
 from rayflow.gateway.console.pages import go_to, new_router, render, say
 from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
+from rayflow.model.errors import NotFoundError
 from rayflow.model.units import parse_time
 from rayflow.service import schedules
 from rayflow.service.insights import calendar, overview
@@ -50,8 +53,12 @@ def console_schedule(
         slots = calendar.slot(connection, job_id, slot) if slot else slots
         waiting = calendar.waiting_slots(connection, job_id)
         alerts = schedules.alerts(connection, job_id, limit=8)
-    # The next times and the missing paths have places of their own.
+    # The next times, the missing paths and a bundle's coordinators have places of their own.
     shown = ("its next time", *(path for each in waiting for path in each["missing"]))
+    shown += tuple(f"{each['name']}: " for each in job.get("coordinators", ()))
+    versions = []
+    with suppress(NotFoundError):  # A schedule outlives its app.
+        versions = service.apps.versions(job["app"], limit=5) if job["app"] else []
     here = {"before": before, "status": status}
     return render(
         request,
@@ -62,7 +69,7 @@ def console_schedule(
         waiting=waiting,
         waits=[wait for wait in job["waiting_for"] if not wait.startswith(shown)],
         alerts=alerts,
-        versions=service.apps.versions(job["app"], limit=5) if job["app"] else [],
+        versions=versions,
         previous=url("schedules", job_id, **here, offset=max(offset - _SLOTS, 0)) if offset else None,
         next=url("schedules", job_id, **here, offset=offset + _SLOTS) if len(slots) > _SLOTS else None,
     )

@@ -121,7 +121,7 @@ def overview(connection: sa.Connection, now: float) -> Json:
     failed = runs.select(connection, runs.ROWS.where(*wrong).order_by(table.c.ended_at.desc()).limit(_SHOWN))
     late = [*_late_slots(connection, now), *_missed_slas(connection, since)]
     return {
-        "active": Counter(dict(connection.execute(active.group_by(table.c.status)).tuples().all())),
+        "active": Counter({row[0]: row[1] for row in connection.execute(active.group_by(table.c.status))}),
         "going": going,
         "hours": _hours(connection, since, wrong),
         "failed": views.summaries(connection, failed),
@@ -161,14 +161,14 @@ def _late_slots(connection: sa.Connection, now: float) -> list[Json]:
     )
     rows = connection.execute(query.order_by(slots.c.nominal_time.desc()).limit(_MOST_ASKED)).all()
     names = sa.select(table.c.id, table.c.name).where(table.c.id.in_({row.schedule_id for row in rows}))
-    name_of = dict(connection.execute(names).tuples().all())
+    name_of = {row.id: row.name for row in connection.execute(names)}
     return [
         {
             "id": schedule_id,
             "slot": slot.number,
             "name": name_of[schedule_id],
             "due": slot.nominal_time.timestamp(),
-            "why": f"waits for {slot.missing[0]}" if slot.missing else "waits for its turn",
+            "why": f"Waits for {slot.missing[0]}" if slot.missing else "Waits for its turn",
         }
         for schedule_id, slot in rows
         if slot.cause is Cause.CLOCK
@@ -185,7 +185,7 @@ def _missed_slas(connection: sa.Connection, since: float) -> list[Json]:
             "slot": int(row.part) if schedules.is_schedule(row.run_id) and row.part else None,
             "name": row.name,
             "due": row.sla.nominal_time.timestamp() if row.sla.nominal_time else row.started_at or since,
-            "why": "missed its SLA: " + ", ".join(kind.removesuffix("_MISS").lower() for kind in row.missed),
+            "why": "Missed its SLA: " + ", ".join(kind.removesuffix("_MISS").lower() for kind in row.missed),
         }
         for row in connection.execute(query.order_by(slas.c.run_id.desc()).limit(_MOST_ASKED))
     ]

@@ -52,6 +52,8 @@ def story_of(store: Store, run_id: str) -> Story:
 
 @dataclass
 class _NotingJoins(Joins):
+    """The engine's own rule, replayed."""
+
     fired: set[str] = field(default_factory=set)
 
     def _arrive(self, join: Join, token: Token) -> list[Token]:
@@ -61,29 +63,34 @@ class _NotingJoins(Joins):
 
 
 def route(workflow: Workflow, records: Mapping[str, NodeRecord]) -> tuple[set[str], set[tuple[str, str]]]:
-    """The nodes that control came to and the transitions that it took, replayed by the engine's rule."""
+    """The forks, joins and ends that were passed, which have no records, and the transitions taken."""
     joins, moving = _NotingJoins(workflow), [Token(workflow.start)] if records else []
-    reached = {token.node for token in moving}
+    arrived = [token.node for token in moving]
     taken: set[tuple[str, str]] = set()
-    left: set[str] = set()
     while moving:
         for token in joins.flow(moving.pop()):
             record = records.get(token.node)
-            if record and record.status.ended and token.node not in left:
-                left.add(token.node)
-                if (to := record.transition) and to in workflow.nodes:
-                    taken.add((token.node, to))
-                    moving.append(Token(to, token.forks))
-    arrived = [*reached, *(to for _, to in taken)]
+            to = record.transition if record and record.status.ended else None
+            if to and to in workflow.nodes and (token.node, to) not in taken:
+                taken.add((token.node, to))
+                arrived.append(to)
+                moving.append(Token(to, token.forks))
+    passed = set()
     for name in arrived:
-        node = workflow.nodes[name]
-        onward = node.paths if isinstance(node, Fork) else ()
-        onward = (node.to,) if isinstance(node, Join) and name in joins.fired else onward
-        arrived += [to for to in onward if (name, to) not in taken]
-        taken |= {(name, to) for to in onward}
-    # A branch of a run that was cut short may have been pointed at a node that it never came to.
-    controls = {name for name in arrived if isinstance(workflow.nodes[name], Fork | Join | End)}
-    return controls | records.keys(), taken
+        match workflow.nodes[name]:
+            case Fork(paths=onward):
+                pass
+            case Join(to=to) if name in joins.fired:
+                onward = (to,)
+            case End():
+                onward = ()
+            case _:
+                continue
+        if name not in passed:
+            passed.add(name)
+            arrived += onward
+            taken |= {(name, to) for to in onward}
+    return passed, taken
 
 
 def configuration(store: Store, story: Story, name: str) -> tuple[list[tuple[str, str]], bool]:

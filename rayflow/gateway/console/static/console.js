@@ -141,10 +141,14 @@ document.addEventListener("keydown", (event) => {
 });
 
 for (const log of document.querySelectorAll("[data-follow]")) log.scrollTop = log.scrollHeight;
-// A large graph opens on what needs attention.
-for (const canvas of document.querySelectorAll(".canvas")) {
-  const node = canvas.querySelector(".status-running, .status-error, .status-failed") ?? canvas.querySelector(".start");
-  const [inner, outer] = [node.getBoundingClientRect(), canvas.getBoundingClientRect()];
-  canvas.scrollBy(inner.x - outer.x - (outer.width - inner.width) / 2, inner.y - outer.y - outer.height / 2);
+// A large graph and a long timeline open on what needs attention.
+for (const box of document.querySelectorAll(".canvas, #timeline .scroll")) {
+  const first = (selector) => box.querySelector(selector);
+  const node = first(".status-error, .status-failed, .bad") ?? first(".status-running, .busy") ?? first(".start");
+  if (!node) continue;
+  const [inner, outer] = [node.getBoundingClientRect(), box.getBoundingClientRect()];
+  box.scrollBy(inner.x - outer.x - (outer.width - inner.width) / 2, inner.y - outer.y - outer.height / 2);
 }
+// A trigger's form is good for one run, so the Back button must not bring it back as it was.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 if (toggle) stayLive();
