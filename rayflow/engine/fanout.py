@@ -30,14 +30,16 @@ _THREADED_BATCH_SECONDS = 1.0
 """A batch's threads fall idle one by one as it ends, so it pays to end less often."""
 _GROWTH = 8
 _MOST_RESULT_BYTES = 2**30
-_SCOUT_DEPTH = 64
-"""From here one subtask goes ahead alone, so a tree that never ends meets the depth limit in seconds."""
+_SCOUT_DEPTH = 6
+"""Below this, one subtask goes to each new depth alone, and batches stay small while it is out. So a tree
+that never ends meets the depth limit in seconds, before its breadth has filled the disk."""
 
 
 @dataclass(slots=True)
 class _Flight:
     piece: Piece
     threads: int
+    is_scout: bool
     begun: bool = False
     running: Mapping[int, float] = field(default_factory=dict)
 
@@ -86,12 +88,14 @@ class FanOutMachine:
             threads = self._threads_for(piece)
             if not threads or self._planned_until > now + _PACED_BATCH:
                 break
-            taken = self._frontier.take(piece, self._size_for(piece, threads, window))
+            is_scout = piece.chunk.depth > max(self._deepest, _SCOUT_DEPTH)
+            self._deepest = max(self._deepest, piece.chunk.depth)
+            taken = self._frontier.take(piece, 1 if is_scout else self._size_for(piece, threads, window))
             size = taken.mask.bit_count()
             if self.is_paced(taken):
                 self._planned_until = max(self._planned_until, now) + size / (self._options.rate or 1)
             number, threads = next(self._numbers), min(threads, size)
-            self._flights[number] = _Flight(taken, threads)
+            self._flights[number] = _Flight(taken, threads, is_scout)
             last_try = taken.tally.retries >= self._options.retry.times
             batches.append(Batch(number, taken.chunk, taken.mask, taken.tally, threads, last_try))
         return batches
@@ -107,10 +111,10 @@ class FanOutMachine:
     def _size_for(self, piece: Piece, threads: int, window: int) -> int:
         if piece.tally.verdict:
             return CHUNK_SIZE
-        is_scout = piece.chunk.depth > max(self._deepest, _SCOUT_DEPTH)
-        self._deepest = max(self._deepest, piece.chunk.depth)
-        if piece.tally.losses or is_scout:
+        if piece.tally.losses:
             return 1  # A suspect runs alone, so that the next death is certainly its own.
+        if any(flight.is_scout and not flight.running for flight in self._flights.values()):
+            return threads  # Not for a scout that has been reported as still running: it is a slow one.
         each, counts = self._seconds_each.get(piece.chunk.name, _THREADED_BATCH_SECONDS), self.state.counts
         if threads > 1:
             seconds = _THREADED_BATCH_SECONDS

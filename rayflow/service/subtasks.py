@@ -71,7 +71,7 @@ def select(store: Store, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
     skip, room = wanted.offset, wanted.limit
     for fan_out in fan_outs_of(store, run_id, wanted.action):
         for table in _pieces(store, run_id, fan_out, wanted) if room != 0 else ():
-            table, skip = table.slice(skip, room), max(0, skip - len(table))
+            table, skip = table[skip:][:room], max(0, skip - len(table))
             if len(table):
                 yield _presented(table, fan_out)
             if room is not None and (room := room - len(table)) == 0:

@@ -172,3 +172,13 @@ def test_a_rerun_with_other_shards_is_refused_and_loses_nothing():
     assert "shards have changed" in refused.state.refusal
     again = FanOutMachine.reopened(*refused.checkpoint(), job)
     assert again.state.refusal is None and batch_sizes(again, 1) == [1, 1]
+
+
+def test_a_tree_that_never_ends_is_refused_before_it_is_broad():
+    machine, out = fan_out(1), []
+    while not machine.state.refusal:
+        batch, *out = *out, *machine.plan(NOW, 4)
+        size, depth = min(CHUNK_SIZE, 100 * batch.mask.bit_count()), batch.chunk.depth + 1
+        children = (Chunk(str(batch.number), "item", depth, size),)
+        finish(machine, batch, succeeded=batch.mask, children=children, seconds_each=1e-4)
+    assert machine.state.counts.total < 2_000_000
