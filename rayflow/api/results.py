@@ -1,6 +1,6 @@
 """A run's result as a Python value. It is unpickled here, in the process that asks for it."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from rayflow.actions.steps.saved import WholeShelf
@@ -15,12 +15,13 @@ def result_of(client: Client, run_id: str) -> Any:
     folder = values.result_folder(run_id)
     if client.status(run_id) != RunStatus.SUCCEEDED:
         return client.result(run_id)
+    read = lru_cache(maxsize=2)(partial(client.stored, run_id))
     try:
-        client.stored(run_id, f"{folder}/value", 0, 1)
+        read(f"{folder}/value")
     except NotFoundError:  # Only a Python workflow has one.
         return client.result(run_id)
     try:
-        return WholeShelf(partial(client.stored, run_id)).load(folder)
+        return WholeShelf(read).load(folder)
     except (ImportError, AttributeError) as error:
         raise RayflowError(
             f"the result of {run_id} cannot be read here ({describe(error)}); "

@@ -4,6 +4,7 @@ import inspect
 import typing
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 from rayflow.model.errors import InputError, did_you_mean
@@ -16,9 +17,7 @@ def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, A
     declared = inspect.signature(function).parameters.values()
     named = {each.name: each for each in declared if each.kind in _BY_NAME}
     takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
-    hints: dict[str, Any] = {}
-    with suppress(NameError, TypeError):  # An annotation may name what is imported only for type checkers.
-        hints = typing.get_type_hints(function, include_extras=True)
+    hints = {name: _hint(function, each) for name, each in named.items()}
     faults = [
         f"it needs the parameter '{name}'"
         for name, each in named.items()
@@ -36,6 +35,19 @@ def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, A
     if faults:
         raise InputError(f"{getattr(function, '__name__', function)}: {'; '.join(faults)}")
     return arguments
+
+
+def _hint(function: Any, parameter: inspect.Parameter) -> Any:
+    """Each by itself, since one may name what is imported only for type checkers."""
+    if parameter.annotation is parameter.empty:
+        return Any
+    holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
+    inner = inspect.unwrap(getattr(function, "func", function))
+    names = getattr(inner.__init__ if isinstance(inner, type) else inner, "__globals__", {})
+    try:
+        return typing.get_type_hints(holder, names, include_extras=True)["it"]
+    except (NameError, TypeError, AttributeError):
+        return Any
 
 
 def convert(value: Any, annotation: Any) -> Any:
@@ -56,3 +68,16 @@ def convert(value: Any, annotation: Any) -> Any:
                 return adapter.validate_json(value)
         reason = error.errors()[0]["msg"]
         raise InputError(f"cannot be {value!r:.80}: {reason[0].lower()}{reason[1:]}") from None
+
+
+def finished(value: Any) -> Any:
+    """What a call gives once it has run to its end: a coroutine's value, or a generator's as a list."""
+
+    async def gathered() -> Any:
+        return [item async for item in value] if inspect.isasyncgen(value) else await value
+
+    if inspect.iscoroutine(value) or inspect.isasyncgen(value):
+        import asyncio
+
+        return asyncio.run(gathered())
+    return list(value) if inspect.isgenerator(value) else value

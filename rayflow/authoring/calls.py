@@ -100,7 +100,7 @@ class Trace:
         self, name: str, kind: str, payload: Any, options: Mapping[str, Any], about: Any = None
     ) -> "Call":
         call = self._new(name, kind, self.scope, options, about)
-        self.load(call, payload)
+        self.load(call, payload, is_new=True)
         self.scope.calls.append(call)
         return call
 
@@ -114,14 +114,14 @@ class Trace:
         self.calls[unique] = call = Call(unique, kind, scope, options, about=about)
         return call
 
-    def load(self, call: Call, payload: Any) -> None:
+    def load(self, call: Call, payload: Any, *, is_new: bool = False) -> None:
         call.payload, call.reads = self._frozen(payload, f"what is passed to {call.name}")
-        self.order(call, call.reads)
+        self.order(call, call.reads, is_new=is_new)
 
     def load_items(self, call: Call, items: Any) -> None:
         call.items, reads = self._frozen(items, f"an item of {call.name}.map")
         call.reads += reads
-        self.order(call, reads)
+        self.order(call, reads, is_new=True)
 
     def close(self, scope: Scope, result: Any) -> None:
         scope.result, scope.reads = self._frozen(result, "what it returns")
@@ -140,11 +140,10 @@ class Trace:
             ) from None
         return frozen, list(dict.fromkeys(output._call for output in outputs))
 
-    def order(self, call: Call, earlier: Iterable[Call]) -> None:
+    def order(self, call: Call, earlier: Iterable[Call], *, is_new: bool = False) -> None:
         for each in earlier:
             self._check_seen(call.scope, each)
-            # A call that is being made has nothing after it yet.
-            if call.name != next(reversed(self.calls)) or each is call:
+            if not is_new:  # A new one has nothing after it yet.
                 _check_acyclic(call, each)
             call.needs[each] = None
 
@@ -167,7 +166,7 @@ class Trace:
         while last and last.handler:
             last = last.handler
         step = as_step(handler)
-        payload = step._payload((FailureOf(last and last.name),), {})
+        payload = step._payload((FailureOf(last.name if last else None),), {})
         call = self._new(step._name, step._kind, failing.scope if failing else self.top, step._options, None)
         call.payload, call.reads = self._frozen(payload, f"the handler {call.name}")
         if failing and last:
@@ -209,6 +208,8 @@ class Output(Generic[T]):
         """If the step fails, `handler` is called with an `rf.Failure`, and its value stands in."""
         if self._call.kind == "switch":
             raise InputError("on_error goes on a step inside a branch, not on rf.switch")
+        if self._path:
+            raise InputError("on_error goes on a step's whole output, before any [...]")
         self._trace().handle(self._call, handler)
         return cast(T, self)
 

@@ -17,6 +17,12 @@ class Nominal:
     def at(self, time: datetime) -> date:
         return time if self.days is None else time.date() + timedelta(days=self.days)
 
+    def __str__(self) -> str:
+        raise InputError(f"{self!r} has a value only as a parameter's default and in a workflow's body")
+
+    def __format__(self, spec: str) -> str:
+        return str(self)
+
     def __repr__(self) -> str:
         return "rf.nominal_time()" if self.days is None else f"rf.nominal_date({self.days})"
 

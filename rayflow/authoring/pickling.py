@@ -3,10 +3,15 @@
 import linecache
 import marshal
 import pickle
+import sys
 from types import CodeType
 from typing import IO, Any
 
 import cloudpickle
+
+from rayflow.model.errors import InputError
+
+_PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -19,7 +24,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if type(thing) is not CodeType:
             return super().reducer_override(thing)
         # Version 2 has no back references, which make the same code differ from one dump to the next.
-        return code_with_lines, (marshal.dumps(thing, 2), _lines_of(thing))
+        return code_with_lines, (_PYTHON, marshal.dumps(thing, 2), _lines_of(thing))
 
 
 def _lines_of(code: CodeType) -> dict[int, str]:
@@ -29,7 +34,12 @@ def _lines_of(code: CodeType) -> dict[int, str]:
     return lines
 
 
-def code_with_lines(data: bytes, lines: dict[int, str]) -> CodeType:
+def code_with_lines(python: str, data: bytes, lines: dict[int, str]) -> CodeType:
+    if python != _PYTHON:  # Another version's bytecode would crash the process.
+        raise InputError(
+            f"this code was sent from {python}, and {_PYTHON} cannot run it; "
+            "use the same version, or put the code in a file and deploy that"
+        )
     code: CodeType = marshal.loads(data)
     known = list(linecache.getlines(code.co_filename))
     if any(text and known[number - 1 : number] != [text] for number, text in lines.items()):

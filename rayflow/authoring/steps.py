@@ -62,7 +62,7 @@ class Decorated(Generic[P, R]):
             raise InputError(
                 f"@rf.{self._kind} goes on a function, not on {function!r:.60}; its options go by name"
             )
-        functools.update_wrapper(self, function, updated=())
+        functools.update_wrapper(cast(Any, self), function, updated=())
         self.__name__ = getattr(function, "__name__", name_of(function))
         self.__qualname__ = getattr(function, "__qualname__", self.__name__)
         self.function = function
@@ -86,8 +86,12 @@ class Decorated(Generic[P, R]):
             raise InputError(f"{self.__name__}() cannot be called so: {error}{hint}") from None
         trace = tracing()
         time = trace.nominal_time if trace else datetime.now(UTC)
-        dates = {name: each.at(time) for name, each in self._nominal.items() if name not in given}
-        return self._origin, tuple(args), {**kwargs, **dates}
+        named = {**kwargs, **{name: each for name, each in self._nominal.items() if name not in given}}
+
+        def dated(value: Any) -> Any:
+            return value.at(time) if isinstance(value, Nominal) else value
+
+        return self._origin, tuple(map(dated, args)), {name: dated(value) for name, value in named.items()}
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """By name where a worker can import it, so that the globals of its module need not be pickled."""

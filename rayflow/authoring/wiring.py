@@ -36,7 +36,7 @@ class _Wiring:
         if mourner := self._trace.on_failure:
             self._nodes[mourner.name] = replace(self._action_for(mourner), ok=end.name)
         nodes = {**self._nodes, end.name: end}
-        return Workflow(name, start, nodes, result_of=RETURN, on_failure=mourner and mourner.name)
+        return Workflow(name, start, nodes, result_of=RETURN, on_failure=mourner.name if mourner else None)
 
     def _connect(self, scope: Scope) -> None:
         for call in scope.calls:
@@ -95,7 +95,7 @@ class _Wiring:
         link: Call | None = call
         while link:
             self._nodes[link.name] = replace(
-                self._action_for(link), ok=ok, error=link.handler and link.handler.name
+                self._action_for(link), ok=ok, error=link.handler.name if link.handler else None
             )
             link = link.handler
 

@@ -51,13 +51,10 @@ class Workflow(Decorated[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if trace := tracing():
-            return cast(R, Output(trace.add(self._name, "workflow", self._nested(args, kwargs), {})))
+            return cast(R, Output(trace.add(self._name, "workflow", self._payload(args, kwargs), {})))
         from rayflow.authoring.direct import run_here
 
-        return cast(R, run_here(*self._nested(args, kwargs), datetime.now(UTC)))
-
-    def _nested(self, args: Any, kwargs: Any) -> tuple[Any, ...]:
-        return self._payload(args, kwargs) if tracing() else (self, args, kwargs)
+        return cast(R, run_here(self, args, kwargs, datetime.now(UTC)))
 
     def _stamp_of_file(self) -> int | None:
         path = Path(getattr(getattr(self.function, "__code__", None), "co_filename", ""))

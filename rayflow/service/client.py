@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rayflow.model.errors import NotFoundError
 from rayflow.model.status import RunStatus
 
 if TYPE_CHECKING:
@@ -43,9 +42,9 @@ class Client(ABC):
     @abstractmethod
     def result(self, run_id: str) -> Any: ...
 
+    @abstractmethod
     def stored(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
         """A file of a step's value, of that run or of one in its family. See `store.values`."""
-        raise NotFoundError(f"the values of {run_id} cannot be read from here")
 
     @abstractmethod
     def runs(

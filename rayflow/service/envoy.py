@@ -66,6 +66,10 @@ def _answer(service: "Service", call: Call) -> Any:
     if call.method == "start":
         return _start(service, *call.args)
     answer = attrgetter(call.method)(service)(*call.args, **call.options)
+    if isinstance(answer, bytes):
+        if len(answer) > _MAX_TABLE:
+            raise InputError("that value is too large to fetch through Ray's Jobs API; use rf.connect")
+        return base64.b64encode(answer).decode()
     return _encoded(answer) if call.method == "subtasks" else answer
 
 

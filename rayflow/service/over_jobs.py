@@ -147,6 +147,9 @@ class JobsClient(Client):
     def result(self, run_id: str) -> Any:
         return self._call("result", run_id)
 
+    def stored(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        return base64.b64decode(self._call("stored", run_id, key, offset, size))
+
     def runs(
         self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
     ) -> list[Json]:

@@ -309,6 +309,20 @@ def by_reference(home):
     return count(value).after(spoil(value, home))
 
 
+@rf.step
+def never_returned(folder):
+    """Its worker dies after the step is recorded, as Ray serialises the object that it returns."""
+    from rayflow.authoring.parcels import Parcel
+
+    Parcel.__reduce_ex__ = lambda *_: (note(folder, "order", "died"), os._exit(1))
+    return mark(folder, "made", "kept")
+
+
+@rf.workflow
+def losing(folder):
+    return same(never_returned(folder))
+
+
 @rf.step(num_cpus=0)
 def die_once(folder, value):
     """Ends the runner, which owns every object of the run."""

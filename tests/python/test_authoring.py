@@ -40,8 +40,9 @@ def leak():
 
 
 def cycle():
-    first = same(1)
-    first.after(same(first))
+    first, second = same(1), same(2)
+    first.after(second)
+    second.after(first)
 
 
 @pytest.mark.parametrize(
@@ -68,8 +69,9 @@ def cycle():
         (lambda: rf.external(print, mode="map"), "the option mode is for a processor"),
         (lambda: [same(n) for n in range(10_001)], "10,000 steps at most; use step.map"),
         (lambda: 1 / 0, r'raised:\nTraceback.*\n  File ".*test_authoring.py"(.|\n)*ZeroDivisionError'),
+        (lambda: same([1])[0].on_error(same), "on_error goes on a step's whole output"),
         (leak, "same-2 is in a branch of rf.switch"),
-        (cycle, "same cannot come after same-2, which waits for it"),
+        (cycle, "same-2 cannot come after same, which waits for it"),
     ],
 )
 def test_a_mistake_in_a_body_says_what_to_do(body, message):
@@ -90,6 +92,7 @@ def test_a_mistake_in_a_body_says_what_to_do(body, message):
         (lambda: rf.step(timeout="soon")(print), "timeout: 'soon' is not a duration"),
         (lambda: rf.step("name"), "its options go by name"),
         (lambda: rf.workflow(flows.chatty.function), "a workflow is a plain function"),
+        (lambda: f"{rf.nominal_date(-1):%Y}", "has a value only as a parameter's default"),
         (lambda: flows.jobs("folder"), r"Sum needs a real run: use rf.run"),
     ],
 )
@@ -108,6 +111,24 @@ def test_outside_a_run_steps_and_workflows_are_plain_functions(tmp_path):
         flows.mourned(tmp_path)
     assert (tmp_path / "paged").read_text() == "fail_in\n"
     assert isinstance(flows.dated()[0], date)
+
+
+def test_each_annotation_converts_by_itself_and_any_value_can_be_a_parameter():
+    @rf.workflow
+    def flow(day: "date", frame: "OnlyForCheckers", n=0):  # noqa: F821
+        assert (day, frame.shape, type(n)) == (date(2026, 1, 5), (3, 3), np.int64)
+
+    given = {"day": "2026-01-05", "frame": FRAMES["numbered columns"], "n": np.int64(1)}
+    assert read(flow, given).params == {"day": "2026-01-05", "frame": "<DataFrame>", "n": "<int64>"}
+
+
+def test_code_from_another_python_is_refused(monkeypatch):
+    parcel = parcels.wrap(lambda: 0)
+    monkeypatch.setattr("rayflow.authoring.pickling._PYTHON", "Python 4.0")
+    with pytest.raises(
+        InputError, match=r"sent from Python 3.\d+, and Python 4.0 cannot run it; use the same"
+    ):
+        parcels.unwrap(parcel, None)
 
 
 def test_a_body_may_change_a_list_after_passing_it():

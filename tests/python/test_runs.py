@@ -113,6 +113,9 @@ def test_a_frame_passes_a_fork_and_a_join_outside_the_driver_and_the_runner():
     with peak_growth(driver, runner) as grown:
         assert rf.run(flows.diamond, {"megabytes": 64}).result == 5 * 64 * 2**20 // 32
     assert max(grown.values()) < 32 * 2**20
+    with peak_growth() as grown:  # The measure does see a process that holds the frame.
+        assert len(rf.run(flows.big_frame, {"megabytes": 64}).result)
+    assert max(grown.values()) > 32 * 2**20
 
 
 def test_a_failed_map_names_its_items_and_a_rerun_runs_only_those(at, tmp_path):
@@ -234,6 +237,11 @@ def test_a_workflow_may_be_defined_in_a_test():
         return rf.step(lambda value: value * factor)(flows.same(n))
 
     assert rf.run(local, {"n": 2}).result == 6
+
+
+def test_a_value_whose_object_is_lost_is_read_from_storage(at, tmp_path):
+    assert rf.run(flows.losing, at).result == "kept"
+    assert order(tmp_path) == ["made", "died"]
 
 
 def test_a_value_that_died_with_its_runner_is_read_from_storage(at, tmp_path):

@@ -52,7 +52,7 @@ def shown(params: Mapping[str, Any]) -> dict[str, Any]:
 def _shown(value: Any) -> Any:
     try:
         text = json.dumps(value, default=_plain, allow_nan=False)
-    except (TypeError, ValueError, RecursionError):
+    except (TypeError, ValueError, RuntimeError):  # The last is pydantic's, and a recursion's.
         return f"<{type(value).__name__}>"
     return json.loads(text) if len(text) <= _MAX_PARAM else f"<{type(value).__name__}>"
 

@@ -44,7 +44,9 @@ class Inputs:
         except Exception as error:
             print(references.users_traceback(error), file=sys.stderr)
             problem = references.describe(error)
-            raise ActionError(type(error).__name__, f"its arguments cannot be read: {problem}") from None
+            raise ActionError(
+                type(error).__name__, f"its function or arguments cannot be read: {problem}"
+            ) from None
 
     def _read(self, element: Element) -> Any:
         if "key" in element.attributes:

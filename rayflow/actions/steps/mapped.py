@@ -119,7 +119,8 @@ def processor_for(ctx: ActionContext, job: Job, round_: int) -> type[Processor]:
 
     class Item(Processor):
         def __init__(self) -> None:
-            self._running = _on_main if threading.current_thread() is threading.main_thread() else [None]
+            is_main = threading.current_thread() is threading.main_thread()
+            self._running: list[JobContext | None] = _on_main if is_main else [None]
 
         def process(self, ctx: JobContext) -> ProcessResult:
             try:
