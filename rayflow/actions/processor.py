@@ -86,7 +86,8 @@ def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> En
     if state.root_error is not None:
         return Errored(FAILED, state.root_error)
     if not job.options.tolerance.allows(unsuccessful := counts.failed + counts.killed, counts.total):
-        summary = f"{unsuccessful:,} of {counts.total:,} subtasks failed, such as {results.first_failure()}"
+        example = results.first_failure(home=None if ctx.files.is_away else ctx.around.here.host)
+        summary = f"{unsuccessful:,} of {counts.total:,} subtasks failed, such as {example}"
         return Errored(FAILED, summary, result=result)
     return _ending(ctx, next((each for each in verdicts if isinstance(each, Failure)), result))
 

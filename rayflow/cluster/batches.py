@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rayflow.actions.jobs.orders import AskTurn, HandBack, Report, ShowStack, Stack, StopSubtask
@@ -91,6 +92,8 @@ class BatchErrand(JobErrand):
             case Stack(subtask, text) if (answer := self._stacks.get(subtask)) and not answer.done():
                 answer.set_result(text)
             case Report(progress, rows, is_last):
+                if progress.root_text and progress.failed:
+                    progress = replace(progress, root_text=self.naming_host(progress.root_text))
                 if self._machine.reported(self.batch.number, progress, time.time()) and rows:
                     fan_out.barren = 0
                     fan_out.scribe.add(rows)

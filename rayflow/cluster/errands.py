@@ -1,6 +1,7 @@
 """A Ray task as its runner sees it: submitted, begun, watched, and ended or lost."""
 
 import asyncio
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -96,6 +97,12 @@ class Errand(ABC):
     def force(self) -> None:
         ray.cancel(self.ref, force=True)
 
+    def naming_host(self, error: str) -> str:
+        """Among several hosts, the cause is often a path or a program that this one lacks."""
+        host = self.at.host if self.at else ""
+        is_plain = host in error or all(node.host == host for node in self.desk.nodes)
+        return error if is_plain else f"{error} (on {host})"
+
     # Called by the task
 
     async def begin(self, arrival: Arrival) -> Briefing | None:
@@ -164,10 +171,9 @@ def cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:
             return f"its worker died{where}"
         case ray.exceptions.TaskCancelledError():  # It can also be a `RayTaskError`, without its fields.
             return "it was cancelled"
-        case ray.exceptions.RayTaskError() if lack := shipping.lacking(
-            str(error), at.host if at else f"the node {error.ip}"
-        ):
-            return lack
         case ray.exceptions.RayTaskError():
-            return f"its worker{where} met {type(error.cause).__name__}: {error.cause}"
+            if not at and (address := re.search(r"\bip=([\w.:]+)", str(error))):  # Only its text says so.
+                where = f" on {address[1]}"
+            met = f"its worker{where} met {type(error.cause).__name__}: {error.cause}"
+            return shipping.lacking(str(error), f"its worker{where}") or met
     return f"{type(error).__name__}: {str(error).strip()[-600:]}"

@@ -79,18 +79,11 @@ class Turn(Errand):
     async def take(self, news: Finish) -> None:
         self.close()
         if isinstance(news.outcome, Errored):
-            news = Finish(self._naming_host(news.outcome))
+            news = Finish(replace(news.outcome, message=self.naming_host(news.outcome.message)))
         if isinstance(news.outcome, Handover):
             await self._wait_on(news.outcome.kind, news.outcome).wait()
         else:
             await self._end(Ended(self.node, self.ticket, news.outcome))
-
-    def _naming_host(self, error: Errored) -> Errored:
-        """Among several hosts, the cause is often a path or a program that this one lacks."""
-        host = self.at.host if self.at else ""
-        if host in error.message or all(node.host == host for node in self.desk.nodes):
-            return error
-        return replace(error, message=f"{error.message} (on {host})")
 
     def lost(self, cause: str, suspects: Mapping[int, float]) -> None:
         self._end(Lost(self.node, self.ticket, cause))

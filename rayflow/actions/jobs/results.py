@@ -44,11 +44,14 @@ class LedgerResults:
         frame: pd.DataFrame = self.to_arrow().to_pandas()
         return frame
 
-    def first_failure(self) -> str:
+    def first_failure(self, *, home: str | None = None) -> str:
+        """It names the subtask's host, unless that is `home`."""
         failing = [segment for segment in self._segments if segment.succeeded < segment.rows]
-        for table in ledger.in_id_order(self._storage, failing, self._state.round, [*_COLUMNS, "task"]):
+        columns = [*_COLUMNS, "task", "host"]
+        for table in ledger.in_id_order(self._storage, failing, self._state.round, columns):
             for row in table.filter(pc.invert(_succeeded(table)))[:1].to_pylist():
-                return f"subtask {row['id']} ({row['name']} {row['task']:.60}): {row['error']}"
+                where = f" on {row['host']}" if row["host"] not in (home, None) else ""
+                return f"subtask {row['id']} ({row['name']} {row['task']:.60}){where}: {row['error']}"
         return "one whose record is missing"
 
     def _tables(self) -> Iterator[pa.Table]:
