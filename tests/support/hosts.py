@@ -155,7 +155,6 @@ class Network:
             # On a busy machine, a slow start is not a failed one.
             "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "180",
             "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "180",
-            "RAY_raylet_start_wait_time_s": "180",
         }
 
     def add(self, name):

@@ -5,6 +5,7 @@ import shutil
 import site
 import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -79,10 +80,9 @@ class Site:
         self.laptop, self.head = network.add("laptop"), network.add("head")
         self.workers = [network.add("worker1"), network.add("worker2")]
         self.laptop.start(["moto_server", "--host", "0.0.0.0", "--port", "9000"], log="s3")
+        self._start_head()
         with ThreadPoolExecutor() as threads:
-            workers = threads.map(self._start_worker, self.workers)
-            self._start_head()
-            list(workers)
+            list(threads.map(self._start_worker, self.workers))
         wait_for(lambda: is_listening(self.laptop, 9000), "the S3 server")
         self.s3("PUT", "lake")
         wait_for(lambda: is_listening(self.head, 11000), "the gateway")
@@ -105,17 +105,17 @@ class Site:
         )
         for name in ("pyproject.toml", "README.md", "cluster.yaml"):
             shutil.copy(CHECKOUT / name, source)
+        self.head.run("python3 -c 'import ensurepip'")  # Or the first command would turn to apt-get.
         for command in CONFIG["setup_commands"] + CONFIG["head_setup_commands"]:
-            assert "apt-get" not in command or self.head.run("python3 -c 'import ensurepip'")
             self.head.run(command, env=_OFFLINE)
             _lend_packages(self.head)
         _start(self.head, "head_start_ray_commands", {"RAY_OVERRIDE_RESOURCES": '{"CPU": 0}'})
 
     def _start_worker(self, worker):
-        """It skips the set-up commands, and so has rayflow's dependencies but not rayflow."""
+        """It skips the set-up commands, and so has rayflow's dependencies, but not rayflow or `ray[default]`."""
         worker.run("python3 -m venv --without-pip venv")
         _lend_packages(worker)
-        wait_for(lambda: is_listening(self.head, 6379), "the head", seconds=240)
+        hide(worker, "aiohttp_cors")
         overrides = {
             "RAY_HEAD_IP": self.head.address,
             "RAY_OVERRIDE_RESOURCES": '{"CPU": 1}',
@@ -126,6 +126,13 @@ class Site:
 
 def packages_of(host):
     return next(host.outside(host.home).glob("venv/lib/*/site-packages"), None)
+
+
+def hide(host, package):
+    """Until the file that is returned is deleted."""
+    path = packages_of(host) / f"{package}.py"
+    path.write_text("raise ModuleNotFoundError(f'No module named {__name__!r}', name=__name__)")
+    return path
 
 
 def _lend_packages(host):
@@ -146,4 +153,17 @@ def _start(host, key, overrides):
             here = command.replace("--autoscaling-config=~/ray_bootstrap_config.yaml", "--no-monitor")
             here = here.replace("--dashboard-host=127.0.0.1", "--dashboard-host=0.0.0.0")
             here = here.replace("ray start", f"ray start --node-ip-address={host.address}")
-            assert host.start(here, log="start", env=overrides).wait(240) == 0, here
+            assert any(_has_started(host, here, overrides) for _ in range(3)), here
+
+
+def _has_started(host, command, env):
+    """On a busy machine a raylet can give up on its agents, and `ray start` then waits for ever."""
+    process, has_raylet = host.start(command, log="start", env=env), False
+    while process.poll() is None:
+        had_raylet, has_raylet = has_raylet, bool(host.processes("raylet/raylet"))
+        if had_raylet and not has_raylet:
+            break
+        time.sleep(0.3)
+    if process.poll() != 0:
+        host.crash()
+    return process.wait() == 0

@@ -1,0 +1,290 @@
+"""A real head and two workers that share no disk. See `tests.support.site`."""
+
+import json
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from itertools import pairwise
+
+import psutil
+import pytest
+
+from tests.support.hosts import CHECKOUT, private_network, wait_for, why_no_namespaces
+from tests.support.runs import EXAMPLES, action, lines_of, sh, write_app
+from tests.support.site import Gateway, Site, hide
+
+JOBS_API = "http://head:8265"
+ON_A_WORKER = {"group": "general"}
+JOBS = """
+import os, socket, time
+import rayflow as rf
+
+class Heavy(rf.MapJobProcessor):
+    def process(self, ctx):
+        if self.is_root_task(ctx):
+            return self.map([(n, os.urandom(9 * 2**20 if n == 7 else 9)) for n in range(500)], "n")
+        print("looking at", ctx.task[0])
+        return rf.ProcessResult(True, str(len(ctx.task[1])))
+
+    def reduce(self, ctx):
+        print("reduced on", socket.gethostname())
+        return rf.ProcessResult(True, str(sum(int(each.result) for each in ctx.task_results)))
+
+class Slow(rf.MapJobProcessor):
+    def process(self, ctx):
+        if self.is_root_task(ctx):
+            return self.map(range(20), "n")
+        time.sleep(600)
+
+class Tick(rf.Processor):
+    def process(self, ctx):
+        print("tick")
+        with open(ctx.params["log"], "a") as file:
+            print(ctx.schedule_time.isoformat(), ctx.run_id, file=file)
+        return rf.ProcessResult(True)
+
+class Reads(rf.MapJobProcessor):
+    def process(self, ctx):
+        if self.is_root_task(ctx) and "mapped" in ctx.params:
+            return self.map([1], "n")
+        open(ctx.params["path"])
+
+def read(path):
+    open(path)
+"""
+
+
+@pytest.fixture(scope="module")
+def site():
+    if reason := why_no_namespaces():
+        pytest.skip(reason)
+    for needed in ("moto.server", "s3fs", "psycopg", "hatchling", "opencensus"):
+        pytest.importorskip(needed, reason="install the extras test, test-clients, cluster and postgres")
+    with private_network() as network:
+        (network.shared / "jobs.py").write_text(JOBS)
+        yield Site(network)
+
+
+def rayflow(host, *words, status=0, env=None):
+    return host.run(["rayflow", *words], status=status, env=env)
+
+
+def gated(site, name, version="1"):
+    """Its first action waits for a file. Both log their starts."""
+    log, gate = site.shared / f"{name}.log", site.shared / f"{name}.gate"
+    script = 'echo "$1" >> $2; until [ -e $3 ]; do sleep 0.05; done; echo version=$(cat version)'
+    body = sh(script, "NAME", log, gate, capture=True, options=ON_A_WORKER)
+    body = body.replace("<capture-output/>", "<file>version</file><capture-output/>")
+    nodes = action("first", body.replace("NAME", "first"), "second") + action(
+        "second", body.replace("NAME", "second")
+    )
+    return write_app(site.shared / name, nodes, start="first", files={"version": version}), log, gate
+
+
+def test_the_set_up_installs_the_checkout_and_the_workers_have_nothing_of_the_heads(site):
+    where = "python -c 'import rayflow; print(rayflow.__file__)'"
+    assert site.head.run(where).stdout.startswith(f"{site.head.home}/venv/")
+    assert site.head.run("ls .rayflow/rayflow.db").stdout
+    for worker in site.workers:
+        assert "No module named 'rayflow'" in worker.run(where, status=1).stderr
+        assert not worker.run(f"find {site.network.root} -name rayflow.db").stdout
+    assert "127.0.0.1:11000" in site.head.run("ss -ltn").stdout
+
+
+@pytest.mark.parametrize("way", ["node", "ray-job", "laptop"])
+def test_the_main_example_runs_each_way_with_its_data_on_s3(site, way):
+    flags = ["-Drows=1500", f"-Dout=s3://lake/{way}"]
+    if way == "node":
+        rayflow(site.head, "run", EXAMPLES / "nightly", "--ray-address", "head:6379", *flags)
+    elif way == "ray-job":
+        submit = ["ray", "job", "submit", "--address", JOBS_API, "--working-dir", EXAMPLES, "--"]
+        assert "SUCCEEDED" in site.laptop.run([*submit, "rayflow", "run", "nightly", *flags]).stdout
+    else:
+        flags += ["--ray-address", JOBS_API, "--wait", "--json"]
+        run = json.loads(rayflow(site.laptop, "submit", EXAMPLES / "nightly", *flags).stdout)
+        assert site.gateway.ask(f"/runs/{run['id']}")["status"] == run["status"] == "SUCCEEDED"
+    assert "Checked: 1,500 orders, 0 with a wrong total" in site.s3("GET", f"lake/{way}/report.txt")
+    newest = site.gateway.ask("/runs")[0]
+    assert (newest["status"], newest["subtasks"]["succeeded"]) == ("SUCCEEDED", 1500)
+
+
+def test_a_laptop_follows_its_run_up_by_the_id(site):
+    app, log, _ = gated(site, "left")
+    env = {"RAY_ADDRESS": JOBS_API}
+    run = json.loads(rayflow(site.laptop, "submit", app, "--json", env=env).stdout)
+    wait_for(lambda: lines_of(log), "the action, which the laptop did not wait for")
+    killed = json.loads(rayflow(site.laptop, "kill", run["id"][:7], "--json", env=env).stdout)
+    assert (killed["id"], killed["status"]) == (run["id"], "KILLED")
+    assert not any(worker.processes("left.gate") for worker in site.workers)
+
+
+def test_a_fan_out_needs_no_shared_storage(site):
+    run = site.gateway.cli("submit", f"{site.shared}/jobs.py:Heavy", "--wait")
+    assert (run["status"], run["result"]) == ("SUCCEEDED", str(9 * 2**20 + 499 * 9))
+    subtasks = site.gateway.ask(f"/runs/{run['id']}/subtasks", params={"limit": 500})
+    assert len(subtasks) == 500
+    assert {each["host"] for each in subtasks} <= {"worker1", "worker2"}
+    assert "reduced on worker" in json.dumps(site.gateway.ask(f"/runs/{run['id']}/logs"))
+
+
+def test_killing_the_gateway_and_redeploying_leave_a_running_action_alone(site):
+    app, log, gate = gated(site, "steady")
+    site.gateway.cli("deploy", app, "--name", "steady")
+    old = site.gateway.trigger("steady")
+    wait_for(lambda: lines_of(log), "the first action")
+
+    (gateway,) = site.head.processes("bin/rayflow serve")
+    gateway.kill()
+    wait_for(lambda: not gateway.is_running(), "the gateway's end")
+    site.gateway.wait_until_up()
+    site.gateway.cli("deploy", gated(site, "steady", version="2")[0], "--name", "steady")
+    assert lines_of(log) == ["first"]
+    gate.touch()
+
+    def versions(run_id):
+        return [(each["attempts"], each["data"]["version"]) for each in site.gateway.ended(run_id)["actions"]]
+
+    assert versions(old) == [(1, "1"), (1, "1")]
+    assert lines_of(log) == ["first", "second"]
+    assert versions(site.gateway.trigger("steady")) == [(1, "2"), (1, "2")]
+
+
+def test_an_error_names_the_node_that_lacks_a_path(site):
+    site.head.run("mkdir lake && touch lake/table")
+    lake = site.head.home / "lake"
+    python = f"""<python xmlns="uri:rayflow:action:1.0">
+        <function>jobs.py:read</function><param name="path">{lake}/table</param></python>"""
+    group = "<property><name>rayflow.group</name><value>general</value></property>"
+    fs = f'<fs><configuration>{group}</configuration><mkdir path="hdfs://nn:8020/out"/></fs>'
+    processor = f"""<processor xmlns="uri:rayflow:action:1.0">
+        <class>jobs.py:Reads</class><param name="path">{lake}/table</param></processor>"""
+    nodes = action("a", python, error="b") + action("b", fs, error="c") + action("c", processor, error="d")
+    nodes += action("d", processor.replace("</processor>", '<param name="mapped">1</param></processor>'))
+    app = write_app(site.shared / "paths", nodes, start="a", files={"jobs.py": JOBS})
+    done = rayflow(site.head, "run", app, "--ray-address=auto", f"--mount=hdfs://={lake}", "--json", status=1)
+    errors = [each["error"] for each in json.loads(done.stdout)["actions"]]
+    assert len(errors) == 4
+    assert all(str(lake) in error and ("worker1" in error or "worker2" in error) for error in errors), errors
+
+
+def test_a_worker_that_lacks_a_dependency_says_what_to_install(site):
+    hidden = [hide(worker, name) for worker in site.workers for name in ("lark", "pydantic")]
+    try:
+        (site.shared / "other.py").write_text(JOBS)  # New code has new workers.
+        run = site.gateway.ended(site.gateway.cli("submit", f"{site.shared}/other.py:Tick")["id"])
+    finally:
+        for path in hidden:
+            path.unlink()
+    assert run["status"] == "FAILED"
+    assert "lacks the Python package" in run["error"], run["error"]
+    assert "pip install '.[cluster]'" in run["error"]
+
+
+def test_a_cluster_that_cannot_be_used_gives_a_short_error_with_the_remedy(site):
+    app = gated(site, "never")[0]
+
+    def attempt(host, address, advice, pretence=None, **env):
+        env["RAYFLOW_HOME"] = f"{host.home}/{time.monotonic_ns()}"
+        if pretence:  # Every Python that the command starts reads this first.
+            (folder := site.shared / f"pretence-{time.monotonic_ns()}").mkdir()
+            (folder / "sitecustomize.py").write_text(pretence)
+            env["PYTHONPATH"] = str(folder)
+        said = rayflow(host, "run", app, "--ray-address", address, status=None, env=env)
+        assert said.returncode and advice in said.stderr, said.stderr
+        assert len(said.stderr) < 600, said.stderr
+
+    laptop, head = site.laptop, site.head
+    other_ray = "import importlib.metadata as m; m.version = lambda _: '2.9.3'"
+    other_python = "import rayflow.service.over_jobs as j; j._PYTHON = 'Python 3.99'"
+    cases = [
+        (laptop, "head:6380", "Check that its head is up"),
+        (laptop, "head:6379", f"--ray-address {JOBS_API}"),
+        (laptop, "ray://head:10001", "HOST:6379"),
+        (laptop, "http://head:8266", "cannot reach Ray's Jobs API"),
+        (laptop, "http://laptop:9000", "is not Ray's Jobs API"),
+        (laptop, JOBS_API, "this rayflow is for Ray 2.9.3", other_ray),
+        (laptop, JOBS_API, "and this is Python 3.99", other_python),
+        (head, "auto", "and this is Ray 2.9.3", "import ray; ray.__version__ = '2.9.3'"),
+    ]
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda case: attempt(*case), cases))
+    attempt(laptop, JOBS_API, "ray get-auth-token", RAY_AUTH_TOKEN="0" * 64)
+
+
+def test_waiting_work_makes_rays_autoscaler_ask_for_the_right_nodes(site):
+    script = CHECKOUT / "tests/cluster/autoscaler.py"
+    watcher = site.head.start([sys.executable, script, CHECKOUT / "cluster.yaml"], log="autoscaler")
+    log = site.network.logs / "head-autoscaler.log"
+
+    def would_launch(wanted):
+        wait_for(
+            lambda: lines_of(log)[-1:] == [json.dumps(wanted)], lambda: f"{wanted}: {lines_of(log)[-9:]}"
+        )
+
+    light = write_app(site.shared / "light", action("a", sh("true", options={"group": "highmem"})), start="a")
+    slow = f"{site.shared}/jobs.py:Slow"
+    for target, wanted in [
+        ([light], "highmem"),  # It asks for no CPU, and for a share of an implicit resource.
+        ([slow, "--group", "general", "--grace", "0s"], "general"),
+        (
+            [slow, "--group", "general", "--grace", "0s", "--num-cpus", "0.1", "--node-concurrency", "1"],
+            "general",
+        ),
+    ]:
+        would_launch([])
+        run = site.gateway.cli("submit", *target)
+        would_launch([wanted])
+        site.gateway.ask(f"/runs/{run['id']}/kill", "POST")
+        site.gateway.ended(run["id"])
+    would_launch([])
+    psutil.Process(watcher.pid).children()[0].kill()
+
+
+def test_two_gateways_share_postgresql_and_s3_and_one_takes_the_time_over(site, postgres_url):
+    env = {
+        "RAYFLOW_DATABASE_URL": postgres_url,
+        "RAYFLOW_STORAGE_URL": "s3://lake/state",
+        "RAYFLOW_TOKEN": (token := "t" * 32),
+    }
+    serve = [
+        sys.executable,
+        "-m",
+        "rayflow",
+        "serve",
+        "--home=pair",
+        "--port=11001",
+        "--ray-address=head:6379",
+    ]
+    first, second = Gateway(site.head, 11001, token), Gateway(site.workers[0], 11001, token)
+    log = site.shared / "ticks"
+    processes = [first.host.start(serve, log="pair", env=env)]
+    try:
+        first.wait_until_up()
+        processes.append(second.host.start(serve, log="pair", env=env))
+        tick = [f"{site.shared}/jobs.py:Tick", f"-Dlog={log}", "--name=tick", "--cron=*/2 * * * * *"]
+        first.cli("deploy", *tick)
+        wait_for(lambda: lines_of(log), "the first slot")
+        second.wait_until_up()
+        run_id = lines_of(log)[0].split()[1]
+        assert first.ended(run_id) == second.ended(run_id)
+        assert run_id in site.s3("GET", "lake?prefix=state/runs/")
+        assert "tick" in json.dumps(second.ask(f"/runs/{run_id}/logs"))
+
+        def last_slot():
+            slots = second.ask("/schedules/tick/slots", params={"limit": 500})
+            return max(datetime.fromisoformat(each["nominal_time"]).timestamp() for each in slots)
+
+        psutil.Process(processes[0].pid).children()[0].kill()
+        died = time.time()
+        wait_for(lambda: last_slot() > died, "the second gateway to keep time", seconds=30, every=0.3)
+
+        def ticks():
+            return [datetime.fromisoformat(line.split()[0]).timestamp() for line in lines_of(log)]
+
+        wait_for(lambda: ticks()[-1] > died + 4, "the slots that were missed")
+        assert {later - earlier for earlier, later in pairwise(ticks())} == {2}
+    finally:
+        for process in processes:
+            for child in psutil.Process(process.pid).children() if process.poll() is None else ():
+                child.kill()
