@@ -67,7 +67,7 @@ def visit(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | str
         return str(error)
     if not isinstance(answer, ProcessResult | None):
         return f"it returned a {type(answer).__name__}, not None or a rayflow.ProcessResult"
-    return answer and outside_ending(answer.succeeded, _plain(answer.result))
+    return None if answer is None else outside_ending(answer.succeeded, _plain(answer.result))
 
 
 def _plain(result: Any) -> Any:

@@ -66,4 +66,5 @@ def _find(ctx: ActionContext, path: str, properties: dict[str, str]) -> tuple[ap
     app = apps.locate_uri(
         ctx.app.uri(path) if is_relative(path) else path, properties, ctx.files, ctx.scratch
     )
-    return app, Code(snapshots.save(ctx.around.storage, snapshots.folder_contents(app.folder)), app.uri)
+    snapshot = snapshots.save(ctx.around.storage, snapshots.folder_contents(app.folder))
+    return app, Code(snapshot, app.uri, runtime_env=ctx.spec.code.runtime_env)

@@ -198,6 +198,7 @@ def _read(path: Path | None) -> dict[str, Any]:
     import yaml
 
     from rayflow.oozie.documents import read_bytes
+    from rayflow.service.targets import as_json
 
     try:
         environment = (yaml.safe_load(read_bytes(path)) if path else None) or {}
@@ -209,7 +210,7 @@ def _read(path: Path | None) -> dict[str, Any]:
         if path and isinstance(listed := environment.get(tool), str):
             lines = read_bytes(path.parent / listed).decode("utf-8-sig", "replace").splitlines()
             environment[tool] = [line.strip() for line in lines if line.partition("#")[0].strip()]
-    return environment
+    return as_json(environment)
 
 
 def _started(client: "Client", run_id: str, shared: Shared, wait: bool) -> None:

@@ -35,11 +35,7 @@ def serve(settings: Settings, host: str, port: int, certificate: Path | None, ke
         settings.url_file.write_text(f"{url}\n")
         token = "RAYFLOW_TOKEN" if settings.token else settings.token_file
         _log.info("Serving on %s. The first token is in %s", url, token)
-        if not (ip.is_loopback or certificate):
-            _log.warning(
-                "Listening beyond loopback without TLS: whoever reads a token on its way can run code here. "
-                "Pass --tls-cert and --tls-key, or put a proxy with TLS in front"
-            )
+        warn_if_exposed(address, has_tls=bool(certificate))
         config = uvicorn.Config(
             create_app(hub),
             ssl_certfile=certificate,
@@ -60,6 +56,14 @@ def serve(settings: Settings, host: str, port: int, certificate: Path | None, ke
             with suppress(FileNotFoundError):
                 if settings.url_file.read_text().strip() == url:  # Not another gateway's.
                     settings.url_file.unlink()
+
+
+def warn_if_exposed(address: str, *, has_tls: bool) -> None:
+    if not (has_tls or ipaddress.ip_address(address).is_loopback):
+        _log.warning(
+            "Listening beyond loopback without TLS: whoever reads a token on its way can run code here. "
+            "Pass --tls-cert and --tls-key, or put a proxy with TLS in front"
+        )
 
 
 def _check_tls(certificate: Path | None, key: Path | None) -> None:

@@ -40,8 +40,8 @@ class Source:
     app: str | None = None
     """The deployed app that it is a run of. `params` are then those of its trigger."""
     version: int | None = None
-    restricted: bool = False
-    """Whether `params` came from a trigger-only token."""
+    restricted: tuple[str, ...] = ()
+    """Which of `params` came from a trigger-only token."""
 
 
 @dataclass(frozen=True, slots=True)

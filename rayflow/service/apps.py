@@ -18,11 +18,14 @@ from rayflow.service.app_client import AppClient, Deployment, Json
 from rayflow.service.moulds import Mould, marks_for
 from rayflow.service.packages import Packages
 from rayflow.service.resources import Resources
+from rayflow.service.schedules.preparing import spec_of_slot
+from rayflow.service.targets import as_properties
 from rayflow.service.tokens import check_name
 from rayflow.service.views import moment
-from rayflow.store import apps, audit, snapshots
+from rayflow.store import apps, audit, runs, snapshots
 from rayflow.store import schedules as schedule_rows
 from rayflow.store.apps import Version
+from rayflow.store.runs import RunRow
 
 
 class Apps(AppClient):
@@ -124,11 +127,24 @@ class Apps(AppClient):
             version = self.serving(source.app)
         except NotFoundError as error:
             raise NotFoundError(f"{error}. --same-code reruns the code that it ran before") from None
-        if source.restricted:
-            self._check_restricted(version, {k: v for k, v in source.params.items() if k not in params})
+        restricted = {name: source.params[name] for name in source.restricted if name not in params}
+        self._check_restricted(version, restricted)
         merged = {**source.params, **params}
-        fresh = source_of(version, merged, restricted=source.restricted and not params)
+        fresh = replace(source_of(version, merged), restricted=tuple(restricted))
         return replace(self._spec(version, merged, earlier.nominal_time, fresh), data_time=earlier.data_time)
+
+    def spec_for_slot_rerun(self, run: RunRow, params: Mapping[str, Any]) -> RunSpec | None:
+        """As the coordinator.xml that is deployed now would make it. None for any other run."""
+        if not (run.parent_id or "").endswith("-C"):
+            return None
+        with self._store.database.read() as connection:
+            row = schedule_rows.get(connection, str(run.parent_id))
+            slots = schedule_rows.find_slots(connection, row.id, run_ids=[run.id])
+            if not (slots and row.definition and schedule_rows.get(connection, row.scope).app):
+                return None
+            template = runs.spec_of(connection, row.id)
+        settings, given = self._resources.settings, as_properties(params)
+        return spec_of_slot(self._store, settings, row.id, row.definition, template, slots[0], given)
 
     def spec_for_upload(
         self, earlier: RunSpec, package: Package, source: Source | None, params: Mapping[str, Any]
@@ -190,7 +206,8 @@ class Apps(AppClient):
 def source_of(
     version: Version, params: Mapping[str, Any] | None = None, *, restricted: bool = False
 ) -> Source:
-    return Source(version.app, params or {}, app=version.app, version=version.number, restricted=restricted)
+    names = tuple(params) if params and restricted else ()
+    return Source(version.app, params or {}, app=version.app, version=version.number, restricted=names)
 
 
 def _schedule_of(timing: Mapping[str, Any]) -> Schedule | None:

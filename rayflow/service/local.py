@@ -141,6 +141,8 @@ class Service(Client):
             spec = self.apps.spec_for_upload(spec, *upload, params)
         elif spec.source and spec.source.app and not same_code:
             spec = self.apps.spec_for_rerun(spec, params)
+        elif not (spec.source or same_code) and (latest := self.apps.spec_for_slot_rerun(row, params)):
+            spec = latest
         else:
             spec = self._spec_for_rerun(spec, same_code or self.resources.serves_queue, params)
         keeper = self.resources.keeper

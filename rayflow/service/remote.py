@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from rayflow.service.logs import LogPiece
 
 VALUE_PIECE = 16 * 2**20
-_SLOW = {"timeout": 1000}
+_SLOW: dict[str, Any] = {"timeout": 1000}
 """For what may have to install a runtime environment, or to remove a million runs."""
 
 

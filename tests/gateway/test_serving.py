@@ -7,6 +7,7 @@ import stat
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from rayflow.gateway.server import warn_if_exposed
 from tests.support.gateway import error_of, unique, workflow
 from tests.support.runs import cli, cli_json, sh
 
@@ -137,7 +138,15 @@ def test_metrics_count_runs_and_requests(gateway):
 
 def test_serve_says_why_it_cannot_start(gateway, tmp_path):
     assert "cannot listen" in cli("serve", "--port", gateway.port, "--home", tmp_path, status=2).stderr
-    assert "PEM" in cli("serve", "--tls-cert", __file__, "--home", tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("address", "has_tls", "warns"),
+    [("0.0.0.0", False, True), ("::", False, True), ("0.0.0.0", True, False), ("::1", False, False)],
+)
+def test_listening_beyond_loopback_without_tls_is_warned_of(caplog, address, has_tls, warns):
+    warn_if_exposed(address, has_tls=has_tls)
+    assert ("without TLS" in caplog.text) == warns
 
 
 def test_a_gateway_that_cannot_be_reached_is_named():

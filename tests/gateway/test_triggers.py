@@ -6,6 +6,12 @@ from tests.support.gateway import error_of, until, workflow
 from tests.support.runs import lines_of, sh
 
 WRITE = 'printf "%s\\n" "$2" >> "$1"'
+COORDINATOR = """
+    <coordinator-app xmlns="uri:oozie:coordinator:0.5" name="c" frequency="60" timezone="UTC"
+        start="2099-01-01T00:00Z" end="2099-02-01T00:00Z">
+      <parameters><property><name>word</name><value>none</value></property></parameters>
+      <action><workflow><app-path>flow</app-path></workflow></action>
+    </coordinator-app>"""
 
 
 def post(client, app, key=None, **params):
@@ -101,16 +107,25 @@ def test_a_rerun_judges_a_trigger_only_tokens_values_again(gateway):
 
 @pytest.mark.parametrize("as_admin", [True, False])
 def test_a_coordinators_workflow_is_triggered_without_its_data(gateway, tmp_path, as_admin):
-    coordinator = """
-        <coordinator-app xmlns="uri:oozie:coordinator:0.5" name="c" frequency="60" timezone="UTC"
-            start="2099-01-01T00:00Z" end="2099-02-01T00:00Z">
-          <parameters><property><name>word</name><value>none</value></property></parameters>
-          <action><workflow><app-path>flow</app-path></workflow></action>
-        </coordinator-app>"""
     flow = workflow(sh('echo ${word} > "$1"', tmp_path / "out"))["workflow.xml"]
-    app = gateway.deployed({"c/coordinator.xml": coordinator, "c/flow/workflow.xml": flow})
+    app = gateway.deployed({"c/coordinator.xml": COORDINATOR, "c/flow/workflow.xml": flow})
     with gateway.client(gateway.token if as_admin else gateway.new_token("trigger", app)) as client:
         run = gateway.ended(post(client, app, word="given").raise_for_status().json()["id"])
         assert run["parent_id"] == gateway.http.get(f"/api/v1/apps/{app}").json()["schedule_id"]
         assert lines_of(tmp_path / "out") == ["given"]
         assert post(client, app, word="two words").status_code == (201 if as_admin else 403)
+
+
+def test_a_rerun_of_a_slots_run_takes_the_coordinator_that_is_deployed_now(gateway):
+    once = COORDINATOR.replace("2099-01-01T00", "2020-01-01T00").replace("2099-02-01T00", "2020-01-01T01")
+
+    def deploy(script, name=None):
+        files = {"coordinator.xml": once, "flow/workflow.xml": workflow(sh(script))["workflow.xml"]}
+        return gateway.deploy(files, name).json()
+
+    app = deploy("exit 1")
+    [slot] = gateway.ended(app["schedule_id"])["actions"]
+    assert slot["status"] == "KILLED"
+    deploy("exit 0", app["name"])
+    gateway.http.post(f"/api/v1/runs/{slot['run_id']}/rerun", json={"failed": True}).raise_for_status()
+    assert gateway.ended(slot["run_id"])["status"] == "SUCCEEDED"

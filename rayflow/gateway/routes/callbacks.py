@@ -33,7 +33,7 @@ def call_back(
     secret: str, request: Request, body: Outcome | None = None, status: Annotated[str, _STATUS] = "OK"
 ) -> Receipt:
     """Ends one attempt of an outside job. The URL works once."""
-    hub, body = hub_of(request), body or Outcome()
+    hub, body = hub_of(request), body or Outcome(succeeded=None, result=None)
     succeeded = _MEANINGS.get(status.upper(), False) if body.succeeded is None else body.succeeded
     with hub.store.database.write() as connection:
         callbacks.answer(connection, secret, succeeded, body.result)

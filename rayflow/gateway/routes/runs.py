@@ -168,7 +168,7 @@ def resume_run(run_id: RunId, service: Admin) -> Any:
 @router.post("/{run_id}/rerun", response_model=Run)
 def rerun_run(run_id: RunId, service: Admin, body: Rerun | None = None) -> Any:
     """Under the same id. A run of a deployed app takes the version that serves now."""
-    run_id, body = service.resolve(run_id), body or Rerun()
+    run_id, body = service.resolve(run_id), body or Rerun.model_validate({})
     upload = (body.code.package(), _source(body.origin)) if body.code else None
     flags: dict[str, Any] = {"failed": body.failed, "same_code": body.same_code, "skip": body.skip}
     service.rerun(run_id, **flags, params=body.params, upload=upload)

@@ -49,7 +49,7 @@ def spec_of_slot(
             app = replace(app, uri=code.app_uri, properties=named)
         else:
             contents = snapshots.folder_contents(app.folder, without=[settings.home])
-            code = Code(snapshots.save(store.storage, contents), app.uri)
+            code = Code(snapshots.save(store.storage, contents), app.uri, runtime_env=code.runtime_env)
         workflow, params = load_workflow(app)
     spec = replace(template, workflow=workflow, params=params, code=code, source=None)
     return timed(spec, definition, slot.nominal_time)

@@ -1,0 +1,111 @@
+"""How fast a gateway takes triggers durably, beside an empty FastAPI route, and whether a burst all finishes.
+
+python -m tests.benchmarks.triggers [--burst 5000] [--connections 64] [--rounds 3]
+
+Both servers are one uvicorn process, and get the same requests over the same kept-alive connections from a
+client that is lighter than either. Every trigger has a value and an Idempotency-Key of its own, and comes from a
+trigger-only token. The runner is at work on the burst while it arrives. The empty route is timed just before
+each burst, on an idle machine. The ratio is the median of the rounds.
+"""
+
+import argparse
+import asyncio
+import json
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from tests.support.gateway import Gateway, until, workflow
+from tests.support.runs import lines_of, sh
+
+EMPTY = """
+import socket, sys, fastapi, uvicorn
+app = fastapi.FastAPI()
+
+@app.post("/api/v1/apps/burst/runs", status_code=201)
+async def empty():
+    return {}
+
+uvicorn.Server(uvicorn.Config(app, log_level="error")).run([socket.socket(fileno=int(sys.argv[1]))])
+"""
+
+
+async def send(port, token, numbers):
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    for number in numbers:
+        body = json.dumps({"params": {"n": number}})
+        writer.write(
+            f"POST /api/v1/apps/burst/runs HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n"
+            f"Idempotency-Key: {number}\r\nContent-Type: application/json\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        head = await reader.readuntil(b"\r\n\r\n")
+        answer = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        assert head.startswith(b"HTTP/1.1 201"), head + answer
+    writer.close()
+
+
+def rate(port, token, numbers, connections):
+    async def together():
+        shared = iter(numbers)
+        await asyncio.gather(*(send(port, token, shared) for _ in range(connections)))
+
+    began = time.perf_counter()
+    asyncio.run(together())
+    return len(numbers) / (time.perf_counter() - began)
+
+
+def succeeded(gateway):
+    text = gateway.http.get("/metrics").text
+    return float(re.search(r'rayflow_runs\{status="SUCCEEDED"\} (\S+)', text)[1])
+
+
+def measure(gateway, empty_port, out, options):
+    gateway.deployed(workflow(sh('echo "$2" >> "$1"', out, "${n}"), "n"), "burst")
+    token, sent, ratios = gateway.new_token("trigger", "burst"), 0, []
+    for size in (options.connections, *[options.burst] * options.rounds):
+        numbers = range(sent, sent := sent + size)
+        bare = rate(empty_port, token, numbers, options.connections)
+        began = time.perf_counter()
+        taken = rate(gateway.port, token, numbers, options.connections)
+        until(lambda: time.sleep(0.5) or succeeded(gateway) >= sent, 3600)  # noqa: B023
+        if numbers.start:  # The first round only warms up.
+            ratios.append(taken / bare)
+            print(
+                f"empty route {bare:,.0f}/s, triggers {taken:,.0f}/s, ratio {taken / bare:.2f}; "
+                f"all {size:,} had succeeded after {time.perf_counter() - began:.1f} s",
+                flush=True,
+            )
+    assert sorted(map(int, lines_of(out))) == list(range(sent)), "a trigger was lost, or ran twice"
+    print(f"median ratio {median(ratios):.2f} (the aim is 0.33 or more); each trigger ran exactly once")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"burst": 5000, "connections": 64, "rounds": 3}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    options = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.create_server(("127.0.0.1", 0), backlog=2048) as listener,
+    ):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        empty = subprocess.Popen(
+            [sys.executable, "-c", EMPTY, str(listener.fileno())], pass_fds=[listener.fileno()]
+        )
+        gateway = Gateway(Path(folder, "home")).start()
+        try:
+            measure(gateway, listener.getsockname()[1], Path(folder, "out"), options)
+        finally:
+            gateway.stop()
+            empty.terminate()
+            empty.wait()
+
+
+if __name__ == "__main__":
+    main()
