@@ -184,6 +184,17 @@ class Orders(Flat):
         return None
 
 
+class Leaky(rf.MapJobProcessor):
+    def process(self, ctx):
+        if self.is_root_task(ctx):
+            return self.map([ctx.params["password"]], "item")
+        print(ctx.task)
+        raise PermissionError(ctx.task)
+
+    def labels(self, task):
+        return {"login": task}
+
+
 class Flaky(rf.MapJobProcessor):
     """Each subtask changes its payload, and fails twice."""
 

@@ -89,6 +89,13 @@ def test_reading_the_ledger_needs_no_pandas(orders):
     assert " pyarrow\n" in imports.stderr and " pandas\n" not in imports.stderr
 
 
+def test_a_secret_parameter_is_hidden_in_every_column(jobs, service):
+    run = jobs.run("Leaky", {"password": "correct-horse"}, ends="FAILED")
+    (record,) = run.subtasks().to_dict("records")
+    assert (record["task"], record["labels"], record["log"]) == ("***", {"login": "***"}, "***\n")
+    assert "correct-horse" not in f"{record} {run.error} {service.failures(run.id)}"
+
+
 def test_a_job_retry_runs_only_what_failed(jobs):
     run = jobs.submit("Orders", {"size": 100}, retries=50, retry_delay="200ms")
     jobs.until(lambda: jobs.notes("reduces"))
