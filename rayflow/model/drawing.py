@@ -116,10 +116,10 @@ def _transitions(node: Node) -> list[str]:
     match node:
         case Action(ok=ok, error=error):
             return [f"-> {ok}" + (f"  (on error: {error})" if error else "")]
-        case Decision(cases=cases, default=default):
+        case Decision(cases=cases):
             return [
                 *(f"-> {case.to}  if {_cut(case.when, 100)}" for case in cases),
-                f"-> {default}  otherwise",
+                *(f"-> {to}  {when}" for to, when in _otherwise(node)),
             ]
         case Kill(message=message):
             return [_cut(message, 100)]
@@ -178,7 +178,7 @@ class _Artist:
     def _links(self, node: Node) -> Iterator[_Link]:
         if isinstance(node, Decision):
             conditions: dict[str, list[str]] = {}
-            for to, when in [*((case.to, case.when) for case in node.cases), (node.default, "otherwise")]:
+            for to, when in [*((case.to, case.when) for case in node.cases), *_otherwise(node)]:
                 conditions.setdefault(to, []).append(re.sub(r"^\$\{([^}]*)\}$", r"\1", when).strip())
             yield from (self._link(node.name, to, "case", ", or ".join(w)) for to, w in conditions.items())
         elif isinstance(node, Action):
@@ -354,3 +354,8 @@ def _cut(text: str, length: int) -> str:
     """Names that are long tend to differ at their ends, so the middle goes."""
     text = " ".join(_plain(text).split())
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"
+
+
+def _otherwise(node: Decision) -> list[tuple[str, str]]:
+    """A Python switch may have no default, and then repeats its last case there."""
+    return [] if node.chooser and node.default == node.cases[-1].to else [(node.default, "otherwise")]

@@ -237,6 +237,7 @@ def test_validate_and_plan(tmp_path):
     assert "needs -D for n" in unbound["warnings"][0]["message"]
     assert "rf.switch" in wrong["errors"][0]["message"]
     drawn = cli("plan", f"{file}:branching", "-Dfolder=x", "-Dkey=y", "--svg", tmp_path / "graph.svg").stdout
+    assert drawn.count("otherwise") == 1
     assert "if 'nested'" in drawn and "switch-2" in (tmp_path / "graph.svg").read_text()
 
 
