@@ -19,6 +19,9 @@ def validate(
     shared: Shared,
     defines: Defines = None,
     config: Config = None,
+    # For scripts written for Oozie's command. The check needs no server.
+    oozie: Annotated[str | None, typer.Option("-oozie", hidden=True)] = None,
+    auth: Annotated[str | None, typer.Option("-auth", hidden=True)] = None,
 ) -> None:
     """Checks definitions, with no parameters needed."""
     from rayflow.cli.migration import report_json, report_text

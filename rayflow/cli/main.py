@@ -8,7 +8,17 @@ from typing import Annotated, Any
 
 import typer
 
-from rayflow.cli import checking, common, controlling, deploying, inspecting, running, schedules, serving
+from rayflow.cli import (
+    checking,
+    common,
+    controlling,
+    deploying,
+    inspecting,
+    oozie,
+    running,
+    schedules,
+    serving,
+)
 from rayflow.cli.common import Shared, with_groups
 from rayflow.model.errors import InputError, RayflowError
 
@@ -57,6 +67,8 @@ _COMMANDS: dict[str, dict[str, Any]] = {
 for panel, commands in _COMMANDS.items():
     for name, function in commands.items():
         app.command(name, rich_help_panel=panel)(with_groups(function))
+for function in (oozie.job, oozie.jobs, oozie.admin):
+    app.command(rich_help_panel="Oozie's commands", context_settings=oozie.SETTINGS)(with_groups(function))
 
 _token = typer.Typer(no_args_is_help=True, help="Makes, lists and revokes a gateway's tokens.")
 _token.command("create")(with_groups(serving.create_token))

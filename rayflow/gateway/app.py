@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, ProcessCollector
 
-from rayflow.gateway import console, errors
+from rayflow.gateway import console, errors, oozie
 from rayflow.gateway.limits import Limits
 from rayflow.gateway.routes import admin, apps, callbacks, docs, health, runs, schedules, subtasks, triggers
 from rayflow.gateway.tallies import Tallies
@@ -23,6 +23,7 @@ _ROUTERS = [
     health.router,
     docs.router,
     schedules.router,
+    *oozie.ROUTERS,
     *console.ROUTERS,
 ]
 

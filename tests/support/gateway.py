@@ -14,6 +14,7 @@ import pytest
 from tests.support.runs import RAYFLOW, action, cli, cli_json
 
 ENDED = ("SUCCEEDED", "FAILED", "KILLED", "DONEWITHERROR")
+LAKE = "viewfs://lake"
 
 
 def until(condition, seconds=60):
@@ -132,7 +133,10 @@ class Gateway:
 
 @pytest.fixture(scope="session")
 def gateway(tmp_path_factory, home):
-    gateway = Gateway(tmp_path_factory.mktemp("gateway")).start()
+    """Its `lake` is the folder that it has behind `LAKE`."""
+    lake = tmp_path_factory.mktemp("lake")
+    gateway = Gateway(tmp_path_factory.mktemp("gateway"), "--mount", f"{LAKE}={lake}").start()
+    gateway.lake = lake
     yield gateway
     gateway.stop()
     assert "Traceback" not in gateway.log.read_text(), gateway.log.read_text()

@@ -155,7 +155,7 @@ def rerun(
         for row in rows:  # A run that has only just failed counts too.
             book = Book(connection, row.id, now)
             book.save(wake_at=book.now)
-        chosen = {row.id: _choose(connection, row.id, numbers, dates) for row in rows}
+        chosen = {row.id: choose_slots(connection, row.id, numbers, dates) for row in rows}
         templates = {row.id: runs.spec_of(connection, row.id) for row in rows}
     if not any(chosen.values()):
         what = f"slot at {numbers or dates}" if numbers or dates else "slot that went wrong"
@@ -167,7 +167,7 @@ def rerun(
     with store.database.write() as connection:
         for coordinator_id in filter(chosen.get, chosen):
             book = Book(connection, coordinator_id, now, user=user)
-            book.include(slots := _choose(connection, coordinator_id, numbers, dates))
+            book.include(slots := choose_slots(connection, coordinator_id, numbers, dates))
             ended = [slot.number for slot in slots if book.machine.slots[slot.number].status.ended]
             try:
                 book.tell(events.RerunAsked(tuple(slot.number for slot in slots), failed, refresh))
@@ -315,13 +315,13 @@ def _open_with(
     if not (numbers or dates):
         raise InputError("name the slots by number or by date")
     book = Book(connection, schedule_id, user=user)
-    if not (slots := _choose(connection, schedule_id, numbers, dates)):
+    if not (slots := choose_slots(connection, schedule_id, numbers, dates)):
         raise NotFoundError(f"{schedule_id} has no slot at {numbers or dates}")
     book.include(slots)
     return book, tuple(slot.number for slot in slots)
 
 
-def _choose(
+def choose_slots(
     connection: sa.Connection, schedule_id: str, numbers: str | None, dates: str | None
 ) -> list[Slot]:
     """`numbers` is like `1,3-4` and `dates` like `A::B,C`. With neither, the slots that went wrong."""

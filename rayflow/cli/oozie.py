@@ -1,0 +1,311 @@
+"""`job`, `jobs` and `admin`, with the flags of Oozie's own command."""
+
+import getpass
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rayflow.cli.common import Defines, Shared, parameters, print_json
+from rayflow.model.errors import InputError, RayflowError
+
+if TYPE_CHECKING:
+    from rayflow.cli.oozie_text import Printer
+    from rayflow.service.compat.remote import OozieRemote
+
+SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["-help", "--help"]}
+"""An unknown flag reaches the command whole. The parser would complain of its first letter."""
+
+_ENDED = ("SUCCEEDED", "KILLED", "FAILED", "DONEWITHERROR", "TIMEDOUT", "SKIPPED", "IGNORED")
+
+
+def _flag(name: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def _verb(name: str, metavar: str | None, text: str) -> Any:
+    return _flag(name, metavar, text, "What to do")
+
+
+Unknown = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
+Filter = Annotated[str | None, _flag("-filter", "FILTER", "Such as 'status=RUNNING;status=SUSPENDED'.")]
+Offset = Annotated[int | None, _flag("-offset", "N", "The first to list, from 1.")]
+Length = Annotated[int | None, _flag("-len", "N", "How many to list.")]
+
+
+@dataclass(frozen=True)
+class Server:
+    oozie: Annotated[str | None, _flag("-oozie", "URL", "The gateway. OOZIE_URL by default.", "Where")] = None
+    password: Annotated[str | None, _flag("-password", "TOKEN", "RAYFLOW_TOKEN by default.", "Where")] = None
+    doas: Annotated[str | None, _flag("-doas", "USER", "Sets user.name.", "Where")] = None
+    # These change nothing, since the token says who is asking.
+    auth: Annotated[str | None, typer.Option("-auth", hidden=True)] = None
+    username: Annotated[str | None, typer.Option("-username", hidden=True)] = None
+    debug: Annotated[bool, typer.Option("-debug", hidden=True)] = False
+
+    @contextmanager
+    def client(self, shared: Shared, unknown: list[str] | None) -> "Iterator[OozieRemote]":
+        from rayflow.service.compat.remote import OozieRemote
+
+        if unknown:
+            raise InputError(f"{unknown[0]} is not offered here; -help lists what is")
+        settings = shared.settings
+        url = self.oozie or shared.url or os.environ.get("OOZIE_URL") or settings.url
+        if not url and not settings.url_file.exists():
+            raise RayflowError(
+                "this needs a gateway: start `rayflow serve`, or name one with -oozie or OOZIE_URL"
+            )
+        url = (url or settings.url_file.read_text()).strip().rstrip("/")
+        # Not where the host itself is called oozie.
+        url = url.removesuffix("/oozie") if url.count("/") > 2 else url
+        settings = settings.model_copy(update={"url": url, "token": self.password or settings.token})
+        with closing(OozieRemote(settings, self.doas)) as client:
+            yield client
+
+
+@dataclass(frozen=True)
+class Style:
+    verbose: Annotated[bool, _flag("-verbose", None, "More columns, with tabs between them.")] = False
+    timezone: Annotated[str | None, _flag("-timezone", "ZONE", "OOZIE_TIMEZONE or GMT by default.")] = None
+    localtime: Annotated[bool, _flag("-localtime", None, "Times in this host's zone.")] = False
+
+    def printer(self) -> "Printer":
+        from rayflow.cli.oozie_text import Printer
+        from rayflow.model.clock import zone
+
+        name = self.timezone or os.environ.get("OOZIE_TIMEZONE") or "GMT"
+        return Printer(None if self.localtime else zone(name), self.verbose)
+
+
+@dataclass(frozen=True)
+class Verbs:
+    run: Annotated[bool, _verb("-run", None, "Submits a job and starts it.")] = False
+    submit: Annotated[bool, _verb("-submit", None, "Submits a job. A workflow waits for -start.")] = False
+    dryrun: Annotated[bool, _verb("-dryrun", None, "Checks a job, or an -update, and changes nothing.")] = (
+        False
+    )
+    start: Annotated[str | None, _verb("-start", "ID", "Starts a job that was submitted.")] = None
+    info: Annotated[str | None, _verb("-info", "ID", "Shows a job, or one action as ID@NAME or ID@3.")] = None
+    poll: Annotated[str | None, _verb("-poll", "ID", "Waits for a job's end, whatever that is.")] = None
+    log: Annotated[str | None, _verb("-log", "ID", "Prints what its actions wrote.")] = None
+    definition: Annotated[str | None, _verb("-definition", "ID", "Prints its XML.")] = None
+    configcontent: Annotated[str | None, _verb("-configcontent", "ID", "Prints its configuration.")] = None
+    suspend: Annotated[str | None, _verb("-suspend", "ID", "Lets nothing more of it start.")] = None
+    resume: Annotated[str | None, _verb("-resume", "ID", "Lets it go on.")] = None
+    kill: Annotated[str | None, _verb("-kill", "ID", "Kills it, or its -action or -date.")] = None
+    rerun: Annotated[str | None, _verb("-rerun", "ID", "Runs it again, or its -action or -date.")] = None
+    ignore: Annotated[str | None, _verb("-ignore", "ID", "Has an -action's failure not count.")] = None
+    change: Annotated[str | None, _verb("-change", "ID", "Gives a coordinator or a bundle a -value.")] = None
+    update: Annotated[str | None, _verb("-update", "ID", "Reads a coordinator's definition again.")] = None
+
+    def chosen(self) -> tuple[str, str]:
+        """The one that was given, and its job."""
+        given = {verb: job for verb, job in asdict(self).items() if job not in (None, False)}
+        if "update" in given:
+            given.pop("dryrun", None)
+        if len(given) != 1:
+            found = f", not {' and '.join(f'-{verb}' for verb in given)}" if given else ""
+            raise InputError(f"give one of -run, -info ID, -kill ID and the others that -help lists{found}")
+        verb, job = given.popitem()
+        if job is not True and not job.strip():
+            raise InputError(f"the id after -{verb} is empty")
+        return verb, "" if job is True else job.strip()
+
+
+@dataclass(frozen=True)
+class Details:
+    config: Annotated[Path | None, _flag("-config", "FILE", "The job's .properties or .xml.")] = None
+    defines: Defines = None
+    action: Annotated[str | None, _flag("-action", "1,3-4", "A coordinator's actions, by number.")] = None
+    date: Annotated[str | None, _flag("-date", "A::B,C", "Its actions, by nominal time.")] = None
+    coordinator: Annotated[str | None, _flag("-coordinator", "NAMES", "Of a bundle, for -rerun.")] = None
+    failed: Annotated[bool, _flag("-failed", None, "A -rerun keeps the actions that succeeded.")] = False
+    refresh: Annotated[bool, _flag("-refresh", None, "A -rerun looks for its inputs again.")] = False
+    nocleanup: Annotated[bool, _flag("-nocleanup", None, "A -rerun does not delete its outputs.")] = False
+    value: Annotated[str | None, _flag("-value", "CHANGES", "endtime=T;concurrency=N;pausetime=T")] = None
+    diff: Annotated[str | None, _flag("-diff", "true|false", "Whether -update prints the changes.")] = None
+    filter: Filter = None
+    offset: Offset = None
+    length: Length = None
+    order: Annotated[str | None, _flag("-order", "asc|desc", "Of a coordinator's actions.")] = None
+    allruns: Annotated[bool, _flag("-allruns", None, "With -info ID@3, each run of that action.")] = False
+    interval: Annotated[float, _flag("-interval", "MINUTES", "Between the lines of -poll -verbose: 5.")] = 5
+    timeout: Annotated[float, _flag("-timeout", "MINUTES", "Of -poll: 30. With 0 there is none.")] = 30
+
+    def properties(self) -> dict[str, str]:
+        """Oozie's command makes HTTP headers of those named `header:...`."""
+        given = parameters(self.defines, self.config)
+        return {name: value for name, value in given.items() if not name.startswith("header:")}
+
+    def scope(self) -> dict[str, str]:
+        """An empty one is passed on to be refused: it must not come to mean the whole job."""
+        if self.action is not None and self.date is not None:
+            raise InputError("name the actions by -action or by -date, not both")
+        given = {"action": self.action, "date": self.date}.items()
+        return next(({"type": kind, "scope": scope} for kind, scope in given if scope is not None), {})
+
+
+def job(
+    verbs: Verbs, details: Details, style: Style, server: Server, shared: Shared, unknown: Unknown = None
+) -> None:
+    """Submits, shows or controls one job, as `oozie job` does."""
+    with server.client(shared, unknown) as client:
+        (verb, job_id), printer = verbs.chosen(), style.printer()
+        path = f"job/{job_id}"
+        if verb in ("log", "definition"):
+            pieces = client.text(path, show=verb, **details.scope())
+            print_json({verb: "".join(pieces)}) if shared.json else _write(pieces)
+            return
+        answer: Any
+        lines: Iterable[str] = ()
+        if verb in ("run", "submit", "dryrun"):
+            answer, lines = _submit(client, verb, details)
+        elif verb == "info" and details.allruns:
+            lines = printer.runs(answer := client.call("GET", path, show="allruns", **details.scope()))
+        elif verb == "info":
+            page = {"offset": details.offset, "len": details.length, "order": details.order}
+            lines = printer.info(answer := client.call("GET", path, filter=details.filter, **page))
+        elif verb == "configcontent":
+            lines = [(answer := client.call("GET", path, len=0))["conf"]]
+        elif verb == "poll":
+            answer = {"status": _poll(client, job_id, details, verbose=style.verbose and not shared.json)}
+        elif verb == "rerun":
+            answer, lines = _rerun(client, job_id, details, printer)
+        elif verb == "update":
+            how = {"action": verb, "dryrun": verbs.dryrun, "diff": details.diff}
+            answer = client.send("PUT", path, details.properties(), details.config, **how)
+            lines = [answer["update"]["diff"]]
+        else:
+            if verb == "change" and not details.value:
+                raise InputError("-change needs a -value, such as 'endtime=2026-01-31T00:00Z;concurrency=2'")
+            answer = client.call("PUT", path, action=verb, value=details.value, **details.scope())
+            lines = printer.slots(answer, with_status=verb == "ignore") if answer else ()
+    _show(answer, lines, shared)
+
+
+def jobs(
+    style: Style,
+    server: Server,
+    shared: Shared,
+    jobtype: Annotated[
+        str | None, _flag("-jobtype", "TYPE", "wf (the default), coordinator or bundle.")
+    ] = None,
+    filter: Filter = None,
+    offset: Offset = None,
+    length: Length = None,
+    kill: Annotated[bool, _flag("-kill", None, "Kills those that -filter finds.")] = False,
+    suspend: Annotated[bool, _flag("-suspend", None, "Suspends them.")] = False,
+    resume: Annotated[bool, _flag("-resume", None, "Resumes them.")] = False,
+    unknown: Unknown = None,
+) -> None:
+    """Lists jobs, newest first, as `oozie jobs` does."""
+    asked = (
+        [("kill", "killed")] * kill + [("suspend", "suspended")] * suspend + [("resume", "resumed")] * resume
+    )
+    if len(asked) > 1:
+        raise InputError("give only one of -kill, -suspend and -resume")
+    query, printer = {"jobtype": jobtype, "filter": filter, "offset": offset, "len": length}, style.printer()
+    with server.client(shared, unknown) as client:
+        if asked:
+            answer = client.call("PUT", "jobs", action=asked[0][0], **query)
+        else:
+            answer = client.call("GET", "jobs", **query)
+    _show(answer, printer.changed_jobs(answer, asked[0][1]) if asked else printer.jobs(answer), shared)
+
+
+def admin(
+    server: Server,
+    shared: Shared,
+    status: Annotated[bool, _flag("-status", None, "Whether the gateway answers.")] = False,
+    version: Annotated[bool, _flag("-version", None, "The gateway's version.")] = False,
+    unknown: Unknown = None,
+) -> None:
+    """Asks after the gateway, as `oozie admin` does."""
+    with server.client(shared, unknown) as client:
+        if status == version:
+            raise InputError("give one of -status and -version")
+        answer = client.call("GET", "admin/status" if status else "admin/build-version")
+    line = (
+        f"System mode: {answer['systemMode']}"
+        if status
+        else f"Oozie server build version: {answer['buildVersion']}"
+    )
+    _show(answer, [line], shared)
+
+
+def _submit(client: "OozieRemote", verb: str, details: Details) -> tuple[Any, Iterable[str]]:
+    from rayflow.cli.oozie_text import dry_run
+
+    if not (details.config or details.defines):
+        raise InputError(f"-{verb} needs the job's properties, as in -config job.properties")
+    properties = {"user.name": getpass.getuser(), **details.properties()}
+    answer = client.send(
+        "POST", "jobs", properties, details.config, action="start" if verb == "run" else verb
+    )
+    return answer, dry_run(answer["id"]) if verb == "dryrun" else [f"job: {answer['id']}"]
+
+
+def _rerun(
+    client: "OozieRemote", job_id: str, details: Details, printer: "Printer"
+) -> tuple[Any, Iterable[str]]:
+    if not job_id.endswith(("-W", "-C", "-B")):
+        found = client.call("GET", f"job/{job_id}", len=0)
+        job_id = found.get("id") or found.get("coordJobId") or found["bundleJobId"]
+    path, scope = f"job/{job_id}", details.scope()
+    how = {"refresh": details.refresh, "nocleanup": details.nocleanup, "failed": details.failed}
+    if job_id.endswith("-W"):
+        properties = {
+            **details.properties(),
+            **({"oozie.wf.rerun.failnodes": "true"} if details.failed else {}),
+        }
+        return client.send("PUT", path, properties, details.config, action="rerun"), ()
+    if not job_id.endswith("-B"):
+        if not scope:
+            raise InputError("name the coordinator's actions to rerun, as in -action 1,3-4 or -date A::B")
+        answer = client.call("PUT", path, action="coord-rerun", **scope, **how)
+        return answer, printer.slots(answer)
+    if details.action is not None:
+        raise InputError("a bundle is rerun by -coordinator and -date, not by -action")
+    scopes = {"coord-scope": details.coordinator, "date-scope": details.date}
+    answer = client.call("PUT", path, action="bundle-rerun", **scopes, **how)
+    who = f"Coordinators [{details.coordinator}]" if details.coordinator else "All coordinators"
+    when = f"{'' if details.coordinator else 'the '}date ranges [{details.date or 'null'}]"
+    return answer, [f"{who} of bundle {job_id} are scheduled to rerun on {when}."]
+
+
+def _poll(client: "OozieRemote", job_id: str, details: Details, *, verbose: bool) -> str:
+    """It looks every second, where Oozie's command would sleep out its interval."""
+    if not details.interval > 0:
+        raise InputError("-interval is a number of minutes above 0")
+    began = next_line = time.monotonic()
+    while True:
+        status = str(client.call("GET", f"job/{job_id}", show="status")["status"])
+        waited = (now := time.monotonic()) - began
+        is_over = status in _ENDED or 0 < details.timeout * 60 <= waited
+        if verbose and (is_over or now >= next_line):
+            print(status, flush=True)
+            next_line = now + details.interval * 60
+        if is_over:
+            if status not in _ENDED:
+                print(f"{job_id} is still {status} after {details.timeout:g} minutes", file=sys.stderr)
+            return status
+        time.sleep(min(0.05 + waited / 10, 1))
+
+
+def _write(pieces: Iterable[str]) -> None:
+    from rayflow.cli.display import printable
+
+    piece = "\n"
+    for piece in pieces:
+        sys.stdout.write(printable(piece) if sys.stdout.isatty() else piece)
+    sys.stdout.write("" if piece.endswith("\n") else "\n")
+
+
+def _show(answer: Any, lines: Iterable[str], shared: Shared) -> None:
+    print_json(answer) if shared.json else _write(f"{line}\n" for line in lines)

@@ -1,0 +1,246 @@
+"""Jobs, actions and slots under Oozie's JSON keys."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from email.utils import format_datetime
+from typing import Any
+
+import javaproperties
+import sqlalchemy as sa
+
+from rayflow.model.clock import zone
+from rayflow.model.element import Element
+from rayflow.model.errors import NotFoundError, did_you_mean
+from rayflow.model.graph import Action, Fork, Join, Workflow
+from rayflow.model.run import NodeRecord, RunSpec, is_schedule
+from rayflow.model.secrets import Masker
+from rayflow.model.slot import Slot
+from rayflow.model.status import ActionStatus
+from rayflow.oozie.apps import PATH_PROPERTIES
+from rayflow.service.compat import search, texts
+from rayflow.service.insights.story import route
+from rayflow.service.schedules import next_times
+from rayflow.store import bodies, runs, schedules
+from rayflow.store.runs import RunRow
+from rayflow.store.storage import DirectStorage
+
+Json = dict[str, Any]
+
+LISTS = {"workflow": "workflows", "coordinator": "coordinatorjobs", "bundle": "bundlejobs"}
+_START = ":start:"
+_TYPES = {"decision": "switch", **{k: f":{k.upper()}:" for k in ("start", "end", "fork", "join", "kill")}}
+
+
+class Documents:
+    """`console` is the gateway's address as the client knows it."""
+
+    def __init__(self, connection: sa.Connection, console: str, zone_name: str) -> None:
+        self.connection, self._console, self._zone = connection, console.rstrip("/"), zone(zone_name)
+
+    def job(self, row: RunRow, spec: RunSpec | None = None) -> Json:
+        """Without its actions. Without `spec` it is as in a list, which has no configuration."""
+        params = texts.shown_properties(spec.params) if spec else {}
+        group = params.get("oozie.job.acl") or params.get("group.name")
+        shared = {
+            "status": search.status_of(row).value,
+            "user": row.user,
+            "group": group,
+            "acl": group,
+            "conf": spec and texts.configuration({"user.name": row.user, **params}),
+            "createdTime": self._time(row.created_at),
+            "consoleUrl": f"{self._console}/{'schedules' if is_schedule(row.id) else 'runs'}/{row.id}",
+        }
+        if is_schedule(row.id):
+            schedule = schedules.get(self.connection, row.id)
+            own = self._coordinator if schedule.definition else self._bundle
+            return shared | own(schedule, _path(row.id, spec or runs.spec_of(self.connection, row.id)))
+        state = row.state
+        return shared | {
+            "id": row.id,
+            "appName": row.name,
+            "appPath": spec and _path(row.id, spec),
+            "externalId": params.get("oozie.wf.external.id"),
+            "parentId": self._parent(row),
+            "run": row.number,
+            "startTime": self._time(state.started_at),
+            "endTime": self._time(state.ended_at),
+            "lastModTime": self._time(state.ended_at or state.started_at or row.created_at),
+            "actions": [],
+            "toString": f"Workflow id[{row.id}] status[{shared['status']}]",
+        }
+
+    def _parent(self, row: RunRow) -> str | None:
+        """A slot knows only its latest run, so an earlier one is found by its time."""
+        if not (row.parent_id and is_schedule(row.parent_id)):
+            return row.parent_id
+        at = datetime.fromtimestamp(row.nominal_time, UTC)
+        found = schedules.find_slots(self.connection, row.parent_id, run_ids=[row.id])
+        found = found or schedules.find_slots(self.connection, row.parent_id, times=(at, at), limit=1)
+        return f"{row.parent_id}@{found[0].number}" if found else None
+
+    def _coordinator(self, row: schedules.ScheduleRow, path: str) -> Json:
+        assert row.definition
+        schedule, progress = row.definition.schedule, row.progress
+        frequency, unit = search.frequency_of(schedule)
+        upcoming = next_times(self.connection, row.id, 1)
+        latest = schedules.find_slots(self.connection, row.id, limit=1, newest_first=True)
+        return {
+            "coordJobId": row.id,
+            "coordJobName": row.name,
+            "coordJobPath": path,
+            "coordExternalId": None,
+            "bundleId": row.parent_id,
+            "frequency": frequency,
+            "timeUnit": unit,
+            "timeZone": schedule.zone,
+            "executionPolicy": schedule.order.value,
+            "concurrency": -1 if schedule.concurrency is None else schedule.concurrency,
+            "mat_throttling": schedule.throttle,
+            "timeOut": -1 if schedule.timeout is None else int(schedule.timeout // 60),
+            "startTime": self._time(schedule.start),
+            "endTime": self._time(schedule.end),
+            "pauseTime": self._time(progress.pause_at),
+            "lastAction": self._time(latest[0].nominal_time if latest else None),
+            "nextMaterializedTime": self._time(upcoming[0] if upcoming else None),
+            "actions": [],
+            "total": 0,
+            "toString": f"Coordinator application id[{row.id}] status[{row.state.status}]",
+        }
+
+    def _bundle(self, row: schedules.ScheduleRow, path: str) -> Json:
+        return {
+            "bundleJobId": row.id,
+            "bundleJobName": row.name,
+            "bundleJobPath": path,
+            "bundleExternalId": None,
+            "timeUnit": "MINUTE",
+            "timeOut": 0,
+            "kickoffTime": self._time(row.progress.kick_off),
+            "startTime": self._time(row.state.started_at),
+            "endTime": self._time(row.state.ended_at),
+            "pauseTime": self._time(row.progress.pause_at),
+            "bundleCoordJobs": [],
+            "toString": f"Bundle id[{row.id}] status[{row.state.status}]",
+        }
+
+    def slots(self, schedule_id: str, slots: Sequence[Slot]) -> list[Json]:
+        masker = Masker(runs.spec_of(self.connection, schedule_id).params)
+        return [
+            {
+                "id": f"{schedule_id}@{slot.number}",
+                "coordJobId": schedule_id,
+                "actionNumber": slot.number,
+                "status": slot.status.value,
+                "externalId": slot.run_id,
+                "consoleUrl": slot.run_id and f"{self._console}/runs/{slot.run_id}",
+                "nominalTime": self._time(slot.nominal_time),
+                "createdTime": self._time(slot.created_at),
+                "lastModifiedTime": self._time(slot.ended_at or slot.started_at or slot.created_at),
+                "missingDependencies": masker.text("#".join(slot.missing)),
+                "errorMessage": slot.error and masker.text(slot.error),
+                "toString": f"CoordinatorAction name[{schedule_id}@{slot.number}] status[{slot.status}]",
+                **dict.fromkeys(("type", "createdConf", "runConf", "externalStatus", "trackerUri")),
+                **dict.fromkeys(("errorCode", "pushMissingDependencies")),
+            }
+            for slot in slots
+        ]
+
+    def actions(self, row: RunRow, spec: RunSpec) -> list[Json]:
+        """In order of start, and with the control nodes, as Oozie lists them. Bodies are as written."""
+        masker = Masker(spec.params)
+        return [self._action(row.id, spec, record, masker) for record in self._records(row, spec.workflow)]
+
+    def action(self, row: RunRow, name: str, storage: DirectStorage) -> Json:
+        """With the body as its latest attempt saw it."""
+        spec = runs.spec_of(self.connection, row.id)
+        records = {record.name: record for record in self._records(row, spec.workflow)}
+        if name not in records:
+            hint = did_you_mean(name[:100], records)
+            raise NotFoundError(f"{row.id} has not come to an action {name!r:.200}{hint} [E0605]")
+        body = bodies.latest(storage, row.id, name) if records[name].attempts else None
+        return self._action(row.id, spec, records[name], Masker(spec.params), body)
+
+    def _records(self, row: RunRow, workflow: Workflow) -> list[NodeRecord]:
+        records = {each.name: each for each in runs.records_of(self.connection, row.id) if each.reached}
+        if (began := row.state.started_at) is None:
+            return []
+        found = [_passed(_START, "start", began, workflow.start), *_controls(workflow, records, began)]
+        found += [record for record in records.values() if record.kind != "return"]
+        return sorted(found, key=lambda record: record.started_at or record.ended_at or float("inf"))
+
+    def _action(
+        self, run_id: str, spec: RunSpec, record: NodeRecord, masker: Masker, body: Element | None = None
+    ) -> Json:
+        node = spec.workflow.nodes.get(record.name)
+        action = node if isinstance(node, Action) else None
+        status = (
+            "USER_RETRY" if record.status == ActionStatus.PREP and record.retries else record.status.value
+        )
+        data = masker.value(record.data)
+        return {
+            "id": f"{run_id}@{record.name}",
+            "name": record.name,
+            "type": _TYPES.get(record.kind, record.kind),
+            "status": status,
+            "conf": (action and action.templated and texts.action_body(body or action.body, spec.params))
+            or "",
+            "transition": record.transition,
+            "startTime": self._time(record.started_at),
+            "endTime": self._time(record.ended_at),
+            "data": javaproperties.dumps(data, timestamp=False, ensure_ascii=False) if data else None,
+            "errorCode": record.error_code,
+            "errorMessage": record.error and masker.text(record.error),
+            "externalId": record.external_id,
+            "externalStatus": record.external_status,
+            "consoleUrl": action and f"{self._console}/runs/{run_id}",
+            "retries": record.losses,
+            "userRetryCount": record.retries,
+            "userRetryMax": action.policy.retry.times if action else 0,
+            "userRetryInterval": int(action.policy.retry.delay // 60) if action else 0,
+            "toString": f"Action name[{record.name}] status[{status}]",
+            **dict.fromkeys(("cred", "stats", "externalChildIDs", "trackerUri")),
+        }
+
+    def _time(self, time: datetime | float | None) -> str | None:
+        """Like `Thu, 01 Jan 2009 00:00:00 GMT`, whatever the locale."""
+        if time is None:
+            return None
+        local = (time if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC)).astimezone(
+            self._zone
+        )
+        name = local.strftime("%Z")
+        name = name if name.isalpha() else f"GMT{local.isoformat()[-6:]}"
+        return f"{format_datetime(local).rpartition(' ')[0]} {name}"
+
+
+def _path(job_id: str, spec: RunSpec) -> str:
+    path = spec.params.get(PATH_PROPERTIES[texts.kind_of(job_id)]) or spec.code.app_uri
+    return Masker({}).text(str(path))
+
+
+def _passed(name: str, kind: str, at: float, to: str | None) -> NodeRecord:
+    return NodeRecord(
+        name, kind, ActionStatus.OK, started_at=at, ended_at=at, transition=to, external_status="OK"
+    )
+
+
+def _controls(workflow: Workflow, records: Mapping[str, NodeRecord], began: float) -> Iterator[NodeRecord]:
+    """Forks, joins and the end leave no record. Each was passed when the last of its sources ended."""
+    reached, taken = route(workflow, records)
+    times = dict.fromkeys(reached - records.keys(), began)
+    onward: dict[str, list[str]] = {}
+    for source, to in sorted(taken):
+        if to in times:
+            onward.setdefault(source, []).append(to)
+    moving = [(name, record.ended_at or began) for name, record in records.items()]
+    order = dict.fromkeys(sorted(times))
+    for source, at in moving:
+        for to in onward.get(source, ()):
+            if at >= times[to]:
+                times[to] = at
+                order[to] = order.pop(to)  # After its source, where their times are equal.
+                moving.append((to, at))
+    for name in order:
+        node = workflow.nodes[name]
+        to_node = "*" if isinstance(node, Fork) else node.to if isinstance(node, Join) else None
+        yield _passed(name, node.type, times[name], to_node)

@@ -1,0 +1,194 @@
+"""GET: lists of jobs, and all that `show=` can ask of one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from rayflow.gateway.auth import Reader
+from rayflow.gateway.errors import Json
+from rayflow.gateway.oozie.documents import LISTS, Documents
+from rayflow.gateway.oozie.protocol import Asked, Query, job_of, new_router, not_offered
+from rayflow.model import drawing
+from rayflow.model.errors import InputError, NotFoundError
+from rayflow.model.slot import Slot
+from rayflow.service import views
+from rayflow.service.compat import search, texts
+from rayflow.service.insights import story
+from rayflow.service.local import Service
+from rayflow.service.schedules.control import choose_slots
+from rayflow.store import runs, schedules
+
+router = new_router()
+
+_SLOTS = 1000
+_MOST_SLOTS = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """The job that a request is about."""
+
+    service: Service
+    query: Query
+    id: str
+    part: str | None
+    """What follows the `@`."""
+
+    @property
+    def row(self) -> runs.RunRow:
+        with self.service.store.database.read() as connection:
+            return runs.get(connection, self.id)
+
+    @property
+    def slot(self) -> Slot:
+        part, found = self.part or "", []
+        if part.isascii() and part.isdigit() and len(part) < 16:
+            with self.service.store.database.read() as connection:
+                found = schedules.find_slots(connection, self.id, numbers=(int(part), int(part)))
+        if not found:
+            raise NotFoundError(f"{self.id} has no action {part!r:.200} [E0605]")
+        return found[0]
+
+    @property
+    def slots_in_scope(self) -> list[Slot]:
+        scope = self.query.scope
+        with self.service.store.database.read() as connection:
+            return choose_slots(connection, self.id, **scope)
+
+    def require(self, what: str, *suffixes: str) -> None:
+        if not self.id.endswith(suffixes):
+            kinds = " or a ".join(map(texts.kind_of, suffixes))
+            raise InputError(f"{what} is for a {kinds}, and {self.id} is a {texts.kind_of(self.id)} [E0303]")
+
+
+@contextmanager
+def documents(service: Service, query: Query) -> Iterator[Documents]:
+    console = service.settings.public_url or str(query.request.base_url)
+    with service.store.database.read() as connection:
+        yield Documents(connection, console, query.text("timezone", "GMT"))
+
+
+def list_of(service: Service, query: Query, rows: list[runs.RunRow], total: int) -> Json:
+    page = query.page_of_jobs
+    with documents(service, query) as write:
+        jobs = [write.job(row) for row in rows]
+    return Json({LISTS[query.kind]: jobs, "total": total, "offset": page["offset"] + 1, "len": page["limit"]})
+
+
+def matching(service: Service, query: Query) -> tuple[list[runs.RunRow], int]:
+    with service.store.database.read() as connection:
+        return search.find_jobs(connection, query.kind, query.text("filter"), **query.page_of_jobs)
+
+
+@router.get("/{version}/jobs")
+def oozie_list_jobs(service: Reader, query: Asked) -> Json:
+    for name in filter(query.text, ("bulk", "external-id")):
+        raise not_offered(f"the search by {name}")
+    return list_of(service, query, *matching(service, query))
+
+
+@router.get("/{version}/job/{name:path}")
+def oozie_show_job(service: Reader, query: Asked, name: str) -> Response:
+    return query.choice("show", _SHOWS, "info")(Job(service, query, *job_of(service, name)))
+
+
+def _describe(job: Job) -> views.Json:
+    query, store = job.query, job.service.store
+    slot = job.slot if job.part is not None and not job.id.endswith("-W") else None
+    with documents(job.service, query) as write:
+        connection = write.connection
+        row = runs.get(connection, job.id)
+        if slot:
+            return write.slots(job.id, [slot])[0]
+        if job.part is not None:
+            return write.action(row, job.part, store.storage)
+        view = write.job(row, spec := runs.spec_of(connection, job.id))
+        if job.id.endswith("-W"):
+            actions = write.actions(row, spec)
+            return view | {"actions": actions[query.offset :][: query.number("len", len(actions))]}
+        if job.id.endswith("-B"):
+            members = (runs.get(connection, each.id) for each in schedules.members(connection, job.id))
+            return view | {"bundleCoordJobs": [write.job(member) for member in members]}
+        # In v2, len=0 asks for none of them.
+        limit = min(query.number("len", _SLOTS, least=0 if query.version == "v2" else 1), _MOST_SLOTS)
+        newest_first = query.choice("order", {"asc": False, "desc": True}, "asc")
+        slots, total = search.find_slots(
+            connection,
+            job.id,
+            query.text("filter"),
+            limit=limit,
+            offset=query.offset,
+            newest_first=newest_first,
+        )
+        return view | {"actions": write.slots(job.id, slots), "total": total}
+
+
+def _status(job: Job) -> Json:
+    return Json({"status": search.status_of(job.row) if job.part is None else _describe(job)["status"]})
+
+
+def _definition(job: Job) -> Response:
+    service, spec = job.service, job.service.spec(job.id)
+    path = texts.pinned_definition(service.store.storage, service.settings.home, job.id, spec)
+    return Response(texts.definition(path, spec.params), media_type="application/xml; charset=utf-8")
+
+
+def _log(job: Job) -> Response:
+    """What the actions wrote and the job's error, where Oozie has its server's log."""
+    if job.query.text("logfilter"):
+        raise not_offered("logfilter")
+    service, action, sources = job.service, None, {"": job.id}
+    if job.id.endswith("-W"):
+        service.logs(job.id, action := job.part, {})  # An error must come before the first byte.
+    elif job.part is not None or job.query.text("scope"):
+        job.require("a choice of actions", "-C")
+        slots = job.slots_in_scope if job.part is None else [job.slot]
+        with service.store.database.read() as connection:  # A purge may have taken some.
+            kept = {row.id for row in runs.get_all(connection, [slot.run_id or "" for slot in slots])}
+        sources = {f"{slot.number}/": slot.run_id for slot in slots if slot.run_id and slot.run_id in kept}
+
+    def pieces() -> Iterator[str]:
+        for prefix, run_id in sources.items():
+            heading = None
+            for piece in service.all_logs(run_id, action, {}):
+                if piece["action"] != heading:
+                    yield f"==> {prefix}{(heading := piece['action'])} <==\n"
+                yield piece["text"]
+            with service.store.database.read() as connection:
+                view = views.summaries(connection, [runs.get(connection, run_id)])[0]
+            if view["error"]:
+                yield f"==> {run_id} {view['status']} <==\n{view['error']}\n"
+
+    return StreamingResponse((text.encode(errors="replace") for text in pieces()), media_type="text/plain")
+
+
+def _graph(job: Job) -> Response:
+    job.require("a graph", "-W")
+    if (wanted := job.query.text("format", "svg").lower()) != "svg":
+        raise not_offered(f"a graph as {wanted!r:.50}, only as svg")
+    told = story.story_of(job.service.store, job.id)
+    reached, taken = story.route(told.spec.workflow, told.records)
+    statuses = dict.fromkeys(reached, "reached") | {name: r.status for name, r in told.records.items()}
+    picture = drawing.as_svg(told.spec.workflow, statuses, taken, standalone=True)
+    return Response(picture, media_type="image/svg+xml")
+
+
+def _all_runs(job: Job) -> Json:
+    job.require("allruns", "-C")
+    slots = job.slots_in_scope if job.part is None else [job.slot]
+    with documents(job.service, job.query) as write:
+        rows = (row for slot in slots for row in search.runs_of_slot(write.connection, job.id, slot))
+        return Json({"workflows": [write.job(row) for row in rows]})
+
+
+_SHOWS: dict[str, Callable[[Job], Response]] = {
+    "info": lambda job: Json(_describe(job)),
+    "status": _status,
+    "definition": _definition,
+    "log": _log,
+    "graph": _graph,
+    "allruns": _all_runs,
+}

@@ -1,0 +1,1 @@
+"""What Oozie's web services ask of the service, beyond what it does for everyone."""

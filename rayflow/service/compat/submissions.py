@@ -1,0 +1,271 @@
+"""Jobs as Oozie's clients give them: properties that name an application path."""
+
+import difflib
+import logging
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from rayflow.files.errors import FilesError
+from rayflow.files.layer import Files
+from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
+from rayflow.model.package import Package
+from rayflow.model.run import Code, RunSpec
+from rayflow.model.slot import Slot
+from rayflow.oozie import apps, coordinator
+from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind
+from rayflow.oozie.documents import MAX_BYTES
+from rayflow.oozie.properties import resolve, resolve_one
+from rayflow.oozie.reruns import read_rerun
+from rayflow.oozie.validate import validate
+from rayflow.oozie.workflow.inheritance import GLOBAL_PROPERTY
+from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.service import schedules
+from rayflow.service.compat import texts
+from rayflow.service.local import Service
+from rayflow.service.targets import as_properties
+from rayflow.store import audit, runs, snapshots
+from rayflow.store import schedules as schedule_rows
+
+SLOT_MARK = "action for new instance"
+"""Oozie's command splits a coordinator's dry run at these words."""
+_PLANNED = 12
+_log = logging.getLogger(__name__)
+
+
+class NoAppError(NotFoundError):
+    """The gateway finds nothing at the application path. `rayflow job` then uploads what it has."""
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """A request's configuration."""
+
+    properties: Mapping[str, str]
+    upload: str | None = None
+    """A snapshot that stands for the application path's folder."""
+    mounts: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return [kind for kind, name in PATH_PROPERTIES.items() if self.properties.get(name)]
+
+
+class Submissions:
+    def __init__(self, service: Service) -> None:
+        self._service, self._store, self._settings = service, service.store, service.settings
+
+    def submit(self, given: Given, *, start: bool) -> str:
+        """The job is its `user.name`'s, and the audit trail has the token. A coordinator always starts."""
+        kind, given = _only_kind(given), self._completed(given)
+        with self._app(kind, given) as app:
+            work = self._spec(app, given) if kind == "workflow" else self._blueprint(app, given)
+        user, held = given.properties["user.name"], not start and kind != "coordinator"
+        with self._store.database.write() as connection:
+            if isinstance(work, RunSpec):
+                job_id = runs.create(connection, runs.new_id(connection), work, user=user, held=held).id
+            else:
+                job_id = schedules.start(connection, work, user=user, held=held)
+            audit.note(connection, self._service.user, "submit", job_id)
+        for warning in () if isinstance(work, RunSpec) else work.warnings:
+            _log.warning("%s: %s", job_id, warning)
+        return job_id
+
+    def dry_run(self, given: Given) -> str:
+        """OK for a workflow, a bundle's definition, or a coordinator's with its first slots."""
+        kind, given = _only_kind(given), self._completed(given)
+        with self._app(kind, given) as app, tempfile.TemporaryDirectory() as staging:
+            if kind == "workflow":
+                load_workflow(app)
+                return "OK"
+            files, shown = Files(given.mounts), texts.definition(app.path, app.properties)
+            if kind == "bundle":
+                coordinator.load_members(app, coordinator.load_bundle(app)[0], files, Path(staging))
+                return shown
+            loaded, _ = coordinator.load_coordinator(app, files)
+            slots = coordinator.plan(loaded, now=datetime.now(UTC), limit=_PLANNED)
+            planned = (SLOT_MARK + texts.planned_slot(slot, loaded.properties) for slot in slots)
+            return f"{shown}\n***actions for instance***{''.join(planned)}"
+
+    def validate(self, name: str, content: bytes) -> None:
+        """With no content, `name` is the definition's URI."""
+        if not content:
+            try:
+                with Files(self._settings.mounts).open(name) as file:
+                    content = file.read(MAX_BYTES + 1)
+            except FilesError as error:
+                raise NoAppError(f"{error} [E0505]") from None
+        with tempfile.TemporaryDirectory() as staging:
+            (path := Path(staging, "definition.xml")).write_bytes(content)
+            with _called(path, name):
+                apps.kind_of(path)
+                if errors := validate([path])[0].errors:
+                    raise DefinitionError(*errors)
+
+    def rerun(self, run_id: str, given: Given) -> None:
+        """A workflow's definition is read again, as Oozie does. One that is not to be had keeps its code."""
+        spec = self._service.spec(run_id)
+        failed, skip, changed = read_rerun(False, (), _changes(given, spec))
+        upload = None
+        if PATH_PROPERTIES["workflow"] in spec.params and not (spec.depth or _is_deployed(spec)):
+            kept = {name: value for name, value in spec.params.items() if name != GLOBAL_PROPERTY}
+            again = self._completed(replace(given, properties={**kept, **changed}), spec)
+            try:
+                with self._app("workflow", again) as app:
+                    upload = self._package(app, again), spec.source
+            except NoAppError:
+                if "workflow" in given.kinds:
+                    raise
+                if changed:  # From the snapshot, so that the new values shape the graph as well.
+                    path = self._pinned(run_id, spec)
+                    app = App("workflow", path.parent, path.name, spec.code.app_uri, dict(again.properties))
+                    upload = self._package(app, again), spec.source
+        # The service takes parameters as they are, and a job.properties counts on substitution.
+        resolved = resolve(as_properties(spec.params) | changed, spec.params.keys() - changed.keys())
+        params = {} if upload else {name: resolved[name] for name in changed}
+        self._service.rerun(run_id, failed=failed, skip=skip, params=params, upload=upload)
+
+    def rerun_slots(self, schedule_id: str, **choice: Any) -> Sequence[Slot]:
+        """With the files that are at the application path now, if the gateway can read them."""
+        spec, code = self._service.spec(schedule_id), None
+        if PATH_PROPERTIES[kind := texts.kind_of(schedule_id)] in spec.params and not self._app_of(
+            schedule_id
+        ):
+            given = self._completed(Given(spec.params), spec)
+            with suppress(NoAppError), self._app(kind, given) as app:
+                code = _named(self._blueprint(app, given), spec.workflow.name)
+        reopened = schedules.rerun(self._store, schedule_id, user=self._service.user, code=code, **choice)
+        return reopened.get(schedule_id, [])
+
+    def update(self, schedule_id: str, given: Given, *, dry_run: bool) -> str:
+        """Gives the differences. Properties that name a path replace the old ones, and others add to them."""
+        spec, kind = self._service.spec(schedule_id), texts.kind_of(schedule_id)
+        if name := self._app_of(schedule_id):
+            raise ConflictError(f"{schedule_id} belongs to the app {name}; update it with `rayflow deploy`")
+        before, changed = self._pinned(schedule_id, spec), _changes(given, spec)
+        kept = given.properties.keys() if kind in given.kinds else spec.params.keys()
+        properties = {name: spec.params[name] for name in {*kept, "user.name"} & spec.params.keys()}
+        given = self._completed(replace(given, properties=properties | changed), spec)
+        with self._app(kind, given) as app:
+            blueprint = self._blueprint(app, given)
+            after = texts.definition(app.path, blueprint.template.params)
+        if not dry_run:
+            with self._store.database.write() as connection:
+                schedule_rows.lock(connection)
+                if schedule_rows.get(connection, schedule_id).parent_id:  # Its bundle knows it by its name.
+                    blueprint = _named(blueprint, spec.workflow.name)
+                schedules.update(connection, schedule_id, blueprint, user=self._service.user)
+        old, new = (texts.configuration(texts.shown_properties(s.params)) for s in (spec, blueprint.template))
+        definitions = _diff("Job definition changes", texts.definition(before, spec.params), after)
+        return definitions + _diff("Job conf changes", old, new)
+
+    def _completed(self, given: Given, earlier: RunSpec | None = None) -> Given:
+        """The gateway's mounts win, as they do for any upload."""
+        mounts = {**(earlier.mounts if earlier else {}), **given.mounts, **self._settings.mounts}
+        user = given.properties.get("user.name") or self._service.user
+        if not user.isprintable() or len(user) > 256:
+            raise InputError(f"user.name must be one short line, not {user!r:.100} [E0303]")
+        return Given({**given.properties, "user.name": user}, given.upload, mounts)
+
+    @contextmanager
+    def _app(self, kind: Kind, given: Given) -> Iterator[App]:
+        properties = given.properties
+        uri = resolve_one(PATH_PROPERTIES[kind], properties).strip()
+        name_node = resolve_one("nameNode", properties).strip() if "nameNode" in properties else None
+        files = Files(given.mounts, name_node, user=properties["user.name"])
+        with tempfile.TemporaryDirectory() as staging:
+            if given.upload:
+                app = self._uploaded(kind, uri, given.upload, properties)
+            else:
+                try:
+                    app = apps.locate_uri(uri, properties, files, Path(staging), kind=kind)
+                except NotFoundError as error:
+                    raise NoAppError(
+                        f"{error}. Put the app there, give `rayflow serve` a --mount FROM=TO for that path, "
+                        "or name a folder of the gateway's host as file:///... [E0504]"
+                    ) from None
+            with _called(app.folder, app.uri):
+                yield app
+
+    def _uploaded(self, kind: Kind, uri: str, snapshot: str, properties: Mapping[str, str]) -> App:
+        if not self._store.storage.keep(snapshots.key_of(snapshot)):
+            raise InputError(f"there is no upload {snapshot}; upload the code again [E0303]")
+        root = snapshots.unpack(self._store.storage, snapshot, self._settings.home / "code")
+        folder, _, name = uri.rpartition("/") if uri.lower().endswith(".xml") else (uri, "", f"{kind}.xml")
+        if not (root / name).is_file() or apps.kind_of(root / name) != kind:
+            raise InputError(f"the upload has no {kind} named {name} [E0505]")
+        return App(kind, root, name, folder, dict(properties))
+
+    def _without(self, given: Given) -> tuple[Path, ...]:
+        mounted = (Path(to.removeprefix("file://")) for to in given.mounts.values())
+        return (self._settings.home, Path(self._settings.storage), *mounted)
+
+    def _package(self, app: App, given: Given) -> Package:
+        contents = snapshots.folder_contents(app.folder, without=self._without(given))
+        snapshot = snapshots.save(self._store.storage, contents)
+        return Package(snapshot, app.definition, app.properties, uri=app.uri, mounts=given.mounts)
+
+    def _spec(self, app: App, given: Given) -> RunSpec:
+        (workflow, params), now = load_workflow(app), datetime.now(UTC).replace(microsecond=0)
+        return RunSpec(
+            workflow, params, Code(self._package(app, given).snapshot, app.uri), now, now, given.mounts
+        )
+
+    def _blueprint(self, app: App, given: Given) -> schedules.Blueprint:
+        return schedules.read_app(self._store.storage, app, given.mounts, without=self._without(given))
+
+    def _pinned(self, job_id: str, spec: RunSpec) -> Path:
+        return texts.pinned_definition(self._store.storage, self._settings.home, job_id, spec)
+
+    def _app_of(self, schedule_id: str) -> str | None:
+        with self._store.database.read() as connection:
+            return schedule_rows.get(connection, schedule_rows.get(connection, schedule_id).scope).app
+
+
+def _only_kind(given: Given) -> Kind:
+    names = ", ".join(reversed(list(PATH_PROPERTIES.values())))
+    if not given.kinds:
+        raise InputError(f"the configuration must set one of {names} [E0302]")
+    if len(given.kinds) > 1:
+        raise InputError(f"the configuration may set only one of {names} [E0302]")
+    return given.kinds[0]
+
+
+def _is_deployed(spec: RunSpec) -> bool:
+    return bool(spec.source and spec.source.app)
+
+
+def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
+    """Clients send back the configuration that they were shown, and its *** must not replace a secret."""
+    shown = texts.shown_properties(earlier.params)
+    changed = {name: value for name, value in given.properties.items() if shown.get(name) != value}
+    return {name: value for name, value in changed.items() if name != "user.name"}
+
+
+def _named(blueprint: schedules.Blueprint, name: str) -> schedules.Blueprint:
+    template = replace(blueprint.template, workflow=replace(blueprint.template.workflow, name=name))
+    definition = blueprint.definition and replace(blueprint.definition, name=name)
+    return replace(blueprint, template=template, definition=definition)
+
+
+@contextmanager
+def _called(place: Path, name: str) -> Iterator[None]:
+    """Problems name their files as the client knows them."""
+
+    def renamed(path: str) -> str:
+        full = Path.cwd() / path
+        return name + str(full).removeprefix(str(place)) if full.is_relative_to(place) else path
+
+    try:
+        yield
+    except DefinitionError as error:
+        raise DefinitionError(*(replace(each, path=renamed(each.path)) for each in error.problems)) from None
+
+
+def _diff(title: str, old: str, new: str) -> str:
+    lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
+    return "\n".join([f"{'*' * 10}{title}".ljust(42, "*"), *lines, "*" * 42, ""])

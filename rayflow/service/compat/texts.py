@@ -1,0 +1,102 @@
+"""A job's definition, configuration and dry run as the XML that Oozie shows. Secrets are hidden here."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from rayflow.files.uris import base_name
+from rayflow.model.element import Element
+from rayflow.model.errors import InputError
+from rayflow.model.run import RunSpec
+from rayflow.model.secrets import HIDDEN, Masker, is_secret
+from rayflow.oozie.apps import PATH_PROPERTIES, Kind
+from rayflow.oozie.documents import parse_xml, read_bytes
+from rayflow.oozie.properties import configuration_element
+from rayflow.service.targets import as_properties
+from rayflow.store import snapshots
+from rayflow.store.storage import Storage
+
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def kind_of(job_id: str) -> Kind:
+    return "coordinator" if job_id.endswith("-C") else "bundle" if job_id.endswith("-B") else "workflow"
+
+
+def pinned_definition(storage: Storage, home: Path, job_id: str, spec: RunSpec) -> Path:
+    """The file in the job's own snapshot, whatever has become of the original."""
+    kind = kind_of(job_id)
+    if named := spec.params.get(PATH_PROPERTIES[kind]):
+        folder = snapshots.unpack(storage, spec.code.snapshot, home / "code") / spec.code.folder
+        for name in (base_name(str(named)), f"{kind}.xml"):
+            if (folder / name).is_file():
+                return folder / name
+    raise InputError(f"{job_id} was not made from a {kind}.xml, and has no definition to show [E0710]")
+
+
+def definition(path: Path, params: Mapping[str, Any]) -> str:
+    data = read_bytes(path)
+    masker = _masker(parse_xml(data, path.name), params)
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True)
+    encoding = etree.fromstring(data.lstrip(), parser).getroottree().docinfo.encoding
+    return masker.text(data.decode(encoding or "utf-8", "replace").removeprefix("\ufeff"))
+
+
+def shown_properties(params: Mapping[str, Any]) -> dict[str, str]:
+    return as_properties(Masker(params).params())
+
+
+def configuration(properties: Mapping[str, str]) -> str:
+    """Nothing is hidden in this one."""
+    return _written(configuration_element(dict(sorted(properties.items()))))
+
+
+def action_body(body: Element, params: Mapping[str, Any]) -> str:
+    return _written(_without_secrets(body).map_text(_masker(body, params).text))
+
+
+def planned_slot(slot: Mapping[str, Any], params: Mapping[str, Any]) -> str:
+    """One of `oozie.coordinator.plan`'s slots."""
+
+    def events(tag: str, each: str, uris: Mapping[str, list[str]]) -> Element:
+        named = (Element(each, "", {"name": n}, (Element("uris", "#".join(u)),)) for n, u in uris.items())
+        return Element(tag, children=tuple(named))
+
+    workflow = Element("workflow", children=(configuration_element(slot["properties"]),))
+    children = (
+        events("input-events", "data-in", slot["inputs"]),
+        events("output-events", "data-out", slot["outputs"]),
+        Element("action", children=(workflow,)),
+    )
+    attributes = {"instance-number": str(slot["number"]), "action-nominal-time": slot["nominal_time"]}
+    return action_body(Element("coordinator-app", "", attributes, children), params)
+
+
+def _masker(root: Element, params: Mapping[str, Any]) -> Masker:
+    """A secret can be written in the XML itself, also as the argument after its flag."""
+    pairs = [(each.value("name"), each.value("value")) for each in root.walk() if each.tag == "property"]
+    pairs += [(each.attributes.get("name", each.tag), each.text.strip()) for each in root.walk()]
+    words = " ".join("-" if "${" in text else text for _, text in pairs if text)
+    return Masker({"values": [params, [{name: text} for name, text in pairs if "${" not in text], words]})
+
+
+def _without_secrets(element: Element) -> Element:
+    """By name, since a masker leaves the shortest values alone."""
+    if element.tag == "property" and is_secret(element.value("name")) and element.value("value"):
+        return configuration_element({element.value("name"): HIDDEN}).children[0]
+    children = tuple(map(_without_secrets, element.children))
+    return Element(element.tag, element.text, element.attributes, children, element.namespace)
+
+
+def _written(root: Element) -> str:
+    def node(element: Element) -> etree._Element:
+        made = etree.Element(element.tag, dict(element.attributes))
+        made.text = element.text if element.text.strip() or not element.children else None
+        made.extend([node(child) for child in element.children])
+        return made
+
+    clean = root.map_text(lambda text: _NOT_XML.sub("\ufffd", text))
+    return etree.tostring(node(clean), encoding="unicode", pretty_print=True).rstrip()
