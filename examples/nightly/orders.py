@@ -32,7 +32,8 @@ def plan_scan(rows: int, pages: int, share: float = 1.0) -> dict[str, int]:
 
 def report(folder: str, orders: int, revenue: str, finding: str) -> dict[str, str]:
     text = f"Orders: {orders:,}\nRevenue: {revenue}\nChecked: {finding}\n"
-    with fsspec.open(f"{folder}/report.txt", "w") as file:
+    target = fsspec.open(f"{folder}/report.txt", "w")
+    with target as file:
         file.write(text)
     print(text, end="")
-    return {"report": f"{folder}/report.txt"}
+    return {"report": target.full_name}

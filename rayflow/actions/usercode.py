@@ -16,6 +16,7 @@ from typing import Any, TextIO
 from rayflow.actions.context import ActionContext
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import ActionError, InputError
+from rayflow.store.storage import FolderStorage, run_folder
 
 _LOG_FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s")
 
@@ -33,8 +34,7 @@ def running_users_code(
     `route` can put something between `print` and that log.
     """
     with ExitStack() as undo:
-        workdir = ctx.spec.workdir
-        undo.enter_context(chdir(workdir if workdir and Path(workdir).is_dir() else ctx.scratch))
+        undo.enter_context(chdir(_working_folder(ctx)))
         for descriptor in (1, 2):  # For C extensions and child processes.
             saved = os.dup(descriptor)
             undo.callback(os.close, saved)
@@ -52,6 +52,16 @@ def running_users_code(
         if root.level > logging.INFO:
             root.setLevel(logging.INFO)
         yield
+
+
+def _working_folder(ctx: ActionContext) -> Path:
+    """Failing the one that it was started from, one that the run's actions share and that goes with it."""
+    if ctx.spec.workdir and Path(ctx.spec.workdir).is_dir():
+        return Path(ctx.spec.workdir)
+    if not isinstance(storage := ctx.around.storage, FolderStorage):
+        return ctx.scratch
+    (folder := storage.root / run_folder(ctx.run_id) / ".work").mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 @contextmanager

@@ -1,0 +1,44 @@
+"""The tutorial as it is typed, with rayflow installed as a user's is and far from the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from tests.support.runs import EXAMPLES
+
+ROOT = EXAMPLES.parent
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+
+
+def files_in(package):
+    return {path.relative_to(package) for path in package.rglob("*.*") if "__pycache__" not in path.parts}
+
+
+def test_an_installed_copy_is_whole_and_follows_the_tutorial(tmp_path):
+    site, work = tmp_path / "site-packages", tmp_path / "some where"
+    offline = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *offline, "--target", site, ROOT], check=True)
+    shutil.copytree(EXAMPLES / "nightly", work / "examples/nightly")
+    (work / "prices.py").write_text(*blocks("python"))
+    env = {
+        "PYTHONPATH": str(site),
+        "PATH": f"{site}/bin:{os.environ['PATH']}",
+        "RAYFLOW_HOME": f"{work}/home",
+    }
+    script = f"{sys.executable} -c 'import rayflow; print(rayflow.__file__)'\n" + "".join(blocks("sh"))
+    done = subprocess.run(
+        ["sh", "-ec", script], cwd=work, env=os.environ | env, capture_output=True, text=True
+    )
+
+    assert files_in(site / "rayflow") == files_in(ROOT / "rayflow")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.startswith(str(site))
+    assert "Checked: 20,000 orders, 2 with a wrong total" in done.stdout
+    assert "order 9972 has a wrong total" in done.stdout
+    assert "3 of 10,000 subtasks failed" in done.stdout
+    assert f"Result: {sum(1000 // (n % 4000 or 1) for n in range(10_000))}" in done.stdout
