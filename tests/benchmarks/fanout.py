@@ -1,6 +1,6 @@
 """Fan-outs beside one Ray task per item and multiprocessing.Pool, as ratios from one run.
 
-python tests/benchmarks/fanout.py [--only integers,spin] [--integers N] [--memory N,N,N] ...
+python -m tests.benchmarks.fanout [--only integers,spin] [--integers N] [--memory N,N,N] ...
 
 A fan-out is timed from `rf.run` to its return, on workers that have run a small one before.
 """
@@ -17,11 +17,11 @@ import time
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
-import fanout_jobs as jobs
 import psutil
 
 import rayflow as rf
 from rayflow.cluster import embedded
+from tests.benchmarks import fanout_jobs as jobs
 
 PARTS = ("integers", "dataclasses", "spin", "skew", "memory")
 
@@ -91,11 +91,11 @@ def against_pool(size, cpus):
     show(f"{size:,} of 150 µs, against Pool", f"{theirs / seconds:.2f}", "0.85, aim 0.97", detail)
 
 
-def skew(cpus):
-    ideal = 2 * -(-8 // cpus)
+def skew(cpus, nap):
+    ideal = nap * -(-8 // cpus)
     for where, slow in {"spread": range(6000, 100_000, 12_500), "in a row": range(70_000, 70_008)}.items():
-        seconds, _ = timed(jobs.Skewed, 100_000, slow=list(slow))
-        detail = f"{seconds:.1f} s against {ideal} s"
+        seconds, _ = timed(jobs.Skewed, 100_000, slow=list(slow), nap=nap)
+        detail = f"{seconds:.1f} s against {ideal:g} s"
         show(f"8 slow among 100,000, {where}", f"{seconds / ideal:.2f} times", "1.5 at most", detail)
 
 
@@ -146,6 +146,7 @@ def main():
     parser.add_argument("--integers", type=int, default=10_000_000)
     parser.add_argument("--dataclasses", type=int, default=10_000_000)
     parser.add_argument("--spin", type=int, default=200_000)
+    parser.add_argument("--slow", type=float, default=2, help="seconds that each slow subtask takes")
     parser.add_argument("--memory", default="1_000_000,10_000_000,100_000_000", help="default: %(default)s")
     given = parser.parse_args()
     parts = given.only.split(",")
@@ -169,7 +170,7 @@ def main():
         if "spin" in parts:
             against_pool(given.spin, given.cpus)
         if "skew" in parts:
-            skew(given.cpus)
+            skew(given.cpus, given.slow)
 
 
 if __name__ == "__main__":

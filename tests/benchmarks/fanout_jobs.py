@@ -48,9 +48,9 @@ class Spinning(rf.MapJobProcessor):
 class Skewed(rf.MapJobProcessor):
     def process(self, ctx):
         if self.is_root_task(ctx):
-            self.map((2 * (n in ctx.params["slow"]) for n in range(100_000)), "item")
+            self.map((n in ctx.params["slow"] for n in range(100_000)), "item")
         elif ctx.task:
-            time.sleep(ctx.task)
+            time.sleep(ctx.params["nap"])
         return rf.ProcessResult(True)
 
 

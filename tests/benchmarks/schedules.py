@@ -1,6 +1,6 @@
 """How late runs begin under many deployed schedules, and what an idle gateway costs.
 
-python tests/benchmarks/schedules.py [--schedules 10000] [--rate 5] [--seconds 60] [--idle 30]
+python -m tests.benchmarks.schedules [--schedules 10000] [--rate 5] [--seconds 60] [--idle 30]
 
 It starts `rayflow serve` on a fresh home, or on the empty database in RAYFLOW_DATABASE_URL. Each schedule
 runs a workflow of one fs action. Lateness is from the nominal time to the recorded start of that action.

@@ -1,6 +1,6 @@
 """Word count as a streaming job, beside the same mapper and reducer in a `LC_ALL=C sort` pipeline.
 
-    python -m tests.benchmarks.wordcount --megabytes 1000
+    python -m tests.benchmarks.wordcount [--megabytes 1000] [--uniq]
 
 The job is timed as a whole `rayflow run`, with the start and end of its Ray. Its output must equal both the
 pipeline's and, with `--uniq`, that of `sort | uniq -c`.
@@ -66,7 +66,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--megabytes", type=int, default=100)
+    parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument(
         "--vocabulary", type=int, default=200_000, help="how many words there are to draw from"
     )

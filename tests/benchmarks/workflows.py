@@ -1,6 +1,6 @@
 """What durability costs a workflow, beside bare Ray, as ratios from one run.
 
-python tests/benchmarks/workflows.py [--only chain,fork,cold] [--repeats N]
+python -m tests.benchmarks.workflows [--only chain,fork,cold] [--repeats 5] [--chain 200] [--fork 100]
 
 Each figure is the median of the repeats, which alternate between the two sides.
 """
@@ -18,7 +18,7 @@ import rayflow as rf
 from rayflow.cluster import embedded
 
 NOTHING = '<python xmlns="uri:rayflow:action:1.0"><function>steps.py:nothing</function></python>'
-BARE = "import ray; ray.init(include_dashboard=False); ray.get(ray.remote(lambda: 0).remote())"
+BARE = "import ray; ray.init('local', include_dashboard=False); ray.get(ray.remote(lambda: 0).remote())"
 
 
 def app(folder, start, nodes):
@@ -60,31 +60,33 @@ def side_by_side(repeats, *sides):
     return [median(each) for each in zip(*rounds[1:], strict=True)]
 
 
-def chain(folder, repeats):
+def chain(folder, repeats, size):
     import ray
 
-    task, path = ray.remote(lambda _: None), chain_of(folder, 200)
+    task, path = ray.remote(lambda _: None), chain_of(folder, size)
 
     def bare():
         ref = None
-        for _ in range(200):
+        for _ in range(size):
             ref = task.remote(ref)
         ray.get(ref)
 
     ours, theirs = side_by_side(repeats, lambda: rf.run(path), bare)
-    print(
-        f"chain of 200: {ours * 5:.2f} ms an action, {theirs * 5:.2f} ms a bare task: {ours / theirs:.1f} times"
-    )
+    ours, theirs = ours / size * 1000, theirs / size * 1000
+    print(f"chain of {size}: {ours:.2f} ms an action, {theirs:.2f} ms a bare task: {ours / theirs:.1f} times")
 
 
-def fork(folder, repeats):
-    small, large = fork_of(folder, 100), fork_of(folder, 1000)
-    hundred, thousand = side_by_side(repeats, lambda: rf.run(small), lambda: rf.run(large))
-    print(f"fork of 1,000: {thousand:.2f} s, of 100: {hundred:.2f} s: {thousand / hundred:.1f} times")
+def fork(folder, repeats, size):
+    small, large = fork_of(folder, size), fork_of(folder, 10 * size)
+    short, long = side_by_side(repeats, lambda: rf.run(small), lambda: rf.run(large))
+    print(f"fork of {10 * size:,}: {long:.2f} s, of {size:,}: {short:.2f} s: {long / short:.1f} times")
 
 
 def cold(folder, repeats):
     path = chain_of(folder, 3)
+    # Without this file in its home, stock Ray asks the cloud metadata addresses where it is.
+    (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    private = {"HOME": str(folder), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
     def ours():
         with tempfile.TemporaryDirectory() as home:
@@ -92,7 +94,9 @@ def cold(folder, repeats):
             subprocess.run(command, check=True, capture_output=True)
 
     def bare():
-        subprocess.run([sys.executable, "-c", BARE], check=True, capture_output=True)
+        subprocess.run(
+            [sys.executable, "-c", BARE], env=os.environ | private, check=True, capture_output=True
+        )
 
     mine, theirs = side_by_side(repeats, ours, bare)
     print(
@@ -104,6 +108,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="cold,chain,fork")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--chain", type=int, default=200)
+    parser.add_argument("--fork", type=int, default=100, help="the other fork is ten times as wide")
     options = parser.parse_args()
     parts = options.only.split(",")
     with tempfile.TemporaryDirectory() as top:
@@ -114,7 +120,7 @@ def main():
             embedded.prepare_environment()
             embedded.start(Path(top), None)
         for part in warm:
-            part(Path(top, part.__name__), options.repeats)
+            part(Path(top, part.__name__), options.repeats, getattr(options, part.__name__))
 
 
 if __name__ == "__main__":
