@@ -125,9 +125,9 @@ class Host:
                     found.append(process)
         return found
 
-    def crash(self):
-        """Its processes die, and its files stay."""
-        while alive := self.processes():
+    def crash(self, *, sparing=()):
+        """Its processes die, but for those with such words in their titles. Its files stay."""
+        while alive := [each for each in self.processes() if not any(word in each.title for word in sparing)]:
             for process in alive:
                 with suppress(psutil.Error):
                     process.kill()

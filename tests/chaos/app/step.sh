@@ -1,0 +1,11 @@
+#!/bin/sh
+# step.sh FOLDER RUN ACTION SECONDS. It leaves a daemon that holds a lock until the action is over,
+# so an attempt that cannot have the lock has started while something of an earlier one still runs.
+began=$(date +%s%N)
+echo "$2 $3 $began" >> "$1/executions"
+exec 9> "$1/locks/$2-$3"
+flock -n 9 || echo "$2 $3" >> "$1/overlaps"
+setsid sh -c 'trap "" TERM; sleep 86400; : chaos-daemon' < /dev/null > /dev/null 2>&1 &
+sleep "$4"
+kill -9 -$!
+echo "began=$began"
