@@ -137,6 +137,7 @@ class Runner:
         self._is_staying.clear()  # A driver that calls now finds it dead, and starts another.
         await desk.journal.commit(None, lambda connection: owners.resign(connection, desk.owner))
         shutil.rmtree(Path(self._welcome.shortcut).parent, ignore_errors=True)
+        ray.kill(desk.actor)  # Ray would report an exit as a crash, on its driver's terminal.
 
     async def _survey(self) -> None:
         if self._serves_queue:
@@ -200,4 +201,4 @@ def _die(patrol: asyncio.Task[None]) -> None:
     """A runner that no longer patrols must not keep its lease."""
     if error := patrol.exception():
         _log.error("the runner failed", exc_info=error)
-    os._exit(1 if error else 0)
+        os._exit(1)
