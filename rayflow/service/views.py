@@ -34,7 +34,7 @@ def describe(connection: sa.Connection, run_id: str) -> Json:
     return {
         **_summary(row, masker, list(counts.values()), living),
         "params": masker.params(),
-        "actions": [_action(r, masker, counts.get(r.name)) for r in records if r.kind not in CONTROL_KINDS],
+        "actions": [of_action(r, masker, counts.get(r.name)) for r in records if r.kind not in CONTROL_KINDS],
         "decisions": {r.name: r.transition for r in records if r.kind == "decision" and r.transition},
     }
 
@@ -118,7 +118,7 @@ def _waiting_for(row: runs.RunRow, living: set[str]) -> list[str]:
     ]
 
 
-def _action(record: NodeRecord, masker: Masker, counts: Counts | None) -> Json:
+def of_action(record: NodeRecord, masker: Masker, counts: Counts | None) -> Json:
     history = (
         {
             **asdict(past),

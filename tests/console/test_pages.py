@@ -70,6 +70,25 @@ def test_an_action_shows_its_attempts_data_and_resolved_configuration(gateway, a
     until(lambda: "No group" in admin.text("/", "cluster"))
 
 
+def test_a_python_step_shows_its_settings_and_never_its_pickled_arguments(gateway, admin):
+    flow = """
+        import rayflow as rf
+
+        @rf.step(retries=2, retry_delay="5s")
+        def log_in(password):
+            return True
+
+        @rf.workflow
+        def flow(password: str):
+            return rf.switch(log_in(password), {True: lambda: 1, False: lambda: 0})
+    """
+    run_id = gateway.trigger(gateway.deployed({"f.py": flow}, target="f.py:flow"), password="hunter2-secret")
+    assert gateway.ended(run_id)["result"] == 1
+    settings = admin.text(f"/runs/{run_id}/actions/log_in", "configuration")
+    assert settings == "Configuration Resolved source f.py:flow retries 2, after 5s CPUs 1"
+    assert "switch OK" in admin.text(f"/runs/{run_id}/actions/switch")
+
+
 def test_a_long_log_opens_at_its_end_and_all_of_it_can_be_had(admin, store):
     with store.database.write() as connection:
         run_id = history.ended_run(connection, history.spec_of(history.chain("long", 1)))

@@ -127,7 +127,7 @@ def _add_open(
             nodes[pin.node].host = pin.host
         for group in [*its_groups, nodes[pin.node]] if pin else its_groups:
             group.statuses[waiting] += sum(mask.bit_count() for mask in state.open.values())
-    running, firsts = [], [state.chunk.first_id for state in chunks]
+    running, firsts = list[Json](), [state.chunk.first_id for state in chunks]
     for subtask, (node, host, since) in () if fan_out.has_stopped else fan_out.saved.running.items():
         if (at := bisect_right(firsts, subtask) - 1) >= 0:
             nodes[node].host = host
@@ -188,7 +188,7 @@ def _causes(fan_out: FanOutView, known: Sequence[Tally], whole: _Group) -> Json:
             counts[key] += sum(mask.bit_count() for mask in masks)
             first = state.chunk.first_id + min((mask & -mask).bit_length() for mask in masks) - 1
             examples.setdefault(key, Cause(*key, 0, first, NEVER_ENDED))
-    causes = []
+    causes: list[Json] = []
     for key, count in counts.most_common(_MOST_CAUSES):
         error = fan_out.masker.text(examples[key].error)
         common = max(re.sub(PARTICULARS, "***", error.partition("\n")[0]).split("***"), key=len).strip()[:100]

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from rayflow.engine.tokens import Joins, Token
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
-from rayflow.model.graph import Action, End, Fork, Join, Workflow, action_of
+from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, Workflow, action_of
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.secrets import HIDDEN, Masker, is_secret
+from rayflow.model.units import format_duration
 from rayflow.service import schedules, views
 from rayflow.service.logs import read_logs
 from rayflow.service.views import Json
@@ -17,6 +18,8 @@ from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 
 _TAIL = 2**16
+_OF_A_STEP = ("source", "reads", "handler", "options")
+_BESIDE_A_STEP = ("class", "mode", "start", "poll", "cancel", "interval", "app-path")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,9 @@ class Story:
 
     def view_of(self, action: str) -> Json | None:
         """None for one that was not reached."""
-        return next((view for view in self.run["actions"] if view["name"] == action), None)
+        listed = next((view for view in self.run["actions"] if view["name"] == action), None)
+        record = self.records.get(action)  # A switch in Python runs like an action, and is not listed as one.
+        return listed or (views.of_action(record, Masker(self.spec.params), None) if record else None)
 
 
 def story_of(store: Store, run_id: str) -> Story:
@@ -98,12 +103,33 @@ def configuration(store: Store, story: Story, name: str) -> tuple[list[tuple[str
     action, record = story.action(name), story.records.get(name)
     has_begun = action.templated and record and record.attempts
     body = bodies.latest(store.storage, story.run["id"], name) if has_begun else None
-    rows = list(_settings(body or action.body, ""))
+    rows = [*_settings(_without_pickles(body or action.body), ""), *_policy(action.policy)]
     # A secret can be written in the body itself, also as the argument after its flag.
     known = [story.spec.params, [{key: value} for key, value in rows], " ".join(value for _, value in rows)]
     masker = Masker({"values": known})
     shown = [(key, HIDDEN if value and is_secret(key) else masker.text(value)) for key, value in rows]
     return shown, body is not None or not action.templated
+
+
+def _without_pickles(body: Element) -> Element:
+    """A Python step's arguments are pickled into its body, where no secret would be recognised."""
+    if body.namespace != TRACED:
+        return body
+    attributes = {name: value for name in _OF_A_STEP if (value := body.attributes.get(name))}
+    children = tuple(child for child in body.children if child.tag in _BESIDE_A_STEP)
+    return Element(body.tag, "", attributes, children)
+
+
+def _policy(policy: Policy) -> Iterator[tuple[str, str]]:
+    retry, needs = policy.retry, policy.placement
+    settings = {
+        "retries": retry.times and f"{retry.times}, after {format_duration(retry.delay)}",
+        "timeout": policy.timeout and format_duration(policy.timeout),
+        "CPUs": needs.cpus and f"{needs.cpus:g}",
+        "GPUs": needs.gpus and f"{needs.gpus:g}",
+        "group": needs.group,
+    }
+    return ((name, value) for name, value in settings.items() if value)
 
 
 def _settings(element: Element, path: str) -> Iterator[tuple[str, str]]:
