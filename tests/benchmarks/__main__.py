@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 QUICK = {
-    "fanout": "--ray-tasks 200 --integers 20000 --dataclasses 5000 --spin 2000 --memory 5000,20000 --slow 0.2",
+    "fanout": "--ray-tasks 200 --integers 9000 --dataclasses 900 --spin 2000 --memory 5000,20000 --slow 0.2",
     "workflows": "--repeats 1 --chain 5 --fork 2",
     "peers": "--scale 0.01",
     "python_values": "--megabytes 4 --items 500",

@@ -3,12 +3,14 @@
     pip install -e '.[peers]'
     python -m tests.benchmarks.peers [--only rayflow,dask] [--scale 1]
 
-The work is to add one to an integer. Each system has a process of its own and its default local set-up, with
-telemetry off. Each form runs once at a tenth of its size to warm up, and is then timed once, from the call to
-the result, at a size that takes it a few seconds. They do not record the same things: read the last lines.
+The work is to one call of a Python function that adds one to an integer, so nothing is vectorised. Each system has
+a process of its own and its default local set-up, with telemetry off. Each form runs once at a tenth of its
+size to warm up, and is then timed once, from the call to the result, at a size that takes it a few seconds.
+They do not record the same things: read the last lines.
 """
 
 import argparse
+import logging
 import multiprocessing
 import os
 import sys
@@ -54,8 +56,8 @@ def ray_data(folder):
     embedded.start(folder, CPUS)
     import ray
 
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = False
+    ray.data.DataContext.get_current().enable_progress_bars = False
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
 
     def add_one(number):
         return number + 1

@@ -27,8 +27,8 @@ def app(folder, start, nodes):
     (folder / "steps.py").write_text("def nothing():\n    pass\n")
     path = folder / f"{start}-{len(nodes)}.xml"
     path.write_text(
-        f'<workflow-app xmlns="uri:oozie:workflow:1.0" name="{path.stem}"><start to="{start}"/>{"".join(nodes)}'
-        '<kill name="fail"><message>failed</message></kill><end name="end"/></workflow-app>'
+        f'<workflow-app xmlns="uri:oozie:workflow:1.0" name="{path.stem}"><start to="{start}"/>'
+        f'{"".join(nodes)}<kill name="fail"><message>failed</message></kill><end name="end"/></workflow-app>'
     )
     return path
 
@@ -99,9 +99,7 @@ def cold(folder, repeats):
         )
 
     mine, theirs = side_by_side(repeats, ours, bare)
-    print(
-        f"cold run of 3 steps: {mine:.2f} s, stock Ray and one task: {theirs:.2f} s: {mine / theirs:.2f} times"
-    )
+    print(f"cold 3-step run: {mine:.2f} s, stock Ray and one task: {theirs:.2f} s: {mine / theirs:.2f} times")
 
 
 def main():
