@@ -2,9 +2,11 @@
 
 import ast
 import base64
+import importlib
 import pickle
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -23,6 +25,8 @@ from rayflow.store.snapshots import Contents
 _PICKLED_PARAMS = "pickled-params"
 """In a source's options: the parameters that JSON would not give back as they were."""
 _MAX_PICKLED = 2**22
+_imported: dict[str, tuple[Path, int | None]] = {}
+"""The modules that were imported for a target, each with that target's folder and its file's time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +106,37 @@ def _in_main(workflow: Workflow[..., Any]) -> str | None:
 
 def load_afresh(packed: Packed) -> Any:
     """A file that was edited since this process imported it is imported again, for a rerun after a fix."""
+    with _in_place_of_earlier(packed):
+        return _load(packed)
+
+
+@contextmanager
+def _in_place_of_earlier(packed: Packed) -> Iterator[None]:
+    """Two targets can each have a `helpers.py`. Only what was imported for a target is ever forgotten."""
+    tops = {Path(name).parts[0].removesuffix(".py") for name in packed.contents}
+    earlier = {name: seen for name, seen in _imported.items() if name.partition(".")[0] in tops}
+    if any(seen != _version_of(name, packed.root) for name, seen in earlier.items()):
+        for name in earlier:
+            del _imported[name]
+            sys.modules.pop(name, None)
+    if tops:
+        sys.path[:] = dict.fromkeys([str(packed.root), *sys.path])
+        importlib.invalidate_caches()
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in set(sys.modules) - before:
+            if name.partition(".")[0] in tops:
+                _imported[name] = _version_of(name, packed.root)
+
+
+def _version_of(module: str, root: Path) -> tuple[Path, int | None]:
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    return root, file.stat().st_mtime_ns if file.is_file() else None
+
+
+def _load(packed: Packed) -> Any:
     thing = references.load(packed.reference, packed.root)
     if isinstance(thing, Workflow) and thing._is_stale():
         files = {str(file) for file in packed.contents.values() if isinstance(file, Path)}

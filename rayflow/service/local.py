@@ -5,7 +5,7 @@ import getpass
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import chdir, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -165,7 +165,10 @@ class Service(Client):
         request = targets.Request(
             source.target, {**source.params, **params}, source.options, spec.nominal_time, spec.mounts
         )
-        with tempfile.TemporaryDirectory() as staging:
+        # A local module, and an app that a body names, are found from the folder that the run started in.
+        folder = spec.workdir if targets.is_python(source.target) else None
+        there = chdir(folder) if folder and Path(folder).is_dir() else nullcontext()
+        with there, tempfile.TemporaryDirectory() as staging:
             try:
                 draft = self._read(request, Path(staging))
             except NotFoundError as error:

@@ -22,7 +22,9 @@ class StoreUnavailableError(RayflowError):
 class Database:
     def __init__(self, url: str) -> None:
         try:
-            parsed = sa.make_url(url)
+            # A file's path is not escaped, and can hold a ? or a %.
+            path = url.removeprefix("sqlite:///")
+            parsed = sa.make_url(url) if path == url else sa.URL.create("sqlite", database=path)
         except sa.exc.ArgumentError:
             raise InputError("the database URL is malformed; write postgresql://user@host/name") from None
         self.is_sqlite = parsed.get_backend_name() == "sqlite"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from rayflow.model.errors import InputError
 from rayflow.store.database import Database
 from rayflow.store.migrations.upgrade import upgrade
 from rayflow.store.storage import DirectStorage, open_storage
@@ -23,7 +24,10 @@ class Store:
         database = Database(database_url)
         if database.is_sqlite:
             # Parameters and logs are in there, and they can hold secrets.
-            Path(str(database.name)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                (home := Path(str(database.name)).parent).mkdir(mode=0o700, parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"{home} cannot be the state folder: {error.strerror}") from None
         upgrade(database)
         with database.read() as connection:
             number = connection.scalar(sa.select(counters.c.value).where(counters.c.name == "store"))
