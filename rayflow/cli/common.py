@@ -3,9 +3,10 @@
 import functools
 import inspect
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -124,6 +125,20 @@ def parameters(defines: Sequence[str] | None, config: Path | None) -> dict[str, 
     from rayflow.oozie.properties import read_properties
 
     return {**read_properties(config), **pairs(defines, "-D")}
+
+
+@contextmanager
+def stdout_aside() -> Iterator[None]:
+    """For reading a Python target. What it prints, or a program that it starts, goes to standard error."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 def print_json(value: Any) -> None:

@@ -1,15 +1,14 @@
 """`kill`, `suspend`, `resume` and `rerun`."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rayflow.cli.common import Config, Defines, RunId, Shared, parameters, print_json
+from rayflow.cli.common import Config, Defines, RunId, Shared, parameters, print_json, stdout_aside
 from rayflow.cli.running import follow
 from rayflow.cli.schedules import RerunFlags, SlotFlags
 from rayflow.model.errors import InputError
+from rayflow.model.run import is_schedule
 from rayflow.model.status import RunStatus
 
 if TYPE_CHECKING:
@@ -64,7 +63,7 @@ def resume(run_id: RunId, shared: Shared, wait: Wait = False) -> None:
         if not (was_suspended or client.is_driving(run_id) or client.wait(run_id, _DYING_SECONDS).ended):
             client.resume(run_id)  # Its owner may have been on the way out.
         if wait or client.is_driving(run_id) or (client.status(run_id).ended and not was_suspended):
-            follow(client, run_id, shared, kills=client.is_driving(run_id))
+            follow(client, _outermost(client, run_id), shared, kills=client.is_driving(run_id))
         client.wait_until_not(run_id, RunStatus.SUSPENDED)
         _report(client, run_id, shared)
 
@@ -102,11 +101,20 @@ def rerun(
                 "a schedule's slots are rerun with their own parameters and all of their actions"
             )
         else:
-            with redirect_stdout(sys.stderr):
+            with stdout_aside():
                 client.rerun(run_id, failed=failed, same_code=same_code, skip=skip or (), params=params)
         if wait or client.is_driving(run_id) or client.status(run_id).ended:
             follow(client, run_id, shared, kills=client.is_driving(run_id))
         _report(client, run_id, shared)
+
+
+def _outermost(client: "Client", run_id: str) -> str:
+    """A sub-workflow is taken over with its parents, and they need this process until they end."""
+    while client.is_driving(run_id) and (parent := client.describe(run_id)["parent_id"]):
+        if is_schedule(parent) or not client.is_driving(parent):
+            break
+        run_id = parent
+    return run_id
 
 
 def _report(client: "Client", run_id: str, shared: Shared) -> None:

@@ -3,14 +3,23 @@
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, redirect_stdout
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rayflow.cli.common import Config, Defines, NominalTime, Shared, Target, parameters, print_json
+from rayflow.cli.common import (
+    Config,
+    Defines,
+    NominalTime,
+    Shared,
+    Target,
+    parameters,
+    print_json,
+    stdout_aside,
+)
 from rayflow.cli.running import JobFlags, follow, request_for
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.units import parse_time
@@ -108,7 +117,7 @@ def submit(
     if entry or runtime_env:
         raise InputError("--entry and --runtime-env need a gateway")
     with shared.client() as client:
-        with redirect_stdout(sys.stderr):  # A Python target is imported, and may print.
+        with stdout_aside():
             run_id = client.submit(request)
         if not wait:
             client.drain()

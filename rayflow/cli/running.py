@@ -2,13 +2,22 @@
 
 import signal
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from rayflow.cli.common import Config, Defines, NominalTime, Shared, Target, parameters, print_json
+from rayflow.cli.common import (
+    Config,
+    Defines,
+    NominalTime,
+    Shared,
+    Target,
+    parameters,
+    print_json,
+    stdout_aside,
+)
 from rayflow.model.errors import ConflictError
 from rayflow.model.units import parse_time
 
@@ -70,30 +79,36 @@ def run(
     """Runs a workflow, a coordinator or a processor to its end. Ctrl-C kills it."""
     request = request_for(target, parameters(defines, config), flags, nominal_time)
     with shared.client() as client:
-        with redirect_stdout(sys.stderr):  # A Python target is imported, and may print.
+        with stdout_aside():
             run_id = client.submit(request)
         follow(client, run_id, shared)
 
 
 def follow(client: "Client", run_id: str, shared: Shared, *, kills: bool = True) -> NoReturn:
     """Shows progress until the run has ended, and exits as it ended. A second Ctrl-C does not wait."""
-    from rayflow.cli.display import console, show_ending
-    from rayflow.cli.progress import watch
-
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    out = console(stderr=shared.json)
     try:
-        watch(client, run_id, out)
+        _watch(client, run_id, shared)
     except KeyboardInterrupt:
         if not kills:
             raise
-        console(stderr=True).print(f"Killing {run_id}. Press Ctrl-C again to leave at once.")
+        print(f"Killing {run_id}. Press Ctrl-C again to leave at once.", file=sys.stderr)
         with suppress(ConflictError):
             client.kill(run_id)
         client.wait(run_id)
+    from rayflow.cli.display import console, show_ending
+
     view = client.describe(run_id)
     if view["subtasks"]["failed"]:
         view["failures"] = client.failures(run_id)
-    print_json(view) if shared.json else show_ending(view, shared, out)
+    print_json(view) if shared.json else show_ending(view, shared, console())
     raise typer.Exit(0 if view["status"] == "SUCCEEDED" else 1)
+
+
+def _watch(client: "Client", run_id: str, shared: Shared) -> None:
+    """With its imports: they take a while, and a Ctrl-C meanwhile must kill the run too."""
+    from rayflow.cli.display import console
+    from rayflow.cli.progress import watch
+
+    watch(client, run_id, console(stderr=shared.json))

@@ -1,12 +1,11 @@
 """What `validate` and `plan` make of a Python target. They import it, and it may print."""
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rayflow.cli.common import stdout_aside
 from rayflow.model.graph import Workflow
 from rayflow.model.secrets import Masker
 from rayflow.model.units import parse_time
@@ -21,7 +20,7 @@ def check(request: "Request") -> list[str]:
     from rayflow.authoring.workflows import as_workflow
     from rayflow.service import targets
 
-    with redirect_stdout(sys.stderr):
+    with stdout_aside():
         thing, _ = targets.load_python(request.target)
         declared = describe(thing).parameters if as_workflow(thing) else ()
         needed = [each.name for each in declared if each.required and each.name not in request.params]
@@ -37,7 +36,7 @@ def dry_run(request: "Request", limit: int) -> tuple[Workflow, list[dict[str, An
     from rayflow.oozie.coordinator import plan
     from rayflow.service import flows, targets
 
-    with redirect_stdout(sys.stderr):
+    with stdout_aside():
         thing, _ = targets.load_python(request.target)
         draft = targets.read(replace(request, target=thing), Path())
     assert isinstance(draft, targets.Draft)

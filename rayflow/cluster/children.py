@@ -84,7 +84,8 @@ class Child(Waiter):
         if self.must_stop:
             return [Killed(f"stopped with its parent {self.run.id}")]
         was, self._is_suspended = self._is_suspended, self.run.machine.state.status == RunStatus.SUSPENDED
-        return [] if was == self._is_suspended else [Resumed() if was else Suspended()]
+        # Said again after a takeover: a parent that was suspended without an owner could not pass that on.
+        return [Suspended()] if self._is_suspended else [Resumed()] if was else []
 
     def waiting_for(self) -> list[str]:
         return [f"the sub-workflow {self._child.id}"] if self._child else []

@@ -29,6 +29,8 @@ def reopen(
     if not row.state.status.ended:
         raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
     records = {record.name: record for record in runs.records_of(connection, run_id)}
+    if root_id is None:
+        _check_family(connection, row, failed_only)
     for name in skip:
         if name not in records or not records[name].status.ended:
             raise InputError(f"'{name}' cannot be skipped: {run_id} has no outcome for it [E0807]")
@@ -54,8 +56,28 @@ def reopen(
     return runs.reopen(connection, row, spec, owner=owner, root_id=root_id or run_id)
 
 
+def _check_family(connection: sa.Connection, row: runs.RunRow, failed_only: bool) -> None:
+    """A parent and its sub-workflow, each rerun by itself, would do the sub-workflow's work twice at once."""
+    for parent in runs.get_all(connection, [row.parent_id] if row.parent_id else []):
+        awaited = (call.external_id for call in _calls(connection, parent.id) if not call.status.ended)
+        if not parent.state.status.ended and row.id in awaited:
+            raise ConflictError(f"{row.id} belongs to {parent.id}, which is still to go on with it")
+    below = _calls(connection, row.id) if failed_only else []
+    while below:
+        for child in runs.get_all(connection, [below.pop().external_id or ""]):
+            if not child.state.status.ended:
+                raise ConflictError(f"the sub-workflow {child.id} is being rerun; wait for it, or kill it")
+            below += _calls(connection, child.id)
+
+
+def _calls(connection: sa.Connection, run_id: str) -> list[NodeRecord]:
+    """Of sub-workflows that have not succeeded."""
+    records = runs.records_of(connection, run_id)
+    return [each for each in records if each.kind == "sub-workflow" and each.status != ActionStatus.OK]
+
+
 def _fitted(old: RunSpec, new: RunSpec, records: Iterable[NodeRecord]) -> RunSpec:
-    """A step's value is reused only for a call with the same arguments, unless the user changed a parameter."""
+    """A step's value is reused only for a call with the same arguments, unless a parameter was changed."""
     for record in records if old.params == new.params else ():
         was, now = old.workflow.nodes.get(record.name), new.workflow.nodes.get(record.name)
         if record.kind in CONTROL_KINDS or not (isinstance(was, Action) and isinstance(now, Action)):

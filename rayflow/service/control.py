@@ -16,7 +16,8 @@ def kill(connection: sa.Connection, run_id: str, *, user: str) -> None:
         return
     _check_unfinished(row, "killed")
     commands.add(connection, run_id, Verb.KILL, user=user)
-    if not has_owner(connection, row):
+    # While Ray starts, its owner is the process that submitted it, and there is nothing to wait for.
+    if row.owner not in owners.living(connection, only_runners=True):
         endings.cut_short(connection, run_id, RunStatus.KILLED, f"killed by {user}")
 
 

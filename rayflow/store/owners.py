@@ -43,8 +43,8 @@ def resign(connection: sa.Connection, owner: str) -> None:
     )
 
 
-def living(connection: sa.Connection) -> set[str]:
-    return {row.id for row in _all(connection) if not _is_dead(row)}
+def living(connection: sa.Connection, *, only_runners: bool = False) -> set[str]:
+    return {row.id for row in _all(connection) if (row.is_runner or not only_runners) and not _is_dead(row)}
 
 
 def revoke_dead(database: Database) -> list[str]:
