@@ -33,7 +33,7 @@ def browser():
 def page(browser, gateway):
     """Signed in by keyboard. A script's error or a breach of the content security policy fails the test."""
     context, faults = browser.new_context(base_url=gateway.url), []
-    context.set_default_timeout(120_000)
+    context.set_default_timeout(60_000)
     page = context.new_page()
     page.on("pageerror", faults.append)
     page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))

@@ -82,7 +82,7 @@ def test_one_failure_among_a_million_is_found_by_its_label_and_rerun(page, gatew
     app = gateway.deployed({"scan.py": SCAN}, target="scan.py:Scan")
     run_id = gateway.trigger(app, orders=1_000_000, bad=765_432, folder=str(tmp_path))
     page.goto(f"/runs/{run_id}")
-    status(page, "FAILED")
+    page.locator("#status", has_text="FAILED").wait_for(timeout=200_000)
     page.locator("#timeline a").click()
     page.locator("#reading").wait_for(state="detached")
     assert "order 765432 has no total" in page.locator("#causes").inner_text()
@@ -101,7 +101,7 @@ def test_one_failure_among_a_million_is_found_by_its_label_and_rerun(page, gatew
     press(page, "Rerun failed")
     press(page, "Start the rerun")
     status(page, "SUCCEEDED")
-    assert "1,000,000 of 1,000,000" in page.locator("#timeline").inner_text()
+    assert "1,000,000 of 1,000,000 subtasks succeeded" in page.locator("#timeline").inner_text()
     assert lines_of(tmp_path / "looks") == ["765432"] * 2
     page.goto(subtask)
     status(page, "SUCCEEDED")
