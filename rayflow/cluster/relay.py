@@ -105,7 +105,8 @@ class Relay:
             return self._storage.write(key, piece)
         now = time.monotonic()
         for name, (file, used_at) in list(self._uploads.items()):
-            if name != upload and now - used_at > _ABANDONED and self._uploads.pop(name, None):
+            if name != upload and now - used_at > _ABANDONED:
+                self._uploads.pop(name, None)
                 file.close()
         if offset and upload not in self._uploads:
             raise OSError("an upload stalled for too long, and was given up")

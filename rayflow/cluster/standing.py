@@ -27,7 +27,7 @@ def join(address: str) -> None:
 
     try:
         found = _find(address)
-        if not services.find_node_ids():
+        if not services.find_node_ids():  # type: ignore[no-untyped-call]
             raise RayflowError(
                 f"{socket.gethostname()} is not one of its nodes. Run this on a node, or give the address "
                 f"of Ray's Jobs API: --ray-address http://{address.rpartition(':')[0]}:8265"
@@ -67,7 +67,7 @@ def _check_versions(address: str) -> None:
     from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
     try:
-        theirs = get_cluster_metadata(GcsClient(address=address))
+        theirs: Any = get_cluster_metadata(GcsClient(address=address))
     except ray.exceptions.RpcError:
         raise RayflowError(
             "what listens there is not Ray's head, whose port is 6379 by default. "
