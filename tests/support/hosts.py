@@ -66,7 +66,7 @@ class Host:
         )
         assert self._holder.stdout.readline() == b"ready\n"
         self.pid = psutil.Process(self._holder.pid).children()[0].pid
-        self._namespace = Path(f"/proc/{self.pid}/ns/pid").readlink()
+        self._namespace = str(Path(f"/proc/{self.pid}/ns/pid").readlink())
         self._started = []
 
     def outside(self, path):
@@ -113,16 +113,13 @@ class Host:
     def processes(self, containing=""):
         """Those that were started on this host, and are alive. Each has its command line as `title`."""
         found = []
-        for process in psutil.process_iter():
+        for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                if (
-                    process.pid != self.pid
-                    and Path(f"/proc/{process.pid}/ns/pid").readlink() == self._namespace
-                    and (title := " ".join(process.cmdline()).strip())
-                    and containing in title
-                ):
-                    process.title = title
-                    found.append(process)
+                if pid != self.pid and os.readlink(f"/proc/{pid}/ns/pid") == self._namespace:  # noqa: PTH115
+                    process = psutil.Process(pid)
+                    process.title = " ".join(process.cmdline()).strip()
+                    if process.title and containing in process.title:
+                        found.append(process)
         return found
 
     def crash(self, *, sparing=()):
