@@ -1,5 +1,6 @@
 """Runs the benchmarks one after another, each in a process of its own, and exits with 1 if any failed.
 
+They need the extra `test`, and `peers` for the peers.
 Each also runs alone and takes sizes of its own: see `python -m tests.benchmarks.NAME --help`.
 """
 

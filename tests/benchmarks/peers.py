@@ -3,10 +3,10 @@
     pip install -e '.[peers]'
     python -m tests.benchmarks.peers [--only rayflow,dask] [--scale 1]
 
-The work is to one call of a Python function that adds one to an integer, so nothing is vectorised. Each system has
-a process of its own and its default local set-up, with telemetry off. Each form runs once at a tenth of its
-size to warm up, and is then timed once, from the call to the result, at a size that takes it a few seconds.
-They do not record the same things: read the last lines.
+The work is one call of a Python function that adds one to an integer, so nothing is vectorised. Each system
+has a process of its own and its default local set-up, with telemetry off. Each form runs once at a tenth of
+its size to warm up, and is then timed once, from the call to the result, at a size that takes it a few
+seconds. They do not record the same things: read the last lines.
 """
 
 import argparse
