@@ -57,7 +57,9 @@ def answer(ref: Any) -> str | None:
     except ray.exceptions.GetTimeoutError:
         return None
     except ray.exceptions.RuntimeEnvSetupError as error:
-        raise InputError(f"the runtime environment cannot be set up:\n{str(error)[-3000:]}") from None
+        # After Ray's own traceback comes what the installer said.
+        cause = str(error).strip().rpartition("lines of stdout:\n")[2][-3000:]
+        raise InputError(f"the runtime environment cannot be set up:\n{cause}") from None
     except ray.exceptions.WorkerCrashedError:
         raise InputError("the worker died while it imported the code") from None
     except ray.exceptions.RayError as error:

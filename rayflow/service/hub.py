@@ -15,7 +15,7 @@ from rayflow.service.tokens import Principal
 from rayflow.settings import Settings
 from rayflow.store import outside_jobs
 
-_NUDGE_SECONDS = 0.05
+_NUDGE_SECONDS = 0.1
 _PURGE_SECONDS = 3600.0
 _log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Hub:
             self.store, self.settings, prepare=self.service.apps.spec_for_slot, on_runs=self.nudge
         )
         self._arrived, self._stopping = threading.Event(), threading.Event()
-        self.intake = Intake(self.service, self._arrived.set)
+        self.intake = Intake(self.service, self._arrived.set, self.timekeeper.wake)
 
     def start(self) -> None:
         self.nudge()
@@ -73,7 +73,6 @@ class Hub:
         while self._arrived.wait() and not self._stopping.is_set():
             self._arrived.clear()
             self.nudge()
-            self.timekeeper.wake()
             self._stopping.wait(_NUDGE_SECONDS)
 
     def _retain(self, retention: float) -> None:

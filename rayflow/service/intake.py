@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import ForbiddenError, InputError, RayflowError, UnauthorizedError
 from rayflow.model.package import Package
-from rayflow.model.run import RunSpec, Source
+from rayflow.model.run import RunSpec, Source, is_schedule
 from rayflow.service import schedules, tokens, views
 from rayflow.service.apps import source_of
 from rayflow.service.local import Service
@@ -58,7 +58,10 @@ class _Order:
 class Intake:
     """What it remembers of apps may be out of date, so each commit checks the version and the token."""
 
-    def __init__(self, service: Service, on_runs: Callable[[], None]) -> None:
+    def __init__(
+        self, service: Service, on_runs: Callable[[], None], on_schedules: Callable[[], None]
+    ) -> None:
+        self._on_schedules = on_schedules
         self._service, self._database, self._on_runs = service, service.store.database, on_runs
         self._orders: SimpleQueue[_Order | None] = SimpleQueue()
         self._moulds: dict[tuple[str, ...], tuple[Version, Mould | None]] = {}
@@ -168,6 +171,8 @@ class Intake:
                 order.answer.set_exception(outcome)
             else:
                 order.answer.set_result(outcome)
+                if outcome[0]["parent_id"] or is_schedule(outcome[0]["id"]):
+                    self._on_schedules()
         self._on_runs()
 
 

@@ -1,7 +1,7 @@
 """Runs as JSON, the same for the command line, Python and HTTP. Secrets are hidden here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,6 +17,7 @@ from rayflow.store import fanouts, owners, runs, tables
 Json = dict[str, Any]
 
 NO_OWNER = "an owner: it has no owner, and `rayflow resume {id}` or a gateway takes it over"
+_COUNTED = (*(field.name for field in fields(Counts)), "pending")
 _NO_SECRETS = Masker({})
 
 
@@ -164,7 +165,7 @@ def _counts(state: FanOutState, status: ActionStatus | None, row: runs.RunRow, l
 
 
 def _tally(counts: Counts) -> Mapping[str, int]:
-    return {**asdict(counts), "pending": counts.pending}
+    return {name: getattr(counts, name) for name in _COUNTED}
 
 
 def moment(seconds: float | None) -> str | None:

@@ -3,7 +3,7 @@
 python -m tests.benchmarks.triggers [--burst 5000] [--connections 64] [--rounds 3]
 
 Both servers are one uvicorn process, and get the same requests over the same kept-alive connections from a
-client that is lighter than either. Every trigger has a value and an Idempotency-Key of its own, and comes from a
+client that is lighter than either. Every trigger has its own value and Idempotency-Key, and comes from a
 trigger-only token. The runner is at work on the burst while it arrives. The empty route is timed just before
 each burst, on an idle machine. The ratio is the median of the rounds.
 """
@@ -19,6 +19,8 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+
+import psutil
 
 from tests.support.gateway import Gateway, until, workflow
 from tests.support.runs import lines_of, sh
@@ -50,14 +52,19 @@ async def send(port, token, numbers):
     writer.close()
 
 
-def rate(port, token, numbers, connections):
+def rate(process, port, token, numbers, connections):
+    """Requests a second, and the server's CPU time for each in microseconds."""
+
+    def cpu():
+        return sum(psutil.Process(process.pid).cpu_times()[:2])
+
     async def together():
         shared = iter(numbers)
         await asyncio.gather(*(send(port, token, shared) for _ in range(connections)))
 
-    began = time.perf_counter()
+    began, used = time.perf_counter(), cpu()
     asyncio.run(together())
-    return len(numbers) / (time.perf_counter() - began)
+    return len(numbers) / (time.perf_counter() - began), (cpu() - used) / len(numbers) * 1e6
 
 
 def succeeded(gateway):
@@ -65,19 +72,20 @@ def succeeded(gateway):
     return float(re.search(r'rayflow_runs\{status="SUCCEEDED"\} (\S+)', text)[1])
 
 
-def measure(gateway, empty_port, out, options):
+def measure(gateway, empty, out, options):
     gateway.deployed(workflow(sh('echo "$2" >> "$1"', out, "${n}"), "n"), "burst")
     token, sent, ratios = gateway.new_token("trigger", "burst"), 0, []
     for size in (options.connections, *[options.burst] * options.rounds):
         numbers = range(sent, sent := sent + size)
-        bare = rate(empty_port, token, numbers, options.connections)
+        bare, bare_cpu = rate(*empty, token, numbers, options.connections)
         began = time.perf_counter()
-        taken = rate(gateway.port, token, numbers, options.connections)
-        until(lambda: time.sleep(0.5) or succeeded(gateway) >= sent, 3600)  # noqa: B023
+        taken, cpu = rate(gateway.process, gateway.port, token, numbers, options.connections)
+        until(lambda: time.sleep(0.5) or succeeded(gateway) >= sent, 3600)
         if numbers.start:  # The first round only warms up.
             ratios.append(taken / bare)
             print(
-                f"empty route {bare:,.0f}/s, triggers {taken:,.0f}/s, ratio {taken / bare:.2f}; "
+                f"empty route {bare:,.0f}/s ({bare_cpu:.0f} µs of CPU each), "
+                f"triggers {taken:,.0f}/s ({cpu:.0f} µs), ratio {taken / bare:.2f}; "
                 f"all {size:,} had succeeded after {time.perf_counter() - began:.1f} s",
                 flush=True,
             )
@@ -100,7 +108,7 @@ def main():
         )
         gateway = Gateway(Path(folder, "home")).start()
         try:
-            measure(gateway, listener.getsockname()[1], Path(folder, "out"), options)
+            measure(gateway, (empty, listener.getsockname()[1]), Path(folder, "out"), options)
         finally:
             gateway.stop()
             empty.terminate()
