@@ -278,7 +278,10 @@ class Service(Client):
         if is_schedule(run_id):
             self.schedules.catch_up(run_id)
         with self.store.database.read() as connection:
-            return views.describe(connection, run_id)
+            view = views.describe(connection, run_id)
+        if view["waiting_for"][:1] == [views.NO_OWNER.format(id=run_id)] and self.is_driving(run_id):
+            view["waiting_for"][0] = "Ray and a runner to start"  # This process is taking it over.
+        return view
 
     def spec(self, run_id: str) -> RunSpec:
         with self.store.database.read() as connection:

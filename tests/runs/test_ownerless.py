@@ -22,6 +22,8 @@ def family(tmp_path, service):
     nodes = action("a", sh('[ -e "$1" ]', tmp_path / "gate"))
     parent = rf.run(with_child(tmp_path / "app", nodes, "a"), check=False)
     (tmp_path / "gate").touch()
+    service.resources.keeper.nudge()
+    eventually(lambda: not service.is_driving(parent.id))
     return parent, rf.get_run(service.describe(parent.id)["actions"][0]["external_id"])
 
 
