@@ -4,6 +4,7 @@ import random
 import shutil
 import time
 from collections import Counter
+from itertools import takewhile
 from pathlib import Path
 
 from tests.chaos import audit
@@ -32,7 +33,7 @@ def plan(faults, seed, *, has_postgres):
     return first + chance.choices(kinds, [WEIGHTS[kind] for kind in kinds], k=faults - len(first))
 
 
-def run(faults, seed, postgres=None, database_url=None, *, keep=None):
+def run(faults, seed, postgres=None, database_url=None, *, minutes=1e6, keep=None):
     """Returns its figures, and the breaches. A seed fixes the order of the faults, but not their timing."""
     kinds, began = plan(faults, seed, has_postgres=bool(postgres)), time.monotonic()
     with private_network() as network:
@@ -40,7 +41,8 @@ def run(faults, seed, postgres=None, database_url=None, *, keep=None):
             world = World(network, postgres, database_url)
             load = Load(world.gateway, network.shared)
             load.start()
-            _strike(world, load, kinds, random.Random(seed))
+            in_time = takewhile(lambda _: time.monotonic() - began < 60 * minutes, kinds)
+            struck = _strike(world, load, in_time, random.Random(seed))
             load.stop()
             runs, slots = audit.settle(load)
             for each in runs:
@@ -56,7 +58,7 @@ def run(faults, seed, postgres=None, database_url=None, *, keep=None):
             if keep:
                 shutil.copytree(network.root, keep, symlinks=True, ignore=_unwanted, dirs_exist_ok=True)
     figures = {
-        "faults": dict(Counter(kinds)),
+        "faults": dict(struck),
         "runs": dict(Counter(f"{each['name']} {each['status']}" for each in runs)),
         "slots": len(slots),
         "recorded actions and subtasks": len(load.recorded),
@@ -87,10 +89,13 @@ def _strike(world, load, kinds, chance):
         wait_for(lambda: has_reached(wanted), "work to go on", seconds=300, every=0.2)
 
     await_executions(20)
+    struck = Counter()
     for number, kind in enumerate(kinds, 1):
         time.sleep(chance.uniform(0, 1))
         print(f"{time.strftime('%H:%M:%S')} fault {number}: {kind}", flush=True)
         getattr(faults, kind)()
+        struck[kind] += 1
         # Some faults fall on the recovery from the one before, some just after it, and some in a fan-out.
         await_executions(chance.choice([0, 0, 1, 1, 3, 20]))
     await_executions(1)
+    return struck
