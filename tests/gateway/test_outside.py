@@ -67,6 +67,8 @@ def test_a_callback_ends_its_own_attempt_once_and_nothing_else(gateway, start, t
     run_id, other_id = start(retries=1), start(other)
     first = url_in(tmp_path)
     until(lambda: any("a callback" in each for each in gateway.run(run_id)["waiting_for"]))
+    page = gateway.client(gateway.new_token("read")).get(f"/runs/{run_id}/actions/a").text
+    assert "/callbacks/***" in page and first.rpartition("/")[2] not in page
     assert call(first, succeeded=False, result="out of quota").json() == {"ended": True}
 
     second = url_in(tmp_path, 2)
