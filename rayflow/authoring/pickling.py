@@ -1,8 +1,11 @@
 """Pickles what a script or a notebook defines, so that a worker's traceback can still show its lines."""
 
+import copyreg
+import dataclasses
 import linecache
 import marshal
 import pickle
+import pkgutil
 import sys
 from types import CodeType
 from typing import IO, Any
@@ -12,6 +15,9 @@ import cloudpickle
 from rayflow.model.errors import InputError
 
 _PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+
+# A dataclass that travels by value would arrive with a copy of this, which passes for a field's default.
+copyreg.pickle(type(dataclasses.MISSING), lambda _: (pkgutil.resolve_name, ("dataclasses:MISSING",)))
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]

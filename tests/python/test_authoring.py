@@ -1,9 +1,11 @@
 """What needs no Ray: tracing, its errors, and calling steps and workflows as plain functions."""
 
 import inspect
+import pickle
 import subprocess
 import sys
 import threading
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from unittest.mock import Mock
@@ -16,7 +18,9 @@ from hypothesis import strategies as st
 
 import rayflow as rf
 from rayflow.authoring import parcels
+from rayflow.authoring.arguments import convert
 from rayflow.authoring.bodies import Drafter
+from rayflow.authoring.packing import by_value
 from rayflow.engine import workflow_events as events
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model.errors import InputError
@@ -31,6 +35,15 @@ from tests.support.runs import cli, cli_json
 
 def read(target, params=None, **options):
     return targets.read(targets.Request(target, params or {}, options), Path())
+
+
+def test_a_dataclass_that_has_travelled_by_value_still_converts_a_parameter():
+    @dataclass
+    class Window:
+        days: int
+
+    pickle.loads(by_value(Window))  # As reading a result does, this sets the attributes of the class anew.
+    assert convert('{"days": "2"}', Window) == Window(2)
 
 
 def leak():
