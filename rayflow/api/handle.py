@@ -55,8 +55,9 @@ class Run:
         return self
 
     def kill(self) -> Self:
-        """The request is durable when this returns. `wait` returns once all work has stopped."""
+        """Gives its work a few seconds to stop. The kill stands in any case, and `wait` sees it out."""
         self._client.kill(self.id)
+        self._client.wait_until_not(self.id, *(each for each in RunStatus if not each.ended))
         return self
 
     def suspend(self) -> Self:
