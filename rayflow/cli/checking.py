@@ -31,8 +31,9 @@ def validate(
 
     overrides = parameters(defines, config)
     # All at once, so that a coordinator and its workflow are seen together.
-    reports = validate_xml((path for path in paths if not targets.is_python(path)), overrides)
-    for path in filter(targets.is_python, paths):
+    python = [path for path in paths if targets.is_python(path) or path.endswith(".py")]
+    reports = validate_xml((path for path in paths if path not in python), overrides)
+    for path in python:
         try:
             needed = ", ".join(workflows.check(targets.Request(path, overrides)))
             unchecked = Problem(path, None, f"its body was not traced, since that needs -D for {needed}")
