@@ -61,6 +61,11 @@ class RunSpec:
     depth: int = 0
     """How many workflows stand above this one."""
 
+    @property
+    def name(self) -> str:
+        """What lists and alerts call it. The same code can be deployed under several names."""
+        return (self.source and self.source.app) or self.workflow.name
+
 
 @dataclass(frozen=True, slots=True)
 class RunState:

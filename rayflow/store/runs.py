@@ -106,7 +106,7 @@ def _new_row(run_id: str, spec: RunSpec, user: str) -> RunRow:
     return RunRow(
         id=run_id,
         serial=int(run_id.partition("-")[0]),
-        name=spec.workflow.name,
+        name=spec.name,
         user=user,
         created_at=time.time(),
         nominal_time=spec.nominal_time.timestamp(),
@@ -234,7 +234,7 @@ def reopen(
     update(
         connection,
         row.id,
-        name=spec.workflow.name,
+        name=spec.name,
         number=row.number + 1,
         owner=owner,
         epoch=row.epoch + 1,
@@ -248,7 +248,7 @@ def reopen(
 
 
 def replace_spec(connection: sa.Connection, run_id: str, spec: RunSpec) -> None:
-    update(connection, run_id, name=spec.workflow.name)
+    update(connection, run_id, name=spec.name)
     upsert(connection, specs, [{"run_id": run_id, "spec": spec}])
 
 

@@ -73,7 +73,7 @@ def repeated(executions, recorded):
 
 def unrecorded(load, runs):
     done = Counter(run_id for run_id, _, _ in load.recorded)
-    expected = {"mixed": 4 + 300, "child": 1, "Tick": 1}
+    expected = {"mixed": 4 + 300, "child": 1, "tick": 1}
     for run in runs:
         if run["status"] == "SUCCEEDED" and done[run["id"]] != expected[run["name"]]:
             yield f"{run['id']} succeeded with {done[run['id']]} records"

@@ -63,9 +63,9 @@ def test_triggers_keep_to_the_apps_limit(gateway, tmp_path):
 
 
 def test_runs_are_paged_and_filtered(gateway):
-    app = gateway.deployed({"workflow.xml": workflow("<fs/>")["workflow.xml"].replace('"one"', '"paged"')})
+    app = gateway.deployed(workflow("<fs/>"))
     run_ids = [gateway.trigger(app) for _ in range(5)]
-    query = {"name": "paged", "status": "SUCCEEDED"}
+    query = {"name": app, "status": "SUCCEEDED"}
     until(lambda: len(gateway.http.get("/api/v1/runs", params=query).json()) == 5)
     pages = [gateway.http.get("/api/v1/runs", params={**query, "limit": 2})]
     while "next" in pages[-1].links:

@@ -106,7 +106,7 @@ def runs_of_app(connection: sa.Connection, version: apps.Version, limit: int) ->
             connection, connection.scalars(ids.order_by(slots.c.number.desc()).limit(limit)).all()
         )
         return sorted(rows, key=lambda row: -row.serial)
-    named = runs.ROWS.where(table.c.name == version.manifest.name, _IS_WORKFLOW)
+    named = runs.ROWS.where(table.c.name == version.app, _IS_WORKFLOW)
     return runs.select(connection, named.order_by(table.c.serial.desc()).limit(limit))
 
 

@@ -175,7 +175,7 @@ def rerun(
                 refusal = error
             else:
                 reopened[coordinator_id] = [s for n in ended if not (s := book.machine.slots[n]).status.ended]
-                if fresh := pins.get(book.row.name):
+                if fresh := pins.get(book.definition.name):
                     runs.replace_spec(connection, coordinator_id, replace(book.template, code=fresh))
             book.close()
         if refusal and not reopened:
