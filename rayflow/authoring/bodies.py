@@ -55,12 +55,14 @@ class Drafter:
     """What the snapshot needs beside the code."""
     module: str = ""
     """The name that the source's module has here."""
+    tz: str | None = None
+    """The zone of the schedule that the run belongs to, where that is not the workflow's own."""
 
     def draft(
         self, workflow: Workflow[..., Any], args: Any, kwargs: Mapping[str, Any], nominal_time: datetime
     ) -> graph.Workflow:
         try:
-            trace = workflow._trace(args, kwargs, nominal_time, self._freeze)
+            trace = workflow._trace(args, kwargs, nominal_time, self._freeze, self.tz)
         except Exception as error:
             raise located(error, workflow._name) from None
         return wire(workflow._name, trace, self._action_for)
@@ -98,6 +100,8 @@ class Drafter:
                 roles = call.about.functions.items()
                 children += (Element(role, self._reference_of(function)) for role, function in roles)
                 children.append(Element("interval", str(call.about.interval)))
+            case "workflow" if call.about:
+                attributes["tz"] = call.about
             case "app":
                 children.append(Element("app-path", self.place_app(call.about)))
         return Action(

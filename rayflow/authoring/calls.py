@@ -79,10 +79,12 @@ def tracing() -> "Trace | None":
 
 
 class Trace:
-    def __init__(self, freeze: Freeze, nominal_time: datetime) -> None:
+    def __init__(self, freeze: Freeze, nominal_time: datetime, tz: str | None = None) -> None:
         self.freeze = freeze
         self.nominal_time = nominal_time
         """On the clock of the workflow's schedule."""
+        self.tz = tz
+        """The name of that clock's zone, if there is a schedule."""
         self.top = self.scope = Scope()
         self.calls: dict[str, Call] = {}
         self.on_failure: Call | None = None

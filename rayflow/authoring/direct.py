@@ -20,9 +20,11 @@ from rayflow.authoring.workflows import Workflow
 from rayflow.model.errors import InputError
 
 
-def run_here(workflow: Workflow[..., Any], args: Any, kwargs: Any, nominal_time: datetime) -> Any:
+def run_here(
+    workflow: Workflow[..., Any], args: Any, kwargs: Any, nominal_time: datetime, tz: str | None = None
+) -> Any:
     """A step's exception is raised as it is, with no retries."""
-    trace = workflow._trace(args, kwargs, nominal_time, _freeze)
+    trace = workflow._trace(args, kwargs, nominal_time, _freeze, tz)
     walk = _Walk(trace)
     try:
         return walk.through(trace.top)
@@ -84,7 +86,7 @@ class _Walk:
                 return map_here(step, slot, fixed, _replacing(call.items, self._fill))
             target, args, kwargs = payload
             if call.kind == "workflow":
-                return run_here(target, args, kwargs, self._trace.nominal_time)
+                return run_here(target, args, kwargs, self._trace.nominal_time, self._trace.tz)
             return _call(target.function, *args, **kwargs)
         except Exception as error:
             self.failure = Failure(call.name, describe(error), type(error).__name__, users_traceback(error))

@@ -4,6 +4,7 @@ import inspect
 from dataclasses import dataclass
 from typing import Any
 
+from rayflow.authoring.schedules import schedule_from_flags
 from rayflow.authoring.workflows import as_workflow
 from rayflow.model.schedule import Schedule
 from rayflow.model.secrets import HIDDEN, is_secret
@@ -27,12 +28,14 @@ class Manifest:
     """Whether it is a workflow, whose graph is worked out for each run. A processor takes any parameters."""
 
 
-def describe(thing: Any) -> Manifest:
+def describe(thing: Any, **flags: Any) -> Manifest:
+    """With the flags of a deployment's schedule."""
     if (workflow := as_workflow(thing)) is None:
-        return Manifest(thing.__name__)
+        return Manifest(thing.__name__, schedule=schedule_from_flags(**flags))
+    schedule = schedule_from_flags(workflow._timing, workflow._wait_for, **flags)
     declared = workflow._signature.parameters.values()
     named = (each for each in declared if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
-    return Manifest(workflow._name, tuple(map(_parameter, named)), workflow._schedule, traced=True)
+    return Manifest(workflow._name, tuple(map(_parameter, named)), schedule, traced=True)
 
 
 def _parameter(each: inspect.Parameter) -> Parameter:

@@ -21,6 +21,10 @@ CatchUp = Literal["all", "latest", "none"]
 _ORDERS = {"all": Order.FIFO, "latest": Order.LAST_ONLY, "none": Order.NONE}
 _CALENDAR_UNITS = {"d": (1, Unit.DAY), "w": (1, Unit.WEEK), "mo": (1, Unit.MONTH), "y": (12, Unit.MONTH)}
 _URI_VARIABLES = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
+_OF_ANY_TIMETABLE = (
+    *("tz", "concurrency", "data_offset", "wait_timeout"),
+    *("alert", "should_start", "should_end", "max_duration"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,6 +225,9 @@ def build_schedule(timing: Timing | None, wait_for: Iterable[Instances | Dataset
 
 
 def schedule_from_flags(
+    own: Timing | None = None,
+    wait_for: Iterable[Instances | Dataset] = (),
+    /,
     *,
     cron: str | None = None,
     every: str | None = None,
@@ -228,16 +235,19 @@ def schedule_from_flags(
     at: str | None = None,
     **options: Any,
 ) -> Schedule | None:
-    """`options` are `Timing`'s. Those that are None are left at their defaults."""
+    """`options` are `Timing`'s. What they leave unsaid stays as a workflow's `own` schedule has it."""
     options = {name: value for name, value in options.items() if value is not None}
+    kept = {name: getattr(own, name) for name in _OF_ANY_TIMETABLE if own}
     pairs = ((Cron, cron), (Every, every), (FixedDelay, fixed_delay), (Once, at))
-    given = [kind(value, **options) for kind, value in pairs if value is not None]
+    given = [kind(value, **(kept | options)) for kind, value in pairs if value is not None]
     flags = "--cron, --every, --fixed-delay or --at"
     if len(given) > 1:
         raise InputError(f"give only one of {flags}")
-    if options and not given:
-        raise InputError(f"--{next(iter(options)).replace('_', '-')} needs one of {flags}")
-    return build_schedule(given[0]) if given else None
+    if given or own:
+        return build_schedule(given[0] if given else own and replace(own, **options), wait_for)
+    for name in (each for each in options if each != "concurrency"):
+        raise InputError(f"--{name.replace('_', '-')} needs one of {flags}")
+    return build_schedule(Timing(**options)) if options else None  # A limit for what is only triggered.
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, overload
@@ -42,16 +42,22 @@ class Workflow(Decorated[P, R]):
         if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
             raise InputError(f"{self.__name__}: a workflow is a plain function; its steps may be async")
         self._on_failure = on_failure
+        self._timing, self._wait_for = (
+            schedule,
+            list(wait_for) if isinstance(wait_for, Iterator) else wait_for,
+        )
         self._schedule = None
         if schedule is not None or wait_for:
             from rayflow.authoring.schedules import build_schedule
 
-            self._schedule = build_schedule(schedule, wait_for)
+            self._schedule = build_schedule(schedule, self._wait_for)
         self._stamp = self._stamp_of_file()
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if trace := tracing():
-            return cast(R, Output(trace.add(self._name, "workflow", self._payload(args, kwargs), {})))
+            return cast(
+                R, Output(trace.add(self._name, "workflow", self._payload(args, kwargs), {}, trace.tz))
+            )
         from rayflow.authoring.direct import run_here
 
         return cast(R, run_here(self, args, kwargs, datetime.now(UTC)))
@@ -64,8 +70,9 @@ class Workflow(Decorated[P, R]):
         """Whether its file was edited after it was imported."""
         return self._stamp != self._stamp_of_file()
 
-    def _zone(self, nominal_time: datetime) -> datetime:
-        return nominal_time.astimezone(zone(self._schedule.zone) if self._schedule else UTC)
+    def _zone(self, tz: str | None) -> str | None:
+        """`tz` is that of what starts it: a deployment's schedule, or the workflow that calls it."""
+        return tz or (self._schedule.zone if self._schedule else None)
 
     def _bind(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Converts by the annotations, and text for a parameter that has none by the type of its default."""
@@ -80,15 +87,22 @@ class Workflow(Decorated[P, R]):
                     raise InputError(f"{self.__name__}: the parameter '{name}' {error}") from None
         return bound
 
-    def _defaults(self, nominal_time: datetime) -> dict[str, Any]:
+    def _defaults(self, nominal_time: datetime, tz: str | None) -> dict[str, Any]:
         declared = self._signature.parameters.items()
         plain = {name: each.default for name, each in declared if each.default is not each.empty}
-        return plain | {name: each.at(self._zone(nominal_time)) for name, each in self._nominal.items()}
+        local = nominal_time.astimezone(zone(tz) if (tz := self._zone(tz)) else UTC)
+        return plain | {name: each.at(local) for name, each in self._nominal.items()}
 
     def _trace(
-        self, args: tuple[Any, ...], kwargs: Mapping[str, Any], nominal_time: datetime, freeze: Freeze
+        self,
+        args: tuple[Any, ...],
+        kwargs: Mapping[str, Any],
+        nominal_time: datetime,
+        freeze: Freeze,
+        tz: str | None = None,
     ) -> Trace:
-        trace = Trace(freeze, self._zone(nominal_time))
+        tz = self._zone(tz)
+        trace = Trace(freeze, nominal_time.astimezone(zone(tz) if tz else UTC), tz)
         with trace.active():
             _, args, kwargs = self._payload(args, kwargs)
             trace.close(trace.top, cast(Any, self.function)(*args, **kwargs))

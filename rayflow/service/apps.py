@@ -7,11 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.authoring.schedules import Timing, build_schedule, schedule_from_flags
 from rayflow.model.errors import ConflictError, ForbiddenError, InputError, NotFoundError, did_you_mean
 from rayflow.model.package import Manifest, Package
 from rayflow.model.run import RunSpec, Source
-from rayflow.model.schedule import Schedule
 from rayflow.model.secrets import Masker
 from rayflow.service import schedules
 from rayflow.service.app_client import AppClient, Deployment, Json
@@ -38,18 +36,15 @@ class Apps(AppClient):
 
     def deploy(self, name: str | None, package: Package, deployment: Deployment) -> Json:
         """All that can fail comes before the one commit, so a bad version never serves."""
-        given = _schedule_of(deployment.timing)
         if package.graph:
             raise InputError("a graph is one run's, and cannot be deployed")
-        package, manifest = self.packages.inspect(package, user=self._user)
-        if given and manifest.kind in ("coordinator", "bundle"):
-            raise InputError(f"a {manifest.kind} has its schedule in its XML, and takes no other")
+        package, manifest = self.packages.inspect(package, user=self._user, timing=deployment.timing)
         try:
             name = check_name(manifest.name if name is None else name, "an app")
         except InputError as error:
             raise InputError(f"{error}; --name gives it another") from None
         parameters = tuple(dict.fromkeys((*manifest.parameters, *deployment.declares)))
-        manifest = replace(manifest, parameters=parameters, schedule=given or manifest.schedule)
+        manifest = replace(manifest, parameters=parameters)
         blueprint = self.packages.blueprint(package, manifest, Source(name, app=name))
         with self._store.database.write() as connection:
             schedule_rows.lock(connection)
@@ -208,12 +203,6 @@ def source_of(
 ) -> Source:
     names = tuple(params) if params and restricted else ()
     return Source(version.app, params or {}, app=version.app, version=version.number, restricted=names)
-
-
-def _schedule_of(timing: Mapping[str, Any]) -> Schedule | None:
-    if timing.keys() == {"concurrency"}:  # A limit for an app that is only ever triggered.
-        return build_schedule(Timing(**timing))
-    return schedule_from_flags(**timing)
 
 
 def _view(connection: sa.Connection, version: Version, serving: int) -> Json:

@@ -44,6 +44,7 @@ def trace(
     options: Mapping[str, Any],
     nominal_time: datetime,
     without: Collection[Path],
+    tz: str | None = None,
 ) -> Traced:
     for name in (name for name, value in options.items() if value is not None and name != _PICKLED_PARAMS):
         raise InputError(f"the option {name} is for a processor; a workflow sets it in @rf.step(...)")
@@ -51,20 +52,22 @@ def trace(
     given = workflow._bind({**earlier, **params})
     is_pickled = references.split(packed.reference)[0].endswith(references.PICKLED)
     placer = AppPlacer(packed.root, [Path.cwd()], without)
-    drafter = Drafter(packed.root, "" if is_pickled else packed.reference, placer, module=workflow.__module__)
+    drafter = Drafter(
+        packed.root, "" if is_pickled else packed.reference, placer, module=workflow.__module__, tz=tz
+    )
     drawn = drafter.draft(workflow, (), given, nominal_time)
     # Each call is pickled by itself, so the runs of a notebook can share a snapshot, and its workers.
     code = {name: file for name, file in packed.contents.items() if not name.endswith(references.PICKLED)}
-    everything = in_effect(workflow, given, nominal_time)
+    everything = in_effect(workflow, given, nominal_time, tz)
     source = _source(workflow, packed.target or _in_main(workflow), given)
     return Traced(drawn, everything, {**code, **placer.files, **drafter.files}, source)
 
 
 def in_effect(
-    workflow: Workflow[..., Any], given: Mapping[str, Any], nominal_time: datetime
+    workflow: Workflow[..., Any], given: Mapping[str, Any], nominal_time: datetime, tz: str | None = None
 ) -> dict[str, Any]:
     """Every parameter as people are shown it, the defaults too."""
-    return shown({**workflow._defaults(nominal_time), **given})
+    return shown({**workflow._defaults(nominal_time, tz), **given})
 
 
 def _source(workflow: Workflow[..., Any], target: str | None, given: Mapping[str, Any]) -> Source | None:

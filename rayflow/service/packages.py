@@ -16,12 +16,14 @@ from pydantic import TypeAdapter
 
 from rayflow.authoring import references
 from rayflow.authoring.jobs import lone_job, plain_options
+from rayflow.authoring.schedules import schedule_from_flags
 from rayflow.cluster import access
 from rayflow.files.layer import Files
 from rayflow.model.errors import DefinitionError, InputError, NotFoundError, did_you_mean
 from rayflow.model.graph import Workflow
 from rayflow.model.package import GRAPH_FILE, Manifest, Package, Traced
 from rayflow.model.run import Code, RunSpec, Source
+from rayflow.model.schedule import Listed
 from rayflow.oozie import apps
 from rayflow.oozie.documents import read_xml
 from rayflow.oozie.parameters import declared
@@ -41,8 +43,14 @@ class Packages:
     def __init__(self, resources: Resources) -> None:
         self._resources, self._settings = resources, resources.settings
 
-    def inspect(self, package: Package, *, user: str) -> tuple[Package, Manifest]:
-        """Checks all that needs no parameter. The package comes back complete, to be stored."""
+    def inspect(
+        self, package: Package, *, user: str, timing: Mapping[str, Any] | None = None
+    ) -> tuple[Package, Manifest]:
+        """Checks all that needs no parameter. The package comes back complete, to be stored.
+
+        `timing` has the flags of a deployment's schedule.
+        """
+        timing = dict(timing or {})
         for snapshot in filter(None, (package.snapshot, package.graph)):
             if not self._resources.store.storage.keep(snapshots.key_of(snapshot)):
                 raise NotFoundError(f"there is no upload {snapshot}; upload the code again")
@@ -54,7 +62,9 @@ class Packages:
             raise InputError(f"the target must be a path inside the upload, not {package.target!r}")
         if references.is_reference(package.target):
             package = replace(package, options=plain_options(package.options))
-            found = self._call(package, "describe", target=package.target, options=package.options)
+            found = self._call(
+                package, "describe", target=package.target, options=package.options, timing=timing
+            )
             return package, _MANIFEST.validate_python(found)
         if package.options:
             raise InputError(f"the option {next(iter(package.options))} is for a processor, not an Oozie app")
@@ -64,12 +74,15 @@ class Packages:
             if app.kind == "workflow":
                 outline_workflow(app)
             definition = read_xml(app.path)
+        if timing and app.kind != "workflow":
+            raise InputError(f"a {app.kind} has its schedule in its XML, and takes no other")
+        schedule = schedule_from_flags(**timing)
         if package.runtime_env:
             self._call(package, "check")
         name = definition.attributes.get("name", "")
         folder, names = "/".join(app.folder.relative_to(root).parts), declared(definition)
         return package, Manifest(
-            app.kind, name, app.definition, folder, tuple(n.value("name") for n in names)
+            app.kind, name, app.definition, folder, tuple(n.value("name") for n in names), schedule
         )
 
     def spec(
@@ -90,7 +103,8 @@ class Packages:
             workflow = lone_job(manifest.name, manifest.entry, package.options)
         elif manifest.kind == "python":
             arguments = {"params": merged, "options": package.options, "at": at.isoformat()}
-            traced = self._call(package, "trace", manifest, target=package.target, **arguments)
+            tz = manifest.schedule and manifest.schedule.zone
+            traced = self._call(package, "trace", manifest, target=package.target, tz=tz, **arguments)
             workflow, merged = _WORKFLOW.validate_python(traced["workflow"]), traced["params"]
             code = replace(code, snapshot=traced["snapshot"] or code.snapshot)
         elif manifest.kind == "workflow":
@@ -111,6 +125,12 @@ class Packages:
         if manifest.schedule is None:
             return None
         now = datetime.now(UTC).replace(microsecond=0)
+        if (
+            manifest.schedule.timetable == Listed()
+        ):  # Only a limit: triggers may bring parameters that it needs.
+            nothing, code = Workflow(manifest.name, "", {}), code_of(package, manifest)
+            spec = RunSpec(nothing, package.params, code, now, now, self.mounts(package), source)
+            return schedules.of_run(spec, manifest.schedule, traced=True)
         spec = self.spec(package, manifest, {}, now, source)
         if manifest.kind == "python":  # Without the defaults that this trace filled in, such as today's date.
             return schedules.of_run(replace(spec, params=package.params), manifest.schedule, traced=True)

@@ -35,6 +35,8 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     nominal_time: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     mounts: Mapping[str, str] = field(default_factory=dict)
+    tz: str | None = None
+    """The zone of the schedule that a Python workflow was deployed with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +116,9 @@ def can_read_again(source: Source) -> bool:
 def _read_python(request: Request, without: Collection[Path]) -> Draft:
     thing, packed = load_python(request.target)
     if flow := as_workflow(thing):
-        made = flows.trace(flow, packed, request.params, request.options, request.nominal_time, without)
+        made = flows.trace(
+            flow, packed, request.params, request.options, request.nominal_time, without, request.tz
+        )
         return Draft(request, made.workflow, made.params, f"file://{packed.root}", made.contents, made.source)
     if inspect.isfunction(thing):
         raise InputError(f"{thing.__name__} is a plain function; put @rf.workflow or @rf.step above it")

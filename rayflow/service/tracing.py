@@ -20,10 +20,12 @@ def check(root: Path, storage: Storage) -> None:
     """That it is called at all shows that the runtime environment can be set up."""
 
 
-def describe(root: Path, storage: Storage, target: str, options: dict[str, Any]) -> Any:
+def describe(
+    root: Path, storage: Storage, target: str, options: dict[str, Any], timing: dict[str, Any] | None = None
+) -> Any:
     """A `Manifest`."""
     thing, packed = targets.load_python(target)
-    if not (found := manifests.describe(thing)).traced:
+    if not (found := manifests.describe(thing, **(timing or {}))).traced:
         check_processor(thing, parse_job_options(options))
     kind: Kind = "python" if found.traced else "processor"
     names, folder = tuple(each.name for each in found.parameters), _inside(root, packed.root)
@@ -32,10 +34,16 @@ def describe(root: Path, storage: Storage, target: str, options: dict[str, Any])
 
 
 def trace(
-    root: Path, storage: Storage, target: str, params: dict[str, Any], options: dict[str, Any], at: str
+    root: Path,
+    storage: Storage,
+    target: str,
+    params: dict[str, Any],
+    options: dict[str, Any],
+    at: str,
+    tz: str | None = None,
 ) -> Any:
     """The graph of one run, with its parameters and, if the trace has added files, another snapshot."""
-    draft = targets.read(targets.Request(target, params, options, datetime.fromisoformat(at)), root)
+    draft = targets.read(targets.Request(target, params, options, datetime.fromisoformat(at), tz=tz), root)
     assert isinstance(draft, targets.Draft)
     folder = _inside(root, Path(draft.uri.removeprefix("file://")))
     wanted = {str(Path(folder, name)): data for name, data in draft.contents.items()}

@@ -48,11 +48,49 @@ def test_each_slot_of_a_live_schedule_is_traced_for_its_own_time(gateway, tmp_pa
 
     def ticks():
         runs = gateway.http.get("/api/v1/runs", params={"status": "SUCCEEDED"}).json()
-        return len(found := [run for run in runs if run["name"] == "tick"]) >= 2 and found
+        return len(found := [run for run in runs if run["name"] == name]) >= 2 and found
 
     runs = until(ticks, 120)
     gateway.cli("undeploy", name)
     assert all(run["result"] == datetime.fromisoformat(run["nominal_time"]).timestamp() + 7 for run in runs)
+
+
+YEARLY = """
+import rayflow as rf
+
+@rf.workflow
+def inner(day=rf.nominal_date()):
+    return str(day)
+
+@rf.workflow(
+    schedule=rf.Cron("@yearly", tz="America/New_York"), wait_for=[rf.Dataset("/no/such/${DAY}").current(-1)]
+)
+def yearly(day=rf.nominal_date()):
+    return [str(day), inner()]
+"""
+
+
+def test_the_flags_of_a_deployment_change_only_what_they_name(gateway):
+    def deploy(**flags):
+        name = gateway.deployed({"yearly.py": YEARLY}, target="yearly.py:yearly", schedule=flags)
+        return name, gateway.http.get(f"/api/v1/schedules/{name}").json()
+
+    _, found = deploy(concurrency=3)
+    assert found["schedule"]["concurrency"] == 3 and found["next_time"].endswith("-01-01T05:00Z")
+
+    name, found = deploy(at="2025-03-10T01:00", tz="Asia/Tokyo")
+    until(lambda: "/no/such/09/_SUCCESS" in " ".join(gateway.run(found["id"])["waiting_for"]))
+    run = gateway.http.post(f"/api/v1/apps/{name}/runs", json={"nominal_time": "2025-03-09T16:00Z"}).json()
+    assert gateway.ended(run["id"])["result"] == ["2025-03-10"] * 2
+    gateway.http.post(f"/api/v1/runs/{found['id']}/kill").raise_for_status()
+
+
+def test_an_app_with_a_limit_may_need_a_parameter_of_each_trigger(gateway):
+    files = {"needy.py": "import rayflow as rf\nflow = rf.workflow(lambda word: word)"}
+    name = gateway.deployed(files, target="needy.py:flow", schedule={"concurrency": 1})
+    run = gateway.ended(gateway.trigger(name, word="given"))
+    assert run["result"] == "given"
+    gateway.http.get(f"/runs/{run['parent_id']}", follow_redirects=True).raise_for_status()
 
 
 def test_the_example_is_short_and_plans_its_nights(orders, tmp_path):

@@ -33,7 +33,9 @@ def workflow(ctx: ActionContext) -> Outcome:
         args, kwargs = as_declared(child.function, args, kwargs)
         placer = AppPlacer(root, [Path(spec.code.uri.removeprefix("file://")), Path.cwd()])
         source, module = ctx.body.attributes["source"], ctx.body.attributes["module"]
-        drafter = Drafter(root, source, placer, keep, by_link, module=module)
+        drafter = Drafter(
+            root, source, placer, keep, by_link, module=module, tz=ctx.body.attributes.get("tz")
+        )
         graph = drafter.draft(child, args, kwargs, spec.nominal_time)
     code, added = spec.code, placer.files | drafter.files
     if any(not (root / name).exists() for name in added):
