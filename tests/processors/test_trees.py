@@ -48,10 +48,10 @@ def test_a_retried_root_does_not_double_its_children(jobs, option):
 
 
 def test_small_fan_outs_side_by_side_all_add_up(jobs):
-    runs = [jobs.submit("Flat", {"size": size}) for size in range(20)]
-    assert [run.wait(check=True).result for run in runs] == [str(sum(range(size))) for size in range(20)]
-    assert [jobs.counts(run).get("succeeded", 0) for run in runs] == list(range(20))
-    assert sorted(map(int, jobs.notes("reduces"))) == list(range(20))
+    runs = [jobs.submit("Flat", {"size": size}) for size in range(100)]
+    assert [run.wait(check=True).result for run in runs] == [str(sum(range(size))) for size in range(100)]
+    assert [jobs.counts(run).get("succeeded", 0) for run in runs] == list(range(100))
+    assert sorted(map(int, jobs.notes("reduces"))) == list(range(100))
 
 
 def test_retries_wait_longer_each_time_and_keep_key_and_payload(jobs):

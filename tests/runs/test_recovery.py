@@ -4,14 +4,16 @@ import json
 import os
 import signal
 import subprocess
+import textwrap
 from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
 
+import rayflow as rf
 from rayflow.service.local import Service
 from rayflow.settings import Settings
-from rayflow.store import tables
+from rayflow.store import runs, tables
 from tests.support.actions import alive, eventually
 from tests.support.runs import RAYFLOW, action, cli, cli_json, lines_of, sh, write_app
 
@@ -32,6 +34,23 @@ JOB = """
             return rf.ProcessResult(True, ctx.task)
 
         def reduce(self, ctx):
+            return rf.ProcessResult(True, sum(int(each.result) for each in ctx.task_results))
+"""
+STRAGGLER = """
+    import time
+    import rayflow as rf
+
+    class Add(rf.MapJobProcessor):
+        def process(self, ctx):
+            if self.is_root_task(ctx):
+                return self.map(range(20_000), "number")
+            if ctx.task == 15_000:
+                print("slow", file=open(ctx.params["ran"], "a"))
+                time.sleep(11)
+            return rf.ProcessResult(True, ctx.task)
+
+        def reduce(self, ctx):
+            print("reduce", file=open(ctx.params["ran"], "a"))
             return rf.ProcessResult(True, sum(int(each.result) for each in ctx.task_results))
 """
 NAP = 'echo $$ >> "$1"; until [ -e "$2" ]; do sleep 0.02; done'
@@ -135,3 +154,43 @@ def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, 
     assert (process.returncode, json.loads(out)["status"]) == (1, "KILLED")
     assert all(line.startswith(("Started", "Waiting", "a: ", "Killing")) for line in err.splitlines()), err
     assert not any(alive(each.pid) for each in family)
+
+
+def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_starts_nothing(
+    tmp_path, service
+):
+    first, second, gate = tmp_path / "first", tmp_path / "second", tmp_path / "gate"
+    nodes = action("a", sh(NAP, first, gate), "b") + action("b", sh(NAP, second, gate))
+    app = write_app(tmp_path / "app", nodes, start="a", name="twice-owned")
+    with started(service, "run", app, RAYFLOW_LEASE="10m") as process:
+        eventually(lambda: lines_of(first), 120)
+        run = rf.get_run(service.runs(name="twice-owned")[0]["id"])
+        with service.store.database.write() as connection:
+            its = tables.owners.c.id == runs.get(connection, run.id).owner
+            pid = connection.execute(tables.owners.select().where(its)).one().pid
+            old, command = psutil.Process(pid), psutil.Process(process.pid)
+            old.suspend()
+            command.suspend()
+            eventually(lambda: old.status() == command.status() == psutil.STATUS_STOPPED)
+            # On this host, whoever takes over would simply end it.
+            connection.execute(tables.owners.update().where(its).values(machine="elsewhere", expires_at=0))
+        gate.touch()  # The old attempt ends, and its report waits for the old runner.
+        run.resume().wait(check=True)
+        before = service.describe(run.id)
+
+        old.resume()
+        eventually(lambda: not alive(pid), 60)
+        command.resume()
+        assert process.wait(60) == 0
+
+    assert service.describe(run.id) == before
+    assert (len(lines_of(first)), len(lines_of(second))) == (2, 1)
+
+
+def test_a_subtask_that_outlasts_the_lease_and_every_idle_timer_is_awaited_by_one_reduce(tmp_path, own):
+    (job := tmp_path / "job.py").write_text(textwrap.dedent(STRAGGLER))
+    with started(own, "run", f"{job}:Add", f"-Dran={tmp_path}/ran", "--json", RAYFLOW_LEASE="8s") as run:
+        out, err = run.communicate()
+
+    assert json.loads(out)["result"] == str(sum(range(20_000))), err
+    assert lines_of(tmp_path / "ran") == ["slow", "reduce"]
