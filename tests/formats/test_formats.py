@@ -1,0 +1,102 @@
+"""Each folder here is a store as some version left it at a crash. `make.py` writes one."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic import command, config
+
+from rayflow.api.running import Connection
+from rayflow.service.local import Service
+from rayflow.service.schedules import Timekeeper
+from rayflow.settings import Settings
+from rayflow.store import migrations
+from tests.support.runs import lines_of
+
+STORES = sorted(Path(__file__).parent.glob("[0-9]*"))
+MIGRATIONS = Path(migrations.__file__).parent
+REMEDY = "a released migration never changes; for a new one, run `python -m tests.formats.make`"
+
+
+@pytest.fixture(params=STORES, ids=lambda folder: folder.name)
+def folder(request):
+    return request.param
+
+
+@pytest.fixture
+def copy(folder, tmp_path):
+    shutil.copytree(folder / "storage", (home := tmp_path / "home") / "storage")
+    with closing(sqlite3.connect(home / "rayflow.db")) as database:
+        database.executescript((folder / "rayflow.sql").read_text(encoding="utf-8"))
+        database.execute("PRAGMA journal_mode=WAL")
+    return home
+
+
+@pytest.fixture
+def opened(copy):
+    with closing(Service(Settings(home=copy, cpus=2))) as service:
+        yield service
+
+
+def first_run(service, name):
+    return Connection(service).get_run(service.runs(name=name)[-1]["id"])
+
+
+def schema_of(path):
+    with closing(sqlite3.connect(path)) as database:
+        return dict(database.execute("SELECT name, sql FROM sqlite_master"))
+
+
+def test_the_latest_schema_has_a_store():
+    assert max((MIGRATIONS / "versions").glob("[0-9]*.py")).name.startswith(f"{STORES[-1].name}_"), REMEDY
+
+
+def test_its_schema_is_what_the_migrations_up_to_it_give(folder, copy, tmp_path):
+    with sa.create_engine(f"sqlite:///{tmp_path}/fresh.db", poolclass=sa.NullPool).begin() as connection:
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(settings, folder.name)
+    assert schema_of(copy / "rayflow.db") == schema_of(tmp_path / "fresh.db"), REMEDY
+
+
+def test_history_logs_subtasks_and_values_are_read_back(opened):
+    greeting, squares, half = (first_run(opened, name) for name in ("greeting", "squares", "Sum"))
+    assert (greeting.status, squares.status, half.status) == ("SUCCEEDED", "SUCCEEDED", "RUNNING")
+
+    assert greeting.actions()[["name", "status", "data", "host"]].values.tolist() == [
+        ["ask", "OK", {"name": "Zoë"}, "example"],
+        ["greet", "OK", {}, "example"],
+    ]
+    assert greeting.logs("greet").splitlines()[-1] == "Hello, Zoë"
+
+    assert squares.result["count"] == 4
+    assert squares.result["table"].to_dict("list") == {"square": [0, 1, 4, 9]}
+    assert squares.logs("tabulate") == "tabulating\n"
+
+    assert "no owner" in half.waiting_for[0]
+    assert half.subtasks()["task"].tolist() == [str(n) for n in range(200)]
+    done = half.subtasks("SUCCEEDED", labels={"parity": "odd"})
+    assert done["result"].tolist() == [str(n) for n in range(1, 100, 2)]
+
+
+def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monkeypatch):
+    monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))
+    assert first_run(opened, "Sum").resume().wait(check=True).result == str(sum(range(200)))
+    assert sorted(lines_of(notes)) == [str(n) for n in range(100, 200)]
+
+    before = opened.describe(opened.apps.describe("nightly")["schedule_id"])
+    assert [slot["status"] for slot in before["actions"]] == ["SKIPPED", "SUCCEEDED"]
+    clock = datetime.fromisoformat(before["next_time"]).timestamp
+    timekeeper = Timekeeper(opened.store, opened.settings, prepare=opened.apps.spec_for_slot, clock=clock)
+    try:
+        assert timekeeper.settle(30)
+    finally:
+        timekeeper.stop()
+    *earlier, slot = opened.describe(before["id"])["actions"]
+    assert (earlier, slot["nominal_time"]) == (before["actions"], before["next_time"])
+    run = Connection(opened).get_run(slot["run_id"]).resume().wait(check=True)
+    assert run.logs("greet").splitlines()[-1] == "Hello, night"
