@@ -4,10 +4,12 @@ import inspect
 import typing
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import timedelta
 from types import SimpleNamespace
 from typing import Any
 
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.units import parse_duration
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
@@ -51,7 +53,7 @@ def _hint(function: Any, parameter: inspect.Parameter) -> Any:
 
 
 def convert(value: Any, annotation: Any) -> Any:
-    """Text stands for a list or a dict as JSON."""
+    """Text stands for a list or a dict as JSON, and for a timedelta as `5m`."""
     if annotation is Any or type(value) is annotation:
         return value
     from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
@@ -66,6 +68,8 @@ def convert(value: Any, annotation: Any) -> Any:
         if isinstance(value, str):
             with suppress(ValidationError):
                 return adapter.validate_json(value)
+            with suppress(ValidationError, InputError):
+                return adapter.validate_python(timedelta(seconds=parse_duration(value)))
         reason = error.errors()[0]["msg"]
         raise InputError(f"cannot be {value!r:.80}: {reason[0].lower()}{reason[1:]}") from None
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -44,6 +44,12 @@ def test_a_dataclass_that_has_travelled_by_value_still_converts_a_parameter():
 
     pickle.loads(by_value(Window))  # As reading a result does, this sets the attributes of the class anew.
     assert convert('{"days": "2"}', Window) == Window(2)
+
+
+def test_a_duration_is_written_as_everywhere_else():
+    assert convert("1h30m", timedelta | None) == timedelta(minutes=90)
+    with pytest.raises(InputError, match="valid integer"):
+        convert("5m", int)
 
 
 def leak():
