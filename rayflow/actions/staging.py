@@ -114,7 +114,10 @@ def split_link(entry: str) -> tuple[str, str]:
 
 
 def _listed(ctx: ActionContext, tag: str) -> list[tuple[str, str]]:
-    return [split_link(entry) for text in ctx.body.values(tag) for entry in text.split(",") if entry.strip()]
+    texts, own = ctx.body.values(tag), ctx.spec.code.app_uri
+    if "#" in own or "," in own:  # In the name of the folder that was run, they separate nothing.
+        texts = [text.replace(f"{own}/", "./") for text in texts]
+    return [split_link(entry) for text in texts for entry in text.split(",") if entry.strip()]
 
 
 def _libraries(ctx: ActionContext) -> Iterator[str]:

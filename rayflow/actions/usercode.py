@@ -35,6 +35,8 @@ def running_users_code(
     """
     with ExitStack() as undo:
         undo.enter_context(chdir(_working_folder(ctx)))
+        with Path(os.devnull).open() as nothing:  # A prompt would wait on the worker's own input for ever.
+            os.dup2(nothing.fileno(), 0)
         for descriptor in (1, 2):  # For C extensions and child processes.
             saved = os.dup(descriptor)
             undo.callback(os.close, saved)

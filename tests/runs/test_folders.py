@@ -2,7 +2,7 @@
 
 import rayflow as rf
 from rayflow.service import targets
-from tests.support.runs import cli_json
+from tests.support.runs import action, cli_json, write_app
 
 FLOW = """
 import rayflow as rf
@@ -47,3 +47,13 @@ def test_json_stays_clean_when_a_target_starts_a_program(tmp_path):
 def test_a_homes_name_is_not_read_as_a_url(tmp_path):
     assert cli_json("runs", "--home", home := tmp_path / "what? 100%20") == []
     assert list(tmp_path.iterdir()) == [home]
+
+
+def test_an_apps_own_folder_can_have_any_name(tmp_path):
+    body = (
+        '<shell xmlns="uri:oozie:shell-action:1.0"><exec>say</exec>'
+        "<file>${wf:appPath()}/say.sh#say</file></shell>"
+    )
+    app = write_app(tmp_path / "C#, 应用 [1]", action("a", body), start="a", files={"say.sh": "echo hello"})
+
+    assert rf.run(app).logs().endswith("hello\n")

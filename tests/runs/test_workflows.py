@@ -194,3 +194,10 @@ def test_secret_parameters_are_hidden(tmp_path):
 
     assert "using ***" in run.logs()
     assert "hunter2" not in f"{run.logs()} {run.error} {run.actions().to_csv()}"
+
+
+def test_a_prompt_gets_no_input_and_does_not_hang(tmp_path):
+    body = '<python xmlns="uri:rayflow:action:1.0"><function>ask.py:ask</function></python>'
+    app = write_app(tmp_path, action("ask", body), start="ask", files={"ask.py": "def ask(): input()"})
+
+    assert "EOFError" in rf.submit(app).wait(60).error
