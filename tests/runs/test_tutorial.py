@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -42,3 +43,11 @@ def test_an_installed_copy_is_whole_and_follows_the_tutorial(tmp_path):
     assert "order 9972 has a wrong total" in done.stdout
     assert "3 of 10,000 subtasks failed" in done.stdout
     assert f"Result: {sum(1000 // (n % 4000 or 1) for n in range(10_000))}" in done.stdout
+
+
+def test_the_readmes_code_runs(tmp_path, capsys):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    (tmp_path / "readme.py").write_text(code)
+    runpy.run_path(str(tmp_path / "readme.py"), run_name="__main__")
+
+    assert capsys.readouterr().out == f"The squares add up to {sum(n * n for n in range(1000))}\n"
