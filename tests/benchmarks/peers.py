@@ -145,6 +145,7 @@ def prefect(folder):
         DO_NOT_TRACK="1",
         PREFECT_HOME=folder,
         PREFECT_LOGGING_LEVEL="ERROR",
+        PREFECT_SERVER_LOGGING_LEVEL="CRITICAL",  # Stopped amid its records, it prints pages of tracebacks.
         PREFECT_SERVER_ANALYTICS_ENABLED="false",
         PREFECT_SERVER_EPHEMERAL_ENABLED="true",
         PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS="300",
