@@ -97,6 +97,7 @@ def test_flags_give_any_target_a_schedule_and_a_version_without_one_retires_it(g
     gateway.ended(app["schedule_id"])
     gateway.http.delete(f"/api/v1/apps/{name}").raise_for_status()
     assert "no app" in error_of(gateway.http.post(f"/api/v1/apps/{name}/runs"), 404)
+    assert f"/apps/{name}" not in gateway.http.get("/apps").raise_for_status().text
     assert gateway.deploy(workflow("<fs/>"), name).json()["version"] == 3
     changes = gateway.http.get("/api/v1/audit", params={"subject": name}).json()
     assert [each["verb"] for each in changes] == ["deploy 3", "undeploy", "deploy 2", "deploy 1"]

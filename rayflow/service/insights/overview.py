@@ -83,7 +83,8 @@ def find_schedules(connection: sa.Connection, text: str, limit: int, offset: int
 
 def find_apps(connection: sa.Connection, text: str, limit: int, offset: int) -> list[Json]:
     """By name, each with the ids and statuses of its latest runs, oldest first."""
-    query = sa.select(app_table.c.name).where(app_table.c.name.icontains(text, autoescape=True))
+    is_deployed = app_table.c.version > 0
+    query = sa.select(app_table.c.name).where(is_deployed, app_table.c.name.icontains(text, autoescape=True))
     return [
         {
             "name": name,
