@@ -44,8 +44,9 @@ def _hint(function: Any, parameter: inspect.Parameter) -> Any:
     if parameter.annotation is parameter.empty:
         return Any
     holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-    inner = inspect.unwrap(getattr(function, "func", function))
-    names = getattr(inner.__init__ if isinstance(inner, type) else inner, "__globals__", {})
+    inner: Any = inspect.unwrap(getattr(function, "func", function))
+    is_class = isinstance(inner, type)
+    names = getattr(inner.__init__ if is_class else inner, "__globals__", {})
     try:
         return typing.get_type_hints(holder, names, include_extras=True)["it"]
     except (NameError, TypeError, AttributeError):
