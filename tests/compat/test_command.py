@@ -147,6 +147,7 @@ def test_the_server_is_asked_after_and_mistakes_are_named(oozie, gateway, app, m
         "job -run -kill 1": "not -run and -kill",
         "job -run": "-config job.properties",
         "job -run -config absent.properties": "absent.properties: cannot be read",
+        "job -run -D delimiter=\x01": "'delimiter' has a character that XML cannot hold",
         "job -kill ''": "the id after -kill is empty",
         "job -info ../admin/status": "E0604",
         "job -errorlog 1": "-errorlog is not offered",

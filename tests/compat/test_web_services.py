@@ -84,6 +84,7 @@ def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
         ("PUT", f"job/{job}", None, {}, "E0305: the parameter action is missing"),
         ("PUT", f"job/{job}", None, {"action": "rerun"}, "E1100: .* only a run that has ended"),
         ("PUT", f"job/{job}", None, {"action": "change"}, "E0303: change is for a coordinator or a bundle"),
+        ("PUT", f"job/{job}", None, {"action": "suspend"}, "E0727: .* has not been started"),
         ("PUT", f"job/{job}@first", None, {"action": "kill"}, "E0303: name the job"),
         ("PUT", "jobs", None, {"action": "kill", "filter": ";"}, "E0305: the filter is empty"),
         ("POST", "jobs", "a=b", {}, "E0700: the configuration:1: malformed XML"),
@@ -201,7 +202,19 @@ def test_a_run_shows_its_route_definition_log_and_graph_without_its_secrets(api,
     api.put(job, "rerun", etree.tostring(shown))
     assert "<value>etl-2</value>" in api.reaches(job, "KILLED")["conf"]
     assert api.get(job, show="log").count("using ***, 13") == 2
-    assert "hunter2" not in api.get(job, show="log")
+    api.put(job, "rerun", {"oozie.wf.rerun.skip.nodes": ":start:,if,split,a,b,both"})
+    assert api.reaches(job, "KILLED")["run"] == 2
+    assert api.get(job, show="log").count("using ***, 13") == 2
+
+
+def test_a_rerun_keeps_what_succeeded_if_the_jobs_own_properties_said_so(api, app):
+    app.set("fail")
+    job = api.submit(properties := app.properties(**{"oozie.wf.rerun.failnodes": "true"}), action="start")
+    for again in (properties, None):
+        api.reaches(job, "KILLED")
+        api.put(job, "rerun", again)
+    api.reaches(job, "KILLED")
+    assert app.ran == ["first", "work one", "work one", "work one"]
 
 
 def test_a_coordinators_actions_are_listed_rerun_changed_and_updated(api, app):

@@ -71,14 +71,14 @@ def oozie_change_job(service: Admin, query: Asked, name: str, body: Body) -> Res
 @router.put("/{version}/jobs")
 def oozie_change_jobs(service: Admin, query: Asked) -> Json:
     """Answers with the jobs that it changed."""
-    act = query.choice("action", {"kill": service.kill, "suspend": service.suspend, "resume": service.resume})
+    act = query.choice("action", {name: _ACTIONS[name] for name in _UNSETTLED})
     if not query.required("filter").strip("\\; "):
         raise InputError("the filter is empty, and would match every job [E0305]")
     changed = []
     for row in matching(service, query)[0]:
         if row.state.status in _UNSETTLED[query.text("action")]:
-            with suppress(ConflictError):  # It has ended this moment.
-                act(row.id)
+            with suppress(ConflictError):  # It was never started, or has ended this moment.
+                act(Job(service, query, row.id, None), Given({}))
                 changed.append(row.id)
     _wake(query)
     with service.store.database.read() as connection:
@@ -102,6 +102,12 @@ def _start(job: Job, _: Given) -> None:
     if not (search.awaits_start(row) if job.id.endswith("-W") else row.state.status == RunStatus.PREP):
         raise ConflictError(f"{job.id} is {search.status_of(row)}; only a job in PREP can be started")
     job.service.resume(job.id)
+
+
+def _suspend(job: Job, _: Given) -> None:
+    if search.awaits_start(job.row):  # Its resumption would start it.
+        raise ConflictError(f"{job.id} has not been started, so there is nothing to suspend [E0727]")
+    job.service.suspend(job.id)
 
 
 def _resume(job: Job, _: Given) -> None:
@@ -162,7 +168,7 @@ def _update(job: Job, given: Given) -> Json:
 
 _ACTIONS: dict[str, Callable[[Job, Given], Json | None]] = {
     "start": _start,
-    "suspend": lambda job, _: job.service.suspend(job.id),
+    "suspend": _suspend,
     "resume": _resume,
     "kill": _kill,
     "rerun": _rerun,

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from rayflow.files.layer import Files
 from rayflow.model.errors import InputError
 from rayflow.oozie import apps
-from rayflow.service.compat.texts import configuration
+from rayflow.service.compat.texts import NOT_XML, configuration
 from rayflow.service.remote import RemoteApps
 from rayflow.service.wire import Wire
 from rayflow.settings import Settings
@@ -38,6 +38,10 @@ class OozieRemote:
         self, method: str, path: str, properties: Mapping[str, str], config: Path | None, **params: Any
     ) -> Any:
         """With a job's properties. `config` is the file that they came from."""
+        for name in (name for name, value in properties.items() if NOT_XML.search(name + value)):
+            raise InputError(
+                f"the property {name!r} has a character that XML cannot hold; use `rayflow submit`"
+            )
         is_named = any(properties.get(name) for name in apps.PATH_PROPERTIES.values())
         refusal = None
         if is_named or not (config and method == "POST"):

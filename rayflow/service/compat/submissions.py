@@ -13,6 +13,7 @@ from typing import Any
 from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
+from rayflow.model.graph import End, Fork, Join
 from rayflow.model.package import Package
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.slot import Slot
@@ -34,6 +35,7 @@ from rayflow.store import schedules as schedule_rows
 SLOT_MARK = "action for new instance"
 """Oozie's command splits a coordinator's dry run at these words."""
 _PLANNED = 12
+_RERUN = "oozie.wf.rerun."
 _log = logging.getLogger(__name__)
 
 
@@ -109,7 +111,12 @@ class Submissions:
     def rerun(self, run_id: str, given: Given) -> None:
         """A workflow's definition is read again, as Oozie does. One that is not to be had keeps its code."""
         spec = self._service.spec(run_id)
-        failed, skip, changed = read_rerun(False, (), _changes(given, spec))
+        # What the first job.properties said about reruns holds, unless this request says otherwise.
+        asked = {name: value for name, value in given.properties.items() if name.startswith(_RERUN)}
+        before = {name: value for name, value in spec.params.items() if name.startswith(_RERUN)}
+        failed, listed, changed = read_rerun(False, (), _changes(given, spec) | (asked or before))
+        # Scripts list every node that was OK, and these have no outcome to keep.
+        skip = [name for name in listed if not isinstance(spec.workflow.nodes.get(name), Fork | Join | End)]
         upload = None
         if PATH_PROPERTIES["workflow"] in spec.params and not (spec.depth or _is_deployed(spec)):
             kept = {name: value for name, value in spec.params.items() if name != GLOBAL_PROPERTY}

@@ -19,7 +19,7 @@ from rayflow.service.targets import as_properties
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
 
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def kind_of(job_id: str) -> Kind:
@@ -98,5 +98,5 @@ def _written(root: Element) -> str:
         made.extend([node(child) for child in element.children])
         return made
 
-    clean = root.map_text(lambda text: _NOT_XML.sub("\ufffd", text))
+    clean = root.map_text(lambda text: NOT_XML.sub("\ufffd", text))
     return etree.tostring(node(clean), encoding="unicode", pretty_print=True).rstrip()
