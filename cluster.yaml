@@ -67,10 +67,12 @@ head_setup_commands:
   - ~/venv/bin/pip install --quiet boto3  # for the autoscaler
 worker_setup_commands: []
 
+# By default Ray ends a spare worker process after a second, and jobs that share a node keep starting new ones.
 head_start_ray_commands:
   - ray stop
   - >-
-    ulimit -n "$(ulimit -Hn)"; ray start --head --port=6379 --dashboard-host=127.0.0.1
+    ulimit -n "$(ulimit -Hn)"; RAY_idle_worker_killing_time_threshold_ms=60000
+    ray start --head --port=6379 --dashboard-host=127.0.0.1
     --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
   # The loop starts the gateway again when it ends, and the lock keeps a second `ray up` from adding a loop.
   - >-
@@ -80,4 +82,6 @@ head_start_ray_commands:
 
 worker_start_ray_commands:
   - ray stop
-  - ulimit -n "$(ulimit -Hn)"; ray start --address="$RAY_HEAD_IP:6379"
+  - >-
+    ulimit -n "$(ulimit -Hn)"; RAY_idle_worker_killing_time_threshold_ms=60000
+    ray start --address="$RAY_HEAD_IP:6379"

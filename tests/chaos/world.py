@@ -37,6 +37,7 @@ class World:
             "PYTHONPATH": str(CHECKOUT),
             "RAYFLOW_LEASE": f"{LEASE}s",
             "RAYFLOW_DATABASE_URL": database_url or "",
+            "RAY_idle_worker_killing_time_threshold_ms": "60000",
             "RAY_health_check_initial_delay_ms": "1000",
             "RAY_health_check_period_ms": "1000",
             "RAY_health_check_failure_threshold": "3",

@@ -1,6 +1,7 @@
 """A real head and two workers that share no disk. See `tests.support.site`."""
 
 import json
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -53,6 +54,24 @@ class Reads(rf.MapJobProcessor):
 def read(path):
     open(path)
 """
+SCRIPT = """
+import rayflow as rf
+
+@rf.step
+def square(number):
+    return number**2
+
+@rf.step
+def gather(numbers):
+    return set(numbers)
+
+@rf.workflow
+def squares():
+    return gather(square.map([0, 1, 2]))
+
+if __name__ == "__main__":
+    print(rf.run(squares).result)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -92,21 +111,30 @@ def test_the_set_up_installs_the_checkout_and_the_workers_have_nothing_of_the_he
     assert "127.0.0.1:11000" in site.head.run("ss -ltn").stdout
 
 
-@pytest.mark.parametrize("way", ["node", "ray-job", "laptop"])
-def test_the_main_example_runs_each_way_with_its_data_on_s3(site, way):
-    flags = ["-Drows=1500", f"-Dout=s3://lake/{way}"]
-    if way == "node":
-        rayflow(site.head, "run", EXAMPLES / "nightly", "--ray-address", "head:6379", *flags)
-    elif way == "ray-job":
-        submit = ["ray", "job", "submit", "--address", JOBS_API, "--working-dir", EXAMPLES, "--"]
-        assert "SUCCEEDED" in site.laptop.run([*submit, "rayflow", "run", "nightly", *flags]).stdout
-    else:
-        flags += ["--ray-address", JOBS_API, "--wait", "--json"]
-        run = json.loads(rayflow(site.laptop, "submit", EXAMPLES / "nightly", *flags).stdout)
-        assert site.gateway.ask(f"/runs/{run['id']}")["status"] == run["status"] == "SUCCEEDED"
-    assert "Checked: 1,500 orders, 0 with a wrong total" in site.s3("GET", f"lake/{way}/report.txt")
-    newest = site.gateway.ask("/runs")[0]
-    assert (newest["status"], newest["subtasks"]["succeeded"]) == ("SUCCEEDED", 1500)
+def test_the_main_example_runs_all_three_ways_with_its_data_on_s3(site):
+    app, by_ray = EXAMPLES / "nightly", ["ray", "job", "submit", "--address", JOBS_API]
+    ways = {
+        "node": (site.head, ["rayflow", "run", app, "--ray-address", "head:6379"]),
+        "ray-job": (site.laptop, [*by_ray, "--working-dir", EXAMPLES, "--", "rayflow", "run", "nightly"]),
+        "laptop": (site.laptop, ["rayflow", "submit", app, "--ray-address", JOBS_API, "--wait"]),
+    }
+
+    def run(way):
+        host, command = ways[way]
+        return host.run([*command, "-Drows=1500", f"-Dout=s3://lake/{way}"]).stdout
+
+    with ThreadPoolExecutor() as threads:
+        said = dict(zip(ways, threads.map(run, ways), strict=True))
+    for way in ways:
+        recorded = site.gateway.ask(f"/runs/{re.search(r'[0-9]{7}-[0-9]+-rayflow-W', said[way])[0]}")
+        assert (recorded["status"], recorded["subtasks"]["succeeded"]) == ("SUCCEEDED", 1500)
+        assert "Checked: 1,500 orders, 0 with a wrong total" in site.s3("GET", f"lake/{way}/report.txt")
+
+
+def test_a_script_on_a_laptop_gets_its_workflows_value(site):
+    (site.shared / "script.py").write_text(SCRIPT)
+    done = site.laptop.run(["python", site.shared / "script.py"], env={"RAY_ADDRESS": JOBS_API})
+    assert done.stdout == "{0, 1, 4}\n"
 
 
 def test_a_laptop_follows_its_run_up_by_the_id(site):
