@@ -67,7 +67,7 @@ def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[Js
     views = []
     for row in rows:
         has_text = row.state.error or row.state.result is not None
-        masker = Masker(runs.spec_of(connection, row.id).params if has_text else {})
+        masker = Masker(runs.params_of(connection, row.id) if has_text else {})
         counts = [_counts(state, None, row, living) for state in states.get(row.id, {}).values()]
         views.append(_summary(row, masker, counts, living))
         if is_schedule(row.id):

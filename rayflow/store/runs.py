@@ -1,5 +1,6 @@
 """Reading and writing runs. Every function works inside its caller's transaction."""
 
+import json
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -169,6 +170,12 @@ def the_only(prefix: str, ids: list[str]) -> str:
 def spec_of(connection: sa.Connection, run_id: str) -> RunSpec:
     spec: RunSpec = connection.execute(sa.select(specs.c.spec).where(specs.c.run_id == run_id)).scalar_one()
     return spec
+
+
+def params_of(connection: sa.Connection, run_id: str) -> dict[str, Any]:
+    """For lists, where building each run's graph would take most of the time."""
+    text = sa.select(sa.type_coerce(specs.c.spec, sa.Text)).where(specs.c.run_id == run_id)
+    return dict(json.loads(connection.execute(text).scalar_one())["params"])
 
 
 def records_of(connection: sa.Connection, run_id: str) -> list[NodeRecord]:
