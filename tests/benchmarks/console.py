@@ -56,7 +56,7 @@ def add_runs(connection, schedule_id, numbers, count):
         )
         run_id = f"{serial:07}{pattern.id[7:]}"
         row = replace(
-            pattern, id=run_id, root_id=run_id, serial=serial, name=f"job-{number % 500}", state=state
+            pattern, id=run_id, root_id=run_id, serial=serial, name=f"app-{number % 500}", state=state
         )
         columns = {"status": status, "created_at": start, "ended_at": start + 30, "parent_id": schedule_id}
         rows.append({name: getattr(row, name) for name in row.__slots__} | columns)

@@ -135,7 +135,7 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
         job_id = rig.deploy(Cron(cron), app=app)
     rig.ask(schedules.kill, job_id)
     spec = history.spec_of(history.chain("Nightly", 1))
-    rig.write(apps.add, "app", Package("none"), Manifest("workflow", "Nightly", ""), user="ana")
+    rig.write(apps.add, "Nightly", Package("none"), Manifest("workflow", "Nightly", ""), user="ana")
     for error, hours in [("old", 30), ("new", 2), (None, 2), (None, 0.001)]:
         run_id = rig.write(history.ended_run, spec, error=error, ago=hours * 3600)
     tracked = alerts.Tracked(run_id, "", run_id, "late one", Sla(), now, missed=(AlertKind.END_MISS,))
@@ -153,7 +153,7 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
         "killed",
     ]
     assert len(rig.read(overview.find_runs, overview.Filter(text="NIGHT"), 9)) == 4
-    assert rig.read(overview.find_apps, "A", 9, 0)[0]["runs"][-1] == (run_id, "SUCCEEDED")
+    assert rig.read(overview.find_apps, "NIGHT", 9, 0)[0]["runs"][-1] == (run_id, "SUCCEEDED")
     rig.close()
 
 

@@ -137,6 +137,23 @@ def test_a_waiting_slot_shows_its_missing_path_and_is_late(gateway, admin, tmp_p
     admin.send(f"/runs/{job_id.removeprefix('job-')}/kill")
 
 
+def test_one_failed_slot_is_rerun_and_then_the_rest(gateway, admin, tmp_path):
+    app = gateway.deployed(workflow(sh('[ -e "$1" ]', tmp_path / "fixed")), schedule={"cron": "0 0 1 1 *"})
+    path = f"/schedules/{app}"
+
+    def statuses():
+        return [title.split()[-1] for title in admin.page(path).xpath("//*[@id='grid']//td/a/@title")]
+
+    assert admin.send(f"{path}/backfill", **{"from": "2020-01-01", "to": "2021-01-01"}).status_code == 303
+    until(lambda: statuses() == ["KILLED", "KILLED"])
+    (tmp_path / "fixed").touch()
+    admin.send(admin.page(path).xpath("//*[@id='slot-2']//form/@action")[0])
+    until(lambda: statuses() == ["KILLED", "SUCCEEDED"])
+    admin.send(admin.page(path).xpath("//*[@id='rerun']/form/@action")[0])
+    until(lambda: statuses() == ["SUCCEEDED", "SUCCEEDED"])
+    assert not admin.page(path).xpath("//*[@id='rerun']")
+
+
 def test_a_graph_of_a_hundred_nodes_is_drawn_with_a_link_for_each_action(admin, store):
     with store.database.write() as connection:
         run_id = history.ended_run(connection, history.spec_of(history.fork("wide", 96)), error="locked")

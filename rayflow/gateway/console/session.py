@@ -3,7 +3,7 @@
 import hmac
 import re
 from typing import Annotated
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request, Response
 
@@ -21,8 +21,8 @@ router = new_router()
 
 async def _fields(request: Request) -> dict[str, str]:
     """Signing in has no key to check, so the browser's word on where a form came from counts too."""
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    is_ours = site == "same-origin" if site else not origin or urlsplit(origin).netloc == request.url.netloc
+    site, origin, host = map(request.headers.get, ("sec-fetch-site", "origin", "host"))
+    is_ours = site == "same-origin" if site else not origin or origin.endswith(f"://{host}")
     if not is_ours:
         raise ForbiddenError("the form was sent from another site")
     fields = dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))

@@ -100,13 +100,7 @@ def find_apps(connection: sa.Connection, text: str, limit: int, offset: int) -> 
 
 
 def runs_of_app(connection: sa.Connection, version: apps.Version, limit: int) -> list[runs.RunRow]:
-    """Newest first. Only a schedule keeps a list of its runs, so any other app's are found by their name."""
-    if schedule_id := schedules.of_app(connection, version.app):
-        ids = sa.select(slots.c.run_id).where(slots.c.schedule_id == schedule_id, slots.c.run_id.is_not(None))
-        rows = runs.get_all(
-            connection, connection.scalars(ids.order_by(slots.c.number.desc()).limit(limit)).all()
-        )
-        return sorted(rows, key=lambda row: -row.serial)
+    """Newest first. They carry its name."""
     named = runs.ROWS.where(table.c.name == version.app, _IS_WORKFLOW)
     return runs.select(connection, named.order_by(table.c.serial.desc()).limit(limit))
 
