@@ -83,7 +83,8 @@ class Printer:
             yield from (*self._block(job, "Kickoff time=kickoffTime", 15), RULER)
             yield from self._table(job["bundleCoordJobs"], _MEMBERS)
         elif "coordJobName" in job:
-            yield from (f"Job ID : {job['coordJobId']}", RULER, *self._block(job, _COORDINATOR, 12), RULER)
+            head = Printer(self.zone)._block(job, _COORDINATOR, 12)  # Never with seconds.
+            yield from (f"Job ID : {job['coordJobId']}", RULER, *head, RULER)
             title, ruler, *rows = self._table(job["actions"], _SLOTS[self.verbose])
             yield from (title, *([ruler] if self.verbose else []), *rows)
         elif "actionNumber" in job:
