@@ -10,6 +10,7 @@ from lxml import etree
 
 from rayflow.actions import kinds
 from rayflow.actions.context import ActionContext
+from rayflow.actions.stopping import StopSignal
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
@@ -80,7 +81,7 @@ class Bench:
         self.lake.mkdir()
         self.mounts = {NAME_NODE: str(self.lake)}
         self.site = Site()
-        self.stop = threading.Event()
+        self.stop = StopSignal()
         self.scratch = None
         self._attempts = itertools.count(1)
 
