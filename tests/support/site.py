@@ -112,7 +112,7 @@ class Site:
         _start(self.head, "head_start_ray_commands", {"RAY_OVERRIDE_RESOURCES": '{"CPU": 0}'})
 
     def _start_worker(self, worker):
-        """It skips the set-up commands, and so has rayflow's dependencies, but not rayflow or `ray[default]`."""
+        """It skips the set-up commands: it has rayflow's dependencies, not rayflow or `ray[default]`."""
         worker.run("python3 -m venv --without-pip venv")
         _lend_packages(worker)
         hide(worker, "aiohttp_cors")
