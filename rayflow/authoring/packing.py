@@ -106,9 +106,7 @@ def _loaded_from(root: Path) -> list[Path]:
         vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")
     )
     paths = (Path(file) for file in files if isinstance(file, str) and file.endswith(".py"))
-    return [
-        path for path in paths if path.is_relative_to(root) and path.is_file() and not is_installed(path)
-    ]
+    return [path for path in paths if path.is_relative_to(root) and path.is_file() and not is_installed(path)]
 
 
 def _with_imports(root: Path, sources: Iterable[Path]) -> dict[str, Path]:
