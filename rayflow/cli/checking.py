@@ -20,8 +20,8 @@ def validate(
     defines: Defines = None,
     config: Config = None,
     # For scripts written for Oozie's command. The check needs no server.
-    oozie: Annotated[str | None, typer.Option("-oozie", hidden=True)] = None,
-    auth: Annotated[str | None, typer.Option("-auth", hidden=True)] = None,
+    oozie: Annotated[str | None, typer.Option("-oozie", "--oozie", hidden=True)] = None,
+    auth: Annotated[str | None, typer.Option("-auth", "--auth", hidden=True)] = None,
 ) -> None:
     """Checks definitions, with no parameters needed."""
     from rayflow.cli.migration import report_json, report_text

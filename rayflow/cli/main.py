@@ -67,8 +67,11 @@ _COMMANDS: dict[str, dict[str, Any]] = {
 for panel, commands in _COMMANDS.items():
     for name, function in commands.items():
         app.command(name, rich_help_panel=panel)(with_groups(function))
-for function in (oozie.job, oozie.jobs, oozie.admin):
-    app.command(rich_help_panel="Oozie's commands", context_settings=oozie.SETTINGS)(with_groups(function))
+for function in (oozie.job, oozie.jobs, oozie.admin, oozie.version):
+    _register = app.command(
+        cls=oozie.Command, rich_help_panel="Oozie's commands", context_settings=oozie.SETTINGS
+    )
+    _register(with_groups(function))
 
 _token = typer.Typer(no_args_is_help=True, help="Makes, lists and revokes a gateway's tokens.")
 _token.command("create")(with_groups(serving.create_token))

@@ -1,4 +1,4 @@
-"""`job`, `jobs` and `admin`, with the flags of Oozie's own command."""
+"""`job`, `jobs`, `admin` and `version`, with the flags of Oozie's own command."""
 
 import getpass
 import os
@@ -7,10 +7,12 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from rayflow.cli.common import Defines, Shared, parameters, print_json
 from rayflow.model.errors import InputError, RayflowError
@@ -22,7 +24,15 @@ if TYPE_CHECKING:
 SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["-help", "--help"]}
 """An unknown flag reaches the command whole. The parser would complain of its first letter."""
 
-_ENDED = ("SUCCEEDED", "KILLED", "FAILED", "DONEWITHERROR", "TIMEDOUT", "SKIPPED", "IGNORED")
+_ENDED = ("SUCCEEDED", "KILLED", "FAILED", "DONEWITHERROR", "TIMEDOUT", "SKIPPED", "IGNORED", "OK", "ERROR")
+
+
+class Command(TyperCommand):
+    """Oozie's parser takes `--run` for `-run`, and scripts mix the two."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        doubled = {f"-{flag}" for each in self.params for flag in each.opts if flag.startswith("-")}
+        return super().parse_args(ctx, [arg[1:] if arg.partition("=")[0] in doubled else arg for arg in args])
 
 
 def _flag(name: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
@@ -237,6 +247,12 @@ def admin(
         else f"Oozie server build version: {answer['buildVersion']}"
     )
     _show(answer, [line], shared)
+
+
+def version(shared: Shared) -> None:
+    """Prints this command's version, as `oozie version` does."""
+    build = f"rayflow-{metadata.version('rayflow')}"
+    _show({"buildVersion": build}, [f"Oozie client build version: {build}"], shared)
 
 
 def _submit(client: "OozieRemote", verb: str, details: Details) -> tuple[Any, Iterable[str]]:

@@ -68,7 +68,7 @@ def test_an_app_that_the_gateway_cannot_read_is_uploaded_from_beside_its_propert
     write_properties(local / "job.properties", named)
     app.set("fail")
     assert oozie("job -config job.properties -dryrun") == "OK\n"
-    job = id_in(oozie("job -config job.properties -submit -doas ann -auth KERBEROS"))
+    job = id_in(oozie("job --config job.properties --submit --doas=ann -auth KERBEROS"))
     assert f"{local} was uploaded" in caplog.text
     assert "\nStatus        : PREP\n" in oozie(f"job -info {job}")
     assert oozie(f"job -poll {job} -verbose -timeout 0.001").split() == ["PREP", "PREP"]
@@ -83,6 +83,7 @@ def test_an_app_that_the_gateway_cannot_read_is_uploaded_from_beside_its_propert
     assert re.fullmatch(r"Created       : \d{4}-\d\d-\d\d \d\d:\d\d JST", lines[8])
     assert [line[78:88].strip() for line in lines if line.startswith(f"{job}@work")] == ["ERROR"]
     assert "\nStatus            : ERROR\n" in oozie(f"job -info {job}@work")
+    assert oozie(f"job -poll {job}@work -verbose") == "ERROR\n"
     assert {line.count("\t") for line in oozie(f"job -info {job} -verbose").splitlines()} == {0, 12}
     assert "working on one\n" in oozie(f"job -log {job}")
     assert oozie(f"job -definition {job}") == (local / "workflow.xml").read_text() + "\n"
@@ -141,7 +142,9 @@ def test_a_coordinator_and_a_bundle_are_driven_by_oozies_flags(oozie, app, tmp_p
 def test_the_server_is_asked_after_and_mistakes_are_named(oozie, gateway, app, monkeypatch):
     assert oozie("admin -status") == "System mode: NORMAL\n"
     assert oozie("admin -version").startswith("Oozie server build version: rayflow-")
-    oozie(f"validate -oozie {gateway.url}/oozie {app.folder}/workflow.xml")
+    assert oozie("version").startswith("Oozie client build version: rayflow-")
+    for flag in ("-oozie", "--oozie"):
+        oozie(f"validate {flag} {gateway.url}/oozie {app.folder}/workflow.xml")
     for line, cause in {
         "job": "give one of -run",
         "job -run -kill 1": "not -run and -kill",
