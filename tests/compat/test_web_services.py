@@ -84,7 +84,6 @@ def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
         ("PUT", f"job/{job}", None, {}, "E0305: the parameter action is missing"),
         ("PUT", f"job/{job}", None, {"action": "rerun"}, "E1100: .* only a run that has ended"),
         ("PUT", f"job/{job}", None, {"action": "change"}, "E0303: change is for a coordinator or a bundle"),
-        ("PUT", f"job/{job}", None, {"action": "suspend"}, "E0727: .* has not been started"),
         ("PUT", f"job/{job}@first", None, {"action": "kill"}, "E0303: name the job"),
         ("PUT", "jobs", None, {"action": "kill", "filter": ";"}, "E0305: the filter is empty"),
         ("POST", "jobs", "a=b", {}, "E0700: the configuration:1: malformed XML"),
@@ -99,8 +98,20 @@ def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
         assert re.match(expected, message := refusal(api.ask(method, url, properties, **params))), message
     assert "limit of 1 MB" in refusal(api.ask("POST", "jobs", {"a": "b" * 2**20}), 413)
     assert "only v1 and v2" in refusal(api.http.get("/oozie/v0/jobs"))
-    api.put(job, "resume")
-    assert api.get(job, show="status") == {"status": "PREP"}
+
+
+def test_a_command_that_has_nothing_to_do_succeeds_and_changes_nothing(api, app):
+    held, done = api.submit(app.properties()), api.submit(app.properties(), action="start")
+    api.put(killed := api.submit(app.properties("coord")), "kill")
+    for job, status, verbs in [
+        (held, "PREP", ["suspend", "resume"]),
+        (done, "SUCCEEDED", ["kill", "suspend", "resume"]),
+        (killed, "KILLED", ["kill", "suspend", "resume"]),
+    ]:
+        api.reaches(job, status)
+        for verb in verbs:
+            api.put(job, verb)
+            assert api.get(job, show="status") == {"status": status}
 
 
 def test_a_users_text_stays_one_header(api):

@@ -61,10 +61,17 @@ def oozie_change_job(service: Admin, query: Asked, name: str, body: Body) -> Res
     act, job = query.choice("action", _ACTIONS), Job(service, query, *job_of(service, name))
     if job.part is not None:
         raise InputError(f"name the job, {job.id}, and a coordinator's actions by type and scope [E0303]")
-    answer = act(job, query.given(body))
+    unsettled = _UNSETTLED.get(query.text("action"), ())
+    try:
+        answer = act(job, query.given(body))
+    except ConflictError:
+        if not unsettled:
+            raise
+        # Oozie only logs this, and scripts kill the previous job without asking whether it has ended.
+        return Response()
     _wake(query)
     if answer is None:
-        service.wait_until_not(job.id, *_UNSETTLED.get(query.text("action"), ()), seconds=_OBEYED_SECONDS)
+        service.wait_until_not(job.id, *unsettled, seconds=_OBEYED_SECONDS)
     return answer or Response()
 
 
