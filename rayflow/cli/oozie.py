@@ -284,12 +284,12 @@ def _rerun(
     if not job_id.endswith("-B"):
         if not scope:
             raise InputError("name the coordinator's actions to rerun, as in -action 1,3-4 or -date A::B")
-        answer = client.call("PUT", path, action="coord-rerun", **scope, **how)
+        answer = client.send("PUT", path, details.properties(), None, action="coord-rerun", **scope, **how)
         return answer, printer.slots(answer)
     if details.action is not None:
         raise InputError("a bundle is rerun by -coordinator and -date, not by -action")
     scopes = {"coord-scope": details.coordinator, "date-scope": details.date}
-    answer = client.call("PUT", path, action="bundle-rerun", **scopes, **how)
+    answer = client.send("PUT", path, details.properties(), None, action="bundle-rerun", **scopes, **how)
     who = f"Coordinators [{details.coordinator}]" if details.coordinator else "All coordinators"
     when = f"{'' if details.coordinator else 'the '}date ranges [{details.date or 'null'}]"
     return answer, [f"{who} of bundle {job_id} are scheduled to rerun on {when}."]

@@ -163,3 +163,21 @@ def test_the_server_is_asked_after_and_mistakes_are_named(oozie, gateway, app, m
     monkeypatch.delenv("OOZIE_URL")
     assert "start `rayflow serve`" in oozie("jobs", status=1)
     assert oozie(f"admin -oozie {gateway.url}/oozie -status") == "System mode: NORMAL\n"
+
+
+def test_a_coordinators_rerun_takes_its_own_properties_and_new_ones_only_by_an_update(oozie, app, tmp_path):
+    app.edit("coordinator.xml", "at ${coord:nominalTime()}", "${place}")
+    app.deliver(1)
+    own = app.properties("coord", region="north", place="${region}-pole", db_password="hunter2-long")
+    config = write_properties(tmp_path / "job.properties", own)
+    job = id_in(oozie(f"job -run -config {config}"))
+    until(lambda: app.ran)
+    oozie(f"job -poll {job}@1")
+    rerun = f"job -rerun {job} -action 1 -config {config}"
+    assert "would change place, region; " in oozie(f"{rerun} -D region=south", status=2)
+    oozie(rerun)
+    oozie(f"job -poll {job}@1")
+    oozie(f"job -update {job} -config {config} -D region=south")
+    oozie(f"{rerun} -D region=south")
+    oozie(f"job -poll {job}@1")
+    assert app.ran[1::2] == ["work north-pole", "work north-pole", "work south-pole"]

@@ -160,9 +160,9 @@ def _rerun(job: Job, given: Given) -> Json | None:
         "cleanup": not (query.flag("nocleanup") or failed),
     }
     if job.id.endswith("-C"):
-        return _slots(job, submissions.rerun_slots(job.id, **query.scope, **how))
+        return _slots(job, submissions.rerun_slots(job.id, given, **query.scope, **how))
     names = [name.strip() for name in query.text("coord-scope").split(",") if name.strip()]
-    submissions.rerun_slots(job.id, dates=query.text("date-scope") or None, coordinators=names, **how)
+    submissions.rerun_slots(job.id, given, dates=query.text("date-scope") or None, coordinators=names, **how)
     return None
 
 

@@ -131,14 +131,13 @@ class Submissions:
                     path = self._pinned(run_id, spec)
                     app = App("workflow", path.parent, path.name, spec.code.app_uri, dict(again.properties))
                     upload = self._package(app, again), spec.source
-        # The service takes parameters as they are, and a job.properties counts on substitution.
-        resolved = resolve(as_properties(spec.params) | changed, spec.params.keys() - changed.keys())
-        params = {} if upload else {name: resolved[name] for name in changed}
+        params = {} if upload else _resolved(changed, spec)
         self._service.rerun(run_id, failed=failed, skip=skip, params=params, upload=upload)
 
-    def rerun_slots(self, schedule_id: str, **choice: Any) -> Sequence[Slot]:
+    def rerun_slots(self, schedule_id: str, asked: Given, **choice: Any) -> Sequence[Slot]:
         """With the files that are at the application path now, if the gateway can read them."""
         spec, code = self._service.spec(schedule_id), None
+        _refuse_changes(asked, spec)
         if PATH_PROPERTIES[kind := texts.kind_of(schedule_id)] in spec.params and not self._app_of(
             schedule_id
         ):
@@ -251,6 +250,23 @@ def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
     shown = texts.shown_properties(earlier.params)
     changed = {name: value for name, value in given.properties.items() if shown.get(name) != value}
     return {name: value for name, value in changed.items() if name != "user.name"}
+
+
+def _resolved(changed: Mapping[str, str], earlier: RunSpec) -> dict[str, str]:
+    """The service takes parameters as they are, and a job.properties counts on substitution."""
+    resolved = resolve({**as_properties(earlier.params), **changed}, earlier.params.keys() - changed.keys())
+    return {name: resolved[name] for name in changed}
+
+
+def _refuse_changes(given: Given, schedule: RunSpec) -> None:
+    """Oozie would give them to the slots that it reruns. Scripts also send the job's own, which is fine."""
+    own, unused = as_properties(schedule.params), (_RERUN, *PATH_PROPERTIES.values())
+    wanted = _resolved(_changes(given, schedule), schedule)
+    if names := [name for name in wanted if wanted[name] != own.get(name) and not name.startswith(unused)]:
+        raise InputError(
+            f"a schedule's actions are rerun with its own properties, and this would change "
+            f"{', '.join(sorted(names)):.500}; give the new values to -update first [E0301]"
+        )
 
 
 def _named(blueprint: schedules.Blueprint, name: str) -> schedules.Blueprint:
