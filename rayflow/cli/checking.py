@@ -78,6 +78,8 @@ def plan(
             _show_graph(graph, svg, shared, slots)
         elif (app := targets.locate(request, Path(staging))).kind == "workflow":
             _show_graph(outline_workflow(app), svg, shared)
+        elif svg:
+            raise InputError(f"--svg draws a workflow, and {target} is a {app.kind}; name its workflow.xml")
         else:
             plan_app(app, Path(staging), shared, limit)
 

@@ -32,6 +32,10 @@ def kill(
     action: Annotated[str | None, typer.Option(metavar="NAME", help="The subtask's action.")] = None,
 ) -> None:
     """Stops a run and all that it started, or one subtask."""
+    if action is not None and subtask is None:
+        raise InputError("--action goes with --subtask; an action cannot be killed apart from its run")
+    if chosen and subtask is not None:
+        raise InputError("name slots or a subtask, not both")
     with shared.client() as client:
         run_id = client.resolve(run_id)
         if subtask is not None:

@@ -288,6 +288,8 @@ def _rerun(
         return answer, printer.slots(answer)
     if details.action is not None:
         raise InputError("a bundle is rerun by -coordinator and -date, not by -action")
+    if any(names is not None and not names.strip(", ") for names in (details.coordinator, details.date)):
+        raise InputError("the list after -coordinator or -date is empty; leave the flag out to rerun all")
     scopes = {"coord-scope": details.coordinator, "date-scope": details.date}
     answer = client.send("PUT", path, details.properties(), None, action="bundle-rerun", **scopes, **how)
     who = f"Coordinators [{details.coordinator}]" if details.coordinator else "All coordinators"

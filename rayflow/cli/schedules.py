@@ -34,6 +34,10 @@ class SlotFlags:
     slots: Annotated[str | None, _option("By number, such as 1,3-4.", metavar="LIST")] = None
     dates: Annotated[str | None, _option("By nominal time, such as A::B,C.", metavar="LIST")] = None
 
+    def __post_init__(self) -> None:
+        if "" in (self.slots, self.dates):  # As from a script's unset variable. It must not mean all of them.
+            raise InputError(f"the list after {'--slots' if self.slots == '' else '--dates'} is empty")
+
     def __bool__(self) -> bool:
         return bool(self.slots or self.dates)
 

@@ -181,3 +181,19 @@ def test_a_coordinators_rerun_takes_its_own_properties_and_new_ones_only_by_an_u
     oozie(f"{rerun} -D region=south")
     oozie(f"job -poll {job}@1")
     assert app.ran[1::2] == ["work north-pole", "work north-pole", "work south-pole"]
+
+
+def test_a_choice_that_is_empty_or_unused_never_comes_to_mean_the_whole_job(oozie, gateway, app):
+    job = id_in(oozie(f"job -run -Doozie.bundle.application.path={app.uri}"))
+    for line, cause in {
+        f"job -rerun {job} -coordinator ''": "is empty",
+        f"job -rerun {job} -coordinator daily -date ''": "is empty",
+        f"kill {job} --slots ''": "after --slots is empty",
+        f"rerun {job} --cleanup --dates ''": "after --dates is empty",
+        f"kill {job} --action work": "--action goes with --subtask",
+        f"kill {job} --slots 1 --subtask 1": "not both",
+        f"plan {app.folder}/bundle.xml --svg {app.folder}/graph.svg": "--svg draws a workflow",
+    }.items():
+        assert cause in oozie(f"{line} --url {gateway.url}", status=2), line
+    assert gateway.http.post(f"/api/v1/schedules/{job}/slots/rerun", json={"numbers": ""}).status_code == 422
+    assert gateway.run(job)["status"] in ("PREP", "RUNNING")

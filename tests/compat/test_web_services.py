@@ -86,6 +86,7 @@ def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
         ("PUT", f"job/{job}", None, {"action": "change"}, "E0303: change is for a coordinator or a bundle"),
         ("PUT", f"job/{job}@first", None, {"action": "kill"}, "E0303: name the job"),
         ("PUT", "jobs", None, {"action": "kill", "filter": ";"}, "E0305: the filter is empty"),
+        ("PUT", "jobs", None, {"action": "kill", "filter": ";\t;sortby=createdtime"}, "E0305: the filter is"),
         ("POST", "jobs", "a=b", {}, "E0700: the configuration:1: malformed XML"),
         ("POST", "jobs", {"a": "b"}, {}, f"E0302: the configuration must set one of {path}"),
         ("POST", "jobs", app.properties("coord", **{path: app.uri}), {}, "E0302: .* only one of"),

@@ -79,7 +79,7 @@ def oozie_change_job(service: Admin, query: Asked, name: str, body: Body) -> Res
 def oozie_change_jobs(service: Admin, query: Asked) -> Json:
     """Answers with the jobs that it changed."""
     act = query.choice("action", {name: _ACTIONS[name] for name in _UNSETTLED})
-    if not query.required("filter").strip("\\; "):
+    if not search.narrows(query.required("filter")):
         raise InputError("the filter is empty, and would match every job [E0305]")
     changed = []
     for row in matching(service, query)[0]:

@@ -102,8 +102,10 @@ class Backfilled(BaseModel):
 
 
 class Chosen(Body):
-    numbers: str | None = Field(None, examples=["1,3-4"], max_length=10_000)
-    dates: str | None = Field(None, examples=["2026-01-01T00:00Z::2026-01-07T00:00Z"], max_length=10_000)
+    numbers: str | None = Field(None, examples=["1,3-4"], min_length=1, max_length=10_000)
+    dates: str | None = Field(
+        None, examples=["2026-01-01T00:00Z::2026-01-07T00:00Z"], min_length=1, max_length=10_000
+    )
 
 
 class RerunSlots(Chosen):

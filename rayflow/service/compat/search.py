@@ -83,6 +83,11 @@ def find_jobs(
     return runs.select(connection, page), _count(connection, table, where)
 
 
+def narrows(text: str) -> bool:
+    """Whether a filter of jobs asks for more than an order."""
+    return any(not part.lower().startswith("sortby") for part in _parts(text))
+
+
 def find_slots(
     connection: sa.Connection, schedule_id: str, text: str, *, limit: int, offset: int, newest_first: bool
 ) -> tuple[list[Slot], int]:
@@ -114,10 +119,13 @@ def _count(connection: sa.Connection, source: sa.Table, where: list[sa.ColumnEle
     return connection.execute(sa.select(sa.func.count()).select_from(source).where(*where)).scalar_one()
 
 
-def _terms(text: str, keys: Collection[str]) -> Iterator[tuple[str, str, str]]:
+def _parts(text: str) -> list[str]:
     # Oozie's manual writes `\;` for the shell's sake, and people put that in quotes.
-    parts = [part.strip() for part in text.replace("\\;", ";").split(";") if part.strip()]
-    if len(parts) > _MOST_TERMS:
+    return [part.strip() for part in text.replace("\\;", ";").split(";") if part.strip()]
+
+
+def _terms(text: str, keys: Collection[str]) -> Iterator[tuple[str, str, str]]:
+    if len(parts := _parts(text)) > _MOST_TERMS:
         raise InputError(f"it has more than the limit of {_MOST_TERMS} terms")
     for part in parts:
         if not (match := re.fullmatch(r"(\w+)\s*(!=|<=|>=|[=<>])\s*(.+)", part)):
