@@ -7,6 +7,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from rayflow.cli.display import printable
+from rayflow.service.compat.texts import in_zone
 
 Json = Mapping[str, Any]
 
@@ -138,7 +139,7 @@ class Printer:
         if (value := item[key]) in (None, ""):
             return "-"
         if key.endswith("Time") or key == "lastAction":
-            time = parsedate_to_datetime(value).astimezone(self.zone)
+            time = in_zone(parsedate_to_datetime(value), self.zone)
             name = time.strftime("%Z")
             clock = time.strftime("%Y-%m-%d %H:%M:%S" if self.verbose else "%Y-%m-%d %H:%M")
             return f"{clock} {name if name.isalpha() else time.isoformat()[-6:]}"

@@ -197,3 +197,11 @@ def test_a_choice_that_is_empty_or_unused_never_comes_to_mean_the_whole_job(oozi
         assert cause in oozie(f"{line} --url {gateway.url}", status=2), line
     assert gateway.http.post(f"/api/v1/schedules/{job}/slots/rerun", json={"numbers": ""}).status_code == 422
     assert gateway.run(job)["status"] in ("PREP", "RUNNING")
+
+
+def test_a_coordinator_that_ends_with_the_year_9999_is_shown_in_any_zone(oozie, gateway, app):
+    app.edit("coordinator.xml", app.time(4), "9999-12-31T23:59Z")
+    job = id_in(oozie(f"job -run -Doozie.coord.application.path={app.uri}"))
+    assert "End Time    : 9999-12-31 23:59 UTC\n" in oozie(f"job -info {job} -timezone Asia/Tokyo")
+    answer = gateway.http.get(f"/oozie/v2/job/{job}", params={"timezone": "Asia/Tokyo"})
+    assert answer.json()["endTime"] == "Fri, 31 Dec 9999 23:59:00 UTC"

@@ -205,8 +205,8 @@ class Documents:
         """Like `Thu, 01 Jan 2009 00:00:00 GMT`, whatever the locale."""
         if time is None:
             return None
-        local = (time if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC)).astimezone(
-            self._zone
+        local = texts.in_zone(
+            time if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC), self._zone
         )
         name = local.strftime("%Z")
         name = name if name.isalpha() else f"GMT{local.isoformat()[-6:]}"
