@@ -19,6 +19,7 @@ from rayflow.service.insights.progress import progress
 from rayflow.service.insights.tallies import Tallies
 from rayflow.store import alerts, apps
 from tests.support import history
+from tests.support.coordinators import bundle_xml, coordinator_xml
 from tests.support.timekeeping import Rig
 
 
@@ -155,6 +156,19 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
     assert len(rig.read(overview.find_runs, overview.Filter(text="NIGHT"), 9)) == 4
     assert rig.read(overview.find_apps, "NIGHT", 9, 0)[0]["runs"][-1] == (run_id, "SUCCEEDED")
     rig.close()
+
+
+@pytest.mark.parametrize(("kind", "count"), [("coordinator", 3), ("bundle", 6)])
+def test_an_oozie_schedules_app_lists_the_runs_of_its_slots(rig, kind, count):
+    files = {"coordinator.xml": coordinator_xml(), "bundle.xml": bundle_xml({"east": {}, "west": {}})}
+    rig.write(apps.add, "app", Package("none"), Manifest(kind, "app", ""), user="ana")
+    rig.ask(schedules.deploy, "app", rig.blueprint({f"{kind}.xml": "", **files}))
+    rig.wait("3h")
+    rig.finish_all()
+    ids, version = [row.id for row in rig.runs()], rig.read(apps.serving, "app")
+    assert len(ids) == count
+    assert rig.read(overview.find_apps, "", 9, 0)[0]["runs"] == [(each, "SUCCEEDED") for each in ids]
+    assert [row.id for row in rig.read(overview.runs_of_app, version, 2)] == ids[::-1][:2]
 
 
 def test_a_node_that_is_gone_counts_for_no_resources():

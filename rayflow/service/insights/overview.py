@@ -100,9 +100,21 @@ def find_apps(connection: sa.Connection, text: str, limit: int, offset: int) -> 
 
 
 def runs_of_app(connection: sa.Connection, version: apps.Version, limit: int) -> list[runs.RunRow]:
-    """Newest first. They carry its name."""
+    """Newest first. They carry its name, but for the slots of an Oozie coordinator or bundle."""
     named = runs.ROWS.where(table.c.name == version.app, _IS_WORKFLOW)
-    return runs.select(connection, named.order_by(table.c.serial.desc()).limit(limit))
+    found = runs.select(connection, named.order_by(table.c.serial.desc()).limit(limit))
+    if version.manifest.kind in ("coordinator", "bundle") and (
+        top := schedule_rows.of_app(connection, version.app)
+    ):
+        members = sa.select(table.c.id).where(table.c.parent_id == top)
+        latest = sa.select(slots.c.run_id).where(slots.c.run_id.is_not(None)).order_by(slots.c.number.desc())
+        ids = [
+            run_id
+            for each in (connection.scalars(members).all() if version.manifest.kind == "bundle" else [top])
+            for run_id in connection.scalars(latest.where(slots.c.schedule_id == each).limit(limit))
+        ]
+        found += runs.get_all(connection, set(sorted(ids)[-limit:]) - {row.id for row in found})
+    return sorted(found, key=lambda row: -row.serial)[:limit]
 
 
 def overview(connection: sa.Connection, now: float) -> Json:
