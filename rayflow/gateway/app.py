@@ -57,6 +57,7 @@ def create_app(hub: Hub) -> FastAPI:
     app.add_middleware(Limits)
     app.add_middleware(Tallies, registry=registry)
     errors.install(app)
+    app.add_exception_handler(404, console.pages.not_found)
     for router in _ROUTERS:
         app.include_router(router)
     return app

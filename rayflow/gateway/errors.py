@@ -87,10 +87,10 @@ def install(app: FastAPI) -> None:
         ClientDisconnect,
         Exception,
     ):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, answer)
 
 
-async def _answer(request: Request, error: Exception) -> Json:
+async def answer(request: Request, error: Exception) -> Json:
     match error:
         case HTTPException() | AnyHTTPException():
             what = f"{request.method} {request.url.path}: " if error.status_code in (404, 405) else ""

@@ -50,6 +50,17 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(admin, path, status, cau
     assert cause in admin.text(path, "message", status)
 
 
+def test_a_browser_is_never_left_with_json(admin, store):
+    with store.database.write() as connection:
+        run_id = history.ended_run(connection, history.spec_of(history.chain("bookmarked", 1)))
+    for path in ("/oozie", "/oozie/"):
+        assert admin.http.get(path).headers["location"] == "/"
+        assert run_id in admin.text(path, job=f"{run_id}@step-0")
+    page, api = (admin.http.get(path, headers={"Accept": "text/html"}) for path in ("/run/7", "/api/v1/run"))
+    assert (page.status_code, "content-security-policy" in page.headers) == (404, True)
+    assert "there is no page" in page.text and api.json()["error"]["code"] == "not_found"
+
+
 def test_an_action_shows_its_attempts_data_and_resolved_configuration(gateway, admin, tmp_path):
     script = '[ -e "$1" ] || { touch "$1"; exit 3; }; echo rows=42'
     body = sh(script, "${marker}", "${db_password}", "--api-key", "in-the-body", capture=True)

@@ -13,9 +13,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
-from rayflow.gateway import auth
+from rayflow.gateway import auth, errors
 from rayflow.gateway.console import formats
-from rayflow.gateway.errors import status_of
 from rayflow.model.errors import NotFoundError, RayflowError, UnauthorizedError
 
 _HEADERS = {
@@ -81,7 +80,7 @@ def _failure(request: Request, error: Exception) -> Response:
         response = render(request, "sign_in.html", 401, onward=onward, message="" if is_expected else error)
         response.headers["WWW-Authenticate"] = "Bearer"
         return response
-    status = HTTPStatus(status_of(error))
+    status = HTTPStatus(errors.status_of(error))
     return say(request, status.phrase, str(error), status)
 
 
@@ -94,11 +93,22 @@ class _PageRoute(APIRoute):
                 response = await answer(request)
             except (RayflowError, OSError, RequestValidationError) as error:
                 response = _failure(request, error)
-            for name, value in _HEADERS.items():
-                response.headers.setdefault(name, value)
-            return response
+            return _guarded(response)
 
         return handle
+
+
+def _guarded(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+async def not_found(request: Request, error: Exception) -> Response:
+    """For an address that no route has. A browser gets a page."""
+    if "text/html" not in request.headers.get("accept", "") or request.url.path.startswith("/api/"):
+        return await errors.answer(request, error)
+    return _guarded(_failure(request, NotFoundError(f"there is no page {request.url.path!r:.200}")))
 
 
 def new_router() -> APIRouter:

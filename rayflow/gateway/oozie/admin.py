@@ -5,10 +5,19 @@ from importlib import metadata
 from fastapi import Request, Response
 
 from rayflow.gateway.auth import Caller, Reader
+from rayflow.gateway.console.formats import url
+from rayflow.gateway.console.pages import go_to
 from rayflow.gateway.errors import Json
 from rayflow.gateway.oozie.protocol import Asked, new_router, not_offered
 
 router = new_router()
+
+
+@router.get("")
+@router.get("/")
+def oozie_console(job: str = "") -> Response:
+    """Where Oozie has its own console. Bookmarks and the mails of apps lead to `?job=ID`."""
+    return go_to(url("runs", job.partition("@")[0]) if job else "/")
 
 
 @router.get("/versions")
