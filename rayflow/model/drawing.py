@@ -35,7 +35,7 @@ STYLE = """
 .graph .shape { fill: color-mix(in srgb, var(--own) 9%, var(--paper)); stroke: var(--own); stroke-width: 1.2 }
 .graph .detail, .graph .on-error, .graph .label, .graph .branches { color: var(--soft) }
 .graph .decision { --own: var(--ask) }
-.graph .node.end, .graph .status-ok { --own: var(--good) }
+.graph .node.end, .graph .status-ok, .graph .status-passed { --own: var(--good) }
 .graph .node.kill, .graph .status-error, .graph .status-failed, .graph .status-killed { --own: var(--bad) }
 .graph .status-running { --own: var(--busy) }
 .graph .branch { fill: var(--paper); stroke: none }

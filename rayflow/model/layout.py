@@ -36,6 +36,8 @@ class _Place:
     """Zero where an edge passes through."""
     height: float = 0
     x: float = 0
+    weight: float = 0.001
+    """How hard it pulls toward its wish. Lanes, and boxes off the main route, give way."""
     above: list["_Place"] = field(default_factory=list)
     below: list["_Place"] = field(default_factory=list)
 
@@ -67,7 +69,7 @@ def arrange(sizes: Mapping[Hashable, Point], edges: Iterable[Edge]) -> Layout:
     main = dict.fromkeys(in_flow_order([next(iter(sizes))], after))
     number = {node: at for at, node in enumerate(order)}
     forward = [(node, to) for node in order for to in after[node] if number[node] < number[to]]
-    boxes = {node: _Place(0, *sizes[node]) for node in order}
+    boxes = {node: _Place(0, *sizes[node], weight=1 if node in main else 0.001) for node in order}
     for source, target in forward:
         boxes[target].row = max(boxes[target].row, boxes[source].row + 1)
     last = max(box.row for box in boxes.values())
@@ -160,7 +162,7 @@ def _settle(row: list[_Place], wishes: list[float]) -> None:
         offsets.append(offsets[-1] + (left.width + right.width) / 2 + gap)
     blocks: list[tuple[float, float, int]] = []
     for place, wish, offset in zip(row, wishes, offsets, strict=True):
-        weight, count = 1.0 if place.width else 0.01, 1
+        weight, count = place.weight, 1
         total = (wish - offset) * weight
         while blocks and blocks[-1][0] / blocks[-1][1] > total / weight:
             last = blocks.pop()

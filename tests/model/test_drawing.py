@@ -96,3 +96,9 @@ def test_a_graph_past_the_limit_is_refused():
     edges = [(at, to) for at in range(1000) for to in (at + 1, 1000)]
     with pytest.raises(InputError, match="too large to draw"):
         arrange(dict.fromkeys(range(1001), (10, 10)), edges)
+
+
+def test_a_box_beside_the_main_route_does_not_push_it_aside():
+    sizes = {"fork": (80, 26), "branches": (1200, 400), "join": (80, 26), "note": (100, 16)}
+    centres = arrange(sizes, [("fork", "branches"), ("branches", "join"), ("note", "join")]).centres
+    assert [centres[name][0] for name in ("fork", "branches", "join")] == pytest.approx([600] * 3, abs=1)

@@ -15,7 +15,6 @@ from rayflow.gateway.console import formats
 from rayflow.gateway.console.formats import page_of, url
 from rayflow.gateway.console.pages import go_to, new_router, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
-from rayflow.model import drawing
 from rayflow.model.errors import InputError
 from rayflow.model.graph import action_of
 from rayflow.model.run import is_schedule
@@ -92,13 +91,10 @@ def console_run(request: Request, service: Viewer, prefix: str) -> Response:
 
 def _graph(told: story.Story) -> Markup | str:
     """The picture, in which every text is escaped already, or the reason why there is none."""
-    workflow = told.spec.workflow
-    passed, taken = story.route(workflow, told.records)
-    statuses = dict.fromkeys(passed, "passed") | {name: r.status for name, r in told.records.items()}
-    actions = (name for name, node in workflow.nodes.items() if action_of(node))
+    actions = (name for name, node in told.spec.workflow.nodes.items() if action_of(node))
     urls = {name: url("runs", told.run["id"], "actions", name) for name in actions}
     try:
-        return Markup(drawing.as_svg(workflow, statuses, taken, urls=urls))
+        return Markup(story.picture(told, urls=urls))
     except InputError as error:
         return str(error)
 

@@ -9,6 +9,7 @@ import javaproperties
 import sqlalchemy as sa
 
 from rayflow.model.clock import zone
+from rayflow.model.drawing import START
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import Action, Fork, Join, Workflow
@@ -27,7 +28,6 @@ from rayflow.store.storage import DirectStorage
 Json = dict[str, Any]
 
 LISTS = {"workflow": "workflows", "coordinator": "coordinatorjobs", "bundle": "bundlejobs"}
-_START = ":start:"
 _TYPES = {"decision": "switch", **{k: f":{k.upper()}:" for k in ("start", "end", "fork", "join", "kill")}}
 
 
@@ -164,7 +164,7 @@ class Documents:
         records = {each.name: each for each in runs.records_of(self.connection, row.id) if each.reached}
         if (began := row.state.started_at) is None:
             return []
-        found = [_passed(_START, "start", began, workflow.start), *_controls(workflow, records, began)]
+        found = [_passed(START, "start", began, workflow.start), *_controls(workflow, records, began)]
         found += [record for record in records.values() if record.kind != "return"]
         return sorted(found, key=lambda record: record.started_at or record.ended_at or float("inf"))
 

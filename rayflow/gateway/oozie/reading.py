@@ -11,7 +11,6 @@ from rayflow.gateway.auth import Reader
 from rayflow.gateway.errors import Json
 from rayflow.gateway.oozie.documents import LISTS, Documents
 from rayflow.gateway.oozie.protocol import Asked, Query, job_of, new_router, not_offered
-from rayflow.model import drawing
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.slot import Slot
 from rayflow.service import views
@@ -169,10 +168,7 @@ def _graph(job: Job) -> Response:
     job.require("a graph", "-W")
     if (wanted := job.query.text("format", "svg").lower()) != "svg":
         raise not_offered(f"a graph as {wanted!r:.50}, only as svg")
-    told = story.story_of(job.service.store, job.id)
-    reached, taken = story.route(told.spec.workflow, told.records)
-    statuses = dict.fromkeys(reached, "reached") | {name: r.status for name, r in told.records.items()}
-    picture = drawing.as_svg(told.spec.workflow, statuses, taken, standalone=True)
+    picture = story.picture(story.story_of(job.service.store, job.id), standalone=True)
     return Response(picture, media_type="image/svg+xml")
 
 

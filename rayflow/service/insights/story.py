@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from rayflow.engine.tokens import Joins, Token
+from rayflow.model import drawing
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, Workflow, action_of
@@ -96,6 +98,13 @@ def route(workflow: Workflow, records: Mapping[str, NodeRecord]) -> tuple[set[st
             arrived += onward
             taken |= {(name, to) for to in onward}
     return passed, taken
+
+
+def picture(story: Story, **options: Any) -> str:
+    """The graph as SVG, with the statuses and the route. `options` are `drawing.as_svg`'s."""
+    passed, taken = route(story.spec.workflow, story.records)
+    statuses = dict.fromkeys(passed, "passed") | {name: each.status for name, each in story.records.items()}
+    return drawing.as_svg(story.spec.workflow, statuses, taken, **options)
 
 
 def configuration(store: Store, story: Story, name: str) -> tuple[list[tuple[str, str]], bool]:
