@@ -2,6 +2,8 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +21,8 @@ FILE_NAME = "rayflow.toml"
 def _mounts(value: Any) -> dict[str, str]:
     if isinstance(value, str):
         value = [part for part in value.replace("\n", ",").split(",") if part.strip()]
+    if not (isinstance(value, dict | list | tuple) and all(isinstance(each, str) for each in value)):
+        raise InputError(f"bad setting mounts: {value!r} is not a table of URIs and their folders")
     return parse_mounts(
         [f"{source}={to}" for source, to in value.items()] if isinstance(value, dict) else value
     )
@@ -26,6 +30,17 @@ def _mounts(value: Any) -> dict[str, str]:
 
 def _absolute(path: Path) -> Path:
     return path.expanduser().absolute()
+
+
+def _anchored_database(url: str) -> str:
+    """The runner has another working folder, where a relative path would lead to another store."""
+    path = url.removeprefix("sqlite:///")
+    return url if path in (url, "", ":memory:") else f"sqlite:///{_absolute(Path(path))}"
+
+
+def _anchored_storage(url: str) -> str:
+    path = url.removeprefix("file://")
+    return url if not path or "://" in path else str(_absolute(Path(path)))
 
 
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
@@ -37,8 +52,8 @@ class Settings(BaseSettings):
     )
 
     home: Annotated[Path, AfterValidator(_absolute)] = Field(Path("~/.rayflow"), validate_default=True)
-    database_url: str | None = Field(None, repr=False)
-    storage_url: str | None = None
+    database_url: Annotated[str, AfterValidator(_anchored_database)] | None = Field(None, repr=False)
+    storage_url: Annotated[str, AfterValidator(_anchored_storage)] | None = None
     ray_address: str | None = None
     url: str | None = None
     token: str | None = Field(None, repr=False)
@@ -72,8 +87,12 @@ class Settings(BaseSettings):
 
     @property
     def storage(self) -> str:
-        location = self.storage_url or str(self.home / "storage")
-        return location if "://" in location else str(_absolute(Path(location)))
+        return self.storage_url or str(self.home / "storage")
+
+    def data_folders(self, mounts: Mapping[str, str]) -> tuple[Path, ...]:
+        """What is never part of an app's code, even where it lies in the app's folder."""
+        places = (each.removeprefix("file://") for each in (self.storage, *mounts.values()))
+        return (self.home, *(Path(place) for place in places if "://" not in place))
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, *_: Any, **sources: Any) -> Any:
@@ -91,7 +110,7 @@ class Settings(BaseSettings):
         except SettingsError as error:
             raise InputError(f"a RAYFLOW_* variable is malformed: {error}") from None
         layers = [_read(Path(FILE_NAME)), {k: v for k, v in variables.items() if v is not None}, given]
-        home = Path(_merged(layers).get("home", cls.model_fields["home"].default)).expanduser()
+        home = Path(str(_merged(layers).get("home", cls.model_fields["home"].default))).expanduser()
         try:
             return cls(**_merged([_read(home / FILE_NAME), *layers]))
         except ValidationError as error:
@@ -117,6 +136,13 @@ def _read(path: Path) -> dict[str, Any]:
         return {}
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}") from None
-    for name in table.keys() - Settings.model_fields.keys():
-        raise InputError(f"{path}: there is no setting '{name}'{did_you_mean(name, Settings.model_fields)}")
+    _check_names(path, table, {name: field.default for name, field in Settings.model_fields.items()}, "")
     return table
+
+
+def _check_names(path: Path, table: dict[str, Any], defaults: dict[str, Any], prefix: str) -> None:
+    for name, value in table.items():
+        if name not in defaults:
+            raise InputError(f"{path}: there is no setting '{prefix}{name}'{did_you_mean(name, defaults)}")
+        if is_dataclass(inner := defaults[name]) and isinstance(value, dict):
+            _check_names(path, value, {each.name: each.default for each in fields(inner)}, f"{prefix}{name}.")

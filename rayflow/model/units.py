@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from typing import SupportsFloat
 
 from rayflow.model.errors import InputError
 
@@ -18,9 +19,9 @@ def parse_duration(value: Duration) -> float:
     """Seconds in `90`, `"1.5s"`, `"1h30m"` or a timedelta."""
     if isinstance(value, timedelta):
         seconds = value.total_seconds()
-    elif not isinstance(value, str):
+    elif isinstance(value, SupportsFloat) and not isinstance(value, str):
         seconds = float(value)
-    elif re.fullmatch(_NUMBER, text := value.strip()):
+    elif re.fullmatch(_NUMBER, text := str(value).strip()):
         seconds = float(text)
     elif re.fullmatch(f"(?:{_PART.pattern})+", text):
         seconds = sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(text))
