@@ -13,6 +13,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 from rayflow.model.errors import InputError, RayflowError
 
 _BUSY_SECONDS = 60
+_READ_ONLY = "25006"
+"""What PostgreSQL's standby answers to a write, as in the middle of a failover."""
 
 
 class StoreUnavailableError(RayflowError):
@@ -25,10 +27,13 @@ class Database:
             # A file's path is not escaped, and can hold a ? or a %.
             path = url.removeprefix("sqlite:///")
             parsed = sa.make_url(url) if path == url else sa.URL.create("sqlite", database=path)
-        except sa.exc.ArgumentError:
+        except (sa.exc.ArgumentError, ValueError):
             raise InputError("the database URL is malformed; write postgresql://user@host/name") from None
         self.is_sqlite = parsed.get_backend_name() == "sqlite"
-        self.name = parsed.database if self.is_sqlite else parsed.render_as_string(hide_password=True)
+        if self.is_sqlite and parsed.database in (None, "", ":memory:"):
+            raise InputError("a SQLite database must be a file; write sqlite:////path/rayflow.db")
+        shown = parsed.difference_update_query(["password", "sslpassword"])
+        self.name = parsed.database if self.is_sqlite else shown.render_as_string(hide_password=True)
         self._engine = _sqlite(parsed) if self.is_sqlite else _postgresql(parsed)
         # SQLite's own wait for its one write lock is a sleep-and-poll; threads do better to queue here.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
@@ -52,6 +57,7 @@ class Database:
                 yield connection
         except sa.exc.DBAPIError as error:
             is_outage = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
+            is_outage |= getattr(error.orig, "sqlstate", None) == _READ_ONLY
             if not (is_outage or error.connection_invalidated):
                 raise
             raise StoreUnavailableError(f"the database {self.name} is unavailable: {error.orig}") from error
@@ -78,7 +84,7 @@ def _postgresql(url: sa.URL) -> sa.Engine:
         raise InputError(f"the database must be PostgreSQL or SQLite, not {url.get_backend_name()}")
     # A paused process must not keep its row locks from whoever takes over its work.
     options = ["-c idle_in_transaction_session_timeout=20s", *url.normalized_query.get("options", ())]
-    arguments = {"connect_timeout": 10, "options": " ".join(options)}
+    arguments = {"connect_timeout": 10, "client_encoding": "utf8", "options": " ".join(options)}
     try:
         return sa.create_engine(
             url.set(drivername="postgresql+psycopg"), connect_args=arguments, pool_pre_ping=True

@@ -4,14 +4,19 @@ import os
 import shutil
 import time
 from abc import ABC, abstractmethod
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from secrets import token_hex
 from typing import IO, Any
 from urllib.parse import quote
 
-from rayflow.model.errors import InputError
+from rayflow.model.errors import InputError, RayflowError
+
+
+class StorageError(RayflowError, OSError):
+    """Remote storage cannot be reached, or refuses. The same request may succeed later."""
 
 
 class Storage(ABC):
@@ -140,51 +145,67 @@ class ObjectStorage(DirectStorage):
     def __init__(self, url: str) -> None:
         import fsspec
 
+        self._url = url
         try:
             self._fs, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
             raise InputError(f"cannot use {url} as storage: {error}") from None
 
-    def _path(self, key: str) -> str:
-        return f"{self._root.rstrip('/')}/{key}"
+    @contextmanager
+    def _at(self, key: str) -> Iterator[str]:
+        """Gives the key's path. Each client has errors of its own, and callers expect an `OSError`."""
+        try:
+            yield f"{self._root.rstrip('/')}/{key}"
+        except FileNotFoundError:
+            raise
+        except Exception as error:
+            raise StorageError(f"the storage {self._url} is unavailable: {error}") from error
 
     def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
-        if not offset and size is None:
-            return bytes(self._fs.cat_file(self._path(key)))
-        with self._fs.open(self._path(key), "rb", cache_type="none") as file:
-            file.seek(offset)
-            return bytes(file.read(-1 if size is None else size))
+        with self._at(key) as path:
+            if not offset and size is None:
+                return bytes(self._fs.cat_file(path))
+            with self._fs.open(path, "rb", cache_type="none") as file:
+                file.seek(offset)
+                return bytes(file.read(-1 if size is None else size))
 
     def upload(self, key: str, source: IO[bytes]) -> None:
-        file = self._fs.open(self._path(key), "wb")
+        with self._at(key) as path:
+            file = self._fs.open(path, "wb")
         try:
-            shutil.copyfileobj(source, file, 2**20)
+            while block := source.read(2**20):
+                with self._at(key):
+                    file.write(block)
         except BaseException:
-            file.discard()
+            with suppress(Exception):  # The first error is the one to tell.
+                file.discard()
             file.closed = True  # Closing it, as its finaliser would, publishes the part that was written.
             raise
-        file.close()
+        with self._at(key):
+            file.close()
 
     def append(self, key: str, data: bytes) -> None:
         self.write(f"{key}/{time.time_ns():020}-{token_hex(4)}", data)
 
     def delete(self, key: str) -> None:
-        with suppress(FileNotFoundError):
-            self._fs.rm(self._path(key), recursive=True)
+        with suppress(FileNotFoundError), self._at(key) as path:
+            self._fs.rm(path, recursive=True)
 
     def exists(self, key: str) -> bool:
-        return bool(self._fs.exists(self._path(key)))
+        with self._at(key) as path:
+            return bool(self._fs.exists(path))
 
     def listing(self, folder: str) -> dict[str, float]:
         found = {}
-        with suppress(FileNotFoundError):
-            for entry in self._fs.ls(self._path(folder), detail=True):
+        with suppress(FileNotFoundError), self._at(folder) as path:
+            for entry in self._fs.ls(path, detail=True):
                 written = self._fs.modified(entry["name"]).timestamp() if entry["type"] == "file" else 0.0
                 found[entry["name"].rstrip("/").rpartition("/")[2]] = written
         return found
 
     def _parts(self, key: str) -> list[tuple[str, int]]:
-        found: dict[str, Any] = self._fs.find(self._path(key), detail=True)
+        with self._at(key) as path:
+            found: dict[str, Any] = self._fs.find(path, detail=True)
         return sorted((path, details["size"]) for path, details in found.items())
 
     def log_size(self, key: str) -> int:
@@ -194,7 +215,8 @@ class ObjectStorage(DirectStorage):
         data = bytearray()
         for path, length in self._parts(key):
             if offset < length and len(data) < size:
-                data += self._fs.cat_file(path)[offset:]
+                with self._at(key):
+                    data += self._fs.cat_file(path)[offset:]
             offset = max(0, offset - length)
         return bytes(data[:size])
 

@@ -74,7 +74,16 @@ def test_another_programs_database_is_not_taken_for_a_newer_store(database_url, 
         Store.open(database_url, str(tmp_path))
 
 
-@pytest.mark.parametrize(("url", "cause"), [("nonsense", "malformed"), ("mysql://db/x", "not mysql")])
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("nonsense", "malformed"),
+        ("postgresql://db:port/x", "malformed"),
+        ("mysql://db/x", "not mysql"),
+        ("sqlite://", "must be a file"),
+        ("sqlite:///:memory:", "must be a file"),
+    ],
+)
 def test_a_bad_url_is_explained(url, cause):
     with pytest.raises(InputError, match=cause):
         Database(url)
@@ -129,3 +138,48 @@ def test_a_transaction_that_postgresql_ended_for_idling_is_a_passing_fault(postg
 def test_options_in_a_postgresql_url_are_kept(postgres_url):
     database = Database(f"{postgres_url}&options=-csearch_path%3Dscheduler")
     assert read(database, sa.Connection.scalar, sa.text("SHOW search_path")) == "scheduler"
+
+
+def test_a_password_among_the_options_is_not_shown():
+    pytest.importorskip("psycopg")
+    assert Database("postgresql://u@/x?password=hunter2&port=1").name == "postgresql://u@/x?port=1"
+
+
+def execute(url, statement):
+    import psycopg
+
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(statement)
+
+
+def test_a_database_in_which_the_tables_cannot_be_made_says_why(postgres_url, tmp_path):
+    execute(postgres_url, "CREATE TABLE runs (x int)")
+    with pytest.raises(InputError, match=r'"runs" already exists\. Give rayflow an empty database'):
+        Store.open(postgres_url, str(tmp_path))
+
+
+def test_a_standby_is_a_passing_fault(postgres_url, tmp_path):
+    with pytest.raises(StoreUnavailableError, match="read-only"):
+        Store.open(f"{postgres_url}&options=-cdefault_transaction_read_only%3Don", str(tmp_path))
+
+
+def test_a_database_without_an_encoding_holds_any_text(postgres, tmp_path):
+    execute(postgres.url("postgres"), "CREATE DATABASE plain ENCODING 'SQL_ASCII' TEMPLATE template0")
+    database = Store.open(postgres.url("plain"), str(tmp_path)).database
+    with database.read() as connection:
+        assert connection.scalar(sa.select(sa.literal("grüße"))) == "grüße"
+    database.close()
+
+
+def test_hosts_that_share_a_database_must_share_its_storage(postgres_url, tmp_path):
+    first = Store.open(postgres_url, str(tmp_path / "one"))
+    with pytest.raises(InputError, match=f"RAYFLOW_STORAGE_URL.*two/{first.id}"):
+        Store.open(postgres_url, str(tmp_path / "two"))
+    (tmp_path / "two").mkdir()
+    (tmp_path / "two" / first.id).touch()
+    assert Store.open(postgres_url, str(tmp_path / "two")).id == first.id
+
+
+def test_a_missing_bucket_is_named(s3_url, tmp_path):
+    with pytest.raises(InputError, match=f"cannot write to the storage {s3_url}-not: .*does not exist"):
+        Store.open(f"sqlite:///{tmp_path}/db", f"{s3_url}-not")

@@ -65,3 +65,26 @@ def test_any_node_name_is_one_folder_inside_its_run(storage):
 def test_an_unknown_scheme_is_explained():
     with pytest.raises(InputError, match="cannot use floppy://a as storage"):
         open_storage("floppy://a")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ("read", "a"),
+        ("write", "a", b"x"),
+        ("exists", "a"),
+        ("listing", "a"),
+        ("delete", "a"),
+        ("log_size", "a"),
+    ],
+)
+def test_an_outage_is_an_os_error_whatever_the_client_raises(s3_url, monkeypatch, call):
+    from botocore.exceptions import NoCredentialsError
+
+    async def refuse(*_, **__):
+        raise NoCredentialsError
+
+    storage = open_storage(s3_url)
+    monkeypatch.setattr("aiobotocore.client.AioBaseClient._make_api_call", refuse)
+    with pytest.raises(OSError, match=f"{s3_url} is unavailable: Unable to locate credentials"):
+        getattr(storage, call[0])(*call[1:])

@@ -41,7 +41,14 @@ def upgrade(database: Database) -> None:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRESQL_LOCK)))
         settings = config.Config(attributes={"connection": connection})
         settings.set_main_option("script_location", str(_HERE).replace("%", "%%"))
-        command.upgrade(settings, "head")
+        try:
+            command.upgrade(settings, "head")
+        except sa.exc.ProgrammingError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise InputError(
+                f"cannot make rayflow's tables in {database.name}: {cause}. "
+                "Give rayflow an empty database that its user owns"
+            ) from None
 
 
 def _revision(connection: sa.Connection) -> str | None:
