@@ -6,21 +6,17 @@ import shutil
 import stat
 import tempfile
 import zipfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import IO
 
 from rayflow.model.errors import InputError
+from rayflow.store.ignoring import IGNORE_FILE, code_in
 from rayflow.store.storage import Storage
 
 MAX_BYTES = 512 * 2**20
 MAX_FILES = 20_000
-IGNORE_FILE = ".rayflowignore"
-_ALWAYS_IGNORED = """
-    .git/ .hg/ .svn/ .rayflow/ __pycache__/ *.pyc .venv/ .tox/ node_modules/ .*_cache/ .ipynb_checkpoints/
-    .DS_Store .env .env.* .netrc .aws/ .ssh/ id_rsa id_ecdsa id_ed25519 rayflow.toml
-"""
 
 Contents = Mapping[str, Path | bytes]
 """What goes in, by its path in the archive."""
@@ -30,7 +26,7 @@ def folder_contents(folder: Path, *, without: Collection[Path] = ()) -> dict[str
     """A folder's files, less the ignored ones, virtual environments and the folders in `without`."""
     contents: dict[str, Path] = {}
     size = 0
-    for name, path in _walk(folder, {path.resolve() for path in without}):
+    for name, path in code_in(folder, without):
         contents[name] = path
         size += path.stat().st_size
         if size > MAX_BYTES or len(contents) > MAX_FILES:
@@ -40,32 +36,6 @@ def folder_contents(folder: Path, *, without: Collection[Path] = ()) -> dict[str
                 f"Give the app a folder of its own, or list data in {folder / IGNORE_FILE}"
             )
     return contents
-
-
-def _walk(folder: Path, skipped: set[Path]) -> Iterator[tuple[str, Path]]:
-    from pathspec import GitIgnoreSpec
-
-    own = folder / IGNORE_FILE
-    try:
-        rules = own.read_text(encoding="utf-8-sig").splitlines() if own.is_file() else []
-        ignored = GitIgnoreSpec.from_lines([*_ALWAYS_IGNORED.split(), *rules])
-    except ValueError as error:
-        raise InputError(f"{own} must be UTF-8 text with the patterns of a .gitignore: {error}") from None
-    for top, folders, files in os.walk(folder, followlinks=True):
-        here = Path(top)
-        above = [(folder / step).resolve() for step in (here / "_").relative_to(folder).parents]
-        prefix = "".join(f"{part}/" for part in here.relative_to(folder).parts)
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not ignored.match_file(f"{prefix}{name}/")
-            and (real := (here / name).resolve()) not in skipped
-            and not any(step.is_relative_to(real) for step in above)  # A link back up would never end.
-            and not (real / "pyvenv.cfg").exists()
-        ]
-        for name in sorted(files):
-            if not ignored.match_file(prefix + name) and (here / name).is_file():
-                yield prefix + name, here / name
 
 
 def save(storage: Storage, contents: Contents) -> str:

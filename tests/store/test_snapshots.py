@@ -102,3 +102,31 @@ def test_a_folder_with_too_many_files_is_refused(app, monkeypatch):
 def test_a_file_whose_name_is_not_utf8_is_named(folder_storage, app):
     with pytest.raises(InputError, match=r"caf.*\.rayflowignore"):
         snapshots.save(folder_storage, snapshots.folder_contents(write(app, {"caf\udce9": ""})))
+
+
+KEY = "-----BEGIN RSA PRIVATE KEY-----"
+
+
+def test_keys_stay_out_with_a_warning_and_certificates_and_what_git_ignores_go_in(app, caplog):
+    secrets = {"tls/server.pem": KEY, "master.key": "0f", ".ssh/config": "", ".env": "", "quiet.key": ""}
+    rules = {".gitignore": "*.jar", ".rayflowignore": "quiet.key\n!tls/"}
+    write(app, {**secrets, **rules, "tls/ca.pem": "-----BEGIN CERTIFICATE-----", "a.jar": ""})
+    assert names(app) == [".gitignore", ".rayflowignore", "a.jar", "tls/ca.pem"]
+    [warning] = caplog.messages
+    assert "secrets: '.ssh/', '.env', 'master.key', 'tls/server.pem'. " in warning
+
+
+def test_an_oozie_app_keeps_the_secrets_that_it_uses(app):
+    body = "<key-path>${appPath}/keys/id_rsa</key-path><file>${tls}</file><file>conf#c</file><!-- old.key -->"
+    used = ["conf/deep/.env", "keys/id_rsa", "lib/licence.key", "tls.pem"]
+    write(app, dict.fromkeys([*used, "old.key", "keys/id_ed25519"], KEY))
+    write(app, {"workflow.xml": f'<a xmlns="uri:oozie:workflow:1.0">{body}</a>'})
+    write(app, {"job.properties": "tls=tls.pem\n#tls=old.key\n"})
+    assert names(app) == sorted([*used, "job.properties"])
+
+
+def test_each_folder_may_have_rules_and_the_nearest_decides(app):
+    rules = {".rayflowignore": "*.csv\n!.env", "etl/.rayflowignore": "/data/\n!keep.csv\n!a.key"}
+    kept = ["data/x", "etl/.env", "etl/a.key", "etl/keep.csv", "etl/more/data/x"]
+    write(app, {**dict.fromkeys([*kept, "etl/data/x", "etl/b.csv", "keep.csv", "a.key"], ""), **rules})
+    assert names(app) == sorted([*kept, *rules])
