@@ -187,7 +187,10 @@ def _definitions(folder: Path) -> list[Path]:
 def _nothing_in(folder: Path, target: str) -> str:
     if names := [path.name for path in _definitions(folder)]:
         return f"{target} has several definitions; name one of them: {', '.join(names)}"
-    return f"{target} leads to no app: there is no workflow.xml, coordinator.xml or bundle.xml in {folder}"
+    cause = f"{target} leads to no app: there is no workflow.xml, coordinator.xml or bundle.xml in {folder}"
+    if any(folder.glob("*.py")) or any(folder.glob("*/__init__.py")):
+        return f"{cause}. Name Python as file.py:Name, or give a gateway the folder with --entry file.py:Name"
+    return cause
 
 
 def _overlay(*layers: Mapping[str, str]) -> dict[str, str]:

@@ -22,6 +22,7 @@ from rayflow.oozie.shapes import check_template, templates_in
 from rayflow.oozie.workflow.inheritance import Settings, credential_names, credentials
 from rayflow.oozie.workflow.loading import check_workflow, read_config_default
 from rayflow.oozie.workflow.policies import check_property_names, read_policy
+from rayflow.oozie.workflow.python_files import check_python_files
 from rayflow.oozie.workflow.routes import HINTS
 from rayflow.oozie.workflow.schema import NODE_TAGS, bodies
 
@@ -40,8 +41,13 @@ class Report:
         return not self.errors
 
 
-def validate(paths: Iterable[str | Path], overrides: Mapping[str, str] | None = None) -> list[Report]:
-    """A report for each definition that is named, or lies at any depth in a folder that is."""
+def validate(
+    paths: Iterable[str | Path], overrides: Mapping[str, str] | None = None, *, alone: bool = False
+) -> list[Report]:
+    """A report for each definition that is named, or lies at any depth in a folder that is.
+
+    `alone` is for a definition that came without its app's other files.
+    """
     reports: list[Report] = []
     for path in map(Path, paths):
         try:
@@ -49,7 +55,9 @@ def validate(paths: Iterable[str | Path], overrides: Mapping[str, str] | None = 
         except InputError as error:
             reports.append(Report(str(path), _problems(error, path)))
         else:
-            reports += [_report(definition, properties, overrides or {}) for definition, properties in found]
+            reports += [
+                _report(definition, properties, overrides or {}, alone) for definition, properties in found
+            ]
     needs = with_callers({report.path: report.needs for report in reports})
     return [replace(report, needs=needs[report.path]) for report in reports]
 
@@ -91,7 +99,7 @@ def _properties_for(definition: Path) -> Path | None:
         return None
 
 
-def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, str]) -> Report:
+def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, str], alone: bool) -> Report:
     findings = Findings(str(path))
     needs = Needs()
     try:
@@ -106,7 +114,7 @@ def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, st
             findings.errors += _problems(error, path)
             properties = given
         if is_workflow:
-            root = _check_workflow(root, properties, config_default, findings)
+            root = _check_workflow(root, None if alone else path.parent, properties, config_default, findings)
         else:
             from rayflow.oozie import coordinator
 
@@ -133,11 +141,17 @@ def _problems(error: InputError, path: Path) -> list[Problem]:
 
 
 def _check_workflow(
-    root: Element, properties: Mapping[str, str], config_default: Mapping[str, str], findings: Findings
+    root: Element,
+    folder: Path | None,
+    properties: Mapping[str, str],
+    config_default: Mapping[str, str],
+    findings: Findings,
 ) -> Element:
     """Gives the definition without the nodes that no run reaches."""
     outline = check_workflow(root, properties, findings)
     check_property_names(root, findings)
+    if folder:
+        check_python_files(outline, folder, findings)
     inherited = {**config_default, **Settings.of(root.find("global")).configuration}
     known_credentials = credentials(root)
     for action in (outline.elements[name] for name in outline.nodes):

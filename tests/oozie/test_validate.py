@@ -8,7 +8,7 @@ from rayflow.cli.migration import report_json, report_text
 from rayflow.model.site import Site
 from rayflow.oozie.validate import validate
 from rayflow.settings import Settings
-from tests.support.workflows import action, configuration, shell, workflow, write
+from tests.support.workflows import action, configuration, own, shell, workflow, write
 
 PIG = '<pig><prepare><delete path="${nameNode}/out"/></prepare><script>a</script><param>${day}</param></pig>'
 
@@ -96,6 +96,28 @@ def test_a_bad_path_does_not_hide_the_others(tmp_path):
     )
     reports = validate(tmp_path / name for name in ("absent.xml", "empty", "cut", "good"))
     assert [report.valid for report in reports] == [False, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (
+            own("python", "<function>job.py:f</function>"),
+            "no file job.py among the app's files; did you mean 'jobs.py'",
+        ),
+        (own("processor", "<class>broken.py:Job</class>"), "broken.py cannot be imported: "),
+        (own("external", "<start>jobs.py:f</start><poll>../x.py:f</poll>"), "outside the app's folder"),
+        (own("python", "<function>jobs.py</function>"), "names no Python object"),
+        (own("python", "<function>jobs.py:f</function>"), None),
+        (own("python", "<function>installed.module:f</function>"), None),
+        (own("python", "<function>${which}.py:f</function>"), None),
+    ],
+)
+def test_the_python_files_that_actions_name_are_checked_and_not_run(tmp_path, body, cause):
+    write(tmp_path, {"workflow.xml": workflow(action(body=body)), "jobs.py": "1 / 0", "broken.py": "def ("})
+    [report] = validate([tmp_path])
+    assert [(error.line, cause in error.message) for error in report.errors] == ([(3, True)] if cause else [])
+    assert validate([tmp_path], alone=True)[0].valid
 
 
 @pytest.mark.corpus

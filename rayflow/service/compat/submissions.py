@@ -105,7 +105,7 @@ class Submissions:
             (path := Path(staging, "definition.xml")).write_bytes(content)
             with _called(path, name):
                 apps.kind_of(path)
-                if errors := validate([path])[0].errors:
+                if errors := validate([path], alone=True)[0].errors:
                     raise DefinitionError(*errors)
 
     def rerun(self, run_id: str, given: Given) -> None:

@@ -1,0 +1,45 @@
+"""Checks the Python files that a workflow's actions name, without importing them."""
+
+import os
+from pathlib import Path
+
+from rayflow.model.element import Element
+from rayflow.model.errors import did_you_mean
+from rayflow.model.graph import Action
+from rayflow.oozie.documents import read_bytes
+from rayflow.oozie.findings import Findings
+from rayflow.oozie.workflow.outline import Outline
+from rayflow.oozie.workflow.schema import OWN_KINDS
+
+_TAGS = ("function", "class", "start", "poll", "cancel")
+
+
+def check_python_files(outline: Outline, folder: Path, findings: Findings) -> None:
+    """A module, an absolute path and what holds EL may all be found on a worker, and are passed over."""
+    for node in outline.nodes.values():
+        if isinstance(node, Action) and node.kind in OWN_KINDS:
+            for child in node.body.children:
+                if child.tag in _TAGS and (text := child.text.strip()) and "${" not in text:
+                    _check(child, text, folder, findings)
+
+
+def _check(where: Element, reference: str, folder: Path, findings: Findings) -> None:
+    place, _, name = reference.rpartition(":")
+    if not (place and name):
+        findings.error(where, f"{reference!r} names no Python object; write file.py:Name or module:Name")
+    elif place.endswith(".py") and not place.startswith("/") and (fault := _fault_of(folder, place)):
+        findings.error(where, fault)
+
+
+def _fault_of(folder: Path, place: str) -> str | None:
+    if Path(os.path.normpath(place)).parts[0] == "..":
+        return f"{place} lies outside the app's folder, and a run has only what is inside"
+    if not os.path.isfile(folder / place):  # noqa: PTH113 (false for a name too long)
+        others = [path.name for path in folder.glob("*.py")]
+        return f"there is no file {place} among the app's files{did_you_mean(place, others)}"
+    source = read_bytes(folder / place)
+    try:
+        compile(source, place, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return f"{place} cannot be imported: {error}"
+    return None
