@@ -7,7 +7,6 @@ from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 from rayflow.model.errors import NotFoundError
 from rayflow.model.package import Package
@@ -20,7 +19,7 @@ from rayflow.service.app_client import AdminClient, AppClient, Deployment
 from rayflow.service.client import Client, Json
 from rayflow.service.remote_schedules import RemoteSchedules
 from rayflow.service.selection import Selection
-from rayflow.service.wire import Wire
+from rayflow.service.wire import Wire, part
 from rayflow.settings import Settings
 from rayflow.store import snapshots
 
@@ -32,11 +31,6 @@ if TYPE_CHECKING:
 VALUE_PIECE = 16 * 2**20
 _SLOW: dict[str, Any] = {"timeout": 1000}
 """For what may have to install a runtime environment, or to remove a million runs."""
-
-
-def _part(name: str) -> str:
-    """Dots too, which by themselves would move along the path."""
-    return quote(name, safe="", errors="backslashreplace").replace(".", "%2E") or "%20"
 
 
 def _once(key: str | None = None) -> dict[str, Any]:
@@ -56,7 +50,7 @@ class Remote(Client):
 
     @property
     def schedules(self) -> RemoteSchedules:
-        return RemoteSchedules(self._call)
+        return RemoteSchedules(self._wire)
 
     def close(self) -> None:
         self._wire.close()
@@ -72,7 +66,7 @@ class Remote(Client):
         self, app: str, params: Mapping[str, Any], at: datetime | None, key: str | None = None
     ) -> Json:
         body = {"params": targets.as_json(params), "nominal_time": at and at.isoformat()}
-        return dict(self._call("POST", f"/apps/{_part(app)}/runs", json=body, **_once(key)))
+        return dict(self._call("POST", f"/apps/{part(app)}/runs", json=body, **_once(key)))
 
     def _ship(self, request: targets.Request, entry: str | None, runtime_env: Mapping[str, Any]) -> Json:
         """Python that needs a runtime environment may not import here, so a worker does that."""
@@ -129,7 +123,7 @@ class Remote(Client):
         )
 
     def resolve(self, prefix: str) -> str:
-        return str(self._call("GET", f"/runs/{_part(prefix)}/status")["id"])
+        return str(self._call("GET", f"/runs/{part(prefix)}/status")["id"])
 
     def status(self, run_id: str) -> RunStatus:
         return RunStatus(self._call("GET", f"/runs/{run_id}/status")["status"])
@@ -179,9 +173,8 @@ class RemoteApps(AppClient):
         self._wire = wire
 
     def upload(self, contents: snapshots.Contents) -> str:
-        self._wire.call(
-            "GET", "/tokens", params={"limit": 1}
-        )  # A refusal in mid-upload would be a broken pipe.
+        # A refusal in mid-upload would be a broken pipe.
+        self._wire.call("GET", "/tokens", params={"limit": 1})
         with tempfile.TemporaryFile() as file:
             snapshots.pack(contents, file)
             headers = {"Content-Type": "application/zip"}
@@ -200,15 +193,15 @@ class RemoteApps(AppClient):
         return self._wire.pages("/apps", limit, offset)
 
     def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[Json]:
-        return self._wire.pages(f"/apps/{_part(name)}/versions", limit, offset)
+        return self._wire.pages(f"/apps/{part(name)}/versions", limit, offset)
 
     def rollback(self, name: str, version: int | None = None) -> Json:
         return dict(
-            self._wire.call("POST", f"/apps/{_part(name)}/rollback", json={"version": version}, **_SLOW)
+            self._wire.call("POST", f"/apps/{part(name)}/rollback", json={"version": version}, **_SLOW)
         )
 
     def undeploy(self, name: str) -> None:
-        self._wire.call("DELETE", f"/apps/{_part(name)}")
+        self._wire.call("DELETE", f"/apps/{part(name)}")
 
 
 class RemoteAdmin(AdminClient):
@@ -219,7 +212,7 @@ class RemoteAdmin(AdminClient):
         return dict(self._wire.call("POST", "/tokens", json={"name": name, "role": role, "app": app}))
 
     def revoke_token(self, name: str) -> Json:
-        return dict(self._wire.call("DELETE", f"/tokens/{_part(name)}"))
+        return dict(self._wire.call("DELETE", f"/tokens/{part(name)}"))
 
     def tokens(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
         return self._wire.pages("/tokens", limit, offset)

@@ -1,30 +1,20 @@
 """Schedules through a gateway's HTTP API."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
-from urllib.parse import quote
+from collections.abc import Sequence
 
 from rayflow.service.schedule_client import Json, ScheduleClient
-
-_PAGE = 500
+from rayflow.service.wire import Wire, part
 
 
 class RemoteSchedules(ScheduleClient):
-    def __init__(self, call: Callable[..., Any]) -> None:
-        """`call(method, path, params=, json=)` takes a path under /api/v1, and gives the answer's JSON."""
-        self._call = call
+    def __init__(self, wire: Wire) -> None:
+        self._wire, self._call = wire, wire.call
 
     def resolve(self, name: str) -> str:
-        return str(self._call("GET", f"/schedules/{quote(name, safe='')}")["id"])
+        return str(self._call("GET", f"/schedules/{part(name)}")["id"])
 
     def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
-        found: list[Json] = []
-        while len(found) < limit:
-            page = {"limit": min(limit - len(found), _PAGE), "offset": offset + len(found)}
-            found += (items := self._call("GET", "/schedules", params=page))
-            if len(items) < page["limit"]:
-                break
-        return found
+        return self._wire.pages("/schedules", limit, offset)
 
     def change(self, schedule_id: str, values: str) -> None:
         self._call("POST", f"/schedules/{schedule_id}/change", json={"values": values})

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -114,6 +115,11 @@ class Wire:
 
     def close(self) -> None:
         self._http.close()
+
+
+def part(name: str) -> str:
+    """A name as one part of a path. Dots are escaped too, since by themselves they would move along it."""
+    return quote(name, safe="", errors="backslashreplace").replace(".", "%2E") or "%20"
 
 
 def _checked(text: str) -> httpx.URL:

@@ -193,10 +193,7 @@ def kill_slots(
     numbers: str | None = None,
     dates: str | None = None,
 ) -> None:
-    book, chosen = _open_with(connection, schedule_id, user, numbers, dates)
-    book.tell(events.SlotsKilled(chosen))
-    book.close()
-    commands.add(connection, schedule_id, Verb.KILL, user=user, done=True, numbers=numbers, dates=dates)
+    _tell_of_slots(connection, schedule_id, events.SlotsKilled, Verb.KILL, user, numbers, dates)
 
 
 def ignore_slots(
@@ -208,10 +205,7 @@ def ignore_slots(
     dates: str | None = None,
 ) -> None:
     """Slots that went wrong no longer count against the schedule's status."""
-    book, chosen = _open_with(connection, schedule_id, user, numbers, dates)
-    book.tell(events.SlotsIgnored(chosen))
-    book.close()
-    commands.add(connection, schedule_id, Verb.IGNORE, user=user, done=True, numbers=numbers, dates=dates)
+    _tell_of_slots(connection, schedule_id, events.SlotsIgnored, Verb.IGNORE, user, numbers, dates)
 
 
 def backfill(
@@ -309,16 +303,24 @@ def _read_changes(values: str) -> dict[str, str]:
     return wanted
 
 
-def _open_with(
-    connection: sa.Connection, schedule_id: str, user: str, numbers: str | None, dates: str | None
-) -> tuple[Book, tuple[int, ...]]:
+def _tell_of_slots(
+    connection: sa.Connection,
+    schedule_id: str,
+    event: type[events.SlotsKilled | events.SlotsIgnored],
+    verb: Verb,
+    user: str,
+    numbers: str | None,
+    dates: str | None,
+) -> None:
     if not (numbers or dates):
         raise InputError("name the slots by number or by date")
     book = Book(connection, schedule_id, user=user)
     if not (slots := choose_slots(connection, schedule_id, numbers, dates)):
         raise NotFoundError(f"{schedule_id} has no slot at {numbers or dates}")
     book.include(slots)
-    return book, tuple(slot.number for slot in slots)
+    book.tell(event(tuple(slot.number for slot in slots)))
+    book.close()
+    commands.add(connection, schedule_id, verb, user=user, done=True, numbers=numbers, dates=dates)
 
 
 def choose_slots(

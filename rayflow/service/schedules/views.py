@@ -15,6 +15,7 @@ from rayflow.model.schedule import Crontab, Delayed, Listed, Periodic, Schedule
 from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_duration, format_time
+from rayflow.service.views import moment
 from rayflow.store import alerts as outbox
 from rayflow.store import owners, runs, schedules
 from rayflow.store.schedules import ScheduleRow
@@ -228,11 +229,7 @@ def _frequency(schedule: Schedule) -> str:
 
 
 def _stamp(time: datetime | float | None) -> str | None:
-    """To the millisecond, as a run's times are."""
-    if time is None:
-        return None
-    utc = time.astimezone(UTC) if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC)
-    return utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return moment(time.timestamp() if isinstance(time, datetime) else time)
 
 
 def _time(time: datetime | None) -> str | None:
