@@ -337,7 +337,7 @@ class CoordinatorMachine:
         if progress.killed:
             # As for a workflow, the status follows when all of its work has stopped.
             return RunStatus.RUNNING if progress.open_slots else RunStatus.KILLED
-        endless = self.schedule.timetable == Listed()
+        endless = self.schedule.timetable == Listed() and not self.schedule.end
         if not (endless or progress.open_slots or self._owed_time()):
             return final_status(progress)
         if progress.suspended:

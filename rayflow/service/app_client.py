@@ -39,7 +39,7 @@ class AppClient(ABC):
 
     @abstractmethod
     def rollback(self, name: str, version: int | None = None) -> Json:
-        """By default to the one before that which serves."""
+        """By default to the one that served before the present one was deployed."""
 
     @abstractmethod
     def undeploy(self, name: str) -> None:

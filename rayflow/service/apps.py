@@ -46,6 +46,7 @@ class Apps(AppClient):
         parameters = tuple(dict.fromkeys((*manifest.parameters, *deployment.declares)))
         manifest = replace(manifest, parameters=parameters)
         blueprint = self.packages.blueprint(package, manifest, Source(name, app=name))
+        self.packages.check_deployable(package, manifest, blueprint)
         with self._store.database.write() as connection:
             schedule_rows.lock(connection)
             version = apps.add(connection, name, package, manifest, user=self._user)
@@ -54,12 +55,9 @@ class Apps(AppClient):
     def rollback(self, name: str, version: int | None = None) -> Json:
         with self._store.database.read() as connection:
             serving = apps.serving(connection, name)
-            if version is not None:
-                wanted = apps.get(connection, name, version)
-            elif earlier := apps.versions(connection, name, below=serving.number, limit=1):
-                wanted = earlier[0]
-            else:
-                raise ConflictError(f"{name} has no version before {serving.number}")
+            wanted = (
+                _replaced_by(connection, serving) if version is None else apps.get(connection, name, version)
+            )
         blueprint = self.packages.blueprint(wanted.package, wanted.manifest, Source(name, app=name))
         with self._store.database.write() as connection:
             schedule_rows.lock(connection)
@@ -203,6 +201,15 @@ def source_of(
 ) -> Source:
     names = tuple(params) if params and restricted else ()
     return Source(version.app, params or {}, app=version.app, version=version.number, restricted=names)
+
+
+def _replaced_by(connection: sa.Connection, version: Version) -> Version:
+    """What served until it was deployed. The number below may be one that was rolled back as bad."""
+    verb = audit.verb_before(connection, version.app, f"deploy {version.number}", ("deploy ", "rollback "))
+    below = int(verb.split()[1]) + 1 if verb else version.number
+    if earlier := apps.versions(connection, version.app, below=below, limit=1):
+        return earlier[0]
+    raise ConflictError(f"{version.app} has no version before {version.number}")
 
 
 def _view(connection: sa.Connection, version: Version, serving: int) -> Json:

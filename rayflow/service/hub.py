@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 
 from prometheus_client.core import Metric
 
@@ -14,6 +15,7 @@ from rayflow.service.schedules import Timekeeper
 from rayflow.service.tokens import Principal
 from rayflow.settings import Settings
 from rayflow.store import outside_jobs
+from rayflow.store.database import StoreUnavailableError
 
 _NUDGE_SECONDS = 0.1
 _PURGE_SECONDS = 3600.0
@@ -28,8 +30,8 @@ class Hub:
         self.service = Service(self.settings, serves_queue=True)
         self.store = self.service.store
         tokens.ensure_first(self.store.database, settings)
-        with self.store.database.write() as connection:
-            outside_jobs.announce(connection, url)
+        self._url = url
+        self._announce()
         self.timekeeper = Timekeeper(
             self.store, self.settings, prepare=self.service.apps.spec_for_slot, on_runs=self.nudge
         )
@@ -40,6 +42,7 @@ class Hub:
         self.nudge()
         self.timekeeper.start()
         threading.Thread(target=self._pass_on_arrivals, name="rayflow arrivals", daemon=True).start()
+        threading.Thread(target=self._stay_announced, name="rayflow address", daemon=True).start()
         if retention := self.settings.retention:
             threading.Thread(target=self._retain, args=[retention], name="rayflow purge", daemon=True).start()
 
@@ -74,6 +77,16 @@ class Hub:
             self._arrived.clear()
             self.nudge()
             self._stopping.wait(_NUDGE_SECONDS)
+
+    def _announce(self) -> None:
+        with self.store.database.write() as connection:
+            outside_jobs.announce(connection, self._url)
+
+    def _stay_announced(self) -> None:
+        """Or outside jobs would be sent for ever to a gateway that started later and has died since."""
+        while not self._stopping.wait(self.settings.lease / 3):
+            with suppress(StoreUnavailableError):
+                self._announce()
 
     def _retain(self, retention: float) -> None:
         admin = self.service.acting_for("retention").admin

@@ -110,7 +110,7 @@ class Service(Client):
 
     def _read(self, request: targets.Request, staging: Path) -> "targets.Draft | App":
         request = replace(request, mounts={**request.mounts, **self.settings.mounts})
-        return targets.read(request, staging, without=[self.settings.home, Path(self.settings.storage)])
+        return targets.read(request, staging, without=self.settings.data_folders(request.mounts))
 
     def rerun(
         self,

@@ -120,7 +120,7 @@ class JobsClient(Client):
         from rayflow.service.schedules.blueprints import read_app
 
         request = replace(request, mounts={**request.mounts, **self._settings.mounts})
-        without = (self._settings.home, *(Path(to) for to in request.mounts.values() if "://" not in to))
+        without = self._settings.data_folders(request.mounts)
         with tempfile.TemporaryDirectory() as staging, tempfile.TemporaryDirectory() as parcel:
             storage = FolderStorage(Path(parcel, envoy.STORAGE_FOLDER))
             read = targets.read(request, Path(staging), without=without)

@@ -28,7 +28,7 @@ from rayflow.oozie import apps
 from rayflow.oozie.documents import read_xml
 from rayflow.oozie.parameters import declared
 from rayflow.oozie.workflow.loading import load_workflow, outline_workflow
-from rayflow.service import schedules
+from rayflow.service import deployable, schedules
 from rayflow.service.resources import Resources
 from rayflow.service.targets import as_properties
 from rayflow.store import snapshots
@@ -121,13 +121,14 @@ class Packages:
         if manifest.kind in ("coordinator", "bundle"):
             with self._unpacked(package) as root:
                 app, storage = _app_of(package, root, {}, ()), self._resources.store.storage
-                return _running_as(package, schedules.read_app(storage, app, self.mounts(package), source))
+                upload = root, code_of(package, manifest)
+                read = schedules.read_app(storage, app, self.mounts(package), source, upload=upload)
+                return _running_as(package, read)
         if manifest.schedule is None:
             return None
         now = datetime.now(UTC).replace(microsecond=0)
-        if (
-            manifest.schedule.timetable == Listed()
-        ):  # Only a limit: triggers may bring parameters that it needs.
+        # Only a limit: triggers may bring parameters that it needs.
+        if manifest.schedule.timetable == Listed():
             nothing, code = Workflow(manifest.name, "", {}), code_of(package, manifest)
             spec = RunSpec(nothing, package.params, code, now, now, self.mounts(package), source)
             return schedules.of_run(spec, manifest.schedule, traced=True)
@@ -135,6 +136,17 @@ class Packages:
         if manifest.kind == "python":  # Without the defaults that this trace filled in, such as today's date.
             return schedules.of_run(replace(spec, params=package.params), manifest.schedule, traced=True)
         return schedules.of_run(spec, manifest.schedule)
+
+    def check_deployable(
+        self, package: Package, manifest: Manifest, blueprint: schedules.Blueprint | None
+    ) -> None:
+        """A Python target has been imported by `inspect`."""
+        if manifest.kind in ("workflow", "coordinator", "bundle"):
+            with self._unpacked(package) as root:
+                if blueprint and manifest.kind != "workflow":
+                    deployable.check_pinned(blueprint, package.snapshot, root)
+                else:
+                    deployable.check(root / package.target, package.params)
 
     def mounts(self, package: Package) -> dict[str, str]:
         """The gateway's own win, since the uploader's may name folders that only a laptop has."""

@@ -1,9 +1,9 @@
 """From a TARGET on this host to what is sent to a gateway."""
 
 import json
-import re
 from dataclasses import dataclass, replace
 from os import fspath
+from os.path import lexists
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -52,8 +52,7 @@ def gather(
     With `imports`, a Python target is traced here, for one run. Otherwise it is only read.
     """
     request = replace(request, mounts={**request.mounts, **settings.mounts})
-    mounted = (Path(to.removeprefix("file://")) for to in request.mounts.values())
-    without = [settings.home, Path(settings.storage), *mounted]
+    without = settings.data_folders(request.mounts)
     package = Package("", mounts=request.mounts, workdir=str(Path.cwd()))
     if imports and not entry and targets.is_python(request.target):
         draft = targets.read(request, staging, without=without)
@@ -61,6 +60,10 @@ def gather(
         traced = Traced(draft.workflow, draft.params, draft.source)
         return Shipment(draft.contents, replace(package, uri=draft.uri), None, traced)
     package = replace(package, params=targets.as_json(request.params))
+    if fspath(request.target).lower().endswith((".tar", ".tar.gz", ".tgz")):
+        raise InputError(f"{request.target} is a tar archive; send a folder, a zip or a wheel")
+    if entry and entry.endswith(".py"):
+        raise InputError(f"say what to run in that file, as in --entry {entry}:Name")
     if entry or fspath(request.target).lower().endswith(_ARCHIVES):
         folder = _folder_of(Path(request.target), entry, staging)
         whole = replace(package, target=entry or ".", options=plain_options(request.options))
@@ -92,7 +95,12 @@ def _folder_of(path: Path, entry: str | None, staging: Path) -> Path:
         uploads.extract(file, folder)
     # `zip -r app.zip app` puts everything one folder down, where an entry need not say so.
     inside = list(folder.iterdir())
-    is_wrapped = len(inside) == 1 and inside[0].is_dir()
-    if entry and is_wrapped and not re.match(rf"{re.escape(inside[0].name)}(/|:|\.(?!py:))", entry):
-        return inside[0]
+    if entry and len(inside) == 1 and inside[0].is_dir():
+        return folder if _holds(folder, entry) and not _holds(inside[0], entry) else inside[0]
     return folder
+
+
+def _holds(folder: Path, entry: str) -> bool:
+    place = references.split(entry)[0] if references.is_reference(entry) else entry
+    module = place.replace(".", "/")
+    return any(lexists(f"{folder}/{name}") for name in (place, module, f"{module}.py"))

@@ -65,7 +65,7 @@ def is_python(target: Any) -> bool:
 def read(request: Request, staging: Path, *, without: Collection[Path] = ()) -> "Draft | App":
     """An `App` is a coordinator or a bundle. One that is not on this host is downloaded into `staging`.
 
-    A snapshot leaves out the folders in `without`, and those that are mounted.
+    A snapshot leaves out the folders in `without`.
     """
     if is_python(request.target):
         return _read_python(request, without)
@@ -75,8 +75,7 @@ def read(request: Request, staging: Path, *, without: Collection[Path] = ()) -> 
     if app.kind != "workflow":
         return app
     workflow, properties = load_workflow(app)
-    mounted = (Path(to) for to in request.mounts.values() if "://" not in to)
-    contents = snapshots.folder_contents(app.folder, without=[*without, *mounted])
+    contents = snapshots.folder_contents(app.folder, without=without)
     return Draft(request, workflow, properties, app.uri, contents, source_of(request))
 
 

@@ -71,7 +71,7 @@ outside_jobs = sa.Table(
     sa.Column("answer", Model(dict[str, Any])),
 )
 
-# Where callbacks can be sent. The gateway that started last is the one that is handed out.
+# Where callbacks can be sent. Each gateway renews its `started_at`, and the newest is handed out.
 gateways = sa.Table(
     "gateways",
     metadata,

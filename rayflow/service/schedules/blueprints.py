@@ -54,13 +54,19 @@ def read_app(
     *,
     without: tuple[Path, ...] = (),
     workdir: str | None = None,
+    upload: tuple[Path, Code] | None = None,
 ) -> Blueprint:
-    """A coordinator.xml or a bundle.xml. The folders in `without` are left out of its snapshot."""
+    """A coordinator.xml or a bundle.xml. The folders in `without` are left out of its snapshot.
 
-    def pin(each: App) -> Code:
-        return Code(
-            snapshots.save(storage, snapshots.folder_contents(each.folder, without=without)), each.uri
-        )
+    `upload` is the snapshot that it lies in already, and the folder that this is unpacked to.
+    """
+
+    def pin(each: App, outer: tuple[Path, Code] | None) -> tuple[Path, Code]:
+        """Also gives the folder that the snapshot's root stands for."""
+        if outer and (folder := each.folder.resolve()).is_relative_to(root := outer[0].resolve()):
+            return outer[0], replace(outer[1], folder="/".join(folder.relative_to(root).parts))
+        contents = snapshots.folder_contents(each.folder, without=without)
+        return each.folder, Code(snapshots.save(storage, contents), each.uri)
 
     def template(name: str, properties: Mapping[str, str], code: Code) -> RunSpec:
         now = datetime.now(UTC).replace(microsecond=0)
@@ -69,25 +75,21 @@ def read_app(
     files = Files(mounts)
     if app.kind == "coordinator":
         definition, warnings = load_coordinator(app, files)
-        spec = template(definition.name, definition.properties, pin(app))
+        root, code = pin(app, upload)
+        spec = template(definition.name, definition.properties, code)
         return Blueprint(
-            spec, definition, warnings=(*warnings, *_check_workflow(app, spec, definition, app.folder))
+            spec, definition, warnings=(*warnings, *_check_workflow(app, spec, definition, root))
         )
     bundle, warnings = load_bundle(app)
     with tempfile.TemporaryDirectory() as staging:
         loaded, doubts = load_members(app, bundle, files, Path(staging))
-        shared, members = pin(app), []
+        shared, members = pin(app, upload), []
         for child, definition in loaded:
-            if child.folder.resolve().is_relative_to(app.folder.resolve()):
-                inside = child.folder.resolve().relative_to(app.folder.resolve())
-                code = replace(shared, folder="/".join(inside.parts))
-            else:
-                code = pin(child)
+            root, code = pin(child, shared)
             spec = replace(template(definition.name, definition.properties, code), source=None)
             members.append(Blueprint(spec, definition))
-            root = app.folder if code.snapshot == shared.snapshot else child.folder
             doubts += _check_workflow(child, spec, definition, root)
-    spec = template(bundle.name, app.properties, shared)
+    spec = template(bundle.name, app.properties, shared[1])
     return Blueprint(spec, None, tuple(members), bundle.kick_off, (*warnings, *doubts))
 
 

@@ -29,9 +29,7 @@ class ScheduleDesk(ScheduleClient):
         self._resources, self._user = resources, user
 
     def read(self, request: targets.Request, app: App) -> Blueprint:
-        settings = self._resources.settings
-        mounted = (Path(to.removeprefix("file://")) for to in request.mounts.values())
-        without = (settings.home, Path(settings.storage), *mounted)
+        without = self._resources.settings.data_folders(request.mounts)
         source = targets.source_of(request)
         return blueprints.read_app(
             self._resources.store.storage,

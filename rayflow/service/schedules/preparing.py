@@ -16,6 +16,7 @@ from rayflow.oozie.apps import PATH_PROPERTIES, locate_uri
 from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.service.schedules.book import files_for, timed
+from rayflow.service.targets import as_properties
 from rayflow.settings import Settings
 from rayflow.store import runs, schedules, snapshots
 from rayflow.store.store import Store
@@ -48,7 +49,7 @@ def spec_of_slot(
             named = {**app.properties, PATH_PROPERTIES["workflow"]: uri}
             app = replace(app, uri=code.app_uri, properties=named)
         else:
-            contents = snapshots.folder_contents(app.folder, without=[settings.home])
+            contents = snapshots.folder_contents(app.folder, without=settings.data_folders(template.mounts))
             code = Code(snapshots.save(store.storage, contents), app.uri, runtime_env=code.runtime_env)
         workflow, params = load_workflow(app)
     spec = replace(template, workflow=workflow, params=params, code=code, source=None)
@@ -71,7 +72,4 @@ def spec_for_trigger(
     now = datetime.now(UTC).replace(microsecond=0)
     slot = Slot(0, nominal_time or now, created_at=now)
     slot = without_waiting(definition, slot, files_for(definition, template).exists)
-    given = {
-        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in params.items()
-    }
-    return spec_of_slot(store, settings, schedule_id, definition, template, slot, given)
+    return spec_of_slot(store, settings, schedule_id, definition, template, slot, as_properties(params))
