@@ -56,6 +56,8 @@ class Call:
     """What must end before it starts, in order of mention."""
     handler: "Call | None" = None
     branches: list[Scope] = field(default_factory=list)
+    is_settled: bool = False
+    """Whether anything relies on it as it stands. Until then, an `rf.job` can still take params."""
 
     def within(self) -> Iterator["Call"]:
         """What must end before it does."""
@@ -102,7 +104,7 @@ class Trace:
         self, name: str, kind: str, payload: Any, options: Mapping[str, Any], about: Any = None
     ) -> "Call":
         call = self._new(name, kind, self.scope, options, about)
-        self.load(call, payload, is_new=True)
+        self._load(call, payload, is_new=True)
         self.scope.calls.append(call)
         return call
 
@@ -116,9 +118,17 @@ class Trace:
         self.calls[unique] = call = Call(unique, kind, scope, options, about=about)
         return call
 
-    def load(self, call: Call, payload: Any, *, is_new: bool = False) -> None:
+    def _load(self, call: Call, payload: Any, *, is_new: bool = False) -> None:
         call.payload, call.reads = self._frozen(payload, f"what is passed to {call.name}")
         self.order(call, call.reads, is_new=is_new)
+
+    def settle(self, call: Call, payload: Any) -> None:
+        """Makes the call here and with this payload, in place of where it was first named."""
+        if call.scope is not self.scope:
+            call.scope.calls.remove(call)
+            self.scope.calls.append(call)
+        call.scope, call.is_settled = self.scope, True
+        self._load(call, payload)
 
     def load_items(self, call: Call, items: Any) -> None:
         call.items, reads = self._frozen(items, f"an item of {call.name}.map")
@@ -157,6 +167,7 @@ class Trace:
                 f"{call.name} is in a branch of rf.switch and may never run; "
                 "return its output from the branch, and use what rf.switch returns"
             )
+        call.is_settled = True
 
     def handle(self, failing: Call | None, handler: Callable[[Failure], Any]) -> Call:
         """With None, the handler is the whole run's."""
@@ -169,7 +180,8 @@ class Trace:
             last = last.handler
         step = as_step(handler)
         payload = step._payload((FailureOf(last.name if last else None),), {})
-        call = self._new(step._name, step._kind, failing.scope if failing else self.top, step._options, None)
+        scope, about = failing.scope if failing else self.top, self.tz if step._kind == "workflow" else None
+        call = self._new(step._name, step._kind, scope, step._options, about)
         call.payload, call.reads = self._frozen(payload, f"the handler {call.name}")
         if failing and last:
             last.handler = call

@@ -51,13 +51,13 @@ class _Launched(Output[Any]):
 
     def __init__(self, launcher: Launcher, trace: Trace, params: Mapping[str, Any]) -> None:
         super().__init__(trace.add(launcher.name, launcher.kind, params, launcher.options, launcher.about))
-        self._launcher, self._params, self._was_called = launcher, params, False
+        self._launcher, self._params = launcher, params
 
     def __call__(self, **params: Any) -> Any:
-        if self._was_called:
+        trace = self._trace()
+        if self._call.is_settled or not trace.scope.sees(self._call.scope):
             return self._launcher(**params)
-        self._was_called = True
-        self._trace().load(self._call, {**self._params, **params})
+        trace.settle(self._call, {**self._params, **params})
         return self
 
 

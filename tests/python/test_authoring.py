@@ -150,6 +150,28 @@ def test_code_from_another_python_is_refused(monkeypatch):
         parcels.unwrap(parcel, None)
 
 
+def test_a_job_is_started_where_it_is_called_and_not_where_it_was_named():
+    @rf.workflow
+    def choosing():
+        job = rf.job(flows.Sum)
+        return rf.switch(same(1), {1: lambda: job(n=1), 2: lambda: job(n=2)})
+
+    @rf.workflow
+    def twice():
+        job = rf.job(flows.Sum, {"n": 1})
+        return same(job), job(n=2)
+
+    graph = read(choosing).workflow
+    assert (graph.start, [case.to for case in graph.nodes["switch"].cases]) == ("same", ["Sum", "Sum-2"])
+    assert {"Sum", "Sum-2"} <= read(twice).workflow.nodes.keys()
+
+
+def test_a_handler_that_is_a_workflow_keeps_the_schedules_zone():
+    spare = rf.workflow(lambda failure: 0, name="spare")
+    flow = rf.workflow(lambda: same(1).on_error(spare), schedule=rf.Cron("0 0 * * *", tz="Asia/Tokyo"))
+    assert read(flow).workflow.nodes["spare"].body.attributes["tz"] == "Asia/Tokyo"
+
+
 def test_a_body_may_change_a_list_after_passing_it():
     @rf.workflow
     def growing():
