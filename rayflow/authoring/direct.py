@@ -15,6 +15,7 @@ from rayflow.authoring.arguments import finished
 from rayflow.authoring.branching import choose
 from rayflow.authoring.calls import Call, FailureOf, Output, Scope, Trace
 from rayflow.authoring.failure import Failure
+from rayflow.authoring.items import each_item
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.authoring.workflows import Workflow
 from rayflow.model.errors import InputError
@@ -35,9 +36,7 @@ def run_here(
 
 
 def map_here(step: Any, slot: str | None, fixed: Mapping[str, Any], items: Iterable[Any]) -> list[Any]:
-    rows: Any = items
-    if hasattr(rows, "to_pylist") or (hasattr(rows, "columns") and hasattr(rows, "to_dict")):
-        rows = rows.to_pylist() if hasattr(rows, "to_pylist") else rows.to_dict("records")
+    rows = each_item(items)
     if slot:
         return [_call(step.function, **fixed, **{slot: item}) for item in rows]
     return [_call(step.function, item, **fixed) for item in rows]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rayflow.authoring.context import JobContext
+from rayflow.authoring.items import each_item
 from rayflow.model.errors import InputError
 
 
@@ -48,7 +49,7 @@ class MapJobProcessor(Processor):
         The items of a DataFrame or an Arrow table are its rows, as dicts.
         """
         if self._rayflow_spool is None:  # Called by a test, with no run to take them.
-            return ProcessResult(True, list(tasks))
+            return ProcessResult(True, list(each_item(tasks)))
         self._rayflow_spool(tasks, name)
         return ProcessResult(True)
 

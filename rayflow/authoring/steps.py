@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, Generic, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 from rayflow.authoring.calls import Output, tracing
+from rayflow.authoring.items import check_items
 from rayflow.authoring.jobs import plain_options
 from rayflow.authoring.nominal import Nominal
 from rayflow.model.errors import InputError, did_you_mean
@@ -122,8 +123,7 @@ class Step(Decorated[P, R]):
 
         Each call is a recorded subtask. Their values come in the order of the items, read as they are used.
         """
-        if isinstance(items, str | bytes) or not isinstance(items, Iterable):
-            raise InputError(f"{self.__name__}.map takes a list or another iterable, not {items!r:.60}")
+        check_items(items, f"{self.__name__}.map")
         slot = self._slot_of_item(fixed)
         origin, _, kwargs = self._payload(*(((), {**fixed, slot: None}) if slot else ((None,), fixed)))
         kwargs.pop(slot, None)

@@ -12,6 +12,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -130,6 +131,13 @@ def test_outside_a_run_steps_and_workflows_are_plain_functions(tmp_path):
         flows.mourned(tmp_path)
     assert (tmp_path / "paged").read_text() == "fail_in\n"
     assert isinstance(flows.dated()[0], date)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pa.table, pa.record_batch])
+def test_outside_a_run_too_the_items_of_a_table_are_its_rows(make):
+    table, rows = make({"n": range(3000)}), [{"n": n} for n in range(3000)]
+    assert same.map(table) == rf.MapJobProcessor().map(table, "row").result == rows
+    assert "same" in read(rf.workflow(lambda: same.map(table))).workflow.nodes
 
 
 def test_each_annotation_converts_by_itself_and_any_value_can_be_a_parameter():

@@ -1,0 +1,31 @@
+"""The items of whatever is given to a `map`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from rayflow.model.errors import InputError
+
+_ROWS_AT_ONCE = 2048
+
+
+def check_items(items: Any, taker: str) -> None:
+    # An Arrow table has no `__iter__`.
+    if isinstance(items, str | bytes) or not (isinstance(items, Iterable) or hasattr(items, "__getitem__")):
+        raise InputError(f"{taker} takes a list or another iterable, not {items!r:.60}")
+
+
+def each_item(items: Any) -> Iterator[Any]:
+    """Those of a DataFrame or an Arrow table are its rows, as dicts."""
+    check_items(items, "map")
+    pandas, pa = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if pandas and isinstance(items, pandas.DataFrame):
+        return chain.from_iterable(items.iloc[at].to_dict("records") for at in _slices(len(items)))
+    if pa and isinstance(items, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
+        return chain.from_iterable(items[at].to_pylist() for at in _slices(len(items)))
+    return iter(items)
+
+
+def _slices(size: int) -> Iterator[slice]:
+    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, size, _ROWS_AT_ONCE))
