@@ -6,9 +6,11 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime
-from functools import reduce
+from functools import partial, reduce
 from operator import getitem
+from types import CellType, FunctionType
 from typing import Any
 
 from rayflow.authoring.arguments import finished
@@ -17,6 +19,7 @@ from rayflow.authoring.calls import Call, FailureOf, Output, Scope, Trace
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.items import each_item
 from rayflow.authoring.references import describe, users_traceback
+from rayflow.authoring.steps import Decorated
 from rayflow.authoring.workflows import Workflow
 from rayflow.model.errors import InputError
 
@@ -109,10 +112,14 @@ def _freeze(payload: Any) -> tuple[Any, list[Output[Any]]]:
     return _replacing(payload, note), [each for each in found if isinstance(each, Output)]
 
 
-def _replacing(value: Any, change: Callable[[Any], Any]) -> Any:
+def _replacing(value: Any, change: Callable[[Any], Any], within: frozenset[int] = frozenset()) -> Any:
     """Only what holds an output is copied, so that a test's own lists and mocks reach its steps."""
     if isinstance(value, Output | FailureOf):
         return change(value)
+    if id(value) in within:  # It holds itself.
+        return value
+    if isinstance(value, Decorated):
+        return _enclosing(value, partial(_replacing, change=change, within=within | {id(value)}))
     if isinstance(value, dict):
         old = dict(value)
     elif isinstance(value, list | tuple | set):
@@ -121,7 +128,8 @@ def _replacing(value: Any, change: Callable[[Any], Any]) -> Any:
         old = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     else:
         return value
-    new = {key: _replacing(item, change) for key, item in old.items()}
+    within |= {id(value)}
+    new = {key: _replacing(item, change, within) for key, item in old.items()}
     if all(new[key] is item and not isinstance(item, Output) for key, item in old.items()):
         return value
     if isinstance(value, list | tuple | set):
@@ -130,3 +138,33 @@ def _replacing(value: Any, change: Callable[[Any], Any]) -> Any:
     for key, item in new.items():
         other.__setitem__(key, item) if isinstance(value, dict) else object.__setattr__(other, key, item)
     return other
+
+
+def _enclosing(step: Decorated[..., Any], replacing: Callable[[Any], Any]) -> Decorated[..., Any]:
+    """A handler such as `lambda failure: spare`, or a step defined in a body, can hold outputs itself."""
+    function: Any = step.function
+    if isinstance(function, partial):
+        held = function.args, function.keywords
+        if (new := replacing(held)) is held:
+            return step
+        function = partial(function.func, *new[0], **new[1])
+    elif isinstance(function, FunctionType):
+        cells = function.__closure__ or ()
+        parts = [*map(_contents, cells), function.__defaults__, function.__kwdefaults__]
+        if (new := replacing(parts)) is parts:
+            return step
+        closure = (
+            cell if now is was else CellType(now) for cell, was, now in zip(cells, parts, new, strict=False)
+        )
+        function = FunctionType(function.__code__, function.__globals__, None, new[-2], tuple(closure))
+        function.__kwdefaults__ = new[-1]
+    else:
+        return step
+    other = copy.copy(step)
+    other.function = function
+    return other
+
+
+def _contents(cell: CellType) -> Any:
+    with suppress(ValueError):  # Its variable is not assigned yet.
+        return cell.cell_contents

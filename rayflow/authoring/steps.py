@@ -101,6 +101,11 @@ class Decorated(Generic[P, R]):
             found = getattr(found, part, None)
         return self.__qualname__ if found is self else super().__reduce_ex__(protocol)
 
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
     def __repr__(self) -> str:
         return f"<{self._kind} {self._name}{self._signature}>"
 
@@ -147,11 +152,6 @@ class Step(Decorated[P, R]):
         other = copy(self)
         other._name = checked_name(options.get("name", self._name))
         other._options = {**self._options, **_checked(options)}
-        return other
-
-    def __copy__(self) -> Self:
-        other = object.__new__(type(self))
-        vars(other).update(vars(self))
         return other
 
 

@@ -7,6 +7,7 @@ import sys
 import threading
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -138,6 +139,24 @@ def test_outside_a_run_too_the_items_of_a_table_are_its_rows(make):
     table, rows = make({"n": range(3000)}), [{"n": n} for n in range(3000)]
     assert same.map(table) == rf.MapJobProcessor().map(table, "row").result == rows
     assert "same" in read(rf.workflow(lambda: same.map(table))).workflow.nodes
+
+
+def test_outside_a_run_too_a_function_can_hold_outputs():
+    loop, broken = [], rf.step(lambda: 1 / 0)
+    loop.append(loop)
+
+    @rf.workflow
+    def flow():
+        spare = double(2)
+
+        @rf.step
+        def more(n, *, by=spare):
+            return n + spare + by
+
+        handlers = (lambda failure: spare, lambda failure, n=spare: n, partial(lambda n, failure: n, spare))
+        return [broken().on_error(each) for each in handlers], more(0), rf.step(len)(loop)
+
+    assert flow() == ([4, 4, 4], 8, 1)
 
 
 def test_each_annotation_converts_by_itself_and_any_value_can_be_a_parameter():
