@@ -5,12 +5,12 @@ import dataclasses
 import hashlib
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
-from itertools import islice
+from itertools import repeat
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -30,7 +30,6 @@ _INLINE = 2**16
 _ITEM_OPTIONS = ("retries", "retry_delay", "retry_backoff", "timeout")
 _TAGS = {"workflow": "sub-workflow", "app": "sub-workflow"}
 _PLAIN = (str, bytes, int, float, date, timedelta, Decimal, PurePath, range, Enum)
-_COMPARED = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +78,7 @@ class Drafter:
             return self.notice and self.notice(thing)
 
         data = parcels.flatten(parcels.wrap(payload, notice))
-        return _Frozen(data, _digest(_outline(payload).encode(errors="replace"))), found
+        return _Frozen(data, _outline((payload,), {})), found
 
     def _action_for(self, call: Call) -> Action:
         attributes = {"does": call.kind, "source": self.source, "module": self.module}
@@ -152,20 +151,30 @@ def _digest(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=8).hexdigest()
 
 
-def _outline(value: Any, depth: int = 5) -> str:
-    """What a rerun compares a call's arguments by. Unlike a pickle, it is the same in every process."""
-    if isinstance(value, Output):
-        return f"<{value._call.name}{_outline(value._path)}>"
+def _outline(value: Any, known: dict[int, tuple[Any, str]]) -> str:
+    """What a rerun compares a call's arguments by. Unlike a pickle, it is the same in every process.
+
+    `known` has each container met so far, and keeps it alive so that no other gets its id.
+    """
     if isinstance(value, _PLAIN):
-        return str(value[:4096] if isinstance(value, str | bytes) else value)
+        return f"{type(value).__name__} {value!s}"
+    if isinstance(value, Output):
+        return f"<{value._call.name} {_outline(value._path, known)}>"
+    if id(value) in known:
+        return known[id(value)][1]
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        value = {each.name: getattr(value, each.name, None) for each in dataclasses.fields(value)}
-    if not depth or not isinstance(value, dict | list | tuple | set | frozenset):
+        parts: Iterable[Any] = (
+            (each.name, getattr(value, each.name, None)) for each in dataclasses.fields(value)
+        )
+    elif isinstance(value, dict | list | tuple | set | frozenset):
+        parts = value.items() if isinstance(value, dict) else value
+    else:
         return type(value).__name__
-    if isinstance(value, set | frozenset):
-        return str(sorted(_outline(each, depth - 1) for each in value))
-    items = value.items() if isinstance(value, dict) else value
-    return f"{len(value)}{[_outline(each, depth - 1) for each in islice(items, _COMPARED)]}"
+    known[id(value)] = value, "itself"
+    outlines = list(map(_outline, parts, repeat(known)))
+    digest = _digest(repr(sorted(outlines) if isinstance(value, set | frozenset) else outlines).encode())
+    known[id(value)] = value, digest
+    return digest
 
 
 def with_params(body: Element, params: Mapping[str, Any]) -> Element:

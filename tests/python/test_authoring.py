@@ -199,6 +199,22 @@ def test_a_handler_that_is_a_workflow_keeps_the_schedules_zone():
     assert read(flow).workflow.nodes["spare"].body.attributes["tz"] == "Asia/Tokyo"
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda last: [*range(1000), last],
+        lambda last: f"{'x' * 5000}{last}",
+        lambda last: {"tables": {"orders": {"columns": [flows.Pair(0, [last])]}}},
+        lambda last: {1: 1, 2: "1"}[last],
+    ],
+)
+def test_a_rerun_would_notice_a_change_anywhere_in_an_argument(make):
+    def fit(last):
+        return read(rf.workflow(lambda: same(value=make(last)))).workflow.nodes["same"].body.attributes["fit"]
+
+    assert fit(1) == fit(1) != fit(2)
+
+
 def test_a_body_may_change_a_list_after_passing_it():
     @rf.workflow
     def growing():
