@@ -25,18 +25,18 @@ class StepOptions(TypedDict, total=False):
     retries: int
     retry_delay: Duration
     retry_backoff: float
-    timeout: Duration
+    timeout: Duration | None
     grace: Duration
     num_cpus: float
     num_gpus: float
     memory: str | int
     resources: Mapping[str, float]
-    group: str
+    group: str | None
     # These count only in a `map`, where retries and the timeout are each item's.
-    concurrency: int
-    node_concurrency: int
+    concurrency: int | None
+    node_concurrency: int | None
     threads: int
-    rate: float
+    rate: float | None
     tolerance: int | str
 
 
@@ -148,10 +148,10 @@ class Step(Decorated[P, R]):
         raise InputError(f"{self.__name__}.map leaves no parameter of {self.__name__} for the item")
 
     def options(self, **options: Unpack[StepOptions]) -> Self:
-        """The same step with other options, or under another name."""
+        """The same step with other options, or under another name. None takes an option away."""
         other = copy(self)
         other._name = checked_name(options.get("name", self._name))
-        other._options = {**self._options, **_checked(options)}
+        other._options = _checked({**self._options, **options})
         return other
 
 

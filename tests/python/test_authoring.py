@@ -215,6 +215,12 @@ def test_a_rerun_would_notice_a_change_anywhere_in_an_argument(make):
     assert fit(1) == fit(1) != fit(2)
 
 
+def test_none_takes_an_option_away():
+    step = same.options(timeout="1s", retries=2).options(timeout=None)
+    policy = read(rf.workflow(lambda: step(1))).workflow.nodes["same"].policy
+    assert (policy.timeout, policy.retry.times) == (None, 2)
+
+
 def test_a_body_may_change_a_list_after_passing_it():
     @rf.workflow
     def growing():
