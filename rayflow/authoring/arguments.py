@@ -1,25 +1,45 @@
 """Fits parameters, which often arrive as text, to a function's signature."""
 
 import inspect
+import re
 import typing
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from rayflow.authoring.nominal import Nominal
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.units import parse_duration
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+_TYPES_OF_DEFAULTS = (
+    bool,
+    int,
+    float,
+    Decimal,
+    datetime,
+    date,
+    time,
+    timedelta,
+    Path,
+    list,
+    tuple,
+    set,
+    dict,
+)
+"""A subclass comes before its base."""
 
 
 def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, Any]:
-    """Keyword arguments, converted by the annotations. One error names all that are wrong or missing."""
+    """Keyword arguments, converted as declared. One error names all that are wrong or missing."""
     declared = inspect.signature(function).parameters.values()
     named = {each.name: each for each in declared if each.kind in _BY_NAME}
     takes_any = any(each.kind is each.VAR_KEYWORD for each in declared)
-    hints = {name: _hint(function, each) for name, each in named.items()}
     faults = [
         f"it needs the parameter '{name}'"
         for name, each in named.items()
@@ -31,7 +51,7 @@ def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, A
             faults.append(f"it has no parameter '{name}'{did_you_mean(name, named)}")
             continue
         try:
-            arguments[name] = convert(value, hints.get(name, Any))
+            arguments[name] = convert(value, _hint(function, named[name], value) if name in named else Any)
         except InputError as error:
             faults.append(f"the parameter '{name}' {error}")
     if faults:
@@ -39,10 +59,10 @@ def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, A
     return arguments
 
 
-def _hint(function: Any, parameter: inspect.Parameter) -> Any:
+def _hint(function: Any, parameter: inspect.Parameter, value: Any) -> Any:
     """Each by itself, since one may name what is imported only for type checkers."""
     if parameter.annotation is parameter.empty:
-        return Any
+        return _type_of(parameter.default) if isinstance(value, str) else Any
     holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
     inner: Any = inspect.unwrap(getattr(function, "func", function))
     is_class = isinstance(inner, type)
@@ -53,10 +73,26 @@ def _hint(function: Any, parameter: inspect.Parameter) -> Any:
         return Any
 
 
+def _type_of(default: Any) -> Any:
+    if isinstance(default, Nominal):
+        return datetime if default.days is None else date
+    if isinstance(default, Enum):
+        return type(default)
+    return next((kind for kind in _TYPES_OF_DEFAULTS if isinstance(default, kind)), Any)
+
+
 def convert(value: Any, annotation: Any) -> Any:
     """Text stands for a list or a dict as JSON, and for a timedelta as `5m`."""
     if annotation is Any or type(value) is annotation:
         return value
+    converted = _validated(value, annotation)
+    # Pydantic reads it as seconds since 1970, even where it is a stamp like 20260105.
+    if isinstance(converted, date) and isinstance(value, str) and re.fullmatch(r"\s*-?[\d.]+\s*", value):
+        raise InputError(f"cannot be {value!r:.80}: write a time like 2026-01-05 or 2026-01-05T02:30Z")
+    return converted
+
+
+def _validated(value: Any, annotation: Any) -> Any:
     from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
     try:

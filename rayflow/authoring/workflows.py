@@ -4,7 +4,7 @@ import functools
 import inspect
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, overload
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-_TYPES_OF_DEFAULTS = (bool, int, float, date, datetime, list, dict)
 
 
 class Workflow(Decorated[P, R]):
@@ -75,17 +73,7 @@ class Workflow(Decorated[P, R]):
         return tz or (self._schedule.zone if self._schedule else None)
 
     def _bind(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """Converts by the annotations, and text for a parameter that has none by the type of its default."""
-        bound = arguments.bind(self.function, params)
-        for name, each in self._signature.parameters.items():
-            default = self._nominal[name].at(datetime.now(UTC)) if name in self._nominal else each.default
-            is_text = each.annotation is each.empty and isinstance(bound.get(name), str)
-            if is_text and type(default) in _TYPES_OF_DEFAULTS:
-                try:
-                    bound[name] = arguments.convert(bound[name], type(default))
-                except InputError as error:
-                    raise InputError(f"{self.__name__}: the parameter '{name}' {error}") from None
-        return bound
+        return arguments.bind(self.function, params)
 
     def _defaults(self, nominal_time: datetime, tz: str | None) -> dict[str, Any]:
         declared = self._signature.parameters.items()

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
@@ -20,13 +20,14 @@ from hypothesis import strategies as st
 
 import rayflow as rf
 from rayflow.authoring import parcels
-from rayflow.authoring.arguments import convert
+from rayflow.authoring.arguments import bind, convert
 from rayflow.authoring.bodies import Drafter
 from rayflow.authoring.packing import by_value
 from rayflow.engine import workflow_events as events
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model.errors import InputError
 from rayflow.model.graph import Decision
+from rayflow.model.options import Mode
 from rayflow.model.outcome import Chose, Errored, Succeeded
 from rayflow.model.run import RunState
 from rayflow.service import targets
@@ -52,6 +53,29 @@ def test_a_duration_is_written_as_everywhere_else():
     assert convert("1h30m", timedelta | None) == timedelta(minutes=90)
     with pytest.raises(InputError, match="valid integer"):
         convert("5m", int)
+
+
+@pytest.mark.parametrize(
+    ("default", "text", "value"),
+    [
+        (True, "false", False),
+        (timedelta(hours=1), "30m", timedelta(minutes=30)),
+        (Path("in"), "out", Path("out")),
+        ((1, 2), "[3]", (3,)),
+        (Mode.MAP, "sharding", Mode.SHARDING),
+        (rf.nominal_date(), "2026-01-05", date(2026, 1, 5)),
+        (None, "5", "5"),
+    ],
+)
+def test_text_takes_the_type_of_the_default(default, text, value):
+    [bound] = bind(lambda it=default: it, {"it": text}).values()
+    assert (bound, type(bound)) == (value, type(value))
+
+
+@pytest.mark.parametrize("stamp", ["20260105", "2026010502"])
+def test_a_stamp_is_not_taken_for_seconds_since_1970(stamp):
+    with pytest.raises(InputError, match="write a time like 2026-01-05"):
+        convert(stamp, datetime | None)
 
 
 def leak():
