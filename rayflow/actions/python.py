@@ -1,6 +1,7 @@
 """The `python` action: a function of the app's, called with its params."""
 
 import json
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,15 +35,27 @@ def run(ctx: ActionContext) -> Outcome:
 
 def _text(value: Any) -> str:
     """As EL would write it, so that a decision can compare it."""
-    if value is None:
+    if (value := _unboxed(value)) is None:
         return ""
-    return json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, default=lambda it: str(it) if (plain := _unboxed(it)) is it else plain)
+    return str(value)
+
+
+def _unboxed(value: Any) -> Any:
+    """A sum or a test over a DataFrame gives one of NumPy's scalars, which JSON does not know."""
+    numpy = sys.modules.get("numpy")
+    return (
+        value.item()
+        if numpy and isinstance(value, numpy.generic) and value.dtype.char in "?bBhHiIlLqQefd"
+        else value
+    )
 
 
 def as_json(value: Any) -> Any:
     """The value, if it is JSON and small enough to keep with the run's state."""
     try:
-        text = json.dumps(value, allow_nan=False)
-    except (TypeError, ValueError, RecursionError):
+        text = json.dumps(value, allow_nan=False, default=_unboxed)
+    except (TypeError, ValueError, RecursionError):  # What `default` leaves as it is counts as a cycle.
         return None
     return json.loads(text) if len(text) <= MAX_DATA_BYTES else None

@@ -1,7 +1,5 @@
 """The conditions under which users' Python runs inside a worker."""
 
-import asyncio
-import inspect
 import io
 import logging
 import os
@@ -14,6 +12,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from rayflow.actions.context import ActionContext
+from rayflow.actions.jobs.hooks import MAX_ERROR
+from rayflow.authoring.arguments import finished
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import ActionError, InputError
 from rayflow.store.storage import FolderStorage, run_folder
@@ -83,12 +83,11 @@ def interruptible(ctx: ActionContext) -> Iterator[None]:
         signal.signal(signal.SIGUSR2, earlier)
 
 
-def call(ctx: ActionContext, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Calls a plain or async function. Its traceback goes to the log, and it fails with an `ActionError`."""
+def call(ctx: ActionContext, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Runs a function of any kind to its end. Its traceback goes to the log, and it fails with an `ActionError`."""
     try:
         with interruptible(ctx):
-            value = function(*args, **kwargs)
-            return asyncio.run(value) if inspect.iscoroutine(value) else value
+            return finished(function(*args, **kwargs))
     except Stopped:
         raise ActionError("KILLED", "stopped") from None
     except BaseException as error:
@@ -99,4 +98,4 @@ def failure_of(error: BaseException) -> ActionError:
     """Prints the traceback. The error's code is the exception's class."""
     if not isinstance(error, InputError):
         print(users_traceback(error), file=sys.stderr)
-    return ActionError(type(error).__name__, describe(error))
+    return ActionError(type(error).__name__, describe(error)[:MAX_ERROR])

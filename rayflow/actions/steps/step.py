@@ -3,6 +3,7 @@
 from typing import Any
 
 from rayflow.actions.context import ActionContext
+from rayflow.actions.jobs.hooks import MAX_TRACEBACK
 from rayflow.actions.python import as_json
 from rayflow.actions.steps.inputs import Inputs, as_declared
 from rayflow.actions.steps.saved import by_link
@@ -15,8 +16,6 @@ from rayflow.model.errors import InputError
 from rayflow.model.outcome import Errored, Outcome, Succeeded
 from rayflow.store import values
 
-MAX_ERROR = 2_000
-MAX_TRACEBACK = 16_000
 _SHOWN = 2**16
 """Bytes up to which a value is also kept with the run's state, as a processor's `ctx.upstream` needs."""
 
@@ -34,7 +33,7 @@ def run(ctx: ActionContext) -> Outcome:
             return Errored("KILLED", "stopped")
         except BaseException as error:
             failure, trace = failure_of(error), users_traceback(error)[-MAX_TRACEBACK:]
-            return Errored(failure.code, failure.message[:MAX_ERROR], result={"traceback": trace})
+            return Errored(failure.code, failure.message, result={"traceback": trace})
     values.save(
         ctx.around.storage, values.folder_of(ctx.run_id, ctx.action.name), parcel.pickled, parcel.tables
     )
