@@ -1,8 +1,9 @@
 """A processor as an action of the model."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Sized
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from rayflow.authoring.processor import MapJobProcessor, Processor
@@ -35,11 +36,30 @@ def plain_options(options: Mapping[str, Any]) -> dict[str, Any]:
     return plain
 
 
+def plain_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    """As JSON values. A date or a path becomes its text, which would not do for a table or a set."""
+
+    def plain(name: str, value: Any) -> Any:
+        if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray | range):
+            return list(value)  # As the results of a map are.
+        if isinstance(value, Sized):
+            kind = type(value).__name__
+            raise InputError(
+                f"a processor's params are JSON, and '{name}' holds a {kind}; pass a list or a path"
+            )
+        return str(value)
+
+    try:
+        return {name: json.loads(json.dumps(v, default=partial(plain, name))) for name, v in params.items()}
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the parameters cannot be stored as JSON: {error}") from None
+
+
 def job_body(reference: str, options: Mapping[str, Any], params: Mapping[str, Any] | None) -> Element:
     """With no params of its own, it takes the run's."""
     children = [Element("class", reference)]
     children += (_holding(name.replace("_", "-"), value) for name, value in plain_options(options).items())
-    children += (_holding("param", value, name=name) for name, value in (params or {}).items())
+    children += (_holding("param", value, name=name) for name, value in plain_params(params or {}).items())
     return Element("processor", attributes={"params": "run"} if params is None else {}, children=(*children,))
 
 
@@ -63,7 +83,7 @@ def params_in(body: Element, of_run: Mapping[str, Any]) -> dict[str, Any]:
 def _holding(tag: str, value: Any, **attributes: str) -> Element:
     if isinstance(value, str) and value == value.strip():
         return Element(tag, value, attributes)
-    return Element(tag, json.dumps(value, default=str), {**attributes, "json": "true"})
+    return Element(tag, json.dumps(value), {**attributes, "json": "true"})
 
 
 def _value(element: Element) -> Any:

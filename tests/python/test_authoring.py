@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections import deque
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -22,6 +23,7 @@ import rayflow as rf
 from rayflow.authoring import parcels
 from rayflow.authoring.arguments import bind, convert
 from rayflow.authoring.bodies import Drafter
+from rayflow.authoring.jobs import job_body, params_in
 from rayflow.authoring.packing import by_value
 from rayflow.engine import workflow_events as events
 from rayflow.engine.workflow import WorkflowMachine
@@ -243,6 +245,13 @@ def test_none_takes_an_option_away():
     step = same.options(timeout="1s", retries=2).options(timeout=None)
     policy = read(rf.workflow(lambda: step(1))).workflow.nodes["same"].policy
     assert (policy.timeout, policy.retry.times) == (None, 2)
+
+
+def test_a_processors_params_are_never_the_text_of_a_container():
+    given = {"on": [date(2026, 1, 5), deque([1])]}
+    assert params_in(job_body("", {}, given), {}) == {"on": ["2026-01-05", [1]]}
+    with pytest.raises(InputError, match="'inputs' holds a DataFrame; pass a list or a path"):
+        job_body("", {}, {"inputs": {"orders": pd.DataFrame()}})
 
 
 def test_a_body_may_change_a_list_after_passing_it():

@@ -1,7 +1,6 @@
 """The steps that hand over to something else: a sub-workflow, an Oozie app, a processor or an outside job."""
 
 import inspect
-from collections.abc import Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -81,13 +80,7 @@ def _child(ctx: ActionContext, spec: RunSpec) -> StartChild:
 def processor(ctx: ActionContext) -> Outcome:
     from rayflow.actions.processor import run
 
-    for name, value in (params := _params(ctx)).items():
-        if isinstance(value, Sized) and not isinstance(value, str | list | tuple | dict):
-            kind = type(value).__name__
-            raise InputError(
-                f"a processor's params are JSON, and '{name}' is a {kind}; pass a list or a path"
-            )
-    return run(replace(ctx, body=with_params(ctx.body, params)))
+    return run(replace(ctx, body=with_params(ctx.body, _params(ctx))))
 
 
 def external(ctx: ActionContext) -> Outcome:
