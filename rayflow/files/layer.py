@@ -255,7 +255,11 @@ class Files:
                 f"{mount.source} is mounted on {mount.target.path}, which {socket.gethostname()} does not "
                 "have. Mount it on a folder that the nodes share, or on s3://"
             )
-        return mount.apply(uri) if mount else uri
+        if (real := mount.apply(uri) if mount else uri).lacks_a_slash:
+            raise FilesError(
+                f"{real} names the host '{real.authority}'; write a local path like file:///data"
+            )
+        return real
 
     def _copy(self, source: str, other: "Files", target: str) -> None:
         top = self.require(source)

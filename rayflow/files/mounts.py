@@ -21,6 +21,8 @@ def parse_mounts(specs: Iterable[str]) -> dict[str, str]:
             raise InputError(f"the mount {spec!r} does not start with a URI; {_EXAMPLE}")
         if ".." in Uri.parse(source).parts:
             raise InputError(f"the mount {spec!r} has '..' in the URI that it stands for; write that in full")
+        if Uri.parse(target).lacks_a_slash:
+            raise InputError(f"the mount {spec!r} has a host after file://; {_EXAMPLE}")
         mounts[source] = target if has_scheme(target) else str(Path(target).expanduser().resolve())
     return mounts
 

@@ -41,6 +41,11 @@ class Uri:
         return host.removesuffix(":8020") if self.scheme == "hdfs" else host
 
     @property
+    def lacks_a_slash(self) -> bool:
+        """As `file://data/out` does. Read without its host, it would name /out."""
+        return self.scheme == "file" and self.authority.lower().partition(":")[0] not in ("", "localhost")
+
+    @property
     def parent(self) -> "Uri":
         return replace(self, parts=self.parts[:-1])
 

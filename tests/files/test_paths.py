@@ -61,6 +61,13 @@ def test_no_root_is_deleted(files, tmp_path, path):
     assert all(each.exists() for each in kept)
 
 
+def test_a_relative_path_after_file_is_not_read_from_the_root(files, tmp_path):
+    kept = write(tmp_path / "x")
+    with pytest.raises(FilesError, match="names the host 'data'; write a local path like file:///"):
+        files.delete(f"file://data{kept}")
+    assert files.exists(f"file://localhost{kept}")
+
+
 def test_a_mount_inside_another_is_listed_and_can_be_moved_to(files, tmp_path):
     write(tmp_path / "raw/x")
     write(tmp_path / "lake/new/y")
@@ -108,7 +115,9 @@ def test_globs_have_limits_and_clear_errors(files, tmp_path):
             files.glob(pattern)
 
 
-@pytest.mark.parametrize("spec", ["hdfs://nn", "lake=./lake", "hdfs://nn=", "hdfs://nn/a/..=x"])
+@pytest.mark.parametrize(
+    "spec", ["hdfs://nn", "lake=./lake", "hdfs://nn=", "hdfs://nn/a/..=x", "hdfs://=file://lake"]
+)
 def test_a_bad_mount_is_refused(spec):
     with pytest.raises(InputError, match="the mount"):
         parse_mounts([spec])
