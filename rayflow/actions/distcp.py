@@ -42,7 +42,11 @@ def run(ctx: ActionContext) -> Succeeded:
     prepare(ctx)
     sources, target = _sources(ctx, options), files.resolve(options.target)
     _check(files, options, sources, target)
+    # If a lost attempt's half-made target counted as there, the source would go into it by its name.
+    made_here = f"{target}/.distcp.{ctx.key}/new"
     there = files.stat(target)
+    if there and there.is_dir and files.exists(made_here):
+        there = None
     if there and not there.is_dir:
         options = replace(options, overwrite=True)  # DistCp replaces a file that is named as the target.
     parent = str(Uri.parse(target).parent)
@@ -54,6 +58,8 @@ def run(ctx: ActionContext) -> Succeeded:
     copies = _plan(ctx, options, sources, goal, there)
     is_one_file = len(sources) == 1 and not sources[0].is_dir and not (there and there.is_dir)
     drafts = f"{parent if is_one_file else goal}/.distcp.{ctx.key}"
+    if not (there or is_one_file or options.atomic):
+        files.mkdir(made_here)
     try:
         counts = _copy_all(ctx, options, copies, drafts)
         if options.delete and not is_one_file:
@@ -148,8 +154,6 @@ def _plan(
 def _copy_all(ctx: ActionContext, options: Options, copies: Sequence[_Copy], drafts: str) -> Counter[str]:
     counts = Counter(dict.fromkeys(["COPY", "SKIP", "FAIL", "BYTESCOPIED", "BYTESSKIPPED"], 0))
     folders = [copy for copy in copies if copy.source.is_dir]
-    for copy in folders:
-        ctx.files.mkdir(copy.target)
     crew = Crew(ctx)
 
     def attempt_of(batch: list[_Copy], number: int, attempt: int) -> Work:
@@ -159,6 +163,8 @@ def _copy_all(ctx: ActionContext, options: Options, copies: Sequence[_Copy], dra
     tasks = {f"copy {n}": partial(attempt_of, batch, n) for n, batch in enumerate(batches)}
     ctx.files.mkdir(drafts)
     try:
+        for copy in folders:
+            ctx.files.mkdir(copy.target)
         for done in crew.run(tasks, attempts=_ATTEMPTS, at_once=options.at_once).values():
             counts.update(done.result)
     finally:

@@ -1,10 +1,12 @@
 import os
+import shutil
 
 import pytest
 
 from rayflow.actions.distcp_options import parse_options
+from rayflow.actions.pool import Done
 from rayflow.model.errors import ActionError
-from tests.support.actions import eventually
+from tests.support.actions import Bench, eventually
 from tests.support.streaming import contents, counters, fail, submit, succeed
 from tests.support.workflows import write
 
@@ -99,3 +101,26 @@ def test_a_kill_leaves_the_old_file_whole(tmp_path):
     eventually(lambda: list(tmp_path.glob("dst/.distcp*/*")), 60)
     assert run.kill().wait().status == "KILLED"
     assert [path.read_text() for path in (tmp_path / "dst").iterdir()] == ["old"]
+
+
+def test_the_attempt_after_a_lost_one_does_not_copy_into_the_folder_that_it_made(tmp_path, monkeypatch):
+    bench, body = Bench(tmp_path), "<distcp><arg>/src</arg><arg>/dst</arg></distcp>"
+    write(bench.lake, SOURCE)
+
+    class InThisProcess:
+        width = 1
+
+        def __init__(self, ctx):
+            self.ctx = ctx
+
+        def run(self, tasks, **_):
+            if not self.ctx.recovering:
+                shutil.copytree(bench.lake / "dst", tmp_path / "as a crash leaves it")
+            return {name: Done(*task(0)(self.ctx), ()) for name, task in tasks.items()}
+
+    monkeypatch.setattr("rayflow.actions.distcp.Crew", InThisProcess)
+    bench.run(body)
+    shutil.rmtree(bench.lake / "dst")
+    (tmp_path / "as a crash leaves it").rename(bench.lake / "dst")
+    bench.run(body, recovering=True)
+    assert contents(bench.lake / "dst") == COPIED and not list(bench.lake.rglob(".distcp*"))

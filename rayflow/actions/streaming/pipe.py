@@ -163,8 +163,7 @@ def _pump(
                         remarks.hear(chunk)
                     else:
                         yield chunk
+                        # A program that flushes each line would wake this loop for each.
                         if 0 < len(chunk) < _TRICKLE:
-                            time.sleep(
-                                0.002
-                            )  # A program that flushes each line would wake this loop for each.
+                            time.sleep(0.002)
             active_at = time.monotonic()
