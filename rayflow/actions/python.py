@@ -45,11 +45,8 @@ def _text(value: Any) -> str:
 def _unboxed(value: Any) -> Any:
     """A sum or a test over a DataFrame gives one of NumPy's scalars, which JSON does not know."""
     numpy = sys.modules.get("numpy")
-    return (
-        value.item()
-        if numpy and isinstance(value, numpy.generic) and value.dtype.char in "?bBhHiIlLqQefd"
-        else value
-    )
+    is_number = numpy and isinstance(value, numpy.generic) and value.dtype.kind in "biuf"
+    return value.item() if is_number else value
 
 
 def as_json(value: Any) -> Any:

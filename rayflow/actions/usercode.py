@@ -84,7 +84,7 @@ def interruptible(ctx: ActionContext) -> Iterator[None]:
 
 
 def call(ctx: ActionContext, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Runs a function of any kind to its end. Its traceback goes to the log, and it fails with an `ActionError`."""
+    """Runs a function to its end. Its traceback goes to the log, and it fails with an `ActionError`."""
     try:
         with interruptible(ctx):
             return finished(function(*args, **kwargs))

@@ -5,7 +5,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
 from rayflow.api import notebook
-from rayflow.model.errors import RayflowError
+from rayflow.authoring.references import as_text
+from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.status import RunStatus
 from rayflow.service.client import Client, Json
 from rayflow.service.selection import Selection
@@ -96,9 +97,10 @@ class Run:
         status: str | None = None,
         *,
         name: str | None = None,
-        search: str | None = None,
+        search: Any = None,
         labels: Mapping[str, Any] | None = None,
         action: str | None = None,
+        id: int | None = None,
         limit: int | None = None,
     ) -> "pd.DataFrame":
         """The record of each subtask that fits, during the run or after it."""
@@ -107,8 +109,10 @@ class Run:
 
         from rayflow.service.subtasks import SCHEMA
 
-        as_text = {key: str(value) for key, value in (labels or {}).items()}
-        wanted = Selection(status, name, search, as_text, action, limit=limit)
+        if not isinstance(labels, Mapping | None):
+            raise InputError(f"labels takes a dict, like {{'region': 'eu'}}, not {labels!r:.60}")
+        status, name, search = (None if each is None else str(each) for each in (status, name, search))
+        wanted = Selection(status, name, search, as_text(labels or {}), action, id, limit)
         table = pa.concat_tables([SCHEMA.empty_table(), *self._client.subtasks(self.id, wanted)])
         frame: pd.DataFrame = table.to_pandas(maps_as_pydicts="lossy")
         return frame.assign(labels=pd.Series([each or {} for each in frame["labels"]], dtype=object))

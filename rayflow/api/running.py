@@ -32,6 +32,8 @@ class Connection:
         self, target: Any, params: Params = None, *, nominal_time: Moment = None, **options: Any
     ) -> Run:
         """Starts a run and returns at once. `target` is a workflow, a processor's class, or a TARGET."""
+        if not isinstance(params, Mapping | None):
+            raise InputError(f"params takes a dict, like {{'day': '2026-01-05'}}, not {params!r:.60}")
         request = Request(target, params or {}, options)
         if nominal_time is not None:
             given = nominal_time if isinstance(nominal_time, datetime) else str(nominal_time)

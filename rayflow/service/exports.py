@@ -24,6 +24,8 @@ def write(tables: Iterable[pa.Table], path: Path) -> int:
         raise InputError(f"{path} must end in .parquet or .csv")
     if not path.parent.is_dir():
         raise InputError(f"there is no folder {path.parent}")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder")
     is_csv, count = path.suffix.lower() == ".csv", 0
     partial = path.with_name(f".{path.name}.partial")
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.status import SubtaskStatus
@@ -25,5 +26,8 @@ class Selection:
                 hint = did_you_mean(status, SubtaskStatus)
                 raise InputError(f"a subtask is {', '.join(SubtaskStatus)}, not {self.status!r}{hint}")
             object.__setattr__(self, "status", status)
+        for name in ("id", "limit", "offset"):
+            if not isinstance(value := getattr(self, name), Integral | None):
+                raise InputError(f"{name} takes a whole number, not {value!r:.60}")
         if min(self.limit or 0, self.offset) < 0:
             raise InputError("a limit or an offset cannot be negative")

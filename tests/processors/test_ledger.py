@@ -41,6 +41,8 @@ def test_a_record_has_all_that_is_known_of_its_subtask(orders):
         ({"status": "PENDING"}, []),
         ({"name": "other"}, []),
         ({"search": "399999"}, [399_999]),
+        ({"search": 399_999}, [399_999]),
+        ({"id": 8}, [7]),
         ({"search": "customer-390008"}, [390_008]),
         ({"search": "logged by"}, [5]),
         ({"search": "shop-1", "limit": 2}, [1, 4]),
@@ -50,6 +52,20 @@ def test_a_record_has_all_that_is_known_of_its_subtask(orders):
 )
 def test_filters(orders, wanted, tasks):
     assert orders.subtasks(**wanted)["task"].tolist() == list(map(str, tasks))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda run: run.subtasks(limit="3"), "limit takes a whole number"),
+        (lambda run: run.subtasks(labels="shop=shop-1"), "labels takes a dict"),
+        (lambda run: run.subtasks(5), "a subtask is PENDING"),
+        (lambda run: rf.run("jobs.py:Orders", ["size=1"]), "params takes a dict"),
+    ],
+)
+def test_a_wrong_argument_is_named(orders, call, message):
+    with pytest.raises(rf.RayflowError, match=message):
+        call(orders)
 
 
 def test_the_command_filters_too(orders):
