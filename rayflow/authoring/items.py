@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 from rayflow.model.errors import InputError
 
@@ -24,7 +24,7 @@ def each_item(items: Any) -> Iterator[Any]:
         return chain.from_iterable(items.iloc[at].to_dict("records") for at in _slices(len(items)))
     if pa and isinstance(items, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
         return chain.from_iterable(items[at].to_pylist() for at in _slices(len(items)))
-    return iter(items)
+    return iter(cast(Iterable[Any], items))
 
 
 def _slices(size: int) -> Iterator[slice]:
