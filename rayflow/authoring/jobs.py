@@ -44,9 +44,7 @@ def plain_params(params: Mapping[str, Any]) -> dict[str, Any]:
             return list(value)  # As the results of a map are.
         if isinstance(value, Sized):
             kind = type(value).__name__
-            raise InputError(
-                f"a processor's params are JSON, and '{name}' holds a {kind}; pass a list or a path"
-            )
+            raise InputError(f"these params are JSON, and '{name}' holds a {kind}; pass a list or a path")
         return str(value)
 
     try:

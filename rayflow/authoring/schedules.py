@@ -145,7 +145,10 @@ class Once(Timing):
         return Listed((read_moment(self.at, self.tz),))
 
     def _model(self) -> Schedule:
-        return super()._model().starting(read_moment(self.at, self.tz))
+        model, at = super()._model(), read_moment(self.at, self.tz)
+        if (model.start and at < model.start) or (model.end and at >= model.end):
+            raise InputError(f"at: {self.at} is not between start and end, so it would never run")
+        return model.starting(at)
 
 
 @dataclass(frozen=True)

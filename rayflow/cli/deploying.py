@@ -206,8 +206,8 @@ def _read(path: Path | None) -> dict[str, Any]:
     """A runtime environment. One that names a requirements file takes that file's lines."""
     import yaml
 
+    from rayflow.authoring.jobs import plain_params
     from rayflow.oozie.documents import read_bytes
-    from rayflow.service.targets import as_json
 
     try:
         environment = (yaml.safe_load(read_bytes(path)) if path else None) or {}
@@ -219,7 +219,7 @@ def _read(path: Path | None) -> dict[str, Any]:
         if path and isinstance(listed := environment.get(tool), str):
             lines = read_bytes(path.parent / listed).decode("utf-8-sig", "replace").splitlines()
             environment[tool] = [line.strip() for line in lines if line.partition("#")[0].strip()]
-    return as_json(environment)
+    return plain_params(environment)
 
 
 def _started(client: "Client", run_id: str, shared: Shared, wait: bool) -> None:

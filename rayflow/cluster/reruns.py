@@ -1,13 +1,14 @@
 """Opens an ended run again. A user asks for it, and so does a parent that is being rerun."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import sqlalchemy as sa
 
 from rayflow.engine.records import for_rerun
 from rayflow.model.errors import ConflictError, InputError
-from rayflow.model.graph import Action
+from rayflow.model.graph import Action, Workflow, successors
 from rayflow.model.run import CONTROL_KINDS, NodeRecord, RunSpec
 from rayflow.model.status import ActionStatus
 from rayflow.store import commands, fanouts, runs
@@ -39,6 +40,7 @@ def reopen(
     keep &= spec.workflow.nodes.keys() - {spec.workflow.on_failure}
     if failed_only and spec.workflow.result_of == "return":
         spec = _fitted(runs.spec_of(connection, run_id), spec, records.values())
+        keep |= _built_upon(spec.workflow, records, keep)
     for name in keep:
         node = spec.workflow.nodes[name]
         if not isinstance(node, Action) or node.kind != records[name].kind:
@@ -92,3 +94,27 @@ def _fitted(old: RunSpec, new: RunSpec, records: Iterable[NodeRecord]) -> RunSpe
             "rerun everything, or use --same-code"
         )
     return new
+
+
+def _built_upon(workflow: Workflow, records: Mapping[str, NodeRecord], keep: Collection[str]) -> set[str]:
+    """The handled failures that later steps have gone on from. Tried again, they would give other values
+    than those steps got."""
+    actions = {name: node for name, node in workflow.nodes.items() if isinstance(node, Action)}
+    # A fan-out or a sub-workflow keeps the parts that succeeded.
+    partly_done = (name for name, node in actions.items() if node.waits and name in records)
+    pending = [*keep, *(name for name in partly_done if records[name].attempts)]
+    before: dict[str, list[str]] = defaultdict(list)
+    for name, node in workflow.nodes.items():
+        for later in successors(node):
+            before[later].append(name)
+    leads_to_work = set(pending)
+    while pending:
+        pending += (new := set(before[pending.pop()]) - leads_to_work)
+        leads_to_work |= new
+    handled = (name for name, record in records.items() if record.status == ActionStatus.ERROR)
+    return {
+        name
+        for name in handled
+        if name in actions and actions[name].error and records[name].transition
+        if actions[name].ok in leads_to_work
+    }

@@ -77,6 +77,7 @@ class FanOutMachine:
             for tally, mask in old.open.items():
                 again[Tally(tally.attempts)] = again.get(Tally(tally.attempts), 0) | mask
             machine._frontier.load(ChunkState(old.chunk, again), is_new=True)
+            machine._check_depth(old.chunk)
         return machine
 
     # What to do next
@@ -157,16 +158,18 @@ class FanOutMachine:
 
     def add(self, chunks: Iterable[Chunk]) -> None:
         for chunk in chunks:
-            if chunk.depth > self._options.max_depth:
-                refusal = (
-                    f"the tree of subtasks is more than {self._options.max_depth} deep at '{chunk.name}'; "
-                    "if it is meant to be, raise the option max_depth"
-                )
-                self.state = replace(self.state, refusal=refusal)
+            self._check_depth(chunk)
             if chunk.depth:
                 chunk = replace(chunk, first_id=self.state.counts.total + 1)
                 self._count(Counts(total=chunk.size))
             self._frontier.load(ChunkState(chunk, {Tally(): masks.full(chunk.size)}), is_new=True)
+
+    def _check_depth(self, chunk: Chunk) -> None:
+        if chunk.depth > self._options.max_depth:
+            self.refuse(
+                f"the tree of subtasks is more than {self._options.max_depth} deep at '{chunk.name}'; "
+                "if it is meant to be, raise the option max_depth"
+            )
 
     def began(self, number: int, now: float) -> float:
         """Returns the seconds that the batch must wait for its first turn under the rate limit."""

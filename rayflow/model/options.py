@@ -94,7 +94,8 @@ def _pairs(value: Any, example: str) -> list[tuple[str, str]]:
 
 def _shards(value: Any) -> tuple[tuple[int, str], ...]:
     shards: dict[int, str] = {}
-    for name, parameter in _pairs(dict(enumerate(value)) if isinstance(value, list) else value, "0=a,1=b"):
+    numbered = dict(enumerate(value)) if isinstance(value, list | tuple) else value
+    for name, parameter in _pairs(numbered, "0=a,1=b"):
         if not re.fullmatch(r"[0-9]{1,18}", name):
             raise InputError(f"the shard id {name!r} is not a whole number; write the list like 0=a,1=b")
         if int(name) in shards:

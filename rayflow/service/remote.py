@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rayflow.authoring.jobs import plain_params
 from rayflow.model.errors import NotFoundError
 from rayflow.model.package import Package
 from rayflow.model.run import Source, is_schedule
@@ -65,7 +66,7 @@ class Remote(Client):
     def trigger(
         self, app: str, params: Mapping[str, Any], at: datetime | None, key: str | None = None
     ) -> Json:
-        body = {"params": targets.as_json(params), "nominal_time": at and at.isoformat()}
+        body = {"params": plain_params(params), "nominal_time": at and at.isoformat()}
         return dict(self._call("POST", f"/apps/{part(app)}/runs", json=body, **_once(key)))
 
     def _ship(self, request: targets.Request, entry: str | None, runtime_env: Mapping[str, Any]) -> Json:
@@ -93,7 +94,7 @@ class Remote(Client):
             "failed": failed,
             "same_code": same_code,
             "skip": skip,
-            "params": targets.as_json(params),
+            "params": plain_params(params),
         }
         origin = None if same_code or is_schedule(run_id) else self._call("GET", f"/runs/{run_id}/origin")
         if origin and targets.can_read_again(Source(origin["target"])):

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from rayflow.authoring import references
-from rayflow.authoring.jobs import plain_options
+from rayflow.authoring.jobs import plain_options, plain_params
 from rayflow.authoring.packing import pack_reference
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.package import GRAPH_FILE, Package, Traced
@@ -59,7 +59,7 @@ def gather(
         assert isinstance(draft, targets.Draft)
         traced = Traced(draft.workflow, draft.params, draft.source)
         return Shipment(draft.contents, replace(package, uri=draft.uri), None, traced)
-    package = replace(package, params=targets.as_json(request.params))
+    package = replace(package, params=plain_params(request.params))
     if fspath(request.target).lower().endswith((".tar", ".tar.gz", ".tgz")):
         raise InputError(f"{request.target} is a tar archive; send a folder, a zip or a wheel")
     if entry and entry.endswith(".py"):

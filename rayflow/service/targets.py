@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rayflow.authoring import references
-from rayflow.authoring.jobs import check_processor, lone_job, plain_options
+from rayflow.authoring.jobs import check_processor, lone_job, plain_options, plain_params
 from rayflow.authoring.packing import Packed, pack_object, pack_reference
 from rayflow.authoring.workflows import as_workflow
 from rayflow.files.layer import Files
@@ -123,18 +123,10 @@ def _read_python(request: Request, without: Collection[Path]) -> Draft:
         raise InputError(f"{thing.__name__} is a plain function; put @rf.workflow or @rf.step above it")
     options = plain_options(request.options)
     check_processor(thing, parse_job_options(options))
-    params = as_json(request.params)
+    params = plain_params(request.params)
     workflow = lone_job(thing.__name__, packed.reference, options)
     source = Source(packed.target, params, options) if packed.target else None
     return Draft(request, workflow, params, f"file://{packed.root}", packed.contents, source)
-
-
-def as_json(params: Mapping[str, Any]) -> dict[str, Any]:
-    """What JSON cannot hold, such as a date or a path, becomes its text."""
-    try:
-        return dict(json.loads(json.dumps(dict(params), default=str)))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the parameters cannot be stored as JSON: {error}") from None
 
 
 def as_properties(params: Mapping[str, Any]) -> dict[str, str]:

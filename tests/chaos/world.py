@@ -12,6 +12,7 @@ from tests.support.site import Gateway, is_listening
 LEASE = 8
 _TOKEN = "c" * 32
 _GATEWAY = ("rayflow serve", "rayflow.cluster.host")
+_NO_TASKS = ("ray::IDLE", "ray::Runner", "ray::DashboardAgent", "ray::RuntimeEnvAgent")
 # `ray start`, without the dashboard and the like: a node is started many times over.
 _RAY = """from rayflow.cluster.embedded import silence_helpers; silence_helpers()
 from ray.scripts.scripts import main; main()"""
@@ -82,7 +83,7 @@ class World:
 
     def busy_workers(self):
         titled = [(process, process.title) for node in self.nodes for process in node.processes("ray::")]
-        return [process for process, title in titled if not title.startswith(("ray::IDLE", "ray::Runner"))]
+        return [process for process, title in titled if not title.startswith(_NO_TASKS)]
 
 
 class Faults:

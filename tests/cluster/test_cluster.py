@@ -153,7 +153,7 @@ def test_a_fan_out_needs_no_shared_storage(site):
     subtasks = site.gateway.ask(f"/runs/{run['id']}/subtasks", params={"limit": 500})
     assert len(subtasks) == 500
     assert {each["host"] for each in subtasks} <= {"worker1", "worker2"}
-    assert "reduced on worker" in json.dumps(site.gateway.ask(f"/runs/{run['id']}/logs"))
+    assert "reduced on worker" in site.gateway.ask(f"/runs/{run['id']}/logs")
 
 
 def test_killing_the_gateway_and_redeploying_leave_a_running_action_alone(site):
@@ -297,7 +297,7 @@ def test_two_gateways_share_postgresql_and_s3_and_one_takes_the_time_over(site, 
         run_id = lines_of(log)[0].split()[1]
         assert first.ended(run_id) == second.ended(run_id)
         assert run_id in site.s3("GET", "lake?prefix=state/runs/")
-        assert "tick" in json.dumps(second.ask(f"/runs/{run_id}/logs"))
+        assert "tick" in second.ask(f"/runs/{run_id}/logs")
 
         def last_slot():
             slots = second.ask("/schedules/tick/slots", params={"limit": 500})

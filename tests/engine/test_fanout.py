@@ -138,6 +138,9 @@ def test_a_tree_that_never_ends_is_refused():
         depth += 1
         finish(machine, next_batch(machine), succeeded=1, children=(Chunk(str(depth), "again", depth, 9),))
     assert depth == 101 and "max_depth" in machine.state.refusal
+    state, chunks = machine.checkpoint()
+    assert FanOutMachine.reopened(state, chunks, state.job).state.refusal == state.refusal
+    assert not FanOutMachine.reopened(state, chunks, fan_out(1, max_depth=101).state.job).state.refusal
 
 
 def test_a_rerun_opens_what_failed_and_what_never_started():

@@ -315,3 +315,15 @@ class HeldPart(rf.Processor):
 
     def post_process(self, ctx):
         note(ctx, sorted(each.succeeded for each in ctx.task_results), "posts")
+
+
+class Meddles(rf.MapJobProcessor):
+    """Treats standard output as its own, as a script that was pasted in would."""
+
+    def process(self, ctx):
+        if self.is_root_task(ctx):
+            return self.map(range(8), "n")
+        sys.stdout.reconfigure(line_buffering=True)
+        print(ctx.task, flush=True)
+        sys.stdout.close()
+        return rf.ProcessResult(True)

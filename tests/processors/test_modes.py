@@ -2,9 +2,11 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import rayflow as rf
+from rayflow.model.errors import InputError
 from tests.support.runs import action, cli, cli_json, sh, write_app
 
 JOBS = Path(__file__).with_name("jobs.py")
@@ -129,7 +131,7 @@ def test_a_bad_job_is_bad_input_to_the_command():
         ("Returns", "long", "1,200 bytes, over the limit of 1,000; result_limit raises it"),
         ("Returns", "swapped", "True or False first"),
         ("BadMap", "lock", "cannot be pickled (TypeError: cannot pickle '_thread.lock' object)"),
-        ("BadMap", "text", "not one str"),
+        ("BadMap", "text", "takes a list or another iterable"),
     ],
 )
 def test_a_bad_value_names_its_cause(jobs, name, what, problem):
@@ -159,3 +161,12 @@ def test_a_context_can_be_built_without_a_run():
     assert (shard.shard_id, shard.shard_parameter, shard.shard_count, shard.task_id) == (2, "b", 3, 9)
     closing = rf.JobContext(task_results=[rf.TaskResult(1, "item", True, "5", None)])
     assert closing.task_results.to_arrow()["result"].to_pylist() == ["5"]
+
+
+def test_a_subtask_cannot_close_the_output_of_the_others(jobs):
+    assert jobs.run("Meddles").subtasks()["log"].tolist() == [f"{n}\n" for n in range(8)]
+
+
+def test_a_table_among_the_params_is_refused_and_not_passed_as_its_text(jobs):
+    with pytest.raises(InputError, match="'table' holds a DataFrame"):
+        jobs.run("Hooks", {"table": pd.DataFrame({"n": range(100)})})

@@ -373,3 +373,10 @@ def family():
 
     raylet = psutil.Process(os.getpid()).parent()
     return [raylet.ppid(), *(p.pid for p in raylet.children() if p.name().startswith("ray::Runner"))]
+
+
+@rf.workflow
+def standing_in(folder):
+    used = unless(folder, [7, 8]).on_error(lambda failure: [2, 3])
+    unused = unless(folder, "real").on_error(lambda failure: "stand-in")
+    return used, square.map(used, folder=folder), unused

@@ -133,6 +133,12 @@ def test_a_failed_map_names_its_items_and_a_rerun_runs_only_those(at, tmp_path):
     assert (sorted(lines_of(tmp_path / "items")), order(tmp_path)) == (["3", "5", "8"], ["listed"])
 
 
+def test_a_rerun_keeps_a_stand_in_that_a_map_has_begun_on(at, tmp_path):
+    run = rf.run(flows.standing_in, at, check=False)
+    (tmp_path / "fixed").touch()
+    assert run.rerun(failed=True).result == ([2, 3], [4, 9], "real")
+
+
 def test_a_map_of_nothing_is_empty(at):
     assert rf.run(flows.squares, {**at, "count": 0}).result == ([], None)
 

@@ -56,7 +56,7 @@ class Gateway:
         if answer.status_code == 503:
             raise UnavailableError(answer.text)
         assert answer.is_success or answer.status_code in accept, f"{method} {path}: {answer.text}"
-        return answer.json()
+        return answer.json() if "json" in answer.headers["content-type"] else answer.text
 
     def cli(self, *words):
         done = self.host.run([sys.executable, "-m", "rayflow", *words, "--json"], env=self.env)

@@ -74,7 +74,7 @@ def call_kill_hook(processor: Processor, ctx: JobContext) -> None:
 def build(kind: type[Processor], spool: Callable[[Iterable[Any], str], None] | None = None) -> Processor:
     try:
         processor = kind()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{kind.__name__}() cannot be built: {describe(error)}") from error
     if isinstance(processor, MapJobProcessor):
         object.__setattr__(processor, "_rayflow_spool", spool or _refuse_to_map)

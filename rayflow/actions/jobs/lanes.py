@@ -156,6 +156,12 @@ class SubtaskOutput(io.TextIOBase):
                 return len(text)
         return self.log.write(text)
 
+    def close(self) -> None:
+        """Other subtasks, and later jobs, write to it too."""
+
+    def reconfigure(self, **_: Any) -> None:
+        """It is UTF-8 and unbuffered already, which is what callers ask for."""
+
     def writable(self) -> bool:
         return True
 

@@ -3,12 +3,11 @@
 import hashlib
 import io
 import pickle
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 import cloudpickle
@@ -17,6 +16,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from rayflow.actions.jobs.shapes import check_shapes, shapes_in
+from rayflow.authoring.items import each_item
 from rayflow.authoring.references import as_text, describe
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import CHUNK_SIZE, Chunk, Pin
@@ -58,7 +58,8 @@ class Spool:
         """All of them or, if anything raises, none. The children of a killed parent never count."""
         if not isinstance(name, str) or not 0 < len(name) <= _MAX_NAME or not name.isprintable():
             raise InputError(f"map(tasks, name) takes a short printable name, not {name!r:.60}")
-        chunks, held, pages = [], [], _pages(_items(tasks), brood, labeller)
+        items = tasks if isinstance(tasks, range) else each_item(tasks)
+        chunks, held, pages = [], [], _pages(items, brood, labeller)
         for group, is_full in _grouped(takewhile(lambda _: not is_killed(), pages)):
             if is_full:
                 chunks.append(write_chunk(self._storage, self._folder, name, self._depth, group))
@@ -94,22 +95,6 @@ def lone_chunk(
 ) -> Chunk:
     """Tasks that no `map` made."""
     return write_chunk(storage, folder, name, depth, [Page(0, 0, index, *_packed(items))], pin)
-
-
-def _items(tasks: Iterable[Any]) -> Iterator[Any] | range:
-    if isinstance(tasks, str | bytes) or not (hasattr(tasks, "__iter__") or hasattr(tasks, "__getitem__")):
-        raise InputError(f"map takes a list or another iterable of tasks, not one {type(tasks).__name__}")
-    pandas = sys.modules.get("pandas")
-    frame: Any = tasks
-    if pandas and isinstance(tasks, pandas.DataFrame):
-        return chain.from_iterable(frame.iloc[at].to_dict("records") for at in _slices(len(frame)))
-    if isinstance(tasks, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
-        return chain.from_iterable(frame[at].to_pylist() for at in _slices(len(frame)))
-    return tasks if isinstance(tasks, range) else iter(tasks)
-
-
-def _slices(size: int) -> Iterator[slice]:
-    return (slice(start, start + _PAGE_ITEMS) for start in range(0, size, _PAGE_ITEMS))
 
 
 def _pages(items: Iterator[Any] | range, brood: Brood, labeller: Labeller | None) -> Iterator[Page]:

@@ -59,8 +59,7 @@ class OozieRemote:
             if refusal:
                 raise refusal
             return self._send(method, path, properties, params)
-        mounted = (Path(to.removeprefix("file://")) for to in self._settings.mounts.values())
-        without = [self._settings.home, Path(self._settings.storage), *mounted]
+        without = self._settings.data_folders(self._settings.mounts)
         upload = RemoteApps(self._wire).upload(snapshots.folder_contents(app.folder, without=without))
         if refusal and not app.uri.startswith("file:"):
             _log.warning(

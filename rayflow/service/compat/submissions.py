@@ -206,12 +206,8 @@ class Submissions:
             raise InputError(f"the upload has no {kind} named {name} [E0505]")
         return App(kind, root, name, folder, dict(properties))
 
-    def _without(self, given: Given) -> tuple[Path, ...]:
-        mounted = (Path(to.removeprefix("file://")) for to in given.mounts.values())
-        return (self._settings.home, Path(self._settings.storage), *mounted)
-
     def _package(self, app: App, given: Given) -> Package:
-        contents = snapshots.folder_contents(app.folder, without=self._without(given))
+        contents = snapshots.folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
         snapshot = snapshots.save(self._store.storage, contents)
         return Package(snapshot, app.definition, app.properties, uri=app.uri, mounts=given.mounts)
 
@@ -222,7 +218,9 @@ class Submissions:
         )
 
     def _blueprint(self, app: App, given: Given) -> schedules.Blueprint:
-        return schedules.read_app(self._store.storage, app, given.mounts, without=self._without(given))
+        return schedules.read_app(
+            self._store.storage, app, given.mounts, without=self._settings.data_folders(given.mounts)
+        )
 
     def _pinned(self, job_id: str, spec: RunSpec) -> Path:
         return texts.pinned_definition(self._store.storage, self._settings.home, job_id, spec)
