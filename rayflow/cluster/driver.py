@@ -10,13 +10,13 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from rayflow.cluster import calls, embedded, messages, placement, standing
 from rayflow.cluster.access import Call
-from rayflow.cluster.runner import Runner
+from rayflow.cluster.actor import RunnerActor
 from rayflow.model.errors import RayflowError
 from rayflow.settings import Settings
 
 _ANSWER_SECONDS = 5
 _START_SECONDS = 90
-_RUNNER: Any = ray.remote(Runner)
+_RUNNER: Any = ray.remote(RunnerActor)
 
 
 class Driver:
@@ -42,7 +42,8 @@ class Driver:
 
     def _attend(self, *args: Any) -> None:
         try:
-            ray.get(self._runner.attend.remote(*args), timeout=max(_ANSWER_SECONDS, self._settings.lease))
+            asked = self._runner.ask.remote("attend", *args)
+            ray.get(asked, timeout=max(_ANSWER_SECONDS, self._settings.lease))
         except ray.exceptions.GetTimeoutError:
             # It is paused or hung, and its lease has run out by now.
             ray.kill(self._runner)
@@ -95,5 +96,5 @@ class Driver:
         """The runner ends once it has no run left."""
         if self._runner and ray.is_initialized():
             with suppress(ray.exceptions.RayError):
-                ray.get(self._runner.retire.remote(), timeout=_ANSWER_SECONDS)
+                ray.get(self._runner.ask.remote("retire"), timeout=_ANSWER_SECONDS)
         self._runner = None

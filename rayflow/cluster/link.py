@@ -54,7 +54,7 @@ class Runner:
         self._specs: dict[str, RunSpec] = {}
 
     def send(self, method: str, *args: Any) -> Future[Any]:
-        future: Future[Any] = getattr(self._actor, method).remote(*args).future()
+        future: Future[Any] = self._actor.ask.remote(method, *args).future()
         return future
 
     def call(self, method: str, *args: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The runner: the Ray actor that owns its runs' object refs, and is the only writer of their state."""
+"""The runner: it owns its runs' object refs, and is the only writer of their state. `actor.py` holds it."""
 
 import asyncio
 import logging
@@ -42,7 +42,7 @@ class Runner:
             Pin(context.get_node_id(), socket.gethostname()),
             Path(context.get_temp_dir(), owner, "runner"),
         )
-        self._server = await shortcut.serve(door, lambda method, *args: getattr(self, method)(*args))
+        self._server = await shortcut.serve(door, self.answer)
         self._welcome = messages.Welcome(
             store.id, settings.storage, settings.site, settings.lease, here, str(door)
         )
@@ -53,6 +53,9 @@ class Runner:
         self._is_staying.set()
         threading.Thread(target=self._keep_lease, name="rayflow-lease", daemon=True).start()
         self._desk.spawn(self._patrol()).add_done_callback(_die)
+
+    async def answer(self, method: str, *args: Any) -> Any:
+        return await getattr(self, method)(*args)
 
     # For its driver
 

@@ -41,7 +41,7 @@ class Turn(Errand):
     def outcome_ref(self) -> Any:
         """What its successors depend on. An action that can outlive its task has a ref from the runner."""
         if isinstance(self.task, Action) and self.task.waits:
-            self._settled = self._settled or self.desk.actor.settled.remote(self.run.id, self.ticket)
+            self._settled = self._settled or self.desk.actor.ask.remote("settled", self.run.id, self.ticket)
             return self._settled
         return self.ref
 
