@@ -11,7 +11,7 @@ from rayflow.actions.stopping import StopSignal
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
-from rayflow.model.errors import ActionError, RayflowError
+from rayflow.model.errors import ActionError, RayflowError, lacking
 from rayflow.model.graph import TRACED, Action, Decision, Kill, action_of
 from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
 from rayflow.model.run import Attempt, RunSpec
@@ -49,8 +49,15 @@ def perform(attempt: Attempt, place: Workplace) -> Outcome:
         outcome = Errored("JA009" if isinstance(error, OSError) else "JA018", str(error))
     except Exception as error:
         place.log.write(traceback.format_exc().encode(errors="backslashreplace"))
-        outcome = Errored("JA018", f"{type(error).__name__}: {error}")
+        outcome = Errored("JA018", _lack_behind(error) or f"{type(error).__name__}: {error}")
     return outcome
+
+
+def _lack_behind(error: Exception) -> str | None:
+    """rayflow loads its parts when they are first used, so a node's missing package can show only now."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    loading = (frame.f_globals.get("__name__", "") for frame in frames if frame.f_code.co_name == "<module>")
+    return lacking(str(error), "its worker") if any(name.startswith("rayflow.") for name in loading) else None
 
 
 def _perform(attempt: Attempt, place: Workplace) -> Outcome:

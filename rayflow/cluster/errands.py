@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import ray
 
-from rayflow.cluster import placement, shipping
+from rayflow.cluster import placement
 from rayflow.cluster.messages import (
     Arrival,
     AskNodes,
@@ -22,6 +22,7 @@ from rayflow.cluster.messages import (
     Helping,
 )
 from rayflow.engine.upstream import upstream_results
+from rayflow.model.errors import lacking
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import Attempt
@@ -175,5 +176,5 @@ def cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:
             if not at and (address := re.search(r"\bip=([\w.:]+)", str(error))):  # Only its text says so.
                 where = f" on {address[1]}"
             met = f"its worker{where} met {type(error.cause).__name__}: {error.cause}"
-            return shipping.lacking(str(error), f"its worker{where}") or met
+            return lacking(str(error), f"its worker{where}") or met
     return f"{type(error).__name__}: {str(error).strip()[-600:]}"

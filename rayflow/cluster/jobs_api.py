@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from rayflow.cluster import shipping
-from rayflow.model.errors import InputError, RayflowError
+from rayflow.model.errors import INSTALL_ADVICE, InputError, RayflowError
 
 MAX_PACKAGE = 100 * 2**20
 """The largest request that Ray's dashboard takes."""
@@ -39,7 +39,7 @@ class JobsApi:
         if theirs.split(".")[:2] != (ours := version("ray")).split(".")[:2]:
             raise RayflowError(
                 f"the cluster at {self.address} runs Ray {theirs}, and this rayflow is for Ray {ours}. "
-                f"Start the cluster again with that one; {shipping.INSTALL_ADVICE}"
+                f"Start the cluster again with that one; {INSTALL_ADVICE}"
             )
 
     def submit(self, name: str, entrypoint: str, files: Mapping[str, bytes]) -> None:

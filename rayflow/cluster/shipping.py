@@ -5,15 +5,12 @@ and its tasks always run the code of whoever started that runner.
 """
 
 import hashlib
-import re
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
 from pathlib import Path
-
-INSTALL_ADVICE = "on every node, install rayflow from its checkout: pip install '.[cluster]'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +39,3 @@ def own_code() -> Package:
     root = Path(__file__).parents[1]
     files = (path for path in root.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     return Package.of({path.relative_to(root.parent).as_posix(): path.read_bytes() for path in files})
-
-
-def lacking(complaint: str, where: str) -> str | None:
-    """What to say if rayflow's own code failed for want of a package: those are never shipped."""
-    if found := re.search(r"No module named '([\w.]+)'", complaint):
-        return f"{where} lacks the Python package '{found[1]}', which rayflow needs; {INSTALL_ADVICE}"
-    return None

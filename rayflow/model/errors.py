@@ -1,8 +1,11 @@
 """Every error that rayflow raises on purpose. All of them survive pickling."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+
+INSTALL_ADVICE = "on every node, install rayflow from its checkout: pip install '.[cluster]'"
 
 
 class RayflowError(Exception):
@@ -78,3 +81,10 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The end of a message that names the likely word, or nothing if none is close."""
     matches = get_close_matches(word, list(choices), n=1, cutoff=0.7)
     return f"; did you mean '{matches[0]}'?" if matches else ""
+
+
+def lacking(complaint: str, where: str) -> str | None:
+    """What to say if rayflow's own code failed for want of a package: those are never shipped."""
+    if found := re.search(r"No module named '([\w.]+)'", complaint):
+        return f"{where} lacks the Python package '{found[1]}', which rayflow needs; {INSTALL_ADVICE}"
+    return None

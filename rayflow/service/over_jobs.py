@@ -16,9 +16,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from rayflow.cluster import shipping
 from rayflow.cluster.jobs_api import JobsApi
-from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
+from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError, lacking
 from rayflow.model.status import RunStatus
 from rayflow.service import envoy, targets
 from rayflow.service.client import Client, Json
@@ -84,7 +83,7 @@ class _Job:
 def _diagnosis(output: str, last_word: str) -> str:
     if (theirs := re.search(r"^Python \d+\.\d+", output, re.MULTILINE)) and theirs[0] != _PYTHON:
         return f"the cluster runs {theirs[0]}, and this is {_PYTHON}. Install rayflow here under {theirs[0]}"
-    return shipping.lacking(output, "the head") or (output.strip() or last_word)[-1000:]
+    return lacking(output, "the head") or (output.strip() or last_word)[-1000:]
 
 
 class JobsClient(Client):

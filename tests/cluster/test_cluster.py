@@ -197,10 +197,10 @@ def test_an_error_names_the_node_that_lacks_a_path(site):
 
 
 def test_a_worker_that_lacks_a_dependency_says_what_to_install(site):
-    hidden = [hide(worker, name) for worker in site.workers for name in ("lark", "pydantic")]
+    hidden = [hide(worker, "cloudpickle") for worker in site.workers]
     try:
         (site.shared / "other.py").write_text(JOBS)  # New code has new workers.
-        run = site.gateway.ended(site.gateway.cli("submit", f"{site.shared}/other.py:Tick")["id"])
+        run = site.gateway.ended(site.gateway.cli("submit", f"{site.shared}/other.py:Heavy")["id"])
     finally:
         for path in hidden:
             path.unlink()

@@ -2,7 +2,15 @@
 
 import pytest
 
-from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, build_schedule, schedule_from_flags
+from rayflow.authoring.schedules import (
+    Cron,
+    Dataset,
+    Every,
+    FixedDelay,
+    Once,
+    build_schedule,
+    schedule_from_flags,
+)
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator
 from rayflow.oozie.coordinator import plan
@@ -58,6 +66,7 @@ def test_datasets_are_on_the_schedules_clock():
         (lambda: Every("500ms"), "whole number of seconds"),
         (lambda: Every("1h", catch_up="some"), "catch_up: expected"),
         (lambda: Every("1h", alert="ops"), "neither a mail address nor"),
+        (lambda: Once("2030-01-01", end="2029-01-01"), "not between start and end"),
         (lambda: Dataset("/d/${day}"), "did you mean 'DAY'"),
         (lambda: Dataset("d/${DAY}"), "is relative"),
         (lambda: build_schedule(None, [Dataset("/d")]), "wait_for needs a schedule"),
