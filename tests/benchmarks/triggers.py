@@ -4,12 +4,14 @@ python -m tests.benchmarks.triggers [--burst 5000] [--connections 64] [--rounds 
 
 Both servers are one uvicorn process, and get the same requests over the same kept-alive connections from a
 client that is lighter than either. Every trigger has its own value and Idempotency-Key, and comes from a
-trigger-only token. The runner is at work on the burst while it arrives. The empty route is timed just before
-each burst, on an idle machine. The ratio is the median of the rounds.
+trigger-only token. The empty route is timed just before each burst, on an idle machine. Each round has two
+bursts. One is run as it arrives, so its jobs take cores from the gateway. The other queues behind jobs that
+wait for a lock, which is freed once it has all been taken. A ratio is the median of the rounds.
 """
 
 import argparse
 import asyncio
+import fcntl
 import json
 import re
 import socket
@@ -25,6 +27,7 @@ import psutil
 from tests.support.gateway import Gateway, until, workflow
 from tests.support.runs import lines_of, sh
 
+RUNNING, QUEUED = "run as they arrive", "queued"
 EMPTY = """
 import socket, sys, fastapi, uvicorn
 app = fastapi.FastAPI()
@@ -73,24 +76,29 @@ def succeeded(gateway):
 
 
 def measure(gateway, empty, out, options):
-    gateway.deployed(workflow(sh('echo "$2" >> "$1"', out, "${n}"), "n"), "burst")
-    token, sent, ratios = gateway.new_token("trigger", "burst"), 0, []
-    for size in (options.connections, *[options.burst] * options.rounds):
+    gateway.deployed(workflow(sh('flock -s "$1" echo "$2" >> "$1"', out, "${n}"), "n"), "burst")
+    token, sent, ratios = gateway.new_token("trigger", "burst"), 0, {RUNNING: [], QUEUED: []}
+    bursts = [(options.burst, form) for _ in range(options.rounds) for form in ratios]
+    for size, form in [(options.connections, None), *bursts]:  # The first only warms up.
         numbers = range(sent, sent := sent + size)
         bare, bare_cpu = rate(*empty, token, numbers, options.connections)
         began = time.perf_counter()
-        taken, cpu = rate(gateway.process, gateway.port, token, numbers, options.connections)
+        with out.open("a") as lock:
+            if form == QUEUED:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            taken, cpu = rate(gateway.process, gateway.port, token, numbers, options.connections)
         until(lambda: time.sleep(0.5) or succeeded(gateway) >= sent, 3600)
-        if numbers.start:  # The first round only warms up.
-            ratios.append(taken / bare)
+        if form:
+            ratios[form].append(taken / bare)
             print(
-                f"empty route {bare:,.0f}/s ({bare_cpu:.0f} µs of CPU each), "
+                f"{form}: empty route {bare:,.0f}/s ({bare_cpu:.0f} µs of CPU each), "
                 f"triggers {taken:,.0f}/s ({cpu:.0f} µs), ratio {taken / bare:.2f}; "
                 f"all {size:,} had succeeded after {time.perf_counter() - began:.1f} s",
                 flush=True,
             )
     assert sorted(map(int, lines_of(out))) == list(range(sent)), "a trigger was lost, or ran twice"
-    print(f"median ratio {median(ratios):.2f} (the aim is 0.33 or more); each trigger ran exactly once")
+    figures = ", ".join(f"{median(each):.2f} {form}" for form, each in ratios.items())
+    print(f"median ratio {figures} (target: 0.33); each trigger ran exactly once")
 
 
 def main():
