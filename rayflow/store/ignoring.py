@@ -16,8 +16,19 @@ _CLUTTER = """
     .git/ .hg/ .svn/ .rayflow/ __pycache__/ *.pyc .venv/ .tox/ node_modules/ .*_cache/ .ipynb_checkpoints/
     .DS_Store rayflow.toml
 """
-_SECRETS = ".env .env.* .netrc .aws/ .ssh/ id_rsa id_ecdsa id_ed25519 *.key *.pem"
-_DEFAULTS = [*_CLUTTER.split(), *_SECRETS.split()]
+_SECRETS = (
+    ".env",
+    ".env.*",
+    ".netrc",
+    ".aws/",
+    ".ssh/",
+    "id_rsa",
+    "id_ecdsa",
+    "id_ed25519",
+    "*.key",
+    "*.pem",
+)
+_DEFAULTS = [*_CLUTTER.split(), *_SECRETS]
 _STAGED_WHOLE = re.compile(r"([\w.-]+)/?(?:#[^<]*)?\s*</(?:file|archive)>")
 _MOST_READ = 2**20
 _log = logging.getLogger(__name__)
@@ -58,12 +69,12 @@ def _walk(folder: Path, skipped: set[Path]) -> Iterator[tuple[str, Path, bool]]:
                 leads_back_up = any(step.is_relative_to(real) for step in above)
                 if not (real in skipped or leads_back_up or (real / "pyvenv.cfg").exists()):
                     entered.append(name)
-            elif default in _SECRETS.split() and not (here / name / "pyvenv.cfg").exists():
+            elif default in _SECRETS and not (here / name / "pyvenv.cfg").exists():
                 yield f"{prefix}{name}/", here / name, True
         folders[:] = entered
         for name in sorted(files):
             default, path = rules.excluding(prefix + name), here / name
-            if (default is None or default in _SECRETS.split()) and path.is_file():
+            if (default is None or default in _SECRETS) and path.is_file():
                 is_certificate = default == "*.pem" and "PRIVATE KEY" not in _text_of(path)
                 yield prefix + name, path, not (default is None or is_certificate)
 

@@ -1,6 +1,8 @@
 """Checks the Python files that a workflow's actions name, without importing them."""
 
 import os
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
 from rayflow.model.element import Element
@@ -16,18 +18,19 @@ _TAGS = ("function", "class", "start", "poll", "cancel")
 
 def check_python_files(outline: Outline, folder: Path, findings: Findings) -> None:
     """A module, an absolute path and what holds EL may all be found on a worker, and are passed over."""
+    fault_of = cache(partial(_fault_of, folder))  # Many actions name the same file.
     for node in outline.nodes.values():
         if isinstance(node, Action) and node.kind in OWN_KINDS:
             for child in node.body.children:
                 if child.tag in _TAGS and (text := child.text.strip()) and "${" not in text:
-                    _check(child, text, folder, findings)
+                    _check(child, text, fault_of, findings)
 
 
-def _check(where: Element, reference: str, folder: Path, findings: Findings) -> None:
+def _check(where: Element, reference: str, fault_of: Callable[[str], str | None], findings: Findings) -> None:
     place, _, name = reference.rpartition(":")
     if not (place and name):
         findings.error(where, f"{reference!r} names no Python object; write file.py:Name or module:Name")
-    elif place.endswith(".py") and not place.startswith("/") and (fault := _fault_of(folder, place)):
+    elif place.endswith(".py") and not place.startswith("/") and (fault := fault_of(place)):
         findings.error(where, fault)
 
 
