@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from rayflow.cli.display import printable
-from rayflow.service.compat.texts import in_zone
+from rayflow.model.clock import in_zone
 
 Json = Mapping[str, Any]
 

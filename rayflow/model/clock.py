@@ -39,6 +39,14 @@ def zone(name: str) -> tzinfo:
         raise InputError(f"{name!r} is not a time zone{hint}") from None
 
 
+def in_zone(moment: datetime, tz: tzinfo | None) -> datetime:
+    """Coordinators are often made to end with the year 9999. East of Greenwich that stays in UTC."""
+    try:
+        return moment.astimezone(tz)
+    except (OverflowError, ValueError):
+        return moment.astimezone(UTC)
+
+
 class Unit(StrEnum):
     SECOND = "second"
     """Elapsed time, which takes no notice of a clock change. Minutes and hours are counted in it."""

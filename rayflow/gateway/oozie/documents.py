@@ -8,7 +8,7 @@ from typing import Any
 import javaproperties
 import sqlalchemy as sa
 
-from rayflow.model.clock import zone
+from rayflow.model.clock import in_zone, zone
 from rayflow.model.drawing import START
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
@@ -205,9 +205,7 @@ class Documents:
         """Like `Thu, 01 Jan 2009 00:00:00 GMT`, whatever the locale."""
         if time is None:
             return None
-        local = texts.in_zone(
-            time if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC), self._zone
-        )
+        local = in_zone(time if isinstance(time, datetime) else datetime.fromtimestamp(time, UTC), self._zone)
         name = local.strftime("%Z")
         name = name if name.isalpha() else f"GMT{local.isoformat()[-6:]}"
         return f"{format_datetime(local).rpartition(' ')[0]} {name}"

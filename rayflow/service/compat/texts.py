@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +24,6 @@ NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 def kind_of(job_id: str) -> Kind:
     return "coordinator" if job_id.endswith("-C") else "bundle" if job_id.endswith("-B") else "workflow"
-
-
-def in_zone(time: datetime, zone: tzinfo | None) -> datetime:
-    """Coordinators are often made to end with the year 9999. East of Greenwich that stays in UTC."""
-    try:
-        return time.astimezone(zone)
-    except (OverflowError, ValueError):
-        return time.astimezone(UTC)
 
 
 def pinned_definition(storage: Storage, home: Path, job_id: str, spec: RunSpec) -> Path:
