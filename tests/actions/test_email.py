@@ -7,13 +7,13 @@ from dataclasses import replace
 from email import policy
 
 import pytest
+import trustme
 
 from rayflow.model.site import Site, Smtp
 from tests.support.actions import free_port, write
 
 smtp = pytest.importorskip("aiosmtpd.smtp", reason="needs aiosmtpd, from the extra test-clients")
 controller = pytest.importorskip("aiosmtpd.controller")
-trustme = pytest.importorskip("trustme", reason="needs trustme, from the extra test-clients")
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
 
 
