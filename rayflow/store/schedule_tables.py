@@ -57,6 +57,7 @@ slots = sa.Table(
     sa.Index("slots_by_time", "schedule_id", "nominal_time"),
     sa.Index("slots_by_phase", "schedule_id", "phase", "nominal_time", "number"),
     sa.Index("slots_by_run", "run_id"),
+    sa.Index("slots_by_status", "schedule_id", "status", "number"),
 )
 
 # Which row of `owners` holds a duty that only one process has at a time.
