@@ -126,6 +126,13 @@ def ensure_first(database: Database, settings: Settings) -> None:
                 print(token, file=file)
         for name in list(connection.scalars(_LIVE.where(tokens.c.origin == origin))):
             revoke(connection, name, user="serve")
+        # They may be other gateways', or this one's from before its host was renamed, as a pod is.
+        if others := sorted(connection.scalars(_LIVE.where(tokens.c.origin != origin))):
+            _log.warning(
+                "first tokens from other hosts or home folders stay valid: %s. "
+                "If the new one replaces them, `rayflow token revoke` each",
+                ", ".join(others),
+            )
         names = itertools.chain(["admin"], (f"admin-{number}" for number in itertools.count(2)))
         name = next(each for each in names if not _row(connection, each))
         _add(connection, name, token, role=Role.ADMIN, origin=origin, by="serve")
