@@ -9,7 +9,6 @@ from types import MethodType
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.python import as_json
 from rayflow.actions.usercode import call, running_users_code
 from rayflow.authoring import references
 from rayflow.authoring.arguments import bind
@@ -18,6 +17,7 @@ from rayflow.authoring.processor import ProcessResult
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome, outside_ending
 from rayflow.model.units import parse_duration
+from rayflow.model.values import as_json
 
 _MAX_HANDLE = 2**16
 _SHORTEST_INTERVAL = 0.1

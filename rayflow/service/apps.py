@@ -11,13 +11,13 @@ from rayflow.model.errors import ConflictError, ForbiddenError, InputError, NotF
 from rayflow.model.package import Manifest, Package
 from rayflow.model.run import RunSpec, Source
 from rayflow.model.secrets import Masker
+from rayflow.model.values import as_properties
 from rayflow.service import schedules
 from rayflow.service.app_client import AppClient, Deployment, Json
 from rayflow.service.moulds import Mould, marks_for
 from rayflow.service.packages import Packages
 from rayflow.service.resources import Resources
 from rayflow.service.schedules.preparing import spec_of_slot
-from rayflow.service.targets import as_properties
 from rayflow.service.tokens import check_name
 from rayflow.service.views import moment
 from rayflow.store import apps, audit, runs, snapshots

@@ -14,11 +14,11 @@ import sqlalchemy as sa
 from rayflow.model.errors import ForbiddenError, InputError, RayflowError, UnauthorizedError
 from rayflow.model.package import Package
 from rayflow.model.run import RunSpec, Source, is_schedule
+from rayflow.model.values import as_properties
 from rayflow.service import schedules, tokens, views
 from rayflow.service.apps import source_of
 from rayflow.service.local import Service
 from rayflow.service.moulds import Mould
-from rayflow.service.targets import as_properties
 from rayflow.service.tokens import Principal
 from rayflow.store import apps, request_keys, runs
 from rayflow.store import schedules as schedule_rows

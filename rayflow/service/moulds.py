@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from rayflow.model.run import RunSpec, Source
+from rayflow.model.values import as_properties
 from rayflow.oozie.exposure import SETTINGS, Exposure, exposure, mentions
-from rayflow.service.targets import as_properties
 
 _MARK = secrets.token_hex(16)
 

@@ -24,13 +24,13 @@ from rayflow.model.graph import Workflow
 from rayflow.model.package import GRAPH_FILE, Manifest, Package, Traced
 from rayflow.model.run import Code, RunSpec, Source
 from rayflow.model.schedule import Listed
+from rayflow.model.values import as_properties
 from rayflow.oozie import apps
 from rayflow.oozie.documents import read_xml
 from rayflow.oozie.parameters import declared
 from rayflow.oozie.workflow.loading import load_workflow, outline_workflow
 from rayflow.service import deployable, schedules
 from rayflow.service.resources import Resources
-from rayflow.service.targets import as_properties
 from rayflow.store import snapshots
 
 _IMPORT_SECONDS, _INSTALL_SECONDS = 120, 900

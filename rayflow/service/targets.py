@@ -1,7 +1,6 @@
 """From a TARGET, a class or a function to what a run is made of. Nothing here needs a store or Ray."""
 
 import inspect
-import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,6 +17,7 @@ from rayflow.model.errors import InputError
 from rayflow.model.graph import Workflow
 from rayflow.model.options import parse_job_options
 from rayflow.model.run import Code, RunSpec, Source
+from rayflow.model.values import as_properties
 from rayflow.service import flows
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
@@ -127,10 +127,3 @@ def _read_python(request: Request, without: Collection[Path]) -> Draft:
     workflow = lone_job(thing.__name__, packed.reference, options)
     source = Source(packed.target, params, options) if packed.target else None
     return Draft(request, workflow, params, f"file://{packed.root}", packed.contents, source)
-
-
-def as_properties(params: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        name: json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
-        for name, value in params.items()
-    }

@@ -25,13 +25,18 @@ def test_a_trigger_answers_with_the_run_and_its_values_are_never_expanded(gatewa
     app = gateway.deployed(
         workflow(sh(WRITE, out, "${line}"), "word"), params={"line": "<${word}>", "db.password": "hunter2"}
     )
-    values = ["${db.password}", "${wf:id()} & $(id) é", "${db.password}", True]
-    for value in values:  # The first reads the app, and the others take what that has left.
+    texts = ["${db.password}", "${wf:id()} & $(id) é", "${db.password}"]
+    for value in [
+        *texts,
+        True,
+        None,
+        [1, "a"],
+    ]:  # The first reads the app, and the others take what that has left.
         answer = post(gateway.http, app, word=value)
         assert answer.status_code == 201 and "hunter2" not in answer.text
         assert answer.json().keys() == gateway.http.get(answer.headers["location"]).json().keys()
         assert gateway.ended(answer.json()["id"])["status"] == "SUCCEEDED"
-    assert lines_of(out) == [f"<{value}>".replace("True", "true") for value in values]
+    assert lines_of(out) == [f"<{text}>" for text in [*texts, "true", "", '[1, "a"]']]
 
 
 def test_a_value_that_shapes_the_graph_is_read_anew_each_time(gateway):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.python import MAX_DATA_BYTES, as_json
 from rayflow.actions.steps.inputs import Inputs, routes_of
 from rayflow.actions.steps.saved import WholeShelf, by_link
 from rayflow.actions.usercode import running_users_code
@@ -12,6 +11,7 @@ from rayflow.authoring import parcels
 from rayflow.authoring.branching import choose
 from rayflow.model.graph import Decision
 from rayflow.model.outcome import Chose, Outcome, Succeeded
+from rayflow.model.values import MAX_DATA_BYTES, as_json
 from rayflow.store import values
 from rayflow.store.storage import Storage
 

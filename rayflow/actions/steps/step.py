@@ -4,7 +4,6 @@ from typing import Any
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.jobs.hooks import MAX_TRACEBACK
-from rayflow.actions.python import as_json
 from rayflow.actions.steps.inputs import Inputs, as_declared
 from rayflow.actions.steps.saved import by_link
 from rayflow.actions.usercode import Stopped, failure_of, interruptible, running_users_code
@@ -14,6 +13,7 @@ from rayflow.authoring.parcels import Parcel
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import InputError
 from rayflow.model.outcome import Errored, Outcome, Succeeded
+from rayflow.model.values import as_json
 from rayflow.store import values
 
 _SHOWN = 2**16

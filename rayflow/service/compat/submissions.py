@@ -17,6 +17,7 @@ from rayflow.model.graph import End, Fork, Join
 from rayflow.model.package import Package
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.slot import Slot
+from rayflow.model.values import as_properties
 from rayflow.oozie import apps, coordinator
 from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind
 from rayflow.oozie.documents import MAX_BYTES
@@ -28,7 +29,6 @@ from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.service import schedules
 from rayflow.service.compat import texts
 from rayflow.service.local import Service
-from rayflow.service.targets import as_properties
 from rayflow.store import audit, runs, snapshots
 from rayflow.store import schedules as schedule_rows
 

@@ -12,10 +12,10 @@ from rayflow.model.element import Element
 from rayflow.model.errors import InputError
 from rayflow.model.run import RunSpec
 from rayflow.model.secrets import HIDDEN, Masker, is_secret
+from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, Kind
 from rayflow.oozie.documents import parse_xml, read_bytes
 from rayflow.oozie.properties import configuration_element
-from rayflow.service.targets import as_properties
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
 

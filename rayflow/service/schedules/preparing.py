@@ -12,11 +12,11 @@ from rayflow.model.errors import InputError
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Coordinator
 from rayflow.model.slot import Slot
+from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, locate_uri
 from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.service.schedules.book import files_for, timed
-from rayflow.service.targets import as_properties
 from rayflow.settings import Settings
 from rayflow.store import runs, schedules, snapshots
 from rayflow.store.store import Store

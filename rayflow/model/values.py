@@ -1,0 +1,38 @@
+"""Users' Python values as the text of a property, and as JSON."""
+
+import json
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+MAX_DATA_BYTES = 2**20
+"""Of an action's data, and of a result that is kept with the run's state."""
+
+
+def as_properties(values: Mapping[Any, Any]) -> dict[str, str]:
+    """As EL would write each, so that a decision can compare it."""
+    return {str(name): _text(value) for name, value in values.items()}
+
+
+def as_json(value: Any) -> Any:
+    """The value, if it is JSON and small enough to keep with the run's state."""
+    try:
+        text = json.dumps(value, allow_nan=False, default=_unboxed)
+    except (TypeError, ValueError, RecursionError):  # What `default` leaves as it is counts as a cycle.
+        return None
+    return json.loads(text) if len(text) <= MAX_DATA_BYTES else None
+
+
+def _text(value: Any) -> str:
+    if (value := _unboxed(value)) is None:
+        return ""
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(value, default=lambda it: str(it) if (plain := _unboxed(it)) is it else plain)
+    return str(value)
+
+
+def _unboxed(value: Any) -> Any:
+    """A sum or a test over a DataFrame gives one of NumPy's scalars, which JSON does not know."""
+    numpy = sys.modules.get("numpy")
+    is_number = numpy and isinstance(value, numpy.generic) and value.dtype.kind in "biuf"
+    return value.item() if is_number else value
