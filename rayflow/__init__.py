@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rayflow.api.running import connect, get_run, run, submit
     from rayflow.authoring.branching import switch
     from rayflow.authoring.calls import Output, output
+    from rayflow.authoring.keys import key
     from rayflow.authoring.nominal import nominal_date, nominal_time
     from rayflow.authoring.outside import external, job
     from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once
@@ -30,6 +31,7 @@ _LAZY = {
     "switch": "authoring.branching",
     "Output": "authoring.calls",
     "output": "authoring.calls",
+    "key": "authoring.keys",
     "nominal_date": "authoring.nominal",
     "nominal_time": "authoring.nominal",
     "external": "authoring.outside",
@@ -67,6 +69,7 @@ __all__ = [
     "external",
     "get_run",
     "job",
+    "key",
     "nominal_date",
     "nominal_time",
     "output",

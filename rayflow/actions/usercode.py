@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.jobs.hooks import MAX_ERROR
+from rayflow.authoring import keys
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import ActionError, InputError
@@ -86,7 +87,7 @@ def interruptible(ctx: ActionContext) -> Iterator[None]:
 def call(ctx: ActionContext, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Runs a function to its end. Its traceback goes to the log, and it fails with an `ActionError`."""
     try:
-        with interruptible(ctx):
+        with interruptible(ctx), keys.doing(ctx):
             return finished(function(*args, **kwargs))
     except Stopped:
         raise ActionError("KILLED", "stopped") from None

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import psutil
 
-MARK_VARIABLE = "RAYFLOW_ATTEMPT"
+from rayflow.model.run import MARK_VARIABLE
+
 NOTE = "note"
 
 

@@ -23,7 +23,7 @@ from rayflow.cluster.relay import RelayedStorage, once_there_is_room
 from rayflow.cluster.shortcut import Shortcut
 from rayflow.model.element import Element
 from rayflow.model.fanout import Pin
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.run import MARK_VARIABLE, NodeRecord, RunSpec
 from rayflow.store import snapshots
 from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
 
@@ -119,7 +119,7 @@ class Link:
 
     def open(self) -> tuple[Path, BinaryIO]:
         """Returns the run's code and the action's log."""
-        os.environ[leftovers.MARK_VARIABLE] = f"{self.runner.welcome.store_id}/{self.briefing.mark}"
+        os.environ[MARK_VARIABLE] = f"{self.runner.welcome.store_id}/{self.briefing.mark}"
         _opened().put(self)
         self.scratch.mkdir(parents=True)
         code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
@@ -133,7 +133,7 @@ class Link:
     def close(self) -> None:
         """Afterwards the log is whole in storage, and a stopped task has left no process."""
         self._closed.set()
-        os.environ.pop(leftovers.MARK_VARIABLE, None)
+        os.environ.pop(MARK_VARIABLE, None)
         if self.stop.is_set():
             leftovers.end_processes(self.runner.welcome.store_id, self.briefing.mark)
         once_there_is_room(lambda: self._send_log(last=True))

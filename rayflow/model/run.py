@@ -10,6 +10,8 @@ from rayflow.model.status import ActionStatus, RunStatus
 
 CONTROL_KINDS = ("decision", "kill", "return")
 """Of the records that are not actions to a user. The last gathers a Python workflow's result."""
+MARK_VARIABLE = "RAYFLOW_ATTEMPT"
+"""In the environment of every process of an attempt, by which they are found."""
 
 
 @dataclass(frozen=True, slots=True)

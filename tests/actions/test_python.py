@@ -50,3 +50,8 @@ def test_a_long_error_is_whole_only_in_the_log(run, bench):
     with pytest.raises(ActionError) as raised:
         run("def work():\n    raise ValueError('x' * 100_000)")
     assert len(raised.value.message) == 2_000 and "x" * 100_000 in bench.log
+
+
+def test_a_function_has_its_actions_key(run, bench):
+    done = run("import rayflow\ndef work():\n    return rayflow.key()")
+    assert done.result == bench.context("<python/>").key

@@ -86,7 +86,7 @@ def test_a_new_first_token_names_the_ones_that_it_does_not_replace(tmp_path, mon
             tokens.ensure_first(service.store.database, Settings(home=tmp_path, token=token))
         valid = [each for each in "abc" if read(service.store.database, tokens.check, each)]
     assert valid == ["b", "c"]
-    assert len(caplog.messages) == 1 and "stay valid: admin-2. " in caplog.text
+    assert re.findall(r"stay valid: (.*?)\. ", caplog.text) == ["admin-2"]
 
 
 def test_a_local_command_finds_the_token_in_the_home_folder(gateway):

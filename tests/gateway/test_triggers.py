@@ -26,12 +26,8 @@ def test_a_trigger_answers_with_the_run_and_its_values_are_never_expanded(gatewa
         workflow(sh(WRITE, out, "${line}"), "word"), params={"line": "<${word}>", "db.password": "hunter2"}
     )
     texts = ["${db.password}", "${wf:id()} & $(id) é", "${db.password}"]
-    for value in [
-        *texts,
-        True,
-        None,
-        [1, "a"],
-    ]:  # The first reads the app, and the others take what that has left.
+    # The first reads the app, and the others take what that has left.
+    for value in [*texts, True, None, [1, "a"]]:
         answer = post(gateway.http, app, word=value)
         assert answer.status_code == 201 and "hunter2" not in answer.text
         assert answer.json().keys() == gateway.http.get(answer.headers["location"]).json().keys()

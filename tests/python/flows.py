@@ -5,6 +5,7 @@ import logging
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -380,3 +381,25 @@ def standing_in(folder):
     used = unless(folder, [7, 8]).on_error(lambda failure: [2, 3])
     unused = unless(folder, "real").on_error(lambda failure: "stand-in")
     return used, square.map(used, folder=folder), unused
+
+
+@rf.step(retries=1)
+async def keyed(folder, name):
+    """Its first attempt kills its worker, or for an item raises."""
+    is_first = not Path(folder, name).exists()
+    note(folder, name, rf.key())
+    if is_first:
+        os._exit(1) if name == "step" else 1 / 0
+
+
+@rf.step
+def key_on_a_thread():
+    with ThreadPoolExecutor() as pool:
+        return str(pool.submit(rf.key).exception())
+
+
+@rf.workflow
+def keys(folder):
+    keyed(folder, "step")
+    keyed.options(threads=2).map(["a", "b"], folder=folder)
+    return key_on_a_thread()

@@ -253,3 +253,10 @@ def test_a_value_whose_object_is_lost_is_read_from_storage(at, tmp_path):
 def test_a_value_that_died_with_its_runner_is_read_from_storage(at, tmp_path):
     assert rf.run(flows.recovering, at).result == 300_000
     assert order(tmp_path) == ["made"] and (tmp_path / "died").exists()
+
+
+def test_a_step_and_each_item_have_one_key_for_all_their_attempts(at, tmp_path):
+    assert "Pass it on to the threads" in rf.run(flows.keys, at).result
+    firsts, seconds = zip(*(lines_of(tmp_path / name) for name in ("step", "a", "b")), strict=True)
+    assert firsts == seconds and len(set(firsts)) == 3
+    assert rf.key() != rf.key()

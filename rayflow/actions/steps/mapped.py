@@ -23,7 +23,7 @@ from rayflow.actions.steps.inputs import Inputs, as_declared
 from rayflow.actions.steps.saved import POINTER, Results, Shelf, by_link
 from rayflow.actions.steps.step import wrapped
 from rayflow.actions.usercode import Stopped, failure_of, running_users_code
-from rayflow.authoring import parcels
+from rayflow.authoring import keys, parcels
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.context import JobContext
 from rayflow.authoring.failure import Failure
@@ -123,12 +123,14 @@ def processor_for(ctx: ActionContext, job: Job, round_: int) -> type[Processor]:
             self._running: list[JobContext | None] = _on_main if is_main else [None]
 
         def process(self, ctx: JobContext) -> ProcessResult:
+            token = keys.under_way.set(ctx)  # Not `keys.doing`, which costs as much as the rest of an item.
             try:
                 self._running[0] = ctx
                 value = function(**fixed, **{slot: ctx.task}) if slot else function(ctx.task, **fixed)
                 value = value if type(value) in _SCALARS else finished(value)
             finally:
                 self._running[0] = None
+                keys.under_way.reset(token)
             return ProcessResult(True, cast(Any, ctx._setting).takings.put(ctx._index, value, name))
 
         def kill(self, ctx: JobContext) -> None:

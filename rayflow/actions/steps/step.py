@@ -7,7 +7,7 @@ from rayflow.actions.jobs.hooks import MAX_TRACEBACK
 from rayflow.actions.steps.inputs import Inputs, as_declared
 from rayflow.actions.steps.saved import by_link
 from rayflow.actions.usercode import Stopped, failure_of, interruptible, running_users_code
-from rayflow.authoring import parcels
+from rayflow.authoring import keys, parcels
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.parcels import Parcel
 from rayflow.authoring.references import describe, users_traceback
@@ -24,7 +24,7 @@ def run(ctx: ActionContext) -> Outcome:
     with running_users_code(ctx):
         step, args, kwargs = Inputs(ctx).call()
         try:
-            with interruptible(ctx):
+            with interruptible(ctx), keys.doing(ctx):
                 args, kwargs = as_declared(step.function, args, kwargs)
                 value = finished(step.function(*args, **kwargs))
                 del args, kwargs  # Its inputs may be as large as what is about to be written.
