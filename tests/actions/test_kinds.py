@@ -1,4 +1,7 @@
+import tomllib
+
 from tests.support.actions import write
+from tests.support.manual import block
 
 
 def install(folder, monkeypatch, entry):
@@ -10,12 +13,11 @@ def install(folder, monkeypatch, entry):
 
 
 def test_another_package_adds_a_kind(bench, tmp_path, monkeypatch):
-    write(
-        tmp_path / "site/greeting_kind.py",
-        "def run(ctx): return {'hello': ctx.body.value('who'), 'attempt': ctx.attempt}\n",
-    )
-    install(tmp_path / "site", monkeypatch, "greet = greeting_kind:run")
-    assert bench.run("<greet><who>world</who></greet>").data == {"hello": "world", "attempt": "1"}
+    write(tmp_path / "site/my_actions.py", block("oozie.md", "def greet"))
+    declared = tomllib.loads(block("oozie.md", "entry-points"))["project"]["entry-points"]["rayflow.actions"]
+    install(tmp_path / "site", monkeypatch, f"greet = {declared['greet']}")
+    assert bench.run("<greet><who>world</who></greet>").data == {"greeting": "hello world"}
+    assert "this line goes to the action's log" in bench.log
 
 
 def test_a_broken_package_is_named(bench, tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
 import csv
 import gzip
 import os
-import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -9,6 +8,7 @@ from contextlib import closing
 import pytest
 
 import rayflow as rf
+from tests.support.manual import blocks
 from tests.support.runs import EXAMPLES, write_app
 
 FOLDER = EXAMPLES / "processors"
@@ -70,9 +70,8 @@ def test_compress_inbox(jobs):
 
 
 def test_the_guide(tmp_path, monkeypatch):
-    guide = (EXAMPLES.parent / "docs/processors.md").read_text()
-    primes, *uses = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
-    (xml,) = re.findall(r"```xml\n(.*?)```", guide, re.DOTALL)
+    primes, *uses = blocks("processors.md", "python")
+    (xml,) = blocks("processors.md", "xml")
     app = write_app(tmp_path / "app", xml, start="count", files={"primes.py": primes})
     monkeypatch.chdir(app)
     monkeypatch.syspath_prepend(app)

@@ -3,20 +3,18 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.support import manual
 from tests.support.runs import cli_json, lines_of
-
-MANUAL = Path(__file__).parents[2] / "docs" / "python.md"
 
 
 def test_the_manuals_code_runs_in_a_notebook_with_a_live_view(tmp_path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     for name in ("RAYFLOW_HOME", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
-    blocks = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    blocks = manual.blocks("python.md", "python")
     failing = "@rf.step\ndef bad():\n    raise ValueError('<b>')\n\nrun = rf.run(bad, check=False)"
     cells = [nbformat.v4.new_code_cell(code) for code in (*blocks, failing, "print(run.logs()); run")]
     nbclient.execute(nbformat.v4.new_notebook(cells=cells), cwd=str(tmp_path), timeout=200)

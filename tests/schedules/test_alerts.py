@@ -21,6 +21,7 @@ from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.service import schedules
 from rayflow.store import runs
 from tests.support.coordinators import coordinator_xml
+from tests.support.manual import block
 from tests.support.timekeeping import Rig, empty_spec, workflow_xml
 
 
@@ -150,6 +151,7 @@ def test_failure_timeout_and_never_started(rig, hook):
     assert kinds(hook) == [("FAILURE", "1"), ("TIMEOUT", "2"), ("NEVER_STARTED", "3"), ("TIMEOUT", "1")]
     assert hook.heard[0]["message"] == "It ended as FAILED: <!channel> no disk"
     assert "<" not in hook.heard[0]["text"]
+    assert hook.heard[0].keys() == json.loads(block("schedules.md", '"kind"')).keys()
     assert hook.heard[2]["message"] == "The 3 times up to 2021-01-10T04:00Z were skipped"
     assert f"{rig.lake}/d/_SUCCESS" in hook.heard[3]["message"]
 

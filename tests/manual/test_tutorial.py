@@ -1,19 +1,13 @@
 """The tutorial as it is typed, with rayflow installed as a user's is and far from the checkout."""
 
 import os
-import re
 import runpy
 import shutil
 import subprocess
 import sys
 
+from tests.support.manual import ROOT, blocks
 from tests.support.runs import EXAMPLES
-
-ROOT = EXAMPLES.parent
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
 
 
 def files_in(package):
@@ -25,13 +19,15 @@ def test_an_installed_copy_is_whole_and_follows_the_tutorial(tmp_path):
     offline = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
     subprocess.run([sys.executable, "-m", "pip", "install", *offline, "--target", site, ROOT], check=True)
     shutil.copytree(EXAMPLES / "nightly", work / "examples/nightly")
-    (work / "prices.py").write_text(*blocks("python"))
+    (work / "prices.py").write_text(*blocks("tutorial.md", "python"))
     env = {
         "PYTHONPATH": str(site),
         "PATH": f"{site}/bin:{os.environ['PATH']}",
         "RAYFLOW_HOME": f"{work}/home",
     }
-    script = f"{sys.executable} -c 'import rayflow; print(rayflow.__file__)'\n" + "".join(blocks("sh"))
+    script = f"{sys.executable} -c 'import rayflow; print(rayflow.__file__)'\n" + "".join(
+        blocks("tutorial.md", "sh")
+    )
     done = subprocess.run(
         ["sh", "-ec", script], cwd=work, env=os.environ | env, capture_output=True, text=True
     )
@@ -46,7 +42,7 @@ def test_an_installed_copy_is_whole_and_follows_the_tutorial(tmp_path):
 
 
 def test_the_readmes_code_runs(tmp_path, capsys):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    [code] = blocks("README.md", "python")
     (tmp_path / "readme.py").write_text(code)
     runpy.run_path(str(tmp_path / "readme.py"), run_name="__main__")
 
