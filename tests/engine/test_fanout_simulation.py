@@ -54,7 +54,8 @@ class World:
         self.commit()
 
     def start(self, machine):
-        self.machine, self.rows, self.flights, self.heard = machine, [], {}, []
+        self.machine, self.flights, self.post, self.heard = machine, {}, [], []
+        self.next_ledger, self.next_chunks = dict(self.ledger), dict(self.chunks)
 
     def spool(self, subtasks, depth):
         self.payloads[key := str(next(self.keys))] = subtasks
@@ -66,7 +67,7 @@ class World:
         for batch in self.machine.plan(self.now, 4):
             ids = {batch.chunk.first_id + position for position in members(batch.mask)}
             assert ids and batch.threads > 0 and batch.tally.not_before <= self.now
-            assert not ids & self.ledger.keys(), "recorded work runs again"
+            assert not ids & self.next_ledger.keys(), "recorded work runs again"
             assert batch.tally.verdict or not ids & self.stopped, "a stopped subtask runs again"
             assert not any(b.chunk == batch.chunk and left & batch.mask for b, left in self.flights.values())
             self.flights[batch.number] = batch, batch.mask
@@ -79,31 +80,36 @@ class World:
     def hear(self, number, progress, rows):
         self.heard.append((number, progress, rows))
         if self.machine.reported(number, progress, self.now):
-            self.rows += rows
+            for subtask_id, subtask, status in rows:
+                assert subtask_id not in self.next_ledger, "a subtask has two records"
+                self.next_ledger[subtask_id] = subtask, status
+
+    def deliver(self):
+        self.hear(*self.post.pop(self.random.randrange(len(self.post))))
 
     def commit(self):
-        self.state, changed = self.machine.checkpoint()
-        self.chunks |= {state.chunk.key: state for state in changed}
-        self.chunks = {key: state for key, state in self.chunks.items() if state.open or state.failed}
-        for subtask_id, subtask, status in self.rows:
-            assert subtask_id not in self.ledger, "a subtask has two records"
-            self.ledger[subtask_id] = subtask, status
-        self.rows = []
-        self.check()
+        self.state = self.check()
+        self.ledger, self.chunks = dict(self.next_ledger), dict(self.next_chunks)
 
     def check(self):
+        """What a commit would save now. Gives the state."""
+        state, changed = self.machine.checkpoint()
+        chunks = self.next_chunks | {each.chunk.key: each for each in changed}
+        self.next_chunks = {key: each for key, each in chunks.items() if each.open or each.failed}
+
         def ids(field):
-            masks = ((s.chunk, mask) for s in self.chunks.values() for mask in getattr(s, field).values())
+            masks = ((s.chunk, mask) for s in chunks.values() for mask in getattr(s, field).values())
             return [chunk.first_id + position for chunk, mask in masks for position in members(mask)]
 
-        counts = self.state.counts
-        assert sorted([*self.ledger, *ids("open")]) == list(range(counts.total + 1)), "each is in one place"
-        assert sorted(ids("failed")) == sorted(n for n, (_, end) in self.ledger.items() if end != "succeeded")
-        recorded = Counter(status for subtask_id, (_, status) in self.ledger.items() if subtask_id)
+        counts, ledger = state.counts, self.next_ledger
+        assert sorted([*ledger, *ids("open")]) == list(range(counts.total + 1)), "each is in one place"
+        assert sorted(ids("failed")) == sorted(n for n, (_, end) in ledger.items() if end != "succeeded")
+        recorded = Counter(status for subtask_id, (_, status) in ledger.items() if subtask_id)
         assert recorded == Counter(succeeded=counts.succeeded, failed=counts.failed, killed=counts.killed)
-        parents = [subtask for subtask, status in self.ledger.values() if status == "succeeded"]
+        parents = [subtask for subtask, status in ledger.values() if status == "succeeded"]
         assert counts.total == sum(len(chunk) for parent in parents for chunk in parent.children)
         assert counts.pending >= 0
+        return state
 
     def crash(self):
         self.start(FanOutMachine(self.state, self.chunks.values()))
@@ -136,12 +142,19 @@ class World:
                 rows.append((batch.chunk.first_id + position, subtask, outcome))
         if self.random.random() < 0.1:
             outcomes["returned"] = left - outcomes.total()
-        self.flights[number] = batch, (left := left - outcomes.total())
-        self.hear(number, Progress(**outcomes, children=tuple(children), seconds_each=0.001), rows)
-        if not left or self.random.random() < 0.1:
+        self.flights[number] = batch, left - outcomes.total()
+        self.post.append((number, Progress(**outcomes, children=tuple(children), seconds_each=0.001), rows))
+        return None
+
+    def go_on(self, number):
+        _, left = self.flights[number]
+        is_unheard = any(report[0] == number for report in self.post)
+        # Now and then a batch lands early, and its reports come after that.
+        if not (left or is_unheard) or self.random.random() < 0.1:
             del self.flights[number]
             self.machine.landed(number)
-        return None
+        elif left:
+            self.work(number)
 
     def die(self, number, suspects):
         del self.flights[number]
@@ -153,6 +166,8 @@ class World:
             batch, left = self.random.choice(list(self.flights.values()))
             under_way = [] if batch.tally.verdict or self.is_mended else members(left)[: batch.threads]
             self.die(batch.number, under_way)
+        elif luck < 0.45 and self.post:
+            del self.post[self.random.randrange(len(self.post))]
         elif luck < 0.6 and self.heard:
             self.hear(*self.random.choice(self.heard))
         elif luck < 0.8 or self.is_mended:
@@ -168,10 +183,15 @@ class World:
                 return True
             self.now += 0.05
             self.plan()
+            self.check()
             if step < 100 and self.random.random() < 0.25:
                 self.upset()
             elif self.flights:
-                self.work(self.random.choice(list(self.flights)))
+                self.go_on(self.random.choice(list(self.flights)))
+            self.check()
+            while self.post and self.random.random() < 0.5:
+                self.deliver()
+                self.check()
             if self.random.random() < 0.4:
                 self.commit()
         return False

@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.engine.coordinator_rules import Backfill, backfill_times, choose_backfill
-from rayflow.model.clock import Period, Unit
+from rayflow.model.clock import TICK, Period, Unit
 from rayflow.model.cron_syntax import Dialect
 from rayflow.model.dataset import Dataset, Selection
 from rayflow.model.errors import ConflictError
@@ -26,6 +26,7 @@ MINUTE = Period(60, Unit.SECOND)
 INPUT = Selection("in", Dataset("d", "/d/${MINUTE}", MINUTE, START), ("${coord:current(0)}",))
 TIMETABLES = [Periodic(MINUTE), Crontab("*/3 * * * *", Dialect.UNIX, "UTC"), Delayed(90)]
 picks = st.integers(0, 1000)
+ends = st.sampled_from([RunStatus.SUCCEEDED, RunStatus.FAILED, RunStatus.KILLED])
 
 
 class World(RuleBasedStateMachine):
@@ -44,7 +45,8 @@ class World(RuleBasedStateMachine):
         self.running, self.held = {}, {}
         self.starts, self.asked = Counter(), Counter()
         self.had_data, self.in_flight = set(), []
-        self.retimed = False
+        self.unheard = {}  # By slot, the ends of runs that still count as running.
+        self.owed_from, self.owed_before = START, []
         self.commit(events.TimePassed())
 
     def machine(self):
@@ -118,18 +120,39 @@ class World(RuleBasedStateMachine):
             event = self.in_flight[index] if repeat else self.in_flight.pop(index)
             if isinstance(event, events.RunPrepared):
                 event = replace(event, run_id=self.slots[event.number].live_run or next(self.ids))
+            if isinstance(event, events.RunEnded):
+                self.hear_of_an_end(event)
+            else:
+                self.commit(event)
+
+    def hear_of_an_end(self, event):
+        slot = self.slots[event.number]
+        if self.unheard.get(event.number) == event:
+            del self.unheard[event.number], self.running[slot.run_id]
             self.commit(event)
+            assert self.slots[event.number].status == SlotStatus(event.status)
+        # A live run's state is read in the transaction that tells its end, so a former run's cannot hit it.
+        elif not slot.live_run:
+            self.commit(event)
+            assert self.slots[event.number] == slot, "a repeated end changed its slot"
 
     @rule()
     def lose_what_is_in_flight(self):
         self.in_flight.clear()
 
     @precondition(lambda self: self.running)
-    @rule(pick=picks, status=st.sampled_from([RunStatus.SUCCEEDED, RunStatus.FAILED, RunStatus.KILLED]))
+    @rule(pick=picks, status=ends)
     def a_run_ends(self, pick, status):
-        number = self.running.pop(list(self.running)[pick % len(self.running)])
-        for _ in range(2):
-            self.commit(events.RunEnded(number, status, self.now))
+        """For one that has ended already, its end is found again."""
+        number = list(self.running.values())[pick % len(self.running)]
+        self.in_flight.append(self.unheard.setdefault(number, events.RunEnded(number, status, self.now)))
+
+    @precondition(lambda self: self.running)
+    @rule(pick=picks, status=ends, repeat=st.booleans())
+    def a_run_ends_and_is_heard_of_at_once(self, pick, status, repeat):
+        """Without this, few examples would get as far as a rerun."""
+        self.a_run_ends(pick, status)
+        self.deliver([-1], repeat)
 
     @rule()
     def trigger(self):
@@ -157,7 +180,6 @@ class World(RuleBasedStateMachine):
     def control(self, what, pick):
         if what in ("kill", "retime") and pick % 3:
             return
-        self.retimed |= what == "retime"
         event = {
             "suspend": events.Suspended(),
             "resume": events.Resumed(),
@@ -169,7 +191,24 @@ class World(RuleBasedStateMachine):
             "retime": events.Updated(replace(self.schedule, timetable=TIMETABLES[pick // 3 % 3])),
             "kill": events.Killed(),
         }[what]
+        timetable, passed = self.schedule.timetable, self.times_passed()
+        lacking = self.without_a_slot(self.times_owed())
         self.commit(event)
+        if self.schedule.timetable != timetable:
+            # The new timetable owes every time from now on, or from where the old one had fallen behind.
+            self.owed_before, self.owed_from = passed, min([self.now + TICK, *lacking[:1]])
+
+    def times_owed(self):
+        is_delayed = isinstance(self.schedule.timetable, Delayed)
+        return [] if is_delayed else list(self.schedule.nominal_times(self.owed_from))
+
+    def times_passed(self):
+        return [*self.owed_before, *takewhile(lambda time: time < self.progress.cursor, self.times_owed())]
+
+    def without_a_slot(self, times):
+        slots = [slot for slot in self.slots.values() if not slot.triggered]
+        spans = [(slot.nominal_time, slot.last_time or slot.nominal_time) for slot in slots]
+        return [time for time in times if not any(first <= time <= last for first, last in spans)]
 
     @invariant()
     def the_books_balance(self):
@@ -192,14 +231,7 @@ class World(RuleBasedStateMachine):
 
     @invariant()
     def every_time_before_the_cursor_is_accounted_for(self):
-        if not self.retimed and not isinstance(self.schedule.timetable, Delayed):
-            spans = [
-                (s.nominal_time, s.last_time or s.nominal_time)
-                for s in self.slots.values()
-                if not s.triggered
-            ]
-            for time in takewhile(lambda time: time < self.progress.cursor, self.schedule.nominal_times()):
-                assert any(first <= time <= last for first, last in spans)
+        assert not self.without_a_slot(self.times_passed())
 
     @invariant()
     def the_throttle_holds(self):
@@ -208,11 +240,13 @@ class World(RuleBasedStateMachine):
 
     def teardown(self):
         """Once nothing more goes wrong, it ends, with no slot left open."""
-        if hasattr(self, "slots"):
-            self.commit(events.Resumed())
-            self.commit(events.PauseSet(None))
+        if not hasattr(self, "slots"):
+            return
+        self.commit(events.Resumed())
+        self.commit(events.PauseSet(None))
         for _ in range(300):
-            if not hasattr(self, "slots") or (self.progress.status.ended and not self.progress.open_slots):
+            if self.progress.status.ended and not self.progress.open_slots:
+                assert self.progress.killed or not self.without_a_slot(self.times_owed())
                 return
             self.lose_what_is_in_flight()
             self.look_for_data(found=True)
@@ -220,6 +254,7 @@ class World(RuleBasedStateMachine):
             self.deliver([0] * 20, repeat=False)
             while self.running:
                 self.a_run_ends(0, RunStatus.SUCCEEDED)
+                self.deliver([-1], repeat=False)
             self.time_passes(120)
         raise AssertionError(f"it is stuck: {self.progress}")
 
