@@ -11,11 +11,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from rayflow.files.mounts import parse_mounts
+from rayflow.files.texts import read_text
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.site import Site
 from rayflow.model.units import parse_duration
 
 FILE_NAME = "rayflow.toml"
+_MAX_BYTES = 2**20
 
 
 def _mounts(value: Any) -> dict[str, str]:
@@ -23,13 +25,21 @@ def _mounts(value: Any) -> dict[str, str]:
         value = [part for part in value.replace("\n", ",").split(",") if part.strip()]
     if not (isinstance(value, dict | list | tuple) and all(isinstance(each, str) for each in value)):
         raise InputError(f"bad setting mounts: {value!r} is not a table of URIs and their folders")
-    return parse_mounts(
-        [f"{source}={to}" for source, to in value.items()] if isinstance(value, dict) else value
-    )
+    try:
+        return parse_mounts(
+            [f"{source}={to}" for source, to in value.items()] if isinstance(value, dict) else value
+        )
+    except InputError:
+        raise
+    except (ValueError, RuntimeError, OSError) as error:
+        raise InputError(f"bad setting mounts: {value!r} has a folder that is no path: {error}") from None
 
 
 def _absolute(path: Path) -> Path:
-    return path.expanduser().absolute()
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise InputError(f"{path} starts at the home folder of a user who is not known here") from None
 
 
 def _anchored_database(url: str) -> str:
@@ -43,7 +53,14 @@ def _anchored_storage(url: str) -> str:
     return url if not path or "://" in path else str(_absolute(Path(path)))
 
 
-Seconds = Annotated[float, BeforeValidator(parse_duration)]
+def _seconds(value: Any) -> float:
+    try:
+        return parse_duration(value)
+    except OverflowError:  # TOML's integers have no limit, and floats do.
+        raise InputError("a duration must be between zero and 100 years") from None
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds)]
 
 
 class Settings(BaseSettings):
@@ -110,7 +127,7 @@ class Settings(BaseSettings):
         except SettingsError as error:
             raise InputError(f"a RAYFLOW_* variable is malformed: {error}") from None
         layers = [_read(Path(FILE_NAME)), {k: v for k, v in variables.items() if v is not None}, given]
-        home = Path(str(_merged(layers).get("home", cls.model_fields["home"].default))).expanduser()
+        home = _absolute(Path(str(_merged(layers).get("home", cls.model_fields["home"].default))))
         try:
             return cls(**_merged([_read(home / FILE_NAME), *layers]))
         except ValidationError as error:
@@ -131,11 +148,18 @@ def _merged(layers: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        if not path.exists():
+            return {}
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    text = read_text(path, _MAX_BYTES)
+    try:
+        table = tomllib.loads(text)
+        repr(table)  # Dotted keys nest without the parser's recursing, and a message may quote the value.
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its arrays or tables nest too deeply") from None
     _check_names(path, table, {name: field.default for name, field in Settings.model_fields.items()}, "")
     return table
 

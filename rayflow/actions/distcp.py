@@ -19,8 +19,9 @@ from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import prepare
 from rayflow.files.errors import UnreachableError
 from rayflow.files.layer import Entry, Files
+from rayflow.files.texts import as_text, read_bytes, read_whole
 from rayflow.files.uris import Uri
-from rayflow.model.errors import ActionError
+from rayflow.model.errors import ActionError, DefinitionError
 from rayflow.model.outcome import Succeeded
 
 _COUNTERS = "org.apache.hadoop.tools.mapred.CopyMapper$Counter"
@@ -29,6 +30,8 @@ _COST_OF_A_FILE = 2**18
 """Opening and renaming a file takes about as long as copying this many bytes."""
 _LEAST_BATCH, _MOST_BATCH = 2**24, 2**28
 _ATTEMPTS = 3
+_MOST_LISTED = 256 * 2**20
+"""Bytes in a list of sources or filters: a few million paths."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,11 +105,12 @@ def _lines_of(ctx: ActionContext, path: str | None) -> list[str]:
     """The file is the app's own, or else the name node's."""
     if path is None:
         return []
-    data = ctx.app.read(path) if ctx.app.pinned(path) else ctx.files.read_bytes(path)
+    own = ctx.app.pinned(path)
     try:
-        return list(filter(None, map(str.strip, data.decode("utf-8-sig").splitlines())))
-    except UnicodeDecodeError:
-        raise ActionError("JA018", f"distcp: {path} is not UTF-8 text") from None
+        data = read_bytes(own, _MOST_LISTED) if own else read_whole(ctx.files.open(path), path, _MOST_LISTED)
+        return list(filter(None, map(str.strip, as_text(data, path).splitlines())))
+    except DefinitionError as error:
+        raise ActionError("JA018", f"distcp: {error}") from None
 
 
 def _check(files: Files, options: Options, sources: Sequence[Entry], target: str) -> None:

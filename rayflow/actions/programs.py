@@ -14,6 +14,7 @@ import javaproperties
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.processes import GuardedProcess
+from rayflow.files.texts import NOT_TEXT, decode
 from rayflow.model.errors import ActionError
 from rayflow.model.secrets import HIDDEN, hide_inside, is_secret
 
@@ -142,12 +143,21 @@ def check_capture_size(size: int, program: str) -> None:
 def captured_data(output: bytes, program: str) -> dict[str, str]:
     """Captured output, read as Java properties."""
     try:
-        return javaproperties.loads(output.decode("utf-8-sig", errors="replace"))
+        data = javaproperties.loads(decode(output))
     except javaproperties.InvalidUEscapeError as error:
         raise ActionError(
             "JA018",
             f"the output of {program} is not Java properties: {error}; print a backslash as two",
         ) from None
+    # Entry by entry, because Java itself writes comments in Latin-1.
+    for name, value in data.items():
+        if NOT_TEXT.search(name + value):
+            raise ActionError(
+                "JA018",
+                f"the output of {program} is not UTF-8 text at {name[:60]!a}; "
+                "print values as UTF-8 or with \\uXXXX escapes, and other text to standard error",
+            )
+    return data
 
 
 def shown(argv: Sequence[str]) -> str:

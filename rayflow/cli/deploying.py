@@ -203,23 +203,9 @@ def _apps(shared: Shared) -> "Iterator[AppClient]":
 
 
 def _read(path: Path | None) -> dict[str, Any]:
-    """A runtime environment. One that names a requirements file takes that file's lines."""
-    import yaml
+    from rayflow.cli.environments import read_environment
 
-    from rayflow.authoring.jobs import plain_params
-    from rayflow.oozie.documents import read_bytes
-
-    try:
-        environment = (yaml.safe_load(read_bytes(path)) if path else None) or {}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is neither YAML nor JSON: {error}") from None
-    if not isinstance(environment, dict):
-        raise InputError(f"{path} must hold a mapping, such as pip: [pendulum]")
-    for tool in ("pip", "uv"):
-        if path and isinstance(listed := environment.get(tool), str):
-            lines = read_bytes(path.parent / listed).decode("utf-8-sig", "replace").splitlines()
-            environment[tool] = [line.strip() for line in lines if line.partition("#")[0].strip()]
-    return plain_params(environment)
+    return read_environment(path) if path else {}
 
 
 def _started(client: "Client", run_id: str, shared: Shared, wait: bool) -> None:

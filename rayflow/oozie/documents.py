@@ -6,29 +6,16 @@ from pathlib import Path
 
 from lxml import etree
 
+from rayflow.files.texts import MAX_BYTES as MAX_BYTES
+from rayflow.files.texts import check_length
+from rayflow.files.texts import read_bytes as read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, Problem
 
-MAX_BYTES = 16 * 2**20
-"""Of a definition or a properties file."""
 MAX_DEPTH = 64
 
 _HEAD_BYTES = 65_536
 _SPACE_BEFORE = re.compile(rb"(?:\xef\xbb\xbf)?(\s+)(?=<\?xml)")
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return check_length(file.read(MAX_BYTES + 1), str(path))
-    except OSError as error:
-        raise DefinitionError(Problem(str(path), None, f"cannot be read: {error.strerror}")) from None
-
-
-def check_length(data: bytes, path: str) -> bytes:
-    if len(data) > MAX_BYTES:
-        raise DefinitionError(Problem(path, None, f"is larger than the limit of {MAX_BYTES // 2**20} MiB"))
-    return data
 
 
 def read_xml(path: Path) -> Element:
@@ -91,6 +78,8 @@ def _explain(message: str) -> str:
         return "a bare '&'; write it as &amp;, or as 'and' in an expression"
     if "invalid element name" in cause or "Unescaped '<'" in cause:
         return "a bare '<'; write it as &lt;, or as 'lt' in an expression"
+    if "XML_PARSE_HUGE" in cause:
+        return "a text is longer than the limit of 10 MB, or elements nest too deeply"
     if re.search("(?i)encoding|UTF-8", cause):
         return f"{cause}; save the file as UTF-8, or name its encoding in <?xml ... encoding=...?>"
     return cause

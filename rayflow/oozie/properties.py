@@ -6,9 +6,10 @@ from functools import lru_cache
 from itertools import starmap
 from pathlib import Path
 
+from rayflow.files.texts import NOT_TEXT, NOT_UTF8, decode, read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem
-from rayflow.oozie.documents import parse_xml, read_bytes
+from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.el.values import brief
 
 MAX_SUBSTITUTIONS = 1000
@@ -17,7 +18,6 @@ MAX_WORK = 256 * 2**20
 """Characters copied while substituting in one job's properties."""
 
 REFERENCE = re.compile(r"\$\{([^}$ ]+)\}")
-_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 # While a literal value is part of another, two of Unicode's non-characters stand for its `$` and `{`.
 _HIDE = str.maketrans("${", "\ufdd0\ufdd1")
 _SHOW = str.maketrans("\ufdd0\ufdd1", "${")
@@ -36,10 +36,10 @@ def parse_properties(data: bytes, path: str) -> dict[str, str]:
     line = 1
     try:
         # Bytes that are not UTF-8 do no harm in a comment, so they are judged entry by entry.
-        for entry in javaproperties.parse(data.decode("utf-8-sig", "surrogateescape")):
+        for entry in javaproperties.parse(decode(data)):
             if isinstance(entry, javaproperties.KeyValue):
-                if _NOT_TEXT.search(entry.key + entry.value):
-                    raise DefinitionError(Problem(path, line, "this is not UTF-8; save the file as UTF-8"))
+                if NOT_TEXT.search(entry.key + entry.value):
+                    raise DefinitionError(Problem(path, line, NOT_UTF8))
                 properties[entry.key] = entry.value.strip()
             line += len(re.findall(r"\r\n?|\n", entry.source))
     except javaproperties.InvalidUEscapeError as error:

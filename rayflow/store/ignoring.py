@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from rayflow.files.texts import read_text
 from rayflow.model.errors import InputError
 
 IGNORE_FILE = ".rayflowignore"
@@ -89,14 +90,13 @@ class _Rules:
         self._by_prefix = {"": self._parse(_DEFAULTS)}
 
     def read(self, prefix: str, file: Path) -> None:
+        if not file.is_file():
+            return
+        own = read_text(file, _MOST_READ).splitlines()
         try:
-            if file.is_file():
-                own = file.read_text(encoding="utf-8-sig").splitlines()
-                self._by_prefix[prefix] = self._parse([*_DEFAULTS, *own])
-        except ValueError as error:
-            raise InputError(
-                f"{file} must be UTF-8 text with the patterns of a .gitignore: {error}"
-            ) from None
+            self._by_prefix[prefix] = self._parse([*_DEFAULTS, *own])
+        except (ValueError, re.error) as error:
+            raise InputError(f"{file} must hold the patterns of a .gitignore: {error}") from None
 
     def excluding(self, name: str) -> str | None:
         """The default pattern that leaves it out, an empty text if the user's own does, or else None."""

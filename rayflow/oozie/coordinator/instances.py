@@ -185,6 +185,8 @@ class Instances:
         _check_order(first <= last)
         arguments = (*((first,) if first == last else (first, last)), *(() if reach is None else (reach,)))
         text = f"${{coord:{name}{'Range' * (first != last)}({', '.join(map(str, arguments))})}}"
+        if max(-first, last) >= 2**31:  # Oozie's are Java ints.
+            raise InputError(f"{text} counts more instances than the limit of {2**31 - 1:,}")
         if reach is None:
             if last > 0:
                 raise InputError(f"coord:latest counts back from 0, so it cannot take {last}")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rayflow.files.layer import Files
+from rayflow.files.texts import read_bytes, read_whole
 from rayflow.files.uris import Uri, is_relative
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem
@@ -13,7 +14,7 @@ from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind, locate_uri
 from rayflow.oozie.coordinator import bundle, reader
 from rayflow.oozie.coordinator.fields import Fields
 from rayflow.oozie.coordinator.schema import check_schema
-from rayflow.oozie.documents import parse_xml, read_bytes
+from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.findings import Findings, in_order
 from rayflow.oozie.parameters import check_parameters, with_parameters
 from rayflow.oozie.properties import derived_from, resolve
@@ -38,7 +39,9 @@ def load_coordinator(app: App, files: Files) -> tuple[Coordinator, list[Problem]
     """The coordinator and any warnings. Raises one `DefinitionError` with every problem."""
     root, fields = _open(app)
     files = files_of(app.uri, fields.properties, files)
-    coordinator = reader.read_definition(root, fields, lambda path: files.read_bytes(near(app, path, files)))
+    coordinator = reader.read_definition(
+        root, fields, lambda path: read_whole(files.open(near(app, path, files)), path)
+    )
     fields.findings.raise_errors()
     assert coordinator, "a definition that cannot be read has errors"
     return replace(coordinator, literal=tuple(sorted(fields.literal))), in_order(fields.findings.warnings)

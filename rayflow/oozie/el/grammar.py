@@ -118,6 +118,8 @@ def _explain(body: str, found: str) -> str:
         return "it is empty"
     if re.fullmatch(KEYWORDS, body.strip()):
         return f"'{body.strip()}' is a reserved word"
+    if len(found) == 1 and not found.isprintable():
+        return f"it has the invisible character U+{ord(found):04X}; remove it, or type a plain space"
     cause = f"'{brief(found)}' is not expected there" if found else "it ends too soon"
     if found == "=":
         return f"{cause}; compare with == or eq"

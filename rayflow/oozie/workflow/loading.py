@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from rayflow.files.texts import read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError
 from rayflow.model.graph import Action, Decision, Fork, Node, Workflow
 from rayflow.oozie import el
 from rayflow.oozie.apps import App
-from rayflow.oozie.documents import parse_xml, read_bytes
+from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.el.evaluator import describe_unset
 from rayflow.oozie.findings import Findings
 from rayflow.oozie.parameters import check_parameters, with_parameters

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+from rayflow.files.texts import read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import did_you_mean
 from rayflow.model.graph import Action
-from rayflow.oozie.documents import read_bytes
 from rayflow.oozie.findings import Findings
 from rayflow.oozie.workflow.outline import Outline
 from rayflow.oozie.workflow.schema import OWN_KINDS
