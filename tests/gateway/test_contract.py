@@ -2,7 +2,7 @@
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import Phase, given, settings
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
@@ -11,6 +11,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from tests.support.caps import capped, seeded
 from tests.support.gateway import workflow
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -32,14 +33,9 @@ def test_the_api_keeps_to_its_document(gateway):
         if operation.body:
             cases |= operation.as_strategy(GenerationMode.NEGATIVE)
 
-        @settings(
-            max_examples=8 if operation.body else 3,
-            derandomize=True,
-            deadline=None,
-            phases=[Phase.generate],
-            suppress_health_check=list(HealthCheck),
-        )
+        @settings(seeded(8 if operation.body else 3), phases=[Phase.generate])
         @given(cases)
+        @capped(gateway.process.pid)
         def check(case):
             case.path_parameters = {
                 name: own.get(name, value) for name, value in case.path_parameters.items()

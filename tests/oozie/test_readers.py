@@ -5,7 +5,7 @@ from pathlib import Path
 
 import javaproperties
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
@@ -14,12 +14,15 @@ from rayflow.model.drawing import as_svg, as_text
 from rayflow.model.errors import DefinitionError, InputError
 from rayflow.oozie import documents, el
 from rayflow.oozie.apps import locate
+from rayflow.oozie.el import java_regex
 from rayflow.oozie.properties import parse_properties, resolve
 from rayflow.oozie.validate import validate
 from rayflow.oozie.workflow import load_workflow
+from tests.support.caps import capped, seeded
+from tests.support.edits import edited_xml
 from tests.support.workflows import action, configuration, decision, fork, load, shell, workflow, write
 
-EXAMPLES = settings(max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
+EXAMPLES = seeded(150)
 LETTERS = st.characters(codec="utf-8", min_codepoint=1)
 
 
@@ -97,6 +100,7 @@ def test_bad_properties_are_refused_with_their_cause(data, message):
 
 @EXAMPLES
 @given(st.dictionaries(st.text(LETTERS, min_size=1), st.text(LETTERS)))
+@capped()
 def test_properties_that_java_wrote_are_read_back(written):
     data = javaproperties.dumps(written).encode()
     assert parse_properties(data, "p") == {name: value.strip() for name, value in written.items()}
@@ -104,6 +108,7 @@ def test_properties_that_java_wrote_are_read_back(written):
 
 @EXAMPLES
 @given(st.binary() | st.text("ab=: \\u0\n\r#${}<>/&;").map(str.encode))
+@capped()
 def test_any_bytes(data):
     with suppress(InputError):
         assert all(isinstance(value, str) for value in resolve(parse_properties(data, "p")).values())
@@ -152,8 +157,9 @@ EXPRESSIONS = st.recursive(
 )
 
 
-@settings(EXAMPLES, max_examples=400)
+@seeded(400)
 @given(EXPRESSIONS.map("${{{}}}".format) | st.text("${}'\"\\()[]a1.e?:+! ") | st.text().map("${{{}}}".format))
+@capped()
 def test_any_expression(template):
     with suppress(el.ELError):
         assert isinstance(el.render(template, {"n": "12", "s": "a,b", "m": {"a": "1"}}), str)
@@ -161,6 +167,7 @@ def test_any_expression(template):
 
 @EXAMPLES
 @given(st.text("ab.*+?()[]{}\\|^$-,12<>=!&:QEpPk", max_size=12), st.text("a$\\1{}", max_size=4))
+@capped()
 def test_any_pattern(pattern, replacement):
     with suppress(el.ELError):
         assert isinstance(el.render("${replaceAll('aab', p, r)}", {"p": pattern, "r": replacement}), str)
@@ -168,6 +175,7 @@ def test_any_pattern(pattern, replacement):
 
 @EXAMPLES
 @given(st.text())
+@capped()
 def test_a_value_and_a_quoted_text_come_out_as_they_went_in(text):
     quoted = text.replace("\\", "\\\\").replace("'", "\\'")
     assert el.render(f"${{value}}|${{'{quoted}'}}", {"value": f"<{text}>"}) == f"<{text}>|{text}"
@@ -175,6 +183,7 @@ def test_a_value_and_a_quoted_text_come_out_as_they_went_in(text):
 
 @EXAMPLES
 @given(st.integers(-(10**9), 10**9), st.integers(-(10**9), 10**9), st.integers(1, 1000))
+@capped()
 def test_arithmetic_is_javas(a, b, c):
     remainder = abs(b) % c * (-1 if b < 0 else 1)
     assert el.render("${a * 2 - b % c}", {"a": str(a), "b": str(b), "c": str(c)}) == str(a * 2 - remainder)
@@ -212,26 +221,10 @@ WORDS = st.sampled_from(["", " ", "a", "j", "f", "end", "${", "${n}", "${unset}"
 
 
 @EXAMPLES
-@given(st.data())
-def test_any_edit_of_a_sound_workflow(tmp_path, data):
-    root = etree.fromstring(SOUND)
-    for _ in range(data.draw(st.integers(1, 3))):
-        nodes = list(root.iter())[1:]
-        node, other = (nodes[data.draw(st.integers(0, len(nodes) - 1))] for _ in range(2))
-        match data.draw(st.sampled_from(["drop", "copy", "rename", "text", "set", "unset"])):
-            case "drop":
-                node.getparent().remove(node)
-            case "copy":
-                other.append(etree.fromstring(etree.tostring(node, with_tail=False)))
-            case "rename":
-                node.tag = other.tag
-            case "text":
-                node.text = data.draw(WORDS)
-            case "set":
-                node.set(data.draw(st.sampled_from([*node.attrib, "name"])), data.draw(WORDS))
-            case "unset":
-                node.attrib.clear()
-    write(tmp_path, {"workflow.xml": etree.tostring(root)})
+@given(edited_xml(SOUND, WORDS))
+@capped()
+def test_any_edit_of_a_sound_workflow(tmp_path, xml):
+    write(tmp_path, {"workflow.xml": xml})
     [report] = validate([tmp_path])
     try:
         graph, _ = load_workflow(locate(str(tmp_path), {}, Files({}), staging=tmp_path))
@@ -240,3 +233,15 @@ def test_any_edit_of_a_sound_workflow(tmp_path, data):
     else:
         assert report.valid
         assert as_text(graph) and etree.fromstring(as_svg(graph)) is not None
+
+
+def test_a_pattern_that_backtracks_for_ever_is_stopped(monkeypatch):
+    assert java_regex.MAX_SECONDS == 5
+    monkeypatch.setattr(java_regex, "MAX_SECONDS", 0.05)
+    with pytest.raises(el.ELError, match=r"took over the limit of 0\.05 seconds"):
+        el.render("${replaceAll(text, '(a|aa)+$', '')}", {"text": "a" * 60 + "!"})
+
+
+def test_a_pasted_no_break_space_is_named():
+    with pytest.raises(el.ELError, match=r"invisible character U\+00A0"):
+        el.render("${n\xa0gt 1}", {"n": "2"})

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import islice, pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from rayflow.model.clock import TICK, zone
@@ -13,8 +13,8 @@ from rayflow.model.cron import CronTimes
 from rayflow.model.cron_syntax import Dialect, read_cron
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Crontab, Schedule
+from tests.support.caps import capped, seeded
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 NAMES = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 
 
@@ -78,8 +78,9 @@ def weekdays(draw):
     return draw(st.sampled_from(list(rules.items())))
 
 
-@seeded
+@seeded(150)
 @given(st.none() | month_days(), st.none() | weekdays(), spans(1, 12), st.integers(1990, 2100))
+@capped()
 def test_quartz_days(in_month, in_week, months, year):
     expression = f"0 0 {in_month[0] if in_month else '?'} {months[0]} {in_week[0] if in_week else '*'}"
     rules = [rule[1] for rule in (in_month, in_week) if rule] or [lambda _: True]
@@ -92,8 +93,9 @@ def test_quartz_days(in_month, in_week, months, year):
     assert [time.date() for time in schedule.nominal_times()] == expected
 
 
-@seeded
+@seeded(150)
 @given(st.integers(0, 7), st.integers(0, 7))
+@capped()
 def test_unix_weekdays_have_sunday_at_both_ends(first, last):
     fields = read_cron(f"0 0 * * {first}-{last}", Dialect.UNIX)
     expected = {n % 7 for n in range(first, last + 1 + 7 * (last < first))}
@@ -108,8 +110,9 @@ CHANGES = [
 ]  # fmt: skip
 
 
-@settings(seeded, max_examples=50)
+@seeded(50)
 @given(spans(0, 59), st.just(("*", set(range(24)))) | spans(0, 23), st.sampled_from(CHANGES))
+@capped()
 def test_times_of_day_over_a_clock_change(minutes, hours, change):
     tz, start = zone(change[0]), datetime.fromisoformat(f"{change[1]}T00:00Z")
     end, minute = start + timedelta(days=3), timedelta(minutes=1)
@@ -134,14 +137,36 @@ def test_times_of_day_over_a_clock_change(minutes, hours, change):
     assert all(schedule.times.last_until(b - TICK) == a for a, b in islice(pairwise(expected), 0, None, 7))
 
 
-@seeded
+@seeded(150)
 @given(
     st.lists(st.text("0123579*?/-,#LWMON²", min_size=1, max_size=4), min_size=2, max_size=2),
     st.sampled_from(Dialect),
 )
+@capped()
 def test_any_day_fields_are_read_or_refused_clearly(days, dialect):
     try:
         fields = read_cron(f"0 0 {days[0]} * {days[1]}", dialect)
+    except InputError as error:
+        assert "is not a cron expression: " in str(error)
+    else:
+        start = datetime(2024, 1, 1, tzinfo=UTC)
+        assert CronTimes(fields, UTC).first_from(start) >= start
+
+
+@seeded(150)
+@given(
+    st.lists(st.sampled_from(["*", "1", "2-5", "*/2"]), min_size=4, max_size=7),
+    st.dictionaries(
+        st.integers(0, 6),
+        st.text("0123569*?/-,#LWJAN@²٣ \t", max_size=5) | st.text(max_size=3) | st.just("9" * 5000),
+        max_size=2,
+    ),
+    st.sampled_from(Dialect),
+)
+@capped()
+def test_any_text_in_any_field_is_read_or_refused_clearly(sound, mistakes, dialect):
+    try:
+        fields = read_cron(" ".join(mistakes.get(n, text) for n, text in enumerate(sound)), dialect)
     except InputError as error:
         assert "is not a cron expression: " in str(error)
     else:
