@@ -15,7 +15,7 @@ from tests.support.runs import lines_of, sh
 
 JOBS = {
     "jobs.py": """
-    import pathlib, time
+    import os, pathlib, time
     import rayflow as rf
 
     class Gated(rf.Processor):
@@ -32,6 +32,7 @@ JOBS = {
                 return self.map(range(5_000_000), "number")
             if ctx.task % 1000 == 0:  # So that no machine is done with it before the test is.
                 time.sleep(0.01)
+                pathlib.Path(ctx.params["workers"], str(os.getpid())).touch()
             return rf.ProcessResult(True, ctx.task)
     """
 }
@@ -88,8 +89,10 @@ def test_a_lost_cluster_is_replaced_and_its_run_keeps_its_key_and_frees_its_slot
     assert lost[1] == again[1] != behind[1]
 
 
-def test_millions_of_subtasks_neither_hold_up_a_schedule_nor_pile_up_in_the_runner(gateway, tmp_path):
-    large = gateway.trigger(gateway.deployed(JOBS, target="jobs.py:Millions"))
+def test_millions_of_subtasks_neither_hold_up_a_schedule_nor_pile_up_in_memory(gateway, tmp_path):
+    (workers := tmp_path / "workers").mkdir()
+    app = gateway.deployed(JOBS, target="jobs.py:Millions", params={"workers": str(workers)})
+    large = gateway.trigger(app)
 
     def done():
         return gateway.run(large)["subtasks"]["succeeded"]
@@ -98,13 +101,19 @@ def test_millions_of_subtasks_neither_hold_up_a_schedule_nor_pile_up_in_the_runn
         warm = until(lambda: (count := done()) > 300_000 and count, 180)
         start = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=1)
         timing = {"cron": "* * * * * *", "start": str(start), "end": str(start + timedelta(seconds=4))}
-        with peak_growth(runner_of(gateway)) as grown:
+        lasting = {runner_of(gateway), gateway.process.pid}
+        with peak_growth(*lasting, *(int(each.name) for each in workers.iterdir())) as grown:
             small = gateway.deploy(workflow(sh('echo tick >> "$1"', tmp_path / "ticks")), schedule=timing)
-            assert gateway.ended(small.json()["schedule_id"])["slots"] == {"SUCCEEDED": 4}
+            small = gateway.ended(small.json()["schedule_id"])
             until(lambda: done() > warm + 1_000_000, 180)
         assert gateway.run(large)["status"] == "RUNNING"
     finally:
         gateway.http.post(f"/api/v1/runs/{large}/kill")
         gateway.ended(large)
-    assert len(lines_of(tmp_path / "ticks")) == 4
+    assert small["slots"] == {"SUCCEEDED": 4} and len(lines_of(tmp_path / "ticks")) == 4
+    # A late slot is caught up with, so success proves nothing. One that is starved waits for half a minute.
+    for slot in small["actions"]:
+        due, ended = (datetime.fromisoformat(slot[name]) for name in ("nominal_time", "ended_at"))
+        assert ended - due < timedelta(seconds=15)
+    assert grown.keys() >= lasting
     assert max(grown.values()) < 64 * 2**20

@@ -1,6 +1,9 @@
 """Faults that other schedulers have had, each on a real store and a clock that the test moves."""
 
+import cProfile
 import threading
+import tracemalloc
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -11,7 +14,7 @@ from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator
 from rayflow.model.units import format_time
 from rayflow.oozie.coordinator import plan
-from rayflow.service import schedules
+from rayflow.service import schedules, views
 from rayflow.store import owners, runs
 from rayflow.store.database import StoreUnavailableError
 from tests.support.coordinators import T, coordinator_xml, dataset_xml, event_xml
@@ -57,10 +60,26 @@ def test_plan_backfill_and_the_live_clock_agree_over_a_clock_change(rig, given, 
     assert list(map(format_time, filled)) == expected
 
 
+@contextmanager
+def without_going_through_every_minute():
+    """Ten years have five million. Calls and bytes are counted, since a busy machine changes neither."""
+    tracemalloc.start()
+    try:
+        with cProfile.Profile() as profile:
+            yield
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert sum(entry.callcount for entry in profile.getstats()) < 1_000_000
+    assert peak < 16 * 2**20
+
+
 @pytest.mark.parametrize("timing", [Every, Cron])
 def test_years_of_a_latest_only_job_are_one_record_and_one_run(each_rig, timing):
     rig = each_rig
-    job = rig.deploy(timing("1m" if timing is Every else "* * * * *", start="2011-01-10", catch_up="latest"))
+    every_minute = timing("1m" if timing is Every else "* * * * *", start="2011-01-10", catch_up="latest")
+    with without_going_through_every_minute():
+        job = rig.deploy(every_minute)
     minutes = (rig.now - T("2011-01-10")) // timedelta(minutes=1)
     skipped, running = rig.describe(job)["actions"]
     assert (skipped["status"], skipped["count"], skipped["last_time"]) == (
@@ -88,6 +107,13 @@ def test_a_long_run_of_a_latest_only_job_is_followed_by_the_latest_time_alone(ri
 def test_years_of_a_job_that_runs_every_time_stay_a_cursor(rig):
     job = rig.deploy(Cron("* * * * *", start="2011-01-10"))
     assert rig.describe(job)["slots"] == {"RUNNING": 1, "READY": 100}
+    assert rig.describe(job)["waiting_for"] == [
+        "a run to end: more slots are ready, and the concurrency is 1"
+    ]
+    [first] = rig.going()
+    assert rig.read(views.describe, first.id)["waiting_for"] == [
+        "its turn: it is queued for a gateway's runner"
+    ]
 
 
 def test_the_limit_holds_for_catch_up_reruns_backfills_and_triggers(each_rig):

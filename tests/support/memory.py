@@ -2,20 +2,28 @@
 
 import os
 import re
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 def _status(pid, field):
-    return int(re.search(rf"{field}:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024
+    if found := re.search(rf"{field}:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
+        return int(found[1]) * 1024
+    raise ProcessLookupError(pid)  # A zombie has no memory.
 
 
 @contextmanager
 def peak_growth(*others):
-    """Bytes by process id, this one's too. It is the kernel's own high-water mark, so no peak is missed."""
+    """Bytes by process id, this one's too. It is the kernel's own high-water mark, so no peak is missed.
+
+    A process that has ended is left out.
+    """
     before, grown = {}, {}
     for pid in (os.getpid(), *others):
-        Path(f"/proc/{pid}/clear_refs").write_text("5")
-        before[pid] = _status(pid, "VmRSS")
+        with suppress(FileNotFoundError, ProcessLookupError):
+            Path(f"/proc/{pid}/clear_refs").write_text("5")
+            before[pid] = _status(pid, "VmRSS")
     yield grown
-    grown |= {pid: _status(pid, "VmHWM") - size for pid, size in before.items()}
+    for pid, size in before.items():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            grown[pid] = _status(pid, "VmHWM") - size
