@@ -286,26 +286,31 @@ def test_two_gateways_share_postgresql_and_s3_and_one_takes_the_time_over(site, 
     ]
     first, second = Gateway(site.head, 11001, token), Gateway(site.workers[0], 11001, token)
     log = site.shared / "ticks"
-    processes = [first.host.start(serve, log="pair", env=env)]
+    # Together, so that they race to make the tables and to keep time.
+    processes = [each.host.start(serve, log="pair", env=env) for each in (first, second)]
     try:
         first.wait_until_up()
-        processes.append(second.host.start(serve, log="pair", env=env))
+        second.wait_until_up()
         tick = [f"{site.shared}/jobs.py:Tick", f"-Dlog={log}", "--name=tick", "--cron=*/2 * * * * *"]
         first.cli("deploy", *tick)
         wait_for(lambda: lines_of(log), "the first slot")
-        second.wait_until_up()
         run_id = lines_of(log)[0].split()[1]
         assert first.ended(run_id) == second.ended(run_id)
         assert run_id in site.s3("GET", "lake?prefix=state/runs/")
         assert "tick" in second.ask(f"/runs/{run_id}/logs")
 
+        # Either may have won, and only the winner's death calls for a takeover.
+        keeps = ["\nrayflow_keeps_time 1.0" in each.ask(f"{each.url}/metrics") for each in (first, second)]
+        assert sum(keeps) == 1
+        keeper, standby = (processes[0], second) if keeps[0] else (processes[1], first)
+
         def last_slot():
-            slots = second.ask("/schedules/tick/slots", params={"limit": 500})
+            slots = standby.ask("/schedules/tick/slots", params={"limit": 500})
             return max(datetime.fromisoformat(each["nominal_time"]).timestamp() for each in slots)
 
-        psutil.Process(processes[0].pid).children()[0].kill()
+        psutil.Process(keeper.pid).children()[0].kill()
         died = time.time()
-        wait_for(lambda: last_slot() > died, "the second gateway to keep time", seconds=30, every=0.3)
+        wait_for(lambda: last_slot() > died, "the other gateway to keep time", seconds=30, every=0.3)
 
         def ticks():
             return [datetime.fromisoformat(line.split()[0]).timestamp() for line in lines_of(log)]
