@@ -5,6 +5,7 @@ This is the only check of Pig, Sqoop and YARN. The expected words were worked ou
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import javaproperties
@@ -13,7 +14,7 @@ import pytest
 from rayflow.actions.hadoop.spark import split_options
 from rayflow.model.site import Site
 from rayflow.oozie.properties import read_properties
-from tests.support.actions import NAME_NODE, configuration, write
+from tests.support.actions import NAME_NODE, configuration, eventually, write
 
 
 @pytest.fixture
@@ -132,6 +133,22 @@ def test_what_a_lost_attempt_left_on_yarn_is_cancelled_first(bench, client):
         ["application", "-list", "-appTags"],
         ["application", "-kill", "application_1_7"],
     )
+
+
+def test_what_a_stopped_client_submitted_to_yarn_is_cancelled(bench, client):
+    """A kill and a timeout reach an action as the same signal."""
+    said = "INFO impl.YarnClientImpl: Submitted application application_1_"
+    client("sqoop", f"import signal\nprint('{said}7\\n{said}8', file=sys.stderr, flush=True)\nsignal.pause()")
+    calls = client("yarn")
+    write(bench.folder / "log")
+    with ThreadPoolExecutor() as pool:
+        error = pool.submit(bench.error, "<sqoop><command>import</command></sqoop>")
+        try:
+            eventually(lambda: "application_1_8" in bench.log)
+        finally:
+            bench.stop.set()
+    assert error.result().code == "KILLED"
+    assert calls() == [["application", "-kill", "application_1_7", "application_1_8"]]
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ BODY = """
     <external xmlns="uri:rayflow:action:1.0">
       <start>jobs.py:launch</start><poll>jobs.py:check</poll><cancel>jobs.py:stop</cancel>
       <interval>${interval}</interval><retries>${retries}</retries><retry-delay>0</retry-delay>
+      <timeout>${timeout}</timeout>
       <param name="folder">${folder}</param><param name="mode">${mode}</param>
       <param name="link">${wf:callback('$status')}</param>
     </external>"""
@@ -46,7 +47,7 @@ FILES = {**workflow(BODY, "mode"), "jobs.py": JOBS}
 
 @pytest.fixture(scope="module")
 def app(gateway):
-    return gateway.deployed(FILES, params={"interval": "1h", "retries": "0"})
+    return gateway.deployed(FILES, params={"interval": "1h", "retries": "0", "timeout": "1h"})
 
 
 @pytest.fixture
@@ -89,6 +90,16 @@ def test_a_callback_ends_its_own_attempt_once_and_nothing_else(gateway, start, t
     assert "has ended" in error_of(call(url_in(other)), 409)
 
 
+def test_a_timeout_cancels_the_job(gateway, start, tmp_path):
+    # On a busy machine an attempt can time out before it has a job to cancel.
+    run_id = start(timeout="0.5s", retries=100)
+    until(lambda: lines_of(tmp_path / "cancels"))
+    [action] = until(lambda: [each for each in gateway.run(run_id)["actions"] if each["earlier_attempts"]])
+    gateway.http.post(f"/api/v1/runs/{run_id}/kill").raise_for_status()
+    assert "timed out after" in action["earlier_attempts"][0]["error"]
+    assert gateway.ended(run_id)["status"] == "KILLED"
+
+
 def test_a_callback_may_come_before_its_start_has_returned(gateway, start):
     assert gateway.ended(start(mode="early"))["status"] == "SUCCEEDED"
 
@@ -115,7 +126,7 @@ def test_without_a_gateway_polling_alone_ends_it(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).write_text(textwrap.dedent(text))
     (out := tmp_path / ".rayflow").mkdir()
-    run = rf.submit(tmp_path, {"folder": out, "interval": "0.1s", "retries": 0})
+    run = rf.submit(tmp_path, {"folder": out, "interval": "0.1s", "retries": 0, "timeout": "1h"})
     until(lambda: len(lines_of(out / "polls")) >= 3)
     assert run.status == "RUNNING" and lines_of(out / "urls") == lines_of(out / "links") == [""]
     (out / "done").touch()
