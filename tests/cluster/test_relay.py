@@ -3,10 +3,12 @@
 import errno
 import os
 from io import BytesIO
+from types import SimpleNamespace
 
 import pytest
 
 from rayflow.cluster import relay
+from rayflow.cluster.live import LiveRun
 from rayflow.store.storage import FolderStorage
 
 
@@ -44,6 +46,8 @@ def test_an_upload_waits_for_room(sides):
     real.failures = 1
     workers.upload("a", BytesIO(data := os.urandom(25)))
     assert (real.read("a"), real.failures, runners.is_full) == (data, 0, True)
+    desk = SimpleNamespace(relay=runners, settings=SimpleNamespace(storage="/state"))
+    assert next(LiveRun._reasons(SimpleNamespace(desk=desk))) == "room on the disk that holds /state"
 
 
 def test_an_abandoned_upload_is_dropped_and_never_completed_in_part(sides, monkeypatch):

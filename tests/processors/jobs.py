@@ -232,6 +232,7 @@ class Trouble(Flat):
         assert not self.is_killed, "a processor was used again after its kill hook"
         if how := ctx.params["do"].get(str(ctx.task)):
             note(ctx, f"{how} {ctx.task_attempt}")
+            note(ctx, ctx.key, f"keys-{ctx.task}")
             getattr(self, how)(ctx)
 
     def kill(self, ctx):

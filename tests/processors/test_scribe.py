@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from rayflow.cluster.fanouts import FanOut
 from rayflow.cluster.scribe import Scribe
 from rayflow.model.fanout import Chunk, FanOutState, Job
 from rayflow.model.options import JobOptions, Mode
@@ -75,6 +76,8 @@ def test_a_full_disk_holds_up_the_fan_out_but_not_its_kill(run, monkeypatch, is_
         writing = asyncio.create_task(record(run, [1]))
         while not run.scribe.trouble:
             await asyncio.sleep(0.01)
+        [reason] = FanOut.waiting_for(SimpleNamespace(_is_loaded=True, scribe=run.scribe))
+        assert reason == "storage that takes its records ([Errno 28] No space left on device)"
         run.is_killed = is_killed
         monkeypatch.undo()
         await writing

@@ -45,6 +45,8 @@ def test_a_subtask_that_takes_its_worker_down_fails_alone(jobs):
     assert "lost 4 times: its worker died" in failed["700"] and failed["900"] == "SystemExit: 4"
     assert run.result == str(sum(range(1000)) - 700 - 900)
     assert run.subtasks(search="800")["attempts"].tolist() == [2]
+    keys = [jobs.notes(f"keys-{task}") for task in (700, 800)]
+    assert keys == [keys[0][:1] * 4, keys[1][:1] * 2] and keys[0][0] != keys[1][0]
 
 
 def test_a_subtask_that_hangs_times_out_alone(jobs):
@@ -104,10 +106,14 @@ def test_a_suspended_fan_out_starts_nothing_and_resumes(jobs):
 
 @pytest.mark.parametrize("ends", ["KILLED", "FAILED"])
 def test_what_a_kill_or_a_timeout_left_undone_is_counted_and_rerun(jobs, ends):
+    def rerun_after_a_timeout():
+        assert ends == "FAILED" and "timed out after" in run.error and "failed" not in jobs.counts(run)
+        run.rerun(failed=True, wait=False)
+
     run = jobs.submit("Slow", {"size": 3000}, timeout=None if ends == "KILLED" else 1.5)
     # On a busy machine an attempt can be over before its worker has started.
     while not jobs.until(lambda: jobs.counts(run).get("succeeded") or run.status.ended) or not jobs.notes():
-        run.rerun(failed=True, wait=False)
+        rerun_after_a_timeout()
     if ends == "KILLED":
         run.kill()
     assert run.wait().status == ends
@@ -116,7 +122,10 @@ def test_what_a_kill_or_a_timeout_left_undone_is_counted_and_rerun(jobs, ends):
     assert not jobs.notes("reduces")
     roots = jobs.notes("roots")
     jobs.touch("open")
-    assert jobs.until(lambda: run.rerun(failed=True).result) == str(sum(range(3000)))
+    run.rerun(failed=True)
+    # The timeout holds for a rerun too, and is the only excuse for another.
+    jobs.until(lambda: run.wait().status == "SUCCEEDED" or rerun_after_a_timeout())
+    assert run.result == str(sum(range(3000)))
     notes = jobs.notes()
     assert all(notes.count(task) == 1 for task in done)
     assert jobs.notes("roots") == roots

@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 from itertools import pairwise
 
 import pandas as pd
@@ -63,6 +64,13 @@ def test_retries_wait_longer_each_time_and_keep_key_and_payload(jobs):
     first, second = (later[4] - earlier[4] for earlier, later in pairwise(notes[:3]))
     assert first >= 0.1 and second >= 0.3
     assert run.subtasks()["attempts"].tolist() == [3, 3, 3]
+
+
+def test_a_run_says_when_its_subtasks_are_tried_again(jobs):
+    run = jobs.submit("Flaky", subtask_retries=1, subtask_retry_delay="1h")
+    [reason] = jobs.until(lambda: [each for each in run.waiting_for if "a subtask's retry at " in each])
+    failed_at = min(json.loads(note)[4] for note in jobs.notes())
+    assert 3599 <= datetime.fromisoformat(reason.split()[-1]).timestamp() - failed_at < 3720
 
 
 @pytest.mark.parametrize(("tolerance", "ends"), [(2, "FAILED"), (3, "SUCCEEDED"), ("3%", "SUCCEEDED")])

@@ -11,8 +11,10 @@ from tests.support.actions import alive, eventually
 from tests.support.runs import action, lines_of, sh, write_app
 
 # A grandchild in a session of its own that ignores SIGTERM. An attempt notes if the last one's lives.
+# With "once", the attempt that has had one to look for succeeds.
 STUBBORN = """
     for old in $(cat "$1"); do [ -d /proc/$old ] && echo overlap >> "$1.overlap"; done
+    [ -s "$1" ] && [ "$2" = once ] && exit
     (setsid sh -c 'trap "" TERM; echo $$ >> "$1"; while :; do sleep 1; done' sh "$1" &)
     sleep 600
 """
@@ -31,10 +33,10 @@ def with_child(folder, nodes, start):
     return write_app(folder, action("call", child()), start="call")
 
 
-def stubborn_app(tmp_path, **options):
+def stubborn_app(tmp_path, *arguments, **options):
     pids = tmp_path / "pids"
     pids.touch()
-    body = sh(STUBBORN, pids, options={"grace": "200ms", **options})
+    body = sh(STUBBORN, pids, *arguments, options={"grace": "200ms", **options})
     return with_child(tmp_path / "app", action("work", body), "work"), pids
 
 
@@ -50,11 +52,13 @@ def test_a_kill_reaches_a_daemon_in_a_sub_workflow(tmp_path, service):
 
 
 @needs_linux
-def test_a_timeout_ends_the_daemon_before_the_retry(tmp_path):
-    app, pids = stubborn_app(tmp_path, timeout="1s", retries=1)
-    run = rf.run(app, check=False)
+def test_a_timeout_ends_the_daemon_before_the_retry(tmp_path, service):
+    # On a busy machine an attempt can time out before it has started its daemon.
+    app, pids = stubborn_app(tmp_path, "once", timeout="1s", retries=30)
+    run = rf.run(app)
 
-    assert "work: timed out after 1s" in run.error
+    [work] = service.describe(service.describe(run.id)["actions"][0]["external_id"])["actions"]
+    assert {past["error"] for past in work["earlier_attempts"]} == {"timed out after 1s"}
     assert lines_of(pids)
     assert not any(alive(int(pid)) for pid in lines_of(pids))
     assert not (tmp_path / "pids.overlap").exists()

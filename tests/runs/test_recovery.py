@@ -29,6 +29,8 @@ JOB = """
                 return self.map(range(200_000), "number")
             if ctx.task == 0:
                 print("zero", file=open(folder / "ran", "a"))
+            if ctx.task == 150_000:
+                print(ctx.key, file=open(folder / "keys", "a"))
             while ctx.task == 150_000 and not (folder / "gate").exists():
                 time.sleep(0.02)
             return rf.ProcessResult(True, ctx.task)
@@ -93,6 +95,7 @@ def test_resume_after_kill_9_in_mid_fan_out_repeats_nothing_that_was_recorded(tm
     app = write_app(tmp_path / "app", nodes, start="first", files={"job.py": JOB})
     with started(own, "run", app) as process:
         eventually(lambda: any(run["subtasks"]["succeeded"] == 199_999 for run in own.runs()), 120)
+        [key] = eventually(lambda: lines_of(tmp_path / "keys"))
         kill_outright(process)
     [run] = own.runs()
     (app / "job.py").write_text("raise SystemExit('a later edit must not matter')")
@@ -104,6 +107,7 @@ def test_resume_after_kill_9_in_mid_fan_out_repeats_nothing_that_was_recorded(tm
     assert resumed["status"] == "SUCCEEDED"
     assert resumed["subtasks"]["succeeded"] == resumed["subtasks"]["total"] == 200_000
     assert lines_of(ran) == ["first", "root", "zero", str(sum(range(200_000)))]
+    assert lines_of(tmp_path / "keys") == [key, key]
 
 
 def test_a_kill_that_was_acknowledged_survives_a_crash(tmp_path, own):
@@ -187,7 +191,7 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
     assert (len(lines_of(first)), len(lines_of(second))) == (2, 1)
 
 
-def test_a_subtask_that_outlasts_the_lease_and_every_idle_timer_is_awaited_by_one_reduce(tmp_path, own):
+def test_a_subtask_that_outlasts_the_lease_and_an_idle_crew_is_awaited_by_one_reduce(tmp_path, own):
     (job := tmp_path / "job.py").write_text(textwrap.dedent(STRAGGLER))
     with started(own, "run", f"{job}:Add", f"-Dran={tmp_path}/ran", "--json", RAYFLOW_LEASE="8s") as run:
         out, err = run.communicate()

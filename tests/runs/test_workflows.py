@@ -171,20 +171,34 @@ def test_a_run_keeps_its_code_and_a_rerun_takes_the_new(tmp_path):
     assert lines_of(ran) == ["a", "old", "old", "new", "a", "new"]
 
 
-def test_waits_say_what_they_are_for(tmp_path):
+def test_waits_say_what_they_are_for(tmp_path, service):
     nodes = (
-        '<fork name="all"><path start="gpu"/><path start="far"/><path start="again"/></fork>'
+        '<fork name="all"><path start="gpu"/><path start="far"/><path start="again"/>'
+        '<path start="one"/><path start="other"/><path start="call"/></fork>'
         '<join name="met" to="end"/>'
         + action("gpu", sh("true", options={"num-gpus": 64}), "met")
         + action("far", sh("true", options={"group": "mars"}), "met")
         + action("again", sh("false"), "met", attributes='retry-max="1" retry-interval="60"')
+        + "".join(action(name, sh("sleep 600", options={"num-cpus": 2}), "met") for name in ("one", "other"))
+        + action("call", "<sub-workflow><app-path>${wf:appPath()}/child</app-path></sub-workflow>", "met")
     )
+    write_app(tmp_path / "child", action("nap", sh("sleep 600")), start="nap")
     run = rf.submit(write_app(tmp_path, nodes, start="all"))
-    reasons = eventually(lambda: "its retry" in (text := "\n".join(run.waiting_for)) and text)
 
+    def settled():
+        text = "\n".join(run.waiting_for)
+        return "its retry" in text and "sub-workflow" in text and text.count("a free worker") == 1 and text
+
+    try:
+        reasons = eventually(settled, 60)
+    finally:
+        run.kill().wait()  # It holds every CPU, which later tests need.
+    [inner] = [each["external_id"] for each in service.describe(run.id)["actions"] if each["name"] == "call"]
+    assert f"call: the sub-workflow {inner}" in reasons
+    assert "a free worker with 2 CPU" in reasons
     assert "gpu: a node with 64 GPU; the cluster has none" in reasons
     assert "far: a node in the group 'mars'" in reasons
-    assert run.kill().wait().status == "KILLED"
+    assert run.status == "KILLED"
     assert (set(statuses(run).values()), run.waiting_for) == ({"KILLED"}, [])
 
 
