@@ -53,14 +53,7 @@ def _anchored_storage(url: str) -> str:
     return url if not path or "://" in path else str(_absolute(Path(path)))
 
 
-def _seconds(value: Any) -> float:
-    try:
-        return parse_duration(value)
-    except OverflowError:  # TOML's integers have no limit, and floats do.
-        raise InputError("a duration must be between zero and 100 years") from None
-
-
-Seconds = Annotated[float, BeforeValidator(_seconds)]
+Seconds = Annotated[float, BeforeValidator(parse_duration)]
 
 
 class Settings(BaseSettings):

@@ -1,6 +1,7 @@
 """Running a program for an action: its log, its stop, its captured output and its failure."""
 
 import os
+import re
 import selectors
 import shlex
 import signal
@@ -20,6 +21,7 @@ from rayflow.model.secrets import HIDDEN, hide_inside, is_secret
 
 CAPTURE_LIMIT = 2**20
 
+_ENTRY = re.compile(r"^([^\s#!=][^\s=]*)[ \t]*=.*", re.MULTILINE)
 _TAIL_BYTES = 16_384
 _TAIL_LINES = 10
 
@@ -142,22 +144,21 @@ def check_capture_size(size: int, program: str) -> None:
 
 def captured_data(output: bytes, program: str) -> dict[str, str]:
     """Captured output, read as Java properties."""
+    # As in Oozie, other lines may hold anything: programs log to standard output too.
+    for entry in _ENTRY.finditer(decode(output)):
+        if NOT_TEXT.search(entry[0]):
+            raise ActionError(
+                "JA018",
+                f"the output of {program} is not UTF-8 text at {entry[1][:60]!a}; "
+                "print values as UTF-8 or with \\uXXXX escapes",
+            )
     try:
-        data = javaproperties.loads(decode(output))
+        return javaproperties.loads(output.decode("utf-8-sig", errors="replace"))
     except javaproperties.InvalidUEscapeError as error:
         raise ActionError(
             "JA018",
             f"the output of {program} is not Java properties: {error}; print a backslash as two",
         ) from None
-    # Entry by entry, because Java itself writes comments in Latin-1.
-    for name, value in data.items():
-        if NOT_TEXT.search(name + value):
-            raise ActionError(
-                "JA018",
-                f"the output of {program} is not UTF-8 text at {name[:60]!a}; "
-                "print values as UTF-8 or with \\uXXXX escapes, and other text to standard error",
-            )
-    return data
 
 
 def shown(argv: Sequence[str]) -> str:

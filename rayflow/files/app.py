@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rayflow.files.layer import Files
+from rayflow.files.texts import read_whole
 from rayflow.files.uris import Uri, has_scheme, is_relative
 from rayflow.model.run import Code
 
@@ -43,8 +44,11 @@ class AppFiles:
         return self.pinned(path) is not None or self.files.exists(self.uri(path))
 
     def read(self, path: str) -> bytes:
+        """For a definition, and within its limit."""
         copy = self.pinned(path)
-        return copy.read_bytes() if copy and copy.is_file() else self.files.read_bytes(self.uri(path))
+        return read_whole(
+            copy.open("rb") if copy and copy.is_file() else self.files.open(self.uri(path)), path
+        )
 
     def fetch(self, path: str, destination: Path) -> None:
         """Copies a file or folder to exactly `destination`, where the caller is free to change it."""

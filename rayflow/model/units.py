@@ -19,6 +19,8 @@ def parse_duration(value: Duration) -> float:
     """Seconds in `90`, `"1.5s"`, `"1h30m"` or a timedelta."""
     if isinstance(value, timedelta):
         seconds = value.total_seconds()
+    elif isinstance(value, int):
+        seconds = value  # It may be too large for a float.
     elif isinstance(value, SupportsFloat) and not isinstance(value, str):
         seconds = float(value)
     elif re.fullmatch(_NUMBER, text := str(value).strip()):
@@ -28,8 +30,8 @@ def parse_duration(value: Duration) -> float:
     else:
         raise InputError(f"{value!r} is not a duration; write it like 500ms, 30s, 5m, 1h30m or 7d")
     if not 0 <= seconds <= _LONGEST:
-        raise InputError(f"a duration must be between zero and 100 years, not {value!r}")
-    return seconds
+        raise InputError(f"a duration must be between zero and 100 years, not {value!r:.40}")
+    return float(seconds)
 
 
 def format_duration(seconds: float) -> str:

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from rayflow.files.texts import MAX_BYTES as MAX_BYTES
-from rayflow.files.texts import check_length
-from rayflow.files.texts import read_bytes as read_bytes
+from rayflow.files.texts import check_length, read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, Problem
 

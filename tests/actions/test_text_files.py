@@ -7,9 +7,9 @@ from rayflow.model.errors import ActionError
 from tests.support.actions import write
 
 
-def test_a_comment_in_captured_output_may_be_in_any_encoding():
-    output = "#für\r\n".encode("latin-1") + "city=Zürich \ufffd\r\n".encode()
-    assert captured_data(output, "job") == {"city": "Zürich \ufffd"}
+def test_a_comment_or_a_log_line_in_captured_output_may_be_in_any_encoding():
+    output = "#für=1\r\nloaded Köln, rows=2\r\n".encode("latin-1") + "city=Zürich \ufffd\r\n".encode()
+    assert captured_data(output, "job") == {"loaded": "K\ufffdln, rows=2", "city": "Zürich \ufffd"}
 
 
 @pytest.mark.parametrize(("encoding", "place"), [("latin-1", "'city'"), ("utf-16", "")])

@@ -12,6 +12,7 @@ from typing import Any
 
 from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
+from rayflow.files.texts import MAX_BYTES
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
 from rayflow.model.graph import End, Fork, Join
 from rayflow.model.package import Package
@@ -20,7 +21,6 @@ from rayflow.model.slot import Slot
 from rayflow.model.values import as_properties
 from rayflow.oozie import apps, coordinator
 from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind
-from rayflow.oozie.documents import MAX_BYTES
 from rayflow.oozie.properties import resolve, resolve_one
 from rayflow.oozie.reruns import read_rerun
 from rayflow.oozie.validate import validate

@@ -7,6 +7,7 @@ from typing import Any
 
 from lxml import etree
 
+from rayflow.files.texts import read_bytes
 from rayflow.files.uris import base_name
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
@@ -14,7 +15,7 @@ from rayflow.model.run import RunSpec
 from rayflow.model.secrets import HIDDEN, Masker, is_secret
 from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, Kind
-from rayflow.oozie.documents import parse_xml, read_bytes
+from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.properties import configuration_element
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
