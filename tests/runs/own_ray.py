@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from rayflow.cluster import embedded
+from rayflow.cluster.actor import RunnerActor
 from tests.support.actions import eventually
 from tests.support.runs import action, lines_of, sh, write_app
 
@@ -38,6 +39,15 @@ def fork(folder):
     return {name: during[name] for name in ("left", "right", "after")}, run.wait().status
 
 
+def forsaken():
+    """As if its driver had died between making a runner and starting it."""
+    import ray
+
+    runner = ray.remote(RunnerActor).options(num_cpus=0, name="forsaken", lifetime="detached").remote(0.1)
+    eventually(lambda: "forsaken" not in ray.util.list_named_actors(), 60)
+    return repr(runner.ask.remote("welcome").future().exception())
+
+
 def recursion(folder):
     import rayflow as rf
 
@@ -55,4 +65,5 @@ def recursion(folder):
 if __name__ == "__main__":
     embedded.start(Path(tempfile.mkdtemp(dir=sys.argv[2])), cpus=1)
     Path(sys.argv[1], "fork.json").write_text(json.dumps(fork(Path(sys.argv[1]))))
+    Path(sys.argv[1], "forsaken").write_text(forsaken())
     recursion(Path(sys.argv[1]))

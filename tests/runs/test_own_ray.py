@@ -30,3 +30,7 @@ def test_ray_sees_branches_overlap_and_the_next_action_wait_on_their_refs(outcom
 
 def test_a_sub_workflow_calls_itself_forty_deep_on_one_cpu(outcome):
     assert lines_of(outcome[1] / "bottom") == ["40"]
+
+
+def test_a_runner_that_nobody_starts_ends_by_itself(outcome):
+    assert "ActorDiedError" in (outcome[1] / "forsaken").read_text()
