@@ -51,6 +51,7 @@ def _serve(parent: Connection, folder: Path, address: str, cpus: int | None) -> 
     try:
         if address:
             standing.join(address)
+            threading.Thread(target=_end_with_node, args=[folder], daemon=True).start()
     except RayflowError as error:
         return parent.send(error)
     signal.signal(signal.SIGTERM, lambda *_: _tear_down(folder))
@@ -68,6 +69,12 @@ def _outlive_parent(parent: int, folder: Path) -> None:
     # A fork of the parent can keep the pipe open, so its id is watched as well.
     while os.getppid() == parent and not select.select([0], [], [], 0.5)[0]:
         pass
+    _tear_down(folder)
+
+
+def _end_with_node(folder: Path) -> None:
+    standing.await_end_of_node()
+    print("this host's Ray node has ended", file=sys.stderr, flush=True)
     _tear_down(folder)
 
 

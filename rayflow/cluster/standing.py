@@ -8,6 +8,7 @@ import logging
 import os
 import platform
 import socket
+from contextlib import suppress
 from typing import Any
 
 from rayflow.cluster import shipping
@@ -36,6 +37,16 @@ def join(address: str) -> None:
         ray.init(address=found, log_to_driver=False, logging_level=logging.ERROR)
     except (RayflowError, OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise RayflowError(f"cannot join the Ray cluster at {address}: {error}") from None
+
+
+def await_end_of_node() -> None:
+    """Ray tells a driver nothing when its node goes. Each call waits out its timeout, a minute or more."""
+    from ray._private.worker import global_worker
+
+    assert global_worker.node
+    with socket.socket(socket.AF_UNIX) as line, suppress(ConnectionError):
+        line.connect(global_worker.node.raylet_socket_name)
+        line.recv(1)
 
 
 def _find(address: str) -> str:
