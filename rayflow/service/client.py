@@ -101,12 +101,13 @@ class Client(ABC):
 
     def wait(self, run_id: str, timeout: float | None = None) -> RunStatus:
         """Returns once the run has ended, or the time is up."""
-        began = time.monotonic()
+        # Progress displays call again and again with a short timeout, for as long as the run takes.
+        began, pause = time.monotonic(), 0.01 if timeout is None else 0.075
         while not (status := self.status(run_id)).ended:
             waited = time.monotonic() - began
             if timeout is not None and waited >= timeout:
                 break
-            time.sleep(min(0.01 + waited / 100, 0.5))
+            time.sleep(min(pause + waited / 100, 0.5))
         return status
 
     def wait_until_not(self, run_id: str, *statuses: RunStatus, seconds: float = _OBEYED_WITHIN) -> None:

@@ -61,6 +61,7 @@ _FENCE = (
     .where(runs.c.epoch == sa.bindparam("held_since"))
     .values(epoch=runs.c.epoch)
 )
+_GET = ROWS.where(runs.c.id == sa.bindparam("run"))
 _UPDATE = runs.update().where(runs.c.id == sa.bindparam("run"))
 
 
@@ -138,9 +139,8 @@ def select(connection: sa.Connection, query: sa.Select[Any]) -> list[RunRow]:
 
 
 def get(connection: sa.Connection, run_id: str, *, lock: bool = False) -> RunRow:
-    query = ROWS.where(runs.c.id == run_id)
-    if rows := select(connection, query.with_for_update() if lock else query):
-        return rows[0]
+    if row := connection.execute(_GET.with_for_update() if lock else _GET, {"run": run_id}).first():
+        return RunRow(*row)
     raise NotFoundError(f"there is no run {run_id}")
 
 
