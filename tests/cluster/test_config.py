@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.hosts import CHECKOUT
 from tests.support.site import CONFIG
 
@@ -19,6 +21,7 @@ print(json.dumps(_configure_from_network_interfaces(config)))
 
 
 def test_ray_accepts_it_and_it_opens_nothing_to_the_world():
+    pytest.importorskip("boto3", reason="needs boto3, from the extra test-clients")
     done = subprocess.run(
         [sys.executable, "-c", _READ], input=json.dumps(CONFIG), capture_output=True, text=True, cwd=CHECKOUT
     )

@@ -26,7 +26,8 @@ def test_after_kill_9_nothing_that_was_acknowledged_is_lost_or_doubled(tmp_path)
     ).start()
     try:
         assert gateway.url.startswith("https://") and not (gateway.home / "token").exists()
-        outside = gateway.deployed(FILES, params={"interval": "1h", "retries": "0", "folder": str(tmp_path)})
+        waiting = {"interval": "1h", "timeout": "1h", "retries": "0", "folder": str(tmp_path)}
+        outside = gateway.deployed(FILES, params=waiting)
         outside_id = gateway.trigger(outside)
         until(lambda: any("a callback" in each for each in gateway.run(outside_id)["waiting_for"]))
 

@@ -71,7 +71,7 @@ def test_the_tutorial_puts_its_job_on_a_schedule(shell, tmp_path):
     (tmp_path / "prices.py").write_text(block("tutorial.md", "class Prices").replace("4000)", "4000 or 1)"))
     printed = shell(block("tutorial.md", "rayflow serve"))
     assert f"Result: {sum(1000 // (n % 4000 or 1) for n in range(10_000))}" in printed
-    assert "30 2 * * *  prices" in printed
+    assert re.search(r"30 2 \* \* \* +prices", printed)
 
 
 def test_curl_triggers_an_app_and_tokens_come_and_go(shell, gateway, tmp_path):
