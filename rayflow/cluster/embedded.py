@@ -1,6 +1,6 @@
 """A private Ray: on loopback only, silent, and in contact with nothing outside.
 
-Everything here that relies on Ray's internals is in this one file, and a test pins its effect.
+What it needs of Ray's internals is in this file and `setup_worker.py`, and tests pin the effect.
 """
 
 import logging
@@ -41,10 +41,17 @@ def silence_helpers() -> None:
     utils.get_dashboard_dependency_error = lambda: ImportError("not wanted")
 
 
+def hasten_workers() -> None:
+    from ray._private import ray_constants
+
+    ray_constants.SETUP_WORKER_FILENAME = str(Path(__file__).with_name("setup_worker.py"))
+
+
 def start(folder: Path, cpus: int | None) -> None:
     import ray
 
     silence_helpers()
+    hasten_workers()
     ray.init(
         address="local",
         num_cpus=cpus,

@@ -1,0 +1,30 @@
+"""The private Ray's way to start a worker gives the same worker as Ray's own."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from rayflow.cluster import setup_worker
+
+WORKER = "import json, os, sys; print(json.dumps([sys.argv[1:], os.environ['MARK'], os.getcwd()]))"
+
+
+@pytest.mark.parametrize(
+    ("context", "mark", "folder"),
+    [
+        ({"env_vars": {"MARK": "a 'b' ü"}}, "a 'b' ü", None),
+        ({"env_vars": {"MARK": "${OTHER}/x"}}, "outer/x", None),
+        ({"env_vars": {"MARK": "a"}, "command_prefix": ["cd", "/", "&&"]}, "a", "/"),
+    ],
+)
+def test_a_worker_gets_its_arguments_and_its_environment(tmp_path, context, mark, folder):
+    (worker := tmp_path / "the worker.py").write_text(WORKER)
+    whole = {"command_prefix": [], "py_executable": sys.executable, "container": {}, **context}
+    flags = ["--port=1", f"--serialized-runtime-env-context={json.dumps(whole)}", "--language=PYTHON"]
+    command = [sys.executable, setup_worker.__file__, worker, *flags]
+    said = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"OTHER": "outer"})
+
+    assert json.loads(said) == [["--port=1"], mark, folder or str(tmp_path)]
