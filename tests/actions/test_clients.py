@@ -10,7 +10,8 @@ import pytest
 
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.site import Site
-from tests.support.actions import NAME_NODE, configuration, eventually, free_port, listening, write
+from tests.support.actions import NAME_NODE, configuration, free_port, listening, write
+from tests.support.waiting import until
 
 PYSPARK = find_spec("pyspark")
 SPARK_HOME = PYSPARK and Path(PYSPARK.origin).parent
@@ -209,7 +210,7 @@ def test_hive2_runs_scripts_and_queries_on_a_thrift_server(bench):
         write(home / "log").open("wb") as log,
         GuardedProcess(command, cwd=home, env=env, stdout=log, stderr=log) as server,
     ):
-        eventually(lambda: listening(port) or server.poll() is not None, seconds=200)
+        until(lambda: listening(port) or server.poll() is not None, seconds=200)
         params = f"<param>OUT={NAME_NODE}/out</param><param>WHO=two words</param>"
         bench.run(f"<hive2>{url}<script>report.q</script>{params}</hive2>")
         error = bench.error(f"<hive2>{url}<query>SELECT * FROM absent;</query></hive2>")

@@ -14,7 +14,8 @@ import pytest
 from rayflow.actions.hadoop.spark import split_options
 from rayflow.model.site import Site
 from rayflow.oozie.properties import read_properties
-from tests.support.actions import NAME_NODE, configuration, eventually, write
+from tests.support.actions import NAME_NODE, configuration, write
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -144,7 +145,7 @@ def test_what_a_stopped_client_submitted_to_yarn_is_cancelled(bench, client):
     with ThreadPoolExecutor() as pool:
         error = pool.submit(bench.error, "<sqoop><command>import</command></sqoop>")
         try:
-            eventually(lambda: "application_1_8" in bench.log)
+            until(lambda: "application_1_8" in bench.log)
         finally:
             bench.stop.set()
     assert error.result().code == "KILLED"

@@ -7,7 +7,8 @@ import psutil
 import pytest
 
 from rayflow.actions.processes import GuardedProcess
-from tests.support.actions import alive, eventually
+from tests.support.actions import alive
+from tests.support.waiting import until
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has subreapers")
 
@@ -18,7 +19,7 @@ until [ -e pid ]; do sleep 0.01; done
 
 
 def daemon_pid(folder):
-    eventually((folder / "pid").exists)
+    until((folder / "pid").exists)
     return int((folder / "pid").read_text())
 
 
@@ -50,7 +51,7 @@ def test_a_daemon_does_not_outlive_the_commands_own_end(tmp_path):
 def test_a_stop_asks_first_and_then_forces(tmp_path):
     script = f"trap 'echo > asked; exit 9' TERM\n{DAEMON}\necho > ready; sleep 600 & wait"
     with GuardedProcess(["sh", "-c", script], cwd=tmp_path, grace=1) as process:
-        eventually((tmp_path / "ready").exists)
+        until((tmp_path / "ready").exists)
         process.terminate()
         assert process.wait() == 9
         assert (tmp_path / "asked").exists()
@@ -67,10 +68,10 @@ def test_nothing_outlives_a_worker_killed_with_its_children_and_its_group(tmp_pa
         [sys.executable, "-c", code, f"{DAEMON}\nsleep 600"], cwd=tmp_path, start_new_session=True
     )
     daemon = daemon_pid(tmp_path)
-    eventually(lambda: not psutil.Process(worker.pid).children())
+    until(lambda: not psutil.Process(worker.pid).children())
     os.killpg(worker.pid, signal.SIGKILL)
     worker.wait()
-    eventually(lambda: not alive(daemon))
+    until(lambda: not alive(daemon))
 
 
 def test_leaving_the_block_kills_the_command():

@@ -8,7 +8,8 @@ import pytest
 from lxml import etree
 
 from rayflow.actions.programs import CAPTURE_LIMIT, shown
-from tests.support.actions import NAME_NODE, alive, configuration, eventually, tree, write
+from tests.support.actions import NAME_NODE, alive, configuration, tree, write
+from tests.support.waiting import until
 
 
 def sh(script, rest=""):
@@ -173,7 +174,7 @@ def test_output_that_is_not_properties_is_a_clear_error(bench):
 def test_output_reaches_the_log_while_it_runs_and_a_stop_is_never_success(bench):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(bench.error, sh("trap 'exit 0' TERM; sleep 600 & echo $! >&2; wait"))
-        pid = eventually(lambda: (bench.folder / "log").exists() and bench.log.splitlines()[1:])[0]
+        pid = until(lambda: (bench.folder / "log").exists() and bench.log.splitlines()[1:])[0]
         bench.stop.set()
         assert running.result().code == "KILLED"
     assert not alive(int(pid))

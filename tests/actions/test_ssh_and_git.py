@@ -11,7 +11,8 @@ import pytest
 
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.site import Site
-from tests.support.actions import alive, eventually, free_port, listening, write
+from tests.support.actions import alive, free_port, listening, write
+from tests.support.waiting import until
 
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 HOST = f"{getpass.getuser()}@127.0.0.1"
@@ -33,7 +34,7 @@ def sshd(tmp_path_factory):
         (folder / "log").open("wb") as log,
         GuardedProcess([SSHD, "-D", "-e", "-f", str(config)], stderr=log) as server,
     ):
-        eventually(lambda: listening(port) or server.poll() is not None)
+        until(lambda: listening(port) or server.poll() is not None)
         if "privilege separation directory" in (folder / "log").read_text():
             pytest.skip("as root, sshd needs the folder /run/sshd")
         assert server.poll() is None, (folder / "log").read_text()
@@ -73,10 +74,10 @@ def test_a_stop_ends_the_remote_command(remote):
     note = remote.folder / "pid"
     with ThreadPoolExecutor() as pool:
         error = pool.submit(remote.error, ssh("sh -c", f"<arg>echo $$ >{note}; exec sleep 600</arg>"))
-        pid = int(eventually(lambda: note.exists() and note.read_text()))
+        pid = int(until(lambda: note.exists() and note.read_text()))
         remote.stop.set()
         assert error.result().code == "KILLED"
-    eventually(lambda: not alive(pid))
+    until(lambda: not alive(pid))
 
 
 @pytest.fixture

@@ -30,7 +30,8 @@ from rayflow.store import schedules as schedule_rows
 from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 from tests.support import history
-from tests.support.gateway import Gateway, until
+from tests.support.gateway import Gateway
+from tests.support.waiting import until
 
 PAGE_BUDGET, SEARCH_BUDGET = 0.3, 2.0
 BATCH = 5_000

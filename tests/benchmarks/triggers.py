@@ -24,8 +24,9 @@ from statistics import median
 
 import psutil
 
-from tests.support.gateway import Gateway, until, workflow
+from tests.support.gateway import Gateway, workflow
 from tests.support.runs import lines_of, sh
+from tests.support.waiting import until
 
 RUNNING, QUEUED = "run as they arrive", "queued"
 EMPTY = """

@@ -11,8 +11,9 @@ import sys
 import pytest
 
 from rayflow.cli.main import main
-from tests.support.gateway import LAKE, until
+from tests.support.gateway import LAKE
 from tests.support.runs import RAYFLOW
+from tests.support.waiting import until
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import requests
 
-from tests.support.gateway import until
+from tests.support.waiting import until
 
 
 @pytest.fixture

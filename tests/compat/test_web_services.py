@@ -6,9 +6,10 @@ from email.utils import parsedate_to_datetime
 import pytest
 from lxml import etree
 
-from tests.support.gateway import LAKE, until, workflow
+from tests.support.gateway import LAKE, workflow
 from tests.support.oozie_jobs import configuration
 from tests.support.runs import action, sh, write_app
+from tests.support.waiting import until
 
 
 class Api:

@@ -10,8 +10,9 @@ from rayflow.store.storage import log_key
 from tests.support import history
 from tests.support.console import words
 from tests.support.coordinators import coordinator_xml, dataset_xml, event_xml
-from tests.support.gateway import unique, until, workflow
+from tests.support.gateway import unique, workflow
 from tests.support.runs import sh
+from tests.support.waiting import until
 
 
 def listed(page):

@@ -18,7 +18,8 @@ from pathlib import Path
 import psutil
 
 from tests.support.actions import alive
-from tests.support.gateway import Gateway, until
+from tests.support.gateway import Gateway
+from tests.support.waiting import until
 
 HERE = Path(__file__).parent
 WORK = Path("/tmp/fixture")

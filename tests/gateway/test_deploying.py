@@ -7,8 +7,9 @@ from datetime import date
 import pytest
 
 import rayflow as rf
-from tests.support.gateway import error_of, unique, until, workflow, zipped
+from tests.support.gateway import error_of, unique, workflow, zipped
 from tests.support.runs import action, cli_json, lines_of, sh, write_app
+from tests.support.waiting import until
 
 JOB = """
     import os, pathlib, time

@@ -9,9 +9,10 @@ import psutil
 from rayflow.settings import Settings
 from rayflow.store.database import Database
 from rayflow.store.tables import owners
-from tests.support.gateway import until, workflow
+from tests.support.gateway import workflow
 from tests.support.memory import peak_growth
 from tests.support.runs import lines_of, sh
+from tests.support.waiting import until
 
 JOBS = {
     "jobs.py": """

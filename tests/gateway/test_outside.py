@@ -6,8 +6,9 @@ import httpx
 import pytest
 
 import rayflow as rf
-from tests.support.gateway import error_of, until, workflow
+from tests.support.gateway import error_of, workflow
 from tests.support.runs import lines_of
+from tests.support.waiting import until
 
 JOBS = """
     import pathlib, urllib.request

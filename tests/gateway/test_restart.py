@@ -10,8 +10,9 @@ import httpx
 import trustme
 
 from tests.gateway.test_outside import FILES, url_in
-from tests.support.gateway import Gateway, until, workflow
+from tests.support.gateway import Gateway, workflow
 from tests.support.runs import lines_of, sh
+from tests.support.waiting import until
 
 NOTE = sh('echo "$3 $2" >> "$1"', "${out}", "${wf:id()}", "${n}")
 SLOTS = 8

@@ -2,8 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.gateway import error_of, until, workflow
+from tests.support.gateway import error_of, workflow
 from tests.support.runs import lines_of, sh
+from tests.support.waiting import until
 
 WRITE = 'printf "%s\\n" "$2" >> "$1"'
 COORDINATOR = """

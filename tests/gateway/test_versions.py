@@ -11,8 +11,9 @@ from rayflow.service.local import Service
 from rayflow.settings import Settings
 from rayflow.store import outside_jobs
 from tests.support.coordinators import T, coordinator_xml
-from tests.support.gateway import until, workflow, zipped
+from tests.support.gateway import workflow, zipped
 from tests.support.stores import new_run
+from tests.support.waiting import until
 from tests.support.workflows import own
 
 GOOD = workflow("<fs/>")["workflow.xml"]

@@ -1,4 +1,3 @@
-import time
 from pathlib import Path
 
 import pytest
@@ -29,14 +28,6 @@ class Jobs:
 
     def touch(self, name):
         (self.folder / name).touch()
-
-    @staticmethod
-    def until(condition):
-        deadline = time.monotonic() + 120
-        while not (value := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        return value
 
     @staticmethod
     def counts(run):

@@ -12,10 +12,11 @@ import pytest
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
-    folder, script = tmp_path_factory.mktemp("nodes"), Path(__file__).with_name("three_nodes.py")
+    folder = tmp_path_factory.mktemp("nodes")
+    command = [sys.executable, "-m", "tests.processors.three_nodes", folder]
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as short:
         env = {**os.environ, "RAYFLOW_HOME": str(folder / "home"), "RAY_TMPDIR": short}
-        process = subprocess.Popen([sys.executable, script, folder], env=env, start_new_session=True)
+        process = subprocess.Popen(command, cwd=Path(__file__).parents[2], env=env, start_new_session=True)
         try:
             assert process.wait() == 0
         finally:

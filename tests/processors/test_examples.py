@@ -10,6 +10,7 @@ import pytest
 import rayflow as rf
 from tests.support.manual import blocks
 from tests.support.runs import EXAMPLES, write_app
+from tests.support.waiting import until
 
 FOLDER = EXAMPLES / "processors"
 
@@ -63,7 +64,7 @@ def test_compress_inbox(jobs):
     (jobs.folder / "a.log").write_text("a line\n")
     run = rf.submit(f"{FOLDER}/compress_inbox.py:CompressInbox", {"folder": jobs.folder}, grace="1m")
     jobs.started.append(run)
-    jobs.until(lambda: not (jobs.folder / "a.log").exists())
+    until(lambda: not (jobs.folder / "a.log").exists())
     assert run.kill().wait().status == "KILLED"
     assert run.logs() == "stopped after 1 files\n"
     assert gzip.decompress((jobs.folder / "a.log.gz").read_bytes()) == b"a line\n"

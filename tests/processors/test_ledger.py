@@ -9,6 +9,7 @@ import pytest
 import rayflow as rf
 from rayflow.store import fanouts
 from tests.support.runs import cli, cli_json, lines_of
+from tests.support.waiting import until
 
 SIZE = 400_000
 FAILING = [n for n in range(SIZE) if n % 10_000 in (7, 8, 9)]
@@ -114,7 +115,7 @@ def test_a_secret_parameter_is_hidden_in_every_column(jobs, service):
 
 def test_a_job_retry_runs_only_what_failed(jobs):
     run = jobs.submit("Orders", {"size": 100}, retries=50, retry_delay="200ms")
-    jobs.until(lambda: jobs.notes("reduces"))
+    until(lambda: jobs.notes("reduces"))
     jobs.touch("fixed")
     assert run.wait(check=True).result == str(sum(range(100)))
     assert run.subtasks().query("attempts > 1")["task"].tolist() == ["7", "8", "9"]

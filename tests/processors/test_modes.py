@@ -8,6 +8,7 @@ import pytest
 import rayflow as rf
 from rayflow.model.errors import InputError
 from tests.support.runs import action, cli, cli_json, sh, write_app
+from tests.support.waiting import until
 
 JOBS = Path(__file__).with_name("jobs.py")
 
@@ -151,7 +152,7 @@ def test_the_result_limit_can_be_raised(jobs):
 )
 def test_what_no_node_has_is_what_the_run_waits_for(jobs, options, reason):
     run = jobs.submit("Flat", {"size": 1}, **options)
-    (waiting,) = jobs.until(lambda: [each for each in run.waiting_for if "has none" in each])
+    (waiting,) = until(lambda: [each for each in run.waiting_for if "has none" in each])
     assert reason in waiting
     assert run.kill().wait().status == "KILLED"
 

@@ -3,6 +3,7 @@ import pytest
 
 import rayflow as rf
 from tests.support.runs import cli
+from tests.support.waiting import until
 
 
 def survivors(jobs):
@@ -17,14 +18,14 @@ def errors(run, status="FAILED"):
 
 
 def running(jobs, run, task):
-    return jobs.until(lambda: run.subtasks("RUNNING").query(f"task == '{task}'")["id"].tolist())[0]
+    return until(lambda: run.subtasks("RUNNING").query(f"task == '{task}'")["id"].tolist())[0]
 
 
 @pytest.mark.parametrize("mode", ["standalone", "broadcast"])
 @pytest.mark.parametrize("obeys", [True, False])
 def test_a_kill_calls_the_hook_and_then_uses_force(jobs, mode, obeys):
     run = jobs.submit("Stubborn", {"obeys": obeys}, mode=mode, grace=60 if obeys else 0.3)
-    jobs.until(lambda: jobs.notes("pids"))
+    until(lambda: jobs.notes("pids"))
     assert run.kill().wait().status == "KILLED"
     assert jobs.notes() == ["kill True", "returned"][: 1 + obeys]
     assert not survivors(jobs)
@@ -32,7 +33,7 @@ def test_a_kill_calls_the_hook_and_then_uses_force(jobs, mode, obeys):
 
 def test_a_kill_ends_what_earlier_subtasks_started(jobs):
     run = jobs.submit("WithHelper", {"size": 100_000})
-    jobs.until(lambda: len(jobs.notes()) > 20)
+    until(lambda: len(jobs.notes()) > 20)
     assert run.kill().wait().status == "KILLED"
     assert not survivors(jobs)
 
@@ -68,7 +69,7 @@ def test_a_hang_in_c_does_not_time_out_the_threads_that_it_froze(jobs):
 def test_one_running_subtask_is_seen_and_stopped_while_the_rest_go_on(jobs):
     run = jobs.submit("Trouble", {"size": 1000, "do": {"400": "gate"}})
     held = running(jobs, run, 400)
-    jobs.until(lambda: jobs.counts(run) == {"total": 1000, "succeeded": 999, "running": 1})
+    until(lambda: jobs.counts(run) == {"total": 1000, "succeeded": 999, "running": 1})
     assert run.subtasks()["status"].tolist() == ["SUCCEEDED"] * 400 + ["RUNNING"] + ["SUCCEEDED"] * 599
     stack = cli("stack", run.id, held).stdout
     assert stack.startswith('  File "jobs.py"') and "in gate\n" in stack
@@ -83,7 +84,7 @@ def test_one_running_subtask_is_seen_and_stopped_while_the_rest_go_on(jobs):
 def test_a_subtask_can_be_stopped_before_it_starts_and_when_it_hangs_in_c(jobs):
     do = {"0": "hang_in_c", "1": "gate", "2": "segfault", "9": "segfault"}
     run = jobs.submit("Trouble", {"size": 10, "do": do}, grace=0, tolerance=4)
-    jobs.until(lambda: len(jobs.notes()) == 2)
+    until(lambda: len(jobs.notes()) == 2)
     for subtask in (3, 10, 1):
         run.stop_subtask(subtask)
     jobs.touch("open")
@@ -93,9 +94,9 @@ def test_a_subtask_can_be_stopped_before_it_starts_and_when_it_hangs_in_c(jobs):
 
 def test_a_suspended_fan_out_starts_nothing_and_resumes(jobs):
     run = jobs.submit("Slow", {"size": 5000})
-    jobs.until(lambda: len(jobs.notes()) > 20)
+    until(lambda: len(jobs.notes()) > 20)
     run.suspend()
-    done = jobs.until(lambda: "running" not in (c := jobs.counts(run)) and c.get("succeeded"))
+    done = until(lambda: "running" not in (c := jobs.counts(run)) and c.get("succeeded"))
     jobs.touch("open")
     assert len(run.subtasks("PENDING")) == 5000 - done
     jobs.run("Flat", {"size": 3})
@@ -112,7 +113,7 @@ def test_what_a_kill_or_a_timeout_left_undone_is_counted_and_rerun(jobs, ends):
 
     run = jobs.submit("Slow", {"size": 3000}, timeout=None if ends == "KILLED" else 1.5)
     # On a busy machine an attempt can be over before its worker has started.
-    while not jobs.until(lambda: jobs.counts(run).get("succeeded") or run.status.ended) or not jobs.notes():
+    while not until(lambda: jobs.counts(run).get("succeeded") or run.status.ended) or not jobs.notes():
         rerun_after_a_timeout()
     if ends == "KILLED":
         run.kill()
@@ -124,7 +125,7 @@ def test_what_a_kill_or_a_timeout_left_undone_is_counted_and_rerun(jobs, ends):
     jobs.touch("open")
     run.rerun(failed=True)
     # The timeout holds for a rerun too, and is the only excuse for another.
-    jobs.until(lambda: run.wait().status == "SUCCEEDED" or rerun_after_a_timeout())
+    until(lambda: run.wait().status == "SUCCEEDED" or rerun_after_a_timeout())
     assert run.result == str(sum(range(3000)))
     notes = jobs.notes()
     assert all(notes.count(task) == 1 for task in done)

@@ -5,6 +5,8 @@ from itertools import pairwise
 import pandas as pd
 import pytest
 
+from tests.support.waiting import until
+
 
 def most_at_once(frame):
     ends = frame["started_at"] + pd.to_timedelta(frame["duration_ms"], "ms")
@@ -68,7 +70,7 @@ def test_retries_wait_longer_each_time_and_keep_key_and_payload(jobs):
 
 def test_a_run_says_when_its_subtasks_are_tried_again(jobs):
     run = jobs.submit("Flaky", subtask_retries=1, subtask_retry_delay="1h")
-    [reason] = jobs.until(lambda: [each for each in run.waiting_for if "a subtask's retry at " in each])
+    [reason] = until(lambda: [each for each in run.waiting_for if "a subtask's retry at " in each])
     failed_at = min(json.loads(note)[4] for note in jobs.notes())
     assert 3599 <= datetime.fromisoformat(reason.split()[-1]).timestamp() - failed_at < 3720
 
@@ -99,7 +101,7 @@ def test_a_rate_spaces_the_starts(jobs):
 
 def test_a_large_fan_out_lets_other_runs_through(jobs):
     large = jobs.submit("Slow", {"size": 1_000_000})
-    jobs.until(lambda: len(jobs.notes()) > 50)
+    until(lambda: len(jobs.notes()) > 50)
     assert jobs.run("Tree", {"size": 4}, num_cpus=0.9).result == "6"
     assert jobs.run("Returns", {"what": "long"}, result_limit=2000, num_cpus=0.9).result
     assert large.status == "RUNNING"

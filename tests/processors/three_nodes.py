@@ -6,20 +6,14 @@ A script, so that the test process is left without a Ray of its own.
 import json
 import logging
 import sys
-import time
 from pathlib import Path
 
 import rayflow as rf
 from rayflow.cluster import embedded
+from tests.support.waiting import until
 
 JOBS = Path(__file__).with_name("jobs.py")
 BLUE = {"rayflow.io/group": "blue"}
-
-
-def until(condition):
-    while not (value := condition()):
-        time.sleep(0.05)
-    return value
 
 
 def scenario(cluster, folder, head, plain, doomed):
@@ -68,6 +62,7 @@ def scenario(cluster, folder, head, plain, doomed):
 def main(folder):
     embedded.prepare_environment()
     embedded.silence_helpers()
+    embedded.hasten_workers()
     import ray
     from ray.cluster_utils import Cluster
 

@@ -9,8 +9,9 @@ import pytest
 
 import rayflow as rf
 from tests.python import flows
-from tests.support.gateway import unique, until
+from tests.support.gateway import unique
 from tests.support.runs import EXAMPLES, cli_json, lines_of
+from tests.support.waiting import until
 
 EXAMPLE = EXAMPLES / "daily_orders"
 
@@ -50,7 +51,7 @@ def test_each_slot_of_a_live_schedule_is_traced_for_its_own_time(gateway, tmp_pa
         runs = gateway.http.get("/api/v1/runs", params={"status": "SUCCEEDED"}).json()
         return len(found := [run for run in runs if run["name"] == name]) >= 2 and found
 
-    runs = until(ticks, 120)
+    runs = until(ticks)
     gateway.cli("undeploy", name)
     assert all(run["result"] == datetime.fromisoformat(run["nominal_time"]).timestamp() + 7 for run in runs)
 
@@ -125,7 +126,7 @@ def test_the_example_shows_three_bad_pages_reruns_only_those_and_backfills_a_wee
     until(lambda: len(list(tmp_path.glob("totals/2025-01-*"))) == 6, 200)
     until(lambda: "orders/2025/01/07" in " ".join(gateway.run(schedule)["waiting_for"]))
     orders["write_day"](date(2025, 1, 7), 7)
-    until(lambda: [slot["status"] for slot in gateway.run(schedule)["actions"]].count("SUCCEEDED") == 8, 120)
+    until(lambda: [slot["status"] for slot in gateway.run(schedule)["actions"]].count("SUCCEEDED") == 8)
     totals = [pd.read_csv(path)["cents"].sum() for path in sorted(tmp_path.glob("totals/2025-01-*"))]
     assert totals == [pages * 35_000 for pages in (12, 2, 3, 4, 5, 6, 7)]
     gateway.cli("undeploy", name)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from rayflow.cluster import embedded
 from rayflow.cluster.actor import RunnerActor
-from tests.support.actions import eventually
 from tests.support.runs import action, lines_of, sh, write_app
+from tests.support.waiting import until
 
 os.environ |= {"RAY_task_events_report_interval_ms": "50", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 embedded.prepare_environment()
@@ -32,8 +32,8 @@ def fork(folder):
     nodes = '<fork name="both"><path start="left"/><path start="right"/></fork><join name="met" to="after"/>'
     nodes += action("left", gated, "met") + action("right", gated, "met") + action("after", sh("true"))
     run = rf.submit(write_app(folder / "fork", nodes, start="both"))
-    eventually(lambda: len(lines_of(folder / "began")) == 2, 120)
-    eventually(lambda: all(states_in_ray().get(name) == "RUNNING" for name in ("left", "right")))
+    until(lambda: len(lines_of(folder / "began")) == 2)
+    until(lambda: all(states_in_ray().get(name) == "RUNNING" for name in ("left", "right")))
     during = states_in_ray()
     (folder / "gate").touch()
     return {name: during[name] for name in ("left", "right", "after")}, run.wait().status
@@ -44,7 +44,7 @@ def forsaken():
     import ray
 
     runner = ray.remote(RunnerActor).options(num_cpus=0, name="forsaken", lifetime="detached").remote(0.1)
-    eventually(lambda: "forsaken" not in ray.util.list_named_actors(), 60)
+    until(lambda: "forsaken" not in ray.util.list_named_actors(), 60)
     return repr(runner.ask.remote("welcome").future().exception())
 
 

@@ -7,8 +7,9 @@ import psutil
 import pytest
 
 import rayflow as rf
-from tests.support.actions import alive, eventually
+from tests.support.actions import alive
 from tests.support.runs import action, lines_of, sh, write_app
+from tests.support.waiting import until
 
 # A grandchild in a session of its own that ignores SIGTERM. An attempt notes if the last one's lives.
 # With "once", the attempt that has had one to look for succeeds.
@@ -44,7 +45,7 @@ def stubborn_app(tmp_path, *arguments, **options):
 def test_a_kill_reaches_a_daemon_in_a_sub_workflow(tmp_path, service):
     app, pids = stubborn_app(tmp_path)
     run = rf.submit(app)
-    [pid] = eventually(lambda: lines_of(pids), 60)
+    [pid] = until(lambda: lines_of(pids), 60)
 
     assert run.kill().wait().status == "KILLED"
     assert not alive(int(pid))
@@ -68,9 +69,9 @@ def test_a_timeout_ends_the_daemon_before_the_retry(tmp_path, service):
 def test_a_workers_death_ends_the_daemon_before_the_retry(tmp_path):
     app, pids = stubborn_app(tmp_path)
     run = rf.submit(app)
-    [pid] = eventually(lambda: lines_of(pids), 60)
+    [pid] = until(lambda: lines_of(pids), 60)
     os.kill(int(psutil.Process(int(pid)).cwd().removesuffix("/work").rpartition(".")[2]), signal.SIGKILL)
-    eventually(lambda: len(lines_of(pids)) == 2, 60)
+    until(lambda: len(lines_of(pids)) == 2, 60)
 
     assert not (tmp_path / "pids.overlap").exists()
     assert run.kill().wait().status == "KILLED"
@@ -92,7 +93,7 @@ def test_a_kill_interrupts_a_python_function_and_ends_its_children(tmp_path):
         f'<param name="path">{tmp_path}/pid</param><grace>5m</grace></python>'
     )
     run = rf.submit(write_app(tmp_path / "app", action("nap", body), start="nap", files={"nap.py": code}))
-    [pid] = eventually(lambda: lines_of(tmp_path / "pid"), 60)
+    [pid] = until(lambda: lines_of(tmp_path / "pid"), 60)
 
     assert run.kill().wait().status == "KILLED"
     assert run.logs() == "cleaned up\n"
@@ -103,13 +104,13 @@ def test_suspension_reaches_a_sub_workflow_and_lets_running_work_finish(tmp_path
     ran, gate = tmp_path / "ran", tmp_path / "gate"
     nodes = action("a", sh(GATED, ran, gate, "a"), "b") + action("b", sh(GATED, ran, gate, "b"))
     run = rf.submit(with_child(tmp_path / "app", nodes, "a"))
-    eventually(lambda: lines_of(ran), 60)
+    until(lambda: lines_of(ran), 60)
     inner = rf.get_run(service.describe(run.id)["actions"][0]["external_id"])
 
     assert run.suspend().status == "SUSPENDED"
-    eventually(lambda: inner.status == "SUSPENDED")
+    until(lambda: inner.status == "SUSPENDED")
     gate.touch()
-    eventually(lambda: inner.actions()["status"][0] == "OK")
+    until(lambda: inner.actions()["status"][0] == "OK")
     assert list(inner.actions()["attempts"]) == [1, 0]
     assert "rayflow resume" in run.waiting_for[0]
     assert run.resume().wait().status == "SUCCEEDED"

@@ -11,9 +11,9 @@ from rayflow.model.status import ActionStatus
 from rayflow.service import control
 from rayflow.store import owners, runs
 from tests.runs.test_control import with_child
-from tests.support.actions import eventually
 from tests.support.runs import action, sh
 from tests.support.stores import new_run, read, write
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def family(tmp_path, service):
     parent = rf.run(with_child(tmp_path / "app", nodes, "a"), check=False)
     (tmp_path / "gate").touch()
     service.resources.keeper.nudge()
-    eventually(lambda: not service.is_driving(parent.id))
+    until(lambda: not service.is_driving(parent.id))
     return parent, rf.get_run(service.describe(parent.id)["actions"][0]["external_id"])
 
 
@@ -48,7 +48,7 @@ def test_a_suspension_reaches_the_sub_workflow_when_the_run_is_taken_over(servic
     write(database, runs.save_records, parent.id, [waiting])
     write(database, control.suspend, parent.id, user="ana")
     service.resources.keeper.drive(parent.id)
-    eventually(lambda: child.status != "PREP", 60)
+    until(lambda: child.status != "PREP", 60)
 
     assert child.status == "SUSPENDED"
     assert _outermost(service, child.id) == parent.id

@@ -11,11 +11,13 @@ import psutil
 import pytest
 
 import rayflow as rf
+from rayflow.cluster import setup_worker
 from rayflow.service.local import Service
 from rayflow.settings import Settings
 from rayflow.store import runs, tables
-from tests.support.actions import alive, eventually
+from tests.support.actions import alive
 from tests.support.runs import RAYFLOW, action, cli, cli_json, lines_of, sh, write_app
+from tests.support.waiting import until
 
 JOB = """
     import pathlib, time
@@ -81,7 +83,7 @@ def started(own, *args, **env):
 def kill_outright(process):
     family = psutil.Process(process.pid).children(recursive=True)
     process.kill()
-    eventually(lambda: not any(alive(each.pid) for each in family))
+    until(lambda: not any(alive(each.pid) for each in family))
 
 
 def test_resume_after_kill_9_in_mid_fan_out_repeats_nothing_that_was_recorded(tmp_path, own):
@@ -94,8 +96,8 @@ def test_resume_after_kill_9_in_mid_fan_out_repeats_nothing_that_was_recorded(tm
     nodes += action("last", sh('echo "$2" >> "$1"', ran, "${wf:actionData('add')['result']}"))
     app = write_app(tmp_path / "app", nodes, start="first", files={"job.py": JOB})
     with started(own, "run", app) as process:
-        eventually(lambda: any(run["subtasks"]["succeeded"] == 199_999 for run in own.runs()), 120)
-        [key] = eventually(lambda: lines_of(tmp_path / "keys"))
+        until(lambda: any(run["subtasks"]["succeeded"] == 199_999 for run in own.runs()))
+        [key] = until(lambda: lines_of(tmp_path / "keys"))
         kill_outright(process)
     [run] = own.runs()
     (app / "job.py").write_text("raise SystemExit('a later edit must not matter')")
@@ -114,7 +116,7 @@ def test_a_kill_that_was_acknowledged_survives_a_crash(tmp_path, own):
     pids = tmp_path / "pids"
     nodes = action("a", sh(NAP, pids, tmp_path / "gate"), "b") + action("b", sh(NAP, pids, tmp_path / "gate"))
     with started(own, "run", write_app(tmp_path / "app", nodes, start="a")) as process:
-        eventually(lambda: lines_of(pids), 120)
+        until(lambda: lines_of(pids))
         [run] = own.runs()
         pause_runner(own)
         own.kill(run["id"])
@@ -130,7 +132,7 @@ def pause_runner(own):
     with own.store.database.write() as connection:
         [row] = connection.execute(tables.owners.select().where(tables.owners.c.is_runner))
         os.kill(row.pid, signal.SIGSTOP)
-        eventually(lambda: psutil.Process(row.pid).status() == psutil.STATUS_STOPPED)
+        until(lambda: psutil.Process(row.pid).status() == psutil.STATUS_STOPPED)
     return row.pid
 
 
@@ -138,22 +140,23 @@ def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, 
     pids = tmp_path / "pids"
     app = write_app(tmp_path / "app", action("a", sh(NAP, pids, tmp_path / "gate")), start="a")
     with started(own, "run", app, "--json", RAYFLOW_LEASE="3s") as process:
-        [first] = eventually(lambda: lines_of(pids), 120)
+        [first] = until(lambda: lines_of(pids))
         paused = pause_runner(own)
-        eventually(lambda: len(lines_of(pids)) > 1, 120)
+        until(lambda: len(lines_of(pids)) > 1)
         assert not alive(int(first))
         assert not alive(paused)
 
         family = psutil.Process(process.pid).children(recursive=True)
-        listening = set()
+        listening, commands = set(), ""
         for member in family:
             with suppress(psutil.NoSuchProcess):
-                assert "dashboard.py" not in " ".join(member.cmdline())
+                commands += " ".join(member.cmdline())
                 for each in member.net_connections():
                     listening |= {address.ip for address in (each.laddr, each.raddr) if address}
         process.send_signal(signal.SIGINT)
         out, err = process.communicate()
 
+    assert "dashboard.py" not in commands and setup_worker.__file__ in commands
     assert {address.removeprefix("::ffff:") for address in listening} - {"::1"} == {"127.0.0.1"}
     assert (process.returncode, json.loads(out)["status"]) == (1, "KILLED")
     assert all(line.startswith(("Started", "Waiting", "a: ", "Killing")) for line in err.splitlines()), err
@@ -167,7 +170,7 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
     nodes = action("a", sh(NAP, first, gate), "b") + action("b", sh(NAP, second, gate))
     app = write_app(tmp_path / "app", nodes, start="a", name="twice-owned")
     with started(service, "run", app, RAYFLOW_LEASE="10m") as process:
-        eventually(lambda: lines_of(first), 120)
+        until(lambda: lines_of(first))
         run = rf.get_run(service.runs(name="twice-owned")[0]["id"])
         with service.store.database.write() as connection:
             its = tables.owners.c.id == runs.get(connection, run.id).owner
@@ -175,7 +178,7 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
             old, command = psutil.Process(pid), psutil.Process(process.pid)
             old.suspend()
             command.suspend()
-            eventually(lambda: old.status() == command.status() == psutil.STATUS_STOPPED)
+            until(lambda: old.status() == command.status() == psutil.STATUS_STOPPED)
             # On this host, whoever takes over would simply end it.
             connection.execute(tables.owners.update().where(its).values(machine="elsewhere", expires_at=0))
         gate.touch()  # The old attempt ends, and its report waits for the old runner.
@@ -183,7 +186,7 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
         before = service.describe(run.id)
 
         old.resume()
-        eventually(lambda: not alive(pid), 60)
+        until(lambda: not alive(pid), 60)
         command.resume()
         assert process.wait(60) == 0
 

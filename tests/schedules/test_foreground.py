@@ -8,8 +8,8 @@ import pytest
 from rayflow.service import schedules
 from rayflow.service.targets import Request
 from tests.support.coordinators import bundle_xml, coordinator_xml
-from tests.support.gateway import until
 from tests.support.runs import EXAMPLES, action, cli, cli_json, lines_of, sh, write_app
+from tests.support.waiting import until
 
 
 def slots_of(service, job, field="status"):

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.coordinators import coordinator_xml, dataset_xml, event_xml
-from tests.support.gateway import unique, until
+from tests.support.gateway import unique
 from tests.support.timekeeping import workflow_xml
+from tests.support.waiting import until
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from rayflow.authoring.schedules import Cron, build_schedule
 from rayflow.service import schedules
 from rayflow.store import schedules as stored
 from rayflow.store.tables import owners
-from tests.support.gateway import until
 from tests.support.timekeeping import empty_spec
+from tests.support.waiting import until
 
 KEEPER = """
 import sys

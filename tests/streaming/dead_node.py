@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from rayflow.cluster import embedded
-from tests.support.actions import eventually
 from tests.support.runs import lines_of
 from tests.support.streaming import streaming, submit
+from tests.support.waiting import until
 from tests.support.workflows import write
 
 SCRIPTS = {
@@ -25,6 +25,7 @@ def main(folder, ray_folder):
     from ray.cluster_utils import Cluster
 
     embedded.silence_helpers()
+    embedded.hasten_workers()
     # Too large for Ray to pass inline, so it stays in the node's own store.
     noise = random.Random(1).randbytes
     write(folder, {f"in/{name}": "\n".join(noise(16).hex() for _ in range(20_000)) for name in "ab"})
@@ -38,7 +39,7 @@ def main(folder, ray_folder):
         run = submit(
             folder, streaming(folder, *commands, {"rayflow.resources": "head=1"}, after=files), SCRIPTS
         )
-        eventually((folder / "reducing").exists, 120)
+        until((folder / "reducing").exists)
         assert len(lines_of(folder / "mapped")) == 2
         (folder / "gate").touch()
         cluster.remove_node(doomed, allow_graceful=False)

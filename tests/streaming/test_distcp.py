@@ -6,8 +6,9 @@ import pytest
 from rayflow.actions.distcp_options import parse_options
 from rayflow.actions.pool import Done
 from rayflow.model.errors import ActionError
-from tests.support.actions import Bench, eventually
+from tests.support.actions import Bench
 from tests.support.streaming import contents, counters, fail, submit, succeed
+from tests.support.waiting import until
 from tests.support.workflows import write
 
 SOURCE = {"src/a": "new a", "src/sub dir/ü[1]": "new u", "other/b": "b"}
@@ -98,7 +99,7 @@ def test_bad_arguments_are_explained(arguments, cause):
 def test_a_kill_leaves_the_old_file_whole(tmp_path):
     write(tmp_path, {"src/a": b"x" * 2**20, "dst/a": "old"})
     run = submit(tmp_path, distcp(tmp_path, "-overwrite -bandwidth 0.001 /src /dst"))
-    eventually(lambda: list(tmp_path.glob("dst/.distcp*/*")), 60)
+    until(lambda: list(tmp_path.glob("dst/.distcp*/*")), 60)
     assert run.kill().wait().status == "KILLED"
     assert [path.read_text() for path in (tmp_path / "dst").iterdir()] == ["old"]
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.actions import alive, eventually
+from tests.support.actions import alive
 from tests.support.runs import lines_of
 from tests.support.streaming import JOB, counters, fail, parts, streaming, submit, succeed
+from tests.support.waiting import until
 from tests.support.workflows import write
 
 INPUT = {"in/a": "a\n", "in/b": "b\n", "in/c": "c\n"}
@@ -34,7 +35,7 @@ def gated_reducer(tmp_path):
     mapper = f"sh -c 'tee -a {tmp_path}/mapped'"
     body = streaming(write(tmp_path, INPUT), mapper, f"gated.sh {tmp_path}", after="<file>gated.sh</file>")
     run = submit(tmp_path, body, {"gated.sh": GATED})
-    [worker], [daemon] = (eventually(lambda n=n: lines_of(tmp_path / n), 60) for n in ("workers", "daemons"))
+    [worker], [daemon] = (until(lambda n=n: lines_of(tmp_path / n), 60) for n in ("workers", "daemons"))
     return run, int(worker), int(daemon)
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import socket
-import threading
 from datetime import UTC, datetime
 
 import psutil
@@ -49,15 +48,6 @@ def alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-def eventually(condition, seconds=30):
-    pause = threading.Event()
-    for _ in range(seconds * 100):
-        if result := condition():
-            return result
-        pause.wait(0.01)
-    raise AssertionError("the condition never held")
 
 
 def free_port():

@@ -4,7 +4,6 @@ import io
 import os
 import subprocess
 import textwrap
-import time
 import uuid
 import zipfile
 
@@ -12,18 +11,10 @@ import httpx
 import pytest
 
 from tests.support.runs import RAYFLOW, action, cli, cli_json
+from tests.support.waiting import until
 
 ENDED = ("SUCCEEDED", "FAILED", "KILLED", "DONEWITHERROR")
 LAKE = "viewfs://lake"
-
-
-def until(condition, seconds=60):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.03)
-    return value
 
 
 def unique(name):

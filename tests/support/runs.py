@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from rayflow.api import running
+from tests.support import command
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RAYFLOW = [sys.executable, "-m", "rayflow"]
@@ -26,6 +26,7 @@ def home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("RAYFLOW_HOME", str(folder))
         patch.setenv("RAYFLOW_CPUS", "2")
+        patch.setenv("RAYFLOW_LIGHT_ACTIONS", "4")  # Each takes a worker, which takes a second to start.
         yield folder
 
 
@@ -37,7 +38,7 @@ def service():
 
 def cli(*args, status=0, **options):
     """Runs the command. One that runs something starts a Ray of its own, which takes seconds."""
-    done = subprocess.run([*RAYFLOW, *map(str, args)], capture_output=True, text=True, **options)
+    done = command.run(list(map(str, args)), **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
