@@ -8,7 +8,12 @@ pytest_plugins = ["tests.support.postgres", "tests.support.runs", "tests.support
 CORPUS = os.environ.get("OOZIE_CORPUS")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Also run the tests marked own_ray.")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "own_ray: cannot share a Ray, and so takes long")
     config.addinivalue_line("markers", "corpus: reads real Oozie apps from the folder in OOZIE_CORPUS")
 
 
@@ -16,6 +21,11 @@ def pytest_collection_modifyitems(config, items):
     if not CORPUS:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("corpus")])
         items[:] = [item for item in items if not item.get_closest_marker("corpus")]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("own_ray") and not item.config.getoption("--all"):
+        pytest.skip("starts a Ray of its own: add --all")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -57,6 +57,8 @@ def read(path):
 SCRIPT = """
 import rayflow as rf
 
+pytestmark = pytest.mark.own_ray
+
 @rf.step
 def square(number):
     return number**2

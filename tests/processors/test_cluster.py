@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.own_ray
+
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):

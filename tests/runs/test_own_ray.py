@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.runs import lines_of
 
+pytestmark = pytest.mark.own_ray
+
 
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory):
