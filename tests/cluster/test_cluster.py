@@ -15,6 +15,8 @@ from tests.support.hosts import CHECKOUT, private_network, wait_for, why_no_name
 from tests.support.runs import EXAMPLES, action, lines_of, sh, write_app
 from tests.support.site import Gateway, Site, hide
 
+pytestmark = pytest.mark.own_ray
+
 JOBS_API = "http://head:8265"
 ON_A_WORKER = {"group": "general"}
 JOBS = """
@@ -56,8 +58,6 @@ def read(path):
 """
 SCRIPT = """
 import rayflow as rf
-
-pytestmark = pytest.mark.own_ray
 
 @rf.step
 def square(number):

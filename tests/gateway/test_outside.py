@@ -123,7 +123,6 @@ def test_a_poll_that_keeps_failing_fails_the_action(gateway, start, tmp_path):
     assert len(lines_of(tmp_path / "polls")) == 5
 
 
-@pytest.mark.own_ray
 def test_without_a_gateway_polling_alone_ends_it(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).write_text(textwrap.dedent(text))
