@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from rayflow.cluster import placement
@@ -146,7 +148,8 @@ class FanOut(Waiter):
             return len(nodes) + 1
         per_node = options.node_concurrency or (10_000 if wanted.cpus else self.desk.settings.light_actions)
         places = placement.capacity(nodes, wanted, per_node=per_node)
-        if not (wanted.cpus and (demands := self._others_demands())):
+        # One rival for each place already makes the window 1, and each of a thousand fan-outs asks this.
+        if not (wanted.cpus and (demands := list(islice(self._others_demands(), places or 1)))):
             return max(1, 2 * places)
         window = max(1, places - sum(demands), places // (len(demands) + 1))
         for flight in [each for each in self.flights.values() if not each.at][::-1]:
@@ -154,17 +157,21 @@ class FanOut(Waiter):
                 flight.call_off()
         return window
 
-    def _others_demands(self) -> list[int]:
+    def _others_demands(self) -> Iterator[int]:
         """The tasks of each other fan-out that waits for a CPU of these nodes, and all actions that do."""
         nodes = placement.in_group(self.desk.nodes, self.wanted.group)
 
         def competes(wanted: Placement) -> bool:
             return bool(wanted.cpus and placement.capacity(nodes, wanted, per_node=1))
 
-        waiting = {e.fan_out for e in self.desk.errands.values() if isinstance(e, JobErrand) and not e.at}
-        demands = [len(other.flights) or 1 for other in waiting - {self} if competes(other.wanted)]
-        actions = sum(competes(wanted) for run in self.desk.runs.values() for wanted in run.unstarted())
-        return [*demands, actions] if actions else demands
+        seen = {self}
+        for errand in self.desk.errands.values():
+            if isinstance(errand, JobErrand) and not errand.at and (other := errand.fan_out) not in seen:
+                seen.add(other)
+                if competes(other.wanted):
+                    yield len(other.flights) or 1
+        if actions := sum(competes(each) for run in self.desk.runs.values() for each in run.unstarted()):
+            yield actions
 
     def _send(self, batch: Batch) -> None:
         pin = None if batch.tally.verdict else self._pin_of(batch)
