@@ -3,8 +3,9 @@
 import ast
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -116,24 +117,26 @@ def _with_imports(root: Path, sources: Iterable[Path]) -> dict[str, Path]:
         path = pending.pop()
         if (name := str(path.relative_to(root))) not in found and not path.is_relative_to(_OWN_FOLDER):
             found[name] = path
-            for module in _imported_by(path, root):
+            for module in _imported_by(path.read_bytes(), path.parent.relative_to(root).parts):
                 pending += (*_files_of(root, module), *_files_of(path.parent, module))
     return found
 
 
-def _imported_by(path: Path, root: Path) -> Iterator[str]:
+@lru_cache(256)
+def _imported_by(source: bytes, package: tuple[str, ...]) -> list[str]:
+    """Cached, since parsing would be most of what a repeated submit costs."""
     try:
-        tree = ast.parse(path.read_bytes())
+        tree = ast.parse(source)
     except (SyntaxError, ValueError):
-        return  # Importing it will say so, with the line.
-    package = path.parent.relative_to(root).parts
+        return []  # Importing it will say so, with the line.
+    modules: list[str] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            modules += (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = package[: len(package) - node.level + 1] if node.level else ()
-            for alias in node.names:
-                yield ".".join(filter(None, (*base, node.module, alias.name)))
+            modules += (".".join(filter(None, (*base, node.module, alias.name))) for alias in node.names)
+    return modules
 
 
 def _files_of(root: Path, module: str) -> list[Path]:
