@@ -17,7 +17,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "corpus: reads real Oozie apps from the folder in OOZIE_CORPUS")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    # Files that share a gateway, or the workers of one snapshot, go to one process.
+    served = {item.path for item in items if "gateway" in item.fixturenames}
+    for item in items:
+        group = "processors" if item.path.parent.name == "processors" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group("gateway" if item.path in served else group))
     if not CORPUS:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("corpus")])
         items[:] = [item for item in items if not item.get_closest_marker("corpus")]
