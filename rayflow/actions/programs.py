@@ -1,7 +1,6 @@
 """Running a program for an action: its log, its stop, its captured output and its failure."""
 
 import os
-import re
 import selectors
 import shlex
 import signal
@@ -15,13 +14,11 @@ import javaproperties
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.processes import GuardedProcess
-from rayflow.files.texts import NOT_TEXT, decode
 from rayflow.model.errors import ActionError
 from rayflow.model.secrets import HIDDEN, hide_inside, is_secret
 
 CAPTURE_LIMIT = 2**20
 
-_ENTRY = re.compile(r"^([^\s#!=][^\s=]*)[ \t]*=.*", re.MULTILINE)
 _TAIL_BYTES = 16_384
 _TAIL_LINES = 10
 
@@ -142,23 +139,22 @@ def check_capture_size(size: int, program: str) -> None:
         )
 
 
-def captured_data(output: bytes, program: str) -> dict[str, str]:
+def captured_data(ctx: ActionContext, output: bytes, program: str) -> dict[str, str]:
     """Captured output, read as Java properties."""
-    # As in Oozie, other lines may hold anything: programs log to standard output too.
-    for entry in _ENTRY.finditer(decode(output)):
-        if NOT_TEXT.search(entry[0]):
-            raise ActionError(
-                "JA018",
-                f"the output of {program} is not UTF-8 text at {entry[1][:60]!a}; "
-                "print values as UTF-8 or with \\uXXXX escapes",
-            )
     try:
-        return javaproperties.loads(output.decode("utf-8-sig", errors="replace"))
+        data = javaproperties.loads(output.decode("utf-8-sig", errors="replace"))
     except javaproperties.InvalidUEscapeError as error:
         raise ActionError(
             "JA018",
             f"the output of {program} is not Java properties: {error}; print a backslash as two",
         ) from None
+    # No error: programs log to standard output too, and this one has done its work by now.
+    if spoilt := [name for name, value in data.items() if "\ufffd" in name + value]:
+        ctx.say(
+            f"warning: the output of {program} is not UTF-8 at {', '.join(map(ascii, spoilt[:5])):.200}, and "
+            "characters were lost; print values as UTF-8 or with \\uXXXX escapes"
+        )
+    return data
 
 
 def shown(argv: Sequence[str]) -> str:

@@ -42,7 +42,7 @@ def run(ctx: ActionContext) -> Outcome:
     if finished.status:
         # Oozie gives this one code, whatever the status.
         raise finished.failure("1")
-    return Succeeded(captured_data(finished.output, finished.program))
+    return Succeeded(captured_data(ctx, finished.output, finished.program))
 
 
 def _find(ctx: ActionContext, written: str, search_path: str) -> str:

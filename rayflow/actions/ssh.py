@@ -50,7 +50,7 @@ def run(ctx: ActionContext) -> Outcome:
         raise finished.failure(next(codes, "COULD_NOT_CONNECT"))
     if finished.status:
         raise finished.failure("E1111")
-    return Succeeded(captured_data(finished.output, f"the command on {host}"))
+    return Succeeded(captured_data(ctx, finished.output, f"the command on {host}"))
 
 
 def ssh_command(ctx: ActionContext) -> list[str]:

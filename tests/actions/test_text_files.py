@@ -2,20 +2,23 @@
 
 import pytest
 
-from rayflow.actions.programs import captured_data
-from rayflow.model.errors import ActionError
 from tests.support.actions import write
 
 
-def test_a_comment_or_a_log_line_in_captured_output_may_be_in_any_encoding():
-    output = "#für=1\r\nloaded Köln, rows=2\r\n".encode("latin-1") + "city=Zürich \ufffd\r\n".encode()
-    assert captured_data(output, "job") == {"loaded": "K\ufffdln, rows=2", "city": "Zürich \ufffd"}
+def capturing(bench, output):
+    file = write(bench.app / "output", output)
+    return bench.run(f"<shell><exec>cat</exec><argument>{file}</argument><capture-output/></shell>").data
 
 
-@pytest.mark.parametrize(("encoding", "place"), [("latin-1", "'city'"), ("utf-16", "")])
-def test_captured_output_that_is_not_utf8_is_refused(encoding, place):
-    with pytest.raises(ActionError, match=f"the output of job is not UTF-8 text at {place}"):
-        captured_data("city=Zürich\n".encode(encoding), "job")
+def test_a_comment_in_captured_output_may_be_in_any_encoding(bench):
+    assert capturing(bench, "#für=1\r\n".encode("latin-1") + "city=Zürich\r\n".encode()) == {"city": "Zürich"}
+    assert "warning" not in bench.log
+
+
+@pytest.mark.parametrize("entry", ["city=Zürich", "  city: Zürich", "city=\\\n  Zürich"])
+def test_a_captured_entry_that_is_not_utf8_is_named_and_the_rest_is_kept(bench, entry):
+    assert capturing(bench, f"rows=5\r{entry}\n".encode("latin-1")) == {"rows": "5", "city": "Z\ufffdrich"}
+    assert "the output of cat is not UTF-8 at 'city', and" in bench.log
 
 
 @pytest.mark.parametrize("path", ["list", "/list"])

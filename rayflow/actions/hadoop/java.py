@@ -42,7 +42,7 @@ def run(ctx: ActionContext) -> Outcome:
     if ctx.body.find("capture-output") is None or not output.exists():
         return Succeeded(external_id=launch.external_id)
     check_capture_size(output.stat().st_size, main_class)
-    return Succeeded(captured_data(output.read_bytes(), main_class), external_id=launch.external_id)
+    return Succeeded(captured_data(ctx, output.read_bytes(), main_class), external_id=launch.external_id)
 
 
 def java_command(launch: Launch, java: str, libraries: list[str]) -> list[str]:
