@@ -9,7 +9,7 @@ from rayflow.authoring.arguments import bind
 from rayflow.authoring.jobs import params_in
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.outcome import Outcome, Succeeded
-from rayflow.model.values import MAX_DATA_BYTES, as_json, as_properties
+from rayflow.model.values import MAX_DATA_BYTES, as_action_data, as_json
 
 
 def run(ctx: ActionContext) -> Outcome:
@@ -19,7 +19,7 @@ def run(ctx: ActionContext) -> Outcome:
         if not callable(function):
             raise InputError(f"{reference} is not a function")
         value = call(ctx, function, **bind(function, params_in(ctx.body, ctx.spec.params)))
-    data = as_properties(value) if isinstance(value, Mapping) else {}
+    data = as_action_data(value) if isinstance(value, Mapping) else {}
     if (size := sum(len(name) + len(text) for name, text in data.items())) > MAX_DATA_BYTES:
         raise ActionError(
             "JA018",

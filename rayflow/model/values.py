@@ -9,7 +9,15 @@ MAX_DATA_BYTES = 2**20
 """Of an action's data, and of a result that is kept with the run's state."""
 
 
-def as_properties(values: Mapping[Any, Any]) -> dict[str, str]:
+def as_properties(params: Mapping[str, Any]) -> dict[str, str]:
+    """A run's parameters. Null does not become empty text, which would make `/data/${day}` name `/data`."""
+    return {
+        name: json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
+        for name, value in params.items()
+    }
+
+
+def as_action_data(values: Mapping[Any, Any]) -> dict[str, str]:
     """As EL would write each, so that a decision can compare it."""
     return {str(name): _text(value) for name, value in values.items()}
 

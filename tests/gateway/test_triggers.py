@@ -33,7 +33,7 @@ def test_a_trigger_answers_with_the_run_and_its_values_are_never_expanded(gatewa
         assert answer.status_code == 201 and "hunter2" not in answer.text
         assert answer.json().keys() == gateway.http.get(answer.headers["location"]).json().keys()
         assert gateway.ended(answer.json()["id"])["status"] == "SUCCEEDED"
-    assert lines_of(out) == [f"<{text}>" for text in [*texts, "true", "", '[1, "a"]']]
+    assert lines_of(out) == [f"<{text}>" for text in [*texts, "true", "None", '[1, "a"]']]
 
 
 def test_a_value_that_shapes_the_graph_is_read_anew_each_time(gateway):
