@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol
 
+from rayflow.authoring.calls import tracing
 from rayflow.model.errors import InputError
 from rayflow.model.run import MARK_VARIABLE
 
@@ -33,6 +34,8 @@ def key() -> str:
 
     Outside a run nothing is attempted twice, and each call gives a new one.
     """
+    if tracing():
+        raise InputError("rf.key() has no value in a workflow's body; call it inside the step that writes")
     if work := under_way.get():
         return work.key
     if MARK_VARIABLE in os.environ:  # A new one would pass for a key, and protect nothing.

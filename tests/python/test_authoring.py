@@ -117,6 +117,7 @@ def cycle():
         (lambda: [same(n) for n in range(10_001)], "10,000 steps at most; use step.map"),
         (lambda: 1 / 0, r'raised:\nTraceback.*\n  File ".*test_authoring.py"(.|\n)*ZeroDivisionError'),
         (lambda: same([1])[0].on_error(same), "on_error goes on a step's whole output"),
+        (lambda: same(rf.key()), "no value in a workflow's body"),
         (leak, "same-2 is in a branch of rf.switch"),
         (cycle, "same-2 cannot come after same, which waits for it"),
     ],
