@@ -19,7 +19,7 @@ from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import prepare
 from rayflow.files.errors import UnreachableError
 from rayflow.files.layer import Entry, Files
-from rayflow.files.texts import as_text, read_bytes, read_whole
+from rayflow.files.texts import as_text, read_bytes
 from rayflow.files.uris import Uri
 from rayflow.model.errors import ActionError, DefinitionError
 from rayflow.model.outcome import Succeeded
@@ -107,7 +107,7 @@ def _lines_of(ctx: ActionContext, path: str | None) -> list[str]:
         return []
     own = ctx.app.pinned(path)
     try:
-        data = read_bytes(own, _MOST_LISTED) if own else read_whole(ctx.files.open(path), path, _MOST_LISTED)
+        data = read_bytes(own, _MOST_LISTED) if own else ctx.files.read_bytes(path, _MOST_LISTED)
         return list(filter(None, map(str.strip, as_text(data, path).splitlines())))
     except DefinitionError as error:
         raise ActionError("JA018", f"distcp: {error}") from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rayflow.files.layer import Files
-from rayflow.files.texts import read_whole
+from rayflow.files.texts import MAX_BYTES, read_bytes
 from rayflow.files.uris import Uri, has_scheme, is_relative
 from rayflow.model.run import Code
 
@@ -46,8 +46,8 @@ class AppFiles:
     def read(self, path: str) -> bytes:
         """For a definition, and within its limit."""
         copy = self.pinned(path)
-        return read_whole(
-            copy.open("rb") if copy and copy.is_file() else self.files.open(self.uri(path)), path
+        return (
+            read_bytes(copy) if copy and copy.is_file() else self.files.read_bytes(self.uri(path), MAX_BYTES)
         )
 
     def fetch(self, path: str, destination: Path) -> None:

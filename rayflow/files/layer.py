@@ -19,6 +19,7 @@ from rayflow.files.errors import (
     UnreachableError,
 )
 from rayflow.files.mounts import Mount, mount_table
+from rayflow.files.texts import check_length
 from rayflow.files.uris import Uri, base_name, has_scheme, is_relative
 
 _CHUNK = 2**20
@@ -139,9 +140,11 @@ class Files:
         with self._at(uri, "read" if mode == "rb" else "write") as (disk, path):
             return disk.open(path, mode)
 
-    def read_bytes(self, uri: str) -> bytes:
+    def read_bytes(self, uri: str, limit: int | None = None) -> bytes:
+        """Raises `DefinitionError` past `limit`."""
         with self._at(uri, "read") as (disk, path), disk.open(path, "rb") as file:
-            return file.read()
+            data = file.read() if limit is None else file.read(limit + 1)
+        return data if limit is None else check_length(data, uri, limit)
 
     def write_bytes(self, uri: str, content: bytes) -> None:
         with self._at(uri, "write") as (disk, path), disk.open(path, "wb") as file:

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import BinaryIO
 
 from rayflow.model.errors import DefinitionError, Problem
 
@@ -17,20 +16,12 @@ NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
-        file = path.open("rb")
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise DefinitionError(Problem(str(path), None, f"cannot be read: {cause}")) from None
-    return read_whole(file, str(path), limit)
-
-
-def read_whole(file: BinaryIO, path: str, limit: int = MAX_BYTES) -> bytes:
-    """Closes the file. Raises `DefinitionError`, which calls it `path`."""
-    try:
-        with file:
-            return check_length(file.read(limit + 1), path, limit)
-    except OSError as error:
-        raise DefinitionError(Problem(path, None, f"cannot be read: {error.strerror or error}")) from None
+    return check_length(data, str(path), limit)
 
 
 def check_length(data: bytes, path: str, limit: int = MAX_BYTES) -> bytes:

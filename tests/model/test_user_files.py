@@ -8,7 +8,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rayflow.cli.environments import read_environment
+from rayflow.files.app import AppFiles
+from rayflow.files.layer import Files
 from rayflow.model.errors import InputError
+from rayflow.model.run import Code
 from rayflow.oozie.properties import parse_configuration, read_properties, resolve
 from rayflow.settings import Settings
 from rayflow.store.ignoring import code_in
@@ -37,6 +40,7 @@ READERS = {
     "env.yaml": read_environment,
     "job.properties": read_properties,
     "site.xml": read_properties,
+    "job.xml": lambda path: AppFiles(path.parent, Code("0", "file:///app"), Files({})).read(path.name),
     "datasets.xml": lambda path: load(
         path.parent, coordinator_xml(f"<datasets><include>{path.name}</include></datasets>")
     ),
@@ -63,7 +67,7 @@ def test_text_however_it_was_saved(tmp_path, name, text, expected):
             read(tmp_path, name, text.encode(encoding))
 
 
-@pytest.mark.parametrize(("name", "limit"), [*zip(READERS, [1, 1, 16, 1, 16, 16, 16], strict=True)])
+@pytest.mark.parametrize(("name", "limit"), [*zip(READERS, [1, 1, 16, 1, 16, 16, 16, 16], strict=True)])
 @capped()
 def test_a_huge_file_is_refused_without_being_read(tmp_path, name, limit):
     with (tmp_path / name).open("wb") as sparse:

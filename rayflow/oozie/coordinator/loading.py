@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rayflow.files.layer import Files
-from rayflow.files.texts import read_bytes, read_whole
+from rayflow.files.texts import MAX_BYTES, read_bytes
 from rayflow.files.uris import Uri, is_relative
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem
@@ -40,7 +40,7 @@ def load_coordinator(app: App, files: Files) -> tuple[Coordinator, list[Problem]
     root, fields = _open(app)
     files = files_of(app.uri, fields.properties, files)
     coordinator = reader.read_definition(
-        root, fields, lambda path: read_whole(files.open(near(app, path, files)), path)
+        root, fields, lambda path: files.read_bytes(near(app, path, files), MAX_BYTES)
     )
     fields.findings.raise_errors()
     assert coordinator, "a definition that cannot be read has errors"
