@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 class RunnerActor:
     """Until it has started it has no lease, so if its driver dies meanwhile, nobody else knows to end it."""
 
-    def __init__(self, patience: float = 10.0) -> None:
+    def __init__(self, patience: float = 30.0) -> None:
+        import rayflow.settings  # noqa: F401  # Slow on a starved node, and needed before `start` can begin.
+
         self._patience = patience
         self._ending = _end_after(patience)
 

@@ -83,7 +83,6 @@ def test_history_logs_subtasks_and_values_are_read_back(opened):
     assert done["result"].tolist() == [str(n) for n in range(1, 100, 2)]
 
 
-@pytest.mark.own_ray
 def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))
     assert first_run(opened, "Sum").resume().wait(check=True).result == str(sum(range(200)))

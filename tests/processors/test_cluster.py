@@ -55,3 +55,7 @@ def test_the_part_of_a_node_that_lacks_a_resource_fails_alone(seen):
 def test_a_job_says_which_node_it_lacks_and_starts_when_that_joins(seen):
     assert "a node in the group 'green'" in seen["missing"][0]
     assert seen["joined"] == "SUCCEEDED"
+
+
+def test_a_driver_notices_the_end_of_its_own_node_and_of_no_other(seen):
+    assert seen["watch ended"] == [False, True]

@@ -6,10 +6,11 @@ A script, so that the test process is left without a Ray of its own.
 import json
 import logging
 import sys
+import threading
 from pathlib import Path
 
 import rayflow as rf
-from rayflow.cluster import embedded
+from rayflow.cluster import embedded, standing
 from tests.support.waiting import until
 
 JOBS = Path(__file__).with_name("jobs.py")
@@ -72,7 +73,13 @@ def main(folder):
         plain = cluster.add_node(labels=BLUE, **small)
         doomed = cluster.add_node(labels=BLUE, resources={"ssd": 1}, **small)
         ray.init(address=cluster.address, log_to_driver=False, logging_level=logging.ERROR)
-        (folder / "seen.json").write_text(json.dumps(scenario(cluster, folder, head, plain, doomed)))
+        (watch := threading.Thread(target=standing.await_end_of_node, daemon=True)).start()
+        seen = scenario(cluster, folder, head, plain, doomed)
+        seen["watch ended"] = [not watch.is_alive()]
+        head.kill_raylet()
+        watch.join(60)
+        seen["watch ended"].append(not watch.is_alive())
+        (folder / "seen.json").write_text(json.dumps(seen))
     finally:
         ray.shutdown()
         cluster.shutdown()

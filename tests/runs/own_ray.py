@@ -39,13 +39,15 @@ def fork(folder):
     return {name: during[name] for name in ("left", "right", "after")}, run.wait().status
 
 
-def forsaken():
-    """As if its driver had died between making a runner and starting it."""
+def forsaken(patience, *arguments):
+    """As if its driver had died after making a runner: before starting it, or after a start that failed."""
     import ray
 
-    runner = ray.remote(RunnerActor).options(num_cpus=0, name="forsaken", lifetime="detached").remote(0.1)
+    made = ray.remote(RunnerActor).options(num_cpus=0, name="forsaken", lifetime="detached")
+    runner = made.remote(patience)
+    refusal = runner.start.remote(*arguments).future().exception() if arguments else None
     until(lambda: "forsaken" not in ray.util.list_named_actors(), 60)
-    return repr(runner.ask.remote("welcome").future().exception())
+    return [type(each).__name__ for each in (refusal, runner.ask.remote("welcome").future().exception())]
 
 
 def recursion(folder):
@@ -65,5 +67,5 @@ def recursion(folder):
 if __name__ == "__main__":
     embedded.start(Path(tempfile.mkdtemp(dir=sys.argv[2])), cpus=1)
     Path(sys.argv[1], "fork.json").write_text(json.dumps(fork(Path(sys.argv[1]))))
-    Path(sys.argv[1], "forsaken").write_text(forsaken())
+    Path(sys.argv[1], "forsaken").write_text(json.dumps([forsaken(0.1), forsaken(3, None, "no settings")]))
     recursion(Path(sys.argv[1]))

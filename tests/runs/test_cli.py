@@ -52,7 +52,6 @@ def test_logs_name_each_action_and_a_near_miss(failed):
     assert "has no action 'nope'" in cli("logs", failed.id, "nope", status=2).stderr
 
 
-@pytest.mark.own_ray
 def test_a_terminal_gets_progress_that_is_redrawn(tmp_path, service):
     run = rf.submit(EXAMPLES / "nightly", {"rows": 5000, "out": tmp_path})
     screen = io.StringIO()

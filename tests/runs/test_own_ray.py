@@ -34,5 +34,6 @@ def test_a_sub_workflow_calls_itself_forty_deep_on_one_cpu(outcome):
     assert lines_of(outcome[1] / "bottom") == ["40"]
 
 
-def test_a_runner_that_nobody_starts_ends_by_itself(outcome):
-    assert "ActorDiedError" in (outcome[1] / "forsaken").read_text()
+def test_a_runner_that_never_starts_ends_by_itself(outcome):
+    (_, unasked), (refusal, failed) = json.loads((outcome[1] / "forsaken").read_text())
+    assert refusal.startswith("RayTaskError") and unasked == failed == "ActorDiedError"
