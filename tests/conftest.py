@@ -9,11 +9,11 @@ CORPUS = os.environ.get("OOZIE_CORPUS")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="Also run the tests marked own_ray.")
+    parser.addoption("--all", action="store_true", help="Also run the tests marked slow.")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "own_ray: cannot share a Ray, and so takes long")
+    config.addinivalue_line("markers", "slow: starts a Ray of its own, or many other processes")
     config.addinivalue_line("markers", "corpus: reads real Oozie apps from the folder in OOZIE_CORPUS")
 
 
@@ -30,8 +30,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("own_ray") and not item.config.getoption("--all"):
-        pytest.skip("starts a Ray of its own: add --all")
+    if item.get_closest_marker("slow") and not item.config.getoption("--all"):
+        pytest.skip("slow: add --all")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,7 +6,7 @@ from tests.support.hosts import why_no_namespaces
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_short_chaos_run_loses_and_repeats_nothing(postgres, postgres_url):
     if reason := why_no_namespaces():
         pytest.skip(reason)

@@ -15,7 +15,7 @@ from tests.support.hosts import CHECKOUT, private_network, wait_for, why_no_name
 from tests.support.runs import EXAMPLES, action, lines_of, sh, write_app
 from tests.support.site import Gateway, Site, hide
 
-pytestmark = pytest.mark.own_ray
+pytestmark = pytest.mark.slow
 
 JOBS_API = "http://head:8265"
 ON_A_WORKER = {"group": "general"}

@@ -19,7 +19,7 @@ NOTE = sh('echo "$3 $2" >> "$1"', "${out}", "${wf:id()}", "${n}")
 SLOTS = 8
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_after_kill_9_nothing_that_was_acknowledged_is_lost_or_doubled(tmp_path):
     authority, trust = trustme.CA(), ssl.create_default_context()
     authority.configure_trust(trust)

@@ -16,7 +16,7 @@ def files_in(package):
     return {path.relative_to(package) for path in package.rglob("*.*") if "__pycache__" not in path.parts}
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_an_installed_copy_is_whole_and_follows_the_tutorial(tmp_path):
     site, work = tmp_path / "site-packages", tmp_path / "some where"
     offline = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation"]

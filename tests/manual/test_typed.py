@@ -88,7 +88,7 @@ def test_oozies_command_submits_and_follows_a_job(shell, gateway, tmp_path):
     assert shell(block("oozie.md", "alias oozie")).endswith("Status        : SUCCEEDED\n")
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_an_oozie_app_is_validated_planned_and_run(shell, tmp_path):
     made = '<fs><mkdir path="hdfs://namenode:8020/out/${day}"/></fs>'
     write_app(tmp_path / "apps/daily", action("make", made), start="make")
@@ -97,13 +97,13 @@ def test_an_oozie_app_is_validated_planned_and_run(shell, tmp_path):
     assert (tmp_path / "lake/out/2026-01-05").is_dir()
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_python_workflow_is_validated_planned_and_run(shell, tmp_path):
     (tmp_path / "flow.py").write_text(block("python.md", "def revenue").partition("run = rf.run")[0])
     assert "Result: 780" in shell(block("python.md", "rayflow validate flow.py"))
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_coordinator_is_run_and_a_processor_is_scheduled(shell, gateway, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     first, _, last = block("schedules.md", "rayflow schedules").partition("rayflow status ID")
@@ -112,7 +112,7 @@ def test_a_coordinator_is_run_and_a_processor_is_scheduled(shell, gateway, tmp_p
     gateway.cli("undeploy", "scan")
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_fan_out_is_looked_into_and_one_subtask_is_stopped_and_rerun(shell, gateway, tmp_path):
     (job := tmp_path / "job.py").write_text(STUCK)
     run_id = gateway.cli_json("submit", f"{job}:Stuck", f"-Dmark={tmp_path}/mark")["id"]

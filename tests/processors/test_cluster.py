@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.own_ray
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

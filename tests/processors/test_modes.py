@@ -93,7 +93,7 @@ def test_every_mode_is_a_workflow_action(jobs):
     assert len(run.subtasks(action="shards")) == 1
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_processor_runs_from_the_command_line(jobs):
     view = cli_json("run", f"{JOBS}:Hooks", f"-Dfolder={jobs.folder}", "--shards=0=a,1=b", "--concurrency=1")
     assert view["status"] == "SUCCEEDED"

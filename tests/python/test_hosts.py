@@ -10,7 +10,7 @@ from tests.support import manual
 from tests.support.runs import cli_json, lines_of
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_the_manuals_code_runs_in_a_notebook_with_a_live_view(tmp_path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     for name in ("RAYFLOW_HOME", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
@@ -57,7 +57,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_script_fails_is_fixed_and_is_rerun_from_the_command_line(tmp_path, monkeypatch):
     monkeypatch.setenv("RAYFLOW_HOME", str(tmp_path / "home"))
     (script := tmp_path / "job.py").write_text(SCRIPT)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.runs import lines_of
 
-pytestmark = pytest.mark.own_ray
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -112,7 +112,7 @@ def test_resume_after_kill_9_in_mid_fan_out_repeats_nothing_that_was_recorded(tm
     assert lines_of(tmp_path / "keys") == [key, key]
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_kill_that_was_acknowledged_survives_a_crash(tmp_path, own):
     pids = tmp_path / "pids"
     nodes = action("a", sh(NAP, pids, tmp_path / "gate"), "b") + action("b", sh(NAP, pids, tmp_path / "gate"))
@@ -137,7 +137,7 @@ def pause_runner(own):
     return row.pid
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, own):
     pids = tmp_path / "pids"
     app = write_app(tmp_path / "app", action("a", sh(NAP, pids, tmp_path / "gate")), start="a")
@@ -165,7 +165,7 @@ def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, 
     assert not any(alive(each.pid) for each in family)
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_starts_nothing(
     tmp_path, service
 ):
@@ -197,7 +197,7 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
     assert (len(lines_of(first)), len(lines_of(second))) == (2, 1)
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_subtask_that_outlasts_the_lease_and_an_idle_crew_is_awaited_by_one_reduce(tmp_path, own):
     (job := tmp_path / "job.py").write_text(textwrap.dedent(STRAGGLER))
     with started(own, "run", f"{job}:Add", f"-Dran={tmp_path}/ran", "--json", RAYFLOW_LEASE="8s") as run:

@@ -88,7 +88,7 @@ def test_a_job_whose_director_dies_starts_afresh(tmp_path):
     assert not list(tmp_path.glob("_*"))
 
 
-@pytest.mark.own_ray
+@pytest.mark.slow
 def test_a_dead_nodes_maps_run_again_on_another(tmp_path):
     with tempfile.TemporaryDirectory() as short:  # Ray's sockets need a short path.
         command = [sys.executable, "-m", "tests.streaming.dead_node", tmp_path, short]
