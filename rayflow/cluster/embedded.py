@@ -22,6 +22,9 @@ def prepare_environment() -> None:
         "RAY_process_group_cleanup_enabled": "1",
         # Ray keeps one idle worker per CPU, and light actions would pay for a new process again and again.
         "RAY_idle_worker_killing_time_threshold_ms": "60000",
+        # Ray lowers a worker's priority once it has started. In a burst, the workers that are still starting
+        # then starve those that have work, and that backlog makes Ray start more.
+        "RAY_worker_niceness": str(os.nice(0)),
         "RAY_task_events_report_interval_ms": "0",
         "RAY_enable_metrics_collection": "0",
     }

@@ -1,5 +1,7 @@
 """Workflows from start to end, on real Ray."""
 
+import os
+
 import pytest
 
 import rayflow as rf
@@ -215,3 +217,10 @@ def test_a_prompt_gets_no_input_and_does_not_hang(tmp_path):
     app = write_app(tmp_path, action("ask", body), start="ask", files={"ask.py": "def ask(): input()"})
 
     assert "EOFError" in rf.submit(app).wait(60).error
+
+
+def test_a_private_ray_runs_actions_at_its_callers_priority(tmp_path):
+    app = write_app(tmp_path / "app", action("a", sh('nice > "$1"', tmp_path / "nice")), start="a")
+
+    assert rf.run(app).status == "SUCCEEDED"
+    assert lines_of(tmp_path / "nice") == [str(os.nice(0))]
