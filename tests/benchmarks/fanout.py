@@ -15,6 +15,7 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
+from statistics import median
 from types import SimpleNamespace
 
 import psutil
@@ -81,12 +82,15 @@ def against_ray(job, size, baseline, target):
 
 
 def against_pool(size, cpus):
+    """Medians of three alternating repeats, since the margin is smaller than one timing's noise."""
+    repeats = []
     with multiprocessing.get_context("spawn").Pool(cpus) as pool:
         pool.map(jobs.spin, range(2000))
-        began = time.perf_counter()
-        pool.map(jobs.spin, range(size))
-        theirs = time.perf_counter() - began
-    seconds, cpu = timed(jobs.Spinning, size)
+        for _ in range(3):
+            began = time.perf_counter()
+            pool.map(jobs.spin, range(size))
+            repeats.append((time.perf_counter() - began, *timed(jobs.Spinning, size)))
+    theirs, seconds, cpu = map(median, zip(*repeats, strict=True))
     detail = f"{seconds:.1f} s against {theirs:.1f} s; {cpu / size * 1e6:.0f} µs of CPU each"
     show(f"{size:,} of 150 µs, against Pool", f"{theirs / seconds:.2f}", "0.85, aim 0.97", detail)
 
