@@ -96,7 +96,10 @@ def test_a_suspended_fan_out_starts_nothing_and_resumes(jobs):
     run = jobs.submit("Slow", {"size": 5000})
     until(lambda: len(jobs.notes()) > 20)
     run.suspend()
-    done = until(lambda: "running" not in (c := jobs.counts(run)) and c.get("succeeded"))
+    jobs.run("Flat", {"size": 3})  # The runner has seen the order by the end of this.
+    # Counts that were committed between two batches show none running either, but they lag the notes.
+    until(lambda: "running" not in (c := jobs.counts(run)) and c.get("succeeded") == len(jobs.notes()))
+    done = len(jobs.notes())
     jobs.touch("open")
     assert len(run.subtasks("PENDING")) == 5000 - done
     jobs.run("Flat", {"size": 3})
