@@ -139,12 +139,14 @@ def main():
         gateway = Gateway(settings.home).start()
         try:
             http = gateway.http
-            until(lambda: "No group" in http.get("/").text, 300)  # Ray's start would compete for the CPUs.
+            until(
+                lambda: "No group" in http.get("/").text, seconds=300
+            )  # Ray's start would compete for the CPUs.
             print(f"{'milliseconds':38}{'first':>9}{'median':>9}{'slowest':>9}{'budget':>9}")
             kept = [measure(http, *page, PAGE_BUDGET, sizes.repeats) for page in list(pages.items())[:-1]]
             start = time.perf_counter()
             kept.append(measure(http, "a fan-out, at first", pages["a fan-out"], PAGE_BUDGET, 3))
-            until(lambda: 'id="reading"' not in http.get(pages["a fan-out"]).text, 300)
+            until(lambda: 'id="reading"' not in http.get(pages["a fan-out"]).text, seconds=300)
             reading = time.perf_counter() - start
             kept.append(
                 measure(http, "a fan-out, once it is read", pages["a fan-out"], PAGE_BUDGET, sizes.repeats)

@@ -6,9 +6,9 @@ from datetime import datetime
 from itertools import pairwise
 
 from tests.chaos.load import TICK
-from tests.support.hosts import wait_for
 from tests.support.runs import lines_of
 from tests.support.site import ENDED
+from tests.support.waiting import until
 
 
 def everything(gateway, path):
@@ -36,9 +36,9 @@ def settle(load):
     def unended():
         return [run for run in workflows() if run["status"] not in ENDED]
 
-    wait_for(has_caught_up, lambda: f"the schedule to catch up: {slots()[-3:]}", seconds=300, every=0.5)
+    until(has_caught_up, lambda: f"the schedule to catch up: {slots()[-3:]}", seconds=300, every=0.5)
     gateway.ask(f"/runs/{gateway.ask('/schedules/tick')['id']}/kill", "POST")
-    wait_for(lambda: not unended(), lambda: f"these to end: {unended()}", seconds=300, every=0.5)
+    until(lambda: not unended(), lambda: f"these to end: {unended()}", seconds=300, every=0.5)
     return workflows(), [each for each in slots() if each["at"] <= now]
 
 
@@ -86,7 +86,7 @@ def left_running(world, load):
         return [process.title for process in found]
 
     try:
-        wait_for(lambda: not leftovers(), lambda: f"these to end: {leftovers()}", seconds=45)
+        until(lambda: not leftovers(), lambda: f"these to end: {leftovers()}", seconds=45)
     except AssertionError as error:
         yield str(error)
     for line in lines_of(load.folder / "overlaps"):

@@ -10,7 +10,8 @@ from pathlib import Path
 from tests.chaos import audit
 from tests.chaos.load import Load
 from tests.chaos.world import Faults, World
-from tests.support.hosts import private_network, wait_for
+from tests.support.hosts import private_network
+from tests.support.waiting import until
 
 WEIGHTS = {
     "worker": 28,
@@ -86,7 +87,7 @@ def _strike(world, load, kinds, chance):
 
     def await_executions(count):
         wanted = size() + count * _SHORTEST_LINE
-        wait_for(lambda: has_reached(wanted), "work to go on", seconds=300, every=0.2)
+        until(lambda: has_reached(wanted), "work to go on", seconds=300)
 
     await_executions(20)
     struck = Counter()

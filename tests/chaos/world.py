@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import psutil
 
-from tests.support.hosts import CHECKOUT, wait_for
+from tests.support.hosts import CHECKOUT
 from tests.support.site import Gateway, is_listening
+from tests.support.waiting import until
 
 LEASE = 8
 _TOKEN = "c" * 32
@@ -57,7 +58,7 @@ class World:
             for node in self.nodes:
                 node.crash(sparing=_GATEWAY)
             self._start_ray(self.head, "--head", "--num-cpus=0", "--include-dashboard=false")
-            wait_for(lambda: is_listening(self.head, 6379), "the head")
+            until(lambda: is_listening(self.head, 6379), "the head")
         for worker in self.workers:
             if self._needs(worker, "raylet/raylet"):
                 worker.crash()
@@ -65,7 +66,7 @@ class World:
         if not self.gateways():
             serve = [sys.executable, "-m", "rayflow", "serve", "--ray-address=head:6379"]
             self.head.start(serve, log="gateway", env={"RAYFLOW_TOKEN": _TOKEN})
-            wait_for(self.gateways, "the gateway's process")
+            until(self.gateways, "the gateway's process")
 
     def _needs(self, node, program):
         is_starting = node in self._starting and self._starting[node].poll() is None
@@ -97,7 +98,7 @@ class Faults:
             self._world.mend()
             return find()
 
-        return self._random.choice(wait_for(mended, f"{find.__name__} to strike", every=0.05))
+        return self._random.choice(until(mended, f"{find.__name__} to strike", every=0.05))
 
     def worker(self):
         kill([self._pick(self._world.busy_workers)])
@@ -123,13 +124,13 @@ class Faults:
         runner = self._pick(self._world.runners)
         with suppress(psutil.NoSuchProcess):
             runner.suspend()
-            until = time.monotonic() + 2 * LEASE
+            deadline = time.monotonic() + 2 * LEASE
 
             def is_replaced():
                 others = set(self._world.runners()) - {runner}
-                return is_gone(runner) or (others and time.monotonic() > until)
+                return is_gone(runner) or (others and time.monotonic() > deadline)
 
-            wait_for(is_replaced, "a paused runner to be replaced")
+            until(is_replaced, "a paused runner to be replaced")
             runner.resume()
 
     def postgres(self):
@@ -140,9 +141,9 @@ class Faults:
     def disk(self):
         head = self._world.head
         ballast = head.outside(head.home / ".rayflow" / "ballast")
-        until = time.monotonic() + self._random.uniform(2, 6)
+        deadline = time.monotonic() + self._random.uniform(2, 6)
         with ballast.open("wb", buffering=0) as file:
-            while time.monotonic() < until:  # It also takes whatever is freed meanwhile.
+            while time.monotonic() < deadline:  # It also takes whatever is freed meanwhile.
                 try:
                     file.write(bytes(2**20))
                 except OSError:

@@ -11,9 +11,10 @@ from itertools import pairwise
 import psutil
 import pytest
 
-from tests.support.hosts import CHECKOUT, private_network, wait_for, why_no_namespaces
+from tests.support.hosts import CHECKOUT, private_network, why_no_namespaces
 from tests.support.runs import EXAMPLES, action, lines_of, sh, write_app
 from tests.support.site import Gateway, Site, hide
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -143,7 +144,7 @@ def test_a_laptop_follows_its_run_up_by_the_id(site):
     app, log, _ = gated(site, "left")
     env = {"RAY_ADDRESS": JOBS_API}
     run = json.loads(rayflow(site.laptop, "submit", app, "--json", env=env).stdout)
-    wait_for(lambda: lines_of(log), "the action, which the laptop did not wait for")
+    until(lambda: lines_of(log), "the action, which the laptop did not wait for")
     killed = json.loads(rayflow(site.laptop, "kill", run["id"][:7], "--json", env=env).stdout)
     assert (killed["id"], killed["status"]) == (run["id"], "KILLED")
     assert not any(worker.processes("left.gate") for worker in site.workers)
@@ -162,11 +163,11 @@ def test_killing_the_gateway_and_redeploying_leave_a_running_action_alone(site):
     app, log, gate = gated(site, "steady")
     site.gateway.cli("deploy", app, "--name", "steady")
     old = site.gateway.trigger("steady")
-    wait_for(lambda: lines_of(log), "the first action")
+    until(lambda: lines_of(log), "the first action")
 
     (gateway,) = site.head.processes("bin/rayflow serve")
     gateway.kill()
-    wait_for(lambda: not gateway.is_running(), "the gateway's end")
+    until(lambda: not gateway.is_running(), "the gateway's end")
     site.gateway.wait_until_up()
     site.gateway.cli("deploy", gated(site, "steady", version="2")[0], "--name", "steady")
     assert lines_of(log) == ["first"]
@@ -248,9 +249,7 @@ def test_waiting_work_makes_rays_autoscaler_ask_for_the_right_nodes(site):
     log = site.network.logs / "head-autoscaler.log"
 
     def would_launch(wanted):
-        wait_for(
-            lambda: lines_of(log)[-1:] == [json.dumps(wanted)], lambda: f"{wanted}: {lines_of(log)[-9:]}"
-        )
+        until(lambda: lines_of(log)[-1:] == [json.dumps(wanted)], lambda: f"{wanted}: {lines_of(log)[-9:]}")
 
     light = write_app(site.shared / "light", action("a", sh("true", options={"group": "highmem"})), start="a")
     slow = f"{site.shared}/jobs.py:Slow"
@@ -295,7 +294,7 @@ def test_two_gateways_share_postgresql_and_s3_and_one_takes_the_time_over(site, 
         second.wait_until_up()
         tick = [f"{site.shared}/jobs.py:Tick", f"-Dlog={log}", "--name=tick", "--cron=*/2 * * * * *"]
         first.cli("deploy", *tick)
-        wait_for(lambda: lines_of(log), "the first slot")
+        until(lambda: lines_of(log), "the first slot")
         run_id = lines_of(log)[0].split()[1]
         assert first.ended(run_id) == second.ended(run_id)
         assert run_id in site.s3("GET", "lake?prefix=state/runs/")
@@ -312,12 +311,12 @@ def test_two_gateways_share_postgresql_and_s3_and_one_takes_the_time_over(site, 
 
         psutil.Process(keeper.pid).children()[0].kill()
         died = time.time()
-        wait_for(lambda: last_slot() > died, "the other gateway to keep time", seconds=30, every=0.3)
+        until(lambda: last_slot() > died, "the other gateway to keep time", seconds=30, every=0.3)
 
         def ticks():
             return [datetime.fromisoformat(line.split()[0]).timestamp() for line in lines_of(log)]
 
-        wait_for(lambda: ticks()[-1] > died + 4, "the slots that were missed")
+        until(lambda: ticks()[-1] > died + 4, "the slots that were missed")
         assert {later - earlier for earlier, later in pairwise(ticks())} == {2}
     finally:
         for process in processes:

@@ -35,9 +35,9 @@ def fill(gateway):
     command("submit", "jobs.py:squares", "-Dcount=4", "--wait")
     timing = ["--cron=30 2 * * *", "--tz=Europe/Berlin", "--start=2021-01-01", "--catch-up=latest"]
     schedule = command("deploy", "greeting", "--name=nightly", "-Dwho=night", *timing)["schedule_id"]
-    until(lambda: gateway.run(schedule)["slots"].get("SUCCEEDED"), 300)
+    until(lambda: gateway.run(schedule)["slots"].get("SUCCEEDED"), seconds=300)
     fan_out = command("submit", "jobs.py:Sum", "--concurrency=1")["id"]
-    until(lambda: gateway.run(fan_out)["subtasks"]["succeeded"] == 100, 300)
+    until(lambda: gateway.run(fan_out)["subtasks"]["succeeded"] == 100, seconds=300)
 
 
 def crash(gateway):

@@ -81,7 +81,7 @@ def test_a_lost_cluster_is_replaced_and_its_run_keeps_its_key_and_frees_its_slot
     first, second = one_running_and_one_behind_it(gateway, tmp_path)
     assert gateway.run(second)["waiting_for"] == [f"its turn in {gateway.run(second)['parent_id']}"]
     to_each(ray_of(gateway), psutil.Process.kill)
-    until(lambda: len(lines_of(tmp_path / "began")) > 1, 180)
+    until(lambda: len(lines_of(tmp_path / "began")) > 1, seconds=180)
     (tmp_path / "gate").touch()
 
     assert [gateway.ended(each)["status"] for each in (first, second)] == ["SUCCEEDED"] * 2
@@ -99,14 +99,14 @@ def test_millions_of_subtasks_neither_hold_up_a_schedule_nor_pile_up_in_memory(g
         return gateway.run(large)["subtasks"]["succeeded"]
 
     try:
-        warm = until(lambda: (count := done()) > 300_000 and count, 180)
+        warm = until(lambda: (count := done()) > 300_000 and count, seconds=180)
         start = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=1)
         timing = {"cron": "* * * * * *", "start": str(start), "end": str(start + timedelta(seconds=4))}
         lasting = {runner_of(gateway), gateway.process.pid}
         with peak_growth(*lasting, *(int(each.name) for each in workers.iterdir())) as grown:
             small = gateway.deploy(workflow(sh('echo tick >> "$1"', tmp_path / "ticks")), schedule=timing)
             small = gateway.ended(small.json()["schedule_id"])
-            until(lambda: done() > warm + 1_000_000, 180)
+            until(lambda: done() > warm + 1_000_000, seconds=180)
         assert gateway.run(large)["status"] == "RUNNING"
     finally:
         gateway.http.post(f"/api/v1/runs/{large}/kill")

@@ -123,7 +123,7 @@ def test_the_example_shows_three_bad_pages_reruns_only_those_and_backfills_a_wee
     for day in range(1, 7):
         orders["write_day"](date(2025, 1, day), 12 if day == 1 else day)
     schedule = gateway.cli_json("backfill", name, "--from", "2025-01-02", "--to", "2025-01-08")["id"]
-    until(lambda: len(list(tmp_path.glob("totals/2025-01-*"))) == 6, 200)
+    until(lambda: len(list(tmp_path.glob("totals/2025-01-*"))) == 6, seconds=200)
     until(lambda: "orders/2025/01/07" in " ".join(gateway.run(schedule)["waiting_for"]))
     orders["write_day"](date(2025, 1, 7), 7)
     until(lambda: [slot["status"] for slot in gateway.run(schedule)["actions"]].count("SUCCEEDED") == 8)

@@ -46,7 +46,7 @@ def forsaken(patience, *arguments):
     made = ray.remote(RunnerActor).options(num_cpus=0, name="forsaken", lifetime="detached")
     runner = made.remote(patience)
     refusal = runner.start.remote(*arguments).future().exception() if arguments else None
-    until(lambda: "forsaken" not in ray.util.list_named_actors(), 60)
+    until(lambda: "forsaken" not in ray.util.list_named_actors(), seconds=60)
     return [type(each).__name__ for each in (refusal, runner.ask.remote("welcome").future().exception())]
 
 

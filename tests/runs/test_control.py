@@ -45,7 +45,7 @@ def stubborn_app(tmp_path, *arguments, **options):
 def test_a_kill_reaches_a_daemon_in_a_sub_workflow(tmp_path, service):
     app, pids = stubborn_app(tmp_path)
     run = rf.submit(app)
-    [pid] = until(lambda: lines_of(pids), 60)
+    [pid] = until(lambda: lines_of(pids), seconds=60)
 
     assert run.kill().wait().status == "KILLED"
     assert not alive(int(pid))
@@ -69,9 +69,9 @@ def test_a_timeout_ends_the_daemon_before_the_retry(tmp_path, service):
 def test_a_workers_death_ends_the_daemon_before_the_retry(tmp_path):
     app, pids = stubborn_app(tmp_path)
     run = rf.submit(app)
-    [pid] = until(lambda: lines_of(pids), 60)
+    [pid] = until(lambda: lines_of(pids), seconds=60)
     os.kill(int(psutil.Process(int(pid)).cwd().removesuffix("/work").rpartition(".")[2]), signal.SIGKILL)
-    until(lambda: len(lines_of(pids)) == 2, 60)
+    until(lambda: len(lines_of(pids)) == 2, seconds=60)
 
     assert not (tmp_path / "pids.overlap").exists()
     assert run.kill().wait().status == "KILLED"
@@ -93,7 +93,7 @@ def test_a_kill_interrupts_a_python_function_and_ends_its_children(tmp_path):
         f'<param name="path">{tmp_path}/pid</param><grace>5m</grace></python>'
     )
     run = rf.submit(write_app(tmp_path / "app", action("nap", body), start="nap", files={"nap.py": code}))
-    [pid] = until(lambda: lines_of(tmp_path / "pid"), 60)
+    [pid] = until(lambda: lines_of(tmp_path / "pid"), seconds=60)
 
     assert run.kill().wait().status == "KILLED"
     assert run.logs() == "cleaned up\n"
@@ -104,7 +104,7 @@ def test_suspension_reaches_a_sub_workflow_and_lets_running_work_finish(tmp_path
     ran, gate = tmp_path / "ran", tmp_path / "gate"
     nodes = action("a", sh(GATED, ran, gate, "a"), "b") + action("b", sh(GATED, ran, gate, "b"))
     run = rf.submit(with_child(tmp_path / "app", nodes, "a"))
-    until(lambda: lines_of(ran), 60)
+    until(lambda: lines_of(ran), seconds=60)
     inner = rf.get_run(service.describe(run.id)["actions"][0]["external_id"])
 
     assert run.suspend().status == "SUSPENDED"

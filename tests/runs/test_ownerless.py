@@ -48,7 +48,7 @@ def test_a_suspension_reaches_the_sub_workflow_when_the_run_is_taken_over(servic
     write(database, runs.save_records, parent.id, [waiting])
     write(database, control.suspend, parent.id, user="ana")
     service.resources.keeper.drive(parent.id)
-    until(lambda: child.status != "PREP", 60)
+    until(lambda: child.status != "PREP", seconds=60)
 
     assert child.status == "SUSPENDED"
     assert _outermost(service, child.id) == parent.id

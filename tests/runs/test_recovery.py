@@ -189,7 +189,7 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
         before = service.describe(run.id)
 
         old.resume()
-        until(lambda: not alive(pid), 60)
+        until(lambda: not alive(pid), seconds=60)
         command.resume()
         assert process.wait(60) == 0
 

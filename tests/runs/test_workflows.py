@@ -192,7 +192,7 @@ def test_waits_say_what_they_are_for(tmp_path, service):
         return "its retry" in text and "sub-workflow" in text and text.count("a free worker") == 1 and text
 
     try:
-        reasons = until(settled, 60)
+        reasons = until(settled, seconds=60)
     finally:
         run.kill().wait()  # It holds every CPU, which later tests need.
     [inner] = [each["external_id"] for each in service.describe(run.id)["actions"] if each["name"] == "call"]

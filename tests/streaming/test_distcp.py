@@ -99,7 +99,7 @@ def test_bad_arguments_are_explained(arguments, cause):
 def test_a_kill_leaves_the_old_file_whole(tmp_path):
     write(tmp_path, {"src/a": b"x" * 2**20, "dst/a": "old"})
     run = submit(tmp_path, distcp(tmp_path, "-overwrite -bandwidth 0.001 /src /dst"))
-    until(lambda: list(tmp_path.glob("dst/.distcp*/*")), 60)
+    until(lambda: list(tmp_path.glob("dst/.distcp*/*")), seconds=60)
     assert run.kill().wait().status == "KILLED"
     assert [path.read_text() for path in (tmp_path / "dst").iterdir()] == ["old"]
 

@@ -35,7 +35,9 @@ def gated_reducer(tmp_path):
     mapper = f"sh -c 'tee -a {tmp_path}/mapped'"
     body = streaming(write(tmp_path, INPUT), mapper, f"gated.sh {tmp_path}", after="<file>gated.sh</file>")
     run = submit(tmp_path, body, {"gated.sh": GATED})
-    [worker], [daemon] = (until(lambda n=n: lines_of(tmp_path / n), 60) for n in ("workers", "daemons"))
+    [worker], [daemon] = (
+        until(lambda n=n: lines_of(tmp_path / n), seconds=60) for n in ("workers", "daemons")
+    )
     return run, int(worker), int(daemon)
 
 

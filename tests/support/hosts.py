@@ -11,7 +11,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -31,14 +30,6 @@ def why_no_namespaces():
     return (
         f"namespaces cannot be made here; it takes root: {trial.stderr.strip()}" if trial.returncode else None
     )
-
-
-def wait_for(condition, what, seconds=120, every=0.1):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"waited {seconds} s for {what() if callable(what) else what}"
-        time.sleep(every)
-    return value
 
 
 class Host:

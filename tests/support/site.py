@@ -12,7 +12,8 @@ from contextlib import suppress
 import httpx
 import yaml
 
-from tests.support.hosts import CHECKOUT, wait_for
+from tests.support.hosts import CHECKOUT
+from tests.support.waiting import until
 
 CONFIG = yaml.safe_load((CHECKOUT / "cluster.yaml").read_text())
 ENDED = ("SUCCEEDED", "FAILED", "KILLED")
@@ -47,7 +48,7 @@ class Gateway:
         )
 
     def wait_until_up(self):
-        wait_for(lambda: is_listening(self.host, self.port), f"the gateway on {self.host.name}")
+        until(lambda: is_listening(self.host, self.port), f"the gateway on {self.host.name}")
 
     def ask(self, path, method="GET", *, headers=None, accept=(), **options):
         # A connection that is kept open would outlive a gateway that the test kills.
@@ -69,7 +70,7 @@ class Gateway:
         def run():
             return self.ask(f"/runs/{run_id}")
 
-        wait_for(lambda: run()["status"] in ENDED, lambda: f"the end of {run()}")
+        until(lambda: run()["status"] in ENDED, lambda: f"the end of {run()}")
         return run()
 
 
@@ -83,12 +84,12 @@ class Site:
         self._start_head()
         with ThreadPoolExecutor() as threads:
             list(threads.map(self._start_worker, self.workers))
-        wait_for(lambda: is_listening(self.laptop, 9000), "the S3 server")
+        until(lambda: is_listening(self.laptop, 9000), "the S3 server")
         self.s3("PUT", "lake")
-        wait_for(lambda: is_listening(self.head, 11000), "the gateway")
+        until(lambda: is_listening(self.head, 11000), "the gateway")
         token = self.head.outside(self.head.home / ".rayflow" / "token")
         self.gateway = Gateway(
-            self.head, 11000, wait_for(lambda: token.exists() and token.read_text(), token).strip()
+            self.head, 11000, until(lambda: token.exists() and token.read_text(), token).strip()
         )
 
     def s3(self, method, path):
