@@ -139,9 +139,8 @@ def main():
         gateway = Gateway(settings.home).start()
         try:
             http = gateway.http
-            until(
-                lambda: "No group" in http.get("/").text, seconds=300
-            )  # Ray's start would compete for the CPUs.
+            # Ray's start would compete for the CPUs.
+            until(lambda: "No group" in http.get("/").text, seconds=300)
             print(f"{'milliseconds':38}{'first':>9}{'median':>9}{'slowest':>9}{'budget':>9}")
             kept = [measure(http, *page, PAGE_BUDGET, sizes.repeats) for page in list(pages.items())[:-1]]
             start = time.perf_counter()

@@ -88,7 +88,7 @@ def measure(gateway, empty, out, options):
             if form == QUEUED:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             taken, cpu = rate(gateway.process, gateway.port, token, numbers, options.connections)
-        until(lambda: time.sleep(0.5) or succeeded(gateway) >= sent, seconds=3600)
+        until(lambda: succeeded(gateway) >= sent, seconds=3600, every=0.5)
         if form:
             ratios[form].append(taken / bare)
             print(
