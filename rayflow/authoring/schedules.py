@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import timedelta
 from typing import Any, ClassVar, Literal
 
 from rayflow.model import dataset as model
-from rayflow.model.clock import FIRST_YEAR, Period, Unit, from_wall, zone
+from rayflow.model.clock import Period, Unit, zone
 from rayflow.model.cron_syntax import Dialect, read_cron
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.moments import Moment, read_moment
 from rayflow.model.schedule import Crontab, Delayed, Listed, Order, Periodic, Schedule, Timetable
 from rayflow.model.sla import Sla, read_contacts
-from rayflow.model.units import Duration, format_time, parse_duration, parse_time
+from rayflow.model.units import Duration, format_time, parse_duration
 
-Moment = str | datetime | date
 CatchUp = Literal["all", "latest", "none"]
 
 _ORDERS = {"all": Order.FIFO, "latest": Order.LAST_ONLY, "none": Order.NONE}
@@ -259,21 +259,6 @@ def _about(option: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{option}: {error}") from None
-
-
-def read_moment(value: Moment, tz: str) -> datetime:
-    """One without an offset is on the clock of `tz`."""
-    if isinstance(value, str):
-        naive = not re.search(r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$", value.strip())
-        value = parse_time(value).replace(tzinfo=None if naive else UTC)
-    elif not isinstance(value, date):
-        raise InputError(f"{value!r} is not a time; give a datetime, or text like 2026-01-31T02:30Z")
-    elif not isinstance(value, datetime):
-        value = datetime.combine(value, time())
-    if value.year < FIRST_YEAR:
-        raise InputError(f"a schedule has no times before {FIRST_YEAR}, and this one is in {value.year}")
-    value = min(value, datetime(9999, 12, 30, tzinfo=value.tzinfo))  # Any offset can still be added to it.
-    return (value.astimezone(UTC) if value.tzinfo else from_wall(value, zone(tz))).replace(microsecond=0)
 
 
 def _period(value: Duration) -> Period:

@@ -1,5 +1,6 @@
 """A coordinator's rules that need no state of their own: status roll-ups, backfills and waiting."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -16,7 +17,7 @@ MAX_BACKFILL = 10_000
 
 class Backfill(StrEnum):
     MISSING = "missing"
-    """Times that have no slot, or were skipped."""
+    """Times that have no slot or were skipped, and that no trigger has run."""
     FAILED = "failed"
     """Slots that failed, were killed or timed out."""
     ALL = "all"
@@ -45,14 +46,23 @@ def choose_backfill(
     times: Iterable[datetime], slots: Iterable[Slot], which: Backfill, forgotten: datetime | None = None
 ) -> list[datetime]:
     """Those of the times that a backfill of this kind starts. One that is under way is never among them."""
-    statuses = {slot.nominal_time: slot.status for slot in slots if is_single(slot)}
+    own: dict[datetime, SlotStatus] = {}
+    triggered: dict[datetime, list[SlotStatus]] = defaultdict(list)
+    for slot in slots:
+        if slot.triggered:
+            triggered[slot.nominal_time].append(slot.status)
+        elif slot.count == 1 and slot.status is not SlotStatus.SKIPPED:
+            own[slot.nominal_time] = slot.status
 
     def wanted(time: datetime) -> bool:
-        purged = forgotten and time <= forgotten
-        status = statuses.get(time, SlotStatus.IGNORED if purged else SlotStatus.SKIPPED)
+        statuses = [*triggered[time], *([own[time]] if time in own else [])]
         if which is Backfill.MISSING:
-            return status is SlotStatus.SKIPPED
-        return status.went_wrong if which is Backfill.FAILED else status.ended
+            return not statuses and not (forgotten and time <= forgotten)
+        if not all(status.ended for status in statuses):
+            return False
+        if which is Backfill.FAILED and time in own:
+            return own[time].went_wrong
+        return which is Backfill.ALL or (bool(statuses) and all(status.went_wrong for status in statuses))
 
     return list(filter(wanted, times))
 

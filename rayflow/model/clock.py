@@ -39,6 +39,11 @@ def zone(name: str) -> tzinfo:
         raise InputError(f"{name!r} is not a time zone{hint}") from None
 
 
+def is_utc(name: str) -> bool:
+    """Whether the zone's clock shows UTC in winter and in summer."""
+    return not any(utc_offset(datetime(2020, month, 1, tzinfo=UTC), zone(name)) for month in (1, 7))
+
+
 def in_zone(moment: datetime, tz: tzinfo | None) -> datetime:
     """Coordinators are often made to end with the year 9999. East of Greenwich that stays in UTC."""
     try:

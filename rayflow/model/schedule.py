@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal, Protocol
 
-from rayflow.model.clock import TICK, Period, grid, zone
+from rayflow.model.clock import TICK, Period, grid, is_utc, zone
 from rayflow.model.cron import CronTimes
 from rayflow.model.cron_syntax import Dialect, read_cron
 from rayflow.model.dataset import Logic, Selection
@@ -106,6 +106,13 @@ class Schedule:
     sla: Sla | None = None
     contacts: tuple[str, ...] = ()
     """Who hears of a slot that fails, times out or never starts."""
+    processing_zone: str = "UTC"
+    """Oozie's: the fixed offset in which a coordinator.xml's functions give and format times."""
+
+    @property
+    def clock(self) -> str:
+        """The zone of a date, or of a time without an offset, that a user gives for this schedule."""
+        return self.processing_zone if is_utc(self.zone) else self.zone
 
     def starting(self, moment: datetime) -> "Schedule":
         """The schedule with this start, unless it has one of its own."""

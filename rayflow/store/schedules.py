@@ -45,6 +45,11 @@ class ScheduleRow:
     def scope(self) -> str:
         return self.parent_id or self.id
 
+    @property
+    def clock(self) -> str:
+        """The zone of times that are given without an offset. A bundle's coordinators each have their own."""
+        return self.definition.schedule.clock if self.definition else "UTC"
+
 
 _JOINED = schedules.join(runs, runs.c.id == schedules.c.id)
 # A run that has ended keeps the name of its last owner, and a schedule can come back from its end.

@@ -107,7 +107,7 @@ def test_a_kill_reaches_every_slot_and_nothing_more_starts(each_rig):
     job = rig.deploy(Cron("0 * * * *", start="2021-01-09T22:00Z"))
     [running] = rig.going()
     rig.write(runs.claim, [running.id], rig.write(owners.register, 600, is_runner=True), None)
-    held = [rig.ask(schedules.trigger, job, empty_spec()) for _ in range(3)]
+    held = [rig.ask(schedules.trigger, job, empty_spec(time="2020-12-31")) for _ in range(3)]
     rig.ask(schedules.backfill, job, "2021-01-01", "2021-01-08")
     rig.write(schedules.kill, job, user="bob")
     rig.restart()

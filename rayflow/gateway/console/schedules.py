@@ -9,7 +9,7 @@ from rayflow.gateway.console.pages import go_to, new_router, render, say
 from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.model.errors import NotFoundError
-from rayflow.model.units import parse_time
+from rayflow.model.moments import read_moment
 from rayflow.service import schedules
 from rayflow.service.insights import calendar, overview
 
@@ -46,7 +46,8 @@ def console_schedule(
     job_id = service.schedules.resolve(name)
     with service.store.database.read() as connection:
         job = schedules.describe(connection, job_id, limit=0)
-        grid = calendar.calendar(connection, job_id, parse_time(before) if before else None)
+        clock = job["schedule"]["clock"] if job["schedule"] else "UTC"
+        grid = calendar.calendar(connection, job_id, read_moment(before, clock) if before else None)
         slots = schedules.slots(
             connection, job_id, status=status or None, limit=_SLOTS + 1, offset=offset, newest_first=True
         )

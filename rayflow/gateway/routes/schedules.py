@@ -24,6 +24,7 @@ Name = Annotated[str, Path(description="A deployed app's name, or the id of a co
 class Timing(BaseModel):
     frequency: str
     timezone: str
+    clock: str = Field(description="The zone in which dates and times without an offset are read.")
     start: str | None
     end: str | None
     concurrency: int | None
@@ -89,7 +90,7 @@ class Change(Body):
 
 
 class Backfill(Body):
-    start: str
+    start: str = Field(description="Without an offset, it is on the schedule's clock.")
     end: str = Field(description="Inclusive. A date stands for all of that day.")
     which: Literal["missing", "failed", "all"] = "missing"
     preview: bool = False

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from rayflow.model.clock import FIRST_YEAR, Period, Unit, utc_offset, zone
+from rayflow.model.clock import FIRST_YEAR, Period, Unit, is_utc
 from rayflow.model.cron_syntax import Dialect, read_cron
 from rayflow.model.dataset import Junction, Logic
 from rayflow.model.element import Element
@@ -74,7 +74,7 @@ def _schedule(root: Element, fields: Fields) -> Schedule | None:
         return Crontab(" ".join(text.split()), Dialect.QUARTZ, zone_name if local and zone_name else "UTC")
 
     frequency = fields.period(root, "frequency", timetable)
-    if isinstance(frequency, Crontab) and zone_name and not local and not _is_utc(zone_name):
+    if isinstance(frequency, Crontab) and zone_name and not local and not is_utc(zone_name):
         fields.findings.warn(
             root,
             f"cron is matched in UTC, not in {zone_name}; set {LOCAL_CRON}=true to use that zone's clock",
@@ -91,11 +91,6 @@ def _schedule(root: Element, fields: Fields) -> Schedule | None:
         span = f"from {format_time(start)} until {format_time(end)}"
         fields.findings.error(root, f"frequency: '{frequency.expression}' never fires {span}", "E1003")
     return None
-
-
-def _is_utc(name: str) -> bool:
-    seasons = (read_time("2020-01-01T00:00Z"), read_time("2020-07-01T00:00Z"))
-    return not any(utc_offset(moment, zone(name)) for moment in seasons)
 
 
 def _controls(controls: Element, fields: Fields) -> dict[str, Any]:

@@ -9,13 +9,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.authoring.schedules import read_moment
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator_rules import MAX_BACKFILL, Backfill, backfill_times, choose_backfill
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from rayflow.model.moments import Moment, read_end, read_moment
 from rayflow.model.run import RunSpec, is_schedule
 from rayflow.model.slot import Slot, SlotStatus
-from rayflow.model.units import format_time, parse_time
+from rayflow.model.units import format_time
 from rayflow.oozie.coordinator.fields import whole_number
 from rayflow.oozie.coordinator.slots import outputs_of
 from rayflow.service.schedules.blueprints import Blueprint, is_bundle
@@ -70,7 +70,7 @@ def change(
         book = Book(connection, each.id, now, user=user)
         schedule = book.definition.schedule
         if "endtime" in wanted:
-            schedule = replace(schedule, end=(end := parse_time(wanted["endtime"])))
+            schedule = replace(schedule, end=(end := read_moment(wanted["endtime"], schedule.clock)))
             if schedule.start and end <= schedule.start:
                 raise InputError(f"the end must be after {each.name}'s start, {format_time(schedule.start)}")
         if "concurrency" in wanted:
@@ -79,7 +79,8 @@ def change(
         if schedule != book.definition.schedule:
             book.redefine(replace(book.definition, schedule=schedule))
         if "pausetime" in wanted:
-            book.tell(events.PauseSet(parse_time(wanted["pausetime"]) if wanted["pausetime"] else None))
+            pause = wanted["pausetime"]
+            book.tell(events.PauseSet(read_moment(pause, schedule.clock) if pause else None))
         book.close()
     commands.add(connection, row.id, Verb.CHANGE, user=user, done=True, **wanted)
 
@@ -211,8 +212,8 @@ def ignore_slots(
 def backfill(
     connection: sa.Connection,
     schedule_id: str,
-    start: str | datetime,
-    end: str | datetime,
+    start: Moment,
+    end: Moment,
     which: str = Backfill.MISSING,
     *,
     user: str,
@@ -230,10 +231,7 @@ def backfill(
     row = schedules.get(connection, schedule_id)
     if row.definition is None:
         raise InputError(f"{row.id} is a bundle, and has no slots; name one of its coordinators")
-    zone = row.definition.schedule.zone
-    if isinstance(end, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", end.strip()):
-        end = f"{end.strip()}T23:59:59"
-    start, end = read_moment(start, zone), read_moment(end, zone)
+    start, end = read_moment(start, row.clock), read_end(end, row.clock)
     times = backfill_times(row.definition.schedule, row.progress, start, end, now)
     slots = schedules.find_slots(connection, row.id, times=(start, end))
     times = choose_backfill(times, slots, Backfill(which), row.progress.forgotten)
@@ -326,11 +324,14 @@ def _tell_of_slots(
 def choose_slots(
     connection: sa.Connection, schedule_id: str, numbers: str | None, dates: str | None
 ) -> list[Slot]:
-    """`numbers` is like `1,3-4` and `dates` like `A::B,C`. With neither, the slots that went wrong."""
+    """`numbers` is like `1,3-4` and `dates` like `A::B,C`. With neither, the slots that went wrong.
+
+    Times are read as a backfill's are.
+    """
     if numbers and dates:
         raise InputError("name the slots by number or by date, not both")
     found: dict[int, Slot] = {}
-    for criteria in _criteria(numbers, dates):
+    for criteria in _criteria(numbers, dates, schedules.get(connection, schedule_id).clock):
         slots = schedules.find_slots(connection, schedule_id, limit=MAX_BACKFILL + 1, **criteria)
         found |= {slot.number: slot for slot in slots}
         if len(found) > MAX_BACKFILL:
@@ -338,7 +339,7 @@ def choose_slots(
     return sorted(found.values(), key=lambda slot: slot.number)
 
 
-def _criteria(numbers: str | None, dates: str | None) -> Iterator[dict[str, Any]]:
+def _criteria(numbers: str | None, dates: str | None, clock: str) -> Iterator[dict[str, Any]]:
     if not (numbers or dates):
         yield {"statuses": [status for status in SlotStatus if status.went_wrong]}
     for part in filter(None, map(str.strip, (numbers or "").split(","))):
@@ -348,7 +349,7 @@ def _criteria(numbers: str | None, dates: str | None) -> Iterator[dict[str, Any]
         yield {"numbers": (int(match[1]), int(match[2] or match[1]))}
     for part in filter(None, map(str.strip, (dates or "").split(","))):
         first, _, last = part.partition("::")
-        if (times := (parse_time(first), parse_time(last or first)))[0] > times[1]:
+        if (times := (read_moment(first, clock), read_end(last or first, clock)))[0] > times[1]:
             raise InputError(f"the range {part} starts after it ends")
         yield {"times": times}
 

@@ -205,6 +205,7 @@ def _schedule(schedule: Schedule) -> Json:
     return {
         "frequency": _frequency(schedule),
         "timezone": schedule.zone,
+        "clock": schedule.clock,
         "start": _time(schedule.start),
         "end": _time(schedule.end),
         "concurrency": schedule.concurrency,
