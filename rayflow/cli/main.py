@@ -1,5 +1,6 @@
 """The `rayflow` command."""
 
+import io
 import os
 import sys
 from dataclasses import fields
@@ -102,6 +103,8 @@ def _before(
 
 def main() -> None:
     """Exits with 0 on success, 1 if a run ended otherwise or something failed, and 2 on bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As standard error is: a locale may be ASCII.
     try:
         app(prog_name="rayflow")
     except BrokenPipeError:
