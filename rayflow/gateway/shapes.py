@@ -12,6 +12,7 @@ from rayflow.gateway.errors import RESPONSES
 
 T = TypeVar("T")
 
+FORM = "application/x-www-form-urlencoded"
 LARGEST = 2**53
 LONGEST_KEY = 255
 _DEEPEST = 50
@@ -32,6 +33,12 @@ def of_type(media_type: str) -> dict[int | str, dict[str, Any]]:
         for status, each in RESPONSES.items()
     }
     return {200: {"content": {media_type: {}}}, **errors}
+
+
+def form_of(*names: str) -> dict[str, Any]:
+    """The `openapi_extra` of a console's route that takes these fields, as shell patterns, and no others."""
+    properties = {name: {"type": "string"} for name in names}
+    return {"requestBody": {"content": {FORM: {"schema": {"properties": properties}}}}}
 
 
 @dataclass

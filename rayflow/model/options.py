@@ -182,6 +182,25 @@ def parse_job_options(options: Mapping[str, Any]) -> JobOptions:
     )
 
 
+def check_effect(options: Mapping[str, Any], mode: Mode, *, can_map: bool) -> None:
+    """Refuses those of a processor's options that would change nothing. It is for a job that is new."""
+    given = {name for name, value in options.items() if value is not None}
+    idle: dict[str, str] = {}
+    if mode is Mode.STANDALONE:
+        of_subtasks = JOB_OPTIONS.keys() - {"mode", "result_limit"}
+        idle = dict.fromkeys(of_subtasks, "a job in the mode standalone has no subtasks")
+    elif not can_map:
+        idle = {"max_depth": "only a MapJobProcessor makes a tree of subtasks"}
+        if mode is Mode.BROADCAST:
+            idle |= dict.fromkeys(("threads", "node_concurrency"), "a broadcast has one subtask on each node")
+    for prefix in ("", "subtask_"):
+        for name, needed in (("retry_delay", "retries"), ("retry_backoff", "retry_delay")):
+            if prefix + needed not in given:
+                idle.setdefault(prefix + name, f"it needs {prefix}{needed}")
+    for name in sorted(given & idle.keys()):
+        raise InputError(f"the option {name} would have no effect: {idle[name]}")
+
+
 def _retry(given: Mapping[str, Any], prefix: str) -> Retry:
     return Retry(
         times=given.get(f"{prefix}retries", 0),
