@@ -9,27 +9,22 @@ from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.run import Code
 from rayflow.model.secrets import Masker
+from rayflow.model.sla import WORKFLOW_URL
 from rayflow.oozie import apps
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.store import snapshots
 
 MAX_DEPTH = 200
 
-_ALWAYS_INHERITED = ("group.name", "oozie.job.acl")
+_SUPERPARENT = "oozie.wf.superparent.id"
+_NEVER_INHERITED = (*apps.PATH_PROPERTIES.values(), WORKFLOW_URL, "oozie.wf.external.id")
 
 
 def run(ctx: ActionContext) -> Outcome:
     if ctx.spec.depth >= MAX_DEPTH:
         raise ActionError("SUBWF001", f"sub-workflows are nested more than {MAX_DEPTH} deep")
     path = ctx.body.value("app-path")
-    inherited = ctx.spec.params if ctx.body.find("propagate-configuration") else {}
-    properties = {
-        **{name: value for name, value in inherited.items() if name not in apps.PATH_PROPERTIES.values()},
-        **{name: ctx.spec.params[name] for name in _ALWAYS_INHERITED if name in ctx.spec.params},
-        **ctx.body.properties(),
-        "user.name": ctx.files.user,
-        "oozie.wf.parent.id": ctx.run_id,
-    }
+    properties = _properties(ctx)
     try:
         app, code = _find(ctx, path, properties)
         # Every value has been evaluated once already, and a result is never evaluated again.
@@ -47,6 +42,24 @@ def run(ctx: ActionContext) -> Outcome:
     )
 
 
+def _properties(ctx: ActionContext) -> dict[str, str]:
+    """Oozie's own properties always reach the child, and the others with `<propagate-configuration/>`."""
+    propagates = ctx.body.find("propagate-configuration") is not None
+    inherited = {
+        name: value
+        for name, value in ctx.spec.params.items()
+        if propagates or name.startswith("oozie.") or name == "group.name"
+    }
+    given = inherited | ctx.body.properties()
+    return {
+        **{name: value for name, value in given.items() if name not in _NEVER_INHERITED},
+        "user.name": ctx.files.user,
+        "oozie.wf.parent.id": ctx.run_id,
+        _SUPERPARENT: ctx.spec.params.get(_SUPERPARENT, ctx.run_id),
+        "oozie.action.subworkflow.depth": str(ctx.spec.depth + 1),
+    }
+
+
 def _with_parents_libraries(ctx: ActionContext, own: str) -> str:
     lib = ctx.app.uri("lib") if ctx.app.pinned("lib") else ""
     listed = f"{own},{lib},{ctx.spec.params.get('oozie.libpath', '')}".split(",")
@@ -60,9 +73,7 @@ def _find(ctx: ActionContext, path: str, properties: dict[str, str]) -> tuple[ap
         if (folder / name).is_file():
             inside = folder.relative_to(ctx.app.root)
             code = replace(ctx.spec.code, folder="" if inside == Path() else str(inside))
-            own = code.app_uri if name == "workflow.xml" else f"{code.app_uri}/{name}"
-            named = {**properties, apps.PATH_PROPERTIES["workflow"]: own}
-            return apps.App("workflow", folder, name, code.app_uri, named), code
+            return apps.app_at("workflow", folder / name, code.app_uri, properties, given=path), code
     app = apps.locate_uri(
         ctx.app.uri(path) if is_relative(path) else path, properties, ctx.files, ctx.scratch
     )

@@ -30,3 +30,5 @@ class Site:
     ssh_options: tuple[str, ...] = ()
     """Each is given to ssh with `-o`, such as `Port=2222`."""
     smtp: Smtp = Smtp()
+    processing_timezone: str = "UTC"
+    """Oozie's `oozie.processing.timezone`: UTC, or a fixed offset such as `GMT+0800`."""

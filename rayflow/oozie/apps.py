@@ -3,6 +3,7 @@
 import getpass
 import glob
 import os
+import posixpath
 import tempfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from rayflow.files.layer import Files
 from rayflow.files.uris import Uri, base_name, is_relative
 from rayflow.model.errors import DefinitionError, InputError, NotFoundError, Problem, did_you_mean
 from rayflow.oozie.documents import read_xml, root_tag
-from rayflow.oozie.properties import read_properties, resolve_one
+from rayflow.oozie.properties import REFERENCE, read_properties, resolve_one
 
 Kind = Literal["workflow", "coordinator", "bundle"]
 
@@ -112,7 +113,7 @@ def locate(
     if named and "${" not in named.uri and not named.uri.startswith("file:"):
         meant = _definition_in(folder, named)
         uri = named.folder_uri if meant and meant.parent == definition.parent else uri
-    return _app(kind, definition, uri, properties, literal)
+    return app_at(kind, definition, uri, properties, literal)
 
 
 def locate_uri(
@@ -125,6 +126,8 @@ def locate_uri(
     literal: Collection[str] = (),
 ) -> App:
     """The app at an application path, with exactly these properties. One that is not local is downloaded."""
+    if unset := describe_unset_path(kind, uri):
+        raise NotFoundError(unset)
     try:
         full = files.resolve(uri.strip())
         folder_uri, name = (full, f"{kind}.xml") if files.is_dir(full) else (_parent(full), base_name(full))
@@ -135,7 +138,49 @@ def locate_uri(
         raise NotFoundError(f"the {kind} at {uri} cannot be read: {error}") from None
     if (found := kind_of(folder / name)) != kind:
         raise InputError(f"{uri} should be a {kind}, and is a {found}")
-    return _app(kind, folder / name, folder_uri, _overlay(properties), literal)
+    return app_at(kind, folder / name, folder_uri, _overlay(properties), literal, given=uri)
+
+
+def app_at(
+    kind: Kind,
+    path: Path,
+    uri: str,
+    properties: Mapping[str, str],
+    literal: Collection[str] = (),
+    *,
+    given: str | None = None,
+) -> App:
+    """The app whose definition is at `path` on this host, and whose folder Oozie would call `uri`.
+
+    Its application path, which `wf:appPath()` gives, keeps its spelling: the one in `properties`, or else
+    `given`. One that leads elsewhere is replaced, by a file's URI if it named the file.
+    """
+    name, own = PATH_PROPERTIES[kind], f"{uri}/{path.name}"
+    spellings = [resolve_one(name, properties, literal).strip()] if name in properties else []
+    spellings += [given.strip()] if given else []
+    meanings = [uri, own] if path.name == f"{kind}.xml" else [own]
+    fitting = (text for text in spellings if any(_spells(text, meaning) for meaning in meanings))
+    usual = own if spellings and base_name(spellings[-1]) == path.name else meanings[0]
+    return App(
+        kind, path.parent, path.name, uri, {**properties, name: next(fitting, usual)}, frozenset(literal)
+    )
+
+
+def describe_unset_path(kind: Kind, path: str) -> str | None:
+    """Names the variable that is left in an application path once its properties are substituted."""
+    if not (unset := REFERENCE.search(path)):
+        return None
+    return f"the variable '{unset[1]}' in the {kind}'s path is not set; set it with -D {unset[1]}=..."
+
+
+def _spells(text: str, uri: str) -> bool:
+    """Whether the text is the URI, perhaps without its name node."""
+    written, meant = Uri.parse(text), Uri.parse(uri)
+    if is_relative(text) or posixpath.normpath(written.path) != meant.path:
+        return False
+    if not written.scheme:
+        return meant.scheme != "file"
+    return written.store == meant.store and written.host in ("", meant.host)
 
 
 def is_properties(path: Path) -> bool:
@@ -161,6 +206,13 @@ def kind_of(path: Path) -> Kind:
 def definition_beside(path: Path, properties: Mapping[str, str]) -> Path | None:
     """The definition near a properties file that its application path stands for."""
     return _definition_in(path.parent, _named(_overlay(properties), (), Files({}), path.parent))
+
+
+def explain_absence(path: Path, properties: Mapping[str, str]) -> str:
+    """Why there is no `definition_beside` a properties file."""
+    named = _named(_overlay(properties), (), Files({}), path.parent)
+    unset = named and describe_unset_path(named.kind, named.uri)
+    return unset or "the definition that it names does not lie beside it; validate that file itself"
 
 
 def _definition_in(folder: Path, named: _Named | None) -> Path | None:
@@ -225,13 +277,6 @@ def _is_at_hand(named: _Named, files: Files) -> bool:
     """Asks no filesystem but this host's, and those that the user has mounted."""
     return (named.uri.startswith("file:") or files.is_mounted(named.uri)) and files.exists(
         f"{named.folder_uri}/{named.definition}"
-    )
-
-
-def _app(kind: Kind, path: Path, uri: str, properties: dict[str, str], literal: Collection[str]) -> App:
-    own = uri if path.name == f"{kind}.xml" else f"{uri}/{path.name}"
-    return App(
-        kind, path.parent, path.name, uri, {**properties, PATH_PROPERTIES[kind]: own}, frozenset(literal)
     )
 
 

@@ -31,6 +31,7 @@ _CLIENTS = {
     "email": SMTP,
 }
 _CLUSTER_URI = re.compile(r"\b(hdfs|viewfs|maprfs|gs|wasbs?|abfss?|adl|o3fs|ofs|oss)://([^/\s,;'\"#]*)")
+_OWN_PATH = "${wf:appPath()}"
 _DATE_FIELDS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
 _PATH_ATTRIBUTES = ("path", "source", "target")
 _PATH_TAGS = ("uri-template", "app-path", "destination-uri")
@@ -91,6 +92,8 @@ def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[Start]:
     for element in (each for each in root.walk() if each.find("app-path")):
         propagates = root.tag != "workflow-app" or element.find("propagate-configuration") is not None
         path = _fill(element.value("app-path"), properties)
+        if path == _OWN_PATH:
+            continue  # It calls itself, and so needs nothing more.
         inside = _inside_app(path, properties)
         yield Start(
             "coordinator" if element.tag == "coordinator" else "workflow",
@@ -104,7 +107,7 @@ def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[Start]:
 def _inside_app(path: str, properties: Mapping[str, str]) -> str | None:
     """The rest of a path that begins with the app's own folder. Such a path needs no mount."""
     own = (properties.get(name, "").strip() for name in PATH_PROPERTIES.values())
-    folders = ["${wf:appPath()}", *(re.sub(r"(?i)(/[^/]*\.xml)?/*$", "", uri) for uri in own if uri)]
+    folders = [_OWN_PATH, *(re.sub(r"(?i)(/[^/]*\.xml)?/*$", "", uri) for uri in own if uri)]
     return next((path[len(top) :] for top in folders if f"{path}/".startswith(f"{top}/")), None)
 
 

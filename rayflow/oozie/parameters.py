@@ -1,10 +1,40 @@
-"""The `<parameters>` that a workflow, coordinator or bundle declares."""
+"""The defaults of a workflow, coordinator or bundle: its `<parameters>`, and the file beside it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from rayflow.model.element import Element
+from rayflow.model.errors import DefinitionError
+from rayflow.oozie.apps import Kind
 from rayflow.oozie.findings import Findings
+from rayflow.oozie.properties import circular, read_properties
+
+_DEFAULTS_FILES: Mapping[Kind, str] = {
+    "workflow": "config-default.xml",
+    "coordinator": "coord-config-default.xml",
+    "bundle": "bundle-config-default.xml",
+}
+
+
+def read_config_default(definition: Path, findings: Findings, kind: Kind = "workflow") -> dict[str, str]:
+    """Each kind of app has a file of its own, so those that share a folder do not share defaults."""
+    path = definition.with_name(_DEFAULTS_FILES[kind])
+    try:
+        entries = read_properties(path) if path.is_file() else {}
+    except DefinitionError as error:
+        findings.errors += error.problems
+        return {}
+    if "user.name" in entries:
+        findings.error(None, f"{path.name} may not set user.name", "E0808")
+    return entries
+
+
+def over_defaults(default_values: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+    """A default such as `stage=${stage}` only says that the value is to be given, and is left out."""
+    merged = {**default_values, **given}
+    wanted = circular(merged) - given.keys()
+    return {name: value for name, value in merged.items() if name not in wanted}
 
 
 def declared(root: Element) -> list[Element]:
@@ -31,7 +61,7 @@ def check_parameters(root: Element, findings: Findings) -> None:
 
 def with_parameters(root: Element, properties: Mapping[str, str], findings: Findings) -> dict[str, str]:
     """Adds the defaults. A parameter with no value is an error, and is left empty so that it is only one."""
-    complete = {**defaults(root), **properties}
+    complete = over_defaults(defaults(root), properties)
     for entry in declared(root):
         if (name := entry.value("name")) and name not in complete:
             findings.error(entry, f"the parameter '{name}' has no value; set it with -D {name}=...", "E0738")

@@ -99,6 +99,21 @@ def derived_from(properties: Mapping[str, str], literal: Collection[str]) -> fro
     return frozenset(literal) | substitution.derived
 
 
+def circular(properties: Mapping[str, str]) -> set[str]:
+    """The properties whose values lead back to themselves, as `stage=${stage}` does."""
+    mentions = {name: REFERENCE.findall(value) for name, value in properties.items()}
+
+    def returns_to(name: str) -> bool:
+        seen, pending = set[str](), list(mentions[name])
+        while pending and len(seen) <= MAX_SUBSTITUTIONS and name not in seen:
+            if (other := pending.pop()) not in seen:
+                seen.add(other)
+                pending += mentions.get(other, ())
+        return name in seen
+
+    return set(filter(returns_to, properties))
+
+
 class _Substitution:
     def __init__(self, properties: Mapping[str, str], literal: Collection[str]) -> None:
         self.properties = properties

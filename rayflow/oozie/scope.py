@@ -15,6 +15,7 @@ from rayflow.model.errors import ActionError, DefinitionError
 from rayflow.model.graph import Action, Decision
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.oozie import el
+from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.el import ELError, Function, Functions, Value
 from rayflow.oozie.properties import configuration_element, parse_configuration, read_properties, resolve
 
@@ -62,7 +63,7 @@ class WorkflowScope:
         calls: Mapping[str, Callable[..., Value]] = {
             "wf:id": lambda: run_id,
             "wf:name": lambda: spec.workflow.name,
-            "wf:appPath": lambda: spec.code.app_uri,
+            "wf:appPath": lambda: app_path(spec),
             "wf:run": lambda: run_number,
             "wf:lastErrorNode": lambda: last_error_node,
             "wf:callback": self._callback,
@@ -133,6 +134,11 @@ class WorkflowScope:
         # RECORDS is the name that this group had before Hadoop 2.
         tasks = next((counters[group] for group in _TASK_COUNTERS if group in counters), {})
         return {**dict.fromkeys(_TASK_COUNTERS, tasks), **counters}
+
+
+def app_path(spec: RunSpec) -> str:
+    """The application path as it was given: a folder, or the definition's file."""
+    return str(spec.params.get(PATH_PROPERTIES["workflow"]) or spec.code.app_uri)
 
 
 def default_fs(spec: RunSpec, body: Element | None) -> str | None:

@@ -15,12 +15,12 @@ from rayflow.oozie.callers import with_callers
 from rayflow.oozie.documents import read_xml, root_tag
 from rayflow.oozie.findings import Findings, in_order
 from rayflow.oozie.needs import Needs, find_needs
-from rayflow.oozie.parameters import defaults, without_parameters
+from rayflow.oozie.parameters import defaults, over_defaults, read_config_default, without_parameters
 from rayflow.oozie.properties import read_properties, resolve
 from rayflow.oozie.scope import NODE_FUNCTIONS, functions_without_run
 from rayflow.oozie.shapes import check_template, templates_in
 from rayflow.oozie.workflow.inheritance import Settings, credential_names, credentials
-from rayflow.oozie.workflow.loading import check_workflow, read_config_default
+from rayflow.oozie.workflow.loading import check_workflow
 from rayflow.oozie.workflow.policies import check_property_names, read_policy
 from rayflow.oozie.workflow.python_files import check_python_files
 from rayflow.oozie.workflow.routes import HINTS
@@ -51,7 +51,7 @@ def validate(
     reports: list[Report] = []
     for path in map(Path, paths):
         try:
-            found = list(_definitions(path))
+            found = list(_definitions(path, overrides or {}))
         except InputError as error:
             reports.append(Report(str(path), _problems(error, path)))
         else:
@@ -62,15 +62,16 @@ def validate(
     return [replace(report, needs=needs[report.path]) for report in reports]
 
 
-def _definitions(path: Path) -> Iterator[tuple[Path, Path | None]]:
+def _definitions(path: Path, overrides: Mapping[str, str]) -> Iterator[tuple[Path, Path | None]]:
     """Each with the properties file that goes with it."""
     if path.is_dir():
         if not (found := list(_search(path))):
             raise InputError("there is no workflow, coordinator or bundle in this folder")
         yield from ((definition, _properties_for(definition)) for definition in found)
     elif apps.is_properties(path):
-        if not (definition := apps.definition_beside(path, read_properties(path))):
-            raise InputError("the definition that it names does not lie beside it; validate that file itself")
+        properties = {**read_properties(path), **overrides}
+        if not (definition := apps.definition_beside(path, properties)):
+            raise InputError(apps.explain_absence(path, properties))
         yield definition, path
     else:
         yield path, _properties_for(path)
@@ -104,16 +105,16 @@ def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, st
     needs = Needs()
     try:
         root = read_xml(path)
-        is_workflow = apps.kind_of(path) == "workflow"
-        config_default = read_config_default(path, findings) if is_workflow else {}
-        given = {**defaults(root), **config_default, "user.name": getpass.getuser()}
+        kind = apps.kind_of(path)
+        config_default = read_config_default(path, findings, kind)
+        default_values, given = defaults(root) | config_default, {"user.name": getpass.getuser()}
         try:
             given |= _read_properties(properties_file, findings) if properties_file else {}
-            properties = resolve(given | dict(overrides))
+            properties = resolve(over_defaults(default_values, given | dict(overrides)))
         except InputError as error:
             findings.errors += _problems(error, path)
-            properties = given
-        if is_workflow:
+            properties = default_values | given
+        if kind == "workflow":
             root = _check_workflow(root, None if alone else path.parent, properties, config_default, findings)
         else:
             from rayflow.oozie import coordinator

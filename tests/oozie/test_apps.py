@@ -113,3 +113,28 @@ def test_a_remote_app_is_downloaded_whole(tmp_path, monkeypatch):
     monkeypatch.setattr("rayflow.oozie.apps.MAX_DOWNLOAD_FILES", 2)
     with pytest.raises(InputError, match="over the limit"):
         locate_uri("hdfs://nn/etl/flow.xml", {}, files, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("${nameNode}/apps/etl", "hdfs://nn/apps/etl"),
+        ("${nameNode}/apps/etl/", "hdfs://nn/apps/etl/"),
+        ("${nameNode}/apps/etl/workflow.xml", "hdfs://nn/apps/etl/workflow.xml"),
+        ("${nameNode}/apps/etl/other.xml", "hdfs://nn/apps/etl/other.xml"),
+        ("/apps/etl/other.xml", "/apps/etl/other.xml"),
+    ],
+)
+def test_the_application_path_stays_as_given(tmp_path, written, value):
+    job = f"nameNode=hdfs://nn\noozie.wf.application.path={written}"
+    write(tmp_path, {"workflow.xml": WORKFLOW, "other.xml": WORKFLOW, "job.properties": job})
+    files = Files({"hdfs://nn/apps/etl": str(tmp_path)}, "hdfs://nn")
+    apps = [locate(str(tmp_path / target), {}, files, staging=tmp_path) for target in (".", "job.properties")]
+    apps.append(locate_uri(value, {}, files, tmp_path))
+    assert [app.properties["oozie.wf.application.path"] for app in apps] == [value] * 3
+
+
+def test_an_unset_variable_in_the_application_path_is_named(tmp_path, find):
+    write(tmp_path, {"job.properties": "oozie.wf.application.path=${nameNode}/apps/etl"})
+    with pytest.raises(InputError, match=r"^the variable 'nameNode' in the workflow's path is not set"):
+        find("job.properties", mounts={"hdfs://": "lake"})

@@ -9,7 +9,7 @@ from lxml import etree
 
 from rayflow.model.errors import InputError
 from tests.support.runs import EXAMPLES, action, cli, lines_of, sh, write_app
-from tests.support.workflows import configuration, workflow, write
+from tests.support.workflows import configuration, decision, workflow, write
 
 SHOW = """#!/usr/bin/env python3
 import os, xml.etree.ElementTree as tree
@@ -48,11 +48,12 @@ def test_an_action_gets_its_configuration_credentials_and_libraries(tmp_path, la
         "bin/show.py": SHOW,
         "lib/own.jar": "",
     }
-    write(lake, {"conf/own.xml": layer("own file of ${wf:name()}", "bcde"), "shared/common.jar": ""})
+    write(lake, {"conf/own.xml": layer("own file of ${wf:name()}", "bcdef"), "shared/common.jar": ""})
     finished = run(write(tmp_path / "每日 R&D", files))
     assert actions(service, finished)["a"]["data"] == {
         "a": "global file",
-        "b": "own file of test",
+        "b": "global file",
+        "f": "own file of test",
         "c": "default",
         "d": "global",
         "e": "inline",
@@ -125,6 +126,23 @@ def test_a_sub_workflow_can_ask_for_its_parents_libraries(tmp_path, run):
     app = write(write_app(tmp_path / "app", action("a", call), start="a"), {"lib/parent.jar": ""})
     write_app(app / "child", action("b", sh("test -f parent.jar")), start="b")
     assert [run(app, {"inherit": each}).status for each in (True, False)] == ["SUCCEEDED", "KILLED"]
+
+
+def test_a_workflow_loops_by_its_own_path_and_hands_down_oozies_properties(tmp_path, lake, run):
+    again = f"<app-path>${{wf:appPath()}}</app-path>{configuration({'n': '${n - 1}'})}"
+    seen = "${n}-${wf:conf('oozie.mine')}-${wf:conf('mine')}-${wf:conf('oozie.action.subworkflow.depth')}"
+    countdown = workflow(
+        action("a", f'<fs><touchz path="hdfs://nn/out/{seen}"/></fs>', "more"),
+        decision("more", [("again", "${n gt 1}")], "end"),
+        action("again", f"<sub-workflow>{again}</sub-workflow>"),
+    )
+    files = {
+        "job.properties": "oozie.wf.application.path=hdfs://nn/apps/countdown.xml\nn=3\noozie.mine=o\nmine=m",
+        "countdown.xml": countdown,
+        "workflow.xml": workflow(action("a", '<fs><touchz path="hdfs://nn/out/another"/></fs>')),
+    }
+    assert run(write(tmp_path / "app", files)).error is None
+    assert sorted(path.name for path in (lake / "out").iterdir()) == ["1-o--2", "2-o--1", "3-o-m-"]
 
 
 def test_plan_needs_no_parameters_and_draws(tmp_path):

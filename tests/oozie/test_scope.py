@@ -32,6 +32,7 @@ def make(folder, body="<fs/>", params=None, *, asked=None, uri="hdfs://nn/apps/e
     first = action(body=shell(settings="<job-tracker>${rm}</job-tracker>"), ok="b")
     given = {"rm": "rm:8032", "user.name": "etl", "a.b": "dotted", "secret": "s3cret", **(params or {})}
     graph, properties = load(folder / "app", workflow(first, action("b", body)), given, **options)
+    properties["oozie.wf.application.path"] = f"{uri}/flow.xml"
     spec = RunSpec(graph, properties, Code("0" * 8, uri), NOW, NOW)
 
     def record(name):
@@ -48,7 +49,7 @@ def make(folder, body="<fs/>", params=None, *, asked=None, uri="hdfs://nn/apps/e
     ("template", "value"),
     [
         ("${wf:id()} ${wf:name()} ${wf:run() + 1} ${wf:user()}", "7-W test 2 etl"),
-        ("${wf:appPath()}", "hdfs://nn/apps/etl"),
+        ("${wf:appPath()}", "hdfs://nn/apps/etl/flow.xml"),
         ("${wf:conf('a.b')} ${wf:conf('unset') == null} [${wf:group()}]", "dotted true []"),
         ("${wf:errorCode(wf:lastErrorNode())}: ${wf:errorMessage('a')}", "JA018: it broke"),
         (

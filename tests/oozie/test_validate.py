@@ -8,7 +8,7 @@ from rayflow.cli.migration import report_json, report_text
 from rayflow.model.site import Site
 from rayflow.oozie.validate import validate
 from rayflow.settings import Settings
-from tests.support.workflows import action, configuration, own, shell, workflow, write
+from tests.support.workflows import action, configuration, load, own, problems, shell, workflow, write
 
 PIG = '<pig><prepare><delete path="${nameNode}/out"/></prepare><script>a</script><param>${day}</param></pig>'
 
@@ -126,3 +126,23 @@ def test_every_real_definition_is_valid(corpus):
     reports = validate(paths)
     assert len(reports) == len(paths) > 0
     assert [str(error) for report in reports for error in report.errors] == []
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+@pytest.mark.parametrize("values", [{"stage": "${stage}"}, {"stage": "${stage}_1", "dir": "/${stage}"}])
+def test_a_default_that_names_itself_is_a_parameter_to_give(tmp_path, in_file, values):
+    xml = workflow(
+        action(body=shell("${stage}")), head="" if in_file else configuration(values, "parameters")
+    )
+    write(tmp_path, {"workflow.xml": xml, "config-default.xml": configuration(values if in_file else {})})
+    [report] = validate([tmp_path])
+    assert (report.errors, report.needs.parameters) == ([], ("stage",))
+    assert load(tmp_path, xml, {"stage": "tmp"})[1]["stage"] == "tmp"
+    [problem] = problems(tmp_path, xml)
+    assert "-D stage=" in problem.message
+
+
+def test_an_unset_variable_in_the_application_path_is_named(tmp_path):
+    write(tmp_path, {"job.properties": "oozie.wf.application.path=${nameNode}/apps/etl"})
+    [report] = validate([tmp_path / "job.properties"])
+    assert ["'nameNode'" in error.message for error in report.errors] == [True]

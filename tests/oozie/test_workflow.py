@@ -204,7 +204,7 @@ def test_an_action_inherits_what_it_does_not_say(tmp_path):
     )
     body = graph.nodes["a"].body
     assert (body.value("name-node"), body.value("resource-manager")) == ("hdfs://global", "rm:8032")
-    assert body.values("job-xml") == ["two.xml", "one.xml"]
+    assert body.values("job-xml") == ["one.xml", "two.xml"]
     assert body.properties() == {
         "a": "own",
         "b": "global",

@@ -61,7 +61,8 @@ class Settings:
         return Settings(
             self.name_node or lower.name_node,
             self.resource_manager or lower.resource_manager,
-            [*(path for path in lower.job_xmls if path not in self.job_xmls), *self.job_xmls],
+            # The later file wins, and Oozie up to 5.1 puts the inherited ones last.
+            [*self.job_xmls, *(path for path in lower.job_xmls if path not in self.job_xmls)],
             {**lower.configuration, **self.configuration},
         )
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from rayflow.files.texts import read_bytes
 from rayflow.model.element import Element
-from rayflow.model.errors import DefinitionError, InputError
+from rayflow.model.errors import InputError
 from rayflow.model.graph import Action, Decision, Fork, Node, Workflow
 from rayflow.oozie import el
 from rayflow.oozie.apps import App
 from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.el.evaluator import describe_unset
 from rayflow.oozie.findings import Findings
-from rayflow.oozie.parameters import check_parameters, with_parameters
-from rayflow.oozie.properties import derived_from, parse_configuration, resolve
+from rayflow.oozie.parameters import check_parameters, over_defaults, read_config_default, with_parameters
+from rayflow.oozie.properties import circular, derived_from, resolve
 from rayflow.oozie.scope import property_functions
 from rayflow.oozie.shapes import templates_in
 from rayflow.oozie.workflow.inheritance import (
@@ -29,6 +29,8 @@ from rayflow.oozie.workflow.policies import read_policy
 from rayflow.oozie.workflow.routes import FORK_JOIN_SWITCH, check_routes
 from rayflow.oozie.workflow.schema import check_schema
 
+__all__ = ["check_workflow", "load_workflow", "outline_workflow", "read_config_default"]
+
 
 def load_workflow(app: App, evaluated: list[str] | None = None) -> tuple[Workflow, dict[str, str]]:
     """The graph, without the nodes that no route leads to, and the run's resolved properties.
@@ -38,7 +40,7 @@ def load_workflow(app: App, evaluated: list[str] | None = None) -> tuple[Workflo
     findings = Findings(app.label)
     root = parse_xml(read_bytes(app.path), app.label)
     config_default = read_config_default(Path(app.label), findings)
-    given = with_parameters(root, {**config_default, **app.properties}, findings)
+    given = with_parameters(root, over_defaults(config_default, app.properties), findings)
     outline = check_workflow(root, given, findings)
     literal = {*app.literal, GLOBAL_PROPERTY}
     try:
@@ -102,27 +104,16 @@ def check_workflow(root: Element, properties: Mapping[str, str], findings: Findi
     return replace(outline, nodes={name: node for name, node in outline.nodes.items() if name in reached})
 
 
-def read_config_default(definition: Path, findings: Findings) -> dict[str, str]:
-    path = definition.with_name("config-default.xml")
-    try:
-        entries = parse_configuration(read_bytes(path), str(path)) if path.is_file() else {}
-    except DefinitionError as error:
-        findings.errors += error.problems
-        return {}
-    if "user.name" in entries:
-        findings.error(None, "config-default.xml may not set user.name", "E0808")
-    return entries
-
-
 def _default_templates(
     config_default: Mapping[str, str], properties: Mapping[str, str], literal: frozenset[str]
 ) -> dict[str, str]:
     """config-default.xml as it enters each action. Only what it cannot resolve alone comes from the job."""
-    templates = {}
-    for name, alone in resolve(config_default).items():
-        if "$" not in alone:
-            templates[name] = alone
-        else:
+    templates, left_to_job = {}, circular(config_default)
+    alone = resolve({name: value for name, value in config_default.items() if name not in left_to_job})
+    for name in config_default:
+        if name in alone and "$" not in alone[name]:
+            templates[name] = alone[name]
+        elif name in properties:
             templates[name] = properties[name].replace("${", "\\${") if name in literal else properties[name]
     return {name: template for name, template in templates.items() if template}
 
