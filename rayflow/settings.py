@@ -2,8 +2,9 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +18,12 @@ from rayflow.model.site import Site
 from rayflow.model.units import parse_duration
 
 FILE_NAME = "rayflow.toml"
+_PREFIX = "RAYFLOW_"
 _MAX_BYTES = 2**20
+_CLIENTS = (
+    "beeline", "git", "hadoop", "hadoop-streaming", "hive", "java", "javac", "pig", "spark-submit", "sqoop",
+    "ssh", "yarn",
+)  # fmt: skip
 
 
 def _mounts(value: Any) -> dict[str, str]:
@@ -53,12 +59,21 @@ def _anchored_storage(url: str) -> str:
     return url if not path or "://" in path else str(_absolute(Path(path)))
 
 
+def _checked_site(site: Site) -> Site:
+    # A variable's name cannot hold a hyphen.
+    clients = {name.replace("_", "-"): path for name, path in site.clients.items()}
+    for name in clients.keys() - _CLIENTS:
+        hint = did_you_mean(name, _CLIENTS) or f"; it runs {', '.join(_CLIENTS)}"
+        raise ValueError(f"clients: rayflow runs no program '{name}'{hint}")
+    return replace(site, clients=clients)
+
+
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="RAYFLOW_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True, extra="ignore"
+        env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True, frozen=True, extra="ignore"
     )
 
     home: Annotated[Path, AfterValidator(_absolute)] = Field(Path("~/.rayflow"), validate_default=True)
@@ -80,7 +95,7 @@ class Settings(BaseSettings):
     """Where outside jobs reach the gateway, if that is not the address that it listens on."""
     retention: Seconds | None = Field(None, gt=0)
     """How long a gateway keeps a run that has ended. For ever by default."""
-    site: Site = Field(Site(), repr=False)
+    site: Annotated[Site, AfterValidator(_checked_site)] = Field(Site(), repr=False)
 
     @property
     def token_file(self) -> Path:
@@ -119,6 +134,7 @@ class Settings(BaseSettings):
             variables = {"ray_address": os.environ.get("RAY_ADDRESS") or None, **EnvSettingsSource(cls)()}
         except SettingsError as error:
             raise InputError(f"a RAYFLOW_* variable is malformed: {error}") from None
+        _check_variables(variables)
         layers = [_read(Path(FILE_NAME)), {k: v for k, v in variables.items() if v is not None}, given]
         home = _absolute(Path(str(_merged(layers).get("home", cls.model_fields["home"].default))))
         try:
@@ -153,11 +169,40 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
         raise InputError(f"{path}: its arrays or tables nest too deeply") from None
-    _check_names(path, table, {name: field.default for name, field in Settings.model_fields.items()}, "")
+    _check_names(str(path), table, _defaults(), "")
     return table
 
 
-def _check_names(path: Path, table: dict[str, Any], defaults: dict[str, Any], prefix: str) -> None:
+def _defaults() -> dict[str, Any]:
+    return {name: field.default for name, field in Settings.model_fields.items()}
+
+
+def _check_variables(read: dict[str, Any]) -> None:
+    """Others use the prefix too, such as an action's own variables, so only a near miss is refused."""
+    _check_names(
+        f"a {_PREFIX}* variable", {name: read[name] for name in read.keys() & _defaults()}, _defaults(), ""
+    )
+    known = list(_variable_names(_defaults(), ""))
+    for variable, value in os.environ.items():
+        name = variable.upper().removeprefix(_PREFIX)
+        if not value or not variable.upper().startswith(_PREFIX) or name in known:
+            continue
+        if name.startswith(("SITE__", "MOUNTS__")):
+            continue  # Part of a table, and checked with it.
+        # A name that adds a word to a setting's, such as RAYFLOW_TOKEN_CI, is taken to be the user's own.
+        others = [each for each in known if f"_{each}_" not in f"_{name}_"]
+        if meant := get_close_matches(name, others, n=1, cutoff=0.75):
+            raise InputError(f"there is no setting {variable}; did you mean {_PREFIX}{meant[0]}?")
+
+
+def _variable_names(defaults: dict[str, Any], prefix: str) -> Iterator[str]:
+    for name, default in defaults.items():
+        yield (variable := f"{prefix}{name.upper()}")
+        if is_dataclass(default):
+            yield from _variable_names({each.name: each.default for each in fields(default)}, f"{variable}__")
+
+
+def _check_names(path: str, table: dict[str, Any], defaults: dict[str, Any], prefix: str) -> None:
     for name, value in table.items():
         if name not in defaults:
             raise InputError(f"{path}: there is no setting '{prefix}{name}'{did_you_mean(name, defaults)}")

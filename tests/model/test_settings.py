@@ -25,6 +25,7 @@ def test_only_local_places_are_data_folders():
     [
         ("lease = [1]", r"lease: \[1\] is not a duration"),
         ("retention = 2026-01-01", "retention: .* is not a duration"),
+        ("[site.clients]\nspark = 'x'", "rayflow runs no program 'spark'.*spark-submit"),
         ("mounts = 5", "mounts: 5 is not a table"),
         ("[site.smpt]", "no setting 'site.smpt'; did you mean 'smtp'"),
         ("[site.smtp]\nhots = 'x'", "no setting 'site.smtp.hots'; did you mean 'host'"),
@@ -35,3 +36,26 @@ def test_a_bad_setting_is_named(tmp_path, monkeypatch, text, cause):
     (tmp_path / "rayflow.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
         Settings.load(home=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("variable", "meant"),
+    [
+        ("RAYFLOW_DATABASE", "RAYFLOW_DATABASE_URL"),
+        ("RAYFLOW_STORAGE_URI", "RAYFLOW_STORAGE_URL"),
+        ("RAYFLOW_MOUNT", "RAYFLOW_MOUNTS"),
+        ("RAYFLOW_SITE_SMTP_HOST", "RAYFLOW_SITE__SMTP__HOST"),
+        ("RAYFLOW_SITE__SMTP__PASWORD", "'password'"),
+    ],
+)
+def test_a_misspelt_variable_is_refused(tmp_path, monkeypatch, variable, meant):
+    monkeypatch.setenv(variable, "x")
+    with pytest.raises(InputError, match=f"did you mean {meant}"):
+        Settings.load(home=tmp_path)
+
+
+def test_variables_that_only_share_the_prefix_are_left_alone(tmp_path, monkeypatch):
+    for name in ("KEY", "RUN_ID", "ACTION", "ATTEMPT", "CODE", "WEBHDFS_TOKEN", "TOKEN_CI", "PORT", "HOST"):
+        monkeypatch.setenv(f"RAYFLOW_{name}", "x")
+    monkeypatch.setenv("RAYFLOW_SITE__CLIENTS__SPARK_SUBMIT", "/bin/submit")
+    assert Settings.load(home=tmp_path).site.clients == {"spark-submit": "/bin/submit"}
