@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import timedelta
+from itertools import chain, count
 from typing import Any, ClassVar, Literal
 
 from rayflow.model import dataset as model
@@ -39,7 +40,7 @@ class Timing:
     concurrency: int | None = 1
     """How many of its runs may go at once, however they were started. None is no limit."""
     catch_up: CatchUp | None = None
-    """Which of the times that it has fallen behind on are run."""
+    """Which of the times that it has fallen behind on are run. By default all, for cron or `wait_for`."""
     data_offset: Duration = 0
     """From the nominal time to `ctx.data_time`, such as `"-1d"`."""
     wait_timeout: Duration | None = None
@@ -62,7 +63,7 @@ class Timing:
     def _model(self) -> Schedule:
         with _about("tz"):
             zone(self.tz)
-        catch_up = self.catch_up or self._usual_catch_up
+        catch_up = self._usual_catch_up if self.catch_up is None else self.catch_up
         if catch_up not in _ORDERS:
             raise InputError(f"catch_up: expected 'all', 'latest' or 'none', not {catch_up!r}")
         if self.concurrency is not None and (type(self.concurrency) is not int or self.concurrency < 1):
@@ -222,8 +223,12 @@ def build_schedule(timing: Timing | None, wait_for: Iterable[Instances | Dataset
         if not isinstance(instances, Instances):
             raise InputError(f"wait_for takes instances such as rf.Dataset(...).current(-1), not {each!r}")
         dataset = instances.dataset._model(timing.tz)
-        name = f"{dataset.name}-{len(inputs) + 1}" if dataset.name in inputs else dataset.name
+        numbered = (f"{dataset.name}-{number}" for number in count(len(inputs) + 1))
+        name = next(name for name in chain([dataset.name], numbered) if name not in inputs)
         inputs[name] = model.Selection(name, dataset, instances.ends, is_range=len(instances.ends) == 2)
+    if inputs and timing.catch_up is None:
+        # Otherwise data that always comes a period late would never be read.
+        timing = replace(timing, catch_up="all")
     return replace(timing._model(), inputs=tuple(inputs.values()))
 
 
@@ -247,7 +252,13 @@ def schedule_from_flags(
     if len(given) > 1:
         raise InputError(f"give only one of {flags}")
     if given or own:
-        return build_schedule(given[0] if given else own and replace(own, **options), wait_for)
+        schedule = build_schedule(given[0] if given else own and replace(own, **options), wait_for)
+        assert schedule
+        # Not refused on import, because a deployed workflow's code is imported again for each of its runs.
+        schedule.check_unambiguous()
+        if schedule.timeout is not None and not schedule.inputs:
+            raise InputError("wait_timeout limits the wait for data, and there is no wait_for; remove it")
+        return schedule
     for name in (each for each in options if each != "concurrency"):
         raise InputError(f"--{name.replace('_', '-')} needs one of {flags}")
     return build_schedule(Timing(**options)) if options else None  # A limit for what is only triggered.

@@ -125,6 +125,26 @@ def read_cron(expression: str, dialect: Dialect) -> Fields:
         raise InputError(f"{expression!r} is not a cron expression: {error}") from None
 
 
+def check_weekdays(expression: str) -> None:
+    """Refuses a Unix expression with one of Quartz's signs and weekdays that Quartz numbers otherwise."""
+    *_, day, _, weekday = ["*", "*", *expression.upper().split()]
+    if weekday.startswith("@") or not (sign := re.search("[?LW]", day) or re.search("[L#]", weekday)):
+        return
+    try:
+        if _weekdays(weekday, _WEEKDAY[Dialect.UNIX]) == _weekdays(weekday, _WEEKDAY[Dialect.QUARTZ]):
+            return
+    except InputError:
+        return  # Quartz has no day 0.
+
+    def named(first: int) -> str:
+        return re.sub(r"(?<![#/\d])\d+", lambda number: _DAY_NAMES[(int(number[0]) - first) % 7], weekday)
+
+    raise InputError(
+        f"{expression!r} is ambiguous: '{sign[0]}' is from Quartz, where Sunday is 1, and in Unix cron "
+        f"Monday is 1. Name the day: {named(1)} as Quartz counts, or {named(0)} as Unix does"
+    )
+
+
 @lru_cache(maxsize=256)
 def _times(hours: frozenset[int], minutes: frozenset[int], seconds: frozenset[int]) -> tuple[int, ...]:
     return tuple(sorted(3600 * h + 60 * m + s for h in hours for m in minutes for s in seconds))

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 from rayflow.model.clock import TICK, Period, grid, is_utc, zone
 from rayflow.model.cron import CronTimes
-from rayflow.model.cron_syntax import Dialect, read_cron
+from rayflow.model.cron_syntax import Dialect, check_weekdays, read_cron
 from rayflow.model.dataset import Logic, Selection
 from rayflow.model.element import Element
 from rayflow.model.sla import Sla
@@ -25,7 +25,7 @@ class Crontab:
     expression: str
     dialect: Dialect
     zone: str
-    """The clock that it is matched on. For Oozie that is UTC, whatever the coordinator's zone."""
+    """The clock that it is matched on. For Oozie that is the processing zone, whatever the coordinator's."""
     type: Literal["cron"] = "cron"
 
 
@@ -113,6 +113,11 @@ class Schedule:
     def clock(self) -> str:
         """The zone of a date, or of a time without an offset, that a user gives for this schedule."""
         return self.processing_zone if is_utc(self.zone) else self.zone
+
+    def check_unambiguous(self) -> None:
+        """For `validate`, `plan` and `deploy`. A schedule that is stored keeps the meaning that it has."""
+        if isinstance(self.timetable, Crontab) and self.timetable.dialect is Dialect.UNIX:
+            check_weekdays(self.timetable.expression)
 
     def starting(self, moment: datetime) -> "Schedule":
         """The schedule with this start, unless it has one of its own."""

@@ -12,7 +12,7 @@ from rayflow.authoring.schedules import (
     schedule_from_flags,
 )
 from rayflow.model.errors import InputError
-from rayflow.model.schedule import Coordinator
+from rayflow.model.schedule import Coordinator, Order
 from rayflow.oozie.coordinator import plan
 from tests.support.coordinators import T
 
@@ -71,9 +71,63 @@ def test_datasets_are_on_the_schedules_clock():
         (lambda: Dataset("d/${DAY}"), "is relative"),
         (lambda: build_schedule(None, [Dataset("/d")]), "wait_for needs a schedule"),
         (lambda: schedule_from_flags(cron="* * * * *", every="1h"), "give only one of"),
+        (lambda: schedule_from_flags(Every("1h", wait_timeout="1h")), "there is no wait_for"),
         (lambda: schedule_from_flags(data_offset="-1d"), "--data-offset needs one of"),
     ],
 )
 def test_a_mistake_is_refused_where_it_is_made(make, cause):
     with pytest.raises(InputError, match=cause):
         make()
+
+
+@pytest.mark.parametrize(
+    ("expression", "quartz", "unix"),
+    [
+        ("0 40 0 ? * 6", "FRI", "SAT"),
+        ("40 0 ? * 2-6/2", "MON-FRI/2", "TUE-SAT/2"),
+        ("0 0 0 ? * sun,7", "SUN,SAT", "SUN,SUN"),
+        ("0 0 * * 6L", "FRIL", "SATL"),
+        ("0 0 0 * * 6#3", "FRI#3", "SAT#3"),
+        ("0 0 15W * 1", "SUN", "MON"),
+    ],
+)
+def test_a_numbered_weekday_beside_a_sign_of_quartzs_is_refused_but_not_on_import(expression, quartz, unix):
+    timing = Cron(expression)
+    assert build_schedule(timing).timetable.expression == expression
+    for ask in (
+        lambda: planned(timing),
+        lambda: schedule_from_flags(timing),
+        lambda: schedule_from_flags(cron=expression),
+    ):
+        with pytest.raises(InputError, match=f"ambiguous.* {quartz} as Quartz counts, or {unix} as Unix"):
+            ask()
+    assert schedule_from_flags(timing, cron="0 40 0 ? * FRI").timetable.expression == "0 40 0 ? * FRI"
+
+
+@pytest.mark.parametrize(
+    ("expression", "day"),
+    [
+        ("0 40 0 ? * FRI", "03-19"),
+        ("0 0 * * FRIL", "03-26"),
+        ("0 0 ? * FRI#3", "03-19"),
+        ("0 0 ? * 0", "03-14"),
+        ("0 0 ? * 1-7", "03-14"),
+        ("0 0 L * ?", "03-31"),
+        ("0 0 * JUL 6", "07-03"),
+        ("0 0 * * WED,6", "03-17"),
+        ("@daily", "03-14"),
+    ],
+)
+def test_weekdays_with_one_meaning_are_taken(expression, day):
+    assert planned(Cron(expression))[0]["nominal_time"].startswith(f"2021-{day}")
+
+
+def test_a_schedule_that_waits_for_data_skips_nothing_unless_told_to():
+    wanted = [Dataset("/d/${HOUR}", every="1h")]
+    assert build_schedule(Every("1h"), wanted).order is Order.FIFO
+    assert build_schedule(Every("1h", catch_up="latest"), wanted).order is Order.LAST_ONLY
+
+
+def test_datasets_of_one_name_are_all_waited_for():
+    datasets = [Dataset(f"/{n}", name=name) for n, name in enumerate(["a-3", "a", "a"])]
+    assert list(planned(Every("1d"), *datasets)[0]["inputs"].values()) == [[f"file:///{n}"] for n in range(3)]

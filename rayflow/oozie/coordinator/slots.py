@@ -1,5 +1,6 @@
 """What a coordinator's definition comes to for one slot, and a dry run over many."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -59,7 +60,7 @@ def without_waiting(coordinator: Coordinator, slot: Slot, exists: Exists | None 
     searches = any(isinstance(each, Search) for named in needs.named.values() for each in named)
     # Only a search or a choice among inputs depends on what is there.
     if exists and (searches or coordinator.schedule.logic):
-        return replace(slot, inputs=needs.assess(exists, waited=0).inputs)
+        return replace(slot, inputs=needs.assess(exists, waited=math.inf).inputs)
     fixed = {
         name: tuple(each for each in named if isinstance(each, str)) for name, named in needs.named.items()
     }
@@ -70,6 +71,7 @@ def plan(
     coordinator: Coordinator, *, now: datetime, limit: int = 50, exists: Exists | None = None
 ) -> list[dict[str, Any]]:
     """The first slots, as JSON. A search that `exists` cannot settle is shown as it was written."""
+    coordinator.schedule.check_unambiguous()
     coordinator = replace(coordinator, schedule=coordinator.schedule.starting(now))
     actions, looks = [], count()
 
