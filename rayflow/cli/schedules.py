@@ -32,7 +32,7 @@ def _option(text: str, *names: str, metavar: str | None = None) -> Any:
 @dataclass(frozen=True)
 class SlotFlags:
     slots: Annotated[str | None, _option("By number, such as 1,3-4.", metavar="LIST")] = None
-    dates: Annotated[str | None, _option("By nominal time, such as A::B,C.", metavar="LIST")] = None
+    dates: Annotated[str | None, _option("By nominal time or day, such as A::B,C.", metavar="LIST")] = None
 
     def __post_init__(self) -> None:
         if "" in (self.slots, self.dates):  # As from a script's unset variable. It must not mean all of them.
@@ -143,7 +143,9 @@ def plan_app(app: "App", staging: Path, shared: Shared, limit: int) -> None:
 
     files, actions = Files(shared.settings.mounts), []
     if app.kind == "bundle":
-        members, warnings = load_members(app, load_bundle(app)[0], files, staging)
+        bundle, warnings = load_bundle(app)
+        members, of_members = load_members(app, bundle, files, staging)
+        warnings += of_members
     else:
         coordinator, warnings = load_coordinator(app, files)
         members = [(app, coordinator)]

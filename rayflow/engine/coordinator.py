@@ -48,6 +48,7 @@ class CoordinatorMachine:
             case events.RunPrepared(number, run_id):
                 if slot := next((slot for slot in self.startable if slot.number == number), None):
                     slot = self._change(slot, status=SlotStatus.RUNNING, run_id=run_id, started_at=now)
+                    self.progress = replace(self.progress, clock_went_last=slot.cause is Cause.CLOCK)
                     self._instructions.append(events.StartRun(slot))
             case events.SlotBroke(number, error):
                 if slot := self._slot(number, SlotStatus.WAITING, SlotStatus.READY):
@@ -60,7 +61,7 @@ class CoordinatorMachine:
                 self._refuse_if_killed("triggered")
                 self._add(time, now, cause=Cause.TRIGGER, triggered=True, run_id=run_id)
             case events.RunReopened(number):
-                self._reopen(self.slots[number], Cause.TRIGGER, now, only_failed=False, refresh=False)
+                self._reopen(self.slots[number], Cause.TRIGGER, now, refresh=False)
             case events.RerunAsked():
                 self._rerun(event, now)
             case events.BackfillAsked(times):
@@ -94,7 +95,11 @@ class CoordinatorMachine:
     def startable(self) -> list[Slot]:
         """The slots whose runs are to be prepared, in order."""
         slots: list[Slot] = []
-        for slot in self._in_order(SlotStatus.WAITING, SlotStatus.READY):
+        queue = self._in_order(SlotStatus.WAITING, SlotStatus.READY)
+        if self.schedule.order.skips and not self.progress.clock_went_last:
+            # Behind a long backfill, every slot of the clock would be skipped. They take turns instead.
+            queue.sort(key=lambda slot: slot.cause is not Cause.CLOCK)
+        for slot in queue:
             if slot.status is SlotStatus.READY:
                 slots.append(slot)
             elif slot.since and not slot.missing:
@@ -110,7 +115,7 @@ class CoordinatorMachine:
         if (pause := self.progress.pause_at) and pause > now:
             moments.append(pause)
         if not self._blocked():
-            moments += filter(None, map(self._expiry, self._unstarted_by_clock()))
+            moments += filter(None, (self._expiry(slot.nominal_time) for slot in self._unstarted_by_clock()))
             if (time := self.next_time()) and self._has_room(Cause.CLOCK):
                 moments.append(time)
         return max(min(moments), self.progress.kick_off or min(moments)) if moments else None
@@ -122,14 +127,17 @@ class CoordinatorMachine:
             return
         if not self._blocked() and now >= (self.progress.kick_off or now):
             for slot in self._unstarted_by_clock():
-                if (expiry := self._expiry(slot)) and expiry <= now:
+                if (expiry := self._expiry(slot.nominal_time)) and expiry <= now:
                     self._end(slot, SlotStatus.SKIPPED, now)
             self._skip_stale_times(now)
             while (time := self.next_time()) and time <= now and self._has_room(Cause.CLOCK):
                 delayed = isinstance(self.schedule.timetable, Delayed)
                 self.progress = replace(self.progress, cursor=None if delayed else time + TICK)
-                nominal_time = now.replace(microsecond=0) if delayed else time
-                self._add(nominal_time, now, since=now, status=self._first_status())
+                if delayed and self.schedule.order is Order.NONE and now - time > _TOO_LATE:
+                    self._end(self._add(time.replace(microsecond=0), now), SlotStatus.SKIPPED, now)
+                else:
+                    nominal_time = now.replace(microsecond=0) if delayed else time
+                    self._add(nominal_time, now, since=now, status=self._first_status())
         for slot in self._admissible():
             self._change(slot, since=now, status=self._first_status(slot))
 
@@ -144,23 +152,21 @@ class CoordinatorMachine:
 
     def next_time(self) -> datetime | None:
         """The time of the next slot that the clock makes."""
-        return None if self.progress.held else self._unless_paused(self._owed_time())
-
-    def _unless_paused(self, time: datetime | None) -> datetime | None:
-        return None if time and self.progress.pause_at and time >= self.progress.pause_at else time
+        time, pause = self._owed_time(), self.progress.pause_at
+        return None if self.progress.held or (time and pause and time >= pause) else time
 
     def _blocked(self) -> bool:
         """Whether the times that pass would only be skipped. They are left to become one record later."""
         ready = any(slot.status is SlotStatus.READY for slot in self._unstarted_by_clock())
         return self.schedule.order.skips and ready and self._free_places() == 0
 
-    def _expiry(self, slot: Slot) -> datetime | None:
-        """When a slot that has not started is skipped."""
+    def _expiry(self, nominal_time: datetime) -> datetime | None:
+        """When a slot that has not started is skipped. As in Oozie, a pause does not put that off."""
         if not self.schedule.order.skips:
             return None
-        moments = [self._unless_paused(self.schedule.next_time(slot.nominal_time + TICK))]
+        moments = [self.schedule.next_time(nominal_time + TICK)]
         if self.schedule.order is Order.NONE:
-            moments.append(slot.nominal_time + _TOO_LATE + TICK)
+            moments.append(nominal_time + _TOO_LATE + TICK)
         return min(filter(None, moments), default=None)
 
     def _skip_stale_times(self, now: datetime) -> None:
@@ -176,7 +182,7 @@ class CoordinatorMachine:
         times = self.schedule.times
         limits = filter(None, (now + TICK, self.schedule.end, self.progress.pause_at))
         newest = times.last_until(min(limits) - TICK) or first
-        too_late = self.schedule.order is Order.NONE and now - newest > _TOO_LATE
+        too_late = (expiry := self._expiry(newest)) and expiry <= now
         if newest == first and not too_late:
             return
         last = newest if too_late else times.last_until(newest - TICK) or first
@@ -242,8 +248,8 @@ class CoordinatorMachine:
                 raise ConflictError("those times were skipped as one range; run them with backfill")
             raise ConflictError("none of those slots has ended, so there is nothing to rerun")
         for slot in ended:
-            only_failed = event.only_failed and slot.run_id is not None
-            self._reopen(slot, Cause.RERUN, now, only_failed=only_failed, refresh=event.refresh)
+            how = {"only_failed": event.only_failed, "same_code": event.same_code} if slot.run_id else {}
+            self._reopen(slot, Cause.RERUN, now, refresh=event.refresh, **how)
 
     def _backfill(self, times: Iterable[datetime], now: datetime) -> None:
         by_time = {slot.nominal_time: slot for slot in self.slots.values() if is_single(slot)}
@@ -251,9 +257,9 @@ class CoordinatorMachine:
             if time not in by_time:
                 by_time[time] = self._add(time, now, cause=Cause.BACKFILL)
             elif by_time[time].status.ended:
-                self._reopen(by_time[time], Cause.BACKFILL, now, only_failed=False, refresh=True)
+                self._reopen(by_time[time], Cause.BACKFILL, now, refresh=True)
 
-    def _reopen(self, slot: Slot, cause: Cause, now: datetime, *, only_failed: bool, refresh: bool) -> None:
+    def _reopen(self, slot: Slot, cause: Cause, now: datetime, *, refresh: bool, **how: Any) -> None:
         self._put(
             Slot(
                 slot.number,
@@ -263,7 +269,7 @@ class CoordinatorMachine:
                 created_at=now if refresh else slot.created_at,
                 inputs={} if refresh else slot.inputs,
                 run_id=slot.run_id,
-                only_failed=only_failed,
+                **how,
             )
         )
 

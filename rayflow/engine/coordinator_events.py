@@ -71,6 +71,7 @@ class RerunAsked:
     only_failed: bool = False
     refresh: bool = False
     """Whether `coord:latest` and `coord:future` are resolved anew."""
+    same_code: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ class Dataset:
     """None: there have always been instances, on the round times of the zone's clock."""
     zone: str = "UTC"
     uri_zone: str = "UTC"
-    """The clock that fills in the template. Oozie's is UTC, whatever the dataset's zone."""
+    """The clock that fills in the template. Oozie's is the processing zone, whatever the dataset's zone."""
     done_flag: str = "_SUCCESS"
     """Empty: the instance is complete as soon as its path exists."""
 
@@ -58,7 +58,7 @@ class Enough:
     at_least: int | None = None
     """None asks for them all."""
     patience: float = 0.0
-    """Seconds to wait for them all before settling for `at_least`."""
+    """Seconds to wait for them all before settling for `at_least`, or for the next part of an `or`."""
     type: Literal["enough"] = "enough"
 
 

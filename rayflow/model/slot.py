@@ -61,9 +61,16 @@ class Slot:
     run_id: str | None = None
     only_failed: bool = False
     """Whether its next start reruns what failed in `run_id`, in place of a whole run."""
+    same_code: bool = False
+    """Whether its next start takes the code and parameters of `run_id`, in place of the schedule's."""
     started_at: datetime | None = None
     ended_at: datetime | None = None
     error: str | None = None
+
+    @property
+    def repeats_its_run(self) -> bool:
+        """A trigger's parameters are in its run and nowhere else."""
+        return self.triggered or self.same_code
 
     @property
     def live_run(self) -> str | None:
@@ -91,6 +98,8 @@ class Progress:
     """No slot is made before this moment."""
     forgotten: datetime | None = None
     """Slots up to this time may have been purged, so one that is not on record may still have run."""
+    clock_went_last: bool = False
+    """Whether the latest slot to start was the clock's."""
 
     @property
     def open_slots(self) -> int:

@@ -35,9 +35,8 @@ class RemoteSchedules(ScheduleClient):
         cleanup: bool = False,
         coordinators: Sequence[str] = (),
     ) -> list[Json]:
-        """A gateway's schedule has one version of its code, so `same_code` changes nothing."""
         flags = {"failed": failed, "refresh": refresh, "cleanup": cleanup, "coordinators": list(coordinators)}
-        body = {"numbers": numbers, "dates": dates, **flags}
+        body = {"numbers": numbers, "dates": dates, "same_code": same_code, **flags}
         return list(self._call("POST", f"/schedules/{schedule_id}/slots/rerun", json=body))
 
     def kill_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:

@@ -180,6 +180,19 @@ def find_slots(
     return list(connection.scalars(query.limit(limit).offset(offset or None), {"schedule": schedule_id}))
 
 
+def lone_runs(
+    connection: sa.Connection, name: str, first: datetime, last: datetime
+) -> list[tuple[str, float, str]]:
+    """The id, nominal time and status of each workflow of this name that nothing else started."""
+    query = sa.select(runs.c.id, runs.c.nominal_time, runs.c.status).where(
+        runs.c.name == name,
+        runs.c.parent_id.is_(None),
+        runs.c.id.endswith("-W"),
+        runs.c.nominal_time.between(first.timestamp(), last.timestamp()),
+    )
+    return [(row.id, row.nominal_time, row.status) for row in connection.execute(query)]
+
+
 def unfinished(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
     rows = connection.execute(_ENDS, {"ids": list(run_ids)}) if run_ids else ()
     return {run_id for run_id, ended_at in rows if ended_at is None}

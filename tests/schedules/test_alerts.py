@@ -99,10 +99,24 @@ def test_work_that_ended_in_time_while_nobody_watched_is_not_late(rig, hook):
     assert hook.heard == []
 
 
-def test_old_slots_can_be_spared_their_alerts(rig, hook):
-    xml = coordinator_xml(after_workflow=sla_xml(hook.url, "start_miss"), start="2021-01-09T20:00Z")
-    rig.submit(xml, {"oozie.sla.disable.alert.older.than": "2"})
-    assert kinds(hook) == [("START_MISS", "3"), ("START_MISS", "4")]
+@pytest.mark.parametrize(
+    ("properties", "told"),
+    [
+        ({}, "234"),
+        ({"oozie.sla.disable.alerts.older.than": "-1"}, "1234"),
+        ({"oozie.sla.disable.alerts.older.than": "25"}, "34"),
+        ({"oozie.sla.disable.alert.older.than": "25"}, "34"),
+        ({"oozie.sla.disable.alerts": "ALL"}, ""),
+        ({"oozie.sla.disable.alerts": "1-2, 4"}, "3"),
+        ({"oozie.sla.disable.alerts": "2021-01-08T00:00Z::2021-01-09T00:00Z"}, "24"),
+        ({"oozie.sla.disable.alerts.coord": "other,c"}, ""),
+    ],
+)
+def test_slots_can_be_spared_their_alerts_and_old_ones_are(rig, hook, properties, told):
+    sla, none_runs = sla_xml(hook.url, "start_miss"), "<controls><concurrency>0</concurrency></controls>"
+    xml = coordinator_xml(none_runs, after_workflow=sla, start="2021-01-06T23:30Z", frequency="1440")
+    rig.submit(xml, properties)
+    assert kinds(hook) == [("START_MISS", number) for number in told]
 
 
 @pytest.mark.parametrize(

@@ -354,3 +354,41 @@ def test_a_new_version_of_a_bundle_keeps_adds_and_retires_coordinators_by_name(r
     }
     assert rig.read(schedules.deployed) == {job, *rig.slots(job, "run_id")}
     assert rig.describe(job)["status"] == "SUCCEEDED"
+
+
+@pytest.mark.parametrize(("same_code", "version"), [(True, "1"), (False, "2")])
+def test_a_rerun_of_a_deployed_slot_can_keep_the_version_that_it_ran(rig, same_code, version):
+    for each in "12":
+        blueprint = rig.blueprint({"coordinator.xml": coordinator_xml(**PAST)}, {"version": each})
+        job = rig.ask(schedules.deploy, "job", blueprint)
+        rig.finish_all()
+    rig.rerun(job, numbers="1", same_code=same_code)
+    assert [rig.spec(row).params["version"] for row in rig.going()] == [version]
+
+
+def test_a_rerun_of_what_failed_that_cannot_keep_what_succeeded_runs_nothing(rig):
+    job = rig.submit(coordinator_xml())
+    [run] = rig.going()
+    rig.write(runs.save_records, run.id, [NodeRecord("a", "shell", ActionStatus.OK, attempts=1)])
+    rig.finish("KILLED")
+    rig.rerun(job, failed=True)
+    assert (rig.going(), rig.slots(job)) == ([], ["KILLED"])
+    assert "it was not rerun: 'a' was a shell action" in rig.slots(job, "error")[0]
+
+
+def test_a_rerun_of_what_failed_leaves_the_outputs_of_a_slot_that_succeeded(rig):
+    written = event_xml("out", "d", "${coord:current(0)}", tag="data-out")
+    body = f"<datasets>{dataset_xml('d', '/d/${HOUR}')}</datasets><output-events>{written}</output-events>"
+    job = rig.submit(coordinator_xml(body, **PAST))
+    rig.put("d/00/part", "d/01/part")
+    rig.finish()
+    rig.finish("FAILED")
+    rig.rerun(job, numbers="1-2", failed=True, cleanup=True)
+    assert [path.name for path in (rig.lake / "d").iterdir()] == ["00"]
+
+
+def test_a_retired_schedule_is_not_revived_by_a_change(rig):
+    job = rig.deploy(Every("1h"))
+    rig.ask(schedules.deploy, "job", None)
+    with pytest.raises(ConflictError, match="is retired"):
+        rig.ask(schedules.change, job, "endtime=2030-01-01")

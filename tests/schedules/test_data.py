@@ -9,6 +9,7 @@ import pytest
 from rayflow.authoring.schedules import Cron, Dataset, Every
 from rayflow.files.errors import UnreachableError
 from rayflow.files.layer import Files
+from rayflow.model.errors import ConflictError
 from rayflow.service import schedules
 from tests.support.coordinators import coordinator_xml, dataset_xml, event_xml
 
@@ -207,3 +208,30 @@ def test_a_new_version_waits_for_its_own_data(rig):
     rig.put("old/_SUCCESS")
     rig.wait("3s")
     assert rig.slots(job, "missing") == [[f"file://{rig.lake}/new/_SUCCESS"]]
+
+
+@pytest.mark.parametrize(("arrives", "read"), [("a", "/a/00,/a/23"), ("neither", "/b/00,/b/23")])
+@pytest.mark.parametrize(
+    "first", ['<data-in dataset="a" wait="10"/>', '<and wait="10"><data-in dataset="a"/></and>']
+)
+def test_an_or_gives_its_first_part_its_wait_before_it_takes_the_second(rig, first, arrives, read):
+    rig.put("b/00/_SUCCESS", "b/23/_SUCCESS")
+    rig.submit(with_logic(f'<or name="x">{first}<data-in dataset="b"/></or>', "x"))
+    rig.wait("9m")
+    assert rig.runs() == []
+    rig.put(f"{arrives}/00/_SUCCESS", f"{arrives}/23/_SUCCESS")
+    rig.wait("1m")
+    assert rig.spec(rig.runs()[0]).params["read"] == read
+
+
+def test_a_trigger_is_refused_rather_than_given_an_input_that_names_nothing(rig):
+    job = rig.submit(with_logic(f'<or name="x">{BOTH}</or>', "x"))
+
+    def read(**params):
+        return schedules.spec_for_trigger(rig.store, rig.settings, job, params, rig.now).params["read"]
+
+    with pytest.raises(ConflictError, match="'read' names the input 'x'"):
+        read()
+    assert read(read="/mine") == "/mine"
+    rig.put("b/00/_SUCCESS", "b/23/_SUCCESS")
+    assert read() == "/b/00,/b/23"

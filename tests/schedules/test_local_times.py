@@ -1,5 +1,6 @@
 """A date, or a time without an offset, is on the schedule's clock."""
 
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -7,8 +8,10 @@ import pytest
 from rayflow.authoring.schedules import Cron
 from rayflow.model.errors import InputError
 from rayflow.model.moments import read_end, read_moment
+from rayflow.model.run import Source
 from rayflow.model.units import format_time
 from rayflow.service import schedules
+from rayflow.store import runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml
 from tests.support.timekeeping import empty_spec
 
@@ -97,3 +100,12 @@ def test_a_time_that_a_trigger_ran_is_not_missing(rig):
         for which in ("missing", "failed", "all")
     }
     assert days == {"missing": ["03", "05"], "failed": ["02"], "all": ["01", "02", "03", "05"]}
+
+
+def test_a_time_that_was_triggered_before_the_app_had_a_schedule_is_not_missing(rig):
+    for day, source in ((1, Source("job", app="job")), (2, Source("job.py:job"))):
+        spec = replace(empty_spec(time=f"2021-01-0{day}T02:00"), source=source)
+        rig.write(runs.create, rig.write(runs.new_id), spec, user="ada")
+    rig.finish()
+    job = rig.deploy(Cron("0 2 * * *"))
+    assert backfilled(rig, job, "2021-01-01", "2021-01-02") == ["2021-01-02T02:00Z"]

@@ -146,6 +146,17 @@ MISTAKES = {
         coordinator_xml("<datasets><include>loop.xml</include></datasets>"),
         "includes itself",
     ),
+    "an SLA's element": (
+        coordinator_xml(after_workflow="<sla:info><sla:should-ned>1</sla:should-ned></sla:info>"),
+        "did you mean 'should-end'",
+    ),
+    "nocleanup": (
+        coordinator_xml(
+            f'<datasets>{HOURLY}</datasets><output-events><data-out name="o" dataset="d" nocleanup="True">'
+            f"<instance>{NOW}</instance></data-out></output-events>"
+        ),
+        "nocleanup is true or false, not 'True'",
+    ),
     "an SLA": (
         coordinator_xml(after_workflow="<sla:info><sla:should-end>soon</sla:should-end></sla:info>"),
         "must be minutes",
@@ -159,6 +170,35 @@ def test_a_mistake_is_named_with_its_line(tmp_path, xml, cause):
     with pytest.raises(DefinitionError, match=cause) as raised:
         load(tmp_path, xml)
     assert all(problem.line for problem in raised.value.problems)
+
+
+def sla(tag, text):
+    return coordinator_xml(after_workflow=f"<sla:info><sla:{tag}>{text}</sla:{tag}></sla:info>")
+
+
+COMBINED = '<input-logic><combine><data-in dataset="in" min="1"/></combine></input-logic>'
+IDLE = {
+    "critical has no effect": bundle_xml({"a": {}}).replace('name="a"', 'name="a" critical="true"'),
+    "enabled is 'yes'": bundle_xml({"a": {}}).replace('name="a"', 'name="a" enabled="yes"'),
+    "'min' has no effect here": coordinator_xml(reading(NOW) + COMBINED),
+    "nothing acts on <sla:dev-contact>": sla("dev-contact", "a@example.org"),
+    "hears of nothing": sla("alert-contact", "a@example.org"),
+    "did you mean 'START_MISS'": sla("alert-events", "start_mis"),
+    "nobody is told of END_MET": sla("alert-events", "end_met"),
+}
+
+
+@pytest.mark.parametrize("cause", IDLE)
+def test_what_oozie_takes_and_passes_over_is_pointed_out(tmp_path, cause):
+    (tmp_path / "app.xml").write_text(IDLE[cause])
+    [report] = validate([tmp_path / "app.xml"])
+    assert report.errors == []
+    assert [cause in warning.message for warning in report.warnings] == [True]
+
+
+def test_a_list_of_slots_to_spare_that_cannot_be_read_is_refused(tmp_path):
+    with pytest.raises(DefinitionError, match="takes ALL, numbers"):
+        load(tmp_path, sla("should-end", "1"), {"oozie.sla.disable.alerts": "true"})
 
 
 def test_cron_in_another_zone_is_utc_with_a_warning_unless_asked_otherwise(tmp_path):

@@ -8,7 +8,8 @@ from rayflow.gateway.console.formats import nominal, page_of, url
 from rayflow.gateway.console.pages import go_to, new_router, render, say
 from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
-from rayflow.model.errors import NotFoundError
+from rayflow.gateway.shapes import form_of
+from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.moments import read_moment
 from rayflow.service import schedules
 from rayflow.service.insights import calendar, overview
@@ -43,6 +44,8 @@ def console_schedule(
     offset: Count = 0,
 ) -> Response:
     """`before` moves the grid, and the others choose the slots that are listed."""
+    if slot and (status or offset):
+        raise InputError("slot names one slot, so it goes with neither status nor offset")
     job_id = service.schedules.resolve(name)
     with service.store.database.read() as connection:
         job = schedules.describe(connection, job_id, limit=0)
@@ -76,7 +79,7 @@ def console_schedule(
     )
 
 
-@router.post("/schedules/{name}/backfill")
+@router.post("/schedules/{name}/backfill", openapi_extra=form_of("from", "to", "which", "preview"))
 def console_backfill(request: Request, service: Operator, fields: Fields, name: str) -> Response:
     job_id, is_preview = service.schedules.resolve(name), "preview" in fields
     start, end, which = fields.get("from", ""), fields.get("to", ""), fields.get("which", "missing")

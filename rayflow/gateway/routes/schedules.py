@@ -111,6 +111,7 @@ class Chosen(Body):
 
 class RerunSlots(Chosen):
     failed: bool = False
+    same_code: bool = Field(False, description="The code and parameters that each slot ran before.")
     refresh: bool = False
     cleanup: bool = False
     coordinators: tuple[str, ...] = ()

@@ -44,6 +44,10 @@ def _member(element: Element, fields: Fields) -> tuple[Member, bool]:
     inner = fields if fields.checking else Fields(fields.findings, properties)
     name = inner.read(element, "name", not_empty, functions)
     enabled = inner.read(element, "enabled", str.lower, functions)
+    if enabled not in (None, "true", "false"):
+        fields.findings.warn(element, f"enabled is {enabled!r}, so as in Oozie it is off: only true is on")
+    if inner.read(element, "critical", str.lower, functions) == "true":
+        fields.findings.warn(element, "critical has no effect, as in Oozie: the others go on if it fails")
     app_path = fields.read(element.find("app-path"), None, not_empty, functions)
     return Member(name or "", app_path or "", properties), enabled in (None, "true")
 

@@ -111,7 +111,9 @@ def _selection(element: Element, name: str, catalogue: Catalogue, fields: Fields
     dataset = catalogue.datasets.get(wanted or "")
     if dataset is None or None in templates:
         return None
-    cleanup = element.attributes.get("nocleanup", "").strip() not in ("true", "1")
+    if (keep := element.attributes.get("nocleanup", "false").strip()) not in ("true", "1", "false", "0"):
+        fields.findings.error(element, f"nocleanup is true or false, not {keep!r}", "E0701")
+    cleanup = keep in ("false", "0")
     return Selection(name, dataset, tuple(filter(None, templates)), is_range=not singles, cleanup=cleanup)
 
 
@@ -137,6 +139,8 @@ def _logic(element: Element, inputs: Collection[str], fields: Fields, inherited:
         return Junction("and" if element.tag == "and" else "or", parts, name)
     names = []
     for each in element.all("data-in") if element.tag == "combine" else [element]:
+        for attribute in sorted(each.attributes.keys() - {"dataset"}) if each is not element else ():
+            fields.findings.warn(each, f"'{attribute}' has no effect here, as in Oozie; give it to <combine>")
         names.append(wanted := fields.read(each, "dataset", str))
         if wanted is not None and wanted not in inputs:
             hint = did_you_mean(wanted, inputs)

@@ -1,5 +1,6 @@
 """The `coord:` functions that need no dataset, by the place in a definition where each may stand."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 from functools import partial
@@ -17,6 +18,9 @@ HCATALOG = frozenset(
         "dataInPartitionMax", "dataInPartitions", "dataOutPartitions", "dataOutPartitionValue",
     )
 )  # fmt: skip
+
+UNRESOLVED_INPUT = re.compile(r"\$\{coord:dataIn\('([^']*)'\)\}")
+"""What `coord:dataIn` gives for an input whose instances are not known."""
 
 _UNITS = {
     "MINUTE": (60, Unit.SECOND),

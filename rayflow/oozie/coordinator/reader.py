@@ -18,6 +18,7 @@ from rayflow.oozie.coordinator.data import Catalogue, Fetch, read_events, read_l
 from rayflow.oozie.coordinator.fields import Fields, not_empty, periods, whole_number
 from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES, anywhere
 from rayflow.oozie.coordinator.instances import Instances
+from rayflow.oozie.coordinator.silencing import reasons_for_silence
 from rayflow.oozie.coordinator.slots import configuration_of, sla_of, without_waiting
 from rayflow.oozie.coordinator.times import read_time
 from rayflow.oozie.el.evaluator import describe_unset
@@ -166,7 +167,8 @@ def _rehearse(coordinator: Coordinator, root: Element, fields: Fields) -> Coordi
             if not fields.findings.errors:
                 slot = without_waiting(coordinator, Slot(1, time))
                 configuration_of(coordinator, slot, "")
-                sla_of(coordinator, slot, "")
+                if sla_of(coordinator, slot, ""):
+                    reasons_for_silence(coordinator, "", slot, time)
         except InputError as error:
             fields.findings.error(root.find("action"), str(error), "E1004")
     return replace(coordinator, schedule=replace(schedule, contacts=contacts))

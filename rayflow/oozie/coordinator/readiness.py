@@ -1,6 +1,6 @@
 """Whether a slot has the data that it needs, and if not, which paths it lacks."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
@@ -92,6 +92,8 @@ class _Assessment:
         self.parts: dict[str, tuple[str, ...]] = {}
         self.used: set[str] = set()
         self.missing: list[str] = []
+        self._patient = False
+        """Whether the part that was last found unmet is still within its `wait`."""
 
     def meet(self, logic: Logic) -> tuple[str, ...] | None:
         """The instances that meet it, or None if it is not met."""
@@ -99,16 +101,29 @@ class _Assessment:
         if isinstance(logic, Enough):
             uris = self._enough(logic)
         elif logic.type == "or":
-            uris = next((met for met in map(self.meet, logic.parts) if met is not None), None)
+            uris = self._first(logic.parts)
         else:
-            parts = [self.meet(part) for part in logic.parts]
-            # Oozie lists the last part's instances first.
-            uris = None if None in parts else tuple(uri for part in parts[::-1] for uri in part or ())
+            uris = self._all(logic.parts)
         if uris is not None:
             del self.missing[known:]
             if logic.name:
                 self.parts[logic.name] = uris
         return uris
+
+    def _first(self, parts: Sequence[Logic]) -> tuple[str, ...] | None:
+        """A later part is not turned to while an earlier one is still given time."""
+        for part in parts:
+            if (uris := self.meet(part)) is not None or self._patient:
+                return uris
+        return None
+
+    def _all(self, parts: Sequence[Logic]) -> tuple[str, ...] | None:
+        outcomes = [(self.meet(part), self._patient) for part in parts]
+        if unmet := [patient for uris, patient in outcomes if uris is None]:
+            self._patient = unmet[0]  # Oozie looks no further than the first.
+            return None
+        # Oozie lists the last part's instances first.
+        return tuple(uri for uris, _ in outcomes[::-1] for uri in uris or ())
 
     def _enough(self, logic: Enough) -> tuple[str, ...] | None:
         found: list[str] = []
@@ -124,7 +139,8 @@ class _Assessment:
                 lacking.append(f"up to {len(first) - seen + 1:,} more of '{logic.inputs[0]}'")
                 break
         settles = logic.at_least is not None and len(found) >= logic.at_least
-        if lacking and not (settles and self._waited >= logic.patience):
+        self._patient = self._waited < logic.patience
+        if lacking and (self._patient or not settles):
             self.missing += lacking
             return None
         self.used.update(logic.inputs)

@@ -3,6 +3,7 @@
 import re
 
 from rayflow.model.element import Element
+from rayflow.oozie.coordinator.sla import check_slas
 from rayflow.oozie.findings import Findings
 from rayflow.oozie.shapes import COMMON, Shape, Shapes, check_shape
 
@@ -46,3 +47,4 @@ def check_schema(root: Element, findings: Findings) -> None:
             found = f"the namespace '{root.namespace}'" if root.namespace else "a file without a namespace"
             findings.warn(root, f'Oozie does not accept {found}; write xmlns="{newest}"')
     check_shape(root, SHAPES, findings)
+    check_slas(root, findings)

@@ -5,15 +5,48 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rayflow.model.element import Element
-from rayflow.model.errors import InputError
+from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.graph import Action
 from rayflow.model.run import RunSpec
 from rayflow.model.sla import SLA_MISSES, AlertKind, Sla, read_contacts
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.times import read_time
+from rayflow.oozie.findings import Findings
 from rayflow.oozie.scope import property_functions
+from rayflow.oozie.shapes import Shape, check_shape
 
 _MET_EVENTS = ("START_MET", "END_MET", "DURATION_MET")
+_READ = (
+    "nominal-time", "should-start", "should-end", "max-duration",
+    "alert-events", "alert-contact", "notification-msg", "upstream-apps",
+)  # fmt: skip
+_ONLY_RECORDED = (
+    "app-name", "parent-client-id", "parent-sla-id", "dev-contact", "qa-contact", "se-contact",
+    "alert-frequency", "alert-percentage",
+)  # fmt: skip
+"""Of schema 0.1. Oozie stores them for other programs to read, and acts on none."""
+_SHAPES = {"info": Shape(" ".join(f"{tag}?" for tag in _READ + _ONLY_RECORDED), ordered=False)}
+
+
+def check_slas(root: Element, findings: Findings) -> None:
+    """Of a coordinator or a workflow: its own `<sla:info>`, and its actions'."""
+    for info in (info for holder in (root, *root.all("action")) for info in holder.all("info")):
+        check_shape(info, _SHAPES, findings)
+        if idle := [f"<sla:{tag}>" for tag in _ONLY_RECORDED if info.find(tag)]:
+            findings.warn(info, f"nothing acts on {', '.join(idle)}, here or in Oozie")
+        events = info.value("alert-events")
+        if info.value("alert-contact") and not events:
+            findings.warn(info, "<sla:alert-contact> hears of nothing without <sla:alert-events>")
+        for name in () if "${" in events else _event_names(events):
+            if name in _MET_EVENTS:
+                findings.warn(info, f"nobody is told of {name}; as in Oozie, only misses are sent")
+            elif name not in SLA_MISSES:
+                hint = did_you_mean(name, SLA_MISSES)
+                findings.warn(info, f"{name} is no alert event, and is taken for END_MISS as in Oozie{hint}")
+
+
+def _event_names(text: str) -> list[str]:
+    return [name.strip().upper() for name in text.split(",") if name.strip()]
 
 
 def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
@@ -33,14 +66,14 @@ def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
             raise InputError(f"<sla:{tag}> must be minutes, such as ${{2 * HOURS}}, not {written!r}")
         return minutes * 60
 
-    names = [name.strip().upper() for name in text("alert-events").split(",") if name.strip()]
+    names = _event_names(text("alert-events"))
     # Oozie takes an event that it does not know for END_MISS, and mails only misses.
     kinds = [AlertKind(n) if n in SLA_MISSES else AlertKind.END_MISS for n in names if n not in _MET_EVENTS]
     nominal_time = text("nominal-time")
     return Sla(
         should_start=seconds("should-start"),
         should_end=seconds("should-end"),
-        max_duration=seconds("max-duration"),
+        max_duration=seconds("max-duration") or None,
         nominal_time=read_time(nominal_time) if nominal_time else None,
         alert_on=tuple(dict.fromkeys(kinds)),
         contacts=_contacts(text("alert-contact")) if kinds else (),

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
@@ -26,6 +25,7 @@ from rayflow.model.sla import (
 from rayflow.model.slot import Cause, Slot, SlotStatus
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_duration, format_time
+from rayflow.oozie.coordinator.silencing import is_silenced
 from rayflow.oozie.coordinator.sla import slas_of_run
 from rayflow.oozie.coordinator.slots import sla_of
 from rayflow.store import alerts, runs, watches
@@ -34,9 +34,6 @@ from rayflow.store.runs import RunRow
 from rayflow.store.schedules import ScheduleRow
 
 _log = logging.getLogger(__name__)
-
-_OLDEST_ALERTED = "oozie.sla.disable.alert.older.than"
-"""Hours. It keeps a coordinator that catches up from sending a mail for each old slot."""
 
 
 def moment(seconds: float | None) -> datetime | None:
@@ -101,10 +98,8 @@ class Herald:
                 _log.warning("the SLA of %s@%d is not tracked: %s", row.id, slot.number, error)
                 return
             assert sla
-            hours = row.definition.properties.get(_OLDEST_ALERTED, "").strip()
-            with suppress(ValueError, OverflowError):
-                if int(hours) > 0 and self.now - slot.nominal_time > timedelta(hours=int(hours)):
-                    sla = replace(sla, alert_on=())
+            if is_silenced(row.definition, row.id, slot, self.now):
+                sla = replace(sla, alert_on=())
             tracked = Tracked(row.id, str(slot.number), self.scope, row.name, sla)
         if tracked and slot.cause is Cause.CLOCK:
             if slot.status is SlotStatus.SKIPPED or row.progress.killed:

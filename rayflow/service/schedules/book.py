@@ -128,11 +128,10 @@ class Book:
             self.tell(events.TimePassed())
 
     def needs_preparing(self, slot: Slot) -> bool:
-        return not slot.triggered and bool(self.definition.app_path or self.definition.traced)
+        return not slot.repeats_its_run and bool(self.definition.app_path or self.definition.traced)
 
     def spec_at(self, slot: Slot) -> RunSpec:
-        if slot.triggered and slot.run_id:
-            # A trigger's parameters are in its run and nowhere else.
+        if slot.repeats_its_run and slot.run_id:
             with suppress(sa.exc.NoResultFound):
                 return runs.spec_of(self.connection, slot.run_id)
         return timed(self.template, self.definition, slot.nominal_time)
@@ -198,9 +197,13 @@ class Book:
             runs.release(connection, run_id, owner)
         elif self._reopens(slot):
             try:
-                reruns.reopen(connection, run_id, spec, failed_only=True, owner=owner)
-            except ConflictError:  # The graph has changed, so that nothing can be kept.
-                reruns.reopen(connection, run_id, spec, failed_only=False, owner=owner)
+                with connection.begin_nested():
+                    reruns.reopen(connection, run_id, spec, failed_only=True, owner=owner)
+            except ConflictError as error:
+                # What succeeded may not run again unasked, so the slot ends as it had.
+                refusal = Masker(spec.params).text(f"it was not rerun: {error}")
+                status = runs.get(connection, run_id).state.status
+                self.tell(events.RunEnded(slot.number, status, self.now, refusal))
         else:
             runs.create(connection, run_id, spec, user=self.row.user, owner=owner, parent_id=self.row.id)
 

@@ -15,6 +15,7 @@ from rayflow.model.errors import ConflictError, InputError, NotFoundError, did_y
 from rayflow.model.moments import Moment, read_end, read_moment
 from rayflow.model.run import RunSpec, is_schedule
 from rayflow.model.slot import Slot, SlotStatus
+from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
 from rayflow.oozie.coordinator.fields import whole_number
 from rayflow.oozie.coordinator.slots import outputs_of
@@ -67,6 +68,8 @@ def change(
     for each in _coordinators(connection, row):
         if is_bundle(row.id) and not row.progress.killed and (each.retired or each.progress.killed):
             continue
+        if each.retired:
+            raise ConflictError(f"{each.id} is retired, and cannot be changed; deploy it with a schedule")
         book = Book(connection, each.id, now, user=user)
         schedule = book.definition.schedule
         if "endtime" in wanted:
@@ -132,6 +135,7 @@ def rerun(
     failed: bool = False,
     refresh: bool = False,
     cleanup: bool = False,
+    same_code: bool = False,
     coordinators: Collection[str] = (),
     code: Blueprint | None = None,
     now: datetime | None = None,
@@ -140,6 +144,7 @@ def rerun(
 
     With neither, every slot of a schedule that has ended.
     `failed` also keeps the actions that succeeded. `cleanup` first deletes the slots' outputs.
+    With `same_code`, each repeats its former run's code and parameters.
     From `code`, their coordinators take the files and not the definition.
     """
     with store.database.write() as connection:
@@ -162,7 +167,9 @@ def rerun(
         what = f"slot at {numbers or dates}" if numbers or dates else "slot that went wrong"
         raise NotFoundError(f"{schedule_id} has no {what}")
     for row in rows if cleanup else ():
-        _delete_outputs(row, templates[row.id], chosen[row.id])
+        # Nothing would write again what a slot that succeeded has written.
+        rewritten = [slot for slot in chosen[row.id] if not (failed and slot.status is SlotStatus.SUCCEEDED)]
+        _delete_outputs(row, templates[row.id], rewritten)
     reopened, refusal = {}, None
     pins = {each.name: each.template.code for each in (code.members or (code,) if code else ())}
     with store.database.write() as connection:
@@ -171,7 +178,7 @@ def rerun(
             book.include(slots := choose_slots(connection, coordinator_id, numbers, dates))
             ended = [slot.number for slot in slots if book.machine.slots[slot.number].status.ended]
             try:
-                book.tell(events.RerunAsked(tuple(slot.number for slot in slots), failed, refresh))
+                book.tell(events.RerunAsked(tuple(slot.number for slot in slots), failed, refresh, same_code))
             except ConflictError as error:
                 refusal = error
             else:
@@ -234,7 +241,8 @@ def backfill(
     start, end = read_moment(start, row.clock), read_end(end, row.clock)
     times = backfill_times(row.definition.schedule, row.progress, start, end, now)
     slots = schedules.find_slots(connection, row.id, times=(start, end))
-    times = choose_backfill(times, slots, Backfill(which), row.progress.forgotten)
+    unscheduled = _triggered_without_slot(connection, row.app, times) if row.app and times else []
+    times = choose_backfill(times, [*slots, *unscheduled], Backfill(which), row.progress.forgotten)
     if book:
         book.include(slots)
         book.tell(events.BackfillAsked(tuple(times)))
@@ -242,6 +250,18 @@ def backfill(
         span = {"start": format_time(start), "end": format_time(end), "which": which}
         commands.add(connection, row.id, Verb.BACKFILL, user=user, done=True, **span)
     return times
+
+
+def _triggered_without_slot(connection: sa.Connection, app: str, times: list[datetime]) -> list[Slot]:
+    """The app's runs for these times from when it had no schedule, as the slots that they would have had."""
+    wanted, found = set(times), []
+    for run_id, seconds, status in schedules.lone_runs(connection, app, times[0], times[-1]):
+        if (time := datetime.fromtimestamp(seconds, UTC)) in wanted:
+            source = runs.spec_of(connection, run_id).source
+            if source and source.app == app:
+                ended = RunStatus(status).ended
+                found.append(Slot(0, time, SlotStatus(status if ended else "RUNNING"), triggered=True))
+    return found
 
 
 def path_ready(connection: sa.Connection, uris: Collection[str]) -> None:
@@ -295,7 +315,8 @@ def _read_changes(values: str) -> dict[str, str]:
         if name.lower() not in _CHANGEABLE or not equals:
             hint = did_you_mean(name, _CHANGEABLE) if equals else ""
             raise InputError(f"{part!r} is none of endtime=TIME, concurrency=N and pausetime=TIME{hint}")
-        wanted[name.lower()] = value
+        if wanted.setdefault(name.lower(), value) != value:
+            raise InputError(f"{name} is given twice, with different values")
     if not wanted:
         raise InputError("say what to change: the end, the concurrency or the time to pause at")
     return wanted

@@ -19,7 +19,8 @@ from rayflow.service.schedules import blueprints, control, views
 from rayflow.service.schedules.blueprints import Blueprint
 from rayflow.service.schedules.book import Book
 from rayflow.service.schedules.foreground import Foreground
-from rayflow.store import owners, runs, schedules
+from rayflow.store import commands, owners, runs, schedules
+from rayflow.store.commands import Verb
 
 _log = logging.getLogger(__name__)
 
@@ -53,6 +54,10 @@ class ScheduleDesk(ScheduleClient):
                 return self.read(request, targets.locate(request, Path(staging)))
             except NotFoundError as error:
                 raise NotFoundError(f"{error}; --same-code reruns the code that it ran before") from None
+
+    def _has_later_versions(self, schedule_id: str) -> bool:
+        with self._resources.store.database.read() as connection:
+            return any(each.verb == Verb.UPDATE for each in commands.history(connection, schedule_id))
 
     def start(self, blueprint: Blueprint, *, held: bool = False) -> str:
         """Outside a gateway, this process keeps its time."""
@@ -138,6 +143,11 @@ class ScheduleDesk(ScheduleClient):
         cleanup: bool = False,
         coordinators: Sequence[str] = (),
     ) -> list[Json]:
+        if same_code and refresh and self._has_later_versions(schedule_id):
+            raise InputError(
+                "--refresh makes each run anew from the schedule's latest version, which --same-code "
+                "rules out; give one of them"
+            )
         reopened = control.rerun(
             self._resources.store,
             schedule_id,
@@ -147,6 +157,7 @@ class ScheduleDesk(ScheduleClient):
             failed=failed,
             refresh=refresh,
             cleanup=cleanup,
+            same_code=same_code and not refresh,
             coordinators=coordinators,
             code=None if same_code else self._read_again(schedule_id),
         )

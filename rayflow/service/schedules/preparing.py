@@ -1,5 +1,6 @@
 """From a slot of a coordinator.xml to the workflow that it runs. This reads files, and may be slow."""
 
+import math
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from rayflow.files.app import AppFiles
-from rayflow.model.errors import InputError
+from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Coordinator
 from rayflow.model.slot import Slot
 from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, locate_uri
+from rayflow.oozie.coordinator.functions import UNRESOLVED_INPUT
+from rayflow.oozie.coordinator.readiness import Needs
 from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.service.schedules.book import files_for, timed
@@ -71,5 +74,14 @@ def spec_for_trigger(
         raise InputError(f"{template.workflow.name} is a bundle, which has no one workflow to trigger")
     now = datetime.now(UTC).replace(microsecond=0)
     slot = Slot(0, nominal_time or now, created_at=now)
-    slot = without_waiting(definition, slot, files_for(definition, template).exists)
+    exists = files_for(definition, template).exists
+    slot = without_waiting(definition, slot, exists)
+    for name, value in configuration_of(definition, slot, schedule_id).items():
+        unfound = UNRESOLVED_INPUT.search(value) if name not in params else None
+        # With input logic that is met, that text stands for a branch that was not needed.
+        if unfound and not Needs(definition, slot).assess(exists, waited=math.inf).ready:
+            raise ConflictError(
+                f"the property '{name}' names the input '{unfound[1]}', which is chosen among the data "
+                f"that exists, and too little does; wait for it, or set it with -D {name}=..."
+            )
     return spec_of_slot(store, settings, schedule_id, definition, template, slot, as_properties(params))
