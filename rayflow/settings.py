@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 from rayflow.files.mounts import parse_mounts
 from rayflow.files.texts import read_text
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.processing_zone import read_processing_zone
 from rayflow.model.site import Site
 from rayflow.model.units import parse_duration
 
@@ -65,7 +66,7 @@ def _checked_site(site: Site) -> Site:
     for name in clients.keys() - _CLIENTS:
         hint = did_you_mean(name, _CLIENTS) or f"; it runs {', '.join(_CLIENTS)}"
         raise ValueError(f"clients: rayflow runs no program '{name}'{hint}")
-    return replace(site, clients=clients)
+    return replace(site, clients=clients, processing_timezone=read_processing_zone(site.processing_timezone))
 
 
 Seconds = Annotated[float, BeforeValidator(parse_duration)]

@@ -142,12 +142,13 @@ def plan_app(app: "App", staging: Path, shared: Shared, limit: int) -> None:
     from rayflow.oozie.coordinator import files_of, load_bundle, load_coordinator, load_members, plan
 
     files, actions = Files(shared.settings.mounts), []
+    site_zone = shared.settings.site.processing_timezone
     if app.kind == "bundle":
         bundle, warnings = load_bundle(app)
-        members, of_members = load_members(app, bundle, files, staging)
+        members, of_members = load_members(app, bundle, files, staging, site_zone)
         warnings += of_members
     else:
-        coordinator, warnings = load_coordinator(app, files)
+        coordinator, warnings = load_coordinator(app, files, site_zone)
         members = [(app, coordinator)]
     for warning in warnings:
         print(printable(f"warning: {warning}"), file=sys.stderr)

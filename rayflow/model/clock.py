@@ -39,9 +39,10 @@ def zone(name: str) -> tzinfo:
         raise InputError(f"{name!r} is not a time zone{hint}") from None
 
 
-def is_utc(name: str) -> bool:
-    """Whether the zone's clock shows UTC in winter and in summer."""
-    return not any(utc_offset(datetime(2020, month, 1, tzinfo=UTC), zone(name)) for month in (1, 7))
+def same_clock(first: str, second: str) -> bool:
+    """Whether the two zones show the same time in January and in July."""
+    seasons = (datetime(2020, month, 1, tzinfo=UTC) for month in (1, 7))
+    return all(utc_offset(each, zone(first)) == utc_offset(each, zone(second)) for each in seasons)
 
 
 def in_zone(moment: datetime, tz: tzinfo | None) -> datetime:

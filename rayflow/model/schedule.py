@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal, Protocol
 
-from rayflow.model.clock import TICK, Period, grid, is_utc, zone
+from rayflow.model.clock import TICK, Period, grid, same_clock, zone
 from rayflow.model.cron import CronTimes
 from rayflow.model.cron_syntax import Dialect, check_weekdays, read_cron
 from rayflow.model.dataset import Logic, Selection
@@ -112,7 +112,7 @@ class Schedule:
     @property
     def clock(self) -> str:
         """The zone of a date, or of a time without an offset, that a user gives for this schedule."""
-        return self.processing_zone if is_utc(self.zone) else self.zone
+        return self.processing_zone if same_clock(self.zone, "UTC") else self.zone
 
     def check_unambiguous(self) -> None:
         """For `validate`, `plan` and `deploy`. A schedule that is stored keeps the meaning that it has."""

@@ -55,7 +55,17 @@ def test_a_misspelt_variable_is_refused(tmp_path, monkeypatch, variable, meant):
 
 
 def test_variables_that_only_share_the_prefix_are_left_alone(tmp_path, monkeypatch):
-    for name in ("KEY", "RUN_ID", "ACTION", "ATTEMPT", "CODE", "WEBHDFS_TOKEN", "TOKEN_CI", "PORT", "HOST"):
+    for name in (
+        "KEY",
+        "RUN_ID",
+        "ACTION",
+        "ATTEMPT",
+        "WORKERS",
+        "WEBHDFS_TOKEN",
+        "TOKEN_CI",
+        "PORT",
+        "HOST",
+    ):
         monkeypatch.setenv(f"RAYFLOW_{name}", "x")
     monkeypatch.setenv("RAYFLOW_SITE__CLIENTS__SPARK_SUBMIT", "/bin/submit")
     assert Settings.load(home=tmp_path).site.clients == {"spark-submit": "/bin/submit"}

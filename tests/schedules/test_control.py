@@ -2,7 +2,7 @@
 
 import pytest
 
-from rayflow.authoring.schedules import Cron, Every, FixedDelay
+from rayflow.authoring.schedules import Cron, Every, FixedDelay, build_schedule
 from rayflow.cluster import reruns
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.run import NodeRecord
@@ -385,6 +385,13 @@ def test_a_rerun_of_what_failed_leaves_the_outputs_of_a_slot_that_succeeded(rig)
     rig.finish("FAILED")
     rig.rerun(job, numbers="1-2", failed=True, cleanup=True)
     assert [path.name for path in (rig.lake / "d").iterdir()] == ["00"]
+
+
+def test_an_earlier_start_that_comes_too_late_is_pointed_out(rig):
+    job = rig.deploy(Every("1h"))
+    earlier = schedules.of_run(empty_spec(), build_schedule(Every("1h", start="2021-01-01")))
+    [warning] = rig.read(schedules.describe_update, job, earlier)
+    assert "backfill runs those times" in warning
 
 
 def test_a_retired_schedule_is_not_revived_by_a_change(rig):

@@ -41,7 +41,7 @@ def _member(element: Element, fields: Fields) -> tuple[Member, bool]:
     }
     properties = {**fields.properties, **{name: value or "" for name, value in own.items() if name}}
     # A coordinator's name and `enabled` may use its own properties too.
-    inner = fields if fields.checking else Fields(fields.findings, properties)
+    inner = fields.with_properties(properties)
     name = inner.read(element, "name", not_empty, functions)
     enabled = inner.read(element, "enabled", str.lower, functions)
     if enabled not in (None, "true", "false"):

@@ -9,7 +9,6 @@ from rayflow.model.errors import DefinitionError, InputError, RayflowError, did_
 from rayflow.oozie.coordinator.fields import Fields, not_empty, periods, whole_number
 from rayflow.oozie.coordinator.instances import INSTANCE_SIGNATURES, URI_VARIABLES
 from rayflow.oozie.coordinator.schema import SHAPES
-from rayflow.oozie.coordinator.times import read_time
 from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.shapes import check_shape
 
@@ -69,14 +68,14 @@ class Catalogue:
 
 def _dataset(element: Element, name: str, fields: Fields) -> Dataset | None:
     period = fields.period(element, "frequency", periods)
-    initial = fields.read(element, "initial-instance", read_time)
+    initial = fields.time(element, "initial-instance")
     zone = fields.zone(element)
     uri = fields.first_pass(element.find("uri-template"), {}, URI_VARIABLES)
     flag = fields.read(element.find("done-flag"), None, str) if element.find("done-flag") else "_SUCCESS"
     if uri and uri.lower().startswith("hcat://"):
         fields.unsupported(element, f"the dataset '{name}' is in HCatalog, which rayflow does not support")
     if period and initial and zone and uri is not None and flag is not None:
-        return Dataset(name, uri, period, initial, zone, done_flag=flag)
+        return Dataset(name, uri, period, initial, zone, fields.processing_zone, flag)
     return None
 
 

@@ -1,8 +1,10 @@
 """Reads the values of one file, noting what is wrong with each and carrying on."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from copy import copy
 from dataclasses import replace
+from datetime import datetime
 from typing import TypeVar
 
 from rayflow.model.clock import Period, Unit, zone
@@ -10,8 +12,10 @@ from rayflow.model.element import Element
 from rayflow.model.errors import InputError
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.functions import HCATALOG, anywhere, in_frequency
-from rayflow.oozie.el.evaluator import describe_misuse
+from rayflow.oozie.coordinator.times import read_time, zone_written
+from rayflow.oozie.el.evaluator import describe_misuse, describe_unset
 from rayflow.oozie.findings import Findings
+from rayflow.oozie.properties import REFERENCE
 
 T = TypeVar("T")
 
@@ -22,16 +26,43 @@ class Fields:
     """A method gives None where the value is wrong, or depends on properties and there are none yet."""
 
     def __init__(
-        self, findings: Findings, properties: Mapping[str, str] | None, literal: Collection[str] = ()
+        self,
+        findings: Findings,
+        properties: Mapping[str, str] | None,
+        literal: Collection[str] = (),
+        unset: Collection[str] = (),
     ) -> None:
         self.findings = findings
         self.checking = properties is None
         self.properties = properties or {}
         self.literal = literal
+        self.processing_zone = "UTC"
+        self._unset = set(unset)
+        """The variables that have been reported. Each is named once, however many values need it."""
 
     def of_file(self, path: str) -> "Fields":
         """For an included file. Its problems go into the same lists."""
-        return Fields(replace(self.findings, path=path), self.properties, self.literal)
+        inner = copy(self)
+        inner.findings = replace(self.findings, path=path)
+        return inner
+
+    def with_properties(self, properties: Mapping[str, str]) -> "Fields":
+        inner = copy(self)
+        inner.properties = self.properties if self.checking else properties
+        return inner
+
+    @property
+    def functions(self) -> el.Functions:
+        return anywhere(self.properties, self.processing_zone)
+
+    def are_set(self, where: Element, variables: Iterable[str]) -> bool:
+        """Reports those that are not."""
+        lacking = [] if self.checking else [name for name in variables if name not in self.properties]
+        for name in lacking:
+            if name not in self._unset:
+                self._unset.add(name)
+                self.findings.error(where, describe_unset(name, self.properties), "E1004")
+        return not lacking
 
     def unsupported(self, where: Element, message: str) -> None:
         """Valid for Oozie, so only a warning until it is submitted."""
@@ -52,11 +83,16 @@ class Fields:
             return None
         if (template := where.text if attribute is None else where.attributes.get(attribute)) is None:
             return None
-        known = {**anywhere(self.properties), **(functions or {})}
+        known = {**self.functions, **(functions or {})}
         if not self._can_evaluate(where, template, known):
             return None
         try:
-            return parse(el.render(template.strip(), self.properties, known).strip())
+            text = el.render(template.strip(), self.properties, known).strip()
+            # A property keeps a `${name}` that it could not fill in, and only free text may hold that.
+            left = [name for name in REFERENCE.findall(text) if "(" not in name]
+            if parse is not str and not self.are_set(where, left[:1]):
+                return None
+            return parse(text)
         except InputError as error:
             self._refuse(where, attribute, error)
             return None
@@ -65,13 +101,15 @@ class Fields:
         self, where: Element | None, later: el.Functions, variables: tuple[str, ...] = ()
     ) -> str | None:
         """An element's text, with all filled in but these functions and variables."""
-        known = {**anywhere(self.properties), **later}
+        known = {**self.functions, **later}
         if where is None or not self._can_evaluate(where, where.text, known, variables):
             return None
         try:
-            return el.render_first_pass(
+            template = el.render_first_pass(
                 where.text.strip(), self.properties, known, later={*later, *variables}, literal=self.literal
             )
+            needed = (name for name in el.uses(template).certain if name not in variables)
+            return template if self.are_set(where, needed) else None
         except InputError as error:
             self._refuse(where, None, error)
             return None
@@ -101,6 +139,17 @@ class Fields:
         units = [Period(60, Unit.SECOND)]
         return self.read(where, attribute, lambda text: parse(text, units[-1]), in_frequency(units.append))
 
+    def time(self, where: Element, attribute: str) -> datetime | None:
+        """One that follows a coordinator's start, which has settled the processing zone."""
+
+        def parse(text: str) -> datetime:
+            if (written := zone_written(text)) not in ("UTC", self.processing_zone) and not self.checking:
+                message = f"times and paths are formatted in {self.processing_zone}"
+                self.findings.warn(where, f"{attribute} is written in {written}, but {message}")
+            return read_time(text)
+
+        return self.read(where, attribute, parse)
+
     def zone(self, where: Element) -> str | None:
         return self.read(where, "timezone", lambda name: name if zone(name) else "")
 
@@ -109,7 +158,7 @@ class Fields:
     ) -> bool:
         used = self.calls(where, template, functions)
         if used is None or not self.checking:
-            return used is not None
+            return used is not None and self.are_set(where, (n for n in used.certain if n not in given))
         return set(used.variables) <= set(given) and set(used.functions).isdisjoint(_READS_PROPERTIES)
 
     def _refuse(self, where: Element, attribute: str | None, error: InputError) -> None:

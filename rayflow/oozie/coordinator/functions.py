@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
-from functools import partial
+from functools import cache, partial
 
 from rayflow.model.clock import Period, Unit, add, zone
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.processing_zone import format_in, format_wall
 from rayflow.model.units import format_time
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.times import format_like_java, read_time
@@ -59,27 +60,39 @@ def _epoch_time(time: str, millis: str) -> str:
     return str(int(read_time(time).timestamp()) * (1000 if millis.lower() == "true" else 1))
 
 
-_DATES: el.Functions = {
-    "coord:dateOffset": el.Function(
-        lambda time, count, unit: format_time(shift(read_time(time), count, unit, UTC)), (str, int, str)
-    ),
-    "coord:dateTzOffset": el.Function(
-        lambda time, name: format_time(read_time(time).astimezone(zone(name)).replace(tzinfo=UTC)), (str, str)
-    ),
-    "coord:formatTime": el.Function(
-        lambda time, pattern: format_like_java(read_time(time), pattern), (str, str)
-    ),
-    "coord:epochTime": el.Function(_epoch_time, (str, str)),
-}
+@cache
+def _dates(processing_zone: str) -> el.Functions:
+    tz = zone(processing_zone)
+
+    def offset(time: str, count: int, unit: str) -> str:
+        return format_in(shift(read_time(time), count, unit, tz), processing_zone)
+
+    def tz_offset(time: str, name: str) -> str:
+        return format_wall(read_time(time).astimezone(zone(name)), processing_zone)
+
+    def formatted(time: str, pattern: str) -> str:
+        return format_like_java(read_time(time).astimezone(tz), pattern)
+
+    return {
+        "timestamp": el.Function(lambda: _to_the_minute(datetime.now(UTC), processing_zone)),
+        "coord:dateOffset": el.Function(offset, (str, int, str)),
+        "coord:dateTzOffset": el.Function(tz_offset, (str, str)),
+        "coord:formatTime": el.Function(formatted, (str, str)),
+        "coord:epochTime": el.Function(_epoch_time, (str, str)),
+    }
 
 
-def anywhere(properties: Mapping[str, str]) -> el.Functions:
+def _to_the_minute(time: datetime, processing_zone: str) -> str:
+    return format_in(time.replace(second=0), processing_zone)
+
+
+def anywhere(properties: Mapping[str, str], processing_zone: str = "UTC") -> el.Functions:
     def conf(name: str) -> str | None:
         return properties[name].strip() if name in properties else None
 
     return {
         **el.BASIC,
-        **_DATES,
+        **_dates(processing_zone),
         "coord:conf": el.Function(conf, (str,)),
         "coord:user": el.Function(partial(conf, "user.name")),
         "hadoop:conf": el.Function(lambda _cluster, name: conf(name) or "", (str, str)),
@@ -104,6 +117,7 @@ def in_action(
     action_id: str,
     nominal_time: datetime,
     actual_time: datetime,
+    processing_zone: str,
     inputs: Mapping[str, Sequence[str]],
     outputs: Mapping[str, Sequence[str]],
 ) -> el.Functions:
@@ -114,8 +128,8 @@ def in_action(
     return {
         "coord:name": el.Function(lambda: name),
         "coord:actionId": el.Function(lambda: action_id),
-        "coord:nominalTime": el.Function(lambda: format_time(nominal_time.replace(second=0))),
-        "coord:actualTime": el.Function(lambda: format_time(actual_time.replace(second=0))),
+        "coord:nominalTime": el.Function(lambda: _to_the_minute(nominal_time, processing_zone)),
+        "coord:actualTime": el.Function(lambda: _to_the_minute(actual_time, processing_zone)),
         "coord:dataIn": el.Function(data_in, (str,)),
         "coord:dataOut": el.Function(lambda event: ",".join(outputs.get(event, ())), (str,)),
     }
@@ -123,6 +137,12 @@ def in_action(
 
 _NEVER = datetime.fromtimestamp(0, UTC)
 ACTION_SIGNATURES = in_action(
-    name="", action_id="", nominal_time=_NEVER, actual_time=_NEVER, inputs={}, outputs={}
+    name="",
+    action_id="",
+    nominal_time=_NEVER,
+    actual_time=_NEVER,
+    processing_zone="UTC",
+    inputs={},
+    outputs={},
 )
 """For checking names and numbers of arguments before there is a slot."""

@@ -10,6 +10,8 @@ from itertools import count, takewhile
 from rayflow.model.clock import TICK, Unit, add, beginning, from_wall, utc_offset, zone
 from rayflow.model.dataset import Dataset, Selection
 from rayflow.model.errors import InputError
+from rayflow.model.processing_zone import format_in
+from rayflow.model.schedule import Coordinator
 from rayflow.model.units import format_time, parse_time
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.functions import anywhere, shift
@@ -69,23 +71,18 @@ class Instances:
     """A dataset as seen from one slot."""
 
     def __init__(
-        self,
-        dataset: Dataset,
-        properties: Mapping[str, str],
-        *,
-        nominal_time: datetime,
-        actual_time: datetime,
-        job_zone: str,
+        self, dataset: Dataset, coordinator: Coordinator, *, nominal_time: datetime, actual_time: datetime
     ) -> None:
         self.dataset = dataset
-        self._properties = properties
+        self._properties = coordinator.properties
         self._nominal_time = nominal_time
         self._actual_time = actual_time
-        self._job_zone = zone(job_zone)
+        self._job_zone = zone(coordinator.schedule.zone)
+        self._processing_zone = coordinator.schedule.processing_zone
         self._grid = dataset.grid
         self._current = self._grid.index(nominal_time)
         self._calls: list[_Call] = []
-        self._plain = anywhere(properties)
+        self._plain = anywhere(self._properties, self._processing_zone)
 
     def select(self, selection: Selection) -> list[datetime | Search]:
         """A range is newest first. Instances before the initial one are left out."""
@@ -207,7 +204,7 @@ class Instances:
         return [self._grid.at(index) for index in indexes]
 
     def _listed(self, first: int, last: int) -> str:
-        return _SEPARATOR.join(map(format_time, self._between(first, last)))
+        return _SEPARATOR.join(format_in(time, self._processing_zone) for time in self._between(first, last))
 
     def _shifted(self, n: int, unit: str) -> datetime:
         return shift(self._grid.at(self._current), n, unit, self._grid.tz)

@@ -16,9 +16,14 @@ from rayflow.oozie.coordinator.fields import Fields
 from rayflow.oozie.coordinator.schema import check_schema
 from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.findings import Findings, in_order
-from rayflow.oozie.parameters import check_parameters, with_parameters
+from rayflow.oozie.parameters import (
+    check_parameters,
+    defaults,
+    over_defaults,
+    read_config_default,
+    with_parameters,
+)
 from rayflow.oozie.properties import derived_from, resolve
-from rayflow.oozie.workflow.loading import read_config_default
 
 
 def check(root: Element, path: Path, findings: Findings) -> None:
@@ -35,12 +40,15 @@ def check(root: Element, path: Path, findings: Findings) -> None:
         reader.read_definition(root, Fields(findings, None), fetch=None)
 
 
-def load_coordinator(app: App, files: Files) -> tuple[Coordinator, list[Problem]]:
-    """The coordinator and any warnings. Raises one `DefinitionError` with every problem."""
+def load_coordinator(app: App, files: Files, site_zone: str = "UTC") -> tuple[Coordinator, list[Problem]]:
+    """The coordinator and any warnings. Raises one `DefinitionError` with every problem.
+
+    `site_zone` is the setting of the processing zone.
+    """
     root, fields = _open(app)
     files = files_of(app.uri, fields.properties, files)
     coordinator = reader.read_definition(
-        root, fields, lambda path: files.read_bytes(near(app, path, files), MAX_BYTES)
+        root, fields, lambda path: files.read_bytes(near(app, path, files), MAX_BYTES), site_zone
     )
     fields.findings.raise_errors()
     assert coordinator, "a definition that cannot be read has errors"
@@ -56,7 +64,7 @@ def load_bundle(app: App) -> tuple[Bundle, list[Problem]]:
 
 
 def load_members(
-    app: App, loaded: Bundle, files: Files, staging: Path
+    app: App, loaded: Bundle, files: Files, staging: Path, site_zone: str = "UTC"
 ) -> tuple[list[tuple[App, Coordinator]], list[Problem]]:
     """Each coordinator under the name that the bundle gives it. All their problems are raised at once."""
     members: list[tuple[App, Coordinator]] = []
@@ -65,7 +73,7 @@ def load_members(
     for member in loaded.members:
         try:
             child = locate_below(app, member.app_path, "coordinator", member.properties, files, staging)
-            coordinator, doubts = load_coordinator(child, files)
+            coordinator, doubts = load_coordinator(child, files, site_zone)
         except DefinitionError as error:
             errors += error.problems
         except InputError as error:
@@ -116,11 +124,11 @@ def _open(app: App) -> tuple[Element, Fields]:
     root = parse_xml(read_bytes(app.path), app.label)
     check_schema(root, findings)
     check_parameters(root, findings)
-    given = with_parameters(
-        root, {**read_config_default(Path(app.label), findings), **app.properties}, findings
-    )
+    supplied = over_defaults(read_config_default(Path(app.label), findings, app.kind), app.properties)
+    given = over_defaults(defaults(root), supplied)
+    unset = with_parameters(root, supplied, findings).keys() - given.keys()
     try:
-        return root, Fields(findings, resolve(given, app.literal), derived_from(given, app.literal))
+        return root, Fields(findings, resolve(given, app.literal), derived_from(given, app.literal), unset)
     except InputError as error:
         findings.error(None, str(error))
         raise findings.failure() from None

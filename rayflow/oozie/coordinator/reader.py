@@ -5,30 +5,34 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from rayflow.model.clock import FIRST_YEAR, Period, Unit, is_utc
+from rayflow.model.clock import FIRST_YEAR, Period, Unit, same_clock
 from rayflow.model.cron_syntax import Dialect, read_cron
 from rayflow.model.dataset import Junction, Logic
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.processing_zone import PROCESSING_ZONE, read_processing_zone
 from rayflow.model.schedule import Coordinator, Crontab, Order, Periodic, Schedule
 from rayflow.model.sla import ALERT_CONTACTS, read_contacts
 from rayflow.model.slot import Slot
 from rayflow.model.units import format_time
 from rayflow.oozie.coordinator.data import Catalogue, Fetch, read_events, read_logic
 from rayflow.oozie.coordinator.fields import Fields, not_empty, periods, whole_number
-from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES, anywhere
+from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES
 from rayflow.oozie.coordinator.instances import Instances
 from rayflow.oozie.coordinator.silencing import reasons_for_silence
 from rayflow.oozie.coordinator.slots import configuration_of, sla_of, without_waiting
-from rayflow.oozie.coordinator.times import read_time
-from rayflow.oozie.el.evaluator import describe_unset
+from rayflow.oozie.coordinator.times import read_time, zone_written
 
 LOCAL_CRON = "rayflow.cron.local"
+_SERVERS_ZONE = "oozie.processing.timezone"
 _HIGHEST_THROTTLE = 500
 
 
-def read_definition(root: Element, fields: Fields, fetch: Fetch | None) -> Coordinator | None:
-    """None if anything is wrong, or not yet known."""
+def read_definition(
+    root: Element, fields: Fields, fetch: Fetch | None, site_zone: str = "UTC"
+) -> Coordinator | None:
+    """None if anything is wrong, or not yet known. `site_zone` is the setting of the processing zone."""
+    fields.processing_zone = _processing_zone(root, fields, site_zone)
     name = fields.read(root, "name", str)
     schedule = _schedule(root, fields)
     controls = _controls(root.find("controls") or Element("controls"), fields)
@@ -63,22 +67,42 @@ def read_definition(root: Element, fields: Fields, fetch: Fetch | None) -> Coord
         return None
 
 
+def _processing_zone(root: Element, fields: Fields, site_zone: str) -> str:
+    """Oozie takes only times with its own offset, so a job's start tells which server it was written for."""
+    chosen = fields.read(root, "start", zone_written) or "UTC"
+    if asked := fields.properties.get(PROCESSING_ZONE):
+        try:
+            return read_processing_zone(asked)
+        except InputError as error:
+            fields.findings.error(None, f"{PROCESSING_ZONE}: {error}")
+    elif chosen == "UTC" != site_zone:
+        chosen = site_zone
+        message = f"its start is in UTC, but the setting site.processing_timezone puts it in {chosen}"
+        fields.findings.warn(root, f"{message}; set {PROCESSING_ZONE} to say which zone is meant")
+    elif (idle := fields.properties.get(_SERVERS_ZONE, chosen).strip()) != chosen:
+        message = f"{_SERVERS_ZONE}={idle} has no effect in a job, so times are in {chosen}"
+        fields.findings.warn(root, f"{message}; write the start with its offset, or set {PROCESSING_ZONE}")
+    return chosen
+
+
 def _schedule(root: Element, fields: Fields) -> Schedule | None:
-    start, end = fields.read(root, "start", read_time), fields.read(root, "end", read_time)
-    zone_name = fields.zone(root)
+    start, end = fields.read(root, "start", read_time), fields.time(root, "end")
+    zone_name, processing = fields.zone(root), fields.processing_zone
     local = fields.properties.get(LOCAL_CRON, "").strip().lower() == "true"
 
     def timetable(text: str, unit: Period) -> Periodic | Crontab:
         if len(text.split()) < 2:
             return Periodic(periods(text, unit))
         read_cron(text, Dialect.QUARTZ)
-        return Crontab(" ".join(text.split()), Dialect.QUARTZ, zone_name if local and zone_name else "UTC")
+        return Crontab(
+            " ".join(text.split()), Dialect.QUARTZ, zone_name if local and zone_name else processing
+        )
 
     frequency = fields.period(root, "frequency", timetable)
-    if isinstance(frequency, Crontab) and zone_name and not local and not is_utc(zone_name):
+    if isinstance(frequency, Crontab) and zone_name and not same_clock(frequency.zone, zone_name):
         fields.findings.warn(
             root,
-            f"cron is matched in UTC, not in {zone_name}; set {LOCAL_CRON}=true to use that zone's clock",
+            f"cron is matched in {processing}, not in {zone_name}; set {LOCAL_CRON}=true to use that zone's clock",
         )
     if start and start.year < FIRST_YEAR:
         fields.findings.error(root, f"start: a schedule has no times before {FIRST_YEAR}", "E1003")
@@ -86,7 +110,7 @@ def _schedule(root: Element, fields: Fields) -> Schedule | None:
         message = f"the end, {format_time(end)}, is not after the start, {format_time(start)}"
         fields.findings.error(root, message, "E1003")
     elif start and end and zone_name and frequency:
-        schedule = Schedule(frequency, zone_name, start, end)
+        schedule = Schedule(frequency, zone_name, start, end, processing_zone=processing)
         if isinstance(frequency, Periodic) or schedule.next_time(start):
             return schedule
         span = f"from {format_time(start)} until {format_time(end)}"
@@ -132,7 +156,7 @@ def _configuration(
     workflow: Element, inputs: Collection[str], outputs: Collection[str], fields: Fields
 ) -> dict[str, str]:
     configuration = {}
-    functions = {**anywhere(fields.properties), **ACTION_SIGNATURES}
+    functions = {**fields.functions, **ACTION_SIGNATURES}
     for entry in (entry for block in workflow.all("configuration") for entry in block.all("property")):
         name, value = fields.read(entry.find("name"), None, str), entry.find("value")
         if value is None or not (used := fields.calls(value, value.text, functions)):
@@ -145,9 +169,7 @@ def _configuration(
                 if event not in known:
                     message = f"there is no <{tag}> named '{event}'{did_you_mean(event, known)}"
                     fields.findings.error(value, message, "E1004")
-        for variable in () if fields.checking else used.certain:
-            if variable not in fields.properties:
-                fields.findings.error(value, describe_unset(variable, fields.properties), "E1004")
+        fields.are_set(value, used.certain)
         if name:
             configuration[name] = value.text.strip()
     return configuration
@@ -180,13 +202,7 @@ def _rehearse_events(coordinator: Coordinator, root: Element, time: datetime, fi
     elements = [element for block in blocks for element in block.children]
     for element, selection in zip(elements, schedule.inputs + schedule.outputs, strict=True):
         try:
-            instances = Instances(
-                selection.dataset,
-                fields.properties,
-                nominal_time=time,
-                actual_time=time,
-                job_zone=schedule.zone,
-            )
+            instances = Instances(selection.dataset, coordinator, nominal_time=time, actual_time=time)
             instances.select(selection)
             instances.uri(time)
         except InputError as error:

@@ -33,10 +33,9 @@ class _Wanted:
 def instances_of(coordinator: Coordinator, selection: Selection, slot: Slot) -> Instances:
     return Instances(
         selection.dataset,
-        coordinator.properties,
+        coordinator,
         nominal_time=slot.nominal_time,
         actual_time=slot.created_at or slot.nominal_time,
-        job_zone=coordinator.schedule.zone,
     )
 
 

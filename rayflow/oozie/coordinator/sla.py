@@ -12,7 +12,7 @@ from rayflow.model.sla import SLA_MISSES, AlertKind, Sla, read_contacts
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.times import read_time
 from rayflow.oozie.findings import Findings
-from rayflow.oozie.scope import property_functions
+from rayflow.oozie.scope import app_path, property_functions
 from rayflow.oozie.shapes import Shape, check_shape
 
 _MET_EVENTS = ("START_MET", "END_MET", "DURATION_MET")
@@ -98,7 +98,7 @@ def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:
         **property_functions(spec.params),
         "wf:id": el.Function(lambda: run_id),
         "wf:name": el.Function(lambda: workflow.name),
-        "wf:appPath": el.Function(lambda: spec.code.app_uri),
+        "wf:appPath": el.Function(lambda: app_path(spec)),
     }
     found = {}
     for name, info in infos.items():

@@ -114,7 +114,8 @@ def _functions(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> el.
         action_id=f"{coordinator_id}@{slot.number}",
         nominal_time=slot.nominal_time,
         actual_time=slot.created_at or slot.nominal_time,
+        processing_zone=coordinator.schedule.processing_zone,
         inputs=slot.inputs,
         outputs=outputs_of(coordinator, slot),
     )
-    return {**anywhere(coordinator.properties), **action}
+    return {**anywhere(coordinator.properties, coordinator.schedule.processing_zone), **action}

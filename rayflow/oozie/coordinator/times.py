@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime, timedelta
 
 from rayflow.model.errors import InputError
+from rayflow.model.processing_zone import read_processing_zone
 from rayflow.model.units import parse_time
 
 _TIME = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)T(\d\d?):(\d\d?)(Z|[+-]\d\d:?\d\d)", re.ASCII)
@@ -25,8 +26,15 @@ def read_time(text: str) -> datetime:
     raise InputError(f"{text!r} is not a time; write it like 2026-01-31T02:30Z")
 
 
+def zone_written(text: str) -> str:
+    """The processing zone of the only server that would take this time."""
+    read_time(text)
+    offset = re.split(r"T[0-9:]+", text.strip())[1]
+    return read_processing_zone("UTC" if offset == "Z" else f"GMT{offset}")
+
+
 def format_like_java(time: datetime, pattern: str) -> str:
-    """In UTC, and with the names and weeks of the United States."""
+    """In the time's own fixed offset, and with the names and weeks of the United States."""
 
     def piece(token: re.Match[str]) -> str:
         if token[2]:
@@ -44,14 +52,19 @@ def _field(time: datetime, letter: str, width: int, pattern: str) -> str:
     if letter == "E" or (letter in "ML" and width >= 3):
         name = _WEEKDAYS[time.weekday()] if letter == "E" else _MONTHS[time.month - 1]
         return name if width >= 4 else name[:3]
+    offset = f"{time:%z}"
+    spelt = f"{offset[:3]}:{offset[3:]}"
+    zone_name = f"GMT{spelt}" if time.utcoffset() else "UTC" if width < 4 else "Coordinated Universal Time"
     texts = {
         "G": "AD",
         "a": "AM" if time.hour < 12 else "PM",
-        "z": "UTC" if width < 4 else "Coordinated Universal Time",
-        "Z": "+0000",
+        "z": zone_name,
+        "Z": offset,
     }
-    if letter in texts or (letter == "X" and width <= 3):
-        return texts.get(letter, "Z")
+    if letter in texts:
+        return texts[letter]
+    if letter == "X" and width <= 3:
+        return (offset[:3], offset, spelt)[width - 1] if time.utcoffset() else "Z"
     century = 100 if width == 2 else 10_000
     numbers = {
         "y": time.year % century,

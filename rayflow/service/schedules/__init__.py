@@ -4,6 +4,7 @@ from rayflow.model.run import is_schedule
 from rayflow.service.schedules.blueprints import (
     Blueprint,
     deploy,
+    describe_update,
     of_app,
     of_run,
     read_app,
@@ -47,6 +48,7 @@ __all__ = [
     "deploy",
     "deployed",
     "describe",
+    "describe_update",
     "forget",
     "ignore_slots",
     "is_schedule",

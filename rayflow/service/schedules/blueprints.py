@@ -1,7 +1,7 @@
 """From an app to a schedule in the store, and from a new version of it to the same schedule."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +13,7 @@ from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, Problem
 from rayflow.model.graph import Workflow
+from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code, RunSpec, Source
 from rayflow.model.schedule import Coordinator, Schedule
 from rayflow.model.slot import Progress
@@ -21,6 +22,7 @@ from rayflow.oozie.coordinator import load_bundle, load_coordinator, load_member
 from rayflow.service.schedules.book import Book, files_for, roll_up
 from rayflow.store import commands, runs, schedules, snapshots
 from rayflow.store.commands import Verb
+from rayflow.store.schedules import ScheduleRow
 from rayflow.store.storage import Storage
 
 
@@ -55,6 +57,7 @@ def read_app(
     without: tuple[Path, ...] = (),
     workdir: str | None = None,
     upload: tuple[Path, Code] | None = None,
+    site_zone: str = "UTC",
 ) -> Blueprint:
     """A coordinator.xml or a bundle.xml. The folders in `without` are left out of its snapshot.
 
@@ -74,7 +77,7 @@ def read_app(
 
     files = Files(mounts)
     if app.kind == "coordinator":
-        definition, warnings = load_coordinator(app, files)
+        definition, warnings = load_coordinator(app, files, site_zone)
         root, code = pin(app, upload)
         spec = template(definition.name, definition.properties, code)
         return Blueprint(
@@ -82,7 +85,7 @@ def read_app(
         )
     bundle, warnings = load_bundle(app)
     with tempfile.TemporaryDirectory() as staging:
-        loaded, doubts = load_members(app, bundle, files, Path(staging))
+        loaded, doubts = load_members(app, bundle, files, Path(staging), site_zone)
         shared, members = pin(app, upload), []
         for child, definition in loaded:
             root, code = pin(child, shared)
@@ -178,6 +181,29 @@ def update(
     for dropped in known.values():
         _retire(connection, dropped, user, now)
     roll_up(connection, row.id, now)
+
+
+def describe_update(connection: sa.Connection, schedule_id: str, blueprint: Blueprint) -> list[str]:
+    """What a user must hear before a stored schedule takes this version."""
+    row = schedules.get(connection, schedule_id)
+    if row.definition and blueprint.definition:
+        return list(_surprises(row, row.definition.schedule, blueprint.definition.schedule))
+    known = (
+        {each.name: each.id for each in schedules.members(connection, row.id)} if blueprint.members else {}
+    )
+    kept = (member for member in blueprint.members if member.name in known)
+    return [text for member in kept for text in describe_update(connection, known[member.name], member)]
+
+
+def _surprises(row: ScheduleRow, old: Schedule, new: Schedule) -> Iterator[str]:
+    if old.processing_zone != new.processing_zone:
+        yield (
+            f"{row.name} now formats times and dataset paths, and matches cron, in {new.processing_zone} "
+            f"and no longer in {old.processing_zone}, so a day may be passed over or done twice; "
+            f"-D {PROCESSING_ZONE}={old.processing_zone} keeps it as it was"
+        )
+    if row.progress.numbers and old.start and new.start and new.start < old.start:
+        yield f"{row.name} has run already, so its earlier start makes no slots; backfill runs those times"
 
 
 def of_app(connection: sa.Connection, app: str) -> str | None:

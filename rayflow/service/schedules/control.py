@@ -309,7 +309,7 @@ def _tell_living(
 
 
 def _read_changes(values: str) -> dict[str, str]:
-    wanted = {}
+    wanted: dict[str, str] = {}
     for part in filter(None, map(str.strip, values.replace("\\;", ";").split(";"))):
         name, equals, value = (text.strip() for text in part.partition("="))
         if name.lower() not in _CHANGEABLE or not equals:

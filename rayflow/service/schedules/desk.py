@@ -39,6 +39,7 @@ class ScheduleDesk(ScheduleClient):
             source,
             without=without,
             workdir=str(Path.cwd()),
+            site_zone=self._resources.settings.site.processing_timezone,
         )
 
     def _read_again(self, schedule_id: str) -> Blueprint | None:

@@ -10,11 +10,12 @@ from typing import Any
 
 from rayflow.files.app import AppFiles
 from rayflow.model.errors import ConflictError, InputError
+from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Coordinator
 from rayflow.model.slot import Slot
 from rayflow.model.values import as_properties
-from rayflow.oozie.apps import PATH_PROPERTIES, locate_uri
+from rayflow.oozie.apps import PATH_PROPERTIES, app_at, locate_uri
 from rayflow.oozie.coordinator.functions import UNRESOLVED_INPUT
 from rayflow.oozie.coordinator.readiness import Needs
 from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
@@ -37,6 +38,9 @@ def spec_of_slot(
     """A workflow in the coordinator's folder is pinned with it. Any other is read anew for each slot."""
     own = configuration_of(definition, slot, schedule_id)
     properties = {**definition.properties, **own, **(given or {})}
+    properties.pop(PATH_PROPERTIES["workflow"], None)
+    if {definition.schedule.processing_zone, settings.site.processing_timezone} != {"UTC"}:
+        properties[PROCESSING_ZONE] = definition.schedule.processing_zone  # For the workflow's `timestamp()`.
     literal = {*definition.literal, *(given or ())}
     if any("$" in properties[name] for name in definition.literal if name in properties):
         literal.update(own)  # Any of them may have taken in such a value.
@@ -49,11 +53,11 @@ def spec_of_slot(
         app = locate_uri(f"file://{copy}" if copy else uri, properties, files, Path(staging), literal=literal)
         if copy:
             code = replace(code, folder="/".join(app.folder.relative_to(pinned.root).parts))
-            named = {**app.properties, PATH_PROPERTIES["workflow"]: uri}
-            app = replace(app, uri=code.app_uri, properties=named)
         else:
             contents = snapshots.folder_contents(app.folder, without=settings.data_folders(template.mounts))
             code = Code(snapshots.save(store.storage, contents), app.uri, runtime_env=code.runtime_env)
+        folder_uri = code.app_uri if copy else app.uri
+        app = app_at("workflow", app.path, folder_uri, properties, literal, given=definition.app_path)
         workflow, params = load_workflow(app)
     spec = replace(template, workflow=workflow, params=params, code=code, source=None)
     return timed(spec, definition, slot.nominal_time)
