@@ -5,18 +5,19 @@ import re
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 from rayflow.actions.context import ActionContext
+from rayflow.actions.distcp_attributes import check_preservable, preserve
 from rayflow.actions.distcp_options import Options, parse_options
+from rayflow.actions.fs_settings import apply_umask, check_s3, missing_folders, umask_of
 from rayflow.actions.pool import Crew, Work, require_shared
 from rayflow.actions.programs import check_stop
-from rayflow.actions.staging import prepare
+from rayflow.actions.staging import file_errors, prepare
 from rayflow.files.errors import UnreachableError
 from rayflow.files.layer import Entry, Files
 from rayflow.files.texts import as_text, read_bytes
@@ -25,6 +26,7 @@ from rayflow.model.errors import ActionError, DefinitionError
 from rayflow.model.outcome import Succeeded
 
 _COUNTERS = "org.apache.hadoop.tools.mapred.CopyMapper$Counter"
+_ALWAYS_COUNTED = ("COPY", "SKIP", "FAIL", "BYTESCOPIED", "BYTESEXPECTED", "BYTESSKIPPED", "BYTESFAILED")
 _CHUNK = 2**22
 _COST_OF_A_FILE = 2**18
 """Opening and renaming a file takes about as long as copying this many bytes."""
@@ -40,10 +42,39 @@ class _Copy:
     target: str
 
 
+@dataclass(slots=True)
+class _Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    copied: list[_Copy] = field(default_factory=list)
+    skipped: list[_Copy] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def add(self, other: "_Tally") -> None:
+        self.counts.update(other.counts)
+        self.copied += other.copied
+        self.skipped += other.skipped
+        self.failures += other.failures
+
+
+class _UnreadableError(OSError):
+    """The only kind of failure that `-i` passes over, as in DistCp."""
+
+
 def run(ctx: ActionContext) -> Succeeded:
-    options, files = parse_options(ctx.body.values("arg")), ctx.files
+    options = parse_options(ctx.body.values("arg"), ctx.body.properties())
+    with file_errors("JA018", "distcp"):
+        return _run(ctx, options)
+
+
+def _run(ctx: ActionContext, options: Options) -> Succeeded:
+    files, umask = ctx.files, umask_of(options.properties)
+    named = files.with_default(options.name_node)
+    target = named.resolve(options.target)
+    for path in (*map(named.resolve, options.sources), target):
+        check_s3(files, options.properties, path)
     prepare(ctx)
-    sources, target = _sources(ctx, options), files.resolve(options.target)
+    sources = _sources(ctx, options, named)
+    check_preservable(files, options, [source.uri for source in sources], target)
     _check(files, options, sources, target)
     # If a lost attempt's half-made target counted as there, the source would go into it by its name.
     made_here = f"{target}/.distcp.{ctx.key}/new"
@@ -59,33 +90,66 @@ def run(ctx: ActionContext) -> Succeeded:
         files.delete(goal)
 
     copies = _plan(ctx, options, sources, goal, there)
+    folders = [copy for copy in reversed(copies) if copy.source.is_dir]
+    made_folders = []
+    if umask is not None:
+        made_folders = [copy.target for copy in folders if not files.exists(copy.target)]
+        made_folders += missing_folders(files, goal if sources[0].is_dir or len(sources) > 1 else parent)
     is_one_file = len(sources) == 1 and not sources[0].is_dir and not (there and there.is_dir)
     drafts = f"{parent if is_one_file else goal}/.distcp.{ctx.key}"
     if not (there or is_one_file or options.atomic):
         files.mkdir(made_here)
     try:
-        counts = _copy_all(ctx, options, copies, drafts)
+        tally = _copy_all(ctx, options, copies, drafts)
         if options.delete and not is_one_file:
             _delete_extras(ctx, goal, {copy.target for copy in copies})
+        if umask is not None:
+            apply_umask(files, umask, made_files=[c.target for c in tally.copied], made_folders=made_folders)
+        if options.preserve:
+            kept = (
+                copy
+                for copy in (*tally.copied, *tally.skipped, *folders)
+                if not _own_copy(ctx, copy.source.uri)
+            )
+            preserve(ctx, options, [(copy.source, copy.target) for copy in kept])
         if options.atomic:
             files.move(goal, target)
     finally:
         if options.atomic:
             with suppress(OSError):
                 files.delete(goal)
+    if options.log:
+        _write_log(files, named.resolve(options.log), options, tally)
+    counts = tally.counts
     ctx.say(f"copied {counts['COPY']:,} files ({counts['BYTESCOPIED']:,} bytes), skipped {counts['SKIP']:,}")
     return Succeeded(counters={_COUNTERS: dict(counts)})
 
 
-def _sources(ctx: ActionContext, options: Options) -> list[Entry]:
+def _write_log(files: Files, folder: str, options: Options, tally: _Tally) -> None:
+    lines = [f"SKIP: {copy.source.uri}" for copy in tally.skipped] + [
+        f"FAIL: {each}" for each in tally.failures
+    ]
+    for what, copies in (
+        {"COPIED": tally.copied, "SKIPPED": tally.skipped}.items() if options.is_verbose else ()
+    ):
+        lines += [
+            f"FILE_{what}: source={c.source.uri}, size={c.source.size} --> target={c.target}" for c in copies
+        ]
+    files.write_bytes(f"{folder}/part-m-00000", os.fsencode("".join(f"{line}\n" for line in lines)))
+    files.write_bytes(f"{folder}/_SUCCESS", b"")
+
+
+def _sources(ctx: ActionContext, options: Options, named: Files) -> list[Entry]:
+    """`named` has the name node that bare paths belong to."""
     sources = []
     for pattern in _lines_of(ctx, options.source_list) or options.sources:
-        if own := _own_copy(ctx, uri := ctx.files.resolve(pattern)):
+        check_s3(named, options.properties, uri := named.resolve(pattern))
+        if own := _own_copy(ctx, uri):
             matches = [Entry(uri, False, own.stat().st_size, time.time(), None, False)]
         else:
-            matches = ctx.files.glob(pattern, limit=None)
+            matches = named.glob(pattern, limit=None)
         if not matches:
-            raise ActionError("JA018", f"distcp: there is nothing at {ctx.files.describe(pattern)}")
+            raise ActionError("JA018", f"distcp: there is nothing at {named.describe(pattern)}")
         sources += matches
     if not sources:
         raise ActionError("JA018", f"distcp: {options.source_list} lists nothing to copy")
@@ -133,9 +197,10 @@ def _plan(
 ) -> list[_Copy]:
     """A source goes into the target by its name, unless it becomes the target or is synchronised with it."""
     try:
-        filters = [re.compile(line) for line in _lines_of(ctx, options.filters)]
+        lines = [options.excluded] if options.excluded else _lines_of(ctx, options.filters)
+        filters = [re.compile(line) for line in lines]
     except re.error as error:
-        raise ActionError("JA018", f"distcp: {error.pattern!r} in {options.filters}: {error}") from None
+        raise ActionError("JA018", f"distcp: the filter {error.pattern!r}: {error}") from None
     copies: dict[str, _Copy] = {}
 
     def add(entry: Entry, target: str) -> None:
@@ -155,9 +220,9 @@ def _plan(
     return list(copies.values())
 
 
-def _copy_all(ctx: ActionContext, options: Options, copies: Sequence[_Copy], drafts: str) -> Counter[str]:
-    counts = Counter(dict.fromkeys(["COPY", "SKIP", "FAIL", "BYTESCOPIED", "BYTESSKIPPED"], 0))
+def _copy_all(ctx: ActionContext, options: Options, copies: Sequence[_Copy], drafts: str) -> _Tally:
     folders = [copy for copy in copies if copy.source.is_dir]
+    tally = _Tally(Counter(dict.fromkeys(_ALWAYS_COUNTED, 0) | {"DIR_COPY": len(folders)}))
     crew = Crew(ctx)
 
     def attempt_of(batch: list[_Copy], number: int, attempt: int) -> Work:
@@ -170,13 +235,11 @@ def _copy_all(ctx: ActionContext, options: Options, copies: Sequence[_Copy], dra
         for copy in folders:
             ctx.files.mkdir(copy.target)
         for done in crew.run(tasks, attempts=_ATTEMPTS, at_once=options.at_once).values():
-            counts.update(done.result)
+            tally.add(done.result)
     finally:
         with suppress(OSError):
             ctx.files.delete(drafts)
-    for copy in reversed(folders):
-        _preserve(ctx.files, options, copy.source.uri, copy.target)
-    return counts
+    return tally
 
 
 def _batches(copies: Sequence[_Copy], width: int) -> Iterator[list[_Copy]]:
@@ -207,22 +270,27 @@ def _delete_extras(ctx: ActionContext, folder: str, wanted: set[str]) -> None:
 
 def _copy_batch(
     options: Options, batch: Sequence[_Copy], drafts: str, draft: str, ctx: ActionContext
-) -> Iterator[Counter[str]]:
+) -> Iterator[_Tally]:
     require_shared(ctx.files, drafts, options.target)
-    counts = Counter[str]()
+    tally = _Tally()
     for copy in batch:
         check_stop(ctx)
+        size = copy.source.size
         try:
             if _is_there(ctx, options, copy):
-                counts.update(SKIP=1, BYTESSKIPPED=copy.source.size)
+                tally.counts.update(SKIP=1, BYTESSKIPPED=size)
+                tally.skipped.append(copy)
             else:
-                counts.update(COPY=1, BYTESCOPIED=_copy_file(ctx, options, copy, draft))
-        except OSError as error:
+                _copy_file(ctx, options, copy, draft)
+                tally.counts.update(COPY=1, BYTESCOPIED=size, BYTESEXPECTED=size)
+                tally.copied.append(copy)
+        except _UnreadableError as error:
             if not options.ignore_failures:
-                raise
-            counts.update(FAIL=1)
+                raise error.__cause__ or error from None
+            tally.counts.update(FAIL=1, BYTESFAILED=size)
+            tally.failures.append(f"{copy.source.uri} - {error}")
             ctx.say(f"passing over {copy.source.uri}: {error}")
-    yield counts
+    yield tally
 
 
 def _is_there(ctx: ActionContext, options: Options, copy: _Copy) -> bool:
@@ -236,47 +304,34 @@ def _is_there(ctx: ActionContext, options: Options, copy: _Copy) -> bool:
     if there.size != copy.source.size or not options.compare_contents:
         return there.size == copy.source.size
     # Filesystems have no checksum in common.
-    with _open(ctx, copy.source.uri) as new, ctx.files.open(copy.target) as old:
-        return all(chunk == old.read(len(chunk)) for chunk in _chunks(ctx, options, new))
+    with ctx.files.open(copy.target) as old, closing(_chunks(ctx, options, copy.source.uri)) as new:
+        return all(chunk == old.read(len(chunk)) for chunk in new) and not old.read(1)
 
 
-def _copy_file(ctx: ActionContext, options: Options, copy: _Copy, draft: str) -> int:
+def _copy_file(ctx: ActionContext, options: Options, copy: _Copy, draft: str) -> None:
     """The target is replaced only by a whole copy."""
     size = 0
-    with _open(ctx, copy.source.uri) as reader, ctx.files.open(draft, "wb") as writer:
-        for chunk in _chunks(ctx, options, reader):
+    with ctx.files.open(draft, "wb") as writer, closing(_chunks(ctx, options, copy.source.uri)) as chunks:
+        for chunk in chunks:
             writer.write(chunk)
             size += len(chunk)
     if size != copy.source.size:
-        raise OSError(f"{copy.source.uri} changed while it was copied")
-    _preserve(ctx.files, options, copy.source.uri, draft)
-    if (new := ctx.files.local_path(draft)) and (old := ctx.files.local_path(copy.target)):
-        shutil.move(new, old)  # In one step, so that no crash falls between the old file and the new.
-    else:
-        ctx.files.delete(copy.target)
-        ctx.files.move(draft, copy.target)
-    return size
+        raise _UnreadableError(f"{copy.source.uri} changed while it was copied")
+    old, new = ctx.files.local_path(copy.source.uri), ctx.files.local_path(draft)
+    if "p" in options.preserve and old and new and old.exists():
+        shutil.copymode(old, new)  # Already, so that a private file is never open to others under its name.
+    ctx.files.replace(draft, copy.target)
 
 
-def _open(ctx: ActionContext, uri: str) -> BinaryIO:
-    return own.open("rb") if (own := _own_copy(ctx, uri)) else ctx.files.open(uri)
-
-
-def _chunks(ctx: ActionContext, options: Options, file: BinaryIO) -> Iterator[bytes]:
+def _chunks(ctx: ActionContext, options: Options, uri: str) -> Generator[bytes]:
     due = time.monotonic()
-    while chunk := file.read(_CHUNK):
-        yield chunk
-        if options.bandwidth:
-            due += len(chunk) / options.bandwidth
-            ctx.stop.wait(due - time.monotonic())
-        check_stop(ctx)
-
-
-def _preserve(files: Files, options: Options, source: str, target: str) -> None:
-    """Permissions and times, from one local disk to another. Other filesystems do not tell theirs."""
-    old, new = files.local_path(source), files.local_path(target)
-    if options.preserve and old and new and old.exists():
-        if "p" in options.preserve:
-            shutil.copymode(old, new)
-        if "t" in options.preserve:
-            os.utime(new, ns=(old.stat().st_atime_ns, old.stat().st_mtime_ns))
+    try:
+        with own.open("rb") if (own := _own_copy(ctx, uri)) else ctx.files.open(uri) as file:
+            while chunk := file.read(_CHUNK):
+                yield chunk
+                if options.bandwidth:
+                    due += len(chunk) / options.bandwidth
+                    ctx.stop.wait(due - time.monotonic())
+                check_stop(ctx)
+    except OSError as error:
+        raise _UnreadableError(str(error)) from error

@@ -1,19 +1,20 @@
 """The arguments of a `distcp` action, which are those of Hadoop's DistCp."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rayflow.model.errors import ActionError, did_you_mean
 
-_FLAGS = "-update -overwrite -delete -atomic -i -skipcrccheck"
-_WITH_VALUE = "-m -bandwidth -f -filters"
-# These tune how Hadoop copies, and change nothing in what is copied.
-_IDLE_FLAGS = "-append -async -direct -useiterator -v"
+_FLAGS = "-update -overwrite -delete -atomic -i -skipcrccheck -v"
+_WITH_VALUE = "-m -bandwidth -f -filters -log"
+# These tune how Hadoop copies, and change nothing in what is copied. It ignores the two limits itself.
+_IDLE_FLAGS = "-append -async -direct -useiterator"
 _IDLE_WITH_VALUE = """
-    -D -blocksperchunk -copybuffersize -filelimit -libjars -log -mapredSslConf -numListstatusThreads
-    -sizelimit -strategy -tmp
+    -blocksperchunk -copybuffersize -filelimit -libjars -mapredSslConf -numListstatusThreads -sizelimit
+    -strategy -tmp
 """
+_FILTER_CLASS = "distcp.filters.class"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,26 +29,42 @@ class Options:
     compare_contents: bool
     preserve: str
     """The letters of `-p`."""
+    names_preserved: bool
+    """Whether they were written out."""
     at_once: int | None
     bandwidth: float | None
     """Bytes a second, for each task."""
     source_list: str | None
     filters: str | None
+    excluded: str | None
+    """A pattern that stands in place of the file of filters."""
+    log: str | None
+    is_verbose: bool
+    name_node: str | None
+    """In place of the action's, for paths without a scheme."""
+    properties: Mapping[str, str]
+    """The action's configuration, with each `-D` over it."""
 
 
-def parse_options(arguments: Sequence[str]) -> Options:
+def parse_options(arguments: Sequence[str], configuration: Mapping[str, str] | None = None) -> Options:
     given, paths, words = dict[str, str](), list[str](), iter(arguments)
+    defined = dict[str, str]()
     for word in words:
         if not word.startswith("-"):
             paths.append(word)
-        elif word in f"{_FLAGS} {_IDLE_FLAGS}".split() or re.fullmatch(r"-D.+", word, re.DOTALL):
+        elif word in f"{_FLAGS} {_IDLE_FLAGS}".split():
             given[word] = ""
+        elif word.startswith("-D"):
+            name, _, setting = (word[2:] or next(words, "")).partition("=")
+            if not name.strip():
+                raise _refusal("-D needs a value, like name=value")
+            defined[name.strip()] = setting.strip()
         elif word in f"{_WITH_VALUE} {_IDLE_WITH_VALUE}".split():
             if (value := next(words, None)) is None:
                 raise _refusal(f"{word} needs a value")
             given[word] = value
         elif re.fullmatch(r"-p[rbugpcaxte]*", word):
-            given["-p"] = word[2:] or "rbugpct"
+            given["-p"] = word[2:]
         else:
             hint = did_you_mean(word, f"{_FLAGS} {_WITH_VALUE}".split())
             raise _refusal(f"the option {word} is not supported{hint}")
@@ -64,6 +81,10 @@ def parse_options(arguments: Sequence[str]) -> Options:
     for name, pattern in {"-m": r"[0-9]{1,9}", "-bandwidth": r"[0-9]{0,9}\.?[0-9]{1,9}"}.items():
         if not re.fullmatch(pattern, given.get(name, "0")):
             raise _refusal(f"{name} takes a number, not {given[name]!r}")
+    if "-v" in given and "-log" not in given:
+        raise _refusal("-v needs -log")
+    properties = {**(configuration or {}), **defined}
+    filters, excluded = _filters(given.get("-filters"), properties)
     return Options(
         sources=tuple(paths[:-1]),
         target=paths[-1],
@@ -73,12 +94,31 @@ def parse_options(arguments: Sequence[str]) -> Options:
         atomic="-atomic" in given,
         ignore_failures="-i" in given,
         compare_contents="-skipcrccheck" not in given,
-        preserve=given.get("-p", ""),
+        preserve=(given["-p"] or "rbugpct") if "-p" in given else "",
+        names_preserved=bool(given.get("-p")),
         at_once=max(int(given["-m"]), 1) if "-m" in given else None,
         bandwidth=float(given.get("-bandwidth", 0)) * 2**20 or None,
         source_list=given.get("-f"),
-        filters=given.get("-filters"),
+        filters=filters,
+        excluded=excluded,
+        log=given.get("-log"),
+        is_verbose="-v" in given,
+        name_node=defined.get("fs.defaultFS") or defined.get("fs.default.name"),
+        properties=properties,
     )
+
+
+def _filters(file: str | None, properties: Mapping[str, str]) -> tuple[str | None, str | None]:
+    """A file of patterns, or one pattern. DistCp's other properties give way to its options."""
+    match properties.get(_FILTER_CLASS, "").removeprefix("org.apache.hadoop.tools."):
+        case "" | "RegexCopyFilter":
+            return file or properties.get("distcp.filters.file") or None, None
+        case "RegexpInConfigurationFilter":
+            return None, properties.get("distcp.exclude-file-regex") or None
+        case "TrueCopyFilter":
+            return None, None
+        case other:
+            raise _refusal(f"{_FILTER_CLASS} names the Java class {other}; list its patterns for -filters")
 
 
 def _refusal(problem: str) -> ActionError:

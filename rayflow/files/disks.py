@@ -1,9 +1,6 @@
-"""What the layer asks of a filesystem, and the local one. Paths here are real and are never globs."""
+"""What the layer asks of a filesystem. Paths here are real and are never globs."""
 
-import os
-import shutil
-import stat
-from pathlib import Path
+from collections.abc import Sequence
 from typing import BinaryIO, Literal, NamedTuple, Protocol
 
 OpenMode = Literal["rb", "wb"]
@@ -15,75 +12,60 @@ class Facts(NamedTuple):
     modified: float
     block_size: int | None = None
     is_link: bool = False
+    is_dangling: bool = False
+
+
+class Access(NamedTuple):
+    mode: int
+    owner: str
+    group: str
 
 
 class Disk(Protocol):
+    """`stat` gives None only where the filesystem has said that nothing is there.
+
+    Attributes are read and set for many paths at once, in order, since on HDFS each call starts a JVM.
+    """
+
     def stat(self, path: str) -> Facts | None: ...
     def listdir(self, path: str) -> dict[str, Facts]: ...
     def open(self, path: str, mode: OpenMode) -> BinaryIO: ...
     def mkdir(self, path: str) -> None: ...
     def delete(self, path: str) -> None: ...
     def rename(self, source: str, target: str) -> None: ...
-    def chmod(self, path: str, mode: int) -> None: ...
-    def chgrp(self, path: str, group: str) -> None: ...
+    def renames_at_once(self, source: str, target: str) -> bool: ...
+    def block_size(self, path: str) -> int | None: ...
+    def access(self, paths: Sequence[str]) -> Sequence[Access | None]: ...
+    def chmod(self, paths: Sequence[str], mode: int) -> None: ...
+    def chown(self, paths: Sequence[str], owner: str) -> None: ...
+    def chgrp(self, paths: Sequence[str], group: str) -> None: ...
+    def set_modified(self, path: str, modified: float) -> None: ...
     def set_replication(self, path: str, copies: int) -> None: ...
 
 
-class NoAttributes:
-    """Object stores have no permissions, groups or replication, and Hadoop ignores them there too."""
+class ObjectStore:
+    """It has no blocks, permissions, owners or replication, and Hadoop ignores them there too."""
 
-    def chmod(self, path: str, mode: int) -> None:
+    def renames_at_once(self, source: str, target: str) -> bool:
+        return False
+
+    def block_size(self, path: str) -> None:
+        return None
+
+    def access(self, paths: Sequence[str]) -> list[None]:
+        return [None] * len(paths)
+
+    def chmod(self, paths: Sequence[str], mode: int) -> None:
         pass
 
-    def chgrp(self, path: str, group: str) -> None:
+    def chown(self, paths: Sequence[str], owner: str) -> None:
+        pass
+
+    def chgrp(self, paths: Sequence[str], group: str) -> None:
+        pass
+
+    def set_modified(self, path: str, modified: float) -> None:
         pass
 
     def set_replication(self, path: str, copies: int) -> None:
         pass
-
-
-class LocalDisk:
-    """Plain system calls: most actions touch nothing else, and importing fsspec would slow each worker."""
-
-    def stat(self, path: str) -> Facts | None:
-        try:
-            found = os.lstat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        is_link = stat.S_ISLNK(found.st_mode)
-        if is_link and Path(path).exists():
-            found = Path(path).stat()
-        is_dir = stat.S_ISDIR(found.st_mode)
-        return Facts(is_dir, 0 if is_dir else found.st_size, found.st_mtime, is_link=is_link)
-
-    def listdir(self, path: str) -> dict[str, Facts]:
-        return {child.name: facts for child in Path(path).iterdir() if (facts := self.stat(str(child)))}
-
-    def open(self, path: str, mode: OpenMode) -> BinaryIO:
-        if mode == "wb":
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-        return Path(path).open(mode)
-
-    def mkdir(self, path: str) -> None:
-        Path(path).mkdir(parents=True, exist_ok=True)
-
-    def delete(self, path: str) -> None:
-        if Path(path).is_dir() and not Path(path).is_symlink():
-            shutil.rmtree(path)
-        else:
-            Path(path).unlink(missing_ok=True)
-
-    def rename(self, source: str, target: str) -> None:
-        shutil.move(source, target)
-
-    def chmod(self, path: str, mode: int) -> None:
-        Path(path).chmod(mode)
-
-    def chgrp(self, path: str, group: str) -> None:
-        try:
-            shutil.chown(path, group=group)
-        except LookupError:
-            raise OSError(f"there is no group '{group}'") from None
-
-    def set_replication(self, path: str, copies: int) -> None:
-        """A local file has one copy, as in Hadoop's own local filesystem."""

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from fnmatch import translate
-from itertools import pairwise
+from itertools import islice, pairwise, product
 
 from rayflow.files.errors import FilesError, TooManyMatchesError
 
 GLOB_LIMIT = 50_000
 
-_TOKEN = re.compile(r"\\.|\[[!^]?(?:\\.|[^\]\\/])+\]|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\\.|[^\[\]\\/])*\]|.", re.DOTALL)
+# Hadoop hands what is escaped to a regular expression, so `part-\d*` asks for a digit.
+_CLASSES = {f"\\{letter}" for letter in "dDsSwW"}
 
 
 def escape(path: str) -> str:
@@ -17,28 +18,52 @@ def escape(path: str) -> str:
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
 
 
-def alternatives(pattern: str) -> Iterator[str]:
+def alternatives(pattern: str) -> list[str]:
     """The pattern with each choice of its braces written out. They may nest, and may hold slashes."""
-    pending, seen = [pattern], 0
+    found = list(islice(_alternatives(pattern), GLOB_LIMIT + 1))
+    if len(found) > GLOB_LIMIT:
+        raise _too_many(pattern)
+    return found
+
+
+def _alternatives(pattern: str) -> Iterator[str]:
+    for flat in _expand(pattern, pattern, only_slashes=True):
+        yield from map("/".join, product(*(_names(part, pattern) for part in flat.split("/"))))
+
+
+def _names(part: str, pattern: str) -> list[str]:
+    """Braces without a slash choose among names, so `/data/{,a}` does not stand for `/data` itself."""
+    names = list(_expand(part, pattern, only_slashes=False))
+    return names if names == [part] else [name for name in names if name not in ("", ".", "..")]
+
+
+def _expand(text: str, pattern: str, *, only_slashes: bool) -> Iterator[str]:
+    pending, seen = [text], 0
     while pending:
-        choices = _first_group(current := pending.pop(), pattern)
+        choices = _first_group(current := pending.pop(), pattern, only_slashes)
         if choices is None:
             yield current
         else:
             pending += choices
             if (seen := seen + len(choices)) > GLOB_LIMIT:
-                raise TooManyMatchesError(f"the braces of {pattern} give more than {GLOB_LIMIT:,} paths")
+                raise _too_many(pattern)
 
 
-def _first_group(text: str, pattern: str) -> list[str] | None:
+def _too_many(pattern: str) -> TooManyMatchesError:
+    return TooManyMatchesError(f"the braces of {pattern} give more than {GLOB_LIMIT:,} paths")
+
+
+def _first_group(text: str, pattern: str, only_slashes: bool) -> list[str] | None:
     depth, cuts = 0, []
     for token in _TOKEN.finditer(text):
         depth += token[0] == "{"
         if depth == 1 and token[0] in ("{", ",", "}"):
             cuts.append(token.start())
         if depth and token[0] == "}" and not (depth := depth - 1):
-            before, after = text[: cuts[0]], text[token.end() :]
-            return [before + text[a + 1 : b] + after for a, b in pairwise(cuts)]
+            if "/" in text[cuts[0] : cuts[-1]] or not only_slashes:
+                before, after = text[: cuts[0]], text[token.end() :]
+                return [before + text[a + 1 : b] + after for a, b in pairwise(cuts)]
+            cuts = []
     if depth:
         raise FilesError(f"the glob {pattern} has a '{{' that is never closed; write \\{{ for the character")
     return None
@@ -49,12 +74,31 @@ def matcher(part: str) -> re.Pattern[str] | str:
     tokens = _TOKEN.findall(part)
     if "[" in tokens:
         raise FilesError(f"the glob {part} has a '[' that is never closed; write \\[ for the character")
+    if "\\" in tokens:
+        raise FilesError(f"the glob {part} ends in a '\\' that escapes nothing; write \\\\ for the character")
     if not any(token[0] in "*?[" for token in tokens):
         return "".join(token[-1] for token in tokens)
-    return re.compile(translate("".join(map(_as_fnmatch, tokens))))
+    runs = [""]
+    for token in tokens:
+        if token == "*":
+            runs.append("")
+        else:
+            runs[-1] += "." if token == "?" else _set(token) if token[0] == "[" else _character(token)
+    # Between two stars the first match will do, so that many stars cannot take exponential time.
+    first, *rest = runs
+    text = first + "".join(f"(?>.*?{run})" for run in rest[:-1]) + "".join(f".*{run}" for run in rest[-1:])
+    try:
+        return re.compile(rf"{text}\Z", re.DOTALL | re.ASCII)
+    except re.error as error:
+        raise FilesError(f"the glob {part} has a {error.msg}") from None
 
 
-def _as_fnmatch(token: str) -> str:
-    if token[0] == "\\":
-        return f"[{token[-1]}]" if token[-1] in "*?[" else token[-1]
-    return re.sub(r"\\(.)", r"\1", re.sub(r"^\[\^", "[!", token))
+def _character(token: str) -> str:
+    return token if token in _CLASSES else re.escape(token[-1])
+
+
+def _set(token: str) -> str:
+    is_negated = token[1] in "!^"
+    members = re.findall(r"(\\.|.)(?:-(\\.|.))?", token[1 + is_negated : -1], re.DOTALL)
+    ranges = ("-".join(map(_character, filter(None, ends))) for ends in members)
+    return f"[{'^' * is_negated}{''.join(ranges)}]"

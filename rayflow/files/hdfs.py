@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator, Sequence
 from functools import cache
 from posixpath import dirname
 from typing import Any, BinaryIO, cast
@@ -11,8 +12,13 @@ from typing import Any, BinaryIO, cast
 from pyarrow import fs as arrow
 
 from rayflow.files import globs
-from rayflow.files.disks import Facts, OpenMode
+from rayflow.files.disks import Access, Facts, OpenMode
 from rayflow.files.errors import UnreachableError
+
+_LONGEST_COMMAND = os.sysconf("SC_ARG_MAX") // 2
+_STICKY = 0o1000
+_JAVA_ERROR = 255
+"""The errno that libhdfs gives for an exception that it has no other for."""
 
 
 @cache
@@ -28,19 +34,34 @@ def connect(scheme: str, authority: str, user: str) -> "HdfsDisk":
         client = arrow.HadoopFileSystem(root if authority else "default", port=0, user=user)
     except OSError as error:
         raise UnreachableError(f"the Hadoop client {hadoop} cannot be used ({error})") from None
-    return HdfsDisk(client, hadoop, root)
+    return HdfsDisk(client, hadoop, root, user)
 
 
 class HdfsDisk:
-    def __init__(self, client: Any, hadoop: str, root: str) -> None:
-        self.client, self.hadoop, self.root = client, hadoop, root
+    def __init__(self, client: Any, hadoop: str, root: str, user: str) -> None:
+        self.client, self.hadoop, self.root, self.user = client, hadoop, root, user
 
     def stat(self, path: str) -> Facts | None:
-        info = self.client.get_file_info(path)
-        return None if info.type == arrow.FileType.NotFound else _facts(info)
+        """pyarrow says "not found" for every error here, but not in a listing. So that has the last word."""
+        for _ in range(2):  # The path may have been made between the two calls.
+            if (info := self.client.get_file_info(path)).type != arrow.FileType.NotFound:
+                return _facts(info)
+            try:
+                self.listdir(path)
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+        raise OSError("the name node lists it, but does not give its status")
 
     def listdir(self, path: str) -> dict[str, Facts]:
-        return {info.base_name: _facts(info) for info in self.client.get_file_info(arrow.FileSelector(path))}
+        try:
+            listed = self.client.get_file_info(arrow.FileSelector(path))
+        except OSError as error:
+            if error.errno == _JAVA_ERROR:
+                raise OSError(
+                    "the name node is out of reach or has failed; libhdfs has logged why"
+                ) from error
+            raise
+        return {info.base_name: _facts(info) for info in listed}
 
     def open(self, path: str, mode: OpenMode) -> BinaryIO:
         if mode == "rb":
@@ -59,23 +80,65 @@ class HdfsDisk:
     def rename(self, source: str, target: str) -> None:
         self.client.move(source, target)
 
-    def chmod(self, path: str, mode: int) -> None:
-        self._shell("-chmod", f"{mode:03o}", path)
+    def renames_at_once(self, source: str, target: str) -> bool:
+        return True
 
-    def chgrp(self, path: str, group: str) -> None:
-        self._shell("-chgrp", group, path)
+    def block_size(self, path: str) -> int:
+        return int(self._shell("-stat", "%o", [path])[-1])
+
+    def access(self, paths: Sequence[str]) -> list[Access]:
+        # Hadoop's scripts can print warnings among the lines.
+        lines = self._shell("-stat", "access/%a/%u/%g", paths)
+        fields = [line.split("/")[1:] for line in lines if line.startswith("access/")]
+        return [Access(int(mode, 8), owner, group) for mode, owner, group in fields]
+
+    def chmod(self, paths: Sequence[str], mode: int) -> None:
+        self._shell("-chmod", f"{mode & (_STICKY | 0o777):03o}", paths)
+
+    def chown(self, paths: Sequence[str], owner: str) -> None:
+        self._shell("-chown", owner, paths)
+
+    def chgrp(self, paths: Sequence[str], group: str) -> None:
+        self._shell("-chgrp", group, paths)
+
+    def set_modified(self, path: str, modified: float) -> None:
+        raise NotImplementedError("Hadoop's command takes a JVM for each file; name it by webhdfs://")
 
     def set_replication(self, path: str, copies: int) -> None:
-        self._shell("-setrep", str(copies), path)
+        self._shell("-setrep", str(copies), [path])
 
-    def _shell(self, command: str, value: str, path: str) -> None:
-        _run(self.hadoop, "fs", command, "--", value, self.root + globs.escape(path))
+    def _shell(self, command: str, value: str, paths: Sequence[str]) -> list[str]:
+        """As the same user that libhdfs acts for. Gives the lines that it printed."""
+        lines = []
+        for batch in _command_lines([self.root + globs.escape(path) for path in paths]):
+            printed = _run(self.hadoop, "fs", command, "--", value, *batch, HADOOP_USER_NAME=self.user)
+            lines += printed.splitlines()
+        return lines
 
 
-def _run(*argv: str) -> str:
-    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+def _command_lines(words: Sequence[str]) -> Iterator[list[str]]:
+    batch, length = list[str](), 0
+    for word in words:
+        batch.append(word)
+        if (length := length + len(os.fsencode(word)) + 9) > _LONGEST_COMMAND:  # Its NUL and its pointer.
+            yield batch
+            batch, length = [], 0
+    if batch:
+        yield batch
+
+
+def _run(*argv: str, **variables: str) -> str:
+    done = subprocess.run(
+        argv,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=os.environ | variables,
+    )
     if done.returncode:
-        raise OSError(done.stderr.strip().rpartition("\n")[2] or f"{argv[0]} exited with {done.returncode}")
+        cause = done.stderr.strip().rpartition("\n")[2] or f"{argv[0]} exited with {done.returncode}"
+        raise PermissionError(cause) if "Permission denied" in cause else OSError(cause)
     return done.stdout
 
 

@@ -1,16 +1,17 @@
 """Users' paths, resolved as Hadoop would and then sent through their mounts."""
 
 import getpass
+import re
 import shutil
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
 from rayflow.files import globs
-from rayflow.files.disks import Disk, Facts, LocalDisk, OpenMode
+from rayflow.files.disks import Access, Disk, Facts, OpenMode
 from rayflow.files.errors import (
     DeniedError,
     FilesError,
@@ -18,6 +19,7 @@ from rayflow.files.errors import (
     TooManyMatchesError,
     UnreachableError,
 )
+from rayflow.files.local import LocalDisk
 from rayflow.files.mounts import Mount, mount_table
 from rayflow.files.texts import check_length
 from rayflow.files.uris import Uri, base_name, has_scheme, is_relative
@@ -34,12 +36,17 @@ class Entry:
     """Zero for a folder."""
     modified: float
     block_size: int | None
-    """None where the filesystem has no blocks."""
+    """None where a listing does not tell. `Files.block_size` does."""
     is_link: bool
+    is_dangling: bool = False
+    """A link to nothing. It is listed, so that reading it fails aloud, but it does not exist."""
 
     @property
     def name(self) -> str:
         return base_name(self.uri)
+
+
+_Look = Callable[[str], Entry | None]
 
 
 class Files:
@@ -84,14 +91,8 @@ class Files:
         return replace(self._resolve(one), parts=()).contains(self._resolve(other))
 
     def stat(self, uri: str) -> Entry | None:
-        """None if nothing is there."""
-        full = self._resolve(uri)
-        above_mount = any(mount.lies_under(full) and not mount.covers(full) for mount in self._table)
-        if above_mount and self._mount(full):
-            return _entry(full, Facts(True, 0, 0.0))
-        with self._at(uri, "look at") as (disk, path):
-            facts = disk.stat(path)
-        return facts and _entry(full, facts)
+        """None if nothing is there. Where the filesystem cannot tell, that is an error."""
+        return None if (entry := self._look(uri)) is None or entry.is_dangling else entry
 
     def exists(self, uri: str) -> bool:
         return self.stat(uri) is not None
@@ -101,6 +102,11 @@ class Files:
 
     def size(self, uri: str) -> int:
         return self.require(uri).size
+
+    def block_size(self, uri: str) -> int | None:
+        """None where the filesystem has no blocks."""
+        with self._at(uri, "look at") as (disk, path):
+            return disk.block_size(path)
 
     def require(self, uri: str) -> Entry:
         if entry := self.stat(uri):
@@ -126,14 +132,14 @@ class Files:
 
     def glob(self, pattern: str, *, limit: int | None = globs.GLOB_LIMIT) -> list[Entry]:
         """What matches a Hadoop glob, in order of URI. A plain path matches itself if it exists."""
-        found: dict[str, Entry] = {}
-        for choice in globs.alternatives(pattern):
-            full = self._resolve(choice)
-            for entry in self._match(replace(full, parts=()), full.parts):
-                found[entry.uri] = entry
-                if limit is not None and len(found) > limit:
-                    raise TooManyMatchesError(f"{pattern} matches more than {limit:,} paths")
-        return [found[uri] for uri in sorted(found)]
+        return self._glob(pattern, limit, self.stat)
+
+    def glob_to_delete(self, pattern: str) -> list[Entry]:
+        """Also matches a link to nothing by its name, and refuses all if one of them is a root."""
+        matches = self._glob(pattern, globs.GLOB_LIMIT, self._look)
+        for entry in matches:
+            self.check_removable(entry.uri, "delete")
+        return matches
 
     def open(self, uri: str, mode: OpenMode = "rb") -> BinaryIO:
         """A file opened to read can seek. Writing makes its folders, and replaces what was there."""
@@ -165,7 +171,8 @@ class Files:
     def move(self, source: str, target: str) -> None:
         """Gives a file or folder exactly the name `target`, which must be free, and makes its parents."""
         self.check_removable(source, "move")
-        self.require(source)
+        if not self._look(source):
+            self.require(source)
         old, new = self._real(self._resolve(source)), self._real(self._resolve(target))
         if self.exists(target):
             raise FilesError(f"cannot move {source} to {self.describe(target)}: that exists already")
@@ -179,6 +186,21 @@ class Files:
             disk.mkdir(new.parent.path)
             disk.rename(old.path, path)
 
+    def moves_at_once(self, source: str, target: str) -> bool:
+        """Whether that move is one step. Any other copies, then deletes, and can be cut short."""
+        old, new = self._real(self._resolve(source)), self._real(self._resolve(target))
+        with self._at(source, "look at") as (disk, path):
+            return (old.store, old.host) == (new.store, new.host) and disk.renames_at_once(path, new.path)
+
+    def replace(self, source: str, target: str) -> None:
+        """Moves a file onto another. On a local disk no crash can fall between the old and the new."""
+        if (old := self.local_path(source)) and self.local_path(target):
+            with self._at(target, f"move {source} to") as (disk, path):
+                disk.rename(str(old), path)
+        else:
+            self.delete(target)
+            self.move(source, target)
+
     def copy(self, source: str, target: str) -> None:
         """Copies a file or a whole folder to exactly `target`, between any two filesystems."""
         self._copy(source, self, target)
@@ -189,13 +211,26 @@ class Files:
     def upload(self, source: Path, uri: str) -> None:
         Files({}, user=self.user)._copy(f"file://{source.resolve()}", self, uri)
 
-    def chmod(self, uri: str, mode: int) -> None:
-        with self._at(uri, "change the permissions of") as (disk, path):
-            disk.chmod(path, mode)
+    def access(self, uris: str | Iterable[str]) -> dict[str, Access]:
+        """Permissions and owners, of those paths whose filesystem has them."""
+        found: dict[str, Access] = {}
+        for batch, paths in self._by_filesystem(uris):
+            with self._at(batch[0], "read the permissions of", len(batch) - 1) as (disk, _):
+                found |= {uri: each for uri, each in zip(batch, disk.access(paths), strict=True) if each}
+        return found
 
-    def chgrp(self, uri: str, group: str) -> None:
-        with self._at(uri, "change the group of") as (disk, path):
-            disk.chgrp(path, group)
+    def chmod(self, uris: str | Iterable[str], mode: int) -> None:
+        self._change(uris, "permissions", lambda disk, paths: disk.chmod(paths, mode))
+
+    def chown(self, uris: str | Iterable[str], owner: str) -> None:
+        self._change(uris, "owner", lambda disk, paths: disk.chown(paths, owner))
+
+    def chgrp(self, uris: str | Iterable[str], group: str) -> None:
+        self._change(uris, "group", lambda disk, paths: disk.chgrp(paths, group))
+
+    def set_modified(self, uri: str, modified: float) -> None:
+        with self._at(uri, "set the time of") as (disk, path):
+            disk.set_modified(path, modified)
 
     def set_replication(self, uri: str, copies: int) -> None:
         with self._at(uri, "set the replication of") as (disk, path):
@@ -218,6 +253,30 @@ class Files:
             host = socket.gethostname()
             return f"{full} (on {host})" if real == full else f"{full} ({real.path} on {host})"
         return str(full) if real == full else f"{full} ({real})"
+
+    def _look(self, uri: str) -> Entry | None:
+        full = self._resolve(uri)
+        above_mount = any(mount.lies_under(full) and not mount.covers(full) for mount in self._table)
+        if above_mount and self._mount(full):
+            return _entry(full, Facts(True, 0, 0.0))
+        with self._at(uri, "look at") as (disk, path):
+            facts = disk.stat(path)
+        return facts and _entry(full, facts)
+
+    def _change(
+        self, uris: str | Iterable[str], what: str, change: Callable[[Disk, list[str]], None]
+    ) -> None:
+        for batch, paths in self._by_filesystem(uris):
+            with self._at(batch[-1], f"change the {what} of", len(batch) - 1) as (disk, _):
+                change(disk, paths)
+
+    def _by_filesystem(self, uris: str | Iterable[str]) -> Iterator[tuple[list[str], list[str]]]:
+        """Those of each filesystem, in order, and their real paths."""
+        batches: dict[tuple[str, str], dict[str, str]] = {}
+        for uri in [uris] if isinstance(uris, str) else uris:
+            real = self._real(self._resolve(uri))
+            batches.setdefault((real.store, real.host), {})[uri] = real.path
+        return ((list(batch), list(batch.values())) for batch in batches.values())
 
     def _resolve(self, text: str) -> Uri:
         if not text or "\0" in text:
@@ -288,9 +347,18 @@ class Files:
         if (old := self.local_path(entry.uri)) and (new := other.local_path(target)):
             new.chmod(new.stat().st_mode | old.stat().st_mode & 0o111)
 
-    def _match(self, base: Uri, parts: tuple[str, ...]) -> Iterator[Entry]:
-        for depth, part in enumerate(parts, 1):
-            wanted = globs.matcher(part)
+    def _glob(self, pattern: str, limit: int | None, look: _Look) -> list[Entry]:
+        found: dict[str, Entry] = {}
+        for choice in globs.alternatives(pattern):
+            full = self._resolve(choice)
+            for entry in self._match(replace(full, parts=()), [*map(globs.matcher, full.parts)], look):
+                found[entry.uri] = entry
+                if limit is not None and len(found) > limit:
+                    raise TooManyMatchesError(f"{pattern} matches more than {limit:,} paths")
+        return [found[uri] for uri in sorted(found)]
+
+    def _match(self, base: Uri, parts: list[re.Pattern[str] | str], look: _Look) -> Iterator[Entry]:
+        for depth, wanted in enumerate(parts, 1):
             if isinstance(wanted, str):
                 base = base.child(wanted)
                 continue
@@ -298,26 +366,31 @@ class Files:
                 if wanted.match(entry.name) and depth == len(parts):
                     yield entry
                 elif wanted.match(entry.name) and entry.is_dir:
-                    yield from self._match(base.child(entry.name), parts[depth:])
+                    yield from self._match(base.child(entry.name), parts[depth:], look)
             return
-        if found := self.stat(str(base)):
+        if found := look(str(base)):
             yield found
 
     @contextmanager
-    def _at(self, uri: str, verb: str) -> Iterator[tuple[Disk, str]]:
+    def _at(self, uri: str, verb: str, others: int = 0) -> Iterator[tuple[Disk, str]]:
         """The filesystem and real path of a URI. Whatever goes wrong there is told in the user's terms."""
-        real = self._real(self._resolve(uri))
+        real = self._real(full := self._resolve(uri))
         try:
+            if mount := self._mount(full):
+                mount.check_folder()
             yield self._disk(real), real.path
         except FilesError:
             raise
-        except FileNotFoundError:
-            raise MissingPathError(f"cannot {verb} {self.describe(uri)}: it does not exist") from None
         except Exception as error:  # Each remote client has errors of its own.
+            what = f"{verb} {self.describe(uri)}" + (f" and {others:,} more" if others else "")
+            if isinstance(error, FileNotFoundError):
+                raise MissingPathError(f"cannot {what}: {'one' if others else 'it'} does not exist") from None
             kind = DeniedError if isinstance(error, PermissionError) else FilesError
             origin = "" if real.scheme == "file" else f" from {socket.gethostname()}"
             cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-            raise kind(f"cannot {verb} {self.describe(uri)}{origin}: {cause}") from error
+            if (culprit := getattr(error, "filename", None)) and (others or str(culprit) != real.path):
+                cause += f" ({culprit})"
+            raise kind(f"cannot {what}{origin}: {cause}") from error
 
     def _disk(self, real: Uri) -> Disk:
         if real.scheme == "file":

@@ -1,9 +1,11 @@
 """Mounts: a URI prefix that stands for another place."""
 
+import socket
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from rayflow.files.errors import FilesError
 from rayflow.files.uris import Uri, has_scheme
 from rayflow.model.errors import InputError
 
@@ -45,6 +47,20 @@ class Mount:
 
     def apply(self, uri: Uri) -> Uri:
         return self.target.child(*uri.parts[len(self.source.parts) :])
+
+    def check_folder(self) -> None:
+        """A folder that is yet to be made, in one that is there, is a new lake. Any other lack is a fault.
+
+        A disk that is not attached must not pass for one with nothing on it.
+        """
+        folder = Path(self.target.path)
+        if self.target.scheme != "file" or folder.exists():
+            return
+        if folder.is_symlink() or not folder.parent.is_dir():
+            raise FilesError(
+                f"{self.source} is mounted on {folder}, which {socket.gethostname()} does not have. "
+                "Attach its disk, make the folder, or correct the mount"
+            )
 
 
 def mount_table(mounts: Mapping[str, str]) -> list[Mount]:

@@ -4,9 +4,11 @@ import posixpath
 from datetime import datetime
 from typing import Any, BinaryIO, cast
 
-from rayflow.files.disks import Disk, Facts, NoAttributes, OpenMode
+from rayflow.files.disks import Disk, Facts, ObjectStore, OpenMode
 from rayflow.files.errors import UnreachableError
 from rayflow.files.uris import Uri
+
+_TRANSPORT_ERRORS = {"ClientConnectionError", "ClientPayloadError", "TransportError", "error_temp"}
 
 
 def connect(uri: Uri, user: str) -> Disk:
@@ -28,7 +30,7 @@ def connect(uri: Uri, user: str) -> Disk:
             return FsspecDisk(uri)
 
 
-class FsspecDisk(NoAttributes):
+class FsspecDisk(ObjectStore):
     """Whatever else fsspec has a package for. Its `rm` and `mv` read a path as a glob, so are not used."""
 
     def __init__(self, uri: Uri) -> None:
@@ -44,7 +46,9 @@ class FsspecDisk(NoAttributes):
         self.fs.invalidate_cache()
         try:
             return _facts(self.fs.info(self.root + path))
-        except FileNotFoundError:
+        except FileNotFoundError as error:
+            if failure := _failure_behind(error):
+                raise OSError(str(failure) or type(failure).__name__) from error
             return None
 
     def listdir(self, path: str) -> dict[str, Facts]:
@@ -84,6 +88,21 @@ class FsspecDisk(NoAttributes):
 
     def _is_dir(self, path: str) -> bool:
         return bool((facts := self.stat(path)) and facts.is_dir)
+
+
+def _failure_behind(error: FileNotFoundError) -> BaseException | None:
+    """Some clients, as HTTP's and FTP's, raise "not found" from whatever went wrong."""
+    if (cause := error.__cause__) is None or isinstance(cause, FileNotFoundError | NotADirectoryError):
+        return None
+    status = getattr(cause, "status", None) or getattr(cause, "status_code", None)
+    if isinstance(status, int):
+        return None if status in (404, 410) else cause
+    return cause if isinstance(cause, OSError | EOFError) or _is_transport_error(cause) else None
+
+
+def _is_transport_error(error: BaseException) -> bool:
+    """By name, since their packages need not be installed."""
+    return any(kind.__name__ in _TRANSPORT_ERRORS for kind in type(error).__mro__)
 
 
 def _facts(info: dict[str, Any]) -> Facts:

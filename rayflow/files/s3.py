@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, cast
 
 import fsspec
 
-from rayflow.files.disks import Facts, NoAttributes, OpenMode
+from rayflow.files.disks import Facts, ObjectStore, OpenMode
 from rayflow.files.errors import UnreachableError
 
 _FOLDER = Facts(True, 0, 0.0)
@@ -16,7 +16,7 @@ _PAGE = 1000
 _COPIES_AT_ONCE = 16
 
 
-class S3Disk(NoAttributes):
+class S3Disk(ObjectStore):
     """s3fs's own `rm` and `mv` read `*` and `[` in a key as a glob, and it keeps no empty folders."""
 
     def __init__(self, bucket: str) -> None:
@@ -33,11 +33,9 @@ class S3Disk(NoAttributes):
                 return Facts(False, head["ContentLength"], head["LastModified"].timestamp())
             except FileNotFoundError:
                 pass
-        try:
-            below = self._call("list_objects_v2", Prefix=_prefix(path), MaxKeys=1).get("Contents")
-        except FileNotFoundError:
-            return None
-        return _FOLDER if below or not key else None
+        # A page can be empty and still not be the last, as after many deletes in a versioned bucket.
+        has_objects = any(page.get("Contents") for page in self._pages(_prefix(path), MaxKeys=1))
+        return _FOLDER if has_objects or not key else None
 
     def listdir(self, path: str) -> dict[str, Facts]:
         prefix = _prefix(path)
@@ -99,12 +97,16 @@ class S3Disk(NoAttributes):
         for page in self._pages(_prefix(path)):
             yield from (each["Key"] for each in page.get("Contents", ()))
 
-    def _pages(self, prefix: str, **options: str) -> Iterator[dict[str, Any]]:
+    def _pages(self, prefix: str, **options: str | int) -> Iterator[dict[str, Any]]:
         while True:
-            yield (page := self._call("list_objects_v2", Prefix=prefix, MaxKeys=_PAGE, **options))
+            try:
+                page = self._call("list_objects_v2", **{"Prefix": prefix, "MaxKeys": _PAGE, **options})
+            except FileNotFoundError:
+                raise OSError(f"there is no bucket {self.bucket}") from None
+            yield page
             if not page.get("IsTruncated"):
                 return
-            options["ContinuationToken"] = page["NextContinuationToken"]
+            options |= {"ContinuationToken": page["NextContinuationToken"], "MaxKeys": _PAGE}
 
     def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
         return cast(dict[str, Any], self.fs.call_s3(method, Bucket=self.bucket, **arguments))

@@ -3,25 +3,36 @@
 import io
 import os
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, BinaryIO, cast
 from urllib.parse import quote
 
 import httpx
 
-from rayflow.files.disks import Facts, OpenMode
+from rayflow.files.disks import Access, Facts, OpenMode
+from rayflow.files.name_services import name_nodes
 from rayflow.files.uris import Uri
 
 TOKEN_VARIABLE = "RAYFLOW_WEBHDFS_TOKEN"
 """A delegation token, for a cluster that is secured with Kerberos."""
 
 _BLOCK = 4 * 2**20
+_FAILOVER_WAITS = (0.5, 1.0, 2.0, 4.0, 8.0)
+"""Seconds between the rounds over all name nodes. During a failover none is active."""
 _ERRORS: dict[str, type[OSError]] = {
     "FileNotFoundException": FileNotFoundError,
     "AccessControlException": PermissionError,
     "SecurityException": PermissionError,
 }
+
+
+_last_asked: dict[str, str] = {}
+
+
+class _NotServingError(OSError):
+    """The request was not carried out, and another name node may take it."""
 
 
 @cache
@@ -32,14 +43,17 @@ def _client() -> httpx.Client:
 class WebHdfsDisk:
     def __init__(self, uri: Uri, user: str) -> None:
         scheme, port = ("https", 9871) if uri.scheme == "swebhdfs" else ("http", 9870)
-        address = uri.authority if uri.authority.rpartition(":")[2].isdigit() else f"{uri.authority}:{port}"
-        self.url = f"{scheme}://{address}/webhdfs/v1"
+        self.name = f"{scheme}://{uri.authority}"
+        self.urls = [
+            f"{scheme}://{each if each.rpartition(':')[2].isdigit() else f'{each}:{port}'}/webhdfs/v1"
+            for each in name_nodes(uri.authority, scheme)
+        ]
         token = os.environ.get(TOKEN_VARIABLE)
         self.identity = {"delegation": token} if token else {"user.name": user}
 
     def stat(self, path: str) -> Facts | None:
         try:
-            return _facts(self.ask("GET", path, "GETFILESTATUS").json()["FileStatus"])
+            return _facts(self._status(path))
         except FileNotFoundError:
             return None
 
@@ -63,35 +77,73 @@ class WebHdfsDisk:
         self._do("PUT", path, "MKDIRS")
 
     def delete(self, path: str) -> None:
-        self.ask("DELETE", path, "DELETE", recursive="true")
+        is_deleted = self.ask("DELETE", path, "DELETE", recursive="true").json()["boolean"]
+        if not is_deleted and self.stat(path):
+            raise OSError("the name node refused the DELETE")
 
     def rename(self, source: str, target: str) -> None:
         self._do("PUT", source, "RENAME", destination=target)
 
-    def chmod(self, path: str, mode: int) -> None:
-        self.ask("PUT", path, "SETPERMISSION", permission=f"{mode:o}")
+    def renames_at_once(self, source: str, target: str) -> bool:
+        return True
 
-    def chgrp(self, path: str, group: str) -> None:
-        self.ask("PUT", path, "SETOWNER", group=group)
+    def block_size(self, path: str) -> int:
+        return int(self._status(path)["blockSize"])
+
+    def access(self, paths: Sequence[str]) -> list[Access]:
+        found = map(self._status, paths)
+        return [Access(int(each["permission"], 8), each["owner"], each["group"]) for each in found]
+
+    def chmod(self, paths: Sequence[str], mode: int) -> None:
+        for path in paths:
+            self.ask("PUT", path, "SETPERMISSION", permission=f"{mode & 0o1777:o}")
+
+    def chown(self, paths: Sequence[str], owner: str) -> None:
+        for path in paths:
+            self.ask("PUT", path, "SETOWNER", owner=owner)
+
+    def chgrp(self, paths: Sequence[str], group: str) -> None:
+        for path in paths:
+            self.ask("PUT", path, "SETOWNER", group=group)
+
+    def set_modified(self, path: str, modified: float) -> None:
+        self.ask("PUT", path, "SETTIMES", modificationtime=round(modified * 1000))
 
     def set_replication(self, path: str, copies: int) -> None:
         self._do("PUT", path, "SETREPLICATION", replication=copies)
 
     def ask(self, method: str, path: str, operation: str, **options: str | int) -> httpx.Response:
         query = httpx.QueryParams({"op": operation, **self.identity, **options})
-        return _send(method, f"{self.url}{quote(path)}?{query}", follow_redirects=method == "GET")
+        refusals: dict[str, OSError] = {}
+        for wait in (0, *_FAILOVER_WAITS) if len(self.urls) > 1 else (0,):
+            time.sleep(wait)
+            for url in sorted(self.urls, key=lambda url: url != _last_asked.get(self.name)):
+                _last_asked[self.name] = url
+                try:
+                    return _send(method, f"{url}{quote(path)}?{query}", redirects=operation == "CREATE")
+                except _NotServingError as error:
+                    refusals[url] = error
+        raise OSError("; ".join(map(str, refusals.values())) or "the URI names no name node")
+
+    def _status(self, path: str) -> dict[str, Any]:
+        return cast(dict[str, Any], self.ask("GET", path, "GETFILESTATUS").json()["FileStatus"])
 
     def _do(self, method: str, path: str, operation: str, **options: str | int) -> None:
         if not self.ask(method, path, operation, **options).json()["boolean"]:
             raise OSError(f"the name node refused the {operation}")
 
 
-def _send(method: str, url: str, **options: Any) -> httpx.Response:
+def _send(method: str, url: str, *, redirects: bool = False, **options: Any) -> httpx.Response:
+    """With `redirects`, a redirection is the answer that is expected."""
+    server = httpx.URL(url).netloc.decode()
     try:
-        response = _client().request(method, url, **options)
+        response = _client().request(method, url, follow_redirects=method == "GET", **options)
     except httpx.HTTPError as error:
-        raise OSError(f"{httpx.URL(url).netloc.decode()}: {error or type(error).__name__}") from error
-    if not response.is_error:
+        # A change that got no answer may have been made, and must not be asked of another name node.
+        is_harmless = method == "GET" or isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+        kind = _NotServingError if is_harmless else OSError
+        raise kind(f"{server}: {str(error) or type(error).__name__}") from error
+    if response.is_success or (redirects and response.has_redirect_location):
         return response
     try:
         remote = response.json()["RemoteException"]
@@ -99,7 +151,15 @@ def _send(method: str, url: str, **options: Any) -> httpx.Response:
         if response.status_code == 401:
             raise PermissionError(f"the server wants a sign-in; put a token in {TOKEN_VARIABLE}") from None
         raise OSError(f"the server answered {response.status_code} {response.reason_phrase}") from None
-    raise _ERRORS.get(remote["exception"], OSError)(str(remote["message"]).partition("\n")[0])
+    exception, message = remote["exception"], str(remote["message"]).partition("\n")[0]
+    # A standby that is shown a token wraps its refusal in a SecurityException.
+    if exception == "StandbyException" or (
+        exception == "SecurityException" and "StandbyException" in message
+    ):
+        raise _NotServingError(f"{server} is a standby name node")
+    if exception == "RetriableException":
+        raise _NotServingError(f"{server}: {message}")
+    raise _ERRORS.get(exception, OSError)(message)
 
 
 def _facts(status: dict[str, Any]) -> Facts:

@@ -1,9 +1,14 @@
 import grp
+import itertools
 import os
+import uuid
 
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 
-from tests.support.actions import NAME_NODE, tree, write
+from rayflow.files.layer import Files
+from rayflow.files.local import LocalDisk
+from tests.support.actions import NAME_NODE, configuration, tree, write
 
 
 def fs(commands):
@@ -60,6 +65,37 @@ def test_chmod_reaches_as_far_as_oozies(bench, command, expected):
     assert modes(bench, *paths, "outside") == [*expected.split(), "700"]
 
 
+def test_an_empty_choice_in_braces_does_not_delete_the_folder(bench):
+    for name in ("d/a", "d/b"):
+        write(bench.lake / name)
+    bench.run(fs('<delete path="/d/{a,}"/>'))
+    assert tree(bench.lake) == ["d", "d/b"]
+
+
+@pytest.mark.parametrize("umask", ["027", "u=rwx,g=rx,o="])
+def test_the_umask_of_the_configuration_holds_for_what_is_made(bench, umask):
+    (bench.lake / "old").mkdir(0o700)
+    settings = configuration({"fs.permissions.umask-mode": umask})
+    bench.run(fs(f'{settings}<mkdir path="/old/a/b"/><touchz path="/c/flag"/>'))
+    assert modes(bench, "old", "old/a", "old/a/b", "c", "c/flag") == ["700", "750", "750", "750", "640"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_refused"),
+    [
+        ("endpoint", "store.example.org", True),
+        ("bucket.BUCKET.encryption.algorithm", "SSE-KMS", True),
+        ("bucket.other.endpoint", "store.example.org", False),
+        ("connection.maximum", "9", False),
+    ],
+)
+def test_an_s3_property_that_cannot_be_honoured_is_refused(bench, s3_url, name, value, is_refused):
+    key = f"fs.s3a.{name.replace('BUCKET', s3_url.removeprefix('s3://'))}"
+    body = fs(f'{configuration({key: value})}<mkdir path="{s3_url}/d"/>')
+    assert f"{key} cannot be honoured" in str(bench.error(body)) if is_refused else bench.run(body)
+    assert Files({}).exists(f"{s3_url}/d") != is_refused
+
+
 def test_chgrp(bench):
     group = grp.getgrgid(1 if os.getuid() == 0 else os.getgroups()[-1])
     file = write(bench.lake / "d/f")
@@ -75,6 +111,8 @@ def test_chgrp(bench):
         ('<delete path="/"/>', "FS005"),
         ('<delete path="/d/.."/>', "FS005"),
         ('<delete path="/../lake"/>', "FS005"),
+        ('<delete path="/a" skip-trash="never"/>', "FS005"),
+        ('<move source="/{a,d/a}" target="/d/.."/>', "FS008"),
         ('<move source="/absent" target="/x"/>', "FS006"),
         ('<move source="/a" target="hdfs://other:8020/a"/>', "FS007"),
         ('<move source="/a" target="/b"/>', "FS008"),
@@ -120,6 +158,54 @@ def test_recovery_finishes_a_swap_from_wherever_it_was_lost(bench, done):
     bench.run(fs("".join(SWAP)), recovering=True)
     assert tree(bench.lake) == ["live", "live/f", "old", "old/f"]
     assert [(bench.lake / name / "f").read_text() for name in ("live", "old")] == ["new", "live"]
+
+
+class Lost(BaseException):
+    """No handler runs, as when a worker dies."""
+
+
+@pytest.mark.parametrize("store", ["local", "memory"])
+@pytest.mark.parametrize(
+    "commands",
+    ['<move source="/new" target="/live"/>', '<mkdir path="/live"/><move source="/new/*" target="/live"/>'],
+)
+def test_recovery_finishes_a_move_from_any_step_of_it(bench, monkeypatch, store, commands):
+    body, steps_left = fs(f'<delete path="/live"/>{commands}'), [-1]
+
+    def mortal(real):
+        def call(*args, **options):
+            steps_left[0] -= 1
+            if steps_left[0] == 0:
+                raise Lost
+            return real(*args, **options)
+
+        return call
+
+    for owner, name in ((MemoryFileSystem, "cp_file"), (MemoryFileSystem, "rm_file"), (LocalDisk, "rename")):
+        monkeypatch.setattr(owner, name, mortal(getattr(owner, name)))
+    for step in itertools.count(1):
+        place = str(bench.lake / str(step)) if store == "local" else f"memory://{uuid.uuid4().hex}"
+        bench.mounts = {NAME_NODE: place}
+        files = Files(bench.mounts, NAME_NODE)
+        for name in ("/new/a", "/new/b", "/new/sub/c", "/live/old"):
+            files.write_bytes(name, b"data")
+        steps_left[0] = step
+        try:
+            bench.run(body)
+        except Lost:
+            bench.run(body, recovering=True)
+        found = [each.uri.removeprefix(NAME_NODE) for each in files.walk("/") if each.name != "new"]
+        assert found == ["/live", "/live/a", "/live/b", "/live/sub", "/live/sub/c"]
+        if steps_left[0] > 0:
+            break
+        steps_left[0] = -1
+    assert step > 1
+
+
+def test_recovery_does_not_pass_over_a_move_whose_target_is_taken(bench):
+    for name in ("new", "live"):
+        write(bench.lake / name, name)
+    assert bench.error(fs('<move source="/new" target="/live"/>'), recovering=True).code == "FS008"
 
 
 def test_recovery_still_makes_a_source_that_the_action_makes_itself(bench):

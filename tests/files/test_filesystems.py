@@ -1,5 +1,6 @@
 """One contract, on every kind of filesystem."""
 
+import errno
 import gzip
 import io
 import os
@@ -12,7 +13,7 @@ from pyarrow import fs as arrow
 from rayflow.files import hdfs, s3
 from rayflow.files.errors import DeniedError, FilesError, MissingPathError, UnreachableError
 from rayflow.files.layer import Files
-from tests.support.actions import free_port, write
+from tests.support.actions import Bench, configuration, free_port, write
 from tests.support.webhdfs import webhdfs
 
 NN = "hdfs://nn:8020"
@@ -33,7 +34,9 @@ def name_node(tmp_path):
 @pytest.fixture
 def libhdfs(tmp_path, monkeypatch):
     """pyarrow's local filesystem stands in for its HDFS one, and `hadoop` only notes what it is asked."""
-    write(tmp_path / "hadoop/bin/hadoop", f'#!/bin/sh\necho "$@" | tee -a {tmp_path}/asked\n').chmod(0o755)
+    write(
+        tmp_path / "hadoop/bin/hadoop", f'#!/bin/sh\necho $HADOOP_USER_NAME "$@" | tee -a {tmp_path}/asked\n'
+    ).chmod(0o755)
     (root := tmp_path / "root").mkdir()
     monkeypatch.setenv("HADOOP_HOME", str(tmp_path / "hadoop"))
     monkeypatch.setenv("CLASSPATH", "")
@@ -151,7 +154,6 @@ def test_s3_is_one_store_under_three_names_and_lists_past_a_page(bucket, monkeyp
     assert [entry.name for entry in files.listdir(f"s3a://{bucket}/e")] == list("01234")
     files.delete(f"s3://{bucket}/e")
     assert files.listdir(f"s3://{bucket}/") == []
-    assert not files.exists("s3://no-such-bucket/x")
 
 
 def test_s3_sees_at_once_what_another_writer_did(bucket):
@@ -194,9 +196,119 @@ def test_webhdfs_keeps_the_old_file_when_a_write_is_cut_short(name_node):
     assert files.read_bytes("/f") == b"/f"
 
 
-def test_hdfs_attributes_go_through_the_hadoop_command(libhdfs):
-    Files({}, NN).chmod("/a*", 0o750)
-    assert libhdfs.read_text().splitlines() == ["classpath --glob", f"fs -chmod -- 750 {NN}/a\\*"]
+def test_hdfs_attributes_of_a_tree_take_one_hadoop_command_as_the_user(libhdfs, tmp_path_factory):
+    bench = Bench(tmp_path_factory.mktemp("bench"))
+    bench.mounts = {}
+    fill(Files({}, NN), "/d/a*", "/d/sub/b")
+    bench.run(f'<fs><chmod path="{NN}/d" permissions="750"><recursive/></chmod></fs>')
+    assert libhdfs.read_text().splitlines()[-1] == (
+        f"ada fs -chmod -- 750 {NN}/d/sub/b {NN}/d/sub {NN}/d/a\\* {NN}/d"
+    )
+    assert libhdfs.read_text().count("-chmod") == 1
+
+
+QUESTIONS = [Files.exists, Files.is_dir, Files.listdir, Files.glob, Files.delete, Files.read_bytes]
+
+
+def assert_every_question_fails(files, path, cause):
+    for ask in (*QUESTIONS, lambda files, path: files.glob(f"{path}/*"), lambda f, p: f.move(p, f"{p}2")):
+        with pytest.raises(FilesError, match=cause) as raised:
+            ask(files, path)
+        assert not isinstance(raised.value, MissingPathError)
+
+
+@pytest.mark.parametrize(("number", "cause"), [(255, "name node is out of reach"), (errno.EACCES, "HDFS")])
+def test_an_error_of_hdfs_is_not_taken_for_absence(libhdfs, monkeypatch, number, cause):
+    class Failing:
+        """As pyarrow's client answers with the name node down."""
+
+        def __init__(self, *_, **__):
+            pass
+
+        def get_file_info(self, path):
+            if isinstance(path, str):
+                return arrow.FileInfo(path, arrow.FileType.NotFound)
+            return self.open_input_file(path)
+
+        def open_input_file(self, path):
+            raise OSError(number, f"HDFS failed: {cause}")
+
+    monkeypatch.setattr(arrow, "HadoopFileSystem", Failing)
+    assert_every_question_fails(Files({}, NN), "/x", cause)
+
+
+@pytest.mark.parametrize("number", [errno.EACCES, errno.EIO, errno.ESTALE])
+def test_an_error_of_a_local_disk_is_not_taken_for_absence(tmp_path, monkeypatch, number):
+    def failing(real):
+        def call(path, *args, **options):
+            if str(path).endswith("/bad"):
+                raise OSError(number, os.strerror(number))
+            return real(path, *args, **options)
+
+        return call
+
+    for module, name in ((os, "lstat"), (os, "listdir"), (os, "scandir"), (io, "open")):
+        monkeypatch.setattr(module, name, failing(getattr(module, name)))
+    assert_every_question_fails(Files({NN: str(tmp_path)}, NN), "/bad", os.strerror(number))
+
+
+def test_a_loop_of_links_is_an_error(tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    assert_every_question_fails(Files({NN: str(tmp_path)}, NN), "/loop", "Too many levels")
+
+
+def test_a_mount_whose_disk_is_not_there_is_an_error(tmp_path):
+    files = Files({NN: str(tmp_path / "share/lake")}, NN)
+    assert_every_question_fails(files, "/x", "does not have. Attach its disk")
+    with pytest.raises(FilesError, match="does not have"):
+        files.mkdir("/x")
+    (tmp_path / "share").mkdir()
+    files.mkdir("/x")
+    assert (tmp_path / "share/lake/x").is_dir()
+
+
+def test_a_missing_bucket_is_an_error(bucket):
+    for ask in (Files.exists, Files.delete, Files.listdir):
+        with pytest.raises(FilesError, match="there is no bucket no-such-bucket"):
+            ask(Files({}), "s3://no-such-bucket/x")
+
+
+def test_s3_looks_past_an_empty_page(bucket, monkeypatch):
+    files, call = Files({}), s3.S3Disk._call
+    fill(files, f"s3://{bucket}/day/part")
+
+    def with_an_empty_first_page(self, method, **arguments):
+        if method == "list_objects_v2" and not arguments.pop("ContinuationToken", None):
+            return {"IsTruncated": True, "NextContinuationToken": "more"}
+        return call(self, method, **arguments)
+
+    monkeypatch.setattr(s3.S3Disk, "_call", with_an_empty_first_page)
+    assert (files.is_dir(f"s3://{bucket}/day"), files.exists(f"s3://{bucket}/night")) == (True, False)
+
+
+def test_a_client_that_calls_every_failure_not_found_is_seen_through():
+    pytest.importorskip("aiohttp")
+    with pytest.raises(FilesError, match="cannot look at"):
+        Files({}).exists(f"http://127.0.0.1:{free_port()}/x")
+
+
+@pytest.mark.parametrize("named_by", ["list", "name service"])
+def test_webhdfs_fails_over_to_the_name_node_that_is_active(tmp_path, monkeypatch, named_by):
+    monkeypatch.setattr("rayflow.files.webhdfs._FAILOVER_WAITS", (0,))
+    (root := tmp_path / "root").mkdir()
+    with webhdfs(root) as first, webhdfs(root) as second:
+        addresses = [f"127.0.0.1:{port}" for port in (free_port(), first.server_port, second.server_port)]
+        site = {f"dfs.namenode.http-address.prod.nn{n}": address for n, address in enumerate(addresses)}
+        write(tmp_path / "hdfs-site.xml", configuration({"dfs.ha.namenodes.prod": "nn0, nn1,nn2", **site}))
+        monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
+        files = Files({}, f"webhdfs://{';'.join(addresses) if named_by == 'list' else 'prod'}", user="ada")
+        first.is_standby = True
+        fill(files, "/f")
+        assert len(first.calls) == 1
+        first.is_standby, second.is_standby = False, True
+        assert files.read_bytes("/f") == b"/f"
+        first.is_standby = True
+        assert_every_question_fails(files, "/f", "is a standby name node")
 
 
 def test_a_filesystem_out_of_reach_says_what_to_do(monkeypatch, tmp_path):

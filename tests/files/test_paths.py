@@ -84,6 +84,15 @@ def test_deleting_a_link_leaves_what_it_leads_to(files, tmp_path):
     assert (kept.exists(), tree(tmp_path / "lake")) == (True, [])
 
 
+def test_a_link_to_nothing_does_not_exist_but_is_listed_and_can_be_deleted(files, tmp_path):
+    (tmp_path / "lake/d").mkdir(parents=True)
+    (tmp_path / "lake/d/latest").symlink_to("gone")
+    assert (files.exists("/d/latest"), files.glob("/d/latest")) == (False, [])
+    assert files.glob_to_delete("/d/latest") == files.listdir("/d") != []
+    files.delete("/d/latest")
+    assert files.listdir("/d") == []
+
+
 @pytest.mark.parametrize(
     ("pattern", "names"),
     [
@@ -95,6 +104,12 @@ def test_deleting_a_link_leaves_what_it_leads_to(files, tmp_path):
         (globs.escape("{x}"), "{x}"),
         ("*", ".h a* a1 a2 b1 {x}"),
         ("z*", ""),
+        ("{,a1,.,..}", "a1"),
+        ("a{,1}", "a1"),
+        ("{../d/a1,b1}", "a1 b1"),
+        (r"?\d", "a1 a2 b1"),
+        ("[]b]1", "b1"),
+        ("*a" * 40 + "b", ""),
     ],
 )
 def test_globs_are_hadoops(files, tmp_path, pattern, names):
@@ -112,6 +127,9 @@ def test_globs_have_limits_and_clear_errors(files, tmp_path):
         list(globs.alternatives("{a,b}" * 40))
     for pattern in ("/d/{a", "/d/[a"):
         with pytest.raises(FilesError, match="never closed"):
+            files.glob(pattern)
+    for pattern, cause in {"/absent/*/[z-a]": "bad character range", "/d/a\\": "escapes nothing"}.items():
+        with pytest.raises(FilesError, match=cause):
             files.glob(pattern)
 
 

@@ -6,9 +6,10 @@ import pytest
 from rayflow.actions.distcp_options import parse_options
 from rayflow.actions.pool import Done
 from rayflow.model.errors import ActionError
-from tests.support.actions import Bench
+from tests.support.actions import NAME_NODE, Bench, configuration
 from tests.support.streaming import contents, counters, fail, submit, succeed
 from tests.support.waiting import until
+from tests.support.webhdfs import webhdfs
 from tests.support.workflows import write
 
 SOURCE = {"src/a": "new a", "src/sub dir/ü[1]": "new u", "other/b": "b"}
@@ -38,7 +39,6 @@ def under(name, files):
         ("-update /src /dst", {"a": b"old a", "x": b""}, COPIED | {"x": b""}),
         ("-update -skipcrccheck /src /dst", {"a": b"old a"}, COPIED | {"a": b"old a"}),
         ("-overwrite -delete /src /dst", {"a": b"", "x/y": b"", "sub dir/z": b""}, COPIED),
-        ("-update -i /src /dst", {"a/b": b""}, {"a/b": b"", "sub dir/ü[1]": b"new u"}),
         ("-Dmapreduce.map.memory.mb=9 -pb -m 2 -filters skip.txt /src /dst", {}, {"a": b"new a"}),
     ],
 )
@@ -89,6 +89,8 @@ def test_a_copy_that_would_go_wrong_changes_nothing(tmp_path, arguments, cause):
         ("-delete a b", "needs -update"),
         ("-m x a b", "takes a number"),
         ("a b -m", "needs a value"),
+        ("-v a b", "needs -log"),
+        ("-Ddistcp.filters.class=my.Filter a b", "names the Java class my.Filter"),
     ],
 )
 def test_bad_arguments_are_explained(arguments, cause):
@@ -104,24 +106,88 @@ def test_a_kill_leaves_the_old_file_whole(tmp_path):
     assert [path.read_text() for path in (tmp_path / "dst").iterdir()] == ["old"]
 
 
-def test_the_attempt_after_a_lost_one_does_not_copy_into_the_folder_that_it_made(tmp_path, monkeypatch):
-    bench, body = Bench(tmp_path), "<distcp><arg>/src</arg><arg>/dst</arg></distcp>"
-    write(bench.lake, SOURCE)
+class InThisProcess:
+    width = 1
 
-    class InThisProcess:
-        width = 1
+    def __init__(self, ctx):
+        self.ctx = ctx
 
-        def __init__(self, ctx):
-            self.ctx = ctx
+    def run(self, tasks, **_):
+        return {name: Done(*task(0)(self.ctx), ()) for name, task in tasks.items()}
 
-        def run(self, tasks, **_):
-            if not self.ctx.recovering:
-                shutil.copytree(bench.lake / "dst", tmp_path / "as a crash leaves it")
-            return {name: Done(*task(0)(self.ctx), ()) for name, task in tasks.items()}
 
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
     monkeypatch.setattr("rayflow.actions.distcp.Crew", InThisProcess)
-    bench.run(body)
+    write((bench := Bench(tmp_path)).lake, SOURCE)
+    return bench
+
+
+def on_lake(arguments, properties=None):
+    words = "".join(f"<arg>{word}</arg>" for word in arguments.split())
+    return f"<distcp>{configuration(properties or {})}{words}</distcp>"
+
+
+def test_the_attempt_after_a_lost_one_does_not_copy_into_the_folder_that_it_made(bench, monkeypatch):
+    def run(self, tasks, real=InThisProcess.run, **_):
+        if not self.ctx.recovering:
+            shutil.copytree(bench.lake / "dst", bench.folder / "as a crash leaves it")
+        return real(self, tasks)
+
+    monkeypatch.setattr(InThisProcess, "run", run)
+    bench.run(on_lake("/src /dst"))
     shutil.rmtree(bench.lake / "dst")
-    (tmp_path / "as a crash leaves it").rename(bench.lake / "dst")
-    bench.run(body, recovering=True)
+    (bench.folder / "as a crash leaves it").rename(bench.lake / "dst")
+    bench.run(on_lake("/src /dst"), recovering=True)
     assert contents(bench.lake / "dst") == COPIED and not list(bench.lake.rglob(".distcp*"))
+
+
+def test_only_a_source_that_cannot_be_read_is_passed_over_and_the_log_names_it(bench):
+    (bench.lake / "src/lost").symlink_to("nowhere")
+    assert "src/lost" in str(bench.error(on_lake("-update /src /first")))
+    write(bench.lake, {"dst/a": "new a"})
+    (counts,) = bench.run(on_lake("-update -i -v -log /logs /src /dst")).counters.values()
+    assert (counts["COPY"], counts["SKIP"], counts["FAIL"], contents(bench.lake / "dst")) == (1, 1, 1, COPIED)
+    logged = (bench.lake / "logs/part-m-00000").read_text().splitlines()
+    assert [line.partition(":")[0] for line in logged] == ["SKIP", "FAIL", "FILE_COPIED", "FILE_SKIPPED"]
+    write(bench.lake, {"taken/a/b": ""})
+    assert "cannot replace the folder" in str(bench.error(on_lake("-update -i /src /taken")))
+
+
+def test_the_properties_that_change_the_result_take_effect(bench):
+    write(bench.app, {"skip.txt": ".*/a"})
+    bench.run(on_lake("-D distcp.filters.file=skip.txt /src /one"))
+    assert list(contents(bench.lake / "one")) == ["sub dir/ü[1]"]
+    by_pattern = {
+        "distcp.filters.class": "org.apache.hadoop.tools.RegexpInConfigurationFilter",
+        "distcp.exclude-file-regex": ".*ü.*",
+    }
+    bench.run(on_lake("-Dfs.permissions.umask-mode=077 /src /two/deep", by_pattern))
+    assert list(contents(bench.lake / "two/deep")) == ["a"]
+    modes = [(bench.lake / path).stat().st_mode & 0o777 for path in ("two", "two/deep/sub dir", "two/deep/a")]
+    assert modes == [0o700, 0o700, 0o600]
+    bench.run(on_lake(f"-Dfs.defaultFS=file:/// {NAME_NODE}/src {bench.folder}/three"))
+    assert contents(bench.folder / "three") == COPIED
+
+
+def test_attributes_are_kept_on_another_filesystem_and_for_a_file_that_is_skipped(bench):
+    (bench.lake / "src/a").chmod(0o640)
+    os.utime(bench.lake / "src/a", (5, 5))
+    write(bench.folder, {"remote/dst/a": "new a"})
+    with webhdfs(bench.folder / "remote") as server:
+        bench.run(on_lake(f"-update -p /src/a webhdfs://127.0.0.1:{server.server_port}/dst"))
+    changes = {
+        key: value for call in server.calls if call["op"].startswith("SET") for key, value in call.items()
+    }
+    assert (changes["permission"], changes["modificationtime"]) == ("640", "5000")
+    assert (changes["owner"], changes["group"]) == (
+        (bench.lake / "src").owner(),
+        (bench.lake / "src").group(),
+    )
+    assert "only between local disks" in str(bench.error(on_lake("-pa /src memory://x/dst")))
+
+
+def test_a_file_that_is_replaced_loses_its_checksum(bench):
+    write(bench.lake, {"src/.a.crc": "of new a", "dst/a": "old", "dst/.a.crc": "of old"})
+    bench.run(on_lake("-update /src /dst"))
+    assert contents(bench.lake / "dst") == COPIED

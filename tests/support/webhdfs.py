@@ -32,7 +32,11 @@ def webhdfs(folder):
             query = dict(parse_qsl(url.query))
             server.calls.append(query)
             path = folder / unquote(url.path).removeprefix("/webhdfs/v1/")
-            if self.command != "GET" and query.get("user.name") != "ada":
+            if server.is_standby:
+                self.refuse(
+                    403, "StandbyException", "Operation category READ is not supported in state standby"
+                )
+            elif self.command != "GET" and query.get("user.name") != "ada":
                 self.refuse(403, "AccessControlException", "Permission denied: access=WRITE\n\tat org.apache")
             elif query["op"] in ("OPEN", "CREATE") and "datanode" not in query:
                 self.answer(307, b"", Location=f"http://{self.headers['Host']}{self.path}&datanode=1")
@@ -78,10 +82,11 @@ def webhdfs(folder):
             "length": found.st_size,
             "modificationTime": modified,
             "blockSize": 2**26,
+            **{"permission": "755", "owner": "ada", "group": "supergroup"},
         }
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.calls = []
+        server.calls, server.is_standby = [], False
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server
