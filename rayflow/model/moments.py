@@ -50,7 +50,10 @@ def _parse(value: Moment) -> tuple[datetime, timedelta]:
 
 def _instant(moment: datetime, tz: str) -> datetime:
     if moment.year < FIRST_YEAR:
-        raise InputError(f"a schedule has no times before {FIRST_YEAR}, and this one is in {moment.year}")
+        raise InputError(
+            f"a schedule has no times before {FIRST_YEAR}: the year must be after {FIRST_YEAR - 1}, "
+            f"not {moment.year}"
+        )
     moment = min(moment.replace(microsecond=0), _LATEST.replace(tzinfo=moment.tzinfo))
     return moment.astimezone(UTC) if moment.tzinfo else _when_reached(moment, zone(tz))
 

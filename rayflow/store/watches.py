@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from rayflow.model.graph import Action
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.run import NodeRecord, RunSpec, is_schedule
 from rayflow.model.sla import ACTION_URL, ALERT_CONTACTS, WORKFLOW_URL, read_contacts
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store.database import upsert
@@ -49,8 +49,8 @@ def begin(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str 
     """Watches a new or reopened run, if anything asks for that. A contact that is no address is refused."""
     nodes, params = spec.workflow.nodes.values(), spec.params
     of_actions = bool(params.get(ACTION_URL)) or any(isinstance(n, Action) and n.sla for n in nodes)
-    # A slot's failure is its schedule's to report, and a sub-workflow's is its parent's.
-    alerts = not parent_id and read_contacts(str(params.get(ALERT_CONTACTS, "")))
+    # A sub-workflow's failure is its parent's to report.
+    alerts = (not parent_id or is_schedule(parent_id)) and read_contacts(str(params.get(ALERT_CONTACTS, "")))
     of_run = bool(of_actions or alerts or spec.workflow.sla or params.get(WORKFLOW_URL))
     if not of_run and not (parent_id or "").endswith("-C"):
         return

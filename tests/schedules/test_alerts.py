@@ -177,6 +177,13 @@ def test_a_failure_is_told_once_whether_its_run_is_a_slots_or_stands_alone(rig, 
     assert sorted(kinds(hook)) == [("FAILURE", ""), ("FAILURE", "1")]
 
 
+def test_a_scheduled_workflows_own_contact_hears_of_its_failure(rig, hook):
+    rig.deploy(Every("1h"), spec=empty_spec(**{"rayflow.alert": hook.url}))
+    rig.submit(coordinator_xml(configuration={"rayflow.alert": hook.url}))
+    rig.finish("FAILED")
+    assert kinds(hook) == [("FAILURE", "")] * 2
+
+
 def test_a_contact_that_is_no_address_is_refused_unless_oozie_would_take_it(rig):
     with pytest.raises(InputError, match="'ops' is neither a mail address"):
         submit_workflow(rig, workflow_xml(), {"rayflow.alert": "ops"})

@@ -399,3 +399,14 @@ def test_a_retired_schedule_is_not_revived_by_a_change(rig):
     rig.ask(schedules.deploy, "job", None)
     with pytest.raises(ConflictError, match="is retired"):
         rig.ask(schedules.change, job, "endtime=2030-01-01")
+
+
+def test_a_triggers_slot_is_not_rerun_on_an_earlier_version_unasked(rig):
+    job = rig.deploy(Cron("0 2 * * *"))
+    rig.ask(schedules.trigger, job, empty_spec(day="given"))
+    rig.finish()
+    rig.deploy(Cron("0 2 * * *"))
+    with pytest.raises(ConflictError, match="was triggered on an earlier version"):
+        rig.rerun(job, numbers="1")
+    rig.rerun(job, numbers="1", same_code=True)
+    assert [rig.spec(row).params for row in rig.going()] == [{"day": "given"}]

@@ -32,6 +32,18 @@ def test_each_kind_has_its_own_file_between_the_jobs_properties_and_its_paramete
     assert (params["seen"], params["e"]) == ("job bundle coord declared job+coord", "workflow")
 
 
+def test_an_empty_value_sets_nothing(rig):
+    files = {
+        "bundle.xml": bundle_xml({"one": {"a": ""}}),
+        "coordinator.xml": coordinator_xml(configuration=dict.fromkeys("abc", "${coord:conf('unset')}")),
+        "config-default.xml": defaults(b="workflow"),
+    }
+    rig.ask(schedules.start, rig.blueprint(files, {"a": "job"}))
+    [params] = [rig.spec(row).params for row in rig.runs()]
+    assert [params.get(name) for name in "abc"] == ["job", "workflow", None]
+    assert params["oozie.coord.action.nominal_time"] == "1610236800000"
+
+
 def test_the_workflows_defaults_do_not_reach_the_coordinator(tmp_path):
     (tmp_path / "config-default.xml").write_text(defaults(database="sales"))
     with pytest.raises(DefinitionError, match="'database' is not set"):

@@ -39,7 +39,9 @@ def _member(element: Element, fields: Fields) -> tuple[Member, bool]:
         for block in element.all("configuration")
         for entry in block.all("property")
     }
-    properties = {**fields.properties, **{name: value or "" for name, value in own.items() if name}}
+    # As in Oozie, an empty value sets nothing. One that could not be read is no second mistake below.
+    given = {name: value or "" for name, value in own.items() if name and value != ""}
+    properties = {**fields.properties, **given}
     # A coordinator's name and `enabled` may use its own properties too.
     inner = fields.with_properties(properties)
     name = inner.read(element, "name", not_empty, functions)

@@ -102,7 +102,8 @@ def _schedule(root: Element, fields: Fields) -> Schedule | None:
     if isinstance(frequency, Crontab) and zone_name and not same_clock(frequency.zone, zone_name):
         fields.findings.warn(
             root,
-            f"cron is matched in {processing}, not in {zone_name}; set {LOCAL_CRON}=true to use that zone's clock",
+            f"cron is matched in {processing}, not in {zone_name}; "
+            f"set {LOCAL_CRON}=true to use that zone's clock",
         )
     if start and start.year < FIRST_YEAR:
         fields.findings.error(root, f"start: a schedule has no times before {FIRST_YEAR}", "E1003")

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from rayflow.engine.sla import judge
 from rayflow.model.errors import InputError
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.run import NodeRecord, RunSpec, is_schedule
 from rayflow.model.secrets import Masker
 from rayflow.model.sla import (
     ACTION_URL,
@@ -28,7 +28,7 @@ from rayflow.model.units import format_duration, format_time
 from rayflow.oozie.coordinator.silencing import is_silenced
 from rayflow.oozie.coordinator.sla import slas_of_run
 from rayflow.oozie.coordinator.slots import sla_of
-from rayflow.store import alerts, runs, watches
+from rayflow.store import alerts, runs, schedules, watches
 from rayflow.store.alerts import Tracked
 from rayflow.store.runs import RunRow
 from rayflow.store.schedules import ScheduleRow
@@ -158,10 +158,21 @@ class Herald:
         elif status != RunStatus.PREP:
             parent = row.parent_id or ""
             self._notify(row.id, spec.params.get(WORKFLOW_URL), jobId=row.id, parentId=parent, status=status)
-            if status in (RunStatus.FAILED, RunStatus.KILLED) and not row.parent_id:
-                contacts = read_contacts(str(spec.params.get(ALERT_CONTACTS, "")))
+            if status in (RunStatus.FAILED, RunStatus.KILLED) and (contacts := self._contacts(row, spec)):
                 failure = self._failure(row.id, status, Masker(spec.params).text(row.state.error or ""))
                 self._alert(row.id, row.id, row.name, spec.nominal_time, contacts, *failure, row.id)
+
+    def _contacts(self, row: RunRow, spec: RunSpec) -> list[str]:
+        """Those who hear of this run's failure from the run itself, and not from what started it."""
+        if row.parent_id and not is_schedule(row.parent_id):
+            return []
+        told: tuple[str, ...] = ()
+        if row.parent_id:
+            parent = schedules.get(self.connection, row.parent_id)
+            if parent.progress.killed or not parent.definition:
+                return []
+            told = parent.definition.schedule.contacts
+        return [each for each in read_contacts(str(spec.params.get(ALERT_CONTACTS, ""))) if each not in told]
 
     def _failure(self, run_id: str, status: str, error: str | None) -> tuple[AlertKind, str]:
         errors = [r for r in runs.records_of(self.connection, run_id) if r.status is ActionStatus.ERROR]

@@ -163,6 +163,8 @@ def rerun(
             book.save(wake_at=book.now)
         chosen = {row.id: choose_slots(connection, row.id, numbers, dates) for row in rows}
         templates = {row.id: runs.spec_of(connection, row.id) for row in rows}
+        for row in () if same_code else rows:
+            _refuse_outdated_triggers(connection, row.id, templates[row.id], chosen[row.id])
     if not any(chosen.values()):
         what = f"slot at {numbers or dates}" if numbers or dates else "slot that went wrong"
         raise NotFoundError(f"{schedule_id} has no {what}")
@@ -191,6 +193,23 @@ def rerun(
         asked = {"numbers": numbers, "dates": dates, "failed": failed, "cleanup": cleanup}
         commands.add(connection, schedule_id, Verb.RERUN, user=user, done=True, **asked)
     return reopened
+
+
+def _refuse_outdated_triggers(
+    connection: sa.Connection, schedule_id: str, template: RunSpec, slots: list[Slot]
+) -> None:
+    """A trigger's slot can only repeat its run, which must not pass for a run of the latest version."""
+    run_ids = [slot.run_id for slot in slots if slot.triggered and slot.status.ended and slot.run_id]
+    history = commands.history(connection, schedule_id) if run_ids else []
+    updated_at = max((each.created_at for each in history if each.verb == Verb.UPDATE), default=0)
+    for run in runs.get_all(connection, run_ids):
+        source = runs.spec_of(connection, run.id).source
+        is_latest = source and template.source and source.version == template.source.version
+        if run.created_at < updated_at and not is_latest:
+            raise ConflictError(
+                f"{run.id} was triggered on an earlier version; rerun it by that id to give it the latest, "
+                "and name the other slots, or give --same-code"
+            )
 
 
 def kill_slots(

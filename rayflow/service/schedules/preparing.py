@@ -36,7 +36,9 @@ def spec_of_slot(
     given: Mapping[str, str] | None = None,
 ) -> RunSpec:
     """A workflow in the coordinator's folder is pinned with it. Any other is read anew for each slot."""
-    own = configuration_of(definition, slot, schedule_id)
+    # Oozie passes over an empty value, so that the job's or the workflow's default applies.
+    own = {name: value for name, value in configuration_of(definition, slot, schedule_id).items() if value}
+    own["oozie.coord.action.nominal_time"] = str(int(slot.nominal_time.timestamp()) * 1000)
     properties = {**definition.properties, **own, **(given or {})}
     properties.pop(PATH_PROPERTIES["workflow"], None)
     if {definition.schedule.processing_zone, settings.site.processing_timezone} != {"UTC"}:
