@@ -1,13 +1,16 @@
 """The `git` action: a clone, copied to the destination."""
 
+import os
 import re
 import shlex
+from pathlib import Path
 
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
 from rayflow.actions.programs import run_program
 from rayflow.actions.ssh import ssh_command
 from rayflow.actions.staging import file_errors, mend_script, prepare, private_folder
+from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome, Succeeded
 
 
@@ -19,14 +22,14 @@ def run(ctx: ActionContext) -> Outcome:
     identity = _identity(ctx)
     if identity or clients.locate(ctx.site, "ssh"):
         env["GIT_SSH_COMMAND"] = shlex.join([*ssh_command(ctx), *identity])
-    # The copy would follow a link out of the clone, so links are checked out as plain files.
-    options = ["--config", "core.symlinks=false", *([f"--branch={branch}"] if branch else [])]
+    options = [f"--branch={branch}"] if branch else []
     finished = run_program(
         ctx, [git, "clone", "--quiet", *options, "--", ctx.body.value("git-uri"), str(clone)], env=env
     )
     if finished.status:
         raise finished.failure("JA018")
 
+    _check_links(clone.resolve())
     # A password in the URI must not land among the data.
     config = clone / ".git/config"
     config.write_bytes(re.sub(rb"(url = \"?https?://)[^/\s]*@", rb"\1", config.read_bytes()))
@@ -37,6 +40,20 @@ def run(ctx: ActionContext) -> Outcome:
         ctx.files.upload(clone, destination)
     ctx.say(f"copied the clone to {destination}")
     return Succeeded()
+
+
+def _check_links(clone: Path) -> None:
+    """The copy has what a link leads to in its place. That must be neither a worker's file nor endless."""
+    links = [path for path in clone.rglob("*") if path.is_symlink()]
+    for link in links:
+        target = Path(os.path.realpath(link))
+        if not (target.is_relative_to(clone) and target.exists()):
+            problem = "leads to nothing in the repository"
+        elif any(other.is_dir() and other.is_relative_to(target) for other in links):
+            problem = "leads to a folder that holds a link to a folder"
+        else:
+            continue
+        raise ActionError("JA018", f"the link {link.relative_to(clone)} cannot be copied: it {problem}")
 
 
 def _identity(ctx: ActionContext) -> list[str]:

@@ -7,7 +7,8 @@ from typing import cast
 
 from rayflow.actions.context import ActionContext
 from rayflow.model.errors import ActionError, did_you_mean
-from rayflow.model.outcome import Outcome, Succeeded
+from rayflow.model.outcome import Errored, Outcome, Succeeded
+from rayflow.oozie.effects import refusal
 
 Runner = Callable[[ActionContext], Outcome]
 
@@ -54,7 +55,7 @@ def find_traced(does: str) -> Runner:
 def find(kind: str) -> Runner:
     """The function for an element's tag: rayflow's own, or another package's by its entry point."""
     if kind in _MODULES:
-        return cast(Runner, import_module(f"rayflow.actions.{_MODULES[kind]}").run)
+        return partial(_run_own, import_module(f"rayflow.actions.{_MODULES[kind]}").run)
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=kind):
@@ -69,6 +70,12 @@ def find(kind: str) -> Runner:
         f"there is no action type <{kind}>, and no installed package adds it to the entry points "
         f"'{ENTRY_POINT_GROUP}'{did_you_mean(kind, known())}",
     )
+
+
+def _run_own(run: Runner, ctx: ActionContext) -> Outcome:
+    """A refusal takes no error transition: that could lead on to a run that succeeds without the action."""
+    refused = refusal(ctx.body)
+    return Errored(*refused, fatal=True) if refused else run(ctx)
 
 
 def _run_added(function: Callable[[ActionContext], object], ctx: ActionContext) -> Outcome:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,6 +10,7 @@ from xml.etree import ElementTree
 from rayflow.actions.clients import OWN_SCRIPTS
 from rayflow.actions.context import ActionContext
 from rayflow.actions.staging import private_folder
+from rayflow.model.errors import ActionError
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -31,9 +33,16 @@ def action_configuration(ctx: ActionContext) -> dict[str, str]:
     return {name: value for name, value in added.items() if value} | own
 
 
-def write_configuration(path: Path, properties: Mapping[str, str]) -> Path:
-    """As Hadoop's XML."""
+def write_configuration(path: Path, properties: Mapping[str, str], *, over: Path | None = None) -> Path:
+    """As Hadoop's XML, with whatever else the file `over` holds, if there is one."""
     root = ElementTree.Element("configuration")
+    if over and over.is_file():
+        try:
+            entries = ElementTree.parse(over).getroot()
+        except ElementTree.ParseError as error:
+            raise ActionError("JA009", f"the worker's {over} cannot be read: {error}") from None
+        # Those that are replaced are left out, since a later entry cannot override a <final> one.
+        root.extend([each for each in entries if each.findtext("name", "").strip() not in properties])
     for pair in properties.items():
         entry = ElementTree.SubElement(root, "property")
         for tag, text in zip(("name", "value"), pair, strict=True):
@@ -53,6 +62,20 @@ def launcher_option(ctx: ActionContext, name: str) -> str:
     return given[-1] if given else ctx.body.properties().get(f"oozie.launcher.{name.replace('-', '')}", "")
 
 
+def java_options(ctx: ActionContext) -> list[str]:
+    """YARN hands them to a shell, so they split on spaces and honour quotes. Nothing is expanded here."""
+    properties = ctx.body.properties()
+    older = ("mapred.child.java.opts", "mapreduce.map.java.opts", "yarn.app.mapreduce.am.command-opts")
+    texts = [*ctx.body.values("java-opt"), *ctx.body.values("java-opts")] or [
+        *(properties.get(f"oozie.launcher.{name}", "") for name in older),
+        launcher_option(ctx, "java-opts"),
+    ]
+    try:
+        return [word for text in texts for word in shlex.split(text)]
+    except ValueError as error:
+        raise ActionError("JA018", f"the Java options cannot be split into words: {error}") from None
+
+
 def launcher_environment(ctx: ActionContext, configuration: Mapping[str, str]) -> dict[str, str]:
     """Writes the configuration, and gives the variables that every launched program gets."""
     # The worker's own scripts folder comes last, for a `python` or a client installed beside rayflow.
@@ -68,12 +91,15 @@ def launcher_environment(ctx: ActionContext, configuration: Mapping[str, str]) -
     return env
 
 
-def set_variable(env: dict[str, str], pair: str) -> bool:
-    """Sets `NAME=value`, or answers False. The value is text, but a search path can extend itself."""
+def set_variable(env: dict[str, str], pair: str, *, extends: bool = True) -> bool:
+    """Sets `NAME=value`, or answers False. The value is text.
+
+    With `extends`, which is for the variables that YARN would set, a search path can name its own value.
+    """
     name, equals, value = pair.partition("=")
     if not (name := name.strip()) or not equals:
         return False
-    if name.endswith("PATH"):
+    if extends and name.endswith("PATH"):
         before = env.get(name, os.environ.get(name, ""))
         parts = (before if part == f"${name}" else part for part in value.split(os.pathsep))
         value = os.pathsep.join(filter(None, parts))

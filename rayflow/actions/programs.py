@@ -152,7 +152,7 @@ def captured_data(ctx: ActionContext, output: bytes, program: str) -> dict[str, 
     if spoilt := [name for name, value in data.items() if "\ufffd" in name + value]:
         ctx.say(
             f"warning: the output of {program} is not UTF-8 at {', '.join(map(ascii, spoilt[:5])):.200}, and "
-            "characters were lost; print values as UTF-8 or with \\uXXXX escapes"
+            "an expression that reads those will fail; print values as UTF-8 or with \\uXXXX escapes"
         )
     return data
 

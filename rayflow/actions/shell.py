@@ -6,17 +6,16 @@ import socket
 from pathlib import Path
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.launcher import (
-    action_configuration,
-    launcher_environment,
-    set_variable,
-    write_configuration,
-)
+from rayflow.actions.hadoop.folders import hadoop_variables
+from rayflow.actions.hadoop.mounts import mount_properties
+from rayflow.actions.launcher import action_configuration, launcher_environment, set_variable
 from rayflow.actions.programs import captured_data, run_program
-from rayflow.actions.staging import mend_script, prepare, private_folder, stage
+from rayflow.actions.staging import mend_script, prepare, stage
 from rayflow.files.uris import base_name, is_relative
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Errored, Outcome, Succeeded
+
+_SETUP = "oozie.action.shell.setup.hadoop.conf.dir"
 
 
 def run(ctx: ActionContext) -> Outcome:
@@ -25,15 +24,10 @@ def run(ctx: ActionContext) -> Outcome:
     env["PATH"] = f"{ctx.scratch}{os.pathsep}{env['PATH']}"
     search_path = env["PATH"]
     for pair in ctx.body.values("env-var"):
-        if not set_variable(env, pair):
+        if not set_variable(env, pair, extends=False):
             return Errored("JA010", f"<env-var> must be NAME=value, not {pair!r}", fatal=True)
-    if configuration.get("oozie.action.shell.setup.hadoop.conf.dir", "").lower() == "true":
-        folder = private_folder(ctx) / "hadoop-conf"
-        for site in ("core", "hdfs", "mapred", "yarn"):
-            write_configuration(folder / f"{site}-site.xml", configuration)
-        env |= {"HADOOP_CONF_DIR": str(folder), "YARN_CONF_DIR": str(folder)}
-
     stage(ctx)
+    env |= _for_hadoop(ctx, configuration, env)
     # Before <prepare>, so that a misspelt program does not cost the old output.
     program = _find(ctx, ctx.body.value("exec"), f"{search_path}{os.pathsep}{env['PATH']}")
     prepare(ctx)
@@ -43,6 +37,18 @@ def run(ctx: ActionContext) -> Outcome:
         # Oozie gives this one code, whatever the status.
         raise finished.failure("1")
     return Succeeded(captured_data(ctx, finished.output, finished.program))
+
+
+def _for_hadoop(ctx: ActionContext, configuration: dict[str, str], env: dict[str, str]) -> dict[str, str]:
+    """The script's arguments stay as written, so it is Hadoop's clients in it that follow the mounts."""
+    mounted = mount_properties(ctx)
+    if configuration.get(_SETUP, "").lower() != "true":
+        return hadoop_variables(ctx, env, mounted) if mounted else {}
+    files = {}
+    logging = configuration.get(f"{_SETUP}.log4j.content")
+    if logging and configuration.get(f"{_SETUP}.write.log4j.properties", "").lower() != "false":
+        files["log4j.properties"] = "".join(f"{line.strip()}\n" for line in logging.splitlines())
+    return hadoop_variables(ctx, env, configuration | mounted, files)
 
 
 def _find(ctx: ActionContext, written: str, search_path: str) -> str:

@@ -17,7 +17,9 @@ _OPTIONS = (
     "ConnectTimeout=20",
     "ServerAliveInterval=30",
 )
-_OPERATORS = {";", "&", "&&", "|", "||", "<", ">", ">>", "2>", "2>&1"}
+_QUOTED = re.compile(r"""\\.|'[^']*'|"((?:\\.|[^"\\])*)\"""", re.DOTALL)
+_OPERATOR = re.compile(r"[;&|<>*]")
+_EXPANSION = re.compile(r"(?<!\\)(`|\$[({]|\$[A-Za-z_]\w*)")
 _HOME = re.compile(r"(?:~|\$HOME)(?=/|$)")
 _FAILURES = {"Could not resolve": "COULD_NOT_RESOLVE_HOST", "Permission denied": "AUTH_FAILED"}
 
@@ -77,13 +79,20 @@ def _split(text: str, tag: str) -> list[str]:
         words = shlex.split(text)
     except ValueError as error:
         raise ActionError("EXECUTION_FAILED", f"<{tag}> cannot be split into words: {error}") from None
-    if operators := _OPERATORS.intersection(words):
+    if syntax := _shell_syntax(text):
         raise ActionError(
             "EXECUTION_FAILED",
-            f"<{tag}> has {min(operators)!r}, but meets no shell; "
-            "write <command>sh -c</command> and put the whole line in one <arg>",
+            f"<{tag}> has {syntax!r}, but meets no shell; put it in single quotes to pass it as text, "
+            "or write <command>sh -c</command> and put the whole line in one <arg>",
         )
     return words
+
+
+def _shell_syntax(text: str) -> str | None:
+    """What Oozie's remote shell would have acted on, and would silently be mere text here."""
+    text = re.sub(r"""(?<![^\s"])\$HOME(?![^/\s"])""", "", text)
+    found = _OPERATOR.search(_QUOTED.sub(" ", text)) or _EXPANSION.search(_QUOTED.sub(r" \1 ", text))
+    return found and found[0]
 
 
 def _quote(word: str) -> str:

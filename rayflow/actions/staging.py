@@ -1,6 +1,7 @@
 """What Oozie's launcher does before a program starts: fill its working folder, and run `<prepare>`."""
 
 import codecs
+import re
 import shutil
 import tarfile
 import zipfile
@@ -18,6 +19,7 @@ from rayflow.model.errors import ActionError
 
 _ZIPS = (".zip", ".jar")
 _TARS = (".tar", ".tar.gz", ".tgz")
+_SHARE_LIBRARY = re.compile(r"/share/lib(/|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +117,9 @@ def split_link(entry: str) -> tuple[str, str]:
 
 def _listed(ctx: ActionContext, tag: str) -> list[tuple[str, str]]:
     texts, own = ctx.body.values(tag), ctx.spec.code.app_uri
+    # Hadoop's own way to say the same, for the launcher or for a streaming job's tasks.
+    properties, prefix = ctx.body.properties(), "" if ctx.body.find("streaming") else "oozie.launcher."
+    texts += [properties.get(f"{prefix}{api}.cache.{tag}s", "") for api in ("mapred", "mapreduce.job")]
     if "#" in own or "," in own:  # In the name of the folder that was run, they separate nothing.
         texts = [text.replace(f"{own}/", "./") for text in texts]
     return [split_link(entry) for text in texts for entry in text.split(",") if entry.strip()]
@@ -130,16 +135,18 @@ def _libraries(ctx: ActionContext) -> Iterator[str]:
                 names = sorted(child.name for child in copy.iterdir()) if copy.is_dir() else None
             elif folder == "lib":
                 continue
-            elif ctx.files.require(uri := ctx.app.uri(folder)).is_dir:
-                names = [entry.name for entry in ctx.files.listdir(uri)]
+            # A relative path that is not in the app starts from the user's home folder.
+            elif ctx.files.require(folder := ctx.files.resolve(folder)).is_dir:
+                names = [entry.name for entry in ctx.files.listdir(folder)]
             else:
                 names = None
-        except (MissingPathError, UnreachableError) as error:
-            # Most apps name Oozie's own share/lib here, whose place the installed clients take.
+        except FilesError as error:
+            # Oozie too goes on without a missing one. The installed clients stand in for its share library.
+            is_replaced = isinstance(error, UnreachableError) and _SHARE_LIBRARY.search(folder)
+            if not (isinstance(error, MissingPathError) or is_replaced):
+                raise ActionError("JA009", f"oozie.libpath: {error}") from error
             ctx.say(f"passing over oozie.libpath: {error}")
             continue
-        except FilesError as error:
-            raise ActionError("JA009", f"oozie.libpath: {error}") from error
         yield from [folder] if names is None else [f"{folder}/{name}" for name in names]
 
 

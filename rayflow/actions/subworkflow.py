@@ -12,6 +12,7 @@ from rayflow.model.secrets import Masker
 from rayflow.model.sla import WORKFLOW_URL
 from rayflow.oozie import apps
 from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.oozie.workflow.policies import OPTION_PROPERTIES
 from rayflow.store import snapshots
 
 MAX_DEPTH = 200
@@ -50,7 +51,9 @@ def _properties(ctx: ActionContext) -> dict[str, str]:
         for name, value in ctx.spec.params.items()
         if propagates or name.startswith("oozie.") or name == "group.name"
     }
-    given = inherited | ctx.body.properties()
+    # rayflow's options in the action's configuration are for the action, not for each of the child's.
+    own = {name: value for name, value in ctx.body.properties().items() if name not in OPTION_PROPERTIES}
+    given = inherited | own
     return {
         **{name: value for name, value in given.items() if name not in _NEVER_INHERITED},
         "user.name": ctx.files.user,

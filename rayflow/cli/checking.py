@@ -13,6 +13,8 @@ from rayflow.cli.schedules import plan_app, show_plan
 from rayflow.model.errors import InputError, Problem
 from rayflow.model.graph import Workflow
 
+_LISTED = 50
+
 
 def validate(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Definitions, or folders to search.")],
@@ -64,7 +66,10 @@ def plan(
     shared: Shared,
     defines: Defines = None,
     config: Config = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many of a schedule's actions to list.")] = 50,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, help=f"How many of a schedule's actions to list; {_LISTED} by default."),
+    ] = None,
     svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Draws a workflow's graph there.")] = None,
 ) -> None:
     """A dry run: a schedule's actions with their inputs and parameters, or a workflow's graph."""
@@ -74,19 +79,23 @@ def plan(
     request = targets.Request(target, parameters(defines, config), mounts=shared.settings.mounts)
     with tempfile.TemporaryDirectory() as staging:
         if targets.is_python(target):
-            graph, slots = workflows.dry_run(request, limit)
-            _show_graph(graph, svg, shared, slots)
+            graph, slots = workflows.dry_run(request, limit or _LISTED)
+            _show_graph(graph, svg, shared, limit, slots)
         elif (app := targets.locate(request, Path(staging))).kind == "workflow":
-            _show_graph(outline_workflow(app), svg, shared)
+            _show_graph(outline_workflow(app), svg, shared, limit)
         elif svg:
             raise InputError(f"--svg draws a workflow, and {target} is a {app.kind}; name its workflow.xml")
         else:
-            plan_app(app, Path(staging), shared, limit)
+            plan_app(app, Path(staging), shared, limit or _LISTED)
 
 
-def _show_graph(workflow: Workflow, svg: Path | None, shared: Shared, slots: Sequence[Any] = ()) -> None:
+def _show_graph(
+    workflow: Workflow, svg: Path | None, shared: Shared, limit: int | None, slots: Sequence[Any] = ()
+) -> None:
     from rayflow.model.drawing import as_svg, as_text
 
+    if limit and not slots:
+        raise InputError(f"--limit is for a schedule's actions, and {workflow.name} has none")
     if svg:
         try:
             svg.write_text(as_svg(workflow, standalone=True), encoding="utf-8")

@@ -10,7 +10,7 @@ from typing import Any
 from rayflow.actions.clients import locate
 from rayflow.files.layer import Files
 from rayflow.model.errors import Problem
-from rayflow.oozie.needs import HCATALOG, SMTP, Needs
+from rayflow.oozie.needs import HCATALOG, LAUNCHER, SMTP, Needs
 from rayflow.oozie.validate import Report
 from rayflow.settings import Settings
 
@@ -99,6 +99,8 @@ def _remedies(needs: list[Needs], settings: Settings) -> Iterator[tuple[str, int
 def _client(client: str, settings: Settings) -> str:
     if client == HCATALOG:
         return "is not supported; wait for the partition's folder instead"
+    if client == LAUNCHER:
+        return "is not supported; call the class from a <java> action instead"
     if client == SMTP:
         return settings.site.smtp.host or "set site.smtp.host in rayflow.toml"
     if " " in client:

@@ -9,6 +9,8 @@ from rayflow.model.run import NodeRecord, PastAttempt
 from rayflow.model.status import ActionStatus
 
 _HISTORY = 20
+_WITHOUT_A_JOB = ("email", "fs", "ssh")
+"""Oozie reports these as OK or ERROR, where other actions have the status of their job."""
 
 
 def kind_of(task: Task) -> str:
@@ -30,13 +32,14 @@ def began(record: NodeRecord, host: str, now: float) -> NodeRecord:
 
 
 def succeeded(record: NodeRecord, outcome: Succeeded, transition: str | None, now: float) -> NodeRecord:
+    status = "OK" if record.kind in _WITHOUT_A_JOB else "SUCCEEDED"
     return replace(
         ended(record, ActionStatus.OK, now),
         transition=transition,
         data=outcome.data,
         result=outcome.result,
         external_id=outcome.external_id or record.external_id,
-        external_status="SUCCEEDED",
+        external_status=transition if record.kind == "decision" else status,
         counters=outcome.counters,
     )
 
@@ -48,7 +51,7 @@ def errored(record: NodeRecord, outcome: Errored, transition: str | None, now: f
         result=outcome.result,
         error_code=outcome.code,
         error=outcome.message,
-        external_status=outcome.external_status,
+        external_status="ERROR" if record.kind in _WITHOUT_A_JOB else outcome.external_status,
     )
 
 

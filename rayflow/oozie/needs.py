@@ -9,6 +9,7 @@ from rayflow.files.uris import has_scheme
 from rayflow.model.element import Element
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
+from rayflow.oozie.effects import refusal
 from rayflow.oozie.parameters import declared, without_parameters
 from rayflow.oozie.properties import REFERENCE
 from rayflow.oozie.shapes import templates_in
@@ -17,6 +18,7 @@ from rayflow.oozie.workflow.schema import bodies, is_known
 
 SMTP = "an SMTP server"
 HCATALOG = "HCatalog"
+LAUNCHER = "Oozie's launcher"
 
 _CLIENTS = {
     "java": "java",
@@ -113,6 +115,8 @@ def _inside_app(path: str, properties: Mapping[str, str]) -> str | None:
 
 def _clients(actions: Iterable[Element]) -> Iterator[str]:
     for body in actions:
+        if refusal(body):
+            yield LAUNCHER
         if body.find("streaming") and body.tag == "map-reduce":
             yield from ["hadoop", "hadoop-streaming"] if needs_hadoop_for(body) else []
         elif body.tag in _CLIENTS:

@@ -24,6 +24,8 @@ def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> 
     only_failed = str(others.pop(_FAILED, "false")).strip().lower()
     if only_failed not in ("true", "false"):
         raise InputError(f"{_FAILED} is true or false, not {only_failed!r}")
+    if failed and _FAILED in params and only_failed == "false":
+        raise InputError(f"--failed contradicts {_FAILED}=false; give one of them")
     # Skipping only ":start:", or only ",", is how people ask Oozie to run everything again.
     listed = [name.strip() for name in str(others.pop(_SKIP, "")).split(",")]
     names = [name for name in listed if name not in ("", ":start:")]

@@ -1,7 +1,8 @@
 """What a workflow's expressions can see while it runs, and the evaluation of its nodes."""
 
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -35,6 +36,7 @@ _RUN_FUNCTIONS: Mapping[str, tuple[type, ...]] = {
     **dict.fromkeys(("wf:callback", *NODE_FUNCTIONS), (str,)),
 }
 _TASK_COUNTERS = ("org.apache.hadoop.mapred.Task$Counter", "org.apache.hadoop.mapreduce.TaskCounter")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _HADOOP_BLOCK_SIZE = 128 * 2**20
 
 
@@ -70,8 +72,8 @@ class WorkflowScope:
             "wf:transition": lambda node: self._known(node).transition,
             "wf:errorCode": lambda node: self._known(node).error_code,
             "wf:errorMessage": lambda node: self._known(node).error,
-            "wf:actionData": lambda node: self._known(node).data,
-            "wf:actionExternalId": lambda node: self._known(node).external_id,
+            "wf:actionData": self._data,
+            "wf:actionExternalId": self._external_id,
             "wf:actionExternalStatus": lambda node: self._known(node).external_status,
             "wf:actionTrackerUri": self._tracker,
             "hadoop:counters": self._counters,
@@ -109,6 +111,11 @@ class WorkflowScope:
         except (OSError, DefinitionError) as error:
             code = "JA008" if isinstance(error, FileNotFoundError) else "JA009"
             raise ActionError(code, f"<job-xml>{path}</job-xml>: {error}") from None
+        if own := [name for name in entries if name.startswith("rayflow.")]:
+            remedy = "put it in the action's <configuration>"
+            raise ActionError(
+                "JA009", f"<job-xml>{path}</job-xml> is read too late to set {own[0]}; {remedy}"
+            )
         # Such a file may hold Hadoop's own variables, as in ${user.name}. Oozie then leaves it all alone.
         with suppress(ELError):
             entries = {self.render(name): self.render(value).strip() for name, value in entries.items()}
@@ -117,15 +124,28 @@ class WorkflowScope:
     def _known(self, node: str) -> NodeRecord:
         return (self._record(node) if node in self._spec.workflow.nodes else None) or NodeRecord(node, "")
 
+    def _data(self, node: str) -> Mapping[str, str]:
+        record = self._known(node)
+        return _Captured(node, record.data) if record.kind in ("java", "shell", "ssh") else record.data
+
+    def _external_id(self, node: str) -> str | None:
+        """Oozie gives a dash for a node that starts no job."""
+        record = self._known(node)
+        return record.external_id or ("-" if record.status.ended else None)
+
     def _callback(self, status: str) -> str:
         url = self._callback_url() if self._callback_url else ""
         return url and f"{url}?status={status}"
 
     def _tracker(self, name: str) -> str | None:
         node = self._spec.workflow.nodes.get(name)
-        if not isinstance(node, Action) or not self._known(name).status.ended:
+        if not self._known(name).status.ended:
             return None
-        template = node.body.value("resource-manager") or node.body.value("job-tracker")
+        if not isinstance(node, Action):
+            return "-"
+        if node.kind == "sub-workflow":
+            return "local"
+        template = "".join(map(node.body.value, ("resource-manager", "job-tracker", "host")))
         return el.render(template, self._spec.params, property_functions(self._spec.params)) or "-"
 
     def _counters(self, node: str) -> Value:
@@ -134,6 +154,32 @@ class WorkflowScope:
         # RECORDS is the name that this group had before Hadoop 2.
         tasks = next((counters[group] for group in _TASK_COUNTERS if group in counters), {})
         return {**dict.fromkeys(_TASK_COUNTERS, tasks), **counters}
+
+
+class _Captured(Mapping[str, str]):
+    """A program's captured output. An entry that was not UTF-8 has lost characters, and cannot be read."""
+
+    def __init__(self, node: str, entries: Mapping[str, str]) -> None:
+        self._node, self._entries = node, entries
+
+    def __getitem__(self, name: str) -> str:
+        is_spoilt = "\ufffd" in name + self._entries.get(name, "")
+        if is_spoilt or (name not in self._entries and any(self._was(name, each) for each in self)):
+            raise ELError(
+                f"'{name}' in the output of '{self._node}' was not UTF-8, and has lost characters; "
+                "print it as UTF-8 or with \\uXXXX escapes"
+            )
+        return self._entries[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    @staticmethod
+    def _was(name: str, captured: str) -> bool:
+        return "\ufffd" in captured and _NOT_ASCII.sub("?", captured) == _NOT_ASCII.sub("?", name)
 
 
 def app_path(spec: RunSpec) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from rayflow.model.element import Element
+from rayflow.oozie.properties import circular, resolve
 
 FORMER_NAMES = {
     "mapreduce.input.fileinputformat.inputdir": "mapred.input.dir",
@@ -11,6 +12,8 @@ FORMER_NAMES = {
     "mapreduce.input.fileinputformat.split.minsize": "mapred.min.split.size",
     "mapreduce.input.keyvaluelinerecordreader.key.value.separator": "key.value.separator.in.input.line",
     "mapreduce.input.lineinputformat.linespermap": "mapred.line.input.format.linespermap",
+    "mapreduce.input.linerecordreader.line.maxlength": "mapred.linerecordreader.maxlength",
+    "mapreduce.input.pathFilter.class": "mapred.input.pathFilter.class",
     "mapreduce.job.id": "mapred.job.id",
     "mapreduce.job.maps": "mapred.map.tasks",
     "mapreduce.job.name": "mapred.job.name",
@@ -19,12 +22,14 @@ FORMER_NAMES = {
     "mapreduce.job.queuename": "mapred.job.queue.name",
     "mapreduce.job.reduces": "mapred.reduce.tasks",
     "mapreduce.map.env": "mapred.map.child.env",
+    "mapreduce.map.failures.maxpercent": "mapred.max.map.failures.percent",
     "mapreduce.map.input.file": "map.input.file",
     "mapreduce.map.input.length": "map.input.length",
     "mapreduce.map.input.start": "map.input.start",
     "mapreduce.map.maxattempts": "mapred.map.max.attempts",
     "mapreduce.map.output.key.class": "mapred.mapoutput.key.class",
     "mapreduce.map.output.key.field.separator": "map.output.key.field.separator",
+    "mapreduce.map.skip.maxrecords": "mapred.skip.map.max.skip.records",
     "mapreduce.output.fileoutputformat.compress": "mapred.output.compress",
     "mapreduce.output.fileoutputformat.compress.codec": "mapred.output.compression.codec",
     "mapreduce.output.fileoutputformat.outputdir": "mapred.output.dir",
@@ -32,12 +37,15 @@ FORMER_NAMES = {
     "mapreduce.partition.keycomparator.options": "mapred.text.key.comparator.options",
     "mapreduce.partition.keypartitioner.options": "mapred.text.key.partitioner.options",
     "mapreduce.reduce.env": "mapred.reduce.child.env",
+    "mapreduce.reduce.failures.maxpercent": "mapred.max.reduce.failures.percent",
     "mapreduce.reduce.maxattempts": "mapred.reduce.max.attempts",
+    "mapreduce.reduce.skip.maxgroups": "mapred.skip.reduce.max.skip.groups",
     "mapreduce.task.attempt.id": "mapred.task.id",
     "mapreduce.task.id": "mapred.tip.id",
     "mapreduce.task.io.sort.factor": "io.sort.factor",
     "mapreduce.task.io.sort.mb": "io.sort.mb",
     "mapreduce.task.ismap": "mapred.task.is.map",
+    "mapreduce.task.output.dir": "mapred.work.output.dir",
     "mapreduce.task.partition": "mapred.task.partition",
     "mapreduce.task.timeout": "mapred.task.timeout",
     # These two are not the same property to Hadoop, but each API's name for the same choice.
@@ -56,7 +64,13 @@ _NATIVE_CLASSES = {
     "mapred.reducer.class": "PipeReducer IdentityReducer",
     "mapreduce.job.partitioner.class": "HashPartitioner KeyFieldBasedPartitioner",
     "mapreduce.job.output.key.comparator.class": "Text$Comparator KeyFieldBasedComparator",
-    "mapreduce.job.output.group.comparator.class": "Text$Comparator KeyFieldBasedComparator",
+    "mapreduce.job.output.group.comparator.class": "Text$Comparator",
+    "mapreduce.job.combiner.group.comparator.class": "Text$Comparator",
+    "mapreduce.input.pathFilter.class": "",
+    "mapred.map.runner.class": "PipeMapRunner MapRunner",
+    "mapred.output.committer.class": "FileOutputCommitter",
+    "mapreduce.job.map.class": "",
+    "mapreduce.job.reduce.class": "",
     "mapreduce.map.output.key.class": "Text",
     "stream.map.input.writer.class": "TextInputWriter",
     "stream.map.output.reader.class": "TextOutputReader",
@@ -64,12 +78,26 @@ _NATIVE_CLASSES = {
     "stream.reduce.output.reader.class": "TextOutputReader",
     "stream.recordreader.class": "",
 }
+_NATIVE_VALUES = {
+    "mapreduce.input.linerecordreader.line.maxlength": "2147483647",
+    "mapreduce.map.skip.maxrecords": "0",
+    "mapreduce.reduce.skip.maxgroups": "0",
+}
+"""With any other value, Hadoop leaves records out."""
 _NATIVE_CODECS = "DefaultCodec DeflateCodec GzipCodec BZip2Codec"
 
 
 def with_current_names(properties: Mapping[str, str]) -> dict[str, str]:
     """Where both names are given, the later one wins."""
     return {_CURRENT_NAMES.get(name, name): value for name, value in properties.items()}
+
+
+def expanded(properties: Mapping[str, str]) -> dict[str, str]:
+    """By their current names, with each `${name}` in a value replaced by that property, as Hadoop does."""
+    current = with_current_names(properties)
+    known = current | {FORMER_NAMES[name]: value for name, value in current.items() if name in FORMER_NAMES}
+    values = resolve(known, literal=circular(known))
+    return {name: values[name] for name in current}
 
 
 def hadoop_class(name: str) -> str:
@@ -79,7 +107,7 @@ def hadoop_class(name: str) -> str:
 
 def needs_hadoop_for(body: Element) -> str | None:
     """The first thing in a streaming action that only Hadoop can run. What is still EL is passed over."""
-    properties, native = with_current_names(body.properties()), dict(_NATIVE_CLASSES)
+    properties, native = expanded(body.properties()), _NATIVE_CLASSES | _NATIVE_VALUES
     if properties.get("mapreduce.output.fileoutputformat.compress", "").lower() == "true":
         native["mapreduce.output.fileoutputformat.compress.codec"] = _NATIVE_CODECS
     for name, classes in native.items():

@@ -13,15 +13,16 @@ from rayflow.model.errors import DefinitionError, InputError, Problem, did_you_m
 from rayflow.oozie import apps
 from rayflow.oozie.callers import with_callers
 from rayflow.oozie.documents import read_xml, root_tag
+from rayflow.oozie.effects import refusal, without_effect
 from rayflow.oozie.findings import Findings, in_order
 from rayflow.oozie.needs import Needs, find_needs
 from rayflow.oozie.parameters import defaults, over_defaults, read_config_default, without_parameters
 from rayflow.oozie.properties import read_properties, resolve
 from rayflow.oozie.scope import NODE_FUNCTIONS, functions_without_run
 from rayflow.oozie.shapes import check_template, templates_in
-from rayflow.oozie.workflow.inheritance import Settings, credential_names, credentials
+from rayflow.oozie.workflow.inheritance import Settings, complete, credential_names, credentials
 from rayflow.oozie.workflow.loading import check_workflow
-from rayflow.oozie.workflow.policies import check_property_names, read_policy
+from rayflow.oozie.workflow.policies import read_policy
 from rayflow.oozie.workflow.python_files import check_python_files
 from rayflow.oozie.workflow.routes import HINTS
 from rayflow.oozie.workflow.schema import NODE_TAGS, bodies
@@ -150,18 +151,23 @@ def _check_workflow(
 ) -> Element:
     """Gives the definition without the nodes that no run reaches."""
     outline = check_workflow(root, properties, findings)
-    check_property_names(root, findings)
     if folder:
         check_python_files(outline, folder, findings)
-    inherited = {**config_default, **Settings.of(root.find("global")).configuration}
-    known_credentials = credentials(root)
+    shared = Settings.of(root.find("global"))
+    inherited = {**config_default, **properties, **shared.configuration}
+    known_credentials, completed = credentials(root), []
     for action in (outline.elements[name] for name in outline.nodes):
         for body in bodies(action)[:1] if action.tag == "action" else ():
             read_policy(action, body, inherited, lambda text: "" if "${" in text else text, findings)
+            completed.append(complete(body, shared, config_default))
+            if refused := refusal(completed[-1]):
+                findings.warn(action, f"a run that reaches this action fails: {refused[1]}")
         for name in credential_names(action):
             if name.lower() not in known_credentials and "${" not in name:
                 hint = did_you_mean(name, known_credentials)
                 findings.warn(action, f"there is no credential '{name}' in <credentials>{hint}")
+    if idle := without_effect(completed, properties):
+        findings.warn(None, f"these only tune Hadoop, and have no effect here: {', '.join(idle)}")
     functions = functions_without_run({}, Files({}))
     for holder, template in templates_in(without_parameters(root)):
         for node in check_template(holder, template, functions, findings).first_arguments(*NODE_FUNCTIONS):

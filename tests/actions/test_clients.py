@@ -235,3 +235,16 @@ def test_hive_runs_a_script_on_its_own_command_line(bench):
     properties |= {"datanucleus.schema.autoCreateAll": "true", "hive.metastore.schema.verification": "false"}
     bench.run(f"<hive>{configuration(properties)}<script>show.q</script><param>IN=/table</param></hive>")
     assert "7\n8\nby=3\n" in bench.log
+
+
+def test_hadoop_in_a_shell_script_follows_the_mounts(app):
+    classpath = os.pathsep.join(
+        str(jar) for name in ("hadoop-client-*", "slf4j-api-*") for jar in SPARK_HOME.glob(f"jars/{name}")
+    )
+    write(
+        app.app / "job.sh", f'java -cp "$HADOOP_CONF_DIR:{classpath}" org.apache.hadoop.fs.FsShell -cp "$@"'
+    )
+    app.mounts = {"hdfs://": str(app.lake)}
+    paths = "<argument>/in/a.txt</argument><argument>hdfs://other:8020/in/b.txt</argument>"
+    app.run(f"<shell><exec>job.sh</exec>{paths}<file>job.sh</file></shell>")
+    assert (app.lake / "in/b.txt").read_text() == (app.lake / "in/a.txt").read_text()

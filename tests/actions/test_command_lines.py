@@ -70,6 +70,11 @@ def test_pig(bench, client):
             + '<command>import --where "a b"</command>',
             ["--where", "a b"],
         ),
+        (
+            configuration({"oozie.action.sqoop.shellsplitter": "true"})
+            + r"""<command>import -e "a \$CONDITIONS \"b\"" '\t' "" x\ y'z'</command>""",
+            ["-e", 'a $CONDITIONS "b"', "\\t", "", "x yz"],
+        ),
     ],
 )
 def test_sqoop_splits_as_oozie_does(bench, client, written, rest):
@@ -105,6 +110,51 @@ def test_spark_on_yarn_ships_the_apps_files(bench, client):
         *("--jars", f"{here}/dep.jar,s3a://b/x.jar", "--files", f"{here}/words.txt"),
         *("--py-files", "s3a://b/udf.py", f"{here}/app.jar", f"{here}/.launcher/app/conf/job.json"),
     ]
+
+
+def test_sparks_defaults_files_are_merged(bench, client, monkeypatch):
+    calls = client("spark-submit")
+    monkeypatch.setenv("SPARK_CONF_DIR", str(bench.folder / "conf"))
+    options = "spark.driver.extraJavaOptions"
+    write(bench.folder / "conf/spark-defaults.conf", f"a worker\nb worker\nc worker\n{options} -Dx=1")
+    write(bench.app / "lib/spark-defaults.conf", "b app\nc app")
+    write(bench.app / "lib/own.conf", "c=named é")
+    given = f"--properties-file own.conf --conf {options}=-Dy=2"
+    bench.run(f"<spark><master>local</master><jar>s3a://b/a.py</jar><spark-opts>{given}</spark-opts></spark>")
+    [merged] = after(calls()[0], "--properties-file")
+    assert read_properties(Path(merged)) == {"a": "worker", "b": "app", "c": "named é", options: "-Dx=1"}
+    assert f"{options}=-Dx=1 -Dy=2" in after(calls()[0], "--conf")
+    assert "'a=b'" in bench.error("<spark><spark-opts>a=b --verbose</spark-opts></spark>").message
+
+
+@pytest.mark.parametrize(
+    ("program", "said", "status", "code"),
+    [
+        ("pig", "", 6, "2"),
+        ("hive", "FAILED: SemanticException [Error 10001]: Table not found", 10001, "10001"),
+        ("hive", "FAILED: ParseException line 1:0", 40000, "40000"),
+        ("hive", "FAILED: Execution Error, return code 2", 2, "2"),
+    ],
+)
+def test_error_codes_are_oozies(bench, client, program, said, status, code):
+    client(program, f"print({said!r}, file=sys.stderr); sys.exit({status})")
+    write(bench.app / "script")
+    assert bench.error(f"<{program}><script>script</script></{program}>").code == code
+
+
+def test_hive_gets_the_apps_site_file_and_system_properties_and_lists_its_jobs(bench, client, monkeypatch):
+    show = "import os\nfor name in ('HIVE_CONF_DIR', 'JAVA_TOOL_OPTIONS'): print(name, os.environ[name])\n"
+    calls = client("hive", show + "for n in 7, 8: print(f'Submitted application application_1_{n}')")
+    monkeypatch.delenv("JAVA_TOOL_OPTIONS", raising=False)
+    for name in ("conf/hive-site.xml", "conf/hive-env.sh"):
+        write(bench.folder / name, "the installation's")
+    write(bench.app / "lib/hive-site.xml", "the app's")
+    launcher = "<launcher><java-opts>-XX:MaxPermSize=1g -Duser.timezone=UTC</java-opts></launcher>"
+    assert bench.run(f"<hive>{launcher}<query>q</query></hive>").data == {"hadoopJobs": "job_1_7,job_1_8"}
+    folder = bench.scratch / ".launcher/hive-conf"
+    assert f"HIVE_CONF_DIR {folder}\nJAVA_TOOL_OPTIONS -Duser.timezone=UTC\n" in bench.log
+    assert [path.read_text() for path in sorted(folder.iterdir())] == ["the installation's", "the app's"]
+    assert not any(word.startswith("mapreduce.job.name") for word in calls()[0])
 
 
 def test_spark_options_are_split_at_their_names():

@@ -2,12 +2,14 @@ import io
 import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import pytest
 from lxml import etree
 
 from rayflow.actions.programs import CAPTURE_LIMIT, shown
+from rayflow.oozie.properties import read_properties
 from tests.support.actions import NAME_NODE, alive, configuration, tree, write
 from tests.support.waiting import until
 
@@ -101,12 +103,13 @@ def test_neither_a_link_name_nor_an_archive_leaves_the_working_folder(bench):
 
 def test_environment(bench):
     rest = (
-        "<env-var>A=x=$HOME</env-var><env-var>EMPTY=</env-var><env-var>PATH=$PATH:/opt/x</env-var>"
-        "<launcher><env>B=1:C=/a:/b</env></launcher>"
+        "<env-var>A=x=$HOME</env-var><env-var>EMPTY=</env-var><env-var>MY_PATH=:$MY_PATH::/x</env-var>"
+        "<launcher><env>B=1:C=/a:/b:PATH=$PATH:/opt/x</env></launcher>"
     )
     data = bench.run(sh("env", rest)).data
     assert (data["A"], data["EMPTY"], data["B"], data["C"]) == ("x=$HOME", "", "1", "/a:/b")
     assert data["PATH"].startswith(f"{bench.scratch}:") and data["PATH"].endswith(":/opt/x")
+    assert data["MY_PATH"] == ":$MY_PATH::/x"
     assert data["PWD"] == str(bench.scratch)
     assert data["RAYFLOW_KEY"] == bench.run(sh("env")).data["RAYFLOW_KEY"] == bench.context("<shell/>").key
 
@@ -117,6 +120,29 @@ def test_the_configuration_is_a_file_and_its_values_stay_text(bench):
     found = {entry.findtext("name"): entry.findtext("value") for entry in etree.parse(path).getroot()}
     assert found["k"] == "</value>&#1;"
     assert (found["fs.defaultFS"], found["oozie.action.id"]) == (NAME_NODE, "0000001-W@work")
+
+
+@pytest.mark.parametrize("setup", [True, False])
+def test_hadoops_clients_get_the_workers_configuration_under_the_actions(bench, monkeypatch, setup):
+    workers = {"core-site.xml": {"kept": "core", "k": "worker"}, "hdfs-site.xml": {"kept": "hdfs"}}
+    for name, entries in workers.items():
+        write(bench.folder / "etc" / name, configuration(entries))
+    write(bench.folder / "etc/hadoop-env.sh", "export A=1")
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(bench.folder / "etc"))
+    rest = configuration({"k": "action", "oozie.action.shell.setup.hadoop.conf.dir": setup})
+    folder = Path(bench.run(sh("echo at=$HADOOP_CONF_DIR", rest)).data["at"])
+    core, hdfs = (read_properties(folder / name) for name in workers)
+    assert (core["kept"], hdfs["kept"], core["k"]) == ("core", "hdfs", "action" if setup else "worker")
+    assert core["fs.viewfs.mounttable.localhost.linkFallback"] == f"file://{bench.lake}"
+    assert (folder / "hadoop-env.sh").read_text() == "export A=1"
+    assert {name: read_properties(bench.folder / "etc" / name) for name in workers} == workers
+
+
+def test_a_library_path_out_of_reach_is_an_error_unless_it_is_oozies_own(bench):
+    write(bench.lake / "user/ada/mine/extra", "extra=1")
+    paths = "nowhere://nn/user/oozie/share/lib, mine"
+    assert bench.run(sh("cat extra"), params={"oozie.libpath": paths}).data == {"extra": "1"}
+    assert "--mount" in bench.error(sh("true"), params={"oozie.libpath": "nowhere://nn/udfs"}).message
 
 
 def test_a_malformed_variable_fails_the_run_as_in_oozie(bench):

@@ -70,6 +70,16 @@ def test_ssh_errors_have_oozies_codes(remote, sshd):
     assert remote.error(ssh("true")).code == "COULD_NOT_CONNECT"
 
 
+@pytest.mark.parametrize("line", ["rm /tmp/x/*", "job 2>/dev/null", "a;b", 'echo "$USER"', "echo `date`"])
+def test_what_only_a_shell_would_understand_is_refused(remote, line):
+    assert "meets no shell" in remote.error(ssh(line)).message
+
+
+def test_quoted_text_needs_no_shell(remote, sshd):
+    line = """printf 'got=%s|%s|%s' '$USER' "a;*" $HOME/x"""
+    assert remote.run(ssh(line)).data == {"got": f"$USER|a;*|{sshd.home}/x"}
+
+
 def test_a_stop_ends_the_remote_command(remote):
     note = remote.folder / "pid"
     with ThreadPoolExecutor() as pool:
@@ -85,7 +95,7 @@ def repository(tmp_path):
     if not shutil.which("git"):
         pytest.skip("needs git")
     folder = write(tmp_path / "origin/version", "main").parent
-    (folder / "link").symlink_to(write(tmp_path / "private", "not in the repository"))
+    (folder / "link").symlink_to("version")
 
     def git(*words):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
@@ -97,6 +107,11 @@ def repository(tmp_path):
     git("switch", "-c", "next")
     write(folder / "version", "next")
     git("commit", "-am", "two")
+    for branch, target in {"outside": write(tmp_path / "private"), "endless": "."}.items():
+        git("switch", "-c", branch, "main")
+        (folder / branch).symlink_to(target)
+        git("add", ".")
+        git("commit", "-m", branch)
     git("switch", "main")
     return folder
 
@@ -111,13 +126,16 @@ def test_git_clones_a_branch_to_the_name_node(bench, repository):
     assert (bench.lake / "code/version").read_text() == "main"
     bench.run(clone(f"file://{repository}", "<branch>next</branch>"))
     assert (bench.lake / "code/version").read_text() == "next"
-    assert (bench.lake / "code/link").read_text() == str(bench.folder / "private")
+    assert (bench.lake / "code/link").read_text() == "next"
 
 
 def test_a_failed_clone_keeps_the_last_copy(bench, repository):
     kept = write(bench.lake / "code/version", "old")
     assert "absent" in bench.error(clone(f"file://{repository}", "<branch>absent</branch>")).message
     assert "not allowed" in bench.error(clone("ext::true")).message
+    for branch in ("outside", "endless"):
+        error = bench.error(clone(f"file://{repository}", f"<branch>{branch}</branch>"))
+        assert f"the link {branch} cannot be copied" in error.message
     assert kept.read_text() == "old"
 
 

@@ -76,6 +76,16 @@ def test_retries_are_spent_and_then_the_handler_is_told_oozies_code(tmp_path, ru
     assert seen["b"]["data"] == {"said": "a|FS006|b|move: the source"}
 
 
+def test_nodes_without_a_job_have_oozies_status_id_and_tracker(tmp_path, run, service):
+    functions = ("actionExternalStatus", "actionExternalId", "actionTrackerUri")
+    asked = [" ".join(f"${{wf:{name}('{node}')}}" for name in functions) for node in "abc"]
+    nodes = action("a", "<fs/>", "b") + decision("b", [("end", "false")], "c")
+    nodes += action("c", '<fs><move source="hdfs://nn/absent" target="/b"/></fs>', error="d")
+    nodes += action("d", sh('echo "said=$1, $2, $3"', *asked, capture=True))
+    finished = run(write_app(tmp_path / "app", nodes, start="a"))
+    assert actions(service, finished)["d"]["data"] == {"said": "OK - -, c - -, ERROR - -"}
+
+
 def test_oozies_rerun_properties(tmp_path, run, service):
     marks = tmp_path / "marks"
     note = 'echo "$1" >> "$2"; echo "from=$1"; test "$3" = true'

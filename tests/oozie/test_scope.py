@@ -18,7 +18,13 @@ RECORDS = {
         "shell",
         ActionStatus.ERROR,
         transition="b",
-        data={"rows": "12", "trap": "${secret}</argument>", "path": "/a"},
+        data={
+            "rows": "12",
+            "trap": "${secret}</argument>",
+            "path": "/a",
+            "city": "Z\ufffdrich",
+            "gr\ufffd\ufffde": "1",
+        },
         error_code="JA018",
         error="it broke",
         external_id="job_1",
@@ -80,6 +86,8 @@ def test_functions(tmp_path, template, value):
     ("template", "words"),
     [
         ("${hadoop:counters('b')}", "no Hadoop counters"),
+        ("${wf:actionData('a').city}", "'city' in the output of 'a' was not UTF-8"),
+        ("${wf:actionData('a')['größe']}", "was not UTF-8"),
         ("${fs:exists('/../x')}", "climbs out"),
         ("${wf:actiondata('a')}", "did you mean 'wf:actionData'"),
         ("${a.b}", r"wf:conf\('a.b'\)"),
@@ -132,6 +140,7 @@ def test_a_job_xml_that_cannot_be_read_is_the_actions_error(tmp_path):
     for read, code in [
         (lambda path: (tmp_path / path).read_bytes(), "JA008"),
         (lambda path: b"<conf", "JA009"),
+        (lambda path: configuration({"rayflow.timeout": "1m"}).encode(), "JA009"),
     ]:
         with pytest.raises(ActionError, match=r"site\.xml") as error:
             scope.evaluate_action(spec.workflow.nodes["b"], read)

@@ -45,7 +45,7 @@ def test_a_caller_needs_what_it_starts_and_gives_it_parameters(tmp_path):
 
 
 def test_what_oozie_would_trip_over_later_is_a_warning(tmp_path):
-    body = shell("${wf:actionData('aa')}${wf:usr()}", settings=configuration({"rayflow.timeuot": "1m"}))
+    body = shell("${wf:actionData('aa')}${wf:usr()}")
     write(
         tmp_path, {"workflow.xml": workflow(action(body=body), action("b")), "job.properties": 'in="/data"'}
     )
@@ -55,7 +55,6 @@ def test_what_oozie_would_trip_over_later_is_a_warning(tmp_path):
     for words in (
         "'wf:user'",
         "asks about 'aa'",
-        "did you mean 'timeout'",
         "no route leads to 'b'",
         "quotes",
     ):

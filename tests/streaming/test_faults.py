@@ -59,6 +59,16 @@ def test_a_split_that_keeps_failing_ends_the_job_and_its_other_tasks(tmp_path):
     assert not any(alive(int(pid)) for pid in lines_of(tmp_path / "pids"))
 
 
+def test_a_job_can_do_without_a_share_of_its_maps(tmp_path):
+    def job(percent):
+        settings = {"mapred.max.map.failures.percent": percent, "mapreduce.map.maxattempts": 2}
+        return streaming(write(tmp_path, INPUT), "sh -c 'read w; echo $w; test $w = a'", settings=settings)
+
+    assert "more maps failed than mapreduce.map.failures.maxpercent allows" in fail(tmp_path, job(66))
+    assert counters(succeed(tmp_path, job(67)))[JOB]["NUM_FAILED_MAPS"] == 4
+    assert parts(tmp_path) == [b"a\t\n"]
+
+
 @needs_linux
 def test_a_dead_worker_costs_only_its_own_task(tmp_path):
     run, worker, daemon = gated_reducer(tmp_path)

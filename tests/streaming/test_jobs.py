@@ -17,7 +17,7 @@ from rayflow.model.site import Site
 from tests.support.actions import Bench
 from tests.support.runs import EXAMPLES, cli
 from tests.support.streaming import JOB, TASKS, contents, counters, fail, parts, streaming, succeed
-from tests.support.workflows import write
+from tests.support.workflows import configuration, write
 
 WORDS = """awk '{for (i = 1; i <= NF; i++) print $i "\\t1"}'"""
 SUM = (
@@ -152,6 +152,39 @@ def test_a_program_has_its_files_its_variables_its_counters_and_the_log(tmp_path
     assert parts(tmp_path) == [f"packed listed good day $(set) 0 0\t\nfile://{tmp_path}/in/a\t\n".encode()]
     assert counters(run)["Mine"] == {"seen": 5}
     assert "[map 0] note\n" in run.logs() and "reporter" not in run.logs()
+
+
+def test_hadoops_variables_cache_files_side_files_and_marker(tmp_path):
+    stored = {
+        "mapred.output.dir": "${base}/out",
+        "base": f"file://{tmp_path}",
+        "note": "${user.name} ${mapred.output.dir} ${unset}",
+        "mapred.cache.files": "bin/map.sh#go",
+        "mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+    }
+    script = 'echo "$note $MY_PATH"; cd "${mapred_work_output_dir#file://}"; mkdir by; cat > by/side'
+    settings = MAP_ONLY | {"mapred.output.dir": ""}
+    body = streaming(tmp_path, "sh go", settings=settings, inside="<env>MY_PATH=:$MY_PATH</env>")
+    body = body.replace("</streaming>", "</streaming><job-xml>job.xml</job-xml>")
+    succeed(write(tmp_path, {"in/a": "a\n"}), body, {"job.xml": configuration(stored), "bin/map.sh": script})
+    said = f"{Files({}).user} file://{tmp_path}/out ${{unset}} :$MY_PATH\t\n"
+    assert contents(tmp_path / "out") == {"part-00000": said.encode(), "by/side": b"a\n"}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("mapred.output.value.groupfn.class", f"{LIB}.KeyFieldBasedComparator"),
+        ("mapreduce.input.pathFilter.class", "my.Filter"),
+        ("mapreduce.map.skip.maxrecords", "5"),
+        ("mapred.output.dir", "${hadoop.tmp.dir}/out"),
+    ],
+)
+def test_a_setting_that_would_change_the_result_is_not_passed_over(tmp_path, name, value):
+    bench = Bench(tmp_path)
+    bench.site = Site(clients={"hadoop": str(tmp_path / "absent")})
+    message = bench.error(streaming(tmp_path, settings={name: value})).message
+    assert name in message or "the variable 'hadoop.tmp.dir'" in message
 
 
 def test_an_existing_output_is_an_error_unless_prepare_deletes_it(tmp_path):

@@ -5,7 +5,7 @@ import re
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.launch import Launch, oozie_properties, options
-from rayflow.model.outcome import Outcome, Succeeded
+from rayflow.model.outcome import Outcome
 
 _REFUSED = "-u -n -p -d -e -f -a --help"
 
@@ -28,7 +28,7 @@ def run(ctx: ActionContext) -> Outcome:
     )
     if finished.status:
         raise launch.failure(finished, "JA018")
-    return Succeeded(external_id=launch.external_id)
+    return launch.success()
 
 
 def _with_principal(url: str, principal: str | None) -> str:

@@ -2,19 +2,19 @@
 
 import os
 import re
-import shlex
 import time
 from importlib.util import find_spec
 from pathlib import Path
 
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
+from rayflow.actions.hadoop.folders import hadoop_folder
 from rayflow.actions.hadoop.launch import Launch, ask
-from rayflow.actions.launcher import launcher_option, write_configuration
+from rayflow.actions.launcher import java_options, write_configuration
 from rayflow.actions.programs import captured_data, check_capture_size
 from rayflow.actions.staging import private_folder
 from rayflow.model.errors import ActionError
-from rayflow.model.outcome import Outcome, Succeeded
+from rayflow.model.outcome import Outcome
 
 _IN_PYSPARK = ("hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*", "log4j-*", "snappy-java-*", "lz4-java-*")
 
@@ -40,9 +40,9 @@ def run(ctx: ActionContext) -> Outcome:
         code = "JA018" if threw and finished.status == 1 else "JA019" if finished.status == 255 else None
         raise launch.failure(finished, code)
     if ctx.body.find("capture-output") is None or not output.exists():
-        return Succeeded(external_id=launch.external_id)
+        return launch.success()
     check_capture_size(output.stat().st_size, main_class)
-    return Succeeded(captured_data(ctx, output.read_bytes(), main_class), external_id=launch.external_id)
+    return launch.success(captured_data(ctx, output.read_bytes(), main_class))
 
 
 def java_command(launch: Launch, java: str, libraries: list[str]) -> list[str]:
@@ -51,7 +51,8 @@ def java_command(launch: Launch, java: str, libraries: list[str]) -> list[str]:
     classpath = [*launch.classpath, *libraries]
     if launch.mount_properties:
         # A plain `new Configuration()` reads this, and so sees the mounts.
-        site = write_configuration(private_folder(ctx) / "conf/core-site.xml", launch.mount_properties)
+        site, own = private_folder(ctx) / "conf/core-site.xml", hadoop_folder(ctx)
+        write_configuration(site, launch.mount_properties, over=own and own / site.name)
         classpath.insert(0, str(site.parent))
     properties = {
         "oozie.action.conf.xml": launch.env["OOZIE_ACTION_CONF_XML"],
@@ -61,7 +62,7 @@ def java_command(launch: Launch, java: str, libraries: list[str]) -> list[str]:
         "oozie.job.launch.time": time.time_ns() // 10**6,
     }
     defined = [f"-D{name}={value}" for name, value in properties.items()]
-    return [java, *launch.translate(_java_options(ctx)), "-cp", os.pathsep.join(classpath), *defined]
+    return [java, *launch.translate(java_options(ctx)), "-cp", os.pathsep.join(classpath), *defined]
 
 
 def hadoop_classpath(ctx: ActionContext) -> list[str]:
@@ -76,17 +77,3 @@ def hadoop_classpath(ctx: ActionContext) -> list[str]:
         jars = [str(jar) for pattern in _IN_PYSPARK for jar in sorted(folder.glob(pattern))]
         return [*filter(None, [os.environ.get("HADOOP_CONF_DIR")]), *jars]
     return []
-
-
-def _java_options(ctx: ActionContext) -> list[str]:
-    """YARN hands them to a shell, so they split on spaces and honour quotes. Nothing is expanded here."""
-    properties = ctx.body.properties()
-    texts = [*ctx.body.values("java-opt"), *ctx.body.values("java-opts")] or [
-        properties.get("oozie.launcher.mapred.child.java.opts", ""),
-        properties.get("oozie.launcher.mapreduce.map.java.opts", ""),
-        launcher_option(ctx, "java-opts"),
-    ]
-    try:
-        return [word for text in texts for word in shlex.split(text)]
-    except ValueError as error:
-        raise ActionError("JA018", f"the Java options cannot be split into words: {error}") from None

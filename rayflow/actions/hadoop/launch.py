@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,12 +10,13 @@ from pathlib import Path
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop import mounts
-from rayflow.actions.launcher import action_configuration, launcher_environment
+from rayflow.actions.launcher import action_configuration, java_options, launcher_environment
 from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, run_program
 from rayflow.actions.staging import file_errors, mend_script, prepare, private_folder, stage, stage_file
 from rayflow.files.uris import base_name
 from rayflow.model.errors import ActionError
+from rayflow.model.outcome import Succeeded
 
 _SUBMITTED = re.compile(r"(?:Submitted application|YARN Application =|with App id) (application_\d+_\d+)")
 _APPLICATION = re.compile(r"^\s*(application_\d+_\d+)", re.MULTILINE)
@@ -31,17 +33,24 @@ class Launch:
         self.applications: list[str] = []
         self.staged = stage(ctx)
         given = action_configuration(ctx)
-        if main := given.get("oozie.launcher.action.main.class"):
-            ctx.say(f"passing over the launcher class {main}: the action's usual client runs")
         given["mapreduce.job.tags"] = ",".join(filter(None, [given.get("mapreduce.job.tags"), self.tag]))
-        self.mount_properties = mounts.mount_properties(ctx.files)
+        self.mount_properties = mounts.mount_properties(ctx)
         if self.mount_properties:
             given.pop("fs.default.name", None)
         self.configuration = dict(zip(given, self.translate(given.values()), strict=True))
         self.configuration |= self.mount_properties
         self.env = launcher_environment(ctx, self.configuration)
         self.extend_path("HADOOP_CLASSPATH", self.classpath)
+        if ctx.body.tag not in ("java", "map-reduce"):  # Those two start the JVM themselves.
+            self._pass_system_properties()
         self._cause = self._root_cause = ""
+
+    def _pass_system_properties(self) -> None:
+        """In Oozie the client runs in the launcher's JVM. Its other options size a JVM that is not here."""
+        words = self.translate(word for word in java_options(self.ctx) if word.startswith("-D"))
+        if words:
+            before = self.env.get("JAVA_TOOL_OPTIONS", os.environ.get("JAVA_TOOL_OPTIONS", ""))
+            self.env["JAVA_TOOL_OPTIONS"] = f"{before} {shlex.join(words)}".strip()
 
     @property
     def classpath(self) -> list[str]:
@@ -140,9 +149,11 @@ class Launch:
             cause = cause.rstrip(".") + "; put its jar in the app's lib/ folder, or on oozie.libpath"
         return finished.failure(code or str(finished.status), cause)
 
-    @property
-    def external_id(self) -> str | None:
-        return self.applications[-1] if self.applications else None
+    def success(self, captured: Mapping[str, str] | None = None) -> Succeeded:
+        """`wf:actionData` lists the jobs that the client started, as `hadoopJobs`."""
+        jobs = ",".join(dict.fromkeys(each.replace("application_", "job_") for each in self.applications))
+        data = {**({"hadoopJobs": jobs} if jobs else {}), **(captured or {})}
+        return Succeeded(data, external_id=self.applications[-1] if jobs else None)
 
     def _cancel(self, applications: list[str]) -> None:
         if applications:

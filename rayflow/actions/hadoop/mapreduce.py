@@ -74,7 +74,7 @@ def _run_on_hadoop(ctx: ActionContext) -> Outcome:
     for key, count in facts.items():
         group, _, name = key.partition("\t")
         counters.setdefault(group, {})[name] = int(count)
-    return Succeeded(external_id=job_id, counters=counters)
+    return Succeeded({"hadoopJobs": job_id}, external_id=job_id, counters=counters)
 
 
 def job_configuration(launch: Launch) -> dict[str, str]:

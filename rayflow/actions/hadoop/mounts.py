@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
+from rayflow.actions.context import ActionContext
+from rayflow.actions.hadoop.folders import hadoop_folder
 from rayflow.files.layer import Files
-from rayflow.files.mounts import mount_table
+from rayflow.files.mounts import Mount, mount_table
 from rayflow.files.uris import Uri
 
 _URI_IN_TEXT = re.compile(r"(?<![A-Za-z0-9+.-])[A-Za-z][A-Za-z0-9+.-]*://[^\s,;'\"#]*")
@@ -25,29 +28,45 @@ def translate(files: Files, text: str, own_copy: Callable[[str], Path | None]) -
     return _URI_IN_TEXT.sub(real, text)
 
 
-def mount_properties(files: Files) -> dict[str, str]:
-    """The name node's mounts as a ViewFs table, for the paths that `translate` cannot see.
+def mount_properties(ctx: ActionContext) -> dict[str, str]:
+    """The mounts as ViewFs tables, for the paths that `translate` cannot see.
 
     Those are bare paths, which would otherwise mean the local root, and URIs inside scripts and jars.
     """
-    home = Uri.parse(files.resolve("/"))
-    mounts = [mount for mount in mount_table(files.mounts) if mount.serves(home)]
+    home, mounts = Uri.parse(ctx.files.resolve("/")), mount_table(ctx.files.mounts)
     if not mounts or home.scheme == "file":
         return {}
-    authority = home.authority or "localhost"
-    table = f"fs.viewfs.mounttable.{authority.partition(':')[0]}"
+    # ViewFs has a table for each host, so a mount of every name node covers those that the action names.
+    named = [Uri.parse(uri) for each in ctx.body.walk() for uri in _URI_IN_TEXT.findall(each.text)]
+    others = [uri for uri in (*named, *(mount.source for mount in mounts)) if uri.authority]
+    has_cluster = hadoop_folder(ctx) is not None
+    tables: dict[str, str] = {}
+    for authority in dict.fromkeys(
+        [*(uri.authority for uri in others if uri.scheme == home.scheme), home.authority]
+    ):
+        tables |= _table(replace(home, authority=authority), mounts, has_cluster)
+    if not tables:
+        return {}
+    return {
+        "fs.defaultFS": f"{home.scheme}://{home.authority or 'localhost'}",
+        f"fs.{home.scheme}.impl": "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme",
+        "fs.viewfs.ignore.port.in.mount.table.name": "true",
+        **tables,
+    }
+
+
+def _table(root: Uri, mounts: list[Mount], has_cluster: bool) -> dict[str, str]:
+    table = f"fs.viewfs.mounttable.{root.authority.partition(':')[0] or 'localhost'}"
     links = {
         f"{table}.link.{mount.source.path}" if mount.source.parts else f"{table}.linkFallback": quote(
             _for_hadoop(str(mount.target)), safe=":/@"
         )
         for mount in reversed(mounts)
+        if mount.serves(root)
     }
-    return {
-        "fs.defaultFS": f"{home.scheme}://{authority}",
-        f"fs.{home.scheme}.impl": "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme",
-        "fs.viewfs.ignore.port.in.mount.table.name": "true",
-        **links,
-    }
+    if links and has_cluster and root.authority:  # What no mount covers is still on the name node.
+        links.setdefault(f"{table}.linkFallback", str(root))
+    return links
 
 
 def _for_hadoop(uri: str) -> str:

@@ -5,7 +5,7 @@ import javaproperties
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.launch import Launch
-from rayflow.model.outcome import Outcome, Succeeded
+from rayflow.model.outcome import Outcome
 
 _REFUSED = "-4 -log4jconf -e -execute -f -file -l -logfile -r -dryrun -P -propertyFile"
 
@@ -30,5 +30,5 @@ def run(ctx: ActionContext) -> Outcome:
     if finished.status:
         # Pig keeps its stack traces in this file, which goes with the working folder.
         ctx.log.write(details.read_bytes())
-        raise launch.failure(finished)
-    return Succeeded(external_id=launch.external_id)
+        raise launch.failure(finished, "2")  # Oozie gives this one code, whatever the status.
+    return launch.success()

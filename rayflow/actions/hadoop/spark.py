@@ -4,23 +4,36 @@ import os
 import re
 from pathlib import Path
 
+import javaproperties
+
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
+from rayflow.actions.hadoop.folders import installed
 from rayflow.actions.hadoop.launch import Launch, oozie_properties, options
-from rayflow.actions.staging import file_errors, stage_file
+from rayflow.actions.staging import file_errors, private_folder, stage_file
+from rayflow.files.texts import read_bytes
 from rayflow.files.uris import base_name, has_scheme, is_relative
 from rayflow.model.errors import ActionError
-from rayflow.model.outcome import Outcome, Succeeded
+from rayflow.model.outcome import Outcome
+from rayflow.oozie.properties import parse_properties
 
 _QUOTED_OR_OPTION = re.compile(r'"[^"]*"|(--[A-Za-z0-9.][A-Za-z0-9.-]*)=?')
 _WHOLLY_QUOTED = re.compile(r'([A-Za-z0-9.]+=)?"[^"]+"')
 _NOT_FOR_HADOOP = ("oozie.", "user.name", "mapreduce.job.name", "mapreduce.job.tags")
+_DEFAULTS_FILE = "spark-defaults.conf"
+_ADDED_TO = {
+    "spark.driver.extraClassPath": ":",
+    "spark.executor.extraClassPath": ":",
+    "spark.driver.extraJavaOptions": " ",
+    "spark.executor.extraJavaOptions": " ",
+}
+"""Where `<spark-opts>` adds to a default and does not replace it, and what stands between the two."""
 
 
 def run(ctx: ActionContext) -> Outcome:
     submit = clients.require(ctx.site, "spark-submit")
     launch = Launch(ctx)
-    finished = launch.run([submit, *_arguments(launch)])
+    finished = launch.run([submit, *_arguments(launch, submit)])
     if finished.status:
         # Status 1 is an exception, which Oozie's launcher would have caught.
         error = launch.failure(finished, "JA018" if finished.status == 1 else None)
@@ -28,12 +41,14 @@ def run(ctx: ActionContext) -> Outcome:
             remedy = 'To do without YARN, set site.spark_master = "local[*]" in rayflow.toml'
             raise ActionError(error.code, f"{error} {remedy}")
         raise error
-    return Succeeded(external_id=launch.external_id)
+    return launch.success()
 
 
 def split_options(text: str) -> list[tuple[str, str]]:
     """Oozie's rule, which is not a shell's: a value is all that stands between two `--options`."""
     found = [match for match in _QUOTED_OR_OPTION.finditer(text) if match[1]]
+    if stray := text[: found[0].start() if found else None].strip():
+        raise ActionError("JA018", f"<spark-opts> must begin with an option such as --conf, not {stray!r}")
     ends = [*(match.start() for match in found[1:]), len(text)]
     values = [text[match.end() : end].strip() for match, end in zip(found, ends, strict=False)]
     return [
@@ -42,7 +57,7 @@ def split_options(text: str) -> list[tuple[str, str]]:
     ]
 
 
-def _arguments(launch: Launch) -> list[str]:
+def _arguments(launch: Launch, submit: str) -> list[str]:
     body = launch.ctx.body
     given = split_options(body.value("spark-opts"))
     master, mode = _master(launch.ctx, dict(given))
@@ -72,8 +87,9 @@ def _arguments(launch: Launch) -> list[str]:
         launch.env.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     if master == "yarn":
         words += ["--conf", f"spark.yarn.tags={launch.tag}"]
-    if (defaults := launch.ctx.scratch / "spark-defaults.conf").is_file():
-        words += ["--properties-file", str(defaults)]
+    if defaults := _defaults(launch, submit, dict(given).get("--properties-file")):
+        merged = launch.private_file(_DEFAULTS_FILE, javaproperties.dumps(defaults, timestamp=False))
+        words += ["--properties-file", str(merged)]
 
     for option, value in given:
         [value] = launch.translate([value])
@@ -82,10 +98,35 @@ def _arguments(launch: Launch) -> list[str]:
             own = [entry for entry in map(str.strip, value.split(",")) if entry]
             names = set(map(base_name, own))
             lists[option] = [*(uri for uri in lists[option] if base_name(uri) not in names), *own]
-        elif option not in ("--master", "--deploy-mode"):
-            words += [option, value] if value else [option]
+        elif option not in ("--master", "--deploy-mode", "--properties-file"):
+            words += [option, _after_default(option, value, defaults)] if value else [option]
     words += [word for option, uris in lists.items() if uris for word in (option, ",".join(uris))]
     return [*words, application, *launch.translate(body.values("arg"))]
+
+
+def _defaults(launch: Launch, submit: str, named: str | None) -> dict[str, str]:
+    """spark-submit reads one file. Lowest first, this has the worker's, the app's and the one `named`."""
+    ctx, env = launch.ctx, {**os.environ, **launch.env}
+    home = env.get("SPARK_HOME")
+    folder = installed(env.get("SPARK_CONF_DIR") or (home and f"{home}/conf"), submit, "conf")
+    paths = [each / _DEFAULTS_FILE for each in (folder, ctx.scratch) if each]
+    paths = [path for path in paths if path.is_file()]
+    if named and (ctx.scratch / named).is_file():
+        paths.append(ctx.scratch / named)
+    elif named:
+        paths.append(stage_file(ctx, named, private_folder(ctx) / "spark.properties", tag="spark-opts"))
+    layers = [parse_properties(read_bytes(path), str(path)) for path in paths]
+    merged = {name: value for layer in layers for name, value in layer.items()}
+    return dict(zip(merged, launch.translate(merged.values()), strict=True))
+
+
+def _after_default(option: str, value: str, defaults: dict[str, str]) -> str:
+    if option == "--driver-class-path":
+        return ":".join(filter(None, [defaults.get("spark.driver.extraClassPath"), value]))
+    name, _, own = value.partition("=")
+    if option == "--conf" and name in _ADDED_TO and defaults.get(name):
+        return f"{name}={defaults[name]}{_ADDED_TO[name]}{own}"
+    return value
 
 
 def _master(ctx: ActionContext, given: dict[str, str]) -> tuple[str, str]:

@@ -1,8 +1,8 @@
 """The `sqoop` action."""
 
 import re
-import shlex
 from collections import Counter
+from dataclasses import replace
 
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
@@ -10,10 +10,12 @@ from rayflow.actions.hadoop.launch import Launch
 from rayflow.actions.launcher import write_configuration
 from rayflow.actions.staging import private_folder
 from rayflow.model.errors import ActionError
-from rayflow.model.outcome import Outcome, Succeeded
+from rayflow.model.outcome import Outcome
 
 _TASK_COUNTERS = "org.apache.hadoop.mapreduce.TaskCounter"
 _COUNTER_LINE = re.compile(r"\s+((?:Map|Combine|Reduce) (?:input|output) (?:records|groups|bytes))=(\d+)\s*")
+_PIECE = re.compile(r"""'([^']*)'|("(?:\\.|[^"\\])*")|\\(.)|([^\s'"\\])""", re.DOTALL)
+_WORD = re.compile(f"(?:{_PIECE.pattern})+", re.DOTALL)
 
 
 def run(ctx: ActionContext) -> Outcome:
@@ -34,9 +36,7 @@ def run(ctx: ActionContext) -> Outcome:
     finished = launch.run([sqoop, *arguments], watch=count)
     if finished.status:
         raise launch.failure(finished)
-    return Succeeded(
-        external_id=launch.external_id, counters={_TASK_COUNTERS: dict(counts)} if counts else {}
-    )
+    return replace(launch.success(), counters={_TASK_COUNTERS: dict(counts)} if counts else {})
 
 
 def _arguments(ctx: ActionContext) -> list[str]:
@@ -44,12 +44,22 @@ def _arguments(ctx: ActionContext) -> list[str]:
     if not command:
         words = ctx.body.values("arg")
     elif ctx.body.properties().get("oozie.action.sqoop.shellsplitter", "").lower() == "true":
-        try:
-            words = shlex.split(command)
-        except ValueError as error:
-            raise ActionError("SQOOP002", f"<command> cannot be split into words: {error}") from None
+        words = _split_quoted(command)
     else:
         # Oozie knows no quotes here, and a tab can be a field separator.
         words = re.split(r"\s*\n\s*| +", command)
     redundant = len(words) > 1 and words[0].lower() == "sqoop" and not words[1].startswith("-")
     return words[1:] if redundant else words
+
+
+def _split_quoted(command: str) -> list[str]:
+    """As a shell does, except that between double quotes a backslash escapes any character, as in `\\$x`."""
+    if _WORD.sub("", command).strip():
+        raise ActionError("SQOOP002", "<command> has a quote that is not closed, or ends with a backslash")
+
+    def unquoted(piece: re.Match[str]) -> str:
+        if piece[2]:
+            return re.sub(r"\\(.)", r"\1", piece[2][1:-1], flags=re.DOTALL)
+        return "".join(piece.groups(""))
+
+    return [_PIECE.sub(unquoted, word[0]) for word in _WORD.finditer(command)]

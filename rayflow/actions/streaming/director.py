@@ -1,6 +1,7 @@
 """The whole of a streaming job, directed from the action's own task."""
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -11,7 +12,7 @@ from rayflow.actions.staging import prepare, stage
 from rayflow.actions.streaming import pipe
 from rayflow.actions.streaming.job import Job, read_job
 from rayflow.actions.streaming.splits import Split, find_splits
-from rayflow.actions.streaming.tasks import TASK_COUNTERS, map_split, reduce_partition
+from rayflow.actions.streaming.tasks import TASK_COUNTERS, last_attempt, map_split, reduce_partition
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Succeeded
 
@@ -28,7 +29,8 @@ def run(ctx: ActionContext) -> Succeeded:
     job, files = read_job(ctx), ctx.files
     stage(ctx)  # Each task does so too. Here, a missing file is found before it costs the old output.
     prepare(ctx)
-    flag = f"{job.finished}/_SUCCESS"
+    is_marked = job.configuration.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", True)
+    flag = f"{job.finished if is_marked else job.workspace}/_SUCCESS"
     if ctx.recovering and files.exists(flag) and not files.exists(f"{job.output}/_SUCCESS"):
         files.delete(job.output)  # An object store moves a folder file by file, and that was cut short.
     if files.exists(job.output):
@@ -56,7 +58,7 @@ def run(ctx: ActionContext) -> Succeeded:
     for (group, name), count in sorted(counters.items()):
         groups[group][name] = count
         ctx.say(f"{group.removeprefix('org.apache.hadoop.mapreduce.')}: {name}={count}")
-    return Succeeded(external_id=job.id, counters=dict(groups))
+    return Succeeded({"hadoopJobs": job.id}, external_id=job.id, counters=dict(groups))
 
 
 class _Director:
@@ -66,6 +68,13 @@ class _Director:
             kind: job.configuration.number(f"mapreduce.{kind}.maxattempts", 4, least=1)
             for kind in ("map", "reduce")
         }
+        self._spare = {
+            kind: count
+            * job.configuration.number(f"mapreduce.{kind}.failures.maxpercent", 0, most=100)
+            // 100
+            for kind, count in {"map": len(splits), "reduce": job.reducers}.items()
+        }
+        """How many more tasks of each kind may be given up."""
         self._maps: dict[int, Done] = {}
         self._reduces: dict[int, Done] = {}
 
@@ -86,9 +95,7 @@ class _Director:
         # The largest go first, so that none of them is left to run alone at the end.
         due = sorted(range(len(self._splits)), key=lambda n: self._splits[n].start - self._splits[n].end)
         names = {f"map {n} of {self._splits[n].uri}": n for n in due if n not in self._maps}
-        tasks = {name: partial(attempt_of, number) for name, number in names.items()}
-        for name, done in self._crew.run(tasks, attempts=self._attempts["map"]).items():
-            self._maps[names[name]] = done
+        self._maps |= self._run("map", names, attempt_of)
 
     def _reduce(self) -> set[int]:
         """Returns the maps whose output is gone."""
@@ -101,10 +108,33 @@ class _Director:
             return partial(reduce_partition, self._job, number, parcels[number], attempt)
 
         names = {f"reduce {n}": n for n in range(self._job.reducers) if n not in self._reduces}
-        tasks = {name: partial(attempt_of, number) for name, number in names.items()}
-        ended = self._crew.run(tasks, attempts=self._attempts["reduce"])
-        self._reduces |= {names[name]: done for name, done in ended.items() if not done.result.lost_maps}
+        ended = self._run("reduce", names, attempt_of)
+        self._reduces |= {number: done for number, done in ended.items() if not done.result.lost_maps}
         return {number for done in ended.values() for number in done.result.lost_maps}
+
+    def _run(
+        self, kind: str, names: Mapping[str, int], attempt_of: Callable[[int, int], Work]
+    ) -> dict[int, Done]:
+        """By each task's number. One that was given up leaves nothing behind."""
+        attempts = self._attempts[kind]
+
+        def work(name: str, attempt: int) -> Work:
+            plain = attempt_of(names[name], attempt)
+            is_last = self._spare[kind] and self._crew.failures[name] == attempts - 1
+            return partial(last_attempt, plain) if is_last else plain
+
+        ended = self._crew.run({name: partial(work, name) for name in names}, attempts=attempts)
+        for name, done in ended.items():
+            if (failure := done.result.failure) is None:
+                continue
+            if not self._spare[kind]:
+                limit = f"mapreduce.{kind}.failures.maxpercent"
+                raise ActionError("JA018", f"more {kind}s failed than {limit} allows; {name}: {failure}")
+            self._spare[kind] -= 1
+            self._crew.failures[name] += 1
+            self._ctx.say(f"the job goes on without {name}: {failure}")
+            ended[name] = Done(done.result, ())
+        return {names[name]: done for name, done in ended.items()}
 
     def _counters(self) -> pipe.Counters:
         """Of each task, only the attempt that counted."""

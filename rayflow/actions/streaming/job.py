@@ -10,7 +10,8 @@ from rayflow.actions.launcher import action_configuration
 from rayflow.actions.streaming.keys import KeyFields
 from rayflow.actions.streaming.lines import KeyRule
 from rayflow.model.errors import ActionError
-from rayflow.oozie.streaming import FORMER_NAMES, hadoop_class, with_current_names
+from rayflow.oozie.properties import REFERENCE
+from rayflow.oozie.streaming import FORMER_NAMES, expanded, hadoop_class
 
 MOST_TASKS = 100_000
 
@@ -25,6 +26,9 @@ class Configuration(dict[str, str]):
     def required(self, name: str) -> str:
         if name not in self:
             raise ActionError("JA018", f"a streaming job needs the property {name}, or {FORMER_NAMES[name]}")
+        if unset := REFERENCE.search(self[name]):
+            remedy = "Hadoop's variables are the action's own properties, so add it to its <configuration>"
+            raise ActionError("JA018", f"the variable '{unset[1]}' in {name} is not set; {remedy}")
         return self[name]
 
     def number(self, name: str, default: int, least: int = 0, most: int = 2**63) -> int:
@@ -49,8 +53,9 @@ class Program:
     argv: tuple[str, ...]
     """Empty for one that passes its input on."""
     keys: KeyRule
+    task_variables: tuple[str, ...]
+    """Each is `NAME=value`. Those of `mapreduce.map.env` and its kin can extend a search path."""
     variables: tuple[str, ...]
-    """Each is `NAME=value`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,10 +102,10 @@ def read_job(ctx: ActionContext) -> Job:
         "stream.map.streamprocessor": streaming.value("mapper"),
         "stream.reduce.streamprocessor": streaming.value("reducer"),
         "mapreduce.job.reduces": "1",
-        **with_current_names(action_configuration(ctx)),
+        **action_configuration(ctx),
         "mapreduce.job.id": f"job_{int(ctx.key[:10], 16):013}_0001",
     }
-    settings = Configuration({name: value for name, value in given.items() if value})
+    settings = Configuration({name: value for name, value in expanded(given).items() if value})
     added = [settings.get("stream.addenvironment", ""), *streaming.values("env")]
     variables = [pair for text in added for pair in re.split(r"\s+(?=[^\s=]+=)", text)]
 
@@ -112,7 +117,8 @@ def read_job(ctx: ActionContext) -> Job:
         return Program(
             () if is_identity else split_command(command),
             KeyRule(settings.separator(f"stream.{like}.output.field.separator"), fields),
-            (*re.split(r",\s*(?=\w+=)", own), *variables),
+            tuple(re.split(r",\s*(?=\w+=)", own)),
+            tuple(variables),
         )
 
     codec = settings.hadoop_class("mapreduce.output.fileoutputformat.compress.codec")

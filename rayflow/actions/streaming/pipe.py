@@ -15,6 +15,8 @@ from contextlib import suppress
 
 from rayflow.actions.clients import OWN_SCRIPTS
 from rayflow.actions.context import ActionContext
+from rayflow.actions.hadoop.folders import hadoop_variables
+from rayflow.actions.hadoop.mounts import mount_properties
 from rayflow.actions.launcher import set_variable
 from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, attempt_variables, check_stop
@@ -94,8 +96,12 @@ def _start(ctx: ActionContext, job: Job, program: Program, facts: Mapping[str, s
     env = as_variables({**job.configuration, **facts}, job.longest_variable)
     env |= attempt_variables(ctx)
     env |= {"PATH": os.pathsep.join([*os.get_exec_path(), str(OWN_SCRIPTS)]), "PWD": str(ctx.scratch)}
-    for pair in program.variables:
+    for pair in program.task_variables:
         set_variable(env, pair)
+    for pair in program.variables:
+        set_variable(env, pair, extends=False)
+    if mounted := mount_properties(ctx):
+        env |= hadoop_variables(ctx, env, mounted)
     (temporary := private_folder(ctx) / "tmp").mkdir(exist_ok=True)
     env["TMPDIR"] = str(temporary)
 

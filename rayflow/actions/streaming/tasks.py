@@ -14,12 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.pool import Parcel, ParcelLostError, require_shared
+from rayflow.actions.pool import Parcel, ParcelLostError, Work, require_shared
 from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import private_folder, stage
 from rayflow.actions.streaming import lines, pipe, shuffle
 from rayflow.actions.streaming.job import Job, Program
 from rayflow.actions.streaming.splits import Split, read_split
+from rayflow.model.errors import ActionError
 
 TASK_COUNTERS = "org.apache.hadoop.mapreduce.TaskCounter"
 OUTPUT_COUNTERS = "org.apache.hadoop.mapreduce.lib.output.FileOutputFormatCounter"
@@ -43,6 +44,17 @@ class Report:
     """The reducer that each of a map's parcels is for."""
     lost_maps: set[int] = field(default_factory=set)
     """Those whose parcels a reduce could not get. It has then done nothing."""
+    failure: str | None = None
+    """Why the task was given up, in a job that may succeed without it."""
+
+
+def last_attempt(work: Work, ctx: ActionContext) -> Iterator[Any]:
+    """Reports a failure where it would otherwise end the job."""
+    try:
+        yield from work(ctx)
+    except ActionError as error:
+        check_stop(ctx)
+        yield Report(pipe.Counters(), failure=error.message)
 
 
 def map_split(
@@ -61,6 +73,7 @@ def map_split(
                 yield runs
         else:
             task.write_part(task.records(printed, job.mapper, "MAP_OUTPUT_RECORDS"))
+    task.keep_side_files()
     yield report
 
 
@@ -92,6 +105,7 @@ def reduce_partition(
             task.write_part(task.records(printed, job.reducer, "REDUCE_OUTPUT_RECORDS"))
     else:
         task.write_part(task.counting("REDUCE_OUTPUT_RECORDS", source))
+    task.keep_side_files()
     yield Report(task.counters)
 
 
@@ -114,7 +128,11 @@ class _Task:
         self.counters = self._remarks.counters
         name = f"{job.id.removeprefix('job_')}_{kind[0]}_{number:06}"
         self._attempt_id = f"attempt_{name}_{attempt}"
+        self._side_folder = f"{job.workspace}/{self._attempt_id}.files"
+        require_shared(ctx.files, job.finished, job.output)
+        ctx.files.mkdir(self._side_folder)
         self.facts = {
+            "mapreduce.task.output.dir": self._side_folder,
             "mapreduce.task.id": f"task_{name}",
             "mapreduce.task.attempt.id": self._attempt_id,
             "mapreduce.task.partition": str(number),
@@ -171,10 +189,18 @@ class _Task:
             last = keys[-1].as_py()
             yield from self.counting("REDUCE_INPUT_RECORDS", [bytes(lines.contents(rows["lines"]))])
 
+    def keep_side_files(self) -> None:
+        """What the program wrote to `mapreduce_task_output_dir` joins the output, in the same folders."""
+        files = self.ctx.files
+        for entry in list(files.walk(self._side_folder)):
+            if not entry.is_dir:
+                target = self.job.finished + entry.uri.removeprefix(self._side_folder)
+                files.delete(target)
+                files.move(entry.uri, target)
+
     def write_part(self, blocks: Iterable[bytes]) -> None:
         """The part joins the finished ones only when it is whole."""
         job, files = self.job, self.ctx.files
-        require_shared(files, job.finished, job.output)
         draft, part = (
             f"{job.workspace}/{self._attempt_id}",
             f"{job.finished}/part-{self.number:05}{job.suffix}",

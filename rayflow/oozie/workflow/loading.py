@@ -11,6 +11,7 @@ from rayflow.model.graph import Action, Decision, Fork, Node, Workflow
 from rayflow.oozie import el
 from rayflow.oozie.apps import App
 from rayflow.oozie.documents import parse_xml
+from rayflow.oozie.effects import UNKNOWN_CREDENTIAL, check_job_properties
 from rayflow.oozie.el.evaluator import describe_unset
 from rayflow.oozie.findings import Findings
 from rayflow.oozie.parameters import check_parameters, over_defaults, read_config_default, with_parameters
@@ -25,11 +26,13 @@ from rayflow.oozie.workflow.inheritance import (
     credentials,
 )
 from rayflow.oozie.workflow.outline import Outline, read_outline
-from rayflow.oozie.workflow.policies import read_policy
+from rayflow.oozie.workflow.policies import OPTION_PROPERTIES, check_property_names, read_policy
 from rayflow.oozie.workflow.routes import FORK_JOIN_SWITCH, check_routes
 from rayflow.oozie.workflow.schema import check_schema
 
 __all__ = ["check_workflow", "load_workflow", "outline_workflow", "read_config_default"]
+
+_SKIP_CREDENTIALS = "oozie.credentials.skip"
 
 
 def load_workflow(app: App, evaluated: list[str] | None = None) -> tuple[Workflow, dict[str, str]]:
@@ -60,14 +63,17 @@ def load_workflow(app: App, evaluated: list[str] | None = None) -> tuple[Workflo
             evaluated.append(template)
         return el.render(template, properties, functions)
 
-    known = {} if properties.get("oozie.credentials.skip", "").lower() == "true" else credentials(root)
-    configuration = {**inherited, **shared.configuration}
+    known = credentials(root)
+    options = {name: _escaped(properties[name]) for name in OPTION_PROPERTIES if name in properties}
+    configuration = {**inherited, **options, **shared.configuration}
     nodes = dict(outline.nodes)
     for name, node in nodes.items():
         if isinstance(node, Action):
             element = outline.elements[name]
             body = complete(node.body, shared, inherited)
-            wanted = [known[each.lower()] for each in credential_names(element) if each.lower() in known]
+            skips = body.properties().get(_SKIP_CREDENTIALS) or properties.get(_SKIP_CREDENTIALS, "")
+            names = credential_names(element) if known and skips.lower() != "true" else []
+            wanted = [known.get(each.lower()) or Element(UNKNOWN_CREDENTIAL, each) for each in names]
             nodes[name] = replace(
                 node,
                 body=replace(body, children=(*body.children, *wanted)),
@@ -98,6 +104,8 @@ def check_workflow(root: Element, properties: Mapping[str, str], findings: Findi
     """Checks the elements and the graph, and keeps the nodes that a run can reach."""
     check_schema(root, findings)
     check_parameters(root, findings)
+    check_property_names(root, properties, findings)
+    check_job_properties(properties, findings)
     outline = read_outline(root, findings)
     pair_forks = properties.get(FORK_JOIN_SWITCH, "").strip().lower() != "false"
     reached = check_routes(outline, findings, pair_forks=pair_forks)
@@ -114,8 +122,12 @@ def _default_templates(
         if name in alone and "$" not in alone[name]:
             templates[name] = alone[name]
         elif name in properties:
-            templates[name] = properties[name].replace("${", "\\${") if name in literal else properties[name]
+            templates[name] = _escaped(properties[name]) if name in literal else properties[name]
     return {name: template for name, template in templates.items() if template}
+
+
+def _escaped(value: str) -> str:
+    return value.replace("${", "\\${")
 
 
 def _check_first_nodes(outline: Outline, properties: Mapping[str, str], findings: Findings) -> None:

@@ -7,7 +7,7 @@ from rayflow.model.element import Element
 from rayflow.model.graph import Action, Case, Decision, End, Fork, Join, Kill, Node
 from rayflow.oozie.el.values import brief
 from rayflow.oozie.findings import Findings
-from rayflow.oozie.workflow.schema import NODE_TAGS, OWN_KINDS, bodies
+from rayflow.oozie.workflow.schema import NODE_TAGS, bodies, runs_users_python
 
 MAX_NODES = 50_000
 
@@ -70,7 +70,7 @@ def _node(name: str, element: Element) -> Node:
                 ok=_to(element.find("ok")),
                 error=_to(element.find("error")),
                 waits=body.tag in ("sub-workflow", "processor", "external"),
-                imports_code=body.tag in OWN_KINDS,
+                imports_code=runs_users_python(body.tag),
                 sla=element.find("info"),
             )
         case "decision":

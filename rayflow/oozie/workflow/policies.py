@@ -7,7 +7,8 @@ from typing import Any
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.graph import Policy
-from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS, parse_job_options, parse_policy
+from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS, check_effect, parse_job_options, parse_policy
+from rayflow.model.sla import ALERT_CONTACTS
 from rayflow.model.units import parse_duration
 from rayflow.oozie.findings import Findings
 from rayflow.oozie.workflow.schema import OWN_KINDS
@@ -15,8 +16,9 @@ from rayflow.oozie.workflow.schema import OWN_KINDS
 Evaluate = Callable[[str], str]
 """Gives a template's value. An empty one leaves the option unset."""
 
-_PROPERTIES = {f"rayflow.{name.replace('_', '-')}": name for name in POLICY_OPTIONS}
+OPTION_PROPERTIES = {f"rayflow.{name.replace('_', '-')}": name for name in POLICY_OPTIONS}
 _ELEMENTS = {name.replace("_", "-"): name for name in POLICY_OPTIONS}
+_OF_A_JOB = (ALERT_CONTACTS, "rayflow.cron.", "rayflow.inherited.")
 _RETRY_INTERVAL = "10"
 _BACKOFFS = {"periodic": 1, "exponential": 2}
 
@@ -38,7 +40,7 @@ def read_policy(
             findings.error(where, f"{label}: {error}")
 
     def take_properties(configuration: Mapping[str, str]) -> None:
-        for name, option in _PROPERTIES.items():
+        for name, option in OPTION_PROPERTIES.items():
             if name in configuration:
                 take(body, name, option, configuration[name])
 
@@ -57,14 +59,17 @@ def read_policy(
     return parse_policy(options, cpus=1 if body.tag in ("python", "processor") else 0)
 
 
-def check_property_names(root: Element, findings: Findings) -> None:
-    for entry in root.walk():
-        name = entry.value("name") if entry.tag == "property" else ""
+def check_property_names(root: Element, properties: Mapping[str, str], findings: Findings) -> None:
+    """A misspelt option would otherwise be one more property, which nothing reads."""
+    blocks = [block for block in root.walk() if block.tag == "configuration"]
+    named = [(entry, entry.value("name")) for block in blocks for entry in block.all("property")]
+    for where, name in (*named, *((None, name) for name in properties)):
         prefix, _, option = name.partition(".")
-        if prefix == "rayflow" and option not in _ELEMENTS and (hint := did_you_mean(option, _ELEMENTS)):
-            findings.warn(entry, f"there is no option {name}{hint}")
-        elif name == "oozie.launcher.action.main.class":
-            findings.warn(entry, f"{name} is not supported: the action's usual client runs in its place")
+        if prefix != "rayflow" or option in _ELEMENTS or name.startswith(_OF_A_JOB) or "${" in name:
+            continue
+        # The job's properties are the user's to name, and an expression may read any of them.
+        if (hint := did_you_mean(option, _ELEMENTS)) or where:
+            findings.error(where, f"there is no option {name}{hint or '; there are ' + ', '.join(_ELEMENTS)}")
 
 
 def _minutes(text: str) -> float:
@@ -85,6 +90,8 @@ def _check_later_options(body: Element, findings: Findings) -> None:
         return
     parsers = {**JOB_OPTIONS, "interval": parse_duration}
     given = {name: child for child in body.children if (name := child.tag.replace("-", "_")) in parsers}
+    if "interval" in given and not body.find("poll"):
+        findings.error(given["interval"], "<interval> is the time between polls, and there is no <poll>")
     sound = {}
     for name, child in given.items():
         try:
@@ -96,5 +103,7 @@ def _check_later_options(body: Element, findings: Findings) -> None:
     if body.tag == "processor" and all(name in sound for name in given if name in ("mode", "shards")):
         try:
             parse_job_options({name: sound[name] for name in ("mode", "shards") if name in sound})
+            if "mode" in sound:
+                check_effect(given, JOB_OPTIONS["mode"](sound["mode"]), can_map=True)
         except InputError as error:
             findings.error(body, str(error))

@@ -102,6 +102,11 @@ def _installed_kinds() -> frozenset[str]:
     return frozenset(entry_points(group="rayflow.actions").names)
 
 
+def runs_users_python(kind: str) -> bool:
+    """A type that another package adds is users' Python too."""
+    return kind in OWN_KINDS or kind not in _KINDS
+
+
 def is_known(kind: str) -> bool:
     return kind in _KINDS or kind in _installed_kinds()
 

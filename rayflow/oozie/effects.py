@@ -1,0 +1,77 @@
+"""What a workflow can ask of Oozie that rayflow does not do.
+
+What could change a result is refused. What only tunes a Hadoop that is not there is named by `validate`.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from rayflow.model.element import Element
+from rayflow.oozie.findings import Findings
+from rayflow.oozie.streaming import needs_hadoop_for
+
+UNKNOWN_CREDENTIAL = "unknown-credential"
+"""The tag that stands in an action's body for a `cred` that `<credentials>` lacks."""
+
+_LAUNCHER_CLASS = "oozie.launcher.action.main.class"
+_USUAL_LAUNCHERS = {
+    "distcp": "DistcpMain",
+    "git": "GitMain",
+    "hive": "HiveMain",
+    "hive2": "Hive2Main",
+    "java": "JavaMain",
+    "map-reduce": "MapReduceMain StreamingMain PipesMain",
+    "pig": "PigMain",
+    "shell": "ShellMain",
+    "spark": "SparkMain",
+    "sqoop": "SqoopMain",
+}
+_REFUSED_JOB_PROPERTIES = {
+    "oozie.suspend.on.nodes": "no run stops before a node by itself; wait there with an <external> action",
+    "oozie.default.configuration.path": "give that file with --config, or copy it into config-default.xml",
+}
+_TUNES_A_LAUNCHER = re.compile(
+    r"oozie\.launcher\.(?!.*(env|opts|libpath|main\.class|cache\.(files|archives))$).+"
+    r"|oozie\.action\.sharelib\..+|oozie\.use\.system\.libpath"
+)
+_TUNES_A_JOB = re.compile(r"(mapred|mapreduce|yarn)\..*(queue|priority|memory|vcores|opts|speculative|acl).*")
+_TUNES_A_FILESYSTEM = re.compile(r"d?fs\..+")
+
+
+def refusal(body: Element) -> tuple[str, str] | None:
+    """Why the action must not start: an error code, and the cause. What is still EL is passed over."""
+    if body.tag not in _USUAL_LAUNCHERS:
+        return None
+    if name := body.value(UNKNOWN_CREDENTIAL):
+        return "JA021", f"there is no credential '{name}' in <credentials>"
+    given = body.properties().get(_LAUNCHER_CLASS, "")
+    usual = [f"org.apache.oozie.action.hadoop.{name}" for name in _USUAL_LAUNCHERS[body.tag].split()]
+    if given and given not in usual and "${" not in given:
+        return "JA010", (
+            f"{_LAUNCHER_CLASS} is {given}, which only Oozie's launcher can run; "
+            f"remove it to run the usual {body.tag} action, or call the class from a <java> action"
+        )
+    return None
+
+
+def check_job_properties(properties: Mapping[str, str], findings: Findings) -> None:
+    for name, remedy in _REFUSED_JOB_PROPERTIES.items():
+        if properties.get(name, "").strip():
+            findings.error(None, f"the property {name} is not supported: {remedy}")
+
+
+def without_effect(bodies: Iterable[Element], properties: Mapping[str, str]) -> list[str]:
+    """The settings that change nothing here. The bodies have what they inherit written into them."""
+    names = [name for name in properties if _TUNES_A_LAUNCHER.fullmatch(name)]
+    return sorted({*names, *(name for body in bodies for name in _idle_in(body))})
+
+
+def _idle_in(body: Element) -> Iterator[str]:
+    patterns = [_TUNES_A_LAUNCHER] if body.tag in _USUAL_LAUNCHERS else []
+    if body.tag == "distcp" or (body.find("streaming") and not needs_hadoop_for(body)):
+        patterns += [_TUNES_A_JOB, _TUNES_A_FILESYSTEM]
+    elif body.tag == "fs":
+        patterns.append(_TUNES_A_FILESYSTEM)
+    yield from (name for name in body.properties() if any(each.fullmatch(name) for each in patterns))
+    if body.tag == "distcp" and body.value("java-opts"):
+        yield "<java-opts> of <distcp>"
