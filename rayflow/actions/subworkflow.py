@@ -7,6 +7,7 @@ from rayflow.actions.context import ActionContext
 from rayflow.files.uris import base_name, is_relative
 from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
+from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code
 from rayflow.model.secrets import Masker
 from rayflow.model.sla import WORKFLOW_URL
@@ -49,7 +50,7 @@ def _properties(ctx: ActionContext) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in ctx.spec.params.items()
-        if propagates or name.startswith("oozie.") or name == "group.name"
+        if propagates or name.startswith("oozie.") or name in ("group.name", PROCESSING_ZONE)
     }
     # rayflow's options in the action's configuration are for the action, not for each of the child's.
     own = {name: value for name, value in ctx.body.properties().items() if name not in OPTION_PROPERTIES}

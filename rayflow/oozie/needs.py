@@ -120,7 +120,7 @@ def _clients(actions: Iterable[Element]) -> Iterator[str]:
         if body.find("streaming") and body.tag == "map-reduce":
             yield from ["hadoop", "hadoop-streaming"] if needs_hadoop_for(body) else []
         elif body.tag in _CLIENTS:
-            yield "mapred" if body.find("pipes") else _CLIENTS[body.tag]
+            yield _CLIENTS[body.tag]
         elif not is_known(body.tag):
             yield f"a package for <{body.tag}>"
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from rayflow.files.uris import Uri
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, DefinitionError
 from rayflow.model.graph import Action, Decision
+from rayflow.model.processing_zone import PROCESSING_ZONE, format_in, read_processing_zone
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
@@ -53,7 +55,9 @@ class WorkflowScope:
         record: Callable[[str], NodeRecord | None],
         files: Files,
         callback_url: Callable[[], str] | None = None,
+        site_zone: str = "UTC",
     ) -> None:
+        self._zone = str(spec.params.get(PROCESSING_ZONE) or site_zone)
         self._spec = spec
         self._record = cache(record)
         self._callback_url = callback_url
@@ -81,6 +85,7 @@ class WorkflowScope:
         return {
             **functions_without_run(spec.params, files.with_default(default_fs(spec, None))),
             **{name: Function(calls[name], takes) for name, takes in _RUN_FUNCTIONS.items()},
+            "timestamp": Function(self._timestamp),
         }
 
     def render(self, template: str) -> str:
@@ -123,6 +128,9 @@ class WorkflowScope:
 
     def _known(self, node: str) -> NodeRecord:
         return (self._record(node) if node in self._spec.workflow.nodes else None) or NodeRecord(node, "")
+
+    def _timestamp(self) -> str:
+        return format_in(datetime.now(UTC).replace(second=0, microsecond=0), read_processing_zone(self._zone))
 
     def _data(self, node: str) -> Mapping[str, str]:
         record = self._known(node)

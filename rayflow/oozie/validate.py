@@ -150,7 +150,10 @@ def _check_workflow(
     findings: Findings,
 ) -> Element:
     """Gives the definition without the nodes that no run reaches."""
+    from rayflow.oozie.coordinator.sla import check_slas
+
     outline = check_workflow(root, properties, findings)
+    check_slas(root, findings)
     if folder:
         check_python_files(outline, folder, findings)
     shared = Settings.of(root.find("global"))
@@ -167,7 +170,9 @@ def _check_workflow(
                 hint = did_you_mean(name, known_credentials)
                 findings.warn(action, f"there is no credential '{name}' in <credentials>{hint}")
     if idle := without_effect(completed, properties):
-        findings.warn(None, f"these only tune Hadoop, and have no effect here: {', '.join(idle)}")
+        findings.warn(
+            None, f"these are for Hadoop or Oozie's launcher, and have no effect here: {', '.join(idle)}"
+        )
     functions = functions_without_run({}, Files({}))
     for holder, template in templates_in(without_parameters(root)):
         for node in check_template(holder, template, functions, findings).first_arguments(*NODE_FUNCTIONS):

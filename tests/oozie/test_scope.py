@@ -180,3 +180,10 @@ def test_without_a_run(tmp_path, monkeypatch):
     )
     with pytest.raises(ELError, match="only inside a run"):
         evaluate_template("${wf:id()}", {}, files)
+
+
+def test_the_timestamp_is_in_the_processing_zone(tmp_path):
+    _, scope = make(tmp_path, params={"rayflow.processing.timezone": "GMT+0800"})
+    before = datetime.now(UTC).replace(second=0, microsecond=0)
+    stamp = scope.render("${timestamp()}")
+    assert stamp.endswith("+0800") and before <= datetime.fromisoformat(stamp) <= datetime.now(UTC)

@@ -145,3 +145,9 @@ def test_an_unset_variable_in_the_application_path_is_named(tmp_path):
     write(tmp_path, {"job.properties": "oozie.wf.application.path=${nameNode}/apps/etl"})
     [report] = validate([tmp_path / "job.properties"])
     assert ["'nameNode'" in error.message for error in report.errors] == [True]
+
+
+def test_a_misspelt_part_of_an_sla_is_an_error(tmp_path):
+    sla = '<info xmlns="uri:oozie:sla:0.2"><should-ned>5</should-ned></info>'
+    write(tmp_path, {"workflow.xml": workflow(action().replace("</action>", f"{sla}</action>"))})
+    assert "did you mean 'should-end'" in str(validate([tmp_path])[0].errors)

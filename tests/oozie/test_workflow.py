@@ -92,7 +92,9 @@ def test_all_problems_come_at_once_in_order_of_line(tmp_path):
         ),
         (workflow(action(body=own("processor", "<class>a:B</class><mode>sharding</mode>"))), "needs shards"),
         (
-            workflow(action(body=own("external", "<start>a:b</start><interval>x</interval>"))),
+            workflow(
+                action(body=own("external", "<start>a:b</start><poll>a:c</poll><interval>x</interval>"))
+            ),
             "not a duration",
         ),
     ],
@@ -178,7 +180,7 @@ def test_global_options_reach_every_kind_and_yield_to_attributes(tmp_path):
         ("<sub-workflow><app-path>/x</app-path></sub-workflow>", True, False),
         (own("python", "<function>a:b</function>"), False, True),
         (own("external", "<start>a:b</start><param name='x'>1</param>"), True, True),
-        ('<kafka xmlns="uri:acme:kafka:1"><any thing="x"/></kafka>', False, False),
+        ('<kafka xmlns="uri:acme:kafka:1"><any thing="x"/></kafka>', False, True),
     ],
 )
 def test_kinds(tmp_path, body, waits, imports_code):

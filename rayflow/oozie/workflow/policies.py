@@ -8,6 +8,7 @@ from rayflow.model.element import Element
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.graph import Policy
 from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS, check_effect, parse_job_options, parse_policy
+from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.sla import ALERT_CONTACTS
 from rayflow.model.units import parse_duration
 from rayflow.oozie.findings import Findings
@@ -18,7 +19,7 @@ Evaluate = Callable[[str], str]
 
 OPTION_PROPERTIES = {f"rayflow.{name.replace('_', '-')}": name for name in POLICY_OPTIONS}
 _ELEMENTS = {name.replace("_", "-"): name for name in POLICY_OPTIONS}
-_OF_A_JOB = (ALERT_CONTACTS, "rayflow.cron.", "rayflow.inherited.")
+_OF_A_JOB = (ALERT_CONTACTS, PROCESSING_ZONE, "rayflow.cron.", "rayflow.inherited.")
 _RETRY_INTERVAL = "10"
 _BACKOFFS = {"periodic": 1, "exponential": 2}
 
