@@ -32,7 +32,9 @@ _REFUSED_JOB_PROPERTIES = {
 }
 _TUNES_A_LAUNCHER = re.compile(
     r"oozie\.launcher\.(?!.*(env|opts|libpath|main\.class|cache\.(files|archives))$).+"
-    r"|oozie\.action\.sharelib\..+|oozie\.use\.system\.libpath"
+    r"|oozie\.action\.sharelib\..+|oozie\.use\.system\.libpath|oozie\.wf\.action\.(max\.retries|retry\.interval)"
+    r"|oozie\.action\.(external\.stats\.write|max\.output\.data|keep\.action\.dir|ship\.launcher\.jar)"
+    r"|oozie\.\w+\.log\.level|oozie\.action\.\w*\.?rootlogger\.log\.level"
 )
 _TUNES_A_JOB = re.compile(r"(mapred|mapreduce|yarn)\..*(queue|priority|memory|vcores|opts|speculative|acl).*")
 _TUNES_A_FILESYSTEM = re.compile(r"d?fs\..+")

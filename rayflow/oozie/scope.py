@@ -241,8 +241,12 @@ def functions_without_run(properties: Mapping[str, str], files: Files) -> Functi
 
 def hadoop_conf(_cluster: str, name: str) -> str:
     """A property of the one cluster that this host is set up for."""
-    folder = os.environ.get("HADOOP_CONF_DIR")
-    sites = sorted(Path(folder).glob("*-site.xml")) if folder else []
+    home = os.environ.get("HADOOP_HOME")
+    folder = os.environ.get("HADOOP_CONF_DIR") or (f"{home}/etc/hadoop" if home else "/etc/hadoop/conf")
+    if not (sites := sorted(Path(folder).glob("*-site.xml"))):
+        raise ELError(
+            f"there is no Hadoop configuration in {folder} to read {name} from; set HADOOP_CONF_DIR"
+        )
     return resolve({key: value for site in sites for key, value in read_properties(site).items()}).get(
         name, ""
     )

@@ -46,6 +46,7 @@ def test_an_unknown_credential_is_refused_unless_credentials_are_skipped(tmp_pat
         (shell(), {"rayflow.retrys": "2"}, "did you mean 'retries'"),
         (shell(), {"oozie.suspend.on.nodes": "a"}, "oozie.suspend.on.nodes is not supported"),
         (shell(), {"oozie.default.configuration.path": "/d.xml"}, "--config"),
+        (own("python", "<function>m:f</function><retry-delay>1m</retry-delay>"), {}, "without <retries>"),
         (own("external", "<start>m:f</start><interval>1m</interval>"), {}, "no <poll>"),
         (own("processor", "<class>m:C</class><mode>standalone</mode><threads>2</threads>"), {}, "no effect"),
     ],

@@ -180,6 +180,9 @@ def test_without_a_run(tmp_path, monkeypatch):
     )
     with pytest.raises(ELError, match="only inside a run"):
         evaluate_template("${wf:id()}", {}, files)
+    monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path / "absent"))
+    with pytest.raises(ELError, match="no Hadoop configuration"):
+        evaluate_template("${hadoop:conf('*', 'fs.defaultFS')}", {}, files)
 
 
 def test_the_timestamp_is_in_the_processing_zone(tmp_path):

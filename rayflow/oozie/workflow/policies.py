@@ -56,6 +56,9 @@ def read_policy(
     for child in body.children if body.tag in OWN_KINDS else ():
         if child.tag in _ELEMENTS:
             take(child, f"<{child.tag}>", _ELEMENTS[child.tag], child.text)
+    can_retry = body.find("retries") or "retry-max" in given or "rayflow.retries" in inherited
+    if (pause := body.find("retry-delay") or body.find("retry-backoff")) and not can_retry:
+        findings.error(pause, f"<{pause.tag}> would have no effect without <retries>")
     _check_later_options(body, findings)
     return parse_policy(options, cpus=1 if body.tag in ("python", "processor") else 0)
 
