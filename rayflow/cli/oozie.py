@@ -4,7 +4,7 @@ import getpass
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from importlib import metadata
@@ -25,6 +25,26 @@ SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["-help", "--he
 """An unknown flag reaches the command whole. The parser would complain of its first letter."""
 
 _ENDED = ("SUCCEEDED", "KILLED", "FAILED", "DONEWITHERROR", "TIMEDOUT", "SKIPPED", "IGNORED", "OK", "ERROR")
+_HEADER = "header:"
+_PROPERTIES = ("config", "defines")
+_SCOPE = ("action", "date")
+_DETAILS = {
+    "run": _PROPERTIES,
+    "submit": _PROPERTIES,
+    "dryrun": _PROPERTIES,
+    "info": ("filter", "offset", "length", "order"),
+    "allruns": ("allruns", *_SCOPE),
+    "poll": ("interval", "timeout"),
+    "log": _SCOPE,
+    "kill": _SCOPE,
+    "ignore": _SCOPE,
+    "change": ("value",),
+    "update": (*_PROPERTIES, "diff"),
+    "rerun-W": (*_PROPERTIES, "failed"),
+    "rerun-C": (*_PROPERTIES, *_SCOPE, "failed", "refresh", "nocleanup"),
+    "rerun-B": (*_PROPERTIES, "coordinator", "date", "failed", "refresh", "nocleanup"),
+}
+"""The fields of `Details` that each verb reads."""
 
 
 class Command(TyperCommand):
@@ -54,13 +74,15 @@ class Server:
     oozie: Annotated[str | None, _flag("-oozie", "URL", "The gateway. OOZIE_URL by default.", "Where")] = None
     password: Annotated[str | None, _flag("-password", "TOKEN", "RAYFLOW_TOKEN by default.", "Where")] = None
     doas: Annotated[str | None, _flag("-doas", "USER", "Sets user.name.", "Where")] = None
+    debug: Annotated[bool, _flag("-debug", None, "Names each request on standard error.", "Where")] = False
     # These change nothing, since the token says who is asking.
     auth: Annotated[str | None, typer.Option("-auth", hidden=True)] = None
     username: Annotated[str | None, typer.Option("-username", hidden=True)] = None
-    debug: Annotated[bool, typer.Option("-debug", hidden=True)] = False
 
     @contextmanager
-    def client(self, shared: Shared, unknown: list[str] | None) -> "Iterator[OozieRemote]":
+    def client(
+        self, shared: Shared, unknown: list[str] | None, headers: Mapping[str, str] | None = None
+    ) -> "Iterator[OozieRemote]":
         from rayflow.service.compat.remote import OozieRemote
 
         if unknown:
@@ -75,7 +97,7 @@ class Server:
         # Not where the host itself is called oozie.
         url = url.removesuffix("/oozie") if url.count("/") > 2 else url
         settings = settings.model_copy(update={"url": url, "token": self.password or settings.token})
-        with closing(OozieRemote(settings, self.doas)) as client:
+        with closing(OozieRemote(settings, self.doas, headers, debug=self.debug)) as client:
             yield client
 
 
@@ -85,10 +107,14 @@ class Style:
     timezone: Annotated[str | None, _flag("-timezone", "ZONE", "OOZIE_TIMEZONE or GMT by default.")] = None
     localtime: Annotated[bool, _flag("-localtime", None, "Times in this host's zone.")] = False
 
-    def printer(self) -> "Printer":
+    def printer(self, shared: Shared) -> "Printer":
         from rayflow.cli.oozie_text import Printer
         from rayflow.model.clock import zone
 
+        if self.localtime and self.timezone:
+            raise InputError("give -timezone or -localtime, not both")
+        if shared.json and (self.localtime or self.timezone):
+            raise InputError("--json gives times in GMT, so it goes with neither -timezone nor -localtime")
         name = self.timezone or os.environ.get("OOZIE_TIMEZONE") or "GMT"
         return Printer(None if self.localtime else zone(name), self.verbose)
 
@@ -145,13 +171,30 @@ class Details:
     length: Length = None
     order: Annotated[str | None, _flag("-order", "asc|desc", "Of a coordinator's actions.")] = None
     allruns: Annotated[bool, _flag("-allruns", None, "With -info ID@3, each run of that action.")] = False
-    interval: Annotated[float, _flag("-interval", "MINUTES", "Between the lines of -poll -verbose: 5.")] = 5
-    timeout: Annotated[float, _flag("-timeout", "MINUTES", "Of -poll: 30. With 0 there is none.")] = 30
+    interval: Annotated[
+        float | None, _flag("-interval", "MINUTES", "Between the lines of -poll -verbose: 5.")
+    ] = None
+    timeout: Annotated[float | None, _flag("-timeout", "MINUTES", "Of -poll: 30. With 0 there is none.")] = (
+        None
+    )
 
     def properties(self) -> dict[str, str]:
-        """Oozie's command makes HTTP headers of those named `header:...`."""
-        given = parameters(self.defines, self.config)
-        return {name: value for name, value in given.items() if not name.startswith("header:")}
+        return parameters([each for each in self.defines or () if not each.startswith(_HEADER)], self.config)
+
+    def headers(self) -> dict[str, str]:
+        """Oozie's command makes an HTTP header of each `-D header:NAME=VALUE`."""
+        given = [each.removeprefix(_HEADER) for each in self.defines or () if each.startswith(_HEADER)]
+        return parameters(given, None)
+
+    def check(self, verb: str, what: str) -> None:
+        """Refuses a flag that the verb does not read. Oozie kills a whole bundle despite -coordinator."""
+        given = asdict(self) | {
+            "defines": [d for d in self.defines or () if not d.startswith(_HEADER)] or None
+        }
+        for name, value in given.items():
+            if value is not None and value is not False and name not in _DETAILS.get(verb, ()):
+                flag = {"defines": "D", "length": "len"}.get(name, name)
+                raise InputError(f"-{flag} has no effect with {what}; leave it out")
 
     def scope(self) -> dict[str, str]:
         """An empty one is passed on to be refused: it must not come to mean the whole job."""
@@ -165,8 +208,10 @@ def job(
     verbs: Verbs, details: Details, style: Style, server: Server, shared: Shared, unknown: Unknown = None
 ) -> None:
     """Submits, shows or controls one job, as `oozie job` does."""
-    with server.client(shared, unknown) as client:
-        (verb, job_id), printer = verbs.chosen(), style.printer()
+    with server.client(shared, unknown, details.headers()) as client:
+        (verb, job_id), printer = verbs.chosen(), style.printer(shared)
+        if verb != "rerun":  # There it depends on the kind of job.
+            details.check("allruns" if verb == "info" and details.allruns else verb, f"-{verb}")
         path = f"job/{job_id}"
         if verb in ("log", "definition"):
             pieces = client.text(path, show=verb, **details.scope())
@@ -182,6 +227,8 @@ def job(
             page = {"offset": details.offset, "len": details.length, "order": details.order}
             lines = printer.info(answer := client.call("GET", path, filter=details.filter, **page))
         elif verb == "configcontent":
+            if "@" in job_id:
+                raise InputError(f"-configcontent is for a job, such as {job_id.partition('@')[0]}")
             lines = [(answer := client.call("GET", path, len=0))["conf"]]
         elif verb == "poll":
             answer = {"status": _poll(client, job_id, details, verbose=style.verbose and not shared.json)}
@@ -220,7 +267,10 @@ def jobs(
     )
     if len(asked) > 1:
         raise InputError("give only one of -kill, -suspend and -resume")
-    query, printer = {"jobtype": jobtype, "filter": filter, "offset": offset, "len": length}, style.printer()
+    query, printer = (
+        {"jobtype": jobtype, "filter": filter, "offset": offset, "len": length},
+        style.printer(shared),
+    )
     with server.client(shared, unknown) as client:
         if asked:
             answer = client.call("PUT", "jobs", action=asked[0][0], **query)
@@ -270,9 +320,12 @@ def _submit(client: "OozieRemote", verb: str, details: Details) -> tuple[Any, It
 def _rerun(
     client: "OozieRemote", job_id: str, details: Details, printer: "Printer"
 ) -> tuple[Any, Iterable[str]]:
+    if "@" in job_id:
+        raise InputError(f"name the job, {job_id.partition('@')[0]}, and a coordinator's actions by -action")
     if not job_id.endswith(("-W", "-C", "-B")):
         found = client.call("GET", f"job/{job_id}", len=0)
         job_id = found.get("id") or found.get("coordJobId") or found["bundleJobId"]
+    details.check(f"rerun{job_id[-2:]}", f"-rerun of {job_id}")
     path, scope = f"job/{job_id}", details.scope()
     how = {"refresh": details.refresh, "nocleanup": details.nocleanup, "failed": details.failed}
     if job_id.endswith("-W"):
@@ -286,8 +339,6 @@ def _rerun(
             raise InputError("name the coordinator's actions to rerun, as in -action 1,3-4 or -date A::B")
         answer = client.send("PUT", path, details.properties(), None, action="coord-rerun", **scope, **how)
         return answer, printer.slots(answer)
-    if details.action is not None:
-        raise InputError("a bundle is rerun by -coordinator and -date, not by -action")
     if any(names is not None and not names.strip(", ") for names in (details.coordinator, details.date)):
         raise InputError("the list after -coordinator or -date is empty; leave the flag out to rerun all")
     scopes = {"coord-scope": details.coordinator, "date-scope": details.date}
@@ -299,19 +350,21 @@ def _rerun(
 
 def _poll(client: "OozieRemote", job_id: str, details: Details, *, verbose: bool) -> str:
     """It looks every second, where Oozie's command would sleep out its interval."""
-    if not details.interval > 0:
+    interval = 5 if details.interval is None else details.interval
+    timeout = 30 if details.timeout is None else details.timeout
+    if not interval > 0:
         raise InputError("-interval is a number of minutes above 0")
     began = next_line = time.monotonic()
     while True:
         status = str(client.call("GET", f"job/{job_id}", show="status")["status"])
         waited = (now := time.monotonic()) - began
-        is_over = status in _ENDED or 0 < details.timeout * 60 <= waited
+        is_over = status in _ENDED or 0 < timeout * 60 <= waited
         if verbose and (is_over or now >= next_line):
             print(status, flush=True)
-            next_line = now + details.interval * 60
+            next_line = now + interval * 60
         if is_over:
             if status not in _ENDED:
-                print(f"{job_id} is still {status} after {details.timeout:g} minutes", file=sys.stderr)
+                print(f"{job_id} is still {status} after {timeout:g} minutes", file=sys.stderr)
             return status
         time.sleep(min(0.05 + waited / 10, 1))
 

@@ -82,8 +82,22 @@ def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
         ("GET", "jobs", None, {"filter": "staus=PREP"}, "E0420: .* did you mean 'status'"),
         ("GET", "jobs", None, {"filter": "status=ASLEEP"}, "E0420: .* not 'ASLEEP'"),
         ("GET", "jobs", None, {"jobtype": "pig"}, "E0303: jobtype is"),
+        ("GET", "jobs", None, {"status": "PREP"}, "E0302: the parameter 'status' has no effect here"),
+        ("GET", "jobs", None, {"filter": ["name=a", "name=b"]}, "E0302: .* filter is given more than once"),
+        ("GET", "jobs", None, {"filter": "endcreatedtime=-1d;endcreatedtime=-2d"}, "E0420: .* only once"),
+        ("GET", f"job/{job}", None, {"filter": "status=OK"}, "E0302: the parameter 'filter'"),
+        ("GET", f"job/{job}", None, {"show": "log", "scope": "1"}, "E0302: the parameter 'scope'"),
+        ("GET", f"job/{job}", None, {"show": "graph", "show-kill": "no"}, "E0301: .* without its kill"),
+        ("GET", "admin/status", None, {"systemmode": "SAFEMODE"}, "E0302: .* this takes none"),
+        ("PUT", f"job/{job}", None, {"action": "kill", "dryrun": "true"}, "E0302: the parameter 'dryrun'"),
+        ("PUT", f"job/{job}", None, {"action": "kill", "scpoe": "1"}, "E0302: .* did you mean 'scope'"),
+        ("PUT", f"job/{job}", None, {"action": "kill", "timezone": "Mars"}, "E0307: 'Mars' is not a time"),
+        ("PUT", f"job/{job}", None, {"action": "rerun", "failed": "true"}, "E0302: the parameter 'failed'"),
+        ("PUT", "jobs", None, {"action": "kill", "filter": f"id={job}", "bulk": "x"}, "E0302: .* 'bulk'"),
+        ("POST", "jobs", app.properties(), {"dryrun": "true"}, "E0302: the parameter 'dryrun'"),
+        ("POST", "jobs", app.properties(), {"mount": "lake"}, "E0307: the mount 'lake' is not FROM=TO"),
         ("PUT", f"job/{job}", None, {}, "E0305: the parameter action is missing"),
-        ("PUT", f"job/{job}", None, {"action": "rerun"}, "E1100: .* only a run that has ended"),
+        ("PUT", f"job/{job}", None, {"action": "rerun"}, "E0805: .* only a run that has ended"),
         ("PUT", f"job/{job}", None, {"action": "change"}, "E0303: change is for a coordinator or a bundle"),
         ("PUT", f"job/{job}@first", None, {"action": "kill"}, "E0303: name the job"),
         ("PUT", "jobs", None, {"action": "kill", "filter": ";"}, "E0305: the filter is empty"),
@@ -98,6 +112,7 @@ def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
         ("POST", "jobs", app.properties(), {"jobtype": "hive"}, "E0301: .* lone 'hive' job"),
     ]:
         assert re.match(expected, message := refusal(api.ask(method, url, properties, **params))), message
+    assert api.get(job, **{"user.name": "hue", "doAs": "ann", "order": ""})["status"] == "PREP"
     assert "limit of 1 MB" in refusal(api.ask("POST", "jobs", {"a": "b" * 2**20}), 413)
     assert "only v1 and v2" in refusal(api.http.get("/oozie/v0/jobs"))
 
@@ -197,6 +212,13 @@ def test_a_run_shows_its_route_definition_log_and_graph_without_its_secrets(api,
     assert types[:3] + sorted(types[3:5]) + types[5:] == [
         *(":START:", "switch", ":FORK:", "fs", "shell", ":JOIN:", ":KILL:")
     ]
+    for node in (info["actions"][0], info["actions"][1]):
+        assert [node[key] for key in ("externalId", "trackerUri", "consoleUrl", "cred")] == [
+            "-",
+            "-",
+            "-",
+            None,
+        ]
     assert [each["name"] for each in api.get(job, offset=2, len=2)["actions"]] == ["if", "split"]
     (app.folder / "workflow.xml").unlink()
     definition = api.ask("GET", f"job/{job}", show="definition")
@@ -267,6 +289,14 @@ def test_a_coordinators_actions_are_listed_rerun_changed_and_updated(api, app):
     info = api.get(job)
     assert (info["concurrency"], parsedate_to_datetime(info["pauseTime"])) == (3, app.day(9))
     refusal(api.ask("PUT", f"job/{job}", action="kill", type="action", scope=""))
+    refusal(api.ask("PUT", f"job/{job}", action="kill", scope=""))
+    assert refusal(api.ask("PUT", f"job/{job}", action="change", value="speed=2")).startswith("E1015")
+    rerun = {"action": "coord-rerun", "type": "action", "scope": "1"}
+    assert refusal(api.ask("PUT", f"job/{job}", **rerun | {"scope": "x"})).startswith("E1018")
+    assert "-failed keeps" in refusal(
+        api.ask("PUT", f"job/{job}", {"oozie.wf.rerun.failnodes": "true"}, **rerun)
+    )
+    assert "keeps the job's mounts" in refusal(api.ask("PUT", f"job/{job}", mount="s3://b=/tmp", **rerun))
     assert api.put(job, "kill", type="action", scope="2")["actions"][0]["status"] == "KILLED"
     assert api.put(job, "ignore", type="action", scope="2")["actions"][0]["status"] == "IGNORED"
     assert api.get(job, show="status") == {"status": "RUNNING"}
@@ -281,6 +311,9 @@ def test_a_bundle_waits_for_its_start_and_is_rerun_by_coordinator_and_date(api, 
     api.put(job, "start")
     first = api.reaches(slot := f"{member['coordJobId']}@1", "SUCCEEDED")["externalId"]
     assert "only a job in PREP" in refusal(api.ask("PUT", f"job/{job}", action="start"))
+    assert "'type' has no effect" in refusal(
+        api.ask("PUT", f"job/{job}", action="rerun", type="action", scope="1")
+    )
     api.put(job, "bundle-rerun", **{"coord-scope": "daily", "date-scope": f"{app.time(1)}::{app.time(1)}"})
     assert api.reaches(slot, "SUCCEEDED")["externalId"] != first
     api.put(member["coordJobId"], "update")
@@ -289,6 +322,26 @@ def test_a_bundle_waits_for_its_start_and_is_rerun_by_coordinator_and_date(api, 
     api.put(job, "kill")
     (listed,) = api.ok("GET", "jobs", jobtype="bundle", filter=f"name={app.name}")["bundlejobs"]
     assert (listed["bundleJobId"], listed["status"]) == (job, "KILLED")
+    assert listed["timeUnit"] == "NONE" and listed["conf"].startswith("<configuration>")
+
+
+def test_fields_have_the_values_that_oozies_beans_give(api, app):
+    api.submit(app.properties(**{"oozie.job.acl": "ops", "oozie.wf.external.id": "ticket-7"}))
+    (listed,) = api.ok("GET", "jobs", filter=f"name={app.name}")["workflows"]
+    assert [listed[key] for key in ("group", "acl", "externalId", "conf")] == ["ops", "ops", "ticket-7", None]
+
+    daily = api.submit(app.properties("coord"))
+    until(lambda: api.get(daily)["total"] == 3)
+    info = api.get(daily)
+    assert {parsedate_to_datetime(info[key]) for key in ("lastAction", "nextMaterializedTime")} == {
+        app.day(4)
+    }
+
+    # Oozie's client has no END_OF_WEEK among its units.
+    app.edit("coordinator.xml", '"${coord:days(1)}" start', '"${coord:endOfWeeks(1)}" start')
+    app.edit("coordinator.xml", app.time(4), app.time(30))
+    info = api.get(api.submit(app.properties("coord")))
+    assert (info["frequency"], info["timeUnit"]) == ("1", "WEEK")
 
 
 def test_a_deployed_apps_run_is_a_job_too(gateway, api):

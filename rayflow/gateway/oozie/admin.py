@@ -27,11 +27,13 @@ def oozie_versions(_: Caller) -> Json:
 
 @router.get("/{version}/admin/status")
 def oozie_status(_: Reader, query: Asked) -> Json:
+    query.only()
     return Json({"systemMode": "NORMAL"})
 
 
 @router.get("/{version}/admin/build-version")
 def oozie_build_version(_: Reader, query: Asked) -> Json:
+    query.only()
     version = f"rayflow-{metadata.version('rayflow')}"
     return Json({"buildVersion": version, "buildInfo": {"build.version": version}})
 

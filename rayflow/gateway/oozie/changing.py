@@ -8,7 +8,7 @@ from fastapi import Depends, Request, Response
 
 from rayflow.gateway.auth import Admin, Caller, Reader, hub_of
 from rayflow.gateway.errors import Json
-from rayflow.gateway.oozie.protocol import Asked, Query, job_of, new_router, not_offered
+from rayflow.gateway.oozie.protocol import Asked, Query, coded, job_of, new_router, not_offered
 from rayflow.gateway.oozie.reading import Job, documents, list_of, matching
 from rayflow.model.errors import ConflictError, ForbiddenError, InputError
 from rayflow.model.slot import Slot
@@ -21,6 +21,8 @@ router = new_router()
 
 _OBEYED_SECONDS = 5.0
 """Oozie answers once the status has changed, and scripts rely on that. The command stands in any case."""
+_APP = ("upload", "mount")
+"""rayflow's own parameters, which say where the application path is read from."""
 _UNSETTLED = {
     "kill": (RunStatus.PREP, RunStatus.RUNNING, RunStatus.SUSPENDED, RunStatus.PAUSED),
     "suspend": (RunStatus.PREP, RunStatus.RUNNING),
@@ -39,6 +41,7 @@ Body = Annotated[bytes, Depends(_body)]
 def oozie_submit(service: Admin, query: Asked, body: Body) -> Json:
     if kind := query.text("jobtype"):
         raise not_offered(f"the submission of a lone {kind!r:.50} job; put the action in a workflow")
+    query.only("action", *_APP)
     action = query.choice("action", {name: name for name in ("submit", "start", "dryrun")}, "submit")
     if action == "dryrun":
         return Json({"id": Submissions(service).dry_run(query.given(body))}, 201)
@@ -49,6 +52,7 @@ def oozie_submit(service: Admin, query: Asked, body: Body) -> Json:
 
 @router.post("/{version}/validate")
 def oozie_validate(service: Reader, query: Asked, body: Body, principal: Caller) -> Json:
+    query.only("file")
     name = query.text("file", "the definition") if body else query.required("file")
     if not (body or principal.is_admin):
         raise ForbiddenError("only an admin token may have the gateway read a path; send the XML itself")
@@ -61,6 +65,7 @@ def oozie_change_job(service: Admin, query: Asked, name: str, body: Body) -> Res
     act, job = query.choice("action", _ACTIONS), Job(service, query, *job_of(service, name))
     if job.part is not None:
         raise InputError(f"name the job, {job.id}, and a coordinator's actions by type and scope [E0303]")
+    query.only("action", *_parameters(job))
     unsettled = _UNSETTLED.get(query.text("action"), ())
     try:
         answer = act(job, query.given(body))
@@ -75,10 +80,25 @@ def oozie_change_job(service: Admin, query: Asked, name: str, body: Body) -> Res
     return answer or Response()
 
 
+def _parameters(job: Job) -> tuple[str, ...]:
+    """Those that its action takes. Oozie goes by the job's kind, whichever of the three reruns is named."""
+    how = ("refresh", "nocleanup", "failed", "mount")
+    reruns = {"W": _APP, "C": ("type", "scope", *how), "B": ("coord-scope", "date-scope", *how)}
+    others = {
+        "kill": ("type", "scope"),
+        "ignore": ("type", "scope"),
+        "change": ("value",),
+        "update": ("dryrun", "diff", *_APP),
+    }
+    action = job.query.text("action")
+    return reruns[job.id[-1]] if _ACTIONS[action] is _rerun else others.get(action, ())
+
+
 @router.put("/{version}/jobs")
 def oozie_change_jobs(service: Admin, query: Asked) -> Json:
     """Answers with the jobs that it changed."""
     act = query.choice("action", {name: _ACTIONS[name] for name in _UNSETTLED})
+    query.only("action", "jobtype", "filter", "offset", "len")
     if not search.narrows(query.required("filter")):
         raise InputError("the filter is empty, and would match every job [E0305]")
     changed = []
@@ -90,7 +110,7 @@ def oozie_change_jobs(service: Admin, query: Asked) -> Json:
     _wake(query)
     with service.store.database.read() as connection:
         rows = [runs.get(connection, job_id) for job_id in changed]
-    return list_of(service, query, rows, len(rows))
+    return Json(list_of(service, query, rows, len(rows)) | {"ids": changed})
 
 
 def _wake(query: Query) -> None:
@@ -125,7 +145,7 @@ def _resume(job: Job, _: Given) -> None:
 
 
 def _kill(job: Job, _: Given) -> Json | None:
-    if not (job.query.text("type") or job.query.text("scope")):
+    if not job.query.has_scope:
         job.service.kill(job.id)
         return None
     job.require("a choice of actions", "-C")
@@ -137,21 +157,31 @@ def _ignore(job: Job, _: Given) -> Json:
     job.require("ignore", "-C")
     if not job.query.text("scope"):
         raise not_offered("ignoring a whole coordinator, only some of its actions")
-    job.service.schedules.ignore_slots(job.id, **job.query.scope)
+    with coded("E1024"):
+        job.service.schedules.ignore_slots(job.id, **job.query.scope)
     return _slots(job, job.slots_in_scope)
 
 
 def _change(job: Job, _: Given) -> None:
     job.require("change", "-C", "-B")
-    job.service.schedules.change(job.id, job.query.required("value"))
+    with coded("E1015"):
+        job.service.schedules.change(job.id, job.query.required("value"))
 
 
 def _rerun(job: Job, given: Given) -> Json | None:
-    """Oozie goes by the job's kind, whichever of the three reruns is named."""
-    query, submissions = job.query, Submissions(job.service)
     if job.id.endswith("-W"):
-        submissions.rerun(job.id, given)
+        if not (row := job.row).state.status.ended:
+            raise InputError(
+                f"{job.id} is {search.status_of(row)}; only a run that has ended can be rerun [E0805]"
+            )
+        Submissions(job.service).rerun(job.id, given)
         return None
+    with coded("E1018"):
+        return _rerun_slots(job, given)
+
+
+def _rerun_slots(job: Job, given: Given) -> Json | None:
+    query, submissions = job.query, Submissions(job.service)
     # What a rerun of only the failed actions keeps, it must not delete.
     failed = query.flag("failed")
     how = {
@@ -169,8 +199,8 @@ def _rerun(job: Job, given: Given) -> Json | None:
 def _update(job: Job, given: Given) -> Json:
     job.require("update", "-C", "-B")
     shows_diff = job.query.flag("diff", True)
-    diff = Submissions(job.service).update(job.id, given, dry_run=job.query.flag("dryrun"))
-    return Json({"update": {"diff": diff if shows_diff else ""}})
+    diff, warnings = Submissions(job.service).update(job.id, given, dry_run=job.query.flag("dryrun"))
+    return Json({"update": {"diff": (diff if shows_diff else "") + warnings}})
 
 
 _ACTIONS: dict[str, Callable[[Job, Given], Json | None]] = {

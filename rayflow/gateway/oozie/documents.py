@@ -1,23 +1,28 @@
 """Jobs, actions and slots under Oozie's JSON keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, tzinfo
 from email.utils import format_datetime
+from itertools import islice
 from typing import Any
 
 import javaproperties
 import sqlalchemy as sa
 
-from rayflow.model.clock import in_zone, zone
+from rayflow.model.clock import TICK, in_zone
 from rayflow.model.drawing import START
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import Action, Fork, Join, Workflow
 from rayflow.model.run import NodeRecord, RunSpec, is_schedule
+from rayflow.model.schedule import Delayed
 from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot
 from rayflow.model.status import ActionStatus
+from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
+from rayflow.oozie.scope import property_functions
 from rayflow.service.compat import search, texts
 from rayflow.service.insights.story import route
 from rayflow.service.schedules import next_times
@@ -34,19 +39,20 @@ _TYPES = {"decision": "switch", **{k: f":{k.upper()}:" for k in ("start", "end",
 class Documents:
     """`console` is the gateway's address as the client knows it."""
 
-    def __init__(self, connection: sa.Connection, console: str, zone_name: str) -> None:
-        self.connection, self._console, self._zone = connection, console.rstrip("/"), zone(zone_name)
+    def __init__(self, connection: sa.Connection, console: str, zone: tzinfo) -> None:
+        self.connection, self._console, self._zone = connection, console.rstrip("/"), zone
 
     def job(self, row: RunRow, spec: RunSpec | None = None) -> Json:
-        """Without its actions. Without `spec` it is as in a list, which has no configuration."""
-        params = texts.shown_properties(spec.params) if spec else {}
+        """Without its actions. Without `spec` it is as in a list, where only a bundle has `conf`."""
+        params = texts.shown_properties(spec.params if spec else runs.params_of(self.connection, row.id))
+        has_conf = spec is not None or row.id.endswith("-B")
         group = params.get("oozie.job.acl") or params.get("group.name")
         shared = {
             "status": search.status_of(row).value,
             "user": row.user,
             "group": group,
             "acl": group,
-            "conf": spec and texts.configuration({"user.name": row.user, **params}),
+            "conf": texts.configuration({"user.name": row.user, **params}) if has_conf else None,
             "createdTime": self._time(row.created_at),
             "consoleUrl": f"{self._console}/{'schedules' if is_schedule(row.id) else 'runs'}/{row.id}",
         }
@@ -64,10 +70,17 @@ class Documents:
             "run": row.number,
             "startTime": self._time(state.started_at),
             "endTime": self._time(state.ended_at),
-            "lastModTime": self._time(state.ended_at or state.started_at or row.created_at),
+            "lastModTime": self._time(self._last_change(row)),
             "actions": [],
             "toString": f"Workflow id[{row.id}] status[{shared['status']}]",
         }
+
+    def _last_change(self, row: RunRow) -> float:
+        if row.state.ended_at:
+            return row.state.ended_at
+        records = runs.records_of(self.connection, row.id)
+        times = [time for record in records for time in (record.attempt_started_at, record.ended_at) if time]
+        return max(row.state.started_at or row.created_at, *times, 0)
 
     def _parent(self, row: RunRow) -> str | None:
         """A slot knows only its latest run, so an earlier one is found by its time."""
@@ -84,6 +97,11 @@ class Documents:
         frequency, unit = search.frequency_of(schedule)
         upcoming = next_times(self.connection, row.id, 1)
         latest = schedules.find_slots(self.connection, row.id, limit=1, newest_first=True)
+        if latest and not upcoming and not isinstance(schedule.timetable, Delayed):
+            # Oozie tells how far it has come by the first time without an action, even past the end.
+            last = latest[0].last_time or latest[0].nominal_time
+            upcoming = list(islice(replace(schedule, end=None).nominal_times(last + TICK), 1))
+        reached = self._time(upcoming[0] if upcoming else None)
         return {
             "coordJobId": row.id,
             "coordJobName": row.name,
@@ -100,8 +118,8 @@ class Documents:
             "startTime": self._time(schedule.start),
             "endTime": self._time(schedule.end),
             "pauseTime": self._time(progress.pause_at),
-            "lastAction": self._time(latest[0].nominal_time if latest else None),
-            "nextMaterializedTime": self._time(upcoming[0] if upcoming else None),
+            "lastAction": reached if latest else None,
+            "nextMaterializedTime": reached,
             "actions": [],
             "total": 0,
             "toString": f"Coordinator application id[{row.id}] status[{row.state.status}]",
@@ -113,7 +131,7 @@ class Documents:
             "bundleJobName": row.name,
             "bundleJobPath": path,
             "bundleExternalId": None,
-            "timeUnit": "MINUTE",
+            "timeUnit": "NONE",
             "timeOut": 0,
             "kickoffTime": self._time(row.progress.kick_off),
             "startTime": self._time(row.state.started_at),
@@ -177,6 +195,12 @@ class Documents:
             "USER_RETRY" if record.status == ActionStatus.PREP and record.retries else record.status.value
         )
         data = masker.value(record.data)
+        # Oozie has a dash in these for a node that starts no job.
+        blank = "-" if record.started_at or record.ended_at else None
+        console = record.external_id if record.kind == "sub-workflow" else action and run_id
+        credentials = (
+            (each.attributes.get("name", "") for each in action.body.all("credential")) if action else ()
+        )
         return {
             "id": f"{run_id}@{record.name}",
             "name": record.name,
@@ -190,15 +214,17 @@ class Documents:
             "data": javaproperties.dumps(data, timestamp=False, ensure_ascii=False) if data else None,
             "errorCode": record.error_code,
             "errorMessage": record.error and masker.text(record.error),
-            "externalId": record.external_id,
+            "externalId": record.external_id or (blank if record.status.ended else None),
             "externalStatus": record.external_status,
-            "consoleUrl": action and f"{self._console}/runs/{run_id}",
+            "consoleUrl": f"{self._console}/runs/{console}" if console else blank,
+            "trackerUri": blank and masker.text(_tracker(action, spec) or blank),
+            "cred": ",".join(credentials) or None,
             "retries": record.losses,
             "userRetryCount": record.retries,
             "userRetryMax": action.policy.retry.times if action else 0,
             "userRetryInterval": int(action.policy.retry.delay // 60) if action else 0,
             "toString": f"Action name[{record.name}] status[{status}]",
-            **dict.fromkeys(("cred", "stats", "externalChildIDs", "trackerUri")),
+            **dict.fromkeys(("stats", "externalChildIDs")),
         }
 
     def _time(self, time: datetime | float | None) -> str | None:
@@ -214,6 +240,18 @@ class Documents:
 def _path(job_id: str, spec: RunSpec) -> str:
     path = spec.params.get(PATH_PROPERTIES[texts.kind_of(job_id)]) or spec.code.app_uri
     return Masker({}).text(str(path))
+
+
+def _tracker(action: Action | None, spec: RunSpec) -> str | None:
+    if not (action and action.templated):
+        return None
+    if action.kind == "sub-workflow":
+        return "local"
+    template = "".join(map(action.body.value, ("resource-manager", "job-tracker", "host")))
+    try:
+        return el.render(template, spec.params, property_functions(spec.params))
+    except el.ELError:  # It needs the run, or is why the action failed.
+        return None
 
 
 def _passed(name: str, kind: str, at: float, to: str | None) -> NodeRecord:

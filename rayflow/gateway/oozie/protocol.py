@@ -1,14 +1,17 @@
 """How Oozie's clients ask, and how they expect to be refused."""
 
 import re
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
+from rayflow.files.mounts import parse_mounts
 from rayflow.gateway.errors import error_response, status_of
 from rayflow.model import errors
+from rayflow.model.clock import zone
 from rayflow.model.errors import InputError, NotFoundError, RayflowError, did_you_mean
 from rayflow.oozie.apps import Kind
 from rayflow.oozie.properties import parse_configuration
@@ -29,6 +32,8 @@ _CODES = (
 _OWN_CODE = re.compile(r" \[(E\d{4})\]$", re.MULTILINE)
 _LONGEST_HEADER = 2000
 _MOST_JOBS = 10_000
+# Clients add these to every request: who is asking, the zone of any times, and a value against caches.
+_ANYWHERE = ("doAs", "user.name", "user", "timezone", "_")
 _KINDS: Mapping[str, Kind] = {"wf": "workflow", "coord": "coordinator", "bundle": "bundle"}
 # A definition is a user's own XML, and a browser that is signed in would run any script in it.
 _INERT = {
@@ -58,6 +63,17 @@ def new_router() -> APIRouter:
     return APIRouter(prefix="/oozie", route_class=_Route, include_in_schema=False)
 
 
+@contextmanager
+def coded(code: str) -> Iterator[None]:
+    """Gives a refusal that has no code of its own the one that Oozie has for this command."""
+    try:
+        yield
+    except (InputError, errors.ConflictError) as error:
+        if isinstance(error, errors.DefinitionError | errors.TooLargeError) or _OWN_CODE.search(str(error)):
+            raise
+        raise InputError(f"{error} [{code}]") from None
+
+
 def _refusal(error: Exception) -> Response:
     own = _OWN_CODE.search(text := str(error))
     code = own[1] if own else next(code for kind, code in _CODES if isinstance(error, kind))
@@ -84,6 +100,20 @@ class Query:
         self.version: str = request.path_params["version"]
         if self.version not in ("v1", "v2"):
             raise not_offered(f"the version {self.version!r:.50} of Oozie's API, only v1 and v2")
+        self.zone = zone(self.text("timezone", "GMT"))
+
+    def only(self, *names: str) -> None:
+        """Refuses any other parameter. Oozie passes over them, and would kill a whole job for a `scpoe`."""
+        given = [name for name, value in self.request.query_params.multi_items() if value.strip()]
+        for name in given:
+            if name not in (*names, *_ANYWHERE):
+                taken = f"only {', '.join(names)}" if names else "none"
+                hint = did_you_mean(name[:100], names)
+                raise InputError(
+                    f"the parameter {name!r:.100} has no effect here: this takes {taken}{hint} [E0302]"
+                )
+            if name != "mount" and given.count(name) > 1:
+                raise InputError(f"the parameter {name} is given more than once [E0302]")
 
     def text(self, name: str, default: str = "") -> str:
         return self.request.query_params.get(name, "").strip() or default
@@ -127,6 +157,11 @@ class Query:
         raise InputError(f"jobtype is wf, coordinator or bundle, not {text!r:.100} [E0303]")
 
     @property
+    def has_scope(self) -> bool:
+        """Here an empty one counts, since it must not come to mean the whole job."""
+        return any(name in self.request.query_params for name in ("type", "scope"))
+
+    @property
     def scope(self) -> dict[str, str | None]:
         """Some of a coordinator's slots, as the service names them."""
         by = self.choice("type", {"action": "numbers", "date": "dates"})
@@ -136,10 +171,11 @@ class Query:
         properties = parse_configuration(body, "the configuration") if body.strip() else {}
         if user := self.text("doAs"):
             properties["user.name"] = user
+        elif user := self.text("user.name") or self.text("user"):
+            properties.setdefault("user.name", user)
         if (upload := self.text("upload")) and not re.fullmatch(r"[0-9a-f]{32}", upload):
             raise InputError(f"{upload!r:.100} is not the name of an upload [E0303]")
-        mounts = (each.partition("=") for each in self.request.query_params.getlist("mount"))
-        return Given(properties, upload or None, {source: target for source, _, target in mounts})
+        return Given(properties, upload or None, parse_mounts(self.request.query_params.getlist("mount")))
 
 
 def job_of(service: Service, name: str) -> tuple[str, str | None]:

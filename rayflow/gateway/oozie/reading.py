@@ -1,8 +1,9 @@
 """GET: lists of jobs, and all that `show=` can ask of one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
@@ -21,6 +22,8 @@ from rayflow.service.schedules.control import choose_slots
 from rayflow.store import runs, schedules
 
 router = new_router()
+
+_T = TypeVar("_T")
 
 _SLOTS = 1000
 _MOST_SLOTS = 100_000
@@ -67,14 +70,14 @@ class Job:
 def documents(service: Service, query: Query) -> Iterator[Documents]:
     console = service.settings.public_url or str(query.request.base_url)
     with service.store.database.read() as connection:
-        yield Documents(connection, console, query.text("timezone", "GMT"))
+        yield Documents(connection, console, query.zone)
 
 
-def list_of(service: Service, query: Query, rows: list[runs.RunRow], total: int) -> Json:
+def list_of(service: Service, query: Query, rows: list[runs.RunRow], total: int) -> views.Json:
     page = query.page_of_jobs
     with documents(service, query) as write:
         jobs = [write.job(row) for row in rows]
-    return Json({LISTS[query.kind]: jobs, "total": total, "offset": page["offset"] + 1, "len": page["limit"]})
+    return {LISTS[query.kind]: jobs, "total": total, "offset": page["offset"] + 1, "len": page["limit"]}
 
 
 def matching(service: Service, query: Query) -> tuple[list[runs.RunRow], int]:
@@ -86,12 +89,31 @@ def matching(service: Service, query: Query) -> tuple[list[runs.RunRow], int]:
 def oozie_list_jobs(service: Reader, query: Asked) -> Json:
     for name in filter(query.text, ("bulk", "external-id")):
         raise not_offered(f"the search by {name}")
-    return list_of(service, query, *matching(service, query))
+    query.only("jobtype", "filter", "offset", "len")
+    return Json(list_of(service, query, *matching(service, query)))
 
 
 @router.get("/{version}/job/{name:path}")
 def oozie_show_job(service: Reader, query: Asked, name: str) -> Response:
-    return query.choice("show", _SHOWS, "info")(Job(service, query, *job_of(service, name)))
+    show, job = query.choice("show", _SHOWS, "info"), Job(service, query, *job_of(service, name))
+    if query.text("logfilter"):
+        raise not_offered("logfilter")
+    query.only("show", *_parameters(job))
+    return show(job)
+
+
+def _parameters(job: Job) -> tuple[str, ...]:
+    """Those that what is shown takes."""
+    match job.query.text("show", "info"):
+        case "graph":
+            return "format", "show-kill"
+        case _ if job.part is not None:
+            return ()
+        case "info":
+            return ("offset", "len", "filter", "order") if job.id.endswith("-C") else ("offset", "len")
+        case "log" | "allruns" if job.id.endswith("-C"):
+            return "type", "scope"
+    return ()
 
 
 def _describe(job: Job) -> views.Json:
@@ -106,10 +128,11 @@ def _describe(job: Job) -> views.Json:
             return write.action(row, job.part, store.storage)
         view = write.job(row, spec := runs.spec_of(connection, job.id))
         if job.id.endswith("-W"):
-            actions = write.actions(row, spec)
-            return view | {"actions": actions[query.offset :][: query.number("len", len(actions))]}
+            return view | {"actions": _page(query, write.actions(row, spec))}
         if job.id.endswith("-B"):
-            members = (runs.get(connection, each.id) for each in schedules.members(connection, job.id))
+            members = (
+                runs.get(connection, each.id) for each in _page(query, schedules.members(connection, job.id))
+            )
             return view | {"bundleCoordJobs": [write.job(member) for member in members]}
         # In v2, len=0 asks for none of them.
         limit = min(query.number("len", _SLOTS, least=0 if query.version == "v2" else 1), _MOST_SLOTS)
@@ -125,6 +148,10 @@ def _describe(job: Job) -> views.Json:
         return view | {"actions": write.slots(job.id, slots), "total": total}
 
 
+def _page(query: Query, items: Sequence[_T]) -> Sequence[_T]:
+    return items[query.offset :][: query.number("len", len(items))]
+
+
 def _status(job: Job) -> Json:
     return Json({"status": search.status_of(job.row) if job.part is None else _describe(job)["status"]})
 
@@ -137,12 +164,10 @@ def _definition(job: Job) -> Response:
 
 def _log(job: Job) -> Response:
     """What the actions wrote and the job's error, where Oozie has its server's log."""
-    if job.query.text("logfilter"):
-        raise not_offered("logfilter")
     service, action, sources = job.service, None, {"": job.id}
     if job.id.endswith("-W"):
         service.logs(job.id, action := job.part, {})  # An error must come before the first byte.
-    elif job.part is not None or job.query.text("scope"):
+    elif job.part is not None or job.query.text("scope") or job.query.text("type"):
         job.require("a choice of actions", "-C")
         slots = job.slots_in_scope if job.part is None else [job.slot]
         with service.store.database.read() as connection:  # A purge may have taken some.
@@ -168,6 +193,8 @@ def _graph(job: Job) -> Response:
     job.require("a graph", "-W")
     if (wanted := job.query.text("format", "svg").lower()) != "svg":
         raise not_offered(f"a graph as {wanted!r:.50}, only as svg")
+    if job.query.text("show-kill", "true").lower() not in ("true", "yes", "1"):
+        raise not_offered("a graph without its kill nodes")
     picture = story.picture(story.story_of(job.service.store, job.id), standalone=True)
     return Response(picture, media_type="image/svg+xml")
 

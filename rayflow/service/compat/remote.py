@@ -1,6 +1,8 @@
 """A client for the gateway's Oozie API, which uploads an app that the gateway cannot read."""
 
 import logging
+import re
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,21 +19,34 @@ from rayflow.settings import Settings
 from rayflow.store import snapshots
 
 _NO_APP = "E0504"
+_HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 _log = logging.getLogger(__name__)
 
 
 class OozieRemote:
-    def __init__(self, settings: Settings, do_as: str | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        do_as: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        debug: bool = False,
+    ) -> None:
+        """With `debug`, each request is named on standard error."""
         self._settings, self._wire, self._do_as = settings, Wire(settings), do_as
+        self._headers, self._debug = dict(headers or {}), debug
+        for name, value in self._headers.items():
+            if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+                raise InputError(f"header:{name} cannot be sent: a header is one line of ASCII")
 
     def close(self) -> None:
         self._wire.close()
 
     def call(self, method: str, path: str, **params: Any) -> Any:
-        return self._wire.call(method, self._url(path), params=params)
+        return self._wire.call(method, self._url(method, path), params=params, headers=self._headers)
 
     def text(self, path: str, **params: Any) -> Iterator[str]:
-        with self._wire.stream("GET", self._url(path), params) as response:
+        with self._wire.stream("GET", self._url("GET", path), params, headers=self._headers) as response:
             yield from response.iter_text()
 
     def send(
@@ -74,17 +89,20 @@ class OozieRemote:
         mounts = [f"{source}={target}" for source, target in self._settings.mounts.items()]
         return self._wire.call(
             method,
-            self._url(path),
+            self._url(method, path),
             params={**params, "doAs": self._do_as, "mount": mounts},
             content=configuration(properties).encode(),
-            headers={"Content-Type": "application/xml;charset=UTF-8"},
+            headers={**self._headers, "Content-Type": "application/xml;charset=UTF-8"},
             timeout=1000,
         )
 
-    def _url(self, path: str) -> str:
+    def _url(self, method: str, path: str) -> str:
         # Dots too, which by themselves would move along the path.
         escaped = quote(path, safe="/@", errors="backslashreplace").replace(".", "%2E")
-        return f"{self._wire.url}/oozie/v2/{escaped}"
+        url = f"{self._wire.url}/oozie/v2/{escaped}"
+        if self._debug:
+            print(method, url, file=sys.stderr)
+        return url
 
 
 def _at_hand(properties: Mapping[str, str], config: Path | None) -> apps.App | None:

@@ -29,6 +29,7 @@ _OTHER_JOB_STATUSES = (
 _OTHER_SLOT_STATUSES = ("SUBMITTED", "SUSPENDED")
 
 _KEYS = ("id", "name", "user", "status", "text", "startcreatedtime", "endcreatedtime", "sortby")
+_SINGLE = ("startcreatedtime", "endcreatedtime", "sortby", "frequency", "unit")
 _ORDERS = {
     "createdtime": table.c.serial,
     "lastmodifiedtime": sa.func.coalesce(table.c.ended_at, table.c.created_at),
@@ -60,7 +61,7 @@ def frequency_of(schedule: Schedule) -> tuple[str, str]:
         case Periodic(period=period) if period.unit is Unit.CLOCK_HOUR:
             return str(period.count * 60), "MINUTE"
         case Periodic(period=period):
-            return str(period.count), ("END_OF_" if period.aligned else "") + period.unit.upper()
+            return str(period.count), period.unit.upper()
     return "0", "NONE"
 
 
@@ -74,6 +75,8 @@ def find_jobs(
         for key, sign, value in _terms(text, keys):
             if sign != "=":
                 raise InputError(f"{key} is compared only with =")
+            if key in _SINGLE and key in wanted:
+                raise InputError(f"{key} can be given only once")
             wanted[key].append(value)
         where = [table.c.id.endswith(f"-{kind[0].upper()}"), *_conditions(connection, kind, wanted)]
         order = _ORDERS[_one_of(wanted.get("sortby", ["createdtime"])[-1].lower(), _ORDERS, "sortby")]

@@ -85,10 +85,11 @@ class Submissions:
                 load_workflow(app)
                 return "OK"
             files, shown = Files(given.mounts), texts.definition(app.path, app.properties)
+            zone = self._settings.site.processing_timezone
             if kind == "bundle":
-                coordinator.load_members(app, coordinator.load_bundle(app)[0], files, Path(staging))
+                coordinator.load_members(app, coordinator.load_bundle(app)[0], files, Path(staging), zone)
                 return shown
-            loaded, _ = coordinator.load_coordinator(app, files)
+            loaded, _ = coordinator.load_coordinator(app, files, zone)
             slots = coordinator.plan(loaded, now=datetime.now(UTC), limit=_PLANNED)
             planned = (SLOT_MARK + texts.planned_slot(slot, loaded.properties) for slot in slots)
             return f"{shown}\n***actions for instance***{''.join(planned)}"
@@ -129,8 +130,10 @@ class Submissions:
                     raise
                 if changed:  # From the snapshot, so that the new values shape the graph as well.
                     path = self._pinned(run_id, spec)
-                    app = App("workflow", path.parent, path.name, spec.code.app_uri, dict(again.properties))
+                    app = apps.app_at("workflow", path, spec.code.app_uri, again.properties)
                     upload = self._package(app, again), spec.source
+        if not upload:
+            self._refuse_mounts(given, spec, "submit the job anew")
         params = {} if upload else _resolved(changed, spec)
         self._service.rerun(run_id, failed=failed, skip=skip, params=params, upload=upload)
 
@@ -138,6 +141,7 @@ class Submissions:
         """With the files that are at the application path now, if the gateway can read them."""
         spec, code = self._service.spec(schedule_id), None
         _refuse_changes(asked, spec)
+        self._refuse_mounts(asked, spec, "give it to -update first")
         if PATH_PROPERTIES[kind := texts.kind_of(schedule_id)] in spec.params and not self._app_of(
             schedule_id
         ):
@@ -147,8 +151,11 @@ class Submissions:
         reopened = schedules.rerun(self._store, schedule_id, user=self._service.user, code=code, **choice)
         return reopened.get(schedule_id, [])
 
-    def update(self, schedule_id: str, given: Given, *, dry_run: bool) -> str:
-        """Gives the differences. Properties that name a path replace the old ones, and others add to them."""
+    def update(self, schedule_id: str, given: Given, *, dry_run: bool) -> tuple[str, str]:
+        """Gives the differences and the warnings.
+
+        Properties that name a path replace the old ones, and others add to them.
+        """
         spec, kind = self._service.spec(schedule_id), texts.kind_of(schedule_id)
         if name := self._app_of(schedule_id):
             raise ConflictError(f"{schedule_id} belongs to the app {name}; update it with `rayflow deploy`")
@@ -159,6 +166,8 @@ class Submissions:
         with self._app(kind, given) as app:
             blueprint = self._blueprint(app, given)
             after = texts.definition(app.path, blueprint.template.params)
+        with self._store.database.read() as connection:
+            warnings = schedules.describe_update(connection, schedule_id, blueprint)
         if not dry_run:
             with self._store.database.write() as connection:
                 schedule_rows.lock(connection)
@@ -167,7 +176,17 @@ class Submissions:
                 schedules.update(connection, schedule_id, blueprint, user=self._service.user)
         old, new = (texts.configuration(texts.shown_properties(s.params)) for s in (spec, blueprint.template))
         definitions = _diff("Job definition changes", texts.definition(before, spec.params), after)
-        return definitions + _diff("Job conf changes", old, new)
+        return definitions + _diff("Job conf changes", old, new), "".join(
+            f"Warning: {each}\n" for each in warnings
+        )
+
+    def _refuse_mounts(self, given: Given, earlier: RunSpec, remedy: str) -> None:
+        """For a rerun that keeps the job's own."""
+        new, old = (self._completed(each, earlier).mounts for each in (given, Given({})))
+        if changed := sorted(source for source in new if new[source] != old.get(source)):
+            raise InputError(
+                f"this rerun keeps the job's mounts, and {changed[0]} would change; {remedy} [E0302]"
+            )
 
     def _completed(self, given: Given, earlier: RunSpec | None = None) -> Given:
         """The gateway's mounts win, as they do for any upload."""
@@ -185,7 +204,7 @@ class Submissions:
         files = Files(given.mounts, name_node, user=properties["user.name"])
         with tempfile.TemporaryDirectory() as staging:
             if given.upload:
-                app = self._uploaded(kind, uri, given.upload, properties)
+                app = self._uploaded(kind, files.resolve(uri), given.upload, properties)
             else:
                 try:
                     app = apps.locate_uri(uri, properties, files, Path(staging), kind=kind)
@@ -204,7 +223,7 @@ class Submissions:
         folder, _, name = uri.rpartition("/") if uri.lower().endswith(".xml") else (uri, "", f"{kind}.xml")
         if not (root / name).is_file() or apps.kind_of(root / name) != kind:
             raise InputError(f"the upload has no {kind} named {name} [E0505]")
-        return App(kind, root, name, folder, dict(properties))
+        return apps.app_at(kind, root / name, folder, properties)
 
     def _package(self, app: App, given: Given) -> Package:
         contents = snapshots.folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
@@ -219,7 +238,11 @@ class Submissions:
 
     def _blueprint(self, app: App, given: Given) -> schedules.Blueprint:
         return schedules.read_app(
-            self._store.storage, app, given.mounts, without=self._settings.data_folders(given.mounts)
+            self._store.storage,
+            app,
+            given.mounts,
+            without=self._settings.data_folders(given.mounts),
+            site_zone=self._settings.site.processing_timezone,
         )
 
     def _pinned(self, job_id: str, spec: RunSpec) -> Path:
@@ -260,6 +283,13 @@ def _refuse_changes(given: Given, schedule: RunSpec) -> None:
     """Oozie would give them to the slots that it reruns. Scripts also send the job's own, which is fine."""
     own, unused = as_properties(schedule.params), (_RERUN, *PATH_PROPERTIES.values())
     wanted = _resolved(_changes(given, schedule), schedule)
+    failed, skipped, _ = read_rerun(
+        False, (), {name: wanted[name] for name in wanted if wanted[name] != own.get(name)}
+    )
+    if failed or skipped:
+        raise InputError(
+            f"{_RERUN}* is for a workflow's rerun; -failed keeps what succeeded in a schedule's [E0302]"
+        )
     if names := [name for name in wanted if wanted[name] != own.get(name) and not name.startswith(unused)]:
         raise InputError(
             f"a schedule's actions are rerun with its own properties, and this would change "
