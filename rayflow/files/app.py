@@ -2,9 +2,12 @@
 
 import posixpath
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from rayflow.files.errors import UnreachableError
 from rayflow.files.layer import Files
 from rayflow.files.texts import MAX_BYTES, read_bytes
 from rayflow.files.uris import Uri, has_scheme, is_relative
@@ -42,6 +45,20 @@ class AppFiles:
 
     def exists(self, path: str) -> bool:
         return self.pinned(path) is not None or self.files.exists(self.uri(path))
+
+    def holder_of(self, uri: str, finds: Callable[[Files, str], object]) -> Files:
+        """Where to ask about a full URI: the snapshot stands in for an app that was never put at its path.
+
+        It does not for an app that was, where a file that is gone has been moved or deleted.
+        """
+        own = Files({_with_scheme(self.code.uri): str(self.root)}, user=self.files.user)
+        if not (own.is_mounted(uri) and finds(own, uri)):
+            return self.files
+        with suppress(UnreachableError):
+            definitions = (self.uri(each.name) for each in self.folder.glob("*.xml"))
+            if finds(self.files, uri) or any(map(self.files.exists, definitions)):
+                return self.files
+        return own
 
     def read(self, path: str) -> bytes:
         """For a definition, and within its limit."""

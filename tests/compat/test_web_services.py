@@ -71,6 +71,7 @@ def test_tokens_are_needed_and_roles_hold(gateway, api, app):
 
 def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
     job, path = api.submit(app.properties()), "oozie.wf.application.path"
+    (app.folder / "loop").symlink_to("loop")
     for method, url, properties, params, expected in [
         ("GET", "job/nothing-W", None, {}, "E0604: there is no job 'nothing-W'"),
         ("GET", f"job/{job}@frist", None, {}, "E0605: .* 'frist'"),
@@ -106,12 +107,14 @@ def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
         ("POST", "jobs", {"a": "b"}, {}, f"E0302: the configuration must set one of {path}"),
         ("POST", "jobs", app.properties("coord", **{path: app.uri}), {}, "E0302: .* only one of"),
         ("POST", "jobs", {path: f"{LAKE}/absent"}, {}, "E0504: there is no workflow at .* --mount"),
+        ("POST", "jobs", {path: f"{app.uri}/loop"}, {}, "E0507: .* cannot be read: .*Too many levels"),
         ("POST", "jobs", {path: f"{LAKE}/../x"}, {}, "E0504: .* climbs out"),
         ("POST", "jobs", {path: f"{app.uri}/bundle.xml"}, {}, "E0307: .* should be a workflow"),
         ("POST", "jobs", app.properties(), {"upload": "../x"}, "E0303: '../x' is not the name of an upload"),
         ("POST", "jobs", app.properties(), {"jobtype": "hive"}, "E0301: .* lone 'hive' job"),
     ]:
         assert re.match(expected, message := refusal(api.ask(method, url, properties, **params))), message
+    (app.folder / "loop").unlink()
     assert api.get(job, **{"user.name": "hue", "doAs": "ann", "order": ""})["status"] == "PREP"
     assert "limit of 1 MB" in refusal(api.ask("POST", "jobs", {"a": "b" * 2**20}), 413)
     assert "only v1 and v2" in refusal(api.http.get("/oozie/v0/jobs"))

@@ -148,3 +148,17 @@ def test_an_apps_files_come_from_its_snapshot_by_any_name(files, tmp_path):
     app = AppFiles(tmp_path / "snapshot", Code("0", f"{NN}/apps/demo"), files)
     names = ("run.sh", "/apps/demo/run.sh", f"file://{tmp_path}/lake/apps/demo/run.sh", "../shared.sh")
     assert list(map(app.read, names)) == [b"pinned", b"pinned", b"pinned", b"shared"]
+
+
+def test_the_snapshot_answers_for_an_app_only_if_that_was_never_uploaded(files, tmp_path):
+    for name in ("snapshot/workflow.xml", "snapshot/in/a", "lake/apps/demo/out/b"):
+        write(tmp_path / name)
+    app = AppFiles(tmp_path / "snapshot", Code("0", f"{NN}/apps/demo"), files)
+
+    def found(*patterns):
+        uris = [f"{NN}/apps/demo/{pattern}" for pattern in patterns]
+        return [bool(app.holder_of(uri, Files.glob).glob(uri)) for uri in uris]
+
+    assert found("in/*", "out/b", "absent") == [True, True, False]
+    write(tmp_path / "lake/apps/demo/workflow.xml")
+    assert found("in/*", "out/b") == [False, True]

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from rayflow.files.errors import FilesError
+from rayflow.files.errors import FilesError, UnreachableError
 from rayflow.files.layer import Files
 from rayflow.files.texts import MAX_BYTES
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
@@ -209,6 +209,8 @@ class Submissions:
                 try:
                     app = apps.locate_uri(uri, properties, files, Path(staging), kind=kind)
                 except NotFoundError as error:
+                    if not _is_absent(files, uri, kind):  # No other copy may be run in its place.
+                        raise InputError(f"{error} [E0507]") from None
                     raise NoAppError(
                         f"{error}. Put the app there, give `rayflow serve` a --mount FROM=TO for that path, "
                         "or name a folder of the gateway's host as file:///... [E0504]"
@@ -251,6 +253,18 @@ class Submissions:
     def _app_of(self, schedule_id: str) -> str | None:
         with self._store.database.read() as connection:
             return schedule_rows.get(connection, schedule_rows.get(connection, schedule_id).scope).app
+
+
+def _is_absent(files: Files, uri: str, kind: Kind) -> bool:
+    """Whether the gateway has no definition there, rather than one that it fails to read."""
+    try:
+        files.translate(uri)
+    except FilesError:
+        return True
+    try:
+        return not files.exists(f"{uri}/{kind}.xml" if files.is_dir(uri) else uri)
+    except FilesError as error:
+        return isinstance(error, UnreachableError)
 
 
 def _only_kind(given: Given) -> Kind:
