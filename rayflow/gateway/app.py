@@ -10,6 +10,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from rayflow.gateway import console, errors, oozie
 from rayflow.gateway.limits import Limits
 from rayflow.gateway.routes import admin, apps, callbacks, docs, health, runs, schedules, subtasks, triggers
+from rayflow.gateway.shapes import form_of
+from rayflow.gateway.strictness import strict
 from rayflow.gateway.tallies import Tallies
 from rayflow.service.hub import Hub
 
@@ -23,8 +25,6 @@ _ROUTERS = [
     health.router,
     docs.router,
     schedules.router,
-    *oozie.ROUTERS,
-    *console.ROUTERS,
 ]
 
 
@@ -59,5 +59,9 @@ def create_app(hub: Hub) -> FastAPI:
     errors.install(app)
     app.add_exception_handler(404, console.pages.not_found)
     for router in _ROUTERS:
+        app.include_router(strict(router))
+    for router in oozie.ROUTERS:  # Oozie's API has its own rules for what is unknown.
         app.include_router(router)
+    for router in console.ROUTERS:
+        app.include_router(strict(router, form_of()))
     return app

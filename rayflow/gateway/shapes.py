@@ -22,7 +22,9 @@ RunId = Annotated[str, Path(description="A run's id, or any unique beginning of 
 ActionName = Annotated[str | None, Query(description="Only this action's.")]
 IdempotencyKey = Annotated[
     str | None,
-    Header(alias="Idempotency-Key", max_length=LONGEST_KEY, description="Makes a repeat harmless."),
+    Header(
+        alias="Idempotency-Key", min_length=1, max_length=LONGEST_KEY, description="Makes a repeat harmless."
+    ),
 ]
 
 
@@ -37,7 +39,7 @@ def of_type(media_type: str) -> dict[int | str, dict[str, Any]]:
 
 def form_of(*names: str) -> dict[str, Any]:
     """The `openapi_extra` of a console's route that takes these fields, as shell patterns, and no others."""
-    properties = {name: {"type": "string"} for name in names}
+    properties = {name: {"type": "string"} for name in (*names, "form_key")}
     return {"requestBody": {"content": {FORM: {"schema": {"properties": properties}}}}}
 
 

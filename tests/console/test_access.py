@@ -95,7 +95,7 @@ def test_users_text_stays_text_and_secrets_stay_hidden(admin, store):
     [action] = admin.page(f"/runs/{run_id}").xpath("//*[@id='timeline']//a/@href")
     assert admin.text(action, "log") == f"{MARKUP} ***"
     for path in ("/", "/runs", f"/runs/{run_id}", action, f"/runs/{run_id}/subtasks"):
-        page = admin.page(path, search=MARKUP)
+        page = admin.page(path, **({"search": MARKUP} if path.endswith(("/runs", "/subtasks")) else {}))
         assert MARKUP in words(page) and "hunter2" not in words(page), path
         assert not page.xpath("//*[@id='injected'] | //*[@style] | //style | //script[not(@src)]"), path
         assert all(link.startswith(("/", "#")) for link in page.xpath("//@src | //@href")), path

@@ -119,7 +119,8 @@ router = new_router()
 
 
 @router.get("/static/{name}")
-def console_static(name: str) -> Response:
+def console_static(name: str, v: str = "") -> Response:
+    """`v` changes with the files, so that a browser's cache holds none that is out of date."""
     if name not in _STATIC:
         raise NotFoundError(f"there is no file {name!r}")
     return Response(_STATIC[name], media_type=_TYPES[name], headers={"Cache-Control": "max-age=86400"})

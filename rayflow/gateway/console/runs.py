@@ -15,6 +15,7 @@ from rayflow.gateway.console import formats
 from rayflow.gateway.console.formats import page_of, url
 from rayflow.gateway.console.pages import go_to, new_router, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
+from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.graph import action_of
 from rayflow.model.run import is_schedule
@@ -133,14 +134,20 @@ def console_log(service: Viewer, prefix: str, name: str, offset: Count = 0, piec
     return StreamingResponse(pieces(first, end), media_type="text/plain")
 
 
+@router.post("/runs/{prefix}/rerun", openapi_extra=form_of("which", "same_code"))
+def console_rerun(service: Operator, fields: Fields, prefix: str) -> Response:
+    if (which := fields.get("which", "failed")) not in ("failed", "all"):
+        raise InputError(f"a rerun is of what failed or of all, not {which!r:.100}")
+    if fields.get("same_code", "on") != "on":
+        raise InputError("same_code is a checkbox: it is on, or left out")
+    run_id = service.resolve(prefix)
+    service.rerun(run_id, failed=which == "failed", same_code="same_code" in fields)
+    return go_to(page_of(run_id))
+
+
 @router.post("/runs/{prefix}/{verb}")
-def console_control(
-    service: Operator, fields: Fields, prefix: str, verb: Literal["kill", "suspend", "resume", "rerun"]
-) -> Response:
+def console_control(service: Operator, prefix: str, verb: Literal["kill", "suspend", "resume"]) -> Response:
     """Of a schedule too."""
     run_id = service.resolve(prefix)
-    if verb == "rerun":
-        service.rerun(run_id, failed=fields.get("which") != "all", same_code="same_code" in fields)
-    else:
-        {"kill": service.kill, "suspend": service.suspend, "resume": service.resume}[verb](run_id)
+    {"kill": service.kill, "suspend": service.suspend, "resume": service.resume}[verb](run_id)
     return go_to(page_of(run_id))

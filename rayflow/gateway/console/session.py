@@ -9,6 +9,7 @@ from fastapi import Depends, Request, Response
 
 from rayflow.gateway import auth
 from rayflow.gateway.console.pages import form_key, go_to, new_router, render
+from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import ForbiddenError, InputError, UnauthorizedError
 from rayflow.service.local import Service
 from rayflow.service.tokens import Principal
@@ -73,7 +74,7 @@ def console_sign_in_page(request: Request) -> Response:
     return render(request, "sign_in.html", onward="/", message="")
 
 
-@router.post("/sign-in")
+@router.post("/sign-in", openapi_extra=form_of("token", "onward"))
 def console_sign_in(request: Request, fields: Fields) -> Response:
     token, onward = fields.get("token", "").strip(), fields.get("onward", "")
     onward = onward if _LOCAL_PATH.fullmatch(onward) else "/"
