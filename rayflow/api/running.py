@@ -5,14 +5,12 @@ import os
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
 from rayflow.api.handle import Run
 from rayflow.cluster.access import has_own_ray
 from rayflow.model.errors import ConflictError, InputError
-from rayflow.model.units import parse_time
 from rayflow.service.client import Client
 from rayflow.service.clients import open_client
 from rayflow.service.targets import Request
@@ -34,10 +32,8 @@ class Connection:
         """Starts a run and returns at once. `target` is a workflow, a processor's class, or a TARGET."""
         if not isinstance(params, Mapping | None):
             raise InputError(f"params takes a dict, like {{'day': '2026-01-05'}}, not {params!r:.60}")
-        request = Request(target, params or {}, options)
-        if nominal_time is not None:
-            given = nominal_time if isinstance(nominal_time, datetime) else str(nominal_time)
-            request = replace(request, nominal_time=parse_time(given))
+        at = nominal_time if isinstance(nominal_time, datetime | None) else str(nominal_time)
+        request = Request(target, params or {}, options, at)
         return Run(self._client, self._client.submit(request))
 
     def run(

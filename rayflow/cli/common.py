@@ -5,13 +5,15 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from rayflow.model.errors import InputError
 
@@ -31,7 +33,12 @@ Config = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Reads parameters from a file.")
 ]
 NominalTime = Annotated[
-    str | None, typer.Option(metavar="TIME", help="The time that the run stands for.", show_default="now")
+    str | None,
+    typer.Option(
+        metavar="TIME",
+        help="The time that the run stands for. Without an offset, it is on its schedule's clock.",
+        show_default="now",
+    ),
 ]
 
 
@@ -68,11 +75,39 @@ class Shared:
 
         return Settings.load(home=self.home, ray_address=self.ray_address, url=self.url, mounts=self.mount)
 
+    @property
+    def mounts(self) -> dict[str, str]:
+        """Those of `--mount` alone."""
+        from rayflow.files.mounts import parse_mounts
+
+        return parse_mounts(self.mount or ())
+
+    def check_for_gateway(self) -> None:
+        if self.ray_address:
+            raise InputError(
+                "--ray-address would have no effect: this goes to a gateway, which has its own cluster. "
+                "Give it to `rayflow serve`, or leave out --url and RAYFLOW_URL"
+            )
+
+    def check_for_store(self) -> None:
+        """For a command that Ray's Jobs API does not carry. It would act on this host's store instead."""
+        from rayflow.cluster.access import is_jobs_api
+
+        if is_jobs_api(
+            self.ray_address or (None if self.settings.url_file.exists() else self.settings.ray_address)
+        ):
+            raise InputError(
+                "this command does not go through Ray's Jobs API. Name the cluster's gateway with --url, "
+                "or leave out --ray-address and RAY_ADDRESS to use this host's store"
+            )
+
     @contextmanager
     def client(self) -> "Iterator[Client]":
         from rayflow.service.clients import open_client
 
-        client = open_client(self.settings)
+        if self.settings.url:
+            self.check_for_gateway()
+        client = open_client(self.settings, self.mounts)
         try:
             yield client
         finally:
@@ -83,8 +118,23 @@ leading: dict[str, Any] = {}
 """The shared options that came before the command's name."""
 
 
-def with_groups(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Spreads each parameter whose type is a dataclass into that class's fields, for typer to see."""
+class Command(TyperCommand):
+    """Refuses a second value for a flag that takes one. The parser would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: Counter[Any] = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for flag, count in given.items():
+            # A later --home or --url beats an earlier one, as it beats a variable.
+            if count > 1 and not (flag.multiple or flag.is_flag or flag.name in Shared.__dataclass_fields__):
+                raise InputError(f"{flag.opts[0]} takes one value, and is given {count} times")
+        return super().parse_args(ctx, args)
+
+
+def with_groups(function: Callable[..., Any], refused: Mapping[str, str] = {}) -> Callable[..., Any]:
+    """Spreads each parameter whose type is a dataclass into that class's fields, for typer to see.
+
+    `refused` has the shared options that it cannot honour, each with the reason.
+    """
     own = inspect.signature(function).parameters
     groups = {
         name: each.annotation
@@ -96,9 +146,8 @@ def with_groups(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def command(**given: Any) -> Any:
         for name, group in groups.items():
-            earlier = leading if group is Shared else {}
             values = {field: given.pop(field) for field in fields[name]}
-            given[name] = group(**{**values, **{k: v for k, v in earlier.items() if not values[k]}})
+            given[name] = _shared(values, refused) if group is Shared else group(**values)
         return function(**given)
 
     plain = [each for name, each in own.items() if name not in groups]
@@ -107,6 +156,14 @@ def with_groups(function: Callable[..., Any]) -> Callable[..., Any]:
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     return command
+
+
+def _shared(after: Mapping[str, Any], refused: Mapping[str, str]) -> Shared:
+    values = {**after, **{name: value for name, value in leading.items() if not after[name]}}
+    values["mount"] = [*leading.get("mount", ()), *(after["mount"] or ())] or None
+    for name in (each for each in refused if values[each]):
+        raise InputError(f"--{name.replace('_', '-')} would have no effect: {refused[name]}")
+    return Shared(**values)
 
 
 def pairs(given: Sequence[str] | None, flag: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from rayflow.cli.running import follow
 from rayflow.cli.schedules import RerunFlags, SlotFlags
 from rayflow.model.errors import InputError
 from rayflow.model.run import is_schedule
+from rayflow.model.secrets import Masker
 from rayflow.model.status import RunStatus
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def resume(run_id: RunId, shared: Shared, wait: Wait = False) -> None:
     """Continues a suspended run. One that has no owner is taken over and driven to its end."""
     with shared.client() as client:
         run_id = client.resolve(run_id)
+        _check_mounts(client, run_id, shared)
         was_suspended = client.status(run_id) == RunStatus.SUSPENDED
         client.resume(run_id)
         if not (was_suspended or client.is_driving(run_id) or client.wait(run_id, _DYING_SECONDS).ended):
@@ -89,6 +91,8 @@ def rerun(
     """Runs an ended run again, under the same id and on its code as that is now."""
     with shared.client() as client:
         run_id, params = client.resolve(run_id), parameters(defines, config)
+        if shared.mount and not client.rerun_takes_mounts(run_id, same_code=same_code):
+            _check_mounts(client, run_id, shared)
         if (chosen or more) and not (skip or params):
             client.schedules.rerun(
                 client.schedules.resolve(run_id),
@@ -110,6 +114,16 @@ def rerun(
         if wait or client.is_driving(run_id) or client.status(run_id).ended:
             follow(client, run_id, shared, kills=client.is_driving(run_id))
         _report(client, run_id, shared)
+
+
+def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
+    """For a run that goes on with the mounts that it has. To repeat one of those is no mistake."""
+    for source, target in shared.mounts.items():
+        if client.describe(run_id)["mounts"].get(source) != Masker({}).text(target):
+            raise InputError(
+                f"--mount {source} would have no effect: {run_id} keeps the mounts that it was started with. "
+                "Start a new run, or deploy it again"
+            )
 
 
 def _outermost(client: "Client", run_id: str) -> str:

@@ -22,7 +22,7 @@ from rayflow.cli.common import (
 )
 from rayflow.cli.running import JobFlags, follow, request_for
 from rayflow.model.errors import InputError, RayflowError
-from rayflow.model.units import parse_time
+from rayflow.model.values import as_properties
 
 if TYPE_CHECKING:
     from rayflow.service.app_client import AppClient
@@ -84,16 +84,29 @@ def deploy(
     ] = None,
     defines: Defines = None,
     config: Config = None,
+    unset: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Drops a parameter that was given before.")
+    ] = None,
+    reset: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FLAG", help="Drops a flag that was given before, such as tz, mount or schedule."
+        ),
+    ] = None,
 ) -> None:
-    """Uploads a new version of an app, and starts or updates its schedule."""
+    """Uploads a new version of an app. It keeps the earlier parameters and flags until they are changed."""
     from rayflow.service import shipments
     from rayflow.service.app_client import Deployment
 
     request, environment = request_for(target, parameters(defines, config), flags, None), _read(runtime_env)
+    request = replace(request, mounts=shared.mounts)
+    dropped = tuple(flag.lstrip("-").replace("_", "-") for flag in reset or ())
+    deployment = Deployment(schedule.timing(), tuple(declare or ()), tuple(unset or ()), dropped)
     with _apps(shared) as apps, tempfile.TemporaryDirectory() as staging:
-        package = shipments.gather(request, shared.settings, Path(staging), entry).send(apps)
-        deployment = Deployment(schedule.timing(), tuple(declare or ()))
-        _report(apps.deploy(name, replace(package, runtime_env=environment), deployment), shared)
+        shipment = shipments.gather_version(
+            request, shared.settings, Path(staging), entry, apps, name, deployment
+        )
+        _report(apps.deploy(name, replace(shipment.send(apps), runtime_env=environment), deployment), shared)
 
 
 def submit(
@@ -114,7 +127,7 @@ def submit(
         with _gateway(shared) as gateway:
             _started(gateway, gateway.submit(request, entry, _read(runtime_env)), shared, wait)
         return
-    if entry or runtime_env:
+    if entry is not None or runtime_env:
         raise InputError("--entry and --runtime-env need a gateway")
     with shared.client() as client:
         with stdout_aside():
@@ -136,9 +149,9 @@ def trigger(
     wait: Wait = False,
 ) -> None:
     """Starts a run of a deployed app, and returns."""
-    params, at = parameters(defines, config), parse_time(nominal_time) if nominal_time else None
+    params = parameters(defines, config)
     with _gateway(shared) as gateway:
-        view = gateway.trigger(name, params, at, key)
+        view = gateway.trigger(name, params, nominal_time, key)
         if wait:
             follow(gateway, view["id"], shared, kills=False)
     print_json(view) if shared.json else print(view["id"])
@@ -185,7 +198,8 @@ def _gateway(shared: Shared) -> "Iterator[Remote]":
         if not settings.url_file.exists():
             raise RayflowError("this needs a gateway: start `rayflow serve`, or name one with --url")
         settings = settings.model_copy(update={"url": settings.url_file.read_text()})
-    with closing(Remote(settings)) as gateway:
+    shared.check_for_gateway()
+    with closing(Remote(settings, shared.mounts)) as gateway:
         yield gateway
 
 
@@ -198,6 +212,7 @@ def _apps(shared: Shared) -> "Iterator[AppClient]":
         return
     from rayflow.service.local import Service
 
+    shared.check_for_store()
     with closing(Service(shared.settings)) as service:
         yield service.apps
 
@@ -205,7 +220,11 @@ def _apps(shared: Shared) -> "Iterator[AppClient]":
 def _read(path: Path | None) -> dict[str, Any]:
     from rayflow.cli.environments import read_environment
 
-    return read_environment(path) if path else {}
+    if path is None:
+        return {}
+    if not (environment := read_environment(path)):
+        raise InputError(f"{path} holds no runtime environment; `deploy --reset runtime-env` drops an app's")
+    return environment
 
 
 def _started(client: "Client", run_id: str, shared: Shared, wait: bool) -> None:
@@ -220,7 +239,13 @@ def _report(view: dict[str, Any], shared: Shared) -> None:
     for warning in view["warnings"]:
         print(printable(f"warning: {warning}"), file=sys.stderr)
     schedule = f", on the schedule {view['schedule_id']}" if view["schedule_id"] else ""
-    print_json(view) if shared.json else print(f"{view['name']} serves version {view['version']}{schedule}")
+    if shared.json:
+        print_json(view)
+        return
+    print(f"{view['name']} serves version {view['version']}{schedule}")
+    for kind, form in (("params", "{} = {}"), ("flags", "--{} {}")):
+        for name, value in as_properties(view[kind]).items():
+            print(printable(f"  {form.format(name, value)}{'  (kept)' * (name in view['kept'][kind])}"))
 
 
 def _show(views: list[dict[str, Any]], shared: Shared) -> None:

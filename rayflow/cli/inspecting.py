@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rayflow.cli.common import RunId, Shared, pairs, print_json
+from rayflow.cli.common import RunId, Shared, print_json
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.status import RunStatus
 
@@ -95,12 +95,12 @@ def subtasks(
     """Lists or exports the records of a run's subtasks, during the run or after it."""
     from rayflow.cli.display import console, show_subtask, subtasks_table
     from rayflow.service import exports
-    from rayflow.service.selection import Selection
+    from rayflow.service.selection import Selection, read_labels
     from rayflow.service.subtasks import as_json
 
     is_cut = limit is None and not (shared.json or output)
     wanted = Selection(
-        status, name, search, pairs(label, "--label"), action, subtask, _LISTED + 1 if is_cut else limit
+        status, name, search, read_labels(label or ()), action, subtask, _LISTED + 1 if is_cut else limit
     )
     with shared.client() as client:
         tables = client.subtasks(client.resolve(run_id), wanted)

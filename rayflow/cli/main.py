@@ -20,7 +20,7 @@ from rayflow.cli import (
     schedules,
     serving,
 )
-from rayflow.cli.common import Shared, with_groups
+from rayflow.cli.common import Command, Shared, with_groups
 from rayflow.model.errors import InputError, RayflowError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -65,9 +65,18 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "purge": serving.purge,
     },
 }
+_DEPLOYED = {"mount": "runs take the mounts of their deployment and of the gateway"}
+_REFUSED = {
+    "eval": dict.fromkeys(("url", "ray_address"), "it runs on this host, and sees this host's files"),
+    **dict.fromkeys(("trigger", "rollback", "backfill"), _DEPLOYED),
+    "serve": {
+        "url": "a gateway listens where --host and --port say",
+        "json": "a gateway only writes its log",
+    },
+}
 for panel, commands in _COMMANDS.items():
     for name, function in commands.items():
-        app.command(name, rich_help_panel=panel)(with_groups(function))
+        app.command(name, cls=Command, rich_help_panel=panel)(with_groups(function, _REFUSED.get(name, {})))
 for function in (oozie.job, oozie.jobs, oozie.admin, oozie.version):
     _register = app.command(
         cls=oozie.Command, rich_help_panel="Oozie's commands", context_settings=oozie.SETTINGS
@@ -75,7 +84,7 @@ for function in (oozie.job, oozie.jobs, oozie.admin, oozie.version):
     _register(with_groups(function))
 
 _token = typer.Typer(no_args_is_help=True, help="Makes, lists and revokes a gateway's tokens.")
-_token.command("create")(with_groups(serving.create_token))
+_token.command("create", cls=Command)(with_groups(serving.create_token))
 _token.command("list")(with_groups(serving.list_tokens))
 _token.command("revoke")(with_groups(serving.revoke_token))
 app.add_typer(_token, name="token", rich_help_panel="Gateway")

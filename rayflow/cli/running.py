@@ -3,7 +3,7 @@
 import signal
 import sys
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -19,7 +19,7 @@ from rayflow.cli.common import (
     stdout_aside,
 )
 from rayflow.model.errors import ConflictError
-from rayflow.model.units import parse_time
+from rayflow.model.values import without_nulls
 
 if TYPE_CHECKING:
     from rayflow.service.client import Client
@@ -62,10 +62,7 @@ class JobFlags:
 def request_for(target: str, params: dict[str, str], flags: JobFlags, nominal_time: str | None) -> "Request":
     from rayflow.service.targets import Request
 
-    request = Request(
-        target, params, {name: value for name, value in asdict(flags).items() if value is not None}
-    )
-    return replace(request, nominal_time=parse_time(nominal_time)) if nominal_time else request
+    return Request(target, params, without_nulls(asdict(flags)), nominal_time)
 
 
 def run(

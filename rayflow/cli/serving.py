@@ -42,7 +42,7 @@ def create_token(
 ) -> None:
     """Makes a token and prints it, for the only time."""
     with _admin(shared) as admin:
-        made = admin.create_token(name, role or ("trigger" if app else "read"), app)
+        made = admin.create_token(name, ("read" if app is None else "trigger") if role is None else role, app)
     print_json(made) if shared.json else print(made["token"])
 
 
@@ -88,11 +88,13 @@ def _admin(shared: Shared) -> "Iterator[AdminClient]":
     if shared.settings.url:
         from rayflow.service.remote import Remote
 
+        shared.check_for_gateway()
         with closing(Remote(shared.settings)) as gateway:
             yield gateway.admin
         return
     from rayflow.service.local import Service
 
+    shared.check_for_store()
     with closing(Service(shared.settings)) as service:
         yield service.admin
 

@@ -1,29 +1,34 @@
 """The JSON of runs and of uploaded code, which several routers share."""
 
-from datetime import datetime
+from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from rayflow.files.mounts import parse_mounts
 from rayflow.gateway.shapes import Body
+from rayflow.model.moments import read_moment
 from rayflow.model.package import Package
 from rayflow.model.status import ActionStatus, RunStatus
-from rayflow.model.units import parse_time
+from rayflow.model.values import without_nulls
 
 _SNAPSHOT = "^[0-9a-f]{32}$"
 
 
-def _read_time(value: Any) -> datetime:
-    if not isinstance(value, str) or not 1000 < (time := parse_time(value)).year < 9000:
+def _check_time(text: str) -> str:
+    """It stays text until its schedule is known."""
+    if read_moment(text, "UTC").year >= 9000:
         raise ValueError("write a time like 2026-01-31T02:30Z")
-    return time
+    return text
 
 
 Time = Annotated[
-    datetime,
-    BeforeValidator(_read_time),
-    WithJsonSchema({"type": "string", "examples": ["2026-01-31T02:30Z"]}),
+    str,
+    AfterValidator(_check_time),
+    Field(
+        examples=["2026-01-31T02:30Z"],
+        description="Without an offset it is on the schedule's clock, or with no schedule in UTC.",
+    ),
 ]
 Params = Annotated[dict[str, Any], Field(max_length=10_000)]
 
@@ -88,6 +93,7 @@ class RunSummary(View):
 
 class Run(RunSummary):
     params: dict[str, Any] | None = Field(description="Secrets are hidden. Null in the answer to a trigger.")
+    mounts: dict[str, str] | None = Field(description="Null in the answer to a trigger.")
     actions: list[Action | Part]
 
 
@@ -96,10 +102,12 @@ class Code(Body):
     target: str = Field(
         ".", max_length=250, description="A TARGET inside the upload, such as `jobs.py:Scan`."
     )
-    params: Params = Field({})
+    params: Params = Field({}, description="A null leaves a parameter unset.")
     options: dict[str, Any] = Field({}, description="A processor's, such as `mode` and `subtask_retries`.")
     runtime_env: dict[str, Any] = Field({}, description="Ray's: `pip`, `uv`, `conda`, `env_vars` and so on.")
-    mounts: dict[str, str] = Field({})
+    mounts: dict[str, str] = Field({}, description="One that the gateway has for another place is refused.")
+    fallback_mounts: dict[str, str] = Field({}, description="These give way to the gateway's.")
+    properties: dict[str, str] = Field({}, description="In place of a job.properties. They are never kept.")
     uri: str | None = Field(
         None,
         pattern="^[a-z][a-z0-9]*://",
@@ -109,9 +117,15 @@ class Code(Body):
     graph: str | None = Field(None, pattern=_SNAPSHOT, description="For rayflow's own client.")
 
     def package(self) -> Package:
-        mounts = parse_mounts([f"{source}={to}" for source, to in self.mounts.items()])
-        given = (self.snapshot, self.target, self.params, self.options, self.uri)
-        return Package(*given, mounts, self.workdir, self.runtime_env, self.graph)
+        mounts, fallback = (
+            parse_mounts([f"{source}={to}" for source, to in each.items()])
+            for each in (self.mounts, self.fallback_mounts)
+        )
+        return Package(**{**dict(self), "mounts": mounts, "fallback_mounts": fallback})
+
+    def for_one_run(self) -> Package:
+        """Only a deployment has earlier values for a null to unset."""
+        return replace(self.package(), params=without_nulls(self.params))
 
 
 class Origin(Body):

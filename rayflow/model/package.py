@@ -22,12 +22,29 @@ class Package:
     params: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     uri: str | None = None
-    """Where the snapshot's root stood. With it, `params` has all that the app's job.properties would give."""
+    """Where the snapshot's root stood. With it, no job.properties is read."""
     mounts: Mapping[str, str] = field(default_factory=dict)
     workdir: str | None = None
     runtime_env: Mapping[str, Any] = field(default_factory=dict)
     graph: str | None = None
     """Another snapshot, whose `GRAPH_FILE` is a `Traced`. With it, nothing needs to be imported."""
+    fallback_mounts: Mapping[str, str] = field(default_factory=dict)
+    """From the uploader's settings. They may name folders that only a laptop has, so they give way."""
+    properties: Mapping[str, str] = field(default_factory=dict)
+    """What an Oozie app's properties file gives. Once it is inspected, these are among the `params`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """What a version was deployed with, beside its files."""
+
+    params: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    mounts: Mapping[str, str] = field(default_factory=dict)
+    fallback_mounts: Mapping[str, str] = field(default_factory=dict)
+    runtime_env: Mapping[str, Any] = field(default_factory=dict)
+    timing: Mapping[str, Any] = field(default_factory=dict)
+    declares: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,3 +67,8 @@ class Manifest:
     """Those that it declares: all that a trigger-only token may set."""
     schedule: Schedule | None = None
     """None for a coordinator or a bundle too, which have their own."""
+
+    @property
+    def clock(self) -> str:
+        """The zone of a nominal time that is given without an offset."""
+        return self.schedule.clock if self.schedule else "UTC"

@@ -10,11 +10,15 @@ MAX_DATA_BYTES = 2**20
 
 
 def as_properties(params: Mapping[str, Any]) -> dict[str, str]:
-    """A run's parameters. Null does not become empty text, which would make `/data/${day}` name `/data`."""
+    """A run's parameters. Null is left unset: as empty text it would make `/data/${day}` name `/data`."""
     return {
         name: json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
-        for name, value in params.items()
+        for name, value in without_nulls(params).items()
     }
+
+
+def without_nulls(params: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value is not None}
 
 
 def as_action_data(values: Mapping[Any, Any]) -> dict[str, str]:

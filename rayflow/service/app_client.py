@@ -20,6 +20,10 @@ class Deployment:
     """For `authoring.schedules.schedule_from_flags`."""
     declares: tuple[str, ...] = ()
     """More parameters that a trigger-only token may set."""
+    unset: tuple[str, ...] = ()
+    """Parameters of earlier deployments that are not to be kept."""
+    reset: tuple[str, ...] = ()
+    """Flags, likewise, by their names without the dashes in front. "schedule" is all of a schedule's."""
 
 
 class AppClient(ABC):
@@ -30,6 +34,10 @@ class AppClient(ABC):
     @abstractmethod
     def deploy(self, name: str | None, package: "Package", deployment: Deployment) -> Json:
         """Without a name, it takes the one that the code gives itself."""
+
+    @abstractmethod
+    def kept(self, name: str) -> Json:
+        """The `params` and `mounts` that its next deployment starts from, with no secret hidden."""
 
     @abstractmethod
     def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]: ...

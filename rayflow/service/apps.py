@@ -1,18 +1,26 @@
 """Deployed apps. Each upload is a new version: new runs take the one that serves, and others keep theirs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.errors import ConflictError, ForbiddenError, InputError, NotFoundError, did_you_mean
-from rayflow.model.package import Manifest, Package
+from rayflow.model.errors import (
+    ConflictError,
+    DefinitionError,
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    did_you_mean,
+)
+from rayflow.model.package import Choices, Manifest, Package
 from rayflow.model.run import RunSpec, Source
 from rayflow.model.secrets import Masker
-from rayflow.model.values import as_properties
-from rayflow.service import schedules
+from rayflow.model.values import as_properties, without_nulls
+from rayflow.service import choices, schedules, unrecorded
 from rayflow.service.app_client import AppClient, Deployment, Json
 from rayflow.service.moulds import Mould, marks_for
 from rayflow.service.packages import Packages
@@ -38,19 +46,63 @@ class Apps(AppClient):
         """All that can fail comes before the one commit, so a bad version never serves."""
         if package.graph:
             raise InputError("a graph is one run's, and cannot be deployed")
-        package, manifest = self.packages.inspect(package, user=self._user, timing=deployment.timing)
+        self.packages.check_mounts(package)
+        name = self._own_name(package) if name is None else name
         try:
-            name = check_name(manifest.name if name is None else name, "an app")
+            check_name(name, "an app")
         except InputError as error:
             raise InputError(f"{error}; --name gives it another") from None
-        parameters = tuple(dict.fromkeys((*manifest.parameters, *deployment.declares)))
+        while True:
+            former, earlier = self._choices(name, package, deployment)
+            number, kept = former.number if former else 0, choices.kept(earlier, package, deployment)
+            chosen = choices.together(kept, choices.given_in(package, deployment))
+            with _naming(kept, number):
+                complete, manifest, blueprint = self._prepare(name, choices.applied(chosen, package), chosen)
+                if former and manifest.kind not in ("python", "processor"):
+                    gone = set(former.manifest.parameters) - set(earlier.declares) - set(manifest.parameters)
+                    self.packages.check_used(complete, gone & kept.params.keys())
+            with self._store.database.write() as connection:
+                schedule_rows.lock(connection)
+                # Or what another deployment has set meanwhile would be lost.
+                if apps.numbers_serving(connection, [name]).get(name, 0) == number:
+                    version = apps.add(connection, name, complete, manifest, chosen, user=self._user)
+                    return self._serve(connection, version, blueprint, "deploy", kept)
+
+    def _prepare(
+        self, name: str, package: Package, chosen: Choices
+    ) -> tuple[Package, Manifest, schedules.Blueprint | None]:
+        package, manifest = self.packages.inspect(
+            package, user=self._user, timing=chosen.timing, declares=chosen.declares
+        )
+        parameters = tuple(dict.fromkeys((*manifest.parameters, *chosen.declares)))
         manifest = replace(manifest, parameters=parameters)
         blueprint = self.packages.blueprint(package, manifest, Source(name, app=name))
         self.packages.check_deployable(package, manifest, blueprint)
-        with self._store.database.write() as connection:
-            schedule_rows.lock(connection)
-            version = apps.add(connection, name, package, manifest, user=self._user)
-            return self._serve(connection, version, blueprint, "deploy")
+        return package, manifest, blueprint
+
+    def _own_name(self, package: Package) -> str:
+        """Python may import only in the runtime environment that its app has kept."""
+        try:
+            return self.packages.outline(package, self._user).name
+        except InputError:
+            with self._store.database.read() as connection:
+                deployed = [each.package for each in apps.listing(connection, limit=None, offset=0)]
+            alike = [each for each in deployed if each.target == package.target and each.runtime_env]
+            if package.runtime_env or not alike:
+                raise
+        return self.packages.outline(replace(package, runtime_env=alike[0].runtime_env), self._user).name
+
+    def _choices(self, name: str, package: Package, deployment: Deployment) -> tuple[Version | None, Choices]:
+        """The version that serves, and what it was deployed with."""
+        try:
+            version = self.serving(name)
+        except NotFoundError:
+            return None, Choices()
+        return version, version.choices or unrecorded.choices_of(version, self.packages, package, deployment)
+
+    def kept(self, name: str) -> Json:
+        _, earlier = self._choices(name, Package(""), Deployment(reset=("schedule",)))
+        return {"params": dict(earlier.params), "mounts": {**earlier.fallback_mounts, **earlier.mounts}}
 
     def rollback(self, name: str, version: int | None = None) -> Json:
         with self._store.database.read() as connection:
@@ -62,7 +114,7 @@ class Apps(AppClient):
         with self._store.database.write() as connection:
             schedule_rows.lock(connection)
             apps.serve(connection, apps.get(connection, name, wanted.number))
-            return self._serve(connection, wanted, blueprint, "rollback")
+            return self._serve(connection, wanted, blueprint, "rollback", Choices())
 
     def undeploy(self, name: str) -> None:
         with self._store.database.write() as connection:
@@ -73,16 +125,34 @@ class Apps(AppClient):
             audit.note(connection, self._user, "undeploy", name)
 
     def _serve(
-        self, connection: sa.Connection, version: Version, blueprint: schedules.Blueprint | None, verb: str
+        self,
+        connection: sa.Connection,
+        version: Version,
+        blueprint: schedules.Blueprint | None,
+        verb: str,
+        kept: Choices,
     ) -> Json:
         warnings = [str(each) for each in blueprint.warnings] if blueprint else []
         if blueprint:
             blueprint = replace(blueprint, template=replace(blueprint.template, source=source_of(version)))
+            if stored := schedule_rows.of_app(connection, version.app):
+                warnings += schedules.describe_update(connection, stored, blueprint)
         elif retired := schedules.of_app(connection, version.app):
             warnings.append(f"this version has no schedule, so {retired} makes no more slots")
         schedules.deploy(connection, version.app, blueprint, user=self._user)
         audit.note(connection, self._user, f"{verb} {version.number}", version.app)
-        return {**_view(connection, version, version.number), "warnings": warnings}
+        return {
+            **_view(connection, version, version.number),
+            "flags": self._flags(version),
+            "kept": {"params": list(kept.params), "flags": list(choices.flags_of(kept))},
+            "warnings": warnings,
+        }
+
+    def _flags(self, version: Version) -> dict[str, str]:
+        chosen, hide = version.choices or Choices(), Masker(version.package.params).text
+        in_effect = self.packages.mounts(version.package)
+        mounts = {source: in_effect[source] for source in (*chosen.fallback_mounts, *chosen.mounts)}
+        return {name: hide(text) for name, text in choices.flags_of(replace(chosen, mounts=mounts)).items()}
 
     def describe(self, name: str) -> Json:
         with self._store.database.read() as connection:
@@ -104,6 +174,14 @@ class Apps(AppClient):
         with self._store.database.read() as connection:
             return apps.serving(connection, name)
 
+    def clock(self, version: Version) -> str:
+        """The zone of a nominal time that is given without an offset."""
+        if version.manifest.kind != "coordinator":
+            return version.manifest.clock
+        with self._store.database.read() as connection:
+            schedule_id = schedule_rows.of_app(connection, version.app)
+            return schedule_rows.get(connection, schedule_id).clock if schedule_id else "UTC"
+
     # Runs
 
     def spec(self, version: Version, params: Mapping[str, Any], at: datetime, *, restricted: bool) -> RunSpec:
@@ -121,8 +199,9 @@ class Apps(AppClient):
         except NotFoundError as error:
             raise NotFoundError(f"{error}. --same-code reruns the code that it ran before") from None
         restricted = {name: source.params[name] for name in source.restricted if name not in params}
+        restricted = without_nulls(restricted)
         self._check_restricted(version, restricted)
-        merged = {**source.params, **params}
+        merged = without_nulls({**source.params, **params})
         fresh = replace(source_of(version, merged), restricted=tuple(restricted))
         return replace(self._spec(version, merged, earlier.nominal_time, fresh), data_time=earlier.data_time)
 
@@ -142,6 +221,7 @@ class Apps(AppClient):
     def spec_for_upload(
         self, earlier: RunSpec, package: Package, source: Source | None, params: Mapping[str, Any]
     ) -> RunSpec:
+        self.packages.check_mounts(package)
         package, manifest = self.packages.inspect(package, user=self._user)
         spec = self.packages.spec(package, manifest, params, earlier.nominal_time, source)
         mounts = {**earlier.mounts, **spec.mounts}
@@ -201,6 +281,23 @@ def source_of(
 ) -> Source:
     names = tuple(params) if params and restricted else ()
     return Source(version.app, params or {}, app=version.app, version=version.number, restricted=names)
+
+
+@contextmanager
+def _naming(kept: Choices, number: int) -> Iterator[None]:
+    """The cause of a refusal may be a value that the command did not give."""
+    try:
+        yield
+    except (DefinitionError, NotFoundError):
+        raise
+    except InputError as error:
+        remedies = [f"--unset {name}" for name in kept.params]
+        remedies += (f"--reset {flag}" for flag in choices.flags_of(kept))
+        if not remedies:
+            raise
+        raise InputError(
+            f"{error}\nWhat version {number} was given is kept, unless you drop it: {', '.join(remedies)}"
+        ) from None
 
 
 def _replaced_by(connection: sa.Connection, version: Version) -> Version:

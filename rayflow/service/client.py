@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rayflow.model.run import is_schedule
 from rayflow.model.status import RunStatus
 
 if TYPE_CHECKING:
@@ -85,6 +86,10 @@ class Client(ABC):
 
     @abstractmethod
     def stack(self, run_id: str, subtask: int, action: str | None = None) -> str: ...
+
+    def rerun_takes_mounts(self, run_id: str, *, same_code: bool) -> bool:
+        """Whether this process's mounts are added to the run's."""
+        return not is_schedule(run_id)
 
     def is_driving(self, run_id: str) -> bool:
         """Whether the run needs this process in order to go on."""

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from rayflow.files.app import AppFiles
 from rayflow.model.errors import DefinitionError, Problem
+from rayflow.oozie.coordinator.sla import check_slas
 from rayflow.oozie.documents import read_xml
 from rayflow.oozie.findings import Findings
-from rayflow.oozie.workflow.loading import check_workflow, read_config_default
+from rayflow.oozie.parameters import read_config_default
+from rayflow.oozie.workflow.loading import check_workflow
 from rayflow.oozie.workflow.python_files import check_python_files
 from rayflow.service.schedules import Blueprint
 from rayflow.service.schedules.book import files_for
@@ -15,8 +17,9 @@ from rayflow.service.schedules.book import files_for
 
 def check(path: Path, properties: Mapping[str, str]) -> None:
     """Of a workflow.xml. Its Python is not imported, since only other nodes may have what that needs."""
-    findings = Findings(str(path))
-    outline = check_workflow(read_xml(path), {**read_config_default(path, findings), **properties}, findings)
+    findings, root = Findings(str(path)), read_xml(path)
+    outline = check_workflow(root, {**read_config_default(path, findings), **properties}, findings)
+    check_slas(root, findings)
     check_python_files(outline, path.parent, findings)
     findings.raise_errors()
 

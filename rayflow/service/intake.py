@@ -1,21 +1,21 @@
 """Takes triggers and uploads in. Those that come together share a commit, and none is answered before it."""
 
+import hashlib
+import json
 import threading
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass
 from queue import SimpleQueue
 from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.errors import ForbiddenError, InputError, RayflowError, UnauthorizedError
+from rayflow.model.errors import ConflictError, ForbiddenError, InputError, RayflowError, UnauthorizedError
 from rayflow.model.package import Package
 from rayflow.model.run import RunSpec, Source, is_schedule
-from rayflow.model.values import as_properties
-from rayflow.service import schedules, tokens, views
+from rayflow.model.values import as_properties, without_nulls
+from rayflow.service import schedules, targets, tokens, views
 from rayflow.service.apps import source_of
 from rayflow.service.local import Service
 from rayflow.service.moulds import Mould
@@ -24,7 +24,7 @@ from rayflow.store import apps, request_keys, runs
 from rayflow.store import schedules as schedule_rows
 from rayflow.store.apps import Version
 from rayflow.store.database import StoreUnavailableError
-from rayflow.store.request_keys import Key
+from rayflow.store.request_keys import Key, Use
 
 _BATCH = 200
 _MOULDS = 1_000
@@ -42,8 +42,38 @@ class Trigger:
     app: str
     principal: Principal
     params: Mapping[str, Any]
-    nominal_time: datetime | None = None
+    """A null is left out, so that the deployed value or the default applies."""
+    nominal_time: str | None = None
     key: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "params", without_nulls(self.params))
+
+    @property
+    def claim(self) -> "_Claim | None":
+        return _claim(self.app, self.key, self.params, self.nominal_time)
+
+
+@dataclass(frozen=True, slots=True)
+class _Claim:
+    """An idempotency key, and a digest of the request that it came with."""
+
+    key: Key
+    digest: str
+
+    def answer(self, connection: sa.Connection, first: Use) -> views.Json | ConflictError:
+        if first.digest in (None, self.digest):
+            return _described(connection, first.run_id)
+        return ConflictError(
+            f"the idempotency key {self.key[1]!r} has started {first.run_id} with other parameters, "
+            "other code or another nominal time. Repeat that request as it was, or take a new key"
+        )
+
+
+def _claim(scope: str, key: str | None, *request: Any) -> _Claim | None:
+    if key is None:
+        return None
+    return _Claim((scope, key), hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest())
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +81,7 @@ class _Order:
     work: RunSpec | schedules.Blueprint
     user: str
     version: Version | None
-    key: Key | None
+    claim: _Claim | None
     answer: Future[Answer]
 
 
@@ -88,7 +118,8 @@ class Intake:
         ):
             return None
         source = source_of(version, trigger.params, restricted=restricted)
-        return self._order(mould.cast(params, trigger.nominal_time or _now(), source), version, trigger)
+        at = targets.nominal_time(trigger.nominal_time, version.manifest.clock)
+        return self._order(mould.cast(params, at, source), version, trigger)
 
     def trigger(self, trigger: Trigger) -> Answer:
         principal, catalog = trigger.principal, self._service.apps
@@ -96,10 +127,11 @@ class Intake:
             raise ForbiddenError(f"the token {principal.name} may not trigger {trigger.app}")
         if trigger.nominal_time and not principal.is_admin:
             raise ForbiddenError("a trigger-only token may not set the nominal time")
-        if earlier := self._earlier(trigger.app, trigger.key):
+        if earlier := self._earlier(trigger.claim):
             return earlier
         while True:
-            version, at = catalog.serving(trigger.app), trigger.nominal_time or _now()
+            version = catalog.serving(trigger.app)
+            at = targets.nominal_time(trigger.nominal_time, catalog.clock(version))
             spec = catalog.spec(version, trigger.params, at, restricted=not principal.is_admin)
             self._remember(version, tuple(trigger.params))
             answer = self._order(spec, version, trigger)
@@ -107,26 +139,31 @@ class Intake:
                 return answer.result()
 
     def submit(
-        self, package: Package, source: Source | None, at: datetime | None, user: str, key: str | None
+        self, package: Package, source: Source | None, at: str | None, user: str, key: str | None
     ) -> Answer:
         """Starts an upload: one run or, for a coordinator or a bundle, its schedule."""
-        if earlier := self._earlier("", key):
+        claim = _claim("", key, asdict(package), source and asdict(source), at)
+        if earlier := self._earlier(claim):
             return earlier
         packages = self._service.apps.packages
+        packages.check_mounts(package)
         package, manifest = packages.inspect(package, user=user)
-        has_slots = manifest.kind in ("coordinator", "bundle")
+        if has_slots := manifest.kind in ("coordinator", "bundle"):
+            targets.refuse_nominal_time(at, manifest.kind)
         work = (has_slots and packages.blueprint(package, manifest, source)) or packages.spec(
-            package, manifest, {}, at or _now(), source
+            package, manifest, {}, targets.nominal_time(at, manifest.clock), source
         )
-        self._orders.put(order := _Order(work, user, None, ("", key) if key else None, Future()))
+        self._orders.put(order := _Order(work, user, None, claim, Future()))
         return order.answer.result()
 
-    def _earlier(self, scope: str, key: str | None) -> Answer | None:
+    def _earlier(self, claim: _Claim | None) -> Answer | None:
         """A repeat is answered even if the app has changed, and would refuse it now."""
-        if key:
+        if claim:
             with self._database.read() as connection:
-                for run_id in request_keys.find(connection, {(scope, key)}).values():
-                    return _described(connection, run_id), False
+                for first in request_keys.find(connection, {claim.key}).values():
+                    if isinstance(answer := claim.answer(connection, first), ConflictError):
+                        raise answer
+                    return answer, False
         return None
 
     def _remember(self, version: Version, names: tuple[str, ...]) -> None:
@@ -143,8 +180,7 @@ class Intake:
             self._moulds[key] = version, mould if mould and mould.is_exact else None
 
     def _order(self, spec: RunSpec, version: Version, trigger: Trigger) -> Future[Answer]:
-        key = (trigger.app, trigger.key) if trigger.key else None
-        self._orders.put(order := _Order(spec, trigger.principal.name, version, key, Future()))
+        self._orders.put(order := _Order(spec, trigger.principal.name, version, trigger.claim, Future()))
         return order.answer
 
     def _loop(self) -> None:
@@ -181,18 +217,20 @@ def _write(connection: sa.Connection, orders: list[_Order]) -> list[Answer | Exc
     valid = tokens.still_valid(connection, {order.user for order in orders})
     serving = apps.numbers_serving(connection, {order.version.app for order in orders if order.version})
     schedule_of = {app: schedules.of_app(connection, app) for app in serving}
-    known = request_keys.find(connection, {order.key for order in orders if order.key})
+    known = request_keys.find(connection, {order.claim.key for order in orders if order.claim})
     run_ids: dict[int, str] = {}
     outcomes: dict[int, Answer | Exception] = {}
-    first_with: dict[Key, int] = {}
+    first_with: dict[Key, tuple[int, str]] = {}
     plain: dict[int, tuple[RunSpec, str]] = {}
     for at, order in enumerate(orders):
-        version, key, work = order.version, order.key, order.work
+        version, claim, work = order.version, order.claim, order.work
         if order.user not in valid:
             outcomes[at] = UnauthorizedError("the token was revoked")
         elif version and serving.get(version.app) != version.number:
             outcomes[at] = Stale()
-        elif key is None or (key not in known and first_with.setdefault(key, at) == at):
+        elif claim is None or not (claim.key in known or claim.key in first_with):
+            if claim:
+                first_with[claim.key] = at, claim.digest
             if not isinstance(work, RunSpec):
                 run_ids[at] = schedules.start(connection, work, user=order.user)
             elif version and (schedule_id := schedule_of[version.app]):
@@ -201,19 +239,20 @@ def _write(connection: sa.Connection, orders: list[_Order]) -> list[Answer | Exc
                 plain[at] = work, order.user
     for at, row in zip(plain, runs.enqueue(connection, list(plain.values())), strict=True):
         run_ids[at], outcomes[at] = row.id, (views.of_queued(row), True)
-    request_keys.add(connection, fresh := {key: run_ids[at] for key, at in first_with.items()})
+    fresh = {key: Use(run_ids[at], digest) for key, (at, digest) in first_with.items()}
+    request_keys.add(connection, fresh)
     known |= fresh
     for at, order in enumerate(orders):
-        if at not in outcomes:
-            run_id = known[order.key] if order.key else run_ids[at]
-            outcomes[at] = _described(connection, run_id), at in run_ids
+        if at in outcomes:
+            continue
+        if at in run_ids:
+            outcomes[at] = _described(connection, run_ids[at]), True
+        elif order.claim:
+            answer = order.claim.answer(connection, known[order.claim.key])
+            outcomes[at] = answer if isinstance(answer, ConflictError) else (answer, False)
     return [outcomes[at] for at in range(len(orders))]
 
 
 def _described(connection: sa.Connection, run_id: str) -> views.Json:
     """Without the app's own parameters, which are not for a trigger-only token to read."""
-    return {**views.describe(connection, run_id), "params": None}
-
-
-def _now() -> datetime:
-    return datetime.fromtimestamp(int(time.time()), UTC)
+    return {**views.describe(connection, run_id), "params": None, "mounts": None}

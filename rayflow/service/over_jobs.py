@@ -120,13 +120,14 @@ class JobsClient(Client):
 
         request = replace(request, mounts={**request.mounts, **self._settings.mounts})
         without = self._settings.data_folders(request.mounts)
+        zone = self._settings.site.processing_timezone
         with tempfile.TemporaryDirectory() as staging, tempfile.TemporaryDirectory() as parcel:
             storage = FolderStorage(Path(parcel, envoy.STORAGE_FOLDER))
             read = targets.read(request, Path(staging), without=without)
             pinned = (
                 read.pin(storage)
                 if isinstance(read, targets.Draft)
-                else read_app(storage, read, request.mounts, without=without)
+                else read_app(storage, read, request.mounts, without=without, site_zone=zone)
             )
             paths = (path for path in storage.root.rglob("*") if path.is_file())
             files = {path.relative_to(parcel).as_posix(): path.read_bytes() for path in paths}
@@ -177,6 +178,9 @@ class JobsClient(Client):
 
     def rerun(self, run_id: str, **options: Any) -> None:
         self._act("rerun", run_id, **options)
+
+    def rerun_takes_mounts(self, run_id: str, *, same_code: bool) -> bool:
+        return False
 
     def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:
         self._call("stop_subtask", run_id, subtask, action)

@@ -44,11 +44,16 @@ class Packages:
         self._resources, self._settings = resources, resources.settings
 
     def inspect(
-        self, package: Package, *, user: str, timing: Mapping[str, Any] | None = None
+        self,
+        package: Package,
+        *,
+        user: str,
+        timing: Mapping[str, Any] | None = None,
+        declares: Collection[str] = (),
     ) -> tuple[Package, Manifest]:
         """Checks all that needs no parameter. The package comes back complete, to be stored.
 
-        `timing` has the flags of a deployment's schedule.
+        `timing` and `declares` are a deployment's.
         """
         timing = dict(timing or {})
         for snapshot in filter(None, (package.snapshot, package.graph)):
@@ -56,19 +61,26 @@ class Packages:
                 raise NotFoundError(f"there is no upload {snapshot}; upload the code again")
         _check_environment(package.runtime_env)
         if package.graph:
+            if package.params or package.options or package.properties:
+                raise InputError("a graph has its parameters and options in it, and takes no others")
             return package, Manifest("python", "", package.target)
         place = PurePosixPath(package.target)
         if place.is_absolute() or ".." in place.parts or package.target.startswith("~"):
             raise InputError(f"the target must be a path inside the upload, not {package.target!r}")
         if references.is_reference(package.target):
+            if package.properties:
+                raise InputError("properties are for an Oozie app; Python takes params")
             package = replace(package, options=plain_options(package.options))
-            found = self._call(
-                package, "describe", target=package.target, options=package.options, timing=timing
-            )
+            asked: dict[str, Any] = {
+                "options": package.options,
+                "params": package.params,
+                "declares": list(declares),
+            }
+            found = self._call(package, "vetting:describe", target=package.target, timing=timing, **asked)
             return package, _MANIFEST.validate_python(found)
         if package.options:
             raise InputError(f"the option {next(iter(package.options))} is for a processor, not an Oozie app")
-        with self._unpacked(package) as root:
+        with self.unpacked(package) as root:
             package = _located(package, root, self.mounts(package), user)
             app = _app_of(package, root, {}, ())
             if app.kind == "workflow":
@@ -76,14 +88,22 @@ class Packages:
             definition = read_xml(app.path)
         if timing and app.kind != "workflow":
             raise InputError(f"a {app.kind} has its schedule in its XML, and takes no other")
+        if declares and app.kind == "bundle":
+            raise InputError("--declare is for triggers, and a bundle takes none")
         schedule = schedule_from_flags(**timing)
         if package.runtime_env:
-            self._call(package, "check")
+            self._call(package, "tracing:check")
         name = definition.attributes.get("name", "")
         folder, names = "/".join(app.folder.relative_to(root).parts), declared(definition)
         return package, Manifest(
             app.kind, name, app.definition, folder, tuple(n.value("name") for n in names), schedule
         )
+
+    def outline(self, package: Package, user: str, **timing: Any) -> Manifest:
+        """What the code says of itself, whatever it is deployed with."""
+        is_python = references.is_reference(package.target)
+        bare = replace(package, params={}) if is_python else replace(package, runtime_env={})
+        return self.inspect(replace(bare, options={}), user=user, timing=timing)[1]
 
     def spec(
         self,
@@ -97,6 +117,8 @@ class Packages:
         """`params` beat the package's own, and are never expanded. For `evaluated`, see `load_workflow`."""
         code, merged = code_of(package, manifest), {**package.params, **params}
         if package.graph:
+            if params:
+                raise InputError("a graph has its parameters in it, and takes no others")
             given = self._graph(package.graph)
             workflow, merged, source = given.workflow, dict(given.params), given.source
         elif manifest.kind == "processor":
@@ -104,11 +126,11 @@ class Packages:
         elif manifest.kind == "python":
             arguments = {"params": merged, "options": package.options, "at": at.isoformat()}
             tz = manifest.schedule and manifest.schedule.zone
-            traced = self._call(package, "trace", manifest, target=package.target, tz=tz, **arguments)
+            traced = self._call(package, "tracing:trace", manifest, target=package.target, tz=tz, **arguments)
             workflow, merged = _WORKFLOW.validate_python(traced["workflow"]), traced["params"]
             code = replace(code, snapshot=traced["snapshot"] or code.snapshot)
         elif manifest.kind == "workflow":
-            with self._unpacked(package) as root:
+            with self.unpacked(package) as root:
                 workflow, merged = load_workflow(_app_of(package, root, params, params), evaluated)
         else:
             raise InputError(f"{manifest.name} is a {manifest.kind}, not a workflow")
@@ -119,10 +141,11 @@ class Packages:
     ) -> schedules.Blueprint | None:
         """None for what has no schedule."""
         if manifest.kind in ("coordinator", "bundle"):
-            with self._unpacked(package) as root:
+            with self.unpacked(package) as root:
                 app, storage = _app_of(package, root, {}, ()), self._resources.store.storage
                 upload = root, code_of(package, manifest)
-                read = schedules.read_app(storage, app, self.mounts(package), source, upload=upload)
+                mounts, zone = self.mounts(package), self._settings.site.processing_timezone
+                read = schedules.read_app(storage, app, mounts, source, upload=upload, site_zone=zone)
                 return _running_as(package, read)
         if manifest.schedule is None:
             return None
@@ -142,15 +165,31 @@ class Packages:
     ) -> None:
         """A Python target has been imported by `inspect`."""
         if manifest.kind in ("workflow", "coordinator", "bundle"):
-            with self._unpacked(package) as root:
+            with self.unpacked(package) as root:
                 if blueprint and manifest.kind != "workflow":
                     deployable.check_pinned(blueprint, package.snapshot, root)
                 else:
                     deployable.check(root / package.target, package.params)
 
+    def check_used(self, package: Package, names: Collection[str]) -> None:
+        """Of an Oozie app's former parameters. One that was renamed would fall to its default unnoticed."""
+        with self.unpacked(package) as root:
+            for name in names:
+                word = re.compile(rb"(?<![\w.])%b(?![\w.])" % re.escape(name.encode()))
+                if not any(word.search(path.read_bytes()) for path in root.rglob("*.xml") if path.is_file()):
+                    raise InputError(f"the app has no parameter {name!r} any more")
+
     def mounts(self, package: Package) -> dict[str, str]:
-        """The gateway's own win, since the uploader's may name folders that only a laptop has."""
-        return {**package.mounts, **self._settings.mounts}
+        return {**package.fallback_mounts, **package.mounts, **self._settings.mounts}
+
+    def check_mounts(self, package: Package) -> None:
+        """Of a new upload. The gateway's own would win."""
+        for source, target in package.mounts.items():
+            if self._settings.mounts.get(source, target) != target:
+                raise InputError(
+                    f"the gateway mounts {source} on another place, and an upload cannot move it; "
+                    "leave that mount out, or mount a path below it"
+                )
 
     def _graph(self, snapshot: str) -> Traced:
         with zipfile.ZipFile(
@@ -164,7 +203,7 @@ class Packages:
                 ) from None
 
     @contextmanager
-    def _unpacked(self, package: Package) -> Iterator[Path]:
+    def unpacked(self, package: Package) -> Iterator[Path]:
         """Errors name files as the uploader knows them."""
         root = snapshots.unpack(self._resources.store.storage, package.snapshot, self._settings.home / "code")
         place = re.compile(rf"^.*{package.snapshot}/")
@@ -179,7 +218,7 @@ class Packages:
         self, package: Package, function: str, manifest: Manifest | None = None, **arguments: Any
     ) -> Any:
         code = code_of(package, manifest) if manifest else Code(package.snapshot, "", "", package.runtime_env)
-        call = access.Call(f"rayflow.service.tracing:{function}", self._resources.store.id, code, arguments)
+        call = access.Call(f"rayflow.service.{function}", self._resources.store.id, code, arguments)
         seconds = _INSTALL_SECONDS if package.runtime_env else _IMPORT_SECONDS
         return access.call(self._resources.keeper.cluster, call, seconds)
 
@@ -191,7 +230,9 @@ def code_of(package: Package, manifest: Manifest) -> Code:
 
 def _located(package: Package, root: Path, mounts: Mapping[str, str], user: str) -> Package:
     """With the target a definition's path, and all of the job's properties among the params."""
-    given, path = as_properties(package.params), root / package.target
+    found = {name: uri for name, uri in package.properties.items() if name in apps.PATH_PROPERTIES.values()}
+    given = {**package.properties, **as_properties(package.params), **found}
+    package, path = replace(package, properties={}), root / package.target
     if package.uri and path.is_file() and not apps.is_properties(path):
         return replace(package, params={"user.name": user, **given})
     if path == root and len(inside := list(root.iterdir())) == 1 and inside[0].is_dir():
@@ -211,9 +252,7 @@ def _app_of(package: Package, root: Path, params: Mapping[str, Any], literal: Co
     path = root / package.target
     kind, folder = apps.kind_of(path), "/".join(path.parent.relative_to(root).parts)
     uri = code_of(package, Manifest(kind, "", path.name, folder)).app_uri
-    own = {apps.PATH_PROPERTIES[kind]: uri if path.name == f"{kind}.xml" else f"{uri}/{path.name}"}
-    properties = {**package.params, **as_properties(params), **own}
-    return apps.App(kind, path.parent, path.name, uri, properties, frozenset(literal))
+    return apps.app_at(kind, path, uri, {**package.params, **as_properties(params)}, literal)
 
 
 def _running_as(package: Package, blueprint: schedules.Blueprint) -> schedules.Blueprint:

@@ -3,13 +3,13 @@
 import secrets
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
-from datetime import datetime
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rayflow.authoring.jobs import plain_params
 from rayflow.model.errors import NotFoundError
+from rayflow.model.moments import Moment
 from rayflow.model.package import Package
 from rayflow.model.run import Source, is_schedule
 from rayflow.model.status import RunStatus
@@ -37,15 +37,16 @@ _SLOW: dict[str, Any] = {"timeout": 1000}
 def _once(key: str | None = None) -> dict[str, Any]:
     """With a key, a request whose answer was lost can be sent again."""
     return {
-        "headers": {"Idempotency-Key": (key or secrets.token_hex(16)).encode()},
+        "headers": {"Idempotency-Key": (secrets.token_hex(16) if key is None else key).encode()},
         "repeatable": True,
         **_SLOW,
     }
 
 
 class Remote(Client):
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._wire = settings, Wire(settings)
+    def __init__(self, settings: Settings, mounts: Mapping[str, str] | None = None) -> None:
+        """`mounts` are those of the settings that were asked for with this command, and must take effect."""
+        self._settings, self._mounts, self._wire = settings, mounts or {}, Wire(settings)
         self._call = self._wire.call
         self.apps, self.admin = RemoteApps(self._wire), RemoteAdmin(self._wire)
 
@@ -59,25 +60,35 @@ class Remote(Client):
     def submit(
         self, request: targets.Request, entry: str | None = None, runtime_env: Mapping[str, Any] | None = None
     ) -> str:
-        code = self._ship(request, entry, runtime_env or {})
-        body = {**code, "nominal_time": request.nominal_time.isoformat()}
+        code, at = self._ship(request, entry, runtime_env or {})
+        body = {**code, "nominal_time": at if at is None else str(at)}
         return str(self._call("POST", "/runs", json=body, **_once())["id"])
 
-    def trigger(
-        self, app: str, params: Mapping[str, Any], at: datetime | None, key: str | None = None
-    ) -> Json:
-        body = {"params": plain_params(params), "nominal_time": at and at.isoformat()}
+    def trigger(self, app: str, params: Mapping[str, Any], at: str | None, key: str | None = None) -> Json:
+        body = {"params": plain_params(params), "nominal_time": at}
         return dict(self._call("POST", f"/apps/{part(app)}/runs", json=body, **_once(key)))
 
-    def _ship(self, request: targets.Request, entry: str | None, runtime_env: Mapping[str, Any]) -> Json:
+    def _ship(
+        self, request: targets.Request, entry: str | None, runtime_env: Mapping[str, Any]
+    ) -> tuple[Json, Moment | None]:
         """Python that needs a runtime environment may not import here, so a worker does that."""
+        request = replace(request, mounts={**request.mounts, **self._mounts})
         with tempfile.TemporaryDirectory() as staging:
             shipment = shipments.gather(
                 request, self._settings, Path(staging), entry, imports=not runtime_env
             )
             package, source = shipment.send(self.apps), shipment.source
         origin = source and {"target": source.target, "params": source.params, "options": source.options}
-        return {"code": {**asdict(package), "runtime_env": runtime_env}, "origin": origin}
+        code = {**asdict(package), "runtime_env": runtime_env}
+        return {"code": code, "origin": origin}, shipment.nominal_time or request.nominal_time
+
+    def _origin(self, run_id: str, same_code: bool) -> Json | None:
+        """Where on this host a rerun reads the code again, if it does."""
+        origin = None if same_code or is_schedule(run_id) else self._call("GET", f"/runs/{run_id}/origin")
+        return origin if origin and targets.can_read_again(Source(origin["target"])) else None
+
+    def rerun_takes_mounts(self, run_id: str, *, same_code: bool) -> bool:
+        return self._origin(run_id, same_code) is not None
 
     def rerun(
         self,
@@ -96,12 +107,11 @@ class Remote(Client):
             "skip": skip,
             "params": plain_params(params),
         }
-        origin = None if same_code or is_schedule(run_id) else self._call("GET", f"/runs/{run_id}/origin")
-        if origin and targets.can_read_again(Source(origin["target"])):
+        if origin := self._origin(run_id, same_code):
             at = parse_time(self.describe(run_id)["nominal_time"])
             request = targets.Request(origin["target"], {**origin["params"], **params}, origin["options"], at)
             try:
-                body |= {**self._ship(request, None, origin["runtime_env"]), "params": {}}
+                body |= {**self._ship(request, None, origin["runtime_env"])[0], "params": {}}
             except NotFoundError as error:
                 raise NotFoundError(f"{error}; --same-code reruns the code that it ran before") from None
         self._call("POST", f"/runs/{run_id}/rerun", json=body, **_SLOW)
@@ -187,8 +197,13 @@ class RemoteApps(AppClient):
             "code": asdict(package),
             "schedule": deployment.timing,
             "declares": deployment.declares,
+            "unset": deployment.unset,
+            "reset": deployment.reset,
         }
         return dict(self._wire.call("POST", "/apps", json=body, **_SLOW))
+
+    def kept(self, name: str) -> Json:
+        return dict(self._wire.call("GET", f"/apps/{part(name)}/kept"))
 
     def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
         return self._wire.pages("/apps", limit, offset)

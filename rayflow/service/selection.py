@@ -1,6 +1,6 @@
 """Which of a run's subtasks are wanted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 
@@ -31,3 +31,16 @@ class Selection:
                 raise InputError(f"{name} takes a whole number, not {value!r:.60}")
         if min(self.limit or 0, self.offset) < 0:
             raise InputError("a limit or an offset cannot be negative")
+
+
+def read_labels(pairs: Iterable[str]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (equals and name.strip()):
+            raise InputError(
+                f"a label is written NAME=VALUE, not {pair!r}; a search for text finds labels too"
+            )
+        if labels.setdefault(name.strip(), value) != value:
+            raise InputError(f"a subtask has one value for the label {name!r}; ask for one at a time")
+    return labels

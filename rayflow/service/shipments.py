@@ -1,7 +1,9 @@
 """From a TARGET on this host to what is sent to a gateway."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from os import fspath
 from os.path import lexists
 from pathlib import Path
@@ -14,12 +16,16 @@ from rayflow.authoring.packing import pack_reference
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.package import GRAPH_FILE, Package, Traced
 from rayflow.model.run import Source
+from rayflow.oozie.apps import PATH_PROPERTIES, App, is_properties, job_properties
+from rayflow.oozie.documents import read_xml
+from rayflow.oozie.properties import read_properties
 from rayflow.service import targets, uploads
-from rayflow.service.app_client import AppClient
+from rayflow.service.app_client import AppClient, Deployment, Json
 from rayflow.settings import Settings
 from rayflow.store import snapshots
 
 _ARCHIVES = (".zip", ".whl")
+_TARS = (".tar", ".tar.gz", ".tgz")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +35,8 @@ class Shipment:
     """Without its snapshot's name."""
     source: Source | None
     traced: Traced | None = None
+    nominal_time: datetime | None = None
+    """What it was traced for."""
 
     def send(self, apps: AppClient) -> Package:
         package = replace(self.package, snapshot=apps.upload(self.contents))
@@ -51,16 +59,18 @@ def gather(
 
     With `imports`, a Python target is traced here, for one run. Otherwise it is only read.
     """
-    request = replace(request, mounts={**request.mounts, **settings.mounts})
+    if entry == "":
+        raise InputError("--entry is empty; say what to run, as in --entry jobs.py:Name")
+    package = _mounted(Package("", workdir=str(Path.cwd())), request, settings)
+    request = replace(request, mounts={**settings.mounts, **request.mounts})
     without = settings.data_folders(request.mounts)
-    package = Package("", mounts=request.mounts, workdir=str(Path.cwd()))
     if imports and not entry and targets.is_python(request.target):
         draft = targets.read(request, staging, without=without)
         assert isinstance(draft, targets.Draft)
         traced = Traced(draft.workflow, draft.params, draft.source)
-        return Shipment(draft.contents, replace(package, uri=draft.uri), None, traced)
+        return Shipment(draft.contents, replace(package, uri=draft.uri), None, traced, draft.nominal_time)
     package = replace(package, params=plain_params(request.params))
-    if fspath(request.target).lower().endswith((".tar", ".tar.gz", ".tgz")):
+    if fspath(request.target).lower().endswith(_TARS):
         raise InputError(f"{request.target} is a tar archive; send a folder, a zip or a wheel")
     if entry and entry.endswith(".py"):
         raise InputError(f"say what to run in that file, as in --entry {entry}:Name")
@@ -77,10 +87,50 @@ def gather(
         source = Source(packed.target, package.params, options) if packed.target else None
         return Shipment(packed.contents, package, source)
     app = targets.locate(request, staging)
-    package = replace(package, target=app.definition, params=app.properties, uri=app.uri)
+    package = replace(package, target=app.definition, properties=_from_files(request, app), uri=app.uri)
     return Shipment(
         snapshots.folder_contents(app.folder, without=without), package, targets.source_of(request)
     )
+
+
+def gather_version(
+    request: targets.Request,
+    settings: Settings,
+    staging: Path,
+    entry: str | None,
+    apps: AppClient,
+    name: str | None,
+    deployment: Deployment,
+) -> Shipment:
+    """What earlier deployments have left can say where the app stands, and which folders hold data."""
+    is_whole = entry or fspath(request.target).lower().endswith((*_ARCHIVES, *_TARS))
+    is_found_here = not (is_whole or targets.is_python(request.target))
+    if name is None and is_found_here:
+        app = targets.locate(replace(request, mounts={**settings.mounts, **request.mounts}), staging)
+        name = read_xml(app.path).attributes.get("name")
+    kept: Json = {"params": {}, "mounts": {}}
+    with suppress(NotFoundError):  # What cannot name an app has no route. `deploy` says so.
+        kept = apps.kept(name) if name else kept
+    params = {key: value for key, value in kept["params"].items() if key not in deployment.unset}
+    mounts = {} if "mount" in deployment.reset else kept["mounts"]
+    complete = replace(request, params={**params, **request.params}, mounts={**mounts, **request.mounts})
+    shipment = gather(complete, settings, staging, entry)
+    own = replace(shipment.package, params=plain_params(request.params))
+    return replace(shipment, package=_mounted(own, request, settings))
+
+
+def _mounted(package: Package, request: targets.Request, settings: Settings) -> Package:
+    fallback = {source: to for source, to in settings.mounts.items() if source not in request.mounts}
+    return replace(package, mounts=request.mounts, fallback_mounts=fallback)
+
+
+def _from_files(request: targets.Request, app: App) -> dict[str, str]:
+    """Its properties as they would be without the request's, and the application path as it was found."""
+    path, own_path = Path(request.target), PATH_PROPERTIES[app.kind]
+    file = path if is_properties(path) else job_properties(path if path.is_dir() else path.parent)
+    beaten = {k: v for k, v in (read_properties(file) if file else {}).items() if k in request.params}
+    others = {name: value for name, value in app.properties.items() if name not in request.params}
+    return {**others, **beaten, own_path: app.properties[own_path]}
 
 
 def _folder_of(path: Path, entry: str | None, staging: Path) -> Path:

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 from rayflow.authoring import references
 from rayflow.authoring.jobs import check_processor, lone_job, plain_options, plain_params
 from rayflow.authoring.packing import Packed, pack_object, pack_reference
+from rayflow.authoring.processor import MapJobProcessor
 from rayflow.authoring.workflows import as_workflow
 from rayflow.files.layer import Files
 from rayflow.model.errors import InputError
 from rayflow.model.graph import Workflow
-from rayflow.model.options import parse_job_options
+from rayflow.model.moments import Moment, read_moment
+from rayflow.model.options import check_effect, parse_job_options
 from rayflow.model.run import Code, RunSpec, Source
 from rayflow.model.values import as_properties
 from rayflow.service import flows
@@ -33,7 +35,8 @@ class Request:
     target: Any
     params: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
-    nominal_time: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    nominal_time: Moment | None = None
+    """As it was given, since it may be on a clock that is not known yet. None is now."""
     mounts: Mapping[str, str] = field(default_factory=dict)
     tz: str | None = None
     """The zone of the schedule that a Python workflow was deployed with."""
@@ -49,11 +52,29 @@ class Draft:
     uri: str
     contents: snapshots.Contents
     source: Source | None
+    nominal_time: datetime
 
     def pin(self, storage: Storage) -> RunSpec:
-        code, at = Code(snapshots.save(storage, self.contents), self.uri), self.request.nominal_time
+        code, at = Code(snapshots.save(storage, self.contents), self.uri), self.nominal_time
         workdir = str(Path.cwd())
         return RunSpec(self.workflow, self.params, code, at, at, self.request.mounts, self.source, workdir)
+
+
+def nominal_time(given: Moment | None, clock: str | None = None) -> datetime:
+    """A date, or a time with no offset, is in the zone `clock`: that of the schedule, if there is one."""
+    if given is None:
+        return datetime.now(UTC).replace(microsecond=0)
+    if isinstance(given, datetime) and given.tzinfo:
+        return given.astimezone(UTC)
+    return read_moment(given, clock or "UTC")
+
+
+def refuse_nominal_time(given: Moment | None, kind: str) -> None:
+    if given is not None:
+        raise InputError(
+            f"this is a {kind}, not a workflow, and takes no nominal time: its slots have their own. "
+            "Set its start and end, or deploy it and use backfill or trigger"
+        )
 
 
 def is_python(target: Any) -> bool:
@@ -73,10 +94,12 @@ def read(request: Request, staging: Path, *, without: Collection[Path] = ()) -> 
 
     app = locate(request, staging)
     if app.kind != "workflow":
+        refuse_nominal_time(request.nominal_time, app.kind)
         return app
+    at = nominal_time(request.nominal_time)
     workflow, properties = load_workflow(app)
     contents = snapshots.folder_contents(app.folder, without=without)
-    return Draft(request, workflow, properties, app.uri, contents, source_of(request))
+    return Draft(request, workflow, properties, app.uri, contents, source_of(request), at)
 
 
 def locate(request: Request, staging: Path) -> "App":
@@ -114,16 +137,21 @@ def can_read_again(source: Source) -> bool:
 
 def _read_python(request: Request, without: Collection[Path]) -> Draft:
     thing, packed = load_python(request.target)
+    uri = f"file://{packed.root}"
     if flow := as_workflow(thing):
-        made = flows.trace(
-            flow, packed, request.params, request.options, request.nominal_time, without, request.tz
-        )
-        return Draft(request, made.workflow, made.params, f"file://{packed.root}", made.contents, made.source)
+        at = nominal_time(request.nominal_time, flow._zone(request.tz))
+        made = flows.trace(flow, packed, request.params, request.options, at, without, request.tz)
+        return Draft(request, made.workflow, made.params, uri, made.contents, made.source, at)
     if inspect.isfunction(thing):
         raise InputError(f"{thing.__name__} is a plain function; put @rf.workflow or @rf.step above it")
     options = plain_options(request.options)
-    check_processor(thing, parse_job_options(options))
+    check_job(thing, options)
     params = plain_params(request.params)
     workflow = lone_job(thing.__name__, packed.reference, options)
     source = Source(packed.target, params, options) if packed.target else None
-    return Draft(request, workflow, params, f"file://{packed.root}", packed.contents, source)
+    return Draft(request, workflow, params, uri, packed.contents, source, nominal_time(request.nominal_time))
+
+
+def check_job(processor: Any, options: Mapping[str, Any]) -> None:
+    mode = check_processor(processor, parse_job_options(options))
+    check_effect(options, mode, can_map=issubclass(processor, MapJobProcessor))

@@ -24,10 +24,15 @@ _NO_SECRETS = Masker({})
 def describe(connection: sa.Connection, run_id: str) -> Json:
     row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
     masker, living = Masker(spec.params), owners.living(connection)
+    mounts = {source: masker.text(target) for source, target in spec.mounts.items()}
     if is_schedule(run_id):
         from rayflow.service import schedules
 
-        return {**_summary(row, masker, [], living), **schedules.describe(connection, run_id)}
+        return {
+            **_summary(row, masker, [], living),
+            "mounts": mounts,
+            **schedules.describe(connection, run_id),
+        }
     records = [record for record in runs.records_of(connection, run_id) if record.reached]
     states = fanouts.states_of(connection, [run_id]).get(run_id, {})
     statuses = {record.name: record.status for record in records}
@@ -35,6 +40,7 @@ def describe(connection: sa.Connection, run_id: str) -> Json:
     return {
         **_summary(row, masker, list(counts.values()), living),
         "params": masker.params(),
+        "mounts": mounts,
         "actions": [of_action(r, masker, counts.get(r.name)) for r in records if r.kind not in CONTROL_KINDS],
         "decisions": {r.name: r.transition for r in records if r.kind == "decision" and r.transition},
     }
@@ -55,7 +61,7 @@ def listing(
         query = query.where(table.c.status.in_(statuses))
     if name is not None:
         query = query.where(table.c.name == name)
-    if parent_id:
+    if parent_id is not None:
         query = query.where(table.c.parent_id == parent_id)
     return summaries(
         connection, runs.select(connection, query.order_by(table.c.serial.desc()).limit(limit).offset(offset))
@@ -79,7 +85,8 @@ def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[Js
 
 def of_queued(row: runs.RunRow) -> Json:
     """What `describe` would say of a run that was made just now, without its parameters."""
-    return {**_summary(row, _NO_SECRETS, [], set()), "params": None, "actions": [], "decisions": {}}
+    rest: Json = {"params": None, "mounts": None, "actions": [], "decisions": {}}
+    return {**_summary(row, _NO_SECRETS, [], set()), **rest}
 
 
 def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set[str]) -> Json:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError
-from rayflow.model.package import Manifest, Package
+from rayflow.model.package import Choices, Manifest, Package
 from rayflow.store.database import upsert
 from rayflow.store.gateway_tables import app_versions, apps
 
@@ -20,6 +20,8 @@ class Version:
     manifest: Manifest
     user: str
     created_at: float
+    choices: Choices | None
+    """None for one that was stored before revision 0005."""
 
 
 _VERSIONS = sa.select(*(app_versions.c[name] for name in Version.__slots__))
@@ -29,11 +31,13 @@ _SERVING = _VERSIONS.join(
 _NUMBERS = sa.select(apps).where(apps.c.name.in_(sa.bindparam("names", expanding=True)))
 
 
-def add(connection: sa.Connection, app: str, package: Package, manifest: Manifest, *, user: str) -> Version:
+def add(
+    connection: sa.Connection, app: str, package: Package, manifest: Manifest, choices: Choices, *, user: str
+) -> Version:
     highest = connection.scalar(
         sa.select(sa.func.max(app_versions.c.number)).where(app_versions.c.app == app)
     )
-    version = Version(app, (highest or 0) + 1, package, manifest, user, time.time())
+    version = Version(app, (highest or 0) + 1, package, manifest, user, time.time(), choices)
     serve(connection, version)
     connection.execute(app_versions.insert(), {name: getattr(version, name) for name in Version.__slots__})
     return version
@@ -59,7 +63,7 @@ def numbers_serving(connection: sa.Connection, names: Collection[str]) -> dict[s
     return {row.name: row.version for row in connection.execute(_NUMBERS, {"names": list(names)})}
 
 
-def listing(connection: sa.Connection, *, limit: int, offset: int) -> list[Version]:
+def listing(connection: sa.Connection, *, limit: int | None, offset: int) -> list[Version]:
     query = _SERVING.order_by(apps.c.name).limit(limit).offset(offset)
     return [Version(*row) for row in connection.execute(query)]
 

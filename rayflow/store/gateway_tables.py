@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.package import Manifest, Package
+from rayflow.model.package import Choices, Manifest, Package
 from rayflow.store.codec import Model
 from rayflow.store.tables import metadata
 
@@ -45,6 +45,7 @@ app_versions = sa.Table(
     sa.Column("manifest", Model(Manifest), nullable=False),
     sa.Column("user", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("choices", Model(Choices)),
 )
 
 # Idempotency keys. One lasts as long as its run.
@@ -55,6 +56,7 @@ request_keys = sa.Table(
     sa.Column("scope", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
     _run_id(nullable=False),
+    sa.Column("digest", sa.Text),
     sa.Index("request_keys_by_run", "run_id"),
 )
 

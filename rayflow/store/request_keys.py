@@ -1,6 +1,7 @@
-"""Idempotency keys: which run each one started."""
+"""Idempotency keys: which request first came with each, and which run it started."""
 
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -9,19 +10,26 @@ from rayflow.store.gateway_tables import request_keys
 Key = tuple[str, str]
 """An app's name, or nothing for an upload, and the caller's key."""
 
+
+class Use(NamedTuple):
+    run_id: str
+    digest: str | None
+    """Of the request. None for a key that was stored before revision 0005."""
+
+
 _FIND = sa.select(request_keys).where(
     request_keys.c.scope.in_(sa.bindparam("scopes", expanding=True)),
     request_keys.c.key.in_(sa.bindparam("keys", expanding=True)),
 )
 
 
-def find(connection: sa.Connection, keys: Collection[Key]) -> dict[Key, str]:
+def find(connection: sa.Connection, keys: Collection[Key]) -> dict[Key, Use]:
     wanted = {"scopes": list({scope for scope, _ in keys}), "keys": [key for _, key in keys]}
     rows = connection.execute(_FIND, wanted).all() if keys else []
-    return {(scope, key): run_id for scope, key, run_id in rows if (scope, key) in keys}
+    return {(scope, key): Use(*use) for scope, key, *use in rows if (scope, key) in keys}
 
 
-def add(connection: sa.Connection, started: Mapping[Key, str]) -> None:
-    if started:
-        rows = [{"scope": scope, "key": key, "run_id": run_id} for (scope, key), run_id in started.items()]
+def add(connection: sa.Connection, uses: Mapping[Key, Use]) -> None:
+    if uses:
+        rows = [{"scope": scope, "key": key, **use._asdict()} for (scope, key), use in uses.items()]
         connection.execute(request_keys.insert(), rows)

@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import datetime
 from pathlib import Path
 
@@ -11,11 +11,14 @@ import sqlalchemy as sa
 from alembic import command, config
 
 from rayflow.api.running import Connection
+from rayflow.model.errors import ConflictError
+from rayflow.model.package import Package
+from rayflow.service.intake import Intake
 from rayflow.service.local import Service
 from rayflow.service.schedules import Timekeeper
 from rayflow.settings import Settings
 from rayflow.store import migrations
-from tests.support.runs import lines_of
+from tests.support.runs import cli_json, lines_of
 
 STORES = sorted(Path(__file__).parent.glob("[0-9]*"))
 MIGRATIONS = Path(migrations.__file__).parent
@@ -100,3 +103,22 @@ def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monk
     assert (earlier, slot["nominal_time"]) == (before["actions"], before["next_time"])
     run = Connection(opened).get_run(slot["run_id"]).resume().wait(check=True)
     assert run.logs("greet").splitlines()[-1] == "Hello, night"
+
+
+def test_an_idempotency_key_still_answers_with_its_run(opened):
+    with opened.store.database.read() as connection:
+        key, run_id, digest = connection.execute(
+            sa.text("SELECT key, run_id, digest FROM request_keys")
+        ).first()
+    with closing(Intake(opened, lambda: None, lambda: None)) as intake, ExitStack() as stack:
+        if digest:  # It knows its request, which this is not.
+            stack.enter_context(pytest.raises(ConflictError, match=run_id))
+        run, is_new = intake.submit(Package("0" * 32), None, None, "admin", key)
+        assert (run["id"], is_new) == (run_id, False)
+
+
+def test_the_next_deployment_keeps_the_values_and_the_schedule(opened, copy):
+    before = opened.apps.serving("nightly")
+    view = cli_json("deploy", Path(__file__).parent / "apps/greeting", "--name=nightly", "--home", copy)
+    assert (view["version"], view["params"]["who"]) == (2, "night")
+    assert opened.apps.serving("nightly").manifest.schedule == before.manifest.schedule

@@ -86,14 +86,14 @@ def test_a_python_workflow_is_traced_in_a_worker_for_each_slot_and_trigger(gatew
     assert "'day'" in error_of(bad, 400)
 
 
-def test_flags_give_any_target_a_schedule_and_a_version_without_one_retires_it(gateway, tmp_path):
+def test_flags_give_any_target_a_schedule_and_a_reset_retires_it(gateway, tmp_path):
     out, name = tmp_path / "out", unique("tick")
     folder = write_app(tmp_path / "app", action("a", sh('echo "$2" >> "$1"', out, "${word}")), start="a")
     (folder / "job.properties").write_text("word=tick\n")
     # With no URL, it finds the gateway of its home folder.
     app = cli_json("deploy", folder, "--name", name, "--every", "1s", "--home", gateway.home)
     until(lambda: lines_of(out)[:1] == ["tick"])
-    [warning] = gateway.deploy(workflow("<fs/>"), name).json()["warnings"]
+    [warning] = gateway.cli_json("deploy", folder, "--name", name, "--reset", "schedule")["warnings"]
     assert app["schedule_id"] in warning
     gateway.ended(app["schedule_id"])
     gateway.http.delete(f"/api/v1/apps/{name}").raise_for_status()

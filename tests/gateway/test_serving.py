@@ -18,7 +18,7 @@ from tests.support.stores import read
 
 OPEN = ("/healthz", "/api/v1/callbacks/")
 READS_BY_POST = ("/logs",)
-ADMIN_READS = ("/tokens", "/origin", "/result", "/values")
+ADMIN_READS = ("/kept", "/tokens", "/origin", "/result", "/values")
 
 
 @pytest.fixture(scope="module")

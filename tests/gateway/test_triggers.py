@@ -1,7 +1,9 @@
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.console import Visitor
 from tests.support.gateway import error_of, workflow
 from tests.support.runs import lines_of, sh
 from tests.support.waiting import until
@@ -33,7 +35,7 @@ def test_a_trigger_answers_with_the_run_and_its_values_are_never_expanded(gatewa
         assert answer.status_code == 201 and "hunter2" not in answer.text
         assert answer.json().keys() == gateway.http.get(answer.headers["location"]).json().keys()
         assert gateway.ended(answer.json()["id"])["status"] == "SUCCEEDED"
-    assert lines_of(out) == [f"<{text}>" for text in [*texts, "true", "None", '[1, "a"]']]
+    assert lines_of(out) == [f"<{text}>" for text in [*texts, "true", "none", '[1, "a"]']]
 
 
 def test_a_value_that_shapes_the_graph_is_read_anew_each_time(gateway):
@@ -131,3 +133,102 @@ def test_a_rerun_of_a_slots_run_takes_the_coordinator_that_is_deployed_now(gatew
     deploy("exit 0", app["name"])
     gateway.http.post(f"/api/v1/runs/{slot['run_id']}/rerun", json={"failed": True}).raise_for_status()
     assert gateway.ended(slot["run_id"])["status"] == "SUCCEEDED"
+
+
+def test_a_key_that_comes_with_another_request_is_a_conflict(gateway):
+    app = gateway.deployed(workflow("<fs/>", "day"))
+    first = post(gateway.http, app, "k", day="1", n="2").json()["id"]
+    assert post(gateway.http, app, "k", n="2", day="1", unset=None).json()["id"] == first
+    for params in ({"day": "3", "n": "2"}, {"day": "1"}):  # The first of these takes the short way.
+        assert first in error_of(post(gateway.http, app, "k", **params), 409)
+    later = {"params": {"day": "1", "n": "2"}, "nominal_time": "2026-01-05"}
+    url, key = f"/api/v1/apps/{app}/runs", {"Idempotency-Key": "k"}
+    assert "nominal time" in error_of(gateway.http.post(url, json=later, headers=key), 409)
+    assert "at least one" in gateway.cli("trigger", app, "--key", "", status=2).stderr
+    assert [run["id"] for run in gateway.cli_json("runs", "--name", app)] == [first]
+
+    code, key = {"snapshot": gateway.upload(workflow("<fs/>"))}, {"Idempotency-Key": app}
+    bodies = [
+        code,
+        code,
+        {**code, "params": {"day": "1"}},
+        {"snapshot": gateway.upload(workflow(sh("true")))},
+    ]
+    answers = [gateway.http.post("/api/v1/runs", json={"code": each}, headers=key) for each in bodies]
+    assert [answer.status_code for answer in answers] == [201, 200, 409, 409]
+
+
+PYTHON = """
+    import rayflow as rf
+
+    class Job(rf.Processor):
+        def process(self, ctx):
+            return rf.ProcessResult(True)
+
+    @rf.step
+    def echo(value):
+        return value
+
+    @rf.workflow(schedule=rf.Cron("0 0 * * *", tz="America/New_York", start="2099-01-01"))
+    def flow(db: str, day: str = "default"):
+        return echo(day)
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "target", "default"),
+    [
+        (workflow("<fs/>", "day"), ".", "none"),
+        (
+            {"coordinator.xml": COORDINATOR, "flow/workflow.xml": workflow("<fs/>", "day")["workflow.xml"]},
+            ".",
+            "none",
+        ),
+        ({"jobs.py": PYTHON}, "jobs.py:Job", None),
+        ({"jobs.py": PYTHON}, "jobs.py:flow", "default"),
+    ],
+)
+def test_a_null_leaves_the_deployed_value_or_the_default(gateway, files, target, default):
+    app = gateway.deployed(files, target=target, params={"db": "prod"})
+    given = gateway.ended(gateway.trigger(app, db="test", day="1"))["id"]
+    rerun = f"/api/v1/runs/{given}/rerun"
+    nulls = {"params": {"db": None, "day": None}}
+    assert "null unsets" in error_of(gateway.http.post(rerun, json={**nulls, "same_code": True}), 400)
+    gateway.http.post(rerun, json=nulls).raise_for_status()
+    for run_id in (given, gateway.trigger(app, db=None, day=None), gateway.trigger(app, db=None, day=None)):
+        params = gateway.run(run_id)["params"]
+        assert (params["db"], params.get("day"), "day" in params) == ("prod", default, default is not None)
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "midnight"),
+    [
+        (workflow("<fs/>"), {}, "2026-01-05T00:00Z"),
+        (workflow("<fs/>"), {"schedule": {"at": "2099-01-01", "tz": "Asia/Tokyo"}}, "2026-01-04T15:00Z"),
+        (
+            {
+                "coordinator.xml": COORDINATOR.replace('"UTC"', '"Europe/Berlin"'),
+                "flow/workflow.xml": workflow("<fs/>")["workflow.xml"],
+            },
+            {},
+            "2026-01-04T23:00Z",
+        ),
+        ({"jobs.py": PYTHON}, {"target": "jobs.py:flow", "params": {"db": "x"}}, "2026-01-05T05:00Z"),
+    ],
+)
+def test_a_nominal_time_without_an_offset_is_on_the_schedules_clock(gateway, files, options, midnight):
+    app, visitor = gateway.deployed(files, **options), Visitor(gateway, gateway.token)
+    for given, meant in [("2026-01-05", midnight), ("2026-01-05T07:00+01:00", "2026-01-05T06:00Z")]:
+        answer = gateway.http.post(f"/api/v1/apps/{app}/runs", json={"nominal_time": given})
+        assert answer.json()["nominal_time"] == meant
+    assert gateway.cli_json("trigger", app, "--nominal-time", "20260105")["nominal_time"] == midnight
+    page = visitor.send(f"/apps/{app}/runs", nominal_time="2026-01-05T00:00").headers["location"]
+    assert gateway.run(page.rpartition("/")[2])["nominal_time"] == midnight
+
+
+def test_a_submitted_workflow_reads_a_date_on_its_own_schedules_clock(gateway, tmp_path):
+    (file := tmp_path / "zoned.py").write_text(textwrap.dedent(PYTHON))
+    traced_here = gateway.cli_json("submit", f"{file}:flow", "-Ddb=x", "--nominal-time", "2026-01-05")
+    code = {"snapshot": gateway.upload({"jobs.py": PYTHON}), "target": "jobs.py:flow", "params": {"db": "x"}}
+    traced_there = gateway.http.post("/api/v1/runs", json={"code": code, "nominal_time": "2026-01-05"}).json()
+    assert traced_here["nominal_time"] == traced_there["nominal_time"] == "2026-01-05T05:00Z"

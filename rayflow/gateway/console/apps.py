@@ -9,9 +9,9 @@ from rayflow.gateway.console.formats import page_of, url
 from rayflow.gateway.console.pages import go_to, new_router, render
 from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
+from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.secrets import is_secret
-from rayflow.model.units import parse_time
 from rayflow.service import views
 from rayflow.service.insights import overview
 from rayflow.service.intake import Trigger
@@ -47,11 +47,12 @@ def console_app(request: Request, service: Viewer, name: str) -> Response:
         runs=runs,
         versions=service.apps.versions(name, limit=10),
         secrets=set(filter(is_secret, app["parameters"])),
+        zone=service.apps.clock(version),
         once=token_hex(16),
     )
 
 
-@router.post("/apps/{name}/runs")
+@router.post("/apps/{name}/runs", openapi_extra=form_of(f"{_PARAMETER}*", "others", "nominal_time", "once"))
 def console_trigger(request: Request, _: Operator, fields: Fields, name: str) -> Response:
     """A field that is left empty keeps its default. `once` makes a form that is sent twice start one run."""
     params = {
@@ -60,10 +61,11 @@ def console_trigger(request: Request, _: Operator, fields: Fields, name: str) ->
     for number, line in enumerate(fields.get("others", "").splitlines(), 1):
         key, equals, value = (part.strip() for part in line.partition("="))
         if key and equals:
-            params[key] = value
+            if params.setdefault(key, value) != value:
+                raise InputError(f"the parameter {key} is given twice, with two values")
         elif line.strip():
             raise InputError(f"line {number} of the other parameters is not name=value")
-    at = parse_time(fields["nominal_time"]) if fields.get("nominal_time") else None
+    at = fields.get("nominal_time") or None
     trigger = Trigger(name, request.state.principal, params, at, fields.get("once", "")[:64] or None)
     run, _is_new = hub_of(request).intake.trigger(trigger)
     return go_to(page_of(run["id"]))

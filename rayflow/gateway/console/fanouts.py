@@ -12,14 +12,15 @@ from rayflow.gateway.console.formats import url
 from rayflow.gateway.console.pages import go_to, new_router, render, say
 from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
-from rayflow.model.errors import InputError, NotFoundError
+from rayflow.gateway.shapes import form_of
+from rayflow.model.errors import NotFoundError
 from rayflow.service import subtasks
 from rayflow.service.hub import Hub
 from rayflow.service.insights.progress import progress
 from rayflow.service.insights.story import story_of
 from rayflow.service.insights.tallies import Tallies
 from rayflow.service.local import Service
-from rayflow.service.selection import Selection
+from rayflow.service.selection import Selection, read_labels
 from rayflow.service.views import Json
 
 _PATIENCE = 0.12
@@ -63,12 +64,8 @@ def console_subtasks(
     offset: Count = 0,
 ) -> Response:
     told = story_of(service.store, run_id := service.resolve(prefix))
-    key, equals, value = (part.strip() for part in label.partition("="))
-    if key and not equals:
-        raise InputError(f"a label is written name=value, not {label!r}; a search for text finds labels too")
-    wanted = Selection(
-        status or None, name or None, search or None, {key: value} if key else {}, action or None
-    )
+    labels = {key: value.strip() for key, value in read_labels([label] if label.strip() else []).items()}
+    wanted = Selection(status or None, name or None, search or None, labels, action or None)
     found = _select(service, run_id, replace(wanted, limit=PAGE + 1, offset=offset))
     given = {"action": action, "status": status, "name": name, "label": label, "search": search}
     return render(
@@ -94,7 +91,7 @@ def console_subtask(
     return render(request, "subtask.html", run=told.run, subtask=found[0], now=time.time())
 
 
-@router.post("/runs/{prefix}/subtasks/{subtask}/stack")
+@router.post("/runs/{prefix}/subtasks/{subtask}/stack", openapi_extra=form_of("action"))
 def console_stack(
     request: Request, service: Operator, fields: Fields, prefix: str, subtask: SubtaskId
 ) -> Response:
@@ -102,7 +99,7 @@ def console_stack(
     return say(request, "Stack", service.stack(service.resolve(prefix), subtask, fields.get("action")))
 
 
-@router.post("/runs/{prefix}/subtasks/{subtask}/stop")
+@router.post("/runs/{prefix}/subtasks/{subtask}/stop", openapi_extra=form_of("action"))
 def console_stop(service: Operator, fields: Fields, prefix: str, subtask: SubtaskId) -> Response:
     service.stop_subtask(run_id := service.resolve(prefix), subtask, fields.get("action"))
     return go_to(url("runs", run_id, "subtasks", subtask, action=fields.get("action")))

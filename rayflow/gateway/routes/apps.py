@@ -53,6 +53,8 @@ class NewVersion(Body):
     code: Code
     schedule: Timing | None = None
     declares: list[str] = Field([], description="More parameters that a trigger-only token may set.")
+    unset: list[str] = Field([], description="Parameters of earlier deployments that are not to be kept.")
+    reset: list[str] = Field([], description="Flags of `rayflow deploy`, likewise.", examples=[["schedule"]])
 
 
 class Rollback(Body):
@@ -73,7 +75,14 @@ class Version(BaseModel):
     created_at: str
 
 
+class Kept(BaseModel):
+    params: dict[str, Any]
+    mounts: dict[str, str]
+
+
 class Deployed(Version):
+    flags: dict[str, str] = Field(description="All else that it has, by the flags of `rayflow deploy`.")
+    kept: dict[str, list[str]] = Field(description="Which `params` and `flags` are an earlier version's.")
     warnings: list[str]
 
 
@@ -93,9 +102,20 @@ async def upload(request: Request, service: Admin) -> Upload:
 
 @router.post(APPS, status_code=201, response_model=Deployed)
 def deploy_app(body: NewVersion, service: Admin) -> Any:
-    """Adds a version, and starts or updates its schedule. If it fails, the old version goes on serving."""
+    """Adds a version, and starts or updates its schedule. If it fails, the old version goes on serving.
+
+    What the request leaves unsaid is kept from the version that serves.
+    """
     timing = body.schedule.model_dump(exclude_none=True) if body.schedule else {}
-    return service.apps.deploy(body.name, body.code.package(), Deployment(timing, tuple(body.declares)))
+    reset = tuple(name.replace("_", "-") for name in body.reset)
+    deployment = Deployment(timing, tuple(body.declares), tuple(body.unset), reset)
+    return service.apps.deploy(body.name, body.code.package(), deployment)
+
+
+@router.get(APPS + "/{name}/kept", response_model=Kept)
+def get_kept(name: str, service: Admin) -> Any:
+    """What an app's next deployment starts from, with no secret hidden. For rayflow's own client."""
+    return service.apps.kept(name)
 
 
 @router.get(APPS, response_model=list[Version])

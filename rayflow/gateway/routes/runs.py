@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from rayflow.gateway.auth import Admin, Reader, hub_of
 from rayflow.gateway.models import Code, KnownOrigin, Origin, Params, Run, RunSummary, Status, Time
 from rayflow.gateway.shapes import ActionName, Body, IdempotencyKey, Paging, RunId, of_type
-from rayflow.model.run import Source
+from rayflow.model.errors import InputError
+from rayflow.model.run import Source, is_schedule
 from rayflow.model.status import RunStatus
 from rayflow.service import views
 from rayflow.service.remote import VALUE_PIECE
@@ -38,6 +39,14 @@ class Rerun(Body):
     code: Code | None = Field(None, description="New code, for a run that was submitted as an upload.")
     origin: Origin | None = None
 
+    @model_validator(mode="after")
+    def _check_code(self) -> Self:
+        if self.code and self.same_code:
+            raise ValueError("give code or same_code, not both")
+        if self.origin and not self.code:
+            raise ValueError("origin says where code came from, and there is none")
+        return self
+
 
 class LogRequest(Body):
     action: str | None = None
@@ -58,10 +67,10 @@ def _source(origin: Origin | None) -> Source | None:
 def submit_run(
     body: Submission, service: Admin, request: Request, response: Response, key: IdempotencyKey = None
 ) -> Any:
-    """Starts an upload without deploying it. A repeated `Idempotency-Key` answers 200 with the same run."""
+    """Starts an upload without deploying it. A repeat with an `Idempotency-Key` answers 200 with its run."""
     intake = hub_of(request).intake
     view, is_new = intake.submit(
-        body.code.package(), _source(body.origin), body.nominal_time, service.user, key
+        body.code.for_one_run(), _source(body.origin), body.nominal_time, service.user, key
     )
     response.status_code = 201 if is_new else 200
     return view
@@ -169,7 +178,13 @@ def resume_run(run_id: RunId, service: Admin) -> Any:
 def rerun_run(run_id: RunId, service: Admin, body: Rerun | None = None) -> Any:
     """Under the same id. A run of a deployed app takes the version that serves now."""
     run_id, body = service.resolve(run_id), body or Rerun.model_validate({})
-    upload = (body.code.package(), _source(body.origin)) if body.code else None
+    if body.code and is_schedule(run_id):
+        raise InputError(f"{run_id} is a schedule, which takes new code only by a deployment")
+    upload = (body.code.for_one_run(), _source(body.origin)) if body.code else None
+    if None in body.params.values():
+        source = service.spec(run_id).source
+        if upload or body.same_code or not (source and source.app):
+            raise InputError("null unsets a trigger's value, and only in a rerun on the version that serves")
     flags: dict[str, Any] = {"failed": body.failed, "same_code": body.same_code, "skip": body.skip}
     service.rerun(run_id, **flags, params=body.params, upload=upload)
     return service.describe(run_id)

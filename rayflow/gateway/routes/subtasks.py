@@ -13,9 +13,8 @@ from pydantic import BaseModel
 from rayflow.gateway.auth import Admin, Reader
 from rayflow.gateway.models import View
 from rayflow.gateway.shapes import LARGEST, ActionName, Paging, RunId, of_type
-from rayflow.model.errors import InputError
 from rayflow.model.status import SubtaskStatus
-from rayflow.service.selection import Selection
+from rayflow.service.selection import Selection, read_labels
 
 router = APIRouter(prefix="/api/v1/runs/{run_id}", tags=["Subtasks"])
 
@@ -66,9 +65,7 @@ async def _selection(
     action: ActionName = None,
     id: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
 ) -> Selection:
-    for odd in (each for each in label or () if "=" not in each):
-        raise InputError(f"a label is NAME=VALUE, not {odd!r}")
-    return Selection(status, name, search, dict(each.split("=", 1) for each in label or ()), action, id)
+    return Selection(status, name, search, read_labels(label or ()), action, id)
 
 
 Wanted = Annotated[Selection, Depends(_selection)]

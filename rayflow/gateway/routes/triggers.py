@@ -21,7 +21,7 @@ router = APIRouter(tags=["Apps"])
 
 
 class NewRun(Body):
-    params: Params = Field({})
+    params: Params = Field({}, description="For a null, the deployed value or the default applies.")
     nominal_time: Time | None = None
 
 
@@ -30,10 +30,17 @@ _REQUEST = {
     "requestBody": {"content": {"application/json": {"schema": NewRun.model_json_schema()}}},
     "parameters": [
         {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}},
-        {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string", "maxLength": LONGEST_KEY}},
+        {
+            "name": "Idempotency-Key",
+            "in": "header",
+            "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST_KEY},
+        },
     ],
 }
-_ANSWERS = {201: "The run has been started.", 200: "The `Idempotency-Key` had started this run before."}
+_ANSWERS = {
+    201: "The run has been started.",
+    200: "The `Idempotency-Key` had started this run, for the same request.",
+}
 
 
 @router.post(
@@ -56,15 +63,15 @@ async def trigger_app(request: Request) -> Json:
 
 
 async def _read(request: Request, principal: Principal) -> Trigger:
-    if len(key := request.headers.get("idempotency-key", "")) > LONGEST_KEY:
-        raise InputError(f"an Idempotency-Key may have at most {LONGEST_KEY} characters")
+    if (key := request.headers.get("idempotency-key")) is not None and not 1 <= len(key) <= LONGEST_KEY:
+        raise InputError(f"an Idempotency-Key has at least one character, and at most {LONGEST_KEY}")
     try:
         body = NewRun.model_validate(json.loads(await request.body() or b"{}"))
     except ValidationError as error:
         raise RequestValidationError([{**f, "loc": ("body", *f["loc"])} for f in error.errors()]) from None
     except (ValueError, RecursionError) as error:
         raise RequestValidationError([{"type": "json_invalid", "ctx": {"error": error}, "msg": ""}]) from None
-    return Trigger(request.path_params["name"], principal, body.params, body.nominal_time, key or None)
+    return Trigger(request.path_params["name"], principal, body.params, body.nominal_time, key)
 
 
 def _response(answer: Answer) -> Json:
