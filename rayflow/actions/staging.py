@@ -91,7 +91,7 @@ def prepare(ctx: ActionContext) -> None:
             path = command.attributes.get("path", "").strip()
             with file_errors("JA018", f"<prepare> could not {command.tag} {path}"):
                 if command.tag == "delete":
-                    for entry in ctx.files.glob(path):
+                    for entry in ctx.files.glob_to_delete(path):
                         ctx.files.delete(entry.uri)
                         ctx.say(f"deleted {entry.uri}")
                 elif command.tag == "mkdir" and not ctx.files.exists(path):

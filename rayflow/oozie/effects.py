@@ -38,6 +38,9 @@ _TUNES_A_LAUNCHER = re.compile(
 )
 _TUNES_A_JOB = re.compile(r"(mapred|mapreduce|yarn)\..*(queue|priority|memory|vcores|opts|speculative|acl).*")
 _TUNES_A_FILESYSTEM = re.compile(r"d?fs\..+")
+_READ_BY_FILE_ACTIONS = re.compile(
+    r"fs\.permissions\.umask-mode|fs\.s3a\..*(endpoint|acl\.default|encryption.*)"
+)
 
 
 def refusal(body: Element) -> tuple[str, str] | None:
@@ -74,6 +77,7 @@ def _idle_in(body: Element) -> Iterator[str]:
         patterns += [_TUNES_A_JOB, _TUNES_A_FILESYSTEM]
     elif body.tag == "fs":
         patterns.append(_TUNES_A_FILESYSTEM)
-    yield from (name for name in body.properties() if any(each.fullmatch(name) for each in patterns))
+    idle = (name for name in body.properties() if any(each.fullmatch(name) for each in patterns))
+    yield from (name for name in idle if not _READ_BY_FILE_ACTIONS.fullmatch(name))
     if body.tag == "distcp" and body.value("java-opts"):
         yield "<java-opts> of <distcp>"

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cache, cached_property
 from pathlib import Path
 
+from rayflow.files.app import AppFiles
 from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
 from rayflow.files.uris import Uri
@@ -56,7 +57,9 @@ class WorkflowScope:
         files: Files,
         callback_url: Callable[[], str] | None = None,
         site_zone: str = "UTC",
+        app: AppFiles | None = None,
     ) -> None:
+        self._app = app
         self._zone = str(spec.params.get(PROCESSING_ZONE) or site_zone)
         self._spec = spec
         self._record = cache(record)
@@ -83,7 +86,7 @@ class WorkflowScope:
             "hadoop:counters": self._counters,
         }
         return {
-            **functions_without_run(spec.params, files.with_default(default_fs(spec, None))),
+            **functions_without_run(spec.params, files.with_default(default_fs(spec, None)), self._app),
             **{name: Function(calls[name], takes) for name, takes in _RUN_FUNCTIONS.items()},
             "timestamp": Function(self._timestamp),
         }
@@ -222,7 +225,9 @@ def property_functions(properties: Mapping[str, str]) -> Functions:
     }
 
 
-def functions_without_run(properties: Mapping[str, str], files: Files) -> Functions:
+def functions_without_run(
+    properties: Mapping[str, str], files: Files, app: AppFiles | None = None
+) -> Functions:
     """Every function of a workflow. Those that ask about a run say that there is none."""
 
     def no_run(*_: Value) -> Value:
@@ -234,7 +239,7 @@ def functions_without_run(properties: Mapping[str, str], files: Files) -> Functi
     return {
         "hcat:exists": Function(no_catalog, (str,)),
         **property_functions(properties),
-        **_file_functions(files),
+        **_file_functions(files, app),
         **{name: Function(no_run, takes) for name, takes in _RUN_FUNCTIONS.items()},
     }
 
@@ -252,28 +257,31 @@ def hadoop_conf(_cluster: str, name: str) -> str:
     )
 
 
-def _file_functions(files: Files) -> Functions:
-    def dir_size(path: str) -> int:
+def _file_functions(default: Files, app: AppFiles | None) -> Functions:
+    def dir_size(files: Files, path: str) -> int:
         return sum(entry.size for entry in files.listdir(path)) if files.is_dir(path) else -1
 
-    def block_size(path: str) -> int:
+    def block_size(files: Files, path: str) -> int:
         if not (entry := files.stat(path)):
             return -1
-        return 0 if entry.is_dir else entry.block_size or _HADOOP_BLOCK_SIZE
+        return 0 if entry.is_dir else files.block_size(path) or _HADOOP_BLOCK_SIZE
 
-    def on_path(ask: Callable[[str], Value]) -> Function:
+    def on_path(
+        ask: Callable[[Files, str], Value], finds: Callable[[Files, str], object] = Files.exists
+    ) -> Function:
         def call(path: str) -> Value:
             try:
-                return ask(path.strip())
+                uri = default.resolve(path.strip())
+                return ask(app.holder_of(uri, finds) if app else default, uri)
             except FilesError as error:
                 raise ELError(str(error)) from None
 
         return Function(call, (str,))
 
     return {
-        "fs:exists": on_path(lambda path: bool(files.glob(path))),
-        "fs:isDir": on_path(files.is_dir),
-        "fs:fileSize": on_path(lambda path: entry.size if (entry := files.stat(path)) else -1),
+        "fs:exists": on_path(lambda files, path: bool(files.glob(path)), Files.glob),
+        "fs:isDir": on_path(Files.is_dir),
+        "fs:fileSize": on_path(lambda files, path: entry.size if (entry := files.stat(path)) else -1),
         "fs:dirSize": on_path(dir_size),
         "fs:blockSize": on_path(block_size),
     }

@@ -161,6 +161,7 @@ def test_hadoops_variables_cache_files_side_files_and_marker(tmp_path):
         "note": "${user.name} ${mapred.output.dir} ${unset}",
         "mapred.cache.files": "bin/map.sh#go",
         "mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+        "fs.permissions.umask-mode": "077",
     }
     script = 'echo "$note $MY_PATH"; cd "${mapred_work_output_dir#file://}"; mkdir by; cat > by/side'
     settings = MAP_ONLY | {"mapred.output.dir": ""}
@@ -169,6 +170,13 @@ def test_hadoops_variables_cache_files_side_files_and_marker(tmp_path):
     succeed(write(tmp_path, {"in/a": "a\n"}), body, {"job.xml": configuration(stored), "bin/map.sh": script})
     said = f"{Files({}).user} file://{tmp_path}/out ${{unset}} :$MY_PATH\t\n"
     assert contents(tmp_path / "out") == {"part-00000": said.encode(), "by/side": b"a\n"}
+    assert [(tmp_path / name).stat().st_mode & 0o777 for name in ("out", "out/by/side")] == [0o700, 0o600]
+
+
+def test_output_does_not_go_to_another_s3_server_than_was_asked(tmp_path):
+    settings = {"fs.s3a.endpoint": "127.0.0.1:1", "mapred.output.dir": "s3a://bucket/out"}
+    with pytest.raises(OSError, match=r"fs\.s3a\.endpoint cannot be honoured"):
+        Bench(tmp_path).run(streaming(tmp_path, settings=settings))
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,8 @@ def mount_properties(ctx: ActionContext) -> dict[str, str]:
         "fs.defaultFS": f"{home.scheme}://{home.authority or 'localhost'}",
         f"fs.{home.scheme}.impl": "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme",
         "fs.viewfs.ignore.port.in.mount.table.name": "true",
+        # A script that changes a file in a mounted folder leaves its `.crc` behind.
+        "fs.file.checksum.verify": "false",
         **tables,
     }
 

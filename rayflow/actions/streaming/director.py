@@ -6,12 +6,13 @@ from contextlib import suppress
 from functools import partial
 
 from rayflow.actions.context import ActionContext
+from rayflow.actions.fs_settings import apply_umask, check_s3, umask_of
 from rayflow.actions.pool import Crew, Done, Parcel, Work
 from rayflow.actions.programs import check_stop, shown
 from rayflow.actions.staging import prepare, stage
 from rayflow.actions.streaming import pipe
 from rayflow.actions.streaming.job import Job, read_job
-from rayflow.actions.streaming.splits import Split, find_splits
+from rayflow.actions.streaming.splits import Split, find_splits, input_patterns
 from rayflow.actions.streaming.tasks import TASK_COUNTERS, last_attempt, map_split, reduce_partition
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Succeeded
@@ -27,6 +28,9 @@ _MOST_ROUNDS = 10
 
 def run(ctx: ActionContext) -> Succeeded:
     job, files = read_job(ctx), ctx.files
+    umask = umask_of(job.configuration)
+    for path in (*input_patterns(job.configuration), job.output):
+        check_s3(files, job.configuration, path)
     stage(ctx)  # Each task does so too. Here, a missing file is found before it costs the old output.
     prepare(ctx)
     is_marked = job.configuration.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", True)
@@ -49,6 +53,10 @@ def run(ctx: ActionContext) -> Succeeded:
         counters = _Director(ctx, job, splits).run()
         check_stop(ctx)
         files.write_bytes(flag, b"")
+        if umask is not None:
+            made = [files.require(job.finished), *files.walk(job.finished)]
+            folders, others = ([each.uri for each in made if each.is_dir == kind] for kind in (True, False))
+            apply_umask(files, umask, made_files=others, made_folders=folders)
         files.move(job.finished, job.output)
     finally:
         with suppress(OSError):  # It is hidden, and the next attempt removes it.

@@ -55,6 +55,11 @@ def find_splits(files: Files, settings: Configuration) -> list[Split]:
     return splits
 
 
+def input_patterns(settings: Configuration) -> list[str]:
+    written = _PATH.findall(settings.required(f"{_INPUT}.inputdir"))
+    return [pattern.strip().replace("\\,", ",") for pattern in written if pattern.strip()]
+
+
 def _input_files(files: Files, settings: Configuration) -> Iterator[Entry]:
     def inside(folder: Entry) -> Iterator[Entry]:
         for entry in filter(_is_visible, files.listdir(folder.uri)):
@@ -66,9 +71,7 @@ def _input_files(files: Files, settings: Configuration) -> Iterator[Entry]:
                 remedy = f"set {_INPUT}.input.dir.recursive to true to read it too"
                 raise ActionError("JA018", f"the input holds the folder {entry.uri}; {remedy}")
 
-    for written in _PATH.findall(settings.required(f"{_INPUT}.inputdir")):
-        if not (pattern := written.strip().replace("\\,", ",")):
-            continue
+    for pattern in input_patterns(settings):
         if not (matches := list(filter(_is_visible, files.glob(pattern, limit=MOST_TASKS)))):
             hidden = "; names that start with '_' or '.' are passed over" if files.glob(pattern) else ""
             raise ActionError("JA018", f"there is no input at {files.describe(pattern)}{hidden}")
