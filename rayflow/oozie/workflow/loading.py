@@ -30,8 +30,6 @@ from rayflow.oozie.workflow.policies import OPTION_PROPERTIES, check_property_na
 from rayflow.oozie.workflow.routes import FORK_JOIN_SWITCH, check_routes
 from rayflow.oozie.workflow.schema import check_schema
 
-__all__ = ["check_workflow", "load_workflow", "outline_workflow", "read_config_default"]
-
 _SKIP_CREDENTIALS = "oozie.credentials.skip"
 
 
