@@ -80,3 +80,21 @@ def test_bad_requests_name_their_cause_and_a_reader_changes_nothing(gateway, app
     assert reader.get(f"/api/v1/runs/{job}/alerts").json() == []
     gateway.http.post(f"/api/v1/runs/{job}/kill").raise_for_status()
     assert gateway.ended(job)["status"] == "KILLED"
+
+
+def test_a_deployment_refuses_an_ambiguous_weekday_and_warns_of_a_new_processing_zone(gateway, tmp_path):
+    (tmp_path / "workflow.xml").write_text(workflow_xml())
+    name = unique("east")
+    refused = gateway.cli("deploy", tmp_path, "--name", name, "--cron", "0 40 0 ? * 6", status=2)
+    assert "FRI as Quartz counts" in refused.stderr
+
+    def deploy(start):
+        (tmp_path / "coordinator.xml").write_text(coordinator_xml(start=start, end="2100-01-01T00:00Z"))
+        return gateway.cli_json("deploy", tmp_path, "--name", name)["warnings"]
+
+    assert deploy("2099-01-04T18:00Z") == []
+    [warning] = deploy("2099-01-05T02:00+0800")
+    assert "in GMT+0800 and no longer in UTC" in warning
+    gateway.cli("change", name, "--end", "2099-02-01")
+    assert gateway.http.get(f"/api/v1/schedules/{name}").json()["schedule"]["end"] == "2099-01-31T16:00Z"
+    gateway.cli("undeploy", name)

@@ -1,6 +1,7 @@
 """Durable schedules: starting, controlling and showing them, and the timekeeper that runs them."""
 
 from rayflow.model.run import is_schedule
+from rayflow.service.schedules.backfills import backfill
 from rayflow.service.schedules.blueprints import (
     Blueprint,
     deploy,
@@ -12,7 +13,6 @@ from rayflow.service.schedules.blueprints import (
     update,
 )
 from rayflow.service.schedules.control import (
-    backfill,
     change,
     forget,
     ignore_slots,

@@ -15,7 +15,7 @@ from rayflow.oozie.apps import App
 from rayflow.service import targets
 from rayflow.service.resources import Resources
 from rayflow.service.schedule_client import Json, ScheduleClient
-from rayflow.service.schedules import blueprints, control, views
+from rayflow.service.schedules import backfills, blueprints, control, views
 from rayflow.service.schedules.blueprints import Blueprint
 from rayflow.service.schedules.book import Book
 from rayflow.service.schedules.foreground import Foreground
@@ -125,7 +125,7 @@ class ScheduleDesk(ScheduleClient):
 
     def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]:
         with self._resources.store.database.read() if preview else self._writing() as connection:
-            times = control.backfill(
+            times = backfills.backfill(
                 connection, schedule_id, start, end, which, user=self._user, preview=preview
             )
         if times and not preview:
