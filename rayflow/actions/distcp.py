@@ -106,12 +106,10 @@ def _run(ctx: ActionContext, options: Options) -> Succeeded:
         if umask is not None:
             apply_umask(files, umask, made_files=[c.target for c in tally.copied], made_folders=made_folders)
         if options.preserve:
-            kept = (
-                copy
-                for copy in (*tally.copied, *tally.skipped, *folders)
-                if not _own_copy(ctx, copy.source.uri)
-            )
-            preserve(ctx, options, [(copy.source, copy.target) for copy in kept])
+            # A folder that is synchronised into keeps its own attributes.
+            syncs = options.update or options.overwrite
+            done = [*tally.copied, *tally.skipped, *(c for c in folders if not (syncs and c.target == goal))]
+            preserve(ctx, options, [(c.source, c.target) for c in done if not _own_copy(ctx, c.source.uri)])
         if options.atomic:
             files.move(goal, target)
     finally:
@@ -203,15 +201,21 @@ def _plan(
         raise ActionError("JA018", f"distcp: the filter {error.pattern!r}: {error}") from None
     copies: dict[str, _Copy] = {}
 
-    def add(entry: Entry, target: str) -> None:
+    def add(entry: Entry, target: str) -> bool:
+        """As in DistCp, each path is filtered alone, so a folder that matches is still looked into."""
         check_stop(ctx)
-        if any(pattern.fullmatch(entry.uri) for pattern in filters):
-            return
+        is_wanted = not any(pattern.fullmatch(entry.uri) for pattern in filters)
+        if not (is_wanted or entry.is_dir):
+            return False
+        is_new = target not in copies
         earlier = copies.setdefault(target, _Copy(entry, target)).source
         if earlier.uri != entry.uri and not (earlier.is_dir and entry.is_dir):
             raise ActionError("JA018", f"distcp: {earlier.uri} and {entry.uri} would both become {target}")
         for child in ctx.files.listdir(entry.uri) if entry.is_dir else ():
-            add(child, f"{target.rstrip('/')}/{child.name}")
+            is_wanted |= add(child, f"{target.rstrip('/')}/{child.name}")
+        if is_new and not is_wanted:
+            del copies[target]
+        return is_wanted
 
     becomes_target = len(sources) == 1 and not (there and there.is_dir)
     for source in sources:

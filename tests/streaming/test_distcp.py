@@ -6,7 +6,7 @@ import pytest
 from rayflow.actions.distcp_options import parse_options
 from rayflow.actions.pool import Done
 from rayflow.model.errors import ActionError
-from tests.support.actions import NAME_NODE, Bench, configuration
+from tests.support.actions import NAME_NODE, Bench, configuration, tree
 from tests.support.streaming import contents, counters, fail, submit, succeed
 from tests.support.waiting import until
 from tests.support.webhdfs import webhdfs
@@ -44,7 +44,7 @@ def under(name, files):
 )
 def test_what_goes_where(tmp_path, arguments, before, after):
     write(tmp_path, SOURCE | under("dst", before))
-    succeed(tmp_path, distcp(tmp_path, arguments), {"skip.txt": "\ufeff.*/sub dir\r\n"})
+    succeed(tmp_path, distcp(tmp_path, arguments), {"skip.txt": "\ufeff.*/sub dir.*\r\n"})
     assert contents(tmp_path / "dst") == after
     assert not list(tmp_path.rglob("[._]distcp*"))
 
@@ -168,6 +168,20 @@ def test_the_properties_that_change_the_result_take_effect(bench):
     assert modes == [0o700, 0o700, 0o600]
     bench.run(on_lake(f"-Dfs.defaultFS=file:/// {NAME_NODE}/src {bench.folder}/three"))
     assert contents(bench.folder / "three") == COPIED
+
+
+def test_a_filter_that_matches_a_folder_leaves_out_only_what_it_matches_in_it(bench):
+    write(bench.lake, {"src/sub dir/x.csv": "x", "src/none/y": "y"})
+    write(bench.app, {"skip.txt": r".*(?<!\.csv)"})
+    bench.run(on_lake("-update -delete -filters skip.txt /src /dst"))
+    assert tree(bench.lake / "dst") == ["sub dir", "sub dir/x.csv"]
+
+
+def test_a_folder_that_is_synchronised_into_keeps_its_own_permissions(bench):
+    (bench.lake / "dst").mkdir(0o700)
+    (bench.lake / "src/sub dir").chmod(0o710)
+    bench.run(on_lake("-update -p /src /dst"))
+    assert [(bench.lake / path).stat().st_mode & 0o777 for path in ("dst", "dst/sub dir")] == [0o700, 0o710]
 
 
 def test_attributes_are_kept_on_another_filesystem_and_for_a_file_that_is_skipped(bench):
