@@ -91,8 +91,10 @@ def rerun(
     """Runs an ended run again, under the same id and on its code as that is now."""
     with shared.client() as client:
         run_id, params = client.resolve(run_id), parameters(defines, config)
-        if shared.mount and not client.rerun_takes_mounts(run_id, same_code=same_code):
+        if shared.settings.mounts and not client.rerun_takes_mounts(run_id, same_code=same_code):
             _check_mounts(client, run_id, shared)
+        elif shared.settings.mounts and not shared.settings.url:
+            _check_settings(client, run_id, shared)
         if (chosen or more) and not (skip or params):
             client.schedules.rerun(
                 client.schedules.resolve(run_id),
@@ -123,6 +125,17 @@ def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
             raise InputError(
                 f"--mount {source} would have no effect: {run_id} keeps the mounts that it was started with. "
                 "Start a new run, or deploy it again"
+            )
+
+
+def _check_settings(client: "Client", run_id: str, shared: Shared) -> None:
+    """A run that was tried out with a --mount must not be rerun on the place that the settings name."""
+    for source, before in client.describe(run_id)["mounts"].items():
+        now = shared.settings.mounts.get(source)
+        if now and source not in shared.mounts and (now := Masker({}).text(now)) != before:
+            raise InputError(
+                f"{run_id} had {source} mounted on {before}, and the settings now say {now}; "
+                "say with --mount which one the rerun is to take"
             )
 
 

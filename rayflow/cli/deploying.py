@@ -106,7 +106,10 @@ def deploy(
         shipment = shipments.gather_version(
             request, shared.settings, Path(staging), entry, apps, name, deployment
         )
-        _report(apps.deploy(name, replace(shipment.send(apps), runtime_env=environment), deployment), shared)
+        _report(
+            apps.deploy(name, replace(shipment.send(apps.upload), runtime_env=environment), deployment),
+            shared,
+        )
 
 
 def submit(

@@ -141,3 +141,5 @@ class KnownOrigin(BaseModel):
     params: dict[str, Any]
     options: dict[str, Any]
     runtime_env: dict[str, Any]
+    mounts: dict[str, str]
+    nominal_time: str

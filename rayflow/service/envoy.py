@@ -38,7 +38,7 @@ _ONLOOKER_SECONDS = 600
 class Call:
     user: str
     method: str
-    """Of `Service`, or "start"."""
+    """Of `Service`, or "start" or "origin"."""
     args: tuple[Any, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     follows: bool = False
@@ -52,7 +52,7 @@ def main() -> None:
     os.environ[_JOB_CONFIG] = json.dumps({**json.loads(os.environ[_JOB_CONFIG]), "runtime_env": {}})
     call: Call = pickle.loads(Path(CALL_FILE).read_bytes())
     try:
-        with closing(Service(Settings.load()).acting_for(call.user)) as service:
+        with closing(Service(_settings_for(call)).acting_for(call.user)) as service:
             answer = _answer(service, call)
             if call.follows:
                 sys.exit(_follow(service, answer if isinstance(answer, str) else call.args[0], answer))
@@ -62,9 +62,30 @@ def main() -> None:
         sys.exit(1)
 
 
+def _settings_for(call: Call) -> Settings:
+    """The mounts that a run came with beat the head's in a rerun too."""
+    from rayflow.service.local import Service
+
+    settings = Settings.load()
+    if call.method != "rerun":
+        return settings
+    with closing(Service(settings)) as service:
+        spec = service.spec(call.args[0])
+    return settings.model_copy(update={"mounts": {**settings.mounts, **spec.mounts}})
+
+
 def _answer(service: "Service", call: Call) -> Any:
+    for path in Path(STORAGE_FOLDER).rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                service.store.storage.upload(path.relative_to(STORAGE_FOLDER).as_posix(), file)
     if call.method == "start":
         return _start(service, *call.args)
+    if call.method == "origin":
+        from rayflow.service.shipments import origin_of
+
+        spec = service.spec(*call.args)
+        return None if spec.workdir else origin_of(spec)  # The head reads its own runs' paths.
     answer = attrgetter(call.method)(service)(*call.args, **call.options)
     if isinstance(answer, bytes):
         if len(answer) > _MAX_TABLE:
@@ -74,10 +95,6 @@ def _answer(service: "Service", call: Call) -> Any:
 
 
 def _start(service: "Service", pinned: "RunSpec | Blueprint") -> str:
-    for path in Path(STORAGE_FOLDER).rglob("*"):
-        if path.is_file():
-            with path.open("rb") as file:
-                service.store.storage.upload(path.relative_to(STORAGE_FOLDER).as_posix(), file)
     if isinstance(pinned, RunSpec):
         return service.start(_arrived(pinned, service.settings))
     members = tuple(replace(m, template=_arrived(m.template, service.settings)) for m in pinned.members)
@@ -86,8 +103,8 @@ def _start(service: "Service", pinned: "RunSpec | Blueprint") -> str:
 
 
 def _arrived(spec: RunSpec, settings: Settings) -> RunSpec:
-    """The folders that it came from are on another machine, so a rerun keeps this code."""
-    return replace(spec, source=None, workdir=None, mounts={**settings.mounts, **spec.mounts})
+    """The folder that it was started from is on another machine."""
+    return replace(spec, workdir=None, mounts={**settings.mounts, **spec.mounts})
 
 
 def _encoded(tables: "Iterable[pa.Table]") -> list[str]:

@@ -18,13 +18,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 from rayflow.cluster.jobs_api import JobsApi
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError, lacking
+from rayflow.model.run import Source, is_schedule
 from rayflow.model.status import RunStatus
-from rayflow.service import envoy, targets
+from rayflow.oozie.reruns import read_rerun
+from rayflow.service import envoy, shipments, targets
 from rayflow.service.client import Client, Json
 from rayflow.service.logs import LogPiece
 from rayflow.service.schedule_client import ScheduleClient
 from rayflow.service.selection import Selection
 from rayflow.settings import Settings
+from rayflow.store import snapshots
 from rayflow.store.storage import FolderStorage
 
 if TYPE_CHECKING:
@@ -86,6 +89,11 @@ def _diagnosis(output: str, last_word: str) -> str:
     return lacking(output, "the head") or (output.strip() or last_word)[-1000:]
 
 
+def _files_in(parcel: Path) -> dict[str, bytes]:
+    paths = (path for path in parcel.rglob("*") if path.is_file())
+    return {path.relative_to(parcel).as_posix(): path.read_bytes() for path in paths}
+
+
 class JobsClient(Client):
     """Its runs are in the head's store, and the head's settings apply."""
 
@@ -129,8 +137,7 @@ class JobsClient(Client):
                 if isinstance(read, targets.Draft)
                 else read_app(storage, read, request.mounts, without=without, site_zone=zone)
             )
-            paths = (path for path in storage.root.rglob("*") if path.is_file())
-            files = {path.relative_to(parcel).as_posix(): path.read_bytes() for path in paths}
+            files = _files_in(Path(parcel))
         return str(self._act("start", pinned, files=files))
 
     def resolve(self, prefix: str) -> str:
@@ -177,7 +184,21 @@ class JobsClient(Client):
         self._act("resume", run_id)
 
     def rerun(self, run_id: str, **options: Any) -> None:
-        self._act("rerun", run_id, **options)
+        """A run that was sent from a path takes the files that are at that path here."""
+        origin = None if options.get("same_code") or is_schedule(run_id) else self._call("origin", run_id)
+        if not (origin and targets.can_read_again(Source(origin["target"]))):
+            self._act("rerun", run_id, **options)
+            return
+        failed, skip, params = read_rerun(
+            options.get("failed", False), options.get("skip", ()), options.get("params") or {}
+        )
+        with tempfile.TemporaryDirectory() as staging, tempfile.TemporaryDirectory() as parcel:
+            shipment = shipments.gather_again(origin, params, {}, self._settings, Path(staging))
+            package = shipment.send(
+                partial(snapshots.save, FolderStorage(Path(parcel, envoy.STORAGE_FOLDER)))
+            )
+            files = _files_in(Path(parcel))
+        self._act("rerun", run_id, files=files, failed=failed, skip=skip, upload=(package, shipment.source))
 
     def rerun_takes_mounts(self, run_id: str, *, same_code: bool) -> bool:
         return False

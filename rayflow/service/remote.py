@@ -8,12 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rayflow.authoring.jobs import plain_params
-from rayflow.model.errors import NotFoundError
-from rayflow.model.moments import Moment
 from rayflow.model.package import Package
 from rayflow.model.run import Source, is_schedule
 from rayflow.model.status import RunStatus
-from rayflow.model.units import parse_time
 from rayflow.oozie.reruns import read_rerun
 from rayflow.service import shipments, targets
 from rayflow.service.app_client import AdminClient, AppClient, Deployment
@@ -60,27 +57,25 @@ class Remote(Client):
     def submit(
         self, request: targets.Request, entry: str | None = None, runtime_env: Mapping[str, Any] | None = None
     ) -> str:
-        code, at = self._ship(request, entry, runtime_env or {})
-        body = {**code, "nominal_time": at if at is None else str(at)}
-        return str(self._call("POST", "/runs", json=body, **_once())["id"])
-
-    def trigger(self, app: str, params: Mapping[str, Any], at: str | None, key: str | None = None) -> Json:
-        body = {"params": plain_params(params), "nominal_time": at}
-        return dict(self._call("POST", f"/apps/{part(app)}/runs", json=body, **_once(key)))
-
-    def _ship(
-        self, request: targets.Request, entry: str | None, runtime_env: Mapping[str, Any]
-    ) -> tuple[Json, Moment | None]:
         """Python that needs a runtime environment may not import here, so a worker does that."""
         request = replace(request, mounts={**request.mounts, **self._mounts})
         with tempfile.TemporaryDirectory() as staging:
             shipment = shipments.gather(
                 request, self._settings, Path(staging), entry, imports=not runtime_env
             )
-            package, source = shipment.send(self.apps), shipment.source
+            body = self._sent(shipment)
+        at = shipment.nominal_time or request.nominal_time
+        body["code"]["runtime_env"], body["nominal_time"] = runtime_env or {}, at if at is None else str(at)
+        return str(self._call("POST", "/runs", json=body, **_once())["id"])
+
+    def trigger(self, app: str, params: Mapping[str, Any], at: str | None, key: str | None = None) -> Json:
+        body = {"params": plain_params(params), "nominal_time": at}
+        return dict(self._call("POST", f"/apps/{part(app)}/runs", json=body, **_once(key)))
+
+    def _sent(self, shipment: shipments.Shipment) -> Json:
+        source = shipment.source
         origin = source and {"target": source.target, "params": source.params, "options": source.options}
-        code = {**asdict(package), "runtime_env": runtime_env}
-        return {"code": code, "origin": origin}, shipment.nominal_time or request.nominal_time
+        return {"code": asdict(shipment.send(self.apps.upload)), "origin": origin}
 
     def _origin(self, run_id: str, same_code: bool) -> Json | None:
         """Where on this host a rerun reads the code again, if it does."""
@@ -108,12 +103,9 @@ class Remote(Client):
             "params": plain_params(params),
         }
         if origin := self._origin(run_id, same_code):
-            at = parse_time(self.describe(run_id)["nominal_time"])
-            request = targets.Request(origin["target"], {**origin["params"], **params}, origin["options"], at)
-            try:
-                body |= {**self._ship(request, None, origin["runtime_env"])[0], "params": {}}
-            except NotFoundError as error:
-                raise NotFoundError(f"{error}; --same-code reruns the code that it ran before") from None
+            with tempfile.TemporaryDirectory() as staging:
+                shipment = shipments.gather_again(origin, params, self._mounts, self._settings, Path(staging))
+                body |= {**self._sent(shipment), "params": {}}
         self._call("POST", f"/runs/{run_id}/rerun", json=body, **_SLOW)
 
     def kill(self, run_id: str) -> None:

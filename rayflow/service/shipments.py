@@ -1,12 +1,14 @@
 """From a TARGET on this host to what is sent to a gateway."""
 
 import json
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from os import fspath
 from os.path import lexists
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -15,7 +17,7 @@ from rayflow.authoring.jobs import plain_options, plain_params
 from rayflow.authoring.packing import pack_reference
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.package import GRAPH_FILE, Package, Traced
-from rayflow.model.run import Source
+from rayflow.model.run import RunSpec, Source
 from rayflow.oozie.apps import PATH_PROPERTIES, App, is_properties, job_properties
 from rayflow.oozie.documents import read_xml
 from rayflow.oozie.properties import read_properties
@@ -38,13 +40,13 @@ class Shipment:
     nominal_time: datetime | None = None
     """What it was traced for."""
 
-    def send(self, apps: AppClient) -> Package:
-        package = replace(self.package, snapshot=apps.upload(self.contents))
+    def send(self, upload: Callable[[snapshots.Contents], str]) -> Package:
+        package = replace(self.package, snapshot=upload(self.contents))
         if self.traced is None:
             return package
         # Apart from the code, so that runs of the same code share a snapshot, and with it their workers.
         text = json.dumps(TypeAdapter(Traced).dump_python(self.traced), default=str)
-        return replace(package, graph=apps.upload({GRAPH_FILE: text.encode()}))
+        return replace(package, graph=upload({GRAPH_FILE: text.encode()}))
 
 
 def gather(
@@ -77,7 +79,9 @@ def gather(
     if entry or fspath(request.target).lower().endswith(_ARCHIVES):
         folder = _folder_of(Path(request.target), entry, staging)
         whole = replace(package, target=entry or ".", options=plain_options(request.options))
-        return Shipment(snapshots.folder_contents(folder, without=without), whole, None)
+        options = {**whole.options, targets.SENT_WHOLE: entry}
+        sent_from = Source(str(Path(request.target).absolute()), package.params, options)
+        return Shipment(snapshots.folder_contents(folder, without=without), whole, sent_from)
     if targets.is_python(request.target):
         packed = pack_reference(fspath(request.target))
         if not (packed.contents or packed.target):
@@ -91,6 +95,29 @@ def gather(
     return Shipment(
         snapshots.folder_contents(app.folder, without=without), package, targets.source_of(request)
     )
+
+
+def origin_of(spec: RunSpec) -> Json | None:
+    """What its submitter's host needs to read a run's code again. None for a run of a deployed app."""
+    if spec.source is None or spec.source.app:
+        return None
+    rest = {"mounts": spec.mounts, "nominal_time": spec.nominal_time.isoformat()}
+    return {**asdict(spec.source), "runtime_env": spec.code.runtime_env, **rest}
+
+
+def gather_again(
+    origin: Json, params: Mapping[str, Any], mounts: Mapping[str, str], settings: Settings, staging: Path
+) -> Shipment:
+    """For a rerun, with its new `params` and `mounts`. The run's own mounts beat the settings'."""
+    options, environment = dict(origin["options"]), origin["runtime_env"]
+    entry, at = options.pop(targets.SENT_WHOLE, None), datetime.fromisoformat(origin["nominal_time"])
+    request = targets.Request(origin["target"], {**origin["params"], **params}, options, at, mounts)
+    settings = settings.model_copy(update={"mounts": {**settings.mounts, **origin["mounts"]}})
+    try:
+        shipment = gather(request, settings, staging, entry, imports=not environment)
+    except NotFoundError as error:
+        raise NotFoundError(f"{error}; --same-code reruns the code that it ran before") from None
+    return replace(shipment, package=replace(shipment.package, runtime_env=environment))
 
 
 def gather_version(

@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from rayflow.oozie.apps import App
 
 
+SENT_WHOLE = "sent-whole"
+"""In a source's options: its target went to a gateway as a folder or an archive. The value is the entry."""
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """A run as it was asked for."""
@@ -88,6 +92,8 @@ def read(request: Request, staging: Path, *, without: Collection[Path] = ()) -> 
 
     A snapshot leaves out the folders in `without`.
     """
+    if SENT_WHOLE in request.options:
+        raise InputError("only a gateway reads that code again; name it with --url, or use --same-code")
     if is_python(request.target):
         return _read_python(request, without)
     from rayflow.oozie.workflow.loading import load_workflow

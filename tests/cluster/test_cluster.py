@@ -150,6 +150,16 @@ def test_a_laptop_follows_its_run_up_by_the_id(site):
     assert not any(worker.processes("left.gate") for worker in site.workers)
 
 
+def test_a_laptops_rerun_sends_the_code_as_it_is_now(site):
+    (file := site.shared / "mended.py").write_text(SCRIPT.replace("number**2", "1 // 0"))
+    env = {"RAY_ADDRESS": JOBS_API}
+    words = ["run", f"{file}:squares", "--mount", "viewfs://=/trial", "--json"]
+    run = json.loads(rayflow(site.laptop, *words, env=env, status=1).stdout)
+    file.write_text(SCRIPT)
+    again = json.loads(rayflow(site.laptop, "rerun", run["id"], "--wait", "--json", env=env).stdout)
+    assert (again["status"], again["mounts"]) == ("SUCCEEDED", run["mounts"])
+
+
 def test_a_fan_out_needs_no_shared_storage(site):
     run = site.gateway.cli("submit", f"{site.shared}/jobs.py:Heavy", "--wait")
     assert (run["status"], run["result"]) == ("SUCCEEDED", str(9 * 2**20 + 499 * 9))

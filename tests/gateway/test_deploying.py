@@ -8,7 +8,7 @@ import pytest
 
 import rayflow as rf
 from tests.support.gateway import error_of, unique, workflow, zipped
-from tests.support.runs import action, cli_json, lines_of, sh, write_app
+from tests.support.runs import action, cli, cli_json, lines_of, sh, write_app
 from tests.support.waiting import until
 
 JOB = """
@@ -197,3 +197,15 @@ def test_output_that_is_not_text_is_still_served(gateway):
     run = gateway.ended(gateway.trigger(gateway.deployed({**workflow(body), "odd.py": code})))
     assert "half \\ud83d nul \\u0000" in json.dumps(run["actions"][0]["error"])
     assert run["id"] in gateway.http.get("/api/v1/runs").text
+
+
+@pytest.mark.parametrize("entry", [[], ["--entry", "workflow.xml"]])
+def test_the_rerun_of_an_archive_sends_it_again_and_keeps_its_mounts(gateway, tmp_path, entry):
+    (archive := tmp_path / "app.zip").write_bytes(zipped(workflow(sh("exit 1"))))
+    run = gateway.cli_json("submit", archive, *entry, "--mount", "hdfs://=/trial", "--wait", status=1)
+    archive.write_bytes(zipped(workflow(sh("exit 0"))))
+    (tmp_path / "rayflow.toml").write_text('[mounts]\n"hdfs://" = "/production"\n')
+    assert gateway.cli_json("rerun", run["id"], "--wait", cwd=tmp_path)["mounts"]["hdfs://"] == "/trial"
+    said = cli("rerun", run["id"], "--home", gateway.home, cwd=tmp_path, status=2).stderr
+    assert "on /trial, and the settings now say /production" in said
+    assert "only a gateway" in cli("rerun", run["id"], "--home", gateway.home, status=2).stderr

@@ -1,7 +1,6 @@
 """Runs: starting an upload, reading, and control."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -15,7 +14,7 @@ from rayflow.gateway.shapes import ActionName, Body, IdempotencyKey, Paging, Run
 from rayflow.model.errors import InputError
 from rayflow.model.run import Source, is_schedule
 from rayflow.model.status import RunStatus
-from rayflow.service import views
+from rayflow.service import shipments, views
 from rayflow.service.remote import VALUE_PIECE
 
 router = APIRouter(prefix="/api/v1/runs", tags=["Runs"])
@@ -105,10 +104,7 @@ def get_status(run_id: RunId, service: Reader) -> Status:
 @router.get("/{run_id}/origin", response_model=KnownOrigin | None)
 def get_origin(run_id: RunId, service: Admin) -> Any:
     """Null for a run of a deployed app, and for one whose code cannot be read again."""
-    spec = service.spec(service.resolve(run_id))
-    if spec.source is None or spec.source.app:
-        return None
-    return {**asdict(spec.source), "runtime_env": spec.code.runtime_env}
+    return shipments.origin_of(service.spec(service.resolve(run_id)))
 
 
 @router.get("/{run_id}/result")
