@@ -19,6 +19,7 @@ from rayflow.authoring.jobs import lone_job, plain_options
 from rayflow.authoring.schedules import schedule_from_flags
 from rayflow.cluster import access
 from rayflow.files.layer import Files
+from rayflow.files.texts import decode
 from rayflow.model.errors import DefinitionError, InputError, NotFoundError, did_you_mean
 from rayflow.model.graph import Workflow
 from rayflow.model.package import GRAPH_FILE, Manifest, Package, Traced
@@ -174,9 +175,10 @@ class Packages:
     def check_used(self, package: Package, names: Collection[str]) -> None:
         """Of an Oozie app's former parameters. One that was renamed would fall to its default unnoticed."""
         with self.unpacked(package) as root:
+            files = [path for path in root.rglob("*.xml") if path.is_file()] if names else []
             for name in names:
-                word = re.compile(rb"(?<![\w.])%b(?![\w.])" % re.escape(name.encode()))
-                if not any(word.search(path.read_bytes()) for path in root.rglob("*.xml") if path.is_file()):
+                word = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.])")
+                if not any(word.search(decode(path.read_bytes())) for path in files):
                     raise InputError(f"the app has no parameter {name!r} any more")
 
     def mounts(self, package: Package) -> dict[str, str]:
