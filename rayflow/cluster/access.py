@@ -17,6 +17,7 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any, Protocol
 
+from rayflow.cluster.messages import Variables
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.run import Code
 from rayflow.settings import Settings
@@ -44,7 +45,9 @@ class Cluster(Protocol):
 
     def is_standing(self) -> bool: ...
 
-    def attend(self, run_ids: list[str], holder: str | None, serves_queue: bool) -> None: ...
+    def attend(self, run_ids: Mapping[str, Variables], holder: str | None, serves_queue: bool) -> None: ...
+
+    def changes_to(self, environ: Mapping[str, str]) -> Variables: ...
 
     def nodes(self) -> list[dict[str, Any]]: ...
 
@@ -100,6 +103,7 @@ class Hosted:
         short = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP else "/tmp"
         self._folder = Path(tempfile.mkdtemp(prefix="rayflow-", dir=short))
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the process)
+        self._environ = dict(os.environ)
         self._pipe, theirs = Pipe()
         address = settings.ray_address if self._is_standing else ""
         arguments = [theirs.fileno(), self._folder, address, settings.cpus or 0]
@@ -121,8 +125,13 @@ class Hosted:
     def is_standing(self) -> bool:
         return self._is_standing
 
-    def attend(self, run_ids: list[str], holder: str | None, serves_queue: bool) -> None:
+    def attend(self, run_ids: Mapping[str, Variables], holder: str | None, serves_queue: bool) -> None:
         self._call("attend", run_ids, holder, serves_queue)
+
+    def changes_to(self, environ: Mapping[str, str]) -> Variables:
+        """A private Ray's workers have this process's environment as it was when that Ray started."""
+        changed = () if self._is_standing else environ.items() ^ self._environ.items()
+        return {name: environ.get(name) for name, _ in changed}
 
     def nodes(self) -> list[dict[str, Any]]:
         return list(self._call("nodes"))

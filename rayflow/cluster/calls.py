@@ -7,7 +7,7 @@ from typing import Any
 
 import ray
 
-from rayflow.cluster import placement
+from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.access import Call
 from rayflow.cluster.link import node_folder
 from rayflow.model.errors import InputError, RayflowError
@@ -33,19 +33,24 @@ def run_call(call: Call, storage_url: str) -> str:
         return json.dumps({"error": text.replace(f"{root}/", "")})
 
 
-_TASK: Any = ray.remote(max_retries=0)(run_call)
+_TASK: Any = ray.remote(max_retries=0, max_calls=1)(run_call)
 
 
-def start(call: Call, storage_url: str, base_env: dict[str, Any]) -> Any:
+def spares(base_env: dict[str, Any]) -> worker_sets.Spares:
+    """A worker ends with its call, so all calls can share one set."""
+    return worker_sets.Spares(base_env, lambda: "calls")
+
+
+def start(call: Call, storage_url: str, base_env: dict[str, Any], spares: worker_sets.Spares) -> Any:
     """On this node, which is known to reach storage."""
+    runtime_env = {**base_env, **call.code.runtime_env}
     options = placement.ray_options(
         Placement(),
         shares=placement.share_of_node("calls", _AT_ONCE),
         node=ray.get_runtime_context().get_node_id(),
-        code=placement.environment_for(call.code, imports_code=True),
+        code=worker_sets.environment(runtime_env, spares.take(runtime_env)),
     )
     try:
-        options["runtime_env"] = {**base_env, **options["runtime_env"]}
         return _TASK.options(**options).remote(call, storage_url)
     except (TypeError, ValueError) as error:
         raise InputError(f"the runtime environment is not one that Ray takes: {error}") from None

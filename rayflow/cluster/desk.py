@@ -12,7 +12,9 @@ import sqlalchemy as sa
 
 from rayflow.cluster import placement, tasks
 from rayflow.cluster.journal import Journal
+from rayflow.cluster.messages import Variables
 from rayflow.cluster.relay import Relay
+from rayflow.cluster.worker_sets import Spares
 from rayflow.model.graph import Placement
 from rayflow.settings import Settings
 from rayflow.store.database import StoreUnavailableError
@@ -38,6 +40,11 @@ class Desk:
         self.runs: dict[str, LiveRun] = {}
         self.errands: dict[int, Errand] = {}
         self.numbers = count(1)
+        self.spares = Spares({})
+        self.worker_sets: set[str] = set()
+        """The names of those whose run is live."""
+        self.variables: dict[str, Variables] = {}
+        """By root run. They may be secret, so they are never stored."""
         self.stirred = asyncio.Event()
         """Set when there may be a new command to read, or room for another run."""
         self._background: set[asyncio.Task[Any]] = set()

@@ -1,7 +1,9 @@
 """Keeps a runner alive on the Ray that this process is connected to."""
 
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -11,6 +13,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from rayflow.cluster import calls, embedded, messages, placement, standing
 from rayflow.cluster.access import Call
 from rayflow.cluster.actor import RunnerActor
+from rayflow.cluster.messages import Variables
+from rayflow.cluster.worker_sets import Spares
 from rayflow.model.errors import RayflowError
 from rayflow.settings import Settings
 
@@ -30,10 +34,12 @@ class Driver:
         """Whether the cluster, and so the runner, outlives this process."""
         return not embedded.was_started_here()
 
-    def attend(self, run_ids: list[str], holder: str | None, serves_queue: bool) -> None:
+    def attend(self, run_ids: Mapping[str, Variables], holder: str | None, serves_queue: bool) -> None:
         """See `Runner.attend`. A runner that has died is replaced."""
         if not ray.is_initialized():
             raise RayflowError("Ray was shut down while rayflow was using it")
+        if serves_queue and not self._calls:
+            self._spares.start_due(ray.get_runtime_context().get_node_id())
         with suppress(ray.exceptions.RayActorError):
             if self._runner:
                 return self._attend(run_ids, holder, serves_queue)
@@ -57,7 +63,7 @@ class Driver:
             name=messages.runner_name(owner),
             namespace=messages.NAMESPACE,
             lifetime="detached" if self.is_standing() else None,
-            runtime_env=standing.runtime_env() if self.is_standing() else None,
+            runtime_env=self._own_code() or None,
             # This node is known to reach the store, be it a file.
             scheduling_strategy=NodeAffinitySchedulingStrategy(
                 ray.get_runtime_context().get_node_id(), False
@@ -72,6 +78,10 @@ class Driver:
             ) from None
         return runner
 
+    def changes_to(self, environ: Mapping[str, str]) -> Variables:
+        """Whoever starts a Ray decides what environment its workers have."""
+        return {}
+
     def nodes(self) -> list[dict[str, Any]]:
         return [
             {"id": n.id, "host": n.host, "alive": n.alive, "group": n.group, "resources": dict(n.resources)}
@@ -79,9 +89,16 @@ class Driver:
         ]
 
     def start_call(self, call: Call) -> int:
-        own_code = standing.runtime_env() if self.is_standing() else {}
-        self._calls[number := next(self._numbers)] = calls.start(call, self._settings.storage, own_code)
+        ref = calls.start(call, self._settings.storage, self._own_code(), self._spares)
+        self._calls[number := next(self._numbers)] = ref
         return number
+
+    def _own_code(self) -> dict[str, Any]:
+        return standing.runtime_env() if self.is_standing() else {}
+
+    @cached_property
+    def _spares(self) -> Spares:
+        return calls.spares(self._own_code())
 
     def end_call(self, number: int, give_up: bool) -> str | None:
         """Its answer, if it has one yet."""

@@ -20,8 +20,9 @@ def prepare_environment() -> None:
     os.environ.pop("RAY_ADDRESS", None)
     defaults = {
         "RAY_process_group_cleanup_enabled": "1",
-        # Ray keeps one idle worker per CPU, and light actions would pay for a new process again and again.
-        "RAY_idle_worker_killing_time_threshold_ms": "60000",
+        # Ray ends the idle workers beyond one per CPU after a second, and a stream of light actions would
+        # pay for new processes again and again.
+        "RAY_idle_worker_killing_time_threshold_ms": "10000",
         # Ray lowers a worker's priority once it has started. In a burst, the workers that are still starting
         # then starve those that have work, and that backlog makes Ray start more.
         "RAY_worker_niceness": str(os.nice(0)),

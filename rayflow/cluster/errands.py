@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import ray
 
-from rayflow.cluster import placement
+from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.messages import (
     Arrival,
     AskNodes,
@@ -44,6 +44,7 @@ class Errand(ABC):
         """A step's second return, which the runner passes on and never fetches."""
         self.at: Pin | None = None
         """Where it began."""
+        self._worker_set: str | None = None
         self._helped_on: set[str] = set()
         self._orders: list[Any] = []
         self._told = asyncio.Event()
@@ -62,6 +63,7 @@ class Errand(ABC):
         """It ended before it was closed, and nothing of it still runs."""
 
     def send(self, options: Mapping[str, Any], after: Sequence[Any] = ()) -> None:
+        self._worker_set = worker_sets.name_in(options)
         self.ref = self.desk.submit(self.number, {**options, "name": self.node}, list(after))
         if "num_returns" in options:
             self.ref, self.value_ref = self.ref
@@ -121,7 +123,8 @@ class Errand(ABC):
             run.machine.last_error_node,
         )
         spec = None if run.spec_key in arrival.specs else run.pickled_spec
-        return Briefing(attempt, assignment, self.mark, run.spec_key, spec)
+        variables = self.desk.variables.get(run.row.root_id, {})
+        return Briefing(attempt, assignment, self.mark, run.spec_key, spec, self._worker_set, variables)
 
     async def watch(self, patience: float) -> list[Any]:
         with suppress(TimeoutError):

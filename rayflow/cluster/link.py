@@ -18,7 +18,7 @@ import ray
 from rayflow.actions.jobs.orders import Order
 from rayflow.actions.stopping import StopSignal
 from rayflow.cluster import leftovers, messages
-from rayflow.cluster.messages import Arrival, Briefing, Halt, Welcome
+from rayflow.cluster.messages import Arrival, Briefing, Halt, Variables, Welcome
 from rayflow.cluster.relay import RelayedStorage, once_there_is_room
 from rayflow.cluster.shortcut import Shortcut
 from rayflow.model.element import Element
@@ -101,6 +101,13 @@ def _opened() -> "SimpleQueue[Link]":
     return links
 
 
+def _set_variables(variables: Variables) -> Variables:
+    """Returns what they were."""
+    earlier = {name: os.environ.pop(name, None) for name in variables}
+    os.environ.update({name: value for name, value in variables.items() if value is not None})
+    return earlier
+
+
 class Link:
     """One task that has begun. While it is open, a thread listens for the runner's orders."""
 
@@ -113,6 +120,7 @@ class Link:
         self.orders: SimpleQueue[Order | None] = SimpleQueue()
         self.value: Parcel | None = None
         self._closed = threading.Event()
+        self._outer_variables: Variables = {}
         self._log_key = log_key(briefing.attempt.run_id, briefing.attempt.node)
         self._unsent: BinaryIO | None = None
         self._sending = threading.Lock()
@@ -120,6 +128,7 @@ class Link:
     def open(self) -> tuple[Path, BinaryIO]:
         """Returns the run's code and the action's log."""
         os.environ[MARK_VARIABLE] = f"{self.runner.welcome.store_id}/{self.briefing.mark}"
+        self._outer_variables = _set_variables(self.briefing.variables)
         _opened().put(self)
         self.scratch.mkdir(parents=True)
         code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
@@ -134,6 +143,7 @@ class Link:
         """Afterwards the log is whole in storage, and a stopped task has left no process."""
         self._closed.set()
         os.environ.pop(MARK_VARIABLE, None)
+        _set_variables(self._outer_variables)
         if self.stop.is_set():
             leftovers.end_processes(self.runner.welcome.store_id, self.briefing.mark)
         once_there_is_room(lambda: self._send_log(last=True))

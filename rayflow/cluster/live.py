@@ -4,7 +4,7 @@ import asyncio
 import logging
 import pickle
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property, partial
@@ -13,7 +13,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.cluster import placement
+from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.desk import Desk
 from rayflow.cluster.handoffs import Handoffs
 from rayflow.cluster.turns import Turn
@@ -75,8 +75,22 @@ class LiveRun:
     def pickled_spec(self) -> bytes:
         return pickle.dumps(self.spec)
 
-    def code_of(self, action: Action) -> dict[str, Any]:
-        return placement.environment_for(self.spec.code, imports_code=action.imports_code)
+    def code_of(self, action: Action) -> Mapping[str, Any]:
+        """Its tasks' runtime environment."""
+        if not action.imports_code:
+            return self.spec.code.runtime_env
+        cpus = action.policy.placement.cpus
+        return worker_sets.environment(self.spec.code.runtime_env, self.worker_set, cpus)
+
+    @cached_property
+    def worker_set(self) -> str:
+        """A Python sub-workflow shares its parent's workers, as it shares its process in a direct call."""
+        parent = self.desk.runs.get(self.row.parent_id or "")
+        if parent and parent.spec.code == self.spec.code and self.spec.workflow.is_traced:
+            return parent.worker_set
+        self.desk.worker_sets.add(name := self.desk.spares.take(self.spec.code.runtime_env))
+        self.over.add_done_callback(lambda _: self.desk.worker_sets.discard(name))
+        return name
 
     def handle(self, event: events.Event, also: Work | None = None, *, at: float = 0) -> asyncio.Future[None]:
         """Nothing follows from an event until it is committed, and `also` with it."""
@@ -155,6 +169,7 @@ class LiveRun:
 
     def _leave(self, state: RunState) -> None:
         self.desk.runs.pop(self.id, None)
+        self.desk.variables.pop(self.id, None)
         for errand in [each for each in self.desk.errands.values() if each.run is self]:
             errand.force() if errand.at else errand.withdraw()
             errand.close()

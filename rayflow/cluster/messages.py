@@ -1,5 +1,6 @@
 """What a runner and its workers say to each other."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rayflow.model.fanout import Batch, FanOutState, Job, Pin, Segment
@@ -8,6 +9,9 @@ from rayflow.model.run import Attempt
 from rayflow.model.site import Site
 
 NAMESPACE = "rayflow"
+
+Variables = Mapping[str, str | None]
+"""How a caller's environment has changed since it started its private Ray. None stands for a removal."""
 
 
 def runner_name(owner: str) -> str:
@@ -78,6 +82,9 @@ class Briefing:
     """Names the task's folder on its node, and is in the environment of every process that it starts."""
     spec_key: str
     spec: bytes | None
+    worker_set: str | None
+    """That of its worker, if it runs users' Python."""
+    variables: Variables
 
 
 @dataclass(frozen=True, slots=True)

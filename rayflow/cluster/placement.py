@@ -11,7 +11,6 @@ from ray._raylet import IMPLICIT_RESOURCE_PREFIX  # type: ignore[attr-defined]
 from rayflow.model.element import Element
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action, Placement
-from rayflow.model.run import Code
 
 GROUP_LABEL = "rayflow.io/group"
 _NODE_LABEL = "ray.io/node-id"
@@ -59,14 +58,6 @@ def share_of_node(name: str, cap: int, takes: int = 1) -> dict[str, float]:
     return {f"{IMPLICIT_RESOURCE_PREFIX}rayflow-{name}": min(units * takes, _UNITS) / _UNITS}
 
 
-def environment_for(code: Code, *, imports_code: bool) -> dict[str, Any]:
-    """Workers are kept apart by their code, so that none imports two versions of one module."""
-    own = dict(code.runtime_env)
-    if imports_code:
-        own["env_vars"] = {**own.get("env_vars", {}), "RAYFLOW_CODE": f"{code.snapshot}/{code.folder}"}
-    return own
-
-
 def ray_options(
     placement: Placement,
     *,
@@ -74,7 +65,7 @@ def ray_options(
     node: str | None = None,
     code: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """`code` is what `environment_for` gives."""
+    """`code` is a runtime environment."""
     options: dict[str, Any] = {"num_cpus": placement.cpus, "resources": {**placement.resources, **shares}}
     if placement.gpus:
         options["num_gpus"] = placement.gpus

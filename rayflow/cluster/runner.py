@@ -7,7 +7,7 @@ import shutil
 import socket
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -59,11 +59,14 @@ class Runner:
 
     # For its driver
 
-    async def attend(self, run_ids: list[str], holder: str | None, serves_queue: bool) -> None:
+    async def attend(
+        self, run_ids: Mapping[str, messages.Variables], holder: str | None, serves_queue: bool
+    ) -> None:
         """Claims those runs, if they are free or the holder's, and looks for news in the store."""
         await self._is_staying.wait()
         self._attended_at, self._serves_queue = time.monotonic(), serves_queue
         if wanted := [each for each in run_ids if each not in self._desk.runs and each not in self._arriving]:
+            self._desk.variables |= {each: run_ids[each] for each in wanted}
             await self._revoke_dead()
             await self._claim(wanted, holder)
         self._desk.stirred.set()
@@ -96,6 +99,9 @@ class Runner:
         """Its ref stands for an action that waits without a worker."""
         if run := self._desk.runs.get(run_id):
             await run.settled(ticket)
+
+    async def is_in_use(self, worker_set: str) -> bool:
+        return worker_set in self._desk.worker_sets
 
     async def relay(self, method: str, *args: Any) -> Any:
         return await asyncio.to_thread(self._desk.relay.call, method, *args)
@@ -145,10 +151,18 @@ class Runner:
     async def _survey(self) -> None:
         if self._serves_queue:
             await self._revoke_dead()
+            self._start_spares()
         if self._desk.runs:
             await self._desk.refresh_nodes()
         for run in list(self._desk.runs.values()):
             run.publish_waits()
+
+    def _start_spares(self) -> None:
+        """Where Ray would put a step on an idle cluster: on this node, unless it has no CPU."""
+        usable = [node.id for node in self._desk.nodes if node.alive and node.resources.get("CPU")]
+        if usable and not self._desk.runs:
+            node = self._welcome.at.node if self._welcome.at.node in usable else usable[0]
+            self._desk.spares.start_due(node)
 
     async def _revoke_dead(self) -> None:
         def revoke() -> None:
@@ -184,6 +198,8 @@ class Runner:
 
         taken = [each for each in await desk.journal.commit(None, claim) if each not in desk.runs]
         self._arriving -= wanted.difference(taken)
+        for run_id in wanted.difference(taken, desk.runs):
+            desk.variables.pop(run_id, None)
         for run_id in taken:
             desk.spawn(self._take_up(run_id))
 

@@ -1,5 +1,6 @@
 """The Ray tasks. Ray's own retries are off: only the engine knows what may run again."""
 
+from functools import partial
 from typing import Any
 
 import ray
@@ -7,8 +8,11 @@ import ray
 from rayflow.cluster import leftovers
 from rayflow.cluster.link import Link, node_folder, runner_of
 from rayflow.cluster.messages import CloseJob, Finish, RunBatch, Visit, Visited
+from rayflow.cluster.worker_sets import RunWatcher
 from rayflow.model.errors import InputError
 from rayflow.model.outcome import Errored
+
+_WATCHER = RunWatcher()
 
 
 def run_errand(owner: str, number: int, *after: None) -> Any:
@@ -20,6 +24,15 @@ def run_step(owner: str, number: int, *after: None) -> tuple[Any, Any]:
     """Its second return is a step's value, for the steps that read it."""
     if (link := runner_of(owner).begin(number)) is None:
         return None, None
+    if worker_set := link.briefing.worker_set:
+        _WATCHER.begin_task(partial(link.runner.call, "is_in_use", worker_set))
+    try:
+        return _report(link)
+    finally:
+        _WATCHER.end_task()
+
+
+def _report(link: Link) -> tuple[Any, Any]:
     try:
         news = _carry_out(link)
     finally:

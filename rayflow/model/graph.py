@@ -58,7 +58,7 @@ class Action:
     waits: bool = False
     """Whether its task may hand over to something that holds no worker, such as a fan-out."""
     imports_code: bool = False
-    """Whether it imports the app's Python, and so needs workers that have seen no other version."""
+    """Whether it runs users' Python, and so needs workers that serve its run alone."""
     sla: Element | None = None
     """Its `<sla:info>`, not yet evaluated."""
     type: Literal["action"] = "action"
@@ -128,6 +128,14 @@ class Workflow:
     sla: Element | None = None
     on_failure: str | None = None
     """An action that runs last if an error goes unhandled. The run fails all the same."""
+    constants: Mapping[str, str] = field(default_factory=dict)
+    """What several calls of a Python workflow may share, in Base64, by digest."""
+
+    @property
+    def is_traced(self) -> bool:
+        """Whether it comes from a Python workflow."""
+        last = self.nodes.get(self.result_of or "")
+        return isinstance(last, Action) and last.body.namespace == TRACED
 
 
 def action_of(node: Node) -> Action | None:

@@ -1,7 +1,9 @@
 """Sees to it that this process's runs have a runner, on a thread that starts and restarts what that takes."""
 
 import logging
+import os
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -36,7 +38,8 @@ class Keeper:
         self._settings, self._store, self._serves_queue = settings, store, serves_queue
         self._cluster = cluster
         self._holder: str | None = None
-        self._runs: set[str] = set()
+        self._runs: dict[str, Mapping[str, str]] = {}
+        """Each with this process's environment as it was when the run was asked for."""
         self._unsent: set[str] = set()
         self._failures: dict[str, RayflowError] = {}
         self._changed = threading.Condition()
@@ -62,7 +65,7 @@ class Keeper:
 
     def drive(self, run_id: str) -> None:
         with self._changed:
-            self._runs.add(run_id)
+            self._runs[run_id] = dict(os.environ)
             self._unsent.add(run_id)
             self._failures.pop(run_id, None)
         self.nudge()
@@ -124,13 +127,14 @@ class Keeper:
 
     def _attend(self) -> None:
         with self._changed:
-            wanted = set(self._runs)
+            wanted = dict(self._runs)
         if self._is_closed or not (wanted or self._serves_queue):
             return
-        self.cluster.attend(sorted(wanted), self._holder, self._serves_queue)
+        changes = {run_id: self.cluster.changes_to(environ) for run_id, environ in sorted(wanted.items())}
+        self.cluster.attend(changes, self._holder, self._serves_queue)
         self._was_attended = True
         with self._changed:
-            self._unsent -= wanted
+            self._unsent -= wanted.keys()
             self._changed.notify_all()
         self._forget_ended()
 
@@ -140,7 +144,7 @@ class Keeper:
             if self._runs:
                 with self._store.database.read() as connection:
                     rows = runs.get_all(connection, self._runs)
-                self._runs = {row.id for row in rows if not row.state.status.ended}
+                self._runs = {row.id: self._runs[row.id] for row in rows if not row.state.status.ended}
                 self._changed.notify_all()
 
     def _give_up(self, error: RayflowError) -> None:
@@ -151,7 +155,7 @@ class Keeper:
                     if row.owner == self._holder and row.state.status == RunStatus.PREP:
                         endings.cut_short(connection, row.id, RunStatus.FAILED, str(error))
             self._failures |= dict.fromkeys(self._runs, error)
-            self._runs, self._unsent = set(), set()
+            self._runs, self._unsent = {}, set()
             self._changed.notify_all()
 
     def _disconnect(self) -> None:

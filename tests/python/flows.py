@@ -331,7 +331,7 @@ def die_once(folder, value):
 
     if not Path(folder, "died").exists():
         Path(folder, "died").touch()
-        siblings = psutil.Process().parent().children()
+        siblings = psutil.Process(int(os.environ["RAY_RAYLET_PID"])).children()
         (runner,) = (each for each in siblings if each.name().startswith("ray::Runner"))
         runner.kill()
         time.sleep(60)
@@ -372,7 +372,7 @@ def family():
     """The ids of the runner and of Ray's driver, found from a worker of the same private Ray."""
     import psutil
 
-    raylet = psutil.Process(os.getpid()).parent()
+    raylet = psutil.Process(int(os.environ["RAY_RAYLET_PID"]))
     return [raylet.ppid(), *(p.pid for p in raylet.children() if p.name().startswith("ray::Runner"))]
 
 
