@@ -1,7 +1,7 @@
 """What an action is given on its worker."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
@@ -10,7 +10,7 @@ from rayflow.actions.stopping import StopSignal
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
-from rayflow.model.fanout import Pin
+from rayflow.model.fanout import ChunkState, Job, Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.site import Site
@@ -40,6 +40,9 @@ class Surroundings(Protocol):
 
     def take(self, step: str) -> "Parcel | None":
         """An earlier step's value from the object store. None if it is only in storage."""
+
+    def earlier_fan_out(self) -> tuple[Job, Sequence[ChunkState]] | None:
+        """The one that a retry or a rerun of this action will go on with, and its unfinished chunks."""
 
     def nodes(self) -> list[Pin]:
         """The live nodes of the action's group."""

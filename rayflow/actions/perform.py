@@ -75,14 +75,16 @@ def _perform(attempt: Attempt, place: Workplace) -> Outcome:
             last_error_node=attempt.last_error_node,
             record=place.around.record,
             callback_url=place.around.callback_url,
+            site_zone=place.site.processing_timezone,
             files=files,
+            app=(app := AppFiles(place.code, place.spec.code, files)),
         )
         if isinstance(task, Decision):
             return Chose(scope.decide(task))
         if isinstance(task, Kill):
             return Succeeded(result=scope.render(task.message).strip())
         assert isinstance(task, Action)
-        body = scope.evaluate_action(task, AppFiles(place.code, place.spec.code, files).read)
+        body = scope.evaluate_action(task, app.read)
         bodies.save(place.around.storage, attempt.run_id, attempt.node, body)
     return kinds.find(body.tag)(context_for(attempt, place, body))
 

@@ -1,6 +1,6 @@
 """The `processor` action. A standalone job runs here whole; any other starts a fan-out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from secrets import token_hex
 
@@ -11,10 +11,11 @@ from rayflow.authoring import references
 from rayflow.authoring.context import JobContext, ListedResults, Setting, Shard, TaskResult, context_in
 from rayflow.authoring.jobs import check_processor, options_in, params_in
 from rayflow.authoring.processor import MapJobProcessor, Processor
-from rayflow.model.fanout import ROOT_NAME, Chunk, FanOutState, Job, Segment
+from rayflow.model.errors import InputError
+from rayflow.model.fanout import ROOT_NAME, Chunk, ChunkState, FanOutState, Job, Segment
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Ending, Errored, Outcome, StartFanOut, Succeeded
-from rayflow.store.storage import node_folder
+from rayflow.store.storage import Storage, node_folder
 
 _STOPPED = Errored("KILLED", "stopped")
 
@@ -26,6 +27,8 @@ def run(ctx: ActionContext) -> Outcome:
         kind = references.load(reference, ctx.app.folder)
         mode = check_processor(kind, options)
         job = Job(reference, mode, params_in(ctx.body, ctx.spec.params), options, folder)
+        if ctx.attempt > 1 and (earlier := ctx.around.earlier_fan_out()):
+            check_continues(ctx.around.storage, job, *earlier)
         setting = Setting(**about_job(ctx, job), task_attempt=ctx.attempt)
         with _live(ctx, kind, setting) as (processor, hook_ctx):
             opened = run_hook(processor, "pre_process", hook_ctx, options.result_limit)
@@ -34,6 +37,15 @@ def run(ctx: ActionContext) -> Outcome:
             if mode is Mode.STANDALONE:
                 return _standalone(ctx, processor, hook_ctx, options.result_limit)
     return StartFanOut(job, tuple(_first_chunks(ctx, job)))
+
+
+def check_continues(storage: Storage, job: Job, was: Job, chunks: Iterable[ChunkState]) -> None:
+    """Before the earlier fan-out is opened again, so that a refusal leaves its records as they are."""
+    from rayflow.actions.jobs.spool import check_payloads
+
+    if (job.mode, job.options.shards) != (was.mode, was.options.shards):
+        raise InputError("its mode or its shards have changed, so what succeeded cannot be reused")
+    check_payloads(storage, chunks)
 
 
 def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, limit: int) -> Ending:

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.jobs.hooks import MAX_ERROR
-from rayflow.authoring import keys
+from rayflow.authoring import keys, nominal
 from rayflow.authoring.arguments import finished
+from rayflow.authoring.clashes import own_modules_first
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import ActionError, InputError
+from rayflow.model.fanout import MAX_ERROR
 from rayflow.store.storage import FolderStorage, run_folder
 
 _LOG_FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s")
@@ -36,6 +37,9 @@ def running_users_code(
     """
     with ExitStack() as undo:
         undo.enter_context(chdir(_working_folder(ctx)))
+        undo.enter_context(own_modules_first(ctx.app.folder))
+        zone = ctx.action.body.attributes.get("tz") if ctx.spec.workflow.is_traced else None
+        undo.enter_context(nominal.in_worker(nominal.RunTime.of(ctx.spec.nominal_time, zone)))
         with Path(os.devnull).open() as nothing:  # A prompt would wait on the worker's own input for ever.
             os.dup2(nothing.fileno(), 0)
         for descriptor in (1, 2):  # For C extensions and child processes.
@@ -87,7 +91,7 @@ def interruptible(ctx: ActionContext) -> Iterator[None]:
 def call(ctx: ActionContext, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Runs a function to its end. Its traceback goes to the log, and it fails with an `ActionError`."""
     try:
-        with interruptible(ctx), keys.doing(ctx):
+        with interruptible(ctx), keys.doing(ctx.key):
             return finished(function(*args, **kwargs))
     except Stopped:
         raise ActionError("KILLED", "stopped") from None

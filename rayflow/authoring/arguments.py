@@ -12,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from rayflow.authoring.copies import copy_of
 from rayflow.authoring.nominal import Nominal
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.units import parse_duration
@@ -115,10 +116,10 @@ def finished(value: Any) -> Any:
     """What a call gives once it has run to its end: a coroutine's value, or a generator's as a list."""
 
     async def gathered() -> Any:
-        return [item async for item in value] if inspect.isasyncgen(value) else await value
+        return [copy_of(item) async for item in value] if inspect.isasyncgen(value) else await value
 
     if inspect.iscoroutine(value) or inspect.isasyncgen(value):
         import asyncio
 
         return asyncio.run(gathered())
-    return list(value) if inspect.isgenerator(value) else value
+    return list(map(copy_of, value)) if inspect.isgenerator(value) else value

@@ -1,41 +1,42 @@
 """A workflow as the model's graph. Each action's body holds its pickled call, so no worker traces again."""
 
 import base64
-import dataclasses
-import hashlib
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
-from decimal import Decimal
-from enum import Enum
-from itertools import repeat
-from pathlib import Path, PurePath
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
-from rayflow.authoring import parcels, references
+from rayflow.authoring import constants, fingerprints, parcels, references
 from rayflow.authoring.calls import Call, FailureOf, Output
+from rayflow.authoring.fingerprints import digest
 from rayflow.authoring.jobs import job_body
 from rayflow.authoring.outside import OozieApp
 from rayflow.authoring.packing import by_value, is_installed
+from rayflow.authoring.scripts import name_in_script
 from rayflow.authoring.wiring import wire
 from rayflow.authoring.workflows import Workflow, located
 from rayflow.model import graph
 from rayflow.model.element import Element
+from rayflow.model.errors import InputError
 from rayflow.model.graph import TRACED, Action
 from rayflow.model.options import parse_policy
 
+SCRIPT = "script"
+"""The constant that holds what the workflow uses of its script or notebook."""
 _INLINE = 2**16
 _ITEM_OPTIONS = ("retries", "retry_delay", "retry_backoff", "timeout")
 _TAGS = {"workflow": "sub-workflow", "app": "sub-workflow"}
-_PLAIN = (str, bytes, int, float, date, timedelta, Decimal, PurePath, range, Enum)
 
 
 @dataclass(frozen=True, slots=True)
 class _Frozen:
     data: bytes
     fingerprint: str
+    whole_of: Call | None = None
+    """The call, if this is just its output."""
 
 
 @dataclass
@@ -56,6 +57,12 @@ class Drafter:
     """The name that the source's module has here."""
     tz: str | None = None
     """The zone of the schedule that the run belongs to, where that is not the workflow's own."""
+    script: bytes | None = None
+    """For a sub-workflow, its parent's: that has all that the body can reach."""
+    _from_script: dict[str, Any] = field(default_factory=dict)
+    _constants: dict[str, Element] = field(default_factory=dict)
+    _fingerprints: dict[str, str] = field(default_factory=dict)
+    """Of the constants, which would be worked out again for each call that is given one."""
 
     def draft(
         self, workflow: Workflow[..., Any], args: Any, kwargs: Mapping[str, Any], nominal_time: datetime
@@ -64,7 +71,19 @@ class Drafter:
             trace = workflow._trace(args, kwargs, nominal_time, self._freeze, self.tz)
         except Exception as error:
             raise located(error, workflow._name) from None
-        return wire(workflow._name, trace, self._action_for)
+        self.tz = trace.tz
+        if self._from_script:
+            self._constants[SCRIPT] = self._holding(SCRIPT, self.script or self._pickled_script())
+        return replace(wire(workflow._name, trace, self._action_for), constants=self._constants)
+
+    def _pickled_script(self) -> bytes:
+        """In one piece, after the body has run: the steps share their globals, as in a direct call."""
+        try:
+            return by_value(self._from_script)
+        except InputError:
+            for thing in self._from_script.values():
+                by_value(thing)  # Its error names the one that is at fault.
+            raise
 
     def _freeze(self, payload: Any) -> tuple[_Frozen, list[Output[Any]]]:
         found = []
@@ -75,32 +94,48 @@ class Drafter:
                 return parcels.link, ("output", thing._call.name, thing._path)
             if isinstance(thing, FailureOf):
                 return parcels.link, ("failure", thing.name)
+            if name := name_in_script(thing):
+                self._from_script[name] = thing
+                return parcels.link, (SCRIPT, name)
             return self.notice and self.notice(thing)
 
-        data = parcels.flatten(parcels.wrap(payload, notice))
-        return _Frozen(data, _outline((payload,), {})), found
+        split, known = constants.split(payload, notice), fingerprints.Known()
+        for thing, name in split.sources:
+            if name not in self._constants:
+                self._constants[name] = self._holding("constant", split.constants[name])
+            if name in self._fingerprints:
+                known[id(thing)] = thing, self._fingerprints[name]
+        fingerprint = fingerprints.of_call(payload, known)
+        self._fingerprints |= {
+            name: known[id(thing)][1] for thing, name in split.sources if id(thing) in known
+        }
+        is_whole = isinstance(payload, Output) and not payload._path
+        return _Frozen(split.data, fingerprint, payload._call if is_whole else None), found
 
     def _action_for(self, call: Call) -> Action:
         attributes = {"does": call.kind, "source": self.source, "module": self.module}
         attributes |= {"reads": " ".join(_steps_behind(call.reads)), "fit": call.payload.fingerprint}
         attributes |= {"handler": call.handler.name} if call.handler else {}
-        children = [self._holding("call", call.payload)]
-        children += (self._holding("branch", branch.result) for branch in call.branches)
+        attributes |= {"tz": self.tz} if self.tz else {}
+        children = [self._holding("call", call.payload.data)]
+        children += (self._holding("branch", branch.result.data) for branch in call.branches)
         options = dict(call.options)
         match call.kind:
             case "map":
                 options = {f"subtask_{k}" if k in _ITEM_OPTIONS else k: v for k, v in options.items()}
                 attributes |= {"options": json.dumps(options), "items": call.items.fingerprint}
                 attributes["fit"] += call.items.fingerprint
-                children.append(self._holding("items", call.items))
+                children.append(self._holding("items", call.items.data))
+                if (source := call.items.whole_of) and _follows_item_by_item(call, source):
+                    attributes["follows"] = source.name
+            case "switch":
+                attributes["branches"] = " ".join(branch.result.fingerprint for branch in call.branches)
             case "processor":
                 children += job_body(self._reference_of(call.about), options, {}).children
             case "external":
                 roles = call.about.functions.items()
                 children += (Element(role, self._reference_of(function)) for role, function in roles)
                 children.append(Element("interval", str(call.about.interval)))
-            case "workflow" if call.about:
-                attributes["tz"] = call.about
             case "app":
                 children.append(Element("app-path", self.place_app(call.about)))
         return Action(
@@ -114,13 +149,13 @@ class Drafter:
             imports_code=True,
         )
 
-    def _holding(self, tag: str, frozen: _Frozen) -> Element:
-        if len(frozen.data) <= _INLINE:
-            return Element(tag, base64.b64encode(frozen.data).decode())
-        name = f"call-{_digest(frozen.data)}"
+    def _holding(self, tag: str, data: bytes) -> Element:
+        if len(data) <= _INLINE:
+            return Element(tag, base64.b64encode(data).decode())
+        name = f"call-{digest(data)}"
         if self.keep:
-            return Element(tag, attributes={"key": self.keep(name, frozen.data)})
-        self.files[f".{name}"] = frozen.data
+            return Element(tag, attributes={"key": self.keep(name, data)})
+        self.files[f".{name}"] = data
         return Element(tag, attributes={"file": f".{name}"})
 
     def _reference_of(self, thing: Any) -> str:
@@ -132,7 +167,7 @@ class Drafter:
                 return f"{path.relative_to(self.root)}:{name}"
             return f"{module.__name__}:{name}"
         data = by_value(thing)
-        self.files[file := f".{_digest(data)}{references.PICKLED}"] = data
+        self.files[file := f".{digest(data)}{references.PICKLED}"] = data
         return f"{file}:it"
 
 
@@ -147,34 +182,9 @@ def _steps_behind(calls: list[Call]) -> Iterator[str]:
         seen |= new
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.blake2b(data, digest_size=8).hexdigest()
-
-
-def _outline(value: Any, known: dict[int, tuple[Any, str]]) -> str:
-    """What a rerun compares a call's arguments by. Unlike a pickle, it is the same in every process.
-
-    `known` has each container met so far, and keeps it alive so that no other gets its id.
-    """
-    if isinstance(value, _PLAIN):
-        return f"{type(value).__name__} {value!s}"
-    if isinstance(value, Output):
-        return f"<{value._call.name} {_outline(value._path, known)}>"
-    if id(value) in known:
-        return known[id(value)][1]
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        parts: Iterable[Any] = (
-            (each.name, getattr(value, each.name, None)) for each in dataclasses.fields(value)
-        )
-    elif isinstance(value, dict | list | tuple | set | frozenset):
-        parts = value.items() if isinstance(value, dict) else value
-    else:
-        return type(value).__name__
-    known[id(value)] = value, "itself"
-    outlines = list(map(_outline, parts, repeat(known)))
-    digest = _digest(repr(sorted(outlines) if isinstance(value, set | frozenset) else outlines).encode())
-    known[id(value)] = value, digest
-    return digest
+def _follows_item_by_item(call: Call, source: Call) -> bool:
+    """Whether a rerun of that map's failed items changes the same items of this one, and no others."""
+    return source.kind == "map" and not (source.handler or call.about) and call.reads.count(source) == 1
 
 
 def with_params(body: Element, params: Mapping[str, Any]) -> Element:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, NoReturn, TypeVar, cast
 
+from rayflow.authoring.copies import Uncopied
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.references import describe
 from rayflow.model.errors import InputError
@@ -67,7 +68,7 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class FailureOf:
+class FailureOf(Uncopied):
     """Stands for a handler's argument. With no name, it is the failure that ended the run."""
 
     name: str | None
@@ -180,8 +181,8 @@ class Trace:
             last = last.handler
         step = as_step(handler)
         payload = step._payload((FailureOf(last.name if last else None),), {})
-        scope, about = failing.scope if failing else self.top, self.tz if step._kind == "workflow" else None
-        call = self._new(step._name, step._kind, scope, step._options, about)
+        step._check_called_once()
+        call = self._new(step._name, step._kind, failing.scope if failing else self.top, step._options, None)
         call.payload, call.reads = self._frozen(payload, f"the handler {call.name}")
         if failing and last:
             last.handler = call
@@ -212,7 +213,7 @@ def _refusing(use: str, remedy: str = _ON_VALUE) -> Callable[..., NoReturn]:
     return refuse
 
 
-class Output(Generic[T]):
+class Output(Uncopied, Generic[T]):
     """What calling a step gives inside a workflow: the value that it will have."""
 
     def __init__(self, call: Call, path: tuple[Any, ...] = ()) -> None:
@@ -252,6 +253,9 @@ class Output(Generic[T]):
             f"the output of {self._call.name} has no value yet, so it has no '{name}'; {_ON_VALUE}"
         )
 
+    def __reduce__(self) -> NoReturn:
+        raise InputError(f"the output of {self._call.name} is kept in a global; pass it to the step instead")
+
     def __repr__(self) -> str:
         return f"<the output of {self._call.name}>"
 
@@ -261,6 +265,11 @@ class Output(Generic[T]):
         "be compared", f"compare it in a step, and {_BRANCH}"
     )
     __hash__ = object.__hash__
+
+    def __deepcopy__(self, memo: Any = None) -> Any:
+        return self
+
+    __copy__ = __deepcopy__
     __iter__ = __len__ = __index__ = _refusing(
         "be looped over, counted or unpacked", "use step.map(items) for each item, or output[0] for one"
     )

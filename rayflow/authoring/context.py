@@ -96,7 +96,8 @@ class JobContext:
     """One call of a hook. To test a processor, build one yourself from any of its attributes:
     `JobContext(params={"rows": "10"})` is a root's, and `JobContext(task=7)` a subtask's."""
 
-    __slots__ = ("_index", "_setting", "task")
+    __slots__ = ("_index", "_setting", "_workflows_called", "task")
+    _workflows_called: int
 
     def __init__(self, task: Any = None, **attributes: Any) -> None:
         if "shard_id" in attributes:

@@ -1,48 +1,105 @@
-"""A workflow in the caller's own process, a step at a time and with no record: for tests and debuggers."""
+"""A workflow in the caller's own process, a step at a time and with no record: for tests and debuggers.
+
+It gives what a run gives. So each step gets copies of its own, and a map tolerates what it would there.
+"""
 
 import asyncio
-import copy
-import dataclasses
+import contextvars
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from datetime import datetime
-from functools import partial, reduce
+from dataclasses import replace
+from functools import cache, partial, reduce
 from operator import getitem
-from types import CellType, FunctionType
 from typing import Any
 
+from rayflow.authoring import closures, keys, nominal
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.branching import choose
 from rayflow.authoring.calls import Call, FailureOf, Output, Scope, Trace
-from rayflow.authoring.failure import Failure
+from rayflow.authoring.copies import Snapshot, copy_of
+from rayflow.authoring.failure import MOST_ITEMS, Failure, is_failed_item, map_error, takes_failures
+from rayflow.authoring.fixed import FixedArguments
 from rayflow.authoring.items import each_item
 from rayflow.authoring.references import describe, users_traceback
-from rayflow.authoring.steps import Decorated
+from rayflow.authoring.steps import Step
 from rayflow.authoring.workflows import Workflow
 from rayflow.model.errors import InputError
+from rayflow.model.fanout import MAX_ERROR, short_text
+from rayflow.model.options import parse_job_options
 
 
-def run_here(
-    workflow: Workflow[..., Any], args: Any, kwargs: Any, nominal_time: datetime, tz: str | None = None
-) -> Any:
+class _Failed(Exception):
+    """Carries a step's exception to the caller, who gets it as it is, with what a handler is told of it."""
+
+    def __init__(self, error: Exception, failure: Failure) -> None:
+        self.error, self.failure = error, failure
+
+    @classmethod
+    def of(cls, error: Exception, step: str) -> "_Failed":
+        if isinstance(error, _Failed):
+            return cls(error.error, replace(error.failure, step=step))
+        text = describe(error)[:MAX_ERROR]
+        return cls(error, Failure(step, text, type(error).__name__, users_traceback(error)))
+
+
+def run_here(workflow: Workflow[..., Any], args: Any, kwargs: Any) -> Any:
     """A step's exception is raised as it is, with no retries."""
-    trace = workflow._trace(args, kwargs, nominal_time, _freeze, tz)
-    walk = _Walk(trace)
+    return _unwrapped(partial(_run, workflow, args, kwargs, keys.for_direct_call()))
+
+
+def map_here(step: Step[..., Any], slot: str | None, fixed: Mapping[str, Any], items: Any) -> list[Any]:
+    key = keys.for_direct_call()
+    values: list[Any] = _unwrapped(partial(_map, step, step._name, step._options, slot, fixed, items, key))
+    return values
+
+
+def _unwrapped(work: Callable[[], Any]) -> Any:
     try:
-        return walk.through(trace.top)
-    except Exception:
-        if trace.on_failure and walk.failure:
-            walk.value_of(trace.on_failure)
-        raise
+        return work()
+    except _Failed as failed:
+        error = failed.error
+    raise error
 
 
-def map_here(step: Any, slot: str | None, fixed: Mapping[str, Any], items: Iterable[Any]) -> list[Any]:
-    rows = each_item(items)
-    if slot:
-        return [_call(step.function, **fixed, **{slot: item}) for item in rows]
-    return [_call(step.function, item, **fixed) for item in rows]
+def _run(workflow: Workflow[..., Any], args: Any, kwargs: Any, key: str | None) -> Any:
+    outer = nominal.present()
+    trace = workflow._trace(args, kwargs, outer.time, _freeze, outer.tz)
+    with nominal.in_direct_call(nominal.RunTime(trace.nominal_time, trace.tz)):
+        return _Walk(trace, key).run()
+
+
+def _map(
+    step: Step[..., Any],
+    name: str,
+    options: Mapping[str, Any],
+    slot: str | None,
+    given: Mapping[str, Any],
+    items: Iterable[Any],
+    key: str | None,
+) -> list[Any]:
+    fixed, passes_failures = FixedArguments(step.__name__, given), not takes_failures(step._signature, slot)
+    values: list[Any] = []
+    failed: list[_Failed] = []
+    for index, item in enumerate(each_item(items)):
+        if passes_failures and is_failed_item(item):
+            values.append(item)
+            continue
+        args, kwargs = ((), {slot: copy_of(item)}) if slot else ((copy_of(item),), {})
+        try:
+            with keys.doing(keys.derive(key, index)):
+                values.append(copy_of(_call(step.function, *args, **fixed.for_item(), **kwargs)))
+        except Exception as error:
+            failure = _Failed.of(error, name).failure
+            values.append(failure := replace(failure, items=((short_text(str(item)), failure.error),)))
+            failed.append(_Failed(error, failure))
+    fixed.check()
+    tolerance = parse_job_options({"tolerance": options.get("tolerance")}).tolerance
+    if tolerance.allows(len(failed), len(values)):
+        return values
+    first = [each.failure for each in failed[:MOST_ITEMS]]
+    text, named = map_error(name, len(failed), len(values), first), tuple(each.items[0] for each in first)
+    raise _Failed(failed[0].error, replace(first[0], error=text, items=named))
 
 
 def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -54,117 +111,91 @@ def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     except RuntimeError:
         return finished(value)
     with ThreadPoolExecutor(1) as pool:  # A notebook's thread has a loop already.
-        return pool.submit(finished, value).result()
+        return pool.submit(contextvars.copy_context().run, finished, value).result()
 
 
 class _Walk:
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        self._values: dict[Call, Any] = {}
-        self.failure: Failure | None = None
+    def __init__(self, trace: Trace, key: str | None) -> None:
+        self._trace, self._key = trace, key
+        self._values: dict[Call, Snapshot] = {}
+        self._failures: dict[str | None, Failure] = {}
+        """By step, and under None the one that ended the workflow."""
 
-    def through(self, scope: Scope) -> Any:
+    def run(self) -> Any:
+        try:
+            return self._through(self._trace.top)
+        except _Failed as failed:
+            self._failures[None] = failed.failure
+            if self._trace.on_failure:
+                self._carry_out(self._trace.on_failure)
+            raise
+
+    def _through(self, scope: Scope) -> Any:
         for call in scope.calls:
-            self.value_of(call)
-        return _replacing(scope.result, self._fill)
+            self._carry_out(call)
+        return self._thaw(scope.result)
 
-    def value_of(self, call: Call) -> Any:
+    def _carry_out(self, call: Call) -> Snapshot:
         if call not in self._values:
             for earlier in call.needs:
-                self.value_of(earlier)
-            payload = _replacing(call.payload, self._fill)
-            if call.kind == "switch":
-                self._values[call] = self.through(call.branches[choose(*payload)])
-            else:
-                self._values[call] = self._attempt(call, payload)
+                self._carry_out(earlier)
+            self._values[call] = self._attempt(call)
         return self._values[call]
 
-    def _attempt(self, call: Call, payload: Any) -> Any:
+    def _attempt(self, call: Call) -> Snapshot:
+        if call.kind == "switch":
+            try:
+                taken = choose(*self._thaw(call.payload))
+            except Exception as error:
+                raise _Failed.of(error, call.name) from None
+            return Snapshot.of(self._through(call.branches[taken]))
         if call.kind not in ("step", "map", "workflow"):
-            raise InputError(f"{call.name} needs a real run: use rf.run(workflow) in place of calling it")
+            raise _NeedsRunError(f"{call.name} needs a real run: use rf.run(workflow) in place of calling it")
         try:
-            if call.kind == "map":
-                step, slot, fixed = payload
-                return map_here(step, slot, fixed, _replacing(call.items, self._fill))
-            target, args, kwargs = payload
-            if call.kind == "workflow":
-                return run_here(target, args, kwargs, self._trace.nominal_time, self._trace.tz)
-            return _call(target.function, *args, **kwargs)
+            return Snapshot.of(self._value_of(call))
+        except _NeedsRunError:
+            raise
         except Exception as error:
-            self.failure = Failure(call.name, describe(error), type(error).__name__, users_traceback(error))
-            if call.handler is None:
-                raise
-        return self.value_of(call.handler)
+            failed = _Failed.of(error, call.name)
+        self._failures[call.name] = failed.failure
+        if call.handler is None:
+            raise failed
+        return self._carry_out(call.handler)
 
-    def _fill(self, blank: Any) -> Any:
-        if isinstance(blank, FailureOf):
-            return self.failure
-        return reduce(getitem, _replacing(blank._path, self._fill), self.value_of(blank._call))
+    def _value_of(self, call: Call) -> Any:
+        target, args, kwargs = self._thaw(call.payload)
+        key = keys.derive(self._key, call.name)
+        if call.kind == "map":
+            return _map(target, call.name, call.options, args, kwargs, self._thaw(call.items), key)
+        if call.kind == "workflow":
+            return _run(target, args, kwargs, key)
+        with keys.doing(key):
+            return _call(target.function, *args, **kwargs)
+
+    def _thaw(self, frozen: Snapshot) -> Any:
+        """With values in the place of outputs. Two mentions of one output get the same copy of its value."""
+        value_of = cache(lambda call: self._carry_out(call).copy())
+
+        def fill(blank: Any) -> Any:
+            if isinstance(blank, FailureOf):
+                return self._failures[blank.name]
+            return reduce(getitem, closures.replacing(blank._path, fill), value_of(blank._call))
+
+        return frozen.copy(partial(closures.replacing, change=fill))
 
 
-def _freeze(payload: Any) -> tuple[Any, list[Output[Any]]]:
+class _NeedsRunError(InputError):
+    """No handler stands in for it, since a run would not have failed."""
+
+
+def _freeze(payload: Any) -> tuple[Snapshot, list[Output[Any]]]:
     found: list[Any] = []
 
     def note(blank: Any) -> Any:
         found.append(blank)
+        closures.replacing(getattr(blank, "_path", ()), note)
         return blank
 
-    return _replacing(payload, note), [each for each in found if isinstance(each, Output)]
-
-
-def _replacing(value: Any, change: Callable[[Any], Any], within: frozenset[int] = frozenset()) -> Any:
-    """Only what holds an output is copied, so that a test's own lists and mocks reach its steps."""
-    if isinstance(value, Output | FailureOf):
-        return change(value)
-    if id(value) in within:  # It holds itself.
-        return value
-    if isinstance(value, Decorated):
-        return _enclosing(value, partial(_replacing, change=change, within=within | {id(value)}))
-    if isinstance(value, dict):
-        old = dict(value)
-    elif isinstance(value, list | tuple | set):
-        old = dict(enumerate(value))
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        old = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    else:
-        return value
-    within |= {id(value)}
-    new = {key: _replacing(item, change, within) for key, item in old.items()}
-    if all(new[key] is item and not isinstance(item, Output) for key, item in old.items()):
-        return value
-    if isinstance(value, list | tuple | set):
-        return getattr(value, "_make", type(value))(new.values())
-    other: Any = copy.copy(value)
-    for key, item in new.items():
-        other.__setitem__(key, item) if isinstance(value, dict) else object.__setattr__(other, key, item)
-    return other
-
-
-def _enclosing(step: Decorated[..., Any], replacing: Callable[[Any], Any]) -> Decorated[..., Any]:
-    """A handler such as `lambda failure: spare`, or a step defined in a body, can hold outputs itself."""
-    function: Any = step.function
-    if isinstance(function, partial):
-        held = function.args, function.keywords
-        if (new := replacing(held)) is held:
-            return step
-        function = partial(function.func, *new[0], **new[1])
-    elif isinstance(function, FunctionType):
-        cells = function.__closure__ or ()
-        parts = [*map(_contents, cells), function.__defaults__, function.__kwdefaults__]
-        if (new := replacing(parts)) is parts:
-            return step
-        closure = (
-            cell if now is was else CellType(now) for cell, was, now in zip(cells, parts, new, strict=False)
-        )
-        function = FunctionType(function.__code__, function.__globals__, None, new[-2], tuple(closure))
-        function.__kwdefaults__ = new[-1]
-    else:
-        return step
-    other = copy.copy(step)
-    other.function = function
-    return other
-
-
-def _contents(cell: CellType) -> Any:
-    with suppress(ValueError):  # Its variable is not assigned yet.
-        return cell.cell_contents
+    snapshot = Snapshot.of(payload)
+    kept = [closures.replacing(closures.as_of_now(thing), note) for thing in snapshot.kept]
+    return Snapshot(snapshot.pickled, kept), [each for each in found if isinstance(each, Output)]

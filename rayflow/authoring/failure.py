@@ -1,22 +1,47 @@
 """What a handler is told."""
 
-from dataclasses import dataclass
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+MOST_ITEMS = 100
+"""How many of a map's failed items a handler is told of."""
+_NAMED_ITEMS = 5
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """Why a step failed, after its last retry."""
+    """Why a step failed, after its last retry. Two are equal if the same thing went wrong, in any run."""
 
     step: str
     error: str
     """Such as `ValueError: no such page`."""
     type: str | None = None
     """The name of the exception's class, or TIMEOUT or LOST."""
-    traceback: str | None = None
-    attempts: int = 1
+    traceback: str | None = field(default=None, compare=False)
+    attempts: int = field(default=1, compare=False)
     items: tuple[tuple[str, str], ...] = ()
     """For a `map`, the first items that failed: each as text, with its error."""
-    run_id: str = "local"
+    run_id: str = field(default="local", compare=False)
 
     def __str__(self) -> str:
         return f"{self.step}: {self.error}"
+
+
+def is_failed_item(value: Any) -> bool:
+    """Whether it holds the place of an item whose failure a map tolerated."""
+    return type(value) is Failure and len(value.items) == 1 and value.items[0][1] == value.error
+
+
+def takes_failures(signature: inspect.Signature, slot: str | None) -> bool:
+    """Whether a mapped step asks for failed items, by naming `Failure` in the annotation of its item."""
+    parameters = signature.parameters
+    hint = (parameters[slot] if slot else next(iter(parameters.values()))).annotation
+    return "Failure" in str(hint)
+
+
+def map_error(step: str, failed: int, total: int, first: Sequence[Failure]) -> str:
+    named = "".join(f"\n  {step}({each.items[0][0]:.80}): {each.error:.300}" for each in first[:_NAMED_ITEMS])
+    rest = f"\n  and {failed - _NAMED_ITEMS:,} more" if failed > _NAMED_ITEMS else ""
+    return f"{failed:,} of {total:,} items failed:{named}{rest}"

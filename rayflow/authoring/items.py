@@ -1,10 +1,12 @@
 """The items of whatever is given to a `map`."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, MappingView, Set
 from itertools import chain
 from typing import Any, cast
 
+from rayflow.authoring.copies import copy_of
 from rayflow.model.errors import InputError
 
 _ROWS_AT_ONCE = 2048
@@ -24,7 +26,15 @@ def each_item(items: Any) -> Iterator[Any]:
         return chain.from_iterable(items.iloc[at].to_dict("records") for at in _slices(len(items)))
     if pa and isinstance(items, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
         return chain.from_iterable(items[at].to_pylist() for at in _slices(len(items)))
-    return iter(cast(Iterable[Any], items))
+    # A generator may change what it has yielded, as one does that fills the same list for each page.
+    return iter(items) if is_in_memory(items) else map(copy_of, cast(Iterable[Any], items))
+
+
+def is_in_memory(items: Any) -> bool:
+    """Whether all its items exist already, so that taking one cannot change another."""
+    library = type(items).__module__.partition(".")[0]
+    is_table = library in ("numpy", "pandas", "pyarrow") and hasattr(items, "__len__")
+    return is_table or isinstance(items, list | tuple | range | Set | dict | MappingView | deque)
 
 
 def _slices(size: int) -> Iterator[slice]:

@@ -10,10 +10,10 @@ from typing import Any
 
 from rayflow.authoring.calls import Output, Trace, tracing
 from rayflow.authoring.jobs import check_processor, plain_options
-from rayflow.authoring.processor import Processor
+from rayflow.authoring.processor import MapJobProcessor, Processor
 from rayflow.authoring.steps import checked_name, name_of
 from rayflow.model.errors import InputError
-from rayflow.model.options import POLICY_OPTIONS, parse_job_options
+from rayflow.model.options import POLICY_OPTIONS, check_effect, parse_job_options
 from rayflow.model.units import Duration, parse_duration
 
 
@@ -78,7 +78,8 @@ def job(
         last = Path(path).parent if Path(path).suffix in (".xml", ".properties") else Path(path)
         own = re.sub(r"[^\w-]|^-", "_", last.name)[:100] or "app"
         return _launch(name or own, "app", app, params, _policy_only(options, "an Oozie app"))
-    check_processor(target, parse_job_options(options))
+    mode = check_processor(target, parse_job_options(options))
+    check_effect(options, mode, can_map=issubclass(target, MapJobProcessor))
     return _launch(name or name_of(target), "processor", target, params, options)
 
 

@@ -3,18 +3,22 @@
 import ast
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from rayflow.authoring import references
+from rayflow.authoring import neighbours, references
+from rayflow.files.code import folder_contents, is_secret
 from rayflow.model.errors import InputError
 
 _INSTALLED = (*{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")},)
 _OWN_FOLDER = Path(__file__).parent.parent
+_ROOT_MARK = "/./"
+"""In a target's path, it follows the folder that the module is imported from, where no `__init__.py` shows
+that. A rerun must import it under the same name, or the values that it keeps would be of other classes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,22 +31,35 @@ class Packed:
     """A TARGET that reads it again from where it came, if one can."""
 
 
-def pack_reference(reference: str) -> Packed:
-    """A file or a local module comes with the local modules that it imports. An installed one comes alone."""
+def pack_reference(reference: str, without: Collection[Path] = ()) -> Packed:
+    """A file or a local module comes with what it needs of its folder. An installed one comes alone.
+
+    The folders in `without` are left out.
+    """
     place, name = references.split(reference)
     if not place.endswith(".py"):
         root = Path.cwd()
-        return Packed(reference, root, {**_with_imports(root, _files_of(root, place))}, reference)
+        return Packed(reference, root, {**_needed(root, _files_of(root, place), without)}, reference)
     path = Path(place).expanduser().absolute()
     if not path.is_file():
         return Packed(f"{path.name}:{name}", path.parent, {}, None)
+    given, is_marked, _ = place.partition(_ROOT_MARK)
+    return _pack_file(
+        Path(given) if is_marked and path.is_relative_to(given) else _above_packages(path),
+        path,
+        name,
+        without,
+    )
+
+
+def _above_packages(path: Path) -> Path:
     root = path.parent
     while (root / "__init__.py").is_file() and root != root.parent:
         root = root.parent
-    return _pack_file(root, path, name)
+    return root
 
 
-def pack_object(thing: Any) -> Packed:
+def pack_object(thing: Any, without: Collection[Path] = ()) -> Packed:
     """By name where a worker can import it, and pickled where it lives in a script, notebook or function."""
     module = sys.modules.get(thing.__module__)
     file = getattr(module, "__file__", None)
@@ -53,16 +70,18 @@ def pack_object(thing: Any) -> Packed:
         reference = f"{thing.__module__}:{thing.__qualname__}"
         return Packed(reference, Path.cwd(), {}, reference)
     if is_named and path:
-        return _pack_file(root, path, thing.__qualname__)
+        return _pack_file(root, path, thing.__qualname__, without)
     sources = [path] if path and not is_installed(path) else _loaded_from(root)
+    contents = _needed(root, sources, without, script=path if thing.__module__ == "__main__" else None)
     name = f"{thing.__name__}{references.PICKLED}"
-    return Packed(f"{name}:it", root, {**_with_imports(root, sources), name: by_value(thing)}, None)
+    return Packed(f"{name}:it", root, {**contents, name: by_value(thing)}, None)
 
 
-def _pack_file(root: Path, path: Path, name: str) -> Packed:
+def _pack_file(root: Path, path: Path, name: str, without: Collection[Path]) -> Packed:
     inside = path.relative_to(root)
     packages = _files_of(root, ".".join(inside.parent.parts))
-    return Packed(f"{inside}:{name}", root, {**_with_imports(root, [path, *packages])}, f"{path}:{name}")
+    place = path if root == _above_packages(path) else f"{root}{_ROOT_MARK}{inside}"
+    return Packed(f"{inside}:{name}", root, {**_needed(root, [path, *packages], without)}, f"{place}:{name}")
 
 
 def by_value(thing: Any) -> bytes:
@@ -110,20 +129,73 @@ def _loaded_from(root: Path) -> list[Path]:
     return [path for path in paths if path.is_relative_to(root) and path.is_file() and not is_installed(path)]
 
 
-def _with_imports(root: Path, sources: Iterable[Path]) -> dict[str, Path]:
+def _needed(
+    root: Path, sources: Iterable[Path], without: Collection[Path], script: Path | None = None
+) -> dict[str, Path]:
+    """The sources, the local modules that they import, their packages whole, and the files that they name.
+
+    A script's `__file__` goes with its functions as it is, so the files that it names stay where they are.
+    """
     found: dict[str, Path] = {}
-    pending = list(sources)
+    pending, read, entered = list(sources), set[Path](), set[Path]()
+
+    def take_folder(folder: Path) -> list[Path]:
+        if not entered.isdisjoint((folder, *folder.parents)) or folder.resolve() in map(
+            Path.resolve, without
+        ):
+            return []
+        entered.add(folder)
+        files = folder_contents(folder, without=without).values()
+        found.update({str(file.relative_to(root)): file for file in files})
+        return [file for file in files if file.suffix == ".py"]
+
     while pending:
-        path = pending.pop()
-        if (name := str(path.relative_to(root))) not in found and not path.is_relative_to(_OWN_FOLDER):
-            found[name] = path
-            for module in _imported_by(path.read_bytes(), path.parent.relative_to(root).parts):
-                pending += (*_files_of(root, module), *_files_of(path.parent, module))
+        if (path := pending.pop()) in read or path.is_relative_to(_OWN_FOLDER):
+            continue
+        read.add(path)
+        found[str(path.relative_to(root))] = path
+        pending += _local_imports(path, root)
+        if references.is_in_snapshot(root):  # It has all that it will get.
+            continue
+        if package := _package_of(path, root):
+            # Any of its modules may be imported by a name that is worked out, and needs its own imports then.
+            others = (each for file in take_folder(package) for each in _local_imports(file, root))
+            pending += (each for each in others if not each.is_relative_to(package))
+        for place in sorted(
+            filter(Path.exists, neighbours.named_by(path.read_bytes(), path) if path != script else ())
+        ):
+            if not place.is_relative_to(root):
+                _check_not_needed(path, place, root)
+            elif place.is_dir():
+                take_folder(place)
+            elif not is_secret(place):
+                found[str(place.relative_to(root))] = place
     return found
 
 
+def _local_imports(path: Path, root: Path) -> list[Path]:
+    modules = imported_by(path.read_bytes(), path.parent.relative_to(root).parts)
+    return [
+        file for module in modules for file in (*_files_of(root, module), *_files_of(path.parent, module))
+    ]
+
+
+def _package_of(path: Path, root: Path) -> Path | None:
+    """The outermost."""
+    folders = (root / folder for folder in reversed(path.relative_to(root).parents[:-1]))
+    return next((folder for folder in folders if (folder / "__init__.py").is_file()), None)
+
+
+def _check_not_needed(module: Path, place: Path, root: Path) -> None:
+    if not root.is_relative_to(place):  # A folder above the code is there in a run too, if another one.
+        raise InputError(
+            f"{module.name} finds {place} from its __file__, and a run has only what is under {root}; "
+            "move it there, pass its path as a parameter, or deploy the folder of both with --entry"
+        )
+
+
 @lru_cache(256)
-def _imported_by(source: bytes, package: tuple[str, ...]) -> list[str]:
+def imported_by(source: bytes, package: tuple[str, ...]) -> list[str]:
     """Cached, since parsing would be most of what a repeated submit costs."""
     try:
         tree = ast.parse(source)

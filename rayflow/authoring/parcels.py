@@ -3,12 +3,12 @@
 import io
 import pickle
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from rayflow.authoring.pickling import Pickler
+from rayflow.authoring.pickling import ValuePickler
 
 _SAMPLE = 64
 _USUAL = ("bool", "int32", "int64", "float32", "float64", "str")
@@ -26,7 +26,17 @@ def link(kind: str, *address: Any) -> Any:
     raise pickle.UnpicklingError("a step's output can be read only inside the run that made it")
 
 
-class _Wrapper(Pickler):
+class Link:
+    """Pickled, it is a call of `link`."""
+
+    def __init__(self, kind: str, *address: Any) -> None:
+        self._arguments = kind, *address
+
+    def __reduce__(self) -> Any:
+        return link, self._arguments
+
+
+class _Wrapper(ValuePickler):
     def __init__(self, file: io.BytesIO, notice: Callable[[Any], Any] | None) -> None:
         super().__init__(file)
         self.tables: list[Any] = []
@@ -108,7 +118,25 @@ def wrap(value: Any, notice: Callable[[Any], Any] | None = None) -> Parcel:
     return Parcel(file.getvalue(), tuple(wrapper.tables))
 
 
-def unwrap(parcel: Parcel, follow: Callable[..., Any]) -> Any:
+def wrap_around(
+    value: Any, notice: Callable[[Any], Any], constants: Mapping[int, str]
+) -> tuple[Parcel, dict[int, Any]]:
+    """With the name of a constant in the place of each object whose id is there.
+
+    Also gives the objects that were pickled, by id.
+    """
+
+    class Around(_Wrapper):
+        def persistent_id(self, thing: Any) -> str | None:
+            return None if thing is value else constants.get(id(thing))
+
+    wrapper = (Around if constants else _Wrapper)(file := io.BytesIO(), notice)
+    wrapper.dump(value)
+    objects = {number: thing for number, (_, thing) in wrapper.memo.copy().items()}
+    return Parcel(file.getvalue(), tuple(wrapper.tables)), objects
+
+
+def unwrap(parcel: Parcel, follow: Callable[..., Any], base: Any = pickle.Unpickler) -> Any:
     """`follow` is given the arguments of each `link`, and returns its value."""
 
     def read(kind: str, *address: Any) -> Any:
@@ -117,7 +145,10 @@ def unwrap(parcel: Parcel, follow: Callable[..., Any]) -> Any:
         table = from_arrow_file(parcel.tables[address[0]])
         return table if kind == "table" else _writable(table.to_pandas())
 
-    class Unwrapper(pickle.Unpickler):
+    class Unwrapper(base):  # type: ignore[misc]
+        def persistent_load(self, name: str) -> Any:
+            return follow("constant", name)
+
         def find_class(self, module: str, name: str) -> Any:
             return read if (module, name) == (__name__, "link") else super().find_class(module, name)
 

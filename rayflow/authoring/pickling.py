@@ -2,6 +2,8 @@
 
 import copyreg
 import dataclasses
+import functools
+import io
 import linecache
 import marshal
 import pickle
@@ -12,9 +14,11 @@ from typing import IO, Any
 
 import cloudpickle
 
+from rayflow.authoring import scripts, shapes
 from rayflow.model.errors import InputError
 
 _PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+_CACHED: Any = type(functools.cache(print))
 
 # A dataclass that travels by value would arrive with a copy of this, which passes for a field's default.
 copyreg.pickle(type(dataclasses.MISSING), lambda _: (pkgutil.resolve_name, ("dataclasses:MISSING",)))
@@ -27,10 +31,39 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
 
     def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, type) and (checked := shapes.reduce_class(thing)) is not NotImplemented:
+            return checked
+        if type(thing) is _CACHED and _cannot_be_imported(thing):
+            return cached, (thing.__wrapped__, thing.cache_parameters())
         if type(thing) is not CodeType:
             return super().reducer_override(thing)
         # Version 2 has no back references, which make the same code differ from one dump to the next.
         return code_with_lines, (_PYTHON, marshal.dumps(thing, 2), _lines_of(thing))
+
+
+class ValuePickler(Pickler):
+    """For what steps and subtasks are given and give, as against the script itself."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        if not (isinstance(thing, type) and (name := scripts.name_in_script(thing))):
+            return super().reducer_override(thing)
+        script = scripts.file_of(sys.modules["__main__"])
+        return scripts.script_class, (script, name, shapes.fields_of(thing), _definition(thing))
+
+
+@functools.lru_cache(256)
+def _definition(kind: type) -> bytes:
+    Pickler(file := io.BytesIO()).dump(kind)
+    return file.getvalue()
+
+
+def _cannot_be_imported(function: Any) -> bool:
+    return function.__module__ == "__main__" or "<" in function.__qualname__
+
+
+def cached(function: Any, parameters: dict[str, Any]) -> Any:
+    """With nothing in its cache. Pickle knows a cached function only by its name."""
+    return functools.lru_cache(**parameters)(function)
 
 
 def _lines_of(code: CodeType) -> dict[int, str]:

@@ -3,7 +3,6 @@
 import hashlib
 import importlib
 import importlib.util
-import pickle
 import re
 import sys
 import traceback
@@ -13,12 +12,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rayflow.model.errors import InputError, did_you_mean
+from rayflow.authoring import scripts
+from rayflow.model.errors import DamagedError, InputError, did_you_mean
 
 PICKLED = ".pickle"
 """The ending of a file in a snapshot that holds an object which no module could give a worker."""
+ALIAS = "_rayflow_"
+"""Begins the name of a module whose file cannot be imported under its own."""
 
 _REFERENCE = re.compile(r"(?P<place>.+\.py|.+\.pickle|[^\W\d][\w.]*):(?P<name>[^\W\d][\w.]*)", re.DOTALL)
+_SNAPSHOT = r"/code/[0-9a-f]{32}/"
 _OWN_FOLDER = str(Path(__file__).parent.parent)
 _EVENT_LOOP = [str(Path(traceback.__file__).parent / "asyncio" / name) for name in ("runners", "base_events")]
 
@@ -48,6 +51,8 @@ def load(reference: str, folder: Path) -> Any:
         found: Any = _import_file(folder, place) if place.endswith(".py") else importlib.import_module(place)
     except (Exception, SystemExit) as error:
         raise InputError(f"{place} cannot be imported:\n{users_traceback(error)}") from None
+    if is_in_snapshot(folder) and found not in scripts.imported:
+        scripts.imported.append(found)
     for part in name.split("."):
         if not hasattr(found, part):
             raise InputError(f"{place} has nothing named '{name}'{did_you_mean(part, dir(found))}")
@@ -55,9 +60,18 @@ def load(reference: str, folder: Path) -> Any:
     return found
 
 
+def load_for_calls(source: str, module: str, folder: Path) -> None:
+    """Imports what the pickles of a traced workflow refer to. `module` is the source's name in them."""
+    if source:
+        # Whoever traced it may have imported the same file under another name.
+        sys.modules.setdefault(module, sys.modules[load(source, folder).__module__])
+    elif str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
 @cache
 def _unpickle(path: Path) -> Any:
-    return pickle.loads(path.read_bytes())
+    return scripts.load(path.read_bytes())
 
 
 def _import_file(folder: Path, place: str) -> ModuleType:
@@ -69,7 +83,7 @@ def _import_file(folder: Path, place: str) -> ModuleType:
     name = ".".join(parts)
     if not any("." in part or "/" in part for part in parts) and _leads_into(parts[0], folder):
         return importlib.import_module(name)
-    alias = f"_rayflow_{hashlib.sha256(place.encode()).hexdigest()[:12]}"
+    alias = f"{ALIAS}{hashlib.sha256(place.encode()).hexdigest()[:12]}"
     if (known := sys.modules.get(alias)) and known.__file__ == str(path):
         return known
     spec = importlib.util.spec_from_file_location(alias, path)
@@ -103,7 +117,11 @@ def users_traceback(error: BaseException) -> str:
 
 def shorten_paths(text: str) -> str:
     """Names files as the user knows them, not by their place in an unpacked snapshot."""
-    return re.sub(r'File "[^"\n]*/code/[0-9a-f]{32}/', 'File "', text)
+    return re.sub(rf'File "[^"\n]*{_SNAPSHOT}', 'File "', text)
+
+
+def is_in_snapshot(folder: Path) -> bool:
+    return re.search(_SNAPSHOT, f"{folder}/") is not None
 
 
 def is_users(frame: traceback.FrameSummary) -> bool:
@@ -113,7 +131,7 @@ def is_users(frame: traceback.FrameSummary) -> bool:
 
 def describe(error: BaseException) -> str:
     """An exception on one line, as far as its message allows."""
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | DamagedError):
         return str(error)
     return traceback.format_exception_only(error)[0 if not isinstance(error, SyntaxError) else -1].strip()
 

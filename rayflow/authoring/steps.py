@@ -6,13 +6,14 @@ import re
 import sys
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, MappingView, Sequence
 from copy import copy
-from datetime import UTC, datetime
 from typing import Any, Generic, ParamSpec, Protocol, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 from rayflow.authoring.calls import Output, tracing
-from rayflow.authoring.items import check_items
+from rayflow.authoring.copies import Uncopied
+from rayflow.authoring.failure import takes_failures
+from rayflow.authoring.items import check_items, each_item
 from rayflow.authoring.jobs import plain_options
-from rayflow.authoring.nominal import Nominal
+from rayflow.authoring.nominal import Nominal, present
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.units import Duration
 
@@ -35,9 +36,12 @@ class StepOptions(TypedDict, total=False):
     # These count only in a `map`, where retries and the timeout are each item's.
     concurrency: int | None
     node_concurrency: int | None
-    threads: int
+    threads: int | None
     rate: float | None
-    tolerance: int | str
+    tolerance: int | str | None
+
+
+_MAP_OPTIONS = frozenset({"concurrency", "node_concurrency", "threads", "rate", "tolerance"})
 
 
 def checked_name(name: str) -> str:
@@ -51,7 +55,7 @@ def name_of(function: Any) -> str:
     return re.sub(r"\W", "", getattr(function, "__name__", type(function).__name__))[:100] or "step"
 
 
-class Decorated(Generic[P, R]):
+class Decorated(Uncopied, Generic[P, R]):
     """What a step and a workflow have in common."""
 
     _kind: str
@@ -85,14 +89,20 @@ class Decorated(Generic[P, R]):
             unknown = [name for name in kwargs if name not in self._signature.parameters]
             hint = did_you_mean(unknown[0], self._signature.parameters) if unknown else ""
             raise InputError(f"{self.__name__}() cannot be called so: {error}{hint}") from None
-        trace = tracing()
-        time = trace.nominal_time if trace else datetime.now(UTC)
+        time = present().time
         named = {**kwargs, **{name: each for name, each in self._nominal.items() if name not in given}}
 
         def dated(value: Any) -> Any:
             return value.at(time) if isinstance(value, Nominal) else value
 
         return self._origin, tuple(map(dated, args)), {name: dated(value) for name, value in named.items()}
+
+    def _check_called_once(self) -> None:
+        for option in _MAP_OPTIONS & self._options.keys():
+            raise InputError(
+                f"the option {option} counts only in {self.__name__}.map(...), and here {self.__name__} is "
+                f"called by itself; use map, or call {self.__name__}.options({option}=None)(...)"
+            )
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """By name where a worker can import it, so that the globals of its module need not be pickled."""
@@ -120,25 +130,28 @@ class Step(Decorated[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if trace := tracing():
+            self._check_called_once()
             return cast(R, Output(trace.add(self._name, "step", self._payload(args, kwargs), self._options)))
         return self.function(*args, **(self._payload(args, kwargs)[2] if self._nominal else kwargs))
 
-    def map(self, items: Iterable[Any], /, **fixed: Any) -> Sequence[R]:
+    def map(self, items: Iterable[Any], /, **fixed: Any) -> list[R]:
         """Calls it for each item, as the first parameter that `fixed` does not name.
 
-        Each call is a recorded subtask. Their values come in the order of the items, read as they are used.
+        Each call is a recorded subtask. Their values come as a list, in the order of the items.
         """
         check_items(items, f"{self.__name__}.map")
         slot = self._slot_of_item(fixed)
         origin, _, kwargs = self._payload(*(((), {**fixed, slot: None}) if slot else ((None,), fixed)))
         kwargs.pop(slot, None)
         if trace := tracing():
-            call = trace.add(self._name, "map", (origin, slot, kwargs), self._options)
-            trace.load_items(call, list(items) if isinstance(items, Iterator | MappingView) else items)
-            return cast(Sequence[R], Output(call))
+            is_transient = isinstance(items, Iterator | MappingView)
+            is_for_failures = takes_failures(self._signature, slot)
+            call = trace.add(self._name, "map", (origin, slot, kwargs), self._options, is_for_failures)
+            trace.load_items(call, list(each_item(items)) if is_transient else items)
+            return cast(list[R], Output(call))
         from rayflow.authoring.direct import map_here
 
-        return map_here(origin, slot, kwargs, items)
+        return map_here(self, slot, kwargs, items)
 
     def _slot_of_item(self, fixed: Mapping[str, Any]) -> str | None:
         """None if the item goes by position."""

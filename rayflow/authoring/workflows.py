@@ -4,15 +4,16 @@ import functools
 import inspect
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, overload
 
 from rayflow.authoring import arguments, references
 from rayflow.authoring.calls import Freeze, Output, Trace, tracing
+from rayflow.authoring.copies import copy_of, is_data
 from rayflow.authoring.failure import Failure
+from rayflow.authoring.nominal import RunTime
 from rayflow.authoring.steps import Decorated, Step
-from rayflow.model.clock import zone
 from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,12 +54,10 @@ class Workflow(Decorated[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if trace := tracing():
-            return cast(
-                R, Output(trace.add(self._name, "workflow", self._payload(args, kwargs), {}, trace.tz))
-            )
+            return cast(R, Output(trace.add(self._name, "workflow", self._payload(args, kwargs), {})))
         from rayflow.authoring.direct import run_here
 
-        return cast(R, run_here(self, args, kwargs, datetime.now(UTC)))
+        return cast(R, run_here(self, args, kwargs))
 
     def _stamp_of_file(self) -> int | None:
         path = Path(getattr(getattr(self.function, "__code__", None), "co_filename", ""))
@@ -78,8 +77,15 @@ class Workflow(Decorated[P, R]):
     def _defaults(self, nominal_time: datetime, tz: str | None) -> dict[str, Any]:
         declared = self._signature.parameters.items()
         plain = {name: each.default for name, each in declared if each.default is not each.empty}
-        local = nominal_time.astimezone(zone(tz) if (tz := self._zone(tz)) else UTC)
+        local = RunTime.of(nominal_time, self._zone(tz)).time
         return plain | {name: each.at(local) for name, each in self._nominal.items()}
+
+    def _fresh(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """A copy of each default in use that the body could change, and so pass on to the next run."""
+        given = self._signature.bind(*args, **kwargs).arguments
+        by_name = (each for each in self._signature.parameters.values() if each.kind != each.POSITIONAL_ONLY)
+        unset = (each for each in by_name if each.name not in given and is_data(each.default))
+        return {each.name: copy_of(each.default) for each in unset}
 
     def _trace(
         self,
@@ -89,11 +95,10 @@ class Workflow(Decorated[P, R]):
         freeze: Freeze,
         tz: str | None = None,
     ) -> Trace:
-        tz = self._zone(tz)
-        trace = Trace(freeze, nominal_time.astimezone(zone(tz) if tz else UTC), tz)
+        trace = Trace(freeze, *RunTime.of(nominal_time, self._zone(tz)))
         with trace.active():
             _, args, kwargs = self._payload(args, kwargs)
-            trace.close(trace.top, cast(Any, self.function)(*args, **kwargs))
+            trace.close(trace.top, cast(Any, self.function)(*args, **self._fresh(args, kwargs), **kwargs))
             if self._on_failure:
                 trace.on_failure = trace.handle(None, self._on_failure)
         return trace

@@ -22,8 +22,9 @@ def run_call(call: Call, storage_url: str) -> str:
     """Gives JSON even for a failure, since an exception of the user's would have to be unpickled."""
     module, _, name = call.function.partition(":")
     storage = open_storage(storage_url)
-    root = snapshots.unpack(storage, call.code.snapshot, node_folder(call.store_id) / "code")
+    root = (cache := node_folder(call.store_id) / "code") / call.code.snapshot
     try:
+        snapshots.unpack(storage, call.code.snapshot, cache)
         with chdir(root):
             return json.dumps(
                 {"value": getattr(import_module(module), name)(root, storage, **call.arguments)}

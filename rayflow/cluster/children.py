@@ -1,11 +1,14 @@
 """A sub-workflow: another run in the same runner, which follows its parent's kill and suspension."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from rayflow.cluster import reruns
 from rayflow.cluster.live import LiveRun
 from rayflow.cluster.waiters import Waiter
 from rayflow.engine.workflow_events import Event, HandedOver, Killed, Resumed, Suspended
+from rayflow.model.errors import InputError
 from rayflow.model.outcome import Ending, Errored, StartChild, Succeeded
 from rayflow.model.secrets import Masker
 from rayflow.model.status import RunStatus
@@ -18,6 +21,7 @@ class Child(Waiter):
     _child: LiveRun | None = None
     _is_suspended = False
     _is_new = False
+    _refusal: str | None = None
 
     async def start(self, handover: StartChild) -> None:
         parent, owner = self.run.row, self.desk.owner
@@ -44,6 +48,12 @@ class Child(Waiter):
                     connection, child_id, handover.spec, failed_only=True, owner=owner, root_id=parent.root_id
                 )
 
+        if child_id == earlier:
+            try:
+                await self.desk.read(lambda c: reruns.plan(c, child_id, handover.spec, failed_only=True))
+            except InputError as error:
+                self._refusal = f"the sub-workflow {child_id} cannot go on: {error}"
+                return
         await self.run.handle(HandedOver(self.node, self.ticket, handover.kind, child_id), create)
         self._is_new = True
         await self.rejoin()
@@ -65,6 +75,8 @@ class Child(Waiter):
         self._child = await LiveRun.take_up(self.desk, child_id, self._news)
 
     async def wait(self) -> Ending:
+        if self._refusal:
+            return Errored("JA018", self._refusal, fatal=True)
         assert self._child
         state = await self._child.over
         if state.status == RunStatus.SUCCEEDED:
@@ -73,7 +85,7 @@ class Child(Waiter):
         error = Masker(self._child.spec.params).text(state.error or "")
         cause = error if len(error) <= _MAX_ERROR else f"…{error[-_MAX_ERROR:]}"
         message = f"the sub-workflow {self._child.id} ended {state.status}: {cause}"
-        return Errored(None, message, external_status=state.status)
+        return Errored(None, message, external_status=state.status, result=_first_failure(self._child))
 
     def reconsider(self) -> None:
         if self._child:
@@ -89,3 +101,18 @@ class Child(Waiter):
 
     def waiting_for(self) -> list[str]:
         return [f"the sub-workflow {self._child.id}"] if self._child else []
+
+
+def _first_failure(child: LiveRun) -> dict[str, Any] | None:
+    """What a handler in a Python workflow is told: as in a direct call, the failure of the step inside."""
+    workflow, hide = child.spec.workflow, Masker(child.spec.params).text
+    records = filter(None, map(child.machine.records.get, workflow.nodes if workflow.is_traced else ()))
+    if (record := next((each for each in records if each.is_unhandled), None)) is None:
+        return None
+    more = record.result if isinstance(record.result, dict) else {}
+    return {
+        "error": hide(more.get("error") or record.error or ""),
+        "type": more.get("type") or record.error_code,
+        "traceback": (text := more.get("traceback")) and hide(text),
+        "items": [list(map(hide, item)) for item in more.get("items", ())],
+    }

@@ -12,6 +12,7 @@ import ray
 from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.messages import (
     Arrival,
+    AskFanOut,
     AskNodes,
     AskRecord,
     AskUpstream,
@@ -26,6 +27,7 @@ from rayflow.model.errors import lacking
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import Attempt
+from rayflow.store import fanouts
 
 if TYPE_CHECKING:
     from rayflow.cluster.live import LiveRun
@@ -143,6 +145,11 @@ class Errand(ABC):
                 return True
             case AskValue(step):
                 return [self.run.handoffs.ref_of(step)]  # In a list, so that Ray leaves it a ref.
+            case AskFanOut():
+                saved = await self.desk.read(
+                    lambda connection: fanouts.load(connection, self.run.id, self.node)
+                )
+                return saved and (saved.state.job, saved.chunks)
             case AskUpstream():
                 return upstream_results(workflow, records, self.node)
             case AskNodes() if isinstance(action := workflow.nodes[self.node], Action):

@@ -5,7 +5,7 @@ import pickle
 import socket
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
@@ -22,7 +22,7 @@ from rayflow.cluster.messages import Arrival, Briefing, Halt, Variables, Welcome
 from rayflow.cluster.relay import RelayedStorage, once_there_is_room
 from rayflow.cluster.shortcut import Shortcut
 from rayflow.model.element import Element
-from rayflow.model.fanout import Pin
+from rayflow.model.fanout import ChunkState, Job, Pin
 from rayflow.model.run import MARK_VARIABLE, NodeRecord, RunSpec
 from rayflow.store import snapshots
 from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
@@ -170,6 +170,10 @@ class Link:
                 value: Parcel | None = ref.future().result()
                 return value
         return None
+
+    def earlier_fan_out(self) -> tuple[Job, Sequence[ChunkState]] | None:
+        earlier: tuple[Job, Sequence[ChunkState]] | None = self.say(messages.AskFanOut())
+        return earlier
 
     def nodes(self) -> list[Pin]:
         return list(self.say(messages.AskNodes()))

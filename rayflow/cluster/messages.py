@@ -113,6 +113,11 @@ class AskUpstream:
 
 
 @dataclass(frozen=True, slots=True)
+class AskFanOut:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
 class AskNodes:
     pass
 

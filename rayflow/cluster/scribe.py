@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from rayflow.cluster.live import LiveRun
 from rayflow.model.fanout import FanOutState, Segment
-from rayflow.store import fanouts, ledger
+from rayflow.store import checksums, fanouts, ledger
 from rayflow.store.columns import read_parquet, read_stream
 from rayflow.store.fanouts import Checkpoint
 
@@ -79,7 +79,8 @@ class Scribe:
         """Returns each new segment with its size in memory."""
         if not tables:
             return []
-        earlier = [read_parquet(self._storage.read(segment.key)).cast(ledger.SCHEMA) for segment in old]
+        files = (checksums.load_parquet(self._storage, segment.key) for segment in old)
+        earlier = [read_parquet(data).cast(ledger.SCHEMA) for data in files]
         table = pa.concat_tables(sorted([*earlier, *tables], key=lambda each: each["id"][0].as_py()))
         parts = [table] if _is_small(len(table), table.nbytes) else ledger.set_apart(table)
         return [

@@ -9,7 +9,7 @@ from rayflow.cluster import leftovers
 from rayflow.cluster.link import Link, node_folder, runner_of
 from rayflow.cluster.messages import CloseJob, Finish, RunBatch, Visit, Visited
 from rayflow.cluster.worker_sets import RunWatcher
-from rayflow.model.errors import InputError
+from rayflow.model.errors import DamagedError, InputError
 from rayflow.model.outcome import Errored
 
 _WATCHER = RunWatcher()
@@ -49,7 +49,10 @@ def _carry_out(link: Link) -> Any:
     from rayflow.actions import perform
 
     attempt, assignment = link.briefing.attempt, link.briefing.assignment
-    code, log = link.open()
+    try:
+        code, log = link.open()
+    except DamagedError as error:
+        return Finish(Errored("JA018", str(error), fatal=True))
     place = perform.Workplace(
         link.spec, code, link.runner.welcome.site, link, link.scratch, log, link.stop, link.runner.is_away
     )
@@ -69,7 +72,7 @@ def _carry_out(link: Link) -> Any:
                     from rayflow.actions.external import visit
 
                     return Visited(visit(perform.context_for(attempt, place), outside, function))
-        except InputError as error:
+        except (InputError, DamagedError) as error:
             return Finish(Errored("JA018", str(error)))
         return Finish(perform.perform(attempt, place))
 

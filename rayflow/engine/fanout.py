@@ -65,13 +65,9 @@ class FanOutMachine:
     def reopened(cls, state: FanOutState, chunks: Iterable[ChunkState], job: Job) -> "FanOutMachine":
         """The next round: whatever failed or never finished is open again, with its retries fresh."""
         counts = Counts(state.counts.total, state.counts.succeeded)
-        misfit, was = None, state.job
-        if (job.mode, job.options.shards) != (was.mode, was.options.shards):
-            misfit = (
-                "its mode or its shards have changed, so what succeeded cannot be reused; rerun all of it"
-            )
-        job = was if misfit else replace(job, folder=was.folder)
-        machine = cls(FanOutState(job, state.round + 1, counts, state.root_result, refusal=misfit))
+        machine = cls(
+            FanOutState(replace(job, folder=state.job.folder), state.round + 1, counts, state.root_result)
+        )
         for old in chunks:
             again = {Tally(attempts): mask for attempts, mask in old.failed.items()}
             for tally, mask in old.open.items():

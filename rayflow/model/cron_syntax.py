@@ -126,9 +126,9 @@ def read_cron(expression: str, dialect: Dialect) -> Fields:
 
 
 def check_weekdays(expression: str) -> None:
-    """Refuses a Unix expression with one of Quartz's signs and weekdays that Quartz numbers otherwise."""
+    """Refuses weekdays that Quartz numbers otherwise beside a `?`, which all of Quartz's expressions have."""
     *_, day, _, weekday = ["*", "*", *expression.upper().split()]
-    if weekday.startswith("@") or not (sign := re.search("[?LW]", day) or re.search("[L#]", weekday)):
+    if weekday.startswith("@") or day != "?":
         return
     try:
         if _weekdays(weekday, _WEEKDAY[Dialect.UNIX]) == _weekdays(weekday, _WEEKDAY[Dialect.QUARTZ]):
@@ -140,7 +140,7 @@ def check_weekdays(expression: str) -> None:
         return re.sub(r"(?<![#/\d])\d+", lambda number: _DAY_NAMES[(int(number[0]) - first) % 7], weekday)
 
     raise InputError(
-        f"{expression!r} is ambiguous: '{sign[0]}' is from Quartz, where Sunday is 1, and in Unix cron "
+        f"{expression!r} is ambiguous: '?' is from Quartz, where Sunday is 1, and in Unix cron "
         f"Monday is 1. Name the day: {named(1)} as Quartz counts, or {named(0)} as Unix does"
     )
 

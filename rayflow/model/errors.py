@@ -36,6 +36,16 @@ class ForbiddenError(InputError):
     """The token is good, but not for this."""
 
 
+class DamagedError(RayflowError):
+    """A stored file does not hold what was written to it."""
+
+    def __init__(self, key: str, remedy: str = "restore it from a backup, or rerun the whole run") -> None:
+        super().__init__(key, remedy)
+
+    def __str__(self) -> str:
+        return f"the file {self.args[0]} in rayflow's storage is damaged; {self.args[1]}"
+
+
 @dataclass(frozen=True, slots=True)
 class Problem:
     """One thing that is wrong in a user's file."""

@@ -6,6 +6,8 @@ so the state of a hundred million subtasks fits in a few thousand small records.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from rayflow.model.options import JobOptions, Mode
@@ -15,6 +17,14 @@ Mask = int
 
 CHUNK_SIZE = 65_536
 ROOT_NAME = "root"
+MAX_ERROR = 2_000
+MAX_TRACEBACK = 16_000
+TEXT_LIMIT = 200
+"""Of what a record shows of a task, and of a label's value."""
+
+
+def short_text(text: str) -> str:
+    return text if len(text) <= TEXT_LIMIT else f"{text[: TEXT_LIMIT - 1]}…"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +80,11 @@ class ChunkState:
     """The subtasks with no final record."""
     failed: Mapping[int, Mask] = field(default_factory=dict)
     """Those recorded as failed or killed, by their number of attempts: what a rerun opens again."""
+
+    @property
+    def unfinished(self) -> Mask:
+        """Those that have not succeeded."""
+        return reduce(or_, (*self.open.values(), *self.failed.values()), 0)
 
 
 @dataclass(frozen=True, slots=True)

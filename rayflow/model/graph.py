@@ -128,8 +128,8 @@ class Workflow:
     sla: Element | None = None
     on_failure: str | None = None
     """An action that runs last if an error goes unhandled. The run fails all the same."""
-    constants: Mapping[str, str] = field(default_factory=dict)
-    """What several calls of a Python workflow may share, in Base64, by digest."""
+    constants: Mapping[str, Element] = field(default_factory=dict)
+    """What the calls of a Python workflow share, by the name that their pickles know it by."""
 
     @property
     def is_traced(self) -> bool:

@@ -138,6 +138,11 @@ class NodeRecord:
     external_status: str | None = None
     counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
 
+    @property
+    def is_unhandled(self) -> bool:
+        """Whether it failed, and had no handler to go on to."""
+        return self.reached and self.status == ActionStatus.ERROR and not self.transition
+
 
 def is_schedule(run_id: str) -> bool:
     """Whether it is a coordinator's id or a bundle's."""

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from rayflow.service.subtasks import FanOutView, after_a_merge, fan_outs_of
 from rayflow.service.views import Json
+from rayflow.store import checksums
 from rayflow.store.columns import keep, numpy_of, read_parquet, take
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
@@ -32,7 +33,9 @@ def _causes(storage: Storage, fan_out: FanOutView) -> list[Json]:
     mask = fan_out.masker.text
     for segment in fan_out.saved.added:
         if segment.round == fan_out.saved.state.round and segment.succeeded < segment.rows:
-            table = read_parquet(storage.read(segment.key), ["id", "name", "task", "error"])
+            table = read_parquet(
+                checksums.load_parquet(storage, segment.key), ["id", "name", "task", "error"]
+            )
             for row, count in by_shape(keep(table, numpy_of(table["error"].is_valid()))):
                 key = (row["name"], row["shape"])
                 is_told_apart = key in causes or len(causes) < _MOST_CAUSES

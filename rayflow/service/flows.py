@@ -10,11 +10,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from rayflow.actions.steps.drafting import AppPlacer, shown
 from rayflow.authoring import references
 from rayflow.authoring.bodies import Drafter
+from rayflow.authoring.clashes import own_modules_first
 from rayflow.authoring.packing import Packed
 from rayflow.authoring.workflows import Workflow
 from rayflow.model import graph
@@ -25,8 +27,8 @@ from rayflow.store.snapshots import Contents
 _PICKLED_PARAMS = "pickled-params"
 """In a source's options: the parameters that JSON would not give back as they were."""
 _MAX_PICKLED = 2**22
-_imported: dict[str, tuple[Path, int | None]] = {}
-"""The modules that were imported for a target, each with that target's folder and its file's time."""
+_imported: dict[str, ModuleType] = {}
+"""The modules that were imported for a target, and not by this process's own code."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,16 +52,20 @@ def trace(
         raise InputError(f"the option {name} is for a processor; a workflow sets it in @rf.step(...)")
     earlier = pickle.loads(base64.b64decode(options[_PICKLED_PARAMS])) if _PICKLED_PARAMS in options else {}
     given = workflow._bind({**earlier, **params})
-    is_pickled = references.split(packed.reference)[0].endswith(references.PICKLED)
+    pickled_name = (
+        place if (place := references.split(packed.reference)[0]).endswith(references.PICKLED) else ""
+    )
     placer = AppPlacer(packed.root, [Path.cwd()], without)
     drafter = Drafter(
-        packed.root, "" if is_pickled else packed.reference, placer, module=workflow.__module__, tz=tz
+        packed.root, "" if pickled_name else packed.reference, placer, module=workflow.__module__, tz=tz
     )
-    drawn = drafter.draft(workflow, (), given, nominal_time)
-    # Each call is pickled by itself, so the runs of a notebook can share a snapshot, and its workers.
-    code = {name: file for name, file in packed.contents.items() if not name.endswith(references.PICKLED)}
+    # These come first, since the body may change what it is given.
     everything = in_effect(workflow, given, nominal_time, tz)
     source = _source(workflow, packed.target or _in_main(workflow), given)
+    with own_modules_first(packed.root, _sources(packed)):
+        drawn = drafter.draft(workflow, (), given, nominal_time)
+    # The graph has the workflow's own pickles.
+    code = {name: file for name, file in packed.contents.items() if name != pickled_name}
     return Traced(drawn, everything, {**code, **placer.files, **drafter.files}, source)
 
 
@@ -107,21 +113,27 @@ def _in_main(workflow: Workflow[..., Any]) -> str | None:
     return f"__main__:{name}"
 
 
+def _sources(packed: Packed) -> list[Path]:
+    return [file for file in packed.contents.values() if isinstance(file, Path) and file.suffix == ".py"]
+
+
 def load_afresh(packed: Packed) -> Any:
-    """A file that was edited since this process imported it is imported again, for a rerun after a fix."""
-    with _in_place_of_earlier(packed):
+    """As a fresh interpreter would: with the files as they are now, and nothing left of an earlier run."""
+    with _in_place_of_earlier(packed), own_modules_first(packed.root, _sources(packed), anew=True):
         return _load(packed)
 
 
 @contextmanager
 def _in_place_of_earlier(packed: Packed) -> Iterator[None]:
     """Two targets can each have a `helpers.py`. Only what was imported for a target is ever forgotten."""
-    tops = {Path(name).parts[0].removesuffix(".py") for name in packed.contents}
-    earlier = {name: seen for name, seen in _imported.items() if name.partition(".")[0] in tops}
-    if any(seen != _version_of(name, packed.root) for name, seen in earlier.items()):
-        for name in earlier:
-            del _imported[name]
-            sys.modules.pop(name, None)
+    tops = {file.relative_to(packed.root).parts[0].removesuffix(".py") for file in _sources(packed)}
+
+    def is_targets(name: str) -> bool:
+        return name.partition(".")[0] in tops or name.startswith(references.ALIAS)
+
+    for name in [name for name in _imported if is_targets(name)]:
+        if _imported.pop(name) is sys.modules.get(name):
+            del sys.modules[name]
     if tops:
         sys.path[:] = dict.fromkeys([str(packed.root), *sys.path])
         importlib.invalidate_caches()
@@ -129,14 +141,7 @@ def _in_place_of_earlier(packed: Packed) -> Iterator[None]:
     try:
         yield
     finally:
-        for name in set(sys.modules) - before:
-            if name.partition(".")[0] in tops:
-                _imported[name] = _version_of(name, packed.root)
-
-
-def _version_of(module: str, root: Path) -> tuple[Path, int | None]:
-    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-    return root, file.stat().st_mtime_ns if file.is_file() else None
+        _imported.update({name: sys.modules[name] for name in set(sys.modules) - before if is_targets(name)})
 
 
 def _load(packed: Packed) -> Any:

@@ -14,6 +14,7 @@ from rayflow.cluster import reruns
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
 from rayflow.model.run import RunSpec, Source, is_schedule
 from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.model.values import as_properties
 from rayflow.oozie.reruns import read_rerun
 from rayflow.service import control, targets, views
 from rayflow.service.client import Client, Json
@@ -130,6 +131,7 @@ class Service(Client):
                 )
             self.schedules.rerun(run_id, failed=failed, same_code=same_code)
             return
+        from rayflow.service import reuse
         from rayflow.service.schedules import rerunning
 
         with self.store.database.read() as connection:
@@ -137,6 +139,7 @@ class Service(Client):
         if not row.state.status.ended:
             raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
         failed, skip, params = read_rerun(failed, skip, params or {})
+        earlier = spec
         if upload:
             spec = self.apps.spec_for_upload(spec, *upload, params)
         elif spec.source and spec.source.app and not same_code:
@@ -145,7 +148,13 @@ class Service(Client):
             spec = latest
         else:
             spec = self._spec_for_rerun(spec, same_code or self.resources.serves_queue, params)
+        with self.store.database.read() as connection:
+            plan = reruns.plan(connection, run_id, spec, failed_only=failed, skip=skip)
+            is_same = (plan.spec.code, plan.spec.source) == (earlier.code, earlier.source)
+            fan_outs = [] if is_same else reuse.unfinished(connection, run_id, plan)
         keeper = self.resources.keeper
+        if fan_outs:
+            reuse.check(keeper.cluster, self.store.id, plan, fan_outs)
         with self.store.database.write() as connection:
             owner = None if self.resources.serves_queue else keeper.holder(connection)
             with rerunning(connection, row, user=self.user):
@@ -156,8 +165,9 @@ class Service(Client):
 
     def _spec_for_rerun(self, spec: RunSpec, same_code: bool, params: Mapping[str, Any]) -> RunSpec:
         if same_code or spec.source is None or not targets.can_read_again(spec.source):
-            if params and spec.workflow.result_of == "return":
+            if params and spec.workflow.is_traced:
                 raise InputError("a Python workflow takes new parameters only when its code is read again")
+            params = params if spec.workflow.result_of else as_properties(params)
             return replace(
                 spec, params={**spec.params, **params}, mounts={**spec.mounts, **self.settings.mounts}
             )

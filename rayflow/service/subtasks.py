@@ -17,7 +17,7 @@ from rayflow.model.status import SubtaskStatus
 from rayflow.service import views
 from rayflow.service.matching import SEARCHED, contains, deciding_columns, matches
 from rayflow.service.selection import Selection
-from rayflow.store import fanouts, ledger, owners, payloads, runs
+from rayflow.store import checksums, fanouts, ledger, owners, payloads, runs
 from rayflow.store.columns import MOMENT, keep, label_maps, numbers, numpy_of, read_parquet, repeated, texts
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.storage import Storage
@@ -129,7 +129,7 @@ def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
 
 def _recorded(storage: Storage, segment: Segment, round_: int, wanted: Selection) -> pa.Table:
     """The columns that decide are read first, and the others only if a row matches."""
-    data = storage.read(segment.key)
+    data = checksums.load_parquet(storage, segment.key)
     if segment.round != round_:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
     if not (columns := deciding_columns(wanted)):

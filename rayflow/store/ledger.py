@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from secrets import token_hex
 
 import numpy as np
 import numpy.typing as npt
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from rayflow.model.fanout import CHUNK_SIZE, Chunk, Segment
 from rayflow.model.status import SubtaskStatus
+from rayflow.store import checksums
 from rayflow.store.columns import (
     LABELS,
     MOMENT,
@@ -43,7 +43,7 @@ SCHEMA = pa.schema(
         "host": REPEATED_TEXT,
         "started_at": MOMENT,
         "duration_us": pa.int64(),
-        "value": pa.large_binary(),  # Of an item of `step.map`: see `actions.steps.mapped`.
+        "value": pa.large_binary(),  # Of an item of `step.map`: see `actions.steps.takings`.
     }
 )
 SEGMENT_ROWS = 250_000
@@ -98,23 +98,22 @@ def set_apart(table: pa.Table) -> list[pa.Table]:
 def write_segment(storage: Storage, folder: str, round_: int, tables: Iterable[pa.Table]) -> Segment:
     table = pa.concat_tables(tables).unify_dictionaries()
     ids = pc.min_max(table["id"]).as_py()
-    segment = Segment(
-        key=f"{folder}/ledger/{token_hex(8)}.parquet",
+    return Segment(
+        key=checksums.save_parquet(storage, f"{folder}/ledger", to_parquet(table)),
         round=round_,
         rows=len(table),
         succeeded=pc.sum(has_status(table, SubtaskStatus.SUCCEEDED)).as_py(),
         first_id=ids["min"],
         last_id=ids["max"],
     )
-    storage.write(segment.key, to_parquet(table))
-    return segment
 
 
 def read_segment(storage: Storage, segment: Segment, round_: int, columns: Sequence[str]) -> pa.Table:
     """Its rows that still stand in that round: every failure of an earlier one was opened again."""
+    data = checksums.load_parquet(storage, segment.key)
     if segment.round == round_ or segment.succeeded == segment.rows:
-        return read_parquet(storage.read(segment.key), columns)
-    table = read_parquet(storage.read(segment.key), list({*columns, "status"}))
+        return read_parquet(data, columns)
+    table = read_parquet(data, list({*columns, "status"}))
     return table.filter(has_status(table, SubtaskStatus.SUCCEEDED)).select(columns)
 
 

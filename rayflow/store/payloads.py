@@ -7,17 +7,15 @@ thousand costs far less than a thousand calls, and the pickle sits in the page's
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from secrets import token_hex
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
 from rayflow.model.fanout import Chunk, Mask, Pin
+from rayflow.store import checksums
 from rayflow.store.columns import LABELS, label_maps, numbers, read_parquet, sparse_bytes, texts, to_parquet
 from rayflow.store.storage import Storage
-
-TEXT_LIMIT = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +50,8 @@ def write_chunk(
             "page": sparse_bytes([page.pickled for page in pages], starts, total),
         }
     )
-    chunk = Chunk(f"{folder}/payloads/{token_hex(8)}.parquet", name, depth, total, pin)
-    storage.write(chunk.key, to_parquet(table))
-    return chunk
+    key = checksums.save_parquet(storage, f"{folder}/payloads", to_parquet(table))
+    return Chunk(key, name, depth, total, pin)
 
 
 def _texts_of(pages: Sequence[Page]) -> pa.Array:
@@ -69,7 +66,7 @@ def _labels_of(page: Page) -> Sequence[Mapping[str, str] | None]:
 
 
 def read_chunk(storage: Storage, key: str, columns: Sequence[str] | None = None) -> pa.Table:
-    return read_parquet(storage.read(key), columns).combine_chunks()
+    return read_parquet(checksums.load_parquet(storage, key), columns).combine_chunks()
 
 
 def positions_in(mask: Mask) -> npt.NDArray[np.intp]:

@@ -6,44 +6,31 @@ import shutil
 import stat
 import tempfile
 import zipfile
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import IO
 
-from rayflow.model.errors import InputError
-from rayflow.store.ignoring import IGNORE_FILE, code_in
+from rayflow.files.code import IGNORE_FILE
+from rayflow.files.code import MAX_BYTES as MAX_BYTES
+from rayflow.files.code import MAX_FILES as MAX_FILES
+from rayflow.files.code import folder_contents as folder_contents
+from rayflow.model.errors import DamagedError, InputError
 from rayflow.store.storage import Storage
-
-MAX_BYTES = 512 * 2**20
-MAX_FILES = 20_000
 
 Contents = Mapping[str, Path | bytes]
 """What goes in, by its path in the archive."""
 
 
-def folder_contents(folder: Path, *, without: Collection[Path] = ()) -> dict[str, Path]:
-    """A folder's files, less the ignored ones, virtual environments and the folders in `without`."""
-    contents: dict[str, Path] = {}
-    size = 0
-    for name, path in code_in(folder, without):
-        contents[name] = path
-        size += path.stat().st_size
-        if size > MAX_BYTES or len(contents) > MAX_FILES:
-            limit = f"{MAX_BYTES // 2**20} MB" if size > MAX_BYTES else f"{MAX_FILES:,} files"
-            raise InputError(
-                f"{folder} holds more than {limit}, the most that a run's code may have (reached at {name}). "
-                f"Give the app a folder of its own, or list data in {folder / IGNORE_FILE}"
-            )
-    return contents
-
-
 def save(storage: Storage, contents: Contents) -> str:
-    """Returns the snapshot's name. The same contents always give the same name, and are stored once."""
+    """Returns the snapshot's name. The same contents always give the same name, and are stored once.
+
+    A stored copy that is damaged is written again.
+    """
     with tempfile.TemporaryFile() as buffer:
         pack(contents, buffer)
         snapshot = hashlib.file_digest(buffer, "sha256").hexdigest()[:32]
-        if not storage.keep(key_of(snapshot)):
+        if not (storage.keep(key_of(snapshot)) and _is_whole(storage, snapshot)):
             buffer.seek(0)
             storage.upload(key_of(snapshot), buffer)
     return snapshot
@@ -80,8 +67,8 @@ def unpack(storage: Storage, snapshot: str, cache: Path) -> Path:
         return folder
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as staging, tempfile.TemporaryFile(dir=cache) as buffer:
-        while block := storage.read(key_of(snapshot), buffer.tell(), 16 * 2**20):
-            buffer.write(block)
+        if not _is_whole(storage, snapshot, buffer):
+            raise DamagedError(key_of(snapshot), "run or deploy the same code again, which writes it anew")
         (fresh := Path(staging, "code")).mkdir()
         with zipfile.ZipFile(buffer) as archive:
             for entry in archive.infolist():
@@ -92,6 +79,17 @@ def unpack(storage: Storage, snapshot: str, cache: Path) -> Path:
             if not folder.is_dir():
                 raise
     return folder
+
+
+def _is_whole(storage: Storage, snapshot: str, copy: IO[bytes] | None = None) -> bool:
+    """Whether the stored archive has the hash that it is named by."""
+    found, size = hashlib.sha256(), 0
+    while block := storage.read(key_of(snapshot), size, 16 * 2**20):
+        found.update(block)
+        size += len(block)
+        if copy:
+            copy.write(block)
+    return found.hexdigest().startswith(snapshot)
 
 
 def key_of(snapshot: str) -> str:

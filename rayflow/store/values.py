@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rayflow.model.errors import DamagedError
+from rayflow.store import checksums
 from rayflow.store.storage import Storage, node_folder
 
 _KEY = re.compile(r"runs/(?P<run>[\w-]+)/[\w%-]+/values/[\w-]+(\.arrow)?", re.ASCII)
@@ -24,15 +26,35 @@ def run_of(key: str) -> str | None:
 
 
 def save(storage: Storage, folder: str, pickled: bytes, tables: Sequence[Any]) -> None:
-    """The pickle comes last, after a line that says how many Arrow files go with it."""
+    """The file `value` comes last. It has its own checksum, a line with each Arrow file's, and the pickle."""
     for number, table in enumerate(tables):
         storage.upload(f"{folder}/{number}.arrow", io.BufferedReader(_Reader(table)))
-    storage.write(f"{folder}/value", b"%d\n%b" % (len(tables), pickled))
+    rest = b"%b\n%b" % (b" ".join(b"%08x" % checksums.of(table) for table in tables), pickled)
+    storage.write(f"{folder}/value", b"crc32 %08x\n%b" % (checksums.of(rest), rest))
 
 
 def load(read: Callable[[str], bytes], folder: str) -> tuple[bytes, tuple[bytes, ...]]:
-    count, _, pickled = read(f"{folder}/value").partition(b"\n")
-    return pickled, tuple(read(f"{folder}/{number}.arrow") for number in range(int(count)))
+    head, _, pickled = read(key := f"{folder}/value").partition(b"\n")
+    sums: Sequence[int | None]
+    if own := re.fullmatch(rb"crc32 ([0-9a-f]{8})", head):
+        line, _, pickled = checksums.verified(pickled, int(own[1], 16), key).partition(b"\n")
+        sums = [int(each, 16) for each in line.split()]
+    elif head.isdigit():  # Before there were checksums, it began with the number of Arrow files.
+        sums = [None] * int(head)
+    else:
+        raise DamagedError(key)
+    keys = (f"{folder}/{number}.arrow" for number in range(len(sums)))
+    return pickled, tuple(
+        checksums.verified(read(key), each, key) for key, each in zip(keys, sums, strict=True)
+    )
+
+
+def save_constant(storage: Storage, run_id: str, name: str, data: bytes) -> str:
+    """For what a run's sub-workflows are called with. The name says what is in it. Returns its key."""
+    key = f"{folder_of(run_id, '.constants')}/{name}"
+    if not storage.keep(key) or storage.read(key) != data:
+        storage.write(key, data)
+    return key
 
 
 class _Reader(io.RawIOBase):

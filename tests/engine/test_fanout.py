@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -166,15 +164,6 @@ def test_what_waited_behind_a_slow_subtask_goes_out_one_by_one():
 def test_batches_shorten_as_the_work_runs_out():
     sizes = batch_sizes(fan_out(5000), 0.001)
     assert max(sizes) == 500 and sizes[-2] == 100
-
-
-def test_a_rerun_with_other_shards_is_refused_and_loses_nothing():
-    machine = fan_out(2, shards=((0, "a"), (1, "b")))
-    (state, chunks), job = machine.checkpoint(), machine.state.job
-    refused = FanOutMachine.reopened(state, chunks, replace(job, options=JobOptions(shards=((0, "c"),))))
-    assert "shards have changed" in refused.state.refusal
-    again = FanOutMachine.reopened(*refused.checkpoint(), job)
-    assert again.state.refusal is None and batch_sizes(again, 1) == [1, 1]
 
 
 def test_a_tree_that_never_ends_is_refused_before_it_is_broad():

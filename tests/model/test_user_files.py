@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from rayflow.cli.environments import read_environment
 from rayflow.files.app import AppFiles
+from rayflow.files.code import code_in
 from rayflow.files.layer import Files
 from rayflow.model.errors import InputError
 from rayflow.model.run import Code
 from rayflow.oozie.properties import parse_configuration, read_properties, resolve
 from rayflow.settings import Settings
-from rayflow.store.ignoring import code_in
 from tests.support.caps import capped, seeded
 from tests.support.coordinators import coordinator_xml, load
 from tests.support.edits import edited_text, edited_xml

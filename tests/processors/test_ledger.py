@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import rayflow as rf
+from rayflow.model.errors import InputError
 from rayflow.store import fanouts
 from tests.support.runs import cli, cli_json, lines_of
 from tests.support.waiting import until
@@ -154,7 +155,10 @@ def test_a_rerun_takes_new_code_unless_the_payloads_no_longer_fit_it(tmp_path):
     run = rf.run(f"{tmp_path}/paged_scan.py:Scan", {"notes": tmp_path / "notes"}, check=False, concurrency=1)
     assert (run.status, run.result) == ("FAILED", "18, pandas: False")
     write(fields="size: int; first: int", divisor="1")
-    assert "Page had the fields (first, size), and has (size, first)" in run.rerun(failed=True).error
+    before = run.error, run.subtasks().to_dict(), run.actions().to_dict()
+    with pytest.raises(InputError, match=r"Page had the fields \(first, size\), and has \(size, first\)"):
+        run.rerun(failed=True)
+    assert (run.error, run.subtasks().to_dict(), run.actions().to_dict()) == before
     write(fields="first: int; size: int", divisor="1")
     assert run.rerun(failed=True).result == "28, pandas: False"
     assert lines_of(tmp_path / "notes") == ["None", "0", "1", "2", "3", "0"]

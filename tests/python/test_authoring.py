@@ -7,7 +7,7 @@ import sys
 import threading
 from collections import deque
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
@@ -291,9 +291,7 @@ def test_any_traced_graph_runs_each_reached_step_once_and_in_order(data):
             seen.append(made)
         return [each for each in seen if data.draw(st.booleans())]
 
-    graph = Drafter(Path(), "", str).draft(
-        rf.workflow(lambda: grow([], ())), (), {}, targets.Request(None).nominal_time
-    )
+    graph = Drafter(Path(), "", str).draft(rf.workflow(lambda: grow([], ())), (), {}, datetime.now(UTC))
     machine, tickets, ran, chosen = WorkflowMachine(graph, RunState()), {}, [], {}
 
     def tell(event):

@@ -129,7 +129,7 @@ def test_a_failed_map_names_its_items_and_a_rerun_runs_only_those(at, tmp_path):
     (tmp_path / "fixed").touch()
     values, kinds = run.rerun(failed=True).result
     assert values == [n * n for n in range(10)] and type(values) is list
-    assert kinds == (False, list, 10, 81, [1, 4], True)
+    assert kinds == (True, list, 10, 81, [1, 4], True)
     assert (sorted(lines_of(tmp_path / "items")), order(tmp_path)) == (["3", "5", "8"], ["listed"])
 
 

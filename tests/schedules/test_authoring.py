@@ -86,12 +86,11 @@ def test_a_mistake_is_refused_where_it_is_made(make, cause):
         ("0 40 0 ? * 6", "FRI", "SAT"),
         ("40 0 ? * 2-6/2", "MON-FRI/2", "TUE-SAT/2"),
         ("0 0 0 ? * sun,7", "SUN,SAT", "SUN,SUN"),
-        ("0 0 * * 6L", "FRIL", "SATL"),
-        ("0 0 0 * * 6#3", "FRI#3", "SAT#3"),
-        ("0 0 15W * 1", "SUN", "MON"),
+        ("0 0 ? * 6L", "FRIL", "SATL"),
+        ("0 0 0 ? * 6#3", "FRI#3", "SAT#3"),
     ],
 )
-def test_a_numbered_weekday_beside_a_sign_of_quartzs_is_refused_but_not_on_import(expression, quartz, unix):
+def test_a_numbered_weekday_beside_a_question_mark_is_refused_but_not_on_import(expression, quartz, unix):
     timing = Cron(expression)
     assert build_schedule(timing).timetable.expression == expression
     for ask in (
@@ -109,6 +108,7 @@ def test_a_numbered_weekday_beside_a_sign_of_quartzs_is_refused_but_not_on_impor
     [
         ("0 40 0 ? * FRI", "03-19"),
         ("0 0 * * FRIL", "03-26"),
+        ("0 0 * * 5L", "03-26"),
         ("0 0 ? * FRI#3", "03-19"),
         ("0 0 ? * 0", "03-14"),
         ("0 0 ? * 1-7", "03-14"),

@@ -94,7 +94,7 @@ def test_a_folder_past_the_size_limit_is_refused_before_it_is_read(app):
 
 
 def test_a_folder_with_too_many_files_is_refused(app, monkeypatch):
-    monkeypatch.setattr(snapshots, "MAX_FILES", 1)
+    monkeypatch.setattr("rayflow.files.code.MAX_FILES", 1)
     with pytest.raises(InputError, match="more than 1 files"):
         names(app)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import TextIO, cast
+from typing import Any, TextIO, cast
 
 import pyarrow as pa
 
@@ -14,9 +14,10 @@ from rayflow.actions.jobs.note import Note
 from rayflow.actions.jobs.orders import Report
 from rayflow.actions.jobs.reports import verdict_report
 from rayflow.actions.jobs.supervisor import Line, Supervisor
+from rayflow.actions.steps import mapped
+from rayflow.actions.steps.takings import Takings
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
-from rayflow.model.errors import InputError
 from rayflow.model.fanout import Batch, Job
 from rayflow.store import payloads
 from rayflow.store.storage import Storage
@@ -36,18 +37,16 @@ def run_batch(ctx: ActionContext, job: Job, batch: Batch, round_: int, line: Lin
         _OUTPUT.log = log
         return cast(TextIO, _OUTPUT)
 
+    kind: Any
     with running_users_code(ctx, route):
         try:
             if ctx.action.kind == "map":
-                from rayflow.actions.steps import mapped
-
-                kind, takings = mapped.processor_for(ctx, job, round_), mapped.Takings(ctx)
+                kind, takings = mapped.processor_for(ctx, job, round_), Takings(ctx)
             else:
                 kind, takings = references.load(job.processor, ctx.app.folder), None
             tasks = spool.unpickle(table, positions)
         except Exception as error:
-            problem = references.describe(error)
-            raise InputError(f"the '{batch.chunk.name}' subtasks do not fit this code: {problem}") from None
+            raise spool.misfit(batch.chunk, error) from None
         work = Work(
             **about_job(ctx, job),
             task_name=batch.chunk.name,
@@ -68,6 +67,8 @@ def run_batch(ctx: ActionContext, job: Job, batch: Batch, round_: int, line: Lin
             report = Supervisor(ctx, job, batch, work, crew, line).run(tasks)
         finally:
             _OUTPUT.batch = None
+        if takings:
+            kind.fixed.check()
         # A processor whose `kill` was called may take itself for killed ever after.
         crew.dismiss() if work.is_root or work.stopped else crews.keep(key, crew)
     if work.stopped:

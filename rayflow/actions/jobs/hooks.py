@@ -12,11 +12,13 @@ from rayflow.authoring.context import JobContext
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import Job
+from rayflow.model.fanout import MAX_ERROR, MAX_TRACEBACK, Job
 
-MAX_ERROR = 2_000
-MAX_TRACEBACK = 16_000
 FAILED = "JA018"
+
+
+class FailedEarlier(Exception):
+    """For an item that comes from another map, where it failed. It takes that error and its traceback."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +27,13 @@ class Failure:
     traceback: str | None = None
     result: str | None = None
     code: str = FAILED
+    is_final: bool = False
+    """Whether no retry could help."""
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, FailedEarlier):
+            return cls(error.args[0][:MAX_ERROR], error.args[1], is_final=True)
         trace = users_traceback(error)[-MAX_TRACEBACK:]
         return cls(describe(error)[:MAX_ERROR], trace, code=type(error).__name__)
 

@@ -17,6 +17,7 @@ from rayflow.actions.jobs.hooks import Failure, build, judge
 from rayflow.actions.jobs.note import Note
 from rayflow.actions.jobs.spool import Brood, Spool, digest, place_of, unpickle
 from rayflow.authoring.context import JobContext, Setting
+from rayflow.authoring.items import each_item
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.model.errors import InputError
 
@@ -35,7 +36,7 @@ class Work(Setting):
     spool: Spool
     results: list[str | None]
     takings: Any = None
-    """For `step.map`, whose subtasks have values: an `actions.steps.mapped.Takings`."""
+    """For `step.map`, whose subtasks have values: an `actions.steps.takings.Takings`."""
     failures: dict[int, Failure] = field(default_factory=dict)
     broods: dict[int, Brood] = field(default_factory=dict)
     logs: dict[int, str] = field(default_factory=dict)
@@ -121,7 +122,8 @@ class Lane:
         if index not in work.broods:
             work.broods[index] = Brood(work.id_of(index), work.place_of(index))
         labeller = None if type(self.processor).labels is MapJobProcessor.labels else self.processor.labels
-        work.spool.add(work.broods[index], tasks, name, labeller, lambda: ctx.killed)
+        items = tasks if isinstance(tasks, range) else each_item(tasks)
+        work.spool.add(work.broods[index], items, name, labeller, lambda: ctx.killed)
 
 
 def _judge(work: Work, index: int, returned: Any) -> None:

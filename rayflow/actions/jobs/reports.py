@@ -4,19 +4,20 @@ import sys
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.actions.jobs.hooks import MAX_TRACEBACK, Failure
+from rayflow.actions.jobs.hooks import Failure
 from rayflow.actions.jobs.lanes import Work
 from rayflow.actions.jobs.orders import Report
-from rayflow.model.fanout import Batch, Job, Pin, Progress
+from rayflow.model.fanout import MAX_TRACEBACK, Batch, Job, Pin, Progress
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
 from rayflow.store import ledger
-from rayflow.store.columns import MOMENT, numbers, texts, to_stream
+from rayflow.store.columns import MOMENT, numbers, take, texts, to_stream
 from rayflow.store.payloads import mask_of
 
 STOPPED = "stopped by a user"
@@ -49,7 +50,8 @@ class Reporter:
         codes = np.full(len(ends), _SUCCEEDED, np.int32)
         for index, failure in failures.items():
             is_killed = failure.error in (STOPPED, KILLED) and index in work.stopped
-            codes[index] = _KILLED if is_killed else _FAILED if self._batch.last_try else _TO_RETRY
+            is_final = self._batch.last_try or failure.is_final
+            codes[index] = _KILLED if is_killed else _FAILED if is_final else _TO_RETRY
         broods = {index: work.broods.pop(index) for index in sorted(work.broods.copy()) if ends[index]}
         succeeded, failed, killed, to_retry = (
             mask_of(work.positions[done[codes[done] == c]]) for c in range(4)
@@ -82,8 +84,10 @@ class Reporter:
             "host": self._here.host,
             "started_at": numbers(starts[final] // 1000, MOMENT),
             "duration_us": numbers(durations[final] // 1000),
-            "value": work.takings.column(final.tolist()) if work.takings else None,
         }
+        if work.takings:
+            tasks = partial(take, work.payloads.select(["task"]), work.positions[final])
+            columns |= work.takings.columns(final.tolist(), failures, tasks)
         rows = ledger.rows(
             self._batch.chunk, work.payloads, work.positions[final], work.task_attempt, columns
         )

@@ -8,20 +8,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
+from types import FunctionType
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.actions.jobs.shapes import check_shapes, shapes_in
-from rayflow.authoring.items import each_item
+from rayflow.authoring import shapes
+from rayflow.authoring.pickling import ValuePickler
 from rayflow.authoring.references import as_text, describe
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import CHUNK_SIZE, Chunk, Pin
+from rayflow.model.fanout import CHUNK_SIZE, TEXT_LIMIT, Chunk, ChunkState, Pin, short_text
 from rayflow.store.columns import numpy_of
-from rayflow.store.payloads import TEXT_LIMIT, Page, write_chunk
+from rayflow.store.payloads import Page, positions_in, read_chunk, write_chunk
 from rayflow.store.storage import Storage
 
 Labeller = Callable[[Any], Mapping[str, Any] | None]
@@ -50,7 +50,7 @@ class Spool:
     def add(
         self,
         brood: Brood,
-        tasks: Iterable[Any],
+        items: Iterator[Any] | range,
         name: str,
         labeller: Labeller | None,
         is_killed: Callable[[], bool],
@@ -58,7 +58,6 @@ class Spool:
         """All of them or, if anything raises, none. The children of a killed parent never count."""
         if not isinstance(name, str) or not 0 < len(name) <= _MAX_NAME or not name.isprintable():
             raise InputError(f"map(tasks, name) takes a short printable name, not {name!r:.60}")
-        items = tasks if isinstance(tasks, range) else each_item(tasks)
         chunks, held, pages = [], [], _pages(items, brood, labeller)
         for group, is_full in _grouped(takewhile(lambda _: not is_killed(), pages)):
             if is_full:
@@ -111,7 +110,7 @@ def _pages(items: Iterator[Any] | range, brood: Brood, labeller: Labeller | None
 def _labels(given: Any) -> Mapping[str, str]:
     if not isinstance(given, Mapping | None):
         raise InputError(f"labels returned {type(given).__name__}, not a dict or None")
-    return {name: _short(value) for name, value in as_text(given or {}).items()}
+    return {name: short_text(value) for name, value in as_text(given or {}).items()}
 
 
 def _grouped(pages: Iterable[Page]) -> Iterator[tuple[list[Page], bool]]:
@@ -131,30 +130,37 @@ def _grouped(pages: Iterable[Page]) -> Iterator[tuple[list[Page], bool]]:
 def _packed(items: Sequence[Any]) -> tuple[bytes, list[str] | npt.NDArray[np.int64]]:
     """A page's pickle, and what a listing shows of each item."""
     kinds = {int} if isinstance(items, range) else set(map(type, items))
-    pickled = _pickled((shapes_in(items[0], kinds), items))
+    pickled = _pickled(((), items))
     if kinds == {int}:
         with suppress(OverflowError):
             return pickled, np.fromiter(items, np.int64, len(items))
     texts = list(map(str, items))
-    return pickled, list(map(_short, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
+    return pickled, list(map(short_text, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
 
 
-def _short(text: str) -> str:
-    return text if len(text) <= TEXT_LIMIT else f"{text[: TEXT_LIMIT - 1]}…"
+class _ByName(pickle.Pickler):
+    """Faster than cloudpickle, for payloads whose classes any worker can import."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        if not isinstance(thing, type | FunctionType):
+            return NotImplemented
+        if thing.__module__ == "__main__":
+            raise pickle.PicklingError
+        return shapes.reduce_class(thing) if isinstance(thing, type) else NotImplemented
 
 
 def _pickled(items: Any) -> bytes:
+    with suppress(Exception):  # Lambdas, and classes from a script or a notebook, go by value.
+        _ByName(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(items)
+        return file.getvalue()
     try:
-        return pickle.dumps(items, pickle.HIGHEST_PROTOCOL)
-    except Exception:
-        pass  # Lambdas, and classes from a script or a notebook, take the slower pickler.
-    try:
-        return bytes(cloudpickle.dumps(items))
+        ValuePickler(file := io.BytesIO()).dump(items)
     except Exception as error:
         raise InputError(
             f"a task given to map cannot be pickled ({describe(error)}); "
             "pass plain data, and open files and connections in process"
         ) from None
+    return file.getvalue()
 
 
 def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
@@ -165,11 +171,26 @@ def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
     payloads: list[Any] = []
     for number in np.flatnonzero(np.diff(cuts)):
         start = starts[number]
-        shapes, items = pickle.loads(pages[start].as_buffer())
-        check_shapes(shapes)
+        sampled, items = pickle.loads(pages[start].as_buffer())
+        for kind, fields in sampled:  # Only older pages list any. In newer ones each class checks itself.
+            shapes.check_fields(kind, fields)
         wanted = positions[cuts[number] : cuts[number + 1]] - start
         payloads += items if len(wanted) == len(items) else [items[each] for each in wanted.tolist()]
     return payloads
+
+
+def check_payloads(storage: Storage, chunks: Iterable[ChunkState]) -> None:
+    """That this code can read every subtask that a rerun would open."""
+    for state in chunks:
+        table = read_chunk(storage, state.chunk.key)
+        try:
+            unpickle(table, positions_in(state.unfinished))
+        except Exception as error:
+            raise misfit(state.chunk, error) from None
+
+
+def misfit(chunk: Chunk, error: Exception) -> InputError:
+    return InputError(f"the '{chunk.name}' subtasks do not fit this code: {describe(error)}")
 
 
 def place_of(table: pa.Table, position: int) -> int:

@@ -5,7 +5,8 @@ from typing import Any
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.inputs import Inputs, routes_of
-from rayflow.actions.steps.saved import WholeShelf, by_link
+from rayflow.actions.steps.large_list import by_link
+from rayflow.actions.steps.saved import WholeShelf
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import parcels
 from rayflow.authoring.branching import choose
@@ -27,7 +28,7 @@ def gather(ctx: ActionContext) -> Outcome:
     """Saves what the body returned, with a link in the place of each saved value."""
     storage, folder = ctx.around.storage, values.result_folder(ctx.run_id)
     with running_users_code(ctx):
-        parcel = parcels.wrap(_Addresses(ctx).call(), by_link)
+        parcel = parcels.wrap(_Addresses(ctx, lazily=True).call(), by_link)
         values.save(storage, folder, parcel.pickled, parcel.tables)
         try:
             return Succeeded(result=as_json(WholeShelf(_Rationed(storage).read).load(folder)))
@@ -50,6 +51,15 @@ class _Address:
 class _Addresses(Inputs):
     def _saved(self, folder: str, name: str) -> Any:
         return _Address(folder)
+
+    def _part(self, value: Any, path: tuple[Any, ...]) -> Any:
+        """A part that is not there must fail the run now, and not whoever reads its result."""
+        path = tuple(self._real(key) for key in path)
+        super()._part(self._real(value) if path else value, path)
+        return super()._part(value, path)
+
+    def _real(self, value: Any) -> Any:
+        return self.shelf.follow("saved", value.folder, value.path) if isinstance(value, _Address) else value
 
 
 class _TooLargeError(Exception):

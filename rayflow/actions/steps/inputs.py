@@ -11,11 +11,14 @@ from operator import getitem
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.steps.saved import Results, Shelf
-from rayflow.authoring import parcels, references
+from rayflow.actions.steps.large_list import LargeList
+from rayflow.actions.steps.saved import Shelf
+from rayflow.authoring import parcels, references, scripts
+from rayflow.authoring.bodies import SCRIPT
 from rayflow.authoring.failure import Failure
+from rayflow.authoring.fingerprints import digest
 from rayflow.model.element import Element
-from rayflow.model.errors import ActionError
+from rayflow.model.errors import ActionError, DamagedError
 from rayflow.model.graph import Action, Decision
 from rayflow.model.run import NodeRecord
 from rayflow.model.status import ActionStatus
@@ -23,20 +26,16 @@ from rayflow.store import values
 
 
 class Inputs:
-    def __init__(self, ctx: ActionContext) -> None:
+    def __init__(self, ctx: ActionContext, *, lazily: bool = False) -> None:
+        """With `lazily`, the results of a map are not read until they are used, however few they are."""
         self._ctx = ctx
-        self.shelf = Shelf(ctx.around.storage.read)
+        self.shelf = Shelf(ctx.around.storage.read, room=-1) if lazily else Shelf(ctx.around.storage.read)
         self._values: dict[str, Any] = {}
 
     def call(self, part: str = "call") -> Any:
         """Only inside `running_users_code`."""
         body = self._ctx.action.body
-        if source := body.attributes["source"]:
-            module = references.load(source, self._ctx.app.folder).__module__
-            # Whoever traced it may have imported the same file under another name.
-            sys.modules.setdefault(body.attributes["module"], sys.modules[module])
-        elif str(self._ctx.app.folder) not in sys.path:
-            sys.path.insert(0, str(self._ctx.app.folder))
+        references.load_for_calls(body.attributes["source"], body.attributes["module"], self._ctx.app.folder)
         try:
             return self._read(body.all(part)[0])
         except ActionError:
@@ -48,31 +47,61 @@ class Inputs:
                 type(error).__name__, f"its function or arguments cannot be read: {problem}"
             ) from None
 
+    def script(self) -> bytes | None:
+        """What its workflow uses of the script or the notebook that defines it."""
+        element = self._ctx.spec.workflow.constants.get(SCRIPT)
+        return self._bytes_of(element) if element else None
+
     def _read(self, element: Element) -> Any:
-        if "key" in element.attributes:
-            data = self.shelf.read(element.attributes["key"])
-        elif "file" in element.attributes:
-            data = (self._ctx.app.folder / element.attributes["file"]).read_bytes()
-        else:
-            data = base64.b64decode(element.text)
-        return parcels.unwrap(parcels.unflatten(data), self._follow)
+        return parcels.unwrap(
+            parcels.unflatten(self._bytes_of(element)), self._follow, scripts.ScriptUnpickler
+        )
+
+    def _bytes_of(self, element: Element) -> bytes:
+        if key := element.attributes.get("key"):
+            if not key.endswith(digest(data := self.shelf.read(key))):
+                raise DamagedError(key)
+            return data
+        if file := element.attributes.get("file"):
+            return (self._ctx.app.folder / file).read_bytes()
+        return base64.b64decode(element.text)
 
     def _follow(self, kind: str, *address: Any) -> Any:
-        if kind == "failure":
-            return self._failure(*address)
-        if kind != "output":
-            return self.shelf.follow(kind, *address)
-        name, path = address
+        match kind:
+            case "failure":
+                return self._failure(*address)
+            case "constant":
+                return self._read(self._ctx.spec.workflow.constants[address[0]])
+            case "script":
+                return scripts.lookup(address[0], self.script)
+            case "output":
+                return self._output(*address)
+        return self.shelf.follow(kind, *address)
+
+    def _output(self, name: str, path: tuple[Any, ...]) -> Any:
+        node = self._ctx.spec.workflow.nodes[name]
+        if path and isinstance(node, Action) and node.kind == "map" and type(self) is Inputs:
+            return self._part(Inputs(self._ctx, lazily=True)._value_of(name), path)  # Not all, for one.
         if name not in self._values:
             self._values[name] = self._value_of(name)
-        return reduce(getitem, path, self._values[name])
+        return self._part(self._values[name], path)
+
+    def _part(self, value: Any, path: tuple[Any, ...]) -> Any:
+        try:
+            return reduce(getitem, path, value)
+        except (LookupError, TypeError) as error:
+            raise ActionError(type(error).__name__, references.describe(error)) from None
 
     def _value_of(self, name: str) -> Any:
         node = self._ctx.spec.workflow.nodes[name]
         if isinstance(node, Decision):
             assert node.chooser
             taken = routes_of(node).index(self._record(name).transition or "")
-            return self._read(node.chooser.body.all("branch")[taken])
+            # With copies of its own, should the step also be given an output that the branch returns.
+            outer, self._values = self._values, {}
+            value = self._read(node.chooser.body.all("branch")[taken])
+            self._values = outer
+            return value
         assert isinstance(node, Action)
         if (handler := node.body.attributes.get("handler")) and self._record(name).status != ActionStatus.OK:
             return self._follow("output", handler, ())
@@ -100,13 +129,12 @@ class Inputs:
             record = self._record(name)
         else:
             known = filter(None, map(self._ctx.around.record, self._ctx.spec.workflow.nodes))
-            unhandled = (each for each in known if each.status == ActionStatus.ERROR and not each.transition)
-            record = min(unhandled, key=lambda each: each.ended_at or 0)
+            record = next(each for each in known if each.is_unhandled)
         more = record.result if isinstance(record.result, dict) else {}
         return Failure(
             record.name,
-            record.error or "",
-            record.error_code,
+            more.get("error") or record.error or "",
+            more.get("type") or record.error_code,
             more.get("traceback"),
             record.attempts,
             tuple(map(tuple, more.get("items", ()))),
@@ -122,8 +150,8 @@ def routes_of(switch: Decision) -> list[str]:
 def as_declared(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The results of a map stay lazy, except for a parameter that says it is a list."""
-    if not any(isinstance(value, Results) for value in (*args, *kwargs.values())):
+    """Results that are too large to hold are read whole all the same for a parameter that says `list`."""
+    if not any(type(value) is LargeList for value in (*args, *kwargs.values())):
         return args, dict(kwargs)
     declared: Mapping[str, inspect.Parameter] = {}
     with suppress(ValueError):
@@ -132,9 +160,13 @@ def as_declared(
     names = [*declared, *[""] * len(args)]
 
     def fitted(name: str, value: Any) -> Any:
-        return list(value) if name in lists and isinstance(value, Results) else value
+        return in_memory(value) if name in lists else value
 
     return tuple(map(fitted, names, args)), {name: fitted(name, value) for name, value in kwargs.items()}
+
+
+def in_memory(value: Any) -> Any:
+    return value.data if type(value) is LargeList else value
 
 
 def _is_list(hint: Any) -> bool:

@@ -2,20 +2,22 @@
 
 import inspect
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rayflow.actions import subworkflow
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.drafting import AppPlacer, shown
-from rayflow.actions.steps.inputs import Inputs, as_declared
-from rayflow.actions.steps.saved import Results, by_link
+from rayflow.actions.steps.inputs import Inputs, as_declared, in_memory
+from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring.bodies import Drafter, with_params
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.run import RunSpec
 from rayflow.model.secrets import Masker
+from rayflow.model.values import as_properties
 from rayflow.store import snapshots, values
 
 
@@ -23,24 +25,22 @@ def workflow(ctx: ActionContext) -> Outcome:
     """Its body is traced now, when its parameters have their values."""
     spec, storage, root = ctx.spec, ctx.around.storage, ctx.app.folder
 
-    def keep(name: str, data: bytes) -> str:
-        storage.write(key := f"{values.folder_of(ctx.run_id, ctx.action.name)}/{name}", data)
-        return key
-
+    keep = partial(values.save_constant, storage, ctx.run_id)
     with running_users_code(ctx):
-        child, args, kwargs = Inputs(ctx).call()
+        child, args, kwargs = (inputs := Inputs(ctx)).call()
         args, kwargs = as_declared(child.function, args, kwargs)
         placer = AppPlacer(root, [Path(spec.code.uri.removeprefix("file://")), Path.cwd()])
-        source, module = ctx.body.attributes["source"], ctx.body.attributes["module"]
-        drafter = Drafter(
-            root, source, placer, keep, by_link, module=module, tz=ctx.body.attributes.get("tz")
+        source, module, tz = (
+            *(ctx.body.attributes[n] for n in ("source", "module")),
+            ctx.body.attributes.get("tz"),
         )
+        drafter = Drafter(root, source, placer, keep, by_link, module=module, tz=tz, script=inputs.script())
+        params = shown(inspect.signature(child.function).bind(*args, **kwargs).arguments)
         graph = drafter.draft(child, args, kwargs, spec.nominal_time)
     code, added = spec.code, placer.files | drafter.files
     if any(not (root / name).exists() for name in added):
         own = {str(path.relative_to(root)): path for path in root.rglob("*") if _is_code(path)}
         code = replace(code, snapshot=snapshots.save(storage, own | added), folder="")
-    params = shown(inspect.signature(child.function).bind(*args, **kwargs).arguments)
     return _child(ctx, replace(spec, workflow=graph, params=params, code=code))
 
 
@@ -54,7 +54,7 @@ def app(ctx: ActionContext) -> Outcome:
     from rayflow.oozie.workflow.loading import load_workflow
 
     path = ctx.body.value("app-path")
-    given = {name: str(v).lower() if isinstance(v, bool) else str(v) for name, v in _params(ctx).items()}
+    given = as_properties(_params(ctx))
     literal, given = set(given), {"oozie.wf.parent.id": ctx.run_id, **given}
     if "://" in path:
         found = apps.locate_uri(path, given, ctx.files, ctx.scratch, literal=literal)
@@ -96,4 +96,4 @@ def external(ctx: ActionContext) -> Outcome:
 
 def _params(ctx: ActionContext) -> dict[str, Any]:
     with running_users_code(ctx):
-        return {name: list(v) if isinstance(v, Results) else v for name, v in Inputs(ctx).call().items()}
+        return {name: in_memory(value) for name, value in Inputs(ctx).call().items()}

@@ -3,28 +3,34 @@
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.jobs.hooks import MAX_TRACEBACK
 from rayflow.actions.steps.inputs import Inputs, as_declared
-from rayflow.actions.steps.saved import by_link
+from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.usercode import Stopped, failure_of, interruptible, running_users_code
 from rayflow.authoring import keys, parcels
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.parcels import Parcel
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import InputError
+from rayflow.model.fanout import MAX_TRACEBACK
 from rayflow.model.outcome import Errored, Outcome, Succeeded
 from rayflow.model.values import as_json
 from rayflow.store import values
 
 _SHOWN = 2**16
 """Bytes up to which a value is also kept with the run's state, as a processor's `ctx.upstream` needs."""
+_LARGE_LIST = (
+    " (it was given more results of a map than are read at once; annotate that parameter as a `list` "
+    "to have them all in memory)"
+)
 
 
 def run(ctx: ActionContext) -> Outcome:
     with running_users_code(ctx):
-        step, args, kwargs = Inputs(ctx).call()
+        step, args, kwargs = (inputs := Inputs(ctx)).call()
+        has_large_list = inputs.shelf.gave_large_list
+        del inputs
         try:
-            with interruptible(ctx), keys.doing(ctx):
+            with interruptible(ctx), keys.doing(ctx.key):
                 args, kwargs = as_declared(step.function, args, kwargs)
                 value = finished(step.function(*args, **kwargs))
                 del args, kwargs  # Its inputs may be as large as what is about to be written.
@@ -33,7 +39,8 @@ def run(ctx: ActionContext) -> Outcome:
             return Errored("KILLED", "stopped")
         except BaseException as error:
             failure, trace = failure_of(error), users_traceback(error)[-MAX_TRACEBACK:]
-            return Errored(failure.code, failure.message, result={"traceback": trace})
+            hint = _LARGE_LIST if has_large_list and isinstance(error, TypeError) else ""
+            return Errored(failure.code, failure.message + hint, result={"traceback": trace})
     values.save(
         ctx.around.storage, values.folder_of(ctx.run_id, ctx.action.name), parcel.pickled, parcel.tables
     )

@@ -13,6 +13,8 @@ from rayflow.files.texts import read_text
 from rayflow.model.errors import InputError
 
 IGNORE_FILE = ".rayflowignore"
+MAX_BYTES = 512 * 2**20
+MAX_FILES = 20_000
 _CLUTTER = """
     .git/ .hg/ .svn/ .rayflow/ __pycache__/ *.pyc .venv/ .tox/ node_modules/ .*_cache/ .ipynb_checkpoints/
     .DS_Store rayflow.toml
@@ -33,6 +35,27 @@ _DEFAULTS = [*_CLUTTER.split(), *_SECRETS]
 _STAGED_WHOLE = re.compile(r"([\w.-]+)/?(?:#[^<]*)?\s*</(?:file|archive)>")
 _MOST_READ = 2**20
 _log = logging.getLogger(__name__)
+
+
+def folder_contents(folder: Path, *, without: Collection[Path] = ()) -> dict[str, Path]:
+    """A folder's files, less the ignored ones, virtual environments and the folders in `without`."""
+    contents: dict[str, Path] = {}
+    size = 0
+    for name, path in code_in(folder, without):
+        contents[name] = path
+        size += path.stat().st_size
+        if size > MAX_BYTES or len(contents) > MAX_FILES:
+            limit = f"{MAX_BYTES // 2**20} MB" if size > MAX_BYTES else f"{MAX_FILES:,} files"
+            raise InputError(
+                f"{folder} holds more than {limit}, the most that a run's code may have (reached at {name}). "
+                f"Give the app a folder of its own, or list data in {folder / IGNORE_FILE}"
+            )
+    return contents
+
+
+def is_secret(path: Path) -> bool:
+    """Whether a folder's contents would leave a file of that name out as one."""
+    return _Rules().excluding(path.name) in _SECRETS
 
 
 def code_in(folder: Path, without: Collection[Path]) -> Iterator[tuple[str, Path]]:

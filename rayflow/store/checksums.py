@@ -1,0 +1,36 @@
+"""Checksums of stored files, so that damage is an error and never a wrong value.
+
+Each is kept with whatever names its file, which leaves Parquet and Arrow files as other tools expect them.
+Files from before there were checksums have none, and are read as they are.
+"""
+
+import re
+import zlib
+from secrets import token_hex
+from typing import Any
+
+from rayflow.model.errors import DamagedError
+from rayflow.store.storage import Storage
+
+_IN_NAME = re.compile(r"-(?P<checksum>[0-9a-f]{8})\.parquet$")
+
+
+def of(data: Any) -> int:
+    return zlib.crc32(data)
+
+
+def verified(data: bytes, checksum: int | None, key: str) -> bytes:
+    if checksum is not None and of(data) != checksum:
+        raise DamagedError(key)
+    return data
+
+
+def save_parquet(storage: Storage, folder: str, data: bytes) -> str:
+    """Returns its key, which ends with the checksum."""
+    storage.write(key := f"{folder}/{token_hex(8)}-{of(data):08x}.parquet", data)
+    return key
+
+
+def load_parquet(storage: Storage, key: str) -> bytes:
+    named = _IN_NAME.search(key)
+    return verified(storage.read(key), int(named["checksum"], 16) if named else None, key)
