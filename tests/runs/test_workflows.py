@@ -224,3 +224,26 @@ def test_a_private_ray_runs_actions_at_its_callers_priority(tmp_path):
 
     assert rf.run(app).status == "SUCCEEDED"
     assert lines_of(tmp_path / "nice") == [str(os.nice(0))]
+
+
+def test_a_decision_keeps_its_route_in_a_rerun_of_what_failed(tmp_path, service):
+    (tmp_path / "in").touch()
+    decision = (
+        f'<decision name="arrived"><switch><case to="{{}}">${{{{fs:exists("file://{tmp_path}/in")}}}}</case>'
+        '<default to="end"/></switch></decision>'
+    )
+    move = sh('mv "$1/in" "$1/staged"', tmp_path)
+    load = action("load", sh('test -e "$1/fixed" && echo loaded >> "$1/loads"', tmp_path))
+    app = write_app(
+        tmp_path / "app", decision.format("move") + action("move", move, "load") + load, start="arrived"
+    )
+    run = rf.run(app, check=False)
+    (tmp_path / "fixed").touch()
+    write_app(app, decision.format("load") + load, start="arrived")
+    with pytest.raises(rf.RayflowError, match="'arrived' led to 'move', and has no such route now"):
+        run.rerun(failed=True)
+    assert run.rerun(failed=True, same_code=True).status == "SUCCEEDED"
+    assert lines_of(tmp_path / "loads") == ["loaded"]
+    service.rerun(run.id, same_code=True, skip=["arrived", "move"])
+    assert run.wait().status == run.rerun(same_code=True).status == "SUCCEEDED"
+    assert lines_of(tmp_path / "loads") == ["loaded"] * 2  # The last rerun decided again.

@@ -33,8 +33,8 @@ class LargeList(UserList[Any]):
         self._room = _LENT_BYTES
         self._turn = threading.RLock()
 
-    @property
-    def __class__(self) -> type:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
         """For `isinstance`, by which pandas and most others know a list. It also builds what `+` gives."""
         return list
 
