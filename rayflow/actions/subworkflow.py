@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rayflow.actions.context import ActionContext
+from rayflow.files.code import folder_contents
 from rayflow.files.uris import base_name, is_relative
 from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
@@ -81,5 +82,5 @@ def _find(ctx: ActionContext, path: str, properties: dict[str, str]) -> tuple[ap
     app = apps.locate_uri(
         ctx.app.uri(path) if is_relative(path) else path, properties, ctx.files, ctx.scratch
     )
-    snapshot = snapshots.save(ctx.around.storage, snapshots.folder_contents(app.folder))
+    snapshot = snapshots.save(ctx.around.storage, folder_contents(app.folder))
     return app, Code(snapshot, app.uri, runtime_env=ctx.spec.code.runtime_env)

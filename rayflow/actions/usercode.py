@@ -38,7 +38,7 @@ def running_users_code(
     with ExitStack() as undo:
         undo.enter_context(chdir(_working_folder(ctx)))
         undo.enter_context(own_modules_first(ctx.app.folder))
-        zone = ctx.action.body.attributes.get("tz") if ctx.spec.workflow.is_traced else None
+        zone = ctx.action.body.attributes.get("tz") if ctx.spec.workflow.is_traced else ctx.spec.zone
         undo.enter_context(nominal.in_worker(nominal.RunTime.of(ctx.spec.nominal_time, zone)))
         with Path(os.devnull).open() as nothing:  # A prompt would wait on the worker's own input for ever.
             os.dup2(nothing.fileno(), 0)

@@ -31,16 +31,16 @@ class Packed:
     """A TARGET that reads it again from where it came, if one can."""
 
 
-def pack_reference(reference: str, without: Collection[Path] = ()) -> Packed:
+def pack_reference(reference: str, without: Collection[Path] = (), folder: Path | None = None) -> Packed:
     """A file or a local module comes with what it needs of its folder. An installed one comes alone.
 
-    The folders in `without` are left out.
+    It is looked for in `folder`, or else the working folder. The folders in `without` are left out.
     """
     place, name = references.split(reference)
     if not place.endswith(".py"):
-        root = Path.cwd()
+        root = folder or Path.cwd()
         return Packed(reference, root, {**_needed(root, _files_of(root, place), without)}, reference)
-    path = Path(place).expanduser().absolute()
+    path = (folder or Path.cwd()) / Path(place).expanduser()
     if not path.is_file():
         return Packed(f"{path.name}:{name}", path.parent, {}, None)
     given, is_marked, _ = place.partition(_ROOT_MARK)

@@ -38,6 +38,8 @@ class Call:
     store_id: str
     code: Code
     arguments: Mapping[str, Any]
+    workdir: str | None = None
+    """Its working folder, if this node has it. Otherwise that is the snapshot."""
 
 
 class Cluster(Protocol):

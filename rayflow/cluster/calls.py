@@ -3,6 +3,7 @@
 import json
 from contextlib import chdir
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -25,7 +26,7 @@ def run_call(call: Call, storage_url: str) -> str:
     root = (cache := node_folder(call.store_id) / "code") / call.code.snapshot
     try:
         snapshots.unpack(storage, call.code.snapshot, cache)
-        with chdir(root):
+        with chdir(call.workdir if call.workdir and Path(call.workdir).is_dir() else root):
             return json.dumps(
                 {"value": getattr(import_module(module), name)(root, storage, **call.arguments)}
             )

@@ -13,8 +13,8 @@ from rayflow.files.texts import read_text
 from rayflow.model.errors import InputError
 
 IGNORE_FILE = ".rayflowignore"
-MAX_BYTES = 512 * 2**20
-MAX_FILES = 20_000
+MAX_CODE_BYTES = 512 * 2**20
+MAX_CODE_FILES = 20_000
 _CLUTTER = """
     .git/ .hg/ .svn/ .rayflow/ __pycache__/ *.pyc .venv/ .tox/ node_modules/ .*_cache/ .ipynb_checkpoints/
     .DS_Store rayflow.toml
@@ -44,8 +44,8 @@ def folder_contents(folder: Path, *, without: Collection[Path] = ()) -> dict[str
     for name, path in code_in(folder, without):
         contents[name] = path
         size += path.stat().st_size
-        if size > MAX_BYTES or len(contents) > MAX_FILES:
-            limit = f"{MAX_BYTES // 2**20} MB" if size > MAX_BYTES else f"{MAX_FILES:,} files"
+        if size > MAX_CODE_BYTES or len(contents) > MAX_CODE_FILES:
+            limit = f"{MAX_CODE_BYTES // 2**20} MB" if size > MAX_CODE_BYTES else f"{MAX_CODE_FILES:,} files"
             raise InputError(
                 f"{folder} holds more than {limit}, the most that a run's code may have (reached at {name}). "
                 f"Give the app a folder of its own, or list data in {folder / IGNORE_FILE}"

@@ -62,6 +62,8 @@ class RunSpec:
     """Where it was submitted from. Python code runs there, on the nodes that have that folder."""
     depth: int = 0
     """How many workflows stand above this one."""
+    zone: str | None = None
+    """That of its schedule. A traced workflow's actions each name their own."""
 
     @property
     def name(self) -> str:

@@ -135,7 +135,10 @@ class Packages:
                 workflow, merged = load_workflow(_app_of(package, root, params, params), evaluated)
         else:
             raise InputError(f"{manifest.name} is a {manifest.kind}, not a workflow")
-        return RunSpec(workflow, merged, code, at, at, self.mounts(package), source, package.workdir)
+        zone = manifest.schedule and manifest.schedule.zone
+        return RunSpec(
+            workflow, merged, code, at, at, self.mounts(package), source, package.workdir, zone=zone
+        )
 
     def blueprint(
         self, package: Package, manifest: Manifest, source: Source | None
@@ -220,7 +223,9 @@ class Packages:
         self, package: Package, function: str, manifest: Manifest | None = None, **arguments: Any
     ) -> Any:
         code = code_of(package, manifest) if manifest else Code(package.snapshot, "", "", package.runtime_env)
-        call = access.Call(f"rayflow.service.{function}", self._resources.store.id, code, arguments)
+        # A folder that was sent whole has no URI, and holds what its code reads by a relative path.
+        workdir = package.workdir if package.uri else None
+        call = access.Call(f"rayflow.service.{function}", self._resources.store.id, code, arguments, workdir)
         seconds = _INSTALL_SECONDS if package.runtime_env else _IMPORT_SECONDS
         return access.call(self._resources.keeper.cluster, call, seconds)
 

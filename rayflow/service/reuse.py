@@ -43,7 +43,9 @@ def unfinished(connection: sa.Connection, run_id: str, reuse: Reuse) -> list[_Fa
 
 def check(cluster: access.Cluster, store_id: str, reuse: Reuse, fan_outs: list[_FanOut]) -> None:
     arguments = {"folder": reuse.spec.code.folder, "fan_outs": _FAN_OUTS.dump_python(fan_outs, mode="json")}
-    call = access.Call(f"{__name__}:{check_in_worker.__name__}", store_id, reuse.spec.code, arguments)
+    call = access.Call(
+        f"{__name__}:{check_in_worker.__name__}", store_id, reuse.spec.code, arguments, reuse.spec.workdir
+    )
     if refusal := access.call(cluster, call, _SECONDS):
         raise ConflictError(f"{refusal}; {REMEDY}")
 

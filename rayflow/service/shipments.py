@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from rayflow.authoring import references
 from rayflow.authoring.jobs import plain_options, plain_params
 from rayflow.authoring.packing import pack_reference
+from rayflow.files.code import folder_contents
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.package import GRAPH_FILE, Package, Traced
 from rayflow.model.run import RunSpec, Source
@@ -81,9 +82,9 @@ def gather(
         whole = replace(package, target=entry or ".", options=plain_options(request.options))
         options = {**whole.options, targets.SENT_WHOLE: entry}
         sent_from = Source(str(Path(request.target).absolute()), package.params, options)
-        return Shipment(snapshots.folder_contents(folder, without=without), whole, sent_from)
+        return Shipment(folder_contents(folder, without=without), whole, sent_from)
     if targets.is_python(request.target):
-        packed = pack_reference(fspath(request.target))
+        packed = pack_reference(fspath(request.target), without)
         if not (packed.contents or packed.target):
             raise NotFoundError(f"{references.split(fspath(request.target))[0]} does not exist")
         options = plain_options(request.options)
@@ -92,9 +93,7 @@ def gather(
         return Shipment(packed.contents, package, source)
     app = targets.locate(request, staging)
     package = replace(package, target=app.definition, properties=_from_files(request, app), uri=app.uri)
-    return Shipment(
-        snapshots.folder_contents(app.folder, without=without), package, targets.source_of(request)
-    )
+    return Shipment(folder_contents(app.folder, without=without), package, targets.source_of(request))
 
 
 def origin_of(spec: RunSpec) -> Json | None:

@@ -13,6 +13,7 @@ from rayflow.authoring.jobs import check_processor, lone_job, plain_options, pla
 from rayflow.authoring.packing import Packed, pack_object, pack_reference
 from rayflow.authoring.processor import MapJobProcessor
 from rayflow.authoring.workflows import as_workflow
+from rayflow.files.code import folder_contents
 from rayflow.files.layer import Files
 from rayflow.model.errors import InputError
 from rayflow.model.graph import Workflow
@@ -44,6 +45,8 @@ class Request:
     mounts: Mapping[str, str] = field(default_factory=dict)
     tz: str | None = None
     """The zone of the schedule that a Python workflow was deployed with."""
+    code_folder: Path | None = None
+    """Where a relative Python target is, if not in the working folder."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +107,7 @@ def read(request: Request, staging: Path, *, without: Collection[Path] = ()) -> 
         return app
     at = nominal_time(request.nominal_time)
     workflow, properties = load_workflow(app)
-    contents = snapshots.folder_contents(app.folder, without=without)
+    contents = folder_contents(app.folder, without=without)
     return Draft(request, workflow, properties, app.uri, contents, source_of(request), at)
 
 
@@ -123,16 +126,21 @@ def source_of(request: Request) -> Source:
     return Source(str(Path(request.target).absolute()), as_properties(request.params))
 
 
-def load_python(target: Any) -> tuple[Any, Packed]:
+def load_python(
+    target: Any, without: Collection[Path] = (), folder: Path | None = None
+) -> tuple[Any, Packed]:
     """Imports it into this process, so a gateway must leave this to a worker."""
     if not isinstance(target, str | PathLike):
         if not hasattr(target, "__qualname__"):
             kind = type(target).__name__
             raise InputError(f"run a processor's class, a workflow or a path, not an instance of {kind}")
-        return target, pack_object(target)
+        packed = pack_object(target, without)
+        is_stale = packed.target and (flow := as_workflow(target)) and flow._is_stale()
+        # Its steps will come from the file as it is now, and so must its body.
+        return flows.load_afresh(packed) if is_stale else target, packed
     if (own := flows.live_in_main(fspath(target))) is not None:
-        return own, pack_object(own)
-    packed = pack_reference(fspath(target))
+        return own, pack_object(own, without)
+    packed = pack_reference(fspath(target), without, folder)
     return flows.load_afresh(packed), packed
 
 
@@ -142,7 +150,7 @@ def can_read_again(source: Source) -> bool:
 
 
 def _read_python(request: Request, without: Collection[Path]) -> Draft:
-    thing, packed = load_python(request.target)
+    thing, packed = load_python(request.target, without, request.code_folder)
     uri = f"file://{packed.root}"
     if flow := as_workflow(thing):
         at = nominal_time(request.nominal_time, flow._zone(request.tz))

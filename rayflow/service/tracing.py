@@ -1,4 +1,4 @@
-"""What a worker does for a gateway, which never imports users' code. The working folder is the snapshot."""
+"""What a worker does for a gateway, which never imports users' code. `root` is the unpacked snapshot."""
 
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from rayflow.authoring import manifests
 from rayflow.authoring.jobs import check_processor
+from rayflow.files.code import folder_contents
 from rayflow.model.graph import Workflow
 from rayflow.model.options import parse_job_options
 from rayflow.model.package import Kind, Manifest
@@ -24,7 +25,7 @@ def describe(
     root: Path, storage: Storage, target: str, options: dict[str, Any], timing: dict[str, Any] | None = None
 ) -> Any:
     """A `Manifest`."""
-    thing, packed = targets.load_python(target)
+    thing, packed = targets.load_python(target, folder=root)
     if not (found := manifests.describe(thing, **(timing or {}))).traced:
         check_processor(thing, parse_job_options(options))
     kind: Kind = "python" if found.traced else "processor"
@@ -43,7 +44,8 @@ def trace(
     tz: str | None = None,
 ) -> Any:
     """The graph of one run, with its parameters and, if the trace has added files, another snapshot."""
-    draft = targets.read(targets.Request(target, params, options, datetime.fromisoformat(at), tz=tz), root)
+    request = targets.Request(target, params, options, datetime.fromisoformat(at), tz=tz, code_folder=root)
+    draft = targets.read(request, root)
     assert isinstance(draft, targets.Draft)
     folder = _inside(root, Path(draft.uri.removeprefix("file://")))
     wanted = {str(Path(folder, name)): data for name, data in draft.contents.items()}
@@ -51,7 +53,7 @@ def trace(
     return {
         "workflow": TypeAdapter(Workflow).dump_python(draft.workflow, mode="json"),
         "params": draft.params,
-        "snapshot": snapshots.save(storage, {**snapshots.folder_contents(root), **added}) if added else None,
+        "snapshot": snapshots.save(storage, {**folder_contents(root), **added}) if added else None,
     }
 
 

@@ -9,11 +9,12 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from rayflow.files.code import MAX_CODE_BYTES, MAX_CODE_FILES, folder_contents
 from rayflow.model.errors import InputError, TooLargeError
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
 
-MAX_BYTES = snapshots.MAX_BYTES + 16 * 2**20
+MAX_BYTES = MAX_CODE_BYTES + 16 * 2**20
 """Room for the largest snapshot with its table of contents."""
 _MAX_EXPANSION = 200
 _ANY_EXPANSION = 16 * 2**20
@@ -28,7 +29,7 @@ def accept(storage: Storage, file: IO[bytes]) -> str:
     """Returns the name of its snapshot, which leaves out what the ignore rules do."""
     with tempfile.TemporaryDirectory() as staging:
         extract(file, Path(staging))
-        return snapshots.save(storage, snapshots.folder_contents(Path(staging)))
+        return snapshots.save(storage, folder_contents(Path(staging)))
 
 
 def extract(file: IO[bytes], folder: Path) -> None:
@@ -51,20 +52,18 @@ def _measure(file: IO[bytes]) -> int:
     """`ZipFile` holds every entry in memory before it can be asked how many there are."""
     file.seek(0)
     marks = sum(block.count(_DIRECTORY_ENTRY) for block in iter(lambda: file.read(2**22), b""))
-    if marks > 25 * snapshots.MAX_FILES:  # The entries of jars that are stored inside it count too.
-        raise TooLargeError(f"the archive holds more than the limit of {snapshots.MAX_FILES:,} files")
+    if marks > 25 * MAX_CODE_FILES:  # The entries of jars that are stored inside it count too.
+        raise TooLargeError(f"the archive holds more than the limit of {MAX_CODE_FILES:,} files")
     return file.tell()
 
 
 def _check_size(entries: list[zipfile.ZipInfo], packed: int) -> None:
     """No entry gives more bytes than it declares."""
     size = sum(entry.file_size for entry in entries)
-    if len(entries) > snapshots.MAX_FILES:
-        raise TooLargeError(f"the archive holds more than the limit of {snapshots.MAX_FILES:,} files")
-    if size > snapshots.MAX_BYTES:
-        raise TooLargeError(
-            f"the archive unpacks to more than the limit of {snapshots.MAX_BYTES // 2**20} MB"
-        )
+    if len(entries) > MAX_CODE_FILES:
+        raise TooLargeError(f"the archive holds more than the limit of {MAX_CODE_FILES:,} files")
+    if size > MAX_CODE_BYTES:
+        raise TooLargeError(f"the archive unpacks to more than the limit of {MAX_CODE_BYTES // 2**20} MB")
     if size > max(_ANY_EXPANSION, packed * _MAX_EXPANSION):
         raise TooLargeError(f"the archive unpacks to more than the limit of {_MAX_EXPANSION} times its size")
 

@@ -23,7 +23,7 @@ def describe(
 ) -> Any:
     """A `Manifest`. Parameters may be missing, since triggers can bring them."""
     manifest = tracing.describe(root, storage, target, options, timing)
-    thing, _ = targets.load_python(target)
+    thing, _ = targets.load_python(target, folder=root)
     if not (flow := as_workflow(thing)):
         targets.check_job(thing, options)
         return manifest

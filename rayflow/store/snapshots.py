@@ -12,9 +12,6 @@ from pathlib import Path
 from typing import IO
 
 from rayflow.files.code import IGNORE_FILE
-from rayflow.files.code import MAX_BYTES as MAX_BYTES
-from rayflow.files.code import MAX_FILES as MAX_FILES
-from rayflow.files.code import folder_contents as folder_contents
 from rayflow.model.errors import DamagedError, InputError
 from rayflow.store.storage import Storage
 

@@ -114,6 +114,40 @@ def test_a_deployed_workflow_is_imported_for_each_run_in_a_process_that_then_end
     until(lambda: not any(psutil.pid_exists(each) for kind in processes for each in kind))
 
 
+LISTING = """
+import glob
+import rayflow as rf
+
+@rf.workflow
+def flow():
+    return sorted(glob.glob("incoming/*"))
+
+class Dated(rf.Processor):
+    def process(self, ctx):
+        return rf.ProcessResult(True, rf.nominal_date())
+"""
+
+
+def test_deployed_code_has_its_folder_and_its_schedules_date(gateway, tmp_path):
+    write(tmp_path, {"listing.py": LISTING, "incoming/a": ""})
+    gateway.cli("deploy", "listing.py:flow", "--name", flow := unique("listing"), cwd=tmp_path)
+    (tmp_path / "incoming/b").touch()
+    assert gateway.ended(gateway.trigger(flow))["result"] == ["incoming/a", "incoming/b"]
+    timing = ["--at", "2100-01-01", "--tz", "Asia/Tokyo"]
+    gateway.cli("deploy", "listing.py:Dated", "--name", job := unique("dated"), *timing, cwd=tmp_path)
+    run = gateway.cli_json("trigger", job, "--nominal-time", "2026-01-04T15:00Z", "--wait")
+    assert run["result"] == "2026-01-05"
+
+
+def test_a_workflow_whose_file_was_edited_after_its_import_runs_as_it_is_now(tmp_path, monkeypatch):
+    source = "import rayflow as rf\n@rf.workflow\ndef flow():\n    return {!r}"
+    monkeypatch.syspath_prepend(write(tmp_path, {"edited_since.py": source.format("old")}))
+    from edited_since import flow
+
+    write(tmp_path, {"edited_since.py": source.format("the new")})
+    assert rf.run(flow).result == "the new"
+
+
 SCRIPT = """
 import functools, multiprocessing, os
 import rayflow as rf

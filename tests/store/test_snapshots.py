@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from rayflow.files.code import MAX_CODE_BYTES, folder_contents
 from rayflow.model.errors import InputError
 from rayflow.store import snapshots
 from tests.support.workflows import write
@@ -14,12 +15,12 @@ def app(tmp_path):
 
 
 def names(folder, **options):
-    return sorted(snapshots.folder_contents(folder, **options).keys() - {"workflow.xml", "bin/rün.sh"})
+    return sorted(folder_contents(folder, **options).keys() - {"workflow.xml", "bin/rün.sh"})
 
 
 def test_a_snapshot_unpacks_to_the_same_files_and_modes(storage, app, tmp_path):
     (app / "bin/rün.sh").chmod(0o700)
-    snapshot = snapshots.save(storage, {**snapshots.folder_contents(app), "made": b"bytes"})
+    snapshot = snapshots.save(storage, {**folder_contents(app), "made": b"bytes"})
     with ThreadPoolExecutor(3) as threads:
         (copy,) = set(
             threads.map(lambda _: snapshots.unpack(storage, snapshot, tmp_path / "cache"), range(3))
@@ -35,7 +36,7 @@ def test_a_snapshot_unpacks_to_the_same_files_and_modes(storage, app, tmp_path):
 
 def test_the_name_depends_on_contents_and_modes_but_not_on_dates(folder_storage, app):
     def name():
-        return snapshots.save(folder_storage, snapshots.folder_contents(app))
+        return snapshots.save(folder_storage, folder_contents(app))
 
     first = name()
     os.utime(app / "workflow.xml", (0, 0))
@@ -88,20 +89,20 @@ def test_links_are_followed_but_never_in_a_circle(app, tmp_path):
 
 def test_a_folder_past_the_size_limit_is_refused_before_it_is_read(app):
     with (app / "data.bin").open("wb") as sparse:
-        sparse.truncate(snapshots.MAX_BYTES + 1)
+        sparse.truncate(MAX_CODE_BYTES + 1)
     with pytest.raises(InputError, match=r"more than 512 MB.*data\.bin.*\.rayflowignore"):
         names(app)
 
 
 def test_a_folder_with_too_many_files_is_refused(app, monkeypatch):
-    monkeypatch.setattr("rayflow.files.code.MAX_FILES", 1)
+    monkeypatch.setattr("rayflow.files.code.MAX_CODE_FILES", 1)
     with pytest.raises(InputError, match="more than 1 files"):
         names(app)
 
 
 def test_a_file_whose_name_is_not_utf8_is_named(folder_storage, app):
     with pytest.raises(InputError, match=r"caf.*\.rayflowignore"):
-        snapshots.save(folder_storage, snapshots.folder_contents(write(app, {"caf\udce9": ""})))
+        snapshots.save(folder_storage, folder_contents(write(app, {"caf\udce9": ""})))
 
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----"

@@ -11,8 +11,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from rayflow.authoring.outside import OozieApp
+from rayflow.files.code import folder_contents
 from rayflow.model.errors import NotFoundError
-from rayflow.store import snapshots
 
 _MAX_PARAM = 2**16
 
@@ -39,7 +39,7 @@ class AppPlacer:
         folder = path if path.is_dir() else path.parent
         outside = Path(f".app-{hashlib.blake2b(os.fsencode(folder), digest_size=8).hexdigest()}")
         inside = folder.relative_to(self.root) if folder.is_relative_to(self.root) else outside
-        contents = snapshots.folder_contents(folder, without=self.without)
+        contents = folder_contents(folder, without=self.without)
         self.files |= {str(inside / name): file for name, file in contents.items()}
         return str(inside / path.relative_to(folder))
 

@@ -13,6 +13,7 @@ from rayflow.actions.steps.inputs import Inputs, as_declared, in_memory
 from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring.bodies import Drafter, with_params
+from rayflow.files.code import folder_contents
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.run import RunSpec
@@ -65,7 +66,7 @@ def app(ctx: ActionContext) -> Outcome:
     if found.kind != "workflow":
         raise InputError(f"{path} is a {found.kind}; only a workflow can be a step")
     graph, params = load_workflow(found)
-    snapshot = snapshots.save(ctx.around.storage, snapshots.folder_contents(found.folder))
+    snapshot = snapshots.save(ctx.around.storage, folder_contents(found.folder))
     code = replace(ctx.spec.code, snapshot=snapshot, uri=found.uri, folder="")
     return _child(ctx, replace(ctx.spec, workflow=graph, params=params, code=code))
 

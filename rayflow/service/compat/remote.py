@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from rayflow.files.code import folder_contents
 from rayflow.files.layer import Files
 from rayflow.model.errors import InputError
 from rayflow.oozie import apps
@@ -16,7 +17,6 @@ from rayflow.service.compat.texts import NOT_XML, configuration
 from rayflow.service.remote import RemoteApps
 from rayflow.service.wire import Wire
 from rayflow.settings import Settings
-from rayflow.store import snapshots
 
 _NO_APP = "E0504"
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
@@ -75,7 +75,7 @@ class OozieRemote:
                 raise refusal
             return self._send(method, path, properties, params)
         without = self._settings.data_folders(self._settings.mounts)
-        upload = RemoteApps(self._wire).upload(snapshots.folder_contents(app.folder, without=without))
+        upload = RemoteApps(self._wire).upload(folder_contents(app.folder, without=without))
         if refusal and not app.uri.startswith("file:"):
             _log.warning(
                 "The gateway finds no app at %s, so %s was uploaded in its place", app.uri, app.folder

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from rayflow.files.code import folder_contents
 from rayflow.files.errors import FilesError, UnreachableError
 from rayflow.files.layer import Files
 from rayflow.files.texts import MAX_BYTES
@@ -228,7 +229,7 @@ class Submissions:
         return apps.app_at(kind, root / name, folder, properties)
 
     def _package(self, app: App, given: Given) -> Package:
-        contents = snapshots.folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
+        contents = folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
         snapshot = snapshots.save(self._store.storage, contents)
         return Package(snapshot, app.definition, app.properties, uri=app.uri, mounts=given.mounts)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rayflow.files.app import AppFiles
+from rayflow.files.code import folder_contents
 from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, Problem
@@ -68,7 +69,7 @@ def read_app(
         """Also gives the folder that the snapshot's root stands for."""
         if outer and (folder := each.folder.resolve()).is_relative_to(root := outer[0].resolve()):
             return outer[0], replace(outer[1], folder="/".join(folder.relative_to(root).parts))
-        contents = snapshots.folder_contents(each.folder, without=without)
+        contents = folder_contents(each.folder, without=without)
         return each.folder, Code(snapshots.save(storage, contents), each.uri)
 
     def template(name: str, properties: Mapping[str, str], code: Code) -> RunSpec:

@@ -218,7 +218,7 @@ def files_for(definition: Coordinator, template: RunSpec) -> Files:
 
 def timed(spec: RunSpec, definition: Coordinator, nominal_time: datetime) -> RunSpec:
     data_time = nominal_time + timedelta(seconds=definition.schedule.data_offset)
-    return replace(spec, nominal_time=nominal_time, data_time=data_time)
+    return replace(spec, nominal_time=nominal_time, data_time=data_time, zone=definition.schedule.zone)
 
 
 def set_status(connection: sa.Connection, row: ScheduleRow, status: RunStatus, now: datetime) -> bool:

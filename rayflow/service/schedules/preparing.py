@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rayflow.files.app import AppFiles
+from rayflow.files.code import folder_contents
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code, RunSpec
@@ -56,7 +57,7 @@ def spec_of_slot(
         if copy:
             code = replace(code, folder="/".join(app.folder.relative_to(pinned.root).parts))
         else:
-            contents = snapshots.folder_contents(app.folder, without=settings.data_folders(template.mounts))
+            contents = folder_contents(app.folder, without=settings.data_folders(template.mounts))
             code = Code(snapshots.save(store.storage, contents), app.uri, runtime_env=code.runtime_env)
         folder_uri = code.app_uri if copy else app.uri
         app = app_at("workflow", app.path, folder_uri, properties, literal, given=definition.app_path)
