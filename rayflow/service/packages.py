@@ -135,7 +135,7 @@ class Packages:
                 workflow, merged = load_workflow(_app_of(package, root, params, params), evaluated)
         else:
             raise InputError(f"{manifest.name} is a {manifest.kind}, not a workflow")
-        zone = manifest.schedule and manifest.schedule.zone
+        zone = manifest.schedule.zone if manifest.schedule else None
         return RunSpec(
             workflow, merged, code, at, at, self.mounts(package), source, package.workdir, zone=zone
         )

@@ -6,7 +6,6 @@ import pytest
 
 from rayflow.model.errors import InputError, TooLargeError
 from rayflow.service import uploads
-from rayflow.store import snapshots
 from tests.support.gateway import error_of, workflow, zipped
 
 
@@ -49,15 +48,15 @@ def test_an_absolute_path_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("limits", "files", "cause"),
     [
-        ({"MAX_FILES": 3}, {str(n): "" for n in range(4)}, "3 files"),
-        ({"MAX_FILES": 1}, {f"{n}/": "" for n in range(30)}, "1 files"),
-        ({"MAX_BYTES": 2**20}, {"a": bytes(2**20), "b": "x"}, "1 MB"),
+        ({"MAX_CODE_FILES": 3}, {str(n): "" for n in range(4)}, "3 files"),
+        ({"MAX_CODE_FILES": 1}, {f"{n}/": "" for n in range(30)}, "1 files"),
+        ({"MAX_CODE_BYTES": 2**20}, {"a": bytes(2**20), "b": "x"}, "1 MB"),
         ({}, {"zeros": bytes(2**25)}, "200 times"),
     ],
 )
 def test_past_a_limit_nothing_is_unpacked(tmp_path, monkeypatch, limits, files, cause):
     for name, value in limits.items():
-        monkeypatch.setattr(snapshots, name, value)
+        monkeypatch.setattr(f"rayflow.service.uploads.{name}", value)
     with pytest.raises(TooLargeError, match=cause):
         extract(zipped(files), tmp_path)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
