@@ -8,6 +8,7 @@ import shlex
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
 from rayflow.actions.programs import attempt_variables, captured_data, run_program
+from rayflow.actions.ssh_words import remote_words
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome, Succeeded
 
@@ -17,10 +18,6 @@ _OPTIONS = (
     "ConnectTimeout=20",
     "ServerAliveInterval=30",
 )
-_QUOTED = re.compile(r"""\\.|'[^']*'|"((?:\\.|[^"\\])*)\"""", re.DOTALL)
-_OPERATOR = re.compile(r"[;&|<>*]")
-_EXPANSION = re.compile(r"(?<!\\)(`|\$[({]|\$[A-Za-z_]\w*)")
-_HOME = re.compile(r"(?:~|\$HOME)(?=/|$)")
 _FAILURES = {"Could not resolve": "COULD_NOT_RESOLVE_HOST", "Permission denied": "AUTH_FAILED"}
 
 # sshd signals nothing when a connection without a terminal ends, but the command's input does close,
@@ -39,8 +36,9 @@ def run(ctx: ActionContext) -> Outcome:
     if "@" not in host and ctx.files.user != getpass.getuser():
         host = f"{ctx.files.user}@{host}"
     wrapper = _CANCELLABLE.format(grace=math.ceil(ctx.action.policy.grace))
-    variables = [f"{name}={value}" for name, value in attempt_variables(ctx).items()]
-    remote = " ".join([shlex.join(["sh", "-c", wrapper, "sh", *variables]), *map(_quote, _words(ctx))])
+    variables = shlex.join(f"{name}={value}" for name, value in attempt_variables(ctx).items())
+    # The words are for sh, whatever the user's login shell is.
+    remote = shlex.join(["sh", "-c", f"set -- {variables} {remote_words(ctx.body)}; {wrapper}"])
     finished = run_program(
         ctx,
         [*ssh_command(ctx), "-T", "--", host, remote],
@@ -59,43 +57,3 @@ def ssh_command(ctx: ActionContext) -> list[str]:
     """ssh keeps the first value of an option, so the site's own come first."""
     options = (word for option in (*ctx.site.ssh_options, *_OPTIONS) for word in ("-o", option))
     return [clients.require(ctx.site, "ssh"), *options]
-
-
-def _words(ctx: ActionContext) -> list[str]:
-    """`<command>` and `<args>` are split into words, as in Oozie. An `<arg>` is always one."""
-    words = _split(ctx.body.value("command"), "command")
-    if not words:
-        raise ActionError("EXECUTION_FAILED", "<command> is empty")
-    words += [
-        part for text in ctx.body.values("args") for word in _split(text, "args") for part in word.split()
-    ]
-    return words + [
-        re.sub(r"""^(["'])(.*)\1$""", r"\2", arg, flags=re.DOTALL) for arg in ctx.body.values("arg")
-    ]
-
-
-def _split(text: str, tag: str) -> list[str]:
-    try:
-        words = shlex.split(text)
-    except ValueError as error:
-        raise ActionError("EXECUTION_FAILED", f"<{tag}> cannot be split into words: {error}") from None
-    if syntax := _shell_syntax(text):
-        raise ActionError(
-            "EXECUTION_FAILED",
-            f"<{tag}> has {syntax!r}, but meets no shell; put it in single quotes to pass it as text, "
-            "or write <command>sh -c</command> and put the whole line in one <arg>",
-        )
-    return words
-
-
-def _shell_syntax(text: str) -> str | None:
-    """What Oozie's remote shell would have acted on, and would silently be mere text here."""
-    text = re.sub(r"""(?<![^\s"])\$HOME(?![^/\s"])""", "", text)
-    found = _OPERATOR.search(_QUOTED.sub(" ", text)) or _EXPANSION.search(_QUOTED.sub(r" \1 ", text))
-    return found and found[0]
-
-
-def _quote(word: str) -> str:
-    """Only a leading home folder is left for the remote shell to expand."""
-    home = _HOME.match(word)
-    return f'"$HOME"{shlex.quote(word[home.end() :])}' if home else shlex.quote(word)

@@ -70,9 +70,28 @@ def test_ssh_errors_have_oozies_codes(remote, sshd):
     assert remote.error(ssh("true")).code == "COULD_NOT_CONNECT"
 
 
-@pytest.mark.parametrize("line", ["rm /tmp/x/*", "job 2>/dev/null", "a;b", 'echo "$USER"', "echo `date`"])
+@pytest.mark.parametrize("line", ["job 2>/dev/null", "a;b", 'echo "$(id)"', "echo `date`", "echo ${A:-b}"])
 def test_what_only_a_shell_would_understand_is_refused(remote, line):
     assert "meets no shell" in remote.error(ssh(line)).message
+
+
+def test_globs_and_variables_are_the_hosts(remote, sshd):
+    write(sshd.home / "list", '#!/bin/sh\nIFS="|"; echo "got=$*"\n').chmod(0o755)
+    for name in ("a 1.csv", "b.csv"):
+        write(sshd.home / "in" / name)
+    folder, user = f"{sshd.home}/in", getpass.getuser()
+    both = f"{folder}/a 1.csv|{folder}/b.csv"
+    for command, rest, expected in [
+        (
+            r"""~/list ~/in/*.csv "$USER x" $USER.y '' \* "\$a" (b) #c""",
+            "",
+            f"{both}|{user} x|{user}.y||*|$a|(b)|#c",
+        ),
+        ("~/list", '<args>$HOME/in/[!a].cs? "x y" none*</args>', f"{folder}/b.csv|x|y|none*"),
+        ("~/list", "<arg>~/in/*.csv</arg><arg/><arg>'/*'</arg><arg>$USER *</arg>", f"{both}||/*|$USER *"),
+    ]:
+        assert remote.run(ssh(command, rest)).data == {"got": expected}
+    assert "sword" in remote.error(ssh("~/list pa$sword")).message
 
 
 def test_quoted_text_needs_no_shell(remote, sshd):
