@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -190,10 +190,18 @@ def _check_variables(read: dict[str, Any]) -> None:
             continue
         if name.startswith(("SITE__", "MOUNTS__")):
             continue  # Part of a table, and checked with it.
-        # A name that adds a word to a setting's, such as RAYFLOW_TOKEN_CI, is taken to be the user's own.
-        others = [each for each in known if f"_{each}_" not in f"_{name}_"]
-        if meant := get_close_matches(name, others, n=1, cutoff=0.75):
+        meant = get_close_matches(name, [each for each in known if _is_slip_for(each, name)], n=1, cutoff=0)
+        if meant and not os.environ.get(_PREFIX + meant[0]):  # Beside that one, it is the user's own.
             raise InputError(f"there is no setting {variable}; did you mean {_PREFIX}{meant[0]}?")
+
+
+def _is_slip_for(setting: str, name: str) -> bool:
+    """A name with a word of its own, such as TOKEN_CI or the DATABASE_PORT that Kubernetes sets, is none."""
+    if f"_{setting}_" in f"_{name}_":
+        return False
+    is_close = SequenceMatcher(a=name, b=setting).ratio() > 0.85
+    lacks_last_word = setting.rpartition("_")[0] == name
+    return is_close or lacks_last_word or sorted(name) == sorted(setting)
 
 
 def _variable_names(defaults: dict[str, Any], prefix: str) -> Iterator[str]:

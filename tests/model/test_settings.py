@@ -44,11 +44,13 @@ def test_a_bad_setting_is_named(tmp_path, monkeypatch, text, cause):
         ("RAYFLOW_DATABASE", "RAYFLOW_DATABASE_URL"),
         ("RAYFLOW_STORAGE_URI", "RAYFLOW_STORAGE_URL"),
         ("RAYFLOW_MOUNT", "RAYFLOW_MOUNTS"),
+        ("RAYFLOW_CPSU", "RAYFLOW_CPUS"),
         ("RAYFLOW_SITE_SMTP_HOST", "RAYFLOW_SITE__SMTP__HOST"),
         ("RAYFLOW_SITE__SMTP__PASWORD", "'password'"),
     ],
 )
 def test_a_misspelt_variable_is_refused(tmp_path, monkeypatch, variable, meant):
+    monkeypatch.delenv(meant, raising=False)
     monkeypatch.setenv(variable, "x")
     with pytest.raises(InputError, match=f"did you mean {meant}"):
         Settings.load(home=tmp_path)
@@ -65,7 +67,13 @@ def test_variables_that_only_share_the_prefix_are_left_alone(tmp_path, monkeypat
         "TOKEN_CI",
         "PORT",
         "HOST",
+        "RELEASE",
+        "GPUS",
+        "DATABASE_PORT",
+        "STORAGE_PORT",
+        "DATABASE_USER",
     ):
         monkeypatch.setenv(f"RAYFLOW_{name}", "x")
+    monkeypatch.setenv("RAYFLOW_DATABASE_URL", f"sqlite:///{tmp_path}/db")
     monkeypatch.setenv("RAYFLOW_SITE__CLIENTS__SPARK_SUBMIT", "/bin/submit")
     assert Settings.load(home=tmp_path).site.clients == {"spark-submit": "/bin/submit"}
