@@ -12,6 +12,7 @@ from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code
 from rayflow.model.secrets import Masker
 from rayflow.model.sla import WORKFLOW_URL
+from rayflow.model.slot import PARENT_SLOT
 from rayflow.oozie import apps
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.oozie.workflow.policies import OPTION_PROPERTIES
@@ -60,7 +61,7 @@ def _properties(ctx: ActionContext) -> dict[str, str]:
         **{name: value for name, value in given.items() if name not in _NEVER_INHERITED},
         "user.name": ctx.files.user,
         "oozie.wf.parent.id": ctx.run_id,
-        _SUPERPARENT: ctx.spec.params.get(_SUPERPARENT, ctx.run_id),
+        _SUPERPARENT: ctx.spec.params.get(_SUPERPARENT) or ctx.spec.params.get(PARENT_SLOT, ctx.run_id),
         "oozie.action.subworkflow.depth": str(ctx.spec.depth + 1),
     }
 

@@ -7,6 +7,9 @@ from enum import StrEnum
 
 from rayflow.model.status import RunStatus
 
+PARENT_SLOT = "rayflow.inherited.slot"
+"""The property by which a coordinator's workflow knows its slot, as `ID@NUMBER`."""
+
 
 class SlotStatus(StrEnum):
     WAITING = "WAITING"

@@ -4,7 +4,9 @@ import pytest
 
 from rayflow.model.errors import DefinitionError
 from rayflow.service import schedules
+from tests.support.actions import Bench
 from tests.support.coordinators import bundle_xml, coordinator_xml, dataset_xml, event_xml, load
+from tests.support.workflows import action, workflow
 
 
 def entries(**values):
@@ -42,6 +44,16 @@ def test_an_empty_value_sets_nothing(rig):
     [params] = [rig.spec(row).params for row in rig.runs()]
     assert [params.get(name) for name in "abc"] == ["job", "workflow", None]
     assert params["oozie.coord.action.nominal_time"] == "1610236800000"
+
+
+def test_a_sub_workflows_superparent_is_the_slot(rig, tmp_path):
+    rig.ask(schedules.start, rig.blueprint({"coordinator.xml": coordinator_xml()}))
+    [row] = rig.runs()
+    (tmp_path / "bench").mkdir()
+    bench = Bench(tmp_path / "bench")
+    (bench.app / "workflow.xml").write_text(workflow(action()))
+    child = bench.run("<sub-workflow><app-path>.</app-path></sub-workflow>", params=rig.spec(row).params)
+    assert child.spec.params["oozie.wf.superparent.id"] == f"{row.parent_id}@1"
 
 
 def test_the_workflows_defaults_do_not_reach_the_coordinator(tmp_path):

@@ -14,7 +14,7 @@ from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Coordinator
-from rayflow.model.slot import Slot
+from rayflow.model.slot import PARENT_SLOT, Slot
 from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, app_at, locate_uri
 from rayflow.oozie.coordinator.functions import UNRESOLVED_INPUT
@@ -40,6 +40,8 @@ def spec_of_slot(
     # Oozie passes over an empty value, so that the job's or the workflow's default applies.
     own = {name: value for name, value in configuration_of(definition, slot, schedule_id).items() if value}
     own["oozie.coord.action.nominal_time"] = str(int(slot.nominal_time.timestamp()) * 1000)
+    if slot.number:  # A trigger has no slot yet.
+        own[PARENT_SLOT] = f"{schedule_id}@{slot.number}"
     properties = {**definition.properties, **own, **(given or {})}
     properties.pop(PATH_PROPERTIES["workflow"], None)
     if {definition.schedule.processing_zone, settings.site.processing_timezone} != {"UTC"}:
