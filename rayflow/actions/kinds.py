@@ -8,7 +8,7 @@ from typing import cast
 from rayflow.actions.context import ActionContext
 from rayflow.model.errors import ActionError, did_you_mean
 from rayflow.model.outcome import Errored, Outcome, Succeeded
-from rayflow.oozie.effects import refusal
+from rayflow.oozie.effects import refusal, unknown_credential
 
 Runner = Callable[[ActionContext], Outcome]
 
@@ -74,8 +74,10 @@ def find(kind: str) -> Runner:
 
 def _run_own(run: Runner, ctx: ActionContext) -> Outcome:
     """A refusal takes no error transition: that could lead on to a run that succeeds without the action."""
-    refused = refusal(ctx.body)
-    return Errored(*refused, fatal=True) if refused else run(ctx)
+    if name := unknown_credential(ctx.body):  # Oozie's own error, and so no refusal.
+        raise ActionError("JA021", f"there is no credential '{name}' in <credentials>")
+    cause = refusal(ctx.body)
+    return Errored("JA010", cause, fatal=True) if cause else run(ctx)
 
 
 def _run_added(function: Callable[[ActionContext], object], ctx: ActionContext) -> Outcome:

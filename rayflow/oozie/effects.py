@@ -43,16 +43,19 @@ _READ_BY_FILE_ACTIONS = re.compile(
 )
 
 
-def refusal(body: Element) -> tuple[str, str] | None:
-    """Why the action must not start: an error code, and the cause. What is still EL is passed over."""
+def unknown_credential(body: Element) -> str:
+    """Only the actions that Oozie gives to a launcher read their `cred`."""
+    return body.value(UNKNOWN_CREDENTIAL) if body.tag in _USUAL_LAUNCHERS else ""
+
+
+def refusal(body: Element) -> str | None:
+    """Why the action must not start. What is still EL is passed over."""
     if body.tag not in _USUAL_LAUNCHERS:
         return None
-    if name := body.value(UNKNOWN_CREDENTIAL):
-        return "JA021", f"there is no credential '{name}' in <credentials>"
     given = body.properties().get(_LAUNCHER_CLASS, "")
     usual = [f"org.apache.oozie.action.hadoop.{name}" for name in _USUAL_LAUNCHERS[body.tag].split()]
     if given and given not in usual and "${" not in given:
-        return "JA010", (
+        return (
             f"{_LAUNCHER_CLASS} is {given}, which only Oozie's launcher can run; "
             f"remove it to run the usual {body.tag} action, or call the class from a <java> action"
         )

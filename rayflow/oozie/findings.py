@@ -15,6 +15,7 @@ class Findings:
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     """What Oozie would only trip over later, or what it refuses and rayflow can run all the same."""
+    is_deployed: bool = False
 
     def error(self, where: Element | None, message: str, code: str | None = None) -> None:
         """Raises `DefinitionError` once there are too many to go on."""
@@ -26,6 +27,10 @@ class Findings:
     def warn(self, where: Element | None, message: str) -> None:
         if len(self.warnings) < MAX_PROBLEMS:
             self.warnings.append(Problem(self.path, where.line if where else None, message))
+
+    def idle(self, where: Element | None, message: str) -> None:
+        """An option without effect is refused in a new app, but does not stop one that is deployed."""
+        (self.warn if self.is_deployed else self.error)(where, message)
 
     def raise_errors(self) -> None:
         if self.errors:

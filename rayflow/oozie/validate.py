@@ -22,7 +22,7 @@ from rayflow.oozie.scope import NODE_FUNCTIONS, functions_without_run
 from rayflow.oozie.shapes import check_template, templates_in
 from rayflow.oozie.workflow.inheritance import Settings, complete, credential_names, credentials
 from rayflow.oozie.workflow.loading import check_workflow
-from rayflow.oozie.workflow.policies import read_policy
+from rayflow.oozie.workflow.policies import check_policies
 from rayflow.oozie.workflow.python_files import check_python_files
 from rayflow.oozie.workflow.routes import HINTS
 from rayflow.oozie.workflow.schema import NODE_TAGS, bodies
@@ -158,13 +158,13 @@ def _check_workflow(
         check_python_files(outline, folder, findings)
     shared = Settings.of(root.find("global"))
     inherited = {**config_default, **properties, **shared.configuration}
+    check_policies((outline.elements[name] for name in outline.nodes), inherited, findings)
     known_credentials, completed = credentials(root), []
     for action in (outline.elements[name] for name in outline.nodes):
         for body in bodies(action)[:1] if action.tag == "action" else ():
-            read_policy(action, body, inherited, lambda text: "" if "${" in text else text, findings)
             completed.append(complete(body, shared, config_default))
             if refused := refusal(completed[-1]):
-                findings.warn(action, f"a run that reaches this action fails: {refused[1]}")
+                findings.warn(action, f"a run that reaches this action fails: {refused}")
         for name in credential_names(action):
             if name.lower() not in known_credentials and "${" not in name:
                 hint = did_you_mean(name, known_credentials)

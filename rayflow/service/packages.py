@@ -132,7 +132,8 @@ class Packages:
             code = replace(code, snapshot=traced["snapshot"] or code.snapshot)
         elif manifest.kind == "workflow":
             with self.unpacked(package) as root:
-                workflow, merged = load_workflow(_app_of(package, root, params, params), evaluated)
+                app = _app_of(package, root, params, params)
+                workflow, merged = load_workflow(app, evaluated, is_deployed=bool(source and source.app))
         else:
             raise InputError(f"{manifest.name} is a {manifest.kind}, not a workflow")
         zone = manifest.schedule.zone if manifest.schedule else None
@@ -168,6 +169,8 @@ class Packages:
         self, package: Package, manifest: Manifest, blueprint: schedules.Blueprint | None
     ) -> None:
         """A Python target has been imported by `inspect`."""
+        if blueprint and manifest.kind != "processor":
+            deployable.check_data_offset(blueprint)
         if manifest.kind in ("workflow", "coordinator", "bundle"):
             with self.unpacked(package) as root:
                 if blueprint and manifest.kind != "workflow":

@@ -5,13 +5,18 @@ from dataclasses import replace
 
 import pytest
 
+from rayflow.files.code import folder_contents
+from rayflow.model.package import Package
+from rayflow.service import deployable
 from rayflow.service.app_client import Deployment
 from rayflow.service.local import Service
 from rayflow.settings import Settings
+from rayflow.store import snapshots
 from rayflow.store.gateway_tables import app_versions
 from tests.support.gateway import error_of, unique, workflow
 from tests.support.runs import cli, cli_json
 from tests.support.stores import NOON
+from tests.support.workflows import own
 
 FLOW = """
     import os
@@ -38,7 +43,10 @@ class App:
     def __init__(self, folder):
         self.home, self.folder = folder / "home", folder / "app"
         self.folder.mkdir()
-        (self.folder / "workflow.xml").write_text(workflow("<fs/>", "db")["workflow.xml"])
+        self.runs("<fs/>")
+
+    def runs(self, body):
+        (self.folder / "workflow.xml").write_text(workflow(body, "db")["workflow.xml"])
 
     def has(self, properties):
         (self.folder / "job.properties").write_text(properties)
@@ -160,10 +168,25 @@ def test_a_deployment_that_lands_meanwhile_is_not_lost(app, monkeypatch):
     ],
 )
 def test_a_version_that_recorded_no_flags_hands_them_on(app, flags):
+    app.runs(own("processor", "<class>jobs:Job</class>"))
     before, old = app.deploy(*flags), app.serving()
     forget_choices(app.home, "one")
     assert app.deploy()["flags"].keys() == before["flags"].keys()
     assert app.serving().manifest == old.manifest
+
+
+def test_a_data_offset_that_nothing_reads_is_refused(app):
+    assert "runs no processor" in app.says("--every=1d", "--data-offset=-1d", status=2)
+
+
+def test_an_idle_option_is_refused_by_deploy_but_stops_no_version_that_serves(app, monkeypatch):
+    app.runs(own("python", "<function>m:f</function><retry-delay>1m</retry-delay>"))
+    assert "without <retries>" in app.says(status=2)
+    with app.service() as service:
+        snapshot = snapshots.save(service.store.storage, folder_contents(app.folder))
+        monkeypatch.setattr(deployable, "check", lambda *_: None)
+        service.apps.deploy("one", Package(snapshot, "workflow.xml"), Deployment())
+    assert app.next_run().name == "one"
 
 
 def test_such_a_versions_values_are_told_from_its_properties_file(app):

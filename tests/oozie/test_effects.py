@@ -31,11 +31,11 @@ def test_the_usual_launcher_class_may_be_named(tmp_path):
     assert run(tmp_path, workflow(action(body=shell(settings=settings)))).data == {}
 
 
-@pytest.mark.parametrize(("skip", "code"), [("false", "JA021"), ("true", None)])
-def test_an_unknown_credential_is_refused_unless_credentials_are_skipped(tmp_path, skip, code):
-    body = shell(settings=configuration({"oozie.credentials.skip": skip}))
-    outcome = run(tmp_path, workflow(action(body=body, attributes='cred="hive"'), head=CREDENTIALS))
-    assert getattr(outcome, "code", None) == code
+def test_an_unknown_credential_takes_the_error_transition_unless_credentials_are_skipped(tmp_path):
+    bench, xml = Bench(tmp_path), workflow(action(body=shell(), attributes='cred="hive"'), head=CREDENTIALS)
+    assert bench.error(load(tmp_path / "app", xml)[0].nodes["a"].body).code == "JA021"
+    skipping, _ = load(tmp_path / "app", xml, {"oozie.credentials.skip": "true"})
+    assert bench.run(skipping.nodes["a"].body).data == {}
 
 
 @pytest.mark.parametrize(

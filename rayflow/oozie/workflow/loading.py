@@ -33,12 +33,14 @@ from rayflow.oozie.workflow.schema import check_schema
 _SKIP_CREDENTIALS = "oozie.credentials.skip"
 
 
-def load_workflow(app: App, evaluated: list[str] | None = None) -> tuple[Workflow, dict[str, str]]:
+def load_workflow(
+    app: App, evaluated: list[str] | None = None, *, is_deployed: bool = False
+) -> tuple[Workflow, dict[str, str]]:
     """The graph, without the nodes that no route leads to, and the run's resolved properties.
 
     Raises one `DefinitionError` with every problem. `evaluated` collects the templates that shaped the graph.
     """
-    findings = Findings(app.label)
+    findings = Findings(app.label, is_deployed=is_deployed)
     root = parse_xml(read_bytes(app.path), app.label)
     config_default = read_config_default(Path(app.label), findings)
     given = with_parameters(root, over_defaults(config_default, app.properties), findings)

@@ -1,7 +1,7 @@
 """How an action is run: Oozie's retry attributes and rayflow's options, as one `Policy`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rayflow.model.element import Element
@@ -12,7 +12,7 @@ from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.sla import ALERT_CONTACTS
 from rayflow.model.units import parse_duration
 from rayflow.oozie.findings import Findings
-from rayflow.oozie.workflow.schema import OWN_KINDS
+from rayflow.oozie.workflow.schema import OWN_KINDS, bodies
 
 Evaluate = Callable[[str], str]
 """Gives a template's value. An empty one leaves the option unset."""
@@ -58,9 +58,16 @@ def read_policy(
             take(child, f"<{child.tag}>", _ELEMENTS[child.tag], child.text)
     can_retry = body.find("retries") or "retry-max" in given or "rayflow.retries" in inherited
     if (pause := body.find("retry-delay") or body.find("retry-backoff")) and not can_retry:
-        findings.error(pause, f"<{pause.tag}> would have no effect without <retries>")
+        findings.idle(pause, f"<{pause.tag}> would have no effect without <retries>")
     _check_later_options(body, findings)
     return parse_policy(options, cpus=1 if body.tag in ("python", "processor") else 0)
+
+
+def check_policies(actions: Iterable[Element], inherited: Mapping[str, str], findings: Findings) -> None:
+    """Before any run, so what is still EL is passed over."""
+    for action in actions:
+        for body in bodies(action)[:1] if action.tag == "action" else ():
+            read_policy(action, body, inherited, lambda text: "" if "${" in text else text, findings)
 
 
 def check_property_names(root: Element, properties: Mapping[str, str], findings: Findings) -> None:
@@ -73,7 +80,8 @@ def check_property_names(root: Element, properties: Mapping[str, str], findings:
             continue
         # The job's properties are the user's to name, and an expression may read any of them.
         if (hint := did_you_mean(option, _ELEMENTS)) or where:
-            findings.error(where, f"there is no option {name}{hint or '; there are ' + ', '.join(_ELEMENTS)}")
+            report = findings.idle if where else findings.error  # A trigger can bring a job's property.
+            report(where, f"there is no option {name}{hint or '; there are ' + ', '.join(_ELEMENTS)}")
 
 
 def _minutes(text: str) -> float:
@@ -95,7 +103,7 @@ def _check_later_options(body: Element, findings: Findings) -> None:
     parsers = {**JOB_OPTIONS, "interval": parse_duration}
     given = {name: child for child in body.children if (name := child.tag.replace("-", "_")) in parsers}
     if "interval" in given and not body.find("poll"):
-        findings.error(given["interval"], "<interval> is the time between polls, and there is no <poll>")
+        findings.idle(given["interval"], "<interval> is the time between polls, and there is no <poll>")
     sound = {}
     for name, child in given.items():
         try:
@@ -107,7 +115,11 @@ def _check_later_options(body: Element, findings: Findings) -> None:
     if body.tag == "processor" and all(name in sound for name in given if name in ("mode", "shards")):
         try:
             parse_job_options({name: sound[name] for name in ("mode", "shards") if name in sound})
+        except InputError as error:
+            findings.error(body, str(error))
+            return
+        try:
             if "mode" in sound:
                 check_effect(given, JOB_OPTIONS["mode"](sound["mode"]), can_map=True)
         except InputError as error:
-            findings.error(body, str(error))
+            findings.idle(body, str(error))

@@ -63,7 +63,7 @@ def spec_of_slot(
             code = Code(snapshots.save(store.storage, contents), app.uri, runtime_env=code.runtime_env)
         folder_uri = code.app_uri if copy else app.uri
         app = app_at("workflow", app.path, folder_uri, properties, literal, given=definition.app_path)
-        workflow, params = load_workflow(app)
+        workflow, params = load_workflow(app, is_deployed=bool(template.source and template.source.app))
     spec = replace(template, workflow=workflow, params=params, code=code, source=None)
     return timed(spec, definition, slot.nominal_time)
 
