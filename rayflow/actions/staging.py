@@ -19,7 +19,7 @@ from rayflow.model.errors import ActionError
 
 _ZIPS = (".zip", ".jar")
 _TARS = (".tar", ".tar.gz", ".tgz")
-_SHARE_LIBRARY = re.compile(r"/share/lib(/|$)")
+_SHARE_LIBRARY = re.compile(r"/share/?lib(/|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +142,10 @@ def _libraries(ctx: ActionContext) -> Iterator[str]:
                 names = None
         except FilesError as error:
             # Oozie too goes on without a missing one. The installed clients stand in for its share library.
-            is_replaced = isinstance(error, UnreachableError) and _SHARE_LIBRARY.search(folder)
+            # The snapshot stands in for the app's own folder, so what it lacks there is missing.
+            is_replaced = isinstance(error, UnreachableError) and (
+                _SHARE_LIBRARY.search(folder) or ctx.app.is_own(folder)
+            )
             if not (isinstance(error, MissingPathError) or is_replaced):
                 raise ActionError("JA009", f"oozie.libpath: {error}") from error
             ctx.say(f"passing over oozie.libpath: {error}")

@@ -43,6 +43,10 @@ class AppFiles:
                 return self._existing(*wanted.parts[len(top.parts) :])
         return None
 
+    def is_own(self, path: str) -> bool:
+        """Whether it lies in the folder that the snapshot was taken of."""
+        return Uri.parse(self.files.resolve(_with_scheme(self.code.uri))).contains(Uri.parse(self.uri(path)))
+
     def exists(self, path: str) -> bool:
         return self.pinned(path) is not None or self.files.exists(self.uri(path))
 

@@ -2,6 +2,7 @@ import io
 import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -9,6 +10,7 @@ import pytest
 from lxml import etree
 
 from rayflow.actions.programs import CAPTURE_LIMIT, shown
+from rayflow.actions.staging import stage
 from rayflow.oozie.properties import read_properties
 from tests.support.actions import NAME_NODE, alive, configuration, tree, write
 from tests.support.waiting import until
@@ -143,6 +145,15 @@ def test_a_library_path_out_of_reach_is_an_error_unless_it_is_oozies_own(bench):
     paths = "nowhere://nn/user/oozie/share/lib, mine"
     assert bench.run(sh("cat extra"), params={"oozie.libpath": paths}).data == {"extra": "1"}
     assert "--mount" in bench.error(sh("true"), params={"oozie.libpath": "nowhere://nn/udfs"}).message
+
+
+def test_an_app_that_lacks_the_lib_folder_that_it_names_needs_no_name_node(bench):
+    bench.mounts = {}
+    ctx = bench.context(sh("true"), params={"oozie.libpath": "nowhere://nn/app/lib, nowhere://nn/sharelib"})
+    app = replace(ctx.app, code=replace(ctx.app.code, uri="nowhere://nn/app"))
+    with ctx.log:
+        assert stage(replace(ctx, app=app)).files == ()
+    assert bench.log.count("passing over oozie.libpath") == 2
 
 
 def test_a_malformed_variable_fails_the_run_as_in_oozie(bench):
