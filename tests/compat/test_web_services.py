@@ -120,6 +120,21 @@ def test_each_refusal_has_oozies_code_and_names_its_cause(api, app):
     assert "only v1 and v2" in refusal(api.http.get("/oozie/v0/jobs"))
 
 
+def test_a_running_job_has_its_actions_cred_and_the_time_of_its_last_change(api, app):
+    app.edit("workflow.xml", '<action name="work"', '<action cred="hcat" name="work"')
+    app.edit(
+        "workflow.xml", "<start ", '<credentials><credential name="hcat" type="hcat"/></credentials><start '
+    )
+    app.edit("workflow.xml", "echo rows=7", "sleep 1")  # Oozie's times are whole seconds.
+    app.set("hold")
+    job = api.submit(app.properties(), action="start")
+    until(lambda: "work one" in app.ran)
+    info = api.get(job)
+    app.set("hold", False)
+    assert [each["cred"] for each in info["actions"][-2:]] == [None, "hcat"]
+    assert parsedate_to_datetime(info["lastModTime"]) > parsedate_to_datetime(info["startTime"])
+
+
 def test_a_command_that_has_nothing_to_do_succeeds_and_changes_nothing(api, app):
     held, done = api.submit(app.properties()), api.submit(app.properties(), action="start")
     api.put(killed := api.submit(app.properties("coord")), "kill")
@@ -294,6 +309,9 @@ def test_a_coordinators_actions_are_listed_rerun_changed_and_updated(api, app):
     refusal(api.ask("PUT", f"job/{job}", action="kill", type="action", scope=""))
     refusal(api.ask("PUT", f"job/{job}", action="kill", scope=""))
     assert refusal(api.ask("PUT", f"job/{job}", action="change", value="speed=2")).startswith("E1015")
+    assert refusal(api.ask("PUT", f"job/{job}", action="ignore", type="action", scope="1")).startswith(
+        "E1024"
+    )
     rerun = {"action": "coord-rerun", "type": "action", "scope": "1"}
     assert refusal(api.ask("PUT", f"job/{job}", **rerun | {"scope": "x"})).startswith("E1018")
     assert "-failed keeps" in refusal(

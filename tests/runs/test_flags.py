@@ -38,6 +38,7 @@ class Tree(rf.MapJobProcessor):
         ("subtasks 1 --label a=1 --label a=2", "one at a time"),
         ("run nightly --nominal-time=", "is not a time"),
         ("run six_hourly --nominal-time 2026-01-05", "takes no nominal time"),
+        ("plan nightly --limit 3", "--limit is for a schedule's actions"),
         ("deploy nightly --entry=", "--entry is empty"),
         ("token create x --role=", "the role is"),
     ],
