@@ -2,23 +2,39 @@
 
 import ast
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 _SAME_PLACE = {"Path", "PurePath", "str", "fspath", "abspath", "realpath", "normpath", "resolve", "absolute"}
 
 
-def named_by(source: bytes, path: Path) -> set[Path]:
-    """Such as `Path(__file__).parent / "sql"`. For a name that is worked out, it gives the folder."""
+def named_by(source: bytes, path: Path, is_imported: Callable[[str], bool]) -> set[Path]:
+    """Such as `Path(__file__).parent / "sql"`. For a name that is worked out, it gives the folder.
+
+    `is_imported` says whether another module takes a variable of this one, and so may use all that is there.
+    """
     if b"__file__" not in source:
         return set()
+    tree, finder = _parsed(source), _Finder(path)
+    # Twice, since a function may use a variable that is assigned below it.
+    used = {Path(os.path.normpath(each)) for _ in range(2) for each in finder.uses_in(tree)}
+    variables = ((name, place) for name, place in finder.names.items() if name != "__file__")
+    return used | {place for name, place in variables if name not in finder.read or is_imported(name)}
+
+
+def takes(source: bytes, variable: str) -> bool:
+    """Whether it has `from module import variable` or `module.variable`, or uses it after `import *`."""
+    nodes = list(ast.walk(_parsed(source))) if variable.encode() in source else []
+    imported = {node.name for node in nodes if isinstance(node, ast.alias)}
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    return "*" in imported or variable in imported | attributes
+
+
+def _parsed(source: bytes) -> ast.Module:
     try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError):
-        return set()
-    finder = _Finder(path)
-    used = {Path(os.path.normpath(each)) for each in finder.uses_in(tree)}
-    return used | {place for name, place in finder.names.items() if name not in finder.read}
+        return ast.parse(source)
+    except (SyntaxError, ValueError):  # Importing it will say so, with the line.
+        return ast.Module([], [])
 
 
 class _Finder:

@@ -3,7 +3,7 @@
 import ast
 import sys
 import sysconfig
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
@@ -16,6 +16,7 @@ from rayflow.model.errors import InputError
 
 _INSTALLED = (*{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")},)
 _OWN_FOLDER = Path(__file__).parent.parent
+_RESOURCE_READERS = ("importlib.resources", "importlib_resources", "pkgutil")
 _ROOT_MARK = "/./"
 """In a target's path, it follows the folder that the module is imported from, where no `__init__.py` shows
 that. A rerun must import it under the same name, or the values that it keeps would be of other classes."""
@@ -161,9 +162,11 @@ def _needed(
             # Any of its modules may be imported by a name that is worked out, and needs its own imports then.
             others = (each for file in take_folder(package) for each in _local_imports(file, root))
             pending += (each for each in others if not each.is_relative_to(package))
-        for place in sorted(
-            filter(Path.exists, neighbours.named_by(path.read_bytes(), path) if path != script else ())
-        ):
+    if references.is_in_snapshot(root):
+        return found
+    texts = {path: path.read_bytes() for path in {*read, *found.values()} if path.suffix == ".py"}
+    for path in sorted(read - {script}):
+        for place in _found_by(path, root, texts):
             if not place.is_relative_to(root):
                 _check_not_needed(path, place, root)
             elif place.is_dir():
@@ -171,6 +174,20 @@ def _needed(
             elif not is_secret(place):
                 found[str(place.relative_to(root))] = place
     return found
+
+
+def _found_by(path: Path, root: Path, texts: Mapping[Path, bytes]) -> list[Path]:
+    """The files and folders that a module reads. `texts` has the source of all the app's modules."""
+
+    def is_imported(variable: str) -> bool:
+        return any(neighbours.takes(text, variable) for other, text in texts.items() if other != path)
+
+    source = path.read_bytes()
+    places = neighbours.named_by(source, path, is_imported)
+    imports = imported_by(source, path.parent.relative_to(root).parts)
+    if path.parent != root and any(name.startswith(_RESOURCE_READERS) for name in imports):
+        places.add(path.parent)  # A package needs no `__init__.py`.
+    return sorted(filter(Path.exists, places))
 
 
 def _local_imports(path: Path, root: Path) -> list[Path]:

@@ -268,6 +268,7 @@ def test_a_package_goes_whole(tmp_path):
         ("sys.path.insert(0, os.path.dirname(__file__))", []),
         ("HERE = Path(__file__).parent\ndef f(): (HERE / 'sql').glob('*')", ["sql/a.sql"]),
         ("open(os.path.join(os.path.dirname(os.path.abspath(__file__)), 'rates.csv'))", ["rates.csv"]),
+        ("def f(): HERE / 'sql'\nHERE = Path(__file__).parent\nHERE / 'none'", ["sql/a.sql"]),
         ("Path(__file__).with_name('rates.csv').read_text()", ["rates.csv"]),
         ("def f(name): open(Path(__file__).resolve().parents[0] / 'sql' / name)", ["sql/a.sql"]),
         ("Path(__file__).parent.glob('*.csv')", ["rates.csv", "sql/a.sql"]),
@@ -282,6 +283,26 @@ def test_a_lone_file_takes_along_what_it_finds_from_its_own_path(tmp_path, sourc
         {"app/flow.py": source, "app/rates.csv": "", "app/sql/a.sql": "", "app/.env": "", "above.csv": ""},
     )
     assert sorted(pack_reference(f"{tmp_path}/app/flow.py:flow").contents) == ["flow.py", *taken]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_taken"),
+    [
+        ("from paths import ROOT", True),
+        ("import paths\npaths.ROOT.glob('*')", True),
+        ("from paths import *\nROOT.glob('*')", True),
+        ("from paths import RATES\nROOT = 1", False),
+    ],
+)
+def test_a_folder_that_another_module_names_is_taken_along(tmp_path, source, is_taken):
+    paths = "ROOT = Path(__file__).parent\nRATES = ROOT / 'rates.csv'"
+    write(tmp_path, {"flow.py": source, "paths.py": paths, "sql/a.sql": ""})
+    assert ("sql/a.sql" in pack_reference(f"{tmp_path}/flow.py:flow").contents) is is_taken
+
+
+def test_a_package_without_an_init_file_takes_along_its_resources(tmp_path):
+    write(tmp_path, {"etl/flow.py": "from importlib import resources", "etl/sql/a.sql": "", "other.csv": ""})
+    assert set(pack_reference("etl.flow:flow", folder=tmp_path).contents) == {"etl/flow.py", "etl/sql/a.sql"}
 
 
 def test_a_file_above_the_code_is_refused(tmp_path):
