@@ -1,5 +1,6 @@
 """A sub-workflow: another run in the same runner, which follows its parent's kill and suspension."""
 
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -32,12 +33,17 @@ class Child(Waiter):
             earlier if earlier and await self._has_ended(earlier) else await self.run.commit(runs.new_id)
         )
 
+        spec = handover.spec
+        if child_id == earlier and spec.same_code and spec.workflow.is_traced:
+            first = await self.desk.read(lambda c: runs.spec_of(c, child_id))
+            spec = replace(spec, workflow=first.workflow, params=first.params, code=first.code)
+
         def create(connection: sa.Connection) -> None:
             if not runs.ids_starting(connection, child_id):
                 runs.create(
                     connection,
                     child_id,
-                    handover.spec,
+                    spec,
                     user=parent.user,
                     owner=owner,
                     parent_id=parent.id,
@@ -45,12 +51,12 @@ class Child(Waiter):
                 )
             elif runs.get(connection, child_id).state.status.ended:
                 reruns.reopen(
-                    connection, child_id, handover.spec, failed_only=True, owner=owner, root_id=parent.root_id
+                    connection, child_id, spec, failed_only=True, owner=owner, root_id=parent.root_id
                 )
 
         if child_id == earlier:
             try:
-                await self.desk.read(lambda c: reruns.plan(c, child_id, handover.spec, failed_only=True))
+                await self.desk.read(lambda c: reruns.plan(c, child_id, spec, failed_only=True))
             except InputError as error:
                 self._refusal = f"the sub-workflow {child_id} cannot go on: {error}"
                 return

@@ -64,6 +64,8 @@ class RunSpec:
     """How many workflows stand above this one."""
     zone: str | None = None
     """That of its schedule. A traced workflow's actions each name their own."""
+    same_code: bool = False
+    """Whether this is a rerun with `--same-code`, in which a Python sub-workflow keeps its graph too."""
 
     @property
     def name(self) -> str:

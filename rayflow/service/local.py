@@ -148,6 +148,7 @@ class Service(Client):
             spec = latest
         else:
             spec = self._spec_for_rerun(spec, same_code or self.resources.serves_queue, params)
+        spec = replace(spec, same_code=same_code)
         with self.store.database.read() as connection:
             plan = reruns.plan(connection, run_id, spec, failed_only=failed, skip=skip)
             is_same = (plan.spec.code, plan.spec.source) == (earlier.code, earlier.source)

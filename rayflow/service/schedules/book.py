@@ -196,6 +196,7 @@ class Book:
         if spec is None:
             runs.release(connection, run_id, owner)
         elif self._reopens(slot):
+            spec = replace(spec, same_code=slot.same_code)
             try:
                 with connection.begin_nested():
                     reruns.reopen(connection, run_id, spec, failed_only=True, owner=owner)
