@@ -125,6 +125,7 @@ class Drafter:
                 options = {f"subtask_{k}" if k in _ITEM_OPTIONS else k: v for k, v in options.items()}
                 attributes |= {"options": json.dumps(options), "items": call.items.fingerprint}
                 attributes["fit"] += call.items.fingerprint
+                attributes |= {"takes-failures": "yes"} if call.about else {}
                 children.append(self._holding("items", call.items.data))
                 if (source := call.items.whole_of) and _follows_item_by_item(call, source):
                     attributes["follows"] = source.name

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache, cached_property
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 IMMUTABLE = frozenset(
@@ -18,6 +18,7 @@ IMMUTABLE = frozenset(
 )
 _FLAT = IMMUTABLE | {type}
 """An instance refers to its class."""
+_RECORD_MARKS = ("__dataclass_fields__", "__attrs_attrs__", "__pydantic_fields__")
 
 
 class Uncopied:
@@ -73,18 +74,20 @@ def _shallow_copier(kind: Any) -> Callable[[Any], Any] | None:
 
 def is_data(value: Any) -> bool:
     """Whether it is a container or a record that can be changed, and not an object with behaviour."""
-    if type(value) is tuple:
+    if issubclass(type(value), tuple):
         return any(map(is_data, value))
     names = (("numpy", "ndarray"), ("pandas", "DataFrame"), ("pandas", "Series"), ("collections", "deque"))
     others = [getattr(sys.modules.get(module), name, list) for module, name in names]
-    return issubclass(type(value), (list, dict, set, bytearray, *others)) or (
-        dataclasses.is_dataclass(value) and not isinstance(value, type) and not _has_methods(type(value))
-    )
+    kind = type(value)
+    if issubclass(kind, (list, dict, set, bytearray, SimpleNamespace, *others)):
+        return True
+    return any(hasattr(kind, mark) for mark in _RECORD_MARKS) and not _has_methods(kind)
 
 
 def _has_methods(kind: type) -> bool:
-    """A dataclass with methods may be a model that loads itself on first use."""
-    own = (each for base in kind.__mro__[:-1] for name, each in vars(base).items() if name[:2] != "__")
+    """A record with methods may be a model that loads itself on first use."""
+    bases = (base for base in kind.__mro__[:-1] if base.__module__.partition(".")[0] != "pydantic")
+    own = (each for base in bases for name, each in vars(base).items() if name[:2] != "__")
     return any(isinstance(each, FunctionType | property | cached_property) for each in own)
 
 

@@ -32,11 +32,11 @@ from rayflow.model.options import parse_job_options
 class _Failed(Exception):
     """Carries a step's exception to the caller, who gets it as it is, with what a handler is told of it."""
 
-    def __init__(self, error: Exception, failure: Failure) -> None:
+    def __init__(self, error: BaseException, failure: Failure) -> None:
         self.error, self.failure = error, failure
 
     @classmethod
-    def of(cls, error: Exception, step: str) -> "_Failed":
+    def of(cls, error: BaseException, step: str) -> "_Failed":
         if isinstance(error, _Failed):
             return cls(error.error, replace(error.failure, step=step))
         text = describe(error)[:MAX_ERROR]
@@ -78,7 +78,8 @@ def _map(
     items: Iterable[Any],
     key: str | None,
 ) -> list[Any]:
-    fixed, passes_failures = FixedArguments(step.__name__, given), not takes_failures(step._signature, slot)
+    fixed = FixedArguments(step.__name__, given)
+    passes_failures = not takes_failures(step.function, step._signature, slot)
     values: list[Any] = []
     failed: list[_Failed] = []
     for index, item in enumerate(each_item(items)):
@@ -89,7 +90,7 @@ def _map(
         try:
             with keys.doing(keys.derive(key, index)):
                 values.append(copy_of(_call(step.function, *args, **fixed.for_item(), **kwargs)))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             failure = _Failed.of(error, name).failure
             values.append(failure := replace(failure, items=((short_text(str(item)), failure.error),)))
             failed.append(_Failed(error, failure))
@@ -155,7 +156,7 @@ class _Walk:
             return Snapshot.of(self._value_of(call))
         except _NeedsRunError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             failed = _Failed.of(error, call.name)
         self._failures[call.name] = failed.failure
         if call.handler is None:

@@ -1,9 +1,10 @@
 """What a handler is told."""
 
 import inspect
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ForwardRef, get_args
 
 MOST_ITEMS = 100
 """How many of a map's failed items a handler is told of."""
@@ -34,11 +35,23 @@ def is_failed_item(value: Any) -> bool:
     return type(value) is Failure and len(value.items) == 1 and value.items[0][1] == value.error
 
 
-def takes_failures(signature: inspect.Signature, slot: str | None) -> bool:
+def takes_failures(function: Callable[..., Any], signature: inspect.Signature, slot: str | None) -> bool:
     """Whether a mapped step asks for failed items, by naming `Failure` in the annotation of its item."""
     parameters = signature.parameters
     hint = (parameters[slot] if slot else next(iter(parameters.values()))).annotation
-    return "Failure" in str(hint)
+    return _names_failure(hint, getattr(inspect.unwrap(function), "__globals__", {}))
+
+
+def _names_failure(hint: Any, names: dict[str, Any]) -> bool:
+    if isinstance(hint, ForwardRef):
+        hint = hint.__forward_arg__
+    if not isinstance(hint, str):
+        return hint is Failure or any(_names_failure(each, {}) for each in get_args(hint))
+    # Text is not evaluated, since its names may be imported only for a type checker.
+    return any(
+        _names_failure(names[word], {}) if word in names else word.rpartition(".")[2] == "Failure"
+        for word in re.findall(r"[\w.]+", hint)
+    )
 
 
 def map_error(step: str, failed: int, total: int, first: Sequence[Failure]) -> str:

@@ -1,15 +1,18 @@
 """The fixed arguments of a `map`. What one item does to them must not reach the next."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from rayflow.authoring.copies import Snapshot, copy_of, is_data
-from rayflow.authoring.fingerprints import fingerprint
+from rayflow.authoring.fingerprints import digest, fingerprint
 from rayflow.model.errors import InputError
 
 _COPIED = 4096
 """Bytes up to which a copy for each item costs little."""
+_CHEAP_CHECK = 0.1
+"""Seconds up to which every check is made."""
 _WORK_PER_CHECK = 10
 
 
@@ -21,7 +24,8 @@ class FixedArguments:
         self._step, self._given = step, dict(given)
         data = [name for name, value in given.items() if is_data(value)]
         self._copied = [name for name in data if _is_small(given[name])]
-        self._shared = {name: fingerprint(given[name]) for name in data if name not in self._copied}
+        self._shared = {name: _contents(given[name]) for name in data if name not in self._copied}
+        self._pickles = {name: _pickle_digest(given[name]) for name in self._shared}
         self._check_at = 0.0
 
     def for_item(self) -> Mapping[str, Any]:
@@ -30,16 +34,31 @@ class FixedArguments:
         return self._given | {name: copy_of(self._given[name]) for name in self._copied}
 
     def check(self) -> None:
-        """Does nothing if checks would take more than a tenth of the time."""
+        """Slow checks are spaced out, so that they take a tenth of the time at most."""
         if (began := time.monotonic()) < self._check_at:
             return
         for name, was in self._shared.items():
-            if fingerprint(self._given[name]) != was:
+            # The same pickle settles it at little cost, and another says nothing.
+            value = self._given[name]
+            if _pickle_digest(value) != self._pickles[name] and _contents(value) != was:
                 raise InputError(
                     f"{self._step} changed its argument '{name}', which all items of its map share; "
                     "change a copy of it instead"
                 )
-        self._check_at = began + (time.monotonic() - began) * _WORK_PER_CHECK
+        if (took := time.monotonic() - began) > _CHEAP_CHECK:
+            self._check_at = began + took * _WORK_PER_CHECK
+
+
+def _pickle_digest(value: Any) -> str:
+    return digest(Snapshot.of(value).pickled)
+
+
+def _contents(value: Any) -> str:
+    """Looking up a missing key adds it to a `defaultdict`, and changes no later lookup."""
+    if isinstance(value, defaultdict) and isinstance(value.default_factory, type):
+        blank = fingerprint(value.default_factory())
+        value = {key: each for key, each in value.items() if fingerprint(each) != blank}
+    return fingerprint(value)
 
 
 def _is_small(value: Any) -> bool:

@@ -13,7 +13,7 @@ from rayflow.authoring.copies import Uncopied
 from rayflow.authoring.failure import takes_failures
 from rayflow.authoring.items import check_items, each_item
 from rayflow.authoring.jobs import plain_options
-from rayflow.authoring.nominal import Nominal, present
+from rayflow.authoring.nominal import Nominal, in_direct_call, present
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.units import Duration
 
@@ -132,7 +132,8 @@ class Step(Decorated[P, R]):
         if trace := tracing():
             self._check_called_once()
             return cast(R, Output(trace.add(self._name, "step", self._payload(args, kwargs), self._options)))
-        return self.function(*args, **(self._payload(args, kwargs)[2] if self._nominal else kwargs))
+        with in_direct_call(present()):
+            return self.function(*args, **(self._payload(args, kwargs)[2] if self._nominal else kwargs))
 
     def map(self, items: Iterable[Any], /, **fixed: Any) -> list[R]:
         """Calls it for each item, as the first parameter that `fixed` does not name.
@@ -145,13 +146,14 @@ class Step(Decorated[P, R]):
         kwargs.pop(slot, None)
         if trace := tracing():
             is_transient = isinstance(items, Iterator | MappingView)
-            is_for_failures = takes_failures(self._signature, slot)
+            is_for_failures = takes_failures(self.function, self._signature, slot)
             call = trace.add(self._name, "map", (origin, slot, kwargs), self._options, is_for_failures)
             trace.load_items(call, list(each_item(items)) if is_transient else items)
             return cast(list[R], Output(call))
         from rayflow.authoring.direct import map_here
 
-        return map_here(self, slot, kwargs, items)
+        with in_direct_call(present()):
+            return map_here(self, slot, kwargs, items)
 
     def _slot_of_item(self, fixed: Mapping[str, Any]) -> str | None:
         """None if the item goes by position."""

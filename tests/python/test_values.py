@@ -4,6 +4,8 @@ import json
 import os
 import pickle
 import random
+import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -11,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pydantic
 import pytest
 
 import rayflow as rf
@@ -18,6 +21,7 @@ from rayflow.actions.steps import pages, saved
 from rayflow.actions.steps.large_list import LargeList, by_link
 from rayflow.authoring import parcels
 from rayflow.authoring.fingerprints import fingerprint
+from rayflow.authoring.fixed import FixedArguments
 from rayflow.model.errors import DamagedError, InputError
 from rayflow.store.storage import FolderStorage
 from tests.python.flows import Pair, note, same
@@ -105,6 +109,71 @@ def spoiling():
 def test_an_item_that_changes_a_large_fixed_argument_is_refused(call):
     with pytest.raises(rf.RayflowError, match="row changed its argument 'into', which all items"):
         call()
+
+
+def test_a_large_fixed_argument_is_checked_each_time_and_a_missing_key_is_no_change():
+    table = defaultdict(int, {n: n for n in range(3000)})
+    fixed = FixedArguments("look", {"table": table})
+    fixed.check()
+    table[-1] += 1
+    with pytest.raises(InputError, match="look changed its argument 'table'"):
+        fixed.check()
+    del table[-1]
+    assert table[-2] == 0
+    fixed.check()
+
+
+class Tags(pydantic.BaseModel):
+    names: list[str] = []
+
+
+@rf.step
+def tagged(record, tags):
+    record["seen"].append(record["n"])
+    tags.names.append("new")
+    return len(record["seen"]), len(tags.names)
+
+
+@rf.workflow
+def tagging():
+    seen = []
+    return tagged.map([{"n": n, "seen": seen} for n in range(20)], tags=Tags())
+
+
+def test_items_share_neither_their_parts_nor_a_fixed_pydantic_model():
+    assert both(tagging) == [(1, 1)] * 20
+
+
+class FailureReport:
+    pass
+
+
+PageOrNot = str | rf.Failure
+
+
+@pytest.mark.parametrize(
+    ("hint", "is_called"),
+    [
+        (FailureReport, False),
+        ("FailureReport", False),
+        (type("Failure", (), {}), False),
+        (PageOrNot, True),
+        ("PageOrNot", True),
+        ("OnlyForTypeCheckers | rf.Failure", True),
+    ],
+)
+def test_only_a_step_that_names_rayflows_failure_is_given_failed_items(hint, is_called):
+    def look(page: hint):
+        return "called"
+
+    failed = rf.step(lambda code: sys.exit(code), tolerance=1).map([3])
+    assert failed[0].type == "SystemExit"
+    assert rf.step(look).map(failed) == (["called"] if is_called else failed)
+
+
+def test_a_step_that_is_called_by_itself_has_a_nominal_date():
+    dated = rf.step(lambda days: rf.nominal_date(days))
+    assert [type(each) for each in (dated(-1), *dated.map([0]))] == [date, date]
 
 
 @rf.workflow
@@ -364,6 +433,17 @@ def test_a_rerun_does_not_reuse_what_was_made_from_another_frame(tmp_path, servi
         assert service.describe(run.id) == before
     (tmp_path / "rates.csv").write_text("n\n1\n2\n")
     assert way == "map" or run.rerun(failed=True).result == 3
+
+
+def test_with_the_same_code_a_sub_workflow_goes_on_with_its_first_arguments(tmp_path):
+    rates = tmp_path / "rates.csv"
+    rates.write_text("first")
+    inner = rf.workflow(lambda: (same(rates.read_text()), once_fixed(str(tmp_path))), name="inner")
+    run = rf.run(rf.workflow(lambda: inner(), name="outer"), check=False)
+    (tmp_path / "fixed").touch()
+    rates.write_text("second")
+    assert "use --same-code" in run.rerun(failed=True).error
+    assert run.rerun(failed=True, same_code=True).result == ("first", 0)
 
 
 @rf.step

@@ -22,7 +22,8 @@ from rayflow.actions.usercode import Stopped, failure_of, running_users_code
 from rayflow.authoring import keys, parcels
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.context import JobContext
-from rayflow.authoring.failure import MOST_ITEMS, Failure, is_failed_item, map_error, takes_failures
+from rayflow.authoring.copies import copy_of
+from rayflow.authoring.failure import MOST_ITEMS, Failure, is_failed_item, map_error
 from rayflow.authoring.fixed import FixedArguments
 from rayflow.authoring.items import each_item
 from rayflow.authoring.processor import Processor, ProcessResult
@@ -78,7 +79,7 @@ def processor_for(ctx: ActionContext, job: Job, round_: int) -> type[ItemProcess
     step, slot, given = Inputs(ctx).call()
     function, name = step.function, step.__name__
     arguments = FixedArguments(name, as_declared(function, (), given)[1])
-    passes_failures = not takes_failures(step._signature, slot)
+    passes_failures = "takes-failures" not in ctx.action.body.attributes
     is_mended = round_ > 0 and "follows" in ctx.action.body.attributes
     items = Inputs(ctx, lazily=True).call("items").pages if is_mended else None
     turn = threading.Lock()
@@ -105,6 +106,7 @@ def processor_for(ctx: ActionContext, job: Job, round_: int) -> type[ItemProcess
         def process(self, ctx: JobContext) -> ProcessResult:
             if type(task := ctx.task) is Failure and passes_failures and is_failed_item(task):
                 task = in_place_of(ctx)
+            task = copy_of(task)  # Items that were pickled together share what they had in common.
             token = keys.under_way.set(ctx)  # Not `keys.doing`, which costs as much as the rest of an item.
             try:
                 self._running[0], fixed = ctx, arguments.for_item()
