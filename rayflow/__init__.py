@@ -11,6 +11,7 @@ from rayflow.model.errors import RayflowError
 if TYPE_CHECKING:
     from rayflow.api.handle import Run, RunFailed
     from rayflow.api.running import connect, get_run, run, submit
+    from rayflow.api.secrets import secret
     from rayflow.authoring.branching import switch
     from rayflow.authoring.calls import Output, output
     from rayflow.authoring.keys import key
@@ -28,6 +29,7 @@ _LAZY = {
     "get_run": "api.running",
     "run": "api.running",
     "submit": "api.running",
+    "secret": "api.secrets",
     "switch": "authoring.branching",
     "Output": "authoring.calls",
     "output": "authoring.calls",
@@ -74,6 +76,7 @@ __all__ = [
     "nominal_time",
     "output",
     "run",
+    "secret",
     "step",
     "submit",
     "switch",

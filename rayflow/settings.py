@@ -60,6 +60,12 @@ def _anchored_storage(url: str) -> str:
     return url if not path or "://" in path else str(_absolute(Path(path)))
 
 
+def _checked_key(keys: str) -> str:
+    if min(map(len, keys.replace(",", " ").split()), default=0) < 32:
+        raise ValueError("a key has 32 random characters or more; `openssl rand -hex 32` makes one")
+    return keys
+
+
 def _checked_site(site: Site) -> Site:
     # A variable's name cannot hold a hyphen.
     clients = {name.replace("_", "-"): path for name, path in site.clients.items()}
@@ -83,6 +89,8 @@ class Settings(BaseSettings):
     ray_address: str | None = None
     url: str | None = None
     token: str | None = Field(None, repr=False)
+    secret_key: Annotated[str, AfterValidator(_checked_key)] | None = Field(None, repr=False)
+    """What secrets are encrypted with. During a rotation, the new one, a comma and the old."""
     mounts: Annotated[dict[str, str], NoDecode, BeforeValidator(_mounts)] = {}
     cpus: int | None = Field(None, ge=1)
     """CPUs of the embedded Ray. All of the machine's by default."""
@@ -101,6 +109,12 @@ class Settings(BaseSettings):
     @property
     def token_file(self) -> Path:
         return self.home / "token"
+
+    @property
+    def key_file(self) -> Path | None:
+        """Only where the database is in the home folder too, so that no lost disk takes just the key."""
+        is_at_home = Path(self.database.removeprefix("sqlite:///")).is_relative_to(self.home)
+        return self.home / "secret.key" if is_at_home else None
 
     @property
     def url_file(self) -> Path:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
 from rayflow.actions.stopping import StopSignal
+from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
@@ -26,6 +27,9 @@ class Surroundings(Protocol):
 
     @property
     def storage(self) -> Storage: ...
+
+    @property
+    def secrets(self) -> AttemptSecrets: ...
 
     @property
     def here(self) -> Pin: ...

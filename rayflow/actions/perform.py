@@ -15,6 +15,7 @@ from rayflow.model.errors import ActionError, RayflowError, lacking
 from rayflow.model.graph import TRACED, Action, Decision, Kill, action_of
 from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
 from rayflow.model.run import Attempt, RunSpec
+from rayflow.model.secrets import secrets_of
 from rayflow.model.site import Site
 from rayflow.oozie.el import ELError
 from rayflow.oozie.scope import WorkflowScope, default_fs
@@ -82,10 +83,16 @@ def _perform(attempt: Attempt, place: Workplace) -> Outcome:
         if isinstance(task, Decision):
             return Chose(scope.decide(task))
         if isinstance(task, Kill):
-            return Succeeded(result=scope.render(task.message).strip())
+            return Succeeded(result=place.around.secrets.masker.text(scope.render(task.message).strip()))
         assert isinstance(task, Action)
         body = scope.evaluate_action(task, app.read)
-        bodies.save(place.around.storage, attempt.run_id, attempt.node, body)
+        place.around.secrets.learn(secrets_of(body))
+        bodies.save(
+            place.around.storage,
+            attempt.run_id,
+            attempt.node,
+            body.map_text(place.around.secrets.masker.text),
+        )
     return kinds.find(body.tag)(context_for(attempt, place, body))
 
 

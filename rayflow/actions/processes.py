@@ -18,6 +18,7 @@ _GUARD = str(Path(__file__).with_name("guard.py"))
 _OWN_SECRETS = (
     "RAYFLOW_TOKEN",
     "RAYFLOW_DATABASE_URL",
+    "RAYFLOW_SECRET_KEY",
     "RAYFLOW_SITE",
     "RAYFLOW_STORAGE_URL",
     "RAYFLOW_WEBHDFS_TOKEN",

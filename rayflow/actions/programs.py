@@ -15,7 +15,8 @@ import javaproperties
 from rayflow.actions.context import ActionContext
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.errors import ActionError
-from rayflow.model.secrets import HIDDEN, hide_inside, is_secret
+from rayflow.model.masking import HIDDEN, hide_inside
+from rayflow.model.secrets import is_plainly_secret, is_secret_flag, is_set, secrets_in
 
 CAPTURE_LIMIT = 2**20
 
@@ -80,15 +81,19 @@ def run_program(
     output, errors, unfinished = bytearray(), b"", {True: b"", False: b""}
     with process:
         for is_error, chunk in _chunks(ctx, process):
+            if capture:  # Before it is written, so that the log never has what is about to be captured.
+                text = (unfinished[is_error] + chunk).rpartition(b"\n")[0].decode(errors="replace")
+                ctx.around.secrets.learn(set(filter(is_set, secrets_in(text, is_plainly_secret))))
             ctx.log.write(chunk)
             if is_error:
                 errors = (errors + chunk)[-_TAIL_BYTES:]
             elif capture:
                 output += chunk
                 check_capture_size(len(output), name)
-            if watch:
+            if watch or capture:
                 *lines, rest = (unfinished[is_error] + chunk).split(b"\n")
                 unfinished[is_error] = rest[-_TAIL_BYTES:]
+            if watch:
                 for line in lines:
                     watch(line.decode(errors="replace"))
         status = process.wait()
@@ -160,7 +165,7 @@ def captured_data(ctx: ActionContext, output: bytes, program: str) -> dict[str, 
 def shown(argv: Sequence[str]) -> str:
     """A command line for the log, without its passwords."""
     words = [
-        HIDDEN if before.startswith("-") and "=" not in before and is_secret(before) else hide_inside(word)
+        HIDDEN if is_secret_flag(before) else hide_inside(word)
         for before, word in zip(["", *argv], argv, strict=False)
     ]
     return shlex.join(words)

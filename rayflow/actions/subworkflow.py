@@ -10,7 +10,6 @@ from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code
-from rayflow.model.secrets import Masker
 from rayflow.model.sla import WORKFLOW_URL
 from rayflow.model.slot import PARENT_SLOT
 from rayflow.oozie import apps
@@ -39,7 +38,6 @@ def run(ctx: ActionContext) -> Outcome:
         raise ActionError("E0710", str(error)) from None
     if params.get("oozie.wf.subworkflow.classpath.inheritance", "").lower() == "true":
         params["oozie.libpath"] = _with_parents_libraries(ctx, params.get("oozie.libpath", ""))
-    params |= Masker(ctx.spec.params).handed_down(params)
     depth = ctx.spec.depth + 1
     return StartChild(
         replace(ctx.spec, workflow=workflow, params=params, code=code, source=None, depth=depth)

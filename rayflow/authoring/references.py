@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from rayflow.authoring import scripts
+from rayflow.authoring.attempt_secrets import masked
 from rayflow.model.errors import DamagedError, InputError, did_you_mean
 
 PICKLED = ".pickle"
@@ -112,7 +113,7 @@ def users_traceback(error: BaseException) -> str:
         each = pending.pop()
         each.stack[:] = [frame for frame in each.stack if is_users(frame)]
         pending += filter(None, (each.__cause__, each.__context__, *(each.exceptions or ())))
-    return shorten_paths("".join(report.format()).rstrip())
+    return masked(shorten_paths("".join(report.format()).rstrip()))
 
 
 def shorten_paths(text: str) -> str:
@@ -132,8 +133,9 @@ def is_users(frame: traceback.FrameSummary) -> bool:
 def describe(error: BaseException) -> str:
     """An exception on one line, as far as its message allows."""
     if isinstance(error, InputError | DamagedError):
-        return str(error)
-    return traceback.format_exception_only(error)[0 if not isinstance(error, SyntaxError) else -1].strip()
+        return masked(str(error))
+    lines = traceback.format_exception_only(error)
+    return masked(lines[-1 if isinstance(error, SyntaxError) else 0].strip())
 
 
 def as_text(values: Mapping[Any, Any]) -> dict[str, str]:

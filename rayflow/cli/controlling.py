@@ -8,8 +8,8 @@ from rayflow.cli.common import Config, Defines, RunId, Shared, parameters, print
 from rayflow.cli.running import follow
 from rayflow.cli.schedules import RerunFlags, SlotFlags
 from rayflow.model.errors import InputError
+from rayflow.model.masking import Masker
 from rayflow.model.run import is_schedule
-from rayflow.model.secrets import Masker
 from rayflow.model.status import RunStatus
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import typer
 from rayflow.cli.common import Shared, print_json
 from rayflow.cli.running import follow
 from rayflow.model.errors import InputError
-from rayflow.model.secrets import Masker
+from rayflow.model.masking import Masker
 
 if TYPE_CHECKING:
     from rayflow.oozie.apps import App

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rayflow.cli.common import stdout_aside
 from rayflow.model.graph import Workflow
-from rayflow.model.secrets import Masker
+from rayflow.model.masking import Masker
 from rayflow.model.units import parse_time
 
 if TYPE_CHECKING:

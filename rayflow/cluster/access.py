@@ -21,6 +21,8 @@ from rayflow.cluster.messages import Variables
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.run import Code
 from rayflow.settings import Settings
+from rayflow.store.ciphers import Key
+from rayflow.store.master_key import SETTING
 
 _LONGEST_TEMP = 24
 """Ray puts sockets deep in its folder, and a socket's path has about a hundred bytes."""
@@ -40,6 +42,8 @@ class Call:
     arguments: Mapping[str, Any]
     workdir: str | None = None
     """Its working folder, if this node has it. Otherwise that is the snapshot."""
+    keys: tuple[Key, ...] = ()
+    """For what is encrypted in storage, the newest first."""
 
 
 class Cluster(Protocol):
@@ -185,4 +189,5 @@ def _environment() -> dict[str, str]:
     paths = [os.path.abspath(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]  # noqa: PTH100
     if (home := Path(__file__).parents[2]).name not in ("site-packages", "dist-packages"):
         paths.append(str(home))
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)} if paths else dict(os.environ)
+    own = {name: value for name, value in os.environ.items() if name != SETTING}  # The runner is sent it.
+    return {**own, "PYTHONPATH": os.pathsep.join(paths)} if paths else own

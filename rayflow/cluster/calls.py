@@ -2,6 +2,7 @@
 
 import json
 from contextlib import chdir
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,9 @@ from rayflow.cluster.access import Call
 from rayflow.cluster.link import node_folder
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.graph import Placement
+from rayflow.model.masking import Masker
 from rayflow.store import snapshots
+from rayflow.store.ciphers import Key
 from rayflow.store.storage import open_storage
 
 _AT_ONCE = 4
@@ -23,6 +26,7 @@ def run_call(call: Call, storage_url: str) -> str:
     """Gives JSON even for a failure, since an exception of the user's would have to be unpickled."""
     module, _, name = call.function.partition(":")
     storage = open_storage(storage_url)
+    storage.find_key = partial(_among, call.keys)
     root = (cache := node_folder(call.store_id) / "code") / call.code.snapshot
     try:
         snapshots.unpack(storage, call.code.snapshot, cache)
@@ -32,7 +36,11 @@ def run_call(call: Call, storage_url: str) -> str:
             )
     except BaseException as error:
         text = str(error) if isinstance(error, RayflowError) else f"{type(error).__name__}: {error}"
-        return json.dumps({"error": text.replace(f"{root}/", "")})
+        return json.dumps({"error": Masker(call.arguments).text(text.replace(f"{root}/", ""))})
+
+
+def _among(keys: tuple[Key, ...], key_id: str | None) -> Key:
+    return {each.id: each for each in keys}[key_id] if key_id else keys[0]
 
 
 _TASK: Any = ray.remote(max_retries=0, max_calls=1)(run_call)

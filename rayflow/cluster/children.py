@@ -11,7 +11,6 @@ from rayflow.cluster.waiters import Waiter
 from rayflow.engine.workflow_events import Event, HandedOver, Killed, Resumed, Suspended
 from rayflow.model.errors import InputError
 from rayflow.model.outcome import Ending, Errored, StartChild, Succeeded
-from rayflow.model.secrets import Masker
 from rayflow.model.status import RunStatus
 from rayflow.store import runs
 
@@ -87,8 +86,7 @@ class Child(Waiter):
         state = await self._child.over
         if state.status == RunStatus.SUCCEEDED:
             return Succeeded(result=state.result)
-        # The parent does not know the child's own secrets.
-        error = Masker(self._child.spec.params).text(state.error or "")
+        error = state.error or ""
         cause = error if len(error) <= _MAX_ERROR else f"…{error[-_MAX_ERROR:]}"
         message = f"the sub-workflow {self._child.id} ended {state.status}: {cause}"
         return Errored(None, message, external_status=state.status, result=_first_failure(self._child))
@@ -111,14 +109,9 @@ class Child(Waiter):
 
 def _first_failure(child: LiveRun) -> dict[str, Any] | None:
     """What a handler in a Python workflow is told: as in a direct call, the failure of the step inside."""
-    workflow, hide = child.spec.workflow, Masker(child.spec.params).text
+    workflow = child.spec.workflow
     records = filter(None, map(child.machine.records.get, workflow.nodes if workflow.is_traced else ()))
     if (record := next((each for each in records if each.is_unhandled), None)) is None:
         return None
     more = record.result if isinstance(record.result, dict) else {}
-    return {
-        "error": hide(more.get("error") or record.error or ""),
-        "type": more.get("type") or record.error_code,
-        "traceback": (text := more.get("traceback")) and hide(text),
-        "items": [list(map(hide, item)) for item in more.get("items", ())],
-    }
+    return {"error": record.error, "type": record.error_code, **more}

@@ -3,8 +3,9 @@
 import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import ray
@@ -15,19 +16,21 @@ from rayflow.cluster.messages import (
     AskFanOut,
     AskNodes,
     AskRecord,
+    AskSecret,
     AskUpstream,
     AskValue,
     Assignment,
     Briefing,
+    FoundSecrets,
     Halt,
     Helping,
 )
 from rayflow.engine.upstream import upstream_results
-from rayflow.model.errors import lacking
+from rayflow.model.errors import InputError, lacking
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import Attempt
-from rayflow.store import fanouts
+from rayflow.store import fanouts, named_secrets
 
 if TYPE_CHECKING:
     from rayflow.cluster.live import LiveRun
@@ -126,7 +129,9 @@ class Errand(ABC):
         )
         spec = None if run.spec_key in arrival.specs else run.pickled_spec
         variables = self.desk.variables.get(run.row.root_id, {})
-        return Briefing(attempt, assignment, self.mark, run.spec_key, spec, self._worker_set, variables)
+        return Briefing(
+            attempt, assignment, self.mark, run.spec_key, spec, self._worker_set, variables, run.secrets.known
+        )
 
     async def watch(self, patience: float) -> list[Any]:
         with suppress(TimeoutError):
@@ -145,6 +150,10 @@ class Errand(ABC):
                 return True
             case AskValue(step):
                 return [self.run.handoffs.ref_of(step)]  # In a list, so that Ray leaves it a ref.
+            case AskSecret(name):
+                return await _or_refusal(self.desk.read(partial(named_secrets.get, name=name)))
+            case FoundSecrets(secrets):
+                return await _or_refusal(self.run.secrets.learn(secrets))
             case AskFanOut():
                 saved = await self.desk.read(
                     lambda connection: fanouts.load(connection, self.run.id, self.node)
@@ -162,13 +171,21 @@ class Errand(ABC):
         try:
             returned, cause = await self.ref, "it ended without an outcome"
         except ray.exceptions.RayError as error:
-            returned, cause = None, cause_of(error, self.at)
+            returned, cause = None, self.run.secrets.masker.text(cause_of(error, self.at))
         if returned is not None and self.is_open:
             await self.take(returned)
         if self.is_open:
             self.close()
             await asyncio.gather(*(self.desk.sweep(node, self.mark) for node in self._helped_on))
             self.lost(cause, await self.desk.sweep(self.at.node, self.mark) if self.at else {})
+
+
+async def _or_refusal(work: Awaitable[Any]) -> Any:
+    """An error comes back as a value, since Ray would wrap it in a traceback."""
+    try:
+        return await work
+    except InputError as error:
+        return error
 
 
 def cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:

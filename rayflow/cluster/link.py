@@ -17,14 +17,19 @@ import ray
 
 from rayflow.actions.jobs.orders import Order
 from rayflow.actions.stopping import StopSignal
+from rayflow.authoring import attempt_secrets
+from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.cluster import leftovers, messages
+from rayflow.cluster.attempt_log import AttemptLog
 from rayflow.cluster.messages import Arrival, Briefing, Halt, Variables, Welcome
 from rayflow.cluster.relay import RelayedStorage, once_there_is_room
 from rayflow.cluster.shortcut import Shortcut
 from rayflow.model.element import Element
+from rayflow.model.errors import RayflowError
 from rayflow.model.fanout import ChunkState, Job, Pin
 from rayflow.model.run import MARK_VARIABLE, NodeRecord, RunSpec
 from rayflow.store import snapshots
+from rayflow.store.ciphers import Key
 from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
 
 if TYPE_CHECKING:
@@ -34,6 +39,8 @@ if TYPE_CHECKING:
 _SPECS_KEPT = 8
 _QUIET = 0.1
 """Most tasks end sooner than this, and never pay for being watched."""
+_LOG_SECONDS = 0.1
+"""As much of a masked log is lost if its worker dies."""
 
 
 def node_folder(store_id: str) -> Path:
@@ -52,6 +59,7 @@ class Runner:
         self._shortcut = Shortcut(self.welcome.shortcut) if self.here == self.welcome.at else None
         self.folder = node_folder(self.welcome.store_id)
         self._specs: dict[str, RunSpec] = {}
+        self._keys: dict[str | None, Key] = {}
 
     def send(self, method: str, *args: Any) -> Future[Any]:
         future: Future[Any] = self._actor.ask.remote(method, *args).future()
@@ -66,10 +74,18 @@ class Runner:
 
     @cached_property
     def storage(self) -> Storage:
+        storage: Storage = RelayedStorage(lambda *args: self.call("relay", *args))
         with suppress(Exception):  # Whatever keeps this node from it, the runner's can reach it.
             if (direct := open_storage(self.welcome.storage)).exists(self.welcome.store_id):
-                return direct
-        return RelayedStorage(lambda *args: self.call("relay", *args))
+                storage = direct
+        storage.find_key = self._find_key
+        return storage.encrypting(attempt_secrets.must_encrypt)
+
+    def _find_key(self, key_id: str | None) -> Key:
+        if key_id not in self._keys:
+            key: Key = _unless_refused(self.call("key", key_id))
+            key_id, self._keys[key.id] = key.id, key
+        return self._keys[key_id]
 
     def begin(self, errand: int) -> "Link | None":
         briefing: Briefing | None = self.call("begin", errand, Arrival(self.here, tuple(self._specs)))
@@ -101,6 +117,12 @@ def _opened() -> "SimpleQueue[Link]":
     return links
 
 
+def _unless_refused(answer: Any) -> Any:
+    if isinstance(answer, RayflowError):
+        raise answer
+    return answer
+
+
 def _set_variables(variables: Variables) -> Variables:
     """Returns what they were."""
     earlier = {name: os.environ.pop(name, None) for name in variables}
@@ -121,9 +143,14 @@ class Link:
         self.value: Parcel | None = None
         self._closed = threading.Event()
         self._outer_variables: Variables = {}
-        self._log_key = log_key(briefing.attempt.run_id, briefing.attempt.node)
-        self._unsent: BinaryIO | None = None
-        self._sending = threading.Lock()
+        self.secrets = AttemptSecrets(
+            briefing.secrets,
+            lambda name: _unless_refused(self.say(messages.AskSecret(name))),
+            lambda found: _unless_refused(self.say(messages.FoundSecrets(found))),
+            lambda: self._log.start_masking(),
+        )
+        key = log_key(briefing.attempt.run_id, briefing.attempt.node)
+        self._log = AttemptLog(self.storage, key, lambda: self.secrets.masker)
 
     def open(self) -> tuple[Path, BinaryIO]:
         """Returns the run's code and the action's log."""
@@ -132,12 +159,7 @@ class Link:
         _opened().put(self)
         self.scratch.mkdir(parents=True)
         code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
-        if isinstance(self.storage, FolderStorage):
-            (path := self.storage.root / self._log_key).parent.mkdir(parents=True, exist_ok=True)
-        else:
-            (path := self.folder / "log").touch()
-            self._unsent = path.open("rb")
-        return code, path.open("ab", buffering=0)
+        return code, self._log.file
 
     def close(self) -> None:
         """Afterwards the log is whole in storage, and a stopped task has left no process."""
@@ -146,7 +168,7 @@ class Link:
         _set_variables(self._outer_variables)
         if self.stop.is_set():
             leftovers.end_processes(self.runner.welcome.store_id, self.briefing.mark)
-        once_there_is_room(lambda: self._send_log(last=True))
+        once_there_is_room(self._log.close)
         leftovers.remove(self.folder)
 
     def say(self, news: Any) -> Any:
@@ -179,22 +201,19 @@ class Link:
         return list(self.say(messages.AskNodes()))
 
     def callback_url(self) -> str:
-        return str(self.say(messages.AskCallback()) or "")
+        if url := str(self.say(messages.AskCallback()) or ""):
+            self.secrets.hide([url.rpartition("/")[2]])
+        return url
 
     def pool(self, body: Element) -> "Pool":
         from rayflow.cluster.pool import RayPool
 
         return RayPool(self, body)
 
-    def _send_log(self, *, last: bool = False) -> None:
-        with self._sending:
-            while self._unsent and (data := self._unsent.read(2**22)):
-                self._unsent.seek(-len(data), os.SEEK_CUR)  # It stays unsent if this fails.
-                self.storage.append(self._log_key, data)
-                self._unsent.seek(len(data), os.SEEK_CUR)
-            if self._unsent and last:
-                self._unsent.close()
-                self._unsent = None
+    def send_log(self) -> None:
+        """What storage does not take now stays for the next time."""
+        with suppress(OSError):
+            self._log.send()
 
     def listen(self) -> None:
         if not self._closed.is_set():
@@ -215,12 +234,12 @@ class Link:
         """None if the runner is gone, or silent for as long as its lease."""
         answer = self.runner.send("watch", self.errand)
         # Counted in waits, so that a pause of this whole machine is not taken for the runner's silence.
-        for _ in range(int(self.runner.welcome.lease) + 1):
+        wait = _LOG_SECONDS if isinstance(self.storage, FolderStorage) else 1  # Each part is an object there.
+        for _ in range(int((self.runner.welcome.lease + 1) / wait)):
             try:
-                orders: list[Order | Halt] | None = answer.result(timeout=1)
+                orders: list[Order | Halt] | None = answer.result(timeout=wait)
             except TimeoutError:
-                with suppress(OSError):
-                    self._send_log()
+                self.send_log()
             except ray.exceptions.RayError:
                 return None
             else:

@@ -16,14 +16,16 @@ import sqlalchemy as sa
 from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.desk import Desk
 from rayflow.cluster.handoffs import Handoffs
+from rayflow.cluster.live_secrets import LiveSecrets
 from rayflow.cluster.turns import Turn
 from rayflow.engine import workflow_events as events
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model.graph import Action, Placement
 from rayflow.model.run import NodeRecord, RunSpec, RunState
+from rayflow.model.secrets import secrets_of
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
-from rayflow.store import commands, endings, runs
+from rayflow.store import commands, endings, run_secrets, runs
 from rayflow.store.commands import Command, Verb
 
 Work = Callable[[sa.Connection], object]
@@ -39,6 +41,8 @@ class LiveRun:
         self.machine = WorkflowMachine(spec.workflow, row.state, records)
         self.turns: dict[int, Turn] = {}
         self.handoffs = Handoffs(spec.workflow)
+        root = desk.runs.get(row.root_id)
+        self.secrets: LiveSecrets = root.secrets if root else LiveSecrets(desk, row.root_id)
         self.over: asyncio.Future[RunState] = asyncio.get_running_loop().create_future()
         self._settled: dict[int, asyncio.Event] = {}
         self._background: set[asyncio.Task[None]] = set()
@@ -54,13 +58,16 @@ class LiveRun:
 
         def read(connection: sa.Connection) -> tuple[Any, ...]:
             row, waiting = runs.get(connection, run_id), commands.pending(connection, [run_id])
-            return row, runs.spec_of(connection, run_id), runs.records_of(connection, run_id), waiting
+            spec, secrets = runs.spec_of(connection, run_id), run_secrets.of(connection, run_id)
+            return row, spec, runs.records_of(connection, run_id), waiting, secrets
 
-        row, spec, records, waiting = await desk.read(read)
+        row, spec, records, waiting, secrets = await desk.read(read)
         run = cls(desk, row, spec, records)
+        run.secrets.note(secrets)
         if row.state.status.ended:
             run.over.set_result(row.state)
             return run
+        await run.secrets.learn(secrets_of(spec))  # An older store may not have noted them yet.
         if any(record.status == ActionStatus.RUNNING for record in records):
             nodes = placement.in_group(await desk.refresh_nodes(), None)
             await asyncio.gather(*(desk.sweep(node.id, f"{run_id}.") for node in nodes))
@@ -184,7 +191,7 @@ class LiveRun:
         """A fault of rayflow's own, or a lost lease, ends this run's work here and no other's."""
         if self.over.done():
             return
-        reason = f"its runner met {type(error).__name__}: {error}"
+        reason = self.secrets.masker.text(f"its runner met {type(error).__name__}: {error}")
         self._leave(RunState(RunStatus.FAILED, error=reason))
         for child in [run for run in self.desk.runs.values() if run.row.parent_id == self.id]:
             child._break(error)
@@ -218,7 +225,9 @@ class LiveRun:
             if turn.waiter and turn.node == command.arguments.get("node"):
                 reply = await turn.waiter.obey(command)
         with suppress(runs.LeaseLostError):
-            await self.commit(lambda connection: commands.finish(connection, command.id, reply))
+            await self.commit(
+                lambda connection: commands.finish(connection, command.id, self.secrets.masker.value(reply))
+            )
 
     # What it waits for
 
@@ -232,7 +241,10 @@ class LiveRun:
 
     def publish_waits(self) -> None:
         """Only what has held since the last call, so that a moment's wait costs no write."""
-        noticed, self._noticed = self._noticed, list(islice(self._reasons(), _MOST_REASONS))
+        noticed, self._noticed = (
+            self._noticed,
+            list(map(self.secrets.masker.text, islice(self._reasons(), _MOST_REASONS))),
+        )
         lasting = tuple(reason for reason in self._noticed if reason in noticed)
         if lasting != self._published and not self.machine.state.status.ended:
             self._published = lasting

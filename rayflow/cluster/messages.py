@@ -1,7 +1,7 @@
 """What a runner and its workers say to each other."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rayflow.model.fanout import Batch, FanOutState, Job, Pin, Segment
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome
@@ -85,6 +85,8 @@ class Briefing:
     worker_set: str | None
     """That of its worker, if it runs users' Python."""
     variables: Variables
+    secrets: frozenset[str] = field(repr=False)
+    """What counts as secret in its run so far."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +112,16 @@ class AskValue:
 @dataclass(frozen=True, slots=True)
 class AskUpstream:
     pass
+
+
+@dataclass(frozen=True, slots=True)
+class AskSecret:
+    name: str
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class FoundSecrets:
+    secrets: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from rayflow.actions import perform
 from rayflow.actions.pool import Done, Failed, ParcelLostError, Work
+from rayflow.authoring import attempt_secrets
 from rayflow.cluster import placement, tasks
 from rayflow.cluster.errands import cause_of
 from rayflow.cluster.link import Link, runner_of
@@ -55,7 +56,7 @@ class RayPool:
         self._link = link
         self._placement = Placement(cpus=1, group=action.policy.placement.group)
         self._task = _help.options(**placement.ray_options(self._placement, shares={}))
-        briefing = replace(link.briefing, spec=None)
+        briefing = replace(link.briefing, spec=None, secrets=link.secrets.of_run)
         self._shared = ray.put(_Shared(link.runner.owner, link.errand, briefing, link.spec, body))
         self._numbers = count(1)
         self._running: dict[Any, tuple[int, Any]] = {}
@@ -116,8 +117,7 @@ class _HelpersLink(Link):
     def _listen(self) -> None:
         """The runner's orders are for the action's own task."""
         while not self._closed.wait(1):
-            with suppress(OSError):
-                self._send_log()
+            self.send_log()
 
 
 def run_help(shared: _Shared, number: int, work: Work) -> Iterator[Any]:
@@ -134,10 +134,10 @@ def run_help(shared: _Shared, number: int, work: Work) -> Iterator[Any]:
         place = perform.Workplace(
             link.spec, code, runner.welcome.site, link, link.scratch, log, link.stop, runner.is_away
         )
-        with log:
+        with attempt_secrets.in_use(link.secrets):
             yield from work(perform.context_for(briefing.attempt, place, shared.body))
     except (RayflowError, OSError) as error:
-        yield Failed(str(error))
+        yield Failed(link.secrets.masker.text(str(error)))
     finally:
         link.close()
 

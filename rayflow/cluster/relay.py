@@ -50,16 +50,16 @@ class RelayedStorage(Storage):
             raise OSError(answer.number, answer.text) if answer.number else OSError(answer.text)
         return answer
 
-    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
+    def read_raw(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
         pieces: list[bytes] = []
         while True:
             done = len(pieces) * _PIECE
             wanted = _PIECE if size is None else min(_PIECE, size - done)
-            pieces.append(self._call("read", key, offset + done, wanted))
+            pieces.append(self._call("read_raw", key, offset + done, wanted))
             if len(pieces[-1]) < _PIECE:
                 return b"".join(pieces)
 
-    def upload(self, key: str, source: IO[bytes]) -> None:
+    def upload_raw(self, key: str, source: IO[bytes]) -> None:
         upload, offset, piece = token_hex(8), 0, source.read(_PIECE)
 
         def send(last: str | None) -> None:

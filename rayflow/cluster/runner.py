@@ -18,10 +18,12 @@ import sqlalchemy as sa
 from rayflow.cluster import messages, placement, shortcut
 from rayflow.cluster.desk import Desk
 from rayflow.cluster.live import LiveRun
+from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.status import RunStatus
 from rayflow.settings import Settings
 from rayflow.store import commands, endings, owners, runs
+from rayflow.store.ciphers import Key
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
 
@@ -33,7 +35,7 @@ _log = logging.getLogger(__name__)
 
 class Runner:
     async def start(self, settings: Settings, owner: str) -> None:
-        store = Store.open(settings.database, settings.storage)
+        store = Store.of(settings)
         with store.database.write() as connection:
             owners.register(connection, settings.lease, is_runner=True, owner=owner)
         self._desk = Desk(settings, store, owner)
@@ -102,6 +104,15 @@ class Runner:
 
     async def is_in_use(self, worker_set: str) -> bool:
         return worker_set in self._desk.worker_sets
+
+    async def key(self, key_id: str | None) -> Key | RayflowError:
+        """An error comes back as a value, since Ray would wrap it in a traceback."""
+        try:
+            return await asyncio.to_thread(self._desk.store.find_key, key_id)
+        except KeyError:
+            return DamagedError(f"that names the key {key_id}")
+        except RayflowError as error:
+            return error
 
     async def relay(self, method: str, *args: Any) -> Any:
         return await asyncio.to_thread(self._desk.relay.call, method, *args)

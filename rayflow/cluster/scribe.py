@@ -30,7 +30,8 @@ class Scribe:
         self, run: LiveRun, node: str, segments: list[Segment], must_stop: Callable[[], bool]
     ) -> None:
         self._must_stop, self._has_given_up = must_stop, False
-        self._run, self._node, self._storage = run, node, run.desk.store.storage
+        self._run, self._node = run, node
+        self._storage = run.desk.store.storage.encrypting(lambda: bool(run.secrets.known))
         self.segments = segments
         self._tables: list[pa.Table] = []
         self._rows = self._bytes = 0

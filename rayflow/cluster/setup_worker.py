@@ -18,7 +18,7 @@ _CONTEXT = "--serialized-runtime-env-context="
 _TEMP = "--temp-dir="
 _RAYS_OWN = "ray._private.workers.setup_worker"
 _SET_VARIABLE = "RAYFLOW_WORKERS"
-"""As in `worker_sets.py`. Importing rayflow for it would double the time that this script takes."""
+"""As in `model/run.py`. Importing rayflow for it would double the time that this script takes."""
 
 
 def main(arguments: list[str]) -> None:

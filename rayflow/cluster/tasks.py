@@ -1,16 +1,20 @@
 """The Ray tasks. Ray's own retries are off: only the engine knows what may run again."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import ray
 
+from rayflow.authoring import attempt_secrets
+from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.cluster import leftovers
 from rayflow.cluster.link import Link, node_folder, runner_of
 from rayflow.cluster.messages import CloseJob, Finish, RunBatch, Visit, Visited
 from rayflow.cluster.worker_sets import RunWatcher
-from rayflow.model.errors import DamagedError, InputError
-from rayflow.model.outcome import Errored
+from rayflow.model.errors import DamagedError, InputError, SecretKeyError
+from rayflow.model.outcome import AwaitOutside, Errored, Succeeded
+from rayflow.model.secrets import secrets_of_output
 
 _WATCHER = RunWatcher()
 
@@ -34,7 +38,8 @@ def run_step(owner: str, number: int, *after: None) -> tuple[Any, Any]:
 
 def _report(link: Link) -> tuple[Any, Any]:
     try:
-        news = _carry_out(link)
+        with attempt_secrets.in_use(link.secrets):
+            news = _protected(_carry_out(link), link.secrets)
     finally:
         link.close()
     value, link.value = link.value, None
@@ -44,6 +49,23 @@ def _report(link: Link) -> tuple[Any, Any]:
     return news, None
 
 
+def _protected(news: Any, secrets: AttemptSecrets) -> Any:
+    """Learns the secrets in what an action gave, and masks what it said, before either is stored."""
+    if not isinstance(news, Finish):
+        return news
+    outcome, masker = news.outcome, secrets.masker
+    if isinstance(outcome, Errored):
+        details = masker.value(outcome.result) if isinstance(outcome.result, dict) else outcome.result
+        return Finish(replace(outcome, message=masker.text(outcome.message), result=details))
+    if isinstance(outcome, AwaitOutside) and outcome.external_id:
+        return Finish(replace(outcome, external_id=masker.text(outcome.external_id)))
+    try:
+        secrets.learn(secrets_of_output(outcome) if isinstance(outcome, Succeeded) else ())
+    except InputError as error:
+        return Finish(Errored("JA018", str(error)))
+    return news
+
+
 def _carry_out(link: Link) -> Any:
     # Imported here, so that the runner and a sweep need not load what actions do.
     from rayflow.actions import perform
@@ -51,30 +73,29 @@ def _carry_out(link: Link) -> Any:
     attempt, assignment = link.briefing.attempt, link.briefing.assignment
     try:
         code, log = link.open()
-    except DamagedError as error:
+    except (DamagedError, SecretKeyError) as error:
         return Finish(Errored("JA018", str(error), fatal=True))
     place = perform.Workplace(
         link.spec, code, link.runner.welcome.site, link, link.scratch, log, link.stop, link.runner.is_away
     )
-    with log:
-        try:
-            match assignment:
-                case RunBatch(job, batch, round_):
-                    from rayflow.actions.jobs.batch import Line, run_batch
+    try:
+        match assignment:
+            case RunBatch(job, batch, round_):
+                from rayflow.actions.jobs.batch import Line, run_batch
 
-                    line = Line(link.orders, link.say, link.folder / leftovers.NOTE)
-                    return run_batch(perform.context_for(attempt, place), job, batch, round_, line)
-                case CloseJob(state, segments):
-                    from rayflow.actions.processor import close
+                line = Line(link.orders, link.say, link.folder / leftovers.NOTE, link.send_log)
+                return run_batch(perform.context_for(attempt, place), job, batch, round_, line)
+            case CloseJob(state, segments):
+                from rayflow.actions.processor import close
 
-                    return Finish(close(perform.context_for(attempt, place), state, segments))
-                case Visit(outside, function):
-                    from rayflow.actions.external import visit
+                return Finish(close(perform.context_for(attempt, place), state, segments))
+            case Visit(outside, function):
+                from rayflow.actions.external import visit
 
-                    return Visited(visit(perform.context_for(attempt, place), outside, function))
-        except (InputError, DamagedError) as error:
-            return Finish(Errored("JA018", str(error)))
-        return Finish(perform.perform(attempt, place))
+                return Visited(visit(perform.context_for(attempt, place), outside, function))
+    except (InputError, DamagedError) as error:
+        return Finish(Errored("JA018", str(error)))
+    return Finish(perform.perform(attempt, place))
 
 
 def run_sweep(store_id: str, mark: str) -> dict[int, float]:

@@ -10,9 +10,11 @@ from rayflow.cluster.messages import AskCallback, Assignment, Finish, Perform
 from rayflow.cluster.placement import placement_of
 from rayflow.cluster.waiters import Waiter, waiter_class
 from rayflow.engine.workflow_events import Began, Ended, Lost
+from rayflow.model.errors import SecretKeyError
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action, action_of
-from rayflow.model.outcome import Errored, Handover
+from rayflow.model.outcome import Ending, Errored, Handover
+from rayflow.model.secrets import secrets_of_output
 from rayflow.store import outside_jobs
 
 if TYPE_CHECKING:
@@ -99,10 +101,20 @@ class Turn(Errand):
                 await (waiter.start(handover) if handover else waiter.rejoin())
             finally:
                 started.set()
-            await self._end(Ended(self.node, self.ticket, await waiter.wait()))
+            await self._end(Ended(self.node, self.ticket, await self._protected(await waiter.wait())))
 
         self.run.spawn(wait())
         return started
+
+    async def _protected(self, ending: Ending) -> Ending:
+        """A callback's answer has been through no worker."""
+        if isinstance(ending, Errored):
+            return replace(ending, message=self.run.secrets.masker.text(ending.message))
+        try:
+            await self.run.secrets.learn(secrets_of_output(ending))
+        except SecretKeyError as error:
+            return Errored("JA018", str(error))
+        return ending
 
     def _end(self, event: Ended | Lost) -> asyncio.Future[None]:
         committed = self.run.handle(event)

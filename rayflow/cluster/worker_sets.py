@@ -19,7 +19,8 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-_SET_VARIABLE = "RAYFLOW_WORKERS"
+from rayflow.model.run import WORKER_SET_VARIABLE
+
 _THREADS_VARIABLE = "RAYFLOW_WORKER_THREADS"
 _SPARE_ENVIRONMENTS = 2
 _FIRST_START, _RENEWAL = 1.0, 5.0
@@ -44,7 +45,7 @@ _PRELOADED = (
 
 def environment(runtime_env: Mapping[str, Any], name: str, cpus: float = 0) -> dict[str, Any]:
     """For a task of the set with that name."""
-    variables = {**runtime_env.get("env_vars", {}), _SET_VARIABLE: name}
+    variables = {**runtime_env.get("env_vars", {}), WORKER_SET_VARIABLE: name}
     if cpus >= 2:  # NumPy's threads are counted as it is imported, for the first task of its worker.
         variables[_THREADS_VARIABLE] = str(int(cpus))
     return {**runtime_env, "env_vars": variables}
@@ -52,7 +53,7 @@ def environment(runtime_env: Mapping[str, Any], name: str, cpus: float = 0) -> d
 
 def name_in(options: Mapping[str, Any]) -> str | None:
     """The set that a task with those options of Ray's goes to."""
-    name: str | None = options.get("runtime_env", {}).get("env_vars", {}).get(_SET_VARIABLE)
+    name: str | None = options.get("runtime_env", {}).get("env_vars", {}).get(WORKER_SET_VARIABLE)
     return name
 
 

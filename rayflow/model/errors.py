@@ -36,6 +36,10 @@ class ForbiddenError(InputError):
     """The token is good, but not for this."""
 
 
+class SecretKeyError(InputError):
+    """The key that a store's secrets need is missing, or is another."""
+
+
 class DamagedError(RayflowError):
     """A stored file does not hold what was written to it."""
 

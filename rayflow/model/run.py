@@ -12,6 +12,8 @@ CONTROL_KINDS = ("decision", "kill", "return")
 """Of the records that are not actions to a user. The last gathers a Python workflow's result."""
 MARK_VARIABLE = "RAYFLOW_ATTEMPT"
 """In the environment of every process of an attempt, by which they are found."""
+WORKER_SET_VARIABLE = "RAYFLOW_WORKERS"
+"""In the environment of every worker that runs users' Python. See `cluster/worker_sets.py`."""
 
 
 @dataclass(frozen=True, slots=True)

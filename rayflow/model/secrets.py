@@ -1,18 +1,23 @@
-"""Keeps the passwords and tokens among a run's parameters out of what people read."""
+"""Recognises the passwords and tokens in what users give a run, by their names and by their places."""
 
-import json
+import dataclasses
 import re
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote
+from urllib.parse import unquote
 
-HIDDEN = "***"
+from rayflow.model.element import Element
+from rayflow.model.graph import TRACED
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORD = re.compile(
-    r".*(password|passwd|passphrase|secret|token|(api|access|secret|private)key)|pwd|pw|credentials?|authorization"
+    r".*(password|passwd|passphrase|secret|token|(api|access|secret|private)key|pwd|pw)|credentials?|authorization"
 )
-_PLAINLY_SECRET = re.compile(r"passw|passphrase|secret|(api|access|auth|private).?(key|token)", re.IGNORECASE)
+_ENDS_IN_PASS = re.compile(r"(?!(by|com|encom|over|under|sur|tres|low|high|band|multi|one|two)pass$).+pass")
+_PLAINLY_SECRET = re.compile(
+    r"passw|passphrase|secret|(api|access|auth|private|refresh|session|bearer).?(key|token)", re.IGNORECASE
+)
 # password_file says where a secret is, and partition_key is no secret.
 _ABOUT_A_SECRET = re.compile(
     "file|path|dir|class|url|uri|endpoint|name|alias|id|type|count|size|length|limit|ttl|enabled|skip|provider"
@@ -21,11 +26,14 @@ _PLAIN_KEY = re.compile(
     "partition|sort|primary|foreign|unique|join|group|merge|row|shard|split|update|public|map|input|output|"
     "object|cache|date|idempotency|dedup|lookup|index|record|business|natural|surrogate|first|second|single"
 )
-_URL_PASSWORD = re.compile(r"(://[^/:@\s]{0,256}:)([^/\s]{1,1024})(?=@)")
-_NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]))")
+URL_PASSWORD = re.compile(
+    r"(?P<before>://[^/:@\s\[]{0,256}:|\bjdbc:oracle:\w{1,8}:[^/:@\s]{1,256}/)(?P<password>"
+    r"[^/\s]{1,1024}(?=@)"
+    # With no host, as in Snowflake's azure://app:PASSWORD?tenant=t. A port is no password.
+    r"|(?<=:)(?![\d$<{%*])[^/\s?;,\"'<>]{4,1024}(?=\?)|(?<=:)(?=\d+[A-Za-z_~-])[^/\s?;,\"'<>]{4,1024}(?=\?))"
+)
+NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]))")
 _VALUE = re.compile(r"""\"([^"\n]{0,4096})"|'([^'\n]{0,4096})'|([^\s;&'"]*)""")
-_SHORTEST = 4
-_SHORTEST_INSIDE_A_WORD = 8
 
 
 def is_secret(name: str) -> bool:
@@ -33,107 +41,80 @@ def is_secret(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name[-256:])]
     if not words or _ABOUT_A_SECRET.fullmatch(words[-1]):
         return False
-    if any(_SECRET_WORD.fullmatch(word) for word in words):
+    if any(_SECRET_WORD.fullmatch(word) for word in words) or _ENDS_IN_PASS.fullmatch(words[-1]):
         return True
     return len(words) > 1 and words[-1] in ("key", "pass") and not _PLAIN_KEY.fullmatch(words[-2])
 
 
-class Masker:
-    """Hides secret parameters by their values, and any password that stands in a URL.
-
-    A value of under four characters is hidden among the parameters only: it would garble every text.
-    """
-
-    def __init__(self, params: Mapping[str, object]) -> None:
-        self._params = params
-        found = {form for secret in _secrets(params, hidden=False) for form in _spellings(secret)}
-        patterns = [_pattern(form) for form in sorted(found, key=len, reverse=True)]
-        self._known = re.compile("|".join(patterns)) if patterns else None
-
-    @property
-    def knows_secrets(self) -> bool:
-        return self._known is not None
-
-    def text(self, text: str) -> str:
-        text = self._known.sub(HIDDEN, text) if self._known else text
-        return _URL_PASSWORD.sub(rf"\1{HIDDEN}", text) if "@" in text else text
-
-    def params(self) -> dict[str, Any]:
-        return dict(self._hide(self._params, is_secret))
-
-    def handed_down(self, params: Mapping[str, str]) -> dict[str, str]:
-        """What to add to a child's parameters, so that a secret stays one under the name it has there."""
-        hide = Masker(params).text
-        found = (self._known.findall(hide(value)) for value in params.values() if self._known)
-        unknown = sorted({secret for secrets in found for secret in secrets})
-        taken = len(params)
-        return {f"rayflow.inherited.secret.{at}": secret for at, secret in enumerate(unknown, taken)}
-
-    def value(self, value: Any) -> Any:
-        """A JSON value, such as captured output. There `token` or `user_key` is most likely just data."""
-        return self._hide(value, lambda name: bool(_PLAINLY_SECRET.search(name)) and is_secret(name))
-
-    def _hide(self, value: Any, by_name: Callable[[str], bool]) -> Any:
-        if isinstance(value, Mapping):
-            return {
-                name: HIDDEN if by_name(str(name)) and _is_set(each) else self._hide(each, by_name)
-                for name, each in value.items()
-            }
-        if isinstance(value, list | tuple):
-            return [self._hide(each, by_name) for each in value]
-        return self.text(value) if isinstance(value, str) else value
+def is_plainly_secret(name: str) -> bool:
+    """For what a job gives out, where `token` or `user_key` is most likely just data."""
+    return bool(_PLAINLY_SECRET.search(name)) and is_secret(name)
 
 
-def secrets_in(text: str) -> Iterator[str]:
+def is_set(value: object) -> bool:
+    return str(value).strip().lower() not in ("", "none", "true", "false", "***")
+
+
+def secrets_of(given: Any) -> frozenset[str]:
+    """In parameters, in an action's body, or anywhere in a model object such as a run's spec."""
+    return frozenset(filter(is_set, _secrets(given, is_secret, is_hidden=False)))
+
+
+def secrets_of_output(output: Any) -> frozenset[str]:
+    """In captured output, or in a JSON result."""
+    return frozenset(filter(is_set, _secrets(output, is_plainly_secret, is_hidden=False)))
+
+
+def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterator[str]:
     """Those that a URL, a JDBC address or a command line holds."""
-    for found in _URL_PASSWORD.finditer(text):
-        yield from (found[2], unquote(found[2]))
+    for found in URL_PASSWORD.finditer(text) if ":" in text else ():
+        yield from (found["password"], unquote(found["password"]))
     at = 0
-    while name := _NAME.search(text, at):
+    while ("=" in text or "--" in text) and (name := NAME.search(text, at)):
         at = name.end()
-        if is_secret(name[1] or name[2]) and (value := _VALUE.match(text, at)):
+        if by_name(name[1] or name[2]) and (value := _VALUE.match(text, at)):
             at = value.end()
             yield "".join(value.groups(""))
 
 
-def hide_inside(argument: str) -> str:
-    """One argument of a command, without the password in its URL or the value of its `password=...`."""
-    parts = re.split("([;&])", _URL_PASSWORD.sub(rf"\1{HIDDEN}", argument))
-    for at, part in enumerate(parts):
-        if name := next((found for found in _NAME.finditer(part) if is_secret(found[1] or found[2])), None):
-            parts[at] = part[: name.end()] + HIDDEN
-    return "".join(parts)
-
-
-def _is_set(value: object) -> bool:
-    return str(value).strip().lower() not in ("", "none", "true", "false")
-
-
-def _secrets(value: object, *, hidden: bool) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for name, each in value.items():
-            yield from _secrets(each, hidden=hidden or is_secret(str(name)))
+def _secrets(value: object, by_name: Callable[[str], bool], *, is_hidden: bool) -> Iterator[str]:
+    parts: Any = ()
+    if isinstance(value, Element):
+        # What has an expression in it is no value yet.
+        yield from (each for each in _of_element(value) if "${" not in each)
+    elif isinstance(value, Mapping):
+        parts = ((each, is_hidden or by_name(str(name))) for name, each in value.items())
     elif isinstance(value, list | tuple):
-        for each in value:
-            yield from _secrets(each, hidden=hidden)
-    elif hidden:
+        parts = ((each, is_hidden) for each in value)
+    elif dataclasses.is_dataclass(value):
+        parts = ((getattr(value, field.name), False) for field in dataclasses.fields(value))
+    elif is_hidden:
         yield str(value).strip()
     elif isinstance(value, str):
-        yield from secrets_in(value)
+        yield from secrets_in(value, by_name)
+    for part, is_part_hidden in parts:
+        yield from _secrets(part, by_name, is_hidden=is_part_hidden)
 
 
-def _spellings(secret: str) -> Iterator[str]:
-    """As programs print it: plain, in a URL, in JSON, by Python, by a shell, or one line at a time."""
-    if len(secret) < _SHORTEST or not _is_set(secret):
+def _of_element(root: Element) -> Iterator[str]:
+    if root.namespace == TRACED:  # It has only pickles.
         return
-    data = secret.encode(errors="replace")
-    yield from (secret, quote(data, safe=""), quote_plus(data), json.dumps(secret)[1:-1], repr(secret)[1:-1])
-    yield from (secret.replace("'", "'\"'\"'"), secret.replace("'", "'\\''"))
-    yield from (line.strip() for line in secret.splitlines() if len(line.strip()) >= _SHORTEST_INSIDE_A_WORD)
+    for element in root.walk():
+        text = element.text.strip()
+        name, equals, rest = text.partition("=")
+        if element.tag == "property" and is_secret(element.value("name")):
+            yield element.value("value")
+        elif element.tag == "password" or (
+            element.tag == "param" and is_secret(element.attributes.get("name", ""))
+        ):
+            yield text
+        elif equals and element.tag in ("env-var", "env", "param") and is_secret(name):
+            yield rest.strip()
+        yield from (each for part in (text, *element.attributes.values()) for each in secrets_in(part))
+        words = (child.text.strip() for child in element.children if child.tag in ("arg", "argument", "args"))
+        yield from (word for flag, word in pairwise(words) if is_secret_flag(flag) and word[:1] != "-")
 
 
-def _pattern(form: str) -> str:
-    """A short password such as `hive` leaves `archive` alone, but not `-phive`."""
-    if len(form) >= _SHORTEST_INSIDE_A_WORD or not form.isalnum():
-        return re.escape(form)
-    return rf"(?:(?<![^\W_])|(?<=-\w)){re.escape(form)}(?![^\W_])"
+def is_secret_flag(word: str) -> bool:
+    """Whether the next word of a command is a secret."""
+    return word.startswith("-") and "=" not in word and " " not in word and is_secret(word)

@@ -30,4 +30,4 @@ class Administration(AdminClient):
 
     def purge(self, older_than: float, *, preview: bool = False) -> Json:
         resources = self._resources
-        return purge.purge(resources.store, resources.settings, older_than, user=self._user, preview=preview)
+        return purge.purge(resources.store, older_than, user=self._user, preview=preview)

@@ -16,9 +16,9 @@ from rayflow.model.errors import (
     NotFoundError,
     did_you_mean,
 )
+from rayflow.model.masking import Masker
 from rayflow.model.package import Choices, Manifest, Package
 from rayflow.model.run import RunSpec, Source
-from rayflow.model.secrets import Masker
 from rayflow.model.values import as_properties, without_nulls
 from rayflow.service import choices, schedules, unrecorded
 from rayflow.service.app_client import AppClient, Deployment, Json

@@ -22,6 +22,8 @@ from rayflow.authoring.workflows import Workflow
 from rayflow.model import graph
 from rayflow.model.errors import InputError
 from rayflow.model.run import Source
+from rayflow.model.secrets import secrets_of
+from rayflow.store import secret_code
 from rayflow.store.snapshots import Contents
 
 _PICKLED_PARAMS = "pickled-params"
@@ -66,7 +68,8 @@ def trace(
         drawn = drafter.draft(workflow, (), given, nominal_time)
     # The graph has the workflow's own pickles.
     code = {name: file for name, file in packed.contents.items() if name != pickled_name}
-    return Traced(drawn, everything, {**code, **placer.files, **drafter.files}, source)
+    mark = {secret_code.MARK: b""} if drafter.files and secrets_of(everything) else {}
+    return Traced(drawn, everything, {**code, **placer.files, **drafter.files, **mark}, source)
 
 
 def in_effect(

@@ -155,7 +155,7 @@ class Service(Client):
             fan_outs = [] if is_same else reuse.unfinished(connection, run_id, plan)
         keeper = self.resources.keeper
         if fan_outs:
-            reuse.check(keeper.cluster, self.store.id, plan, fan_outs)
+            reuse.check(keeper.cluster, self.store, run_id, plan, fan_outs)
         with self.store.database.write() as connection:
             owner = None if self.resources.serves_queue else keeper.holder(connection)
             with rerunning(connection, row, user=self.user):

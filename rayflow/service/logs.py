@@ -6,9 +6,9 @@ from typing import TypedDict
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError, did_you_mean
+from rayflow.model.masking import Masker
 from rayflow.model.run import is_schedule
-from rayflow.model.secrets import Masker
-from rayflow.store import runs, schedules
+from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 
@@ -42,7 +42,7 @@ def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[st
                 whole = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
                 data = data[:whole] if whole or len(data) < _PIECE else data
             if data:
-                text = masker.text(data.decode(errors="replace"))
+                text = masker.text(data.replace(b"\0", b"").decode(errors="replace"))
                 pieces.append({"action": name, "text": text, "offset": offset + len(data)})
                 room -= len(data)
     return pieces
@@ -59,7 +59,7 @@ def _sources(connection: sa.Connection, run_id: str, prefix: str) -> Iterator[tu
             if each and runs.ids_starting(connection, each):
                 yield from _sources(connection, each, f"{prefix}{name}/")
         return
-    masker = Masker(runs.spec_of(connection, run_id).params)
+    masker = run_secrets.masker(connection, run_id, runs.params_of(connection, run_id))
     for record in runs.records_of(connection, run_id):
         yield prefix + record.name, log_key(run_id, record.name), masker, not record.status.ended
         child = record.external_id if record.kind == "sub-workflow" else None

@@ -25,6 +25,7 @@ from rayflow.model.graph import Workflow
 from rayflow.model.package import GRAPH_FILE, Manifest, Package, Traced
 from rayflow.model.run import Code, RunSpec, Source
 from rayflow.model.schedule import Listed
+from rayflow.model.secrets import secrets_of
 from rayflow.model.values import as_properties
 from rayflow.oozie import apps
 from rayflow.oozie.documents import read_xml
@@ -213,7 +214,7 @@ class Packages:
     @contextmanager
     def unpacked(self, package: Package) -> Iterator[Path]:
         """Errors name files as the uploader knows them."""
-        root = snapshots.unpack(self._resources.store.storage, package.snapshot, self._settings.home / "code")
+        root = snapshots.unpack(self._resources.store.storage, package.snapshot, snapshots.own_cache())
         place = re.compile(rf"^.*{package.snapshot}/")
         try:
             yield root
@@ -228,7 +229,9 @@ class Packages:
         code = code_of(package, manifest) if manifest else Code(package.snapshot, "", "", package.runtime_env)
         # A folder that was sent whole has no URI, and holds what its code reads by a relative path.
         workdir = package.workdir if package.uri else None
-        call = access.Call(f"rayflow.service.{function}", self._resources.store.id, code, arguments, workdir)
+        store = self._resources.store
+        keys = store.keys_for(code.snapshot, has_secrets=bool(secrets_of(arguments)))
+        call = access.Call(f"rayflow.service.{function}", store.id, code, arguments, workdir, keys)
         seconds = _INSTALL_SECONDS if package.runtime_env else _IMPORT_SECONDS
         return access.call(self._resources.keeper.cluster, call, seconds)
 

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from rayflow.model.units import format_time
 from rayflow.service import schedules
 from rayflow.service.app_client import Json
-from rayflow.settings import Settings
 from rayflow.store import audit, retention, snapshots
 from rayflow.store import schedules as schedule_rows
 from rayflow.store.storage import run_folder
@@ -20,7 +19,7 @@ _FRESH_SECONDS = 3600
 """A snapshot is stored before the run or the version that names it."""
 
 
-def purge(store: Store, settings: Settings, older_than: float, *, user: str, preview: bool = False) -> Json:
+def purge(store: Store, older_than: float, *, user: str, preview: bool = False) -> Json:
     """A preview counts the runs that would go, without those that they started."""
     before = datetime.fromtimestamp(time.time() - older_than, UTC)
     if preview:
@@ -29,7 +28,7 @@ def purge(store: Store, settings: Settings, older_than: float, *, user: str, pre
         with store.database.write() as connection:
             schedules.forget(connection, before)
             retention.drop_records(connection, before.timestamp())
-        runs, files = _drop_runs(store, before), _sweep(store, settings)
+        runs, files = _drop_runs(store, before), _sweep(store)
         if runs or files:
             with store.database.write() as connection:
                 audit.note(connection, user, "purge", f"{runs:,} runs before {format_time(before)}")
@@ -54,7 +53,7 @@ def _drop_runs(store: Store, before: datetime) -> int:
     return count
 
 
-def _sweep(store: Store, settings: Settings) -> int:
+def _sweep(store: Store) -> int:
     """Removes the files that no row leads to, and gives the number of snapshots among them."""
     storage = store.storage
     if any(name.startswith("store-") and name != store.id for name in storage.listing("")):
@@ -71,7 +70,7 @@ def _sweep(store: Store, settings: Settings) -> int:
     unused &= _old_snapshots(store)  # One may have been taken up again during that search.
     for snapshot in unused:
         storage.delete(snapshots.key_of(snapshot))
-        shutil.rmtree(settings.home / "code" / snapshot, ignore_errors=True)
+        shutil.rmtree(snapshots.own_cache() / snapshot, ignore_errors=True)
     return len(unused)
 
 

@@ -26,7 +26,7 @@ class Resources:
     @property
     def store(self) -> Store:
         with self._turn:
-            self._store = self._store or Store.open(self.settings.database, self.settings.storage)
+            self._store = self._store or Store.of(self.settings)
             return self._store
 
     @property

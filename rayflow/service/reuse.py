@@ -17,8 +17,9 @@ from rayflow.model.element import Element
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.fanout import Chunk, ChunkState, Job
 from rayflow.model.graph import Action
-from rayflow.store import fanouts
+from rayflow.store import fanouts, run_secrets
 from rayflow.store.storage import Storage
+from rayflow.store.store import Store
 
 _SECONDS = 900
 _FanOut = tuple[str, Element, Job, list[tuple[Chunk, str]]]
@@ -41,10 +42,18 @@ def unfinished(connection: sa.Connection, run_id: str, reuse: Reuse) -> list[_Fa
     return found
 
 
-def check(cluster: access.Cluster, store_id: str, reuse: Reuse, fan_outs: list[_FanOut]) -> None:
+def check(cluster: access.Cluster, store: Store, run_id: str, reuse: Reuse, fan_outs: list[_FanOut]) -> None:
     arguments = {"folder": reuse.spec.code.folder, "fan_outs": _FAN_OUTS.dump_python(fan_outs, mode="json")}
+    with store.database.read() as connection:
+        has_secrets = bool(run_secrets.of(connection, run_id))
+    keys = store.keys_for(reuse.spec.code.snapshot, has_secrets=has_secrets)
     call = access.Call(
-        f"{__name__}:{check_in_worker.__name__}", store_id, reuse.spec.code, arguments, reuse.spec.workdir
+        f"{__name__}:{check_in_worker.__name__}",
+        store.id,
+        reuse.spec.code,
+        arguments,
+        reuse.spec.workdir,
+        keys,
     )
     if refusal := access.call(cluster, call, _SECONDS):
         raise ConflictError(f"{refusal}; {REMEDY}")

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.fanout import ChunkState, Segment
-from rayflow.model.secrets import Masker
+from rayflow.model.masking import Masker
 from rayflow.model.status import SubtaskStatus
 from rayflow.service import views
 from rayflow.service.matching import SEARCHED, contains, deciding_columns, matches

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.fanout import Counts, FanOutState
+from rayflow.model.masking import Masker
 from rayflow.model.run import CONTROL_KINDS, NodeRecord, is_schedule
-from rayflow.model.secrets import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
 from rayflow.store import fanouts, owners, runs, tables

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 
 from rayflow.model.sla import AlertKind, Sla, is_webhook
+from rayflow.store import run_secrets
 from rayflow.store.database import upsert
 from rayflow.store.schedule_tables import deliveries, slas
 from rayflow.store.watches import within
@@ -48,7 +49,8 @@ class Delivery:
 
 
 def save_sla(connection: sa.Connection, tracked: Tracked) -> None:
-    upsert(connection, slas, [{name: getattr(tracked, name) for name in Tracked.__slots__}])
+    row = {name: getattr(tracked, name) for name in Tracked.__slots__}
+    upsert(connection, slas, [{**row, "sla": run_secrets.protector(connection, tracked.run_id)(tracked.sla)}])
 
 
 def slas_of(connection: sa.Connection, run_id: str, part: str | None = None) -> list[Tracked]:
@@ -77,7 +79,17 @@ def post(
     now: float,
 ) -> None:
     route = urlsplit(contact).netloc.rpartition("@")[2] if is_webhook(contact) else "mail"
-    row = {"run_id": run_id, "scope": scope, "contact": contact, "route": route, "alert": alert}
+    protect, alert = (
+        run_secrets.protector(connection, run_id),
+        run_secrets.masker(connection, run_id).value(alert),
+    )
+    row = {
+        "run_id": run_id,
+        "scope": scope,
+        "contact": protect(contact),
+        "route": route,
+        "alert": protect(alert),
+    }
     connection.execute(deliveries.insert(), {**row, "created_at": now, "attempts": 0, "due_at": now})
 
 
@@ -114,6 +126,7 @@ def take(
 
 
 def settle(connection: sa.Connection, delivery: Delivery, error: str | None, retry_at: float | None) -> None:
+    error = error and run_secrets.masker(connection, delivery.run_id).text(error)
     outcome = {"attempts": delivery.attempts + 1, "error": error, "due_at": retry_at}
     connection.execute(deliveries.update().where(deliveries.c.id == delivery.id).values(outcome))
     if retry_at and delivery.alert is None:

@@ -8,6 +8,8 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError
 from rayflow.model.package import Choices, Manifest, Package
+from rayflow.model.secrets import secrets_of
+from rayflow.store.codec import encrypted
 from rayflow.store.database import upsert
 from rayflow.store.gateway_tables import app_versions, apps
 
@@ -39,7 +41,10 @@ def add(
     )
     version = Version(app, (highest or 0) + 1, package, manifest, user, time.time(), choices)
     serve(connection, version)
-    connection.execute(app_versions.insert(), {name: getattr(version, name) for name in Version.__slots__})
+    row = {name: getattr(version, name) for name in Version.__slots__}
+    if secrets_of([package, manifest, choices]):
+        row |= {name: encrypted(connection)(row[name]) for name in ("package", "manifest", "choices")}
+    connection.execute(app_versions.insert(), row)
     return version
 
 

@@ -1,23 +1,19 @@
 """An action's body as each attempt saw it, once its expressions were evaluated. It is there to be shown."""
 
 import json
-import re
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from rayflow.model.element import Element
-from rayflow.model.secrets import HIDDEN
 from rayflow.store.storage import DirectStorage, Storage, node_folder
 
 _LONGEST = 2**20
-_CALLBACK = re.compile(r"(v1(?:/|%2F)callbacks(?:/|%2F))[\w-]+")
-"""Whoever may only read must not learn the secret that ends an outside job."""
 
 
 def save(storage: Storage, run_id: str, node: str, body: Element) -> None:
     """Kept like a log, without a sync: no action waits for a disk, or fails, on its account."""
-    line = _CALLBACK.sub(rf"\1{HIDDEN}", f"\n{json.dumps(asdict(body))}").encode()
+    line = f"\n{json.dumps(asdict(body))}".encode()
     with suppress(OSError):
         storage.append(_key(run_id, node), line if len(line) <= _LONGEST else b"\n")
 
@@ -27,7 +23,7 @@ def latest(storage: DirectStorage, run_id: str, node: str) -> Element | None:
     key = _key(run_id, node)
     tail = storage.read_log(key, max(0, storage.log_size(key) - _LONGEST), _LONGEST)
     try:
-        return _element(json.loads(tail.rpartition(b"\n")[2]))
+        return _element(json.loads(tail.rpartition(b"\n")[2].replace(b"\0", b"")))
     except ValueError:
         return None
 

@@ -1,11 +1,35 @@
-"""Model objects as JSON columns."""
+"""Model objects as JSON columns, which are encrypted where they hold a secret."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
+
+from rayflow.store import ciphers
+from rayflow.store.keyring import Keyring
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class _ToEncrypt:
+    """It has no `repr`, since the error of a statement quotes its values."""
+
+    value: Any
+    key: ciphers.Key
+
+
+def encrypted(connection: sa.Connection) -> Callable[[Any], Any]:
+    """Marks a value to be encrypted as it is written. Reading decrypts by itself."""
+    key = Keyring.of(connection.dialect).newest(connection)
+    return lambda value: None if value is None else _ToEncrypt(value, key)
+
+
+def decrypted(connection: sa.Connection, text: str) -> str:
+    """For a column that was read as it is stored."""
+    return ciphers.decrypt_text(Keyring.of(connection.dialect).find, text)
 
 
 @cache
@@ -13,19 +37,41 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-class Model(sa.TypeDecorator[Any]):
-    """A column that holds one type of the model, as readable JSON."""
+class UsersText(sa.TypeDecorator[Any]):
+    """A column of text that may be encrypted."""
 
     impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        if isinstance(value, _ToEncrypt):
+            return ciphers.encrypt_text(value.key, self._dump(value.value))
+        return None if value is None else self._dump(value)
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        if value is not None and value.startswith(ciphers.TEXT_MARK):
+            value = ciphers.decrypt_text(Keyring.of(dialect).find, value)
+        return None if value is None else self._load(value)
+
+    def _dump(self, value: Any) -> str:
+        return str(value)
+
+    def _load(self, text: str) -> Any:
+        return text
+
+
+class Model(UsersText):
+    """A column that holds one type of the model, as readable JSON."""
+
     cache_ok = True
 
     def __init__(self, kind: Any) -> None:
         super().__init__()
         self.kind = kind
 
-    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+    def _dump(self, value: Any) -> str:
         # The standard library escapes NULs and lone surrogates, which users' output can hold and SQL cannot.
-        return None if value is None else json.dumps(_adapter(self.kind).dump_python(value), default=str)
+        return json.dumps(_adapter(self.kind).dump_python(value), default=str)
 
-    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
-        return None if value is None else _adapter(self.kind).validate_python(json.loads(value))
+    def _load(self, text: str) -> Any:
+        return _adapter(self.kind).validate_python(json.loads(text))

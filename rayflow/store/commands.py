@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rayflow.store import run_secrets
 from rayflow.store.tables import commands, runs
 
 
@@ -48,8 +49,9 @@ _FOR_OWNER = _PENDING.where(
 def add(
     connection: sa.Connection, run_id: str, verb: Verb, *, user: str, done: bool = False, **arguments: Any
 ) -> int:
+    stored = run_secrets.protector(connection, run_id)(arguments)
     insert = commands.insert().values(
-        run_id=run_id, verb=verb, arguments=arguments, user=user, created_at=time.time(), done=done
+        run_id=run_id, verb=verb, arguments=stored, user=user, created_at=time.time(), done=done
     )
     return int(connection.execute(insert.returning(commands.c.id)).scalar_one())
 

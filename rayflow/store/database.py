@@ -5,12 +5,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from rayflow.model.errors import InputError, RayflowError
+from rayflow.store.keyring import Keyring
+from rayflow.store.master_key import FILE_NAME, MasterKey
 
 _BUSY_SECONDS = 60
 _READ_ONLY = "25006"
@@ -22,7 +25,8 @@ class StoreUnavailableError(RayflowError):
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, master_key: MasterKey | None = None) -> None:
+        """Without a master key, a SQLite database has the file beside it."""
         try:
             # A file's path is not escaped, and can hold a ? or a %.
             path = url.removeprefix("sqlite:///")
@@ -35,6 +39,9 @@ class Database:
         shown = parsed.difference_update_query(["password", "sslpassword"])
         self.name = parsed.database if self.is_sqlite else shown.render_as_string(hide_password=True)
         self._engine = _sqlite(parsed) if self.is_sqlite else _postgresql(parsed)
+        beside = Path(str(self.name)).with_name(FILE_NAME) if self.is_sqlite else None
+        self.keyring = Keyring(master_key or MasterKey(file=beside), self.read)
+        self.keyring.attach(self._engine.dialect)
         # SQLite's own wait for its one write lock is a sleep-and-poll; threads do better to queue here.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
 
@@ -62,6 +69,19 @@ class Database:
                 raise
             raise StoreUnavailableError(f"the database {self.name} is unavailable: {error.orig}") from error
 
+    def erase_old_rows(self) -> None:
+        """The earlier versions of rows stay in a database's files until their room is used again."""
+        with self._turn, self._engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            else:
+                connection = connection.execution_options(isolation_level="AUTOCOMMIT")
+                for table in sa.inspect(connection).get_table_names():
+                    connection.exec_driver_sql(
+                        f"VACUUM FULL {connection.dialect.identifier_preparer.quote(table)}"
+                    )
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -69,12 +89,13 @@ class Database:
 def _sqlite(url: sa.URL) -> sa.Engine:
     # With no isolation level the driver begins nothing by itself, and leaves the kind of BEGIN to us.
     arguments = {"timeout": _BUSY_SECONDS, "isolation_level": None}
-    engine = sa.create_engine(url, connect_args=arguments, max_overflow=-1)
+    engine = sa.create_engine(url, connect_args=arguments, max_overflow=-1, hide_parameters=True)
 
     @sa.event.listens_for(engine, "connect")
     def make_durable(connection: sqlite3.Connection, _: object) -> None:
         connection.execute("PRAGMA synchronous=FULL")
         connection.execute("PRAGMA foreign_keys=ON")
+        connection.execute("PRAGMA secure_delete=FAST")  # A row that is encrypted later leaves no copy.
 
     return engine
 
@@ -87,7 +108,10 @@ def _postgresql(url: sa.URL) -> sa.Engine:
     arguments = {"connect_timeout": 10, "client_encoding": "utf8", "options": " ".join(options)}
     try:
         return sa.create_engine(
-            url.set(drivername="postgresql+psycopg"), connect_args=arguments, pool_pre_ping=True
+            url.set(drivername="postgresql+psycopg"),
+            connect_args=arguments,
+            pool_pre_ping=True,
+            hide_parameters=True,
         )
     except ImportError:
         raise InputError("PostgreSQL needs its driver: pip install 'psycopg[binary]'") from None

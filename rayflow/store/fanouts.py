@@ -10,6 +10,7 @@ from functools import lru_cache
 import sqlalchemy as sa
 
 from rayflow.model.fanout import ChunkState, FanOutState, Mask, Segment
+from rayflow.store import run_secrets
 from rayflow.store.database import upsert
 from rayflow.store.tables import chunks, fan_outs, segments
 
@@ -30,7 +31,8 @@ class Checkpoint:
 
 def save(connection: sa.Connection, run_id: str, node: str, checkpoint: Checkpoint) -> None:
     of = {"run_id": run_id, "node": node}
-    upsert(connection, fan_outs, [{**of, "state": checkpoint.state, "running": dict(checkpoint.running)}])
+    whole = run_secrets.protector(connection, run_id)(checkpoint.state)
+    upsert(connection, fan_outs, [{**of, "state": whole, "running": dict(checkpoint.running)}])
     rows = [
         {
             **of,

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rayflow.store import run_secrets
 from rayflow.store.database import upsert
 from rayflow.store.gateway_tables import gateways, outside_jobs
 
@@ -53,7 +54,9 @@ def by_secret(connection: sa.Connection, secret: str) -> OutsideJob | None:
 
 
 def update(connection: sa.Connection, run_id: str, node: str, **columns: Any) -> None:
-    connection.execute(outside_jobs.update().where(_is(run_id, node)).values(**columns))
+    protect = run_secrets.protector(connection, run_id)
+    stored = {name: protect(value) for name, value in columns.items()}
+    connection.execute(outside_jobs.update().where(_is(run_id, node)).values(**stored))
 
 
 def _is(run_id: str, node: str) -> sa.ColumnElement[bool]:

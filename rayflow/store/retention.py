@@ -6,6 +6,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from rayflow.store import schedules
+from rayflow.store.codec import decrypted
 from rayflow.store.gateway_tables import app_versions, apps, audit
 from rayflow.store.schedule_tables import changes, deliveries, slots
 from rayflow.store.tables import runs, specs
@@ -60,5 +61,5 @@ def snapshots_in_use(connection: sa.Connection) -> set[str]:
     used: set[str] = set()
     for column in (specs.c.spec, app_versions.c.package):
         for text in connection.scalars(sa.select(sa.cast(column, sa.Text)).execution_options(yield_per=500)):
-            used.update(_SNAPSHOT.findall(text))
+            used.update(_SNAPSHOT.findall(decrypted(connection, text)))
     return used

@@ -11,7 +11,9 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import InputError, NotFoundError, RayflowError
 from rayflow.model.run import NodeRecord, RunSpec, RunState
-from rayflow.store import watches
+from rayflow.model.secrets import secrets_of
+from rayflow.store import run_secrets, watches
+from rayflow.store.codec import decrypted, encrypted
 from rayflow.store.database import upsert
 from rayflow.store.tables import counters, nodes, runs, specs
 
@@ -127,10 +129,20 @@ def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequ
     pairs = list(zip(rows, their_specs, strict=True))
     values = [{name: getattr(row, name) for name in RunRow.__slots__} for row in rows]
     connection.execute(runs.insert(), [{**each, "status": each["state"].status} for each in values])
-    connection.execute(specs.insert(), [{"run_id": row.id, "spec": spec} for row, spec in pairs])
+    stored = [_protected(connection, spec, row.root_id, row.parent_id) for row, spec in pairs]
+    connection.execute(
+        specs.insert(), [{"run_id": r.id, "spec": s} for r, s in zip(rows, stored, strict=True)]
+    )
     for row, spec in pairs:
         if row.id.endswith("-W"):
             watches.begin(connection, row.id, spec, row.parent_id)
+
+
+def _protected(connection: sa.Connection, spec: RunSpec, root_id: str, heir_of: str | None) -> Any:
+    """Notes the spec's secrets, with those of the run `heir_of`, and gives it as it is to be written."""
+    found = secrets_of(spec) | (run_secrets.of(connection, heir_of) if heir_of else frozenset())
+    run_secrets.add(connection, root_id, found)
+    return encrypted(connection)(spec) if found else spec
 
 
 def select(connection: sa.Connection, query: sa.Select[Any]) -> list[RunRow]:
@@ -146,6 +158,11 @@ def get(connection: sa.Connection, run_id: str, *, lock: bool = False) -> RunRow
 
 def get_all(connection: sa.Connection, run_ids: Collection[str]) -> list[RunRow]:
     return select(connection, ROWS.where(runs.c.id.in_(run_ids)))
+
+
+def family_of(connection: sa.Connection, root_id: str) -> list[str]:
+    """The run and its sub-workflows."""
+    return list(connection.scalars(sa.select(runs.c.id).where(runs.c.root_id == root_id)))
 
 
 def ids_starting(connection: sa.Connection, prefix: str, table: sa.Table = runs) -> list[str]:
@@ -175,7 +192,7 @@ def spec_of(connection: sa.Connection, run_id: str) -> RunSpec:
 def params_of(connection: sa.Connection, run_id: str) -> dict[str, Any]:
     """For lists, where building each run's graph would take most of the time."""
     text = sa.select(sa.type_coerce(specs.c.spec, sa.Text)).where(specs.c.run_id == run_id)
-    return dict(json.loads(connection.execute(text).scalar_one())["params"])
+    return dict(json.loads(decrypted(connection, connection.execute(text).scalar_one()))["params"])
 
 
 def records_of(connection: sa.Connection, run_id: str) -> list[NodeRecord]:
@@ -185,6 +202,9 @@ def records_of(connection: sa.Connection, run_id: str) -> list[NodeRecord]:
 
 
 def update(connection: sa.Connection, run_id: str, **columns: Any) -> None:
+    for name in ("state", "waiting_for"):
+        if columns.get(name):
+            columns[name] = run_secrets.protector(connection, run_id)(columns[name])
     connection.execute(_UPDATE, {"run": run_id, **columns})
 
 
@@ -197,7 +217,13 @@ def save_state(connection: sa.Connection, run_id: str, state: RunState) -> None:
 def save_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
     """Every change of an action's status passes through here."""
     latest = {record.name: record for record in records}
-    upsert(connection, nodes, [{"run_id": run_id, "name": n, "record": r} for n, r in latest.items()])
+    if latest:
+        protect = run_secrets.protector(connection, run_id)
+        upsert(
+            connection,
+            nodes,
+            [{"run_id": run_id, "name": n, "record": protect(r)} for n, r in latest.items()],
+        )
     watches.note_records(connection, run_id, latest.values())
 
 
@@ -237,6 +263,7 @@ def reopen(
     connection: sa.Connection, row: RunRow, spec: RunSpec, *, owner: str | None, root_id: str
 ) -> RunRow:
     """Makes an ended run new again, under the same id."""
+    run_secrets.add(connection, root_id, run_secrets.of(connection, row.id))
     save_state(connection, row.id, RunState())
     update(
         connection,
@@ -249,14 +276,15 @@ def reopen(
         held=False,
         waiting_for=None,
     )
-    upsert(connection, specs, [{"run_id": row.id, "spec": spec}])
+    upsert(connection, specs, [{"run_id": row.id, "spec": _protected(connection, spec, root_id, row.id)}])
     watches.begin(connection, row.id, spec, row.parent_id)
     return get(connection, row.id)
 
 
 def replace_spec(connection: sa.Connection, run_id: str, spec: RunSpec) -> None:
     update(connection, run_id, name=spec.name)
-    upsert(connection, specs, [{"run_id": run_id, "spec": spec}])
+    stored = _protected(connection, spec, get(connection, run_id).root_id, run_id)
+    upsert(connection, specs, [{"run_id": run_id, "spec": stored}])
 
 
 def release(connection: sa.Connection, run_id: str, owner: str | None) -> None:

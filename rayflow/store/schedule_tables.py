@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from rayflow.model.schedule import Coordinator
 from rayflow.model.sla import AlertKind, Sla
 from rayflow.model.slot import Progress, Slot
-from rayflow.store.codec import Model
+from rayflow.store.codec import Model, UsersText
 from rayflow.store.tables import metadata
 
 
@@ -127,7 +127,7 @@ deliveries = sa.Table(
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     _reference("run_id", "runs", nullable=False),
     sa.Column("scope", sa.Text, nullable=False),
-    sa.Column("contact", sa.Text, nullable=False),
+    sa.Column("contact", UsersText, nullable=False),
     # A webhook's host and port, or "mail".
     sa.Column("route", sa.Text, nullable=False),
     # Null for one of Oozie's notifications, whose URL says it all.
@@ -136,7 +136,7 @@ deliveries = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False),
     # Null once it was delivered or given up.
     sa.Column("due_at", sa.Double),
-    sa.Column("error", sa.Text),
+    sa.Column("error", UsersText),
     sa.Index("deliveries_by_due", "due_at"),
     sa.Index("deliveries_by_run", "run_id", "due_at"),
     sqlite_autoincrement=True,

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from rayflow.model.errors import NotFoundError
 from rayflow.model.run import RunState
 from rayflow.model.schedule import Coordinator
+from rayflow.model.secrets import secrets_of
 from rayflow.model.slot import Cause, Progress, Slot, SlotStatus
-from rayflow.store import owners
+from rayflow.store import owners, run_secrets
 from rayflow.store.database import upsert
 from rayflow.store.schedule_tables import coordinators, duties, notices, schedules, slots
 from rayflow.store.tables import counters, runs
@@ -81,7 +82,9 @@ def create(connection: sa.Connection, schedule_id: str, progress: Progress) -> N
 
 
 def define(connection: sa.Connection, schedule_id: str, definition: Coordinator) -> None:
-    upsert(connection, coordinators, [{"id": schedule_id, "definition": definition}])
+    run_secrets.add(connection, schedule_id, secrets_of(definition))
+    stored = run_secrets.protector(connection, schedule_id)(definition)
+    upsert(connection, coordinators, [{"id": schedule_id, "definition": stored}])
 
 
 def update(connection: sa.Connection, schedule_id: str, **columns: Any) -> None:
@@ -137,7 +140,9 @@ def save_slots(connection: sa.Connection, schedule_id: str, changed: Iterable[Sl
         }
         for slot in changed
     ]
-    upsert(connection, slots, rows)
+    if rows:
+        protect = run_secrets.protector(connection, schedule_id)
+        upsert(connection, slots, [{**row, "slot": protect(row["slot"])} for row in rows])
 
 
 def active_slots(connection: sa.Connection, schedule_id: str) -> list[Slot]:

@@ -7,12 +7,15 @@ import stat
 import tempfile
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import IO
 
 from rayflow.files.code import IGNORE_FILE
 from rayflow.model.errors import DamagedError, InputError
+from rayflow.store.secret_code import MARK, MOST_READ, SUFFIXES, holds_secret
 from rayflow.store.storage import Storage
 
 Contents = Mapping[str, Path | bytes]
@@ -22,15 +25,43 @@ Contents = Mapping[str, Path | bytes]
 def save(storage: Storage, contents: Contents) -> str:
     """Returns the snapshot's name. The same contents always give the same name, and are stored once.
 
-    A stored copy that is damaged is written again.
+    A stored copy that is damaged is written again. One that holds a secret is encrypted.
     """
     with tempfile.TemporaryFile() as buffer:
         pack(contents, buffer)
         snapshot = hashlib.file_digest(buffer, "sha256").hexdigest()[:32]
-        if not (storage.keep(key_of(snapshot)) and _is_whole(storage, snapshot)):
+        is_secret, key = _holds_secret(buffer), key_of(snapshot)
+        is_stored = storage.keep(key) and _is_whole(storage, snapshot)
+        if not is_stored or (is_secret and not storage.is_encrypted(key)):
             buffer.seek(0)
-            storage.upload(key_of(snapshot), buffer)
+            (storage.encrypting() if is_secret else storage).upload(key, buffer)
     return snapshot
+
+
+def encrypt_if_secret(storage: Storage, snapshot: str, is_known_to_be: bool) -> None:
+    """For one that may have been stored in the clear."""
+    with tempfile.TemporaryFile() as buffer:
+        is_clear = not storage.is_encrypted(key := key_of(snapshot)) and _is_whole(storage, snapshot, buffer)
+        if is_clear and (is_known_to_be or _holds_secret(buffer)):
+            storage.encrypt(key)
+
+
+def _holds_secret(file: IO[bytes]) -> bool:
+    with zipfile.ZipFile(file) as archive:
+        named = (each for each in archive.infolist() if each.filename.endswith((*SUFFIXES, MARK)))
+        return holds_secret(
+            (each.filename, archive.read(each)) for each in named if each.file_size <= MOST_READ
+        )
+
+
+@lru_cache(1)
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="rayflow-code-", ignore_cleanup_errors=True)
+
+
+def own_cache() -> Path:
+    """Where this process unpacks snapshots. It goes with the process, since they are in the clear there."""
+    return Path(_temporary_folder().name, "code")
 
 
 def pack(contents: Contents, file: IO[bytes]) -> None:
@@ -62,7 +93,7 @@ def unpack(storage: Storage, snapshot: str, cache: Path) -> Path:
     folder = cache / snapshot
     if folder.is_dir():
         return folder
-    cache.mkdir(parents=True, exist_ok=True)
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as staging, tempfile.TemporaryFile(dir=cache) as buffer:
         if not _is_whole(storage, snapshot, buffer):
             raise DamagedError(key_of(snapshot), "run or deploy the same code again, which writes it anew")
@@ -81,11 +112,12 @@ def unpack(storage: Storage, snapshot: str, cache: Path) -> Path:
 def _is_whole(storage: Storage, snapshot: str, copy: IO[bytes] | None = None) -> bool:
     """Whether the stored archive has the hash that it is named by."""
     found, size = hashlib.sha256(), 0
-    while block := storage.read(key_of(snapshot), size, 16 * 2**20):
-        found.update(block)
-        size += len(block)
-        if copy:
-            copy.write(block)
+    with suppress(DamagedError):
+        while block := storage.read(key_of(snapshot), size, 16 * 2**20):
+            found.update(block)
+            size += len(block)
+            if copy:
+                copy.write(block)
     return found.hexdigest().startswith(snapshot)
 
 

@@ -1,18 +1,23 @@
 """Where rayflow keeps its own files: ledgers, payloads, logs, values and code. Keys are relative paths."""
 
+import copy
 import os
 import shutil
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from secrets import token_hex
-from typing import IO, Any
+from typing import IO, Any, Self
 from urllib.parse import quote
 
 from rayflow.model.errors import InputError, RayflowError
+from rayflow.store import ciphers
+
+_LOG_PIECE = 2**22
 
 
 class StorageError(RayflowError, OSError):
@@ -22,12 +27,47 @@ class StorageError(RayflowError, OSError):
 class Storage(ABC):
     """What a worker may do with it. A missing key is a `FileNotFoundError`."""
 
-    @abstractmethod
-    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes: ...
+    find_key: Callable[[str | None], ciphers.Key]
+    """By its id, or with None the one to encrypt with. Whoever opens the storage sets it."""
+    _must_encrypt: Callable[[], bool] | None = None
 
     @abstractmethod
+    def read_raw(self, key: str, offset: int = 0, size: int | None = None) -> bytes: ...
+
+    @abstractmethod
+    def upload_raw(self, key: str, source: IO[bytes]) -> None: ...
+
+    def encrypting(self, when: Callable[[], bool] = lambda: True) -> Self:
+        """The same storage, in which files are encrypted as they are written. Logs never are."""
+        other = copy.copy(self)
+        other._must_encrypt = when
+        return other
+
+    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        """A file that is encrypted is decrypted."""
+        read: Callable[[int, int | None], Any]
+        if not offset and size is None:
+            if not (data := self.read_raw(key)).startswith(ciphers.FILE_MARK):
+                return data
+            header, read = data[: ciphers.HEADER], lambda start, _: memoryview(data)[start:]
+        else:
+            header, read = self.read_raw(key, 0, ciphers.HEADER), partial(self.read_raw, key)
+            if not header.startswith(ciphers.FILE_MARK):
+                return self.read_raw(key, offset, size)
+        return ciphers.decrypt_part(self.find_key, header, read, key, offset, size)
+
     def upload(self, key: str, source: IO[bytes]) -> None:
         """The file is whole and durable when this returns, and never visible before."""
+        is_secret = self._must_encrypt and self._must_encrypt()
+        self.upload_raw(key, ciphers.encrypting(self.find_key(None), source) if is_secret else source)
+
+    def is_encrypted(self, key: str) -> bool:
+        return self.read_raw(key, 0, len(ciphers.FILE_MARK)) == ciphers.FILE_MARK
+
+    def encrypt(self, key: str) -> None:
+        """For a file that may be in the clear."""
+        if not self.is_encrypted(key):
+            self.encrypting().write(key, self.read_raw(key))
 
     @abstractmethod
     def append(self, key: str, data: bytes) -> None:
@@ -43,7 +83,7 @@ class Storage(ABC):
     def keep(self, key: str) -> bool:
         """Whether the file exists. Where that is cheap, it then counts as new to a purge."""
         try:
-            self.read(key, size=1)
+            self.read_raw(key, size=1)
         except FileNotFoundError:
             return False
         return True
@@ -60,6 +100,14 @@ class DirectStorage(Storage):
         """What lies straight in it, and when each file was written."""
 
     @abstractmethod
+    def files(self, folder: str, parts: Collection[str] | None = None) -> list[str]:
+        """The keys under a run's folder. With `parts`, only those of each node's logs with these names."""
+
+    @abstractmethod
+    def change_log(self, key: str, change: Callable[[bytes], bytes]) -> None:
+        """For a key from `files`. `change` is given a piece at a time, and must keep its size."""
+
+    @abstractmethod
     def log_size(self, key: str) -> int:
         """Zero for a log that nothing was written to."""
 
@@ -71,23 +119,23 @@ class FolderStorage(DirectStorage):
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
+    def read_raw(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
         with (self.root / key).open("rb") as file:
             file.seek(offset)
             return file.read(size)
 
-    def upload(self, key: str, source: IO[bytes]) -> None:
+    def upload_raw(self, key: str, source: IO[bytes]) -> None:
         path = self.root / key
         _make_folder(path.parent)
-        partial = path.with_name(f".{token_hex(8)}.partial")
+        draft = path.with_name(f".{token_hex(8)}.partial")
         try:
-            with partial.open("wb") as file:
+            with draft.open("wb") as file:
                 shutil.copyfileobj(source, file, 2**20)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            draft.replace(path)
         finally:
-            partial.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
         _sync(path.parent)
 
     def append(self, key: str, data: bytes) -> None:
@@ -116,11 +164,23 @@ class FolderStorage(DirectStorage):
                 found[path.name] = path.stat().st_mtime
         return found
 
+    def files(self, folder: str, parts: Collection[str] | None = None) -> list[str]:
+        patterns = ["**/*"] if parts is None else [f"[!.]*/{part}" for part in parts]
+        paths = (path for pattern in patterns for path in (self.root / folder).glob(pattern))
+        return [path.relative_to(self.root).as_posix() for path in paths if path.is_file()]
+
+    def change_log(self, key: str, change: Callable[[bytes], bytes]) -> None:
+        with (self.root / key).open("r+b") as file:
+            while piece := file.read(_LOG_PIECE) + file.readline(_LOG_PIECE):
+                if (changed := change(piece)) != piece:
+                    file.seek(-len(piece), os.SEEK_CUR)
+                    file.write(changed)
+
     def log_size(self, key: str) -> int:
         return (self.root / key).stat().st_size if self.exists(key) else 0
 
     def read_log(self, key: str, offset: int, size: int) -> bytes:
-        return self.read(key, offset, size) if self.exists(key) else b""
+        return self.read_raw(key, offset, size) if self.exists(key) else b""
 
 
 def _make_folder(folder: Path) -> None:
@@ -161,7 +221,7 @@ class ObjectStorage(DirectStorage):
         except Exception as error:
             raise StorageError(f"the storage {self._url} is unavailable: {error}") from error
 
-    def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
+    def read_raw(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
         with self._at(key) as path:
             if not offset and size is None:
                 return bytes(self._fs.cat_file(path))
@@ -169,7 +229,7 @@ class ObjectStorage(DirectStorage):
                 file.seek(offset)
                 return bytes(file.read(-1 if size is None else size))
 
-    def upload(self, key: str, source: IO[bytes]) -> None:
+    def upload_raw(self, key: str, source: IO[bytes]) -> None:
         with self._at(key) as path:
             file = self._fs.open(path, "wb")
         try:
@@ -185,7 +245,7 @@ class ObjectStorage(DirectStorage):
             file.close()
 
     def append(self, key: str, data: bytes) -> None:
-        self.write(f"{key}/{time.time_ns():020}-{token_hex(4)}", data)
+        self.upload_raw(f"{key}/{time.time_ns():020}-{token_hex(4)}", BytesIO(data))
 
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError), self._at(key) as path:
@@ -207,6 +267,14 @@ class ObjectStorage(DirectStorage):
         with self._at(key) as path:
             found: dict[str, Any] = self._fs.find(path, detail=True)
         return sorted((path, details["size"]) for path, details in found.items())
+
+    def files(self, folder: str, parts: Collection[str] | None = None) -> list[str]:
+        inside = (path.partition(f"{folder}/")[2] for path, _ in self._parts(folder))
+        return [f"{folder}/{name}" for name in inside if parts is None or f"{name}/".split("/")[1] in parts]
+
+    def change_log(self, key: str, change: Callable[[bytes], bytes]) -> None:
+        if (changed := change(piece := self.read_raw(key))) != piece:
+            self.upload_raw(key, BytesIO(changed))
 
     def log_size(self, key: str) -> int:
         return sum(size for _, size in self._parts(key))

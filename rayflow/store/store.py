@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from rayflow.model.errors import InputError
+from rayflow.store import named_secrets, snapshots
+from rayflow.store.ciphers import Key
 from rayflow.store.database import Database, upsert
+from rayflow.store.master_key import MasterKey
+from rayflow.store.migrations import clear_secrets
 from rayflow.store.migrations.upgrade import upgrade
 from rayflow.store.storage import DirectStorage, open_storage
 from rayflow.store.tables import counters
+
+if TYPE_CHECKING:
+    from rayflow.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +28,16 @@ class Store:
     """Tells this store from any other. A file of this name in storage tells a worker that it shares it."""
 
     @classmethod
-    def open(cls, database_url: str, storage_url: str) -> "Store":
-        database = Database(database_url)
+    def of(cls, settings: "Settings") -> "Store":
+        store = cls.open(
+            settings.database, settings.storage, MasterKey(settings.secret_key, settings.key_file)
+        )
+        clear_secrets.remove_unpacked_code(settings.home)
+        return store
+
+    @classmethod
+    def open(cls, database_url: str, storage_url: str, master_key: MasterKey | None = None) -> "Store":
+        database = Database(database_url, master_key)
         if database.is_sqlite:
             # Parameters and logs are in there, and they can hold secrets.
             try:
@@ -31,10 +47,33 @@ class Store:
         upgrade(database)
         with database.read() as connection:
             number = connection.scalar(sa.select(counters.c.value).where(counters.c.name == "store"))
+            clear_until = connection.scalar(sa.select(counters.c.value).where(clear_secrets.PENDING))
         store = cls(database, open_storage(storage_url), f"store-{number:016x}")
+        store.storage.find_key = store.find_key
         if not store.storage.exists(store.id):
             store._mark(storage_url)
+        if clear_until is not None:
+            clear_secrets.encrypt(store, clear_until)
         return store
+
+    def find_key(self, key_id: str | None) -> Key:
+        """With None, the one to encrypt with. Not from inside a transaction that writes."""
+        if key_id:
+            return self.database.keyring.find(key_id)
+        if keys := self.database.keyring.unlocked():
+            return keys[0]
+        with self.database.write() as connection:
+            return self.database.keyring.newest(connection)
+
+    def keys_for(self, snapshot: str, *, has_secrets: bool) -> tuple[Key, ...]:
+        """For a worker that has no runner to ask, if it is to read or write what is encrypted."""
+        if not (has_secrets or self.storage.is_encrypted(snapshots.key_of(snapshot))):
+            return ()
+        self.find_key(None)
+        return tuple(self.database.keyring.unlocked())
+
+    def rotate_key(self) -> None:
+        self.database.keyring.rotate(self.database.write, named_secrets.encrypt_again)
 
     def _mark(self, storage_url: str) -> None:
         """Hosts that share a database and not its storage would each lack the others' code and logs."""

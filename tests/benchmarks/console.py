@@ -133,7 +133,7 @@ def main():
     sizes = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(home=Path(folder))
-        store = Store.open(settings.database, settings.storage)
+        store = Store.of(settings)
         pages, searches = fill(store, sizes)
         store.database.close()
         gateway = Gateway(settings.home).start()

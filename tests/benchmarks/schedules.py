@@ -118,7 +118,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RAYFLOW_HOME"] = f"{folder}/home"
         settings = Settings.load()
-        store = Store.open(settings.database, settings.storage)
+        store = Store.of(settings)
         (app := Path(folder, "app")).mkdir()
         (app / "workflow.xml").write_text(WORKFLOW)
         spec = targets.read(targets.Request(app), Path(folder)).pin(store.storage)

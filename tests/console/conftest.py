@@ -16,7 +16,7 @@ def admin(gateway):
 @pytest.fixture(scope="module")
 def store(gateway):
     settings = Settings(home=gateway.home)
-    store = Store.open(settings.database, settings.storage)
+    store = Store.of(settings)
     yield store
     store.database.close()
 

@@ -4,7 +4,8 @@ from urllib.parse import quote
 
 import pytest
 
-from rayflow.model.secrets import Masker, is_secret
+from rayflow.model.masking import Masker
+from rayflow.model.secrets import is_secret
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,8 @@ from rayflow.model.secrets import Masker, is_secret
         "db.pass",
         "password2",
         "client_secret_prod",
+        "dbpass",
+        "mysqlpwd",
     ],
 )
 def test_secret_names(name):
@@ -45,6 +48,8 @@ def test_secret_names(name):
         "monkey",
         "passenger",
         "token_url",
+        "bypass",
+        "cache_bypass",
     ],
 )
 def test_plain_names(name):
@@ -79,6 +84,24 @@ def test_secrets_inside_other_values_are_hidden_everywhere():
 def test_a_password_in_a_url_is_hidden_with_no_parameter():
     text = "clone https://ada:p@ss@host/x.git, hdfs://nn:8020/a@b and ada@example.org"
     assert Masker({}).text(text) == text.replace("p@ss", "***")
+
+
+@pytest.mark.parametrize(
+    "url", ["jdbc:oracle:thin:etl/Made-Up-1@db:1521/sales", "azure://app:Made-Up-1?tenantId=t"]
+)
+def test_other_places_of_a_password(url):
+    assert Masker().text(url) == url.replace("Made-Up-1", "***")
+    assert Masker({"url": url}).text("Made-Up-1") == "***"
+
+
+def test_a_port_is_no_password():
+    text = "http://host:8080?x=1 jdbc:oracle:thin:@db:1521/sales http://[::1]:80?y http://h:${port}?z"
+    assert Masker().text(text) == text
+
+
+def test_a_secret_that_was_cut_or_wrapped_is_hidden():
+    masker = Masker(known=["0123456789abcdefghij"])
+    assert masker.text("'0123456789abcdefg…' 012345678\n9abcdefghij 0123456") == "'***…' ***\n*** 0123456"
 
 
 def test_short_secrets_do_not_garble_text():

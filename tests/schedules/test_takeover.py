@@ -20,7 +20,7 @@ from rayflow.settings import Settings
 from rayflow.store.store import Store
 
 settings = Settings(home=sys.argv[1], database_url=sys.argv[2], lease=5)
-Timekeeper(Store.open(settings.database, settings.storage), settings).start()
+Timekeeper(Store.of(settings), settings).start()
 sys.stdin.read()
 """
 

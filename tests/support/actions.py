@@ -3,6 +3,7 @@
 import itertools
 import socket
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import psutil
 from lxml import etree
@@ -10,12 +11,14 @@ from lxml import etree
 from rayflow.actions import kinds
 from rayflow.actions.context import ActionContext
 from rayflow.actions.stopping import StopSignal
+from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError
 from rayflow.model.graph import Action, Policy, Workflow
 from rayflow.model.run import Code, RunSpec
+from rayflow.model.secrets import secrets_of
 from rayflow.model.site import Site
 
 NAME_NODE = "hdfs://localhost:8020"
@@ -100,7 +103,9 @@ class Bench:
             files=files,
             app=AppFiles(self.app, code, files),
             site=self.site,
-            around=None,
+            around=SimpleNamespace(
+                secrets=AttemptSecrets(secrets_of([params, body]), {}.get, lambda found: None)
+            ),
             scratch=self.scratch,
             log=(self.folder / "log").open("ab", buffering=0),
             stop=self.stop,

@@ -41,7 +41,7 @@ def fail(folder, body, files=None):
 
 def counters(run):
     settings = Settings.load()
-    with Store.open(settings.database, settings.storage).database.read() as connection:
+    with Store.of(settings).database.read() as connection:
         return runs.records_of(connection, run.id)[0].counters
 
 

@@ -38,7 +38,7 @@ class Rig:
         self.folder, self.lake = folder, folder / "lake"
         self.lake.mkdir()
         self.settings = Settings(home=folder / "home", database_url=database_url, **settings)
-        self.store = Store.open(self.settings.database, self.settings.storage)
+        self.store = Store.of(self.settings)
         self.mounts = {"hdfs://": f"file://{self.lake}"}
         self.now = T(now)
         self.keeper = self.new_keeper()

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from rayflow.actions.context import ActionContext
+from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.context import JobContext
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.authoring.references import describe, users_traceback
@@ -53,6 +54,7 @@ def judge(returned: Any, hook: str, limit: int) -> str | Failure | None:
         succeeded = bool(returned.succeeded)
     except Exception as error:
         return Failure.of(error)
+    text = text if succeeded or text is None else masked(text)
     if text is not None and (size := len(text.encode(errors="backslashreplace"))) > limit:
         too_long = f"the result is {size:,} bytes, over the limit of {limit:,}; result_limit raises it"
         return Failure(too_long if succeeded else f"{text[:MAX_ERROR]} ({too_long})")

@@ -16,6 +16,7 @@ import pyarrow as pa
 from rayflow.actions.jobs.hooks import Failure, build, judge
 from rayflow.actions.jobs.note import Note
 from rayflow.actions.jobs.spool import Brood, Spool, digest, place_of, unpickle
+from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.context import JobContext, Setting
 from rayflow.authoring.items import each_item
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
@@ -153,7 +154,7 @@ class SubtaskOutput(io.TextIOBase):
             lane = lanes[0] if len(lanes) == 1 else next((each for each in lanes if each.thread == me), None)
             if lane and (ctx := lane.ctx):
                 kept = work.logs.get(index := ctx._index, "") + text
-                half = MAX_LOG // 2
+                half, kept = MAX_LOG // 2, kept if len(kept) <= MAX_LOG else masked(kept)
                 work.logs[index] = kept if len(kept) <= MAX_LOG else f"{kept[: half - 3]}\n…\n{kept[-half:]}"
                 return len(text)
         return self.log.write(text)

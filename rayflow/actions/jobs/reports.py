@@ -13,6 +13,7 @@ import pyarrow as pa
 from rayflow.actions.jobs.hooks import Failure
 from rayflow.actions.jobs.lanes import Work
 from rayflow.actions.jobs.orders import Report
+from rayflow.authoring.attempt_secrets import masked
 from rayflow.model.fanout import MAX_TRACEBACK, Batch, Job, Pin, Progress
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
@@ -104,7 +105,7 @@ class Reporter:
             reasons = dict.fromkeys(done[durations[done] > timeout * 1e9].tolist(), (TIMED_OUT, "")) | reasons
         for index, (reason, stack) in reasons.items():
             after = f" after {format_duration(timeout or 0)}" if reason == TIMED_OUT else ""
-            failures[index] = Failure(reason + after, stack[-MAX_TRACEBACK:] or None)
+            failures[index] = Failure(reason + after, masked(stack)[-MAX_TRACEBACK:] or None)
         return failures
 
     def _texts(self, final: Indices, failures: Mapping[int, Failure]) -> dict[str, pa.Array | None]:
@@ -120,7 +121,7 @@ class Reporter:
             ),
             "error": texts([each.error if each else None for each in failed]),
             "traceback": texts([each.traceback if each else None for each in failed]),
-            "log": texts([work.logs.pop(index, None) for index in indices]),
+            "log": texts([(log := work.logs.pop(index, None)) and masked(log) for index in indices]),
         }
 
 

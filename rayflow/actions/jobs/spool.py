@@ -15,11 +15,13 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.authoring import shapes
+from rayflow.authoring import attempt_secrets, shapes
+from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.pickling import ValuePickler
 from rayflow.authoring.references import as_text, describe
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import CHUNK_SIZE, TEXT_LIMIT, Chunk, ChunkState, Pin, short_text
+from rayflow.model.masking import Masker
 from rayflow.store.columns import numpy_of
 from rayflow.store.payloads import Page, positions_in, read_chunk, write_chunk
 from rayflow.store.storage import Storage
@@ -110,7 +112,7 @@ def _pages(items: Iterator[Any] | range, brood: Brood, labeller: Labeller | None
 def _labels(given: Any) -> Mapping[str, str]:
     if not isinstance(given, Mapping | None):
         raise InputError(f"labels returned {type(given).__name__}, not a dict or None")
-    return {name: short_text(value) for name, value in as_text(given or {}).items()}
+    return {name: short_text(masked(value)) for name, value in as_text(given or {}).items()}
 
 
 def _grouped(pages: Iterable[Page]) -> Iterator[tuple[list[Page], bool]]:
@@ -131,10 +133,13 @@ def _packed(items: Sequence[Any]) -> tuple[bytes, list[str] | npt.NDArray[np.int
     """A page's pickle, and what a listing shows of each item."""
     kinds = {int} if isinstance(items, range) else set(map(type, items))
     pickled = _pickled(((), items))
-    if kinds == {int}:
+    masker = attempt.masker if (attempt := attempt_secrets.current()) else Masker()
+    if kinds == {int} and not any(each.isdigit() for each in masker.secrets):
         with suppress(OverflowError):
             return pickled, np.fromiter(items, np.int64, len(items))
     texts = list(map(str, items))
+    if masker.spans("\n".join(texts)):
+        texts = list(map(masker.text, texts))
     return pickled, list(map(short_text, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
 
 

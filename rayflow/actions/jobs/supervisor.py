@@ -43,6 +43,7 @@ class Line:
     orders: SimpleQueue[Order | None]
     send: Callable[[Report | Stack | AskTurn], Any]
     note: Path
+    send_log: Callable[[], None]
 
 
 class Supervisor:
@@ -169,6 +170,7 @@ class Supervisor:
         self._line.send(self._reporter.report())
         (reason, _), printed = self._work.stopped[ctx._index], self._work.logs.get(ctx._index, "")
         self._ctx.say(f"{printed}Subtask {ctx.task_id} ({reason}) is ended by force at:\n{_stack_of(lane)}")
+        self._line.send_log()
         self._arm_last_resort()
         os._exit(1)
 

@@ -17,7 +17,7 @@ from rayflow.files.code import folder_contents
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.run import RunSpec
-from rayflow.model.secrets import Masker
+from rayflow.model.secrets import secrets_of
 from rayflow.model.values import as_properties
 from rayflow.store import snapshots, values
 
@@ -37,6 +37,7 @@ def workflow(ctx: ActionContext) -> Outcome:
         )
         drafter = Drafter(root, source, placer, keep, by_link, module=module, tz=tz, script=inputs.script())
         params = shown(inspect.signature(child.function).bind(*args, **kwargs).arguments)
+        ctx.around.secrets.learn(secrets_of(params))
         graph = drafter.draft(child, args, kwargs, spec.nominal_time)
     code, added = spec.code, placer.files | drafter.files
     if any(not (root / name).exists() for name in added):
@@ -74,8 +75,7 @@ def app(ctx: ActionContext) -> Outcome:
 def _child(ctx: ActionContext, spec: RunSpec) -> StartChild:
     if ctx.spec.depth >= subworkflow.MAX_DEPTH:
         raise ActionError("SUBWF001", f"sub-workflows are nested more than {subworkflow.MAX_DEPTH} deep")
-    params = {**spec.params, **Masker(ctx.spec.params).handed_down(spec.params)}
-    return StartChild(replace(spec, params=params, source=None, depth=ctx.spec.depth + 1))
+    return StartChild(replace(spec, source=None, depth=ctx.spec.depth + 1))
 
 
 def processor(ctx: ActionContext) -> Outcome:

@@ -13,6 +13,7 @@ from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import MAX_TRACEBACK
 from rayflow.model.outcome import Errored, Outcome, Succeeded
+from rayflow.model.secrets import secrets_of_output
 from rayflow.model.values import as_json
 from rayflow.store import values
 
@@ -41,11 +42,13 @@ def run(ctx: ActionContext) -> Outcome:
             failure, trace = failure_of(error), users_traceback(error)[-MAX_TRACEBACK:]
             hint = _LARGE_LIST if has_large_list and isinstance(error, TypeError) else ""
             return Errored(failure.code, failure.message + hint, result={"traceback": trace})
+    shown = as_json(value) if len(parcel.pickled) <= _SHOWN and not parcel.tables else None
+    ctx.around.secrets.learn(secrets_of_output(shown))
     values.save(
         ctx.around.storage, values.folder_of(ctx.run_id, ctx.action.name), parcel.pickled, parcel.tables
     )
     ctx.around.give(parcel)
-    return Succeeded(result=as_json(value) if len(parcel.pickled) <= _SHOWN and not parcel.tables else None)
+    return Succeeded(result=shown)
 
 
 def wrapped(value: Any, name: str) -> Parcel:

@@ -17,6 +17,7 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.jobs import hooks
 from rayflow.actions.steps import pages
 from rayflow.actions.steps.step import wrapped
+from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.failure import Failure
 from rayflow.model.fanout import short_text
 from rayflow.store import values
@@ -44,9 +45,13 @@ class Takings:
         if len(entry) > _INLINE:
             self._entries[index] = self._spill(entry)
             is_text = type(value) is str
-            return value[:_SHOWN] if is_text else f"<{type(value).__name__}, {len(entry):,} bytes>"
+            return (
+                masked(value[: 2 * _SHOWN])[:_SHOWN]
+                if is_text
+                else f"<{type(value).__name__}, {len(entry):,} bytes>"
+            )
         self._entries[index] = entry
-        return None if value is None else (str(value) if is_scalar else repr(value))[:_SHOWN]
+        return None if value is None else masked(str(value) if is_scalar else repr(value))[:_SHOWN]
 
     def pass_on(self, index: int, failure: Failure) -> None:
         """For an item that failed in an earlier map."""
@@ -54,7 +59,7 @@ class Takings:
 
     def replace_item(self, index: int, item: Any) -> None:
         """For one that failed in an earlier map, and has a value since a rerun."""
-        self._tasks[index] = short_text(str(item))
+        self._tasks[index] = short_text(masked(str(item)))
 
     def _spill(self, entry: bytes) -> bytes:
         with self._turn:

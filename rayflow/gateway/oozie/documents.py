@@ -15,9 +15,9 @@ from rayflow.model.drawing import START
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import Action, Fork, Join, Workflow
+from rayflow.model.masking import Masker
 from rayflow.model.run import NodeRecord, RunSpec, is_schedule
 from rayflow.model.schedule import Delayed
-from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot
 from rayflow.model.status import ActionStatus
 from rayflow.oozie import el

@@ -158,7 +158,7 @@ def _status(job: Job) -> Json:
 
 def _definition(job: Job) -> Response:
     service, spec = job.service, job.service.spec(job.id)
-    path = texts.pinned_definition(service.store.storage, service.settings.home, job.id, spec)
+    path = texts.pinned_definition(service.store.storage, job.id, spec)
     return Response(texts.definition(path, spec.params), media_type="application/xml; charset=utf-8")
 
 

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 
 from rayflow.engine.sla import judge
 from rayflow.model.errors import InputError
+from rayflow.model.masking import Masker
 from rayflow.model.run import NodeRecord, RunSpec, is_schedule
-from rayflow.model.secrets import Masker
 from rayflow.model.sla import (
     ACTION_URL,
     ALERT_CONTACTS,

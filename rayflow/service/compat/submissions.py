@@ -222,7 +222,7 @@ class Submissions:
     def _uploaded(self, kind: Kind, uri: str, snapshot: str, properties: Mapping[str, str]) -> App:
         if not self._store.storage.keep(snapshots.key_of(snapshot)):
             raise InputError(f"there is no upload {snapshot}; upload the code again [E0303]")
-        root = snapshots.unpack(self._store.storage, snapshot, self._settings.home / "code")
+        root = snapshots.unpack(self._store.storage, snapshot, snapshots.own_cache())
         folder, _, name = uri.rpartition("/") if uri.lower().endswith(".xml") else (uri, "", f"{kind}.xml")
         if not (root / name).is_file() or apps.kind_of(root / name) != kind:
             raise InputError(f"the upload has no {kind} named {name} [E0505]")
@@ -249,7 +249,7 @@ class Submissions:
         )
 
     def _pinned(self, job_id: str, spec: RunSpec) -> Path:
-        return texts.pinned_definition(self._store.storage, self._settings.home, job_id, spec)
+        return texts.pinned_definition(self._store.storage, job_id, spec)
 
     def _app_of(self, schedule_id: str) -> str | None:
         with self._store.database.read() as connection:

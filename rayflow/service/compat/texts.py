@@ -11,8 +11,9 @@ from rayflow.files.texts import read_bytes
 from rayflow.files.uris import base_name
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
+from rayflow.model.masking import HIDDEN, Masker
 from rayflow.model.run import RunSpec
-from rayflow.model.secrets import HIDDEN, Masker, is_secret
+from rayflow.model.secrets import is_secret
 from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, Kind
 from rayflow.oozie.documents import parse_xml
@@ -27,11 +28,11 @@ def kind_of(job_id: str) -> Kind:
     return "coordinator" if job_id.endswith("-C") else "bundle" if job_id.endswith("-B") else "workflow"
 
 
-def pinned_definition(storage: Storage, home: Path, job_id: str, spec: RunSpec) -> Path:
+def pinned_definition(storage: Storage, job_id: str, spec: RunSpec) -> Path:
     """The file in the job's own snapshot, whatever has become of the original."""
     kind = kind_of(job_id)
     if named := spec.params.get(PATH_PROPERTIES[kind]):
-        folder = snapshots.unpack(storage, spec.code.snapshot, home / "code") / spec.code.folder
+        folder = snapshots.unpack(storage, spec.code.snapshot, snapshots.own_cache()) / spec.code.folder
         for name in (base_name(str(named)), f"{kind}.xml"):
             if (folder / name).is_file():
                 return folder / name

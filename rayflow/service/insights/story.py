@@ -9,8 +9,9 @@ from rayflow.model import drawing
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, Workflow, action_of
+from rayflow.model.masking import HIDDEN, Masker
 from rayflow.model.run import NodeRecord, RunSpec
-from rayflow.model.secrets import HIDDEN, Masker, is_secret
+from rayflow.model.secrets import is_secret
 from rayflow.model.units import format_duration
 from rayflow.service import schedules, views
 from rayflow.service.logs import read_logs

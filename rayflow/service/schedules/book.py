@@ -17,9 +17,9 @@ from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.engine.coordinator_rules import bundle_status
 from rayflow.files.layer import Files
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
+from rayflow.model.masking import Masker
 from rayflow.model.run import RunSpec, RunState
 from rayflow.model.schedule import Coordinator, Order
-from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.oozie.coordinator import files_of

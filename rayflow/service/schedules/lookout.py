@@ -19,8 +19,8 @@ from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
 from rayflow.files.uris import Uri
 from rayflow.model.dataset import Junction, Logic
+from rayflow.model.masking import Masker
 from rayflow.model.schedule import Coordinator
-from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot
 from rayflow.oozie.coordinator.readiness import Needs
 from rayflow.service.lanes import Lanes

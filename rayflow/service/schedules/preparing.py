@@ -50,7 +50,7 @@ def spec_of_slot(
     if any("$" in properties[name] for name in definition.literal if name in properties):
         literal.update(own)  # Any of them may have taken in such a value.
     files, code = files_for(definition, template), template.code
-    pinned = AppFiles(snapshots.unpack(store.storage, code.snapshot, settings.home / "code"), code, files)
+    pinned = AppFiles(snapshots.unpack(store.storage, code.snapshot, snapshots.own_cache()), code, files)
     copy, uri = pinned.pinned(definition.app_path), pinned.uri(definition.app_path)
     if not copy:
         files.stat(uri)  # A store that is down is tried again, where a workflow that is missing is not.

@@ -21,8 +21,8 @@ import sqlalchemy as sa
 from rayflow.engine import coordinator_events as events
 from rayflow.files.uris import Uri, is_relative
 from rayflow.model.errors import InputError, NotFoundError
+from rayflow.model.masking import Masker
 from rayflow.model.run import RunSpec
-from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot
 from rayflow.service.alerts.courier import Courier
 from rayflow.service.alerts.herald import Herald

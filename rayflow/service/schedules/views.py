@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.model.clock import TICK, Unit
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.masking import Masker
 from rayflow.model.schedule import Crontab, Delayed, Listed, Periodic, Schedule
-from rayflow.model.secrets import Masker
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_duration, format_time
 from rayflow.service.views import moment

@@ -1,0 +1,151 @@
+"""Keeps secrets out of the text that people read."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from rayflow.model.secrets import NAME, URL_PASSWORD, is_plainly_secret, is_secret, is_set, secrets_of
+
+HIDDEN = "***"
+
+_SHORTEST = 4
+"""A shorter value is hidden only under its name, since it would garble every text."""
+_FRAGMENT = 8
+_CALLBACK = re.compile(r"(?P<before>v1(?:/|%2F)callbacks(?:/|%2F))[\w-]+")
+"""Whoever may only read must not learn the secret that ends an outside job."""
+
+Span = tuple[int, int]
+
+
+class Masker:
+    """Hides the secrets among `params` and those that are `known`, and any password in a URL.
+
+    It hides every run of eight characters that a secret has, so one that a program has cut or wrapped is
+    hidden too.
+    """
+
+    def __init__(self, params: Mapping[str, object] | None = None, known: Iterable[str] = ()) -> None:
+        self._params = params or {}
+        self.secrets = secrets_of(self._params).union(known)
+        self._search = _search_for(self.secrets)
+
+    @property
+    def knows_secrets(self) -> bool:
+        return self._search is not None
+
+    def text(self, text: str) -> str:
+        return _replaced(text, spans, lambda _: HIDDEN) if (spans := self.spans(text)) else text
+
+    def spans(self, text: str) -> list[Span]:
+        """Where it would hide something, in order."""
+        found = list(self._search.spans(text)) if self._search else []
+        if "://" in text or "jdbc:oracle" in text:
+            found += (each.span("password") for each in URL_PASSWORD.finditer(text))
+        if "callbacks" in text:
+            found += ((each.end("before"), each.end()) for each in _CALLBACK.finditer(text))
+        return _merged(found) if len(found) > 1 else found
+
+    def data(self, data: bytes, *, same_size: bool = False) -> bytes:
+        """For a log. With `same_size`, NULs fill up the place of each secret, and readers drop them."""
+
+        def hidden(secret: str) -> str:
+            size = len(secret.encode(errors="surrogateescape"))
+            return HIDDEN[:size].ljust(size, "\0") if same_size else HIDDEN
+
+        text = data.decode(errors="surrogateescape")
+        return _replaced(text, self.spans(text), hidden).encode(errors="surrogateescape")
+
+    def params(self) -> dict[str, Any]:
+        return dict(self._hide(self._params, is_secret))
+
+    def value(self, value: Any) -> Any:
+        """A JSON value, such as captured output. There `token` or `user_key` is most likely just data."""
+        return self._hide(value, is_plainly_secret)
+
+    def _hide(self, value: Any, by_name: Callable[[str], bool]) -> Any:
+        if isinstance(value, Mapping):
+            return {
+                self.text(name) if isinstance(name, str) else name: HIDDEN
+                if by_name(str(name)) and is_set(each)
+                else self._hide(each, by_name)
+                for name, each in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self._hide(each, by_name) for each in value]
+        if type(value) is int and str(value) in self.secrets and len(str(value)) >= _SHORTEST:
+            return HIDDEN
+        return self.text(value) if isinstance(value, str) else value
+
+
+class _Search:
+    def __init__(self, forms: set[str]) -> None:
+        long = [form for form in forms if len(form) >= _FRAGMENT]
+        self._fragments = {
+            form[at : at + _FRAGMENT] for form in long for at in range(len(form) - _FRAGMENT + 1)
+        }
+        letters = re.escape("".join(sorted({letter for form in long for letter in form})))
+        # Most text has no run of only these letters, and is passed over at the speed of a pattern.
+        self._runs = re.compile(f"[{letters}]{{{_FRAGMENT},}}") if long else None
+        short = sorted(forms.difference(long), key=len, reverse=True)
+        self._short = re.compile("|".join(map(_pattern, short))) if short else None
+
+    def spans(self, text: str) -> Iterator[Span]:
+        for run in self._runs.finditer(text) if self._runs else ():
+            starts = range(run.start(), run.end() - _FRAGMENT + 1)
+            yield from ((at, at + _FRAGMENT) for at in starts if text[at : at + _FRAGMENT] in self._fragments)
+        yield from (found.span() for found in self._short.finditer(text)) if self._short else ()
+
+
+@lru_cache(64)
+def _search_for(secrets: frozenset[str]) -> _Search | None:
+    return _Search(forms) if (forms := {form for secret in secrets for form in _spellings(secret)}) else None
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    """As programs print it: plain, in a URL, in JSON, in XML, by Python or by a shell."""
+    if len(secret) >= _SHORTEST and is_set(secret):
+        data = secret.encode(errors="replace")
+        yield from (
+            secret,
+            quote(data, safe=""),
+            quote_plus(data),
+            json.dumps(secret)[1:-1],
+            repr(secret)[1:-1],
+        )
+        yield from (secret.replace("'", "'\"'\"'"), secret.replace("'", "'\\''"), repr(data)[2:-1])
+        yield secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _pattern(form: str) -> str:
+    """A short password such as `hive` leaves `archive` alone, but not `-phive`."""
+    return rf"(?:(?<![^\W_])|(?<=-\w)){re.escape(form)}(?![^\W_])" if form.isalnum() else re.escape(form)
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _replaced(text: str, spans: list[Span], hidden: Callable[[str], str]) -> str:
+    parts, done = list[str](), 0
+    for start, end in spans:
+        parts += text[done:start], hidden(text[start:end])
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def hide_inside(argument: str) -> str:
+    """One argument of a command, without the password in its URL or the value of its `password=...`."""
+    parts = re.split("([;&])", Masker().text(argument))
+    for at, part in enumerate(parts):
+        if name := next((found for found in NAME.finditer(part) if is_secret(found[1] or found[2])), None):
+            parts[at] = part[: name.end()] + HIDDEN
+    return "".join(parts)

@@ -1,0 +1,83 @@
+"""The values that count as secret in a run. A run shares them with its sub-workflows, and has its schedule's.
+
+Whatever users' text is written for a run that has any, is encrypted. Every function works inside its
+caller's transaction.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.model.masking import Masker
+from rayflow.store import ciphers
+from rayflow.store.codec import encrypted
+from rayflow.store.database import upsert
+from rayflow.store.gateway_tables import outside_jobs
+from rayflow.store.keyring import Keyring
+from rayflow.store.schedule_tables import coordinators, deliveries, slas, slots
+from rayflow.store.secret_tables import run_secrets
+from rayflow.store.tables import commands, fan_outs, nodes, runs, specs
+
+_OF_RUN = run_secrets.join(runs, runs.c.root_id == run_secrets.c.root_id)
+_SECRETS = sa.select(run_secrets.c.secrets).select_from(_OF_RUN).where(runs.c.id == sa.bindparam("run"))
+_HAS_ANY = _SECRETS.with_only_columns(run_secrets.c.root_id)
+_USERS_TEXT = (
+    (runs.c.id, ("state", "waiting_for")),
+    (specs.c.run_id, ("spec",)),
+    (nodes.c.run_id, ("record",)),
+    (commands.c.run_id, ("arguments", "reply")),
+    (fan_outs.c.run_id, ("state",)),
+    (outside_jobs.c.run_id, ("job", "answer")),
+    (coordinators.c.id, ("definition",)),
+    (slots.c.schedule_id, ("slot",)),
+    (slas.c.run_id, ("sla",)),
+    (deliveries.c.run_id, ("contact", "alert", "error")),
+)
+"""The columns that can hold it, after the one that names their run."""
+
+
+def of(connection: sa.Connection, run_id: str) -> frozenset[str]:
+    return frozenset(connection.scalar(_SECRETS, {"run": run_id}) or ())
+
+
+def masker(connection: sa.Connection, run_id: str, params: Mapping[str, Any] | None = None) -> Masker:
+    """For whoever shows any text of the run. With its `params`, it can show those too."""
+    return Masker(params, of(connection, run_id))
+
+
+def protector(connection: sa.Connection, run_id: str) -> Callable[[Any], Any]:
+    """Gives a column's value as it is to be written for that run."""
+    return encrypted(connection) if connection.scalar(_HAS_ANY, {"run": run_id}) else lambda value: value
+
+
+def add(connection: sa.Connection, root_id: str, found: Collection[str]) -> None:
+    """With a run's first secret, the rows that it has already are encrypted."""
+    if not found:
+        return
+    connection.execute(sa.select(runs.c.id).where(runs.c.id == root_id).with_for_update())
+    known = connection.scalar(sa.select(run_secrets.c.secrets).where(run_secrets.c.root_id == root_id))
+    if (together := sorted({*(known or ()), *found})) != known:
+        secrets = encrypted(connection)(together)
+        upsert(connection, run_secrets, [{"root_id": root_id, "secrets": secrets}])
+    if known is None:
+        family = sa.select(runs.c.id).where(runs.c.root_id == root_id)
+        for owner, columns in _USERS_TEXT:
+            encrypt_rows(connection, owner.table, columns, owner.in_(family))
+
+
+def encrypt_rows(
+    connection: sa.Connection, table: sa.Table, columns: Collection[str], where: sa.ColumnElement[bool]
+) -> None:
+    """Those that are in the clear."""
+    key, names = Keyring.of(connection.dialect).newest(connection), list(table.primary_key)
+    texts = (sa.type_coerce(table.c[name], sa.Text) for name in columns)
+    for row in connection.execute(sa.select(*names, *texts).where(where).with_for_update()).all():
+        clear = {
+            name: sa.type_coerce(ciphers.encrypt_text(key, text), sa.Text)
+            for name, text in zip(columns, row[len(names) :], strict=True)
+            if text is not None and not text.startswith(ciphers.TEXT_MARK)
+        }
+        if clear:
+            same = (name == value for name, value in zip(names, row, strict=False))
+            connection.execute(table.update().where(*same).values(clear))

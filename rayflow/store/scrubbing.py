@@ -1,0 +1,26 @@
+"""Protects what a run stored before a value in it was known to be a secret."""
+
+from contextlib import suppress
+from functools import partial
+
+from rayflow.model.masking import Masker
+from rayflow.store.storage import DirectStorage, run_folder
+
+_LOGS = ("log", "bodies")
+
+
+def mask_logs(storage: DirectStorage, run_id: str, masker: Masker) -> None:
+    """In place, so that whoever is writing or following one is not disturbed."""
+    for key in storage.files(run_folder(run_id), _LOGS):
+        with suppress(FileNotFoundError):
+            storage.change_log(key, partial(masker.data, same_size=True))
+
+
+def encrypt_files(storage: DirectStorage, run_id: str) -> None:
+    """Only while nothing of the run is under way. The folder that its Python works in is its users' own."""
+    folder = run_folder(run_id)
+    for key in storage.files(folder):
+        node, part = [*key.removeprefix(f"{folder}/").split("/"), ""][:2]
+        if node != ".work" and part not in _LOGS and not key.endswith(".partial"):
+            with suppress(FileNotFoundError):
+                storage.encrypt(key)

@@ -1,0 +1,46 @@
+"""Whether an app's files hold a secret, as a `job.properties` with a password does."""
+
+import re
+from collections.abc import Iterable
+
+from rayflow.model.secrets import URL_PASSWORD, is_secret, is_set
+
+MARK = ".has-secrets"
+"""A file of this name stands for secrets in files that cannot be searched, such as pickles."""
+SUFFIXES = (
+    ".properties", ".xml", ".json", ".py", ".sh", ".env", ".conf", ".cfg", ".ini", ".yaml", ".yml", ".toml",
+    ".hql", ".sql", ".pig", ".params",
+)  # fmt: skip
+MOST_READ = 2**24
+_LIKELY = re.compile(r"pass|pw|secret|token|key|credential|authoriz", re.IGNORECASE)
+_XML_PAIR = re.compile(
+    r"\s*</(?:name|arg|argument|args)>\s*<(?:value|arg|argument|args)>|(?<=\")>|(?<=<password)>"
+)
+_ASSIGNED = r"""["']?\s*(?::[\w |]{1,40}=\s*|[=:]\s*|[ \t]+)(?P<quote>["']?)(?P<value>[^\s"'<]*)"""
+_PAIR = re.compile(rf"(?<![\w.-])(?P<name>[\w.-]{{1,256}})(?={_ASSIGNED})")
+
+
+def holds_secret(files: Iterable[tuple[str, bytes]]) -> bool:
+    """Each by its name, with its contents."""
+    return any(name.rpartition("/")[2] == MARK or _has_one(name, data) for name, data in files)
+
+
+def _has_one(name: str, data: bytes) -> bool:
+    # The names are ASCII, and without its NULs so is their UTF-16.
+    text = data.replace(b"\0", b"").decode("latin-1")
+    if any("${" not in found["password"] for found in URL_PASSWORD.finditer(text)):
+        return True
+    lines = _XML_PAIR.sub("=", text).splitlines() if name.endswith(".xml") else text.splitlines()
+    pairs = (pair for line in filter(_LIKELY.search, lines) for pair in _PAIR.finditer(line))
+    return any(_is_given(pair, name) and is_secret(pair["name"]) for pair in pairs)
+
+
+def _is_given(pair: re.Match[str], file: str) -> bool:
+    """Whether the value stands there itself, and not a variable or a word of a sentence."""
+    value, between = pair["value"], pair.string[pair.end("name") : pair.start("value")]
+    is_key = pair["name"].startswith("-") or (
+        file.endswith(".properties") and not pair.string[: pair.start()].strip()
+    )
+    is_assigned = bool(is_key or {"=", ":"} & set(between))
+    is_literal = bool(pair["quote"]) or not file.endswith(".py")
+    return is_assigned and is_literal and is_set(value) and not value.startswith(("$", "{"))
