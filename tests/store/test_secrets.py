@@ -80,9 +80,9 @@ def test_a_database_elsewhere_takes_its_key_from_the_setting(tmp_path, database_
         store.database.erase_old_rows()
     with closing((store := opened(tmp_path / "pod", secret_key=OTHER_KEY, **place)).database):
         assert params_of(store, run_id) == {"password": SECRET}
-    with closing((store := opened(tmp_path / "pod", secret_key=KEY, **place)).database):
-        with pytest.raises(SecretKeyError):
-            params_of(store, run_id)
+    store = opened(tmp_path / "pod", secret_key=KEY, **place)
+    with closing(store.database), pytest.raises(SecretKeyError):
+        params_of(store, run_id)
     assert not (tmp_path / "pod/secret.key").exists()
 
 
