@@ -105,6 +105,8 @@ def _set_variables(variables: Variables) -> Variables:
     """Returns what they were."""
     earlier = {name: os.environ.pop(name, None) for name in variables}
     os.environ.update({name: value for name, value in variables.items() if value is not None})
+    if "TZ" in variables:
+        time.tzset()  # A process reads its zone only as it starts.
     return earlier
 
 

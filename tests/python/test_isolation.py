@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 
 import psutil
 import pytest
@@ -88,6 +89,13 @@ def test_a_run_has_its_callers_environment_as_it_is_now_and_defaults_as_they_wer
     for value in (None, "north", "south", None):
         monkeypatch.setenv("ORDERS_DB", value) if value else monkeypatch.delenv("ORDERS_DB", raising=False)
         assert rf.run(appending).result == (["orders"], value) == appending()
+
+
+def test_a_run_is_in_the_zone_that_its_caller_has_set_since_ray_started(monkeypatch):
+    offset = rf.step(lambda: time.localtime().tm_gmtoff)
+    assert rf.run(offset).result == offset()
+    monkeypatch.setenv("TZ", "XYZ-07:13")
+    assert rf.run(offset).result == (7 * 60 + 13) * 60
 
 
 FROZEN = """
