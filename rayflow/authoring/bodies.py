@@ -35,6 +35,8 @@ _TAGS = {"workflow": "sub-workflow", "app": "sub-workflow"}
 class _Frozen:
     data: bytes
     fingerprint: str
+    classes: str
+    """A digest of the classes of its containers and records, which the fingerprint leaves out."""
     whole_of: Call | None = None
     """The call, if this is just its output."""
 
@@ -110,12 +112,15 @@ class Drafter:
             name: known[id(thing)][1] for thing, name in split.sources if id(thing) in known
         }
         is_whole = isinstance(payload, Output) and not payload._path
-        return _Frozen(split.data, fingerprint, payload._call if is_whole else None), found
+        return _Frozen(
+            split.data, fingerprint, fingerprints.of_classes(known), payload._call if is_whole else None
+        ), found
 
     def _action_for(self, call: Call) -> Action:
         attributes = {"does": call.kind, "source": self.source, "module": self.module}
         attributes |= {"reads": " ".join(_steps_behind(call.reads)), "fit": call.payload.fingerprint}
         attributes |= {"handler": call.handler.name} if call.handler else {}
+        attributes["classes"] = "".join(each.classes for each in (call.payload, call.items) if each)
         attributes |= {"tz": self.tz} if self.tz else {}
         children = [self._holding("call", call.payload.data)]
         children += (self._holding("branch", branch.result.data) for branch in call.branches)
@@ -152,7 +157,7 @@ class Drafter:
 
     def _holding(self, tag: str, data: bytes) -> Element:
         if len(data) <= _INLINE:
-            return Element(tag, base64.b64encode(data).decode())
+            return Element(tag, base64.b64encode(data).decode(), namespace=TRACED)
         name = f"call-{digest(data)}"
         if self.keep:
             return Element(tag, attributes={"key": self.keep(name, data)})

@@ -40,6 +40,11 @@ def of_call(payload: Any, known: Known) -> str:
     return fingerprint((payload,), known)
 
 
+def of_classes(known: Known) -> str:
+    """`Debit(5)` and `Credit(5)` have one fingerprint, and so have `[5]` and `(5,)`."""
+    return digest(repr(sorted({type(value).__name__ for value, _ in known.values()})).encode())
+
+
 def fingerprint(value: Any, known: Known | None = None) -> str:
     if isinstance(value, _PLAIN):
         return f"{type(value).__name__} {value!s}"

@@ -173,7 +173,7 @@ def _check_arguments(
     reused |= switches & _reached_from(reused, _reversed_edges(workflow))
     changed = set()
     for name in earlier.records:
-        for part in ("fit", "branches"):
+        for part in ("fit", "classes", "branches"):
             was, now = (_attribute(each, name, part) for each in (earlier.spec.workflow, workflow))
             if was is None or now is None or was == now:
                 continue

@@ -34,6 +34,8 @@ URL_PASSWORD = re.compile(
 )
 NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]))")
 _VALUE = re.compile(r"""\"([^"\n]{0,4096})"|'([^'\n]{0,4096})'|([^\s;&'"]*)""")
+_NO_VALUE_YET = re.compile(r"\$[{(]|^\$(\d|[A-Z_]+|[a-z_]+)$|^`")
+"""An expression, or a shell's variable."""
 
 
 def is_secret(name: str) -> bool:
@@ -67,21 +69,21 @@ def secrets_of_output(output: Any) -> frozenset[str]:
 
 def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterator[str]:
     """Those that a URL, a JDBC address or a command line holds."""
-    for found in URL_PASSWORD.finditer(text) if ":" in text else ():
-        yield from (found["password"], unquote(found["password"]))
+    for url in URL_PASSWORD.finditer(text) if ":" in text else ():
+        yield from (url["password"], unquote(url["password"]))
     at = 0
     while ("=" in text or "--" in text) and (name := NAME.search(text, at)):
         at = name.end()
         if by_name(name[1] or name[2]) and (value := _VALUE.match(text, at)):
             at = value.end()
-            yield "".join(value.groups(""))
+            if (found := "".join(value.groups(""))).strip("="):  # Base 64 can end in `pw==`.
+                yield found
 
 
 def _secrets(value: object, by_name: Callable[[str], bool], *, is_hidden: bool) -> Iterator[str]:
     parts: Any = ()
     if isinstance(value, Element):
-        # What has an expression in it is no value yet.
-        yield from (each for each in _of_element(value) if "${" not in each)
+        yield from (each for each in _of_element(value) if not _NO_VALUE_YET.search(each))
     elif isinstance(value, Mapping):
         parts = ((each, is_hidden or by_name(str(name))) for name, each in value.items())
     elif isinstance(value, list | tuple):

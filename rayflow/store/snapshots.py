@@ -1,5 +1,6 @@
 """Code snapshots: zip archives in storage, named by the hash of what is in them."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -56,7 +57,9 @@ def _holds_secret(file: IO[bytes]) -> bool:
 
 @lru_cache(1)
 def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="rayflow-code-", ignore_cleanup_errors=True)
+    folder = tempfile.TemporaryDirectory(prefix="rayflow-code-", ignore_cleanup_errors=True)
+    fcntl.flock(os.open(folder.name, os.O_RDONLY), fcntl.LOCK_SH)  # Systemd then leaves its old files alone.
+    return folder
 
 
 def own_cache() -> Path:

@@ -4,8 +4,9 @@ from urllib.parse import quote
 
 import pytest
 
+from rayflow.model.element import Element
 from rayflow.model.masking import Masker
-from rayflow.model.secrets import is_secret
+from rayflow.model.secrets import is_secret, secrets_of
 
 
 @pytest.mark.parametrize(
@@ -92,6 +93,12 @@ def test_a_password_in_a_url_is_hidden_with_no_parameter():
 def test_other_places_of_a_password(url):
     assert Masker().text(url) == url.replace("Made-Up-1", "***")
     assert Masker({"url": url}).text("Made-Up-1") == "***"
+
+
+def test_what_only_looks_like_a_value_is_no_secret():
+    script = Element("argument", "echo token=$1 password=$PW secret=$(cat x) pw=${pw}")
+    assert not secrets_of([Element("shell", children=(script,)), {"pickle": "gAV/dbPw=="}])
+    assert secrets_of(Element("env-var", "PGPASSWORD=$up3r s")) >= {"$up3r s"}
 
 
 def test_a_port_is_no_password():

@@ -6,7 +6,7 @@ import pickle
 import random
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from rayflow.authoring.fixed import FixedArguments
 from rayflow.model.errors import DamagedError, InputError
 from rayflow.store.storage import FolderStorage
 from tests.python.flows import Pair, note, same
+from tests.python.test_authoring import read
 from tests.support.runs import lines_of
 
 
@@ -384,6 +385,16 @@ class Model:
 )
 def test_a_fingerprint_is_of_the_contents(make):
     assert fingerprint(make(1)) == fingerprint(make(1)) != fingerprint(make(2))
+
+
+def test_a_rerun_would_notice_another_class_with_the_same_contents():
+    def compared(value):
+        graph = read(rf.workflow(lambda: same(value))).workflow
+        return [graph.nodes["same"].body.attributes[part] for part in ("fit", "classes")]
+
+    credit = make_dataclass("Credit", ["left", "right"])
+    assert compared([1]) == compared([1]) != compared((1,))
+    assert compared(Pair(1, 2)) != compared(credit(1, 2))
 
 
 CHANGING = """

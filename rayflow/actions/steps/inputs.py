@@ -31,6 +31,7 @@ class Inputs:
         self._ctx = ctx
         self.shelf = Shelf(ctx.around.storage.read, room=-1) if lazily else Shelf(ctx.around.storage.read)
         self._values: dict[str, Any] = {}
+        self._lazy: Inputs | None = None
 
     def call(self, part: str = "call") -> Any:
         """Only inside `running_users_code`."""
@@ -81,8 +82,10 @@ class Inputs:
     def _output(self, name: str, path: tuple[Any, ...]) -> Any:
         node = self._ctx.spec.workflow.nodes[name]
         if path and isinstance(node, Action) and node.kind == "map" and type(self) is Inputs:
-            return self._part(Inputs(self._ctx, lazily=True)._value_of(name), path)  # Not all, for one.
-        if name not in self._values:
+            if name not in self._values:  # Not all the results are read for the sake of one.
+                self._lazy = self._lazy or Inputs(self._ctx, lazily=True)
+                return self._part(self._lazy._output(name, ()), path)
+        elif name not in self._values:
             self._values[name] = self._value_of(name)
         return self._part(self._values[name], path)
 
