@@ -18,6 +18,7 @@ from rayflow.cli import (
     oozie,
     running,
     schedules,
+    secrets,
     serving,
 )
 from rayflow.cli.common import Command, Shared, with_groups
@@ -88,6 +89,13 @@ _token.command("create", cls=Command)(with_groups(serving.create_token))
 _token.command("list")(with_groups(serving.list_tokens))
 _token.command("revoke")(with_groups(serving.revoke_token))
 app.add_typer(_token, name="token", rich_help_panel="Gateway")
+
+_secret = typer.Typer(no_args_is_help=True, help="Sets, lists and deletes the secrets that jobs ask for.")
+_secret.command("set", cls=Command)(with_groups(secrets.set_secret))
+_secret.command("list")(with_groups(secrets.list_secrets))
+_secret.command("delete")(with_groups(secrets.delete_secret))
+_secret.command("rotate-key")(with_groups(secrets.rotate_key))
+app.add_typer(_secret, name="secret", rich_help_panel="Run")
 
 
 def _show_version(wanted: bool) -> None:

@@ -41,32 +41,34 @@ def create_token(
     ] = None,
 ) -> None:
     """Makes a token and prints it, for the only time."""
-    with _admin(shared) as admin:
+    with open_admin(shared) as admin:
         made = admin.create_token(name, ("read" if app is None else "trigger") if role is None else role, app)
     print_json(made) if shared.json else print(made["token"])
 
 
 def revoke_token(name: TokenName, shared: Shared) -> None:
     """Stops a token from working, at once."""
-    with _admin(shared) as admin:
+    with open_admin(shared) as admin:
         view = admin.revoke_token(name)
     print_json(view) if shared.json else print(f"{view['name']} is revoked")
 
 
 def list_tokens(shared: Shared) -> None:
     """Lists the tokens, without their secrets."""
-    with _admin(shared) as admin:
-        _show(admin.tokens(limit=100_000), ("name", "role", "app", "created_by", "revoked_at"), shared)
+    with open_admin(shared) as admin:
+        show_table(admin.tokens(limit=100_000), ("name", "role", "app", "created_by", "revoked_at"), shared)
 
 
 def audit(
     shared: Shared,
-    subject: Annotated[str | None, typer.Argument(help="A run's whole id, an app or a token.")] = None,
+    subject: Annotated[
+        str | None, typer.Argument(help="A run's whole id, an app, a token or a secret.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N")] = 50,
 ) -> None:
     """Lists who changed what, newest first."""
-    with _admin(shared) as admin:
-        _show(admin.changes(subject=subject, limit=limit), ("at", "user", "verb", "subject"), shared)
+    with open_admin(shared) as admin:
+        show_table(admin.changes(subject=subject, limit=limit), ("at", "user", "verb", "subject"), shared)
 
 
 def purge(
@@ -76,14 +78,14 @@ def purge(
 ) -> None:
     """Removes the runs that ended longer ago than that, with their files, and code that nothing uses."""
     seconds = parse_duration(older_than)
-    with _admin(shared) as admin:
+    with open_admin(shared) as admin:
         done = admin.purge(seconds, preview=preview)
     what = f"Runs that ended before {done['before']} and {'would be' if preview else 'were'} removed"
     print_json(done) if shared.json else print(f"{what}: {done['runs']:,}")
 
 
 @contextmanager
-def _admin(shared: Shared) -> "Iterator[AdminClient]":
+def open_admin(shared: Shared) -> "Iterator[AdminClient]":
     """The local store needs no token, so one that is lost can be replaced there."""
     if shared.settings.url:
         from rayflow.service.remote import Remote
@@ -99,7 +101,7 @@ def _admin(shared: Shared) -> "Iterator[AdminClient]":
         yield service.admin
 
 
-def _show(views: list[dict[str, Any]], fields: tuple[str, ...], shared: Shared) -> None:
+def show_table(views: list[dict[str, Any]], fields: tuple[str, ...], shared: Shared) -> None:
     from rayflow.cli.display import brief, console, table_of
 
     rows = (tuple(brief(view[field] or "", 100) for field in fields) for view in views)

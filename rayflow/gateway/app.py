@@ -9,7 +9,18 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 
 from rayflow.gateway import console, errors, oozie
 from rayflow.gateway.limits import Limits
-from rayflow.gateway.routes import admin, apps, callbacks, docs, health, runs, schedules, subtasks, triggers
+from rayflow.gateway.routes import (
+    admin,
+    apps,
+    callbacks,
+    docs,
+    health,
+    runs,
+    schedules,
+    secrets,
+    subtasks,
+    triggers,
+)
 from rayflow.gateway.shapes import form_of
 from rayflow.gateway.strictness import strict
 from rayflow.gateway.tallies import Tallies
@@ -22,6 +33,7 @@ _ROUTERS = [
     apps.router,
     callbacks.router,
     admin.router,
+    secrets.router,
     health.router,
     docs.router,
     schedules.router,

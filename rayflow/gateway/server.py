@@ -23,7 +23,8 @@ def serve(settings: Settings, host: str, port: int, certificate: Path | None, ke
     """Returns on SIGINT or SIGTERM."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("rayflow").setLevel(logging.INFO)
-    os.environ.pop("RAYFLOW_TOKEN", None)  # Or every job could print it.
+    for name in ("RAYFLOW_TOKEN", "RAYFLOW_SECRET_KEY"):
+        os.environ.pop(name, None)  # Or every job could print it.
     _check_tls(certificate, key)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

@@ -1,4 +1,4 @@
-"""Deployed apps, tokens and retention, in this process or through a gateway."""
+"""Deployed apps, tokens, secrets and retention, in this process or through a gateway."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rayflow.model.named_secret import NamedSecret
     from rayflow.model.package import Package
     from rayflow.store.snapshots import Contents
 
@@ -63,6 +64,19 @@ class AdminClient(ABC):
 
     @abstractmethod
     def tokens(self, *, limit: int = 50, offset: int = 0) -> list[Json]: ...
+
+    @abstractmethod
+    def set_secret(self, secret: "NamedSecret") -> Json: ...
+
+    @abstractmethod
+    def secrets(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+        """By name, without their values."""
+
+    @abstractmethod
+    def delete_secret(self, name: str) -> None: ...
+
+    @abstractmethod
+    def rotate_key(self) -> Json: ...
 
     @abstractmethod
     def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[Json]: ...

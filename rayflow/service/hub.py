@@ -29,6 +29,7 @@ class Hub:
         self.settings = settings.model_copy(update={"token": None})
         self.service = Service(self.settings, serves_queue=True)
         self.store = self.service.store
+        self._check_key()
         tokens.ensure_first(self.store.database, settings)
         self._url = url
         self._announce()
@@ -70,6 +71,16 @@ class Hub:
         yield metrics.gauge(
             "keeps_time", "Whether this gateway's timekeeper has the lease.", self.timekeeper.is_keeping
         )
+
+    def _check_key(self) -> None:
+        self.store.database.keyring.check()
+        if self.settings.secret_key:
+            self.store.find_key(None)  # Or a command that lacks the setting could encrypt with another key.
+        elif not self.settings.key_file:
+            _log.warning(
+                "The database is not in the home folder and RAYFLOW_SECRET_KEY is not set, so whatever has a "
+                "secret will be refused. `openssl rand -hex 32` makes a key"
+            )
 
     def _pass_on_arrivals(self) -> None:
         """The first of a burst at once, and the rest at a pace that leaves the runner time to work."""

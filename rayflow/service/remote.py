@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rayflow.authoring.jobs import plain_params
+from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import Package
 from rayflow.model.run import Source, is_schedule
 from rayflow.model.status import RunStatus
@@ -224,6 +225,18 @@ class RemoteAdmin(AdminClient):
 
     def tokens(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
         return self._wire.pages("/tokens", limit, offset)
+
+    def set_secret(self, secret: NamedSecret) -> Json:
+        return dict(self._wire.call("PUT", f"/secrets/{part(secret.name)}", json={secret.kind: secret.text}))
+
+    def secrets(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+        return self._wire.pages("/secrets", limit, offset)
+
+    def delete_secret(self, name: str) -> None:
+        self._wire.call("DELETE", f"/secrets/{part(name)}")
+
+    def rotate_key(self) -> Json:
+        return dict(self._wire.call("POST", "/secrets/rotate-key"))
 
     def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[Json]:
         return self._wire.pages("/audit", limit, offset, subject=subject)

@@ -37,7 +37,7 @@ class Entry(BaseModel):
     at: str
     user: str
     verb: str
-    subject: str = Field(description="A run's id, or an app's or a token's name.")
+    subject: str = Field(description="A run's id, or the name of an app, a token or a secret.")
 
 
 class Purge(Body):
@@ -72,7 +72,9 @@ def revoke_token(name: str, service: Admin) -> Any:
 def list_changes(
     service: Reader,
     paging: Paging,
-    subject: Annotated[str | None, Query(description="A run's whole id, an app or a token.")] = None,
+    subject: Annotated[
+        str | None, Query(description="A run's whole id, an app, a token or a secret.")
+    ] = None,
 ) -> Any:
     """Who changed what, newest first. Who started a run is that run's `user`."""
     return paging.of(partial(service.admin.changes, subject=subject))
