@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 from rayflow.files.mounts import parse_mounts
 from rayflow.files.texts import read_text
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.masking import hide_inside
 from rayflow.model.processing_zone import read_processing_zone
 from rayflow.model.site import Site
 from rayflow.model.units import parse_duration
@@ -31,7 +32,9 @@ def _mounts(value: Any) -> dict[str, str]:
     if isinstance(value, str):
         value = [part for part in value.replace("\n", ",").split(",") if part.strip()]
     if not (isinstance(value, dict | list | tuple) and all(isinstance(each, str) for each in value)):
-        raise InputError(f"bad setting mounts: {value!r} is not a table of URIs and their folders")
+        raise InputError(
+            f"bad setting mounts: {hide_inside(repr(value))} is not a table of URIs and their folders"
+        )
     try:
         return parse_mounts(
             [f"{source}={to}" for source, to in value.items()] if isinstance(value, dict) else value
@@ -39,7 +42,9 @@ def _mounts(value: Any) -> dict[str, str]:
     except InputError:
         raise
     except (ValueError, RuntimeError, OSError) as error:
-        raise InputError(f"bad setting mounts: {value!r} has a folder that is no path: {error}") from None
+        raise InputError(
+            f"bad setting mounts: {hide_inside(repr(value))} has a folder that is no path: {error}"
+        ) from None
 
 
 def _absolute(path: Path) -> Path:
@@ -156,7 +161,9 @@ class Settings(BaseSettings):
             return cls(**_merged([_read(home / FILE_NAME), *layers]))
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-            raise InputError(f"bad setting {'; '.join(faults).replace('Value error, ', '')}") from None
+            raise InputError(
+                hide_inside(f"bad setting {'; '.join(faults).replace('Value error, ', '')}")
+            ) from None
 
 
 def _merged(layers: list[dict[str, Any]]) -> dict[str, Any]:

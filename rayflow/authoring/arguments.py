@@ -15,6 +15,7 @@ from typing import Any
 from rayflow.authoring.copies import copy_of
 from rayflow.authoring.nominal import Nominal
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.masking import Masker
 from rayflow.model.units import parse_duration
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
@@ -54,7 +55,9 @@ def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, A
         try:
             arguments[name] = convert(value, _hint(function, named[name], value) if name in named else Any)
         except InputError as error:
-            faults.append(f"the parameter '{name}' {error}")
+            masker = Masker(params)
+            shown = Masker({name: value}, masker.secrets).params().popitem()[1]
+            faults.append(f"the parameter '{name}' cannot be {shown!r:.80}: {masker.text(str(error))}")
     if faults:
         raise InputError(f"{getattr(function, '__name__', function)}: {'; '.join(faults)}")
     return arguments
@@ -83,13 +86,13 @@ def _type_of(default: Any) -> Any:
 
 
 def convert(value: Any, annotation: Any) -> Any:
-    """Text stands for a list or a dict as JSON, and for a timedelta as `5m`."""
+    """Text stands for a list or a dict as JSON, and for a timedelta as `5m`. An error has only the reason."""
     if annotation is Any or type(value) is annotation:
         return value
     converted = _validated(value, annotation)
     # Pydantic reads it as seconds since 1970, even where it is a stamp like 20260105.
     if isinstance(converted, date) and isinstance(value, str) and re.fullmatch(r"\s*-?[\d.]+\s*", value):
-        raise InputError(f"cannot be {value!r:.80}: write a time like 2026-01-05 or 2026-01-05T02:30Z")
+        raise InputError("write a time like 2026-01-05 or 2026-01-05T02:30Z")
     return converted
 
 
@@ -109,7 +112,7 @@ def _validated(value: Any, annotation: Any) -> Any:
             with suppress(ValidationError, InputError):
                 return adapter.validate_python(timedelta(seconds=parse_duration(value)))
         reason = error.errors()[0]["msg"]
-        raise InputError(f"cannot be {value!r:.80}: {reason[0].lower()}{reason[1:]}") from None
+        raise InputError(f"{reason[0].lower()}{reason[1:]}") from None
 
 
 def finished(value: Any) -> Any:

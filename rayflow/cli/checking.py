@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from rayflow.cli import workflows
-from rayflow.cli.common import Config, Defines, Shared, Target, parameters, print_json
+from rayflow.cli.common import Config, Defines, Shared, Target, masker, parameters, print_json
 from rayflow.cli.schedules import plan_app, show_plan
 from rayflow.model.errors import InputError, Problem
 from rayflow.model.graph import Workflow
@@ -42,7 +42,10 @@ def validate(
             reports.append(Report(path, warnings=[unchecked] if needed else []))
         except InputError as error:
             reports.append(Report(path, [Problem(path, None, str(error))]))
-    print_json(report_json(reports)) if shared.json else print(report_text(reports, shared.settings))
+    if shared.json:
+        print_json(masker().value(report_json(reports)))
+    else:
+        print(masker().text(report_text(reports, shared.settings)))
     if not all(report.valid for report in reports):
         raise typer.Exit(2)
 
@@ -93,7 +96,11 @@ def _show_graph(
     workflow: Workflow, svg: Path | None, shared: Shared, limit: int | None, slots: Sequence[Any] = ()
 ) -> None:
     from rayflow.model.drawing import as_svg, as_text
+    from rayflow.model.masked_graph import masked_graph
+    from rayflow.model.masking import Masker
+    from rayflow.model.secrets import secrets_of
 
+    workflow = masked_graph(workflow, Masker(known=masker().secrets | secrets_of(workflow)))
     if limit and not slots:
         raise InputError(f"--limit is for a schedule's actions, and {workflow.name} has none")
     if svg:

@@ -4,6 +4,7 @@ import functools
 import inspect
 import json
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,10 +19,12 @@ from typer.core import TyperCommand
 from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
+    from rayflow.model.masking import Masker
     from rayflow.service.client import Client
     from rayflow.settings import Settings
 
 _PANEL = "Where"
+_AFTER_NAME = re.compile(r"[^\w.-].*", re.DOTALL)
 
 Target = Annotated[
     str,
@@ -116,13 +119,21 @@ class Shared:
 
 leading: dict[str, Any] = {}
 """The shared options that came before the command's name."""
+_parameters: dict[str, str] = {}
 
 
 class Command(TyperCommand):
     """Refuses a second value for a flag that takes one. The parser would keep the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        given: Counter[Any] = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        values, extra, order = self.make_parser(ctx).parse_args(list(args))
+        if extra and not ctx.allow_extra_args and isinstance(defines := values.get("defines"), list):
+            from rayflow.model.secrets import is_secret
+
+            # The parser's own refusal would quote what may be the rest of a secret.
+            for name in filter(is_secret, pairs(defines, "-D")):
+                raise InputError(f"there are too many arguments; if -D {name} has a space, put it in quotes")
+        given: Counter[Any] = Counter(order)
         for flag, count in given.items():
             # A later --home or --url beats an earlier one, as it beats a variable.
             if count > 1 and not (flag.multiple or flag.is_flag or flag.name in Shared.__dataclass_fields__):
@@ -171,17 +182,27 @@ def pairs(given: Sequence[str] | None, flag: str) -> dict[str, str]:
     for pair in given or ():
         name, equals, value = pair.partition("=")
         if not equals or not name.strip():
-            raise InputError(f"{flag} takes NAME=VALUE, not {pair!r}")
+            # What follows the name may be a secret.
+            raise InputError(f"{flag} takes NAME=VALUE, not {_AFTER_NAME.sub('...', pair)!r}")
         found[name.strip()] = value
     return found
 
 
 def parameters(defines: Sequence[str] | None, config: Path | None) -> dict[str, str]:
-    if config is None:
-        return pairs(defines, "-D")
-    from rayflow.oozie.properties import read_properties
+    found = pairs(defines, "-D")
+    if config is not None:
+        from rayflow.oozie.properties import read_properties
 
-    return {**read_properties(config), **pairs(defines, "-D")}
+        found = {**read_properties(config), **found}
+    _parameters.update(found)
+    return found
+
+
+def masker() -> "Masker":
+    """For a message that may quote one of this command's parameters."""
+    from rayflow.model.masking import Masker
+
+    return Masker(_parameters)
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from rayflow.cli.common import Config, Defines, RunId, Shared, parameters, print
 from rayflow.cli.running import follow
 from rayflow.cli.schedules import RerunFlags, SlotFlags
 from rayflow.model.errors import InputError
-from rayflow.model.masking import Masker
 from rayflow.model.run import is_schedule
 from rayflow.model.status import RunStatus
+from rayflow.model.values import is_as_shown
 
 if TYPE_CHECKING:
     from rayflow.service.client import Client
@@ -121,7 +121,7 @@ def rerun(
 def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
     """For a run that goes on with the mounts that it has. To repeat one of those is no mistake."""
     for source, target in shared.mounts.items():
-        if client.describe(run_id)["mounts"].get(source) != Masker({}).text(target):
+        if not is_as_shown(client.describe(run_id)["mounts"].get(source, ""), target):
             raise InputError(
                 f"--mount {source} would have no effect: {run_id} keeps the mounts that it was started with. "
                 "Start a new run, or deploy it again"
@@ -132,7 +132,7 @@ def _check_settings(client: "Client", run_id: str, shared: Shared) -> None:
     """A run that was tried out with a --mount must not be rerun on the place that the settings name."""
     for source, before in client.describe(run_id)["mounts"].items():
         now = shared.settings.mounts.get(source)
-        if now and source not in shared.mounts and (now := Masker({}).text(now)) != before:
+        if now and source not in shared.mounts and not is_as_shown(before, now):
             raise InputError(
                 f"{run_id} had {source} mounted on {before}, and the settings now say {now}; "
                 "say with --mount which one the rerun is to take"

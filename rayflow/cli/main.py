@@ -130,5 +130,5 @@ def main() -> None:
     except (RayflowError, OSError) as error:
         from rayflow.cli.display import printable
 
-        print(f"rayflow: {printable(str(error))}", file=sys.stderr)
+        print(f"rayflow: {printable(common.masker().text(str(error)))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -12,6 +12,7 @@ from rayflow.cli.common import Shared, print_json
 from rayflow.cli.running import follow
 from rayflow.model.errors import InputError
 from rayflow.model.masking import Masker
+from rayflow.model.secrets import secrets_of
 
 if TYPE_CHECKING:
     from rayflow.oozie.apps import App
@@ -150,14 +151,20 @@ def plan_app(app: "App", staging: Path, shared: Shared, limit: int) -> None:
     else:
         coordinator, warnings = load_coordinator(app, files, site_zone)
         members = [(app, coordinator)]
+    known = secrets_of([app.properties, *(coordinator for _, coordinator in members)])
     for warning in warnings:
-        print(printable(f"warning: {warning}"), file=sys.stderr)
+        print(printable(Masker(known=known).text(f"warning: {warning}")), file=sys.stderr)
     for member, coordinator in members:
         exists = files_of(member.uri, coordinator.properties, files).exists
         named = {"coordinator": coordinator.name} if app.kind == "bundle" else {}
-        masker = Masker(coordinator.properties)
         slots = plan(coordinator, now=datetime.now(UTC), limit=limit, exists=exists)
-        actions += [{**named, **slot, "properties": masker.value(slot["properties"])} for slot in slots]
+        for slot in slots:
+            masker = Masker(slot["properties"], known)
+            paths = {
+                side: {name: masker.value(uris) for name, uris in slot[side].items()}
+                for side in ("inputs", "outputs")
+            }
+            actions.append({**named, **slot, **paths, "properties": masker.params()})
     show_plan(sorted(actions, key=lambda action: action["nominal_time"])[:limit], shared)
 
 

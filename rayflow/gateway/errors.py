@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -23,6 +24,8 @@ from rayflow.model.errors import (
     TooLargeError,
     UnauthorizedError,
 )
+from rayflow.model.masking import Masker
+from rayflow.model.secrets import secrets_of
 
 _STATUSES: Sequence[tuple[type[Exception], int]] = (
     (UnauthorizedError, 401),
@@ -98,7 +101,8 @@ async def answer(request: Request, error: Exception) -> Json:
             response.headers.update(error.headers or {})
             return response
         case RequestValidationError():
-            problems = [_problem(fault) for fault in error.errors()[:20]]
+            masker = _masker_of(error.body)
+            problems = [_problem(fault, masker) for fault in error.errors()[:20]]
             return error_response(422, "; ".join(f"{p['path']}: {p['message']}" for p in problems), problems)
         case DefinitionError():
             problems = [{"path": p.path, "line": p.line, "message": p.text} for p in error.problems]
@@ -109,12 +113,19 @@ async def answer(request: Request, error: Exception) -> Json:
         return error_response(500, "the gateway met a fault of its own; its log has the details")
     if status == 503:
         _log.warning("%s", error)
-    return error_response(status, str(error))
+    return error_response(status, Masker().text(str(error)))
 
 
-def _problem(fault: dict[str, Any]) -> dict[str, Any]:
+def _masker_of(body: Any) -> Masker:
+    """A validator's own message may quote what it refuses."""
+    with suppress(RecursionError):
+        return Masker(known=secrets_of(body))
+    return Masker()
+
+
+def _problem(fault: dict[str, Any], masker: Masker) -> dict[str, Any]:
     """Without the value, which may be a secret."""
-    message = fault["msg"].removeprefix("Value error, ")
+    message = masker.text(fault["msg"].removeprefix("Value error, "))
     if fault["type"] == "json_invalid":
         return {"path": "body", "line": None, "message": f"this is not JSON: {fault['ctx']['error']}"}
     if isinstance(fault.get("input"), bytes):

@@ -1,9 +1,13 @@
 """Users' Python values as the text of a property, and as JSON."""
 
+import glob
 import json
 import sys
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from typing import Any
+
+from rayflow.model.masking import HIDDEN
 
 MAX_DATA_BYTES = 2**20
 """Of an action's data, and of a result that is kept with the run's state."""
@@ -48,3 +52,9 @@ def _unboxed(value: Any) -> Any:
     numpy = sys.modules.get("numpy")
     is_number = numpy and isinstance(value, numpy.generic) and value.dtype.kind in "biuf"
     return value.item() if is_number else value
+
+
+def is_as_shown(given: str, real: str) -> bool:
+    """Whether it is that value, with any parts of it hidden."""
+    pattern = "?*".join(map(glob.escape, given.split(HIDDEN)))
+    return given == real or (HIDDEN in given and fnmatchcase(real, pattern))

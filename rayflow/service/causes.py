@@ -41,7 +41,7 @@ def _causes(storage: Storage, fan_out: FanOutView) -> list[Json]:
                 is_told_apart = key in causes or len(causes) < _MOST_CAUSES
                 fresh = {
                     "action": fan_out.action,
-                    "name": row["name"] if is_told_apart else "",
+                    "name": mask(row["name"]) if is_told_apart else "",
                     "cause": mask(row["error"]) if is_told_apart else "other causes",
                     "count": 0,
                     "example": {"id": row["id"], "task": mask(row["task"])},

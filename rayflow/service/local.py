@@ -22,7 +22,7 @@ from rayflow.service.logs import LogPiece, read_logs
 from rayflow.service.resources import Resources
 from rayflow.service.selection import Selection
 from rayflow.settings import Settings
-from rayflow.store import commands, owners, runs, values, watches
+from rayflow.store import commands, owners, run_secrets, runs, values, watches
 from rayflow.store.commands import Verb
 from rayflow.store.runs import RunRow
 from rayflow.store.store import Store
@@ -242,7 +242,8 @@ class Service(Client):
     def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
         if (text := self._ask(run_id, Verb.STACK, subtask, action)) is None:
             raise ConflictError(f"subtask {subtask} of {run_id} is not running now")
-        return str(text)
+        with self.store.database.read() as connection:
+            return run_secrets.masker(connection, run_id).text(str(text))
 
     def _ask(self, run_id: str, verb: Verb, subtask: int, action: str | None) -> Any:
         with self.store.database.write() as connection:

@@ -7,8 +7,10 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rayflow.model.masking import Masker
+from rayflow.service.masked_tables import masked
 from rayflow.service.selection import Selection
-from rayflow.store.columns import LABELS, numpy_of, texts
+from rayflow.store.columns import LABELS, keep, numpy_of, texts
 
 Flags = npt.NDArray[np.bool_]
 
@@ -26,7 +28,21 @@ def deciding_columns(wanted: Selection) -> list[str]:
     return [name for name, decides in deciding.items() if decides]
 
 
-def matches(table: pa.Table, wanted: Selection) -> Flags:
+def matches(table: pa.Table, wanted: Selection, masker: Masker) -> Flags:
+    """By the text as it is shown, so that a guess at a secret cannot be confirmed."""
+    asked = "".join([wanted.search or "", wanted.name or "", *wanted.labels, *wanted.labels.values()])
+    if "*" in asked:
+        return _matches(masked(table, masker), wanted)
+    # Masking only adds asterisks, so no other rows can fit, and these are mostly few.
+    fits = _matches(table, wanted)
+    if asked and fits.any():
+        candidates = table if fits.all() else keep(table, fits)
+        if (shown := masked(candidates, masker)) is not candidates:
+            fits[np.flatnonzero(fits)] = _matches(shown, wanted)
+    return fits
+
+
+def _matches(table: pa.Table, wanted: Selection) -> Flags:
     fits = np.ones(len(table), np.bool_)
     if wanted.id is not None:
         fits &= numpy_of(table["id"]) == wanted.id

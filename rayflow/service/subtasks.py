@@ -15,10 +15,11 @@ from rayflow.model.fanout import ChunkState, Segment
 from rayflow.model.masking import Masker
 from rayflow.model.status import SubtaskStatus
 from rayflow.service import views
-from rayflow.service.matching import SEARCHED, contains, deciding_columns, matches
+from rayflow.service.masked_tables import masked
+from rayflow.service.matching import deciding_columns, matches
 from rayflow.service.selection import Selection
-from rayflow.store import checksums, fanouts, ledger, owners, payloads, runs
-from rayflow.store.columns import MOMENT, keep, label_maps, numbers, numpy_of, read_parquet, repeated, texts
+from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs
+from rayflow.store.columns import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
@@ -54,7 +55,8 @@ def fan_outs_of(store: Store, run_id: str, action: str | None = None) -> list[Fa
             raise NotFoundError(
                 f"{run_id} has no action '{action}'{did_you_mean(action, spec.workflow.nodes)}"
             )
-        nodes, masker = fanouts.states_of(connection, [run_id]).get(run_id, {}), Masker(spec.params)
+        nodes = fanouts.states_of(connection, [run_id]).get(run_id, {})
+        masker = run_secrets.masker(connection, run_id, spec.params)
         is_live = row.owner in owners.living(connection)
         found = []
         for record in runs.records_of(connection, run_id) if nodes else ():
@@ -106,7 +108,7 @@ def _sources(
     saved = fan_out.saved
     for segment in saved.added:
         if _may_hold(segment, saved.state.round, wanted):
-            yield segment.first_id, partial(_recorded, storage, segment, saved.state.round, wanted)
+            yield segment.first_id, partial(_recorded, storage, segment, fan_out, wanted)
     statuses = (
         [SubtaskStatus.KILLED] if fan_out.has_stopped else [SubtaskStatus.PENDING, SubtaskStatus.RUNNING]
     )
@@ -127,17 +129,17 @@ def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
     return wanted.status is None or (wanted.status == SubtaskStatus.SUCCEEDED and segment.succeeded > 0)
 
 
-def _recorded(storage: Storage, segment: Segment, round_: int, wanted: Selection) -> pa.Table:
+def _recorded(storage: Storage, segment: Segment, fan_out: FanOutView, wanted: Selection) -> pa.Table:
     """The columns that decide are read first, and the others only if a row matches."""
     data = checksums.load_parquet(storage, segment.key)
-    if segment.round != round_:  # Only successes outlast their round.
+    if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
     if not (columns := deciding_columns(wanted)):
         return read_parquet(data)
 
     def look_in(group: int) -> pa.Table:
         read = partial(pq.ParquetFile(pa.BufferReader(data)).read_row_group, group, use_threads=False)
-        fits = matches(read(columns), wanted)
+        fits = matches(read(columns), wanted, fan_out.masker)
         return keep(read(), fits) if fits.any() else None
 
     groups = range(pq.read_metadata(pa.BufferReader(data)).num_row_groups)
@@ -169,21 +171,14 @@ def _still_open(storage: Storage, state: ChunkState, fan_out: FanOutView, wanted
                     )
         tables.append(ledger.rows(chunk, known, payloads.positions_in(mask), tally.attempts, columns))
     table = pa.concat_tables(tables)
-    return keep(table, matches(table, wanted))
+    return keep(table, matches(table, wanted, fan_out.masker))
 
 
 def _presented(table: pa.Table, fan_out: FanOutView) -> pa.Table:
+    table = masked(table, fan_out.masker)
     columns = dict(zip(table.column_names, table.columns, strict=True))
     columns["duration_ms"] = pc.divide(columns.pop("duration_us").cast(pa.float64()), _MICROSECONDS)
     columns["action"] = repeated(fan_out.action, len(table))
-    hide = fan_out.masker.text
-    for name in (*SEARCHED, "traceback"):
-        if fan_out.masker.knows_secrets or contains(columns[name], "://").any():
-            columns[name] = texts([each and hide(each) for each in columns[name].to_pylist()])
-    if table["labels"].null_count < len(table):
-        labels = columns["labels"].combine_chunks()
-        if fan_out.masker.knows_secrets or contains(labels.items, "://").any():
-            columns["labels"] = label_maps([e and {k: hide(v) for k, v in e} for e in labels.to_pylist()])
     return pa.table([columns[field.name].cast(field.type) for field in SCHEMA], schema=SCHEMA)
 
 

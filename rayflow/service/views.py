@@ -12,7 +12,7 @@ from rayflow.model.masking import Masker
 from rayflow.model.run import CONTROL_KINDS, NodeRecord, is_schedule
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
-from rayflow.store import fanouts, owners, runs, tables
+from rayflow.store import fanouts, owners, run_secrets, runs, tables
 
 Json = dict[str, Any]
 
@@ -23,8 +23,8 @@ _NO_SECRETS = Masker({})
 
 def describe(connection: sa.Connection, run_id: str) -> Json:
     row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
-    masker, living = Masker(spec.params), owners.living(connection)
-    mounts = {source: masker.text(target) for source, target in spec.mounts.items()}
+    masker, living = run_secrets.masker(connection, run_id, spec.params), owners.living(connection)
+    mounts = {masker.text(source): masker.text(target) for source, target in spec.mounts.items()}
     if is_schedule(run_id):
         from rayflow.service import schedules
 
@@ -72,8 +72,8 @@ def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[Js
     states, living = fanouts.states_of(connection, [row.id for row in rows]), owners.living(connection)
     views = []
     for row in rows:
-        has_text = row.state.error or row.state.result is not None
-        masker = Masker(runs.params_of(connection, row.id) if has_text else {})
+        has_text = row.state.error or row.state.result is not None or row.waiting_for
+        masker = run_secrets.masker(connection, row.id) if has_text else _NO_SECRETS
         counts = [_counts(state, None, row, living) for state in states.get(row.id, {}).values()]
         views.append(_summary(row, masker, counts, living))
         if is_schedule(row.id):
@@ -97,7 +97,7 @@ def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set
         "status": str(state.status),
         "result": masker.value(state.result),
         "error": state.error and masker.text(state.error),
-        "waiting_for": _waiting_for(row, living),
+        "waiting_for": _waiting_for(row, living, masker),
         "subtasks": _tally(sum(counts, Counts())),
         "user": row.user,
         "parent_id": row.parent_id,
@@ -109,12 +109,12 @@ def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set
     }
 
 
-def _waiting_for(row: runs.RunRow, living: set[str]) -> list[str]:
-    status = row.state.status
+def _waiting_for(row: runs.RunRow, living: set[str], masker: Masker) -> list[str]:
+    status, waits = row.state.status, [masker.text(each) for each in row.waiting_for or ()]
     if status.ended:
         return []
     if row.held:
-        return list(row.waiting_for or [f"its start: it is held until `rayflow resume {row.id}`"])
+        return waits or [f"its start: it is held until `rayflow resume {row.id}`"]
     resume = [f"`rayflow resume {row.id}`: it is suspended"] if status == RunStatus.SUSPENDED else []
     if row.owner is None and status == RunStatus.PREP:
         return ["its turn: it is queued for a gateway's runner"]
@@ -122,7 +122,7 @@ def _waiting_for(row: runs.RunRow, living: set[str]) -> list[str]:
         return [NO_OWNER.format(id=row.id), *resume]
     return [
         *resume,
-        *(row.waiting_for or (["Ray and a runner to start"] if status == RunStatus.PREP else [])),
+        *(waits or (["Ray and a runner to start"] if status == RunStatus.PREP else [])),
     ]
 
 
@@ -142,17 +142,23 @@ def of_action(record: NodeRecord, masker: Masker, counts: Counts | None) -> Json
         "attempts": record.attempts,
         "data": masker.value(record.data),
         "error": record.error and masker.text(record.error),
-        "error_code": record.error_code,
+        "error_code": masker.value(record.error_code),
         "traceback": masker.value(record.result.get("traceback")) if _has_traceback(record) else None,
         "kind": record.kind,
         "host": record.host,
-        "external_id": record.external_id,
+        "external_id": external_id(record, masker),
         "transition": record.transition,
         "started_at": moment(record.started_at),
         "ended_at": moment(record.ended_at),
         "earlier_attempts": list(history),
         "subtasks": counts and _tally(counts),
     }
+
+
+def external_id(record: NodeRecord, masker: Masker) -> str | None:
+    """A sub-workflow's is a run's id, which a secret made of digits must not garble."""
+    is_users = record.external_id and record.kind != "sub-workflow"
+    return masker.text(record.external_id or "") if is_users else record.external_id
 
 
 def _has_traceback(record: NodeRecord) -> bool:

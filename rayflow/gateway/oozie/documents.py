@@ -20,13 +20,15 @@ from rayflow.model.run import NodeRecord, RunSpec, is_schedule
 from rayflow.model.schedule import Delayed
 from rayflow.model.slot import Slot
 from rayflow.model.status import ActionStatus
+from rayflow.model.values import as_properties
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.scope import property_functions
+from rayflow.service import views
 from rayflow.service.compat import search, texts
 from rayflow.service.insights.story import route
 from rayflow.service.schedules import next_times
-from rayflow.store import bodies, runs, schedules
+from rayflow.store import bodies, run_secrets, runs, schedules
 from rayflow.store.runs import RunRow
 from rayflow.store.storage import DirectStorage
 
@@ -44,7 +46,10 @@ class Documents:
 
     def job(self, row: RunRow, spec: RunSpec | None = None) -> Json:
         """Without its actions. Without `spec` it is as in a list, where only a bundle has `conf`."""
-        params = texts.shown_properties(spec.params if spec else runs.params_of(self.connection, row.id))
+        masker = run_secrets.masker(
+            self.connection, row.id, spec.params if spec else runs.params_of(self.connection, row.id)
+        )
+        params = as_properties(masker.params())
         has_conf = spec is not None or row.id.endswith("-B")
         group = params.get("oozie.job.acl") or params.get("group.name")
         shared = {
@@ -59,12 +64,14 @@ class Documents:
         if is_schedule(row.id):
             schedule = schedules.get(self.connection, row.id)
             own = self._coordinator if schedule.definition else self._bundle
-            return shared | own(schedule, _path(row.id, spec or runs.spec_of(self.connection, row.id)))
+            return shared | own(
+                schedule, _path(row.id, spec or runs.spec_of(self.connection, row.id), masker)
+            )
         state = row.state
         return shared | {
             "id": row.id,
             "appName": row.name,
-            "appPath": spec and _path(row.id, spec),
+            "appPath": spec and _path(row.id, spec, masker),
             "externalId": params.get("oozie.wf.external.id"),
             "parentId": self._parent(row),
             "run": row.number,
@@ -142,7 +149,7 @@ class Documents:
         }
 
     def slots(self, schedule_id: str, slots: Sequence[Slot]) -> list[Json]:
-        masker = Masker(runs.spec_of(self.connection, schedule_id).params)
+        masker = run_secrets.masker(self.connection, schedule_id)
         return [
             {
                 "id": f"{schedule_id}@{slot.number}",
@@ -165,7 +172,7 @@ class Documents:
 
     def actions(self, row: RunRow, spec: RunSpec) -> list[Json]:
         """In order of start, and with the control nodes, as Oozie lists them. Bodies are as written."""
-        masker = Masker(spec.params)
+        masker = run_secrets.masker(self.connection, row.id)
         return [self._action(row.id, spec, record, masker) for record in self._records(row, spec.workflow)]
 
     def action(self, row: RunRow, name: str, storage: DirectStorage) -> Json:
@@ -176,7 +183,7 @@ class Documents:
             hint = did_you_mean(name[:100], records)
             raise NotFoundError(f"{row.id} has not come to an action {name!r:.200}{hint} [E0605]")
         body = bodies.latest(storage, row.id, name) if records[name].attempts else None
-        return self._action(row.id, spec, records[name], Masker(spec.params), body)
+        return self._action(row.id, spec, records[name], run_secrets.masker(self.connection, row.id), body)
 
     def _records(self, row: RunRow, workflow: Workflow) -> list[NodeRecord]:
         records = {each.name: each for each in runs.records_of(self.connection, row.id) if each.reached}
@@ -206,16 +213,20 @@ class Documents:
             "name": record.name,
             "type": _TYPES.get(record.kind, record.kind),
             "status": status,
-            "conf": (action and action.templated and texts.action_body(body or action.body, spec.params))
+            "conf": (
+                action
+                and action.templated
+                and texts.action_body(body or action.body, spec.params, masker.secrets)
+            )
             or "",
             "transition": record.transition,
             "startTime": self._time(record.started_at),
             "endTime": self._time(record.ended_at),
             "data": javaproperties.dumps(data, timestamp=False, ensure_ascii=False) if data else None,
-            "errorCode": record.error_code,
+            "errorCode": masker.value(record.error_code),
             "errorMessage": record.error and masker.text(record.error),
-            "externalId": record.external_id or (blank if record.status.ended else None),
-            "externalStatus": record.external_status,
+            "externalId": views.external_id(record, masker) or (blank if record.status.ended else None),
+            "externalStatus": masker.value(record.external_status),
             "consoleUrl": f"{self._console}/runs/{console}" if console else blank,
             "trackerUri": blank and masker.text(_tracker(action, spec) or blank),
             "cred": ",".join(credentials) or None,
@@ -237,9 +248,9 @@ class Documents:
         return f"{format_datetime(local).rpartition(' ')[0]} {name}"
 
 
-def _path(job_id: str, spec: RunSpec) -> str:
+def _path(job_id: str, spec: RunSpec, masker: Masker) -> str:
     path = spec.params.get(PATH_PROPERTIES[texts.kind_of(job_id)]) or spec.code.app_uri
-    return Masker({}).text(str(path))
+    return masker.text(str(path))
 
 
 def _tracker(action: Action | None, spec: RunSpec) -> str | None:

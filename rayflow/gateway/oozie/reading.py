@@ -19,7 +19,7 @@ from rayflow.service.compat import search, texts
 from rayflow.service.insights import story
 from rayflow.service.local import Service
 from rayflow.service.schedules.control import choose_slots
-from rayflow.store import runs, schedules
+from rayflow.store import run_secrets, runs, schedules
 
 router = new_router()
 
@@ -159,7 +159,9 @@ def _status(job: Job) -> Json:
 def _definition(job: Job) -> Response:
     service, spec = job.service, job.service.spec(job.id)
     path = texts.pinned_definition(service.store.storage, job.id, spec)
-    return Response(texts.definition(path, spec.params), media_type="application/xml; charset=utf-8")
+    with service.store.database.read() as connection:
+        known = run_secrets.of(connection, job.id)
+    return Response(texts.definition(path, spec.params, known), media_type="application/xml; charset=utf-8")
 
 
 def _log(job: Job) -> Response:

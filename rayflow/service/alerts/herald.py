@@ -28,7 +28,7 @@ from rayflow.model.units import format_duration, format_time
 from rayflow.oozie.coordinator.silencing import is_silenced
 from rayflow.oozie.coordinator.sla import slas_of_run
 from rayflow.oozie.coordinator.slots import sla_of
-from rayflow.store import alerts, runs, schedules, watches
+from rayflow.store import alerts, run_secrets, runs, schedules, watches
 from rayflow.store.alerts import Tracked
 from rayflow.store.runs import RunRow
 from rayflow.store.schedules import ScheduleRow
@@ -159,7 +159,7 @@ class Herald:
             parent = row.parent_id or ""
             self._notify(row.id, spec.params.get(WORKFLOW_URL), jobId=row.id, parentId=parent, status=status)
             if status in (RunStatus.FAILED, RunStatus.KILLED) and (contacts := self._contacts(row, spec)):
-                failure = self._failure(row.id, status, Masker(spec.params).text(row.state.error or ""))
+                failure = self._failure(row.id, status, row.state.error)
                 self._alert(row.id, row.id, row.name, spec.nominal_time, contacts, *failure, row.id)
 
     def _contacts(self, row: RunRow, spec: RunSpec) -> list[str]:
@@ -203,13 +203,15 @@ class Herald:
         message: str,
         run_id: str | None = None,
     ) -> None:
+        known = (run_secrets.of(self.connection, each) for each in {job_id, run_id or job_id})
+        masker = Masker(known=frozenset[str]().union(*known))
         alert = {
             "kind": kind.value,
             "subject": subject,
-            "name": name,
+            "name": masker.text(name),
             "nominal_time": format_time(nominal_time),
             "run_id": run_id,
-            "message": message,
+            "message": masker.text(message),
             "at": format_time(self.now),
         }
         for contact in contacts:

@@ -19,7 +19,7 @@ from rayflow.model.graph import End, Fork, Join
 from rayflow.model.package import Package
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.slot import Slot
-from rayflow.model.values import as_properties
+from rayflow.model.values import as_properties, is_as_shown
 from rayflow.oozie import apps, coordinator
 from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind
 from rayflow.oozie.properties import resolve, resolve_one
@@ -283,9 +283,12 @@ def _is_deployed(spec: RunSpec) -> bool:
 
 def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
     """Clients send back the configuration that they were shown, and its *** must not replace a secret."""
-    shown = texts.shown_properties(earlier.params)
-    changed = {name: value for name, value in given.properties.items() if shown.get(name) != value}
-    return {name: value for name, value in changed.items() if name != "user.name"}
+    real = as_properties(earlier.params)
+    return {
+        name: value
+        for name, value in given.properties.items()
+        if name != "user.name" and not (name in real and is_as_shown(value, real[name]))
+    }
 
 
 def _resolved(changed: Mapping[str, str], earlier: RunSpec) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """A job's definition, configuration and dry run as the XML that Oozie shows. Secrets are hidden here."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from rayflow.model.element import Element
 from rayflow.model.errors import InputError
 from rayflow.model.masking import HIDDEN, Masker
 from rayflow.model.run import RunSpec
-from rayflow.model.secrets import is_secret
+from rayflow.model.secrets import is_secret, secrets_of
 from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, Kind
 from rayflow.oozie.documents import parse_xml
@@ -39,16 +39,16 @@ def pinned_definition(storage: Storage, job_id: str, spec: RunSpec) -> Path:
     raise InputError(f"{job_id} was not made from a {kind}.xml, and has no definition to show [E0710]")
 
 
-def definition(path: Path, params: Mapping[str, Any]) -> str:
+def definition(path: Path, params: Mapping[str, Any], known: Collection[str] = ()) -> str:
     data = read_bytes(path)
-    masker = _masker(parse_xml(data, path.name), params)
+    masker = _masker(parse_xml(data, path.name), params, known)
     parser = etree.XMLParser(resolve_entities=False, no_network=True, recover=True)
     encoding = etree.fromstring(data.lstrip(), parser).getroottree().docinfo.encoding
     return masker.text(data.decode(encoding or "utf-8", "replace").removeprefix("\ufeff"))
 
 
-def shown_properties(params: Mapping[str, Any]) -> dict[str, str]:
-    return as_properties(Masker(params).params())
+def shown_properties(params: Mapping[str, Any], known: Collection[str] = ()) -> dict[str, str]:
+    return as_properties(Masker(params, known).params())
 
 
 def configuration(properties: Mapping[str, str]) -> str:
@@ -56,8 +56,8 @@ def configuration(properties: Mapping[str, str]) -> str:
     return _written(configuration_element(dict(sorted(properties.items()))))
 
 
-def action_body(body: Element, params: Mapping[str, Any]) -> str:
-    return _written(_without_secrets(body).map_text(_masker(body, params).text))
+def action_body(body: Element, params: Mapping[str, Any], known: Collection[str] = ()) -> str:
+    return _written(_without_secrets(body).map_text(_masker(body, params, known).text))
 
 
 def planned_slot(slot: Mapping[str, Any], params: Mapping[str, Any]) -> str:
@@ -77,12 +77,13 @@ def planned_slot(slot: Mapping[str, Any], params: Mapping[str, Any]) -> str:
     return action_body(Element("coordinator-app", "", attributes, children), params)
 
 
-def _masker(root: Element, params: Mapping[str, Any]) -> Masker:
+def _masker(root: Element, params: Mapping[str, Any], known: Collection[str]) -> Masker:
     """A secret can be written in the XML itself, also as the argument after its flag."""
     pairs = [(each.value("name"), each.value("value")) for each in root.walk() if each.tag == "property"]
     pairs += [(each.attributes.get("name", each.tag), each.text.strip()) for each in root.walk()]
     words = " ".join("-" if "${" in text else text for _, text in pairs if text)
-    return Masker({"values": [params, [{name: text} for name, text in pairs if "${" not in text], words]})
+    named = [{name: text} for name, text in pairs if "${" not in text]
+    return Masker({"values": [params, named, words]}, secrets_of(root).union(known))
 
 
 def _without_secrets(element: Element) -> Element:

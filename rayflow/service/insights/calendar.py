@@ -56,7 +56,8 @@ def calendar(connection: sa.Connection, schedule_id: str, before: datetime | Non
     step = int(gap // scale.unit_seconds) if scale.unit_seconds and fits else 1
     step = step if len(scale.units) % step == 0 else 1
 
-    cells = [(slot.nominal_time, schedules.slot_json(schedule_id, slot)) for slot in found]
+    shown = schedules.slots_json(connection, schedule_id, found)
+    cells = [(slot.nominal_time, view) for slot, view in zip(found, shown, strict=True)]
     cells += [(time, {"nominal_time": format_time(time), "status": None}) for time in upcoming if not before]
     rows = defaultdict[str, dict[int, list[Json]]](lambda: defaultdict(list))
     for time, cell in sorted(cells, key=lambda each: each[0]):
@@ -77,10 +78,10 @@ def calendar(connection: sa.Connection, schedule_id: str, before: datetime | Non
 
 def slot(connection: sa.Connection, schedule_id: str, number: int) -> list[Json]:
     found = schedule_rows.find_slots(connection, schedule_id, numbers=(number, number))
-    return [schedules.slot_json(schedule_id, each) for each in found]
+    return schedules.slots_json(connection, schedule_id, found)
 
 
 def waiting_slots(connection: sa.Connection, schedule_id: str) -> list[Json]:
     """Those that lack data, oldest first."""
     active = sorted(schedule_rows.active_slots(connection, schedule_id), key=lambda each: each.nominal_time)
-    return [schedules.slot_json(schedule_id, each) for each in active if each.missing]
+    return schedules.slots_json(connection, schedule_id, [each for each in active if each.missing])

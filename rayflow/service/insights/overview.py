@@ -14,7 +14,7 @@ from rayflow.model.slot import Cause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.service import schedules, views
 from rayflow.service.views import Json
-from rayflow.store import apps, runs
+from rayflow.store import apps, run_secrets, runs
 from rayflow.store import schedules as schedule_rows
 from rayflow.store.gateway_tables import apps as app_table
 from rayflow.store.schedule_tables import schedules as schedule_table
@@ -169,13 +169,16 @@ def _late_slots(connection: sa.Connection, now: float) -> list[Json]:
     rows = connection.execute(query.order_by(slots.c.nominal_time.desc()).limit(_MOST_ASKED)).all()
     names = sa.select(table.c.id, table.c.name).where(table.c.id.in_({row.schedule_id for row in rows}))
     name_of = {row.id: row.name for row in connection.execute(names)}
+    hide = {each: run_secrets.masker(connection, each).text for each in name_of}
     return [
         {
             "id": schedule_id,
             "slot": slot.number,
             "name": name_of[schedule_id],
             "due": slot.nominal_time.timestamp(),
-            "why": f"Waits for {slot.missing[0]}" if slot.missing else "Waits for its turn",
+            "why": f"Waits for {hide[schedule_id](slot.missing[0])}"
+            if slot.missing
+            else "Waits for its turn",
         }
         for schedule_id, slot in rows
         if slot.cause is Cause.CLOCK

@@ -85,7 +85,7 @@ def progress(tallies: Tallies, fan_out: FanOutView, now: float, patience: float 
     overall = whole.view(now, is_going=is_going)
     by_name = [
         {
-            "name": name,
+            "name": fan_out.masker.text(name),
             **group.view(now, is_going=is_going and _is_open(group)),
             "median": _quantile(durations[name], 0.5),
             "p99": _quantile(durations[name], 0.99),
@@ -134,7 +134,8 @@ def _add_open(
             for group in (*groups[at], nodes[node]):
                 group.statuses[SubtaskStatus.RUNNING] += 1
                 group.statuses[waiting] -= bool(group.statuses[waiting])
-            running.append({"id": subtask, "name": chunks[at].chunk.name, "host": host, "since": since})
+            name = fan_out.masker.text(chunks[at].chunk.name)
+            running.append({"id": subtask, "name": name, "host": host, "since": since})
     return sorted(running, key=lambda each: each["since"])[:_MOST_RUNNING]
 
 
@@ -193,7 +194,13 @@ def _causes(fan_out: FanOutView, known: Sequence[Tally], whole: _Group) -> Json:
         error = fan_out.masker.text(examples[key].error)
         common = max(re.sub(PARTICULARS, "***", error.partition("\n")[0]).split("***"), key=len).strip()[:100]
         causes.append(
-            {"name": key[0], "error": error, "count": count, "id": examples[key].first_id, "common": common}
+            {
+                "name": fan_out.masker.text(key[0]),
+                "error": error,
+                "count": count,
+                "id": examples[key].first_id,
+                "common": common,
+            }
         )
     wrong = whole.statuses[SubtaskStatus.FAILED] + whole.statuses[SubtaskStatus.KILLED]
     return {"causes": causes, "other_failures": wrong - sum(cause["count"] for cause in causes)}

@@ -9,6 +9,7 @@ from rayflow.model import drawing
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, Workflow, action_of
+from rayflow.model.masked_graph import masked_graph
 from rayflow.model.masking import HIDDEN, Masker
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.secrets import is_secret
@@ -16,7 +17,7 @@ from rayflow.model.units import format_duration
 from rayflow.service import schedules, views
 from rayflow.service.logs import read_logs
 from rayflow.service.views import Json
-from rayflow.store import bodies, commands, runs
+from rayflow.store import bodies, commands, run_secrets, runs
 from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 
@@ -33,6 +34,7 @@ class Story:
     records: Mapping[str, NodeRecord]
     slas: list[Json]
     commands: list[commands.Command]
+    masker: Masker
 
     def action(self, name: str) -> Action:
         nodes = self.spec.workflow.nodes
@@ -44,7 +46,7 @@ class Story:
         """None for one that was not reached."""
         listed = next((view for view in self.run["actions"] if view["name"] == action), None)
         record = self.records.get(action)  # A switch in Python runs like an action, and is not listed as one.
-        return listed or (views.of_action(record, Masker(self.spec.params), None) if record else None)
+        return listed or (views.of_action(record, self.masker, None) if record else None)
 
 
 def story_of(store: Store, run_id: str) -> Story:
@@ -55,6 +57,7 @@ def story_of(store: Store, run_id: str) -> Story:
             {record.name: record for record in runs.records_of(connection, run_id) if record.reached},
             schedules.slas(connection, run_id),
             [each for each in commands.history(connection, run_id) if each.verb != commands.Verb.STACK],
+            run_secrets.masker(connection, run_id),
         )
 
 
@@ -105,7 +108,7 @@ def picture(story: Story, **options: Any) -> str:
     """The graph as SVG, with the statuses and the route. `options` are `drawing.as_svg`'s."""
     passed, taken = route(story.spec.workflow, story.records)
     statuses = dict.fromkeys(passed, "passed") | {name: each.status for name, each in story.records.items()}
-    return drawing.as_svg(story.spec.workflow, statuses, taken, **options)
+    return drawing.as_svg(masked_graph(story.spec.workflow, story.masker), statuses, taken, **options)
 
 
 def configuration(store: Store, story: Story, name: str) -> tuple[list[tuple[str, str]], bool]:
@@ -116,8 +119,10 @@ def configuration(store: Store, story: Story, name: str) -> tuple[list[tuple[str
     rows = [*_settings(_without_pickles(body or action.body), ""), *_policy(action.policy)]
     # A secret can be written in the body itself, also as the argument after its flag.
     known = [story.spec.params, [{key: value} for key, value in rows], " ".join(value for _, value in rows)]
-    masker = Masker({"values": known})
-    shown = [(key, HIDDEN if value and is_secret(key) else masker.text(value)) for key, value in rows]
+    masker = Masker({"values": known}, story.masker.secrets)
+    shown = [
+        (masker.text(key), HIDDEN if value and is_secret(key) else masker.text(value)) for key, value in rows
+    ]
     return shown, body is not None or not action.templated
 
 

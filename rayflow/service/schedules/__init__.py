@@ -33,8 +33,8 @@ from rayflow.service.schedules.views import (
     listing,
     next_times,
     slas,
-    slot_json,
     slots,
+    slots_json,
     summary_of,
 )
 from rayflow.store.schedules import deployed
@@ -64,11 +64,12 @@ __all__ = [
     "rerunning",
     "resume",
     "slas",
-    "slot_json",
     "slots",
+    "slots_json",
     "spec_for_trigger",
     "start",
-    "summary_of", "suspend",
+    "summary_of",
+    "suspend",
     "trigger",
     "update",
 ]  # fmt: skip

@@ -17,7 +17,6 @@ from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.engine.coordinator_rules import bundle_status
 from rayflow.files.layer import Files
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
-from rayflow.model.masking import Masker
 from rayflow.model.run import RunSpec, RunState
 from rayflow.model.schedule import Coordinator, Order
 from rayflow.model.slot import Slot, SlotStatus
@@ -26,7 +25,7 @@ from rayflow.oozie.coordinator import files_of
 from rayflow.oozie.coordinator.slots import outputs_of
 from rayflow.service import control
 from rayflow.service.alerts.herald import Herald
-from rayflow.store import runs, schedules
+from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
 
 _QUEUE_PAGE = 16
@@ -88,7 +87,7 @@ class Book:
             try:
                 state = runs.get(self.connection, run_id).state
                 if state.error:
-                    masker = Masker(runs.spec_of(self.connection, run_id).params)
+                    masker = run_secrets.masker(self.connection, run_id)
                     state = replace(state, error=masker.text(state.error))
             except NotFoundError:
                 state = RunState(RunStatus.KILLED, error="its run was purged before its end was recorded")
@@ -202,7 +201,9 @@ class Book:
                     reruns.reopen(connection, run_id, spec, failed_only=True, owner=owner)
             except ConflictError as error:
                 # What succeeded may not run again unasked, so the slot ends as it had.
-                refusal = Masker(spec.params).text(f"it was not rerun: {error}")
+                refusal = run_secrets.masker(connection, run_id, spec.params).text(
+                    f"it was not rerun: {error}"
+                )
                 status = runs.get(connection, run_id).state.status
                 self.tell(events.RunEnded(slot.number, status, self.now, refusal))
         else:

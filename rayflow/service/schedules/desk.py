@@ -163,7 +163,8 @@ class ScheduleDesk(ScheduleClient):
             code=None if same_code else self._read_again(schedule_id),
         )
         self._take_over(schedule_id)
-        return [views.slot_json(each, slot) for each, slots in reopened.items() for slot in slots]
+        with self._resources.store.database.read() as connection:
+            return [view for each in reopened.items() for view in views.slots_json(connection, *each)]
 
     def kill_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
         self._order(control.kill_slots, schedule_id, numbers=numbers, dates=dates)

@@ -21,7 +21,6 @@ import sqlalchemy as sa
 from rayflow.engine import coordinator_events as events
 from rayflow.files.uris import Uri, is_relative
 from rayflow.model.errors import InputError, NotFoundError
-from rayflow.model.masking import Masker
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import Slot
 from rayflow.service.alerts.courier import Courier
@@ -31,7 +30,7 @@ from rayflow.service.schedules.book import Book
 from rayflow.service.schedules.lookout import Finding, Lookout, Waiter
 from rayflow.service.schedules.preparing import spec_of_slot
 from rayflow.settings import Settings
-from rayflow.store import agenda, alerts, owners, runs, schedules, watches
+from rayflow.store import agenda, alerts, owners, run_secrets, runs, schedules, watches
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
 
@@ -258,7 +257,8 @@ class Timekeeper:
                 if isinstance(outcome, RunSpec):
                     book.start(slot, outcome)
                 else:
-                    error = Masker(book.definition.properties).text(str(outcome) or repr(outcome))
+                    masker = run_secrets.masker(book.connection, book.row.id, book.definition.properties)
+                    error = masker.text(str(outcome) or repr(outcome))
                     book.tell(events.SlotBroke(slot.number, error))
 
     def _recipe(self, book: Book, slot: Slot) -> Callable[[], RunSpec]:

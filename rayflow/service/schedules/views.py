@@ -1,6 +1,6 @@
 """Schedules, slots, SLAs and deliveries as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import islice, takewhile
 from typing import Any
@@ -17,7 +17,7 @@ from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_duration, format_time
 from rayflow.service.views import moment
 from rayflow.store import alerts as outbox
-from rayflow.store import owners, runs, schedules
+from rayflow.store import owners, run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
 
 Json = dict[str, Any]
@@ -36,7 +36,8 @@ def describe(
     A bundle's actions are its coordinators.
     """
     row = schedules.get(connection, schedule_id)
-    view = {**summary(connection, row), "params": Masker(runs.spec_of(connection, row.id).params).params()}
+    masker = run_secrets.masker(connection, row.id, runs.spec_of(connection, row.id).params)
+    view = {**summary(connection, row), "params": masker.params()}
     if row.definition is None:
         members = [summary(connection, member) for member in schedules.members(connection, row.id)]
         view["waiting_for"] += [f"{m['name']}: {wait}" for m in members for wait in m["waiting_for"]]
@@ -103,10 +104,15 @@ def slots(
     found = schedules.find_slots(
         connection, schedule_id, statuses=statuses, newest_first=newest_first, limit=limit, offset=offset
     )
-    return [slot_json(schedule_id, slot) for slot in found]
+    return slots_json(connection, schedule_id, found)
 
 
-def slot_json(schedule_id: str, slot: Slot) -> Json:
+def slots_json(connection: sa.Connection, schedule_id: str, found: Iterable[Slot]) -> list[Json]:
+    masker = run_secrets.masker(connection, schedule_id)
+    return [_slot_json(schedule_id, slot, masker) for slot in found]
+
+
+def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> Json:
     return {
         "name": f"{schedule_id}@{slot.number}",
         "number": slot.number,
@@ -114,13 +120,13 @@ def slot_json(schedule_id: str, slot: Slot) -> Json:
         "status": slot.status.value,
         "run_id": slot.run_id,
         "cause": slot.cause.value,
-        "missing": list(slot.missing),
+        "missing": [masker.text(path) for path in slot.missing],
         "count": slot.count,
         "last_time": _time(slot.last_time),
         "created_at": _stamp(slot.created_at),
         "started_at": _stamp(slot.started_at),
         "ended_at": _stamp(slot.ended_at),
-        "error": slot.error,
+        "error": slot.error and masker.text(slot.error),
     }
 
 
@@ -149,15 +155,16 @@ def slas(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: in
 
 def alerts(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: int = 0) -> list[Json]:
     """Newest first. Only a webhook's host is shown, since its URL is often its secret."""
+    masker = run_secrets.masker(connection, job_id)
     return [
         {
             "id": each.id,
             "kind": each.alert["kind"] if each.alert else "NOTIFICATION",
             "subject": each.alert["subject"] if each.alert else each.run_id,
-            "to": each.route if urlsplit(each.contact).netloc else each.contact,
+            "to": masker.text(each.route if urlsplit(each.contact).netloc else each.contact),
             "status": "PENDING" if each.due_at else "FAILED" if each.error else "DELIVERED",
             "attempts": each.attempts,
-            "error": each.error,
+            "error": each.error and masker.text(each.error),
             "created_at": _stamp(each.created_at),
         }
         for each in outbox.deliveries_of(connection, job_id, limit, offset)
@@ -192,9 +199,10 @@ def _waits(connection: sa.Connection, row: ScheduleRow, upcoming: datetime | Non
     if tally.get(SlotStatus.READY) and limit is not None and tally.get(SlotStatus.RUNNING, 0) >= limit:
         yield f"a run to end: more slots are ready, and the concurrency is {limit}"
     active = schedules.active_slots(connection, row.id) if tally.get(SlotStatus.WAITING) else []
+    masker = run_secrets.masker(connection, row.id) if active else Masker()
     for slot in sorted(active, key=lambda slot: slot.nominal_time):
         for path in slot.missing:
-            yield f"{path} (slot {slot.number}, {format_time(slot.nominal_time)})"
+            yield f"{masker.text(path)} (slot {slot.number}, {format_time(slot.nominal_time)})"
     if upcoming and upcoming > datetime.now(UTC):
         yield f"its next time, {format_time(upcoming)}"
     elif progress.pause_at and not upcoming:
