@@ -4,14 +4,18 @@ import os
 import re
 import shlex
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 from rayflow.actions import clients
+from rayflow.actions.command_lines import holds_secret, warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.programs import run_program
 from rayflow.actions.ssh import ssh_command
-from rayflow.actions.staging import file_errors, mend_script, prepare, private_folder
+from rayflow.actions.staging import file_errors, mend_script, prepare, private_folder, write_private
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome, Succeeded
+
+_WITH_LOGIN = re.compile(r"(?P<scheme>https?://)(?P<login>[^/]*)@(?P<host>[^/]*)(?P<path>.*)", re.DOTALL)
 
 
 def run(ctx: ActionContext) -> Outcome:
@@ -23,9 +27,9 @@ def run(ctx: ActionContext) -> Outcome:
     if identity or clients.locate(ctx.site, "ssh"):
         env["GIT_SSH_COMMAND"] = shlex.join([*ssh_command(ctx), *identity])
     options = [f"--branch={branch}"] if branch else []
-    finished = run_program(
-        ctx, [git, "clone", "--quiet", *options, "--", ctx.body.value("git-uri"), str(clone)], env=env
-    )
+    uri, login = _without_login(ctx, ctx.body.value("git-uri"))
+    warn_of_secrets(ctx, [*options, uri], "write it as https://user:password@host/..., or use <key-path>")
+    finished = run_program(ctx, [git, *login, "clone", "--quiet", *options, "--", uri, str(clone)], env=env)
     if finished.status:
         raise finished.failure("JA018")
 
@@ -40,6 +44,19 @@ def run(ctx: ActionContext) -> Outcome:
         ctx.files.upload(clone, destination)
     ctx.say(f"copied the clone to {destination}")
     return Succeeded()
+
+
+def _without_login(ctx: ActionContext, uri: str) -> tuple[str, list[str]]:
+    """The URI less its user and password, and the options by which git finds those in a file."""
+    found = _WITH_LOGIN.fullmatch(uri)
+    if not found or not (":" in found["login"] or holds_secret(ctx, found["login"])):
+        return uri, []
+    user, password = (quote(unquote_to_bytes(part), safe="") for part in found["login"].partition(":")[::2])
+    entry = f"{found['scheme']}{user}:{password}@{found['host']}\n"
+    helper = shlex.join(["store", f"--file={write_private(private_folder(ctx) / 'login', entry)}"])
+    # The empty one turns off the worker's own helpers, which would keep the password.
+    options = ["-c", "credential.helper=", "-c", f"credential.helper={helper}"]
+    return found.expand(r"\g<scheme>\g<host>\g<path>"), options
 
 
 def _check_links(clone: Path) -> None:

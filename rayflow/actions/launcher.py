@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from rayflow.actions.clients import OWN_SCRIPTS
 from rayflow.actions.context import ActionContext
-from rayflow.actions.staging import private_folder
+from rayflow.actions.staging import private_folder, write_private
 from rayflow.model.errors import ActionError
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -52,8 +52,9 @@ def write_configuration(path: Path, properties: Mapping[str, str], *, over: Path
     text = _NOT_IN_XML.sub(lambda found: f"&#{ord(found[0])};", ElementTree.tostring(root, "unicode"))
     version = "1.1" if "&#" in text.replace("&amp;#", "") else "1.0"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f'<?xml version="{version}" encoding="UTF-8"?>\n{text}\n', encoding="utf-8")
-    return path
+    # An XML parser reads a plain carriage return as a line feed.
+    text = text.replace("\r", "&#13;")
+    return write_private(path, f'<?xml version="{version}" encoding="UTF-8"?>\n{text}\n')
 
 
 def launcher_option(ctx: ActionContext, name: str) -> str:

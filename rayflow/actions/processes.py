@@ -12,26 +12,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
+from rayflow.model.environment import inherited_variables
+
 Stream = int | IO[bytes] | None
 
 _GUARD = str(Path(__file__).with_name("guard.py"))
-_OWN_SECRETS = (
-    "RAYFLOW_TOKEN",
-    "RAYFLOW_DATABASE_URL",
-    "RAYFLOW_SECRET_KEY",
-    "RAYFLOW_SITE",
-    "RAYFLOW_STORAGE_URL",
-    "RAYFLOW_WEBHDFS_TOKEN",
-    "RAY_AUTH_TOKEN",
-)
 _ATTEMPT = "RAYFLOW_ATTEMPT"
 
 
 def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
     """The worker's own, less rayflow's secrets. The mark by which leftovers are found cannot be changed."""
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.upper().startswith(_OWN_SECRETS)
-    }
+    inherited = inherited_variables()
     return inherited | {
         name: value for name, value in extra.items() if name != _ATTEMPT or name not in inherited
     }

@@ -2,21 +2,21 @@
 
 import os
 import selectors
-import shlex
 import signal
 import socket
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import javaproperties
 
+from rayflow.actions.command_lines import shown
 from rayflow.actions.context import ActionContext
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.errors import ActionError
-from rayflow.model.masking import HIDDEN, hide_inside
-from rayflow.model.secrets import is_plainly_secret, is_secret_flag, is_set, secrets_in
+from rayflow.model.secrets import is_plainly_secret, is_set, secrets_in
 
 CAPTURE_LIMIT = 2**20
 
@@ -32,7 +32,7 @@ class Finished:
     output: bytes
     """All of standard output, if it was captured."""
     errors: str
-    """The end of standard error."""
+    """The end of standard error, masked."""
 
     def failure(self, code: str, cause: str | None = None) -> ActionError:
         """Tells the exit status, and `cause` or else the last lines of standard error."""
@@ -51,23 +51,23 @@ def run_program(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     capture: bool = False,
-    hold_stdin: bool = False,
+    held_input: bytes | None = None,
     watch: Callable[[str], None] | None = None,
 ) -> Finished:
     """Runs it in the scratch folder, with its output going to the log as it comes.
 
-    `watch` is shown each line of output. `hold_stdin` gives it an input that stays open while it is wanted.
+    `watch` is shown each line of output. `held_input` begins an input that stays open while it is wanted.
     Raises ActionError if it cannot start, is stopped, or prints more than can be captured.
     """
     name = Path(argv[0]).name
     check_stop(ctx)
-    ctx.say(f"$ {shown(argv)}")
+    ctx.say(f"$ {shown(ctx, argv)}")
     try:
         process = GuardedProcess(
             argv,
             cwd=cwd or ctx.scratch,
             env={"PWD": str(cwd or ctx.scratch), **attempt_variables(ctx), **(env or {})},
-            stdin=subprocess.PIPE if hold_stdin else subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if held_input is None else subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             grace=ctx.action.policy.grace,
@@ -80,13 +80,17 @@ def run_program(
 
     output, errors, unfinished = bytearray(), b"", {True: b"", False: b""}
     with process:
+        if held_input and process.stdin:
+            with suppress(BrokenPipeError):  # It has ended already, and its status tells why.
+                process.stdin.write(held_input)
+                process.stdin.flush()
         for is_error, chunk in _chunks(ctx, process):
             if capture:  # Before it is written, so that the log never has what is about to be captured.
                 text = (unfinished[is_error] + chunk).rpartition(b"\n")[0].decode(errors="replace")
                 ctx.around.secrets.learn(set(filter(is_set, secrets_in(text, is_plainly_secret))))
             ctx.log.write(chunk)
             if is_error:
-                errors = (errors + chunk)[-_TAIL_BYTES:]
+                errors = (errors + chunk)[-2 * _TAIL_BYTES :]  # With room to mask it before the last cut.
             elif capture:
                 output += chunk
                 check_capture_size(len(output), name)
@@ -99,7 +103,8 @@ def run_program(
         status = process.wait()
     # A program that catches SIGTERM and exits with 0 has not done its work.
     check_stop(ctx)
-    return Finished(name, status, bytes(output), errors.decode(errors="replace"))
+    tail = ctx.around.secrets.masker.text(errors.decode(errors="replace"))[-_TAIL_BYTES:]
+    return Finished(name, status, bytes(output), tail)
 
 
 def _chunks(ctx: ActionContext, process: GuardedProcess) -> Iterator[tuple[bool, bytes]]:
@@ -155,17 +160,9 @@ def captured_data(ctx: ActionContext, output: bytes, program: str) -> dict[str, 
         ) from None
     # No error: programs log to standard output too, and this one has done its work by now.
     if spoilt := [name for name, value in data.items() if "\ufffd" in name + value]:
+        names = ", ".join(ascii(ctx.around.secrets.masker.text(name)) for name in spoilt[:5])
         ctx.say(
-            f"warning: the output of {program} is not UTF-8 at {', '.join(map(ascii, spoilt[:5])):.200}, and "
+            f"warning: the output of {program} is not UTF-8 at {names:.200}, and "
             "an expression that reads those will fail; print values as UTF-8 or with \\uXXXX escapes"
         )
     return data
-
-
-def shown(argv: Sequence[str]) -> str:
-    """A command line for the log, without its passwords."""
-    words = [
-        HIDDEN if is_secret_flag(before) else hide_inside(word)
-        for before, word in zip(["", *argv], argv, strict=False)
-    ]
-    return shlex.join(words)

@@ -5,6 +5,7 @@ import shutil
 import socket
 from pathlib import Path
 
+from rayflow.actions.command_lines import warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.folders import hadoop_variables
 from rayflow.actions.hadoop.mounts import mount_properties
@@ -32,7 +33,9 @@ def run(ctx: ActionContext) -> Outcome:
     program = _find(ctx, ctx.body.value("exec"), f"{search_path}{os.pathsep}{env['PATH']}")
     prepare(ctx)
     capture = ctx.body.find("capture-output") is not None
-    finished = run_program(ctx, [program, *ctx.body.values("argument")], env=env, capture=capture)
+    arguments = ctx.body.values("argument")
+    warn_of_secrets(ctx, arguments, "pass it in an <env-var>, not in an <argument>")
+    finished = run_program(ctx, [program, *arguments], env=env, capture=capture)
     if finished.status:
         # Oozie gives this one code, whatever the status.
         raise finished.failure("1")

@@ -57,6 +57,13 @@ def private_folder(ctx: ActionContext) -> Path:
     return folder
 
 
+def write_private(path: Path, text: str) -> Path:
+    """A file that only the worker's user can read, from its first byte on."""
+    path.touch(0o600)
+    path.write_text(text, encoding="utf-8", errors="surrogateescape")
+    return path
+
+
 def stage(ctx: ActionContext, folder: Path | None = None) -> Staged:
     """Puts the action's files, archives and libraries in `folder`, by default its scratch folder."""
     folder = folder or ctx.scratch

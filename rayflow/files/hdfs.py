@@ -14,6 +14,7 @@ from pyarrow import fs as arrow
 from rayflow.files import globs
 from rayflow.files.disks import Access, Facts, OpenMode
 from rayflow.files.errors import UnreachableError
+from rayflow.model.environment import inherited_variables
 
 _LONGEST_COMMAND = os.sysconf("SC_ARG_MAX") // 2
 _STICKY = 0o1000
@@ -26,7 +27,8 @@ def connect(scheme: str, authority: str, user: str) -> "HdfsDisk":
     home = os.environ.get("HADOOP_HOME")
     if not (hadoop := shutil.which("hadoop", path=f"{home}/bin" if home else None)):
         raise UnreachableError("there is no Hadoop client (set HADOOP_HOME)")
-    root = f"{scheme}://{authority}"
+    # HDFS has no use for a user and password in a URI, and they must not reach a command line.
+    root = f"{scheme}://{authority.rpartition('@')[2]}"
     try:
         if "hadoop" not in os.environ.get("CLASSPATH", ""):
             # libhdfs starts a JVM, which finds its jars in no other way.
@@ -134,7 +136,7 @@ def _run(*argv: str, **variables: str) -> str:
         capture_output=True,
         text=True,
         errors="replace",
-        env=os.environ | variables,
+        env=inherited_variables() | variables,
     )
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] or f"{argv[0]} exited with {done.returncode}"

@@ -1,6 +1,8 @@
 """Against the real JDK, and the Spark, Hadoop and Hive that come in the pyspark package."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 from importlib.util import find_spec
@@ -10,7 +12,7 @@ import pytest
 
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.site import Site
-from tests.support.actions import NAME_NODE, configuration, free_port, listening, write
+from tests.support.actions import AWKWARD, NAME_NODE, configuration, free_port, listening, write
 from tests.support.waiting import until
 
 PYSPARK = find_spec("pyspark")
@@ -114,6 +116,14 @@ def test_java_gets_its_arguments_options_configuration_and_mounts(app):
     }
 
 
+def test_java_reads_secrets_from_argument_files(app):
+    secret = f"{AWKWARD}\n\tend"
+    rest = f"<java-opts>-Da=1 -Da={shlex.quote(secret)} -Db=2</java-opts><capture-output/>"
+    data = app.run(java("@file", "", secret, "*", rest=rest), params={"password": secret}).data
+    assert (data["args"], data["options"]) == (f"@file||{secret}|*", f"{secret}|2")
+    assert re.search(r"^\$ .* -Da=1 @\S+ -Db=2 .* @\S+$", app.log, re.MULTILINE)
+
+
 def test_java_errors_have_oozies_codes(app):
     thrown = app.error(java("throw"))
     assert thrown.code == "JA018"
@@ -162,6 +172,7 @@ def test_an_app_written_for_yarn_runs_on_a_local_spark(bench):
         "from pyspark import SparkContext\n"
         "sc = SparkContext()\n"
         "note = sc.getConf().get('spark.note')\n"
+        f"assert sc._jsc.hadoopConfiguration().get('db.password') == {AWKWARD!r}\n"
         "rows = sc.textFile(sys.argv[1], 1).map(lambda word: helper.shout(word) + note)\n"
         "rows.saveAsTextFile(sys.argv[2])\n",
     )
@@ -169,7 +180,7 @@ def test_an_app_written_for_yarn_runs_on_a_local_spark(bench):
     bench.run(
         f"<spark><name-node>{NAME_NODE}</name-node><master>yarn-cluster</master><name>job</name><jar>job.py</jar>"
         '<spark-opts>--queue etl\n --conf spark.note="! ?" --conf spark.ui.enabled=false</spark-opts>'
-        f"<arg>{NAME_NODE}/in</arg><arg>/out</arg></spark>"
+        f"<arg>{NAME_NODE}/in</arg><arg>/out</arg>{configuration({'db.password': AWKWARD})}</spark>"
     )
     assert (bench.lake / "out/part-00000").read_text() == "B! ?\nA! ?\nB! ?\n"
 
@@ -213,10 +224,17 @@ def test_hive2_runs_scripts_and_queries_on_a_thrift_server(bench):
         until(lambda: listening(port) or server.poll() is not None, seconds=200)
         params = f"<param>OUT={NAME_NODE}/out</param><param>WHO=two words</param>"
         bench.run(f"<hive2>{url}<script>report.q</script>{params}</hive2>")
-        error = bench.error(f"<hive2>{url}<query>SELECT * FROM absent;</query></hive2>")
+        # Spark's server expands a variable inside a raw string too.
+        query = "INSERT OVERWRITE DIRECTORY '${OUT}' USING text SELECT hex(r'${PW}');"
+        secret = AWKWARD.replace("'", "")
+        params = f"<param>OUT={NAME_NODE}/hex</param><param>PW={secret}</param>"
+        bench.run(f"<hive2>{url}<query>{query}</query>{params}</hive2>")
+        error = bench.error(f"<hive2>{url}<query>SELECT * FROM absent;</query>{params}</hive2>")
+    assert [bytes.fromhex(part.read_text()).decode() for part in bench.lake.glob("hex/part-*")] == [secret]
     assert [part.read_text() for part in bench.lake.glob("out/part-*")] == ["two words,42\n"]
     assert (error.code, "`absent` cannot be found" in error.message) == ("JA018", True)
     assert "hunter2" not in bench.log
+    assert "Could not open" in bench.error(f"<hive2>{url}<query>{query}</query>{params}</hive2>").message
 
 
 def test_hive_runs_a_script_on_its_own_command_line(bench):
@@ -230,11 +248,13 @@ def test_hive_runs_a_script_on_its_own_command_line(bench):
     hive.chmod(0o755)
     bench.site = Site(clients={"hive": str(hive)})
     write(bench.lake / "table/rows", "7\n8\n")
-    write(bench.app / "show.q", "dfs -cat ${IN}/rows;\nset by;\n")
+    write(bench.app / "show.q", "dfs -cat ${IN}/rows;\nset by;\nset db.password;\n!echo ${PW};\n")
     properties = {"by": "3", "hive.async.log.enabled": "false", "hive.log.dir": bench.folder}
     properties |= {"datanucleus.schema.autoCreateAll": "true", "hive.metastore.schema.verification": "false"}
-    bench.run(f"<hive>{configuration(properties)}<script>show.q</script><param>IN=/table</param></hive>")
-    assert "7\n8\nby=3\n" in bench.log
+    properties["db.password"] = AWKWARD
+    params = "<param>IN=/table</param><param>PW=a;b=c#d</param>"
+    bench.run(f"<hive>{configuration(properties)}<script>show.q</script>{params}</hive>")
+    assert f"7\n8\nby=3\ndb.password={AWKWARD}\na;b=c#d\n" in bench.log
 
 
 def test_hadoop_in_a_shell_script_follows_the_mounts(app):

@@ -3,8 +3,6 @@
 This is the only check of Pig, Sqoop and YARN. The expected words were worked out from Oozie's launchers.
 """
 
-import json
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,26 +12,8 @@ import pytest
 from rayflow.actions.hadoop.spark import split_options
 from rayflow.model.site import Site
 from rayflow.oozie.properties import read_properties
-from tests.support.actions import NAME_NODE, configuration, write
+from tests.support.actions import NAME_NODE, after, configuration, write
 from tests.support.waiting import until
-
-
-@pytest.fixture
-def client(bench):
-    """Installs a stand-in, and gives the function that reads the arguments of its calls."""
-
-    def install(program, then=""):
-        noted = bench.folder / f"{program}.calls"
-        script = f"import json, sys\nprint(json.dumps(sys.argv[1:]), file=open({str(noted)!r}, 'a'))\n{then}"
-        (path := write(bench.folder / "bin" / program, f"#!{sys.executable} -S\n{script}")).chmod(0o755)
-        bench.site = Site(clients={**bench.site.clients, program: str(path)})
-        return lambda: [json.loads(line) for line in noted.read_text().splitlines()]
-
-    return install
-
-
-def after(words, flag):
-    return [words[at + 1] for at, word in enumerate(words) if word == flag]
 
 
 def test_pig(bench, client):

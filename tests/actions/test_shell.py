@@ -9,7 +9,8 @@ from xml.sax.saxutils import escape
 import pytest
 from lxml import etree
 
-from rayflow.actions.programs import CAPTURE_LIMIT, shown
+from rayflow.actions.command_lines import shown
+from rayflow.actions.programs import CAPTURE_LIMIT
 from rayflow.actions.staging import stage
 from rayflow.oozie.properties import read_properties
 from tests.support.actions import NAME_NODE, alive, configuration, tree, write
@@ -217,8 +218,10 @@ def test_output_reaches_the_log_while_it_runs_and_a_stop_is_never_success(bench)
     assert not alive(int(pid))
 
 
-def test_the_logged_command_hides_passwords():
+def test_the_logged_command_hides_passwords(bench):
+    ctx = bench.context("<shell/>")
+    ctx.log.close()
     line = shown(
-        ["x", "--password", "s1", "-Ddb.password=s2", "jdbc:h://h/d;password=s3;a=b", "https://u:s4@h/"]
+        ctx, ["x", "--password", "s1", "-Ddb.password=s2", "jdbc:h://h/d;password=s3;a=b", "https://u:s4@h/"]
     )
     assert line == "x --password '***' '-Ddb.password=***' 'jdbc:h://h/d;password=***;a=b' 'https://u:***@h/'"

@@ -1,17 +1,24 @@
 """Against a real sshd on loopback, and a real git repository."""
 
+import base64
 import getpass
 import os
+import shlex
 import shutil
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+from urllib.parse import quote
 
+import psutil
 import pytest
 
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.site import Site
-from tests.support.actions import alive, free_port, listening, write
+from tests.support.actions import AWKWARD, alive, free_port, listening, write
 from tests.support.waiting import until
 
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -99,12 +106,30 @@ def test_quoted_text_needs_no_shell(remote, sshd):
     assert remote.run(ssh(line)).data == {"got": f"$USER|a;*|{sshd.home}/x"}
 
 
-def test_a_stop_ends_the_remote_command(remote):
+def command_lines():
+    """As `ps` shows them to every user."""
+    return "\n".join(" ".join(each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"]))
+
+
+def test_a_secret_reaches_the_host_whole(remote, sshd):
+    secret, got = f"{AWKWARD}\nend", remote.folder / "got"
+    write(sshd.home / "keep", f'#!/bin/sh\nprintf "%s|" "$V" "$RAYFLOW_ACTION" "$@" >{got}\n').chmod(0o755)
+    remote.run(ssh(f"V={shlex.quote(secret)} ~/keep a=b"), params={"password": secret})
+    assert (got.read_text(), "warning" in remote.log) == (f"{secret}|work|a=b|", False)
+    remote.run(ssh("~/keep", f"<arg>{secret}</arg>"), params={"password": secret})
+    assert (got.read_text(), remote.log.count("warning: a secret")) == (f"|work|{secret}|", 1)
+    assert AWKWARD[:8] not in remote.log
+
+
+@pytest.mark.parametrize("command", ["sh -c", f"PASSWORD={AWKWARD[:8]} sh -c"], ids=["plain", "secret"])
+def test_a_stop_ends_the_remote_command(remote, command):
     note = remote.folder / "pid"
     with ThreadPoolExecutor() as pool:
-        error = pool.submit(remote.error, ssh("sh -c", f"<arg>echo $$ >{note}; exec sleep 600</arg>"))
+        error = pool.submit(remote.error, ssh(command, f"<arg>echo $$ >{note}; exec sleep 600</arg>"))
         pid = int(until(lambda: note.exists() and note.read_text()))
+        running = command_lines()
         remote.stop.set()
+        assert f"PASSWORD={AWKWARD[:8]}" not in running
         assert error.result().code == "KILLED"
     until(lambda: not alive(pid))
 
@@ -163,3 +188,32 @@ def test_git_signs_in_with_a_key_from_the_name_node(bench, repository, sshd):
     write(bench.lake / "keys/deploy", sshd.key.read_bytes().replace(b"\n", b"\r\n"))
     bench.run(clone(f"ssh://{HOST}{repository}", "<key-path>/keys/deploy</key-path>"))
     assert (bench.lake / "code/version").read_text() == "main"
+
+
+@pytest.mark.parametrize("login", [("ada", AWKWARD), (AWKWARD[:8],)], ids=["password", "token"])
+def test_git_signs_in_with_the_login_of_a_url_that_no_process_shows(bench, repository, login, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    subprocess.run(["git", "update-server-info"], cwd=repository, check=True)
+    expected, seen = base64.b64encode(":".join([*login, ""][:2]).encode()).decode(), []
+
+    class Guarded(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if self.headers["Authorization"] == f"Basic {expected}":
+                return super().do_GET()
+            seen.append(command_lines())
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="code"')
+            return self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Guarded, directory=repository)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        address = f"127.0.0.1:{server.server_port}/.git"
+        try:
+            written = ":".join(quote(part, safe="") for part in login)
+            bench.run(clone(f"http://{written}@{address}"), params={"token": login[-1]})
+        finally:
+            server.shutdown()
+    assert (bench.lake / "code/version").read_text() == "main"
+    lines = [line for line in seen[0].splitlines() if address in line]
+    assert lines
+    assert AWKWARD[:8] not in str([lines, bench.log, (bench.lake / "code/.git/config").read_text()])

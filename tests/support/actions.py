@@ -22,6 +22,8 @@ from rayflow.model.secrets import secrets_of
 from rayflow.model.site import Site
 
 NAME_NODE = "hdfs://localhost:8020"
+AWKWARD = "Zq7wXk2v 'a' \"b\" \\n; $HOME #é=@:/%41\\"
+"""A secret with the characters that some file format or shell gives a meaning to."""
 
 
 def element(xml):
@@ -40,6 +42,10 @@ def write(path, content=""):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def after(words, flag):
+    return [words[at + 1] for at, word in enumerate(words) if word == flag]
 
 
 def tree(folder):

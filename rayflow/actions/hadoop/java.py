@@ -4,9 +4,11 @@ import os
 import re
 import time
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 
 from rayflow.actions import clients
+from rayflow.actions.command_lines import secret_places, warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.folders import hadoop_folder
 from rayflow.actions.hadoop.launch import Launch, ask
@@ -17,6 +19,7 @@ from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome
 
 _IN_PYSPARK = ("hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*", "log4j-*", "snappy-java-*", "lz4-java-*")
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\f": r"\f"})
 
 
 def run(ctx: ActionContext) -> Outcome:
@@ -33,8 +36,9 @@ def run(ctx: ActionContext) -> Outcome:
         threw |= line.startswith(('Exception in thread "main"', "Error: Could not find or", "Error: Main m"))
 
     command = java_command(launch, java, hadoop_classpath(ctx))
-    command += [f"-Doozie.action.output.properties={output}", main_class]
-    finished = launch.run([*command, *launch.translate(ctx.body.values("arg"))], watch=note)
+    command.append(f"-Doozie.action.output.properties={output}")
+    call = [main_class, *launch.translate(ctx.body.values("arg"))]
+    finished = launch.run(without_secrets(launch, command, call), watch=note)
     if finished.status:
         # The JVM exits with 1 after an exception too, and with 255 after System.exit(-1).
         code = "JA018" if threw and finished.status == 1 else "JA019" if finished.status == 255 else None
@@ -63,6 +67,39 @@ def java_command(launch: Launch, java: str, libraries: list[str]) -> list[str]:
     }
     defined = [f"-D{name}={value}" for name, value in properties.items()]
     return [java, *launch.translate(java_options(ctx)), "-cp", os.pathsep.join(classpath), *defined]
+
+
+def without_secrets(launch: Launch, command: list[str], call: list[str]) -> list[str]:
+    """The whole command line, with argument files for secrets. `call` is the main class and its arguments."""
+    java, *options = command
+    marked = list(zip(options, secret_places(launch.ctx, options), strict=True))
+    if _is_java_8(java):
+        moved = [word for word, is_secret in marked if is_secret and word.startswith("-D")]
+        launch.add_tool_options(moved)
+        words = [*(word for word in options if word not in moved), *call]
+        warn_of_secrets(launch.ctx, words, "use Java 9 or later, or pass it in the <configuration>")
+        return [java, *words]
+
+    line = [java]
+
+    def in_file(words: list[str]) -> list[str]:
+        path = launch.words_file(
+            f"java-{len(line)}.args", words, lambda word: f'"{word.translate(_ESCAPES)}"'
+        )
+        return [f"@{path}"]
+
+    # An argument file cannot name another.
+    for is_moved, group in groupby(marked, lambda each: each[1] and not each[0].startswith("@")):
+        words = [word for word, _ in group]
+        line += in_file(words) if is_moved else words
+    # The JVM reads no file that is named after the main class, so that goes along.
+    return line + (in_file(call) if any(secret_places(launch.ctx, call)) else call)
+
+
+def _is_java_8(java: str) -> bool:
+    """It has no argument files. Its program is in the JDK's `bin` or `jre/bin`."""
+    releases = (folder / "release" for folder in Path(java).resolve().parents[1:3])
+    return any(path.is_file() and b'JAVA_VERSION="1.' in path.read_bytes() for path in releases)
 
 
 def hadoop_classpath(ctx: ActionContext) -> list[str]:

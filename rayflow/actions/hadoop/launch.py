@@ -8,12 +8,21 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rayflow.actions import clients
+from rayflow.actions.command_lines import shown
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop import mounts
 from rayflow.actions.launcher import action_configuration, java_options, launcher_environment
 from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, run_program
-from rayflow.actions.staging import file_errors, mend_script, prepare, private_folder, stage, stage_file
+from rayflow.actions.staging import (
+    file_errors,
+    mend_script,
+    prepare,
+    private_folder,
+    stage,
+    stage_file,
+    write_private,
+)
 from rayflow.files.uris import base_name
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Succeeded
@@ -48,6 +57,10 @@ class Launch:
     def _pass_system_properties(self) -> None:
         """In Oozie the client runs in the launcher's JVM. Its other options size a JVM that is not here."""
         words = self.translate(word for word in java_options(self.ctx) if word.startswith("-D"))
+        self.add_tool_options(words)
+
+    def add_tool_options(self, words: Sequence[str]) -> None:
+        """Every JVM takes these from its environment."""
         if words:
             before = self.env.get("JAVA_TOOL_OPTIONS", os.environ.get("JAVA_TOOL_OPTIONS", ""))
             self.env["JAVA_TOOL_OPTIONS"] = f"{before} {shlex.join(words)}".strip()
@@ -95,9 +108,16 @@ class Launch:
         raise ActionError("INVALID_ARGUMENTS", f"a {body.tag} action needs a <script> or a <query>")
 
     def private_file(self, name: str, text: str) -> Path:
-        path = private_folder(self.ctx) / name
-        path.write_text(text, encoding="utf-8")
-        return path
+        return write_private(private_folder(self.ctx) / name, text)
+
+    def tell_moved(self, name: str, words: Sequence[str]) -> None:
+        """The log still shows what a secret took off the command line."""
+        self.ctx.say(f"in {name}: {shown(self.ctx, words)}")
+
+    def words_file(self, name: str, words: Sequence[str], as_line: Callable[[str], str]) -> Path:
+        """A private file that takes the place of some arguments."""
+        self.tell_moved(name, words)
+        return self.private_file(name, "".join(f"{as_line(word)}\n" for word in words))
 
     def parameters(self, flag: str) -> list[str]:
         """Each `<param>`, after the client's flag for one."""

@@ -8,7 +8,7 @@ import javaproperties
 
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
-from rayflow.actions.hadoop.java import hadoop_classpath, java_command
+from rayflow.actions.hadoop.java import hadoop_classpath, java_command, without_secrets
 from rayflow.actions.hadoop.launch import Launch
 from rayflow.actions.launcher import write_configuration
 from rayflow.actions.programs import run_program
@@ -64,7 +64,7 @@ def _run_on_hadoop(ctx: ActionContext) -> Outcome:
     command = java_command(launch, java, [*libraries, str(classes)])
     # Where nothing configures it, log4j 2 drops warnings, and a local task's exception is one.
     command.insert(1, "-Dlog4j2.level=WARN")
-    finished = launch.run([*command, "RayflowJob", str(job), str(report)])
+    finished = launch.run(without_secrets(launch, command, ["RayflowJob", str(job), str(report)]))
     if finished.status:
         raise launch.failure(finished, "JA018")
 

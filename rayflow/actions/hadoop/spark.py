@@ -2,14 +2,16 @@
 
 import os
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import javaproperties
 
 from rayflow.actions import clients
+from rayflow.actions.command_lines import holds_secret, warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.folders import installed
-from rayflow.actions.hadoop.launch import Launch, oozie_properties, options
+from rayflow.actions.hadoop.launch import Launch, oozie_properties
 from rayflow.actions.staging import file_errors, private_folder, stage_file
 from rayflow.files.texts import read_bytes
 from rayflow.files.uris import base_name, has_scheme, is_relative
@@ -28,6 +30,23 @@ _ADDED_TO = {
     "spark.executor.extraJavaOptions": " ",
 }
 """Where `<spark-opts>` adds to a default and does not replace it, and what stands between the two."""
+_SETTING_OF = {
+    "--archives": "spark.archives",
+    "--driver-class-path": "spark.driver.extraClassPath",
+    "--driver-java-options": "spark.driver.extraJavaOptions",
+    "--driver-library-path": "spark.driver.extraLibraryPath",
+    "--files": "spark.files",
+    "--jars": "spark.jars",
+    "--name": "spark.app.name",
+    "--packages": "spark.jars.packages",
+    "--py-files": "spark.submit.pyFiles",
+    "--remote": "spark.remote",
+    "--repositories": "spark.jars.repositories",
+}
+_TRIMMED = "".join(chr(code) for code in range(33) if chr(code) not in "\r\n")
+"""What Spark takes off both ends of a value in a properties file."""
+
+_Option = tuple[str, str]
 
 
 def run(ctx: ActionContext) -> Outcome:
@@ -67,10 +86,10 @@ def _arguments(launch: Launch, submit: str) -> list[str]:
         "--name": body.value("name"),
         "--class": body.value("class"),
     }
-    words = [word for pair in named.items() if pair[1] for word in pair]
-    words += options("--conf", oozie_properties(launch), "spark.")
+    chosen = [pair for pair in named.items() if pair[1]]
+    chosen += [("--conf", f"spark.{k}={v}") for k, v in oozie_properties(launch).items()]
     for_hadoop = {k: v for k, v in launch.configuration.items() if not k.startswith(_NOT_FOR_HADOOP)}
-    words += options("--conf", for_hadoop, "spark.hadoop.")
+    chosen += [("--conf", f"spark.hadoop.{k}={v}") for k, v in for_hadoop.items()]
 
     application, *others = (_application(launch.ctx, jar.strip()) for jar in body.value("jar").split(","))
     given += [("--jars" if uri.endswith(".jar") else "--py-files", uri) for uri in others]
@@ -86,10 +105,8 @@ def _arguments(launch: Launch, submit: str) -> list[str]:
     elif "SPARK_LOCAL_IP" not in os.environ:
         launch.env.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     if master == "yarn":
-        words += ["--conf", f"spark.yarn.tags={launch.tag}"]
-    if defaults := _defaults(launch, submit, dict(given).get("--properties-file")):
-        merged = launch.private_file(_DEFAULTS_FILE, javaproperties.dumps(defaults, timestamp=False))
-        words += ["--properties-file", str(merged)]
+        chosen.append(("--conf", f"spark.yarn.tags={launch.tag}"))
+    defaults = _defaults(launch, submit, dict(given).get("--properties-file"))
 
     for option, value in given:
         [value] = launch.translate([value])
@@ -99,16 +116,54 @@ def _arguments(launch: Launch, submit: str) -> list[str]:
             names = set(map(base_name, own))
             lists[option] = [*(uri for uri in lists[option] if base_name(uri) not in names), *own]
         elif option not in ("--master", "--deploy-mode", "--properties-file"):
-            words += [option, _after_default(option, value, defaults)] if value else [option]
-    words += [word for option, uris in lists.items() if uris for word in (option, ",".join(uris))]
-    return [*words, application, *launch.translate(body.values("arg"))]
+            chosen.append((option, value and _after_default(option, value, defaults)))
+    chosen += [(option, ",".join(uris)) for option, uris in lists.items() if uris]
+    return _command_line(launch, chosen, defaults, [application, *launch.translate(body.values("arg"))])
+
+
+def _command_line(
+    launch: Launch, chosen: list[_Option], defaults: dict[str, str], call: list[str]
+) -> list[str]:
+    """Each setting that has a secret goes in the properties file, over the defaults."""
+    ctx, settings = launch.ctx, [_setting(*option) for option in chosen]
+    secret = {name for name, value in settings if name and holds_secret(ctx, f"{name}={value}")}
+    # An option of its own beats a --conf, wherever it stands. Otherwise the last one wins.
+    ranked = dict(_setting(*option) for option in sorted(chosen, key=lambda option: option[0] != "--conf"))
+    moved = {
+        name: value for name, value in ranked.items() if name in secret and value == value.strip(_TRIMMED)
+    }
+    kept = [option for option, (name, _) in zip(chosen, settings, strict=True) if name not in moved]
+    words = [word for option in kept for word in option if word]
+
+    # Spark puts these on the command lines of the JVMs that it starts.
+    passed_on = [value for name, value in (defaults | moved).items() if name.endswith("JavaOptions")]
+    remedy = "pass it as a --conf of its own, with no space at either end, or in the launcher's <env>"
+    warn_of_secrets(ctx, [*words, *call, *passed_on], remedy)
+    if moved:
+        launch.tell_moved(_DEFAULTS_FILE, [f"{name}={value}" for name, value in moved.items()])
+    if merged := defaults | moved:
+        path = launch.private_file(_DEFAULTS_FILE, javaproperties.dumps(merged, timestamp=False))
+        words = ["--properties-file", str(path), *words]
+    return [*words, *call]
+
+
+def _setting(option: str, value: str) -> tuple[str, str]:
+    """The name and value that say the same in a properties file. The name is empty if there is none."""
+    if option != "--conf":
+        return _SETTING_OF.get(option, ""), value
+    name, equals, value = value.partition("=")
+    return name if equals else "", value
 
 
 def _defaults(launch: Launch, submit: str, named: str | None) -> dict[str, str]:
     """spark-submit reads one file. Lowest first, this has the worker's, the app's and the one `named`."""
     ctx, env = launch.ctx, {**os.environ, **launch.env}
     home = env.get("SPARK_HOME")
-    folder = installed(env.get("SPARK_CONF_DIR") or (home and f"{home}/conf"), submit, "conf")
+    if not home and Path(submit).parent == clients.OWN_SCRIPTS and (pyspark := find_spec("pyspark")):
+        home = pyspark.origin and str(Path(pyspark.origin).parent)
+    folder = installed(
+        env.get("SPARK_CONF_DIR") or (home and f"{home}/conf"), submit, "conf", "/etc/spark/conf"
+    )
     paths = [each / _DEFAULTS_FILE for each in (folder, ctx.scratch) if each]
     paths = [path for path in paths if path.is_file()]
     if named and (ctx.scratch / named).is_file():

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import groupby
 
 from rayflow.actions import clients
+from rayflow.actions.command_lines import secret_places, warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.launch import Launch
 from rayflow.actions.launcher import write_configuration
@@ -13,6 +15,7 @@ from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome
 
 _TASK_COUNTERS = "org.apache.hadoop.mapreduce.TaskCounter"
+_OPTIONS_FILE = "--options-file"
 _COUNTER_LINE = re.compile(r"\s+((?:Map|Combine|Reduce) (?:input|output) (?:records|groups|bytes))=(\d+)\s*")
 _PIECE = re.compile(r"""'([^']*)'|("(?:\\.|[^"\\])*")|\\(.)|([^\s'"\\])""", re.DOTALL)
 _WORD = re.compile(f"(?:{_PIECE.pattern})+", re.DOTALL)
@@ -33,10 +36,29 @@ def run(ctx: ActionContext) -> Outcome:
         if found := _COUNTER_LINE.fullmatch(line):
             counts[found[1].upper().replace(" ", "_")] += int(found[2])
 
-    finished = launch.run([sqoop, *arguments], watch=count)
+    finished = launch.run([sqoop, *_without_secrets(launch, arguments)], watch=count)
     if finished.status:
         raise launch.failure(finished)
     return replace(launch.success(), counters={_TASK_COUNTERS: dict(counts)} if counts else {})
+
+
+def _without_secrets(launch: Launch, words: list[str]) -> list[str]:
+    """Sqoop puts an options file's lines where the file is named, less the outer quotes of each."""
+    secret = [*secret_places(launch.ctx, words), False]
+
+    def moves(at: int) -> bool:
+        fits = not re.search("[\r\n]", words[at]) and _OPTIONS_FILE not in words[max(at - 1, 0) : at + 1]
+        return fits and (secret[at] or (secret[at + 1] and words[at].startswith("-")))
+
+    line = list[str]()
+    for is_moved, places in groupby(range(len(words)), moves):
+        some = [words[at] for at in places]
+        if is_moved:
+            some = [_OPTIONS_FILE, str(launch.words_file(f"sqoop-{len(line)}.options", some, '"{}"'.format))]
+        line += some
+    left = [word for at, word in enumerate(words) if secret[at] and not moves(at)]
+    warn_of_secrets(launch.ctx, left, "write that argument on one line, or use --password-file")
+    return line
 
 
 def _arguments(ctx: ActionContext) -> list[str]:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
+from rayflow.actions.command_lines import shown, warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fs_settings import apply_umask, check_s3, umask_of
 from rayflow.actions.pool import Crew, Done, Parcel, Work
-from rayflow.actions.programs import check_stop, shown
+from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import prepare, stage
 from rayflow.actions.streaming import pipe
 from rayflow.actions.streaming.job import Job, read_job
@@ -44,7 +45,9 @@ def run(ctx: ActionContext) -> Succeeded:
     job.configuration["mapreduce.job.maps"] = str(len(splits))
     for role, program in {"mapper": job.mapper, "combiner": job.combiner, "reducer": job.reducer}.items():
         if program.argv:
-            ctx.say(f"{role}: {shown(program.argv)}")
+            ctx.say(f"{role}: {shown(ctx, program.argv)}")
+    words = [*job.mapper.argv, *job.combiner.argv, *job.reducer.argv]
+    warn_of_secrets(ctx, words, "pass it in an <env> of <streaming>")
     ctx.say(f"{job.id}: maps {len(splits):,}, reduces {job.reducers:,}")
 
     files.delete(job.workspace)

@@ -36,6 +36,7 @@ MOST_COUNTERS = 1000
 _PIPE_BYTES = 2**20
 _TRICKLE = 2**14
 _LONGEST_REMARK = 2**16
+_HELD_BACK = 2**11
 
 
 class Remarks:
@@ -45,6 +46,7 @@ class Remarks:
         self.counters = Counters()
         self.last: deque[bytes] = deque(maxlen=10)
         self._log, self._label, self._unfinished = ctx.log, f"[{task}] ".encode(), b""
+        self._secrets = ctx.around.secrets
         prefix = re.escape(job.configuration.get("stream.stderr.reporter.prefix", "reporter:").encode())
         self._report = re.compile(prefix + rb"(?:status:.*|counter:\s*([^,]*),([^,]*),([-+]?[0-9]{1,19})\s*)")
 
@@ -52,7 +54,8 @@ class Remarks:
         """An empty chunk is the end."""
         *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
         if len(self._unfinished) > (_LONGEST_REMARK if chunk else 0):
-            lines, self._unfinished = [*lines, self._unfinished], b""
+            line, self._unfinished = self._broken(self._unfinished) if chunk else (self._unfinished, b"")
+            lines.append(line)
         remarks = []
         for line in lines:
             if not (report := self._report.fullmatch(line)):
@@ -63,6 +66,13 @@ class Remarks:
         self.last += remarks
         self._log.write(b"".join(self._label + line + b"\n" for line in remarks))
         check_counters(self.counters)
+
+    def _broken(self, line: bytes) -> tuple[bytes, bytes]:
+        """An endless line in two, but not inside a secret, nor near its end, where one may have begun."""
+        text = line.decode(errors="surrogateescape")
+        at = len(text) - _HELD_BACK
+        at = next((start for start, end in self._secrets.masker.spans(text) if 0 < start < at < end), at)
+        return text[:at].encode(errors="surrogateescape"), text[at:].encode(errors="surrogateescape")
 
 
 def check_counters(counters: Counters) -> None:
@@ -88,7 +98,7 @@ def through(
         status = process.wait()
     check_stop(ctx)
     if status and job.configuration.flag("stream.non.zero.exit.is.failure", True):
-        errors = b"\n".join(remarks.last).decode(errors="replace")[-4000:]
+        errors = ctx.around.secrets.masker.data(b"\n".join(remarks.last)).decode(errors="replace")[-4000:]
         raise Finished(program.argv[0], status, b"", errors).failure("JA018")
 
 
