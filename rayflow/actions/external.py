@@ -52,7 +52,7 @@ def hand_over(
             "JA018", "nothing could end this job: it has no poll, and no gateway takes its callback"
         )
     handle = call(ctx, partial(start, url, **kwargs))
-    known_as = str(handle)[:200] if isinstance(handle, str | int) else None
+    known_as = ctx.around.secrets.masker.text(str(handle))[:200] if isinstance(handle, str | int) else None
     packed = _packed(handle) if poll or cancel else ""
     return AwaitOutside(packed, poll, cancel, max(interval, _SHORTEST_INTERVAL), known_as)
 

@@ -159,7 +159,9 @@ class Link:
         os.environ[MARK_VARIABLE] = f"{self.runner.welcome.store_id}/{self.briefing.mark}"
         self._outer_variables = _set_variables(self.briefing.variables)
         _opened().put(self)
-        self.scratch.mkdir(parents=True)
+        # Code and scratch files can hold secrets, and other users can enter a standing Ray's folder.
+        for folder in (self.runner.folder, self.folder, self.scratch):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
         code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
         return code, self._log.file
 

@@ -13,7 +13,7 @@ from rayflow.cluster.link import Link, node_folder, runner_of
 from rayflow.cluster.messages import CloseJob, Finish, RunBatch, Visit, Visited
 from rayflow.cluster.worker_sets import RunWatcher
 from rayflow.model.errors import DamagedError, InputError, SecretKeyError
-from rayflow.model.outcome import AwaitOutside, Errored, Succeeded
+from rayflow.model.outcome import Errored, Succeeded
 from rayflow.model.secrets import secrets_of_output
 
 _WATCHER = RunWatcher()
@@ -57,8 +57,6 @@ def _protected(news: Any, secrets: AttemptSecrets) -> Any:
     if isinstance(outcome, Errored):
         details = masker.value(outcome.result) if isinstance(outcome.result, dict) else outcome.result
         return Finish(replace(outcome, message=masker.text(outcome.message), result=details))
-    if isinstance(outcome, AwaitOutside) and outcome.external_id:
-        return Finish(replace(outcome, external_id=masker.text(outcome.external_id)))
     try:
         secrets.learn(secrets_of_output(outcome) if isinstance(outcome, Succeeded) else ())
     except InputError as error:

@@ -27,7 +27,7 @@ def test_each_target_is_read_with_its_own_modules_as_they_are_now(tmp_path, monk
         for target in ("twin.py:flow", "twin:flow"):
             targets.read(targets.Request(target), tmp_path)
 
-        assert capsys.readouterr().out == f"{name}\n"
+        assert capsys.readouterr().out == f"{name}\n" * 2  # Each run imports them anew.
 
 
 def test_a_local_module_is_rerun_from_another_folder(tmp_path, monkeypatch):
