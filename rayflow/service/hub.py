@@ -9,6 +9,7 @@ from prometheus_client.core import Metric
 
 from rayflow.model.errors import RayflowError
 from rayflow.service import metrics, tokens
+from rayflow.service.first_token import FirstToken
 from rayflow.service.intake import Intake
 from rayflow.service.local import Service
 from rayflow.service.schedules import Timekeeper
@@ -30,7 +31,7 @@ class Hub:
         self.service = Service(self.settings, serves_queue=True)
         self.store = self.service.store
         self._check_key()
-        tokens.ensure_first(self.store.database, settings)
+        self._first_token = FirstToken(self.store.database, settings)
         self._url = url
         self._announce()
         self.timekeeper = Timekeeper(
@@ -52,6 +53,8 @@ class Hub:
         self.intake.close()
         self._arrived.set()
         self.timekeeper.stop()
+        with suppress(StoreUnavailableError):
+            self._first_token.release()
         self.service.close()
 
     def nudge(self) -> None:
@@ -98,6 +101,7 @@ class Hub:
         while not self._stopping.wait(self.settings.lease / 3):
             with suppress(StoreUnavailableError):
                 self._announce()
+                self._first_token.renew()
 
     def _retain(self, retention: float) -> None:
         admin = self.service.acting_for("retention").admin

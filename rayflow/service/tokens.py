@@ -1,12 +1,8 @@
 """Tokens. Only a hash of each is stored, so one that is lost can be revoked but never shown."""
 
 import hashlib
-import itertools
-import logging
-import os
 import re
 import secrets
-import socket
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -17,13 +13,10 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.service.views import Json, moment
-from rayflow.settings import Settings
 from rayflow.store import audit, schedules
-from rayflow.store.database import Database
 from rayflow.store.gateway_tables import tokens
 
 _NAME = re.compile(r"\w[\w.@-]{0,99}")
-_log = logging.getLogger(__name__)
 
 
 class Role(StrEnum):
@@ -88,16 +81,17 @@ def create(connection: sa.Connection, name: str, role: str, app: str | None, *, 
     schedules.lock(connection)
     if _row(connection, check_name(name, "a token")):
         raise ConflictError(f"there is or was a token named {name}; choose another name")
-    token = _new()
-    _add(connection, name, token, role=role, app=None if app is None else check_name(app, "an app"), by=user)
+    token = new()
+    add(connection, name, token, role=role, app=None if app is None else check_name(app, "an app"), by=user)
     return {**_view(_row(connection, name)), "token": token}
 
 
 def revoke(connection: sa.Connection, name: str, *, user: str) -> Json:
     if not (row := _row(connection, name)):
         raise NotFoundError(f"there is no token named {name!r}")
-    if row.revoked_at is None:
-        connection.execute(tokens.update().where(tokens.c.name == name).values(revoked_at=time.time()))
+    if row.revoked_at is None or row.held_by is not None:
+        ended = {"revoked_at": row.revoked_at or time.time(), "held_by": None}
+        connection.execute(tokens.update().where(tokens.c.name == name).values(ended))
         audit.note(connection, user, "revoke-token", name)
     return _view(_row(connection, name))
 
@@ -107,42 +101,11 @@ def listing(connection: sa.Connection, *, limit: int, offset: int) -> list[Json]
     return [_view(row) for row in connection.execute(query)]
 
 
-def ensure_first(database: Database, settings: Settings) -> None:
-    """Admits RAYFLOW_TOKEN or the one in the home folder, in place of this gateway's earlier first token."""
-    path, origin = settings.token_file, f"{socket.gethostname()}:{settings.home}"
-    token = settings.token or (path.read_text().strip() if path.is_file() else "")
-    with database.write() as connection:
-        schedules.lock(connection)
-        known = connection.execute(tokens.select().where(tokens.c.digest == digest_of(token))).first()
-        if known and known.revoked_at is None:
-            return
-        if known and settings.token:
-            _log.warning("RAYFLOW_TOKEN was revoked; `rayflow token create` makes another")
-            return
-        if known or not token:
-            token = _new()
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                print(token, file=file)
-        for name in list(connection.scalars(_LIVE.where(tokens.c.origin == origin))):
-            revoke(connection, name, user="serve")
-        # They may be other gateways', or this one's from before its host was renamed, as a pod is.
-        if others := sorted(connection.scalars(_LIVE.where(tokens.c.origin != origin))):
-            _log.warning(
-                "first tokens from other hosts or home folders stay valid: %s. "
-                "If the new one replaces them, `rayflow token revoke` each",
-                ", ".join(others),
-            )
-        names = itertools.chain(["admin"], (f"admin-{number}" for number in itertools.count(2)))
-        name = next(each for each in names if not _row(connection, each))
-        _add(connection, name, token, role=Role.ADMIN, origin=origin, by="serve")
-
-
-def _new() -> str:
+def new() -> str:
     return f"rf_{secrets.token_urlsafe(32)}"
 
 
-def _add(connection: sa.Connection, name: str, token: str, *, by: str, **columns: Any) -> None:
+def add(connection: sa.Connection, name: str, token: str, *, by: str, **columns: Any) -> None:
     row = {"name": name, "digest": digest_of(token), "created_by": by, "created_at": time.time()}
     connection.execute(tokens.insert(), row | columns)
     audit.note(connection, by, "create-token", name)

@@ -23,6 +23,8 @@ tokens = sa.Table(
     sa.Column("app", sa.Text),
     # For a gateway's first token, that gateway's host and home folder.
     sa.Column("origin", sa.Text),
+    # For a first token, until when each gateway that has it is taken to be running. Null once it is revoked.
+    sa.Column("held_by", Model(dict[str, float])),
     sa.Column("created_by", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("revoked_at", sa.Double),

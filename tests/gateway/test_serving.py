@@ -3,18 +3,13 @@
 import re
 import socket
 import stat
-from contextlib import closing
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from rayflow.gateway.server import warn_if_exposed
-from rayflow.service import tokens
-from rayflow.service.local import Service
-from rayflow.settings import Settings
 from tests.support.gateway import error_of, unique, workflow
 from tests.support.runs import cli, cli_json, sh
-from tests.support.stores import read
 
 OPEN = ("/healthz", "/api/v1/callbacks/")
 READS_BY_POST = ("/logs",)
@@ -77,16 +72,6 @@ def test_a_token_is_stored_hashed_and_stops_working_the_moment_it_is_revoked(gat
     changes = gateway.http.get("/api/v1/audit", params={"subject": name}).json()
     assert [each["verb"] for each in changes] == ["revoke-token", "create-token"]
     assert changes[0]["user"] == "admin"
-
-
-def test_a_new_first_token_names_the_ones_that_it_does_not_replace(tmp_path, monkeypatch, caplog):
-    with closing(Service(Settings(home=tmp_path))) as service:
-        for host, token in [("pod-1", "a"), ("pod-1", "b"), ("pod-2", "c")]:
-            monkeypatch.setattr(socket, "gethostname", lambda host=host: host)
-            tokens.ensure_first(service.store.database, Settings(home=tmp_path, token=token))
-        valid = [each for each in "abc" if read(service.store.database, tokens.check, each)]
-    assert valid == ["b", "c"]
-    assert re.findall(r"stay valid: (.*?)\. ", caplog.text) == ["admin-2"]
 
 
 def test_a_local_command_finds_the_token_in_the_home_folder(gateway):

@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("root_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("secrets", sa.Text, nullable=False),
     )
+    op.add_column("tokens", sa.Column("held_by", sa.Text))
     # The last run that may have secrets in the clear. A store that was never opened has none.
     op.execute(
         "INSERT INTO counters (name, value) SELECT 'clear secrets until', value FROM counters "
