@@ -1,7 +1,7 @@
 """One attempt of an action, decision or kill node, from its expressions to its outcome."""
 
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,10 +11,10 @@ from rayflow.actions.stopping import StopSignal
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
 from rayflow.model.element import Element
-from rayflow.model.errors import ActionError, RayflowError, lacking
+from rayflow.model.errors import ActionError, ForbiddenError, RayflowError, lacking
 from rayflow.model.graph import TRACED, Action, Decision, Kill, action_of
 from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
-from rayflow.model.run import Attempt, RunSpec
+from rayflow.model.run import Attempt, RunSpec, Triggered
 from rayflow.model.secrets import secrets_of
 from rayflow.model.site import Site
 from rayflow.oozie.el import ELError
@@ -44,6 +44,8 @@ def perform(attempt: Attempt, place: Workplace) -> Outcome:
         outcome = _perform(attempt, place)
     except ELError as error:
         outcome = Errored("EL_ERROR", str(error), fatal=True)
+    except ForbiddenError as error:  # A refusal takes no error transition.
+        outcome = Errored("JA010", str(error), fatal=True)
     except ActionError as error:
         outcome = Errored(error.code, error.message)
     except (RayflowError, OSError) as error:
@@ -79,20 +81,26 @@ def _perform(attempt: Attempt, place: Workplace) -> Outcome:
             site_zone=place.site.processing_timezone,
             files=files,
             app=(app := AppFiles(place.code, place.spec.code, files)),
+            fetch_secret=place.around.secrets.fetch,
         )
         if isinstance(task, Decision):
             return Chose(scope.decide(task))
         if isinstance(task, Kill):
-            return Succeeded(result=place.around.secrets.masker.text(scope.render(task.message).strip()))
+            message = scope.render_with_references(task.message).strip()
+            return Succeeded(result=place.around.secrets.masker.text(message))
         assert isinstance(task, Action)
-        body = scope.evaluate_action(task, app.read)
+        shown = scope.evaluate_action(task, app.read)
+        body = scope.with_secrets(shown)
         place.around.secrets.learn(secrets_of(body))
         bodies.save(
             place.around.storage,
             attempt.run_id,
             attempt.node,
-            body.map_text(place.around.secrets.masker.text),
+            shown.map_text(place.around.secrets.masker.text),
         )
+        if body.tag == "sub-workflow" and (guard := scope.guard(app.read)):
+            passed = Triggered(guard.passed_on(task))  # The child's spec is made from this.
+            place = replace(place, spec=replace(place.spec, triggered=passed))
     return kinds.find(body.tag)(context_for(attempt, place, body))
 
 

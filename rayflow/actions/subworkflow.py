@@ -12,7 +12,8 @@ from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code
 from rayflow.model.sla import WORKFLOW_URL
 from rayflow.model.slot import PARENT_SLOT
-from rayflow.oozie import apps
+from rayflow.oozie import apps, marks
+from rayflow.oozie.scope import properties_of
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.oozie.workflow.policies import OPTION_PROPERTIES
 from rayflow.store import snapshots
@@ -31,17 +32,19 @@ def run(ctx: ActionContext) -> Outcome:
     try:
         app, code = _find(ctx, path, properties)
         # Every value has been evaluated once already, and a result is never evaluated again.
-        workflow, params = load_workflow(replace(app, literal=frozenset(properties)))
+        app = replace(app, literal=frozenset(properties))
+        workflow, params = load_workflow(app)
     except DefinitionError as error:
         raise ActionError(error.problems[0].code or "E0701", f"the sub-workflow {path}: {error}") from None
     except InputError as error:
         raise ActionError("E0710", str(error)) from None
     if params.get("oozie.wf.subworkflow.classpath.inheritance", "").lower() == "true":
         params["oozie.libpath"] = _with_parents_libraries(ctx, params.get("oozie.libpath", ""))
-    depth = ctx.spec.depth + 1
-    return StartChild(
-        replace(ctx.spec, workflow=workflow, params=params, code=code, source=None, depth=depth)
+    passed = ctx.spec.triggered.properties if ctx.spec.triggered else {}
+    child = replace(
+        ctx.spec, workflow=workflow, params=params, code=code, triggered=marks.follow(app, passed)
     )
+    return StartChild(replace(child, source=None, depth=ctx.spec.depth + 1))
 
 
 def _properties(ctx: ActionContext) -> dict[str, str]:
@@ -49,7 +52,7 @@ def _properties(ctx: ActionContext) -> dict[str, str]:
     propagates = ctx.body.find("propagate-configuration") is not None
     inherited = {
         name: value
-        for name, value in ctx.spec.params.items()
+        for name, value in properties_of(ctx.spec).items()
         if propagates or name.startswith("oozie.") or name in ("group.name", PROCESSING_ZONE)
     }
     # rayflow's options in the action's configuration are for the action, not for each of the child's.

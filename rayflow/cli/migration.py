@@ -30,7 +30,8 @@ def report_json(reports: Iterable[Report]) -> list[dict[str, Any]]:
             "errors": [entry(problem, report) for problem in report.errors],
             "warnings": [entry(problem, report) for problem in report.warnings],
             "needs": {
-                name: list(getattr(report.needs, name)) for name in ("clients", "mounts", "parameters")
+                name: list(getattr(report.needs, name))
+                for name in ("clients", "mounts", "parameters", "secrets")
             },
         }
         for report in reports
@@ -63,6 +64,7 @@ def _definition(report: Report) -> Iterator[str]:
         return
     needs = report.needs
     wanted = [*needs.clients, *(f"a mount for {mount}" for mount in needs.mounts)]
+    wanted += (f"the secret {name}" for name in needs.secrets)
     if names := needs.parameters:
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         wanted.append(f"-D for {', '.join(names[:_NAMES_SHOWN])}{more}")
@@ -92,6 +94,8 @@ def _remedies(needs: list[Needs], settings: Settings) -> Iterator[tuple[str, int
             else "its package for fsspec"
         )
         yield mount, count, f"add --mount {mount}=FOLDER, or install {other}"
+    for name, count in Counter(name for each in needs for name in each.secrets).most_common():
+        yield name, count, f"is set with `rayflow secret set {name}`"
     if count := sum(bool(each.parameters) for each in needs):
         yield "parameters", count, "set each with -D name=value, or all with --config FILE"
 

@@ -8,7 +8,7 @@ from rayflow.engine.records import kind_of
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.fanout import Counts
 from rayflow.model.graph import Action, Decision, Fork, Join, Kill, Workflow, action_of, successors
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.run import NodeRecord, RunSpec, Triggered
 from rayflow.model.status import ActionStatus
 
 REMEDY = "rerun everything, or use --same-code"
@@ -55,6 +55,8 @@ def plan_reuse(earlier: Earlier, spec: RunSpec, *, failed_only: bool, skip: Coll
         afresh |= _check_arguments(earlier, workflow, kept, afresh)
     for name in kept:
         _check_node(workflow, records[name])
+    if kept and earlier.spec.triggered:
+        spec = replace(spec, triggered=(spec.triggered or Triggered()).after(earlier.spec.triggered))
     return Reuse(spec, frozenset(kept), frozenset(afresh))
 
 

@@ -130,6 +130,8 @@ class Workflow:
     """An action that runs last if an error goes unhandled. The run fails all the same."""
     constants: Mapping[str, Element] = field(default_factory=dict)
     """What the calls of a Python workflow share, by the name that their pickles know it by."""
+    secret_properties: tuple[str, ...] = ()
+    """Those of the run's properties in which `${secret('NAME')}` is meant. In any other it is only text."""
 
     @property
     def is_traced(self) -> bool:

@@ -43,7 +43,9 @@ class Masker:
         """Where it would hide something, in order."""
         found = list(self._search.spans(text)) if self._search else []
         if "://" in text or "jdbc:oracle" in text:
-            found += (each.span("password") for each in URL_PASSWORD.finditer(text))
+            found += (
+                each.span("password") for each in URL_PASSWORD.finditer(text) if is_set(each["password"])
+            )
         if "callbacks" in text:
             found += ((each.end("before"), each.end()) for each in _CALLBACK.finditer(text))
         return _merged(found) if len(found) > 1 else found

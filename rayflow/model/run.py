@@ -49,6 +49,26 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
+class Triggered:
+    """What a run has from a trigger-only token, which may not choose what runs."""
+
+    properties: Mapping[str, bool] = field(default_factory=dict)
+    """Those of an Oozie app that hold such a value, and whether each one in them is a plain word."""
+    texts: tuple[str, ...] = ()
+    """For a Python workflow, the values themselves."""
+    earlier: Mapping[str, bool] = field(default_factory=dict)
+    """The `properties` of the passes whose outputs a rerun has kept."""
+
+    @property
+    def ever(self) -> dict[str, bool]:
+        now = {name: is_plain and self.earlier.get(name, True) for name, is_plain in self.properties.items()}
+        return {**self.earlier, **now}
+
+    def after(self, before: "Triggered") -> "Triggered":
+        return Triggered(self.properties, tuple(dict.fromkeys(self.texts + before.texts)), before.ever)
+
+
+@dataclass(frozen=True, slots=True)
 class RunSpec:
     """Everything that a run needs. Recovery reads this, never the user's files."""
 
@@ -68,6 +88,7 @@ class RunSpec:
     """That of its schedule. A traced workflow's actions each name their own."""
     same_code: bool = False
     """Whether this is a rerun with `--same-code`, in which a Python sub-workflow keeps its graph too."""
+    triggered: Triggered | None = None
 
     @property
     def name(self) -> str:

@@ -36,6 +36,7 @@ NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]
 _VALUE = re.compile(r"""\"([^"\n]{0,4096})"|'([^'\n]{0,4096})'|([^\s;&'"]*)""")
 _NO_VALUE_YET = re.compile(r"\$[{(]|^\$(\d|[A-Z_]+|[a-z_]+)$|^`")
 """An expression, or a shell's variable."""
+_REFERENCE = re.compile(r"\$\{[\w(\s]{0,256}\bsecret\s*\(")
 
 
 def is_secret(name: str) -> bool:
@@ -54,7 +55,9 @@ def is_plainly_secret(name: str) -> bool:
 
 
 def is_set(value: object) -> bool:
-    return str(value).strip().lower() not in ("", "none", "true", "false", "***")
+    """`${secret('NAME')}` only says where a secret is."""
+    text = str(value).strip()
+    return text.lower() not in ("", "none", "true", "false", "***") and not _REFERENCE.match(text)
 
 
 def secrets_of(given: Any) -> frozenset[str]:

@@ -10,7 +10,7 @@ from rayflow.oozie.needs import Needs, Start
 
 
 def with_callers(found: Mapping[str, Needs]) -> dict[str, Needs]:
-    """By path. One needs the clients and mounts of what it starts, and no parameter that it is given."""
+    """By path. One needs the clients, mounts and secrets of what it starts, and no parameter it is given."""
     paths = {Path(os.path.abspath(path)): path for path in found}  # noqa: PTH100 (links are not followed)
     by_last_part: dict[str, list[Path]] = {}
     for path in paths:
@@ -38,6 +38,7 @@ def with_callers(found: Mapping[str, Needs]) -> dict[str, Needs]:
             needs,
             clients=tuple(sorted({client for each in reached for client in each.clients})),
             mounts=Needs.distinct(mount for each in reached for mount in each.mounts),
+            secrets=tuple(sorted({secret for each in reached for secret in each.secrets})),
             parameters=tuple(each for each in needs.parameters if each not in given[name]),
         )
     return linked

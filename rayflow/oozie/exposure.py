@@ -1,7 +1,7 @@
 """Where a value ends up in a workflow, if its giver may start that but not change what it runs."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import PurePosixPath
@@ -14,6 +14,8 @@ from rayflow.oozie.workflow.schema import OWN_KINDS
 
 SETTINGS = ("oozie.", "rayflow.", "user.name", "group.name")
 """How the names of the properties begin that steer rayflow itself."""
+WORKFLOW_NAME = "wf:name"
+"""Stands among the properties for the workflow's name, which may be made from them."""
 
 _CODE = {
     *("exec", "main-class", "class", "config-class", "function", "start", "poll", "cancel", "jar", "script"),
@@ -58,23 +60,34 @@ class Exposure:
     place: str = ""
 
     def objection(self, value: str) -> str | None:
+        return None if self.risk is Risk.NONE or (self.risk is Risk.WORDS and is_word(value)) else self.reason
+
+    @property
+    def reason(self) -> str:
         if self.risk is Risk.CODE:
             return f"it chooses what runs or how, in {self.place}"
-        if self.risk is Risk.WORDS and not _WORD.fullmatch(value):
-            return (
-                f"it could add words to a command, in {self.place}. There it must be one word of letters, "
-                "digits and . , : / @ = + % - _ that is no option and holds no .."
-            )
-        return None
+        return (
+            f"it could add words to a command, in {self.place}. There it must be one word of letters, "
+            "digits and . , : / @ = + % - _ that is no option and holds no .."
+        )
+
+
+def is_word(value: str) -> bool:
+    return bool(_WORD.fullmatch(value))
+
+
+def is_setting(name: str) -> bool:
+    """`nameNode` is where an action's files are when their paths have no scheme."""
+    return name.startswith(SETTINGS) or name == "nameNode"
 
 
 def exposure(workflow: Workflow, names: Collection[str]) -> Exposure:
     """The worst place that any of these properties reaches."""
-    found = [Exposure(Risk.CODE, f"the setting {name}") for name in names if name.startswith(SETTINGS)]
+    found = [Exposure(Risk.CODE, f"the setting {name}") for name in filter(is_setting, names)]
     for action in (node for node in workflow.nodes.values() if isinstance(node, Action)):
         found += (
             Exposure(risk, f"<{tag}> of the action '{action.name}'")
-            for tag, template, risk in _places(action.body)
+            for tag, template, risk in places(action.body)
             if template is None or mentions(template, names)
         )
     return max(found, key=lambda each: each.risk, default=Exposure())
@@ -82,17 +95,30 @@ def exposure(workflow: Workflow, names: Collection[str]) -> Exposure:
 
 def mentions(template: str, names: Collection[str]) -> bool:
     try:
-        used = el.uses(template)
+        return bool(properties_in(el.uses(template), names))
     except el.ELError:
         return False  # It is never evaluated.
-    asked = used.first_arguments("wf:conf")
-    is_computed = len(asked) < sum(call.name == "wf:conf" for call in used.calls)
-    return is_computed or any(name in names for name in (*used.variables, *asked))
 
 
-def _places(body: Element) -> Iterator[tuple[str, str | None, Risk]]:
-    """A template of None stands for a file that is read later, and may use any property."""
-    program = _program_argument(body)
+def properties_in(used: el.Uses, names: Collection[str]) -> set[str]:
+    """Those of `names` that a template may read."""
+    read = {*used.variables, *named_in(used, ("wf:conf",), names)}
+    return {name for name in read | ({WORKFLOW_NAME} & set(used.functions)) if name in names}
+
+
+def named_in(used: el.Uses, functions: tuple[str, ...], names: Collection[str]) -> set[str]:
+    """Those of `names` that it may give one of these functions: all, if it works a name out."""
+    asked = used.first_arguments(*functions)
+    is_computed = len(asked) < sum(call.name in functions for call in used.calls)
+    return set(names) if is_computed else {name for name in asked if name in names}
+
+
+def places(body: Element, render: Callable[[str], str] = str) -> Iterator[tuple[str, str | None, Risk]]:
+    """A template of None stands for a file that is read later, and may use any property.
+
+    `render` is for the texts that decide what kind of place another is.
+    """
+    program = _program_argument(body, render)
     for child in body.children:
         tag, text = child.tag, child.text
         if tag in ("job-xml", "propagate-configuration"):
@@ -104,10 +130,10 @@ def _places(body: Element) -> Iterator[tuple[str, str | None, Risk]]:
         elif tag in _WHOLE.get(body.tag, ()):
             yield tag, _outside_expressions(text, "=") if tag == "env-var" else "", Risk.CODE
         else:
-            yield from _parts(child)
+            yield from _parts(child, render)
 
 
-def _parts(element: Element) -> Iterator[tuple[str, str, Risk]]:
+def _parts(element: Element, render: Callable[[str], str]) -> Iterator[tuple[str, str, Risk]]:
     for each in element.walk():
         risk = Risk.CODE if element.tag in _CODE or each.tag in _CODE else Risk.WORDS
         yield from ((each.tag, text, risk) for text in (each.text, *each.attributes.values()))
@@ -116,6 +142,7 @@ def _parts(element: Element) -> Iterator[tuple[str, str, Risk]]:
         if each.tag == "property":
             name = each.value("name")
             yield "property", name, Risk.CODE
+            name = render(name).strip()
             if name.startswith(SETTINGS) or name.endswith((".class", ".streamprocessor")):
                 yield "property", each.value("value"), Risk.CODE
 
@@ -125,9 +152,9 @@ def _command_line(tag: str, text: str) -> Iterator[tuple[str, str, Risk]]:
     yield tag, text, Risk.WORDS
 
 
-def _program_argument(body: Element) -> Element | None:
+def _program_argument(body: Element, render: Callable[[str], str]) -> Element | None:
     """In `sh -c SCRIPT` or `python FILE`, an argument is the program."""
-    if not _INTERPRETER.fullmatch(PurePosixPath(body.value("exec")).name):
+    if not _INTERPRETER.fullmatch(PurePosixPath(render(body.value("exec")).strip()).name):
         return None
     return next((each for each in body.all("argument") if not each.text.strip().startswith("-")), None)
 

@@ -4,14 +4,18 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from rayflow.files.texts import read_bytes
 from rayflow.files.uris import has_scheme
 from rayflow.model.element import Element
+from rayflow.model.errors import InputError
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.effects import refusal
+from rayflow.oozie.el.secrets import pieces_of
 from rayflow.oozie.parameters import declared, without_parameters
-from rayflow.oozie.properties import REFERENCE
+from rayflow.oozie.properties import REFERENCE, naming_secrets, parse_configuration
 from rayflow.oozie.shapes import templates_in
 from rayflow.oozie.streaming import needs_hadoop_for
 from rayflow.oozie.workflow.schema import bodies, is_known
@@ -62,9 +66,10 @@ class Needs:
     parameters: tuple[str, ...] = ()
     """Those that neither the definition nor the files beside it give a value."""
     starts: tuple[Start, ...] = ()
+    secrets: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.clients or self.mounts or self.parameters)
+        return bool(self.clients or self.mounts or self.parameters or self.secrets)
 
     @staticmethod
     def distinct(mounts: Iterable[str]) -> tuple[str, ...]:
@@ -73,8 +78,8 @@ class Needs:
         return tuple(sorted(found - {"hdfs://"} if named else found))
 
 
-def find_needs(root: Element, properties: Mapping[str, str]) -> Needs:
-    """`properties` are resolved. For what the apps that it starts need, see `callers`."""
+def find_needs(root: Element, properties: Mapping[str, str], folder: Path | None = None) -> Needs:
+    """`properties` are resolved, and `folder` has its job-xml files. For what it starts, see `callers`."""
     name_node = properties.get("nameNode", "")
     for settings in root.all("global"):
         name_node = _fill(settings.value("name-node"), properties) or name_node
@@ -87,7 +92,23 @@ def find_needs(root: Element, properties: Mapping[str, str]) -> Needs:
         mounts=Needs.distinct(_filesystems(root, properties, name_node)),
         parameters=tuple(sorted({name for name in _names(root, properties) if name not in properties})),
         starts=tuple(_starts(root, properties)),
+        secrets=tuple(sorted(set(_secrets(root, properties, folder)))),
     )
+
+
+def _secrets(root: Element, properties: Mapping[str, str], folder: Path | None) -> Iterator[str]:
+    templates = [template for _, template in templates_in(without_parameters(root))]
+    values = [properties[name] for name in naming_secrets(properties)]
+    for path in (_fill(each.text, properties) for each in root.walk() if each.tag == "job-xml"):
+        with suppress(InputError, OSError):  # It may be elsewhere, or be made by an earlier action.
+            file = folder and folder / (_inside_app(path, properties) or path).lstrip("/")
+            values += parse_configuration(read_bytes(file), path).values() if file else ()
+    for value in values:
+        with suppress(el.ELError):
+            templates += [piece.source for piece in pieces_of(value) if not isinstance(piece, str)]
+    for template in templates:
+        with suppress(el.ELError):
+            yield from el.uses(template).first_arguments(el.SECRET)
 
 
 def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[Start]:

@@ -1,6 +1,7 @@
 """A job's properties: the files that hold them, and the `${name}` inside their values."""
 
 import re
+import secrets
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from itertools import starmap
@@ -9,7 +10,9 @@ from pathlib import Path
 from rayflow.files.texts import NOT_TEXT, NOT_UTF8, decode, read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem
+from rayflow.oozie import el
 from rayflow.oozie.documents import parse_xml
+from rayflow.oozie.el.secrets import joined, pieces_of
 from rayflow.oozie.el.values import brief
 
 MAX_SUBSTITUTIONS = 1000
@@ -21,6 +24,12 @@ REFERENCE = re.compile(r"\$\{([^}$ ]+)\}")
 # While a literal value is part of another, two of Unicode's non-characters stand for its `$` and `{`.
 _HIDE = str.maketrans("${", "\ufdd0\ufdd1")
 _SHOW = str.maketrans("\ufdd0\ufdd1", "${")
+_BREAKS_OUT = re.compile(r"""['"\\(}]""")
+# Likewise, a reference's number stands for it between two of these, which nobody else can know.
+_FENCE = secrets.token_hex(16)
+_NEEDED_EARLY = re.compile(
+    r"rayflow\..*|(user|group)\.name|nameNode|oozie\.(libpath|job\.acl|.*\.(notification\.url|application\.path))"
+)
 
 
 def read_properties(path: Path) -> dict[str, str]:
@@ -42,8 +51,8 @@ def parse_properties(data: bytes, path: str) -> dict[str, str]:
                     raise DefinitionError(Problem(path, line, NOT_UTF8))
                 properties[entry.key] = entry.value.strip()
             line += len(re.findall(r"\r\n?|\n", entry.source))
-    except javaproperties.InvalidUEscapeError as error:
-        message = f"{error.escape} is not a \\uXXXX escape; write a backslash as \\\\"
+    except javaproperties.InvalidUEscapeError:
+        message = "a \\u here is not a \\uXXXX escape; write a backslash as \\\\"
         raise DefinitionError(Problem(path, line, message)) from None
     return properties
 
@@ -73,7 +82,7 @@ def configuration_element(properties: Mapping[str, str]) -> Element:
 
 
 # Thousands of actions can inherit the same properties, and they share one copy of each.
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096, typed=True)
 def _property_element(name: str, value: str) -> Element:
     return Element("property", children=(Element("name", name), Element("value", value)))
 
@@ -82,8 +91,27 @@ def resolve(properties: Mapping[str, str], literal: Collection[str] = ()) -> dic
     """Every value with its `${name}` replaced, from the left and up to the first name that is not set.
 
     Nothing in the value of a property named in `literal` is replaced, there or wherever it is inserted.
+    A value that names a secret becomes an `el.Reference`. A literal one names none, unless it is one already.
     """
     substitution = _Substitution(properties, literal)
+    resolved = {name: substitution.value(name) for name in properties}
+    for name in filter(_NEEDED_EARLY.fullmatch, naming_secrets(resolved)):
+        raise InputError(f"{name} cannot name a secret, since it is needed before there is a worker")
+    return resolved
+
+
+def naming_secrets(properties: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(name for name, value in properties.items() if isinstance(value, el.Reference))
+
+
+def with_references(stored: Mapping[str, str], names: Collection[str]) -> Mapping[str, str]:
+    """The store keeps only a reference's text. `names` are the properties whose text may be taken for one."""
+    return {**stored, **{name: el.reference_in(stored[name]) for name in names}} if names else stored
+
+
+def resolve_as_hadoop(properties: Mapping[str, str], literal: Collection[str] = ()) -> dict[str, str]:
+    """Like `resolve`, for text that is not the job's and so names no secret."""
+    substitution = _Substitution(properties, literal, has_secrets=False)
     return {name: substitution.value(name) for name in properties}
 
 
@@ -115,21 +143,51 @@ def circular(properties: Mapping[str, str]) -> set[str]:
 
 
 class _Substitution:
-    def __init__(self, properties: Mapping[str, str], literal: Collection[str]) -> None:
-        self.properties = properties
+    """References are set aside first, so none can be put together from what is inserted."""
+
+    def __init__(
+        self, properties: Mapping[str, str], literal: Collection[str], *, has_secrets: bool = True
+    ) -> None:
         self.literal = frozenset(literal)
         self.derived: set[str] = set()
         self.work = 0
+        self._given, self._references = properties, list[str]()
+        self.properties = {n: self._set_aside(n) for n in properties} if has_secrets else properties
+
+    def _set_aside(self, name: str) -> str:
+        text = self._given[name]
+        if name in self.literal:
+            return self._fenced(text)
+        try:
+            return "".join(
+                piece if isinstance(piece, str) else self._fenced(el.render_with_references(piece.source, {}))
+                for piece in pieces_of(text)
+            )
+        except el.UnsetVariableError:
+            cause = "here an expression with a secret can read no variable; write ${name} beside it"
+            raise InputError(f"the property '{name}': {cause}") from None
+        except el.ELError as error:
+            raise InputError(f"the property '{name}': {error}") from None
+
+    def _fenced(self, text: str) -> str:
+        if not isinstance(text, el.Reference):
+            return text
+        self._references.append(text)
+        return f"{_FENCE}{len(self._references) - 1}{_FENCE}"
 
     def value(self, name: str) -> str:
-        text = self.properties[name]
         if name in self.literal:
-            return text
+            return self._given[name]
+        pieces = enumerate(self._substituted(name).split(_FENCE))
+        return joined(self._references[int(piece)] if at % 2 else piece for at, piece in pieces)
+
+    def _substituted(self, name: str) -> str:
+        text = self.properties[name]
         inserted: list[str] = []
         while (match := REFERENCE.search(text)) and match[1] in self.properties:
             inserted.append(match[1])
             part = self.properties[match[1]]
-            if match[1] in self.literal and ("$" in part or "{" in part):
+            if match[1] in self.literal and _could_be_read(part, text[: match.start()]):
                 self.derived.add(name)
                 part = part.translate(_HIDE)
             text = text[: match.start()] + part + text[match.end() :]
@@ -140,3 +198,9 @@ class _Substitution:
                     f"{MAX_SUBSTITUTIONS:,} substitutions: {brief(' -> '.join([name, *inserted[:8]]))}"
                 )
         return text.translate(_SHOW) if name in self.derived else text
+
+
+def _could_be_read(part: str, before: str) -> bool:
+    """Whether it could begin an expression there, or add to one that has begun."""
+    is_inside = before.rfind("${") > before.rfind("}")
+    return "$" in part or "{" in part or (is_inside and bool(_BREAKS_OUT.search(part)))

@@ -1,9 +1,13 @@
 """The two properties by which Oozie's users say what a rerun keeps."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rayflow.model.errors import InputError
+from rayflow.model.run import RunSpec
+from rayflow.oozie import el
+from rayflow.oozie.properties import naming_secrets
 
 _FAILED = "oozie.wf.rerun.failnodes"
 _SKIP = "oozie.wf.rerun.skip.nodes"
@@ -30,3 +34,23 @@ def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> 
     listed = [name.strip() for name in str(others.pop(_SKIP, "")).split(",")]
     names = [name for name in listed if name not in ("", ":start:")]
     return Rerun(failed or only_failed == "true", [*skip, *names], others)
+
+
+def as_typed(params: Mapping[str, Any]) -> dict[str, Any]:
+    """What an admin gives an Oozie app's rerun may name secrets."""
+    return {
+        name: el.reference_in(value) if isinstance(value, str) else value for name, value in params.items()
+    }
+
+
+def with_params(spec: RunSpec, params: Mapping[str, Any]) -> RunSpec:
+    """The same graph with some other values, which are an admin's."""
+    named = (
+        *(name for name in spec.workflow.secret_properties if name not in params),
+        *naming_secrets(params),
+    )
+    if triggered := spec.triggered:
+        marked = {name: is_plain for name, is_plain in triggered.properties.items() if name not in params}
+        triggered = replace(triggered, properties=marked)
+    workflow = replace(spec.workflow, secret_properties=named)
+    return replace(spec, workflow=workflow, params={**spec.params, **params}, triggered=triggered)

@@ -3,25 +3,34 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rayflow.files.app import AppFiles
 from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
 from rayflow.files.uris import Uri
 from rayflow.model.element import Element
-from rayflow.model.errors import ActionError, DefinitionError
+from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.graph import Action, Decision
 from rayflow.model.processing_zone import PROCESSING_ZONE, format_in, read_processing_zone
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.el import ELError, Function, Functions, Value
-from rayflow.oozie.properties import configuration_element, parse_configuration, read_properties, resolve
+from rayflow.oozie.properties import (
+    configuration_element,
+    parse_configuration,
+    read_properties,
+    resolve_as_hadoop,
+    with_references,
+)
+
+if TYPE_CHECKING:
+    from rayflow.oozie.triggered import Guard
 
 NODE_FUNCTIONS = (
     "wf:transition",
@@ -58,8 +67,10 @@ class WorkflowScope:
         callback_url: Callable[[], str] | None = None,
         site_zone: str = "UTC",
         app: AppFiles | None = None,
+        fetch_secret: Callable[[str], str] | None = None,
     ) -> None:
-        self._app = app
+        self._app, self._fetch_secret = app, fetch_secret
+        self._properties = properties_of(spec)
         self._zone = str(spec.params.get(PROCESSING_ZONE) or site_zone)
         self._spec = spec
         self._record = cache(record)
@@ -86,13 +97,22 @@ class WorkflowScope:
             "hadoop:counters": self._counters,
         }
         return {
-            **functions_without_run(spec.params, files.with_default(default_fs(spec, None)), self._app),
+            **functions_without_run(self._properties, files.with_default(default_fs(spec, None)), self._app),
             **{name: Function(calls[name], takes) for name, takes in _RUN_FUNCTIONS.items()},
             "timestamp": Function(self._timestamp),
+            el.SECRET: Function(self._secret, (str,)),
         }
 
     def render(self, template: str) -> str:
-        return el.render(template, self._spec.params, self._functions) if "${" in template else template
+        return el.render(template, self._properties, self._functions) if "${" in template else template
+
+    def render_with_references(self, template: str) -> str:
+        if "${" not in template:
+            return template
+        return el.render_with_references(template, self._properties, self._functions)
+
+    def reveal(self, text: str) -> str:
+        return el.reveal(text, self._functions) if isinstance(text, el.Reference) else text
 
     def decide(self, decision: Decision) -> str:
         """As in Oozie, every case is evaluated, so a broken one fails the run whichever is true."""
@@ -102,16 +122,55 @@ class WorkflowScope:
     def evaluate_action(self, action: Action, read: Callable[[str], bytes]) -> Element:
         """The body's values, with its job-xml files merged into one `<configuration>`.
 
-        Raises `ActionError` if one of those files cannot be read.
+        Secrets are still references: see `with_secrets`. Raises `ActionError` if one of those files cannot
+        be read, and `ForbiddenError` if a trigger-only token's value is where it may not be.
         """
         if not action.templated:
             return action.body
-        body = action.body.map_text(self.render)
-        layers = [*(self._job_xml(path, read) for path in body.values("job-xml")), body.properties()]
+        if guard := self.guard(read):
+            guard.check(action)
+        body, layers = action.body.map_text(self.render_with_references), []
+        for path in body.values("job-xml"):
+            entries = self._job_xml(self.reveal(path), read)
+            try:
+                render = self.render_with_references
+                layers.append({render(name): render(value).strip() for name, value in entries.items()})
+            except ELError:
+                # Such a file may hold Hadoop's own variables, as in ${user.name}. Oozie then evaluates none.
+                layers.append({name: el.reference_in(value) for name, value in entries.items()})
+                continue
+            if guard:
+                guard.check(action, entries)
+        layers.append(body.properties())
         # Oozie's reader passes over a property with an empty value.
         merged = {name: value for layer in layers for name, value in layer.items() if name and value}
         others = (child for child in body.children if child.tag != "configuration")
         return replace(body, children=(*others, configuration_element(merged)))
+
+    def with_secrets(self, body: Element) -> Element:
+        """A sub-workflow's properties keep their references, so that its own attempts fetch them."""
+        if body.tag != "sub-workflow":
+            return body.map_text(self.reveal)
+        parts = (
+            each if each.tag == "configuration" else each.map_text(self.reveal) for each in body.children
+        )
+        return replace(body, children=tuple(parts))
+
+    def guard(self, read: Callable[[str], bytes]) -> "Guard | None":
+        """None for a run that has nothing from a trigger-only token."""
+        if not self._spec.triggered:
+            return None
+        from rayflow.oozie.triggered import Guard
+
+        return Guard(self._spec, self.render_with_references, lambda path: self._job_xml(path, read))
+
+    def _secret(self, name: str) -> Value:
+        if not self._fetch_secret:
+            return el.BASIC[el.SECRET].call(name)
+        try:
+            return self._fetch_secret(name)
+        except InputError as error:  # No fault of the expression's: a retry may find it.
+            raise ActionError("JA018", str(error)) from None
 
     def _job_xml(self, path: str, read: Callable[[str], bytes]) -> dict[str, str]:
         try:
@@ -124,9 +183,6 @@ class WorkflowScope:
             raise ActionError(
                 "JA009", f"<job-xml>{path}</job-xml> is read too late to set {own[0]}; {remedy}"
             )
-        # Such a file may hold Hadoop's own variables, as in ${user.name}. Oozie then leaves it all alone.
-        with suppress(ELError):
-            entries = {self.render(name): self.render(value).strip() for name, value in entries.items()}
         return entries
 
     def _known(self, node: str) -> NodeRecord:
@@ -157,7 +213,9 @@ class WorkflowScope:
         if node.kind == "sub-workflow":
             return "local"
         template = "".join(map(node.body.value, ("resource-manager", "job-tracker", "host")))
-        return el.render(template, self._spec.params, property_functions(self._spec.params)) or "-"
+        return (
+            el.render_with_references(template, self._properties, property_functions(self._properties)) or "-"
+        )
 
     def _counters(self, node: str) -> Value:
         if not (counters := self._known(node).counters):
@@ -191,6 +249,11 @@ class _Captured(Mapping[str, str]):
     @staticmethod
     def _was(name: str, captured: str) -> bool:
         return "\ufffd" in captured and _NOT_ASCII.sub("?", captured) == _NOT_ASCII.sub("?", name)
+
+
+def properties_of(spec: RunSpec) -> Mapping[str, str]:
+    """For expressions to read."""
+    return with_references(spec.params, spec.workflow.secret_properties)
 
 
 def app_path(spec: RunSpec) -> str:
@@ -252,9 +315,9 @@ def hadoop_conf(_cluster: str, name: str) -> str:
         raise ELError(
             f"there is no Hadoop configuration in {folder} to read {name} from; set HADOOP_CONF_DIR"
         )
-    return resolve({key: value for site in sites for key, value in read_properties(site).items()}).get(
-        name, ""
-    )
+    return resolve_as_hadoop(
+        {key: value for site in sites for key, value in read_properties(site).items()}
+    ).get(name, "")
 
 
 def _file_functions(default: Files, app: AppFiles | None) -> Functions:

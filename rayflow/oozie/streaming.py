@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from rayflow.model.element import Element
-from rayflow.oozie.properties import circular, resolve
+from rayflow.oozie.properties import circular, resolve_as_hadoop
 
 FORMER_NAMES = {
     "mapreduce.input.fileinputformat.inputdir": "mapred.input.dir",
@@ -96,7 +96,7 @@ def expanded(properties: Mapping[str, str]) -> dict[str, str]:
     """By their current names, with each `${name}` in a value replaced by that property, as Hadoop does."""
     current = with_current_names(properties)
     known = current | {FORMER_NAMES[name]: value for name, value in current.items() if name in FORMER_NAMES}
-    values = resolve(known, literal=circular(known))
+    values = resolve_as_hadoop(known, literal=circular(known))
     return {name: values[name] for name in current}
 
 

@@ -121,7 +121,7 @@ def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, st
             from rayflow.oozie import coordinator
 
             coordinator.check(root, path, findings)
-        needs = find_needs(root, properties)
+        needs = find_needs(root, properties, None if alone else path.parent)
     except InputError as error:
         findings.errors += _problems(error, path)
     return Report(str(path), in_order(findings.errors), in_order(findings.warnings), needs)

@@ -18,11 +18,15 @@ from rayflow.model.errors import (
 )
 from rayflow.model.masking import Masker
 from rayflow.model.package import Choices, Manifest, Package
-from rayflow.model.run import RunSpec, Source
+from rayflow.model.run import RunSpec, Source, Triggered
+from rayflow.model.secrets import secrets_of
 from rayflow.model.values import as_properties, without_nulls
+from rayflow.oozie.marks import marks_for
+from rayflow.oozie.properties import with_references
+from rayflow.oozie.triggered import texts_in
 from rayflow.service import choices, schedules, unrecorded
 from rayflow.service.app_client import AppClient, Deployment, Json
-from rayflow.service.moulds import Mould, marks_for
+from rayflow.service.moulds import Mould
 from rayflow.service.packages import Packages
 from rayflow.service.resources import Resources
 from rayflow.service.schedules.preparing import spec_of_slot
@@ -149,7 +153,7 @@ class Apps(AppClient):
         }
 
     def _flags(self, version: Version) -> dict[str, str]:
-        chosen, hide = version.choices or Choices(), Masker(version.package.params).text
+        chosen, hide = version.choices or Choices(), _masker(version).text
         in_effect = self.packages.mounts(version.package)
         mounts = {source: in_effect[source] for source in (*chosen.fallback_mounts, *chosen.mounts)}
         return {name: hide(text) for name, text in choices.flags_of(replace(chosen, mounts=mounts)).items()}
@@ -186,9 +190,9 @@ class Apps(AppClient):
 
     def spec(self, version: Version, params: Mapping[str, Any], at: datetime, *, restricted: bool) -> RunSpec:
         """`restricted` is for the values of a trigger-only token."""
-        if restricted:
-            self._check_restricted(version, params)
-        return self._spec(version, params, at, source_of(version, params, restricted=restricted))
+        triggered = self._admit(version, params) if restricted else None
+        spec = self._spec(version, params, at, source_of(version, params, restricted=restricted))
+        return replace(spec, triggered=triggered)
 
     def spec_for_rerun(self, earlier: RunSpec, params: Mapping[str, Any]) -> RunSpec:
         """On the version that serves now. What a trigger-only token had set is judged again for that."""
@@ -200,10 +204,13 @@ class Apps(AppClient):
             raise NotFoundError(f"{error}. --same-code reruns the code that it ran before") from None
         restricted = {name: source.params[name] for name in source.restricted if name not in params}
         restricted = without_nulls(restricted)
-        self._check_restricted(version, restricted)
-        merged = without_nulls({**source.params, **params})
+        triggered = self._admit(version, restricted)
+        # An earlier rerun's -D may have named a secret.
+        named = [n for n in earlier.workflow.secret_properties if source.params.get(n) == earlier.params[n]]
+        merged = without_nulls({**with_references(source.params, named), **params})
         fresh = replace(source_of(version, merged), restricted=tuple(restricted))
-        return replace(self._spec(version, merged, earlier.nominal_time, fresh), data_time=earlier.data_time)
+        spec = self._spec(version, merged, earlier.nominal_time, fresh)
+        return replace(spec, data_time=earlier.data_time, triggered=triggered)
 
     def spec_for_slot_rerun(self, run: RunRow, params: Mapping[str, Any]) -> RunSpec | None:
         """As the coordinator.xml that is deployed now would make it. None for any other run."""
@@ -256,7 +263,8 @@ class Apps(AppClient):
         spec = schedules.spec_for_trigger(self._store, self._resources.settings, schedule_id, params, at)
         return replace(spec, source=source)
 
-    def _check_restricted(self, version: Version, params: Mapping[str, Any]) -> None:
+    def _admit(self, version: Version, params: Mapping[str, Any]) -> Triggered | None:
+        """Refuses what a trigger-only token can be seen not to be allowed, and marks the rest."""
         allowed = version.manifest.parameters
         for name in (each for each in params if each not in allowed):
             raise ForbiddenError(
@@ -274,6 +282,11 @@ class Apps(AppClient):
                 ) from None
             if objection := mould.objection(params):
                 raise ForbiddenError(objection)
+            return mould.triggered(params)
+        texts = (
+            tuple(dict.fromkeys(texts_in(list(params.values())))) if version.manifest.kind == "python" else ()
+        )
+        return Triggered(texts=texts) if texts else None
 
 
 def source_of(
@@ -309,18 +322,22 @@ def _replaced_by(connection: sa.Connection, version: Version) -> Version:
     raise ConflictError(f"{version.app} has no version before {version.number}")
 
 
+def _masker(version: Version) -> Masker:
+    return Masker(version.package.params, secrets_of([version.package, version.choices]))
+
+
 def _view(connection: sa.Connection, version: Version, serving: int) -> Json:
     manifest: Manifest = version.manifest
-    is_serving = version.number == serving
+    is_serving, masker = version.number == serving, _masker(version)
     return {
         "name": version.app,
         "version": version.number,
         "serving": is_serving,
         "kind": manifest.kind,
-        "target": version.package.target,
+        "target": masker.text(version.package.target),
         "snapshot": version.package.snapshot,
         "parameters": list(manifest.parameters),
-        "params": Masker(version.package.params).params(),
+        "params": masker.params(),
         "schedule_id": schedules.of_app(connection, version.app) if is_serving else None,
         "user": version.user,
         "created_at": moment(version.created_at),

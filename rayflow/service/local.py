@@ -15,7 +15,7 @@ from rayflow.model.errors import ConflictError, InputError, NotFoundError, Rayfl
 from rayflow.model.run import RunSpec, Source, is_schedule
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.values import as_properties
-from rayflow.oozie.reruns import read_rerun
+from rayflow.oozie.reruns import as_typed, read_rerun, with_params
 from rayflow.service import control, targets, views
 from rayflow.service.client import Client, Json
 from rayflow.service.logs import LogPiece, read_logs
@@ -122,8 +122,12 @@ class Service(Client):
         skip: Sequence[str] = (),
         params: Mapping[str, Any] | None = None,
         upload: "tuple[Package, Source | None] | None" = None,
+        is_resolved: bool = False,
     ) -> None:
-        """A gateway reads no path of its own for this: the code as it is now comes as an `upload`."""
+        """A gateway reads no path of its own for this: the code as it is now comes as an `upload`.
+
+        With `is_resolved`, `params` may have taken in triggered values, and are not searched for secrets.
+        """
         if is_schedule(run_id):
             if skip or params:
                 raise InputError(
@@ -139,6 +143,8 @@ class Service(Client):
         if not row.state.status.ended:
             raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
         failed, skip, params = read_rerun(failed, skip, params or {})
+        if not (is_resolved or spec.workflow.result_of):
+            params = as_typed(params)
         earlier = spec
         if upload:
             spec = self.apps.spec_for_upload(spec, *upload, params)
@@ -169,9 +175,7 @@ class Service(Client):
             if params and spec.workflow.is_traced:
                 raise InputError("a Python workflow takes new parameters only when its code is read again")
             params = params if spec.workflow.result_of else as_properties(params)
-            return replace(
-                spec, params={**spec.params, **params}, mounts={**spec.mounts, **self.settings.mounts}
-            )
+            return replace(with_params(spec, params), mounts={**spec.mounts, **self.settings.mounts})
         source = spec.source
         request = targets.Request(
             source.target, {**source.params, **params}, source.options, spec.nominal_time, spec.mounts

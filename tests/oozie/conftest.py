@@ -1,7 +1,12 @@
+from contextlib import closing
+
 import pytest
 
 from rayflow.api.handle import Run
+from rayflow.service.local import Service
 from rayflow.service.targets import Request
+from rayflow.settings import Settings
+from tests.support.attempts import Worker
 
 
 @pytest.fixture
@@ -18,3 +23,15 @@ def run(service, lake):
         return Run(service, service.submit(Request(app, params or {}, mounts={"hdfs://": str(lake)}))).wait()
 
     return to_its_end
+
+
+@pytest.fixture
+def idle(tmp_path):
+    """A service that runs nothing, and so starts no Ray."""
+    with closing(Service(Settings(home=tmp_path / "home"), serves_queue=True)) as service:
+        yield service
+
+
+@pytest.fixture
+def worker(tmp_path, idle):
+    return Worker(tmp_path, idle.store.storage)

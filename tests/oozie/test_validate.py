@@ -84,7 +84,12 @@ def test_the_report(tmp_path, monkeypatch):
         "   1 needs parameters  set each with -D name=value, or all with --config FILE",
     ]
     described = report_json(reports)
-    assert described[1]["needs"] == {"clients": ["pig"], "mounts": ["hdfs://nn"], "parameters": ["day"]}
+    assert described[1]["needs"] == {
+        "clients": ["pig"],
+        "mounts": ["hdfs://nn"],
+        "parameters": ["day"],
+        "secrets": [],
+    }
     assert (described[2]["valid"], described[2]["errors"][0]["line"]) == (False, 3)
 
 

@@ -52,11 +52,13 @@ def _is_code(path: Path) -> bool:
 
 def app(ctx: ActionContext) -> Outcome:
     """As `rayflow run` would run it, with its job.properties."""
-    from rayflow.oozie import apps
+    from rayflow.oozie import apps, marks
+    from rayflow.oozie.triggered import passed_by_python
     from rayflow.oozie.workflow.loading import load_workflow
 
     path = ctx.body.value("app-path")
     given = as_properties(_params(ctx))
+    passed = passed_by_python(ctx.spec.triggered, path, given)
     literal, given = set(given), {"oozie.wf.parent.id": ctx.run_id, **given}
     if "://" in path:
         found = apps.locate_uri(path, given, ctx.files, ctx.scratch, literal=literal)
@@ -69,7 +71,8 @@ def app(ctx: ActionContext) -> Outcome:
     graph, params = load_workflow(found)
     snapshot = snapshots.save(ctx.around.storage, folder_contents(found.folder))
     code = replace(ctx.spec.code, snapshot=snapshot, uri=found.uri, folder="")
-    return _child(ctx, replace(ctx.spec, workflow=graph, params=params, code=code))
+    triggered = marks.follow(found, passed)
+    return _child(ctx, replace(ctx.spec, workflow=graph, params=params, code=code, triggered=triggered))
 
 
 def _child(ctx: ActionContext, spec: RunSpec) -> StartChild:

@@ -34,7 +34,7 @@ def _member(element: Element, fields: Fields) -> tuple[Member, bool]:
     functions = _functions(fields)
     own = {
         fields.read(entry.find("name"), None, str, functions): fields.read(
-            entry.find("value"), None, str, functions
+            entry.find("value"), None, str, functions, el.render_with_references
         )
         for block in element.all("configuration")
         for entry in block.all("property")

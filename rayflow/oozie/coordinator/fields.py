@@ -77,6 +77,7 @@ class Fields:
         attribute: str | None,
         parse: Callable[[str], T],
         functions: el.Functions | None = None,
+        render: Callable[[str, Mapping[str, str], el.Functions], str] = el.render,
     ) -> T | None:
         """An attribute, or with None the element's text."""
         if where is None:
@@ -87,7 +88,7 @@ class Fields:
         if not self._can_evaluate(where, template, known):
             return None
         try:
-            text = el.render(template.strip(), self.properties, known).strip()
+            text = render(template.strip(), self.properties, known).strip()
             # A property keeps a `${name}` that it could not fill in, and only free text may hold that.
             left = [name for name in REFERENCE.findall(text) if "(" not in name]
             if parse is not str and not self.are_set(where, left[:1]):

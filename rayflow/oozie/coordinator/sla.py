@@ -12,7 +12,7 @@ from rayflow.model.sla import SLA_MISSES, AlertKind, Sla, read_contacts
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.times import read_time
 from rayflow.oozie.findings import Findings
-from rayflow.oozie.scope import app_path, property_functions
+from rayflow.oozie.scope import app_path, properties_of, property_functions
 from rayflow.oozie.shapes import Shape, check_shape
 
 _MET_EVENTS = ("START_MET", "END_MET", "DURATION_MET")
@@ -92,10 +92,10 @@ def _contacts(text: str) -> tuple[str, ...]:
 
 def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:
     """By action, with the workflow's own under the empty name. As in Oozie, they are fixed at submission."""
-    workflow = spec.workflow
+    workflow, properties = spec.workflow, properties_of(spec)
     infos = {"": workflow.sla, **{n.name: n.sla for n in workflow.nodes.values() if isinstance(n, Action)}}
     functions = {
-        **property_functions(spec.params),
+        **property_functions(properties),
         "wf:id": el.Function(lambda: run_id),
         "wf:name": el.Function(lambda: workflow.name),
         "wf:appPath": el.Function(lambda: app_path(spec)),
@@ -103,6 +103,6 @@ def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:
     found = {}
     for name, info in infos.items():
         if info:
-            sla = read_sla(info, lambda text: el.render(text, spec.params, functions))
+            sla = read_sla(info, lambda text: el.render(text, properties, functions))
             found[name] = replace(sla, nominal_time=sla.nominal_time or spec.nominal_time)
     return found

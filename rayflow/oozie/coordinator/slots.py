@@ -18,6 +18,7 @@ from rayflow.oozie.coordinator.functions import anywhere, in_action
 from rayflow.oozie.coordinator.instances import Search
 from rayflow.oozie.coordinator.readiness import Exists, Needs, instances_of
 from rayflow.oozie.coordinator.sla import read_sla
+from rayflow.oozie.properties import with_references
 
 _MOST_LOOKS = 10_000
 """In one dry run. A search for data that is not there goes back to the initial instance."""
@@ -36,11 +37,13 @@ def outputs_of(coordinator: Coordinator, slot: Slot) -> dict[str, list[str]]:
 
 def configuration_of(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> dict[str, str]:
     """The action's own properties. The workflow gets them on top of the coordinator's."""
-    functions = _functions(coordinator, slot, coordinator_id)
+    own = coordinator.properties.keys() - coordinator.literal
+    properties = with_references(coordinator.properties, own)
+    functions = _functions(replace(coordinator, properties=properties), slot, coordinator_id)
     configuration = {}
     for name, template in coordinator.configuration.items():
         try:
-            configuration[name] = el.render(template, coordinator.properties, functions)
+            configuration[name] = el.render_with_references(template, properties, functions)
         except el.ELError as error:
             raise InputError(f"the property '{name}': {error}") from None
     return configuration

@@ -8,7 +8,8 @@ from urllib.parse import quote_plus
 
 from rayflow.oozie.el import java_regex
 from rayflow.oozie.el.evaluator import Function, Functions
-from rayflow.oozie.el.values import Value, check_size, to_text, trim
+from rayflow.oozie.el.syntax import SECRET
+from rayflow.oozie.el.values import ELError, Value, check_size, to_text, trim
 
 
 def _append_all(text: str, suffix: str, delimiter: str) -> str:
@@ -44,7 +45,15 @@ def _to_configuration(entries: Mapping[str, Value]) -> str:
     return f"<configuration>\n{properties}</configuration>"
 
 
+def _no_worker(name: str) -> str:
+    raise ELError(
+        f"the secret '{name}' has a value only on a worker, and this is evaluated before there is one; "
+        "use it in an action, or pass it to one in a property"
+    )
+
+
 BASIC: Functions = {
+    SECRET: Function(_no_worker, (str,)),
     "firstNotNull": Function(lambda first, second: second if first is None else first, (object, object)),
     "concat": Function(lambda first, second: first + second, (str, str)),
     "replaceAll": Function(java_regex.replace_all, (str, str, str)),

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from rayflow.model.errors import did_you_mean
-from rayflow.oozie.el.syntax import Call, Chain, Choice, Literal, Tree, Unary, Variable
+from rayflow.oozie.el.secrets import Reference, called, joined
+from rayflow.oozie.el.syntax import SECRET, Call, Chain, Choice, Literal, Tree, Unary, Variable
 from rayflow.oozie.el.values import (
     ELError,
     Value,
@@ -45,6 +46,8 @@ _COERCIONS: Mapping[type, Callable[[Value], Value]] = {
     dict: to_map,
     object: lambda value: value,
 }
+_ON_TEXT = ("concat", "replaceAll", "appendAll", "trim", "urlEncode")
+"""These need nothing but their arguments, so they can be called later."""
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -97,9 +100,9 @@ class Evaluator:
             case Literal(value):
                 return value
             case Variable(name):
-                return self._variable(name)
+                return self.revealed(self._variable(name))
             case Call():
-                return self._call(tree)
+                return self.revealed(self._call(tree, self.value))
             case Unary(sign, (operand,)):
                 return _unary(sign, self.value(operand))
             case Choice((test, yes, no)):
@@ -107,6 +110,28 @@ class Evaluator:
             case _:
                 assert isinstance(tree, Chain)
                 return self._chain(tree)
+
+    def value_or_reference(self, tree: Tree) -> Value:
+        """Asks for a secret's value only to compare it or to compute with it."""
+        match tree:
+            case Variable(name):
+                return self._variable(name)
+            case Call(name, (Literal(str(secret)),)) if name == SECRET:
+                return called(name, [secret])
+            case Call(name):
+                can_wait = name in _ON_TEXT or name == "firstNotNull"
+                return self._call(tree, self.value_or_reference if can_wait else self.value)
+            case Choice((test, yes, no)):
+                return self.value_or_reference(yes if to_boolean(self.value(test)) else no)
+        return self.value(tree)
+
+    def revealed(self, value: Value) -> Value:
+        if not isinstance(value, Reference):
+            return value
+        alone = Evaluator({}, self.functions)
+        return "".join(
+            piece if isinstance(piece, str) else to_text(alone.value(piece.tree)) for piece in value.pieces
+        )
 
     def _variable(self, name: str) -> Value:
         if name in self.variables:
@@ -116,12 +141,15 @@ class Evaluator:
             return CONSTANTS[name]
         raise UnsetVariableError(describe_unset(name, [*self.variables, *CONSTANTS]))
 
-    def _call(self, call: Call) -> Value:
+    def _call(self, call: Call, evaluate: Callable[[Tree], Value]) -> Value:
         if misuse := describe_misuse(call.name, len(call.operands), self.functions):
             raise ELError(misuse)
         function = self.functions[call.name]
         pairs = zip(function.takes, call.operands, strict=True)
-        result = function.call(*[_COERCIONS[kind](self.value(operand)) for kind, operand in pairs])
+        arguments: list[Any] = [_COERCIONS[kind](evaluate(operand)) for kind, operand in pairs]
+        if call.name in _ON_TEXT and any(isinstance(each, Reference) for each in arguments):
+            return joined(arguments) if call.name == "concat" else called(call.name, arguments)
+        result = function.call(*arguments)
         if isinstance(result, str):
             check_size(len(result))
         return result

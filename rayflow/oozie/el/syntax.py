@@ -4,17 +4,20 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from rayflow.model import named_secret
 from rayflow.oozie.el.values import ELError, Value, brief
 
 MAX_EXPRESSION = 65_536
 """Characters in one `${...}`."""
 MAX_DEPTH = 100
+SECRET = "secret"
+"""The function that names one."""
 
 KEYWORDS = "and|or|not|eq|ne|lt|gt|le|ge|true|false|null|empty|div|mod|instanceof"
 NAME = rf"(?!(?:{KEYWORDS})(?![\w$]))(?:[^\W\d]|\$)[\w$]*"
 
 _LONE_NAME = re.compile(rf"\s*({NAME})\s*", re.ASCII)
-_BODY = re.compile(r"""((?:[^'"}]++|'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")*+)\}""", re.DOTALL)
+BODY = re.compile(r"""((?:[^'"}]++|'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")*+)\}""", re.DOTALL)
 _LONGEST_CACHED = 4096
 
 
@@ -76,14 +79,18 @@ def split(template: str) -> list[str | Expression]:
             parts.append(template[position : start - 1] + "${")
             position = start + 2
             continue
-        body = _BODY.match(template, start + 2)
+        body = BODY.match(template, start + 2)
         if not body:
             raise ELError(f"a quote or the closing '}}' is missing in {brief(template[start:])}")
-        parse = _parse_cached if len(body[1]) <= _LONGEST_CACHED else _parse
         parts += [template[position:start], parse(body[1])]
         position = body.end()
     parts.append(template[position:])
     return [part for part in parts if part]
+
+
+def parse(body: str) -> Expression:
+    """What stands between `${` and `}`."""
+    return _parse_cached(body) if len(body) <= _LONGEST_CACHED else _parse(body)
 
 
 def _parse(body: str) -> Expression:
@@ -101,9 +108,21 @@ def _parse(body: str) -> Expression:
         raise ELError(f"cannot read {brief(source)}: {error}") from None
     level = [tree]
     for _ in range(MAX_DEPTH):
+        if not all(
+            _names_in_quotes(node) for node in level if isinstance(node, Call) and node.name == SECRET
+        ):
+            # A triggered value could choose a name that is worked out, and `validate` could not list it.
+            raise ELError(f"{SECRET} takes one name in quotes, as in ${{{SECRET}('db')}}")
         if not (level := [operand for node in level for operand in operands(node)]):
             return Expression(source, tree)
     raise ELError(f"{brief(source)} is nested deeper than the limit of {MAX_DEPTH}")
+
+
+def _names_in_quotes(call: Call) -> bool:
+    match call.operands:
+        case (Literal(str(name)),):
+            return bool(named_secret.NAME.fullmatch(name))
+    return False
 
 
 _parse_cached = lru_cache(maxsize=4096)(_parse)

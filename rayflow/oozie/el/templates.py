@@ -1,12 +1,13 @@
 """Text with `${...}` in it: rendered at once or in two passes, or asked what it needs."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 
 from rayflow.model.errors import InputError
 from rayflow.oozie.el.basic import BASIC
 from rayflow.oozie.el.evaluator import CONSTANTS, Evaluator, Functions
-from rayflow.oozie.el.syntax import Call, Chain, Choice, Expression, Literal, Variable, operands, split
+from rayflow.oozie.el.secrets import joined
+from rayflow.oozie.el.syntax import Call, Chain, Choice, Expression, Literal, Tree, Variable, operands, split
 from rayflow.oozie.el.values import ELError, Value, brief, check_size, to_text
 
 
@@ -36,8 +37,21 @@ def render(template: str, variables: Mapping[str, Value], functions: Functions =
     """The template with each expression replaced by its value, which is never evaluated again."""
     if "${" not in template:
         return template
-    evaluator = Evaluator(variables, functions)
-    return _join(part if isinstance(part, str) else _text(part, evaluator) for part in split(template))
+    return "".join(_pieces(template, Evaluator(variables, functions).value))
+
+
+def render_with_references(
+    template: str, variables: Mapping[str, Value], functions: Functions = BASIC
+) -> str:
+    """Like `render`, but what has a secret in it is a `Reference`, for `reveal` to finish."""
+    if "${" not in template:
+        return template
+    return joined(_pieces(template, Evaluator(variables, functions).value_or_reference))
+
+
+def reveal(text: str, functions: Functions) -> str:
+    """Any text but a `Reference` stays as it is."""
+    return to_text(Evaluator({}, functions).revealed(text))
 
 
 def render_first_pass(
@@ -73,7 +87,7 @@ def render_first_pass(
                     pieces[-1] = pieces[-1][:-1] + "${'\\\\'}"
                 piece = part.source
             else:
-                piece = _text(part, evaluator)
+                piece = _text(part, evaluator.value)
         check_size(size := size + len(piece))
         if piece:
             pieces.append(piece)
@@ -104,17 +118,17 @@ def _uses(expressions: list[Expression]) -> Uses:
     return Uses(tuple(variables), tuple(name for name, certain in variables.items() if certain), tuple(calls))
 
 
-def _text(expression: Expression, evaluator: Evaluator) -> str:
+def _text(expression: Expression, evaluate: Callable[[Tree], Value]) -> str:
     try:
-        return to_text(evaluator.value(expression.tree))
+        return to_text(evaluate(expression.tree))
     except InputError as error:
         kind = type(error) if isinstance(error, ELError) else ELError
         raise kind(f"in {brief(expression.source)}: {error}") from None
 
 
-def _join(pieces: Iterable[str]) -> str:
-    kept, size = [], 0
-    for piece in pieces:
+def _pieces(template: str, evaluate: Callable[[Tree], Value]) -> Iterator[str]:
+    size = 0
+    for part in split(template):
+        piece = part if isinstance(part, str) else _text(part, evaluate)
         check_size(size := size + len(piece))
-        kept.append(piece)
-    return "".join(kept)
+        yield piece

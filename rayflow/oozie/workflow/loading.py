@@ -15,7 +15,7 @@ from rayflow.oozie.effects import UNKNOWN_CREDENTIAL, check_job_properties
 from rayflow.oozie.el.evaluator import describe_unset
 from rayflow.oozie.findings import Findings
 from rayflow.oozie.parameters import check_parameters, over_defaults, read_config_default, with_parameters
-from rayflow.oozie.properties import circular, derived_from, resolve
+from rayflow.oozie.properties import circular, derived_from, naming_secrets, resolve, resolve_as_hadoop
 from rayflow.oozie.scope import property_functions
 from rayflow.oozie.shapes import templates_in
 from rayflow.oozie.workflow.inheritance import (
@@ -87,7 +87,8 @@ def load_workflow(
     except el.ELError as error:
         findings.error(root, f"the workflow's name: {error}")
     findings.raise_errors()
-    return Workflow(title, outline.start, nodes, sla=root.find("info")), properties
+    named = naming_secrets(properties)
+    return Workflow(title, outline.start, nodes, sla=root.find("info"), secret_properties=named), properties
 
 
 def outline_workflow(app: App) -> Workflow:
@@ -117,10 +118,14 @@ def _default_templates(
 ) -> dict[str, str]:
     """config-default.xml as it enters each action. Only what it cannot resolve alone comes from the job."""
     templates, left_to_job = {}, circular(config_default)
-    alone = resolve({name: value for name, value in config_default.items() if name not in left_to_job})
+    alone = resolve_as_hadoop(
+        {name: value for name, value in config_default.items() if name not in left_to_job}
+    )
     for name in config_default:
         if name in alone and "$" not in alone[name]:
             templates[name] = alone[name]
+        elif isinstance(properties.get(name), el.Reference):
+            templates[name] = f"${{wf:conf({el.as_operand(name)})}}"
         elif name in properties:
             templates[name] = _escaped(properties[name]) if name in literal else properties[name]
     return {name: template for name, template in templates.items() if template}

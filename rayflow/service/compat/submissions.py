@@ -24,6 +24,7 @@ from rayflow.oozie import apps, coordinator
 from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind
 from rayflow.oozie.properties import resolve, resolve_one
 from rayflow.oozie.reruns import read_rerun
+from rayflow.oozie.scope import properties_of
 from rayflow.oozie.validate import validate
 from rayflow.oozie.workflow.inheritance import GLOBAL_PROPERTY
 from rayflow.oozie.workflow.loading import load_workflow
@@ -136,7 +137,7 @@ class Submissions:
         if not upload:
             self._refuse_mounts(given, spec, "submit the job anew")
         params = {} if upload else _resolved(changed, spec)
-        self._service.rerun(run_id, failed=failed, skip=skip, params=params, upload=upload)
+        self._service.rerun(run_id, failed=failed, skip=skip, params=params, upload=upload, is_resolved=True)
 
     def rerun_slots(self, schedule_id: str, asked: Given, **choice: Any) -> Sequence[Slot]:
         """With the files that are at the application path now, if the gateway can read them."""
@@ -293,7 +294,9 @@ def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
 
 def _resolved(changed: Mapping[str, str], earlier: RunSpec) -> dict[str, str]:
     """The service takes parameters as they are, and a job.properties counts on substitution."""
-    resolved = resolve({**as_properties(earlier.params), **changed}, earlier.params.keys() - changed.keys())
+    resolved = resolve(
+        {**as_properties(properties_of(earlier)), **changed}, earlier.params.keys() - changed.keys()
+    )
     return {name: resolved[name] for name in changed}
 
 
