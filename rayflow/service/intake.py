@@ -5,7 +5,7 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from queue import SimpleQueue
 from typing import Any
 
@@ -28,6 +28,8 @@ from rayflow.store.request_keys import Key, Use
 
 _BATCH = 200
 _MOULDS = 1_000
+_UNTOLD: views.Json = {"actions": [], "decisions": {}, "result": None, "error": None, "waiting_for": []}
+"""A trigger-only token that repeats its request learns the run's status, and nothing that its jobs said."""
 
 Answer = tuple[views.Json, bool]
 """The run, and whether this request started it."""
@@ -51,7 +53,8 @@ class Trigger:
 
     @property
     def claim(self) -> "_Claim | None":
-        return _claim(self.app, self.key, self.params, self.nominal_time)
+        claim = _claim(self.app, self.key, self.params, self.nominal_time)
+        return claim and replace(claim, may_read=self.principal.may_read)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +63,12 @@ class _Claim:
 
     key: Key
     digest: str
+    may_read: bool = True
 
     def answer(self, connection: sa.Connection, first: Use) -> views.Json | ConflictError:
         if first.digest in (None, self.digest):
-            return _described(connection, first.run_id)
+            run = _described(connection, first.run_id)
+            return run if self.may_read else {**run, **_UNTOLD}
         return ConflictError(
             f"the idempotency key {self.key[1]!r} has started {first.run_id} with other parameters, "
             "other code or another nominal time. Repeat that request as it was, or take a new key"
