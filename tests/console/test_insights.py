@@ -9,7 +9,7 @@ import pytest
 from rayflow.authoring.schedules import Cron, Every
 from rayflow.model.fanout import Chunk, ChunkState, Tally
 from rayflow.model.graph import Case, Decision, Fork, Join
-from rayflow.model.package import Manifest, Package
+from rayflow.model.package import Choices, Manifest, Package
 from rayflow.model.run import NodeRecord
 from rayflow.model.sla import AlertKind, Sla
 from rayflow.model.status import ActionStatus
@@ -136,7 +136,9 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
         job_id = rig.deploy(Cron(cron), app=app)
     rig.ask(schedules.kill, job_id)
     spec = history.spec_of(history.chain("Nightly", 1))
-    rig.write(apps.add, "Nightly", Package("none"), Manifest("workflow", "Nightly", ""), user="ana")
+    rig.write(
+        apps.add, "Nightly", Package("none"), Manifest("workflow", "Nightly", ""), Choices(), user="ana"
+    )
     for error, hours in [("old", 30), ("new", 2), (None, 2), (None, 0.001)]:
         run_id = rig.write(history.ended_run, spec, error=error, ago=hours * 3600)
     tracked = alerts.Tracked(run_id, "", run_id, "late one", Sla(), now, missed=(AlertKind.END_MISS,))
@@ -161,7 +163,7 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
 @pytest.mark.parametrize(("kind", "count"), [("coordinator", 3), ("bundle", 6)])
 def test_an_oozie_schedules_app_lists_the_runs_of_its_slots(rig, kind, count):
     files = {"coordinator.xml": coordinator_xml(), "bundle.xml": bundle_xml({"east": {}, "west": {}})}
-    rig.write(apps.add, "app", Package("none"), Manifest(kind, "app", ""), user="ana")
+    rig.write(apps.add, "app", Package("none"), Manifest(kind, "app", ""), Choices(), user="ana")
     rig.ask(schedules.deploy, "app", rig.blueprint({f"{kind}.xml": "", **files}))
     rig.wait("3h")
     rig.finish_all()
