@@ -33,6 +33,8 @@ def fill(gateway):
 
     command("submit", "greeting", "-Dwho=Zoë", "--wait")
     command("submit", "jobs.py:squares", "-Dcount=4", "--wait")
+    gateway.cli("secret", "set", "greeting", "--from-env", "LOGNAME")
+    command("submit", "jobs.py:signed_in", "-Ddb_password=made-up-password", "--wait")
     timing = ["--cron=30 2 * * *", "--tz=Europe/Berlin", "--start=2021-01-01", "--catch-up=latest"]
     schedule = command("deploy", "greeting", "--name=nightly", "-Dwho=night", *timing)["schedule_id"]
     until(lambda: gateway.run(schedule)["slots"].get("SUCCEEDED"), seconds=300)
@@ -54,6 +56,7 @@ def keep(home):
         dump = "".join(f"{statement}\n" for statement in database.iterdump())
     shutil.rmtree(folder := HERE / revision, ignore_errors=True)
     shutil.copytree(home / "storage", folder / "storage")
+    shutil.copy(home / "secret.key", folder)
     (folder / "rayflow.sql").write_text(dump, encoding="utf-8")
     print(f"Wrote {folder}")
 

@@ -17,7 +17,7 @@ from rayflow.service.intake import Intake
 from rayflow.service.local import Service
 from rayflow.service.schedules import Timekeeper
 from rayflow.settings import Settings
-from rayflow.store import migrations
+from rayflow.store import migrations, named_secrets
 from tests.support.runs import cli_json, lines_of
 
 STORES = sorted(Path(__file__).parent.glob("[0-9]*"))
@@ -33,6 +33,8 @@ def folder(request):
 @pytest.fixture
 def copy(folder, tmp_path):
     shutil.copytree(folder / "storage", (home := tmp_path / "home") / "storage")
+    for key in folder.glob("secret.key"):
+        shutil.copy(key, home)
     with closing(sqlite3.connect(home / "rayflow.db")) as database:
         database.executescript((folder / "rayflow.sql").read_text(encoding="utf-8"))
         database.execute("PRAGMA journal_mode=WAL")
@@ -84,6 +86,17 @@ def test_history_logs_subtasks_and_values_are_read_back(opened):
     assert half.subtasks()["task"].tolist() == [str(n) for n in range(200)]
     done = half.subtasks("SUCCEEDED", labels={"parity": "odd"})
     assert done["result"].tolist() == [str(n) for n in range(1, 100, 2)]
+
+
+@pytest.mark.parametrize(
+    "folder", [each for each in STORES if each.name >= "0006"], ids=lambda each: each.name
+)
+def test_what_is_encrypted_is_read_back(opened):
+    run = first_run(opened, "signed_in")
+    assert run.result == ["1 made-up-password tester" * 20]
+    assert run.subtasks()["log"].tolist() == ["signing in with ***\n"]
+    with opened.store.database.read() as connection:
+        assert named_secrets.get(connection, "greeting").text == "LOGNAME"
 
 
 def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monkeypatch):

@@ -32,6 +32,7 @@ def run(tmp_path):
         write(store.database, work)
 
     run = SimpleNamespace(id=new_run(store.database).id, desk=SimpleNamespace(store=store), commit=commit)
+    run.secrets = SimpleNamespace(known=())
     write(store.database, runs.save_records, run.id, [NodeRecord("a", "processor", reached=True)])
     run.is_killed, run.saved = False, lambda: read(store.database, fanouts.load, run.id, "a")
     run.scribe = Scribe(run, "a", [], lambda: run.is_killed)

@@ -23,6 +23,17 @@ def squares(count: int):
     return {"count": count, "table": tabulate(square.map(range(count)))}
 
 
+@rf.step
+def sign_in(attempt, password):
+    print("signing in with", password)
+    return f"{attempt} {password} {rf.secret('greeting')}" * 20
+
+
+@rf.workflow
+def signed_in(db_password: str):
+    return sign_in.map([1], password=db_password)
+
+
 class Sum(rf.MapJobProcessor):
     """With STALL set, it never gets past its first hundred. With NOTES, it lists what it runs there."""
 
