@@ -16,7 +16,7 @@ from rayflow.actions.command_lines import shown
 from rayflow.actions.context import ActionContext
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.errors import ActionError
-from rayflow.model.secrets import is_plainly_secret, is_set, secrets_in
+from rayflow.model.secrets import secrets_in_output
 
 CAPTURE_LIMIT = 2**20
 
@@ -87,7 +87,7 @@ def run_program(
         for is_error, chunk in _chunks(ctx, process):
             if capture:  # Before it is written, so that the log never has what is about to be captured.
                 text = (unfinished[is_error] + chunk).rpartition(b"\n")[0].decode(errors="replace")
-                ctx.around.secrets.learn(set(filter(is_set, secrets_in(text, is_plainly_secret))))
+                ctx.around.secrets.learn(secrets_in_output(text))
             ctx.log.write(chunk)
             if is_error:
                 errors = (errors + chunk)[-2 * _TAIL_BYTES :]  # With room to mask it before the last cut.

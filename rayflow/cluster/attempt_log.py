@@ -1,43 +1,50 @@
 """An attempt's log on its way to storage."""
 
 import os
-import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO
 
 from rayflow.model.masking import Masker
 from rayflow.store.storage import FolderStorage, Storage
 
 _PIECE = 2**22
+_HELD, _SENT = "log", "log.sent"
 
 
 class AttemptLog:
-    """`file` is a real file, so that C code and child processes can write to it.
+    """It is a real file, so that C code and child processes can write to it.
 
     Where it can be, it is the log in storage itself. Where storage is remote, or there are secrets to mask,
-    it is a file without a name, and `send` passes on what it holds.
+    it is in the task's `folder`, and `send` passes on what it holds.
     """
 
-    def __init__(self, storage: Storage, key: str, masker: Callable[[], Masker]) -> None:
-        self._storage, self._key, self._masker = storage, key, masker
+    def __init__(self, storage: Storage, key: str, folder: Path, masker: Callable[[], Masker]) -> None:
+        self._storage, self._key, self._folder, self._masker = storage, key, folder, masker
         self._sent: int | None = None
         self._turn = threading.RLock()
-        self.file: BinaryIO
-        if isinstance(storage, FolderStorage) and not masker().secrets:
-            (path := storage.root / key).parent.mkdir(parents=True, exist_ok=True)
-            self.file = path.open("ab", buffering=0)
+        self._file: BinaryIO | None = None
+
+    def open(self) -> BinaryIO:
+        if isinstance(self._storage, FolderStorage) and not self._masker().secrets:
+            (path := self._storage.root / self._key).parent.mkdir(parents=True, exist_ok=True)
+            self._file = path.open("ab", buffering=0)
         else:
-            self.file, self._sent = _nameless(), 0
+            self._file, self._sent = self._held(), 0
+        return self._file
+
+    def _held(self) -> BinaryIO:
+        return (self._folder / _HELD).open("a+b", buffering=0)
 
     def start_masking(self) -> None:
         """Whatever in this process writes to the log goes on doing so, by the same descriptors."""
         with self._turn:
-            if self._sent is None and not self.file.closed:
-                direct = os.fstat(self.file.fileno())
-                with _nameless() as held:
-                    for descriptor in (self.file.fileno(), 1, 2):
+            if self._sent is None and self._file:
+                direct = os.fstat(self._file.fileno())
+                with self._held() as held:
+                    for descriptor in (self._file.fileno(), 1, 2):
                         with suppress(OSError):
                             if os.path.samestat(os.fstat(descriptor), direct):
                                 os.dup2(held.fileno(), descriptor, inheritable=descriptor in (1, 2))
@@ -46,8 +53,8 @@ class AttemptLog:
     def send(self, *, is_last: bool = False) -> None:
         """Whole lines until the last time, so that no secret is cut in two."""
         with self._turn:
-            while self._sent is not None and not self.file.closed:
-                data = os.pread(self.file.fileno(), _PIECE, self._sent)
+            while self._sent is not None and self._file:
+                data = os.pread(self._file.fileno(), _PIECE, self._sent)
                 if self._masker().secrets and (len(data) == _PIECE or not is_last):
                     lines = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
                     data = data[:lines] if lines or len(data) < _PIECE else data
@@ -55,12 +62,23 @@ class AttemptLog:
                     return
                 self._storage.append(self._key, self._masker().data(data))
                 self._sent += len(data)
+                with suppress(OSError):
+                    (self._folder / _SENT).write_text(str(self._sent))
 
     def close(self) -> None:
         with self._turn:
             self.send(is_last=True)
-            self.file.close()
+            if self._file:
+                self._file.close()
+                self._file = None
 
 
-def _nameless() -> BinaryIO:
-    return tempfile.TemporaryFile("a+b", buffering=0)
+def unsent(folder: Path) -> bytes:
+    """What a worker that died had not passed on, which often says why it did. It is not masked."""
+    sent = 0
+    with suppress(OSError, ValueError):
+        sent = int((folder / _SENT).read_text())
+    with suppress(OSError), (folder / _HELD).open("rb") as file:
+        file.seek(max(sent, file.seek(0, os.SEEK_END) - _PIECE))
+        return file.read()
+    return b""

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from rayflow.cluster import placement, tasks
 from rayflow.cluster.journal import Journal
+from rayflow.cluster.leftovers import Remains
 from rayflow.cluster.messages import Variables
 from rayflow.cluster.relay import Relay
 from rayflow.cluster.worker_sets import Spares
@@ -98,7 +99,7 @@ class Desk:
     def submit(self, number: int, options: Mapping[str, Any], after: list[Any]) -> Any:
         return _errand_with(json.dumps(options)).remote(self.owner, number, *after)
 
-    async def sweep(self, node: str, mark: str) -> dict[int, float]:
+    async def sweep(self, node: str, mark: str) -> Remains:
         """Returns when nothing with that mark runs on the node, or the node is gone."""
         options = placement.ray_options(Placement(), shares={}, node=node)
         ref = tasks.sweep.options(**options).remote(self.store.id, mark)
@@ -108,8 +109,8 @@ class Desk:
             if not self.is_alive(node):
                 ray.cancel(ref)
                 swept.add_done_callback(asyncio.Future.exception)
-                return {}
-        return {} if swept.exception() else dict(swept.result())
+                return Remains()
+        return Remains() if swept.exception() else swept.result()
 
 
 @lru_cache(maxsize=256)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import ray
 
 from rayflow.cluster import placement, worker_sets
+from rayflow.cluster.leftovers import Remains
 from rayflow.cluster.messages import (
     Arrival,
     AskFanOut,
@@ -31,6 +32,7 @@ from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import Attempt
 from rayflow.store import fanouts, named_secrets
+from rayflow.store.storage import log_key
 
 if TYPE_CHECKING:
     from rayflow.cluster.live import LiveRun
@@ -177,7 +179,13 @@ class Errand(ABC):
         if self.is_open:
             self.close()
             await asyncio.gather(*(self.desk.sweep(node, self.mark) for node in self._helped_on))
-            self.lost(cause, await self.desk.sweep(self.at.node, self.mark) if self.at else {})
+            remains = await self.desk.sweep(self.at.node, self.mark) if self.at else Remains()
+            if last := self.run.secrets.masker.data(remains.log):
+                with suppress(OSError):
+                    await asyncio.to_thread(
+                        self.desk.store.storage.append, log_key(self.run.id, self.node), last
+                    )
+            self.lost(cause, remains.suspects)
 
 
 async def _or_refusal(work: Awaitable[Any]) -> Any:

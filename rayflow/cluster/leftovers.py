@@ -4,13 +4,23 @@ import os
 import shutil
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 
+from rayflow.cluster import attempt_log
 from rayflow.model.run import MARK_VARIABLE
 
 NOTE = "note"
+
+
+@dataclass(slots=True)
+class Remains:
+    suspects: dict[int, float] = field(default_factory=dict)
+    """What a batch had under way."""
+    log: bytes = field(default=b"", repr=False)
+    """What never reached storage, and is not masked."""
 
 
 def task_folder(base: Path, mark: str) -> Path:
@@ -35,9 +45,9 @@ def _mark_of(process: psutil.Process) -> str:
     return ""
 
 
-def sweep(base: Path, store_id: str, mark: str) -> dict[int, float]:
-    """Ends those tasks' workers and processes. Returns what a batch among them had under way."""
-    suspects = {}
+def sweep(base: Path, store_id: str, mark: str) -> Remains:
+    """Ends those tasks' workers and processes."""
+    remains = Remains()
     folders = [folder for folder in base.glob("tasks/*") if folder.name.startswith(mark)]
     for folder in folders:
         with suppress(psutil.Error, OSError):
@@ -51,9 +61,10 @@ def sweep(base: Path, store_id: str, mark: str) -> dict[int, float]:
             from rayflow.actions.jobs.note import under_way
 
             with suppress(ValueError):  # The worker died while it made the note.
-                suspects = under_way(folder / NOTE)
+                remains.suspects = under_way(folder / NOTE)
+        remains.log += attempt_log.unsent(folder)
         remove(folder)
-    return suspects
+    return remains
 
 
 def remove(folder: Path) -> None:

@@ -40,7 +40,7 @@ _SPECS_KEPT = 8
 _QUIET = 0.1
 """Most tasks end sooner than this, and never pay for being watched."""
 _LOG_SECONDS = 0.1
-"""As much of a masked log is lost if its worker dies."""
+"""How far a masked log is behind its program."""
 
 
 def node_folder(store_id: str) -> Path:
@@ -152,7 +152,7 @@ class Link:
             lambda: self._log.start_masking(),
         )
         key = log_key(briefing.attempt.run_id, briefing.attempt.node)
-        self._log = AttemptLog(self.storage, key, lambda: self.secrets.masker)
+        self._log = AttemptLog(self.storage, key, self.folder, lambda: self.secrets.masker)
 
     def open(self) -> tuple[Path, BinaryIO]:
         """Returns the run's code and the action's log."""
@@ -163,7 +163,7 @@ class Link:
         for folder in (self.runner.folder, self.folder, self.scratch):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
-        return code, self._log.file
+        return code, self._log.open()
 
     def close(self) -> None:
         """Afterwards the log is whole in storage, and a stopped task has left no process."""

@@ -1,6 +1,7 @@
 """The secrets of a run and its sub-workflows, in their runner."""
 
 import asyncio
+import logging
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ from rayflow.store import run_secrets, runs, scrubbing
 
 if TYPE_CHECKING:
     from rayflow.cluster.desk import Desk
+
+_log = logging.getLogger(__name__)
 
 
 class LiveSecrets:
@@ -39,6 +42,9 @@ class LiveSecrets:
         family = await self._desk.journal.commit(None, add)
         self.note(found)
         for run_id in family:
-            await asyncio.to_thread(
-                scrubbing.mask_logs, self._desk.store.storage, run_id, Masker(known=found)
-            )
+            try:
+                await asyncio.to_thread(
+                    scrubbing.mask_logs, self._desk.store.storage, run_id, Masker(known=found)
+                )
+            except OSError as error:  # Readers mask them all the same, so the run goes on.
+                _log.warning("the earlier logs of %s may hold a secret in storage: %s", run_id, error)

@@ -106,13 +106,16 @@ class Runner:
         return worker_set in self._desk.worker_sets
 
     async def key(self, key_id: str | None) -> Key | RayflowError:
-        """An error comes back as a value, since Ray would wrap it in a traceback."""
-        try:
-            return await asyncio.to_thread(self._desk.store.find_key, key_id)
-        except KeyError:
-            return DamagedError(f"that names the key {key_id}")
-        except RayflowError as error:
-            return error
+        """An error comes back as a value, since Ray would wrap it in a traceback. An outage is waited out."""
+        while True:
+            try:
+                return await asyncio.to_thread(self._desk.store.find_key, key_id)
+            except StoreUnavailableError:
+                await asyncio.sleep(0.5)
+            except KeyError:
+                return DamagedError(f"that names the key {key_id}")
+            except RayflowError as error:
+                return error
 
     async def relay(self, method: str, *args: Any) -> Any:
         return await asyncio.to_thread(self._desk.relay.call, method, *args)

@@ -16,6 +16,7 @@ from rayflow.cluster.live import LiveRun
 from rayflow.model.fanout import FanOutState, Segment
 from rayflow.store import checksums, fanouts, ledger
 from rayflow.store.columns import read_parquet, read_stream
+from rayflow.store.database import StoreUnavailableError
 from rayflow.store.fanouts import Checkpoint
 
 T = TypeVar("T")
@@ -99,7 +100,7 @@ class Scribe:
         while not self._has_given_up:
             try:
                 value = await asyncio.to_thread(write)
-            except OSError as error:
+            except (OSError, StoreUnavailableError) as error:  # The key to encrypt with is in the database.
                 self.trouble = str(error)
                 await asyncio.sleep(1)
                 self._has_given_up = self._must_stop()

@@ -96,7 +96,7 @@ def _carry_out(link: Link) -> Any:
     return Finish(perform.perform(attempt, place))
 
 
-def run_sweep(store_id: str, mark: str) -> dict[int, float]:
+def run_sweep(store_id: str, mark: str) -> leftovers.Remains:
     return leftovers.sweep(node_folder(store_id), store_id, mark)
 
 

@@ -16,11 +16,13 @@ _SECRET_WORD = re.compile(
 )
 _ENDS_IN_PASS = re.compile(r"(?!(by|com|encom|over|under|sur|tres|low|high|band|multi|one|two)pass$).+pass")
 _PLAINLY_SECRET = re.compile(
-    r"passw|passphrase|secret|(api|access|auth|private|refresh|session|bearer).?(key|token)", re.IGNORECASE
+    r"passw|passphrase|secret|(api|access|auth|private|refresh|session|bearer).?(key|token)"
 )
 # password_file says where a secret is, and partition_key is no secret.
 _ABOUT_A_SECRET = re.compile(
-    "file|path|dir|class|url|uri|endpoint|name|alias|id|type|count|size|length|limit|ttl|enabled|skip|provider"
+    "file|path|dir|class|url|uri|endpoint|name|alias|id|type|count|size|length|limit|ttl|enabled|skip|provider|"
+    "location|arn|region|version|scope|policy|mode|format|column|field|budget|exclude|"
+    "timeout|interval|expiry|days|hours|minutes|seconds"
 )
 _PLAIN_KEY = re.compile(
     "partition|sort|primary|foreign|unique|join|group|merge|row|shard|split|update|public|map|input|output|"
@@ -28,11 +30,19 @@ _PLAIN_KEY = re.compile(
 )
 URL_PASSWORD = re.compile(
     r"(?P<before>://[^/:@\s\[]{0,256}:|\bjdbc:oracle:\w{1,8}:[^/:@\s]{1,256}/)(?P<password>"
-    r"[^/\s]{1,1024}(?=@)"
+    # In sqlserver://db:1433;user=ada@corp there is a port, and no password.
+    r"(?!\d{1,5}[;?][\w.]{1,64}=)[^/\s]{1,1024}(?=@)"
+    # With a slash, as Amazon's keys can have.
+    r"|(?<=:)(?![\d$<{%*/\\]|(?i:\w*port)/)[^\s@\"'<>,;]{1,256}(?=@)"
     # With no host, as in Snowflake's azure://app:PASSWORD?tenant=t. A port is no password.
     r"|(?<=:)(?![\d$<{%*])[^/\s?;,\"'<>]{4,1024}(?=\?)|(?<=:)(?=\d+[A-Za-z_~-])[^/\s?;,\"'<>]{4,1024}(?=\?))"
 )
 NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]))")
+_ENTRY = re.compile(
+    r"""(["'])(?P<name>[\w.-]{1,256})\1\s?:\s?(["'])(?P<value>(?:\\.|(?!\3)[^\\\n]){1,4096})\3"""
+)
+"""In JSON, or in a dict as Python prints it."""
+_HEADER = re.compile(r"uthorization: ?(?:Bearer|Basic|Token) ([\w.~+/=-]{8,4096})")
 _VALUE = re.compile(r"""\"([^"\n]{0,4096})"|'([^'\n]{0,4096})'|([^\s;&'"]*)""")
 _NO_VALUE_YET = re.compile(r"\$[{(]|^\$(\d|[A-Z_]+|[a-z_]+)$|^`")
 """An expression, or a shell's variable."""
@@ -51,7 +61,7 @@ def is_secret(name: str) -> bool:
 
 def is_plainly_secret(name: str) -> bool:
     """For what a job gives out, where `token` or `user_key` is most likely just data."""
-    return bool(_PLAINLY_SECRET.search(name)) and is_secret(name)
+    return bool(_PLAINLY_SECRET.search(name.lower())) and is_secret(name)
 
 
 def is_set(value: object) -> bool:
@@ -71,9 +81,11 @@ def secrets_of_output(output: Any) -> frozenset[str]:
 
 
 def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterator[str]:
-    """Those that a URL, a JDBC address or a command line holds."""
-    for url in URL_PASSWORD.finditer(text) if ":" in text else ():
-        yield from (url["password"], unquote(url["password"]))
+    """Those that a URL, a JDBC address, a command line or JSON holds."""
+    if ":" in text:
+        yield from _url_passwords(text)
+        yield from (entry["value"] for entry in _ENTRY.finditer(text) if by_name(entry["name"]))
+        yield from _HEADER.findall(text)
     at = 0
     while ("=" in text or "--" in text) and (name := NAME.search(text, at)):
         at = name.end()
@@ -81,6 +93,20 @@ def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterato
             at = value.end()
             if (found := "".join(value.groups(""))).strip("="):  # Base 64 can end in `pw==`.
                 yield found
+
+
+def secrets_in_output(text: str) -> set[str]:
+    """In much text that a job gives out. Most has none, and is passed over fast."""
+    lowered = text.lower()
+    is_likely = any(
+        word in lowered for word in ("pass", "secret", "key", "token")
+    ) and _PLAINLY_SECRET.search(lowered)
+    return set(filter(is_set, secrets_in(text, is_plainly_secret) if is_likely else _url_passwords(text)))
+
+
+def _url_passwords(text: str) -> Iterator[str]:
+    for url in URL_PASSWORD.finditer(text) if "://" in text or "jdbc:oracle" in text else ():
+        yield from (url["password"], unquote(url["password"]))
 
 
 def _secrets(value: object, by_name: Callable[[str], bool], *, is_hidden: bool) -> Iterator[str]:

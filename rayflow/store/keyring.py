@@ -71,7 +71,8 @@ class Keyring:
     ) -> None:
         """Puts every key under a new master key, and adds one for all that is written from now on."""
         with write() as connection:
-            self.newest(connection)  # A wrong master key is refused before its file is touched.
+            self.newest(connection)
+        self.check()  # A wrong master key is refused before its file is touched.
         with self._master.renewed() as master, write() as connection:
             connection.execute(_LOCK)
             rows = connection.execute(sa.select(_KEYS).order_by(_KEYS.c.number)).all()

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
-from io import BytesIO
+from io import BufferedRandom, BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO
 
@@ -30,12 +30,16 @@ def save(storage: Storage, contents: Contents) -> str:
     """
     with tempfile.TemporaryFile() as buffer:
         pack(contents, buffer)
-        snapshot = hashlib.file_digest(buffer, "sha256").hexdigest()[:32]
-        is_secret, key = _holds_secret(buffer), key_of(snapshot)
-        is_stored = storage.keep(key) and _is_whole(storage, snapshot)
-        if not is_stored or (is_secret and not storage.is_encrypted(key)):
-            buffer.seek(0)
-            (storage.encrypting() if is_secret else storage).upload(key, buffer)
+        return save_packed(storage, buffer)
+
+
+def save_packed(storage: Storage, file: BufferedRandom | BufferedReader) -> str:
+    """For an archive that `pack` has written."""
+    snapshot = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    if not (storage.keep(key_of(snapshot)) and _is_whole(storage, snapshot)):
+        fitting = storage.encrypting() if _holds_secret(file) else storage
+        file.seek(0)
+        fitting.upload(key_of(snapshot), file)
     return snapshot
 
 

@@ -65,9 +65,9 @@ class Storage(ABC):
         return self.read_raw(key, 0, len(ciphers.FILE_MARK)) == ciphers.FILE_MARK
 
     def encrypt(self, key: str) -> None:
-        """For a file that may be in the clear."""
-        if not self.is_encrypted(key):
-            self.encrypting().write(key, self.read_raw(key))
+        """For a file that may be in the clear. Another process may be encrypting it too."""
+        if not self.is_encrypted(key) and not (data := self.read_raw(key)).startswith(ciphers.FILE_MARK):
+            self.encrypting().write(key, data)
 
     @abstractmethod
     def append(self, key: str, data: bytes) -> None:

@@ -125,3 +125,32 @@ def test_data_loses_only_what_is_plainly_secret():
 
 def test_each_line_of_a_key_is_hidden():
     assert Masker({"private_key": "AAAABBBBCCCC\nDDDDEEEEFFFF"}).text("> DDDDEEEEFFFF") == "> ***"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"day": "monday", "api_key": "Made/Up-1"}',
+        "{'db': {'password': 'Made/Up-1'}}",
+        "curl -H 'Authorization: Bearer Made/Up-1'",
+        "s3a://AKIAEXAMPLE:Made/Up-1@bucket/path",
+        "jdbc:sqlserver://db:1433;user=ada@corp;password=Made/Up-1",
+    ],
+)
+def test_a_secret_inside_a_parameter(text):
+    assert secrets_of({"given": text}) == {"Made/Up-1"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://api:8443?email=ada@example.org",
+        "hdfs://nn:port/user/ada@CORP",
+        "hdfs://nn:${port}/user/ada@CORP",
+        "file://C:/users/ada@corp",
+        '{"sort_key": "customer", "password_file": "/etc/x"}',
+        "HADOOP_TOKEN_FILE_LOCATION=/tmp/tokens secret_region=eu-west-1 token_timeout=3600",
+    ],
+)
+def test_an_ordinary_parameter_has_no_secret(text):
+    assert not secrets_of({"given": text})

@@ -177,3 +177,20 @@ def test_which_files_hold_a_secret(name, text, is_secret):
         is holds_secret([(name, text.encode("utf-16")[2:])])
         is is_secret
     )
+
+
+def test_a_file_that_two_migrations_encrypt_at_once_is_encrypted_once(tmp_path, monkeypatch):
+    first, second = opened(tmp_path).storage, opened(tmp_path).storage
+    first.write("file", b"whole")
+    monkeypatch.setattr(
+        first, "is_encrypted", second.encrypt
+    )  # The other comes between the look and the read.
+    first.encrypt("file")
+    assert second.is_encrypted("file") and second.read("file") == b"whole"
+
+
+def test_a_gateway_whose_key_file_has_gone_does_not_rotate(tmp_path):
+    add_run(store := opened(tmp_path), {"password": SECRET})
+    (tmp_path / "secret.key").unlink()
+    with pytest.raises(SecretKeyError, match="is missing"):
+        store.rotate_key()

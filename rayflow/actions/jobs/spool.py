@@ -22,12 +22,15 @@ from rayflow.authoring.references import as_text, describe
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import CHUNK_SIZE, TEXT_LIMIT, Chunk, ChunkState, Pin, short_text
 from rayflow.model.masking import Masker
+from rayflow.model.secrets import secrets_in_output
 from rayflow.store.columns import numpy_of
 from rayflow.store.payloads import Page, positions_in, read_chunk, write_chunk
 from rayflow.store.storage import Storage
 
 Labeller = Callable[[Any], Mapping[str, Any] | None]
 
+_MOST_LEARNT = 200
+"""Each of a million payloads can have a password of its own. Past this many, only its preview is masked."""
 _PAGE_ITEMS = 2048
 _PAGE_BYTES = 2**18
 _CHUNK_BYTES = 2**23
@@ -138,7 +141,11 @@ def _packed(items: Sequence[Any]) -> tuple[bytes, list[str] | npt.NDArray[np.int
         with suppress(OverflowError):
             return pickled, np.fromiter(items, np.int64, len(items))
     texts = list(map(str, items))
-    if masker.spans("\n".join(texts)):
+    if found := secrets_in_output(whole := "\n".join(texts)):
+        if attempt:
+            attempt.learn(sorted(found - attempt.of_run)[: max(0, _MOST_LEARNT - len(attempt.of_run))])
+        masker = Masker(known=masker.secrets | found)
+    if masker.spans(whole):
         texts = list(map(masker.text, texts))
     return pickled, list(map(short_text, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
 

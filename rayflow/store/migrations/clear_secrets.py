@@ -49,7 +49,8 @@ def encrypt(store: "Store", last_serial: int) -> None:
             )
         except (DamagedError, FileNotFoundError):  # Whoever needs it is told.
             continue
-    store.database.erase_old_rows()
+    if store.database.keyring.unlocked():  # It locks every table, which a store with no secret is spared.
+        store.database.erase_old_rows()
     with store.database.write() as connection:
         connection.execute(counters.delete().where(PENDING))
 
