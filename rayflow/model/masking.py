@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from rayflow.model.secrets import NAME, URL_PASSWORD, is_plainly_secret, is_secret, is_set, secrets_of
+from rayflow.model.secrets import NAME, is_plainly_secret, is_secret, is_set, secrets_of, urls_with_passwords
 
 HIDDEN = "***"
 
@@ -42,10 +42,7 @@ class Masker:
     def spans(self, text: str) -> list[Span]:
         """Where it would hide something, in order."""
         found = list(self._search.spans(text)) if self._search else []
-        if "://" in text or "jdbc:oracle" in text:
-            found += (
-                each.span("password") for each in URL_PASSWORD.finditer(text) if is_set(each["password"])
-            )
+        found += (each.span("password") for each in urls_with_passwords(text) if is_set(each["password"]))
         if "callbacks" in text:
             found += ((each.end("before"), each.end()) for each in _CALLBACK.finditer(text))
         return _merged(found) if len(found) > 1 else found

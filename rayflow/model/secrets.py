@@ -15,9 +15,8 @@ _SECRET_WORD = re.compile(
     r".*(password|passwd|passphrase|secret|token|(api|access|secret|private)key|pwd|pw)|credentials?|authorization"
 )
 _ENDS_IN_PASS = re.compile(r"(?!(by|com|encom|over|under|sur|tres|low|high|band|multi|one|two)pass$).+pass")
-_PLAINLY_SECRET = re.compile(
-    r"passw|passphrase|secret|(api|access|auth|private|refresh|session|bearer).?(key|token)"
-)
+_OF_A_KEY = ("api", "access", "auth", "private", "refresh", "session", "bearer")
+_PLAINLY_SECRET = re.compile(rf"passw|passphrase|secret|({'|'.join(_OF_A_KEY)}).?(key|token)")
 # password_file says where a secret is, and partition_key is no secret.
 _ABOUT_A_SECRET = re.compile(
     "file|path|dir|class|url|uri|endpoint|name|alias|id|type|count|size|length|limit|ttl|enabled|skip|provider|"
@@ -37,6 +36,7 @@ URL_PASSWORD = re.compile(
     # With no host, as in Snowflake's azure://app:PASSWORD?tenant=t. A port is no password.
     r"|(?<=:)(?![\d$<{%*])[^/\s?;,\"'<>]{4,1024}(?=\?)|(?<=:)(?=\d+[A-Za-z_~-])[^/\s?;,\"'<>]{4,1024}(?=\?))"
 )
+_NO_PORT = re.compile(r"://[^/:@\s]*+:(?!\d++[/\s])")
 NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]))")
 _ENTRY = re.compile(
     r"""(["'])(?P<name>[\w.-]{1,256})\1\s?:\s?(["'])(?P<value>(?:\\.|(?!\3)[^\\\n]){1,4096})\3"""
@@ -98,14 +98,19 @@ def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterato
 def secrets_in_output(text: str) -> set[str]:
     """In much text that a job gives out. Most has none, and is passed over fast."""
     lowered = text.lower()
-    is_likely = any(
-        word in lowered for word in ("pass", "secret", "key", "token")
-    ) and _PLAINLY_SECRET.search(lowered)
+    is_likely = any(word in lowered for word in ("pass", "secret", *_OF_A_KEY)) and _PLAINLY_SECRET.search(
+        lowered
+    )
     return set(filter(is_set, secrets_in(text, is_plainly_secret) if is_likely else _url_passwords(text)))
 
 
+def urls_with_passwords(text: str) -> Iterator[re.Match[str]]:
+    """Text whose URLs have only ports is passed over fast."""
+    return URL_PASSWORD.finditer(text) if _NO_PORT.search(text) or "jdbc:oracle" in text else iter(())
+
+
 def _url_passwords(text: str) -> Iterator[str]:
-    for url in URL_PASSWORD.finditer(text) if "://" in text or "jdbc:oracle" in text else ():
+    for url in urls_with_passwords(text):
         yield from (url["password"], unquote(url["password"]))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from rayflow.model.secrets import URL_PASSWORD, is_secret, is_set
+from rayflow.model.secrets import is_secret, is_set, urls_with_passwords
 
 MARK = ".has-secrets"
 """A file of this name stands for secrets in files that cannot be searched, such as pickles."""
@@ -13,8 +13,9 @@ SUFFIXES = (
 )  # fmt: skip
 MOST_READ = 2**24
 _LIKELY = re.compile(r"pass|pw|secret|token|key|credential|authoriz", re.IGNORECASE)
+_ONLY_NAMES = {code: " " for code in range(256) if not re.match(r"[\w.-]", chr(code))}
 _XML_PAIR = re.compile(
-    r"\s*</(?:name|arg|argument|args)>\s*<(?:value|arg|argument|args)>|(?<=\")>|(?<=<password)>"
+    r"(?<!\s)\s*</(?:name|arg|argument|args)>\s*<(?:value|arg|argument|args)>|(?<=\")>|(?<=<password)>"
 )
 _ASSIGNED = r"""["']?\s*(?::[\w |]{1,40}=\s*|[=:]\s*|[ \t]+)(?P<quote>["']?)(?P<value>[^\s"'<]*)"""
 _PAIR = re.compile(rf"(?<![\w.-])(?P<name>[\w.-]{{1,256}})(?={_ASSIGNED})")
@@ -28,8 +29,10 @@ def holds_secret(files: Iterable[tuple[str, bytes]]) -> bool:
 def _has_one(name: str, data: bytes) -> bool:
     # The names are ASCII, and without its NULs so is their UTF-16.
     text = data.replace(b"\0", b"").decode("latin-1")
-    if any("${" not in found["password"] for found in URL_PASSWORD.finditer(text)):
+    if any("${" not in found["password"] for found in urls_with_passwords(text)):
         return True
+    if not any(map(is_secret, filter(_LIKELY.search, set(text.translate(_ONLY_NAMES).split())))):
+        return False  # Most files end here, many times sooner.
     lines = _XML_PAIR.sub("=", text).splitlines() if name.endswith(".xml") else text.splitlines()
     pairs = (pair for line in filter(_LIKELY.search, lines) for pair in _PAIR.finditer(line))
     return any(_is_given(pair, name) and is_secret(pair["name"]) for pair in pairs)
