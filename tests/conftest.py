@@ -3,7 +3,13 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.support.postgres", "tests.support.runs", "tests.support.gateway", "tests.support.s3"]
+pytest_plugins = [
+    "tests.support.schedule_fixtures",
+    "tests.support.postgres",
+    "tests.support.runs",
+    "tests.support.gateway",
+    "tests.support.s3",
+]
 
 CORPUS = os.environ.get("OOZIE_CORPUS")
 
@@ -22,7 +28,7 @@ def pytest_collection_modifyitems(config, items):
     # Files that share a gateway, or the workers of one snapshot, go to one process.
     served = {item.path for item in items if "gateway" in item.fixturenames}
     for item in items:
-        group = "processors" if item.path.parent.name == "processors" else item.path.stem
+        group = "fanout" if item.path.parent.name == "fanout" else item.path.stem
         item.add_marker(pytest.mark.xdist_group("gateway" if item.path in served else group))
     if not CORPUS:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("corpus")])

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from secrets import token_hex
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.jobs.hooks import FAILED, Failure, about_job, build, call_kill_hook, run_hook
+from rayflow.actions.fanout.hooks import FAILED, Failure, about_job, build, call_kill_hook, run_hook
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext, ListedResults, Setting, Shard, TaskResult, context_in
@@ -41,7 +41,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 def check_continues(storage: Storage, job: Job, was: Job, chunks: Iterable[ChunkState]) -> None:
     """Before the earlier fan-out is opened again, so that a refusal leaves its records as they are."""
-    from rayflow.actions.jobs.spool import check_payloads
+    from rayflow.actions.fanout.spool import check_payloads
 
     if (job.mode, job.options.shards) != (was.mode, was.options.shards):
         raise InputError("its mode or its shards have changed, so what succeeded cannot be reused")
@@ -62,7 +62,7 @@ def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, 
 
 
 def _first_chunks(ctx: ActionContext, job: Job) -> Iterator[Chunk]:
-    from rayflow.actions.jobs.spool import lone_chunk
+    from rayflow.actions.fanout.spool import lone_chunk
 
     storage = ctx.around.storage
     if job.mode is Mode.MAP:
@@ -76,7 +76,7 @@ def _first_chunks(ctx: ActionContext, job: Job) -> Iterator[Chunk]:
 
 def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Ending:
     """Runs `reduce` and `post_process`, once every subtask has its final record."""
-    from rayflow.actions.jobs.results import LedgerResults
+    from rayflow.actions.fanout.results import LedgerResults
 
     if ctx.action.kind == "map":
         from rayflow.actions.steps import mapped

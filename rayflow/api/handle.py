@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rayflow.api import notebook
 from rayflow.authoring.references import as_text
+from rayflow.client.protocol import Client, Json
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.status import RunStatus
-from rayflow.service.client import Client, Json
-from rayflow.service.selection import Selection
+from rayflow.queries.selection import Selection
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,7 +107,7 @@ class Run:
         import pandas as pd
         import pyarrow as pa
 
-        from rayflow.service.subtasks import SCHEMA
+        from rayflow.queries.subtasks import SCHEMA
 
         if not isinstance(labels, Mapping | None):
             raise InputError(f"labels takes a dict, like {{'region': 'eu'}}, not {labels!r:.60}")

@@ -5,8 +5,8 @@ import time
 from html import escape
 from typing import Any
 
+from rayflow.client.protocol import Client, Json
 from rayflow.model.status import RunStatus
-from rayflow.service.client import Client, Json
 
 _REFRESH = 0.3
 _MOST_ROWS = 50

@@ -3,11 +3,11 @@
 from functools import lru_cache, partial
 from typing import Any
 
-from rayflow.actions.steps.saved import WholeShelf
+from rayflow.actions.steps.value_reader import WholeShelf
 from rayflow.authoring.references import describe
+from rayflow.client.protocol import Client
 from rayflow.model.errors import NotFoundError, RayflowError
 from rayflow.model.status import RunStatus
-from rayflow.service.client import Client
 from rayflow.store import values
 
 

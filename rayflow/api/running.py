@@ -9,12 +9,12 @@ from datetime import date, datetime
 from typing import Any
 
 from rayflow.api.handle import Run
-from rayflow.cluster.access import has_own_ray
+from rayflow.client.connect import open_client
+from rayflow.client.protocol import Client
+from rayflow.driver.ray_connection import has_own_ray
 from rayflow.model.errors import ConflictError, InputError
-from rayflow.service.client import Client
-from rayflow.service.clients import open_client
-from rayflow.service.targets import Request
 from rayflow.settings import Settings
+from rayflow.submit.targets import Request
 
 Params = Mapping[str, Any] | None
 Moment = datetime | date | str | None

@@ -29,7 +29,7 @@ def validate(
     from rayflow.cli.migration import report_json, report_text
     from rayflow.oozie.validate import Report
     from rayflow.oozie.validate import validate as validate_xml
-    from rayflow.service import targets
+    from rayflow.submit import targets
 
     overrides = parameters(defines, config)
     # All at once, so that a coordinator and its workflow are seen together.
@@ -77,7 +77,7 @@ def plan(
 ) -> None:
     """A dry run: a schedule's actions with their inputs and parameters, or a workflow's graph."""
     from rayflow.oozie.workflow import outline_workflow
-    from rayflow.service import targets
+    from rayflow.submit import targets
 
     request = targets.Request(target, parameters(defines, config), mounts=shared.settings.mounts)
     with tempfile.TemporaryDirectory() as staging:
@@ -95,10 +95,10 @@ def plan(
 def _show_graph(
     workflow: Workflow, svg: Path | None, shared: Shared, limit: int | None, slots: Sequence[Any] = ()
 ) -> None:
-    from rayflow.model.drawing import as_svg, as_text
-    from rayflow.model.masked_graph import masked_graph
     from rayflow.model.masking import Masker
     from rayflow.model.secrets import secrets_of
+    from rayflow.render.drawing import as_svg, as_text
+    from rayflow.render.masked_graph import masked_graph
 
     workflow = masked_graph(workflow, Masker(known=masker().secrets | secrets_of(workflow)))
     if limit and not slots:

@@ -19,8 +19,8 @@ from typer.core import TyperCommand
 from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
+    from rayflow.client.protocol import Client
     from rayflow.model.masking import Masker
-    from rayflow.service.client import Client
     from rayflow.settings import Settings
 
 _PANEL = "Where"
@@ -94,7 +94,7 @@ class Shared:
 
     def check_for_store(self) -> None:
         """For a command that Ray's Jobs API does not carry. It would act on this host's store instead."""
-        from rayflow.cluster.access import is_jobs_api
+        from rayflow.driver.ray_connection import is_jobs_api
 
         if is_jobs_api(
             self.ray_address or (None if self.settings.url_file.exists() else self.settings.ray_address)
@@ -106,7 +106,7 @@ class Shared:
 
     @contextmanager
     def client(self) -> "Iterator[Client]":
-        from rayflow.service.clients import open_client
+        from rayflow.client.connect import open_client
 
         if self.settings.url:
             self.check_for_gateway()

@@ -13,7 +13,7 @@ from rayflow.model.status import RunStatus
 from rayflow.model.values import is_as_shown
 
 if TYPE_CHECKING:
-    from rayflow.service.client import Client
+    from rayflow.client.protocol import Client
 
 _KILL_SECONDS = 60
 _DYING_SECONDS = 1.0

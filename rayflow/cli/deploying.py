@@ -25,9 +25,9 @@ from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.values import as_properties
 
 if TYPE_CHECKING:
-    from rayflow.service.app_client import AppClient
-    from rayflow.service.client import Client
-    from rayflow.service.remote import Remote
+    from rayflow.client.app_client import AppClient
+    from rayflow.client.http import HttpClient
+    from rayflow.client.protocol import Client
 
 AppName = Annotated[str, typer.Argument(metavar="NAME", help="A deployed app's name.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Waits for the end, and exits as the run ended.")]
@@ -95,15 +95,15 @@ def deploy(
     ] = None,
 ) -> None:
     """Uploads a new version of an app. It keeps the earlier parameters and flags until they are changed."""
-    from rayflow.service import shipments
-    from rayflow.service.app_client import Deployment
+    from rayflow.client.app_client import Deployment
+    from rayflow.submit import packaging
 
     request, environment = request_for(target, parameters(defines, config), flags, None), _read(runtime_env)
     request = replace(request, mounts=shared.mounts)
     dropped = tuple(flag.lstrip("-").replace("_", "-") for flag in reset or ())
     deployment = Deployment(schedule.timing(), tuple(declare or ()), tuple(unset or ()), dropped)
     with _apps(shared) as apps, tempfile.TemporaryDirectory() as staging:
-        shipment = shipments.gather_version(
+        shipment = packaging.gather_version(
             request, shared.settings, Path(staging), entry, apps, name, deployment
         )
         _report(
@@ -192,9 +192,9 @@ def undeploy(name: AppName, shared: Shared) -> None:
 
 
 @contextmanager
-def _gateway(shared: Shared) -> "Iterator[Remote]":
+def _gateway(shared: Shared) -> "Iterator[HttpClient]":
     """The one at the URL or, with none, the one that serves this home folder."""
-    from rayflow.service.remote import Remote
+    from rayflow.client.http import HttpClient
 
     settings = shared.settings
     if not settings.url:
@@ -202,7 +202,7 @@ def _gateway(shared: Shared) -> "Iterator[Remote]":
             raise RayflowError("this needs a gateway: start `rayflow serve`, or name one with --url")
         settings = settings.model_copy(update={"url": settings.url_file.read_text()})
     shared.check_for_gateway()
-    with closing(Remote(settings, shared.mounts)) as gateway:
+    with closing(HttpClient(settings, shared.mounts)) as gateway:
         yield gateway
 
 
@@ -213,10 +213,10 @@ def _apps(shared: Shared) -> "Iterator[AppClient]":
         with _gateway(shared) as gateway:
             yield gateway.apps
         return
-    from rayflow.service.local import Service
+    from rayflow.client.local import LocalClient
 
     shared.check_for_store()
-    with closing(Service(shared.settings)) as service:
+    with closing(LocalClient(shared.settings)) as service:
         yield service.apps
 
 

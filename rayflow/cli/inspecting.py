@@ -94,9 +94,9 @@ def subtasks(
 ) -> None:
     """Lists or exports the records of a run's subtasks, during the run or after it."""
     from rayflow.cli.display import console, show_subtask, subtasks_table
-    from rayflow.service import exports
-    from rayflow.service.selection import Selection, read_labels
-    from rayflow.service.subtasks import as_json
+    from rayflow.queries import exports
+    from rayflow.queries.selection import Selection, read_labels
+    from rayflow.queries.subtasks import as_json
 
     is_cut = limit is None and not (shared.json or output)
     wanted = Selection(

@@ -18,8 +18,8 @@ from rayflow.cli.common import Defines, Shared, parameters, print_json
 from rayflow.model.errors import InputError, RayflowError
 
 if TYPE_CHECKING:
+    from rayflow.cli.oozie_client import OozieRemote
     from rayflow.cli.oozie_text import Printer
-    from rayflow.service.compat.remote import OozieRemote
 
 SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["-help", "--help"]}
 """An unknown flag reaches the command whole. The parser would complain of its first letter."""
@@ -83,7 +83,7 @@ class Server:
     def client(
         self, shared: Shared, unknown: list[str] | None, headers: Mapping[str, str] | None = None
     ) -> "Iterator[OozieRemote]":
-        from rayflow.service.compat.remote import OozieRemote
+        from rayflow.cli.oozie_client import OozieRemote
 
         if unknown:
             raise InputError(f"{unknown[0]} is not offered here; -help lists what is")

@@ -25,7 +25,7 @@ from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
 
 if TYPE_CHECKING:
-    from rayflow.service.client import Client
+    from rayflow.client.protocol import Client
 
 _INTERVAL = 0.15
 _PLAIN_INTERVAL = 5.0

@@ -22,8 +22,8 @@ from rayflow.model.errors import ConflictError
 from rayflow.model.values import without_nulls
 
 if TYPE_CHECKING:
-    from rayflow.service.client import Client
-    from rayflow.service.targets import Request
+    from rayflow.client.protocol import Client
+    from rayflow.submit.targets import Request
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -60,7 +60,7 @@ class JobFlags:
 
 
 def request_for(target: str, params: dict[str, str], flags: JobFlags, nominal_time: str | None) -> "Request":
-    from rayflow.service.targets import Request
+    from rayflow.submit.targets import Request
 
     return Request(target, params, without_nulls(asdict(flags)), nominal_time)
 

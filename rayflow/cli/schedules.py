@@ -15,8 +15,8 @@ from rayflow.model.masking import Masker
 from rayflow.model.secrets import secrets_of
 
 if TYPE_CHECKING:
+    from rayflow.client.protocol import Client
     from rayflow.oozie.apps import App
-    from rayflow.service.client import Client
 
 _PANEL = "Coordinators and bundles"
 _TIMES_SHOWN = 50

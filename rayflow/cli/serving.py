@@ -11,7 +11,7 @@ from rayflow.cli.common import Shared, print_json
 from rayflow.model.units import parse_duration
 
 if TYPE_CHECKING:
-    from rayflow.service.app_client import AdminClient
+    from rayflow.client.app_client import AdminClient
 
 TokenName = Annotated[str, typer.Argument(metavar="NAME", help="It goes into the record of each change.")]
 
@@ -88,16 +88,16 @@ def purge(
 def open_admin(shared: Shared) -> "Iterator[AdminClient]":
     """The local store needs no token, so one that is lost can be replaced there."""
     if shared.settings.url:
-        from rayflow.service.remote import Remote
+        from rayflow.client.http import HttpClient
 
         shared.check_for_gateway()
-        with closing(Remote(shared.settings)) as gateway:
+        with closing(HttpClient(shared.settings)) as gateway:
             yield gateway.admin
         return
-    from rayflow.service.local import Service
+    from rayflow.client.local import LocalClient
 
     shared.check_for_store()
-    with closing(Service(shared.settings)) as service:
+    with closing(LocalClient(shared.settings)) as service:
         yield service.admin
 
 

@@ -11,14 +11,14 @@ from rayflow.model.masking import Masker
 from rayflow.model.units import parse_time
 
 if TYPE_CHECKING:
-    from rayflow.service.targets import Request
+    from rayflow.submit.targets import Request
 
 
 def check(request: "Request") -> list[str]:
     """Returns the parameters that it still needs. Without them a workflow's body cannot be traced."""
     from rayflow.authoring.manifests import describe
     from rayflow.authoring.workflows import as_workflow
-    from rayflow.service import targets
+    from rayflow.submit import targets
 
     with stdout_aside():
         thing, _ = targets.load_python(request.target)
@@ -34,7 +34,7 @@ def dry_run(request: "Request", limit: int) -> tuple[Workflow, list[dict[str, An
     from rayflow.authoring.workflows import as_workflow
     from rayflow.model.schedule import Coordinator
     from rayflow.oozie.coordinator import plan
-    from rayflow.service import flows, targets
+    from rayflow.submit import targets, tracing
 
     with stdout_aside():
         thing, _ = targets.load_python(request.target)
@@ -46,6 +46,6 @@ def dry_run(request: "Request", limit: int) -> tuple[Workflow, list[dict[str, An
     given = workflow._bind(request.params)
     for slot in slots:
         slot["properties"] = Masker(
-            flows.in_effect(workflow, given, parse_time(slot["nominal_time"]))
+            tracing.in_effect(workflow, given, parse_time(slot["nominal_time"]))
         ).params()
     return draft.workflow, slots

@@ -1,1 +1,1 @@
-"""Starting or joining Ray, the runner actor and the task entry points. The only importer of Ray."""
+"""Starting and joining Ray, and placing tasks on its nodes."""

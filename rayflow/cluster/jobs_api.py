@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from rayflow.cluster import shipping
+from rayflow.cluster import own_package
 from rayflow.model.errors import INSTALL_ADVICE, InputError, RayflowError
 
 MAX_PACKAGE = 100 * 2**20
@@ -44,7 +44,7 @@ class JobsApi:
 
     def submit(self, name: str, entrypoint: str, files: Mapping[str, bytes]) -> None:
         """It runs on the head, in a folder of those files, and can import this rayflow."""
-        folder, code = shipping.Package.of(files), shipping.own_code()
+        folder, code = own_package.Package.of(files), own_package.own_code()
         if len(folder.data) > MAX_PACKAGE:
             raise InputError(
                 f"Ray's Jobs API takes {MAX_PACKAGE // 2**20} MB, and this code is larger. "

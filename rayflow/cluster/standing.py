@@ -11,7 +11,7 @@ import socket
 from contextlib import suppress
 from typing import Any
 
-from rayflow.cluster import shipping
+from rayflow.cluster import own_package
 from rayflow.model.errors import RayflowError
 
 _CONNECT_SECONDS = 5
@@ -99,7 +99,7 @@ def runtime_env() -> dict[str, Any]:
     import ray
     from ray._private.runtime_env import packaging
 
-    package = shipping.own_code()
+    package = own_package.own_code()
     packaging.pin_runtime_env_uri(package.uri)
     if not packaging.package_exists(package.uri):
         packaging.upload_package_to_gcs(package.uri, package.data)

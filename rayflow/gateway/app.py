@@ -8,7 +8,9 @@ from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, ProcessCollector
 
 from rayflow.gateway import console, errors, oozie
+from rayflow.gateway.lifecycle import Hub
 from rayflow.gateway.limits import Limits
+from rayflow.gateway.request_metrics import Tallies
 from rayflow.gateway.routes import (
     admin,
     apps,
@@ -23,8 +25,6 @@ from rayflow.gateway.routes import (
 )
 from rayflow.gateway.shapes import form_of
 from rayflow.gateway.strictness import strict
-from rayflow.gateway.tallies import Tallies
-from rayflow.service.hub import Hub
 
 _ROUTERS = [
     triggers.router,  # First, since routes are tried in order.

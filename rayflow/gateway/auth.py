@@ -6,10 +6,10 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from rayflow.client.local import LocalClient
+from rayflow.gateway.lifecycle import Hub
 from rayflow.model.errors import ForbiddenError, UnauthorizedError
-from rayflow.service.hub import Hub
-from rayflow.service.local import Service
-from rayflow.service.tokens import Principal
+from rayflow.store.tokens import Principal
 
 COOKIE = "rayflow_token"
 """Stands in for the header on a GET, and on nothing that another site's form could do harm with."""
@@ -41,13 +41,13 @@ def caller(request: Request) -> Principal:
     return principal
 
 
-def reader(request: Request) -> Service:
+def reader(request: Request) -> LocalClient:
     if not (principal := caller(request)).may_read:
         raise ForbiddenError(f"the token {principal.name} may only trigger {principal.app}")
     return hub_of(request).service.acting_for(principal.name)
 
 
-def admin(request: Request) -> Service:
+def admin(request: Request) -> LocalClient:
     if not (principal := caller(request)).is_admin:
         raise ForbiddenError(
             f"this needs an admin token, and the role of {principal.name} is {principal.role}"
@@ -56,5 +56,5 @@ def admin(request: Request) -> Service:
 
 
 Caller = Annotated[Principal, Depends(caller)]
-Reader = Annotated[Service, Depends(reader)]
-Admin = Annotated[Service, Depends(admin)]
+Reader = Annotated[LocalClient, Depends(reader)]
+Admin = Annotated[LocalClient, Depends(admin)]

@@ -12,8 +12,8 @@ from pathlib import Path
 import uvicorn
 
 from rayflow.gateway.app import create_app
+from rayflow.gateway.lifecycle import Hub
 from rayflow.model.errors import InputError
-from rayflow.service.hub import Hub
 from rayflow.settings import Settings
 
 _log = logging.getLogger(__name__)

@@ -69,3 +69,10 @@ def format_time(time: datetime) -> str:
     """`2009-02-01T01:00Z`, with seconds only where they are not zero."""
     plain = time.astimezone(UTC).replace(tzinfo=None)
     return plain.isoformat(timespec="seconds" if plain.second else "minutes") + "Z"
+
+
+def format_epoch(seconds: float | None) -> str | None:
+    """Seconds since the epoch as the API shows a time: 2026-01-05T02:00:00.000Z."""
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

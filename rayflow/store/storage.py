@@ -21,7 +21,7 @@ _LOG_PIECE = 2**22
 
 
 class StorageError(RayflowError, OSError):
-    """Remote storage cannot be reached, or refuses. The same request may succeed later."""
+    """HttpClient storage cannot be reached, or refuses. The same request may succeed later."""
 
 
 class Storage(ABC):

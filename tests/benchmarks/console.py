@@ -23,7 +23,7 @@ from rayflow.model.package import Manifest, Package
 from rayflow.model.run import RunState
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
-from rayflow.service import schedules
+from rayflow.schedules import lifecycle
 from rayflow.settings import Settings
 from rayflow.store import apps, runs, tables
 from rayflow.store import schedules as schedule_rows
@@ -41,8 +41,8 @@ def deploy(connection, count):
     spec, never = history.spec_of(history.chain("job-0", 3)), build_schedule(Once("2099-01-01"))
     for name in (f"app-{number}" for number in range(count)):
         apps.add(connection, name, Package("none"), Manifest("workflow", "job-0", ""), user="benchmark")
-        schedules.deploy(connection, name, schedules.of_run(spec, never), user="benchmark")
-    return schedules.of_app(connection, "app-0")
+        lifecycle.deploy(connection, name, lifecycle.of_run(spec, never), user="benchmark")
+    return lifecycle.of_app(connection, "app-0")
 
 
 def add_runs(connection, schedule_id, numbers, count):

@@ -12,7 +12,7 @@ import tempfile
 import time
 
 import rayflow as rf
-from tests.python import flows
+from tests.authoring import flows
 from tests.support.memory import peak_growth
 
 

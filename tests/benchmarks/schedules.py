@@ -20,10 +20,11 @@ from pathlib import Path
 import psutil
 
 from rayflow.authoring.schedules import Every, Once, build_schedule
-from rayflow.service import schedules, targets
+from rayflow.schedules import lifecycle
 from rayflow.settings import Settings
 from rayflow.store import agenda, runs
 from rayflow.store.store import Store
+from rayflow.submit import targets
 
 WORKFLOW = """<workflow-app xmlns="uri:oozie:workflow:1.0" name="tick"><start to="a"/>
 <action name="a"><fs/><ok to="end"/><error to="end"/></action><end name="end"/></workflow-app>"""
@@ -32,8 +33,8 @@ WORKFLOW = """<workflow-app xmlns="uri:oozie:workflow:1.0" name="tick"><start to
 def deploy(store, spec, timings):
     with store.database.write() as connection:
         for name, timing in timings.items():
-            schedules.deploy(
-                connection, name, schedules.of_run(spec, build_schedule(timing)), user="benchmark"
+            lifecycle.deploy(
+                connection, name, lifecycle.of_run(spec, build_schedule(timing)), user="benchmark"
             )
 
 

@@ -12,7 +12,7 @@ from tests.support.waiting import until
 
 LEASE = 8
 _TOKEN = "c" * 32
-_GATEWAY = ("rayflow serve", "rayflow.cluster.host")
+_GATEWAY = ("rayflow serve", "rayflow.driver.process")
 _NO_TASKS = ("ray::IDLE", "ray::Runner", "ray::DashboardAgent", "ray::RuntimeEnvAgent")
 # `ray start`, without the dashboard and the like: a node is started many times over.
 _RAY = """from rayflow.cluster.embedded import silence_helpers; silence_helpers()

@@ -237,7 +237,7 @@ def test_a_cluster_that_cannot_be_used_gives_a_short_error_with_the_remedy(site)
 
     laptop, head = site.laptop, site.head
     other_ray = "import importlib.metadata as m; m.version = lambda _: '2.9.3'"
-    other_python = "import rayflow.service.over_jobs as j; j._PYTHON = 'Python 3.99'"
+    other_python = "import rayflow.client.jobs_api as j; j._PYTHON = 'Python 3.99'"
     cases = [
         (laptop, "head:6380", "Check that its head is up"),
         (laptop, "head:6379", f"--ray-address {JOBS_API}"),

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from rayflow.api.running import Connection
+from rayflow.client.local import LocalClient
 from rayflow.model.errors import SecretKeyError
-from rayflow.service.local import Service
 from rayflow.settings import Settings
 from rayflow.store import scrubbing
 from rayflow.store.store import Store
@@ -39,7 +39,7 @@ def stored(home):
 def test_its_secrets_are_encrypted_or_masked_and_its_runs_go_on(old, tmp_path, monkeypatch):
     assert found_in(stored(old)) == SECRETS
     monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))
-    with closing(Service(Settings(home=old, cpus=2))) as service:
+    with closing(LocalClient(Settings(home=old, cpus=2))) as service:
         export, pages, scan = runs = [Connection(service).get_run(f"000000{n}") for n in (1, 2, 3)]
         assert not found_in(stored(old)) and b"PAR1" not in stored(old / "storage").encode("latin-1")
         shown = [(run.logs(), run.subtasks().to_dict(), service.describe(run.id)) for run in runs]

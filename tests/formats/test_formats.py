@@ -11,13 +11,13 @@ import sqlalchemy as sa
 from alembic import command, config
 
 from rayflow.api.running import Connection
+from rayflow.client.local import LocalClient
 from rayflow.model.errors import ConflictError
 from rayflow.model.package import Package
-from rayflow.service.intake import Intake
-from rayflow.service.local import Service
-from rayflow.service.schedules import Timekeeper
+from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.settings import Settings
 from rayflow.store import migrations, named_secrets
+from rayflow.submit.intake import Intake
 from tests.support.runs import cli_json, lines_of
 
 STORES = sorted(Path(__file__).parent.glob("[0-9]*"))
@@ -43,7 +43,7 @@ def copy(folder, tmp_path):
 
 @pytest.fixture
 def opened(copy):
-    with closing(Service(Settings(home=copy, cpus=2))) as service:
+    with closing(LocalClient(Settings(home=copy, cpus=2))) as service:
         yield service
 
 
@@ -107,7 +107,7 @@ def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monk
     before = opened.describe(opened.apps.describe("nightly")["schedule_id"])
     assert [slot["status"] for slot in before["actions"]] == ["SKIPPED", "SUCCEEDED"]
     clock = datetime.fromisoformat(before["next_time"]).timestamp
-    timekeeper = Timekeeper(opened.store, opened.settings, prepare=opened.apps.spec_for_slot, clock=clock)
+    timekeeper = ScheduleLoop(opened.store, opened.settings, prepare=opened.apps.spec_for_slot, clock=clock)
     try:
         assert timekeeper.settle(30)
     finally:

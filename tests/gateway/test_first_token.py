@@ -3,11 +3,11 @@ from contextlib import closing
 
 import pytest
 
-from rayflow.service import tokens
-from rayflow.service.first_token import FirstToken
-from rayflow.service.hub import Hub
-from rayflow.service.local import Service
+from rayflow.client.local import LocalClient
+from rayflow.gateway.first_token import FirstToken
+from rayflow.gateway.lifecycle import Hub
 from rayflow.settings import Settings
+from rayflow.store import tokens
 from rayflow.store.gateway_tables import tokens as table
 from tests.support.waiting import until
 
@@ -35,7 +35,7 @@ class Fleet:
 
 @pytest.fixture
 def fleet(tmp_path, monkeypatch):
-    with closing(Service(Settings(home=tmp_path))) as service:
+    with closing(LocalClient(Settings(home=tmp_path))) as service:
         yield Fleet(service.store.database, tmp_path, monkeypatch)
 
 

@@ -9,12 +9,11 @@ from fastapi.testclient import TestClient
 from rayflow.gateway.app import create_app
 from rayflow.gateway.auth import COOKIE
 from rayflow.gateway.console.pages import form_key
+from rayflow.gateway.lifecycle import Hub
 from rayflow.model.run import NodeRecord
 from rayflow.model.status import ActionStatus
-from rayflow.service import tokens
-from rayflow.service.hub import Hub
 from rayflow.settings import Settings
-from rayflow.store import runs
+from rayflow.store import runs, tokens
 from tests.support.attempts import deploy
 from tests.support.gateway import workflow
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from rayflow.service.local import Service
+from rayflow.client.local import LocalClient
 from rayflow.settings import Settings
 from tests.support.gateway import LAKE, unique, workflow
 from tests.support.manual import block
@@ -75,7 +75,7 @@ def test_curl_triggers_an_app_and_tokens_come_and_go(shell, gateway, tmp_path):
 def test_a_backup_of_a_live_gateway_opens_as_a_home_folder(shell, gateway, tmp_path):
     run_id = gateway.ended(gateway.trigger(gateway.deployed(workflow(sh("echo kept")))))["id"]
     shell(block("operating.md", ".backup"), needs=["sqlite3"])
-    with closing(Service(Settings(home=tmp_path / "backup"))) as restored:
+    with closing(LocalClient(Settings(home=tmp_path / "backup"))) as restored:
         assert restored.describe(run_id)["status"] == "SUCCEEDED"
     assert "kept" in (tmp_path / "backup/storage/runs" / run_id / "a/log").read_text()
 

@@ -3,9 +3,9 @@ from contextlib import closing
 import pytest
 
 from rayflow.api.handle import Run
-from rayflow.service.local import Service
-from rayflow.service.targets import Request
+from rayflow.client.local import LocalClient
 from rayflow.settings import Settings
+from rayflow.submit.targets import Request
 from tests.support.attempts import Worker
 
 
@@ -28,7 +28,7 @@ def run(service, lake):
 @pytest.fixture
 def idle(tmp_path):
     """A service that runs nothing, and so starts no Ray."""
-    with closing(Service(Settings(home=tmp_path / "home"), serves_queue=True)) as service:
+    with closing(LocalClient(Settings(home=tmp_path / "home"), serves_queue=True)) as service:
         yield service
 
 

@@ -10,8 +10,8 @@ from rayflow.oozie import el
 from rayflow.oozie.properties import resolve
 from rayflow.oozie.reruns import as_typed, with_params
 from rayflow.oozie.validate import validate
-from rayflow.service.schedules.preparing import spec_for_trigger
 from rayflow.store import bodies, schedules
+from rayflow.submit.slots import spec_for_trigger
 from tests.support.attempts import child, deploy, script, stored
 from tests.support.workflows import action, configuration, problems, workflow, write
 

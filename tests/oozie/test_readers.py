@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from rayflow.files.layer import Files
-from rayflow.model.drawing import as_svg, as_text
 from rayflow.model.errors import DefinitionError, InputError
 from rayflow.oozie import documents, el
 from rayflow.oozie.apps import locate
@@ -18,6 +17,7 @@ from rayflow.oozie.el import java_regex
 from rayflow.oozie.properties import parse_properties, resolve
 from rayflow.oozie.validate import validate
 from rayflow.oozie.workflow import load_workflow
+from rayflow.render.drawing import as_svg, as_text
 from tests.support.caps import capped, seeded
 from tests.support.edits import edited_xml
 from tests.support.workflows import action, configuration, decision, fork, load, shell, workflow, write

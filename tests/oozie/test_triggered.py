@@ -10,7 +10,7 @@ from rayflow.model.run import NodeRecord, Triggered
 from rayflow.model.status import ActionStatus
 from rayflow.oozie.reruns import with_params
 from rayflow.oozie.triggered import passed_by_python
-from rayflow.service.apps import source_of
+from rayflow.submit.deployments import source_of
 from tests.support.attempts import child, deploy, script, stored
 from tests.support.workflows import action, configuration, workflow
 

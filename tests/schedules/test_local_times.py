@@ -10,7 +10,7 @@ from rayflow.model.errors import InputError
 from rayflow.model.moments import read_end, read_moment
 from rayflow.model.run import Source
 from rayflow.model.units import format_time
-from rayflow.service import schedules
+from rayflow.schedules import backfills, lifecycle, operations
 from rayflow.store import runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml
 from tests.support.timekeeping import empty_spec
@@ -19,7 +19,7 @@ TOKYO = {"tz": "Asia/Tokyo"}
 
 
 def backfilled(rig, job, start, end, which="missing"):
-    return list(map(format_time, rig.ask(schedules.backfill, job, start, end, which, preview=True)))
+    return list(map(format_time, rig.ask(backfills.backfill, job, start, end, which, preview=True)))
 
 
 @pytest.mark.parametrize(
@@ -76,8 +76,8 @@ def test_slots_are_named_on_the_schedules_clock(rig):
 def test_each_coordinator_of_a_bundle_reads_a_change_on_its_own_clock(rig):
     members = {"east": {"zone": "Asia/Tokyo"}, "west": {"zone": "America/Lima"}}
     files = {"bundle.xml": bundle_xml(members), "coordinator.xml": coordinator_xml(timezone="${zone}")}
-    job = rig.ask(schedules.start, rig.blueprint(files))
-    rig.ask(schedules.change, job, "endtime=2021-02-01;pausetime=2021-01-20T12:00")
+    job = rig.ask(lifecycle.start, rig.blueprint(files))
+    rig.ask(operations.change, job, "endtime=2021-02-01;pausetime=2021-01-20T12:00")
     assert [(each["schedule"]["end"], each["pause_time"]) for each in rig.describe(job)["coordinators"]] == [
         ("2021-01-31T15:00Z", "2021-01-20T03:00Z"),
         ("2021-02-01T05:00Z", "2021-01-20T17:00Z"),
@@ -92,7 +92,7 @@ def test_a_time_that_a_trigger_ran_is_not_missing(rig):
         ("03T02:01", "SUCCEEDED"),
         ("04T02:00", None),
     ):
-        rig.ask(schedules.trigger, job, empty_spec(time=f"2021-01-{time}"))
+        rig.ask(operations.trigger, job, empty_spec(time=f"2021-01-{time}"))
         if end:
             rig.finish(end)
     days = {

@@ -3,7 +3,7 @@
 import pytest
 
 from rayflow.authoring.schedules import Every, FixedDelay
-from rayflow.service import schedules
+from rayflow.schedules import backfills, operations
 from tests.support.coordinators import coordinator_xml, dataset_xml, event_xml
 
 READS = (
@@ -28,9 +28,9 @@ def test_a_slot_that_waits_for_data_is_skipped_at_its_limit(rig, order, patience
 @pytest.mark.parametrize("downtime", [False, True])
 def test_a_pause_does_not_save_a_slot_from_being_skipped(rig, downtime):
     job = rig.submit(waiting("LAST_ONLY"), held=downtime)
-    rig.ask(schedules.change, job, "pausetime=2021-01-10T00:30Z")
+    rig.ask(operations.change, job, "pausetime=2021-01-10T00:30Z")
     rig.wait("90m")
-    rig.ask(schedules.resume, job)
+    rig.ask(operations.resume, job)
     assert rig.slots(job) == ["SKIPPED"]
 
 
@@ -44,7 +44,7 @@ def test_a_skipped_slot_runs_when_it_is_rerun(rig):
 
 def test_a_backfill_and_the_clock_take_turns_so_that_no_time_is_skipped(rig):
     job = rig.deploy(Every("1h"))
-    rig.ask(schedules.backfill, job, "2021-01-09T00:00", "2021-01-09T09:00")
+    rig.ask(backfills.backfill, job, "2021-01-09T00:00", "2021-01-09T09:00")
     for _ in range(6):
         rig.wait("30m")
         rig.finish()
@@ -54,7 +54,7 @@ def test_a_backfill_and_the_clock_take_turns_so_that_no_time_is_skipped(rig):
 
 def test_a_clock_that_is_always_behind_does_not_starve_a_backfill(rig):
     job = rig.deploy(Every("1m"))
-    rig.ask(schedules.backfill, job, "2021-01-09T00:00", "2021-01-09T00:01")
+    rig.ask(backfills.backfill, job, "2021-01-09T00:00", "2021-01-09T00:01")
     for _ in range(3):
         rig.wait("5m")
         rig.finish()

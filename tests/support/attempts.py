@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from rayflow.actions.perform import Workplace, perform
 from rayflow.actions.stopping import StopSignal
 from rayflow.authoring.attempt_secrets import AttemptSecrets
+from rayflow.client.app_client import Deployment
 from rayflow.model.errors import NotFoundError
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.outcome import Errored, StartChild
@@ -15,7 +16,6 @@ from rayflow.model.package import Package
 from rayflow.model.run import Attempt, Code, NodeRecord, RunSpec
 from rayflow.model.site import Site
 from rayflow.model.status import ActionStatus
-from rayflow.service.app_client import Deployment
 from rayflow.store import snapshots
 from rayflow.store.codec import Model
 from tests.support.workflows import load

@@ -10,7 +10,9 @@ from rayflow.model.run import Code, RunSpec
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time, parse_duration
 from rayflow.oozie.apps import locate
-from rayflow.service import schedules
+from rayflow.queries import schedule_views
+from rayflow.scheduler.schedule_loop import ScheduleLoop
+from rayflow.schedules import lifecycle, operations
 from rayflow.settings import Settings
 from rayflow.store import runs
 from rayflow.store.store import Store
@@ -44,7 +46,7 @@ class Rig:
         self.keeper = self.new_keeper()
 
     def new_keeper(self, **options):
-        return schedules.Timekeeper(self.store, self.settings, clock=lambda: self.now.timestamp(), **options)
+        return ScheduleLoop(self.store, self.settings, clock=lambda: self.now.timestamp(), **options)
 
     def restart(self, **options):
         """A timekeeper's stop saves nothing, so but for the lease this is a crash."""
@@ -81,13 +83,13 @@ class Rig:
         return answer
 
     def rerun(self, schedule_id, **options):
-        answer = schedules.rerun(self.store, schedule_id, user="ada", now=self.now, **options)
+        answer = operations.rerun(self.store, schedule_id, user="ada", now=self.now, **options)
         self.settle()
         return answer
 
     def deploy(self, timing, wait_for=(), app="job", spec=None, **options):
-        blueprint = schedules.of_run(spec or empty_spec(app), build_schedule(timing, wait_for), **options)
-        return self.ask(schedules.deploy, app, blueprint)
+        blueprint = lifecycle.of_run(spec or empty_spec(app), build_schedule(timing, wait_for), **options)
+        return self.ask(lifecycle.deploy, app, blueprint)
 
     def blueprint(self, files, properties=None):
         """The first of the files is the definition."""
@@ -96,10 +98,10 @@ class Rig:
             path.write_text(text)
         target = str(self.folder / "app" / next(iter(files)))
         app = locate(target, properties or {}, Files(self.mounts), staging=self.folder / "staging")
-        return schedules.read_app(self.store.storage, app, self.mounts)
+        return lifecycle.read_app(self.store.storage, app, self.mounts)
 
     def submit(self, xml, properties=None, **options):
-        return self.ask(schedules.start, self.blueprint({"coordinator.xml": xml}, properties), **options)
+        return self.ask(lifecycle.start, self.blueprint({"coordinator.xml": xml}, properties), **options)
 
     def put(self, *paths):
         for path in paths:
@@ -107,7 +109,7 @@ class Rig:
             (self.lake / path).touch()
 
     def describe(self, schedule_id):
-        return self.read(schedules.describe, schedule_id)
+        return self.read(schedule_views.describe, schedule_id)
 
     def slots(self, schedule_id, field="status"):
         return [slot[field] for slot in self.describe(schedule_id)["actions"]]

@@ -6,7 +6,7 @@ from typing import Any
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.inputs import Inputs, routes_of
 from rayflow.actions.steps.large_list import by_link
-from rayflow.actions.steps.saved import WholeShelf
+from rayflow.actions.steps.value_reader import WholeShelf
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import parcels
 from rayflow.authoring.branching import choose

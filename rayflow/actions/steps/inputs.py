@@ -12,7 +12,7 @@ from typing import Any
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.large_list import LargeList
-from rayflow.actions.steps.saved import Shelf
+from rayflow.actions.steps.value_reader import ValueReader
 from rayflow.authoring import parcels, references, scripts
 from rayflow.authoring.bodies import SCRIPT
 from rayflow.authoring.failure import Failure
@@ -29,7 +29,9 @@ class Inputs:
     def __init__(self, ctx: ActionContext, *, lazily: bool = False) -> None:
         """With `lazily`, the results of a map are not read until they are used, however few they are."""
         self._ctx = ctx
-        self.shelf = Shelf(ctx.around.storage.read, room=-1) if lazily else Shelf(ctx.around.storage.read)
+        self.shelf = (
+            ValueReader(ctx.around.storage.read, room=-1) if lazily else ValueReader(ctx.around.storage.read)
+        )
         self._values: dict[str, Any] = {}
         self._lazy: Inputs | None = None
 

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, cast
 from weakref import WeakValueDictionary
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.jobs.hooks import FailedEarlier
-from rayflow.actions.jobs.reports import TIMED_OUT
-from rayflow.actions.jobs.spool import Brood, Spool, check_payloads
+from rayflow.actions.fanout.hooks import FailedEarlier
+from rayflow.actions.fanout.reports import TIMED_OUT
+from rayflow.actions.fanout.spool import PendingChildren, Spool, check_payloads
 from rayflow.actions.steps import pages
 from rayflow.actions.steps.inputs import Inputs, as_declared
 from rayflow.actions.steps.large_list import LargeList
-from rayflow.actions.steps.takings import RAISED, SCALARS
+from rayflow.actions.steps.map_result_writer import RAISED, SCALARS
 from rayflow.actions.usercode import Stopped, failure_of, running_users_code
 from rayflow.authoring import keys, parcels
 from rayflow.authoring.arguments import finished
@@ -58,7 +58,7 @@ def run(ctx: ActionContext) -> Outcome:
             check_payloads(ctx.around.storage, earlier[1])
             return StartFanOut(job, ())
         items = inputs.call("items")
-        spool, brood = Spool(ctx.around.storage, folder, 1), Brood(0, 0)
+        spool, brood = Spool(ctx.around.storage, folder, 1), PendingChildren(0, 0)
         try:
             tasks = iter(items.pages) if type(items) is LargeList else each_item(items)
             spool.add(

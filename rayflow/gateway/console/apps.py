@@ -12,9 +12,8 @@ from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.secrets import is_secret
-from rayflow.service import views
-from rayflow.service.insights import overview
-from rayflow.service.intake import Trigger
+from rayflow.queries import overview, run_views
+from rayflow.submit.intake import Trigger
 
 _PARAMETER = "param."
 
@@ -39,7 +38,7 @@ def console_apps(request: Request, service: Viewer, search: str = "", offset: Co
 def console_app(request: Request, service: Viewer, name: str) -> Response:
     app, version = service.apps.describe(name), service.apps.serving(name)
     with service.store.database.read() as connection:
-        runs = views.summaries(connection, overview.runs_of_app(connection, version, 10))
+        runs = run_views.summaries(connection, overview.runs_of_app(connection, version, 10))
     return render(
         request,
         "app.html",

@@ -7,21 +7,21 @@ from typing import Annotated
 
 from fastapi import Path, Request, Response
 
+from rayflow.client.local import LocalClient
 from rayflow.gateway.auth import hub_of
 from rayflow.gateway.console.formats import url
 from rayflow.gateway.console.pages import go_to, new_router, render, say
 from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
+from rayflow.gateway.lifecycle import Hub
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import NotFoundError
-from rayflow.service import subtasks
-from rayflow.service.hub import Hub
-from rayflow.service.insights.progress import progress
-from rayflow.service.insights.story import story_of
-from rayflow.service.insights.tallies import Tallies
-from rayflow.service.local import Service
-from rayflow.service.selection import Selection, read_labels
-from rayflow.service.views import Json
+from rayflow.queries import subtasks
+from rayflow.queries.fanout_progress import progress
+from rayflow.queries.run_detail import story_of
+from rayflow.queries.run_views import Json
+from rayflow.queries.segment_stats import Tallies
+from rayflow.queries.selection import Selection, read_labels
 
 _PATIENCE = 0.12
 """Seconds that a page waits for ledger files that were never read. The rest come with its next refresh."""
@@ -36,7 +36,7 @@ def _tallies(hub: Hub) -> Tallies:
     return Tallies(hub.store.storage)
 
 
-def _select(service: Service, run_id: str, wanted: Selection) -> list[Json]:
+def _select(service: LocalClient, run_id: str, wanted: Selection) -> list[Json]:
     return [row for table in service.subtasks(run_id, wanted) for row in subtasks.as_json(table)]
 
 

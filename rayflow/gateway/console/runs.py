@@ -15,14 +15,14 @@ from rayflow.gateway.console import formats
 from rayflow.gateway.console.formats import page_of, url
 from rayflow.gateway.console.pages import go_to, new_router, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
+from rayflow.gateway.lifecycle import Hub
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.graph import action_of
 from rayflow.model.run import is_schedule
 from rayflow.model.units import parse_time
-from rayflow.service.hub import Hub
-from rayflow.service.insights import overview, story
-from rayflow.service.insights.census import Census
+from rayflow.queries import overview, run_detail
+from rayflow.queries.cluster_status import ClusterStatus
 
 _WIDTH = re.compile(r'<svg [^>]* width="(\d+)"')
 PAGE = 50
@@ -32,8 +32,8 @@ router = new_router()
 
 
 @cache
-def _census(hub: Hub) -> Census:
-    return Census(hub.service.resources)
+def _census(hub: Hub) -> ClusterStatus:
+    return ClusterStatus(hub.service.resources)
 
 
 @router.get("/")
@@ -82,7 +82,7 @@ def console_runs(
 def console_run(request: Request, service: Viewer, prefix: str) -> Response:
     if (run_id := service.resolve(prefix)) != prefix or is_schedule(run_id):
         return go_to(page_of(run_id))
-    told = story.story_of(service.store, run_id)
+    told = run_detail.story_of(service.store, run_id)
     graph = _graph(told)
     width = int(found[1]) if (found := _WIDTH.match(graph)) else 0
     return render(
@@ -90,20 +90,20 @@ def console_run(request: Request, service: Viewer, prefix: str) -> Response:
     )
 
 
-def _graph(told: story.Story) -> Markup | str:
+def _graph(told: run_detail.RunDetail) -> Markup | str:
     """The picture, in which every text is escaped already, or the reason why there is none."""
     actions = (name for name, node in told.spec.workflow.nodes.items() if action_of(node))
     urls = {name: url("runs", told.run["id"], "actions", name) for name in actions}
     try:
-        return Markup(story.picture(told, urls=urls))
+        return Markup(run_detail.picture(told, urls=urls))
     except InputError as error:
         return str(error)
 
 
 @router.get("/runs/{prefix}/actions/{name:path}")
 def console_action(request: Request, service: Viewer, prefix: str, name: str) -> Response:
-    told = story.story_of(service.store, service.resolve(prefix))
-    settings, is_resolved = story.configuration(service.store, told, name)
+    told = run_detail.story_of(service.store, service.resolve(prefix))
+    settings, is_resolved = run_detail.configuration(service.store, told, name)
     return render(
         request,
         "action.html",
@@ -114,7 +114,7 @@ def console_action(request: Request, service: Viewer, prefix: str, name: str) ->
         action=told.view_of(name),
         settings=settings,
         is_resolved=is_resolved,
-        log=story.log_tail(service.store, told.run["id"], name),
+        log=run_detail.log_tail(service.store, told.run["id"], name),
     )
 
 
@@ -122,14 +122,14 @@ def console_action(request: Request, service: Viewer, prefix: str, name: str) ->
 def console_log(service: Viewer, prefix: str, name: str, offset: Count = 0, piece: bool = False) -> Response:
     """All of it from that offset or, for the script, the next piece."""
     run_id = service.resolve(prefix)
-    first, end = story.log_from(service.store, run_id, name, offset)
+    first, end = run_detail.log_from(service.store, run_id, name, offset)
     if piece:
         return PlainTextResponse(formats.log_text(first), headers={"X-Next-Offset": str(end)})
 
     def pieces(text: str, offset: int) -> Iterator[str]:
         while text:
             yield text
-            text, offset = story.log_from(service.store, run_id, name, offset)
+            text, offset = run_detail.log_from(service.store, run_id, name, offset)
 
     return StreamingResponse(pieces(first, end), media_type="text/plain")
 

@@ -11,8 +11,7 @@ from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.moments import read_moment
-from rayflow.service import schedules
-from rayflow.service.insights import calendar, overview
+from rayflow.queries import calendar, overview, schedule_views
 
 _SLOTS = 20
 
@@ -48,15 +47,15 @@ def console_schedule(
         raise InputError("slot names one slot, so it goes with neither status nor offset")
     job_id = service.schedules.resolve(name)
     with service.store.database.read() as connection:
-        job = schedules.describe(connection, job_id, limit=0)
+        job = schedule_views.describe(connection, job_id, limit=0)
         clock = job["schedule"]["clock"] if job["schedule"] else "UTC"
         grid = calendar.calendar(connection, job_id, read_moment(before, clock) if before else None)
-        slots = schedules.slots(
+        slots = schedule_views.slots(
             connection, job_id, status=status or None, limit=_SLOTS + 1, offset=offset, newest_first=True
         )
         slots = calendar.slot(connection, job_id, slot) if slot else slots
         waiting = calendar.waiting_slots(connection, job_id)
-        alerts = schedules.alerts(connection, job_id, limit=8)
+        alerts = schedule_views.alerts(connection, job_id, limit=8)
     # The next times, the missing paths and a bundle's coordinators have places of their own.
     shown = ("its next time", *(path for each in waiting for path in each["missing"]))
     shown += tuple(f"{each['name']}: " for each in job.get("coordinators", ()))

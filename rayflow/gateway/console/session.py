@@ -7,12 +7,12 @@ from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request, Response
 
+from rayflow.client.local import LocalClient
 from rayflow.gateway import auth
 from rayflow.gateway.console.pages import form_key, go_to, new_router, render
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import ForbiddenError, InputError, UnauthorizedError
-from rayflow.service.local import Service
-from rayflow.service.tokens import Principal
+from rayflow.store.tokens import Principal
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _SIGNED_IN_SECONDS = 7 * 86400
@@ -44,29 +44,29 @@ def _admit(request: Request, token: str) -> Principal:
     return principal
 
 
-def _viewer(request: Request) -> Service:
+def _viewer(request: Request) -> LocalClient:
     return auth.hub_of(request).service.acting_for(_admit(request, auth.token_of(request)).name)
 
 
-def _sender(request: Request, fields: Fields) -> Service:
+def _sender(request: Request, fields: Fields) -> LocalClient:
     principal = _admit(request, token := request.cookies.get(auth.COOKIE, ""))
     if not hmac.compare_digest(fields.get("form_key", "").encode(), form_key(token).encode()):
         raise ForbiddenError("the form is not from this sign-in; load the page again")
     return auth.hub_of(request).service.acting_for(principal.name)
 
 
-Viewer = Annotated[Service, Depends(_viewer)]
-Sender = Annotated[Service, Depends(_sender)]
+Viewer = Annotated[LocalClient, Depends(_viewer)]
+Sender = Annotated[LocalClient, Depends(_sender)]
 """Whoever sent one of the console's own forms, with any role."""
 
 
-def _operator(request: Request, service: Sender) -> Service:
+def _operator(request: Request, service: Sender) -> LocalClient:
     if not request.state.principal.is_admin:
         raise ForbiddenError(f"this needs an admin token, and {service.user} may only read")
     return service
 
 
-Operator = Annotated[Service, Depends(_operator)]
+Operator = Annotated[LocalClient, Depends(_operator)]
 
 
 @router.get("/sign-in")

@@ -8,13 +8,13 @@ from fastapi import Depends, Request, Response
 
 from rayflow.gateway.auth import Admin, Caller, Reader, hub_of
 from rayflow.gateway.errors import Json
+from rayflow.gateway.oozie import search
 from rayflow.gateway.oozie.protocol import Asked, Query, coded, job_of, new_router, not_offered
 from rayflow.gateway.oozie.reading import Job, documents, list_of, matching
+from rayflow.gateway.oozie.submissions import Given, Submissions
 from rayflow.model.errors import ConflictError, ForbiddenError, InputError
 from rayflow.model.slot import Slot
 from rayflow.model.status import RunStatus
-from rayflow.service.compat import search
-from rayflow.service.compat.submissions import Given, Submissions
 from rayflow.store import runs
 
 router = new_router()

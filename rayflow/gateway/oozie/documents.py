@@ -10,8 +10,8 @@ from typing import Any
 import javaproperties
 import sqlalchemy as sa
 
+from rayflow.gateway.oozie import search, xml_documents
 from rayflow.model.clock import TICK, in_zone
-from rayflow.model.drawing import START
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import Action, Fork, Join, Workflow
@@ -24,10 +24,10 @@ from rayflow.model.values import as_properties
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.scope import property_functions
-from rayflow.service import views
-from rayflow.service.compat import search, texts
-from rayflow.service.insights.story import route
-from rayflow.service.schedules import next_times
+from rayflow.queries import run_views
+from rayflow.queries.run_detail import route
+from rayflow.queries.schedule_views import next_times
+from rayflow.render.drawing import START
 from rayflow.store import bodies, run_secrets, runs, schedules
 from rayflow.store.runs import RunRow
 from rayflow.store.storage import DirectStorage
@@ -57,7 +57,7 @@ class Documents:
             "user": row.user,
             "group": group,
             "acl": group,
-            "conf": texts.configuration({"user.name": row.user, **params}) if has_conf else None,
+            "conf": xml_documents.configuration({"user.name": row.user, **params}) if has_conf else None,
             "createdTime": self._time(row.created_at),
             "consoleUrl": f"{self._console}/{'schedules' if is_schedule(row.id) else 'runs'}/{row.id}",
         }
@@ -216,7 +216,7 @@ class Documents:
             "conf": (
                 action
                 and action.templated
-                and texts.action_body(body or action.body, spec.params, masker.secrets)
+                and xml_documents.action_body(body or action.body, spec.params, masker.secrets)
             )
             or "",
             "transition": record.transition,
@@ -225,7 +225,7 @@ class Documents:
             "data": javaproperties.dumps(data, timestamp=False, ensure_ascii=False) if data else None,
             "errorCode": masker.value(record.error_code),
             "errorMessage": record.error and masker.text(record.error),
-            "externalId": views.external_id(record, masker) or (blank if record.status.ended else None),
+            "externalId": run_views.external_id(record, masker) or (blank if record.status.ended else None),
             "externalStatus": masker.value(record.external_status),
             "consoleUrl": f"{self._console}/runs/{console}" if console else blank,
             "trackerUri": blank and masker.text(_tracker(action, spec) or blank),
@@ -249,7 +249,7 @@ class Documents:
 
 
 def _path(job_id: str, spec: RunSpec, masker: Masker) -> str:
-    path = spec.params.get(PATH_PROPERTIES[texts.kind_of(job_id)]) or spec.code.app_uri
+    path = spec.params.get(PATH_PROPERTIES[xml_documents.kind_of(job_id)]) or spec.code.app_uri
     return masker.text(str(path))
 
 

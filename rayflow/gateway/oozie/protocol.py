@@ -8,15 +8,15 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
+from rayflow.client.local import LocalClient
 from rayflow.files.mounts import parse_mounts
 from rayflow.gateway.errors import error_response, status_of
+from rayflow.gateway.oozie.submissions import Given
 from rayflow.model import errors
 from rayflow.model.clock import zone
 from rayflow.model.errors import InputError, NotFoundError, RayflowError, did_you_mean
 from rayflow.oozie.apps import Kind
 from rayflow.oozie.properties import parse_configuration
-from rayflow.service.compat.submissions import Given
-from rayflow.service.local import Service
 
 _T = TypeVar("_T")
 
@@ -178,7 +178,7 @@ class Query:
         return Given(properties, upload or None, parse_mounts(self.request.query_params.getlist("mount")))
 
 
-def job_of(service: Service, name: str) -> tuple[str, str | None]:
+def job_of(service: LocalClient, name: str) -> tuple[str, str | None]:
     """The job's whole id, and the action or the slot that follows its `@`."""
     prefix, at, part = name.partition("@")
     try:

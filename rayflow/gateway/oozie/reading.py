@@ -8,17 +8,16 @@ from typing import TypeVar
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+from rayflow.client.local import LocalClient
 from rayflow.gateway.auth import Reader
 from rayflow.gateway.errors import Json
+from rayflow.gateway.oozie import search, xml_documents
 from rayflow.gateway.oozie.documents import LISTS, Documents
 from rayflow.gateway.oozie.protocol import Asked, Query, job_of, new_router, not_offered
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.slot import Slot
-from rayflow.service import views
-from rayflow.service.compat import search, texts
-from rayflow.service.insights import story
-from rayflow.service.local import Service
-from rayflow.service.schedules.control import choose_slots
+from rayflow.queries import run_detail, run_views
+from rayflow.schedules.operations import choose_slots
 from rayflow.store import run_secrets, runs, schedules
 
 router = new_router()
@@ -33,7 +32,7 @@ _MOST_SLOTS = 100_000
 class Job:
     """The job that a request is about."""
 
-    service: Service
+    service: LocalClient
     query: Query
     id: str
     part: str | None
@@ -62,25 +61,27 @@ class Job:
 
     def require(self, what: str, *suffixes: str) -> None:
         if not self.id.endswith(suffixes):
-            kinds = " or a ".join(map(texts.kind_of, suffixes))
-            raise InputError(f"{what} is for a {kinds}, and {self.id} is a {texts.kind_of(self.id)} [E0303]")
+            kinds = " or a ".join(map(xml_documents.kind_of, suffixes))
+            raise InputError(
+                f"{what} is for a {kinds}, and {self.id} is a {xml_documents.kind_of(self.id)} [E0303]"
+            )
 
 
 @contextmanager
-def documents(service: Service, query: Query) -> Iterator[Documents]:
+def documents(service: LocalClient, query: Query) -> Iterator[Documents]:
     console = service.settings.public_url or str(query.request.base_url)
     with service.store.database.read() as connection:
         yield Documents(connection, console, query.zone)
 
 
-def list_of(service: Service, query: Query, rows: list[runs.RunRow], total: int) -> views.Json:
+def list_of(service: LocalClient, query: Query, rows: list[runs.RunRow], total: int) -> run_views.Json:
     page = query.page_of_jobs
     with documents(service, query) as write:
         jobs = [write.job(row) for row in rows]
     return {LISTS[query.kind]: jobs, "total": total, "offset": page["offset"] + 1, "len": page["limit"]}
 
 
-def matching(service: Service, query: Query) -> tuple[list[runs.RunRow], int]:
+def matching(service: LocalClient, query: Query) -> tuple[list[runs.RunRow], int]:
     with service.store.database.read() as connection:
         return search.find_jobs(connection, query.kind, query.text("filter"), **query.page_of_jobs)
 
@@ -116,7 +117,7 @@ def _parameters(job: Job) -> tuple[str, ...]:
     return ()
 
 
-def _describe(job: Job) -> views.Json:
+def _describe(job: Job) -> run_views.Json:
     query, store = job.query, job.service.store
     slot = job.slot if job.part is not None and not job.id.endswith("-W") else None
     with documents(job.service, query) as write:
@@ -158,10 +159,12 @@ def _status(job: Job) -> Json:
 
 def _definition(job: Job) -> Response:
     service, spec = job.service, job.service.spec(job.id)
-    path = texts.pinned_definition(service.store.storage, job.id, spec)
+    path = xml_documents.pinned_definition(service.store.storage, job.id, spec)
     with service.store.database.read() as connection:
         known = run_secrets.of(connection, job.id)
-    return Response(texts.definition(path, spec.params, known), media_type="application/xml; charset=utf-8")
+    return Response(
+        xml_documents.definition(path, spec.params, known), media_type="application/xml; charset=utf-8"
+    )
 
 
 def _log(job: Job) -> Response:
@@ -184,7 +187,7 @@ def _log(job: Job) -> Response:
                     yield f"==> {prefix}{(heading := piece['action'])} <==\n"
                 yield piece["text"]
             with service.store.database.read() as connection:
-                view = views.summaries(connection, [runs.get(connection, run_id)])[0]
+                view = run_views.summaries(connection, [runs.get(connection, run_id)])[0]
             if view["error"]:
                 yield f"==> {run_id} {view['status']} <==\n{view['error']}\n"
 
@@ -197,7 +200,7 @@ def _graph(job: Job) -> Response:
         raise not_offered(f"a graph as {wanted!r:.50}, only as svg")
     if job.query.text("show-kill", "true").lower() not in ("true", "yes", "1"):
         raise not_offered("a graph without its kill nodes")
-    picture = story.picture(story.story_of(job.service.store, job.id), standalone=True)
+    picture = run_detail.picture(run_detail.story_of(job.service.store, job.id), standalone=True)
     return Response(picture, media_type="image/svg+xml")
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from rayflow.gateway.auth import Admin, Reader
 from rayflow.gateway.shapes import Body, Paging
 from rayflow.model.units import parse_duration
-from rayflow.service.tokens import Role
+from rayflow.store.tokens import Role
 
 router = APIRouter(prefix="/api/v1", tags=["Administration"])
 

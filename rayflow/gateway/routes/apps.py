@@ -8,14 +8,14 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
+from rayflow.client.app_client import Deployment
 from rayflow.gateway.auth import Admin, Reader
 from rayflow.gateway.limits import UPLOADS
 from rayflow.gateway.models import Code
 from rayflow.gateway.shapes import Body, Paging
 from rayflow.model.errors import TooLargeError
 from rayflow.model.package import Kind
-from rayflow.service import uploads
-from rayflow.service.app_client import Deployment
+from rayflow.submit import uploads
 
 router = APIRouter(tags=["Apps"])
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
+from rayflow.control import callbacks
 from rayflow.gateway.auth import hub_of
 from rayflow.gateway.shapes import Body
-from rayflow.service import callbacks
 from rayflow.store.outside_jobs import ROUTE
 
 router = APIRouter(prefix=ROUTE, tags=["Outside jobs"])

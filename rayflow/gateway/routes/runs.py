@@ -8,14 +8,15 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, model_validator
 
+from rayflow.client.http import VALUE_PIECE
 from rayflow.gateway.auth import Admin, Reader, hub_of
 from rayflow.gateway.models import Code, KnownOrigin, Origin, Params, Run, RunSummary, Status, Time
 from rayflow.gateway.shapes import ActionName, Body, IdempotencyKey, Paging, RunId, of_type
 from rayflow.model.errors import InputError
 from rayflow.model.run import Source, is_schedule
 from rayflow.model.status import RunStatus
-from rayflow.service import shipments, views
-from rayflow.service.remote import VALUE_PIECE
+from rayflow.queries import run_views
+from rayflow.submit import packaging
 
 router = APIRouter(prefix="/api/v1/runs", tags=["Runs"])
 
@@ -86,7 +87,7 @@ def list_runs(
     """Newest first."""
     with service.store.database.read() as connection:
         return paging.of(
-            partial(views.listing, connection, statuses=status or (), name=name, parent_id=parent_id)
+            partial(run_views.listing, connection, statuses=status or (), name=name, parent_id=parent_id)
         )
 
 
@@ -104,7 +105,7 @@ def get_status(run_id: RunId, service: Reader) -> Status:
 @router.get("/{run_id}/origin", response_model=KnownOrigin | None)
 def get_origin(run_id: RunId, service: Admin) -> Any:
     """Null for a run of a deployed app, and for one whose code cannot be read again."""
-    return shipments.origin_of(service.spec(service.resolve(run_id)))
+    return packaging.origin_of(service.spec(service.resolve(run_id)))
 
 
 @router.get("/{run_id}/result")

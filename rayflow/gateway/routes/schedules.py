@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Query, Request
 from pydantic import BaseModel, Field
 
+from rayflow.client.local import LocalClient
 from rayflow.gateway.auth import Admin, Caller, Reader, hub_of
 from rayflow.gateway.shapes import Body, Paging, RunId
 from rayflow.model.errors import ForbiddenError
@@ -13,8 +14,7 @@ from rayflow.model.sla import AlertKind
 from rayflow.model.slot import Cause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
-from rayflow.service import schedules
-from rayflow.service.local import Service
+from rayflow.queries import schedule_views
 
 router = APIRouter(prefix="/api/v1", tags=["Schedules"])
 
@@ -121,10 +121,10 @@ class Paths(Body):
     paths: list[str] = Field(min_length=1)
 
 
-def _summary(service: Service, name: str) -> Any:
+def _summary(service: LocalClient, name: str) -> Any:
     schedule_id = service.schedules.resolve(name)
     with service.store.database.read() as connection:
-        return schedules.summary_of(connection, schedule_id)
+        return schedule_views.summary_of(connection, schedule_id)
 
 
 @router.get("/schedules")
@@ -146,7 +146,7 @@ def list_slots(
     schedule_id = service.schedules.resolve(name)
     with service.store.database.read() as connection:
         fetch = partial(
-            schedules.slots, connection, schedule_id, status=status, newest_first=not oldest_first
+            schedule_views.slots, connection, schedule_id, status=status, newest_first=not oldest_first
         )
         return [Slot(**each) for each in paging.of(fetch)]
 
@@ -157,7 +157,7 @@ def list_next_times(
 ) -> list[str]:
     schedule_id = service.schedules.resolve(name)
     with service.store.database.read() as connection:
-        return list(map(format_time, schedules.next_times(connection, schedule_id, limit)))
+        return list(map(format_time, schedule_views.next_times(connection, schedule_id, limit)))
 
 
 @router.post("/schedules/{name}/change")
@@ -209,7 +209,7 @@ def list_slas(run_id: RunId, service: Reader, paging: Paging) -> list[Sla]:
     """Of a workflow and its actions, or of a coordinator's slots, latest first."""
     run_id = service.resolve(run_id)
     with service.store.database.read() as connection:
-        return [Sla(**each) for each in paging.of(partial(schedules.slas, connection, run_id))]
+        return [Sla(**each) for each in paging.of(partial(schedule_views.slas, connection, run_id))]
 
 
 @router.get("/runs/{run_id}/alerts")
@@ -217,4 +217,4 @@ def list_alerts(run_id: RunId, service: Reader, paging: Paging) -> list[Delivery
     """What was sent about a workflow or a coordinator, or is still to be. Newest first."""
     run_id = service.resolve(run_id)
     with service.store.database.read() as connection:
-        return [Delivery(**each) for each in paging.of(partial(schedules.alerts, connection, run_id))]
+        return [Delivery(**each) for each in paging.of(partial(schedule_views.alerts, connection, run_id))]

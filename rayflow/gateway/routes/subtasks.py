@@ -14,7 +14,7 @@ from rayflow.gateway.auth import Admin, Reader
 from rayflow.gateway.models import View
 from rayflow.gateway.shapes import LARGEST, ActionName, Paging, RunId, of_type
 from rayflow.model.status import SubtaskStatus
-from rayflow.service.selection import Selection, read_labels
+from rayflow.queries.selection import Selection, read_labels
 
 router = APIRouter(prefix="/api/v1/runs/{run_id}", tags=["Subtasks"])
 
@@ -74,7 +74,7 @@ Wanted = Annotated[Selection, Depends(_selection)]
 @router.get("/subtasks", response_model=list[Subtask])
 def list_subtasks(run_id: RunId, service: Reader, wanted: Wanted, paging: Paging) -> Any:
     """By action and then by id, during the run or after it."""
-    from rayflow.service.subtasks import as_json
+    from rayflow.queries.subtasks import as_json
 
     def fetch(limit: int, offset: int) -> list[Any]:
         tables = service.subtasks(service.resolve(run_id), replace(wanted, limit=limit, offset=offset))
@@ -94,7 +94,7 @@ def export_subtasks(
     """All that fit, however many, as a compressed Arrow stream."""
     import pyarrow as pa
 
-    from rayflow.service.subtasks import SCHEMA
+    from rayflow.queries.subtasks import SCHEMA
 
     tables = service.subtasks(service.resolve(run_id), replace(wanted, limit=limit, offset=offset))
     first = list(islice(tables, 1))  # An error must come before the first byte.

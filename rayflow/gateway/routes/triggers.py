@@ -14,8 +14,8 @@ from rayflow.gateway.errors import Json
 from rayflow.gateway.models import Params, Run, Time
 from rayflow.gateway.shapes import LONGEST_KEY, Body
 from rayflow.model.errors import InputError
-from rayflow.service.intake import Answer, Stale, Trigger
-from rayflow.service.tokens import Principal, digest_of
+from rayflow.store.tokens import Principal, digest_of
+from rayflow.submit.intake import Answer, Stale, Trigger
 
 router = APIRouter(tags=["Apps"])
 

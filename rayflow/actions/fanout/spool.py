@@ -1,0 +1,225 @@
+"""From what `map` is given to chunk files, and from those back to payloads."""
+
+import hashlib
+import io
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from rayflow.authoring import attempt_secrets, shapes
+from rayflow.authoring.attempt_secrets import masked
+from rayflow.authoring.pickling import ValuePickler
+from rayflow.authoring.references import as_text, describe
+from rayflow.model.errors import InputError
+from rayflow.model.fanout import CHUNK_SIZE, TEXT_LIMIT, Chunk, ChunkState, Pin, short_text
+from rayflow.model.masking import Masker
+from rayflow.model.secrets import secrets_in_output
+from rayflow.store.columns import numpy_of
+from rayflow.store.payloads import Page, positions_in, read_chunk, write_chunk
+from rayflow.store.storage import Storage
+
+Labeller = Callable[[Any], Mapping[str, Any] | None]
+
+_MOST_LEARNT = 200
+"""Each of a million payloads can have a password of its own. Past this many, only its preview is masked."""
+_PAGE_ITEMS = 2048
+_PAGE_BYTES = 2**18
+_CHUNK_BYTES = 2**23
+_MAX_NAME = 200
+
+
+@dataclass(slots=True)
+class PendingChildren:
+    """One parent's children so far. Only full chunks are written: the rest can share one with cousins."""
+
+    parent_id: int
+    place: int
+    count: int = 0
+    chunks: list[Chunk] = field(default_factory=list)
+    pages: list[tuple[str, Page]] = field(default_factory=list)
+
+
+class Spool:
+    def __init__(self, storage: Storage, folder: str, depth: int) -> None:
+        self._storage, self._folder, self._depth = storage, folder, depth
+
+    def add(
+        self,
+        brood: PendingChildren,
+        items: Iterator[Any] | range,
+        name: str,
+        labeller: Labeller | None,
+        is_killed: Callable[[], bool],
+    ) -> None:
+        """All of them or, if anything raises, none. The children of a killed parent never count."""
+        if not isinstance(name, str) or not 0 < len(name) <= _MAX_NAME or not name.isprintable():
+            raise InputError(f"map(tasks, name) takes a short printable name, not {name!r:.60}")
+        chunks, held, pages = [], [], _pages(items, brood, labeller)
+        for group, is_full in _grouped(takewhile(lambda _: not is_killed(), pages)):
+            if is_full:
+                chunks.append(write_chunk(self._storage, self._folder, name, self._depth, group))
+            else:
+                held = group
+        brood.count += sum(chunk.size for chunk in chunks) + sum(len(page.texts) for page in held)
+        brood.chunks += chunks
+        brood.pages += ((name, page) for page in held)
+
+    def seal(self, broods: Iterable[PendingChildren]) -> tuple[Chunk, ...]:
+        """The chunks of parents that succeeded."""
+        chunks: list[Chunk] = []
+        by_name: dict[str, list[Page]] = defaultdict(list)
+        for brood in broods:
+            chunks += brood.chunks
+            for name, page in brood.pages:
+                by_name[name].append(page)
+        for name, pages in by_name.items():
+            chunks += (
+                write_chunk(self._storage, self._folder, name, self._depth, g) for g, _ in _grouped(pages)
+            )
+        return tuple(chunks)
+
+
+def lone_chunk(
+    storage: Storage,
+    folder: str,
+    name: str,
+    depth: int,
+    items: list[Any],
+    pin: Pin | None = None,
+    index: int = 0,
+) -> Chunk:
+    """Tasks that no `map` made."""
+    return write_chunk(storage, folder, name, depth, [Page(0, 0, index, *_packed(items))], pin)
+
+
+def _pages(items: Iterator[Any] | range, brood: PendingChildren, labeller: Labeller | None) -> Iterator[Page]:
+    """Pages grow from a few items, so that large payloads are never many in memory."""
+    done, size = 0, 4
+    while page := items[done : done + size] if isinstance(items, range) else list(islice(items, size)):
+        pickled, texts = _packed(page)
+        labels = [_labels(labeller(item)) for item in page] if labeller else None
+        yield Page(brood.parent_id, brood.place, brood.count + done, pickled, texts, labels)
+        done += len(page)
+        size = max(1, min(size * 8, _PAGE_ITEMS, _PAGE_BYTES * len(page) // len(pickled)))
+
+
+def _labels(given: Any) -> Mapping[str, str]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"labels returned {type(given).__name__}, not a dict or None")
+    return {name: short_text(masked(value)) for name, value in as_text(given or {}).items()}
+
+
+def _grouped(pages: Iterable[Page]) -> Iterator[tuple[list[Page], bool]]:
+    """A chunk's worth at a time, and whether that filled it."""
+    group: list[Page] = []
+    items = size = 0
+    for page in pages:
+        if group and (items + len(page.texts) > CHUNK_SIZE or size > _CHUNK_BYTES):
+            yield group, True
+            group, items, size = [], 0, 0
+        group.append(page)
+        items, size = items + len(page.texts), size + len(page.pickled)
+    if group:
+        yield group, False
+
+
+def _packed(items: Sequence[Any]) -> tuple[bytes, list[str] | npt.NDArray[np.int64]]:
+    """A page's pickle, and what a listing shows of each item."""
+    kinds = {int} if isinstance(items, range) else set(map(type, items))
+    pickled = _pickled(((), items))
+    masker = attempt.masker if (attempt := attempt_secrets.current()) else Masker()
+    if kinds == {int} and not any(each.isdigit() for each in masker.secrets):
+        with suppress(OverflowError):
+            return pickled, np.fromiter(items, np.int64, len(items))
+    texts = list(map(str, items))
+    if found := secrets_in_output(whole := "\n".join(texts)):
+        if attempt:
+            attempt.learn(sorted(found - attempt.of_run)[: max(0, _MOST_LEARNT - len(attempt.of_run))])
+        masker = Masker(known=masker.secrets | found)
+    if masker.spans(whole):
+        texts = list(map(masker.text, texts))
+    return pickled, list(map(short_text, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
+
+
+class _ByName(pickle.Pickler):
+    """Faster than cloudpickle, for payloads whose classes any worker can import."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        if not isinstance(thing, type | FunctionType):
+            return NotImplemented
+        if thing.__module__ == "__main__":
+            raise pickle.PicklingError
+        return shapes.reduce_class(thing) if isinstance(thing, type) else NotImplemented
+
+
+def _pickled(items: Any) -> bytes:
+    with suppress(Exception):  # Lambdas, and classes from a script or a notebook, go by value.
+        _ByName(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(items)
+        return file.getvalue()
+    try:
+        ValuePickler(file := io.BytesIO()).dump(items)
+    except Exception as error:
+        raise InputError(
+            f"a task given to map cannot be pickled ({describe(error)}); "
+            "pass plain data, and open files and connections in process"
+        ) from None
+    return file.getvalue()
+
+
+def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
+    """Fresh copies every time, so that a retry never sees what an attempt did to its payload."""
+    pages = table["page"].chunk(0)
+    starts = np.flatnonzero(numpy_of(pages.is_valid()))
+    cuts = np.searchsorted(positions, [*starts, len(table)])
+    payloads: list[Any] = []
+    for number in np.flatnonzero(np.diff(cuts)):
+        start = starts[number]
+        sampled, items = pickle.loads(pages[start].as_buffer())
+        for kind, fields in sampled:  # Only older pages list any. In newer ones each class checks itself.
+            shapes.check_fields(kind, fields)
+        wanted = positions[cuts[number] : cuts[number + 1]] - start
+        payloads += items if len(wanted) == len(items) else [items[each] for each in wanted.tolist()]
+    return payloads
+
+
+def check_payloads(storage: Storage, chunks: Iterable[ChunkState]) -> None:
+    """That this code can read every subtask that a rerun would open."""
+    for state in chunks:
+        table = read_chunk(storage, state.chunk.key)
+        try:
+            unpickle(table, positions_in(state.unfinished))
+        except Exception as error:
+            raise misfit(state.chunk, error) from None
+
+
+def misfit(chunk: Chunk, error: Exception) -> InputError:
+    return InputError(f"the '{chunk.name}' subtasks do not fit this code: {describe(error)}")
+
+
+def place_of(table: pa.Table, position: int) -> int:
+    """A hash of the path from the root to one task, which no retry or recovery changes."""
+    path = f"{table['place'][position]}/{table['index'][position]}".encode()
+    return int.from_bytes(hashlib.blake2b(path, digest_size=8).digest(), signed=True)
+
+
+class _Canonical(pickle.Pickler):
+    def persistent_id(self, thing: Any) -> Any:
+        # A set's order and a pickled class's bytes differ from one process to the next.
+        if isinstance(thing, set | frozenset):
+            return sorted(map(digest, thing))
+        return thing.__qualname__ if callable(thing) and hasattr(thing, "__qualname__") else None
+
+
+def digest(payload: Any) -> bytes:
+    buffer = io.BytesIO()
+    _Canonical(buffer, 4).dump(payload)
+    return hashlib.blake2b(buffer.getvalue(), digest_size=16).digest()

@@ -1,0 +1,48 @@
+"""Reads saved values back, on a worker or in the process that asks for a run's result."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+from rayflow.actions.steps.large_list import LargeList
+from rayflow.actions.steps.pages import Pages
+from rayflow.authoring import parcels
+from rayflow.authoring.parcels import Parcel
+from rayflow.store import values
+
+_ONE_LIST, _ALL_LISTS = 2**26, 2**28
+"""Bytes up to which the results of one map, and of all that a step is given, are read whole."""
+
+
+class ValueReader:
+    """Follows the links in saved values."""
+
+    def __init__(self, read: Callable[..., bytes], room: int = _ALL_LISTS) -> None:
+        self.read = read
+        """As `Storage.read`."""
+        self._room = room
+        self.gave_large_list = False
+
+    def load(self, folder: str) -> Any:
+        return parcels.unwrap(Parcel(*values.load(self.read, folder)), self.follow)
+
+    def follow(self, kind: str, *address: Any) -> Any:
+        if kind == "results":
+            return self._results(Pages(self.read, self.follow, *address))
+        folder, path = address
+        return reduce(getitem, path, self.load(folder))
+
+    def _results(self, pages: Pages) -> Any:
+        if (size := pages.size_within(min(self._room, _ONE_LIST))) is None:
+            self.gave_large_list = True
+            return LargeList(pages)
+        self._room -= size
+        return list(pages)
+
+
+class WholeShelf(ValueReader):
+    """Gives the results of a map as a list, whatever their size."""
+
+    def _results(self, pages: Pages) -> Any:
+        return list(pages)

@@ -1,0 +1,114 @@
+"""A client for the gateway's Oozie API, which uploads an app that the gateway cannot read."""
+
+import logging
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from rayflow.client.http import RemoteApps
+from rayflow.client.http_transport import HttpTransport
+from rayflow.files.code import folder_contents
+from rayflow.files.layer import Files
+from rayflow.gateway.oozie.xml_documents import NOT_XML, configuration
+from rayflow.model.errors import InputError
+from rayflow.oozie import apps
+from rayflow.settings import Settings
+
+_NO_APP = "E0504"
+_HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+_log = logging.getLogger(__name__)
+
+
+class OozieRemote:
+    def __init__(
+        self,
+        settings: Settings,
+        do_as: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        debug: bool = False,
+    ) -> None:
+        """With `debug`, each request is named on standard error."""
+        self._settings, self._wire, self._do_as = settings, HttpTransport(settings), do_as
+        self._headers, self._debug = dict(headers or {}), debug
+        for name, value in self._headers.items():
+            if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+                raise InputError(f"header:{name} cannot be sent: a header is one line of ASCII")
+
+    def close(self) -> None:
+        self._wire.close()
+
+    def call(self, method: str, path: str, **params: Any) -> Any:
+        return self._wire.call(method, self._url(method, path), params=params, headers=self._headers)
+
+    def text(self, path: str, **params: Any) -> Iterator[str]:
+        with self._wire.stream("GET", self._url("GET", path), params, headers=self._headers) as response:
+            yield from response.iter_text()
+
+    def send(
+        self, method: str, path: str, properties: Mapping[str, str], config: Path | None, **params: Any
+    ) -> Any:
+        """With a job's properties. `config` is the file that they came from."""
+        for name in (name for name, value in properties.items() if NOT_XML.search(name + value)):
+            raise InputError(
+                f"the property {name!r} has a character that XML cannot hold; use `rayflow submit`"
+            )
+        is_named = any(properties.get(name) for name in apps.PATH_PROPERTIES.values())
+        refusal = None
+        if is_named or not (config and method == "POST"):
+            try:
+                return self._send(method, path, properties, params)
+            except InputError as error:
+                if not (is_named and str(error).startswith(_NO_APP)):
+                    raise
+                refusal = error
+        if not (app := _at_hand(properties, config)):
+            if refusal and config:
+                raise InputError(
+                    f"{refusal}. A definition beside {config} would be uploaded, and there is none"
+                )
+            if refusal:
+                raise refusal
+            return self._send(method, path, properties, params)
+        without = self._settings.data_folders(self._settings.mounts)
+        upload = RemoteApps(self._wire).upload(folder_contents(app.folder, without=without))
+        if refusal and not app.uri.startswith("file:"):
+            _log.warning(
+                "The gateway finds no app at %s, so %s was uploaded in its place", app.uri, app.folder
+            )
+        name = apps.PATH_PROPERTIES[app.kind]
+        return self._send(
+            method, path, {**properties, name: app.properties[name]}, {**params, "upload": upload}
+        )
+
+    def _send(self, method: str, path: str, properties: Mapping[str, str], params: Mapping[str, Any]) -> Any:
+        mounts = [f"{source}={target}" for source, target in self._settings.mounts.items()]
+        return self._wire.call(
+            method,
+            self._url(method, path),
+            params={**params, "doAs": self._do_as, "mount": mounts},
+            content=configuration(properties).encode(),
+            headers={**self._headers, "Content-Type": "application/xml;charset=UTF-8"},
+            timeout=1000,
+        )
+
+    def _url(self, method: str, path: str) -> str:
+        # Dots too, which by themselves would move along the path.
+        escaped = quote(path, safe="/@", errors="backslashreplace").replace(".", "%2E")
+        url = f"{self._wire.url}/oozie/v2/{escaped}"
+        if self._debug:
+            print(method, url, file=sys.stderr)
+        return url
+
+
+def _at_hand(properties: Mapping[str, str], config: Path | None) -> apps.App | None:
+    """Without a properties file, only a path on this host: the working folder could hold any other app."""
+    if not (definition := apps.definition_beside((config or Path("-")).absolute(), properties)):
+        return None
+    with tempfile.TemporaryDirectory() as staging:
+        app = apps.locate(str(definition), properties, Files({}), staging=Path(staging))
+    return app if config or app.uri.startswith("file:") else None

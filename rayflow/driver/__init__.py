@@ -1,0 +1,1 @@
+"""This process's connection to Ray, through which it keeps a runner alive and calls workers."""

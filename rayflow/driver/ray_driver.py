@@ -1,0 +1,119 @@
+"""Keeps a runner alive on the Ray that this process is connected to."""
+
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from rayflow.cluster import embedded, placement, standing
+from rayflow.driver import worker_calls
+from rayflow.driver.ray_connection import Call
+from rayflow.model.errors import RayflowError
+from rayflow.protocol import messages
+from rayflow.protocol.messages import Variables
+from rayflow.runner.actor import RunnerActor
+from rayflow.settings import Settings
+from rayflow.worker.worker_sets import Spares
+
+_ANSWER_SECONDS = 5
+_START_SECONDS = 90
+_RUNNER: Any = ray.remote(RunnerActor)
+
+
+class Driver:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._runner: Any = None
+        self._calls: dict[int, Any] = {}
+        self._numbers = count()
+
+    def is_standing(self) -> bool:
+        """Whether the cluster, and so the runner, outlives this process."""
+        return not embedded.was_started_here()
+
+    def attend(self, run_ids: Mapping[str, Variables], holder: str | None, serves_queue: bool) -> None:
+        """See `Runner.attend`. A runner that has died is replaced."""
+        if not ray.is_initialized():
+            raise RayflowError("Ray was shut down while rayflow was using it")
+        if serves_queue and not self._calls:
+            self._spares.start_due(ray.get_runtime_context().get_node_id())
+        with suppress(ray.exceptions.RayActorError):
+            if self._runner:
+                return self._attend(run_ids, holder, serves_queue)
+        self._runner = self._start_runner()
+        return self._attend(run_ids, holder, serves_queue)
+
+    def _attend(self, *args: Any) -> None:
+        try:
+            asked = self._runner.ask.remote("attend", *args)
+            ray.get(asked, timeout=max(_ANSWER_SECONDS, self._settings.lease))
+        except ray.exceptions.GetTimeoutError:
+            # It is paused or hung, and its lease has run out by now.
+            ray.kill(self._runner)
+            self._runner = None
+
+    def _start_runner(self) -> Any:
+        owner = secrets.token_hex(8)
+        runner = _RUNNER.options(
+            num_cpus=0,
+            max_concurrency=1_000_000,
+            name=messages.runner_name(owner),
+            namespace=messages.NAMESPACE,
+            lifetime="detached" if self.is_standing() else None,
+            runtime_env=self._own_code() or None,
+            # This node is known to reach the store, be it a file.
+            scheduling_strategy=NodeAffinitySchedulingStrategy(
+                ray.get_runtime_context().get_node_id(), False
+            ),
+        ).remote()
+        try:
+            ray.get(runner.start.remote(self._settings, owner), timeout=_START_SECONDS)
+        except ray.exceptions.RayError as error:
+            ray.kill(runner)
+            raise RayflowError(
+                f"the runner did not start: {getattr(error, 'cause', None) or error}"
+            ) from None
+        return runner
+
+    def changes_to(self, environ: Mapping[str, str]) -> Variables:
+        """Whoever starts a Ray decides what environment its workers have."""
+        return {}
+
+    def nodes(self) -> list[dict[str, Any]]:
+        return [
+            {"id": n.id, "host": n.host, "alive": n.alive, "group": n.group, "resources": dict(n.resources)}
+            for n in placement.list_nodes()
+        ]
+
+    def start_call(self, call: Call) -> int:
+        ref = worker_calls.start(call, self._settings.storage, self._own_code(), self._spares)
+        self._calls[number := next(self._numbers)] = ref
+        return number
+
+    def _own_code(self) -> dict[str, Any]:
+        return standing.runtime_env() if self.is_standing() else {}
+
+    @cached_property
+    def _spares(self) -> Spares:
+        return worker_calls.spares(self._own_code())
+
+    def end_call(self, number: int, give_up: bool) -> str | None:
+        """Its answer, if it has one yet."""
+        ref = self._calls.pop(number)
+        if (text := worker_calls.answer(ref)) is None and give_up:
+            ray.cancel(ref, force=True)
+        elif text is None:
+            self._calls[number] = ref
+        return text
+
+    def close(self) -> None:
+        """The runner ends once it has no run left."""
+        if self._runner and ray.is_initialized():
+            with suppress(ray.exceptions.RayError):
+                ray.get(self._runner.ask.remote("retire"), timeout=_ANSWER_SECONDS)
+        self._runner = None

@@ -1,0 +1,166 @@
+"""Sees to it that this process's runs have a runner, on a thread that starts and restarts what that takes."""
+
+import logging
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from rayflow.driver import ray_connection
+from rayflow.model.errors import RayflowError
+from rayflow.model.status import RunStatus
+from rayflow.settings import Settings
+from rayflow.store import endings, owners, runs
+from rayflow.store.database import StoreUnavailableError
+from rayflow.store.store import Store
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+_INTERVAL = 1.0
+_HOLD_SECONDS = 600.0
+"""Longer than Ray can take to start. A holder's death on this host is seen at once all the same."""
+_log = logging.getLogger(__name__)
+
+
+class RunnerSupervisor:
+    """With `serves_queue`, as in a gateway, the runner also takes every run that has no owner."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        *,
+        serves_queue: bool = False,
+        cluster: ray_connection.Cluster | None = None,
+    ) -> None:
+        self._settings, self._store, self._serves_queue = settings, store, serves_queue
+        self._cluster = cluster
+        self._holder: str | None = None
+        self._runs: dict[str, Mapping[str, str]] = {}
+        """Each with this process's environment as it was when the run was asked for."""
+        self._unsent: set[str] = set()
+        self._failures: dict[str, RayflowError] = {}
+        self._changed = threading.Condition()
+        self._nudged = threading.Event()
+        self._is_closed = self._was_attended = False
+        self.trouble: str | None = None
+        """Why there is no runner at the moment."""
+        self._thread = threading.Thread(target=self._keep, name="rayflow-keeper", daemon=True)
+        self._thread.start()
+        self.nudge()
+
+    @property
+    def cluster(self) -> ray_connection.Cluster:
+        with self._changed:
+            self._cluster = self._cluster or ray_connection.connect(self._settings)
+            return self._cluster
+
+    def holder(self, connection: "sa.Connection") -> str:
+        """The owner to give a run until the runner has it, so that no gateway takes it meanwhile."""
+        if not (self._holder and owners.renew(connection, self._holder, _HOLD_SECONDS)):
+            self._holder = owners.register(connection, _HOLD_SECONDS, is_runner=False)
+        return self._holder
+
+    def drive(self, run_id: str) -> None:
+        with self._changed:
+            self._runs[run_id] = dict(os.environ)
+            self._unsent.add(run_id)
+            self._failures.pop(run_id, None)
+        self.nudge()
+
+    def is_driving(self, run_id: str) -> bool:
+        return run_id in self._runs
+
+    def check(self, run_id: str) -> None:
+        """Raises if that run was given up here for want of a cluster."""
+        if failure := self._failures.get(run_id):
+            raise failure
+
+    def nudge(self) -> None:
+        self._nudged.set()
+
+    def drain(self) -> None:
+        """Waits until this process is no longer needed: a standing cluster's runner carries on without it."""
+        self._forget_ended()
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not self._runs or (not self._unsent and self.cluster.is_standing())
+            )
+
+    def rest(self) -> None:
+        with self._changed:
+            self._forget_ended()
+            if not self._runs:
+                self._disconnect()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.nudge()
+        self._disconnect()
+        self._thread.join(5)
+        with suppress(StoreUnavailableError):
+            if self._holder:
+                with self._store.database.write() as connection:
+                    owners.resign(connection, self._holder)
+
+    def _keep(self) -> None:
+        failures = 0
+        while not self._is_closed:
+            self._nudged.wait(_INTERVAL)
+            self._nudged.clear()
+            try:
+                self._attend()
+                failures, self.trouble = 0, None
+            except StoreUnavailableError as error:
+                self.trouble = str(error)
+            except Exception as error:
+                if self._is_closed:
+                    return
+                self._disconnect()
+                failures, self.trouble = failures + 1, str(error)
+                if self._serves_queue:
+                    _log.warning("%s", error)
+                elif failures > 1 or not self._was_attended:
+                    self._give_up(error if isinstance(error, RayflowError) else RayflowError(f"Ray: {error}"))
+
+    def _attend(self) -> None:
+        with self._changed:
+            wanted = dict(self._runs)
+        if self._is_closed or not (wanted or self._serves_queue):
+            return
+        changes = {run_id: self.cluster.changes_to(environ) for run_id, environ in sorted(wanted.items())}
+        self.cluster.attend(changes, self._holder, self._serves_queue)
+        self._was_attended = True
+        with self._changed:
+            self._unsent -= wanted.keys()
+            self._changed.notify_all()
+        self._forget_ended()
+
+    def _forget_ended(self) -> None:
+        # Under the lock, so that a run which is being rerun just now is not dropped as ended.
+        with self._changed:
+            if self._runs:
+                with self._store.database.read() as connection:
+                    rows = runs.get_all(connection, self._runs)
+                self._runs = {row.id: self._runs[row.id] for row in rows if not row.state.status.ended}
+                self._changed.notify_all()
+
+    def _give_up(self, error: RayflowError) -> None:
+        """A run that never started fails, or a gateway would start it later to everyone's surprise."""
+        with self._changed:
+            with suppress(StoreUnavailableError), self._store.database.write() as connection:
+                for row in runs.get_all(connection, self._runs):
+                    if row.owner == self._holder and row.state.status == RunStatus.PREP:
+                        endings.cut_short(connection, row.id, RunStatus.FAILED, str(error))
+            self._failures |= dict.fromkeys(self._runs, error)
+            self._runs, self._unsent = {}, set()
+            self._changed.notify_all()
+
+    def _disconnect(self) -> None:
+        with self._changed:
+            cluster, self._cluster = self._cluster, None
+        if cluster:
+            with suppress(Exception):  # It is being dropped because it is broken.
+                cluster.close()

@@ -1,0 +1,82 @@
+"""A function of rayflow's, called in a worker on a snapshot: how a gateway learns about users' Python."""
+
+import json
+from contextlib import chdir
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from rayflow.cluster import placement
+from rayflow.driver.ray_connection import Call
+from rayflow.model.errors import InputError, RayflowError
+from rayflow.model.graph import Placement
+from rayflow.model.masking import Masker
+from rayflow.store import snapshots
+from rayflow.store.ciphers import Key
+from rayflow.store.storage import open_storage
+from rayflow.worker import worker_sets
+from rayflow.worker.task_context import node_folder
+
+_AT_ONCE = 4
+
+
+def run_call(call: Call, storage_url: str) -> str:
+    """Gives JSON even for a failure, since an exception of the user's would have to be unpickled."""
+    module, _, name = call.function.partition(":")
+    storage = open_storage(storage_url)
+    storage.find_key = partial(_among, call.keys)
+    root = (cache := node_folder(call.store_id) / "code") / call.code.snapshot
+    try:
+        snapshots.unpack(storage, call.code.snapshot, cache)
+        with chdir(call.workdir if call.workdir and Path(call.workdir).is_dir() else root):
+            return json.dumps(
+                {"value": getattr(import_module(module), name)(root, storage, **call.arguments)}
+            )
+    except BaseException as error:
+        text = str(error) if isinstance(error, RayflowError) else f"{type(error).__name__}: {error}"
+        return json.dumps({"error": Masker(call.arguments).text(text.replace(f"{root}/", ""))})
+
+
+def _among(keys: tuple[Key, ...], key_id: str | None) -> Key:
+    return {each.id: each for each in keys}[key_id] if key_id else keys[0]
+
+
+_TASK: Any = ray.remote(max_retries=0, max_calls=1)(run_call)
+
+
+def spares(base_env: dict[str, Any]) -> worker_sets.Spares:
+    """A worker ends with its call, so all calls can share one set."""
+    return worker_sets.Spares(base_env, lambda: "calls")
+
+
+def start(call: Call, storage_url: str, base_env: dict[str, Any], spares: worker_sets.Spares) -> Any:
+    """On this node, which is known to reach storage."""
+    runtime_env = {**base_env, **call.code.runtime_env}
+    options = placement.ray_options(
+        Placement(),
+        shares=placement.share_of_node("calls", _AT_ONCE),
+        node=ray.get_runtime_context().get_node_id(),
+        code=worker_sets.environment(runtime_env, spares.take(runtime_env)),
+    )
+    try:
+        return _TASK.options(**options).remote(call, storage_url)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the runtime environment is not one that Ray takes: {error}") from None
+
+
+def answer(ref: Any) -> str | None:
+    try:
+        return str(ray.get(ref, timeout=0))
+    except ray.exceptions.GetTimeoutError:
+        return None
+    except ray.exceptions.RuntimeEnvSetupError as error:
+        # After Ray's own traceback comes what the installer said.
+        cause = str(error).strip().rpartition("lines of stdout:\n")[2][-3000:]
+        raise InputError(f"the runtime environment cannot be set up:\n{cause}") from None
+    except ray.exceptions.WorkerCrashedError:
+        raise InputError("the worker died while it imported the code") from None
+    except ray.exceptions.RayError as error:
+        raise RayflowError(f"the code could not be read in a worker: {str(error)[-1000:]}") from None

@@ -1,0 +1,347 @@
+"""Jobs as Oozie's clients give them: properties that name an application path."""
+
+import difflib
+import logging
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from rayflow.client.local import LocalClient
+from rayflow.files.code import folder_contents
+from rayflow.files.errors import FilesError, UnreachableError
+from rayflow.files.layer import Files
+from rayflow.files.texts import MAX_BYTES
+from rayflow.gateway.oozie import xml_documents
+from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
+from rayflow.model.graph import End, Fork, Join
+from rayflow.model.package import Package
+from rayflow.model.run import Code, RunSpec
+from rayflow.model.slot import Slot
+from rayflow.model.values import as_properties, is_as_shown
+from rayflow.oozie import apps, coordinator
+from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind
+from rayflow.oozie.properties import resolve, resolve_one
+from rayflow.oozie.reruns import read_rerun
+from rayflow.oozie.scope import properties_of
+from rayflow.oozie.validate import validate
+from rayflow.oozie.workflow.inheritance import GLOBAL_PROPERTY
+from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.schedules import lifecycle, operations
+from rayflow.schedules.lifecycle import ScheduleSpec
+from rayflow.store import audit, runs, snapshots
+from rayflow.store import schedules as schedule_rows
+
+SLOT_MARK = "action for new instance"
+"""Oozie's command splits a coordinator's dry run at these words."""
+_PLANNED = 12
+_RERUN = "oozie.wf.rerun."
+_log = logging.getLogger(__name__)
+
+
+class NoAppError(NotFoundError):
+    """The gateway finds nothing at the application path. `rayflow job` then uploads what it has."""
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """A request's configuration."""
+
+    properties: Mapping[str, str]
+    upload: str | None = None
+    """A snapshot that stands for the application path's folder."""
+    mounts: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return [kind for kind, name in PATH_PROPERTIES.items() if self.properties.get(name)]
+
+
+class Submissions:
+    def __init__(self, service: LocalClient) -> None:
+        self._service, self._store, self._settings = service, service.store, service.settings
+
+    def submit(self, given: Given, *, start: bool) -> str:
+        """The job is its `user.name`'s, and the audit trail has the token. A coordinator always starts."""
+        kind, given = _only_kind(given), self._completed(given)
+        with self._app(kind, given) as app:
+            work = self._spec(app, given) if kind == "workflow" else self._blueprint(app, given)
+        user, held = given.properties["user.name"], not start and kind != "coordinator"
+        with self._store.database.write() as connection:
+            if isinstance(work, RunSpec):
+                job_id = runs.create(connection, runs.new_id(connection), work, user=user, held=held).id
+            else:
+                job_id = lifecycle.start(connection, work, user=user, held=held)
+            audit.note(connection, self._service.user, "submit", job_id)
+        for warning in () if isinstance(work, RunSpec) else work.warnings:
+            _log.warning("%s: %s", job_id, warning)
+        return job_id
+
+    def dry_run(self, given: Given) -> str:
+        """OK for a workflow, a bundle's definition, or a coordinator's with its first slots."""
+        kind, given = _only_kind(given), self._completed(given)
+        with self._app(kind, given) as app, tempfile.TemporaryDirectory() as staging:
+            if kind == "workflow":
+                load_workflow(app)
+                return "OK"
+            files, shown = Files(given.mounts), xml_documents.definition(app.path, app.properties)
+            zone = self._settings.site.processing_timezone
+            if kind == "bundle":
+                coordinator.load_members(app, coordinator.load_bundle(app)[0], files, Path(staging), zone)
+                return shown
+            loaded, _ = coordinator.load_coordinator(app, files, zone)
+            slots = coordinator.plan(loaded, now=datetime.now(UTC), limit=_PLANNED)
+            planned = (SLOT_MARK + xml_documents.planned_slot(slot, loaded.properties) for slot in slots)
+            return f"{shown}\n***actions for instance***{''.join(planned)}"
+
+    def validate(self, name: str, content: bytes) -> None:
+        """With no content, `name` is the definition's URI."""
+        if not content:
+            try:
+                with Files(self._settings.mounts).open(name) as file:
+                    content = file.read(MAX_BYTES + 1)
+            except FilesError as error:
+                raise NoAppError(f"{error} [E0505]") from None
+        with tempfile.TemporaryDirectory() as staging:
+            (path := Path(staging, "definition.xml")).write_bytes(content)
+            with _called(path, name):
+                apps.kind_of(path)
+                if errors := validate([path], alone=True)[0].errors:
+                    raise DefinitionError(*errors)
+
+    def rerun(self, run_id: str, given: Given) -> None:
+        """A workflow's definition is read again, as Oozie does. One that is not to be had keeps its code."""
+        spec = self._service.spec(run_id)
+        # What the first job.properties said about reruns holds, unless this request says otherwise.
+        asked = {name: value for name, value in given.properties.items() if name.startswith(_RERUN)}
+        before = {name: value for name, value in spec.params.items() if name.startswith(_RERUN)}
+        failed, listed, changed = read_rerun(False, (), _changes(given, spec) | (asked or before))
+        # Scripts list every node that was OK, and these have no outcome to keep.
+        skip = [name for name in listed if not isinstance(spec.workflow.nodes.get(name), Fork | Join | End)]
+        upload = None
+        if PATH_PROPERTIES["workflow"] in spec.params and not (spec.depth or _is_deployed(spec)):
+            kept = {name: value for name, value in spec.params.items() if name != GLOBAL_PROPERTY}
+            again = self._completed(replace(given, properties={**kept, **changed}), spec)
+            try:
+                with self._app("workflow", again) as app:
+                    upload = self._package(app, again), spec.source
+            except NoAppError:
+                if "workflow" in given.kinds:
+                    raise
+                if changed:  # From the snapshot, so that the new values shape the graph as well.
+                    path = self._pinned(run_id, spec)
+                    app = apps.app_at("workflow", path, spec.code.app_uri, again.properties)
+                    upload = self._package(app, again), spec.source
+        if not upload:
+            self._refuse_mounts(given, spec, "submit the job anew")
+        params = {} if upload else _resolved(changed, spec)
+        self._service.rerun(run_id, failed=failed, skip=skip, params=params, upload=upload, is_resolved=True)
+
+    def rerun_slots(self, schedule_id: str, asked: Given, **choice: Any) -> Sequence[Slot]:
+        """With the files that are at the application path now, if the gateway can read them."""
+        spec, code = self._service.spec(schedule_id), None
+        _refuse_changes(asked, spec)
+        self._refuse_mounts(asked, spec, "give it to -update first")
+        if PATH_PROPERTIES[kind := xml_documents.kind_of(schedule_id)] in spec.params and not self._app_of(
+            schedule_id
+        ):
+            given = self._completed(Given(spec.params), spec)
+            with suppress(NoAppError), self._app(kind, given) as app:
+                code = _named(self._blueprint(app, given), spec.workflow.name)
+        reopened = operations.rerun(self._store, schedule_id, user=self._service.user, code=code, **choice)
+        return reopened.get(schedule_id, [])
+
+    def update(self, schedule_id: str, given: Given, *, dry_run: bool) -> tuple[str, str]:
+        """Gives the differences and the warnings.
+
+        Properties that name a path replace the old ones, and others add to them.
+        """
+        spec, kind = self._service.spec(schedule_id), xml_documents.kind_of(schedule_id)
+        if name := self._app_of(schedule_id):
+            raise ConflictError(f"{schedule_id} belongs to the app {name}; update it with `rayflow deploy`")
+        before, changed = self._pinned(schedule_id, spec), _changes(given, spec)
+        kept = given.properties.keys() if kind in given.kinds else spec.params.keys()
+        properties = {name: spec.params[name] for name in {*kept, "user.name"} & spec.params.keys()}
+        given = self._completed(replace(given, properties=properties | changed), spec)
+        with self._app(kind, given) as app:
+            blueprint = self._blueprint(app, given)
+            after = xml_documents.definition(app.path, blueprint.template.params)
+        with self._store.database.read() as connection:
+            warnings = lifecycle.describe_update(connection, schedule_id, blueprint)
+        if not dry_run:
+            with self._store.database.write() as connection:
+                schedule_rows.lock(connection)
+                if schedule_rows.get(connection, schedule_id).parent_id:  # Its bundle knows it by its name.
+                    blueprint = _named(blueprint, spec.workflow.name)
+                lifecycle.update(connection, schedule_id, blueprint, user=self._service.user)
+        old, new = (
+            xml_documents.configuration(xml_documents.shown_properties(s.params))
+            for s in (spec, blueprint.template)
+        )
+        definitions = _diff("Job definition changes", xml_documents.definition(before, spec.params), after)
+        return definitions + _diff("Job conf changes", old, new), "".join(
+            f"Warning: {each}\n" for each in warnings
+        )
+
+    def _refuse_mounts(self, given: Given, earlier: RunSpec, remedy: str) -> None:
+        """For a rerun that keeps the job's own."""
+        new, old = (self._completed(each, earlier).mounts for each in (given, Given({})))
+        if changed := sorted(source for source in new if new[source] != old.get(source)):
+            raise InputError(
+                f"this rerun keeps the job's mounts, and {changed[0]} would change; {remedy} [E0302]"
+            )
+
+    def _completed(self, given: Given, earlier: RunSpec | None = None) -> Given:
+        """The gateway's mounts win, as they do for any upload."""
+        mounts = {**(earlier.mounts if earlier else {}), **given.mounts, **self._settings.mounts}
+        user = given.properties.get("user.name") or self._service.user
+        if not user.isprintable() or len(user) > 256:
+            raise InputError(f"user.name must be one short line, not {user!r:.100} [E0303]")
+        return Given({**given.properties, "user.name": user}, given.upload, mounts)
+
+    @contextmanager
+    def _app(self, kind: Kind, given: Given) -> Iterator[App]:
+        properties = given.properties
+        uri = resolve_one(PATH_PROPERTIES[kind], properties).strip()
+        name_node = resolve_one("nameNode", properties).strip() if "nameNode" in properties else None
+        files = Files(given.mounts, name_node, user=properties["user.name"])
+        with tempfile.TemporaryDirectory() as staging:
+            if given.upload:
+                app = self._uploaded(kind, files.resolve(uri), given.upload, properties)
+            else:
+                try:
+                    app = apps.locate_uri(uri, properties, files, Path(staging), kind=kind)
+                except NotFoundError as error:
+                    if not _is_absent(files, uri, kind):  # No other copy may be run in its place.
+                        raise InputError(f"{error} [E0507]") from None
+                    raise NoAppError(
+                        f"{error}. Put the app there, give `rayflow serve` a --mount FROM=TO for that path, "
+                        "or name a folder of the gateway's host as file:///... [E0504]"
+                    ) from None
+            with _called(app.folder, app.uri):
+                yield app
+
+    def _uploaded(self, kind: Kind, uri: str, snapshot: str, properties: Mapping[str, str]) -> App:
+        if not self._store.storage.keep(snapshots.key_of(snapshot)):
+            raise InputError(f"there is no upload {snapshot}; upload the code again [E0303]")
+        root = snapshots.unpack(self._store.storage, snapshot, snapshots.own_cache())
+        folder, _, name = uri.rpartition("/") if uri.lower().endswith(".xml") else (uri, "", f"{kind}.xml")
+        if not (root / name).is_file() or apps.kind_of(root / name) != kind:
+            raise InputError(f"the upload has no {kind} named {name} [E0505]")
+        return apps.app_at(kind, root / name, folder, properties)
+
+    def _package(self, app: App, given: Given) -> Package:
+        contents = folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
+        snapshot = snapshots.save(self._store.storage, contents)
+        return Package(snapshot, app.definition, app.properties, uri=app.uri, mounts=given.mounts)
+
+    def _spec(self, app: App, given: Given) -> RunSpec:
+        (workflow, params), now = load_workflow(app), datetime.now(UTC).replace(microsecond=0)
+        return RunSpec(
+            workflow, params, Code(self._package(app, given).snapshot, app.uri), now, now, given.mounts
+        )
+
+    def _blueprint(self, app: App, given: Given) -> ScheduleSpec:
+        return lifecycle.read_app(
+            self._store.storage,
+            app,
+            given.mounts,
+            without=self._settings.data_folders(given.mounts),
+            site_zone=self._settings.site.processing_timezone,
+        )
+
+    def _pinned(self, job_id: str, spec: RunSpec) -> Path:
+        return xml_documents.pinned_definition(self._store.storage, job_id, spec)
+
+    def _app_of(self, schedule_id: str) -> str | None:
+        with self._store.database.read() as connection:
+            return schedule_rows.get(connection, schedule_rows.get(connection, schedule_id).scope).app
+
+
+def _is_absent(files: Files, uri: str, kind: Kind) -> bool:
+    """Whether the gateway has no definition there, rather than one that it fails to read."""
+    try:
+        files.translate(uri)
+    except FilesError:
+        return True
+    try:
+        return not files.exists(f"{uri}/{kind}.xml" if files.is_dir(uri) else uri)
+    except FilesError as error:
+        return isinstance(error, UnreachableError)
+
+
+def _only_kind(given: Given) -> Kind:
+    names = ", ".join(reversed(list(PATH_PROPERTIES.values())))
+    if not given.kinds:
+        raise InputError(f"the configuration must set one of {names} [E0302]")
+    if len(given.kinds) > 1:
+        raise InputError(f"the configuration may set only one of {names} [E0302]")
+    return given.kinds[0]
+
+
+def _is_deployed(spec: RunSpec) -> bool:
+    return bool(spec.source and spec.source.app)
+
+
+def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
+    """Clients send back the configuration that they were shown, and its *** must not replace a secret."""
+    real = as_properties(earlier.params)
+    return {
+        name: value
+        for name, value in given.properties.items()
+        if name != "user.name" and not (name in real and is_as_shown(value, real[name]))
+    }
+
+
+def _resolved(changed: Mapping[str, str], earlier: RunSpec) -> dict[str, str]:
+    """The service takes parameters as they are, and a job.properties counts on substitution."""
+    resolved = resolve(
+        {**as_properties(properties_of(earlier)), **changed}, earlier.params.keys() - changed.keys()
+    )
+    return {name: resolved[name] for name in changed}
+
+
+def _refuse_changes(given: Given, schedule: RunSpec) -> None:
+    """Oozie would give them to the slots that it reruns. Scripts also send the job's own, which is fine."""
+    own, unused = as_properties(schedule.params), (_RERUN, *PATH_PROPERTIES.values())
+    wanted = _resolved(_changes(given, schedule), schedule)
+    failed, skipped, _ = read_rerun(
+        False, (), {name: wanted[name] for name in wanted if wanted[name] != own.get(name)}
+    )
+    if failed or skipped:
+        raise InputError(
+            f"{_RERUN}* is for a workflow's rerun; -failed keeps what succeeded in a schedule's [E0302]"
+        )
+    if names := [name for name in wanted if wanted[name] != own.get(name) and not name.startswith(unused)]:
+        raise InputError(
+            f"a schedule's actions are rerun with its own properties, and this would change "
+            f"{', '.join(sorted(names)):.500}; give the new values to -update first [E0301]"
+        )
+
+
+def _named(blueprint: ScheduleSpec, name: str) -> ScheduleSpec:
+    template = replace(blueprint.template, workflow=replace(blueprint.template.workflow, name=name))
+    definition = blueprint.definition and replace(blueprint.definition, name=name)
+    return replace(blueprint, template=template, definition=definition)
+
+
+@contextmanager
+def _called(place: Path, name: str) -> Iterator[None]:
+    """Problems name their files as the client knows them."""
+
+    def renamed(path: str) -> str:
+        full = Path.cwd() / path
+        return name + str(full).removeprefix(str(place)) if full.is_relative_to(place) else path
+
+    try:
+        yield
+    except DefinitionError as error:
+        raise DefinitionError(*(replace(each, path=renamed(each.path)) for each in error.problems)) from None
+
+
+def _diff(title: str, old: str, new: str) -> str:
+    lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
+    return "\n".join([f"{'*' * 10}{title}".ljust(42, "*"), *lines, "*" * 42, ""])

@@ -1,0 +1,1 @@
+"""Read models for the command line, Python, HTTP and the console. Nothing here writes."""

@@ -1,0 +1,60 @@
+"""The cluster's nodes by group, without waiting for a Ray that is starting or away."""
+
+import threading
+import time
+from collections import Counter
+
+from rayflow.queries.run_views import Json
+from rayflow.scheduler.scheduler import Resources
+
+_FRESH_SECONDS = 2.0
+_PATIENCE = 0.05
+
+
+class ClusterStatus:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._nodes: list[Json] | None = None
+        self._trouble: str | None = None
+        self._asked_at = -_FRESH_SECONDS
+        self._asking = threading.Lock()
+
+    def take(self) -> Json:
+        """The latest answer. `groups` is None while there is none, and `trouble` may then say why."""
+        if time.monotonic() - self._asked_at > _FRESH_SECONDS and self._asking.acquire(blocking=False):
+            thread = threading.Thread(target=self._ask, name="rayflow-census", daemon=True)
+            thread.start()
+            thread.join(_PATIENCE)
+        nodes = self._nodes
+        return {"groups": None if nodes is None else by_group(nodes), "trouble": self._trouble}
+
+    def _ask(self) -> None:
+        try:
+            if keeper := self._resources.started:
+                self._trouble = keeper.trouble
+                self._nodes = None if self._trouble else keeper.cluster.nodes()
+        except Exception as error:
+            self._nodes, self._trouble = None, str(error)
+        finally:
+            self._asked_at = time.monotonic()
+            self._asking.release()
+
+
+def by_group(nodes: list[Json]) -> list[Json]:
+    groups = []
+    for name in sorted({node["group"] or "" for node in nodes}):
+        members = [node for node in nodes if (node["group"] or "") == name]
+        resources = Counter[str]()
+        for node in members:
+            resources.update(node["resources"] if node["alive"] else {})
+        groups.append(
+            {
+                "name": name,
+                "hosts": sorted(node["host"] for node in members if node["alive"]),
+                "gone": sum(not node["alive"] for node in members),
+                "cpus": resources["CPU"],
+                "gpus": resources["GPU"],
+                "memory": resources["memory"],
+            }
+        )
+    return groups

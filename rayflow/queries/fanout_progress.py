@@ -1,0 +1,206 @@
+"""How far a fan-out has come, by task name and by node, from its ledger's tallies and its frontier."""
+
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import numpy.typing as npt
+
+from rayflow.model.status import SubtaskStatus
+from rayflow.queries.failure_causes import PARTICULARS
+from rayflow.queries.run_views import Json
+from rayflow.queries.segment_stats import (
+    BINS,
+    BINS_PER_DECADE,
+    RECENT_SECONDS,
+    Cause,
+    Share,
+    Tallies,
+    Tally,
+)
+from rayflow.queries.subtasks import NEVER_ENDED, FanOutView
+
+_MOST_ROWS = 200
+_MOST_CAUSES = 20
+_MOST_RUNNING = 10
+_MOST_BARS = 48
+_ENDS = (SubtaskStatus.SUCCEEDED, SubtaskStatus.FAILED, SubtaskStatus.KILLED)
+
+
+@dataclass
+class _Group:
+    host: str = ""
+    statuses: Counter[str] = field(default_factory=Counter)
+    spans: dict[int, tuple[float, float]] = field(default_factory=dict)
+    """By round, so that the night between a failure and its rerun does not count as slowness."""
+    recent: int = 0
+
+    def add(self, share: Share, round_: int, now: float) -> None:
+        self.statuses.update(share.statuses)
+        if span := share.span:
+            first, last = self.spans.get(round_, span)
+            self.spans[round_] = (min(first, span[0]), max(last, span[1]))
+            if span[1] >= (cut := int(now - RECENT_SECONDS)):
+                self.recent += sum(count for second, count in share.recent.items() if second >= cut)
+
+    def rate(self, now: float, *, is_going: bool) -> float | None:
+        """Subtasks a second: of late while it goes, if enough have ended for that, and else on average."""
+        if not self.spans:
+            return None
+        first, last = self.spans[max(self.spans)]
+        if is_going and self.recent >= 10:
+            return self.recent / max(now - max(first, int(now - RECENT_SECONDS)), 1e-3)
+        seconds = sum(end - start for start, end in self.spans.values()) + is_going * max(now - last, 0)
+        return sum(self.statuses[status] for status in _ENDS) / max(seconds, 1e-6)
+
+    def view(self, now: float, *, is_going: bool) -> Json:
+        left = self.statuses[SubtaskStatus.PENDING] + self.statuses[SubtaskStatus.RUNNING]
+        rate = self.rate(now, is_going=is_going)
+        return {
+            **{status.lower(): self.statuses[status] for status in SubtaskStatus},
+            "total": self.statuses.total(),
+            "rate": rate,
+            "seconds_left": left / rate if is_going and left and rate else None,
+        }
+
+
+def progress(tallies: Tallies, fan_out: FanOutView, now: float, patience: float | None) -> Json:
+    """`read` is the share of the ledger that these figures cover so far."""
+    saved, is_going = fan_out.saved, not fan_out.has_stopped
+    known = tallies.of(saved.added, saved.state.round, patience)
+    whole, names, nodes = _Group(), defaultdict[str, _Group](_Group), defaultdict[str, _Group](_Group)
+    durations = defaultdict[str, npt.NDArray[np.int64]](lambda: np.zeros(BINS, np.int64))
+    for tally in known:
+        for share in tally.shares:
+            nodes[share.node].host = share.host
+            for group in (whole, names[share.name], nodes[share.node]):
+                group.add(share, tally.round, now)
+        for name, counts in tally.durations.items():
+            durations[name] += counts
+    running = _add_open(fan_out, whole, names, nodes)
+    read = len(known) / len(saved.added) if saved.added else 1.0
+    overall = whole.view(now, is_going=is_going)
+    by_name = [
+        {
+            "name": fan_out.masker.text(name),
+            **group.view(now, is_going=is_going and _is_open(group)),
+            "median": _quantile(durations[name], 0.5),
+            "p99": _quantile(durations[name], 0.99),
+        }
+        for name, group in _largest(names)
+    ]
+    by_node = [{"node": n, "host": g.host, **g.view(now, is_going=is_going)} for n, g in _largest(nodes) if n]
+    if not any(state.chunk.pin for state in saved.chunks):
+        # Only a broadcast's parts belong to a node before they start. Other work is shared to the end.
+        for view in by_node:
+            is_busy = view["running"] or nodes[view["node"]].recent
+            view["seconds_left"] = overall["seconds_left"] if is_busy else None
+    everything = sum(durations.values(), np.zeros(BINS, np.int64))
+    return {
+        "read": read,
+        "rate": overall["rate"],
+        "seconds_left": overall["seconds_left"],
+        "names": by_name,
+        "name_count": len(names),
+        "nodes": by_node,
+        "running": running,
+        "histogram": _histogram(everything),
+        "median": _quantile(everything, 0.5),
+        "p99": _quantile(everything, 0.99),
+        "slowest": max((tally.slowest for tally in known if tally.slowest), default=None),
+        **_causes(fan_out, known, whole),
+    }
+
+
+def _add_open(
+    fan_out: FanOutView, whole: _Group, names: dict[str, _Group], nodes: dict[str, _Group]
+) -> list[Json]:
+    """Counts the subtasks that have no record, and gives those that have been running for longest."""
+    chunks = sorted((s for s in fan_out.saved.chunks if s.chunk.depth), key=lambda s: s.chunk.first_id)
+    waiting = SubtaskStatus.KILLED if fan_out.has_stopped else SubtaskStatus.PENDING
+    groups = [[whole, names[state.chunk.name]] for state in chunks]
+    for state, its_groups in zip(chunks, groups, strict=True):
+        if pin := state.chunk.pin:
+            nodes[pin.node].host = pin.host
+        for group in [*its_groups, nodes[pin.node]] if pin else its_groups:
+            group.statuses[waiting] += sum(mask.bit_count() for mask in state.open.values())
+    running, firsts = list[Json](), [state.chunk.first_id for state in chunks]
+    for subtask, (node, host, since) in () if fan_out.has_stopped else fan_out.saved.running.items():
+        if (at := bisect_right(firsts, subtask) - 1) >= 0:
+            nodes[node].host = host
+            for group in (*groups[at], nodes[node]):
+                group.statuses[SubtaskStatus.RUNNING] += 1
+                group.statuses[waiting] -= bool(group.statuses[waiting])
+            name = fan_out.masker.text(chunks[at].chunk.name)
+            running.append({"id": subtask, "name": name, "host": host, "since": since})
+    return sorted(running, key=lambda each: each["since"])[:_MOST_RUNNING]
+
+
+def _is_open(group: _Group) -> bool:
+    return bool(group.statuses[SubtaskStatus.PENDING] or group.statuses[SubtaskStatus.RUNNING])
+
+
+def _largest(groups: dict[str, _Group]) -> list[tuple[str, _Group]]:
+    """In an order that holds still while the counts change."""
+    largest = sorted(groups.items(), key=lambda entry: -entry[1].statuses.total())[:_MOST_ROWS]
+    return sorted(largest, key=lambda entry: (entry[1].host, entry[0]))
+
+
+def _seconds_at(bin_: float) -> float:
+    return float(10 ** (bin_ / BINS_PER_DECADE) / 1e6)
+
+
+def _quantile(counts: npt.NDArray[np.int64], share: float) -> float | None:
+    """The middle of its bin, and so within 6% of the true value."""
+    if not (total := counts.sum()):
+        return None
+    return _seconds_at(int(np.searchsorted(np.cumsum(counts), share * total)) + 0.5)
+
+
+def _histogram(counts: npt.NDArray[np.int64]) -> list[Json]:
+    """Whole decades, so that each can be labelled."""
+    if not len(used := np.flatnonzero(counts)):
+        return []
+    first = int(used[0]) // BINS_PER_DECADE * BINS_PER_DECADE
+    end = (int(used[-1]) // BINS_PER_DECADE + 1) * BINS_PER_DECADE
+    width = next(each for each in (1, 2, 4, 5) if (end - first) / each <= _MOST_BARS)
+    return [
+        {
+            "from": _seconds_at(at),
+            "to": _seconds_at(at + width),
+            "count": int(counts[at : at + width].sum()),
+            "begins_decade": at % BINS_PER_DECADE == 0,
+        }
+        for at in range(first, end, width)
+    ]
+
+
+def _causes(fan_out: FanOutView, known: Sequence[Tally], whole: _Group) -> Json:
+    counts, examples = Counter[tuple[str, str]](), dict[tuple[str, str], Cause]()
+    for cause in (cause for tally in known for cause in tally.causes):
+        counts[cause.name, cause.shape] += cause.count
+        examples.setdefault((cause.name, cause.shape), cause)
+    for state in fan_out.saved.chunks if fan_out.has_stopped else ():
+        if state.chunk.depth and state.open:
+            key, masks = (state.chunk.name, NEVER_ENDED), state.open.values()
+            counts[key] += sum(mask.bit_count() for mask in masks)
+            first = state.chunk.first_id + min((mask & -mask).bit_length() for mask in masks) - 1
+            examples.setdefault(key, Cause(*key, 0, first, NEVER_ENDED))
+    causes: list[Json] = []
+    for key, count in counts.most_common(_MOST_CAUSES):
+        error = fan_out.masker.text(examples[key].error)
+        common = max(re.sub(PARTICULARS, "***", error.partition("\n")[0]).split("***"), key=len).strip()[:100]
+        causes.append(
+            {
+                "name": fan_out.masker.text(key[0]),
+                "error": error,
+                "count": count,
+                "id": examples[key].first_id,
+                "common": common,
+            }
+        )
+    wrong = whole.statuses[SubtaskStatus.FAILED] + whole.statuses[SubtaskStatus.KILLED]
+    return {"causes": causes, "other_failures": wrong - sum(cause["count"] for cause in causes)}

@@ -1,0 +1,177 @@
+"""One run in depth: the route that it took, and each action's configuration and log."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rayflow.engine.tokens import Joins, Token
+from rayflow.model.element import Element
+from rayflow.model.errors import NotFoundError, did_you_mean
+from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, Workflow, action_of
+from rayflow.model.masking import HIDDEN, Masker
+from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.secrets import is_secret
+from rayflow.model.units import format_duration
+from rayflow.queries import run_views, schedule_views
+from rayflow.queries.logs import read_logs
+from rayflow.queries.run_views import Json
+from rayflow.render import drawing
+from rayflow.render.masked_graph import masked_graph
+from rayflow.store import bodies, commands, run_secrets, runs
+from rayflow.store.storage import log_key
+from rayflow.store.store import Store
+
+_TAIL = 2**16
+_OF_A_STEP = ("source", "reads", "handler", "options")
+_BESIDE_A_STEP = ("class", "mode", "start", "poll", "cancel", "interval", "app-path")
+
+
+@dataclass(frozen=True, slots=True)
+class RunDetail:
+    run: Json
+    """As the API gives it."""
+    spec: RunSpec
+    records: Mapping[str, NodeRecord]
+    slas: list[Json]
+    commands: list[commands.Command]
+    masker: Masker
+
+    def action(self, name: str) -> Action:
+        nodes = self.spec.workflow.nodes
+        if name in nodes and (action := action_of(nodes[name])):
+            return action
+        raise NotFoundError(f"{self.run['id']} has no action '{name}'{did_you_mean(name, nodes)}")
+
+    def view_of(self, action: str) -> Json | None:
+        """None for one that was not reached."""
+        listed = next((view for view in self.run["actions"] if view["name"] == action), None)
+        record = self.records.get(action)  # A switch in Python runs like an action, and is not listed as one.
+        return listed or (run_views.of_action(record, self.masker, None) if record else None)
+
+
+def story_of(store: Store, run_id: str) -> RunDetail:
+    with store.database.read() as connection:
+        return RunDetail(
+            run_views.describe(connection, run_id),
+            runs.spec_of(connection, run_id),
+            {record.name: record for record in runs.records_of(connection, run_id) if record.reached},
+            schedule_views.slas(connection, run_id),
+            [each for each in commands.history(connection, run_id) if each.verb != commands.Verb.STACK],
+            run_secrets.masker(connection, run_id),
+        )
+
+
+@dataclass
+class _NotingJoins(Joins):
+    """The engine's own rule, replayed."""
+
+    fired: set[str] = field(default_factory=set)
+
+    def _arrive(self, join: Join, token: Token) -> list[Token]:
+        if onward := super()._arrive(join, token):
+            self.fired.add(join.name)
+        return onward
+
+
+def route(workflow: Workflow, records: Mapping[str, NodeRecord]) -> tuple[set[str], set[tuple[str, str]]]:
+    """The forks, joins and ends that were passed, which have no records, and the transitions taken."""
+    joins, moving = _NotingJoins(workflow), [Token(workflow.start)] if records else []
+    arrived = [token.node for token in moving]
+    taken: set[tuple[str, str]] = set()
+    while moving:
+        for token in joins.flow(moving.pop()):
+            record = records.get(token.node)
+            to = record.transition if record and record.status.ended else None
+            if to and to in workflow.nodes and (token.node, to) not in taken:
+                taken.add((token.node, to))
+                arrived.append(to)
+                moving.append(Token(to, token.forks))
+    passed = set()
+    for name in arrived:
+        match workflow.nodes[name]:
+            case Fork(paths=onward):
+                pass
+            case Join(to=to) if name in joins.fired:
+                onward = (to,)
+            case End():
+                onward = ()
+            case _:
+                continue
+        if name not in passed:
+            passed.add(name)
+            arrived += onward
+            taken |= {(name, to) for to in onward}
+    return passed, taken
+
+
+def picture(story: RunDetail, **options: Any) -> str:
+    """The graph as SVG, with the statuses and the route. `options` are `drawing.as_svg`'s."""
+    passed, taken = route(story.spec.workflow, story.records)
+    statuses = dict.fromkeys(passed, "passed") | {name: each.status for name, each in story.records.items()}
+    return drawing.as_svg(masked_graph(story.spec.workflow, story.masker), statuses, taken, **options)
+
+
+def configuration(store: Store, story: RunDetail, name: str) -> tuple[list[tuple[str, str]], bool]:
+    """Its settings as names and values, and whether they are the ones that its latest attempt saw."""
+    action, record = story.action(name), story.records.get(name)
+    has_begun = action.templated and record and record.attempts
+    body = bodies.latest(store.storage, story.run["id"], name) if has_begun else None
+    rows = [*_settings(_without_pickles(body or action.body), ""), *_policy(action.policy)]
+    # A secret can be written in the body itself, also as the argument after its flag.
+    known = [story.spec.params, [{key: value} for key, value in rows], " ".join(value for _, value in rows)]
+    masker = Masker({"values": known}, story.masker.secrets)
+    shown = [
+        (masker.text(key), HIDDEN if value and is_secret(key) else masker.text(value)) for key, value in rows
+    ]
+    return shown, body is not None or not action.templated
+
+
+def _without_pickles(body: Element) -> Element:
+    """A Python step's arguments are pickled into its body, where no secret would be recognised."""
+    if body.namespace != TRACED:
+        return body
+    attributes = {name: value for name in _OF_A_STEP if (value := body.attributes.get(name))}
+    children = tuple(child for child in body.children if child.tag in _BESIDE_A_STEP)
+    return Element(body.tag, "", attributes, children)
+
+
+def _policy(policy: Policy) -> Iterator[tuple[str, str]]:
+    retry, needs = policy.retry, policy.placement
+    settings = {
+        "retries": retry.times and f"{retry.times}, after {format_duration(retry.delay)}",
+        "timeout": policy.timeout and format_duration(policy.timeout),
+        "CPUs": needs.cpus and f"{needs.cpus:g}",
+        "GPUs": needs.gpus and f"{needs.gpus:g}",
+        "group": needs.group,
+    }
+    return ((name, value) for name, value in settings.items() if value)
+
+
+def _settings(element: Element, path: str) -> Iterator[tuple[str, str]]:
+    yield from ((f"{path}{name}", value) for name, value in element.attributes.items())
+    for child in element.children:
+        if child.tag == "property":
+            yield child.value("name"), child.value("value")
+        elif "name" in child.attributes and not child.children:
+            yield f"{path}{child.tag} {child.attributes['name']}", child.text.strip()
+        else:
+            is_flag = not (child.children or child.attributes or child.tag == "configuration")
+            if child.text.strip() or is_flag:
+                yield f"{path}{child.tag}", child.text.strip()
+            yield from _settings(child, f"{path}{child.tag} ")
+
+
+def log_from(store: Store, run_id: str, action: str, offset: int) -> tuple[str, int]:
+    """A piece of the action's own log, and where the next begins."""
+    pieces = (each for each in read_logs(store, run_id, action, {action: offset}) if each["action"] == action)
+    return next(((piece["text"], piece["offset"]) for piece in pieces), ("", offset))
+
+
+def log_tail(store: Store, run_id: str, action: str) -> Json:
+    """It begins with a whole line, since half of a secret would not be recognised."""
+    key = log_key(run_id, action)
+    if start := max(0, store.storage.log_size(key) - _TAIL):
+        tail = store.storage.read_log(key, start, _TAIL)
+        start += tail.replace(b"\r", b"\n").find(b"\n") + 1 or len(tail)
+    text, offset = log_from(store, run_id, action, start)
+    return {"text": text, "skipped": start, "offset": offset}

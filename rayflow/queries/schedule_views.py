@@ -1,0 +1,244 @@
+"""Schedules, slots, SLAs and deliveries as JSON."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import islice, takewhile
+from typing import Any
+from urllib.parse import urlsplit
+
+import sqlalchemy as sa
+
+from rayflow.engine.coordinator import CoordinatorMachine
+from rayflow.model.clock import TICK, Unit
+from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.masking import Masker
+from rayflow.model.schedule import Crontab, Delayed, Listed, Periodic, Schedule
+from rayflow.model.slot import Slot, SlotStatus
+from rayflow.model.units import format_duration, format_epoch, format_time
+from rayflow.store import alerts as outbox
+from rayflow.store import owners, run_secrets, runs, schedules
+from rayflow.store.schedules import ScheduleRow
+
+Json = dict[str, Any]
+
+_MOST_WAITS = 20
+_SLOTS_WHILE_LIVE, _SLOTS_AT_THE_END = 1000, 10_000
+"""Fewer for one that is live, since that is asked for again and again."""
+_NO_SUBTASKS = dict.fromkeys(("total", "succeeded", "failed", "killed", "running", "pending"), 0)
+
+
+def describe(
+    connection: sa.Connection, schedule_id: str, *, limit: int | None = None, offset: int | None = None
+) -> Json:
+    """A run's JSON, with slots for its actions: by default the latest, oldest first.
+
+    A bundle's actions are its coordinators.
+    """
+    row = schedules.get(connection, schedule_id)
+    masker = run_secrets.masker(connection, row.id, runs.spec_of(connection, row.id).params)
+    view = {**summary(connection, row), "params": masker.params()}
+    if row.definition is None:
+        members = [summary(connection, member) for member in schedules.members(connection, row.id)]
+        view["waiting_for"] += [f"{m['name']}: {wait}" for m in members for wait in m["waiting_for"]]
+        view["coordinators"] = members
+        view["actions"] = [{"name": m["name"], "status": m["status"], "run_id": m["id"]} for m in members]
+    else:
+        if limit is None:
+            limit = _SLOTS_AT_THE_END if row.state.status.ended else _SLOTS_WHILE_LIVE
+        found = slots(connection, row.id, limit=limit, offset=offset or 0, newest_first=offset is None)
+        view["actions"] = sorted(found, key=lambda slot: slot["number"])
+    if not row.state.status.ended and not is_kept(connection, row):
+        by_hand = "" if schedules.get(connection, row.scope).app else f"`rayflow resume {row.scope}` or "
+        view["waiting_for"].insert(0, f"an owner: it has no owner, and {by_hand}a gateway takes it over")
+    return view
+
+
+def summary(connection: sa.Connection, row: ScheduleRow) -> Json:
+    """The same, without the slots."""
+    definition, progress = row.definition, row.progress
+    upcoming = next(_upcoming(row), None)
+    wrong = [f"{count} {status}" for status, count in sorted(progress.tally.items()) if status.went_wrong]
+    return {
+        "id": row.id,
+        "name": row.name,
+        "status": row.state.status.value,
+        "result": None,
+        "error": f"slots: {', '.join(wrong)}" if wrong and row.state.status.ended else None,
+        "waiting_for": list(islice(_waits(connection, row, upcoming), _MOST_WAITS)),
+        "subtasks": dict(_NO_SUBTASKS),
+        "app": row.app,
+        "parent_id": row.parent_id,
+        "user": row.user,
+        "created_at": _stamp(row.created_at),
+        "started_at": _stamp(row.state.started_at),
+        "ended_at": _stamp(row.state.ended_at),
+        "next_time": _time(upcoming),
+        "pause_time": _time(progress.pause_at),
+        "schedule": definition and _schedule(definition.schedule),
+        "slots": {status.value: count for status, count in progress.tally.items()},
+    }
+
+
+def summary_of(connection: sa.Connection, schedule_id: str) -> Json:
+    return summary(connection, schedules.get(connection, schedule_id))
+
+
+def listing(connection: sa.Connection, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    """Newest first."""
+    return [summary(connection, row) for row in schedules.newest(connection, limit, offset)]
+
+
+def slots(
+    connection: sa.Connection,
+    schedule_id: str,
+    *,
+    status: str | None = None,
+    limit: int = 100,
+    offset: int = 0,
+    newest_first: bool = False,
+) -> list[Json]:
+    if status and status.upper() not in list(SlotStatus):
+        raise InputError(f"a slot is never {status!r}{did_you_mean(status.upper(), SlotStatus)}")
+    statuses = [SlotStatus(status.upper())] if status else []
+    found = schedules.find_slots(
+        connection, schedule_id, statuses=statuses, newest_first=newest_first, limit=limit, offset=offset
+    )
+    return slots_json(connection, schedule_id, found)
+
+
+def slots_json(connection: sa.Connection, schedule_id: str, found: Iterable[Slot]) -> list[Json]:
+    masker = run_secrets.masker(connection, schedule_id)
+    return [_slot_json(schedule_id, slot, masker) for slot in found]
+
+
+def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> Json:
+    return {
+        "name": f"{schedule_id}@{slot.number}",
+        "number": slot.number,
+        "nominal_time": format_time(slot.nominal_time),
+        "status": slot.status.value,
+        "run_id": slot.run_id,
+        "cause": slot.cause.value,
+        "missing": [masker.text(path) for path in slot.missing],
+        "count": slot.count,
+        "last_time": _time(slot.last_time),
+        "created_at": _stamp(slot.created_at),
+        "started_at": _stamp(slot.started_at),
+        "ended_at": _stamp(slot.ended_at),
+        "error": slot.error and masker.text(slot.error),
+    }
+
+
+def next_times(connection: sa.Connection, schedule_id: str, count: int = 5) -> list[datetime]:
+    """The times that have no slot yet. A fixed delay knows only one, and none while its run is going."""
+    return list(islice(_upcoming(schedules.get(connection, schedule_id)), count))
+
+
+def slas(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: int = 0) -> list[Json]:
+    """Of a workflow and its actions, or of a coordinator's slots, latest first."""
+    return [
+        {
+            "subject": each.subject,
+            "name": each.name,
+            "nominal_time": _time(each.sla.nominal_time),
+            "should_start": each.sla.should_start,
+            "should_end": each.sla.should_end,
+            "max_duration": each.sla.max_duration,
+            "started_at": _stamp(each.started_at),
+            "ended_at": _stamp(each.ended_at),
+            "missed": [kind.value for kind in each.missed],
+        }
+        for each in outbox.latest_slas(connection, job_id, limit, offset)
+    ]
+
+
+def alerts(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: int = 0) -> list[Json]:
+    """Newest first. Only a webhook's host is shown, since its URL is often its secret."""
+    masker = run_secrets.masker(connection, job_id)
+    return [
+        {
+            "id": each.id,
+            "kind": each.alert["kind"] if each.alert else "NOTIFICATION",
+            "subject": each.alert["subject"] if each.alert else each.run_id,
+            "to": masker.text(each.route if urlsplit(each.contact).netloc else each.contact),
+            "status": "PENDING" if each.due_at else "FAILED" if each.error else "DELIVERED",
+            "attempts": each.attempts,
+            "error": each.error and masker.text(each.error),
+            "created_at": _stamp(each.created_at),
+        }
+        for each in outbox.deliveries_of(connection, job_id, limit, offset)
+    ]
+
+
+def is_kept(connection: sa.Connection, row: ScheduleRow) -> bool:
+    """Whether a living process keeps its time, or is about to."""
+    return row.owner in owners.living(connection) or schedules.timekeeper(connection) is not None
+
+
+def _upcoming(row: ScheduleRow) -> Iterator[datetime]:
+    if row.definition and (first := CoordinatorMachine(row.definition.schedule, row.progress).next_time()):
+        yield first
+        if not isinstance((schedule := row.definition.schedule).timetable, Delayed):
+            pause = row.progress.pause_at
+            yield from takewhile(lambda time: not pause or time < pause, schedule.nominal_times(first + TICK))
+
+
+def _waits(connection: sa.Connection, row: ScheduleRow, upcoming: datetime | None) -> Iterator[str]:
+    progress = row.progress
+    if row.definition is None or row.state.status.ended:
+        return
+    if progress.suspended or progress.held:
+        yield f"`rayflow resume {row.id}`: it is {'suspended' if progress.suspended else 'held'}"
+        return
+    if progress.killed:
+        yield "its runs to end: it was killed"
+    if progress.kick_off and progress.kick_off > datetime.now(UTC):
+        yield f"its bundle's kick-off time, {format_time(progress.kick_off)}"
+    tally, limit = progress.tally, row.definition.schedule.concurrency
+    if tally.get(SlotStatus.READY) and limit is not None and tally.get(SlotStatus.RUNNING, 0) >= limit:
+        yield f"a run to end: more slots are ready, and the concurrency is {limit}"
+    active = schedules.active_slots(connection, row.id) if tally.get(SlotStatus.WAITING) else []
+    masker = run_secrets.masker(connection, row.id) if active else Masker()
+    for slot in sorted(active, key=lambda slot: slot.nominal_time):
+        for path in slot.missing:
+            yield f"{masker.text(path)} (slot {slot.number}, {format_time(slot.nominal_time)})"
+    if upcoming and upcoming > datetime.now(UTC):
+        yield f"its next time, {format_time(upcoming)}"
+    elif progress.pause_at and not upcoming:
+        yield f"the pause at {format_time(progress.pause_at)} to be lifted"
+
+
+def _schedule(schedule: Schedule) -> Json:
+    return {
+        "frequency": _frequency(schedule),
+        "timezone": schedule.zone,
+        "clock": schedule.clock,
+        "start": _time(schedule.start),
+        "end": _time(schedule.end),
+        "concurrency": schedule.concurrency,
+        "execution": schedule.order.value,
+        "timeout": schedule.timeout,
+    }
+
+
+def _frequency(schedule: Schedule) -> str:
+    match schedule.timetable:
+        case Crontab(expression=expression):
+            return expression
+        case Delayed(seconds=seconds):
+            return f"{format_duration(seconds)} after each run"
+        case Listed(times=times):
+            return f"at {', '.join(map(format_time, times))}" if times else "when triggered"
+        case Periodic(period=period):
+            if period.unit is Unit.SECOND:
+                return f"every {format_duration(period.count)}"
+            length = period.unit if period.count == 1 else f"{period.count} {period.unit}s"
+            return f"at the end of every {length}" if period.aligned else f"every {length}"
+
+
+def _stamp(time: datetime | float | None) -> str | None:
+    return format_epoch(time.timestamp() if isinstance(time, datetime) else time)
+
+
+def _time(time: datetime | None) -> str | None:
+    return format_time(time) if time else None

@@ -1,0 +1,161 @@
+"""What one file of the ledger adds up to. Such a file never changes, so it is read for this only once."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from queue import LifoQueue
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rayflow.model.fanout import Segment
+from rayflow.queries.failure_causes import by_shape
+from rayflow.store import ledger
+from rayflow.store.columns import keep, numbers, numpy_of
+from rayflow.store.storage import Storage
+
+BINS_PER_DECADE = 20
+BINS = 12 * BINS_PER_DECADE
+"""Bin `b` begins at `10 ** (b / BINS_PER_DECADE)` microseconds."""
+RECENT_SECONDS = 20
+
+_MOST_CAUSES = 100
+_KEPT = 8192
+_MISSING = numbers(np.array([-1]))[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """The subtasks of one name that ended on one node. Times are seconds since the epoch."""
+
+    name: str
+    node: str
+    host: str
+    statuses: Mapping[str, int]
+    span: tuple[float, float] | None
+    """From the first start to the last end. None if none of them was seen to run."""
+    recent: Mapping[int, int]
+    """How many ended in each of the file's last seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    name: str
+    shape: str
+    count: int
+    first_id: int
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    round: int
+    shares: Sequence[Share]
+    durations: Mapping[str, npt.NDArray[np.int64]]
+    """The count in each bin, by name."""
+    slowest: tuple[float, int] | None
+    """Its seconds and its id."""
+    causes: Sequence[Cause]
+    """The commonest."""
+
+
+def tally(storage: Storage, segment: Segment, round_: int) -> Tally:
+    has_errors = segment.round == round_ and segment.succeeded < segment.rows
+    columns = ["id", "name", "status", "node", "host", "started_at", "duration_us", *["error"] * has_errors]
+    table = ledger.read_segment(storage, segment, round_, columns).unify_dictionaries().combine_chunks()
+    if not len(table):
+        return Tally(segment.round, (), {}, None, ())
+    (names, name_codes), (nodes, node_codes) = _coded(table["name"]), _coded(table["node"])
+    (hosts, host_codes), (statuses, status_codes) = _coded(table["host"]), _coded(table["status"])
+    micros = _numbers(table["duration_us"])
+    starts = _numbers(table["started_at"].cast(pa.int64())) / 1e6
+    ends, is_timed = starts + micros / 1e6, (micros >= 0) & (starts >= 0)
+    bins = np.minimum(np.log10(np.maximum(micros, 1)) * BINS_PER_DECADE, BINS - 1).astype(np.intp)
+
+    pairs = name_codes * len(nodes) + node_codes
+    order, horizon = np.argsort(pairs, kind="stable"), ends.max() - RECENT_SECONDS - 1
+    shares, durations = [], dict[str, npt.NDArray[np.int64]]()
+    for rows in np.split(order, np.flatnonzero(np.diff(pairs[order])) + 1):
+        first, timed = rows[0], rows[is_timed[rows]]
+        name, ended = names[name_codes[first]], ends[timed]
+        counts = np.bincount(status_codes[rows], minlength=len(statuses)).tolist()
+        seconds, per_second = np.unique(ended[ended > horizon].astype(np.int64), return_counts=True)
+        shares.append(
+            Share(
+                name,
+                nodes[node_codes[first]],
+                hosts[host_codes[first]],
+                {status: count for status, count in zip(statuses, counts, strict=True) if count},
+                (float(starts[timed].min()), float(ended.max())) if len(timed) else None,
+                dict(zip(seconds.tolist(), per_second.tolist(), strict=True)),
+            )
+        )
+        durations[name] = np.bincount(bins[timed], minlength=BINS) + durations.get(name, 0)
+    at = int(micros.argmax())
+    slowest = (float(micros[at]) / 1e6, table["id"][at].as_py()) if is_timed[at] else None
+    return Tally(segment.round, shares, durations, slowest, _causes(table) if has_errors else ())
+
+
+def _coded(column: pa.ChunkedArray) -> tuple[list[str], npt.NDArray[np.int64]]:
+    """A column's texts, and each row's place among them. Null is the empty text."""
+    array = column.chunk(0)
+    texts = [*array.dictionary.to_pylist(), ""]
+    return texts, _numbers(array.indices.cast(pa.int64())) % len(texts)
+
+
+def _numbers(column: Any) -> npt.NDArray[np.int64]:
+    """Null is -1."""
+    return numpy_of(pc.coalesce(column, _MISSING))
+
+
+def _causes(table: pa.Table) -> list[Cause]:
+    failed = keep(table.select(["id", "name", "error"]), numpy_of(table["error"].is_valid()))
+    commonest = sorted(by_shape(failed), key=lambda each: -each[1])[:_MOST_CAUSES] if len(failed) else []
+    return [Cause(row["name"], row["shape"], count, row["id"], row["error"]) for row, count in commonest]
+
+
+class Tallies:
+    """Reads on a thread of its own, so a page about a huge ledger can show the part that has been read."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._known: OrderedDict[tuple[str, bool], Future[Tally]] = OrderedDict()
+        # The page that was asked for last is the one that somebody is looking at.
+        self._wanted: LifoQueue[tuple[Segment, int, Future[Tally]]] = LifoQueue()
+        self._turn = threading.Lock()
+        threading.Thread(target=self._read, name="rayflow-tallies", daemon=True).start()
+
+    def of(self, segments: Sequence[Segment], round_: int, patience: float | None) -> list[Tally]:
+        """Those that are known within that many seconds. A file that was merged away meanwhile has none."""
+        futures = {}
+        with self._turn:
+            for segment in segments:
+                key = (segment.key, segment.round == round_ or segment.succeeded == segment.rows)
+                if key not in self._known:
+                    self._known[key] = Future()
+                    self._wanted.put((segment, round_, self._known[key]))
+                self._known.move_to_end(key)
+                futures[key] = self._known[key]
+            while len(self._known) > max(_KEPT, len(futures)):
+                self._known.popitem(last=False)
+        done = wait(futures.values(), patience).done
+        errors = {key: error for key, each in futures.items() if each in done and (error := each.exception())}
+        with self._turn:
+            for key in errors:
+                self._known.pop(key, None)
+        for error in (each for each in errors.values() if not isinstance(each, FileNotFoundError)):
+            raise error
+        return [future.result() for key, future in futures.items() if future in done and key not in errors]
+
+    def _read(self) -> None:
+        while True:
+            segment, round_, future = self._wanted.get()
+            try:
+                future.set_result(tally(self._storage, segment, round_))
+            except Exception as error:
+                future.set_exception(error)

@@ -1,0 +1,198 @@
+"""A run's subtasks as one table: the ledger's records, and those that have none yet."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rayflow.model.errors import NotFoundError, did_you_mean
+from rayflow.model.fanout import ChunkState, Segment
+from rayflow.model.masking import Masker
+from rayflow.model.status import SubtaskStatus
+from rayflow.model.units import format_epoch
+from rayflow.queries import run_views
+from rayflow.queries.masked_tables import masked
+from rayflow.queries.matching import deciding_columns, matches
+from rayflow.queries.selection import Selection
+from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs
+from rayflow.store.columns import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
+from rayflow.store.fanouts import Checkpoint
+from rayflow.store.storage import Storage
+from rayflow.store.store import Store
+
+SCHEMA = pa.schema(
+    [
+        *(f.with_type(pa.string()) if pa.types.is_dictionary(f.type) else f for f in ledger.SCHEMA),
+        pa.field("action", pa.string()),
+    ]
+)
+SCHEMA = SCHEMA.remove(SCHEMA.get_field_index("value"))
+SCHEMA = SCHEMA.set(SCHEMA.get_field_index("duration_us"), pa.field("duration_ms", pa.float64()))
+NEVER_ENDED = "its job ended first"
+
+_READERS = ThreadPoolExecutor(4, "rayflow-ledger")
+_MICROSECONDS = numbers(np.array([1000.0]))[0]
+
+
+@dataclass(frozen=True, slots=True)
+class FanOutView:
+    """One fan-out as of one commit."""
+
+    action: str
+    saved: Checkpoint
+    has_stopped: bool
+    masker: Masker
+
+
+def fan_outs_of(store: Store, run_id: str, action: str | None = None) -> list[FanOutView]:
+    with store.database.read() as connection:
+        row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
+        if action is not None and action not in spec.workflow.nodes:
+            raise NotFoundError(
+                f"{run_id} has no action '{action}'{did_you_mean(action, spec.workflow.nodes)}"
+            )
+        nodes = fanouts.states_of(connection, [run_id]).get(run_id, {})
+        masker = run_secrets.masker(connection, run_id, spec.params)
+        is_live = row.owner in owners.living(connection)
+        found = []
+        for record in runs.records_of(connection, run_id) if nodes else ():
+            if record.name in nodes and action in (None, record.name):
+                saved = fanouts.load(connection, run_id, record.name)
+                assert saved
+                saved = saved if is_live else Checkpoint(saved.state, saved.chunks, {}, saved.added)
+                found.append(
+                    FanOutView(record.name, saved, run_views.has_stopped(row, record.status), masker)
+                )
+    return found
+
+
+def select(store: Store, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
+    """By action and then by id, in pieces of `SCHEMA`. Only as much is read as the limit needs."""
+    skip, room = wanted.offset, wanted.limit
+    for fan_out in fan_outs_of(store, run_id, wanted.action):
+        for table in _pieces(store, run_id, fan_out, wanted) if room != 0 else ():
+            table, skip = table[skip:][:room], max(0, skip - len(table))
+            if len(table):
+                yield _presented(table, fan_out)
+            if room is not None and (room := room - len(table)) == 0:
+                return
+
+
+def _pieces(store: Store, run_id: str, fan_out: FanOutView, wanted: Selection) -> Iterator[pa.Table]:
+    last = 0
+    while True:
+        try:
+            for table in ledger.merge_by_id(_sources(store.storage, fan_out, wanted)):
+                table = table.slice(np.searchsorted(numpy_of(table["id"]), last, "right"))
+                if len(table):
+                    last = table["id"][-1].as_py()
+                    yield table
+            return
+        except FileNotFoundError:
+            fan_out = after_a_merge(store, run_id, fan_out)
+
+
+def after_a_merge(store: Store, run_id: str, stale: FanOutView) -> FanOutView:
+    """A live fan-out merges its small files. Called while a `FileNotFoundError` is being handled."""
+    fresh = fan_outs_of(store, run_id, stale.action)
+    if not fresh or fresh[0].saved.added == stale.saved.added:
+        raise
+    return fresh[0]
+
+
+def _sources(
+    storage: Storage, fan_out: FanOutView, wanted: Selection
+) -> Iterator[tuple[int, Callable[[], pa.Table]]]:
+    saved = fan_out.saved
+    for segment in saved.added:
+        if _may_hold(segment, saved.state.round, wanted):
+            yield segment.first_id, partial(_recorded, storage, segment, fan_out, wanted)
+    statuses = (
+        [SubtaskStatus.KILLED] if fan_out.has_stopped else [SubtaskStatus.PENDING, SubtaskStatus.RUNNING]
+    )
+    for state in saved.chunks if wanted.status in (None, *statuses) else ():
+        chunk = state.chunk
+        ids = range(chunk.first_id, chunk.first_id + chunk.size)
+        is_idle = wanted.status == SubtaskStatus.RUNNING and not any(each in ids for each in saved.running)
+        is_elsewhere = wanted.id is not None and wanted.id not in ids
+        if chunk.depth and state.open and wanted.name in (None, chunk.name) and not (is_idle or is_elsewhere):
+            yield chunk.first_id, partial(_still_open, storage, state, fan_out, wanted)
+
+
+def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
+    if wanted.id is not None and not segment.first_id <= wanted.id <= segment.last_id:
+        return False
+    if wanted.status in (SubtaskStatus.FAILED, SubtaskStatus.KILLED):
+        return segment.round == round_ and segment.succeeded < segment.rows
+    return wanted.status is None or (wanted.status == SubtaskStatus.SUCCEEDED and segment.succeeded > 0)
+
+
+def _recorded(storage: Storage, segment: Segment, fan_out: FanOutView, wanted: Selection) -> pa.Table:
+    """The columns that decide are read first, and the others only if a row matches."""
+    data = checksums.load_parquet(storage, segment.key)
+    if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
+        wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
+    if not (columns := deciding_columns(wanted)):
+        return read_parquet(data)
+
+    def look_in(group: int) -> pa.Table:
+        read = partial(pq.ParquetFile(pa.BufferReader(data)).read_row_group, group, use_threads=False)
+        fits = matches(read(columns), wanted, fan_out.masker)
+        return keep(read(), fits) if fits.any() else None
+
+    groups = range(pq.read_metadata(pa.BufferReader(data)).num_row_groups)
+    found = [table for table in _READERS.map(look_in, groups) if table is not None]
+    return pa.concat_tables(found) if found else pa.Table.from_batches([], ledger.SCHEMA)
+
+
+def _still_open(storage: Storage, state: ChunkState, fan_out: FanOutView, wanted: Selection) -> pa.Table:
+    chunk = state.chunk
+    known = payloads.read_chunk(storage, chunk.key, ["parent_id", "task", "labels"])
+    tables = []
+    for tally, mask in state.open.items():
+        if fan_out.has_stopped:
+            columns = {"status": SubtaskStatus.KILLED, "error": NEVER_ENDED}
+        else:
+            columns = {"status": SubtaskStatus.PENDING}
+            for subtask, (node, host, since) in fan_out.saved.running.items():
+                if (position := subtask - chunk.first_id) >= 0 and mask >> position & 1:
+                    mask ^= 1 << position
+                    started = numbers(np.array([int(since * 1e6)]), MOMENT)
+                    running = {
+                        "status": SubtaskStatus.RUNNING,
+                        "node": node,
+                        "host": host,
+                        "started_at": started,
+                    }
+                    tables.append(
+                        ledger.rows(chunk, known, np.array([position]), tally.attempts + 1, running)
+                    )
+        tables.append(ledger.rows(chunk, known, payloads.positions_in(mask), tally.attempts, columns))
+    table = pa.concat_tables(tables)
+    return keep(table, matches(table, wanted, fan_out.masker))
+
+
+def _presented(table: pa.Table, fan_out: FanOutView) -> pa.Table:
+    table = masked(table, fan_out.masker)
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    columns["duration_ms"] = pc.divide(columns.pop("duration_us").cast(pa.float64()), _MICROSECONDS)
+    columns["action"] = repeated(fan_out.action, len(table))
+    return pa.table([columns[field.name].cast(field.type) for field in SCHEMA], schema=SCHEMA)
+
+
+def as_json(table: pa.Table) -> list[run_views.Json]:
+    column = table.schema.get_field_index("started_at")  # As a number, since a time would import pandas.
+    table = table.set_column(column, "started_at", table[column].cast(pa.int64()))
+    return [
+        {
+            **row,
+            "labels": dict(row["labels"] or ()),
+            "started_at": row["started_at"] and format_epoch(row["started_at"] / 1e6),
+        }
+        for row in table.to_pylist()
+    ]

@@ -1,0 +1,1 @@
+"""Drawing a workflow's graph, as text and as SVG."""

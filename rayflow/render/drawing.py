@@ -1,0 +1,361 @@
+"""A workflow's graph for people: as text, and as SVG.
+
+The picture has no script and no `style` attribute. A page themes it by these classes:
+
+    svg.graph
+    g.node      .start .action .decision .fork .join .kill .end, .kind-shell..., .status-ok...; `data-node`
+                holds .shape, text.name, text.detail and text.on-error
+    g.edge      .ok .error .case, and .taken; holds path.line and path.head
+    g.branches  the frame around the many branches of one fork; g.label, the condition of a case
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from html import escape
+from itertools import pairwise
+from types import MappingProxyType
+from typing import cast
+
+from rayflow.model.graph import Action, Decision, Fork, Join, Kill, Node, Workflow, successors
+from rayflow.render.layout import Point, arrange, in_flow_order
+
+START = ":start:"
+"""The start's name in `taken`, as in Oozie."""
+
+STYLE = """
+.graph { --ink: #1c2430; --soft: #667085; --line: #98a2b3; --paper: #fff; --tint: #f4f6f9; --good: #15803d;
+  --bad: #c2332b; --busy: #1d64d8; --ask: #a16207; background: var(--paper); color: var(--ink) }
+@media (prefers-color-scheme: dark) { .graph { --ink: #e6eaf0; --soft: #9aa4b2; --line: #667085;
+  --paper: #14181f; --tint: #1d232c; --good: #4ade80; --bad: #f87171; --busy: #6ea8fe; --ask: #eab308 } }
+.graph .node { --own: var(--line) }
+.graph .shape { fill: color-mix(in srgb, var(--own) 9%, var(--paper)); stroke: var(--own); stroke-width: 1.2 }
+.graph .detail, .graph .on-error, .graph .label, .graph .branches { color: var(--soft) }
+.graph .decision { --own: var(--ask) }
+.graph .node.end, .graph .status-ok, .graph .status-passed { --own: var(--good) }
+.graph .node.kill, .graph .status-error, .graph .status-failed, .graph .status-killed { --own: var(--bad) }
+.graph .status-running { --own: var(--busy) }
+.graph .branch { fill: var(--paper); stroke: none }
+.graph .branches > rect { fill: var(--tint); stroke: var(--line); stroke-dasharray: 4 4 }
+.graph .label > rect { fill: var(--paper) }
+.graph .edge { color: var(--line); stroke-width: 1.3 }
+.graph .edge.error { color: var(--bad) }
+.graph .edge.taken { stroke-width: 2.2 }
+.graph .edge.taken:not(.error) { color: var(--good) }
+"""
+
+_ANY_ERROR = ":error:"
+_FONT = "ui-monospace, SFMono-Regular, Menlo, Consolas, 'DejaVu Sans Mono', monospace"
+_NAME_SIZE, _SMALL_SIZE = 13, 10.5
+_LETTER = 0.61
+"""The width of a monospaced letter, by its size."""
+_SIDE_BY_SIDE = 6
+"""More branches than this are set in a grid."""
+_GRID_WIDTH = 1400
+_PAD = 16
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def as_text(workflow: Workflow) -> str:
+    """A line for each node, in the order of a run, with a fork's branches set in."""
+    depths = {workflow.start: 0}
+    rows: list[tuple[str, str, str]] = [("start", "", f"-> {workflow.start}")]
+    for node in _in_order(workflow):
+        depth = max(depths.get(node.name, 0) - isinstance(node, Join), 0)
+        for target in successors(node):
+            inside = isinstance(node, Action) and target != node.ok
+            depths[target] = min(depths.get(target, 99), 0 if inside else depth + isinstance(node, Fork))
+        first, *others = _transitions(node) or [""]
+        rows.append(("  " * min(depth, 8) + _plain(node.name), _kind(node), first))
+        rows += [("", "", line) for line in others]
+    names, kinds = (min(max(len(row[at]) for row in rows), 60) for at in (0, 1))
+    lines = (f"  {name:{names}}  {kind:{kinds}}  {_plain(rest)}".rstrip() for name, kind, rest in rows)
+    return "\n".join([_plain(workflow.name), *lines])
+
+
+def as_svg(
+    workflow: Workflow,
+    statuses: Mapping[str, str] = MappingProxyType({}),
+    taken: Collection[tuple[str, str]] = (),
+    *,
+    urls: Mapping[str, str] = MappingProxyType({}),
+    standalone: bool = False,
+) -> str:
+    """`statuses` and `urls` are by node, and `taken` are transitions. A `standalone` picture carries `STYLE`.
+
+    Raises `InputError` for a graph that is too large to draw.
+    """
+    picture = _Artist(workflow, statuses, set(taken), urls).whole()
+    width, height = math.ceil(picture.width + 2 * _PAD), math.ceil(picture.height + 2 * _PAD)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="graph" width="{width}" height="{height}" '
+        f'viewBox="{-_PAD} {-_PAD} {width} {height}" role="group" aria-label="{_markup(workflow.name)}" '
+        f'font-family="{_FONT}" text-anchor="middle">'
+        f"{f'<style>{STYLE}</style>' if standalone else ''}\n{picture.markup}</svg>\n"
+    )
+
+
+def _in_order(workflow: Workflow) -> list[Node]:
+    """The route on which all goes well comes first."""
+    after: dict[Hashable, tuple[str, ...]] = {n: successors(node) for n, node in workflow.nodes.items()}
+    names = in_flow_order([*reversed(list(after)), workflow.start], after)
+    nodes = [workflow.nodes[name] for name in cast(list[str], names) if name in workflow.nodes]
+    return sorted(nodes, key=lambda node: isinstance(node, Kill))
+
+
+def _kind(node: Node) -> str:
+    if isinstance(node, Action):
+        return "streaming" if node.body.find("streaming") else _plain(node.kind)
+    return node.type
+
+
+def _transitions(node: Node) -> list[str]:
+    match node:
+        case Action(ok=ok, error=error):
+            return [f"-> {ok}" + (f"  (on error: {error})" if error else "")]
+        case Decision(cases=cases):
+            return [
+                *(f"-> {case.to}  if {_cut(case.when, 100)}" for case in cases),
+                *(f"-> {to}  {when}" for to, when in _otherwise(node)),
+            ]
+        case Kill(message=message):
+            return [_cut(message, 100)]
+        case _:
+            return [f"-> {target}" for target in successors(node)]
+
+
+@dataclass(frozen=True, slots=True)
+class _Picture:
+    width: float
+    height: float
+    markup: str
+
+    def at(self, x: float, y: float) -> str:
+        return f'<g transform="translate({x:.1f} {y:.1f})">{self.markup}</g>\n'
+
+
+@dataclass(frozen=True, slots=True)
+class _Link:
+    source: Hashable
+    target: Hashable
+    kind: str
+    taken: bool
+    label: str = ""
+
+
+class _Artist:
+    def __init__(
+        self,
+        workflow: Workflow,
+        statuses: Mapping[str, str],
+        taken: set[tuple[str, str]],
+        urls: Mapping[str, str],
+    ) -> None:
+        self.workflow = workflow
+        self.statuses = statuses
+        self.urls = urls
+        self.taken = taken | {(START, workflow.start)} if taken or statuses else taken
+        nodes = workflow.nodes.values()
+        handlers = Counter(n.error for n in nodes if isinstance(n, Action) and n.error not in (None, n.ok))
+        # Most actions share an error route, and a line from each would hide the rest. The commonest
+        # is drawn once, and the others are named in their actions' boxes.
+        self.shared = [name for name, count in handlers.most_common() if name and count > 2]
+        self.links = {node.name: list(self._links(node)) for node in nodes}
+        self.links[START] = [self._link(START, workflow.start, "ok")]
+        self.links[_ANY_ERROR] = [self._link(_ANY_ERROR, name, "error") for name in self.shared[:1]]
+        self.entries = Counter(link.target for links in self.links.values() for link in links)
+
+    def whole(self) -> _Picture:
+        names = [START, *(node.name for node in _in_order(self.workflow))]
+        return self._part([*names, _ANY_ERROR] if self.shared else names, 0)
+
+    def _link(self, source: str, target: str, kind: str, label: str = "") -> _Link:
+        return _Link(source, target, kind, (source, target) in self.taken, label)
+
+    def _links(self, node: Node) -> Iterator[_Link]:
+        if isinstance(node, Decision):
+            conditions: dict[str, list[str]] = {}
+            for to, when in [*((case.to, case.when) for case in node.cases), *_otherwise(node)]:
+                conditions.setdefault(to, []).append(re.sub(r"^\$\{([^}]*)\}$", r"\1", when).strip())
+            yield from (self._link(node.name, to, "case", ", or ".join(w)) for to, w in conditions.items())
+        elif isinstance(node, Action):
+            yield self._link(node.name, node.ok, "ok")
+            if node.error and node.error != node.ok:
+                link = self._link(node.name, node.error, "error")
+                if link.taken or node.error not in self.shared:
+                    yield link
+        else:
+            yield from (self._link(node.name, to, "ok") for to in dict.fromkeys(successors(node)))
+
+    def _part(self, names: list[str], depth: int) -> _Picture:
+        """These nodes, and the edges among them."""
+        pictures: dict[Hashable, _Picture] = {}
+        frame_of: dict[Hashable, Hashable] = {}
+        for name in names:
+            if name not in frame_of:
+                pictures[name] = _label("any other error") if name == _ANY_ERROR else self._node(name)
+                for at, branches in enumerate(self._crowds(name) if depth < 8 else ()):
+                    pictures[name, at] = _grid([self._part(branch, depth + 1) for branch in branches])
+                    frame_of |= {member: (name, at) for branch in branches for member in branch}
+
+        links: dict[tuple[Hashable, Hashable], _Link] = {}
+        for link in sorted(
+            (link for name in names for link in self.links[name]), key=lambda link: link.taken
+        ):
+            source, target = frame_of.get(link.source, link.source), frame_of.get(link.target, link.target)
+            if source != target and target in pictures:
+                links[source, target] = link
+        stops = {ends: [ends[0], link, ends[1]] if link.label else list(ends) for ends, link in links.items()}
+        pictures |= {link: _label(link.label) for link in links.values() if link.label}
+        layout = arrange(
+            {key: (picture.width, picture.height) for key, picture in pictures.items()},
+            (pair for each in stops.values() for pair in pairwise(each)),
+        )
+        markup = [
+            _edge(link, [point for pair in pairwise(stops[ends]) for point in layout.routes.get(pair, ())])
+            for ends, link in sorted(links.items(), key=lambda entry: entry[1].taken)
+        ]
+        for key, (x, y) in layout.centres.items():
+            markup.append(pictures[key].at(x - pictures[key].width / 2, y - pictures[key].height / 2))
+        return _Picture(layout.width, layout.height, "".join(markup))
+
+    def _crowds(self, name: str) -> list[list[list[str]]]:
+        """The branches of a wide fork, in groups that lead on to the same nodes."""
+        if not isinstance(self.workflow.nodes.get(name), Fork) or len(self.links[name]) <= _SIDE_BY_SIDE:
+            return []
+        groups: dict[frozenset[Hashable], list[list[str]]] = {}
+        for head in (str(link.target) for link in self.links[name] if self.entries[link.target] == 1):
+            branch, arrived = [head], Counter[Hashable]()
+            for link in (link for member in branch for link in self.links[member]):
+                arrived[link.target] += 1
+                if arrived[link.target] == self.entries[link.target] and self.links.get(str(link.target)):
+                    branch.append(str(link.target))
+            # An error route that one branch took does not take it out of its group.
+            onward = {each.target for member in branch for each in self.links[member] if each.kind != "error"}
+            groups.setdefault(frozenset(onward - set(branch)), []).append(branch)
+        return [branches for branches in groups.values() if len(branches) > _SIDE_BY_SIDE]
+
+    def _node(self, name: str) -> _Picture:
+        node = self.workflow.nodes.get(name)
+        status = self.statuses.get(name, "")
+        classes = [node.type if node else "start", *([f"status-{status}"] if status else [])]
+        title = _cut(name if node else "start", 48)
+        detail = handler = ""
+        if isinstance(node, Action):
+            classes.append(f"kind-{node.kind}")
+            detail = " · ".join(filter(None, [_kind(node), _plain(status)]))
+            if node.error == node.ok or node.error in self.shared[1:]:
+                handler = f"error → {_cut(node.error or '', 24)}"
+        elif isinstance(node, Fork | Join | Kill) and node.type not in name.lower():
+            title = f"{node.type} {title}"
+
+        small = [(kind, text) for kind, text in (("detail", detail), ("on-error", handler)) if text]
+        widths = [_width(title, _NAME_SIZE), *(_width(text, _SMALL_SIZE) for _, text in small)]
+        width = max(widths) + (40 if isinstance(node, Decision) else 26)
+        height = 32 + 13 * len(small) if isinstance(node, Action | Decision) else 26
+        if isinstance(node, Decision):
+            corners = f"M0 16L12 0H{width - 12:.1f}L{width:.1f} 16L{width - 12:.1f} 32H12Z"
+            shape = f'path d="{corners}"'
+        else:
+            radius = 7 if isinstance(node, Action) else 3 if isinstance(node, Fork | Join) else 13
+            shape = f'rect width="{width:.1f}" height="{height}" rx="{radius}"'
+        baseline = 20.5 if isinstance(node, Action | Decision) else 17.5
+        texts = [_text("name", title, width / 2, baseline - bool(small), _NAME_SIZE)]
+        texts += [_text(k, text, width / 2, 35 + 13 * at, _SMALL_SIZE) for at, (k, text) in enumerate(small)]
+        hover = f"{name}: {node.message}" if isinstance(node, Kill) else name
+        markup = (
+            f'<g class="node {_classes(classes)}" data-node="{_markup(name)}"><title>{_markup(hover)}</title>'
+            f'<{shape} class="shape" fill="none" stroke="currentColor"/>{"".join(texts)}</g>'
+        )
+        url = self.urls.get(name)
+        return _Picture(width, height, f'<a href="{_markup(url)}">{markup}</a>' if url else markup)
+
+
+def _grid(branches: list[_Picture]) -> _Picture:
+    cell = max(branch.width for branch in branches) + 20
+    # About twice as wide as it is high, unless that is too wide for a screen.
+    square = math.sqrt(2 * sum(branch.height + 20 for branch in branches) / cell)
+    columns = max(1, min(int(_GRID_WIDTH // cell), math.ceil(square)))
+    markup, top = [], 36.0
+    for first in range(0, len(branches), columns):
+        row = branches[first : first + columns]
+        height = max(each.height for each in row)
+        # Branches of several nodes would seem to follow one another without a card behind each.
+        cards = height > 70
+        for at, each in enumerate(row):
+            if cards:
+                place = f'x="{14 + cell * at:.1f}" y="{top - 8:.1f}"'
+                size = f'width="{cell - 8:.1f}" height="{height + 16:.1f}"'
+                markup.append(f'<rect class="branch" {place} {size} rx="8" fill="none"/>')
+            markup.append(each.at(10 + cell * (at + 0.5) - each.width / 2, top))
+        top += height + (24 if cards else 14)
+    width = cell * columns + 20
+    frame = f'<rect width="{width:.1f}" height="{top + 4:.1f}" rx="10" fill="none" stroke="currentColor"/>'
+    caption = _text("caption", f"{len(branches):,} branches at once", width / 2, 20, _SMALL_SIZE)
+    return _Picture(width, top + 4, f'<g class="branches">{frame}{caption}</g>\n{"".join(markup)}')
+
+
+def _label(condition: str) -> _Picture:
+    text = _cut(condition, 40)
+    width = _width(text, _SMALL_SIZE) + 8
+    return _Picture(
+        width,
+        16,
+        f'<g class="label"><title>{_markup(condition)}</title><rect width="{width:.1f}" height="16" rx="4" '
+        f'fill="Canvas"/>{_text("condition", text, width / 2, 11.5, _SMALL_SIZE)}</g>',
+    )
+
+
+def _edge(link: _Link, points: list[Point]) -> str:
+    if not points:
+        return ""
+    x, y = points[-1]
+    points = [*(point for point in points if point[1] < y - 6), (x, y - 6)]
+    line = "M{:.1f} {:.1f}".format(*points[0])
+    for (x0, y0), (x1, y1) in pairwise(points):
+        middle = (y0 + y1) / 2
+        straight = abs(x1 - x0) < 0.05
+        line += (
+            f"V{y1:.1f}" if straight else f"C{x0:.1f} {middle:.1f} {x1:.1f} {middle:.1f} {x1:.1f} {y1:.1f}"
+        )
+    dashes = ' stroke-dasharray="5 4"' if link.kind == "error" else ""
+    return (
+        f'<g class="edge {link.kind}{" taken" * link.taken}">'
+        f'<path class="line" d="{line}" fill="none" stroke="currentColor"{dashes}/>'
+        f'<path class="head" d="M{x:.1f} {y:.1f}l-4 -7h8z" fill="currentColor"/></g>\n'
+    )
+
+
+def _text(kind: str, text: str, x: float, y: float, size: float) -> str:
+    place = f'x="{x:.1f}" y="{y}" font-size="{size}"'
+    return f'<text class="{kind}" {place} fill="currentColor">{_markup(text)}</text>'
+
+
+def _width(text: str, size: float) -> float:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text) * size * _LETTER
+
+
+def _classes(names: Iterable[str]) -> str:
+    return " ".join(re.sub(r"[^a-z0-9-]", "-", name.lower()) for name in names)
+
+
+def _plain(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def _markup(text: str) -> str:
+    return escape(_plain(text))
+
+
+def _cut(text: str, length: int) -> str:
+    """Names that are long tend to differ at their ends, so the middle goes."""
+    text = " ".join(_plain(text).split())
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"
+
+
+def _otherwise(node: Decision) -> list[tuple[str, str]]:
+    """A Python switch may have no default, and then repeats its last case there."""
+    return [] if node.chooser and node.default == node.cases[-1].to else [(node.default, "otherwise")]

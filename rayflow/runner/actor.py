@@ -1,0 +1,42 @@
+"""The runner as Ray sees it.
+
+Whoever looks an actor up imports its class. This one imports next to nothing, so that no worker loads SQL.
+"""
+
+import os
+import threading
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rayflow.settings import Settings
+
+
+class RunnerActor:
+    """Until it has started it has no lease, so if its driver dies meanwhile, nobody else knows to end it."""
+
+    def __init__(self, patience: float = 30.0) -> None:
+        import rayflow.settings  # noqa: F401  # Slow on a starved node, and needed before `start` can begin.
+
+        self._patience = patience
+        self._ending = _end_after(patience)
+
+    async def start(self, settings: "Settings", owner: str) -> None:
+        self._ending.cancel()
+        try:
+            from rayflow.runner.runner import Runner
+
+            self._runner = Runner()
+            await self._runner.start(settings, owner)
+        except Exception:
+            _end_after(self._patience)  # A driver that is still there is told why first.
+            raise
+
+    async def ask(self, method: str, *args: Any) -> Any:
+        return await self._runner.answer(method, *args)
+
+
+def _end_after(seconds: float) -> threading.Timer:
+    timer = threading.Timer(seconds, os._exit, [1])
+    timer.daemon = True
+    timer.start()
+    return timer

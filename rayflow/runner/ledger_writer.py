@@ -1,0 +1,114 @@
+"""Writes a fan-out's outcomes to its ledger in groups, each named in one commit with the frontier."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import pyarrow as pa
+
+from rayflow.model.fanout import FanOutState, Segment
+from rayflow.runner.live_run import LiveRun
+from rayflow.store import checksums, fanouts, ledger
+from rayflow.store.columns import read_parquet, read_stream
+from rayflow.store.database import StoreUnavailableError
+from rayflow.store.fanouts import Checkpoint
+
+T = TypeVar("T")
+
+INTERVAL = 0.5
+_MERGE = 16
+"""A slow fan-out writes a small file twice a second. This many of one size become one."""
+
+
+class LedgerWriter:
+    def __init__(
+        self, run: LiveRun, node: str, segments: list[Segment], must_stop: Callable[[], bool]
+    ) -> None:
+        self._must_stop, self._has_given_up = must_stop, False
+        self._run, self._node = run, node
+        self._storage = run.desk.store.storage.encrypting(lambda: bool(run.secrets.known))
+        self.segments = segments
+        self._tables: list[pa.Table] = []
+        self._rows = self._bytes = 0
+        self._written_at = time.monotonic()
+        self._small: dict[int, list[Segment]] = defaultdict(list)
+        self.trouble: str | None = None
+        """Why storage takes no writes at the moment."""
+
+    def add(self, rows: bytes) -> None:
+        self._tables.append(table := read_stream(rows))
+        self._rows, self._bytes = self._rows + len(table), self._bytes + table.nbytes
+
+    @property
+    def fullness(self) -> float:
+        """In segments. New batches wait while it is high, which bounds the runner's memory."""
+        return max(self._rows / ledger.SEGMENT_ROWS, self._bytes / ledger.SEGMENT_BYTES)
+
+    @property
+    def is_due(self) -> bool:
+        return self.fullness >= 1 or time.monotonic() - self._written_at >= INTERVAL
+
+    def write(self, checkpoint: Checkpoint) -> "asyncio.Task[None]":
+        """`checkpoint` must cover exactly the rows added so far. One write at a time."""
+        tables = self._tables
+        self._tables, self._rows, self._bytes, self._written_at = [], 0, 0, time.monotonic()
+        return asyncio.create_task(self._write(checkpoint, tables))
+
+    async def _write(self, checkpoint: Checkpoint, tables: list[pa.Table]) -> None:
+        old = self._take_mergeable() if tables else []
+        written = await self._persist(partial(self._save_files, checkpoint.state, old, tables))
+        if written is None:
+            return  # The store has these subtasks as still open, and must keep them so.
+        whole = replace(checkpoint, added=[segment for segment, _ in written], replaced=old)
+        await self._run.commit(lambda connection: fanouts.save(connection, self._run.id, self._node, whole))
+        self.segments = [*(each for each in self.segments if each not in old), *whole.added]
+        for segment, size in written:
+            if _is_small(segment.rows, size):
+                self._small[int(math.log(size, _MERGE))].append(segment)
+        for segment in old:
+            with suppress(OSError):  # Nothing names it any more, and a purge takes the whole folder.
+                await asyncio.to_thread(self._storage.delete, segment.key)
+
+    def _save_files(
+        self, state: FanOutState, old: list[Segment], tables: list[pa.Table]
+    ) -> list[tuple[Segment, int]]:
+        """Returns each new segment with its size in memory."""
+        if not tables:
+            return []
+        files = (checksums.load_parquet(self._storage, segment.key) for segment in old)
+        earlier = [read_parquet(data).cast(ledger.SCHEMA) for data in files]
+        table = pa.concat_tables(sorted([*earlier, *tables], key=lambda each: each["id"][0].as_py()))
+        parts = [table] if _is_small(len(table), table.nbytes) else ledger.set_apart(table)
+        return [
+            (ledger.write_segment(self._storage, state.job.folder, state.round, [part]), part.nbytes)
+            for part in parts
+        ]
+
+    def _take_mergeable(self) -> list[Segment]:
+        full = [tier for tier, segments in self._small.items() if len(segments) >= _MERGE]
+        return self._small.pop(full[0]) if full else []
+
+    async def _persist(self, write: Callable[[], T]) -> T | None:
+        """A full disk or a store that is away holds the fan-out up, and loses nothing. It must not hold up
+        a kill, though: then this and every later write is given up, and None is returned."""
+        while not self._has_given_up:
+            try:
+                value = await asyncio.to_thread(write)
+            except (OSError, StoreUnavailableError) as error:  # The key to encrypt with is in the database.
+                self.trouble = str(error)
+                await asyncio.sleep(1)
+                self._has_given_up = self._must_stop()
+            else:
+                self.trouble = None
+                return value
+        return None
+
+
+def _is_small(rows: int, size: int) -> bool:
+    return size < ledger.SEGMENT_BYTES / _MERGE and rows < ledger.SEGMENT_ROWS / _MERGE

@@ -1,0 +1,50 @@
+"""The secrets of a run and its sub-workflows, in their runner."""
+
+import asyncio
+import logging
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from rayflow.model.masking import Masker
+from rayflow.store import run_secrets, runs, scrubbing
+
+if TYPE_CHECKING:
+    from rayflow.runner.context import RunnerContext
+
+_log = logging.getLogger(__name__)
+
+
+class LiveSecrets:
+    def __init__(self, desk: "RunnerContext", root_id: str) -> None:
+        self._desk, self._root_id = desk, root_id
+        self.masker = Masker()
+
+    @property
+    def known(self) -> frozenset[str]:
+        return self.masker.secrets
+
+    def note(self, stored: Collection[str]) -> None:
+        """For those that the store has already."""
+        if not self.known.issuperset(stored):
+            self.masker = Masker(known=self.known.union(stored))
+
+    async def learn(self, found: Collection[str]) -> None:
+        """Commits them, and masks them in the logs that were written before."""
+        if self.known.issuperset(found):
+            return
+
+        def add(connection: sa.Connection) -> list[str]:
+            run_secrets.add(connection, self._root_id, found)
+            return runs.family_of(connection, self._root_id)
+
+        family = await self._desk.journal.commit(None, add)
+        self.note(found)
+        for run_id in family:
+            try:
+                await asyncio.to_thread(
+                    scrubbing.mask_logs, self._desk.store.storage, run_id, Masker(known=found)
+                )
+            except OSError as error:  # Readers mask them all the same, so the run goes on.
+                _log.warning("the earlier logs of %s may hold a secret in storage: %s", run_id, error)

@@ -1,0 +1,117 @@
+"""A sub-workflow: another run in the same runner, which follows its parent's kill and suspension."""
+
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.control import reruns
+from rayflow.engine.workflow_events import Event, HandedOver, Killed, Resumed, Suspended
+from rayflow.model.errors import InputError
+from rayflow.model.outcome import Ending, Errored, StartChild, Succeeded
+from rayflow.model.status import RunStatus
+from rayflow.runner.live_run import LiveRun
+from rayflow.runner.waiters import Waiter
+from rayflow.store import runs
+
+_MAX_ERROR = 2_000
+
+
+class Child(Waiter):
+    _child: LiveRun | None = None
+    _is_suspended = False
+    _is_new = False
+    _refusal: str | None = None
+
+    async def start(self, handover: StartChild) -> None:
+        parent, owner = self.run.row, self.desk.owner
+        record = self.run.machine.records[self.node]
+        # As in Oozie, a rerun goes on with the same child, and a retry starts another.
+        earlier = None if record.retries else record.external_id
+        child_id = (
+            earlier if earlier and await self._has_ended(earlier) else await self.run.commit(runs.new_id)
+        )
+
+        spec = handover.spec
+        if child_id == earlier and spec.same_code and spec.workflow.is_traced:
+            first = await self.desk.read(lambda c: runs.spec_of(c, child_id))
+            spec = replace(spec, workflow=first.workflow, params=first.params, code=first.code)
+
+        def create(connection: sa.Connection) -> None:
+            if not runs.ids_starting(connection, child_id):
+                runs.create(
+                    connection,
+                    child_id,
+                    spec,
+                    user=parent.user,
+                    owner=owner,
+                    parent_id=parent.id,
+                    root_id=parent.root_id,
+                )
+            elif runs.get(connection, child_id).state.status.ended:
+                reruns.reopen(
+                    connection, child_id, spec, failed_only=True, owner=owner, root_id=parent.root_id
+                )
+
+        if child_id == earlier:
+            try:
+                await self.desk.read(lambda c: reruns.plan(c, child_id, spec, failed_only=True))
+            except InputError as error:
+                self._refusal = f"the sub-workflow {child_id} cannot go on: {error}"
+                return
+        await self.run.handle(HandedOver(self.node, self.ticket, handover.kind, child_id), create)
+        self._is_new = True
+        await self.rejoin()
+
+    async def _has_ended(self, run_id: str) -> bool:
+        """It may have been purged, or be running again by itself."""
+
+        def read(connection: sa.Connection) -> bool:
+            exists = runs.ids_starting(connection, run_id)
+            return bool(exists) and runs.get(connection, run_id).state.status.ended
+
+        return await self.desk.read(read)
+
+    async def rejoin(self) -> None:
+        child_id = self.run.machine.records[self.node].external_id
+        assert child_id
+        # A resume may be waiting for the parent, and must reach a child that was suspended with it.
+        self._is_suspended = self.run.row.state.status == RunStatus.SUSPENDED and not self._is_new
+        self._child = await LiveRun.take_up(self.desk, child_id, self._news)
+
+    async def wait(self) -> Ending:
+        if self._refusal:
+            return Errored("JA018", self._refusal, fatal=True)
+        assert self._child
+        state = await self._child.over
+        if state.status == RunStatus.SUCCEEDED:
+            return Succeeded(result=state.result)
+        error = state.error or ""
+        cause = error if len(error) <= _MAX_ERROR else f"…{error[-_MAX_ERROR:]}"
+        message = f"the sub-workflow {self._child.id} ended {state.status}: {cause}"
+        return Errored(None, message, external_status=state.status, result=_first_failure(self._child))
+
+    def reconsider(self) -> None:
+        if self._child:
+            for event in self._news():
+                self._child.handle(event)
+
+    def _news(self) -> list[Event]:
+        if self.must_stop:
+            return [Killed(f"stopped with its parent {self.run.id}")]
+        was, self._is_suspended = self._is_suspended, self.run.machine.state.status == RunStatus.SUSPENDED
+        # Said again after a takeover: a parent that was suspended without an owner could not pass that on.
+        return [Suspended()] if self._is_suspended else [Resumed()] if was else []
+
+    def waiting_for(self) -> list[str]:
+        return [f"the sub-workflow {self._child.id}"] if self._child else []
+
+
+def _first_failure(child: LiveRun) -> dict[str, Any] | None:
+    """What a handler in a Python workflow is told: as in a direct call, the failure of the step inside."""
+    workflow = child.spec.workflow
+    records = filter(None, map(child.machine.records.get, workflow.nodes if workflow.is_traced else ()))
+    if (record := next((each for each in records if each.is_unhandled), None)) is None:
+        return None
+    more = record.result if isinstance(record.result, dict) else {}
+    return {"error": record.error, "type": record.error_code, **more}

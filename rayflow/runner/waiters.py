@@ -1,0 +1,59 @@
+"""What an attempt can hand over to when it only waits."""
+
+from abc import ABC, abstractmethod
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rayflow.model.outcome import Ending
+from rayflow.store.commands import Command
+
+if TYPE_CHECKING:
+    from rayflow.runner.live_run import LiveRun
+
+# By `Handover.kind`. Names, not classes: a runner loads Arrow only once it has a fan-out.
+_WAITERS = {
+    "fan-out": "fanout:FanOut",
+    "outside job": "external_jobs:Outside",
+    "sub-workflow": "subworkflows:Child",
+}
+
+
+class Waiter(ABC):
+    """It lives on the runner's loop and holds no worker."""
+
+    def __init__(self, run: "LiveRun", node: str, ticket: int) -> None:
+        self.run, self.node, self.ticket, self.desk = run, node, ticket, run.desk
+        self.is_stopping = False
+
+    @abstractmethod
+    async def start(self, handover: Any) -> None:
+        """Commits `HandedOver`, together with all that `rejoin` will need."""
+
+    @abstractmethod
+    async def rejoin(self) -> None:
+        """Reads that back, for a new runner."""
+
+    @abstractmethod
+    async def wait(self) -> Ending:
+        """After a stop, it returns once none of its work still runs."""
+
+    @abstractmethod
+    def reconsider(self) -> None:
+        """Its run was suspended or resumed, or it is to stop."""
+
+    @abstractmethod
+    def waiting_for(self) -> list[str]: ...
+
+    async def obey(self, command: Command) -> Any:
+        """A command that names its node. What it returns is the reply."""
+        return None
+
+    @property
+    def must_stop(self) -> bool:
+        return self.is_stopping or self.run.machine.state.verdict is not None
+
+
+def waiter_class(kind: str) -> type[Waiter]:
+    module, _, name = _WAITERS[kind].partition(":")
+    found: type[Waiter] = getattr(import_module(f"rayflow.runner.{module}"), name)
+    return found

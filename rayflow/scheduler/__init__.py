@@ -1,0 +1,1 @@
+"""The background work: keeping time, sensing data, sending alerts and purging."""

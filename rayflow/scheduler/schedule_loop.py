@@ -1,0 +1,312 @@
+"""The one loop that keeps time: it wakes schedules, starts their runs, judges SLAs and sends alerts.
+
+All that it holds in memory can be worked out again from the store. The lease only spares a second gateway the
+same work: two timekeepers at once are safe, since each change is checked and made in one transaction.
+"""
+
+import logging
+import secrets
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+
+import sqlalchemy as sa
+
+from rayflow.engine import coordinator_events as events
+from rayflow.files.uris import Uri, is_relative
+from rayflow.model.errors import InputError, NotFoundError
+from rayflow.model.run import RunSpec
+from rayflow.model.slot import Slot
+from rayflow.scheduler.dataset_sensor import DatasetSensor, Finding, Waiter
+from rayflow.scheduler.keyed_thread_pool import Lanes
+from rayflow.scheduler.outbox import OutboxSender
+from rayflow.schedules.alert_rules import AlertRules
+from rayflow.schedules.transaction import CoordinatorTransaction
+from rayflow.settings import Settings
+from rayflow.store import agenda, alerts, owners, run_secrets, runs, schedules, watches
+from rayflow.store.database import StoreUnavailableError
+from rayflow.store.store import Store
+from rayflow.submit.slots import spec_of_slot
+
+_log = logging.getLogger(__name__)
+
+_POLL = 0.1
+"""Seconds between looks at what other processes have written."""
+_LEASE = 20.0
+_BATCH = 50
+_PREPARE_TRIES, _PREPARE_DELAY = 5, 5.0
+_FAULT_DELAY = 60.0
+
+
+@dataclass(slots=True)
+class _News:
+    """What has come in for one schedule. It is dropped only once it is committed."""
+
+    runs: set[str] = field(default_factory=set)
+    findings: list[tuple[Waiter, Finding]] = field(default_factory=list)
+    prepared: list[tuple[int, Slot, RunSpec | Exception]] = field(default_factory=list)
+
+
+class ScheduleLoop:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        *,
+        prepare: Callable[[RunSpec], RunSpec] | None = None,
+        on_runs: Callable[[], None] | None = None,
+        only: str | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        """With `only` it keeps one job that this process owns, and needs no lease."""
+        self._store, self._settings, self._only, self._clock = store, settings, only, clock
+        self._trace, self._on_runs = prepare, on_runs
+        self._id = secrets.token_hex(8)
+        self._owner: str | None = None
+        self.is_keeping = False
+        """False while another gateway's timekeeper has the lease."""
+        self._renew_at = 0.0
+        self._alarm, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._loop, name="rayflow timekeeper", daemon=True)
+        self._lanes = Lanes(self.wake)
+        self._lookout = DatasetSensor(self._lanes, clock, self._found)
+        self._courier = OutboxSender(store.database, settings.site.smtp, self._lanes, only, clock)
+        self._agenda = agenda.Reader(only)
+        self._last_notice = 0
+        self._stirred = False
+        self._news: dict[str, _News] = defaultdict(_News)
+        self._preparing: set[str] = set()
+        self._setbacks: dict[str, tuple[int, float]] = {}
+        """For a schedule whose runs could not be prepared: how often, and when to try again."""
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        """Saves the wait for the next poll, after this process has changed a schedule."""
+        self._alarm.set()
+
+    def stop(self) -> None:
+        """Gives up the lease, so that another gateway takes over at once."""
+        self._stopping.set()
+        self.wake()
+        if self._thread.is_alive():
+            self._thread.join()
+        if self._owner:
+            with suppress(StoreUnavailableError), self._store.database.write() as connection:
+                owners.resign(connection, self._owner)
+
+    def settle(self, timeout: float) -> bool:
+        """Steps on the caller's thread until nothing is left to do now. False if that takes too long."""
+        limit = time.monotonic() + timeout
+        while self._turn() == 0 or self._lanes.outstanding:
+            if time.monotonic() > limit:
+                return False
+            self._alarm.wait(_POLL if self._lanes.outstanding else 0)
+        return True
+
+    def _loop(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._alarm.wait(self._turn())
+            except Exception as error:
+                _log.error("timekeeping: %s", error, exc_info=not isinstance(error, StoreUnavailableError))
+                self._stopping.wait(1)
+
+    def _turn(self) -> float:
+        """Does what is due, and gives the seconds until it should be called again."""
+        self._alarm.clear()
+        self._lanes.collect()
+        if abs(self._clock() - self._renew_at) >= self._lease / 10:
+            self._renew()
+        if not self.is_keeping:
+            return _POLL
+        now = self._clock()
+        with self._store.database.read() as connection:
+            due = self._agenda.read(connection, now, self._courier.busy)
+            if due.last_notice > self._last_notice:
+                self._lookout.notice(schedules.notices_after(connection, self._last_notice))
+                self._last_notice = due.last_notice
+        self._lookout.poll()
+        wakes = due.wake_at is not None and due.wake_at <= now
+        if wakes or due.changes or due.slas or self._news:
+            self._work(datetime.fromtimestamp(now, UTC), due)
+        elif not due.deliveries:
+            return _POLL if due.wake_at is None else min(due.wake_at - now, _POLL)
+        if due.deliveries:
+            self._courier.dispatch()
+        return 0
+
+    @property
+    def _lease(self) -> float:
+        return min(_LEASE, self._settings.lease)
+
+    def _renew(self) -> None:
+        with self._store.database.write() as connection:
+            keeping, owner = True, self._owner
+            if not self._only:
+                if not (owner and owners.renew(connection, owner, self._lease)):
+                    owner = owners.register(connection, self._lease, is_runner=False)
+                keeping = schedules.become_timekeeper(connection, owner)
+            if keeping:
+                schedules.wake_untended(connection, self._only, self._id, self._clock())
+        if self.is_keeping and not keeping:
+            self._lookout.clear()
+            self._id = secrets.token_hex(8)
+        self.is_keeping, self._owner, self._renew_at = keeping, owner, self._clock()
+
+    def _work(self, now: datetime, due: agenda.Agenda) -> None:
+        follow_ups = []
+        with self._store.database.write() as connection:
+            schedules.lock(connection)
+            changes_left = due.changes and self._read_changes(connection, now)
+            ids = agenda.due_schedules(connection, self._only, now.timestamp(), _BATCH)
+            ids = list(dict.fromkeys([*ids, *list(self._news)[:_BATCH]]))
+            for schedule_id in ids:
+                with _guarded(connection, schedule_id) as faults:
+                    follow_ups.append(self._tend(connection, schedule_id, now))
+                if faults:
+                    schedules.update(connection, schedule_id, wake_at=now.timestamp() + _FAULT_DELAY)
+            # Last, so that work which ended in time during a downtime is not judged late.
+            if due.slas and not changes_left and not self._news.keys() - ids:
+                for tracked in alerts.slas_due(connection, self._only, now.timestamp(), _BATCH):
+                    AlertRules(connection, tracked.scope, now).check(tracked)
+        for schedule_id in ids:
+            self._news.pop(schedule_id, None)
+        for follow_up in follow_ups:
+            follow_up()
+        if self._on_runs and self._stirred:
+            self._stirred = False
+            self._on_runs()
+
+    def _read_changes(self, connection: sa.Connection, now: datetime) -> bool:
+        """Says whether there may be more."""
+        changes = watches.oldest_changes(connection, self._only, _BATCH)
+        by_run: dict[str, list[watches.Change]] = defaultdict(list)
+        for change in changes:
+            by_run[change.run_id].append(change)
+        for run_id, own in by_run.items():
+            if watch := watches.get(connection, run_id):
+                row = runs.get(connection, run_id)
+                if row.parent_id and row.parent_id.endswith("-C") and row.state.status.ended:
+                    schedules.update(connection, row.parent_id, wake_at=now.timestamp())
+                    if row.held:
+                        self._news[row.parent_id].runs.add(run_id)
+                if watch.of_run:
+                    with _guarded(connection, run_id):
+                        AlertRules(connection, watch.scope, now).run_changed(row, own, watch.seen)
+        watches.drop_changes(connection, [change.id for change in changes])
+        return len(changes) == _BATCH
+
+    def _found(self, waiter: Waiter, finding: Finding) -> None:
+        self._news[waiter.schedule_id].findings.append((waiter, finding))
+
+    def _tend(self, connection: sa.Connection, schedule_id: str, now: datetime) -> Callable[[], None]:
+        """Gives what is to be done once the transaction has committed."""
+        try:
+            book = CoordinatorTransaction(connection, schedule_id, now)
+        except NotFoundError:
+            return partial(self._lookout.watch, schedule_id, ())
+        self._tell_news(book, self._news.get(schedule_id, _News()))
+        machine, row = book.machine, book.row
+        # Were time to pass meanwhile, a run that is slower to prepare than its period would never start.
+        paused = schedule_id in self._preparing and machine.schedule.order.skips
+        if not paused:
+            book.advance(create=True)
+        wake_at = None if paused else machine.wake_at(now)
+        startable, waiting = machine.startable, machine.waiting
+        retry_at = datetime.fromtimestamp(self._setbacks.get(schedule_id, (0, 0))[1], UTC)
+        slow = [slot for slot in startable if book.needs_preparing(slot) and not slot.live_run]
+        if not paused and (book.has_more_to_admit or startable[:1] != slow[:1]):
+            wake_at = now
+        elif slow and retry_at > now:
+            wake_at, slow = min(retry_at, wake_at or retry_at), []
+        book.save(wake_at=wake_at, tended_by=self._id if startable or waiting else None)
+        files = book.files if waiting else None
+        waiters = [
+            Waiter(schedule_id, row.revision, book.definition, files, slot) for slot in waiting if files
+        ]
+        jobs = [(slot, self._recipe(book, slot)) for slot in slow if schedule_id not in self._preparing]
+        lane = _lane_of(book) if jobs else ""
+
+        def follow_up() -> None:
+            self._stirred |= book.stirred
+            self._lookout.watch(schedule_id, waiters)
+            if jobs:
+                self._preparing.add(schedule_id)
+                done = partial(self._prepared, schedule_id, row.revision)
+                self._lanes.submit(lane, partial(_prepare_each, jobs[:_BATCH]), done)
+
+        return follow_up
+
+    def _tell_news(self, book: CoordinatorTransaction, news: _News) -> None:
+        if news.runs:
+            book.include(schedules.find_slots(book.connection, book.row.id, run_ids=news.runs))
+        for waiter, finding in news.findings:
+            slot = book.machine.slots.get(finding.number)
+            if slot and (book.row.revision, slot.since) == (waiter.revision, waiter.slot.since):
+                book.tell(finding)
+        for revision, slot, outcome in news.prepared:
+            if revision == book.row.revision and book.machine.slots.get(slot.number) == slot:
+                if isinstance(outcome, RunSpec):
+                    book.start(slot, outcome)
+                else:
+                    masker = run_secrets.masker(book.connection, book.row.id, book.definition.properties)
+                    error = masker.text(str(outcome) or repr(outcome))
+                    book.tell(events.SlotBroke(slot.number, error))
+
+    def _recipe(self, book: CoordinatorTransaction, slot: Slot) -> Callable[[], RunSpec]:
+        if book.definition.app_path:
+            what = (book.row.id, book.definition, book.template, slot)
+            return partial(spec_of_slot, self._store, self._settings, *what)
+        assert self._trace, "a traced schedule needs a timekeeper that can trace"
+        return partial(self._trace, book.spec_at(slot))
+
+    def _prepared(
+        self, schedule_id: str, revision: int, outcome: Future[list[tuple[Slot, RunSpec | Exception]]]
+    ) -> None:
+        self._preparing.discard(schedule_id)
+        news, tries = self._news[schedule_id], self._setbacks.pop(schedule_id, (0, 0))[0]
+        for slot, result in outcome.result():
+            if isinstance(result, RunSpec | InputError) or tries + 1 >= _PREPARE_TRIES:
+                news.prepared.append((revision, slot, result))
+                tries = 0
+            else:
+                _log.warning("slot %d of %s could not be prepared yet: %r", slot.number, schedule_id, result)
+                self._setbacks[schedule_id] = (tries + 1, self._clock() + _PREPARE_DELAY * 2**tries)
+                break
+
+
+def _prepare_each(jobs: list[tuple[Slot, Callable[[], RunSpec]]]) -> list[tuple[Slot, RunSpec | Exception]]:
+    results: list[tuple[Slot, RunSpec | Exception]] = []
+    for slot, recipe in jobs:
+        try:
+            results.append((slot, recipe()))
+        except Exception as error:
+            results.append((slot, error))
+    return results
+
+
+def _lane_of(book: CoordinatorTransaction) -> str:
+    path = book.definition.app_path
+    return "prepare" if not path or is_relative(path) else f"prepare {Uri.parse(path).host}"
+
+
+@contextmanager
+def _guarded(connection: sa.Connection, subject: str) -> Iterator[list[Exception]]:
+    """A fault in one job is undone and logged, and the others of the transaction go on."""
+    faults: list[Exception] = []
+    try:
+        with connection.begin_nested():
+            yield faults
+    except (sa.exc.OperationalError, sa.exc.InterfaceError):
+        raise
+    except Exception as error:
+        _log.exception("timekeeping for %s failed", subject)
+        faults.append(error)

@@ -1,0 +1,1 @@
+"""Stored schedules: creating and changing them, each within its caller's transaction."""

@@ -1,0 +1,64 @@
+"""Runs the past times of a schedule that a user asks for."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from rayflow.engine import coordinator_events as events
+from rayflow.engine.coordinator_rules import Backfill, backfill_times, choose_backfill
+from rayflow.model.errors import InputError
+from rayflow.model.moments import Moment, read_end, read_moment
+from rayflow.model.slot import Slot, SlotStatus
+from rayflow.model.status import RunStatus
+from rayflow.model.units import format_time
+from rayflow.schedules.transaction import CoordinatorTransaction
+from rayflow.store import commands, runs, schedules
+from rayflow.store.commands import Verb
+
+
+def backfill(
+    connection: sa.Connection,
+    schedule_id: str,
+    start: Moment,
+    end: Moment,
+    which: str = Backfill.MISSING,
+    *,
+    user: str,
+    preview: bool = False,
+    now: datetime | None = None,
+) -> list[datetime]:
+    """Gives the times that it starts, from `start` up to and including `end`. A preview only reads.
+
+    A time without an offset is on the schedule's clock, and a date as the end includes all of that day.
+    """
+    if which not in list(Backfill):
+        raise InputError(f"a backfill is of {', '.join(Backfill)}, not {which!r}")
+    now = now or datetime.now(UTC)
+    book = None if preview else CoordinatorTransaction(connection, schedule_id, now, user=user)
+    row = schedules.get(connection, schedule_id)
+    if row.definition is None:
+        raise InputError(f"{row.id} is a bundle, and has no slots; name one of its coordinators")
+    start, end = read_moment(start, row.clock), read_end(end, row.clock)
+    times = backfill_times(row.definition.schedule, row.progress, start, end, now)
+    slots = schedules.find_slots(connection, row.id, times=(start, end))
+    unscheduled = _triggered_without_slot(connection, row.app, times) if row.app and times else []
+    times = choose_backfill(times, [*slots, *unscheduled], Backfill(which), row.progress.forgotten)
+    if book:
+        book.include(slots)
+        book.tell(events.BackfillAsked(tuple(times)))
+        book.close()
+        span = {"start": format_time(start), "end": format_time(end), "which": which}
+        commands.add(connection, row.id, Verb.BACKFILL, user=user, done=True, **span)
+    return times
+
+
+def _triggered_without_slot(connection: sa.Connection, app: str, times: list[datetime]) -> list[Slot]:
+    """The app's runs for these times from when it had no schedule, as the slots that they would have had."""
+    wanted, found = set(times), []
+    for run_id, seconds, status in schedules.lone_runs(connection, app, times[0], times[-1]):
+        if (time := datetime.fromtimestamp(seconds, UTC)) in wanted:
+            source = runs.spec_of(connection, run_id).source
+            if source and source.app == app:
+                ended = RunStatus(status).ended
+                found.append(Slot(0, time, SlotStatus(status if ended else "RUNNING"), triggered=True))
+    return found

@@ -1,0 +1,237 @@
+"""One coordinator within one transaction: its machine is loaded, told what happened, and saved.
+
+Any process may do this, so a user's request takes effect at once, with or without a timekeeper. A slot
+becomes RUNNING in the transaction that creates its run, which is why no time is missed or doubled.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from rayflow.control import reruns, run_control
+from rayflow.engine import coordinator_events as events
+from rayflow.engine.coordinator import CoordinatorMachine
+from rayflow.engine.coordinator_rules import bundle_status
+from rayflow.files.layer import Files
+from rayflow.model.errors import ConflictError, InputError, NotFoundError
+from rayflow.model.run import RunSpec, RunState
+from rayflow.model.schedule import Coordinator, Order
+from rayflow.model.slot import Slot, SlotStatus
+from rayflow.model.status import RunStatus
+from rayflow.oozie.coordinator import files_of
+from rayflow.oozie.coordinator.slots import outputs_of
+from rayflow.schedules.alert_rules import AlertRules
+from rayflow.store import run_secrets, runs, schedules
+from rayflow.store.schedules import ScheduleRow
+
+_QUEUE_PAGE = 16
+
+
+class CoordinatorTransaction:
+    def __init__(
+        self,
+        connection: sa.Connection,
+        schedule_id: str,
+        now: datetime | None = None,
+        *,
+        user: str | None = None,
+        whole: bool = False,
+    ) -> None:
+        """It has the heads of the queues, or with `whole`, every slot that has not ended."""
+        schedules.lock(connection)
+        self.connection, self.now = connection, now or datetime.now(UTC)
+        self.row = row = schedules.get(connection, schedule_id)
+        if row.definition is None:
+            raise InputError(f"{row.id} is a bundle, and has no slots; name one of its coordinators")
+        self.definition: Coordinator = row.definition
+        self.stirred = False
+        """Whether a runner has something new to do."""
+        self._user = user or row.user
+        self._prepared: RunSpec | None = None
+        self._template: RunSpec | None = None
+        slots = schedules.active_slots(connection, row.id) if row.progress.open_slots else []
+        self._unread: list[list[Slot]] = []
+        if row.progress.open_slots > len(slots):
+            lifo = self.definition.schedule.order is Order.LIFO
+            for queue in schedules.queues(
+                connection, row.id, None if whole else _QUEUE_PAGE, newest_first=lifo
+            ):
+                slots += queue
+                self._unread += [queue] if len(queue) == _QUEUE_PAGE else []
+        self.machine = CoordinatorMachine(self.definition.schedule, row.progress)
+        self.include(slots)
+
+    @property
+    def template(self) -> RunSpec:
+        """Its code and mounts and, unless it is a coordinator.xml, what each of its runs is made from."""
+        self._template = self._template or runs.spec_of(self.connection, self.row.id)
+        return self._template
+
+    @property
+    def files(self) -> Files:
+        return files_for(self.definition, self.template)
+
+    def include(self, slots: Iterable[Slot]) -> None:
+        """Loads more slots. Their runs are read too, so the end of a run is never missed."""
+        new = {slot.number: slot for slot in slots if slot.number not in self.machine.slots}
+        self.machine.slots |= new
+        self._note_ends(new.values())
+
+    def _note_ends(self, slots: Iterable[Slot]) -> None:
+        live = {slot.live_run: slot for slot in slots if slot.live_run}
+        for run_id in sorted(live.keys() - schedules.unfinished(self.connection, live)):
+            try:
+                state = runs.get(self.connection, run_id).state
+                if state.error:
+                    masker = run_secrets.masker(self.connection, run_id)
+                    state = replace(state, error=masker.text(state.error))
+            except NotFoundError:
+                state = RunState(RunStatus.KILLED, error="its run was purged before its end was recorded")
+            ended_at = datetime.fromtimestamp(state.ended_at, UTC) if state.ended_at else self.now
+            self.tell(events.RunEnded(live[run_id].number, state.status, ended_at, state.error))
+
+    def tell(self, event: events.Event) -> None:
+        for instruction in self.machine.handle(event, self.now):
+            self._obey(instruction)
+
+    def redefine(self, definition: Coordinator, *, revived: bool = False, retired: bool = False) -> None:
+        self.tell(events.Updated(definition.schedule, revived))
+        self.definition = replace(definition, schedule=self.machine.schedule)
+        self._template = None
+        self.row = replace(self.row, revision=self.row.revision + 1)
+        schedules.define(self.connection, self.row.id, self.definition)
+        schedules.update(self.connection, self.row.id, revision=self.row.revision, retired=retired)
+
+    def start(self, slot: Slot, spec: RunSpec) -> None:
+        """Does nothing unless it is still this slot's turn."""
+        if slot in self.machine.startable:
+            self._prepared = spec
+            run_id = slot.run_id if self._reopens(slot) else None
+            self.tell(events.RunPrepared(slot.number, run_id or runs.new_id(self.connection)))
+
+    def advance(self, *, create: bool) -> None:
+        """Lets time pass, and starts in order what needs no preparing: held runs, and with `create`, more."""
+        self.tell(events.TimePassed())
+        for slot in self.machine.startable:
+            if slot.live_run:
+                self.tell(events.RunPrepared(slot.number, slot.live_run))
+            elif create and not self.needs_preparing(slot):
+                self.start(slot, self.spec_at(slot))
+            else:
+                break
+        if self.machine.changed:
+            self.tell(events.TimePassed())
+
+    def needs_preparing(self, slot: Slot) -> bool:
+        return not slot.repeats_its_run and bool(self.definition.app_path or self.definition.traced)
+
+    def spec_at(self, slot: Slot) -> RunSpec:
+        if slot.repeats_its_run and slot.run_id:
+            with suppress(sa.exc.NoResultFound):
+                return runs.spec_of(self.connection, slot.run_id)
+        return timed(self.template, self.definition, slot.nominal_time)
+
+    @property
+    def has_more_to_admit(self) -> bool:
+        known = self.machine.slots
+        return any(
+            all(known[s.number].since or known[s.number].status.ended for s in q) for q in self._unread
+        )
+
+    def close(self) -> None:
+        """Saves a user's change, and has the timekeeper look at what follows from it."""
+        self._note_ends(list(self.machine.slots.values()))  # A run that nobody owns is killed at once.
+        self.advance(create=False)
+        self.save(wake_at=self.now)
+
+    def save(self, *, wake_at: datetime | None, **columns: object) -> None:
+        progress, row = self.machine.progress, self.row
+        schedules.save_slots(self.connection, row.id, self.machine.changed.values())
+        schedules.update(
+            self.connection, row.id, progress=progress, wake_at=wake_at and wake_at.timestamp(), **columns
+        )
+        if set_status(self.connection, row, progress.status, self.now) and row.parent_id:
+            roll_up(self.connection, row.parent_id, self.now)
+
+    def _obey(self, instruction: events.Instruction) -> None:
+        self.stirred |= not isinstance(instruction, events.Announce)
+        match instruction:
+            case events.Announce(slot):
+                self._announce(slot)
+            case events.StartRun(slot):
+                self._start_run(slot)
+            case events.KillRun(run_id):
+                self._pass_on(run_control.kill, run_id)
+            case events.SuspendRun(run_id):
+                self._pass_on(run_control.suspend, run_id)
+            case events.ResumeRun(run_id):
+                self._pass_on(run_control.resume, run_id)
+
+    def _announce(self, slot: Slot) -> None:
+        row = replace(self.row, definition=self.definition, progress=self.machine.progress)
+        AlertRules(self.connection, row.scope, self.now).slot_changed(row, slot)
+        if slot.status is SlotStatus.SUCCEEDED and self.definition.schedule.outputs:
+            with suppress(InputError, OSError):  # Its consumers then find the data by polling.
+                written = [uri for uris in outputs_of(self.definition, slot).values() for uri in uris]
+                schedules.add_notices(
+                    self.connection, [*map(self.files.resolve, written)], self.now.timestamp()
+                )
+
+    def _reopens(self, slot: Slot) -> bool:
+        """Whether it reruns what failed in a run that is still there to be reopened."""
+        with suppress(NotFoundError):
+            if slot.only_failed and slot.run_id:
+                return runs.get(self.connection, slot.run_id).state.status.ended
+        return False
+
+    def _start_run(self, slot: Slot) -> None:
+        connection, owner, run_id = self.connection, self.row.owner, slot.run_id
+        assert run_id
+        spec, self._prepared = self._prepared, None
+        if spec is None:
+            runs.release(connection, run_id, owner)
+        elif self._reopens(slot):
+            spec = replace(spec, same_code=slot.same_code)
+            try:
+                with connection.begin_nested():
+                    reruns.reopen(connection, run_id, spec, failed_only=True, owner=owner)
+            except ConflictError as error:
+                # What succeeded may not run again unasked, so the slot ends as it had.
+                refusal = run_secrets.masker(connection, run_id, spec.params).text(
+                    f"it was not rerun: {error}"
+                )
+                status = runs.get(connection, run_id).state.status
+                self.tell(events.RunEnded(slot.number, status, self.now, refusal))
+        else:
+            runs.create(connection, run_id, spec, user=self.row.user, owner=owner, parent_id=self.row.id)
+
+    def _pass_on(self, order: Callable[..., object], run_id: str) -> None:
+        with suppress(ConflictError):  # It has ended this moment.
+            order(self.connection, run_id, user=self._user)
+
+
+def files_for(definition: Coordinator, template: RunSpec) -> Files:
+    return files_of(template.code.app_uri, definition.properties, Files(template.mounts))
+
+
+def timed(spec: RunSpec, definition: Coordinator, nominal_time: datetime) -> RunSpec:
+    data_time = nominal_time + timedelta(seconds=definition.schedule.data_offset)
+    return replace(spec, nominal_time=nominal_time, data_time=data_time, zone=definition.schedule.zone)
+
+
+def set_status(connection: sa.Connection, row: ScheduleRow, status: RunStatus, now: datetime) -> bool:
+    """Keeps the row in `runs` in step, and says whether that changed it."""
+    if status is not row.state.status:
+        started_at = row.state.started_at or now.timestamp()
+        ended_at = now.timestamp() if status.ended else None
+        runs.save_state(connection, row.id, RunState(status, started_at=started_at, ended_at=ended_at))
+    return status is not row.state.status
+
+
+def roll_up(connection: sa.Connection, bundle_id: str, now: datetime) -> None:
+    bundle, members = schedules.get(connection, bundle_id), schedules.members(connection, bundle_id)
+    statuses = [member.state.status for member in members]
+    set_status(connection, bundle, bundle_status(statuses, killed=bundle.progress.killed), now)

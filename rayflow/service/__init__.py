@@ -1,1 +1,0 @@
-"""The operations that the command line, the Python API and the gateway share."""

@@ -1,1 +1,0 @@
-"""What Oozie's web services ask of the service, beyond what it does for everyone."""

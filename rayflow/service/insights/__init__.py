@@ -1,1 +1,0 @@
-"""What the console shows beyond the API's views. Nothing here writes, and secrets are hidden here."""

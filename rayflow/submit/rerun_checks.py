@@ -1,0 +1,86 @@
+"""Before a rerun changes anything: whether the new code can go on with the fan-outs of the old."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from rayflow.actions.processor import check_continues
+from rayflow.authoring import references
+from rayflow.authoring.clashes import own_modules_first
+from rayflow.authoring.jobs import check_processor, options_in
+from rayflow.driver import ray_connection
+from rayflow.engine.reuse import REMEDY, Reuse
+from rayflow.model.element import Element
+from rayflow.model.errors import ConflictError, InputError
+from rayflow.model.fanout import Chunk, ChunkState, Job
+from rayflow.model.graph import Action
+from rayflow.store import fanouts, run_secrets
+from rayflow.store.storage import Storage
+from rayflow.store.store import Store
+
+_SECONDS = 900
+_FanOut = tuple[str, Element, Job, list[tuple[Chunk, str]]]
+"""An action's name and its body now, with its earlier job and its unfinished subtasks as masks in hex."""
+_FAN_OUTS = TypeAdapter(list[_FanOut])
+
+
+def unfinished(connection: sa.Connection, run_id: str, reuse: Reuse) -> list[_FanOut]:
+    """An action whose class or mode is an expression is checked only when it starts."""
+    found = []
+    for name in fanouts.states_of(connection, [run_id])[run_id].keys() - reuse.kept - reuse.afresh:
+        action, saved = reuse.spec.workflow.nodes.get(name), fanouts.load(connection, run_id, name)
+        if saved and isinstance(action, Action) and action.kind in ("processor", "map"):
+            parts = tuple(each for each in action.body.children if each.tag in ("class", "mode", "shards"))
+            if not (action.templated and any("${" in each.text for each in parts)):
+                body = Element(action.kind, "", action.body.attributes, parts)
+                found.append(
+                    (name, body, saved.state.job, [(c.chunk, hex(c.unfinished)) for c in saved.chunks])
+                )
+    return found
+
+
+def check(
+    cluster: ray_connection.Cluster, store: Store, run_id: str, reuse: Reuse, fan_outs: list[_FanOut]
+) -> None:
+    arguments = {"folder": reuse.spec.code.folder, "fan_outs": _FAN_OUTS.dump_python(fan_outs, mode="json")}
+    with store.database.read() as connection:
+        has_secrets = bool(run_secrets.of(connection, run_id))
+    keys = store.keys_for(reuse.spec.code.snapshot, has_secrets=has_secrets)
+    call = ray_connection.Call(
+        f"{__name__}:{check_in_worker.__name__}",
+        store.id,
+        reuse.spec.code,
+        arguments,
+        reuse.spec.workdir,
+        keys,
+    )
+    if refusal := ray_connection.call(cluster, call, _SECONDS):
+        raise ConflictError(f"{refusal}; {REMEDY}")
+
+
+def check_in_worker(root: Path, storage: Storage, folder: str, fan_outs: Any) -> str | None:
+    """Gives the reason for a refusal."""
+    from rayflow.actions.fanout.spool import check_payloads
+
+    app = root / folder
+    for name, body, was, masks in _FAN_OUTS.validate_python(fan_outs):
+        chunks = [ChunkState(chunk, {}, {0: int(mask, 16)}) for chunk, mask in masks]
+        with own_modules_first(app):
+            try:
+                if "source" in body.attributes:
+                    references.load_for_calls(body.attributes["source"], body.attributes["module"], app)
+                kind = references.load(body.value("class"), app) if body.tag == "processor" else None
+            except InputError:  # It may need what only other nodes have. The action checks again there.
+                continue
+            try:
+                if kind:
+                    mode = check_processor(kind, options := options_in(body))
+                    check_continues(storage, replace(was, mode=mode, options=options), was, chunks)
+                else:
+                    check_payloads(storage, chunks)
+            except InputError as error:
+                return f"{name}: {error}"
+    return None

@@ -1,0 +1,1 @@
+"""The Ray tasks, and their side of the connection to a runner."""

@@ -1,0 +1,133 @@
+"""Workers that serve one run, so that nothing its Python leaves in a process reaches another.
+
+Ray gives a worker only tasks with the runtime environment that it was started in. So a run's tasks carry a
+variable whose value no other run has, and that value names its set of workers.
+"""
+
+import json
+import os
+import secrets
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from rayflow.model.run import WORKER_SET_VARIABLE
+
+_THREADS_VARIABLE = "RAYFLOW_WORKER_THREADS"
+_SPARE_ENVIRONMENTS = 2
+_FIRST_START, _RENEWAL = 1.0, 5.0
+"""Seconds. A spare does not start beside the run that took the last, and Ray may end one that is idle."""
+_PRELOADED = (
+    "pyarrow",
+    "ray._common.pydantic_compat",
+    "starlette.datastructures",
+    "rayflow.worker.tasks",
+    "rayflow.actions.perform",
+    "rayflow.actions.processor",
+    "rayflow.actions.fanout.batch",
+    "rayflow.actions.fanout.results",
+    "rayflow.actions.steps.control",
+    "rayflow.actions.steps.mapped",
+    "rayflow.actions.steps.nested",
+    "rayflow.authoring.direct",
+    "rayflow.submit.load_in_worker",
+)
+"""What Ray imports for a worker's first task, and what rayflow does for most runs."""
+
+
+def environment(runtime_env: Mapping[str, Any], name: str, cpus: float = 0) -> dict[str, Any]:
+    """For a task of the set with that name."""
+    variables = {**runtime_env.get("env_vars", {}), WORKER_SET_VARIABLE: name}
+    if cpus >= 2:  # NumPy's threads are counted as it is imported, for the first task of its worker.
+        variables[_THREADS_VARIABLE] = str(int(cpus))
+    return {**runtime_env, "env_vars": variables}
+
+
+def name_in(options: Mapping[str, Any]) -> str | None:
+    """The set that a task with those options of Ray's goes to."""
+    name: str | None = options.get("runtime_env", {}).get("env_vars", {}).get(WORKER_SET_VARIABLE)
+    return name
+
+
+def preload() -> None:
+    for module in _PRELOADED:
+        with suppress(ImportError):  # The task that needs it says what is missing.
+            import_module(module)
+
+
+_PRELOAD: Any = ray.remote(max_retries=0, num_cpus=0)(preload)
+
+
+def _random_name() -> str:
+    return secrets.token_hex(8)
+
+
+@dataclass
+class _Spare:
+    runtime_env: Mapping[str, Any]
+    name: str
+    due: float = field(default_factory=lambda: time.monotonic() + _FIRST_START)
+    start: Future[None] | None = None
+
+
+class Spares:
+    """Sets with one worker started ahead, for the runtime environments that were last asked for."""
+
+    def __init__(self, base: Mapping[str, Any], new_name: Callable[[], str] = _random_name) -> None:
+        self._new_name = new_name
+        self._spares: dict[str, _Spare] = {}
+        self.take(base)
+
+    def take(self, runtime_env: Mapping[str, Any]) -> str:
+        """The name of a set whose workers have run no code of a user's."""
+        spare = self._spares.pop(key := json.dumps(runtime_env, sort_keys=True), None)
+        self._spares = dict(list(self._spares.items())[1 - _SPARE_ENVIRONMENTS :])
+        self._spares[key] = _Spare(runtime_env, self._new_name())
+        return spare.name if spare else self._new_name()
+
+    def start_due(self, node: str) -> None:
+        # Softly, so that a node which has gone leaves no task behind that an autoscaler would serve.
+        where = NodeAffinitySchedulingStrategy(node, soft=True)
+        for spare in self._spares.values():
+            is_startable = not spare.start or (spare.start.done() and not spare.start.exception())
+            if is_startable and spare.due <= time.monotonic():
+                runtime_env = environment(spare.runtime_env, spare.name)
+                spare.due = time.monotonic() + _RENEWAL
+                with suppress(TypeError, ValueError):  # Whoever asked for that environment was told.
+                    task = _PRELOAD.options(scheduling_strategy=where, runtime_env=runtime_env)
+                    spare.start = task.remote().future()
+
+
+class RunWatcher:
+    """In a worker of a set: ends the process once its run is over."""
+
+    def __init__(self) -> None:
+        self._idle_since: float | None = None
+        self._thread: threading.Thread | None = None
+
+    def begin_task(self, is_in_use: Callable[[], bool]) -> None:
+        self._idle_since = None
+        if not self._thread:
+            self._thread = threading.Thread(target=self._watch, args=[is_in_use], daemon=True)
+            self._thread.start()
+
+    def end_task(self) -> None:
+        self._idle_since = time.monotonic()
+
+    def _watch(self, is_in_use: Callable[[], bool]) -> None:
+        """It asks again and again, since Ray never ends an idle worker that has a call open."""
+        with suppress(OSError, ray.exceptions.RayError):  # The runner is gone, and the set with it.
+            while (idle := self._seconds_idle()) < 0.25 or is_in_use():
+                time.sleep(min(0.25 + idle / 4, 5))
+        os._exit(0)
+
+    def _seconds_idle(self) -> float:
+        return 0 if (since := self._idle_since) is None else time.monotonic() - since

@@ -1,0 +1,60 @@
+"""The two sides of relayed storage, joined by a plain call."""
+
+import errno
+import os
+from io import BytesIO
+from types import SimpleNamespace
+
+import pytest
+
+from rayflow.protocol import storage_relay
+from rayflow.runner.live_run import LiveRun
+from rayflow.store.storage import FolderStorage
+
+
+class FillsUp(FolderStorage):
+    failures = 0
+
+    def upload(self, key, source):
+        if self.failures:
+            self.failures -= 1
+            source.read(3)
+            raise OSError(errno.ENOSPC, "No space left on device")
+        super().upload(key, source)
+
+
+@pytest.fixture
+def sides(tmp_path, monkeypatch):
+    monkeypatch.setattr(storage_relay, "_PIECE", 10)
+    runners = storage_relay.Relay(real := FillsUp(tmp_path))
+    return storage_relay.RelayedStorage(runners.call), runners, real
+
+
+@pytest.mark.parametrize("size", [0, 9, 10, 11, 30, 35])
+def test_a_file_of_any_size_goes_there_and_back(sides, size):
+    workers, _, real = sides
+    workers.write("a/b", data := os.urandom(size))
+    assert real.read("a/b") == workers.read("a/b") == data
+    assert workers.read("a/b", 3, 20) == data[3:23]
+    workers.delete("a")
+    with pytest.raises(FileNotFoundError):
+        workers.read("a/b")
+
+
+def test_an_upload_waits_for_room(sides):
+    workers, runners, real = sides
+    real.failures = 1
+    workers.upload("a", BytesIO(data := os.urandom(25)))
+    assert (real.read("a"), real.failures, runners.is_full) == (data, 0, True)
+    desk = SimpleNamespace(relay=runners, settings=SimpleNamespace(storage="/state"))
+    assert next(LiveRun._reasons(SimpleNamespace(desk=desk))) == "room on the disk that holds /state"
+
+
+def test_an_abandoned_upload_is_dropped_and_never_completed_in_part(sides, monkeypatch):
+    workers, runners, real = sides
+    runners.add("stalled", 0, b"0123456789", None)
+    monkeypatch.setattr(storage_relay, "_ABANDONED", -1)
+    workers.write("other", bytes(25))
+    with pytest.raises(OSError, match="stalled"):
+        runners.add("stalled", 10, b"end", "a")
+    assert not real.exists("a")

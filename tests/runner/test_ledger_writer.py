@@ -1,0 +1,88 @@
+"""The scribe on a real store, with a stand-in for its runner."""
+
+import asyncio
+import errno
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from rayflow.model.fanout import Chunk, FanOutState, Job
+from rayflow.model.options import JobOptions, Mode
+from rayflow.model.run import NodeRecord
+from rayflow.queries import subtasks
+from rayflow.queries.selection import Selection
+from rayflow.runner.fanout import FanOut
+from rayflow.runner.ledger_writer import LedgerWriter
+from rayflow.store import fanouts, ledger, runs
+from rayflow.store.columns import LABELS, to_stream
+from rayflow.store.fanouts import Checkpoint
+from rayflow.store.store import Store
+from tests.support.stores import new_run, read, write
+
+CHECKPOINT = Checkpoint(FanOutState(Job("scan.py:Scan", Mode.MAP, {}, JobOptions(), "job")))
+
+
+@pytest.fixture
+def run(tmp_path):
+    store = Store.open(f"sqlite:///{tmp_path}/db", str(tmp_path / "storage"))
+
+    async def commit(work):
+        write(store.database, work)
+
+    run = SimpleNamespace(id=new_run(store.database).id, desk=SimpleNamespace(store=store), commit=commit)
+    run.secrets = SimpleNamespace(known=())
+    write(store.database, runs.save_records, run.id, [NodeRecord("a", "processor", reached=True)])
+    run.is_killed, run.saved = False, lambda: read(store.database, fanouts.load, run.id, "a")
+    run.scribe = LedgerWriter(run, "a", [], lambda: run.is_killed)
+    yield run
+    store.database.close()
+
+
+async def record(run, *stretches):
+    for ids in stretches:
+        chunk, size = Chunk("key", "item", 1, len(ids), first_id=ids[0]), len(ids)
+        known = pa.table({"parent_id": [0] * size, "task": ["task"] * size, "labels": pa.nulls(size, LABELS)})
+        run.scribe.add(to_stream(ledger.rows(chunk, known, np.arange(size), 1, {"status": "SUCCEEDED"})))
+    await run.scribe.write(CHECKPOINT)
+
+
+def test_small_files_are_merged_under_a_reader_who_misses_nothing(run, tmp_path):
+    def add(numbers):
+        for number in numbers:
+            asyncio.run(record(run, [number]))
+
+    add(range(1, 11))
+    tables = subtasks.select(run.desk.store, run.id, Selection())
+    first = next(tables)
+    add(range(11, 41))
+    assert [n for table in (first, *tables) for n in table["id"].to_pylist()] == list(range(1, 41))
+    files = {f"job/ledger/{path.name}" for path in (tmp_path / "storage/job/ledger").iterdir()}
+    assert files == {segment.key for segment in run.saved().added} and len(files) < 16
+
+
+def test_a_parent_that_ends_late_does_not_make_its_readers_hold_the_bulk(run):
+    asyncio.run(record(run, range(900_000, 920_000), [3]))
+    assert [(each.first_id, each.rows) for each in run.saved().added] == [(3, 1), (900_000, 20_000)]
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_full_disk_holds_up_the_fan_out_but_not_its_kill(run, monkeypatch, is_killed):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    async def scenario():
+        monkeypatch.setattr(run.desk.store.storage, "upload", refuse)
+        writing = asyncio.create_task(record(run, [1]))
+        while not run.scribe.trouble:
+            await asyncio.sleep(0.01)
+        [reason] = FanOut.waiting_for(SimpleNamespace(_is_loaded=True, scribe=run.scribe))
+        assert reason == "storage that takes its records ([Errno 28] No space left on device)"
+        run.is_killed = is_killed
+        monkeypatch.undo()
+        await writing
+        await record(run, [2])
+
+    asyncio.run(scenario())
+    assert run.saved() is None if is_killed else [each.first_id for each in run.saved().added] == [1, 2]

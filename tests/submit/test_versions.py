@@ -1,0 +1,122 @@
+"""Deployments that need no Ray: Oozie apps, on a store that the test opens."""
+
+import pytest
+
+from rayflow.client.app_client import Deployment
+from rayflow.client.local import LocalClient
+from rayflow.gateway.lifecycle import Hub
+from rayflow.model.errors import ConflictError, DefinitionError, InputError
+from rayflow.model.package import Package
+from rayflow.settings import Settings
+from rayflow.store import outside_jobs
+from rayflow.submit import packaging, targets
+from tests.support.coordinators import T, coordinator_xml
+from tests.support.gateway import workflow, zipped
+from tests.support.stores import new_run
+from tests.support.waiting import until
+from tests.support.workflows import own
+
+GOOD = workflow("<fs/>")["workflow.xml"]
+BUNDLE = """<bundle-app xmlns="uri:oozie:bundle:0.2" name="b">
+<coordinator name="c"><app-path>../daily</app-path></coordinator></bundle-app>"""
+
+
+@pytest.fixture
+def service(tmp_path):
+    yield (service := LocalClient(Settings(home=tmp_path / "home"), serves_queue=True))
+    service.close()
+
+
+def deploy(service, files, target=".", **timing):
+    snapshot = service.apps.upload({name: text.encode() for name, text in files.items()})
+    return service.apps.deploy("app", Package(snapshot, target), Deployment(timing))
+
+
+def test_a_rollback_passes_over_a_version_that_was_rolled_back(service):
+    for _ in range(2):
+        deploy(service, {"workflow.xml": GOOD})
+    assert service.apps.rollback("app")["version"] == 1
+    for _ in range(2):
+        deploy(service, {"workflow.xml": GOOD})
+    assert [service.apps.rollback("app")["version"] for _ in range(2)] == [3, 1]
+    with pytest.raises(ConflictError, match="no version before 1"):
+        service.apps.rollback("app")
+
+
+@pytest.mark.parametrize("target", ["load/workflow.xml", "daily/coordinator.xml", "all/bundle.xml"])
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        (GOOD.replace('<ok to="end"', '<ok to="edn"'), "edn"),
+        (workflow(own("python", "<function>gone.py:f</function>"))["workflow.xml"], "no file gone.py"),
+    ],
+)
+def test_an_app_that_cannot_run_leaves_the_old_version_serving(service, target, broken, cause):
+    files = {"daily/coordinator.xml": coordinator_xml(app_path="../load"), "all/bundle.xml": BUNDLE}
+    assert deploy(service, {**files, "load/workflow.xml": GOOD}, target)["warnings"] == []
+    with pytest.raises(DefinitionError, match=f"^load/workflow.xml:1: .*{cause}"):
+        deploy(service, {**files, "load/workflow.xml": broken}, target)
+    assert service.apps.serving("app").number == 1
+
+
+def test_a_coordinator_reaches_the_rest_of_its_upload(service):
+    files = {"daily/coordinator.xml": coordinator_xml(app_path="../load"), "load/workflow.xml": GOOD}
+    snapshot = deploy(service, files, "daily/coordinator.xml")["snapshot"]
+    code = service.apps.spec(service.apps.serving("app"), {}, T("2021-01-10"), restricted=False).code
+    assert (code.snapshot, code.folder) == (snapshot, "load")
+
+
+def test_a_limit_on_triggers_ends_with_its_app_and_comes_back_with_it(service):
+    job = deploy(service, {"workflow.xml": GOOD}, concurrency=1)["schedule_id"]
+    service.apps.undeploy("app")
+    assert service.status(job).ended
+    assert deploy(service, {"workflow.xml": GOOD}, concurrency=1)["schedule_id"] == job
+    assert not service.status(job).ended
+
+
+@pytest.mark.parametrize(
+    ("inside", "entry", "sent"),
+    [
+        ("shop/shop/jobs.py", "shop.jobs:Job", "shop/jobs.py"),
+        ("shop/shop/jobs.py", "shop/jobs.py:Job", "shop/jobs.py"),
+        ("shop/shop.py", "shop:Job", "shop.py"),
+        ("shop/jobs.py", "shop.jobs:Job", "shop/jobs.py"),
+        ("shop/jobs.py", "jobs.py:Job", "jobs.py"),
+        ("shop/workflow.xml", "shop/workflow.xml", "shop/workflow.xml"),
+    ],
+)
+def test_an_entry_is_found_whether_or_not_the_zip_has_a_folder_around_it(tmp_path, inside, entry, sent):
+    (archive := tmp_path / "shop.zip").write_bytes(zipped({inside: ""}))
+    shipment = packaging.gather(targets.Request(archive), Settings(home=tmp_path / "home"), tmp_path, entry)
+    assert list(shipment.contents) == [sent]
+
+
+@pytest.mark.parametrize(
+    ("target", "entry", "remedy"),
+    [("", None, "--entry file.py:Name"), ("", "jobs.py", "--entry jobs.py:Name"), ("a.tgz", None, "a zip")],
+)
+def test_a_target_that_cannot_be_sent_gives_the_remedy(tmp_path, target, entry, remedy):
+    (tmp_path / "jobs.py").touch()
+    with pytest.raises(InputError, match=remedy):
+        packaging.gather(
+            targets.Request(tmp_path / target), Settings(home=tmp_path / "home"), tmp_path, entry
+        )
+
+
+def test_callbacks_go_back_to_a_gateway_that_outlives_a_later_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(Hub, "nudge", lambda _: None)  # It would start Ray.
+    hub = Hub(Settings(home=tmp_path, lease=2), "http://living")
+    run_id = new_run(hub.store.database).id
+
+    def url():
+        with hub.store.database.write() as connection:
+            return outside_jobs.issue(connection, run_id, "a", 0, 1)
+
+    with hub.store.database.write() as connection:
+        outside_jobs.announce(connection, "http://dead")
+    assert url().startswith("http://dead/")
+    hub.start()
+    try:
+        until(lambda: url().startswith("http://living/"))
+    finally:
+        hub.stop()
