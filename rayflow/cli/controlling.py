@@ -8,7 +8,7 @@ from rayflow.cli.common import Config, Defines, RunId, Shared, parameters, print
 from rayflow.cli.running import follow
 from rayflow.cli.schedules import RerunFlags, SlotFlags
 from rayflow.model.errors import InputError
-from rayflow.model.run import is_schedule
+from rayflow.model.ids import is_schedule
 from rayflow.model.status import RunStatus
 from rayflow.model.values import is_as_shown
 

@@ -12,9 +12,10 @@ from rayflow.client.app_client import AdminClient, AppClient, Deployment
 from rayflow.client.http_schedules import RemoteSchedules
 from rayflow.client.http_transport import HttpTransport, part
 from rayflow.client.protocol import Client, Json
+from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import Package
-from rayflow.model.run import Source, is_schedule
+from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
 from rayflow.oozie.reruns import read_rerun
 from rayflow.queries.selection import Selection

@@ -21,7 +21,8 @@ from rayflow.client.protocol import Client, Json
 from rayflow.client.schedule_client import ScheduleClient
 from rayflow.cluster.jobs_api import JobsApi
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError, lacking
-from rayflow.model.run import Source, is_schedule
+from rayflow.model.ids import is_schedule
+from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
 from rayflow.oozie.reruns import read_rerun
 from rayflow.queries.logs import LogPiece

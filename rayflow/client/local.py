@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Self
 from rayflow.client.protocol import Client, Json
 from rayflow.control import reruns, run_control
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
-from rayflow.model.run import RunSpec, Source, is_schedule
+from rayflow.model.ids import is_schedule
+from rayflow.model.run import RunSpec, Source
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.values import as_properties
 from rayflow.oozie.reruns import as_typed, read_rerun, with_params

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from rayflow.client.schedule_client import Json, ScheduleClient
 from rayflow.model.errors import InputError, NotFoundError
-from rayflow.model.run import is_schedule
+from rayflow.model.ids import is_schedule
 from rayflow.model.units import format_time
 from rayflow.oozie.apps import App
 from rayflow.queries import schedule_views

@@ -169,8 +169,3 @@ class NodeRecord:
     def is_unhandled(self) -> bool:
         """Whether it failed, and had no handler to go on to."""
         return self.reached and self.status == ActionStatus.ERROR and not self.transition
-
-
-def is_schedule(run_id: str) -> bool:
-    """Whether it is a coordinator's id or a bundle's."""
-    return run_id.endswith(("-C", "-B"))

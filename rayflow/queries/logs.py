@@ -6,8 +6,8 @@ from typing import TypedDict
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError, did_you_mean
+from rayflow.model.ids import is_schedule
 from rayflow.model.masking import Masker
-from rayflow.model.run import is_schedule
 from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.storage import log_key
 from rayflow.store.store import Store

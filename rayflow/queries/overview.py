@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.run import is_schedule
+from rayflow.model.ids import is_schedule
 from rayflow.model.slot import Cause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.queries import run_views, schedule_views

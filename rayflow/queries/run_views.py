@@ -8,8 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.fanout import Counts, FanOutState
+from rayflow.model.ids import is_schedule
 from rayflow.model.masking import Masker
-from rayflow.model.run import CONTROL_KINDS, NodeRecord, is_schedule
+from rayflow.model.run import CONTROL_KINDS, NodeRecord
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_epoch, format_time
 from rayflow.store import fanouts, owners, run_secrets, runs, tables

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from rayflow.driver.runner_supervisor import RunnerSupervisor
 from rayflow.model.errors import RayflowError
-from rayflow.model.run import is_schedule
+from rayflow.model.ids import is_schedule
 from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.settings import Settings
 from rayflow.store import runs, schedules

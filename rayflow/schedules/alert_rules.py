@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from rayflow.engine.sla import judge
 from rayflow.model.errors import InputError
+from rayflow.model.ids import is_schedule
 from rayflow.model.masking import Masker
-from rayflow.model.run import NodeRecord, RunSpec, is_schedule
+from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.sla import (
     ACTION_URL,
     ALERT_CONTACTS,

@@ -14,6 +14,7 @@ from rayflow.files.errors import FilesError
 from rayflow.files.layer import Files
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, Problem
 from rayflow.model.graph import Workflow
+from rayflow.model.ids import JobKind
 from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code, RunSpec, Source
 from rayflow.model.schedule import Coordinator, Schedule
@@ -230,7 +231,7 @@ def _create(
     parent_id: str | None = None,
 ) -> str:
     definition = blueprint.definition
-    schedule_id = runs.new_id(connection, "C" if definition else "B")
+    schedule_id = runs.new_id(connection, JobKind.COORDINATOR if definition else JobKind.BUNDLE)
     # Held, so that no runner takes it for a workflow.
     runs.create(
         connection, schedule_id, blueprint.template, user=user, owner=owner, parent_id=parent_id, held=True

@@ -12,8 +12,9 @@ import sqlalchemy as sa
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator_rules import MAX_BACKFILL
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from rayflow.model.ids import is_schedule
 from rayflow.model.moments import read_end, read_moment
-from rayflow.model.run import RunSpec, is_schedule
+from rayflow.model.run import RunSpec
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_time
 from rayflow.oozie.coordinator.fields import whole_number

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from rayflow.model.ids import JobKind
 from rayflow.store import schedules
 from rayflow.store.codec import decrypted
 from rayflow.store.gateway_tables import app_versions, apps, audit
@@ -19,7 +20,9 @@ _SNAPSHOT = re.compile(r'"snapshot": "([0-9a-f]+)"')
 def old_runs(connection: sa.Connection, before: float) -> list[str]:
     """Those that ended before then and that nothing needs. What a parent started waits for that to go."""
     parent = runs.alias()
-    of_a_slot = runs.c.id.endswith("-W") & runs.c.parent_id.endswith("-C")
+    of_a_slot = runs.c.id.endswith(JobKind.WORKFLOW.suffix) & runs.c.parent_id.endswith(
+        JobKind.COORDINATOR.suffix
+    )
     recent_slots = sa.select(slots.c.run_id).where(
         slots.c.run_id.is_not(None), slots.c.ended_at.is_(None) | (slots.c.ended_at >= before)
     )

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.errors import InputError, NotFoundError, RayflowError
+from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.run import NodeRecord, RunSpec, RunState
 from rayflow.model.secrets import secrets_of
 from rayflow.store import run_secrets, watches
@@ -67,14 +68,14 @@ _GET = ROWS.where(runs.c.id == sa.bindparam("run"))
 _UPDATE = runs.update().where(runs.c.id == sa.bindparam("run"))
 
 
-def new_id(connection: sa.Connection, kind: str = "W") -> str:
+def new_id(connection: sa.Connection, kind: JobKind = JobKind.WORKFLOW) -> str:
     """An id as Oozie's clients expect it. Its leading serial number alone is enough to name the run."""
     return _new_ids(connection, 1, kind)[0]
 
 
-def _new_ids(connection: sa.Connection, count: int, kind: str) -> list[str]:
+def _new_ids(connection: sa.Connection, count: int, kind: JobKind) -> list[str]:
     last = connection.execute(_NEXT_SERIAL, {"count": count}).scalar_one()
-    rest = f"{datetime.now(UTC).strftime('%y%m%d%H%M%S%f')[:-3]}-rayflow-{kind}"
+    rest = f"{datetime.now(UTC).strftime('%y%m%d%H%M%S%f')[:-3]}-rayflow{kind.suffix}"
     return [f"{serial:07}-{rest}" for serial in range(last - count + 1, last + 1)]
 
 
@@ -100,7 +101,7 @@ def enqueue(connection: sa.Connection, wanted: Sequence[tuple[RunSpec, str]]) ->
     """`create`, for many workflows that queue, each with its user. It takes three statements in all."""
     if not wanted:
         return []
-    ids = _new_ids(connection, len(wanted), "W")
+    ids = _new_ids(connection, len(wanted), JobKind.WORKFLOW)
     rows = [_new_row(run_id, spec, user) for run_id, (spec, user) in zip(ids, wanted, strict=True)]
     _insert(connection, rows, [spec for spec, _ in wanted])
     return rows
@@ -134,7 +135,7 @@ def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequ
         specs.insert(), [{"run_id": r.id, "spec": s} for r, s in zip(rows, stored, strict=True)]
     )
     for row, spec in pairs:
-        if row.id.endswith("-W"):
+        if not is_schedule(row.id):
             watches.begin(connection, row.id, spec, row.parent_id)
 
 

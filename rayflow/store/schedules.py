@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError
+from rayflow.model.ids import JobKind, kind_of
 from rayflow.model.run import RunState
 from rayflow.model.schedule import Coordinator
 from rayflow.model.secrets import secrets_of
@@ -118,7 +119,7 @@ def of_app(connection: sa.Connection, app: str) -> str | None:
 def deployed(connection: sa.Connection) -> set[str]:
     """The schedules of apps, with the coordinators of their bundles."""
     tops = sa.select(schedules.c.id).where(schedules.c.app.is_not(None))
-    bundles = tops.where(schedules.c.id.endswith("-B")).correlate(None)
+    bundles = tops.where(schedules.c.id.endswith(JobKind.BUNDLE.suffix)).correlate(None)
     below = sa.select(schedules.c.id).select_from(_JOINED).where(runs.c.parent_id.in_(bundles))
     return {*connection.scalars(tops), *connection.scalars(below)}
 
@@ -192,7 +193,7 @@ def lone_runs(
     query = sa.select(runs.c.id, runs.c.nominal_time, runs.c.status).where(
         runs.c.name == name,
         runs.c.parent_id.is_(None),
-        runs.c.id.endswith("-W"),
+        runs.c.id.endswith(JobKind.WORKFLOW.suffix),
         runs.c.nominal_time.between(first.timestamp(), last.timestamp()),
     )
     return [(row.id, row.nominal_time, row.status) for row in connection.execute(query)]
@@ -218,7 +219,8 @@ def drop_ended_slots(connection: sa.Connection, before: datetime) -> dict[str, f
 def _share(only: str | None) -> sa.ColumnElement[bool]:
     if only:
         # Not for a coordinator, whose children are all the runs that it ever made.
-        return (runs.c.id == only) | (runs.c.parent_id == only) if only.endswith("-B") else runs.c.id == only
+        itself = runs.c.id == only
+        return itself | (runs.c.parent_id == only) if kind_of(only) is JobKind.BUNDLE else itself
     return _OWNER.is_(None)
 
 

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from rayflow.model.graph import Action
-from rayflow.model.run import NodeRecord, RunSpec, is_schedule
+from rayflow.model.ids import is_schedule
+from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.sla import ACTION_URL, ALERT_CONTACTS, WORKFLOW_URL, read_contacts
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store.database import upsert
@@ -52,7 +53,7 @@ def begin(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str 
     # A sub-workflow's failure is its parent's to report.
     alerts = (not parent_id or is_schedule(parent_id)) and read_contacts(str(params.get(ALERT_CONTACTS, "")))
     of_run = bool(of_actions or alerts or spec.workflow.sla or params.get(WORKFLOW_URL))
-    if not of_run and not (parent_id or "").endswith("-C"):
+    if not of_run and not is_schedule(parent_id):
         return
     scope = run_id
     while parent_id:

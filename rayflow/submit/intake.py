@@ -13,8 +13,9 @@ import sqlalchemy as sa
 
 from rayflow.client.local import LocalClient
 from rayflow.model.errors import ConflictError, ForbiddenError, InputError, RayflowError, UnauthorizedError
+from rayflow.model.ids import is_schedule
 from rayflow.model.package import Package
-from rayflow.model.run import RunSpec, Source, is_schedule
+from rayflow.model.run import RunSpec, Source
 from rayflow.model.values import as_properties, without_nulls
 from rayflow.queries import run_views
 from rayflow.schedules import lifecycle, operations

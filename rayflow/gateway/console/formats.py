@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from rayflow.model.run import is_schedule
+from rayflow.model.ids import is_schedule
 from rayflow.model.units import format_duration
 
 Moment = str | float | datetime

@@ -19,7 +19,7 @@ from rayflow.gateway.lifecycle import Hub
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.graph import action_of
-from rayflow.model.run import is_schedule
+from rayflow.model.ids import is_schedule
 from rayflow.model.units import parse_time
 from rayflow.queries import overview, run_detail
 from rayflow.queries.cluster_status import ClusterStatus

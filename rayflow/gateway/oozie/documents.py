@@ -15,8 +15,9 @@ from rayflow.model.clock import TICK, in_zone
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import Action, Fork, Join, Workflow
+from rayflow.model.ids import is_schedule
 from rayflow.model.masking import Masker
-from rayflow.model.run import NodeRecord, RunSpec, is_schedule
+from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.schedule import Delayed
 from rayflow.model.slot import Slot
 from rayflow.model.status import ActionStatus

@@ -13,7 +13,8 @@ from rayflow.gateway.auth import Admin, Reader, hub_of
 from rayflow.gateway.models import Code, KnownOrigin, Origin, Params, Run, RunSummary, Status, Time
 from rayflow.gateway.shapes import ActionName, Body, IdempotencyKey, Paging, RunId, of_type
 from rayflow.model.errors import InputError
-from rayflow.model.run import Source, is_schedule
+from rayflow.model.ids import is_schedule
+from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
 from rayflow.queries import run_views
 from rayflow.submit import packaging
