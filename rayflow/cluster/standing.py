@@ -39,7 +39,7 @@ def join(address: str) -> None:
         raise RayflowError(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
-def await_end_of_node() -> None:
+def wait_for_node_exit() -> None:
     """Ray tells a driver nothing when its node goes. Each call waits out its timeout, a minute or more."""
     from ray._private.worker import global_worker
 

@@ -27,7 +27,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 def main(descriptor: int, folder: Path, address: str, cpus: int | None) -> NoReturn:
     if sys.platform == "linux":  # Orphans become this process's children, so that they can be found.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    threading.Thread(target=_outlive_parent, args=[os.getppid(), folder], daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[os.getppid(), folder], daemon=True).start()
     try:
         _serve(Connection(descriptor), folder, address, cpus)
     except EOFError:
@@ -45,41 +45,40 @@ def _serve(parent: Connection, folder: Path, address: str, cpus: int | None) -> 
         embedded.start(folder, cpus)
     else:
         standing.prepare_environment()
-    from rayflow.driver import ray_driver
+    from rayflow.driver import ray_driver  # Imports Ray, so the environment must be prepared first.
 
     settings = parent.recv()
     try:
         if address:
             standing.join(address)
-            threading.Thread(target=_end_with_node, args=[folder], daemon=True).start()
+            threading.Thread(target=_exit_with_node, args=[folder], daemon=True).start()
     except RayflowError as error:
         return parent.send(error)
     signal.signal(signal.SIGTERM, lambda *_: _tear_down(folder))
-    own = ray_driver.Driver(settings)
+    driver = ray_driver.Driver(settings)
     parent.send(None)
     while True:
-        method, args = parent.recv()
         try:
-            parent.send(getattr(own, method)(*args))
+            parent.send(driver.handle(parent.recv()))
         except RayflowError as error:
             parent.send(error)
 
 
-def _outlive_parent(parent: int, folder: Path) -> None:
+def _exit_with_parent(parent: int, folder: Path) -> None:
     # A fork of the parent can keep the pipe open, so its id is watched as well.
     while os.getppid() == parent and not select.select([0], [], [], 0.5)[0]:
         pass
     _tear_down(folder)
 
 
-def _end_with_node(folder: Path) -> None:
-    standing.await_end_of_node()
+def _exit_with_node(folder: Path) -> None:
+    standing.wait_for_node_exit()
     print("this host's Ray node has ended", file=sys.stderr, flush=True)
     _tear_down(folder)
 
 
 def _tear_down(folder: Path) -> NoReturn:
-    """Nothing in a private Ray needs a gentle end: all that counts is in the store."""
+    """Kills every descendant and exits. Ray needs no orderly shutdown, since the state is in the store."""
     me = psutil.Process()
     while alive := [each for each in me.children(recursive=True) if _is_running(each)]:
         for process in alive:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import re
 import shutil
 import signal
@@ -13,13 +14,14 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Pipe
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.run import Code
-from rayflow.protocol.messages import Variables
+from rayflow.protocol.messages import Claim, Retire, Variables
 from rayflow.settings import Settings
 from rayflow.store.ciphers import Key
 from rayflow.store.master_key import SETTING
@@ -33,41 +35,63 @@ class ClusterLostError(RayflowError):
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    """Of `module:function`, one of rayflow's, with the unpacked snapshot, storage and these JSON values."""
+class WorkerCall:
+    """A call of one of rayflow's functions in a worker that has a snapshot of users' code."""
 
-    function: str
+    function: partial[Any]
+    """Of a module-level function, with keywords only. It gets the unpacked snapshot and the storage as its
+    first two arguments, and returns a JSON value."""
     store_id: str
     code: Code
-    arguments: Mapping[str, Any]
     workdir: str | None = None
-    """Its working folder, if this node has it. Otherwise that is the snapshot."""
+    """The working folder, if the node has it. Otherwise the call runs in the snapshot."""
     keys: tuple[Key, ...] = ()
-    """For what is encrypted in storage, the newest first."""
+    """The keys to what is encrypted in storage, the newest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class StartCall:
+    runtime_env: Mapping[str, Any]
+    pickled_call: bytes
+    """Only the worker unpickles it, so that the driver's process need not import the function."""
+
+
+@dataclass(frozen=True, slots=True)
+class PollCall:
+    number: int
+    give_up: bool
+
+
+class ListNodes:
+    pass
 
 
 class Cluster(Protocol):
-    """See `driver.Driver`."""
+    """A connection to Ray. `ray_driver.Driver` implements and documents it."""
 
     def is_standing(self) -> bool: ...
 
-    def attend(self, run_ids: Mapping[str, Variables], holder: str | None, serves_queue: bool) -> None: ...
+    def claim(self, run_ids: Mapping[str, Variables], holder: str | None, claims_queue: bool) -> None: ...
 
     def changes_to(self, environ: Mapping[str, str]) -> Variables: ...
 
     def nodes(self) -> list[dict[str, Any]]: ...
 
-    def start_call(self, call: Call) -> int: ...
+    def start_call(self, request: StartCall) -> int: ...
 
-    def end_call(self, number: int, give_up: bool) -> str | None: ...
+    def poll_call(self, request: PollCall) -> str | None: ...
 
     def close(self) -> None: ...
 
 
-def call(cluster: Cluster, call: Call, seconds: float) -> Any:
-    """Makes it in a worker. It asks and asks again, since a wait would hold up all else that needs Ray."""
-    number, began = cluster.start_call(call), time.monotonic()
-    while (text := cluster.end_call(number, (waited := time.monotonic() - began) > seconds)) is None:
+def call_in_worker(cluster: Cluster, call: WorkerCall, seconds: float) -> Any:
+    """Returns the call's value. It polls, since a blocking wait would hold up all else that needs Ray."""
+    number = cluster.start_call(StartCall(call.code.runtime_env, pickle.dumps(call)))
+    began = time.monotonic()
+    while True:
+        waited = time.monotonic() - began
+        if (text := cluster.poll_call(PollCall(number, give_up=waited > seconds))) is not None:
+            break
         if waited > seconds:
             raise InputError(
                 f"the code was not read within {seconds:g} s; does its import do the job's work?"
@@ -79,6 +103,7 @@ def call(cluster: Cluster, call: Call, seconds: float) -> Any:
 
 
 def has_own_ray() -> bool:
+    """Whether this process has called `ray.init` itself."""
     return (ray := sys.modules.get("ray")) is not None and bool(ray.is_initialized())
 
 
@@ -87,7 +112,7 @@ def is_jobs_api(address: str | None) -> bool:
 
 
 def connect(settings: Settings) -> Cluster:
-    """The caller's Ray if it has one; else the cluster in the settings, or a private one."""
+    """Uses the caller's Ray if there is one, else the cluster in the settings, else a private one."""
     if has_own_ray():
         from rayflow.driver.ray_driver import Driver
 
@@ -98,11 +123,11 @@ def connect(settings: Settings) -> Cluster:
             f"cannot join a Ray cluster at {address}. On one of its nodes, write HOST:6379 or auto. "
             "From elsewhere, runs are sent to http://HOST:8265, and a gateway cannot serve"
         )
-    return Hosted(settings)
+    return DriverProcess(settings)
 
 
-class Hosted:
-    """A `Driver` in a process of its own: see `host.py`."""
+class DriverProcess:
+    """Passes each call to a `Driver` in a child process. `process.py` says why."""
 
     def __init__(self, settings: Settings) -> None:
         self._is_standing = settings.ray_address not in (None, "local")
@@ -110,10 +135,10 @@ class Hosted:
         self._folder = Path(tempfile.mkdtemp(prefix="rayflow-", dir=short))
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the process)
         self._environ = dict(os.environ)
-        self._pipe, theirs = Pipe()
+        self._pipe, child_end = Pipe()
         address = settings.ray_address if self._is_standing else ""
-        arguments = [theirs.fileno(), self._folder, address, settings.cpus or 0]
-        with theirs:
+        arguments = [child_end.fileno(), self._folder, address, settings.cpus or 0]
+        with child_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "rayflow.driver.process", *map(str, arguments)],
                 cwd=self._folder,  # Ray puts its driver's folder on every worker's import path.
@@ -121,18 +146,18 @@ class Hosted:
                 stdin=subprocess.PIPE,
                 stdout=self._errors,
                 stderr=self._errors,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[child_end.fileno()],
                 start_new_session=True,  # Ctrl-C is for rayflow to handle.
             )
         self._pipe.send(settings)
         self._is_ready = False
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def is_standing(self) -> bool:
         return self._is_standing
 
-    def attend(self, run_ids: Mapping[str, Variables], holder: str | None, serves_queue: bool) -> None:
-        self._call("attend", run_ids, holder, serves_queue)
+    def claim(self, run_ids: Mapping[str, Variables], holder: str | None, claims_queue: bool) -> None:
+        self._ask(Claim(run_ids, holder, claims_queue))
 
     def changes_to(self, environ: Mapping[str, str]) -> Variables:
         """A private Ray's workers have this process's environment as it was when that Ray started."""
@@ -140,54 +165,54 @@ class Hosted:
         return {name: environ.get(name) for name, _ in changed}
 
     def nodes(self) -> list[dict[str, Any]]:
-        return list(self._call("nodes"))
+        return list(self._ask(ListNodes()))
 
-    def start_call(self, call: Call) -> int:
-        return int(self._call("start_call", call))
+    def start_call(self, request: StartCall) -> int:
+        return int(self._ask(request))
 
-    def end_call(self, number: int, give_up: bool) -> str | None:
-        text: str | None = self._call("end_call", number, give_up)
-        return text
+    def poll_call(self, request: PollCall) -> str | None:
+        return cast(str | None, self._ask(request))
 
     def close(self) -> None:
         if self._is_standing and self._is_ready:
             with suppress(RayflowError):
-                self._call("close")
+                self._ask(Retire())
         assert self._process.stdin
-        with suppress(OSError, ValueError), self._process.stdin as lifeline:
-            lifeline.write(b".")
+        with suppress(OSError, ValueError), self._process.stdin as stdin:
+            stdin.write(b".")
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(10)
-        if self._process.returncode != 0:  # It was killed, or hangs, and has not cleared up.
+        if self._process.returncode != 0:  # Killed or hung, so it has not cleaned up.
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _call(self, method: str, *args: Any) -> Any:
-        with self._turn:
+    def _ask(self, request: Claim | ListNodes | StartCall | PollCall | Retire) -> Any:
+        with self._lock:
             try:
                 if not self._is_ready:
-                    self._answer()
+                    self._receive()
                     self._is_ready = True
-                self._pipe.send((method, args))
-                return self._answer()
+                self._pipe.send(request)
+                return self._receive()
             except (EOFError, OSError):
                 self._errors.seek(0)
-                last_words = self._errors.read().decode(errors="replace").strip()[-1500:]
+                stderr = self._errors.read().decode(errors="replace").strip()[-1500:]
                 what = "the connection to Ray was lost" if self._is_ready else "Ray did not start"
-                raise ClusterLostError(f"{what}:\n{last_words}" if last_words else what) from None
+                raise ClusterLostError(f"{what}:\n{stderr}" if stderr else what) from None
 
-    def _answer(self) -> Any:
+    def _receive(self) -> Any:
         if isinstance(answer := self._pipe.recv(), RayflowError):
             raise answer
         return answer
 
 
 def _environment() -> dict[str, str]:
-    """With an import path that means the same from another folder, and leads to this rayflow."""
+    """The child's environment. Its import path works from another folder, and leads to this rayflow."""
     paths = [os.path.abspath(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]  # noqa: PTH100
     if (home := Path(__file__).parents[2]).name not in ("site-packages", "dist-packages"):
         paths.append(str(home))
-    own = {name: value for name, value in os.environ.items() if name != SETTING}  # The runner is sent it.
+    # The master key goes to the runner with its settings, and into no process's environment.
+    own = {name: value for name, value in os.environ.items() if name != SETTING}
     return {**own, "PYTHONPATH": os.pathsep.join(paths)} if paths else own

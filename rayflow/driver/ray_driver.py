@@ -12,10 +12,10 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from rayflow.cluster import embedded, placement, standing
 from rayflow.driver import worker_calls
-from rayflow.driver.ray_connection import Call
+from rayflow.driver.ray_connection import ListNodes, PollCall, StartCall
 from rayflow.model.errors import RayflowError
 from rayflow.protocol import messages
-from rayflow.protocol.messages import Variables
+from rayflow.protocol.messages import Claim, Retire, Variables
 from rayflow.runner.actor import RunnerActor
 from rayflow.settings import Settings
 from rayflow.worker.worker_sets import Spares
@@ -36,24 +36,38 @@ class Driver:
         """Whether the cluster, and so the runner, outlives this process."""
         return not embedded.was_started_here()
 
-    def attend(self, run_ids: Mapping[str, Variables], holder: str | None, serves_queue: bool) -> None:
-        """See `Runner.attend`. A runner that has died is replaced."""
+    def handle(self, request: Claim | ListNodes | StartCall | PollCall | Retire) -> Any:
+        """Answers a request that a `DriverProcess` sent."""
+        match request:
+            case Claim(run_ids, holder, claims_queue):
+                return self.claim(run_ids, holder, claims_queue)
+            case ListNodes():
+                return self.nodes()
+            case StartCall():
+                return self.start_call(request)
+            case PollCall():
+                return self.poll_call(request)
+            case Retire():
+                return self.close()
+
+    def claim(self, run_ids: Mapping[str, Variables], holder: str | None, claims_queue: bool) -> None:
+        """Sends the runner a `Claim`, after starting a runner if there is none alive."""
         if not ray.is_initialized():
             raise RayflowError("Ray was shut down while rayflow was using it")
-        if serves_queue and not self._calls:
+        if claims_queue and not self._calls:
             self._spares.start_due(ray.get_runtime_context().get_node_id())
+        claim = Claim(run_ids, holder, claims_queue)
         with suppress(ray.exceptions.RayActorError):
             if self._runner:
-                return self._attend(run_ids, holder, serves_queue)
+                return self._send(claim)
         self._runner = self._start_runner()
-        return self._attend(run_ids, holder, serves_queue)
+        return self._send(claim)
 
-    def _attend(self, *args: Any) -> None:
+    def _send(self, claim: Claim) -> None:
         try:
-            asked = self._runner.ask.remote("attend", *args)
-            ray.get(asked, timeout=max(_ANSWER_SECONDS, self._settings.lease))
+            ray.get(self._runner.handle.remote(claim), timeout=max(_ANSWER_SECONDS, self._settings.lease))
         except ray.exceptions.GetTimeoutError:
-            # It is paused or hung, and its lease has run out by now.
+            # The runner is paused or hung, and its lease has run out by now.
             ray.kill(self._runner)
             self._runner = None
 
@@ -66,7 +80,7 @@ class Driver:
             namespace=messages.NAMESPACE,
             lifetime="detached" if self.is_standing() else None,
             runtime_env=self._own_code() or None,
-            # This node is known to reach the store, be it a file.
+            # This node is known to reach the store, even if that is a local file.
             scheduling_strategy=NodeAffinitySchedulingStrategy(
                 ray.get_runtime_context().get_node_id(), False
             ),
@@ -81,7 +95,8 @@ class Driver:
         return runner
 
     def changes_to(self, environ: Mapping[str, str]) -> Variables:
-        """Whoever starts a Ray decides what environment its workers have."""
+        """How `environ` differs from the workers' environment. Here the caller started Ray, and so chose
+        that."""
         return {}
 
     def nodes(self) -> list[dict[str, Any]]:
@@ -90,8 +105,9 @@ class Driver:
             for n in placement.list_nodes()
         ]
 
-    def start_call(self, call: Call) -> int:
-        ref = worker_calls.start(call, self._settings.storage, self._own_code(), self._spares)
+    def start_call(self, request: StartCall) -> int:
+        """Returns the number by which to poll the call."""
+        ref = worker_calls.start(request, self._settings.storage, self._own_code(), self._spares)
         self._calls[number := next(self._numbers)] = ref
         return number
 
@@ -102,18 +118,18 @@ class Driver:
     def _spares(self) -> Spares:
         return worker_calls.spares(self._own_code())
 
-    def end_call(self, number: int, give_up: bool) -> str | None:
-        """Its answer, if it has one yet."""
-        ref = self._calls.pop(number)
-        if (text := worker_calls.answer(ref)) is None and give_up:
+    def poll_call(self, request: PollCall) -> str | None:
+        """The call's answer as JSON, or None if it has none yet."""
+        ref = self._calls.pop(request.number)
+        if (text := worker_calls.answer(ref)) is None and request.give_up:
             ray.cancel(ref, force=True)
         elif text is None:
-            self._calls[number] = ref
+            self._calls[request.number] = ref
         return text
 
     def close(self) -> None:
-        """The runner ends once it has no run left."""
+        """Tells the runner to end once it has no run left."""
         if self._runner and ray.is_initialized():
             with suppress(ray.exceptions.RayError):
-                ray.get(self._runner.ask.remote("retire"), timeout=_ANSWER_SECONDS)
+                ray.get(self._runner.handle.remote(Retire()), timeout=_ANSWER_SECONDS)
         self._runner = None

@@ -131,7 +131,7 @@ class RunnerSupervisor:
         if self._is_closed or not (wanted or self._serves_queue):
             return
         changes = {run_id: self.cluster.changes_to(environ) for run_id, environ in sorted(wanted.items())}
-        self.cluster.attend(changes, self._holder, self._serves_queue)
+        self.cluster.claim(changes, self._holder, self._serves_queue)
         self._was_attended = True
         with self._changed:
             self._unsent -= wanted.keys()

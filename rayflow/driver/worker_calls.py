@@ -1,16 +1,16 @@
-"""A function of rayflow's, called in a worker on a snapshot: how a gateway learns about users' Python."""
+"""Runs a `WorkerCall` as a Ray task: how a gateway learns about users' Python without importing it."""
 
 import json
+import pickle
 from contextlib import chdir
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import ray
 
 from rayflow.cluster import placement
-from rayflow.driver.ray_connection import Call
+from rayflow.driver.ray_connection import StartCall, WorkerCall
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.graph import Placement
 from rayflow.model.masking import Masker
@@ -23,24 +23,22 @@ from rayflow.worker.task_context import node_folder
 _AT_ONCE = 4
 
 
-def run_call(call: Call, storage_url: str) -> str:
-    """Gives JSON even for a failure, since an exception of the user's would have to be unpickled."""
-    module, _, name = call.function.partition(":")
+def run_call(pickled_call: bytes, storage_url: str) -> str:
+    """Returns JSON even for a failure, since the gateway would have to unpickle a user's exception."""
+    call: WorkerCall = pickle.loads(pickled_call)
     storage = open_storage(storage_url)
-    storage.find_key = partial(_among, call.keys)
+    storage.find_key = partial(_find_key, call.keys)
     root = (cache := node_folder(call.store_id) / "code") / call.code.snapshot
     try:
         snapshots.unpack(storage, call.code.snapshot, cache)
         with chdir(call.workdir if call.workdir and Path(call.workdir).is_dir() else root):
-            return json.dumps(
-                {"value": getattr(import_module(module), name)(root, storage, **call.arguments)}
-            )
+            return json.dumps({"value": call.function(root, storage)})
     except BaseException as error:
         text = str(error) if isinstance(error, RayflowError) else f"{type(error).__name__}: {error}"
-        return json.dumps({"error": Masker(call.arguments).text(text.replace(f"{root}/", ""))})
+        return json.dumps({"error": Masker(call.function.keywords).text(text.replace(f"{root}/", ""))})
 
 
-def _among(keys: tuple[Key, ...], key_id: str | None) -> Key:
+def _find_key(keys: tuple[Key, ...], key_id: str | None) -> Key:
     return {each.id: each for each in keys}[key_id] if key_id else keys[0]
 
 
@@ -52,9 +50,9 @@ def spares(base_env: dict[str, Any]) -> worker_sets.Spares:
     return worker_sets.Spares(base_env, lambda: "calls")
 
 
-def start(call: Call, storage_url: str, base_env: dict[str, Any], spares: worker_sets.Spares) -> Any:
-    """On this node, which is known to reach storage."""
-    runtime_env = {**base_env, **call.code.runtime_env}
+def start(request: StartCall, storage_url: str, base_env: dict[str, Any], spares: worker_sets.Spares) -> Any:
+    """Submits the call on this node, which is known to reach storage, and returns its ref."""
+    runtime_env = {**base_env, **request.runtime_env}
     options = placement.ray_options(
         Placement(),
         shares=placement.share_of_node("calls", _AT_ONCE),
@@ -62,12 +60,13 @@ def start(call: Call, storage_url: str, base_env: dict[str, Any], spares: worker
         code=worker_sets.environment(runtime_env, spares.take(runtime_env)),
     )
     try:
-        return _TASK.options(**options).remote(call, storage_url)
+        return _TASK.options(**options).remote(request.pickled_call, storage_url)
     except (TypeError, ValueError) as error:
         raise InputError(f"the runtime environment is not one that Ray takes: {error}") from None
 
 
 def answer(ref: Any) -> str | None:
+    """The call's JSON, or None while it runs."""
     try:
         return str(ray.get(ref, timeout=0))
     except ray.exceptions.GetTimeoutError:

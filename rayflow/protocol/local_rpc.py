@@ -20,14 +20,14 @@ def _framed(value: Any) -> bytes:
     return _SIZE.pack(len(data)) + data
 
 
-async def serve(path: Path, answer: Callable[..., Awaitable[Any]]) -> asyncio.Server:
+async def serve(path: Path, answer: Callable[[Any], Awaitable[Any]]) -> asyncio.Server:
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(EOFError, ConnectionError):
             while True:
                 (size,) = _SIZE.unpack(await reader.readexactly(_SIZE.size))
                 question = pickle.loads(await reader.readexactly(size))
                 try:
-                    writer.write(_framed((await answer(*question), None)))
+                    writer.write(_framed((await answer(question), None)))
                 except Exception as error:
                     writer.write(_framed((None, error)))
         writer.close()
@@ -43,7 +43,7 @@ class Shortcut:
         self._path = path
         self._idle: list[socket.socket] = []
 
-    def call(self, *question: Any) -> Any:
+    def call(self, question: Any) -> Any:
         try:
             connection = self._idle.pop()
         except IndexError:

@@ -19,6 +19,51 @@ def runner_name(owner: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Claim:
+    """A driver's heartbeat. The runner claims these runs if they have no owner, or `holder` is the owner."""
+
+    run_ids: Mapping[str, Variables]
+    holder: str | None
+    claims_queue: bool
+    """Whether the runner also claims every other run that has no owner, as a gateway's does."""
+
+
+class Retire:
+    """The runner is to claim no more runs, and to end with its last."""
+
+
+class GetRunnerInfo:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class IsWorkerSetInUse:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class GetKey:
+    key_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class WaitForEnd:
+    run_id: str
+    ticket: int
+
+
+@dataclass(frozen=True, slots=True)
+class WaitForOrders:
+    task_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class FromTask:
+    task_id: int
+    message: object
+
+
+@dataclass(frozen=True, slots=True)
 class Welcome:
     """What a worker learns once about a runner."""
 
@@ -35,6 +80,7 @@ class Welcome:
 class Arrival:
     """A task asks to begin."""
 
+    task_id: int
     at: Pin
     specs: tuple[str, ...]
     """The specs that its worker has already. A wide graph's is too large to send with every action."""

@@ -23,6 +23,35 @@ class _Failure:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class _Read:
+    key: str
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Append:
+    key: str
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class _Delete:
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Upload:
+    upload: str
+    offset: int
+    piece: bytes
+    key: str | None
+
+
+StorageRequest = _Read | _Append | _Delete | _Upload
+
+
 def is_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
@@ -41,12 +70,11 @@ def once_there_is_room(write: Callable[[], object]) -> None:
 
 
 class RelayedStorage(Storage):
-    def __init__(self, send: Callable[..., Any]) -> None:
-        """`send` takes the arguments of `Relay.call`."""
+    def __init__(self, send: Callable[[StorageRequest], Any]) -> None:
         self._send = send
 
-    def _call(self, *request: Any) -> Any:
-        if isinstance(answer := self._send(*request), _Failure):
+    def _call(self, request: StorageRequest) -> Any:
+        if isinstance(answer := self._send(request), _Failure):
             raise OSError(answer.number, answer.text) if answer.number else OSError(answer.text)
         return answer
 
@@ -55,7 +83,7 @@ class RelayedStorage(Storage):
         while True:
             done = len(pieces) * _PIECE
             wanted = _PIECE if size is None else min(_PIECE, size - done)
-            pieces.append(self._call("read_raw", key, offset + done, wanted))
+            pieces.append(self._call(_Read(key, offset + done, wanted)))
             if len(pieces[-1]) < _PIECE:
                 return b"".join(pieces)
 
@@ -63,7 +91,7 @@ class RelayedStorage(Storage):
         upload, offset, piece = token_hex(8), 0, source.read(_PIECE)
 
         def send(last: str | None) -> None:
-            once_there_is_room(lambda: self._call("add", upload, offset, piece, last))
+            once_there_is_room(lambda: self._call(_Upload(upload, offset, piece, last)))
 
         while following := source.read(_PIECE):
             send(None)
@@ -71,10 +99,10 @@ class RelayedStorage(Storage):
         send(key)
 
     def append(self, key: str, data: bytes) -> None:
-        self._call("append", key, data)
+        self._call(_Append(key, data))
 
     def delete(self, key: str) -> None:
-        self._call("delete", key)
+        self._call(_Delete(key))
 
 
 class Relay:
@@ -90,9 +118,17 @@ class Relay:
         """Whether workers are waiting for room."""
         return time.monotonic() - self._full_at < 2
 
-    def call(self, method: str, *args: Any) -> Any:
+    def handle(self, request: StorageRequest) -> Any:
         try:
-            return getattr(self if method == "add" else self._storage, method)(*args)
+            match request:
+                case _Read(key, offset, size):
+                    return self._storage.read_raw(key, offset, size)
+                case _Append(key, data):
+                    return self._storage.append(key, data)
+                case _Delete(key):
+                    return self._storage.delete(key)
+                case _Upload():
+                    return self.add(request.upload, request.offset, request.piece, request.key)
         except OSError as error:
             if is_full(error):
                 self._full_at = time.monotonic()

@@ -12,13 +12,24 @@ from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action, action_of
 from rayflow.model.outcome import Ending, Errored, Handover
 from rayflow.model.secrets import secrets_of_output
-from rayflow.protocol.messages import AskCallback, Assignment, Finish, Perform
+from rayflow.protocol.messages import AskCallback, Assignment, Finish, Perform, WaitForEnd
 from rayflow.runner.task_handle import TaskHandle
-from rayflow.runner.waiters import Waiter, waiter_class
+from rayflow.runner.waiters import Waiter
 from rayflow.store import outside_jobs
 
 if TYPE_CHECKING:
     from rayflow.runner.live_run import LiveRun
+
+
+def waiter_class(kind: str) -> type[Waiter]:
+    """By `Handover.kind`."""
+    from rayflow.runner import external_jobs, subworkflows
+
+    if kind == "fan-out":
+        from rayflow.runner.fanout import FanOut  # A runner loads Arrow only once it has a fan-out.
+
+        return FanOut
+    return subworkflows.Child if kind == "sub-workflow" else external_jobs.Outside
 
 
 class Turn(TaskHandle):
@@ -43,7 +54,9 @@ class Turn(TaskHandle):
     def outcome_ref(self) -> Any:
         """What its successors depend on. An action that can outlive its task has a ref from the runner."""
         if isinstance(self.task, Action) and self.task.waits:
-            self._settled = self._settled or self.desk.actor.ask.remote("settled", self.run.id, self.ticket)
+            self._settled = self._settled or self.desk.actor.handle.remote(
+                WaitForEnd(self.run.id, self.ticket)
+            )
             return self._settled
         return self.ref
 

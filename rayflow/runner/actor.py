@@ -31,8 +31,8 @@ class RunnerActor:
             _end_after(self._patience)  # A driver that is still there is told why first.
             raise
 
-    async def ask(self, method: str, *args: Any) -> Any:
-        return await self._runner.answer(method, *args)
+    async def handle(self, request: Any) -> Any:
+        return await self._runner.handle(request)
 
 
 def _end_after(seconds: float) -> threading.Timer:

@@ -20,6 +20,7 @@ from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.status import RunStatus
 from rayflow.protocol import local_rpc, messages
+from rayflow.protocol.storage_relay import StorageRequest
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
@@ -45,66 +46,57 @@ class Runner:
             Pin(context.get_node_id(), socket.gethostname()),
             Path(context.get_temp_dir(), owner, "runner"),
         )
-        self._server = await local_rpc.serve(door, self.answer)
+        self._server = await local_rpc.serve(door, self.handle)
         self._welcome = messages.Welcome(
             store.id, settings.storage, settings.site, settings.lease, here, str(door)
         )
         self._attended_at = time.monotonic()
-        self._serves_queue = False
+        self._claims_queue = False
         self._arriving: set[str] = set()
         self._is_staying = asyncio.Event()
         self._is_staying.set()
         threading.Thread(target=self._keep_lease, name="rayflow-lease", daemon=True).start()
         self._desk.spawn(self._patrol()).add_done_callback(_die)
 
-    async def answer(self, method: str, *args: Any) -> Any:
-        return await getattr(self, method)(*args)
+    async def handle(self, request: object) -> Any:
+        """Answers a request from a worker or from the driver. The most frequent come first."""
+        desk = self._desk
+        match request:
+            case messages.FromTask(task_id, message):
+                return await task.hear(message) if (task := desk.errands.get(task_id)) else None
+            case messages.Arrival(task_id):
+                return await task.begin(request) if (task := desk.errands.get(task_id)) else None
+            case messages.WaitForOrders(task_id) if task := desk.errands.get(task_id):
+                return await task.watch(desk.settings.lease / 3)
+            case messages.WaitForOrders():
+                await asyncio.sleep(_POLL)
+                return [messages.Halt()]
+            case messages.WaitForEnd(run_id, ticket):
+                return await run.settled(ticket) if (run := desk.runs.get(run_id)) else None
+            case messages.IsWorkerSetInUse(name):
+                return name in desk.worker_sets
+            case messages.GetRunnerInfo():
+                return self._welcome
+            case messages.GetKey(key_id):
+                return await self.key(key_id)
+            case messages.Claim(run_ids, holder, claims_queue):
+                return await self._on_claim(run_ids, holder, claims_queue)
+            case messages.Retire():
+                self._attended_at = -_UNATTENDED
+                return desk.stirred.set()
+        assert isinstance(request, StorageRequest), request
+        return await asyncio.to_thread(desk.relay.handle, request)
 
-    # For its driver
-
-    async def attend(
-        self, run_ids: Mapping[str, messages.Variables], holder: str | None, serves_queue: bool
+    async def _on_claim(
+        self, run_ids: Mapping[str, messages.Variables], holder: str | None, claims_queue: bool
     ) -> None:
-        """Claims those runs, if they are free or the holder's, and looks for news in the store."""
         await self._is_staying.wait()
-        self._attended_at, self._serves_queue = time.monotonic(), serves_queue
+        self._attended_at, self._claims_queue = time.monotonic(), claims_queue
         if wanted := [each for each in run_ids if each not in self._desk.runs and each not in self._arriving]:
             self._desk.variables |= {each: run_ids[each] for each in wanted}
             await self._revoke_dead()
             await self._claim(wanted, holder)
         self._desk.stirred.set()
-
-    async def retire(self) -> None:
-        self._attended_at = -_UNATTENDED
-        self._desk.stirred.set()
-
-    # For its tasks
-
-    async def welcome(self) -> messages.Welcome:
-        return self._welcome
-
-    async def begin(self, number: int, arrival: messages.Arrival) -> messages.Briefing | None:
-        errand = self._desk.errands.get(number)
-        return await errand.begin(arrival) if errand else None
-
-    async def watch(self, number: int) -> list[Any]:
-        """Answers when there are orders, and in any case often enough to show that the lease is held."""
-        if errand := self._desk.errands.get(number):
-            return await errand.watch(self._desk.settings.lease / 3)
-        await asyncio.sleep(_POLL)
-        return [messages.Halt()]
-
-    async def hear(self, number: int, news: Any) -> Any:
-        errand = self._desk.errands.get(number)
-        return await errand.hear(news) if errand else None
-
-    async def settled(self, run_id: str, ticket: int) -> None:
-        """Its ref stands for an action that waits without a worker."""
-        if run := self._desk.runs.get(run_id):
-            await run.settled(ticket)
-
-    async def is_in_use(self, worker_set: str) -> bool:
-        return worker_set in self._desk.worker_sets
 
     async def key(self, key_id: str | None) -> Key | RayflowError:
         """An error comes back as a value, since Ray would wrap it in a traceback. An outage is waited out."""
@@ -117,11 +109,6 @@ class Runner:
                 return DamagedError(f"that names the key {key_id}")
             except RayflowError as error:
                 return error
-
-    async def relay(self, method: str, *args: Any) -> Any:
-        return await asyncio.to_thread(self._desk.relay.call, method, *args)
-
-    # By itself
 
     def _keep_lease(self) -> None:
         """On a thread, so that a busy loop cannot cost it. Without it, this process must end."""
@@ -154,7 +141,7 @@ class Runner:
             if time.monotonic() - surveyed_at > 2 * _POLL:
                 surveyed_at = time.monotonic()
                 await self._survey()
-            if is_attended and self._serves_queue:
+            if is_attended and self._claims_queue:
                 await self._take_from_queue()
             with suppress(TimeoutError):
                 await asyncio.wait_for(desk.stirred.wait(), _POLL if desk.runs else 1)
@@ -164,7 +151,7 @@ class Runner:
         ray.kill(desk.actor)  # Ray would report an exit as a crash, on its driver's terminal.
 
     async def _survey(self) -> None:
-        if self._serves_queue:
+        if self._claims_queue:
             await self._revoke_dead()
             self._start_spares()
         if self._desk.runs:

@@ -1,7 +1,6 @@
 """What an attempt can hand over to when it only waits."""
 
 from abc import ABC, abstractmethod
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rayflow.model.outcome import Ending
@@ -9,13 +8,6 @@ from rayflow.store.commands import Command
 
 if TYPE_CHECKING:
     from rayflow.runner.live_run import LiveRun
-
-# By `Handover.kind`. Names, not classes: a runner loads Arrow only once it has a fan-out.
-_WAITERS = {
-    "fan-out": "fanout:FanOut",
-    "outside job": "external_jobs:Outside",
-    "sub-workflow": "subworkflows:Child",
-}
 
 
 class Waiter(ABC):
@@ -51,9 +43,3 @@ class Waiter(ABC):
     @property
     def must_stop(self) -> bool:
         return self.is_stopping or self.run.machine.state.verdict is not None
-
-
-def waiter_class(kind: str) -> type[Waiter]:
-    module, _, name = _WAITERS[kind].partition(":")
-    found: type[Waiter] = getattr(import_module(f"rayflow.runner.{module}"), name)
-    return found

@@ -1,6 +1,7 @@
 """Before a rerun changes anything: whether the new code can go on with the fan-outs of the old."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,15 +50,9 @@ def check(
     with store.database.read() as connection:
         has_secrets = bool(run_secrets.of(connection, run_id))
     keys = store.keys_for(reuse.spec.code.snapshot, has_secrets=has_secrets)
-    call = ray_connection.Call(
-        f"{__name__}:{check_in_worker.__name__}",
-        store.id,
-        reuse.spec.code,
-        arguments,
-        reuse.spec.workdir,
-        keys,
-    )
-    if refusal := ray_connection.call(cluster, call, _SECONDS):
+    function = partial(check_in_worker, **arguments)
+    call = ray_connection.WorkerCall(function, store.id, reuse.spec.code, reuse.spec.workdir, keys)
+    if refusal := ray_connection.call_in_worker(cluster, call, _SECONDS):
         raise ConflictError(f"{refusal}; {REMEDY}")
 
 

@@ -4,10 +4,11 @@ import json
 import re
 import tempfile
 import zipfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -35,7 +36,7 @@ from rayflow.scheduler.scheduler import Resources
 from rayflow.schedules import lifecycle
 from rayflow.schedules.lifecycle import ScheduleSpec
 from rayflow.store import snapshots
-from rayflow.submit import deploy_checks
+from rayflow.submit import deploy_checks, load_in_worker, vetting
 
 _IMPORT_SECONDS, _INSTALL_SECONDS = 120, 900
 _ENVIRONMENT = ("pip", "uv", "conda", "env_vars", "image_uri", "py_executable", "config")
@@ -80,7 +81,7 @@ class Packages:
                 "params": package.params,
                 "declares": list(declares),
             }
-            found = self._call(package, "vetting:describe", target=package.target, timing=timing, **asked)
+            found = self._call(package, vetting.describe, target=package.target, timing=timing, **asked)
             return package, _MANIFEST.validate_python(found)
         if package.options:
             raise InputError(f"the option {next(iter(package.options))} is for a processor, not an Oozie app")
@@ -96,7 +97,7 @@ class Packages:
             raise InputError("--declare is for triggers, and a bundle takes none")
         schedule = schedule_from_flags(**timing)
         if package.runtime_env:
-            self._call(package, "load_in_worker:check")
+            self._call(package, load_in_worker.check)
         name = definition.attributes.get("name", "")
         folder, names = "/".join(app.folder.relative_to(root).parts), declared(definition)
         return package, Manifest(
@@ -131,7 +132,7 @@ class Packages:
             arguments = {"params": merged, "options": package.options, "at": at.isoformat()}
             tz = manifest.schedule and manifest.schedule.zone
             traced = self._call(
-                package, "load_in_worker:trace", manifest, target=package.target, tz=tz, **arguments
+                package, load_in_worker.trace, manifest, target=package.target, tz=tz, **arguments
             )
             workflow, merged = _WORKFLOW.validate_python(traced["workflow"]), traced["params"]
             code = replace(code, snapshot=traced["snapshot"] or code.snapshot)
@@ -224,16 +225,20 @@ class Packages:
             raise InputError(str(error).replace(f"{root}/", "").replace(str(root), "the upload")) from None
 
     def _call(
-        self, package: Package, function: str, manifest: Manifest | None = None, **arguments: Any
+        self,
+        package: Package,
+        function: Callable[..., Any],
+        manifest: Manifest | None = None,
+        **arguments: Any,
     ) -> Any:
         code = code_of(package, manifest) if manifest else Code(package.snapshot, "", "", package.runtime_env)
         # A folder that was sent whole has no URI, and holds what its code reads by a relative path.
         workdir = package.workdir if package.uri else None
         store = self._resources.store
         keys = store.keys_for(code.snapshot, has_secrets=bool(secrets_of(arguments)))
-        call = ray_connection.Call(f"rayflow.submit.{function}", store.id, code, arguments, workdir, keys)
+        call = ray_connection.WorkerCall(partial(function, **arguments), store.id, code, workdir, keys)
         seconds = _INSTALL_SECONDS if package.runtime_env else _IMPORT_SECONDS
-        return ray_connection.call(self._resources.keeper.cluster, call, seconds)
+        return ray_connection.call_in_worker(self._resources.keeper.cluster, call, seconds)
 
 
 def code_of(package: Package, manifest: Manifest) -> Code:

@@ -54,7 +54,7 @@ class Runner:
     def __init__(self, owner: str) -> None:
         self.owner = owner
         self._actor = ray.get_actor(messages.runner_name(owner), messages.NAMESPACE)
-        self.welcome: Welcome = self.send("welcome").result()
+        self.welcome: Welcome = self.send(messages.GetRunnerInfo()).result()
         self.here = Pin(ray.get_runtime_context().get_node_id(), socket.gethostname())
         self.is_away = self.here.host != self.welcome.at.host
         self._shortcut = Shortcut(self.welcome.shortcut) if self.here == self.welcome.at else None
@@ -62,20 +62,20 @@ class Runner:
         self._specs: dict[str, RunSpec] = {}
         self._keys: dict[str | None, Key] = {}
 
-    def send(self, method: str, *args: Any) -> Future[Any]:
-        future: Future[Any] = self._actor.ask.remote(method, *args).future()
+    def send(self, request: object) -> Future[Any]:
+        future: Future[Any] = self._actor.handle.remote(request).future()
         return future
 
-    def call(self, method: str, *args: Any) -> Any:
+    def call(self, request: object) -> Any:
         """For plain values only: an object ref must travel by `send`, so that Ray can count it."""
         if self._shortcut:
-            return self._shortcut.call(method, *args)
+            return self._shortcut.call(request)
         # Not `ray.get`: that gives up the task's CPU, and Ray starts another worker to use it.
-        return self.send(method, *args).result()
+        return self.send(request).result()
 
     @cached_property
     def storage(self) -> Storage:
-        storage: Storage = RelayedStorage(lambda *args: self.call("relay", *args))
+        storage: Storage = RelayedStorage(self.call)
         with suppress(Exception):  # Whatever keeps this node from it, the runner's can reach it.
             if (direct := open_storage(self.welcome.storage)).exists(self.welcome.store_id):
                 storage = direct
@@ -84,12 +84,12 @@ class Runner:
 
     def _find_key(self, key_id: str | None) -> Key:
         if key_id not in self._keys:
-            key: Key = _unless_refused(self.call("key", key_id))
+            key: Key = _unless_refused(self.call(messages.GetKey(key_id)))
             key_id, self._keys[key.id] = key.id, key
         return self._keys[key_id]
 
     def begin(self, errand: int) -> "Link | None":
-        briefing: Briefing | None = self.call("begin", errand, Arrival(self.here, tuple(self._specs)))
+        briefing: Briefing | None = self.call(Arrival(errand, self.here, tuple(self._specs)))
         if briefing is None:
             return None
         if briefing.spec is not None:
@@ -177,7 +177,7 @@ class Link:
         cleanup.remove(self.folder)
 
     def say(self, news: Any) -> Any:
-        return self.runner.call("hear", self.errand, news)
+        return self.runner.call(messages.FromTask(self.errand, news))
 
     def record(self, node: str) -> NodeRecord | None:
         record: NodeRecord | None = self.say(messages.AskRecord(node))
@@ -191,7 +191,7 @@ class Link:
 
     def take(self, step: str) -> "Parcel | None":
         for ref in filter(
-            None, self.runner.send("hear", self.errand, messages.AskValue(step)).result() or ()
+            None, self.runner.send(messages.FromTask(self.errand, messages.AskValue(step))).result() or ()
         ):
             with suppress(ray.exceptions.RayError):  # It was lost with its node.
                 value: Parcel | None = ref.future().result()
@@ -237,7 +237,7 @@ class Link:
 
     def _next_orders(self) -> list[Order | Halt] | None:
         """None if the runner is gone, or silent for as long as its lease."""
-        answer = self.runner.send("watch", self.errand)
+        answer = self.runner.send(messages.WaitForOrders(self.errand))
         # Counted in waits, so that a pause of this whole machine is not taken for the runner's silence.
         wait = _LOG_SECONDS if isinstance(self.storage, FolderStorage) else 1  # Each part is an object there.
         for _ in range(int((self.runner.welcome.lease + 1) / wait)):

@@ -11,7 +11,7 @@ from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.model.errors import DamagedError, InputError, SecretKeyError
 from rayflow.model.outcome import Errored, Succeeded
 from rayflow.model.secrets import secrets_of_output
-from rayflow.protocol.messages import CloseJob, Finish, RunBatch, Visit, Visited
+from rayflow.protocol.messages import CloseJob, Finish, IsWorkerSetInUse, RunBatch, Visit, Visited
 from rayflow.worker import cleanup
 from rayflow.worker.task_context import Link, node_folder, runner_of
 from rayflow.worker.worker_sets import RunWatcher
@@ -29,7 +29,7 @@ def run_step(owner: str, number: int, *after: None) -> tuple[Any, Any]:
     if (link := runner_of(owner).begin(number)) is None:
         return None, None
     if worker_set := link.briefing.worker_set:
-        _WATCHER.begin_task(partial(link.runner.call, "is_in_use", worker_set))
+        _WATCHER.begin_task(partial(link.runner.call, IsWorkerSetInUse(worker_set)))
     try:
         return _report(link)
     finally:

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from rayflow.cluster import embedded
+from rayflow.protocol.messages import GetRunnerInfo
 from rayflow.runner.actor import RunnerActor
 from tests.support.runs import action, lines_of, sh, write_app
 from tests.support.waiting import until
@@ -47,7 +48,9 @@ def forsaken(patience, *arguments):
     runner = made.remote(patience)
     refusal = runner.start.remote(*arguments).future().exception() if arguments else None
     until(lambda: "forsaken" not in ray.util.list_named_actors(), seconds=60)
-    return [type(each).__name__ for each in (refusal, runner.ask.remote("welcome").future().exception())]
+    return [
+        type(each).__name__ for each in (refusal, runner.handle.remote(GetRunnerInfo()).future().exception())
+    ]
 
 
 def recursion(folder):

@@ -27,7 +27,7 @@ class FillsUp(FolderStorage):
 def sides(tmp_path, monkeypatch):
     monkeypatch.setattr(storage_relay, "_PIECE", 10)
     runners = storage_relay.Relay(real := FillsUp(tmp_path))
-    return storage_relay.RelayedStorage(runners.call), runners, real
+    return storage_relay.RelayedStorage(runners.handle), runners, real
 
 
 @pytest.mark.parametrize("size", [0, 9, 10, 11, 30, 35])

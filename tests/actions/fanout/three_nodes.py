@@ -73,7 +73,7 @@ def main(folder):
         plain = cluster.add_node(labels=BLUE, **small)
         doomed = cluster.add_node(labels=BLUE, resources={"ssd": 1}, **small)
         ray.init(address=cluster.address, log_to_driver=False, logging_level=logging.ERROR)
-        (watch := threading.Thread(target=standing.await_end_of_node, daemon=True)).start()
+        (watch := threading.Thread(target=standing.wait_for_node_exit, daemon=True)).start()
         seen = scenario(cluster, folder, head, plain, doomed)
         seen["watch ended"] = [not watch.is_alive()]
         head.kill_raylet()
