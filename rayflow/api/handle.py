@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rayflow.api import notebook
 from rayflow.authoring.references import as_text
-from rayflow.client.protocol import Client, Json
+from rayflow.client.protocol import Client
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.status import RunStatus
 from rayflow.queries.selection import Selection
@@ -136,7 +136,7 @@ class RunFailed(RayflowError):
     """A run ended other than SUCCEEDED. The message says which actions and subtasks failed, and why."""
 
     def __init__(self, run: Run) -> None:
-        view = run._client.describe(run.id)
+        view: Any = run._client.describe(run.id)
         super().__init__(_account_of(run, view))
         self.run = run
         failed = (each for each in view["actions"] if each.get("traceback") and not each["transition"])
@@ -147,7 +147,7 @@ class RunFailed(RayflowError):
         return RayflowError, self.args  # A `Run` belongs to its process.
 
 
-def _account_of(run: Run, view: Json) -> str:
+def _account_of(run: Run, view: Any) -> str:
     error = view["error"] or ""
     lines = [f"{view['name']} ({run.id}) ended {view['status']}" + (f": {error}" if error else "")]
     lines += (

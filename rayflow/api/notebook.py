@@ -2,10 +2,11 @@
 
 import sys
 import time
+from collections.abc import Mapping
 from html import escape
 from typing import Any
 
-from rayflow.client.protocol import Client, Json
+from rayflow.client.protocol import Client
 from rayflow.model.status import RunStatus
 
 _REFRESH = 0.3
@@ -36,11 +37,11 @@ def _kernel_module() -> Any:
     return ipython if ipython and hasattr(ipython.get_ipython(), "kernel") else None
 
 
-def _bundle(view: Json) -> dict[str, str]:
+def _bundle(view: Mapping[str, Any]) -> dict[str, str]:
     return {"text/html": as_html(view), "text/plain": f"{view['name']} {view['id']} {view['status']}"}
 
 
-def as_html(view: Json) -> str:
+def as_html(view: Mapping[str, Any]) -> str:
     actions = view["actions"]
     head = f"<b>{escape(view['name'])}</b> <code>{escape(view['id'])}</code> {_status(view['status'])}"
     # A failure is never among those that are left out.
@@ -53,7 +54,7 @@ def as_html(view: Json) -> str:
     return f"<div><p>{head} {_overall(view)}</p><table>{rows}</table>{''.join(map(_text, notes))}</div>"
 
 
-def _overall(view: Json) -> str:
+def _overall(view: Mapping[str, Any]) -> str:
     """With no value, a browser shows a bar that moves: what a switch will choose is not known yet."""
     if view["status"] in ("PREP", "RUNNING"):
         return "<progress></progress>"
@@ -62,7 +63,7 @@ def _overall(view: Json) -> str:
     return f'<progress value="{total if view["status"] == "SUCCEEDED" else done}" max="{total}"></progress>'
 
 
-def _row(action: Json) -> str:
+def _row(action: Mapping[str, Any]) -> str:
     attempts = action.get("attempts") or 0
     cells = (
         escape(str(action.get("name") or action["nominal_time"])),
@@ -73,7 +74,7 @@ def _row(action: Json) -> str:
     return f"<tr>{''.join(f'<td {_CELL}>{cell}</td>' for cell in cells)}</tr>"
 
 
-def _bar(counts: Json) -> str:
+def _bar(counts: Mapping[str, Any]) -> str:
     ended, total = counts["succeeded"] + counts["failed"] + counts["killed"], counts["total"]
     failed = f", {counts['failed']:,} failed" if counts["failed"] else ""
     return f'<progress value="{ended}" max="{total or 1}"></progress> {ended:,} of {total:,}{failed}'

@@ -121,7 +121,7 @@ def rerun(
 def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
     """For a run that goes on with the mounts that it has. To repeat one of those is no mistake."""
     for source, target in shared.mounts.items():
-        if not is_as_shown(client.describe(run_id)["mounts"].get(source, ""), target):
+        if not is_as_shown((client.describe(run_id)["mounts"] or {}).get(source, ""), target):
             raise InputError(
                 f"--mount {source} would have no effect: {run_id} keeps the mounts that it was started with. "
                 "Start a new run, or deploy it again"
@@ -130,7 +130,7 @@ def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
 
 def _check_settings(client: "Client", run_id: str, shared: Shared) -> None:
     """A run that was tried out with a --mount must not be rerun on the place that the settings name."""
-    for source, before in client.describe(run_id)["mounts"].items():
+    for source, before in (client.describe(run_id)["mounts"] or {}).items():
         now = shared.settings.mounts.get(source)
         if now and source not in shared.mounts and not is_as_shown(before, now):
             raise InputError(

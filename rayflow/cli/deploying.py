@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -236,7 +236,7 @@ def _started(client: "Client", run_id: str, shared: Shared, wait: bool) -> None:
     print_json(client.describe(run_id)) if shared.json else print(run_id)
 
 
-def _report(view: dict[str, Any], shared: Shared) -> None:
+def _report(view: Mapping[str, Any], shared: Shared) -> None:
     from rayflow.cli.display import printable
 
     for warning in view["warnings"]:
@@ -251,7 +251,7 @@ def _report(view: dict[str, Any], shared: Shared) -> None:
             print(printable(f"  {form.format(name, value)}{'  (kept)' * (name in view['kept'][kind])}"))
 
 
-def _show(views: list[dict[str, Any]], shared: Shared) -> None:
+def _show(views: Sequence[Mapping[str, Any]], shared: Shared) -> None:
     from rayflow.cli.display import brief, console, table_of
 
     rows = (

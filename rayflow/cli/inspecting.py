@@ -40,8 +40,8 @@ def status(run_id: RunId, shared: Shared) -> None:
     from rayflow.cli.display import console, show_status
 
     with shared.client() as client:
-        view = client.describe(run_id := client.resolve(run_id))
-        view["failures"] = client.failures(run_id) if view["subtasks"]["failed"] else []
+        job = client.describe(run_id := client.resolve(run_id))
+        view = {**job, "failures": client.failures(run_id) if job["subtasks"]["failed"] else []}
     print_json(view) if shared.json else show_status(view, shared, console())
 
 

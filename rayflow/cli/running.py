@@ -96,7 +96,7 @@ def follow(client: "Client", run_id: str, shared: Shared, *, kills: bool = True)
         client.wait(run_id)
     from rayflow.cli.display import console, show_ending
 
-    view = client.describe(run_id)
+    view: dict[str, Any] = dict(client.describe(run_id))
     if view["subtasks"]["failed"]:
         view["failures"] = client.failures(run_id)
     print_json(view) if shared.json else show_ending(view, shared, console())

@@ -1,6 +1,6 @@
 """`serve`, and what its keeper does: tokens and `purge`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -101,7 +101,7 @@ def open_admin(shared: Shared) -> "Iterator[AdminClient]":
         yield service.admin
 
 
-def show_table(views: list[dict[str, Any]], fields: tuple[str, ...], shared: Shared) -> None:
+def show_table(views: Sequence[Mapping[str, Any]], fields: tuple[str, ...], shared: Shared) -> None:
     from rayflow.cli.display import brief, console, table_of
 
     rows = (tuple(brief(view[field] or "", 100) for field in fields) for view in views)

@@ -2,10 +2,18 @@
 
 import re
 
-from rayflow.client.app_client import AdminClient, Json
+from rayflow.client.app_client import AdminClient
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.named_secret import MAX_BYTES, NamedSecret, check_name
-from rayflow.model.units import format_epoch
+from rayflow.queries import admin_views
+from rayflow.queries.responses import (
+    AuditEntry,
+    CreatedToken,
+    KeyRotation,
+    PurgeResult,
+    SecretView,
+    TokenView,
+)
 from rayflow.scheduler import purge
 from rayflow.scheduler.scheduler import Resources
 from rayflow.store import audit, named_secrets, tokens
@@ -15,35 +23,35 @@ class Administration(AdminClient):
     def __init__(self, resources: Resources, user: str) -> None:
         self._resources, self._user, self._database = resources, user, resources.store.database
 
-    def create_token(self, name: str, role: str, app: str | None) -> Json:
+    def create_token(self, name: str, role: str, app: str | None) -> CreatedToken:
         with self._database.write() as connection:
-            return tokens.create(connection, name, role, app, user=self._user)
+            token = tokens.create(connection, name, role, app, user=self._user)
+            return {**admin_views.token_view(tokens.get(connection, name)), "token": token}
 
-    def revoke_token(self, name: str) -> Json:
+    def revoke_token(self, name: str) -> TokenView:
         with self._database.write() as connection:
-            return tokens.revoke(connection, name, user=self._user)
+            tokens.revoke(connection, name, user=self._user)
+            return admin_views.token_view(tokens.get(connection, name))
 
-    def tokens(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
-        with self._database.read() as connection:
-            return tokens.listing(connection, limit=limit, offset=offset)
+    def tokens(self, *, limit: int = 50, offset: int = 0) -> list[TokenView]:
+        return admin_views.list_tokens(self._resources.store, limit=limit, offset=offset)
 
-    def set_secret(self, secret: NamedSecret) -> Json:
+    def set_secret(self, secret: NamedSecret) -> SecretView:
         _check(secret)
         with self._database.write() as connection:
             named_secrets.save(connection, secret, user=self._user)
             audit.note(connection, self._user, "set secret", secret.name)
-            return next(_view(row) for row in named_secrets.listing(connection) if row["name"] == secret.name)
+        return next(s for s in admin_views.list_secrets(self._resources.store) if s["name"] == secret.name)
 
-    def secrets(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
-        with self._database.read() as connection:
-            return [_view(row) for row in named_secrets.listing(connection)[offset:][:limit]]
+    def secrets(self, *, limit: int = 50, offset: int = 0) -> list[SecretView]:
+        return admin_views.list_secrets(self._resources.store, limit=limit, offset=offset)
 
     def delete_secret(self, name: str) -> None:
         with self._database.write() as connection:
             named_secrets.delete(connection, check_name(name))
             audit.note(connection, self._user, "delete secret", name)
 
-    def rotate_key(self) -> Json:
+    def rotate_key(self) -> KeyRotation:
         settings = self._resources.settings
         if settings.secret_key and len(set(settings.secret_key.replace(",", " ").split())) < 2:
             raise ConflictError(
@@ -55,14 +63,10 @@ class Administration(AdminClient):
             audit.note(connection, self._user, "rotate key", "secrets")
         return {"file": None if settings.secret_key else str(settings.key_file)}
 
-    def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[Json]:
-        with self._database.read() as connection:
-            rows = audit.listing(connection, subject=subject, limit=limit, offset=offset)
-        return [
-            {"at": format_epoch(at), "user": user, "verb": verb, "subject": of} for at, user, verb, of in rows
-        ]
+    def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[AuditEntry]:
+        return admin_views.audit_log(self._resources.store, subject=subject, limit=limit, offset=offset)
 
-    def purge(self, older_than: float, *, preview: bool = False) -> Json:
+    def purge(self, older_than: float, *, preview: bool = False) -> PurgeResult:
         resources = self._resources
         return purge.purge(resources.store, older_than, user=self._user, preview=preview)
 
@@ -78,7 +82,3 @@ def _check(secret: NamedSecret) -> None:
         raise InputError("the secret's value is empty")
     if "\0" in secret.text or len(secret.text.encode(errors="replace")) > MAX_BYTES:
         raise InputError(f"a secret is text of up to {MAX_BYTES // 1024} KB, with no NUL in it")
-
-
-def _view(row: Json) -> Json:
-    return {**row, "updated_at": format_epoch(row["updated_at"])}

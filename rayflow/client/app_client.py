@@ -8,9 +8,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rayflow.model.named_secret import NamedSecret
     from rayflow.model.package import Package
+    from rayflow.queries.responses import (
+        AuditEntry,
+        CreatedToken,
+        DeploymentView,
+        KeptValues,
+        KeyRotation,
+        PurgeResult,
+        SecretView,
+        TokenView,
+        VersionView,
+    )
     from rayflow.store.snapshots import Contents
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,21 +42,21 @@ class AppClient(ABC):
         """Returns the snapshot's name."""
 
     @abstractmethod
-    def deploy(self, name: str | None, package: "Package", deployment: Deployment) -> Json:
+    def deploy(self, name: str | None, package: "Package", deployment: Deployment) -> "DeploymentView":
         """Without a name, it takes the one that the code gives itself."""
 
     @abstractmethod
-    def kept(self, name: str) -> Json:
+    def kept(self, name: str) -> "KeptValues":
         """The `params` and `mounts` that its next deployment starts from, with no secret hidden."""
 
     @abstractmethod
-    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]: ...
+    def listing(self, *, limit: int = 50, offset: int = 0) -> "list[VersionView]": ...
 
     @abstractmethod
-    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[Json]: ...
+    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> "list[VersionView]": ...
 
     @abstractmethod
-    def rollback(self, name: str, version: int | None = None) -> Json:
+    def rollback(self, name: str, version: int | None = None) -> "DeploymentView":
         """By default to the one that served before the present one was deployed."""
 
     @abstractmethod
@@ -57,29 +66,31 @@ class AppClient(ABC):
 
 class AdminClient(ABC):
     @abstractmethod
-    def create_token(self, name: str, role: str, app: str | None) -> Json: ...
+    def create_token(self, name: str, role: str, app: str | None) -> "CreatedToken": ...
 
     @abstractmethod
-    def revoke_token(self, name: str) -> Json: ...
+    def revoke_token(self, name: str) -> "TokenView": ...
 
     @abstractmethod
-    def tokens(self, *, limit: int = 50, offset: int = 0) -> list[Json]: ...
+    def tokens(self, *, limit: int = 50, offset: int = 0) -> "list[TokenView]": ...
 
     @abstractmethod
-    def set_secret(self, secret: "NamedSecret") -> Json: ...
+    def set_secret(self, secret: "NamedSecret") -> "SecretView": ...
 
     @abstractmethod
-    def secrets(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    def secrets(self, *, limit: int = 50, offset: int = 0) -> "list[SecretView]":
         """By name, without their values."""
 
     @abstractmethod
     def delete_secret(self, name: str) -> None: ...
 
     @abstractmethod
-    def rotate_key(self) -> Json: ...
+    def rotate_key(self) -> "KeyRotation": ...
 
     @abstractmethod
-    def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[Json]: ...
+    def changes(
+        self, *, subject: str | None = None, limit: int = 50, offset: int = 0
+    ) -> "list[AuditEntry]": ...
 
     @abstractmethod
-    def purge(self, older_than: float, *, preview: bool = False) -> Json: ...
+    def purge(self, older_than: float, *, preview: bool = False) -> "PurgeResult": ...

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from rayflow.authoring.jobs import plain_params
 from rayflow.client.app_client import AdminClient, AppClient, Deployment
@@ -18,6 +18,20 @@ from rayflow.model.package import Package
 from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
 from rayflow.oozie.reruns import read_rerun
+from rayflow.queries.responses import (
+    AuditEntry,
+    CreatedToken,
+    DeploymentView,
+    FailureCause,
+    JobView,
+    KeptValues,
+    KeyRotation,
+    PurgeResult,
+    RunSummary,
+    SecretView,
+    TokenView,
+    VersionView,
+)
 from rayflow.queries.selection import Selection
 from rayflow.settings import Settings
 from rayflow.store import snapshots
@@ -26,7 +40,7 @@ from rayflow.submit import packaging, targets
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from rayflow.queries.logs import LogPiece
+    from rayflow.queries.responses import LogPiece
 
 VALUE_PIECE = 16 * 2**20
 _SLOW: dict[str, Any] = {"timeout": 1000}
@@ -70,9 +84,9 @@ class HttpClient(Client):
         body["code"]["runtime_env"], body["nominal_time"] = runtime_env or {}, at if at is None else str(at)
         return str(self._call("POST", "/runs", json=body, **_once())["id"])
 
-    def trigger(self, app: str, params: Mapping[str, Any], at: str | None, key: str | None = None) -> Json:
+    def trigger(self, app: str, params: Mapping[str, Any], at: str | None, key: str | None = None) -> JobView:
         body = {"params": plain_params(params), "nominal_time": at}
-        return dict(self._call("POST", f"/apps/{part(app)}/runs", json=body, **_once(key)))
+        return cast(JobView, self._call("POST", f"/apps/{part(app)}/runs", json=body, **_once(key)))
 
     def _sent(self, shipment: packaging.Shipment) -> Json:
         source = shipment.source
@@ -133,8 +147,8 @@ class HttpClient(Client):
     def status(self, run_id: str) -> RunStatus:
         return RunStatus(self._call("GET", f"/runs/{run_id}/status")["status"])
 
-    def describe(self, run_id: str) -> Json:
-        return dict(self._call("GET", f"/runs/{run_id}"))
+    def describe(self, run_id: str) -> JobView:
+        return cast(JobView, self._call("GET", f"/runs/{run_id}"))
 
     def result(self, run_id: str) -> Any:
         return self._call("GET", f"/runs/{run_id}/result")
@@ -151,7 +165,7 @@ class HttpClient(Client):
 
     def runs(
         self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
-    ) -> list[Json]:
+    ) -> list[RunSummary]:
         return self._wire.pages("/runs", limit, offset, status=list(statuses), name=name)
 
     def logs(self, run_id: str, action: str | None, offsets: Mapping[str, int]) -> "list[LogPiece]":
@@ -169,7 +183,7 @@ class HttpClient(Client):
             file.seek(0)
             yield from (pa.Table.from_batches([batch]) for batch in pa.ipc.open_stream(file))
 
-    def failures(self, run_id: str) -> list[Json]:
+    def failures(self, run_id: str) -> list[FailureCause]:
         return list(self._call("GET", f"/runs/{run_id}/failures"))
 
 
@@ -185,7 +199,7 @@ class RemoteApps(AppClient):
             headers = {"Content-Type": "application/zip"}
             return str(self._wire.call("POST", "/uploads", content=file, headers=headers)["snapshot"])
 
-    def deploy(self, name: str | None, package: Package, deployment: Deployment) -> Json:
+    def deploy(self, name: str | None, package: Package, deployment: Deployment) -> DeploymentView:
         body = {
             "name": name,
             "code": asdict(package),
@@ -194,20 +208,21 @@ class RemoteApps(AppClient):
             "unset": deployment.unset,
             "reset": deployment.reset,
         }
-        return dict(self._wire.call("POST", "/apps", json=body, **_SLOW))
+        return cast(DeploymentView, self._wire.call("POST", "/apps", json=body, **_SLOW))
 
-    def kept(self, name: str) -> Json:
-        return dict(self._wire.call("GET", f"/apps/{part(name)}/kept"))
+    def kept(self, name: str) -> KeptValues:
+        return cast(KeptValues, self._wire.call("GET", f"/apps/{part(name)}/kept"))
 
-    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    def listing(self, *, limit: int = 50, offset: int = 0) -> list[VersionView]:
         return self._wire.pages("/apps", limit, offset)
 
-    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[VersionView]:
         return self._wire.pages(f"/apps/{part(name)}/versions", limit, offset)
 
-    def rollback(self, name: str, version: int | None = None) -> Json:
-        return dict(
-            self._wire.call("POST", f"/apps/{part(name)}/rollback", json={"version": version}, **_SLOW)
+    def rollback(self, name: str, version: int | None = None) -> DeploymentView:
+        return cast(
+            DeploymentView,
+            self._wire.call("POST", f"/apps/{part(name)}/rollback", json={"version": version}, **_SLOW),
         )
 
     def undeploy(self, name: str) -> None:
@@ -218,31 +233,37 @@ class RemoteAdmin(AdminClient):
     def __init__(self, wire: HttpTransport) -> None:
         self._wire = wire
 
-    def create_token(self, name: str, role: str, app: str | None) -> Json:
-        return dict(self._wire.call("POST", "/tokens", json={"name": name, "role": role, "app": app}))
+    def create_token(self, name: str, role: str, app: str | None) -> CreatedToken:
+        return cast(
+            CreatedToken, self._wire.call("POST", "/tokens", json={"name": name, "role": role, "app": app})
+        )
 
-    def revoke_token(self, name: str) -> Json:
-        return dict(self._wire.call("DELETE", f"/tokens/{part(name)}"))
+    def revoke_token(self, name: str) -> TokenView:
+        return cast(TokenView, self._wire.call("DELETE", f"/tokens/{part(name)}"))
 
-    def tokens(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    def tokens(self, *, limit: int = 50, offset: int = 0) -> list[TokenView]:
         return self._wire.pages("/tokens", limit, offset)
 
-    def set_secret(self, secret: NamedSecret) -> Json:
-        return dict(self._wire.call("PUT", f"/secrets/{part(secret.name)}", json={secret.kind: secret.text}))
+    def set_secret(self, secret: NamedSecret) -> SecretView:
+        return cast(
+            SecretView,
+            self._wire.call("PUT", f"/secrets/{part(secret.name)}", json={secret.kind: secret.text}),
+        )
 
-    def secrets(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    def secrets(self, *, limit: int = 50, offset: int = 0) -> list[SecretView]:
         return self._wire.pages("/secrets", limit, offset)
 
     def delete_secret(self, name: str) -> None:
         self._wire.call("DELETE", f"/secrets/{part(name)}")
 
-    def rotate_key(self) -> Json:
-        return dict(self._wire.call("POST", "/secrets/rotate-key"))
+    def rotate_key(self) -> KeyRotation:
+        return cast(KeyRotation, self._wire.call("POST", "/secrets/rotate-key"))
 
-    def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[Json]:
+    def changes(self, *, subject: str | None = None, limit: int = 50, offset: int = 0) -> list[AuditEntry]:
         return self._wire.pages("/audit", limit, offset, subject=subject)
 
-    def purge(self, older_than: float, *, preview: bool = False) -> Json:
-        return dict(
-            self._wire.call("POST", "/purge", json={"older_than": older_than, "preview": preview}, **_SLOW)
+    def purge(self, older_than: float, *, preview: bool = False) -> PurgeResult:
+        return cast(
+            PurgeResult,
+            self._wire.call("POST", "/purge", json={"older_than": older_than, "preview": preview}, **_SLOW),
         )

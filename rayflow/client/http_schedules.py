@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from rayflow.client.http_transport import HttpTransport, part
-from rayflow.client.schedule_client import Json, ScheduleClient
+from rayflow.client.schedule_client import ScheduleClient
+from rayflow.queries.responses import ScheduleState, SlotView
 
 
 class RemoteSchedules(ScheduleClient):
@@ -13,7 +14,7 @@ class RemoteSchedules(ScheduleClient):
     def resolve(self, name: str) -> str:
         return str(self._call("GET", f"/schedules/{part(name)}")["id"])
 
-    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    def listing(self, *, limit: int = 50, offset: int = 0) -> list[ScheduleState]:
         return self._wire.pages("/schedules", limit, offset)
 
     def change(self, schedule_id: str, values: str) -> None:
@@ -34,7 +35,7 @@ class RemoteSchedules(ScheduleClient):
         refresh: bool = False,
         cleanup: bool = False,
         coordinators: Sequence[str] = (),
-    ) -> list[Json]:
+    ) -> list[SlotView]:
         flags = {"failed": failed, "refresh": refresh, "cleanup": cleanup, "coordinators": list(coordinators)}
         body = {"numbers": numbers, "dates": dates, "same_code": same_code, **flags}
         return list(self._call("POST", f"/schedules/{schedule_id}/slots/rerun", json=body))

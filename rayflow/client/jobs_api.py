@@ -25,7 +25,7 @@ from rayflow.model.ids import is_schedule
 from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
 from rayflow.oozie.reruns import read_rerun
-from rayflow.queries.logs import LogPiece
+from rayflow.queries.responses import FailureCause, JobView, LogPiece, RunSummary
 from rayflow.queries.selection import Selection
 from rayflow.settings import Settings
 from rayflow.store import snapshots
@@ -151,10 +151,11 @@ class JobsApiClient(Client):
     def resolve(self, prefix: str) -> str:
         return prefix if prefix in self._followers else str(self._act("resolve", prefix))
 
-    def describe(self, run_id: str) -> Json:
+    def describe(self, run_id: str) -> JobView:
         if run_id not in self._followers or self._followers[run_id].has_left:
             self._act("resolve", run_id)
-        return dict(self._followers[run_id].latest("view"))
+        view: JobView = self._followers[run_id].latest("view")
+        return view.copy()
 
     def status(self, run_id: str) -> RunStatus:
         return RunStatus(self.describe(run_id)["status"])
@@ -167,7 +168,7 @@ class JobsApiClient(Client):
 
     def runs(
         self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
-    ) -> list[Json]:
+    ) -> list[RunSummary]:
         return list(self._call("runs", statuses=statuses, name=name, limit=limit, offset=offset))
 
     def logs(self, run_id: str, action: str | None, offsets: Mapping[str, int]) -> list[LogPiece]:
@@ -179,7 +180,7 @@ class JobsApiClient(Client):
         for text in self._call("subtasks", run_id, wanted):
             yield pa.ipc.open_stream(base64.b64decode(text)).read_all()
 
-    def failures(self, run_id: str) -> list[Json]:
+    def failures(self, run_id: str) -> list[FailureCause]:
         return list(self._call("failures", run_id))
 
     def kill(self, run_id: str) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from rayflow.client.protocol import Client, Json
+from rayflow.client.protocol import Client
 from rayflow.control import reruns, run_control
 from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
 from rayflow.model.ids import is_schedule
@@ -18,8 +18,9 @@ from rayflow.model.run import RunSpec, Source
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.values import as_properties
 from rayflow.oozie.reruns import as_typed, read_rerun, with_params
-from rayflow.queries import run_views
-from rayflow.queries.logs import LogPiece, read_logs
+from rayflow.queries import jobs, run_views
+from rayflow.queries.logs import read_logs
+from rayflow.queries.responses import FailureCause, JobView, LogPiece, RunSummary
 from rayflow.queries.selection import Selection
 from rayflow.scheduler.scheduler import Resources
 from rayflow.settings import Settings
@@ -292,11 +293,11 @@ class LocalClient(Client):
             keeper.check(run_id)
         return status
 
-    def describe(self, run_id: str) -> Json:
+    def describe(self, run_id: str) -> JobView:
         if is_schedule(run_id):
             self.schedules.catch_up(run_id)
         with self.store.database.read() as connection:
-            view = run_views.describe(connection, run_id)
+            view = jobs.describe(connection, run_id)
         if view["waiting_for"][:1] == [run_views.NO_OWNER.format(id=run_id)] and self.is_driving(run_id):
             view["waiting_for"][0] = "Ray and a runner to start"  # This process is taking it over.
         return view
@@ -317,9 +318,8 @@ class LocalClient(Client):
 
     def runs(
         self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
-    ) -> list[Json]:
-        with self.store.database.read() as connection:
-            return run_views.listing(connection, statuses=statuses, name=name, limit=limit, offset=offset)
+    ) -> list[RunSummary]:
+        return jobs.listing(self.store, statuses=statuses, name=name, limit=limit, offset=offset)
 
     def logs(self, run_id: str, action: str | None, offsets: Mapping[str, int]) -> list[LogPiece]:
         return read_logs(self.store, run_id, action, offsets)
@@ -329,7 +329,7 @@ class LocalClient(Client):
 
         return subtasks.select(self.store, run_id, wanted)
 
-    def failures(self, run_id: str) -> list[Json]:
+    def failures(self, run_id: str) -> list[FailureCause]:
         from rayflow.queries import failure_causes
 
         return failure_causes.failures(self.store, run_id)

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rayflow.client.schedule_client import Json, ScheduleClient
+from rayflow.client.schedule_client import ScheduleClient
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.ids import is_schedule
 from rayflow.model.units import format_time
 from rayflow.oozie.apps import App
 from rayflow.queries import schedule_views
+from rayflow.queries.responses import ScheduleState, SlotView
 from rayflow.scheduler.foreground import Foreground
 from rayflow.scheduler.scheduler import Resources
 from rayflow.schedules import backfills, lifecycle, operations
@@ -117,9 +118,8 @@ class ScheduleDesk(ScheduleClient):
             raise InputError(f"{found} is a workflow, not a coordinator or a bundle")
         return found
 
-    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
-        with self._resources.store.database.read() as connection:
-            return schedule_views.listing(connection, limit=limit, offset=offset)
+    def listing(self, *, limit: int = 50, offset: int = 0) -> list[ScheduleState]:
+        return list(schedule_views.listing(self._resources.store, limit=limit, offset=offset))
 
     def change(self, schedule_id: str, values: str) -> None:
         self._order(operations.change, schedule_id, values)
@@ -144,7 +144,7 @@ class ScheduleDesk(ScheduleClient):
         refresh: bool = False,
         cleanup: bool = False,
         coordinators: Sequence[str] = (),
-    ) -> list[Json]:
+    ) -> list[SlotView]:
         if same_code and refresh and self._has_later_versions(schedule_id):
             raise InputError(
                 "--refresh makes each run anew from the schedule's latest version, which --same-code "

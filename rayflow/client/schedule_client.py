@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
-Json = dict[str, Any]
+from rayflow.queries.responses import ScheduleState, SlotView
 
 
 class ScheduleClient(ABC):
@@ -15,7 +14,7 @@ class ScheduleClient(ABC):
         """The id of a deployed app's schedule, or of the schedule whose id begins so."""
 
     @abstractmethod
-    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]: ...
+    def listing(self, *, limit: int = 50, offset: int = 0) -> list[ScheduleState]: ...
 
     @abstractmethod
     def change(self, schedule_id: str, values: str) -> None: ...
@@ -35,7 +34,7 @@ class ScheduleClient(ABC):
         refresh: bool = False,
         cleanup: bool = False,
         coordinators: Sequence[str] = (),
-    ) -> list[Json]: ...
+    ) -> list[SlotView]: ...
 
     @abstractmethod
     def kill_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None: ...

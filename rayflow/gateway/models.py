@@ -1,15 +1,14 @@
-"""The JSON of runs and of uploaded code, which several routers share."""
+"""The parts of request bodies that several routers share."""
 
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, Field
 
 from rayflow.files.mounts import parse_mounts
 from rayflow.gateway.shapes import Body
 from rayflow.model.moments import read_moment
 from rayflow.model.package import Package
-from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.values import without_nulls
 
 _SNAPSHOT = "^[0-9a-f]{32}$"
@@ -31,70 +30,6 @@ Time = Annotated[
     ),
 ]
 Params = Annotated[dict[str, Any], Field(max_length=10_000)]
-
-
-class View(BaseModel):
-    """A later version may add fields."""
-
-    model_config = ConfigDict(extra="allow")
-
-
-class Tally(View):
-    total: int
-    succeeded: int
-    failed: int
-    killed: int
-    running: int
-    pending: int
-
-
-class Action(View):
-    name: str
-    status: ActionStatus
-    attempts: int
-    data: dict[str, Any]
-    error: str | None
-    error_code: str | None
-    kind: str
-    host: str | None
-    external_id: str | None
-    started_at: str | None
-    ended_at: str | None
-    subtasks: Tally | None
-
-
-class Part(View):
-    """A coordinator's slot, or a bundle's coordinator."""
-
-    name: str
-    status: str
-    run_id: str | None
-
-
-class Status(BaseModel):
-    id: str
-    status: RunStatus
-
-
-class RunSummary(View):
-    id: str
-    name: str
-    status: RunStatus
-    result: Any
-    error: str | None
-    waiting_for: list[str]
-    subtasks: Tally
-    user: str = Field(description="The name of the token that started it, or a local user's.")
-    parent_id: str | None
-    created_at: str
-    started_at: str | None
-    ended_at: str | None
-
-
-class Run(RunSummary):
-    params: dict[str, Any] | None = Field(description="Secrets are hidden. Null in the answer to a trigger.")
-    mounts: dict[str, str] | None = Field(description="Null in the answer to a trigger.")
-    actions: list[Action | Part]
 
 
 class Code(Body):
@@ -134,12 +69,3 @@ class Origin(Body):
     target: str
     params: Params = Field({})
     options: dict[str, Any] = Field({})
-
-
-class KnownOrigin(BaseModel):
-    target: str
-    params: dict[str, Any]
-    options: dict[str, Any]
-    runtime_env: dict[str, Any]
-    mounts: dict[str, str]
-    nominal_time: str

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import SupportsFloat
+from typing import SupportsFloat, overload
 
 from rayflow.model.errors import InputError
 
@@ -71,6 +71,10 @@ def format_time(time: datetime) -> str:
     return plain.isoformat(timespec="seconds" if plain.second else "minutes") + "Z"
 
 
+@overload
+def format_epoch(seconds: float) -> str: ...
+@overload
+def format_epoch(seconds: None) -> None: ...
 def format_epoch(seconds: float | None) -> str | None:
     """Seconds since the epoch as the API shows a time: 2026-01-05T02:00:00.000Z."""
     if seconds is None:

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import median_low
+from typing import Any
 
 import sqlalchemy as sa
 
 from rayflow.model.units import format_time, parse_time
 from rayflow.queries import schedule_views
-from rayflow.queries.run_views import Json
+from rayflow.queries.responses import SlotView
 from rayflow.store import schedules as schedule_rows
 from rayflow.store.schedule_tables import slots
 
@@ -41,13 +42,15 @@ _SCALES = (
 )
 
 
-def calendar(connection: sa.Connection, schedule_id: str, before: datetime | None) -> Json:
+def calendar(connection: sa.Connection, schedule_id: str, before: datetime | None) -> dict[str, Any]:
     """The latest rows before that time. Without one, the next times are in it too, with no status."""
     query = sa.select(slots.c.slot).where(slots.c.schedule_id == schedule_id)
     if before:
         query = query.where(slots.c.nominal_time < before.timestamp())
     found = list(connection.scalars(query.order_by(slots.c.nominal_time.desc()).limit(_MOST_SLOTS)))[::-1]
-    upcoming = schedule_views.next_times(connection, schedule_id, _UPCOMING)
+    upcoming = list(
+        islice(schedule_views.upcoming_times(schedule_rows.get(connection, schedule_id)), _UPCOMING)
+    )
     timed = [slot.nominal_time for slot in found if not slot.triggered] + upcoming
     times = sorted(set(timed if len(timed) > 1 else [slot.nominal_time for slot in found]))
     gap = median_low([(b - a).total_seconds() for a, b in pairwise(times)] or [86400])
@@ -57,9 +60,9 @@ def calendar(connection: sa.Connection, schedule_id: str, before: datetime | Non
     step = step if len(scale.units) % step == 0 else 1
 
     shown = schedule_views.slots_json(connection, schedule_id, found)
-    cells = [(slot.nominal_time, view) for slot, view in zip(found, shown, strict=True)]
+    cells: list[tuple[datetime, Any]] = [(s.nominal_time, view) for s, view in zip(found, shown, strict=True)]
     cells += [(time, {"nominal_time": format_time(time), "status": None}) for time in upcoming if not before]
-    rows = defaultdict[str, dict[int, list[Json]]](lambda: defaultdict(list))
+    rows = defaultdict[str, dict[int, list[dict[str, Any]]]](lambda: defaultdict(list))
     for time, cell in sorted(cells, key=lambda each: each[0]):
         utc = time.astimezone(UTC)
         rows[utc.strftime(scale.row)][(scale.unit_of(utc) - scale.units.start) // step].append(cell)
@@ -76,12 +79,12 @@ def calendar(connection: sa.Connection, schedule_id: str, before: datetime | Non
     }
 
 
-def slot(connection: sa.Connection, schedule_id: str, number: int) -> list[Json]:
+def slot(connection: sa.Connection, schedule_id: str, number: int) -> list[SlotView]:
     found = schedule_rows.find_slots(connection, schedule_id, numbers=(number, number))
     return schedule_views.slots_json(connection, schedule_id, found)
 
 
-def waiting_slots(connection: sa.Connection, schedule_id: str) -> list[Json]:
+def waiting_slots(connection: sa.Connection, schedule_id: str) -> list[SlotView]:
     """Those that lack data, oldest first."""
     active = sorted(schedule_rows.active_slots(connection, schedule_id), key=lambda each: each.nominal_time)
     return schedule_views.slots_json(connection, schedule_id, [each for each in active if each.missing])

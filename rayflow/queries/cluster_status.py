@@ -3,8 +3,8 @@
 import threading
 import time
 from collections import Counter
+from typing import Any
 
-from rayflow.queries.run_views import Json
 from rayflow.scheduler.scheduler import Resources
 
 _FRESH_SECONDS = 2.0
@@ -14,12 +14,12 @@ _PATIENCE = 0.05
 class ClusterStatus:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        self._nodes: list[Json] | None = None
+        self._nodes: list[dict[str, Any]] | None = None
         self._trouble: str | None = None
         self._asked_at = -_FRESH_SECONDS
         self._asking = threading.Lock()
 
-    def take(self) -> Json:
+    def take(self) -> dict[str, Any]:
         """The latest answer. `groups` is None while there is none, and `trouble` may then say why."""
         if time.monotonic() - self._asked_at > _FRESH_SECONDS and self._asking.acquire(blocking=False):
             thread = threading.Thread(target=self._ask, name="rayflow-census", daemon=True)
@@ -40,7 +40,7 @@ class ClusterStatus:
             self._asking.release()
 
 
-def by_group(nodes: list[Json]) -> list[Json]:
+def by_group(nodes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     groups = []
     for name in sorted({node["group"] or "" for node in nodes}):
         members = [node for node in nodes if (node["group"] or "") == name]

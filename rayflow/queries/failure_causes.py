@@ -1,10 +1,12 @@
 """A run's failed subtasks, grouped by cause."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayflow.queries.run_views import Json
+from rayflow.queries.responses import FailureCause
 from rayflow.queries.subtasks import FanOutView, after_a_merge, fan_outs_of
 from rayflow.store import checksums
 from rayflow.store.columns import keep, numpy_of, read_parquet, take
@@ -15,7 +17,7 @@ PARTICULARS = r"0x[0-9a-f]+|[0-9a-f]{8,}|\d+(\.\d+)?|'[^']*'|\"[^\"]*\""
 _MOST_CAUSES = 1_000
 
 
-def failures(store: Store, run_id: str) -> list[Json]:
+def failures(store: Store, run_id: str) -> list[FailureCause]:
     """Commonest first. Errors that differ only in numbers and in what they quote are one cause."""
     groups = []
     for fan_out in fan_outs_of(store, run_id):
@@ -28,8 +30,8 @@ def failures(store: Store, run_id: str) -> list[Json]:
     return sorted(groups, key=lambda group: -group["count"])
 
 
-def _causes(storage: Storage, fan_out: FanOutView) -> list[Json]:
-    causes: dict[tuple[str, str] | None, Json] = {}
+def _causes(storage: Storage, fan_out: FanOutView) -> list[FailureCause]:
+    causes: dict[tuple[str, str] | None, FailureCause] = {}
     mask = fan_out.masker.text
     for segment in fan_out.saved.added:
         if segment.round == fan_out.saved.state.round and segment.succeeded < segment.rows:
@@ -39,7 +41,7 @@ def _causes(storage: Storage, fan_out: FanOutView) -> list[Json]:
             for row, count in by_shape(keep(table, numpy_of(table["error"].is_valid()))):
                 key = (row["name"], row["shape"])
                 is_told_apart = key in causes or len(causes) < _MOST_CAUSES
-                fresh = {
+                fresh: FailureCause = {
                     "action": fan_out.action,
                     "name": mask(row["name"]) if is_told_apart else "",
                     "cause": mask(row["error"]) if is_told_apart else "other causes",
@@ -50,7 +52,7 @@ def _causes(storage: Storage, fan_out: FanOutView) -> list[Json]:
     return list(causes.values())
 
 
-def by_shape(table: pa.Table) -> list[tuple[Json, int]]:
+def by_shape(table: pa.Table) -> list[tuple[dict[str, Any], int]]:
     """The first row of each name and shape of error, and how many are like it."""
     table = table.append_column("shape", pc.replace_substring_regex(table["error"], PARTICULARS, "_"))
     names, shapes = (

@@ -5,13 +5,13 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from rayflow.model.status import SubtaskStatus
 from rayflow.queries.failure_causes import PARTICULARS
-from rayflow.queries.run_views import Json
 from rayflow.queries.segment_stats import (
     BINS,
     BINS_PER_DECADE,
@@ -56,7 +56,7 @@ class _Group:
         seconds = sum(end - start for start, end in self.spans.values()) + is_going * max(now - last, 0)
         return sum(self.statuses[status] for status in _ENDS) / max(seconds, 1e-6)
 
-    def view(self, now: float, *, is_going: bool) -> Json:
+    def view(self, now: float, *, is_going: bool) -> dict[str, Any]:
         left = self.statuses[SubtaskStatus.PENDING] + self.statuses[SubtaskStatus.RUNNING]
         rate = self.rate(now, is_going=is_going)
         return {
@@ -67,7 +67,7 @@ class _Group:
         }
 
 
-def progress(tallies: Tallies, fan_out: FanOutView, now: float, patience: float | None) -> Json:
+def progress(tallies: Tallies, fan_out: FanOutView, now: float, patience: float | None) -> dict[str, Any]:
     """`read` is the share of the ledger that these figures cover so far."""
     saved, is_going = fan_out.saved, not fan_out.has_stopped
     known = tallies.of(saved.added, saved.state.round, patience)
@@ -117,7 +117,7 @@ def progress(tallies: Tallies, fan_out: FanOutView, now: float, patience: float 
 
 def _add_open(
     fan_out: FanOutView, whole: _Group, names: dict[str, _Group], nodes: dict[str, _Group]
-) -> list[Json]:
+) -> list[dict[str, Any]]:
     """Counts the subtasks that have no record, and gives those that have been running for longest."""
     chunks = sorted((s for s in fan_out.saved.chunks if s.chunk.depth), key=lambda s: s.chunk.first_id)
     waiting = SubtaskStatus.KILLED if fan_out.has_stopped else SubtaskStatus.PENDING
@@ -127,7 +127,7 @@ def _add_open(
             nodes[pin.node].host = pin.host
         for group in [*its_groups, nodes[pin.node]] if pin else its_groups:
             group.statuses[waiting] += sum(mask.bit_count() for mask in state.open.values())
-    running, firsts = list[Json](), [state.chunk.first_id for state in chunks]
+    running, firsts = list[dict[str, Any]](), [state.chunk.first_id for state in chunks]
     for subtask, (node, host, since) in () if fan_out.has_stopped else fan_out.saved.running.items():
         if (at := bisect_right(firsts, subtask) - 1) >= 0:
             nodes[node].host = host
@@ -160,7 +160,7 @@ def _quantile(counts: npt.NDArray[np.int64], share: float) -> float | None:
     return _seconds_at(int(np.searchsorted(np.cumsum(counts), share * total)) + 0.5)
 
 
-def _histogram(counts: npt.NDArray[np.int64]) -> list[Json]:
+def _histogram(counts: npt.NDArray[np.int64]) -> list[dict[str, Any]]:
     """Whole decades, so that each can be labelled."""
     if not len(used := np.flatnonzero(counts)):
         return []
@@ -178,7 +178,7 @@ def _histogram(counts: npt.NDArray[np.int64]) -> list[Json]:
     ]
 
 
-def _causes(fan_out: FanOutView, known: Sequence[Tally], whole: _Group) -> Json:
+def _causes(fan_out: FanOutView, known: Sequence[Tally], whole: _Group) -> dict[str, Any]:
     counts, examples = Counter[tuple[str, str]](), dict[tuple[str, str], Cause]()
     for cause in (cause for tally in known for cause in tally.causes):
         counts[cause.name, cause.shape] += cause.count
@@ -189,7 +189,7 @@ def _causes(fan_out: FanOutView, known: Sequence[Tally], whole: _Group) -> Json:
             counts[key] += sum(mask.bit_count() for mask in masks)
             first = state.chunk.first_id + min((mask & -mask).bit_length() for mask in masks) - 1
             examples.setdefault(key, Cause(*key, 0, first, NEVER_ENDED))
-    causes: list[Json] = []
+    causes: list[dict[str, Any]] = []
     for key, count in counts.most_common(_MOST_CAUSES):
         error = fan_out.masker.text(examples[key].error)
         common = max(re.sub(PARTICULARS, "***", error.partition("\n")[0]).split("***"), key=len).strip()[:100]

@@ -1,13 +1,13 @@
 """Reads a run's logs, a piece at a time."""
 
 from collections.abc import Iterator, Mapping
-from typing import TypedDict
 
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.ids import is_schedule
 from rayflow.model.masking import Masker
+from rayflow.queries.responses import LogPiece
 from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.storage import log_key
 from rayflow.store.store import Store
@@ -15,14 +15,6 @@ from rayflow.store.store import Store
 _PIECE = 2**20
 _SLOTS = 200
 """A coordinator's logs are those of its latest slots' runs, each under its number."""
-
-
-class LogPiece(TypedDict):
-    action: str
-    """In a sub-workflow, its path: `parent-action/action`."""
-    text: str
-    offset: int
-    """Where the next piece begins."""
 
 
 def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[str, int]) -> list[LogPiece]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,7 +15,7 @@ from rayflow.model.ids import is_schedule
 from rayflow.model.slot import Cause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.queries import run_views, schedule_views
-from rayflow.queries.run_views import Json
+from rayflow.queries.responses import ScheduleSummary
 from rayflow.schedules import lifecycle
 from rayflow.store import apps, run_secrets, runs
 from rayflow.store import schedules as schedule_rows
@@ -47,7 +48,7 @@ class Filter:
     """A serial number. Unlike an offset, it names the same page however many runs are added."""
 
 
-def find_runs(connection: sa.Connection, wanted: Filter, limit: int) -> list[Json]:
+def find_runs(connection: sa.Connection, wanted: Filter, limit: int) -> list[dict[str, Any]]:
     """Workflows, newest first."""
     for status in (each for each in wanted.statuses if each not in list(RunStatus)):
         raise InputError(f"a run is never {status!r}{did_you_mean(status.upper(), RunStatus)}")
@@ -73,17 +74,17 @@ def find_runs(connection: sa.Connection, wanted: Filter, limit: int) -> list[Jso
     return [{**view, "serial": row.serial} for row, view in zip(rows, summaries, strict=True)]
 
 
-def find_schedules(connection: sa.Connection, text: str, limit: int, offset: int) -> list[Json]:
+def find_schedules(connection: sa.Connection, text: str, limit: int, offset: int) -> list[ScheduleSummary]:
     """Those that are alive by name, and then those that have ended, newest first."""
     name, has_ended = sa.func.coalesce(schedule_table.c.app, table.c.name), table.c.ended_at.is_not(None)
     query = sa.select(table.c.id).select_from(schedule_table.join(table))
     query = query.where(name.icontains(text, autoescape=True)) if text else query
     query = query.order_by(has_ended, sa.case((has_ended, ""), else_=name), table.c.serial.desc())
     ids = connection.scalars(query.limit(limit).offset(offset)).all()
-    return [schedule_views.summary_of(connection, each) for each in ids]
+    return [schedule_views.summary(connection, schedule_rows.get(connection, each)) for each in ids]
 
 
-def find_apps(connection: sa.Connection, text: str, limit: int, offset: int) -> list[Json]:
+def find_apps(connection: sa.Connection, text: str, limit: int, offset: int) -> list[dict[str, Any]]:
     """By name, each with the ids and statuses of its latest runs, oldest first."""
     is_deployed = app_table.c.version > 0
     query = sa.select(app_table.c.name).where(is_deployed, app_table.c.name.icontains(text, autoescape=True))
@@ -119,11 +120,11 @@ def runs_of_app(connection: sa.Connection, version: apps.Version, limit: int) ->
     return sorted(found, key=lambda row: -row.serial)[:limit]
 
 
-def overview(connection: sa.Connection, now: float) -> Json:
+def overview(connection: sa.Connection, now: float) -> dict[str, Any]:
     """The day is the hour that has begun, and the 23 before it."""
     since = (math.floor(now / _HOUR) - 23) * _HOUR
     active = sa.select(table.c.status, sa.func.count()).where(table.c.status.in_(ACTIVE), _IS_WORKFLOW)
-    going: list[Json] = []
+    going: list[dict[str, Any]] = []
     for status in ACTIVE:  # In turn, or a long queue would hide what is running.
         going += find_runs(connection, Filter([status]), _SHOWN - len(going))
     wrong = (table.c.status.in_(UNSUCCESSFUL), table.c.ended_at >= since, _IS_WORKFLOW)
@@ -141,7 +142,7 @@ def overview(connection: sa.Connection, now: float) -> Json:
     }
 
 
-def _hours(connection: sa.Connection, since: int, wrong: Sequence[Any]) -> list[Json]:
+def _hours(connection: sa.Connection, since: int, wrong: Sequence[Any]) -> list[dict[str, Any]]:
     starts = range(since, since + 24 * _HOUR, _HOUR)
     # One count for each hour is served from the index alone, where grouping would sort the whole day.
     counts = (
@@ -162,7 +163,7 @@ def _hours(connection: sa.Connection, since: int, wrong: Sequence[Any]) -> list[
     ]
 
 
-def _late_slots(connection: sa.Connection, now: float) -> list[Json]:
+def _late_slots(connection: sa.Connection, now: float) -> list[dict[str, Any]]:
     query = (
         sa.select(slots.c.schedule_id, slots.c.slot)
         .where(slots.c.schedule_id.in_(sa.select(schedule_table.c.id)), slots.c.phase == "active")
@@ -187,7 +188,7 @@ def _late_slots(connection: sa.Connection, now: float) -> list[Json]:
     ]
 
 
-def _missed_slas(connection: sa.Connection, since: float) -> list[Json]:
+def _missed_slas(connection: sa.Connection, since: float) -> list[dict[str, Any]]:
     query = sa.select(slas).where(
         sa.type_coerce(slas.c.missed, sa.Text) != "[]", sa.func.coalesce(slas.c.ended_at, since) >= since
     )
@@ -203,7 +204,7 @@ def _missed_slas(connection: sa.Connection, since: float) -> list[Json]:
     ]
 
 
-def _next(connection: sa.Connection) -> list[Json]:
+def _next(connection: sa.Connection) -> list[ScheduleSummary]:
     """A schedule wakes no later than its next time, so only those that wake first need to be asked."""
     waking = sa.select(schedule_table.c.wake_at, schedule_table.c.id).where(
         schedule_table.c.wake_at.is_not(None)
@@ -214,7 +215,8 @@ def _next(connection: sa.Connection) -> list[Json]:
     ).all():
         if len(soonest) == _SHOWN and wake_at >= soonest[-1][0]:
             break
-        if not (progress := schedule_rows.get(connection, each).progress).suspended and not progress.held:
-            soonest += [(time.timestamp(), each) for time in schedule_views.next_times(connection, each, 1)]
+        row = schedule_rows.get(connection, each)
+        if not (row.progress.suspended or row.progress.held):
+            soonest += [(time.timestamp(), each) for time in islice(schedule_views.upcoming_times(row), 1)]
             soonest = sorted(soonest)[:_SHOWN]
-    return [schedule_views.summary_of(connection, each) for _, each in soonest]
+    return [schedule_views.summary(connection, schedule_rows.get(connection, each)) for _, each in soonest]

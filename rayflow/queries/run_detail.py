@@ -12,9 +12,9 @@ from rayflow.model.masking import HIDDEN, Masker
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.secrets import is_secret
 from rayflow.model.units import format_duration
-from rayflow.queries import run_views, schedule_views
+from rayflow.queries import jobs, run_views, schedule_views
 from rayflow.queries.logs import read_logs
-from rayflow.queries.run_views import Json
+from rayflow.queries.responses import ActionView, JobView, SlaView
 from rayflow.render import drawing
 from rayflow.render.masked_graph import masked_graph
 from rayflow.store import bodies, commands, run_secrets, runs
@@ -28,11 +28,11 @@ _BESIDE_A_STEP = ("class", "mode", "start", "poll", "cancel", "interval", "app-p
 
 @dataclass(frozen=True, slots=True)
 class RunDetail:
-    run: Json
+    run: JobView
     """As the API gives it."""
     spec: RunSpec
     records: Mapping[str, NodeRecord]
-    slas: list[Json]
+    slas: list[SlaView]
     commands: list[commands.Command]
     masker: Masker
 
@@ -42,20 +42,23 @@ class RunDetail:
             return action
         raise NotFoundError(f"{self.run['id']} has no action '{name}'{did_you_mean(name, nodes)}")
 
-    def view_of(self, action: str) -> Json | None:
+    def view_of(self, action: str) -> ActionView | None:
         """None for one that was not reached."""
-        listed = next((view for view in self.run["actions"] if view["name"] == action), None)
+        listed = next(
+            (view for view in self.run["actions"] if "kind" in view and view["name"] == action), None
+        )
         record = self.records.get(action)  # A switch in Python runs like an action, and is not listed as one.
         return listed or (run_views.of_action(record, self.masker, None) if record else None)
 
 
 def story_of(store: Store, run_id: str) -> RunDetail:
+    slas = schedule_views.slas(store, run_id)
     with store.database.read() as connection:
         return RunDetail(
-            run_views.describe(connection, run_id),
+            jobs.describe(connection, run_id),
             runs.spec_of(connection, run_id),
             {record.name: record for record in runs.records_of(connection, run_id) if record.reached},
-            schedule_views.slas(connection, run_id),
+            slas,
             [each for each in commands.history(connection, run_id) if each.verb != commands.Verb.STACK],
             run_secrets.masker(connection, run_id),
         )
@@ -167,7 +170,7 @@ def log_from(store: Store, run_id: str, action: str, offset: int) -> tuple[str, 
     return next(((piece["text"], piece["offset"]) for piece in pieces), ("", offset))
 
 
-def log_tail(store: Store, run_id: str, action: str) -> Json:
+def log_tail(store: Store, run_id: str, action: str) -> dict[str, Any]:
     """It begins with a whole line, since half of a secret would not be recognised."""
     key = log_key(run_id, action)
     if start := max(0, store.storage.log_size(key) - _TAIL):

@@ -1,9 +1,8 @@
-"""Schedules, slots, SLAs and deliveries as JSON."""
+"""Schedules, their slots, SLAs and alerts as JSON, with secrets hidden."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import islice, takewhile
-from typing import Any
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
@@ -11,32 +10,42 @@ import sqlalchemy as sa
 from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.model.clock import TICK, Unit
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.fanout import Counts
 from rayflow.model.masking import Masker
 from rayflow.model.schedule import Crontab, Delayed, Listed, Periodic, Schedule
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_duration, format_epoch, format_time
+from rayflow.queries import run_views
+from rayflow.queries.responses import (
+    AlertView,
+    ScheduleAsRun,
+    ScheduleSummary,
+    ScheduleView,
+    SlaView,
+    SlotView,
+    TimetableView,
+)
 from rayflow.store import alerts as outbox
 from rayflow.store import owners, run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
-
-Json = dict[str, Any]
+from rayflow.store.store import Store
 
 _MOST_WAITS = 20
 _SLOTS_WHILE_LIVE, _SLOTS_AT_THE_END = 1000, 10_000
-"""Fewer for one that is live, since that is asked for again and again."""
-_NO_SUBTASKS = dict.fromkeys(("total", "succeeded", "failed", "killed", "running", "pending"), 0)
+"""A live schedule shows fewer slots, since progress displays ask for it again and again."""
 
 
-def describe(
-    connection: sa.Connection, schedule_id: str, *, limit: int | None = None, offset: int | None = None
-) -> Json:
-    """A run's JSON, with slots for its actions: by default the latest, oldest first.
-
-    A bundle's actions are its coordinators.
-    """
-    row = schedules.get(connection, schedule_id)
-    masker = run_secrets.masker(connection, row.id, runs.spec_of(connection, row.id).params)
-    view = {**summary(connection, row), "params": masker.params()}
+def describe(connection: sa.Connection, schedule_id: str, *, limit: int | None = None) -> ScheduleView:
+    """A coordinator with its latest `limit` slots, oldest first, or a bundle with its coordinators."""
+    row, spec = schedules.get(connection, schedule_id), runs.spec_of(connection, schedule_id)
+    masker = run_secrets.masker(connection, row.id, spec.params)
+    view: ScheduleView = {
+        # Mypy asks for "coordinators" here, though only a bundle has it.
+        **as_run(connection, runs.get(connection, row.id)),  # type: ignore[typeddict-item]
+        "params": masker.params(),
+        "mounts": run_views.masked_mounts(spec, masker),
+        "actions": [],
+    }
     if row.definition is None:
         members = [summary(connection, member) for member in schedules.members(connection, row.id)]
         view["waiting_for"] += [f"{m['name']}: {wait}" for m in members for wait in m["waiting_for"]]
@@ -45,18 +54,18 @@ def describe(
     else:
         if limit is None:
             limit = _SLOTS_AT_THE_END if row.state.status.ended else _SLOTS_WHILE_LIVE
-        found = slots(connection, row.id, limit=limit, offset=offset or 0, newest_first=offset is None)
-        view["actions"] = sorted(found, key=lambda slot: slot["number"])
+        latest = schedules.find_slots(connection, row.id, newest_first=True, limit=limit)
+        view["actions"] += slots_json(connection, row.id, sorted(latest, key=lambda slot: slot.number))
     if not row.state.status.ended and not is_kept(connection, row):
         by_hand = "" if schedules.get(connection, row.scope).app else f"`rayflow resume {row.scope}` or "
         view["waiting_for"].insert(0, f"an owner: it has no owner, and {by_hand}a gateway takes it over")
     return view
 
 
-def summary(connection: sa.Connection, row: ScheduleRow) -> Json:
-    """The same, without the slots."""
+def summary(connection: sa.Connection, row: ScheduleRow) -> ScheduleSummary:
+    """A schedule without its slots and parameters."""
     definition, progress = row.definition, row.progress
-    upcoming = next(_upcoming(row), None)
+    upcoming = next(upcoming_times(row), None)
     wrong = [f"{count} {status}" for status, count in sorted(progress.tally.items()) if status.went_wrong]
     return {
         "id": row.id,
@@ -65,53 +74,62 @@ def summary(connection: sa.Connection, row: ScheduleRow) -> Json:
         "result": None,
         "error": f"slots: {', '.join(wrong)}" if wrong and row.state.status.ended else None,
         "waiting_for": list(islice(_waits(connection, row, upcoming), _MOST_WAITS)),
-        "subtasks": dict(_NO_SUBTASKS),
+        "subtasks": run_views.of_counts(Counts()),
         "app": row.app,
         "parent_id": row.parent_id,
         "user": row.user,
-        "created_at": _stamp(row.created_at),
+        "created_at": format_epoch(row.created_at),
         "started_at": _stamp(row.state.started_at),
         "ended_at": _stamp(row.state.ended_at),
         "next_time": _time(upcoming),
         "pause_time": _time(progress.pause_at),
-        "schedule": definition and _schedule(definition.schedule),
+        "schedule": _timetable(definition.schedule) if definition else None,
         "slots": {status.value: count for status, count in progress.tally.items()},
     }
 
 
-def summary_of(connection: sa.Connection, schedule_id: str) -> Json:
-    return summary(connection, schedules.get(connection, schedule_id))
+def as_run(connection: sa.Connection, row: runs.RunRow) -> ScheduleAsRun:
+    """A schedule as a row in the list of runs."""
+    view = summary(connection, schedules.get(connection, row.id))
+    return {**view, "reruns": row.number, "nominal_time": run_views.nominal_time(row)}
 
 
-def listing(connection: sa.Connection, *, limit: int = 50, offset: int = 0) -> list[Json]:
-    """Newest first."""
-    return [summary(connection, row) for row in schedules.newest(connection, limit, offset)]
+def summary_of(store: Store, schedule_id: str) -> ScheduleSummary:
+    with store.database.read() as connection:
+        return summary(connection, schedules.get(connection, schedule_id))
+
+
+def listing(store: Store, *, limit: int = 50, offset: int = 0) -> list[ScheduleSummary]:
+    """Coordinators and bundles, newest first."""
+    with store.database.read() as connection:
+        return [summary(connection, row) for row in schedules.newest(connection, limit, offset)]
 
 
 def slots(
-    connection: sa.Connection,
+    store: Store,
     schedule_id: str,
     *,
     status: str | None = None,
     limit: int = 100,
     offset: int = 0,
     newest_first: bool = False,
-) -> list[Json]:
+) -> list[SlotView]:
     if status and status.upper() not in list(SlotStatus):
         raise InputError(f"a slot is never {status!r}{did_you_mean(status.upper(), SlotStatus)}")
     statuses = [SlotStatus(status.upper())] if status else []
-    found = schedules.find_slots(
-        connection, schedule_id, statuses=statuses, newest_first=newest_first, limit=limit, offset=offset
-    )
-    return slots_json(connection, schedule_id, found)
+    with store.database.read() as connection:
+        found = schedules.find_slots(
+            connection, schedule_id, statuses=statuses, newest_first=newest_first, limit=limit, offset=offset
+        )
+        return slots_json(connection, schedule_id, found)
 
 
-def slots_json(connection: sa.Connection, schedule_id: str, found: Iterable[Slot]) -> list[Json]:
+def slots_json(connection: sa.Connection, schedule_id: str, found: Iterable[Slot]) -> list[SlotView]:
     masker = run_secrets.masker(connection, schedule_id)
     return [_slot_json(schedule_id, slot, masker) for slot in found]
 
 
-def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> Json:
+def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> SlotView:
     return {
         "name": f"{schedule_id}@{slot.number}",
         "number": slot.number,
@@ -129,13 +147,15 @@ def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> Json:
     }
 
 
-def next_times(connection: sa.Connection, schedule_id: str, count: int = 5) -> list[datetime]:
-    """The times that have no slot yet. A fixed delay knows only one, and none while its run is going."""
-    return list(islice(_upcoming(schedules.get(connection, schedule_id)), count))
+def next_times(store: Store, schedule_id: str, count: int = 5) -> list[datetime]:
+    with store.database.read() as connection:
+        return list(islice(upcoming_times(schedules.get(connection, schedule_id)), count))
 
 
-def slas(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: int = 0) -> list[Json]:
-    """Of a workflow and its actions, or of a coordinator's slots, latest first."""
+def slas(store: Store, job_id: str, *, limit: int = 100, offset: int = 0) -> list[SlaView]:
+    """The SLAs of a workflow and its actions, or of a coordinator's slots, latest first."""
+    with store.database.read() as connection:
+        found = outbox.latest_slas(connection, job_id, limit, offset)
     return [
         {
             "subject": each.subject,
@@ -148,13 +168,15 @@ def slas(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: in
             "ended_at": _stamp(each.ended_at),
             "missed": [kind.value for kind in each.missed],
         }
-        for each in outbox.latest_slas(connection, job_id, limit, offset)
+        for each in found
     ]
 
 
-def alerts(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: int = 0) -> list[Json]:
-    """Newest first. Only a webhook's host is shown, since its URL is often its secret."""
-    masker = run_secrets.masker(connection, job_id)
+def alerts(store: Store, job_id: str, *, limit: int = 100, offset: int = 0) -> list[AlertView]:
+    """A job's alerts, newest first. Only a webhook's host is shown, since its URL is often a secret."""
+    with store.database.read() as connection:
+        masker = run_secrets.masker(connection, job_id)
+        found = outbox.deliveries_of(connection, job_id, limit, offset)
     return [
         {
             "id": each.id,
@@ -164,18 +186,19 @@ def alerts(connection: sa.Connection, job_id: str, *, limit: int = 100, offset: 
             "status": "PENDING" if each.due_at else "FAILED" if each.error else "DELIVERED",
             "attempts": each.attempts,
             "error": each.error and masker.text(each.error),
-            "created_at": _stamp(each.created_at),
+            "created_at": format_epoch(each.created_at),
         }
-        for each in outbox.deliveries_of(connection, job_id, limit, offset)
+        for each in found
     ]
 
 
 def is_kept(connection: sa.Connection, row: ScheduleRow) -> bool:
-    """Whether a living process keeps its time, or is about to."""
+    """Whether a living process makes this schedule's slots, or is about to take it over."""
     return row.owner in owners.living(connection) or schedules.timekeeper(connection) is not None
 
 
-def _upcoming(row: ScheduleRow) -> Iterator[datetime]:
+def upcoming_times(row: ScheduleRow) -> Iterator[datetime]:
+    """The nominal times that have no slot yet. A fixed delay has at most one, and none during a run."""
     if row.definition and (first := CoordinatorMachine(row.definition.schedule, row.progress).next_time()):
         yield first
         if not isinstance((schedule := row.definition.schedule).timetable, Delayed):
@@ -208,7 +231,7 @@ def _waits(connection: sa.Connection, row: ScheduleRow, upcoming: datetime | Non
         yield f"the pause at {format_time(progress.pause_at)} to be lifted"
 
 
-def _schedule(schedule: Schedule) -> Json:
+def _timetable(schedule: Schedule) -> TimetableView:
     return {
         "frequency": _frequency(schedule),
         "timezone": schedule.zone,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from rayflow.model.units import format_epoch
 from rayflow.queries import run_views
 from rayflow.queries.masked_tables import masked
 from rayflow.queries.matching import deciding_columns, matches
+from rayflow.queries.responses import SubtaskView
 from rayflow.queries.selection import Selection
 from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs
 from rayflow.store.columns import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
@@ -185,14 +187,11 @@ def _presented(table: pa.Table, fan_out: FanOutView) -> pa.Table:
     return pa.table([columns[field.name].cast(field.type) for field in SCHEMA], schema=SCHEMA)
 
 
-def as_json(table: pa.Table) -> list[run_views.Json]:
+def as_json(table: pa.Table) -> list[SubtaskView]:
     column = table.schema.get_field_index("started_at")  # As a number, since a time would import pandas.
     table = table.set_column(column, "started_at", table[column].cast(pa.int64()))
-    return [
-        {
-            **row,
-            "labels": dict(row["labels"] or ()),
-            "started_at": row["started_at"] and format_epoch(row["started_at"] / 1e6),
-        }
-        for row in table.to_pylist()
-    ]
+    rows: list[Any] = table.to_pylist()
+    for row in rows:
+        row["labels"] = dict(row["labels"] or ())
+        row["started_at"] = row["started_at"] and format_epoch(row["started_at"] / 1e6)
+    return rows

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from rayflow.client.app_client import Json
 from rayflow.model.units import format_time
+from rayflow.queries.responses import PurgeResult
 from rayflow.schedules import operations
 from rayflow.store import audit, retention, snapshots
 from rayflow.store import schedules as schedule_rows
@@ -19,7 +19,7 @@ _FRESH_SECONDS = 3600
 """A snapshot is stored before the run or the version that names it."""
 
 
-def purge(store: Store, older_than: float, *, user: str, preview: bool = False) -> Json:
+def purge(store: Store, older_than: float, *, user: str, preview: bool = False) -> PurgeResult:
     """A preview counts the runs that would go, without those that they started."""
     before = datetime.fromtimestamp(time.time() - older_than, UTC)
     if preview:

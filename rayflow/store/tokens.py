@@ -12,7 +12,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
-from rayflow.model.units import format_epoch
 from rayflow.store import audit, schedules
 from rayflow.store.gateway_tables import tokens
 
@@ -46,6 +45,16 @@ class Principal:
         return self.is_admin or (self.role == Role.TRIGGER and self.app == app)
 
 
+@dataclass(frozen=True, slots=True)
+class TokenRow:
+    name: str
+    role: str
+    app: str | None
+    created_by: str
+    created_at: float
+    revoked_at: float | None
+
+
 def digest_of(secret: str) -> str:
     """No slow hash is needed for what has 256 random bits."""
     return hashlib.sha256(secret.encode(errors="backslashreplace")).hexdigest()
@@ -57,6 +66,7 @@ def check_name(name: str, of: str) -> str:
     return name
 
 
+_ROWS = sa.select(*(tokens.c[name] for name in TokenRow.__slots__))
 _LIVE = sa.select(tokens.c.name, tokens.c.role, tokens.c.app).where(tokens.c.revoked_at.is_(None))
 _BY_DIGEST = _LIVE.where(tokens.c.digest == sa.bindparam("digest"))
 _BY_NAMES = _LIVE.where(tokens.c.name.in_(sa.bindparam("names", expanding=True)))
@@ -72,8 +82,8 @@ def still_valid(connection: sa.Connection, names: Collection[str]) -> set[str]:
     return set(connection.scalars(_BY_NAMES, {"names": list(names)}))
 
 
-def create(connection: sa.Connection, name: str, role: str, app: str | None, *, user: str) -> dict[str, Any]:
-    """The answer holds the token, for the only time."""
+def create(connection: sa.Connection, name: str, role: str, app: str | None, *, user: str) -> str:
+    """Makes a token and returns it. It cannot be read back later."""
     if role not in list(Role):
         raise InputError(f"the role is admin, read or trigger, not {role!r}")
     if (role == Role.TRIGGER) != (app is not None):
@@ -83,22 +93,25 @@ def create(connection: sa.Connection, name: str, role: str, app: str | None, *, 
         raise ConflictError(f"there is or was a token named {name}; choose another name")
     token = new()
     add(connection, name, token, role=role, app=None if app is None else check_name(app, "an app"), by=user)
-    return {**_view(_row(connection, name)), "token": token}
+    return token
 
 
-def revoke(connection: sa.Connection, name: str, *, user: str) -> dict[str, Any]:
+def revoke(connection: sa.Connection, name: str, *, user: str) -> None:
     if not (row := _row(connection, name)):
         raise NotFoundError(f"there is no token named {name!r}")
     if row.revoked_at is None or row.held_by is not None:
         ended = {"revoked_at": row.revoked_at or time.time(), "held_by": None}
         connection.execute(tokens.update().where(tokens.c.name == name).values(ended))
         audit.note(connection, user, "revoke-token", name)
-    return _view(_row(connection, name))
 
 
-def listing(connection: sa.Connection, *, limit: int, offset: int) -> list[dict[str, Any]]:
-    query = tokens.select().order_by(tokens.c.name).limit(limit).offset(offset)
-    return [_view(row) for row in connection.execute(query)]
+def get(connection: sa.Connection, name: str) -> TokenRow:
+    return TokenRow(*connection.execute(_ROWS.where(tokens.c.name == name)).one())
+
+
+def listing(connection: sa.Connection, *, limit: int, offset: int) -> list[TokenRow]:
+    query = _ROWS.order_by(tokens.c.name).limit(limit).offset(offset)
+    return [TokenRow(*row) for row in connection.execute(query)]
 
 
 def new() -> str:
@@ -113,14 +126,3 @@ def add(connection: sa.Connection, name: str, token: str, *, by: str, **columns:
 
 def _row(connection: sa.Connection, name: str) -> Any:
     return connection.execute(tokens.select().where(tokens.c.name == name)).first()
-
-
-def _view(row: Any) -> dict[str, Any]:
-    return {
-        "name": row.name,
-        "role": row.role,
-        "app": row.app,
-        "created_by": row.created_by,
-        "created_at": format_epoch(row.created_at),
-        "revoked_at": format_epoch(row.revoked_at),
-    }

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.client.app_client import AppClient, Deployment, Json
+from rayflow.client.app_client import AppClient, Deployment
 from rayflow.model.errors import (
     ConflictError,
     DefinitionError,
@@ -26,6 +26,7 @@ from rayflow.model.values import as_properties, without_nulls
 from rayflow.oozie.marks import marks_for
 from rayflow.oozie.properties import with_references
 from rayflow.oozie.triggered import texts_in
+from rayflow.queries.responses import DeploymentView, KeptValues, VersionView
 from rayflow.scheduler.scheduler import Resources
 from rayflow.schedules import lifecycle
 from rayflow.schedules.lifecycle import ScheduleSpec
@@ -48,7 +49,7 @@ class Apps(AppClient):
     def upload(self, contents: snapshots.Contents) -> str:
         return snapshots.save(self._store.storage, contents)
 
-    def deploy(self, name: str | None, package: Package, deployment: Deployment) -> Json:
+    def deploy(self, name: str | None, package: Package, deployment: Deployment) -> DeploymentView:
         """All that can fail comes before the one commit, so a bad version never serves."""
         if package.graph:
             raise InputError("a graph is one run's, and cannot be deployed")
@@ -110,11 +111,11 @@ class Apps(AppClient):
             version, self.packages, package, deployment
         )
 
-    def kept(self, name: str) -> Json:
+    def kept(self, name: str) -> KeptValues:
         _, earlier = self._choices(name, Package(""), Deployment(reset=("schedule",)))
         return {"params": dict(earlier.params), "mounts": {**earlier.fallback_mounts, **earlier.mounts}}
 
-    def rollback(self, name: str, version: int | None = None) -> Json:
+    def rollback(self, name: str, version: int | None = None) -> DeploymentView:
         with self._store.database.read() as connection:
             serving = apps.serving(connection, name)
             wanted = (
@@ -141,7 +142,7 @@ class Apps(AppClient):
         blueprint: ScheduleSpec | None,
         verb: str,
         kept: Choices,
-    ) -> Json:
+    ) -> DeploymentView:
         warnings = [str(each) for each in blueprint.warnings] if blueprint else []
         if blueprint:
             blueprint = replace(blueprint, template=replace(blueprint.template, source=source_of(version)))
@@ -166,17 +167,17 @@ class Apps(AppClient):
             name: hide(text) for name, text in deploy_options.flags_of(replace(chosen, mounts=mounts)).items()
         }
 
-    def describe(self, name: str) -> Json:
+    def describe(self, name: str) -> VersionView:
         with self._store.database.read() as connection:
             version = apps.serving(connection, name)
             return _view(connection, version, version.number)
 
-    def listing(self, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    def listing(self, *, limit: int = 50, offset: int = 0) -> list[VersionView]:
         with self._store.database.read() as connection:
             found = apps.listing(connection, limit=limit, offset=offset)
             return [_view(connection, version, version.number) for version in found]
 
-    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[Json]:
+    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[VersionView]:
         with self._store.database.read() as connection:
             serving = apps.serving(connection, name).number
             found = apps.versions(connection, name, limit=limit, offset=offset)
@@ -334,7 +335,7 @@ def _masker(version: Version) -> Masker:
     return Masker(version.package.params, secrets_of([version.package, version.choices]))
 
 
-def _view(connection: sa.Connection, version: Version, serving: int) -> Json:
+def _view(connection: sa.Connection, version: Version, serving: int) -> VersionView:
     manifest: Manifest = version.manifest
     is_serving, masker = version.number == serving, _masker(version)
     return {

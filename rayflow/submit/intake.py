@@ -17,7 +17,8 @@ from rayflow.model.ids import is_schedule
 from rayflow.model.package import Package
 from rayflow.model.run import RunSpec, Source
 from rayflow.model.values import as_properties, without_nulls
-from rayflow.queries import run_views
+from rayflow.queries import jobs, run_views
+from rayflow.queries.responses import JobView
 from rayflow.schedules import lifecycle, operations
 from rayflow.schedules.lifecycle import ScheduleSpec
 from rayflow.store import apps, request_keys, runs, tokens
@@ -32,10 +33,10 @@ from rayflow.submit.run_spec_template import RunSpecTemplate
 
 _BATCH = 200
 _MOULDS = 1_000
-_UNTOLD: run_views.Json = {"actions": [], "decisions": {}, "result": None, "error": None, "waiting_for": []}
+_UNTOLD: Any = {"actions": [], "decisions": {}, "result": None, "error": None, "waiting_for": []}
 """A trigger-only token that repeats its request learns the run's status, and nothing that its jobs said."""
 
-Answer = tuple[run_views.Json, bool]
+Answer = tuple[JobView, bool]
 """The run, and whether this request started it."""
 
 
@@ -69,10 +70,12 @@ class _Claim:
     digest: str
     may_read: bool = True
 
-    def answer(self, connection: sa.Connection, first: Use) -> run_views.Json | ConflictError:
+    def answer(self, connection: sa.Connection, first: Use) -> JobView | ConflictError:
         if first.digest in (None, self.digest):
             run = _described(connection, first.run_id)
-            return run if self.may_read else {**run, **_UNTOLD}
+            if not self.may_read:
+                run.update(_UNTOLD)
+            return run
         return ConflictError(
             f"the idempotency key {self.key[1]!r} has started {first.run_id} with other parameters, "
             "other code or another nominal time. Repeat that request as it was, or take a new key"
@@ -262,6 +265,8 @@ def _write(connection: sa.Connection, orders: list[_Order]) -> list[Answer | Exc
     return [outcomes[at] for at in range(len(orders))]
 
 
-def _described(connection: sa.Connection, run_id: str) -> run_views.Json:
+def _described(connection: sa.Connection, run_id: str) -> JobView:
     """Without the app's own parameters, which are not for a trigger-only token to read."""
-    return {**run_views.describe(connection, run_id), "params": None, "mounts": None}
+    view = jobs.describe(connection, run_id)
+    view["params"] = view["mounts"] = None
+    return view

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from os import fspath
 from os.path import lexists
@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from rayflow.authoring import references
 from rayflow.authoring.jobs import plain_options, plain_params
 from rayflow.authoring.packing import pack_reference
-from rayflow.client.app_client import AppClient, Deployment, Json
+from rayflow.client.app_client import AppClient, Deployment
 from rayflow.files.code import folder_contents
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.package import GRAPH_FILE, Package, Traced
@@ -23,6 +23,7 @@ from rayflow.model.run import RunSpec, Source
 from rayflow.oozie.apps import PATH_PROPERTIES, App, is_properties, job_properties
 from rayflow.oozie.documents import read_xml
 from rayflow.oozie.properties import read_properties
+from rayflow.queries.responses import OriginView
 from rayflow.settings import Settings
 from rayflow.store import snapshots
 from rayflow.submit import targets, uploads
@@ -96,16 +97,26 @@ def gather(
     return Shipment(folder_contents(app.folder, without=without), package, targets.source_of(request))
 
 
-def origin_of(spec: RunSpec) -> Json | None:
+def origin_of(spec: RunSpec) -> OriginView | None:
     """What its submitter's host needs to read a run's code again. None for a run of a deployed app."""
     if spec.source is None or spec.source.app:
         return None
-    rest = {"mounts": spec.mounts, "nominal_time": spec.nominal_time.isoformat()}
-    return {**asdict(spec.source), "runtime_env": spec.code.runtime_env, **rest}
+    return {
+        "target": spec.source.target,
+        "params": dict(spec.source.params),
+        "options": dict(spec.source.options),
+        "runtime_env": dict(spec.code.runtime_env),
+        "mounts": dict(spec.mounts),
+        "nominal_time": spec.nominal_time.isoformat(),
+    }
 
 
 def gather_again(
-    origin: Json, params: Mapping[str, Any], mounts: Mapping[str, str], settings: Settings, staging: Path
+    origin: Mapping[str, Any],
+    params: Mapping[str, Any],
+    mounts: Mapping[str, str],
+    settings: Settings,
+    staging: Path,
 ) -> Shipment:
     """For a rerun, with its new `params` and `mounts`. The run's own mounts beat the settings'."""
     options, environment = dict(origin["options"]), origin["runtime_env"]
@@ -134,7 +145,7 @@ def gather_version(
     if name is None and is_found_here:
         app = targets.locate(replace(request, mounts={**settings.mounts, **request.mounts}), staging)
         name = read_xml(app.path).attributes.get("name")
-    kept: Json = {"params": {}, "mounts": {}}
+    kept: Mapping[str, Any] = {"params": {}, "mounts": {}}
     with suppress(NotFoundError):  # What cannot name an app has no route. `deploy` says so.
         kept = apps.kept(name) if name else kept
     params = {key: value for key, value in kept["params"].items() if key not in deployment.unset}

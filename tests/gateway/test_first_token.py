@@ -88,7 +88,7 @@ def test_a_revoked_token_never_comes_back_and_a_created_one_is_left_alone(fleet,
         first.release()
         fleet.start("pod-2", "new")
     with fleet.database.write() as connection:
-        created = tokens.create(connection, "ada", "admin", None, user="test")["token"]
+        created = tokens.create(connection, "ada", "admin", None, user="test")
         tokens.revoke(connection, "admin", user="test")
     first.renew()
     fleet.start("pod-3", "old").release()

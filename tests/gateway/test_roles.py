@@ -175,8 +175,8 @@ def token_of(hub):
             who: tokens.create(connection, f"t{at}", *role, user="test")
             for at, (who, role) in enumerate(roles.items())
         }
-        tokens.revoke(connection, made["revoked admin"]["name"], user="test")
-    return {"no token": "", "unknown token": "rf_none", **{who: each["token"] for who, each in made.items()}}
+        tokens.revoke(connection, f"t{list(roles).index('revoked admin')}", user="test")
+    return {"no token": "", "unknown token": "rf_none", **made}
 
 
 def ask(app, route, token):

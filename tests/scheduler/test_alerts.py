@@ -85,7 +85,7 @@ def test_each_miss_of_a_slot_is_told_once_at_its_time(each_rig, hook):
     assert told == [0, 1, 1, 2, 3, 3]
     assert kinds(hook) == [("DURATION_MISS", "1"), ("END_MISS", "1"), ("START_MISS", "2")]
     assert hook.heard[1]["message"] == "It did not succeed by 2021-01-10T01:00Z\ncall Ada"
-    assert [sla["missed"] for sla in rig.read(schedule_views.slas, job)[::-1]] == [
+    assert [sla["missed"] for sla in schedule_views.slas(rig.store, job)[::-1]] == [
         ["DURATION_MISS", "END_MISS"],
         ["START_MISS"],
     ]
@@ -189,7 +189,7 @@ def test_a_contact_that_is_no_address_is_refused_unless_oozie_would_take_it(rig)
         submit_workflow(rig, workflow_xml(), {"rayflow.alert": "ops"})
     job = rig.submit(coordinator_xml(after_workflow=sla_xml("the ops team", "end_miss")))
     rig.finish("FAILED")
-    assert [(each["to"], each["status"]) for each in rig.read(schedule_views.alerts, job)] == [
+    assert [(each["to"], each["status"]) for each in schedule_views.alerts(rig.store, job)] == [
         ("the ops team", "FAILED")
     ]
 
@@ -200,13 +200,13 @@ def test_a_delivery_is_retried_through_a_restart_and_its_url_stays_secret(each_r
     rig.finish("FAILED")
     rig.restart()
     rig.wait("1s")
-    [pending] = rig.read(schedule_views.alerts, job)
+    [pending] = schedule_views.alerts(rig.store, job)
     assert (pending["status"], pending["attempts"], hook.heard) == ("PENDING", 2, [])
     assert "s3cret" not in str(pending)
     rig.wait("2s")
     rig.wait("1h")
     assert kinds(hook) == [("FAILURE", "1")]
-    assert rig.read(schedule_views.alerts, job)[0]["status"] == "DELIVERED"
+    assert schedule_views.alerts(rig.store, job)[0]["status"] == "DELIVERED"
 
 
 @pytest.mark.parametrize(("answer", "attempts"), [(404, 1), (500, 4)])
@@ -216,7 +216,7 @@ def test_a_delivery_is_given_up_when_refused_or_after_a_day(rig, hook, answer, a
     rig.finish("FAILED")
     for _ in range(5):
         rig.wait("9h")
-    [failed] = rig.read(schedule_views.alerts, job)
+    [failed] = schedule_views.alerts(rig.store, job)
     assert (failed["status"], failed["attempts"]) == ("FAILED", attempts)
     assert failed["error"].endswith(f"answered {answer}")
 

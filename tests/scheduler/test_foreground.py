@@ -119,6 +119,5 @@ def test_apaches_sla_example(service, apache):
     first, _ = slots_of(service, job, "run_id")
     read = service.describe(first)["params"]["inputData"].split(",")
     assert [uri[-5:] for uri in read] == ["01/00", "00/40", "00/20"]
-    with service.store.database.read() as connection:
-        for job_id in (job, first):
-            assert schedule_views.slas(connection, job_id)[0]["missed"] == ["START_MISS", "END_MISS"]
+    for job_id in (job, first):
+        assert schedule_views.slas(service.store, job_id)[0]["missed"] == ["START_MISS", "END_MISS"]

@@ -48,7 +48,7 @@ def test_no_time_is_missed_or_doubled_as_timekeepers_are_killed_in_the_midst_of_
             keepers[pid].kill()
             keepers[pid].wait()
         now = datetime.now(UTC)
-        until(lambda: rig.read(schedule_views.next_times, job, 1)[0] > now + timedelta(seconds=1))
+        until(lambda: schedule_views.next_times(rig.store, job, 1)[0] > now + timedelta(seconds=1))
     finally:
         for keeper in keepers.values():
             keeper.kill()

@@ -302,7 +302,7 @@ def test_a_purged_slot_is_not_taken_for_a_missing_one(each_rig):
     assert (rig.slots(job), rig.describe(job)["slots"]) == ([], {"SUCCEEDED": 3})
     assert rig.ask(backfills.backfill, job, "2021-01-09T22:00Z", "2021-01-10") == []
     assert rig.read(deployed) == {job}
-    assert rig.read(schedule_views.next_times, job, 2) == [T(time) for time in hours(1, 2)]
+    assert schedule_views.next_times(rig.store, job, 2) == [T(time) for time in hours(1, 2)]
 
 
 def test_status_says_when_nobody_keeps_its_time(rig):

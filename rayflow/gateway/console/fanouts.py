@@ -18,8 +18,8 @@ from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import NotFoundError
 from rayflow.queries import subtasks
 from rayflow.queries.fanout_progress import progress
+from rayflow.queries.responses import SubtaskView
 from rayflow.queries.run_detail import story_of
-from rayflow.queries.run_views import Json
 from rayflow.queries.segment_stats import Tallies
 from rayflow.queries.selection import Selection, read_labels
 
@@ -36,7 +36,7 @@ def _tallies(hub: Hub) -> Tallies:
     return Tallies(hub.store.storage)
 
 
-def _select(service: LocalClient, run_id: str, wanted: Selection) -> list[Json]:
+def _select(service: LocalClient, run_id: str, wanted: Selection) -> list[SubtaskView]:
     return [row for table in service.subtasks(run_id, wanted) for row in subtasks.as_json(table)]
 
 

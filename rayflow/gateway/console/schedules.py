@@ -51,11 +51,11 @@ def console_schedule(
         clock = job["schedule"]["clock"] if job["schedule"] else "UTC"
         grid = calendar.calendar(connection, job_id, read_moment(before, clock) if before else None)
         slots = schedule_views.slots(
-            connection, job_id, status=status or None, limit=_SLOTS + 1, offset=offset, newest_first=True
+            service.store, job_id, status=status or None, limit=_SLOTS + 1, offset=offset, newest_first=True
         )
         slots = calendar.slot(connection, job_id, slot) if slot else slots
         waiting = calendar.waiting_slots(connection, job_id)
-        alerts = schedule_views.alerts(connection, job_id, limit=8)
+        alerts = schedule_views.alerts(service.store, job_id, limit=8)
     # The next times, the missing paths and a bundle's coordinators have places of their own.
     shown = ("its next time", *(path for each in waiting for path in each["missing"]))
     shown += tuple(f"{each['name']}: " for each in job.get("coordinators", ()))

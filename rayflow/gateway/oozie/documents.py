@@ -27,7 +27,7 @@ from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.scope import property_functions
 from rayflow.queries import run_views
 from rayflow.queries.run_detail import route
-from rayflow.queries.schedule_views import next_times
+from rayflow.queries.schedule_views import upcoming_times
 from rayflow.render.drawing import START
 from rayflow.store import bodies, run_secrets, runs, schedules
 from rayflow.store.runs import RunRow
@@ -103,7 +103,7 @@ class Documents:
         assert row.definition
         schedule, progress = row.definition.schedule, row.progress
         frequency, unit = search.frequency_of(schedule)
-        upcoming = next_times(self.connection, row.id, 1)
+        upcoming = list(islice(upcoming_times(row), 1))
         latest = schedules.find_slots(self.connection, row.id, limit=1, newest_first=True)
         if latest and not upcoming and not isinstance(schedule.timetable, Delayed):
             # Oozie tells how far it has come by the first time without an action, even past the end.

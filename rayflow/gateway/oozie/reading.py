@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
@@ -16,7 +16,7 @@ from rayflow.gateway.oozie.documents import LISTS, Documents
 from rayflow.gateway.oozie.protocol import Asked, Query, job_of, new_router, not_offered
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.slot import Slot
-from rayflow.queries import run_detail, run_views
+from rayflow.queries import jobs, run_detail
 from rayflow.schedules.operations import choose_slots
 from rayflow.store import run_secrets, runs, schedules
 
@@ -74,11 +74,11 @@ def documents(service: LocalClient, query: Query) -> Iterator[Documents]:
         yield Documents(connection, console, query.zone)
 
 
-def list_of(service: LocalClient, query: Query, rows: list[runs.RunRow], total: int) -> run_views.Json:
+def list_of(service: LocalClient, query: Query, rows: list[runs.RunRow], total: int) -> dict[str, Any]:
     page = query.page_of_jobs
     with documents(service, query) as write:
-        jobs = [write.job(row) for row in rows]
-    return {LISTS[query.kind]: jobs, "total": total, "offset": page["offset"] + 1, "len": page["limit"]}
+        listed = [write.job(row) for row in rows]
+    return {LISTS[query.kind]: listed, "total": total, "offset": page["offset"] + 1, "len": page["limit"]}
 
 
 def matching(service: LocalClient, query: Query) -> tuple[list[runs.RunRow], int]:
@@ -117,7 +117,7 @@ def _parameters(job: Job) -> tuple[str, ...]:
     return ()
 
 
-def _describe(job: Job) -> run_views.Json:
+def _describe(job: Job) -> dict[str, Any]:
     query, store = job.query, job.service.store
     slot = job.slot if job.part is not None and not job.id.endswith("-W") else None
     with documents(job.service, query) as write:
@@ -186,9 +186,7 @@ def _log(job: Job) -> Response:
                 if piece["action"] != heading:
                     yield f"==> {prefix}{(heading := piece['action'])} <==\n"
                 yield piece["text"]
-            with service.store.database.read() as connection:
-                view = run_views.summaries(connection, [runs.get(connection, run_id)])[0]
-            if view["error"]:
+            if (view := jobs.summary(service.store, run_id))["error"]:
                 yield f"==> {run_id} {view['status']} <==\n{view['error']}\n"
 
     return StreamingResponse((text.encode(errors="replace") for text in pieces()), media_type="text/plain")

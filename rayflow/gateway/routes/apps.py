@@ -2,11 +2,11 @@
 
 import tempfile
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from rayflow.client.app_client import Deployment
 from rayflow.gateway.auth import Admin, Reader
@@ -14,7 +14,7 @@ from rayflow.gateway.limits import UPLOADS
 from rayflow.gateway.models import Code
 from rayflow.gateway.shapes import Body, Paging
 from rayflow.model.errors import TooLargeError
-from rayflow.model.package import Kind
+from rayflow.queries.responses import DeploymentView, KeptValues, UploadView, VersionView
 from rayflow.submit import uploads
 
 router = APIRouter(tags=["Apps"])
@@ -23,10 +23,6 @@ APPS = "/api/v1/apps"
 _ZIP = {"required": True, "content": {"application/zip": {"schema": {"type": "string", "format": "binary"}}}}
 
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
-
-
-class Upload(BaseModel):
-    snapshot: str
 
 
 class Timing(Body):
@@ -61,33 +57,8 @@ class Rollback(Body):
     version: Count | None = Field(None, description="By default, the one before that which serves.")
 
 
-class Version(BaseModel):
-    name: str
-    version: int
-    serving: bool = Field(description="Whether new runs take this version.")
-    kind: Kind
-    target: str
-    snapshot: str
-    parameters: list[str] = Field(description="Those that a trigger-only token may set.")
-    params: dict[str, Any] = Field(description="What it was deployed with. Secrets are hidden.")
-    schedule_id: str | None
-    user: str
-    created_at: str
-
-
-class Kept(BaseModel):
-    params: dict[str, Any]
-    mounts: dict[str, str]
-
-
-class Deployed(Version):
-    flags: dict[str, str] = Field(description="All else that it has, by the flags of `rayflow deploy`.")
-    kept: dict[str, list[str]] = Field(description="Which `params` and `flags` are an earlier version's.")
-    warnings: list[str]
-
-
 @router.post(UPLOADS, status_code=201, openapi_extra={"requestBody": _ZIP})
-async def upload(request: Request, service: Admin) -> Upload:
+async def upload(request: Request, service: Admin) -> UploadView:
     """Takes a zip archive or a wheel. One that nothing uses is removed by a purge after an hour."""
     too_large = TooLargeError(f"an upload may have at most {uploads.MAX_BYTES // 2**20} MB")
     if int(request.headers.get("content-length", 0)) > uploads.MAX_BYTES:
@@ -97,11 +68,11 @@ async def upload(request: Request, service: Admin) -> Upload:
             if file.tell() + len(block) > uploads.MAX_BYTES:
                 raise too_large
             file.write(block)
-        return Upload(snapshot=await run_in_threadpool(uploads.accept, service.store.storage, file))
+        return UploadView(snapshot=await run_in_threadpool(uploads.accept, service.store.storage, file))
 
 
-@router.post(APPS, status_code=201, response_model=Deployed)
-def deploy_app(body: NewVersion, service: Admin) -> Any:
+@router.post(APPS, status_code=201)
+def deploy_app(body: NewVersion, service: Admin) -> DeploymentView:
     """Adds a version, and starts or updates its schedule. If it fails, the old version goes on serving.
 
     What the request leaves unsaid is kept from the version that serves.
@@ -112,20 +83,20 @@ def deploy_app(body: NewVersion, service: Admin) -> Any:
     return service.apps.deploy(body.name, body.code.package(), deployment)
 
 
-@router.get(APPS + "/{name}/kept", response_model=Kept)
-def get_kept(name: str, service: Admin) -> Any:
+@router.get(APPS + "/{name}/kept")
+def get_kept(name: str, service: Admin) -> KeptValues:
     """What an app's next deployment starts from, with no secret hidden. For rayflow's own client."""
     return service.apps.kept(name)
 
 
-@router.get(APPS, response_model=list[Version])
-def list_apps(service: Reader, paging: Paging) -> Any:
+@router.get(APPS)
+def list_apps(service: Reader, paging: Paging) -> list[VersionView]:
     """By name, each as the version that serves."""
     return paging.of(service.apps.listing)
 
 
-@router.get(APPS + "/{name}", response_model=Version)
-def get_app(name: str, service: Reader) -> Any:
+@router.get(APPS + "/{name}")
+def get_app(name: str, service: Reader) -> VersionView:
     return service.apps.describe(name)
 
 
@@ -135,13 +106,13 @@ def undeploy_app(name: str, service: Admin) -> None:
     service.apps.undeploy(name)
 
 
-@router.get(APPS + "/{name}/versions", response_model=list[Version])
-def list_versions(name: str, service: Reader, paging: Paging) -> Any:
+@router.get(APPS + "/{name}/versions")
+def list_versions(name: str, service: Reader, paging: Paging) -> list[VersionView]:
     """Newest first."""
     return paging.of(partial(service.apps.versions, name))
 
 
-@router.post(APPS + "/{name}/rollback", response_model=Deployed)
-def roll_back_app(name: str, service: Admin, body: Rollback | None = None) -> Any:
+@router.post(APPS + "/{name}/rollback")
+def roll_back_app(name: str, service: Admin, body: Rollback | None = None) -> DeploymentView:
     """New runs take another version, with its schedule."""
     return service.apps.rollback(name, body.version if body else None)

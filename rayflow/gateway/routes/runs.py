@@ -6,17 +6,18 @@ from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from rayflow.client.http import VALUE_PIECE
 from rayflow.gateway.auth import Admin, Reader, hub_of
-from rayflow.gateway.models import Code, KnownOrigin, Origin, Params, Run, RunSummary, Status, Time
+from rayflow.gateway.models import Code, Origin, Params, Time
 from rayflow.gateway.shapes import ActionName, Body, IdempotencyKey, Paging, RunId, of_type
 from rayflow.model.errors import InputError
 from rayflow.model.ids import is_schedule
 from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
-from rayflow.queries import run_views
+from rayflow.queries import jobs
+from rayflow.queries.responses import JobStatus, JobView, LogPiece, OriginView, RunSummary
 from rayflow.submit import packaging
 
 router = APIRouter(prefix="/api/v1/runs", tags=["Runs"])
@@ -54,20 +55,14 @@ class LogRequest(Body):
     offsets: dict[str, Annotated[int, Field(ge=0, le=2**40)]] = Field({}, description="By action.")
 
 
-class LogPiece(BaseModel):
-    action: str
-    text: str
-    offset: int = Field(description="Where this action's next piece begins.")
-
-
 def _source(origin: Origin | None) -> Source | None:
     return Source(origin.target, origin.params, origin.options) if origin else None
 
 
-@router.post("", status_code=201, response_model=Run, responses={200: {"model": Run}})
+@router.post("", status_code=201, responses={200: {"model": JobView}})
 def submit_run(
     body: Submission, service: Admin, request: Request, response: Response, key: IdempotencyKey = None
-) -> Any:
+) -> JobView:
     """Starts an upload without deploying it. A repeat with an `Idempotency-Key` answers 200 with its run."""
     intake = hub_of(request).intake
     view, is_new = intake.submit(
@@ -77,34 +72,33 @@ def submit_run(
     return view
 
 
-@router.get("", response_model=list[RunSummary])
+@router.get("")
 def list_runs(
     service: Reader,
     paging: Paging,
     status: Annotated[list[RunStatus] | None, Query()] = None,
     name: str | None = None,
     parent_id: Annotated[str | None, Query(description="The workflow or schedule that started it.")] = None,
-) -> Any:
+) -> list[RunSummary]:
     """Newest first."""
-    with service.store.database.read() as connection:
-        return paging.of(
-            partial(run_views.listing, connection, statuses=status or (), name=name, parent_id=parent_id)
-        )
+    return paging.of(
+        partial(jobs.listing, service.store, statuses=status or (), name=name, parent_id=parent_id)
+    )
 
 
-@router.get("/{run_id}", response_model=Run)
-def get_run(run_id: RunId, service: Reader) -> Any:
+@router.get("/{run_id}")
+def get_run(run_id: RunId, service: Reader) -> JobView:
     return service.describe(service.resolve(run_id))
 
 
 @router.get("/{run_id}/status")
-def get_status(run_id: RunId, service: Reader) -> Status:
+def get_status(run_id: RunId, service: Reader) -> JobStatus:
     """The cheap way to wait for a run."""
-    return Status(id=(run_id := service.resolve(run_id)), status=service.status(run_id))
+    return JobStatus(id=(run_id := service.resolve(run_id)), status=service.status(run_id))
 
 
-@router.get("/{run_id}/origin", response_model=KnownOrigin | None)
-def get_origin(run_id: RunId, service: Admin) -> Any:
+@router.get("/{run_id}/origin")
+def get_origin(run_id: RunId, service: Admin) -> OriginView | None:
     """Null for a run of a deployed app, and for one whose code cannot be read again."""
     return packaging.origin_of(service.spec(service.resolve(run_id)))
 
@@ -143,37 +137,37 @@ def get_logs(run_id: RunId, service: Reader, action: ActionName = None) -> Strea
     return StreamingResponse(texts(), media_type="text/plain", headers={"X-Content-Type-Options": "nosniff"})
 
 
-@router.post("/{run_id}/logs", response_model=list[LogPiece])
-def follow_logs(run_id: RunId, body: LogRequest, service: Reader) -> Any:
+@router.post("/{run_id}/logs")
+def follow_logs(run_id: RunId, body: LogRequest, service: Reader) -> list[LogPiece]:
     """About a megabyte of what follows `offsets`, which can be too many for a URL. It changes nothing."""
     return service.logs(service.resolve(run_id), body.action, body.offsets)
 
 
-@router.post("/{run_id}/kill", response_model=Run)
-def kill_run(run_id: RunId, service: Admin) -> Any:
+@router.post("/{run_id}/kill")
+def kill_run(run_id: RunId, service: Admin) -> JobView:
     """The kill is durable when this answers. The status follows once all of the run's work has stopped."""
     service.kill(run_id := service.resolve(run_id))
     service.wait(run_id, _OBEYED_SECONDS)
     return service.describe(run_id)
 
 
-@router.post("/{run_id}/suspend", response_model=Run)
-def suspend_run(run_id: RunId, service: Admin) -> Any:
+@router.post("/{run_id}/suspend")
+def suspend_run(run_id: RunId, service: Admin) -> JobView:
     """Nothing more starts. What is running finishes."""
     service.suspend(run_id := service.resolve(run_id))
     service.wait_until_not(run_id, RunStatus.PREP, RunStatus.RUNNING, seconds=_OBEYED_SECONDS)
     return service.describe(run_id)
 
 
-@router.post("/{run_id}/resume", response_model=Run)
-def resume_run(run_id: RunId, service: Admin) -> Any:
+@router.post("/{run_id}/resume")
+def resume_run(run_id: RunId, service: Admin) -> JobView:
     service.resume(run_id := service.resolve(run_id))
     service.wait_until_not(run_id, RunStatus.SUSPENDED, seconds=_OBEYED_SECONDS)
     return service.describe(run_id)
 
 
-@router.post("/{run_id}/rerun", response_model=Run)
-def rerun_run(run_id: RunId, service: Admin, body: Rerun | None = None) -> Any:
+@router.post("/{run_id}/rerun")
+def rerun_run(run_id: RunId, service: Admin, body: Rerun | None = None) -> JobView:
     """Under the same id. A run of a deployed app takes the version that serves now."""
     run_id, body = service.resolve(run_id), body or Rerun.model_validate({})
     if body.code and is_schedule(run_id):

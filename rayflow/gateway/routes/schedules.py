@@ -1,88 +1,22 @@
 """Schedules and their slots, notices that data is ready, SLAs and alerts."""
 
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from rayflow.client.local import LocalClient
 from rayflow.gateway.auth import Admin, Caller, Reader, hub_of
 from rayflow.gateway.shapes import Body, Paging, RunId
 from rayflow.model.errors import ForbiddenError
-from rayflow.model.sla import AlertKind
-from rayflow.model.slot import Cause, SlotStatus
-from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
 from rayflow.queries import schedule_views
+from rayflow.queries.responses import AlertView, BackfillView, ScheduleState, SlaView, SlotView
 
 router = APIRouter(prefix="/api/v1", tags=["Schedules"])
 
 Name = Annotated[str, Path(description="A deployed app's name, or the id of a coordinator or a bundle.")]
-
-
-class Timing(BaseModel):
-    frequency: str
-    timezone: str
-    clock: str = Field(description="The zone in which dates and times without an offset are read.")
-    start: str | None
-    end: str | None
-    concurrency: int | None
-    execution: str
-    timeout: float | None = Field(description="Seconds that a slot waits for its data.")
-
-
-class Schedule(BaseModel):
-    id: str
-    name: str
-    status: RunStatus
-    app: str | None
-    parent_id: str | None = Field(description="Its bundle.")
-    user: str
-    next_time: str | None
-    pause_time: str | None
-    schedule: Timing | None = Field(description="Null for a bundle.")
-    slots: dict[SlotStatus, int]
-    waiting_for: list[str]
-
-
-class Slot(BaseModel):
-    name: str
-    number: int
-    nominal_time: str
-    status: SlotStatus
-    run_id: str | None
-    cause: Cause
-    missing: list[str] = Field(description="The paths that it lacks.")
-    count: int = Field(description="More than one for a range of skipped times, up to `last_time`.")
-    last_time: str | None
-    created_at: str | None
-    started_at: str | None
-    ended_at: str | None
-    error: str | None
-
-
-class Sla(BaseModel):
-    subject: str
-    name: str
-    nominal_time: str
-    should_start: float | None = Field(description="Seconds, as are the next two.")
-    should_end: float | None
-    max_duration: float | None
-    started_at: str | None
-    ended_at: str | None
-    missed: list[AlertKind]
-
-
-class Delivery(BaseModel):
-    id: int
-    kind: AlertKind | Literal["NOTIFICATION"]
-    subject: str
-    to: str = Field(description="A mail address, or a webhook's host.")
-    status: Literal["PENDING", "DELIVERED", "FAILED"]
-    attempts: int
-    error: str | None
-    created_at: str
 
 
 class Change(Body):
@@ -94,12 +28,6 @@ class Backfill(Body):
     end: str = Field(description="Inclusive. A date stands for all of that day.")
     which: Literal["missing", "failed", "all"] = "missing"
     preview: bool = False
-
-
-class Backfilled(BaseModel):
-    id: str
-    preview: bool
-    times: list[str]
 
 
 class Chosen(Body):
@@ -121,34 +49,28 @@ class Paths(Body):
     paths: list[str] = Field(min_length=1)
 
 
-def _summary(service: LocalClient, name: str) -> Any:
-    schedule_id = service.schedules.resolve(name)
-    with service.store.database.read() as connection:
-        return schedule_views.summary_of(connection, schedule_id)
+def _state(service: LocalClient, name: str) -> ScheduleState:
+    return schedule_views.summary_of(service.store, service.schedules.resolve(name))
 
 
 @router.get("/schedules")
-def list_schedules(service: Reader, paging: Paging) -> list[Schedule]:
+def list_schedules(service: Reader, paging: Paging) -> list[ScheduleState]:
     """Newest first."""
-    return [Schedule(**each) for each in paging.of(service.schedules.listing)]
+    return paging.of(service.schedules.listing)
 
 
 @router.get("/schedules/{name}")
-def get_schedule(name: Name, service: Reader) -> Schedule:
+def get_schedule(name: Name, service: Reader) -> ScheduleState:
     """To suspend, resume or kill it, use its id under `/runs`."""
-    return Schedule(**_summary(service, name))
+    return _state(service, name)
 
 
 @router.get("/schedules/{name}/slots")
 def list_slots(
     name: Name, service: Reader, paging: Paging, status: str | None = None, oldest_first: bool = False
-) -> list[Slot]:
-    schedule_id = service.schedules.resolve(name)
-    with service.store.database.read() as connection:
-        fetch = partial(
-            schedule_views.slots, connection, schedule_id, status=status, newest_first=not oldest_first
-        )
-        return [Slot(**each) for each in paging.of(fetch)]
+) -> list[SlotView]:
+    fetch = partial(schedule_views.slots, service.store, service.schedules.resolve(name))
+    return paging.of(partial(fetch, status=status, newest_first=not oldest_first))
 
 
 @router.get("/schedules/{name}/next-times")
@@ -156,41 +78,38 @@ def list_next_times(
     name: Name, service: Reader, limit: Annotated[int, Query(ge=1, le=1000)] = 5
 ) -> list[str]:
     schedule_id = service.schedules.resolve(name)
-    with service.store.database.read() as connection:
-        return list(map(format_time, schedule_views.next_times(connection, schedule_id, limit)))
+    return list(map(format_time, schedule_views.next_times(service.store, schedule_id, limit)))
 
 
 @router.post("/schedules/{name}/change")
-def change_schedule(name: Name, body: Change, service: Admin) -> Schedule:
+def change_schedule(name: Name, body: Change, service: Admin) -> ScheduleState:
     service.schedules.change(service.schedules.resolve(name), body.values)
-    return Schedule(**_summary(service, name))
+    return _state(service, name)
 
 
 @router.post("/schedules/{name}/backfill")
-def backfill_schedule(name: Name, body: Backfill, service: Admin) -> Backfilled:
+def backfill_schedule(name: Name, body: Backfill, service: Admin) -> BackfillView:
     schedule_id = service.schedules.resolve(name)
     times = service.schedules.backfill(schedule_id, body.start, body.end, body.which, preview=body.preview)
-    return Backfilled(id=schedule_id, preview=body.preview, times=times)
+    return BackfillView(id=schedule_id, preview=body.preview, times=times)
 
 
 @router.post("/schedules/{name}/slots/rerun")
-def rerun_slots(name: Name, body: RerunSlots, service: Admin) -> list[Slot]:
+def rerun_slots(name: Name, body: RerunSlots, service: Admin) -> list[SlotView]:
     """With `failed` and no slots named, those that failed, were killed or timed out."""
-    return [
-        Slot(**each) for each in service.schedules.rerun(service.schedules.resolve(name), **body.model_dump())
-    ]
+    return service.schedules.rerun(service.schedules.resolve(name), **body.model_dump())
 
 
 @router.post("/schedules/{name}/slots/kill")
-def kill_slots(name: Name, body: Chosen, service: Admin) -> Schedule:
+def kill_slots(name: Name, body: Chosen, service: Admin) -> ScheduleState:
     service.schedules.kill_slots(service.schedules.resolve(name), **body.model_dump())
-    return Schedule(**_summary(service, name))
+    return _state(service, name)
 
 
 @router.post("/schedules/{name}/slots/ignore")
-def ignore_slots(name: Name, body: Chosen, service: Admin) -> Schedule:
+def ignore_slots(name: Name, body: Chosen, service: Admin) -> ScheduleState:
     service.schedules.ignore_slots(service.schedules.resolve(name), **body.model_dump())
-    return Schedule(**_summary(service, name))
+    return _state(service, name)
 
 
 @router.post("/paths/ready", status_code=202)
@@ -205,16 +124,12 @@ def announce_paths(body: Paths, caller: Caller, request: Request) -> Paths:
 
 
 @router.get("/runs/{run_id}/slas")
-def list_slas(run_id: RunId, service: Reader, paging: Paging) -> list[Sla]:
+def list_slas(run_id: RunId, service: Reader, paging: Paging) -> list[SlaView]:
     """Of a workflow and its actions, or of a coordinator's slots, latest first."""
-    run_id = service.resolve(run_id)
-    with service.store.database.read() as connection:
-        return [Sla(**each) for each in paging.of(partial(schedule_views.slas, connection, run_id))]
+    return paging.of(partial(schedule_views.slas, service.store, service.resolve(run_id)))
 
 
 @router.get("/runs/{run_id}/alerts")
-def list_alerts(run_id: RunId, service: Reader, paging: Paging) -> list[Delivery]:
+def list_alerts(run_id: RunId, service: Reader, paging: Paging) -> list[AlertView]:
     """What was sent about a workflow or a coordinator, or is still to be. Newest first."""
-    run_id = service.resolve(run_id)
-    with service.store.database.read() as connection:
-        return [Delivery(**each) for each in paging.of(partial(schedule_views.alerts, connection, run_id))]
+    return paging.of(partial(schedule_views.alerts, service.store, service.resolve(run_id)))

@@ -1,17 +1,16 @@
 """Named secrets, and the key that they are encrypted with. No answer holds a value."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from rayflow.gateway.auth import Admin
 from rayflow.gateway.shapes import Body, Paging
 from rayflow.model.named_secret import NamedSecret
+from rayflow.queries.responses import KeyRotation, SecretView
 
 router = APIRouter(prefix="/api/v1/secrets", tags=["Secrets"])
-
-Kind = Literal["value", "variable", "file"]
 
 
 class NewSecret(Body):
@@ -28,30 +27,19 @@ class NewSecret(Body):
         return self
 
 
-class Secret(BaseModel):
-    name: str
-    kind: Kind
-    user: str = Field(description="Who set it last.")
-    updated_at: str
-
-
-class Rotation(BaseModel):
-    file: str | None = Field(description="Where the new key is, unless it is in RAYFLOW_SECRET_KEY.")
-
-
-@router.get("", response_model=list[Secret])
-def list_secrets(service: Admin, paging: Paging) -> Any:
+@router.get("")
+def list_secrets(service: Admin, paging: Paging) -> list[SecretView]:
     return paging.of(service.admin.secrets)
 
 
-@router.post("/rotate-key", response_model=Rotation)
-def rotate_key(service: Admin) -> Any:
+@router.post("/rotate-key")
+def rotate_key(service: Admin) -> KeyRotation:
     """Puts the store's secrets under a new key. Runs go on meanwhile."""
     return service.admin.rotate_key()
 
 
-@router.put("/{name:path}", response_model=Secret)
-def set_secret(name: str, body: NewSecret, service: Admin) -> Any:
+@router.put("/{name:path}")
+def set_secret(name: str, body: NewSecret, service: Admin) -> SecretView:
     """Makes or replaces it. Attempts that begin from now on get the new value."""
     given: Any = body.model_dump(exclude_none=True).popitem()
     return service.admin.set_secret(NamedSecret(name, *given))

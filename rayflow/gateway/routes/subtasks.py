@@ -4,16 +4,14 @@ import io
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
 
 from rayflow.gateway.auth import Admin, Reader
-from rayflow.gateway.models import View
 from rayflow.gateway.shapes import LARGEST, ActionName, Paging, RunId, of_type
-from rayflow.model.status import SubtaskStatus
+from rayflow.queries.responses import FailureCause, StackView, SubtaskView
 from rayflow.queries.selection import Selection, read_labels
 
 router = APIRouter(prefix="/api/v1/runs/{run_id}", tags=["Subtasks"])
@@ -21,38 +19,6 @@ router = APIRouter(prefix="/api/v1/runs/{run_id}", tags=["Subtasks"])
 ARROW = "application/vnd.apache.arrow.stream"
 
 SubtaskId = Annotated[int, Path(ge=0, le=LARGEST)]
-
-
-class Subtask(View):
-    id: int
-    parent_id: int | None
-    action: str
-    name: str
-    status: SubtaskStatus
-    task: str | None
-    labels: dict[str, str]
-    result: str | None
-    error: str | None
-    attempts: int
-    node: str | None
-    duration_ms: float | None
-
-
-class Example(BaseModel):
-    id: int
-    task: str
-
-
-class Cause(View):
-    action: str
-    name: str
-    cause: str
-    count: int
-    example: Example
-
-
-class Stack(BaseModel):
-    stack: str
 
 
 async def _selection(
@@ -71,12 +37,12 @@ async def _selection(
 Wanted = Annotated[Selection, Depends(_selection)]
 
 
-@router.get("/subtasks", response_model=list[Subtask])
-def list_subtasks(run_id: RunId, service: Reader, wanted: Wanted, paging: Paging) -> Any:
+@router.get("/subtasks")
+def list_subtasks(run_id: RunId, service: Reader, wanted: Wanted, paging: Paging) -> list[SubtaskView]:
     """By action and then by id, during the run or after it."""
     from rayflow.queries.subtasks import as_json
 
-    def fetch(limit: int, offset: int) -> list[Any]:
+    def fetch(limit: int, offset: int) -> list[SubtaskView]:
         tables = service.subtasks(service.resolve(run_id), replace(wanted, limit=limit, offset=offset))
         return [row for table in tables for row in as_json(table)]
 
@@ -112,8 +78,8 @@ def export_subtasks(
     return StreamingResponse(pieces(), media_type=ARROW)
 
 
-@router.get("/failures", response_model=list[Cause])
-def list_failures(run_id: RunId, service: Reader) -> Any:
+@router.get("/failures")
+def list_failures(run_id: RunId, service: Reader) -> list[FailureCause]:
     """Failed subtasks by cause, commonest first."""
     return service.failures(service.resolve(run_id))
 
@@ -125,6 +91,6 @@ def kill_subtask(run_id: RunId, subtask: SubtaskId, service: Admin, action: Acti
 
 
 @router.post("/subtasks/{subtask}/stack")
-def read_stack(run_id: RunId, subtask: SubtaskId, service: Admin, action: ActionName = None) -> Stack:
+def read_stack(run_id: RunId, subtask: SubtaskId, service: Admin, action: ActionName = None) -> StackView:
     """Where a running subtask is in its code."""
-    return Stack(stack=service.stack(service.resolve(run_id), subtask, action))
+    return StackView(stack=service.stack(service.resolve(run_id), subtask, action))

@@ -11,9 +11,10 @@ from pydantic import Field, ValidationError
 
 from rayflow.gateway.auth import caller, hub_of, token_of
 from rayflow.gateway.errors import Json
-from rayflow.gateway.models import Params, Run, Time
+from rayflow.gateway.models import Params, Time
 from rayflow.gateway.shapes import LONGEST_KEY, Body
 from rayflow.model.errors import InputError
+from rayflow.queries.responses import JobView
 from rayflow.store.tokens import Principal, digest_of
 from rayflow.submit.intake import Answer, Stale, Trigger
 
@@ -46,7 +47,7 @@ _ANSWERS = {
 @router.post(
     "/api/v1/apps/{name}/runs",
     status_code=201,
-    responses={status: {"model": Run, "description": text} for status, text in _ANSWERS.items()},
+    responses={status: {"model": JobView, "description": text} for status, text in _ANSWERS.items()},
     openapi_extra=_REQUEST,
 )
 async def trigger_app(request: Request) -> Json:

@@ -1,0 +1,336 @@
+"""The JSON that rayflow answers with, declared once.
+
+Queries build these dicts, routes check them and list them on the OpenAPI page, and clients return them.
+Times are ISO 8601 text, and statuses are plain text, exactly as they come out of a JSON parser.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, NotRequired, final
+
+from pydantic import ConfigDict, Field, with_config
+from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
+
+from rayflow.model.package import Kind
+from rayflow.model.sla import AlertKind
+from rayflow.model.slot import Cause, SlotStatus
+from rayflow.model.status import ActionStatus, RunStatus, SubtaskStatus
+
+
+def _doc(text: str) -> Any:
+    return Field(description=text)
+
+
+def _one_of(values: Iterable[str]) -> Any:
+    return Field(json_schema_extra={"enum": [str(each) for each in values]})
+
+
+# Runs
+
+
+class SubtaskCounts(TypedDict):
+    total: int
+    succeeded: int
+    failed: int
+    killed: int
+    running: int
+    pending: int
+
+
+class AttemptView(TypedDict):
+    number: int
+    host: str | None
+    started_at: str | None
+    ended_at: str | None
+    error: str | None
+
+
+@final
+class ActionView(TypedDict):
+    name: str
+    status: Annotated[str, _one_of(ActionStatus)]
+    attempts: int
+    data: dict[str, Any]
+    error: str | None
+    error_code: str | None
+    traceback: str | None
+    kind: str
+    host: str | None
+    external_id: str | None
+    transition: str | None
+    started_at: str | None
+    ended_at: str | None
+    earlier_attempts: list[AttemptView]
+    subtasks: SubtaskCounts | None
+
+
+class JobStatus(TypedDict):
+    id: str
+    status: Annotated[str, _one_of(RunStatus)]
+
+
+class _Job(JobStatus):
+    name: str
+    user: Annotated[str, _doc("The name of the token that started it, or of a local user.")]
+    parent_id: Annotated[str | None, _doc("The workflow, coordinator or bundle that started it.")]
+    waiting_for: list[str]
+
+
+class _Outcome(TypedDict):
+    result: Any
+    error: str | None
+    subtasks: SubtaskCounts
+    created_at: str
+    started_at: str | None
+    ended_at: str | None
+
+
+@with_config(ConfigDict(extra="allow"))
+class RunSummary(_Job, _Outcome):
+    """A row in the list of runs. A coordinator or a bundle also has the fields of `ScheduleState`."""
+
+    reruns: int
+    nominal_time: str
+
+
+@final
+class RunView(RunSummary):
+    params: Annotated[dict[str, Any] | None, _doc("Secrets are hidden. Null in the answer to a trigger.")]
+    mounts: Annotated[dict[str, str] | None, _doc("Null in the answer to a trigger.")]
+    actions: list[ActionView]
+    decisions: Annotated[dict[str, str], _doc("The node that each decision chose.")]
+
+
+class OriginView(TypedDict):
+    """What the submitter's host needs in order to read a run's code again."""
+
+    target: str
+    params: dict[str, Any]
+    options: dict[str, Any]
+    runtime_env: dict[str, Any]
+    mounts: dict[str, str]
+    nominal_time: str
+
+
+class LogPiece(TypedDict):
+    action: Annotated[str, _doc("In a sub-workflow, a path such as `parent-action/action`.")]
+    text: str
+    offset: Annotated[int, _doc("Where this action's next piece begins.")]
+
+
+# Subtasks
+
+
+class SubtaskView(TypedDict):
+    id: int
+    parent_id: int | None
+    action: str
+    name: str
+    status: Annotated[str, _one_of(SubtaskStatus)]
+    task: str | None
+    labels: dict[str, str]
+    result: str | None
+    error: str | None
+    traceback: str | None
+    log: str | None
+    attempts: int
+    node: str | None
+    host: str | None
+    started_at: str | None
+    duration_ms: float | None
+
+
+class SubtaskExample(TypedDict):
+    id: int
+    task: str
+
+
+class FailureCause(TypedDict):
+    """Failed subtasks whose errors differ only in numbers and in quoted text."""
+
+    action: str
+    name: str
+    cause: str
+    count: int
+    example: SubtaskExample
+
+
+class StackView(TypedDict):
+    stack: str
+
+
+# Schedules
+
+
+class TimetableView(TypedDict):
+    frequency: str
+    timezone: str
+    clock: Annotated[str, _doc("The zone in which dates and times without an offset are read.")]
+    start: str | None
+    end: str | None
+    concurrency: int | None
+    execution: str
+    timeout: Annotated[float | None, _doc("Seconds that a slot waits for its data.")]
+
+
+@final
+class SlotView(TypedDict):
+    name: str
+    number: int
+    nominal_time: str
+    status: Annotated[str, _one_of(SlotStatus)]
+    run_id: str | None
+    cause: Annotated[str, _one_of(Cause)]
+    missing: Annotated[list[str], _doc("The input paths that do not exist yet.")]
+    count: Annotated[int, _doc("More than one for a range of skipped times, up to `last_time`.")]
+    last_time: str | None
+    created_at: str | None
+    started_at: str | None
+    ended_at: str | None
+    error: str | None
+
+
+@final
+class BundleMember(TypedDict):
+    """A coordinator, as one of its bundle's actions."""
+
+    name: str
+    status: Annotated[str, _one_of(RunStatus)]
+    run_id: str
+
+
+class _Timing(TypedDict):
+    app: str | None
+    next_time: str | None
+    pause_time: str | None
+    schedule: Annotated[TimetableView | None, _doc("Null for a bundle.")]
+    slots: Annotated[dict[str, int], _doc("How many slots have each status.")]
+
+
+class ScheduleState(_Job, _Timing):
+    """A coordinator or a bundle, as the routes under `/schedules` show it."""
+
+
+class ScheduleSummary(ScheduleState, _Outcome):
+    """A coordinator or a bundle, with the fields that a run has too."""
+
+
+class ScheduleAsRun(RunSummary, _Timing):
+    """A schedule's row in the list of runs."""
+
+
+@final
+class ScheduleView(ScheduleAsRun):
+    """A coordinator with its slots as `actions`, or a bundle with its coordinators."""
+
+    params: Annotated[dict[str, Any] | None, _doc("Secrets are hidden. Null in the answer to a trigger.")]
+    mounts: Annotated[dict[str, str] | None, _doc("Null in the answer to a trigger.")]
+    actions: list[SlotView | BundleMember]
+    coordinators: NotRequired[list[ScheduleSummary]]
+
+
+JobView = RunView | ScheduleView
+"""`"decisions" in view` tells a run from a schedule, for mypy too."""
+
+
+class BackfillView(TypedDict):
+    id: str
+    preview: bool
+    times: list[str]
+
+
+class SlaView(TypedDict):
+    subject: str
+    name: str
+    nominal_time: str | None
+    should_start: Annotated[float | None, _doc("In seconds, as are `should_end` and `max_duration`.")]
+    should_end: float | None
+    max_duration: float | None
+    started_at: str | None
+    ended_at: str | None
+    missed: list[Annotated[str, _one_of(AlertKind)]]
+
+
+class AlertView(TypedDict):
+    id: int
+    kind: Annotated[str, _one_of([*AlertKind, "NOTIFICATION"])]
+    subject: str
+    to: Annotated[str, _doc("A mail address, or a webhook's host.")]
+    status: Literal["PENDING", "DELIVERED", "FAILED"]
+    attempts: int
+    error: str | None
+    created_at: str
+
+
+# Apps
+
+
+class UploadView(TypedDict):
+    snapshot: str
+
+
+class VersionView(TypedDict):
+    name: str
+    version: int
+    serving: Annotated[bool, _doc("Whether new runs take this version.")]
+    kind: Kind
+    target: str
+    snapshot: str
+    parameters: Annotated[list[str], _doc("The parameters that a trigger-only token may set.")]
+    params: Annotated[dict[str, Any], _doc("What it was deployed with. Secrets are hidden.")]
+    schedule_id: str | None
+    user: str
+    created_at: str
+
+
+class DeploymentView(VersionView):
+    flags: Annotated[dict[str, str], _doc("Its other settings, by the flags of `rayflow deploy`.")]
+    kept: Annotated[dict[str, list[str]], _doc("The `params` and `flags` kept from an earlier version.")]
+    warnings: list[str]
+
+
+class KeptValues(TypedDict):
+    """What an app's next deployment starts from. No secret is hidden."""
+
+    params: dict[str, Any]
+    mounts: dict[str, str]
+
+
+# Administration
+
+
+class TokenView(TypedDict):
+    name: str
+    role: Annotated[str, _one_of(["admin", "read", "trigger"])]
+    app: str | None
+    created_by: str
+    created_at: str
+    revoked_at: str | None
+
+
+class CreatedToken(TokenView):
+    token: Annotated[str, _doc("Shown only this once.")]
+
+
+class SecretView(TypedDict):
+    name: str
+    kind: Literal["value", "variable", "file"]
+    user: Annotated[str, _doc("Who set it last.")]
+    updated_at: str
+
+
+class KeyRotation(TypedDict):
+    file: Annotated[str | None, _doc("Where the new key is. Null if it is in RAYFLOW_SECRET_KEY.")]
+
+
+class AuditEntry(TypedDict):
+    at: str
+    user: str
+    verb: str
+    subject: Annotated[str, _doc("A run's id, or the name of an app, a token or a secret.")]
+
+
+class PurgeResult(TypedDict):
+    before: str
+    preview: bool
+    runs: int
+    snapshots: int
