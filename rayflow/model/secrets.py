@@ -28,7 +28,9 @@ _PLAIN_KEY = re.compile(
     "object|cache|date|idempotency|dedup|lookup|index|record|business|natural|surrogate|first|second|single"
 )
 URL_PASSWORD = re.compile(
-    r"(?P<before>://[^/:@\s\[]{0,256}:|\bjdbc:oracle:\w{1,8}:[^/:@\s]{1,256}/)(?P<password>"
+    r"(?P<before>://[^/:@\s\[]{0,256}:|\bjdbc:oracle:\w{1,8}:[^/:@\s]{1,256}/"
+    # A user such as ada@corp. In ssh://git@host:team/app@v1 there is no password.
+    r"|://[^/:@\s]{1,256}@[^/:@\s\[]{1,256}:(?!\d{1,5}\b)(?=[^/\s]{1,1024}@))(?P<password>"
     # In sqlserver://db:1433;user=ada@corp there is a port, and no password.
     r"(?!\d{1,5}[;?][\w.]{1,64}=)[^/\s]{1,1024}(?=@)"
     # With a slash, as Amazon's keys can have.
@@ -36,14 +38,15 @@ URL_PASSWORD = re.compile(
     # With no host, as in Snowflake's azure://app:PASSWORD?tenant=t. A port is no password.
     r"|(?<=:)(?![\d$<{%*])[^/\s?;,\"'<>]{4,1024}(?=\?)|(?<=:)(?=\d+[A-Za-z_~-])[^/\s?;,\"'<>]{4,1024}(?=\?))"
 )
-_NO_PORT = re.compile(r"://[^/:@\s]*+:(?!\d++[/\s])")
+_NO_PORT = re.compile(r"://[^/:\s]*+:(?!\d++[/\s])")
 NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]))")
 _ENTRY = re.compile(
     r"""(["'])(?P<name>[\w.-]{1,256})\1\s?:\s?(["'])(?P<value>(?:\\.|(?!\3)[^\\\n]){1,4096})\3"""
 )
 """In JSON, or in a dict as Python prints it."""
 _HEADER = re.compile(r"uthorization: ?(?:Bearer|Basic|Token) ([\w.~+/=-]{8,4096})")
-_VALUE = re.compile(r"""\"([^"\n]{0,4096})"|'([^'\n]{0,4096})'|([^\s;&'"]*)""")
+_VALUE = re.compile(r"""\"([^"\n]{0,4096})"|'([^'\n]{0,4096})'|(\{[^}\n'"]{1,4096}\}|[^\s;&'"]*)""")
+"""ODBC and SQL Server quote with braces."""
 _NO_VALUE_YET = re.compile(r"\$[{(]|^\$(\d|[A-Z_]+|[a-z_]+)$|^`")
 """An expression, or a shell's variable."""
 _REFERENCE = re.compile(r"\$\{[\w(\s]{0,256}\bsecret\s*\(")
@@ -55,6 +58,8 @@ def is_secret(name: str) -> bool:
     if not words or _ABOUT_A_SECRET.fullmatch(words[-1]):
         return False
     if any(_SECRET_WORD.fullmatch(word) for word in words) or _ENDS_IN_PASS.fullmatch(words[-1]):
+        return True
+    if words == ["pass"] or "fs.azure.account.key." in name:  # The account's host follows.
         return True
     return len(words) > 1 and words[-1] in ("key", "pass") and not _PLAIN_KEY.fullmatch(words[-2])
 

@@ -27,6 +27,8 @@ from rayflow.model.secrets import is_secret, secrets_of
         "client_secret_prod",
         "dbpass",
         "mysqlpwd",
+        "pass",
+        "fs.azure.account.key.lake.dfs.core.windows.net",
     ],
 )
 def test_secret_names(name):
@@ -88,11 +90,21 @@ def test_a_password_in_a_url_is_hidden_with_no_parameter():
 
 
 @pytest.mark.parametrize(
-    "url", ["jdbc:oracle:thin:etl/Made-Up-1@db:1521/sales", "azure://app:Made-Up-1?tenantId=t"]
+    "url",
+    [
+        "jdbc:oracle:thin:etl/Made-Up-1@db:1521/sales",
+        "azure://app:Made-Up-1?tenantId=t",
+        "smtp://ada@example.org:Made-Up-1@mail:587",
+    ],
 )
 def test_other_places_of_a_password(url):
     assert Masker().text(url) == url.replace("Made-Up-1", "***")
     assert Masker({"url": url}).text("Made-Up-1") == "***"
+
+
+def test_a_password_in_braces_is_hidden_whole():
+    url = "jdbc:sqlserver://db;password={Made;Up 1};ssl=true"
+    assert Masker({"url": url}).params() == {"url": "jdbc:sqlserver://db;password=***;ssl=true"}
 
 
 def test_what_only_looks_like_a_value_is_no_secret():
@@ -147,6 +159,8 @@ def test_a_secret_inside_a_parameter(text):
         "https://api:8443?email=ada@example.org",
         "hdfs://nn:port/user/ada@CORP",
         "hdfs://nn:${port}/user/ada@CORP",
+        "git+ssh://git@example.org:team/app@v1",
+        "amqp://ada@one:5672,ada@two:5672",
         "file://C:/users/ada@corp",
         '{"sort_key": "customer", "password_file": "/etc/x"}',
         "HADOOP_TOKEN_FILE_LOCATION=/tmp/tokens secret_region=eu-west-1 token_timeout=3600",
