@@ -2,8 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from xml.etree import ElementTree
 
-from rayflow.model.secrets import is_secret, is_set, urls_with_passwords
+import javaproperties
+
+from rayflow.model.element import Element
+from rayflow.model.secrets import is_secret, is_set, secrets_of, urls_with_passwords
 
 MARK = ".has-secrets"
 """A file of this name stands for secrets in files that cannot be searched, such as pickles."""
@@ -35,7 +40,25 @@ def _has_one(name: str, data: bytes) -> bool:
         return False  # Most files end here, many times sooner.
     lines = _XML_PAIR.sub("=", text).splitlines() if name.endswith(".xml") else text.splitlines()
     pairs = (pair for line in filter(_LIKELY.search, lines) for pair in _PAIR.finditer(line))
-    return any(_is_given(pair, name) and is_secret(pair["name"]) for pair in pairs)
+    # The search by line is for comments, and for files that nothing here can parse.
+    return any(_is_given(pair, name) and is_secret(pair["name"]) for pair in pairs) or _parsed_has_one(
+        name, text
+    )
+
+
+def _parsed_has_one(name: str, text: str) -> bool:
+    """By the rules that a run has, whatever the file's layout."""
+    with suppress(ElementTree.ParseError, ValueError, RecursionError):
+        if name.endswith(".xml"):
+            return bool(secrets_of(_element(ElementTree.fromstring(text[text.find("<") :]))))
+        if name.endswith(".properties"):
+            return any("${" not in each for each in secrets_of(javaproperties.loads(text)))
+    return False
+
+
+def _element(node: ElementTree.Element) -> Element:
+    text = "".join(filter(None, [node.text, *(child.tail for child in node)]))
+    return Element(node.tag.rpartition("}")[2], text, node.attrib, tuple(map(_element, node)))
 
 
 def _is_given(pair: re.Match[str], file: str) -> bool:
