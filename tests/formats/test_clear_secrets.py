@@ -6,12 +6,15 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from alembic import command, config
 
 from rayflow.api.running import Connection
 from rayflow.client.local import LocalClient
 from rayflow.model.errors import SecretKeyError
 from rayflow.settings import Settings
-from rayflow.store import scrubbing
+from rayflow.store import migrations, run_secrets, scrubbing
+from rayflow.store.database import Database
 from rayflow.store.store import Store
 
 FIXTURE = Path(__file__).parent / "clear_secrets"
@@ -62,3 +65,38 @@ def test_the_migration_waits_for_a_key_and_survives_being_cut_off(old, monkeypat
     assert found_in(stored(old))
     Store.of(Settings(home=old)).database.close()
     assert not found_in(stored(old))
+
+
+def copy_rows(home, url):
+    """Into a database that has the same revision's tables."""
+    with closing(Database(url)) as target, target.write() as connection:
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(Path(migrations.__file__).parent))
+        command.upgrade(settings, "0004")
+        (schema := sa.MetaData()).reflect(connection, only=lambda name, _: name != "alembic_version")
+        with closing(Database(f"sqlite:///{home}/rayflow.db")) as source, source.read() as reading:
+            for table in schema.sorted_tables:
+                connection.execute(table.delete())
+                for row in reading.execute(table.select()).mappings():
+                    connection.execute(table.insert(), dict(row))
+
+
+def test_it_is_migrated_on_postgresql_once_there_is_a_key(old, postgres, postgres_url):
+    def on_disk():
+        with closing(Database(postgres_url)) as database, database.write() as connection:
+            connection.exec_driver_sql("CHECKPOINT")
+            name = "SELECT oid FROM pg_database WHERE datname = current_database()"
+            folder = postgres.folder / "data/base" / str(connection.scalar(sa.text(name)))
+        return found_in(stored(folder))
+
+    copy_rows(old, postgres_url)
+    assert {CAPTURED, SCAN} <= on_disk()
+    pod = {"home": old.parent / "pod", "database_url": postgres_url, "storage_url": str(old / "storage")}
+    with pytest.raises(SecretKeyError, match="set RAYFLOW_SECRET_KEY"):
+        Store.of(Settings(**pod))
+    with closing(Service(Settings(**pod, secret_key="made-up-" * 4))) as service:
+        export = Connection(service).get_run("0000001")
+        assert not on_disk() | found_in(stored(old / "storage"))
+        assert "signing in with *** ***\n" in export.logs()
+        with service.store.database.read() as connection:
+            assert run_secrets.of(connection, export.id) >= {PROPERTY, CAPTURED, XML}
