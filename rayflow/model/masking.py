@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from rayflow.model.secrets import NAME, is_plainly_secret, is_secret, is_set, secrets_of, urls_with_passwords
+from rayflow.model.sla import ALERT_CONTACTS
 
 HIDDEN = "***"
 
@@ -16,6 +17,7 @@ _SHORTEST = 4
 _FRAGMENT = 8
 _CALLBACK = re.compile(r"(?P<before>v1(?:/|%2F)callbacks(?:/|%2F))[\w-]+")
 """Whoever may only read must not learn the secret that ends an outside job."""
+_WEBHOOK = re.compile(r"(https?://[^/?\s,]+[/?])(?:(?!,https?://|,[^,/\s]+@|,\s)\S)+", re.IGNORECASE)
 
 Span = tuple[int, int]
 
@@ -58,7 +60,10 @@ class Masker:
         return _replaced(text, self.spans(text), hidden).encode(errors="surrogateescape")
 
     def params(self) -> dict[str, Any]:
-        return dict(self._hide(self._params, is_secret))
+        shown = dict(self._hide(self._params, is_secret))
+        if isinstance(contacts := shown.get(ALERT_CONTACTS), str):  # A webhook's path is often its secret.
+            shown[ALERT_CONTACTS] = _WEBHOOK.sub(rf"\1{HIDDEN}", contacts)
+        return shown
 
     def value(self, value: Any) -> Any:
         """A JSON value, such as captured output. There `token` or `user_key` is most likely just data."""

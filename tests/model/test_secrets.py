@@ -107,6 +107,13 @@ def test_a_password_in_braces_is_hidden_whole():
     assert Masker({"url": url}).params() == {"url": "jdbc:sqlserver://db;password=***;ssl=true"}
 
 
+def test_only_the_host_of_a_webhook_is_shown():
+    given = "https://chat/services/T0/MadeUp,ada@example.org http://b:80?k=a,b,https://c, http://d/e"
+    assert Masker({"rayflow.alert": given}).params() == {
+        "rayflow.alert": "https://chat/***,ada@example.org http://b:80?***,https://c, http://d/***"
+    }
+
+
 def test_what_only_looks_like_a_value_is_no_secret():
     script = Element("argument", "echo token=$1 password=$PW secret=$(cat x) pw=${pw}")
     assert not secrets_of([Element("shell", children=(script,)), {"pickle": "gAV/dbPw=="}])
