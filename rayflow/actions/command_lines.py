@@ -12,7 +12,7 @@ from rayflow.model.secrets import is_secret_flag, is_set, secrets_in
 def holds_secret(ctx: ActionContext, word: str) -> bool:
     """Whether it has what the log would hide, or a value under a secret name."""
     named = (value for value in secrets_in(word) if is_set(value) and not value.startswith("${"))
-    return bool(ctx.around.secrets.masker.spans(word)) or any(named)
+    return bool(ctx.secrets.masker.spans(word)) or any(named)
 
 
 def secret_places(ctx: ActionContext, words: Sequence[str]) -> list[bool]:
@@ -42,7 +42,7 @@ def take_values(words: Sequence[str], *flags: str) -> tuple[list[tuple[str, str]
 
 def shown(ctx: ActionContext, argv: Sequence[str]) -> str:
     """For the log. Each word is masked before it is quoted."""
-    masker = ctx.around.secrets.masker
+    masker = ctx.secrets.masker
     return shlex.join(
         HIDDEN if is_secret_flag(before) else hide_inside(masker.text(word))
         for before, word in pairwise(["", *argv])

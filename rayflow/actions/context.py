@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from rayflow.authoring.parcels import Parcel
 
 
-class Surroundings(Protocol):
+class RunnerClient(Protocol):
     """The rest of the run and of the cluster. Each method is a question to the runner."""
 
     @property
@@ -72,13 +72,21 @@ class ActionContext:
     """Users' data, through their mounts. A path without a scheme belongs to the action's name node."""
     app: AppFiles
     site: Site
-    around: Surroundings
+    runner: RunnerClient
     scratch: Path
     """An empty folder for this attempt alone, removed afterwards."""
     log: BinaryIO
     """The attempt's log: a real, unbuffered file in append mode, so a child process can be given it."""
     stop: StopSignal
     """Set on a kill or a timeout. The worker is ended by force once `action.policy.grace` has passed."""
+
+    @property
+    def storage(self) -> Storage:
+        return self.runner.storage
+
+    @property
+    def secrets(self) -> AttemptSecrets:
+        return self.runner.secrets
 
     @property
     def key(self) -> str:

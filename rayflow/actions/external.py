@@ -47,12 +47,12 @@ def hand_over(
     """To be called under `running_users_code`. `poll` and `cancel` are references."""
     for reference in filter(None, (poll, cancel)):
         _function(ctx, reference)  # A misspelt one must not come to light with the job under way.
-    if not (url := ctx.around.callback_url()) and not poll:
+    if not (url := ctx.runner.callback_url()) and not poll:
         raise ActionError(
             "JA018", "nothing could end this job: it has no poll, and no gateway takes its callback"
         )
     handle = call(ctx, partial(start, url, **kwargs))
-    known_as = ctx.around.secrets.masker.text(str(handle))[:200] if isinstance(handle, str | int) else None
+    known_as = ctx.secrets.masker.text(str(handle))[:200] if isinstance(handle, str | int) else None
     packed = _packed(handle) if poll or cancel else ""
     return AwaitOutside(packed, poll, cancel, max(interval, _SHORTEST_INTERVAL), known_as)
 

@@ -24,7 +24,7 @@ _MODULES = {
     "hive": "hadoop.hive",
     "hive2": "hadoop.hive2",
     "java": "hadoop.java",
-    "map-reduce": "hadoop.mapreduce",
+    "map-reduce": "mapreduce",
     "pig": "hadoop.pig",
     "processor": "processor",
     "python": "python",
@@ -37,7 +37,7 @@ _MODULES = {
 _TRACED = {
     "app": "nested:app",
     "external": "nested:external",
-    "map": "mapped:run",
+    "map": "map_step:run",
     "processor": "nested:processor",
     "return": "control:gather",
     "step": "step:run",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rayflow.actions import kinds
-from rayflow.actions.context import ActionContext, Surroundings
+from rayflow.actions.context import ActionContext, RunnerClient
 from rayflow.actions.stopping import StopSignal
 from rayflow.files.app import AppFiles
 from rayflow.files.layer import Files
@@ -23,14 +23,14 @@ from rayflow.store import bodies
 
 
 @dataclass(frozen=True, slots=True)
-class Workplace:
+class WorkerEnvironment:
     """What the worker has ready for it."""
 
     spec: RunSpec
     code: Path
     """The unpacked snapshot."""
     site: Site
-    around: Surroundings
+    runner: RunnerClient
     scratch: Path
     log: BinaryIO
     stop: StopSignal
@@ -38,7 +38,7 @@ class Workplace:
     """Whether this is another host than the runner's."""
 
 
-def perform(attempt: Attempt, place: Workplace) -> Outcome:
+def perform(attempt: Attempt, place: WorkerEnvironment) -> Outcome:
     """Never raises: whatever goes wrong is an outcome."""
     try:
         outcome = _perform(attempt, place)
@@ -63,7 +63,7 @@ def _lack_behind(error: Exception) -> str | None:
     return lacking(str(error), "its worker") if any(name.startswith("rayflow.") for name in loading) else None
 
 
-def _perform(attempt: Attempt, place: Workplace) -> Outcome:
+def _perform(attempt: Attempt, place: WorkerEnvironment) -> Outcome:
     task = place.spec.workflow.nodes[attempt.node]
     if (action := action_of(task)) and not action.templated:
         body = action.body
@@ -76,27 +76,27 @@ def _perform(attempt: Attempt, place: Workplace) -> Outcome:
             spec=place.spec,
             run_number=attempt.run_number,
             last_error_node=attempt.last_error_node,
-            record=place.around.record,
-            callback_url=place.around.callback_url,
+            record=place.runner.record,
+            callback_url=place.runner.callback_url,
             site_zone=place.site.processing_timezone,
             files=files,
             app=(app := AppFiles(place.code, place.spec.code, files)),
-            fetch_secret=place.around.secrets.fetch,
+            fetch_secret=place.runner.secrets.fetch,
         )
         if isinstance(task, Decision):
             return Chose(scope.decide(task))
         if isinstance(task, Kill):
             message = scope.render_with_references(task.message).strip()
-            return Succeeded(result=place.around.secrets.masker.text(message))
+            return Succeeded(result=place.runner.secrets.masker.text(message))
         assert isinstance(task, Action)
         shown = scope.evaluate_action(task, app.read)
         body = scope.with_secrets(shown)
-        place.around.secrets.learn(secrets_of(body))
+        place.runner.secrets.learn(secrets_of(body))
         bodies.save(
-            place.around.storage,
+            place.runner.storage,
             attempt.run_id,
             attempt.node,
-            shown.map_text(place.around.secrets.masker.text),
+            shown.map_text(place.runner.secrets.masker.text),
         )
         if body.tag == "sub-workflow" and (guard := scope.guard(app.read)):
             passed = Triggered(guard.passed_on(task))  # The child's spec is made from this.
@@ -104,7 +104,7 @@ def _perform(attempt: Attempt, place: Workplace) -> Outcome:
     return kinds.find(body.tag)(context_for(attempt, place, body))
 
 
-def context_for(attempt: Attempt, place: Workplace, body: Element | None = None) -> ActionContext:
+def context_for(attempt: Attempt, place: WorkerEnvironment, body: Element | None = None) -> ActionContext:
     """Without a body, it is for a later part of an attempt, whose expressions were evaluated already."""
     action = action_of(place.spec.workflow.nodes[attempt.node])
     assert action
@@ -119,14 +119,14 @@ def context_for(attempt: Attempt, place: Workplace, body: Element | None = None)
         files=files,
         app=AppFiles(place.code, place.spec.code, files),
         site=place.site,
-        around=place.around,
+        runner=place.runner,
         scratch=place.scratch,
         log=place.log,
         stop=place.stop,
     )
 
 
-def _files(place: Workplace, body: Element | None) -> Files:
+def _files(place: WorkerEnvironment, body: Element | None) -> Files:
     spec = place.spec
     return Files(
         spec.mounts, default_fs(spec, body), user=spec.params.get("user.name"), is_away=place.is_away

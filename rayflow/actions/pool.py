@@ -60,7 +60,7 @@ class Crew:
 
     def __init__(self, ctx: ActionContext) -> None:
         self._ctx = ctx
-        self._pool = ctx.around.pool(ctx.body)
+        self._pool = ctx.runner.pool(ctx.body)
         self.width = max(self._pool.width(), 1)
         self.launches: Counter[str] = Counter()
         self.failures: Counter[str] = Counter()

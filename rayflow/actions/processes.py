@@ -1,4 +1,4 @@
-"""A child process that leaves nothing behind. See `guard.py` for how."""
+"""A child process that leaves nothing behind. See `process_guard.py` for how."""
 
 import marshal
 import os
@@ -16,7 +16,7 @@ from rayflow.model.environment import inherited_variables
 
 Stream = int | IO[bytes] | None
 
-_GUARD = str(Path(__file__).with_name("guard.py"))
+_GUARD = str(Path(__file__).with_name("process_guard.py"))
 _ATTEMPT = "RAYFLOW_ATTEMPT"
 
 

@@ -27,8 +27,8 @@ def run(ctx: ActionContext) -> Outcome:
         kind = references.load(reference, ctx.app.folder)
         mode = check_processor(kind, options)
         job = Job(reference, mode, params_in(ctx.body, ctx.spec.params), options, folder)
-        if ctx.attempt > 1 and (earlier := ctx.around.earlier_fan_out()):
-            check_continues(ctx.around.storage, job, *earlier)
+        if ctx.attempt > 1 and (earlier := ctx.runner.earlier_fan_out()):
+            check_continues(ctx.storage, job, *earlier)
         setting = Setting(**about_job(ctx, job), task_attempt=ctx.attempt)
         with _live(ctx, kind, setting) as (processor, hook_ctx):
             opened = run_hook(processor, "pre_process", hook_ctx, options.result_limit)
@@ -64,13 +64,13 @@ def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, 
 def _first_chunks(ctx: ActionContext, job: Job) -> Iterator[Chunk]:
     from rayflow.actions.fanout.spool import lone_chunk
 
-    storage = ctx.around.storage
+    storage = ctx.storage
     if job.mode is Mode.MAP:
         yield lone_chunk(storage, job.folder, ROOT_NAME, 0, [None])
     elif job.mode is Mode.SHARDING:
         yield lone_chunk(storage, job.folder, "shard", 1, [Shard(*shard) for shard in job.options.shards])
     else:
-        for index, pin in enumerate(ctx.around.nodes()):
+        for index, pin in enumerate(ctx.runner.nodes()):
             yield lone_chunk(storage, job.folder, "broadcast", 1, [pin.host], pin, index)
 
 
@@ -79,11 +79,11 @@ def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> En
     from rayflow.actions.fanout.results import LedgerResults
 
     if ctx.action.kind == "map":
-        from rayflow.actions.steps import mapped
+        from rayflow.actions.steps import map_step
 
-        return mapped.close(ctx, state, segments)
+        return map_step.close(ctx, state, segments)
     job, counts = state.job, state.counts
-    results = LedgerResults(ctx.around.storage, state, segments)
+    results = LedgerResults(ctx.storage, state, segments)
     with running_users_code(ctx):
         kind = references.load(job.processor, ctx.app.folder)
         with _live(ctx, kind, Setting(**about_job(ctx, job), task_results=results)) as (processor, hook_ctx):
@@ -98,7 +98,7 @@ def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> En
     if state.root_error is not None:
         return Errored(FAILED, state.root_error)
     if not job.options.tolerance.allows(unsuccessful := counts.failed + counts.killed, counts.total):
-        example = results.first_failure(home=None if ctx.files.is_away else ctx.around.here.host)
+        example = results.first_failure(home=None if ctx.files.is_away else ctx.runner.here.host)
         summary = f"{unsuccessful:,} of {counts.total:,} subtasks failed, such as {example}"
         return Errored(FAILED, summary, result=result)
     return _ending(ctx, next((each for each in verdicts if isinstance(each, Failure)), result))

@@ -87,7 +87,7 @@ def run_program(
         for is_error, chunk in _chunks(ctx, process):
             if capture:  # Before it is written, so that the log never has what is about to be captured.
                 text = (unfinished[is_error] + chunk).rpartition(b"\n")[0].decode(errors="replace")
-                ctx.around.secrets.learn(secrets_in_output(text))
+                ctx.secrets.learn(secrets_in_output(text))
             ctx.log.write(chunk)
             if is_error:
                 errors = (errors + chunk)[-2 * _TAIL_BYTES :]  # With room to mask it before the last cut.
@@ -103,7 +103,7 @@ def run_program(
         status = process.wait()
     # A program that catches SIGTERM and exits with 0 has not done its work.
     check_stop(ctx)
-    tail = ctx.around.secrets.masker.text(errors.decode(errors="replace"))[-_TAIL_BYTES:]
+    tail = ctx.secrets.masker.text(errors.decode(errors="replace"))[-_TAIL_BYTES:]
     return Finished(name, status, bytes(output), tail)
 
 
@@ -160,7 +160,7 @@ def captured_data(ctx: ActionContext, output: bytes, program: str) -> dict[str, 
         ) from None
     # No error: programs log to standard output too, and this one has done its work by now.
     if spoilt := [name for name, value in data.items() if "\ufffd" in name + value]:
-        names = ", ".join(ascii(ctx.around.secrets.masker.text(name)) for name in spoilt[:5])
+        names = ", ".join(ascii(ctx.secrets.masker.text(name)) for name in spoilt[:5])
         ctx.say(
             f"warning: the output of {program} is not UTF-8 at {names:.200}, and "
             "an expression that reads those will fail; print values as UTF-8 or with \\uXXXX escapes"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rayflow.actions.command_lines import warn_of_secrets
 from rayflow.actions.context import ActionContext
-from rayflow.actions.hadoop.folders import hadoop_variables
+from rayflow.actions.hadoop.conf_dirs import hadoop_variables
 from rayflow.actions.hadoop.mounts import mount_properties
-from rayflow.actions.launcher import action_configuration, launcher_environment, set_variable
+from rayflow.actions.launcher_config import action_configuration, launcher_environment, set_variable
 from rayflow.actions.programs import captured_data, run_program
 from rayflow.actions.staging import mend_script, prepare, stage
 from rayflow.files.uris import base_name, is_relative

@@ -84,5 +84,5 @@ def _find(ctx: ActionContext, path: str, properties: dict[str, str]) -> tuple[ap
     app = apps.locate_uri(
         ctx.app.uri(path) if is_relative(path) else path, properties, ctx.files, ctx.scratch
     )
-    snapshot = snapshots.save(ctx.around.storage, folder_contents(app.folder))
+    snapshot = snapshots.save(ctx.storage, folder_contents(app.folder))
     return app, Code(snapshot, app.uri, runtime_env=ctx.spec.code.runtime_env)

@@ -65,7 +65,7 @@ def _working_folder(ctx: ActionContext) -> Path:
     """Failing the one that it was started from, one that the run's actions share and that goes with it."""
     if ctx.spec.workdir and Path(ctx.spec.workdir).is_dir():
         return Path(ctx.spec.workdir)
-    if not isinstance(storage := ctx.around.storage, FolderStorage):
+    if not isinstance(storage := ctx.storage, FolderStorage):
         return ctx.scratch
     (folder := storage.root / run_folder(ctx.run_id) / ".work").mkdir(parents=True, exist_ok=True)
     return folder

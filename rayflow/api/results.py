@@ -3,7 +3,7 @@
 from functools import lru_cache, partial
 from typing import Any
 
-from rayflow.actions.steps.value_reader import WholeShelf
+from rayflow.actions.steps.value_reader import EagerValueReader
 from rayflow.authoring.references import describe
 from rayflow.client.protocol import Client
 from rayflow.model.errors import NotFoundError, RayflowError
@@ -21,7 +21,7 @@ def result_of(client: Client, run_id: str) -> Any:
     except NotFoundError:  # Only a Python workflow has one.
         return client.result(run_id)
     try:
-        return WholeShelf(read).load(folder)
+        return EagerValueReader(read).load(folder)
     except (ImportError, AttributeError) as error:
         raise RayflowError(
             f"the result of {run_id} cannot be read here ({describe(error)}); "

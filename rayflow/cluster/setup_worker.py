@@ -87,7 +87,7 @@ def _preload() -> None:
 
     # Ray sets this for each task, too late for NumPy here. A task with more CPUs gets no forked worker.
     is_set, os.environ["OMP_NUM_THREADS"] = "OMP_NUM_THREADS" in os.environ, os.getenv("OMP_NUM_THREADS", "1")
-    from rayflow.worker import worker_sets
+    from rayflow.cluster import worker_sets
 
     worker_sets.preload()
     if not is_set:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from rayflow.engine.records import for_rerun
-from rayflow.engine.reuse import Earlier, Reuse, plan_reuse
+from rayflow.engine.node_records import for_rerun
+from rayflow.engine.rerun_plan import PreviousPass, Reuse, plan_reuse
 from rayflow.model.errors import ConflictError
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.status import ActionStatus
@@ -20,7 +20,7 @@ def plan(
     records = {record.name: record for record in runs.records_of(connection, run_id)}
     counts = {name: state.counts for name, state in fanouts.states_of(connection, [run_id])[run_id].items()}
     tolerated = _with_tolerated_failures(connection, run_id) if failed_only else set()
-    earlier = Earlier(runs.spec_of(connection, run_id), records, counts, tolerated)
+    earlier = PreviousPass(runs.spec_of(connection, run_id), records, counts, tolerated)
     return plan_reuse(earlier, spec, failed_only=failed_only, skip=skip)
 
 

@@ -11,6 +11,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from rayflow.cluster import embedded, placement, standing
+from rayflow.cluster.worker_sets import Spares
 from rayflow.driver import worker_calls
 from rayflow.driver.ray_connection import ListNodes, PollCall, StartCall
 from rayflow.model.errors import RayflowError
@@ -18,7 +19,6 @@ from rayflow.protocol import messages
 from rayflow.protocol.messages import Claim, Retire, Variables
 from rayflow.runner.actor import RunnerActor
 from rayflow.settings import Settings
-from rayflow.worker.worker_sets import Spares
 
 _ANSWER_SECONDS = 5
 _START_SECONDS = 90

@@ -9,7 +9,7 @@ from typing import Any
 
 import ray
 
-from rayflow.cluster import placement
+from rayflow.cluster import placement, worker_sets
 from rayflow.driver.ray_connection import StartCall, WorkerCall
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.graph import Placement
@@ -17,7 +17,6 @@ from rayflow.model.masking import Masker
 from rayflow.store import snapshots
 from rayflow.store.ciphers import Key
 from rayflow.store.storage import open_storage
-from rayflow.worker import worker_sets
 from rayflow.worker.task_context import node_folder
 
 _AT_ONCE = 4

@@ -43,21 +43,21 @@ class CoordinatorMachine:
         match event:
             case events.TimePassed():
                 self._advance(now)
-            case events.InputsFound() | events.InputsLacked():
+            case events.InputsFound() | events.InputsMissing():
                 self._note_inputs(event, now)
             case events.RunPrepared(number, run_id):
                 if slot := next((slot for slot in self.startable if slot.number == number), None):
                     slot = self._change(slot, status=SlotStatus.RUNNING, run_id=run_id, started_at=now)
                     self.progress = replace(self.progress, clock_went_last=slot.cause is Cause.CLOCK)
                     self._instructions.append(events.StartRun(slot))
-            case events.SlotBroke(number, error):
+            case events.SlotInvalid(number, error):
                 if slot := self._slot(number, SlotStatus.WAITING, SlotStatus.READY):
                     self._end(slot, SlotStatus.FAILED, now, error)
             case events.RunEnded(number, status, ended_at, error):
                 # A trigger's run can be killed while it is still held.
                 if (slot := self.slots.get(number)) and slot.live_run:
                     self._end(slot, SlotStatus(status), ended_at, error)
-            case events.Triggered(time, run_id):
+            case events.TriggerReceived(time, run_id):
                 self._refuse_if_killed("triggered")
                 self._add(time, now, cause=Cause.TRIGGER, triggered=True, run_id=run_id)
             case events.RunReopened(number):
@@ -70,9 +70,9 @@ class CoordinatorMachine:
                 self._kill([self.slots[number] for number in numbers], now)
             case events.SlotsIgnored(numbers):
                 self._ignore([self.slots[number] for number in numbers])
-            case events.Suspended() | events.Resumed():
-                self._suspend(isinstance(event, events.Suspended))
-            case events.Killed():
+            case events.ScheduleSuspended() | events.ScheduleResumed():
+                self._suspend(isinstance(event, events.ScheduleSuspended))
+            case events.ScheduleKilled():
                 if not self.progress.status.ended:
                     self.progress = replace(self.progress, killed=True, suspended=False)
                     self._kill(list(self.slots.values()), now)
@@ -226,7 +226,7 @@ class CoordinatorMachine:
         triggered = slot and (slot.triggered or slot.cause is Cause.TRIGGER)
         return SlotStatus.WAITING if self.schedule.inputs and not triggered else SlotStatus.READY
 
-    def _note_inputs(self, event: events.InputsFound | events.InputsLacked, now: datetime) -> None:
+    def _note_inputs(self, event: events.InputsFound | events.InputsMissing, now: datetime) -> None:
         slot = self._slot(event.number, SlotStatus.WAITING)
         if not slot or not slot.since or self.progress.suspended:
             return
@@ -390,5 +390,5 @@ class CoordinatorMachine:
         self.progress = replace(self.progress, tally=dict(+tally))
         self.slots[slot.number] = self.changed[slot.number] = slot
         if not old or old.status is not slot.status:
-            self._instructions.append(events.Announce(slot))
+            self._instructions.append(events.ReportStatus(slot))
         return slot

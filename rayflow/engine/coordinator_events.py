@@ -21,7 +21,7 @@ class InputsFound:
 
 
 @dataclass(frozen=True, slots=True)
-class InputsLacked:
+class InputsMissing:
     number: int
     missing: tuple[str, ...]
 
@@ -35,7 +35,7 @@ class RunPrepared:
 
 
 @dataclass(frozen=True, slots=True)
-class SlotBroke:
+class SlotInvalid:
     """Its inputs or its run cannot be worked out from the definition."""
 
     number: int
@@ -51,7 +51,7 @@ class RunEnded:
 
 
 @dataclass(frozen=True, slots=True)
-class Triggered:
+class TriggerReceived:
     """A run is held in PREP until the concurrency limit lets it start."""
 
     nominal_time: datetime
@@ -90,17 +90,17 @@ class SlotsIgnored:
 
 
 @dataclass(frozen=True, slots=True)
-class Suspended:
+class ScheduleSuspended:
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Resumed:
+class ScheduleResumed:
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class Killed:
+class ScheduleKilled:
     pass
 
 
@@ -119,19 +119,19 @@ class Updated:
 Event = (
     TimePassed
     | InputsFound
-    | InputsLacked
+    | InputsMissing
     | RunPrepared
-    | SlotBroke
+    | SlotInvalid
     | RunEnded
-    | Triggered
+    | TriggerReceived
     | RunReopened
     | RerunAsked
     | BackfillAsked
     | SlotsKilled
     | SlotsIgnored
-    | Suspended
-    | Resumed
-    | Killed
+    | ScheduleSuspended
+    | ScheduleResumed
+    | ScheduleKilled
     | PauseSet
     | Updated
 )
@@ -158,10 +158,10 @@ class ResumeRun:
 
 
 @dataclass(frozen=True, slots=True)
-class Announce:
+class ReportStatus:
     """A slot has a new status, which alerts and SLAs want to hear of."""
 
     slot: Slot
 
 
-Instruction = StartRun | KillRun | SuspendRun | ResumeRun | Announce
+Instruction = StartRun | KillRun | SuspendRun | ResumeRun | ReportStatus

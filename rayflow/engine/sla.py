@@ -8,7 +8,7 @@ from rayflow.model.sla import AlertKind, Sla
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class SlaResult:
     met: tuple[AlertKind, ...]
     missed: tuple[AlertKind, ...]
     """Both name a limit by the alert that missing it raises."""
@@ -16,9 +16,9 @@ class Verdict:
     """When another limit is missed, unless the work moves on first."""
 
 
-def judge(
+def check_sla(
     sla: Sla, now: datetime, *, started_at: datetime | None, ended_at: datetime | None, succeeded: bool
-) -> Verdict:
+) -> SlaResult:
     """As in Oozie, work that ends without succeeding misses its end, however early that is."""
     assert sla.nominal_time, "an SLA is judged only once it has a nominal time"
     met, missed, pending = [], [], []
@@ -36,4 +36,4 @@ def judge(
             missed.append(kind)
         else:
             pending.append(limit + TICK)
-    return Verdict(tuple(met), tuple(missed), min(pending, default=None))
+    return SlaResult(tuple(met), tuple(missed), min(pending, default=None))

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from rayflow.engine import records
-from rayflow.engine.tokens import Joins, Token
+from rayflow.engine import node_records
+from rayflow.engine.control_flow import JoinCounter, Position
 from rayflow.engine.workflow_events import (
     Adopted,
     Began,
@@ -24,8 +24,8 @@ from rayflow.engine.workflow_events import (
     Stop,
     Submit,
     Suspended,
+    TimerFired,
     WakeAt,
-    Woke,
 )
 from rayflow.model.graph import Action, Decision, End, Kill, Workflow
 from rayflow.model.outcome import Chose, Ending, Errored, Succeeded
@@ -58,9 +58,9 @@ class WorkflowMachine:
         self.state = state
         self.records = {record.name: record for record in known}
         self.last_error_node: str | None = None
-        self.tokens: dict[str, Token] = {}
+        self.active: dict[str, Position] = {}
         """The tasks that control has reached, and that have not ended."""
-        self._joins = Joins(workflow)
+        self._joins = JoinCounter(workflow)
         self._entered: set[str] = set()
         self._at_end = False
         self._unhandled: list[str] = []
@@ -99,7 +99,7 @@ class WorkflowMachine:
                 self._end(node, ending, stopped=self._submitted.pop(node).stopping)
             case Lost(node, ticket, cause) if self._current(node, ticket):
                 self._lose(node, self._submitted.pop(node), cause)
-            case Woke(node) if node in self.tokens:
+            case TimerFired(node) if node in self.active:
                 self._wake(node)
             case Killed(reason):
                 self._conclude(RunStatus.KILLED, reason)
@@ -123,32 +123,32 @@ class WorkflowMachine:
                 self._out.append(Rejoin(name, submission.ticket))
                 self._wake_at(name, self._deadline(name))
             elif record.status == ActionStatus.RUNNING:
-                again = records.to_try_again(record, "the run's owner was lost", self._now)
+                again = node_records.to_try_again(record, "the run's owner was lost", self._now)
                 self._save(replace(again, interrupted=True))
             else:
                 self._wake_at(name, record.retry_at)
         if self.state.verdict:
             unfinished = (r.name for r in self.records.values() if r.reached and not r.status.ended)
-            self.tokens = {name: Token(name) for name in unfinished}
+            self.active = {name: Position(name) for name in unfinished}
             self._wind_down()
         else:
-            self._advance(Token(self.workflow.start))
+            self._advance(Position(self.workflow.start))
         errors = [r for r in self.records.values() if r.reached and r.status == ActionStatus.ERROR]
         self.last_error_node = max(errors, key=lambda r: r.ended_at or 0).name if errors else None
 
     def _begin(self, node: str, submission: _Submission, host: str) -> None:
         if submission.begun:
             return
-        if node not in self.tokens:
+        if node not in self.active:
             # What it depended on returned without passing control on. It is planned anew when control comes.
             del self._submitted[node]
             return
         submission.begun = True
-        self._save(records.began(self.records[node], host, self._now))
+        self._save(node_records.began(self.records[node], host, self._now))
         self._wake_at(node, self._deadline(node))
 
     def _lose(self, node: str, submission: _Submission, cause: str) -> None:
-        if node not in self.tokens:
+        if node not in self.active:
             return
         self._plan_is_stale = True
         record = self.records[node]
@@ -158,7 +158,7 @@ class WorkflowMachine:
             message = f"lost {record.losses + 1} times, the last because {cause}"
             self._end(node, Errored("LOST", message), stopped=submission.stopping)
         else:
-            again = records.to_try_again(record, cause, self._now)
+            again = node_records.to_try_again(record, cause, self._now)
             interrupted = record.interrupted or submission.begun
             self._save(replace(again, losses=record.losses + 1, interrupted=interrupted))
 
@@ -183,8 +183,8 @@ class WorkflowMachine:
         if isinstance(task, Kill):
             self._end_kill_node(record, ending)
         elif self.state.verdict:
-            del self.tokens[node]
-            self._save(records.ended(record, ActionStatus.KILLED, self._now))
+            del self.active[node]
+            self._save(node_records.ended(record, ActionStatus.KILLED, self._now))
         elif stopped:
             assert isinstance(task, Action) and task.policy.timeout
             limit = format_duration(task.policy.timeout)
@@ -193,30 +193,30 @@ class WorkflowMachine:
             assert isinstance(task, Action | Decision)
             self._fail(task, record, ending)
         elif isinstance(ending, Chose):
-            self._leave(records.succeeded(record, Succeeded(), ending.to, self._now))
+            self._leave(node_records.succeeded(record, Succeeded(), ending.to, self._now))
         else:
             assert isinstance(task, Action)
-            self._leave(records.succeeded(record, ending, task.ok, self._now))
+            self._leave(node_records.succeeded(record, ending, task.ok, self._now))
 
     def _fail(self, task: Action | Decision, record: NodeRecord, error: Errored) -> None:
         self._plan_is_stale = True
         if isinstance(task, Decision) and task.chooser:
-            self._leave(records.errored(record, error, None, self._now))
+            self._leave(node_records.errored(record, error, None, self._now))
         elif error.fatal or isinstance(task, Decision):
-            del self.tokens[task.name]
-            self._save(records.errored(record, replace(error, fatal=True), None, self._now))
+            del self.active[task.name]
+            self._save(node_records.errored(record, replace(error, fatal=True), None, self._now))
             self._conclude(RunStatus.FAILED, f"{task.name}: {error.message}")
         elif record.retries < task.policy.retry.times:
             due = self._now + task.policy.retry.wait(record.retries)
-            again = records.to_try_again(record, error.message, self._now)
+            again = node_records.to_try_again(record, error.message, self._now)
             self._save(replace(again, retries=record.retries + 1, losses=0, interrupted=False, retry_at=due))
             self._wake_at(task.name, due)
         else:
             self.last_error_node = task.name
-            self._leave(records.errored(record, error, task.error, self._now))
+            self._leave(node_records.errored(record, error, task.error, self._now))
 
     def _end_kill_node(self, record: NodeRecord, ending: Ending) -> None:
-        del self.tokens[record.name]
+        del self.active[record.name]
         if isinstance(ending, Succeeded):
             status, code, message = ActionStatus.OK, "E0729", str(ending.result)
         else:
@@ -225,17 +225,17 @@ class WorkflowMachine:
             message = f"the message of '{record.name}' cannot be evaluated: {ending.message}"
             if self.last_error_node:
                 message += f"\n{self.last_error_node}: {self.records[self.last_error_node].error}"
-        self._save(replace(records.ended(record, status, self._now), error_code=code, error=message))
+        self._save(replace(node_records.ended(record, status, self._now), error_code=code, error=message))
         self._set_state(error=message)
 
     # Control
 
     def _leave(self, record: NodeRecord) -> None:
         self._save(record)
-        for token in self._onward(record, self.tokens.pop(record.name)):
-            self._advance(token)
+        for position in self._onward(record, self.active.pop(record.name)):
+            self._advance(position)
 
-    def _onward(self, record: NodeRecord, token: Token) -> list[Token]:
+    def _onward(self, record: NodeRecord, position: Position) -> list[Position]:
         task = self.workflow.nodes[record.name]
         # An action follows today's graph, which a rerun may have changed since the record was made.
         if isinstance(task, Action):
@@ -245,14 +245,14 @@ class WorkflowMachine:
         if to is None:
             self._unhandled.append(record.name)
             return []
-        return [Token(to, token.forks, (record.name,))]
+        return [Position(to, position.forks, (record.name,))]
 
-    def _advance(self, start: Token) -> None:
+    def _advance(self, start: Position) -> None:
         """Moves control to the tasks that come next, past those that have an outcome already."""
         arriving = deque(self._joins.flow(start))
         while arriving and not self.state.verdict:
-            token = arriving.popleft()
-            task = self.workflow.nodes[token.node]
+            position = arriving.popleft()
+            task = self.workflow.nodes[position.node]
             if isinstance(task, End):
                 self._at_end = True
                 continue
@@ -261,17 +261,17 @@ class WorkflowMachine:
                 self._conclude(RunStatus.FAILED, f"control reached '{task.name}' a second time [E0709]")
                 continue
             self._entered.add(task.name)
-            kind = records.kind_of(task)
+            kind = node_records.kind_of(task)
             record = self.records.get(task.name) or NodeRecord(task.name, kind, reached=False)
             if not record.reached:
                 self._save(record := replace(record, kind=kind, reached=True))
             if record.status == ActionStatus.ERROR:
                 self.last_error_node = task.name
             if record.status.ended:
-                for onward in self._onward(record, token):
+                for onward in self._onward(record, position):
                     arriving += self._joins.flow(onward)
                 continue
-            self.tokens[task.name] = token
+            self.active[task.name] = position
             self._plan_is_stale |= task.name not in self._submitted
             if isinstance(task, Kill):
                 self._conclude(RunStatus.KILLED, None)
@@ -283,13 +283,13 @@ class WorkflowMachine:
 
     def _wind_down(self) -> None:
         """Stops everything but a kill node, whose message is still to be evaluated."""
-        for name in [name for name in self.tokens if not isinstance(self.workflow.nodes[name], Kill)]:
+        for name in [name for name in self.active if not isinstance(self.workflow.nodes[name], Kill)]:
             submission = self._submitted.get(name)
             if submission and submission.begun:
                 self._stop(submission)
             else:
-                del self.tokens[name]
-                self._save(records.ended(self.records[name], ActionStatus.KILLED, self._now))
+                del self.active[name]
+                self._save(node_records.ended(self.records[name], ActionStatus.KILLED, self._now))
 
     def _settle(self) -> None:
         if self.state.status == RunStatus.SUSPENDED:
@@ -297,9 +297,9 @@ class WorkflowMachine:
         if self._at_end and not self._unhandled:
             self._conclude(RunStatus.SUCCEEDED, None)
         last = self.workflow.on_failure
-        if last and self._unhandled and not (self.tokens or self.state.verdict or last in self._entered):
-            self._advance(Token(last))
-        if self.tokens:
+        if last and self._unhandled and not (self.active or self.state.verdict or last in self._entered):
+            self._advance(Position(last))
+        if self.active:
             return
         if not self.state.verdict:
             errors = "\n".join(f"{name}: {self.records[name].error}" for name in self._unhandled)
@@ -314,19 +314,25 @@ class WorkflowMachine:
         self._plan_is_stale = False
         planned: set[str] = set()
         joins = self._joins.look_ahead()
-        ahead = deque(replace(token, after=()) for token in self.tokens.values() if self._may_go(token.node))
+        ahead = deque(
+            replace(position, after=()) for position in self.active.values() if self._may_go(position.node)
+        )
         while ahead:
-            token = ahead.popleft()
-            task = self.workflow.nodes[token.node]
-            if isinstance(task, End) or (token.after and task.name in self._entered) or task.name in planned:
+            position = ahead.popleft()
+            task = self.workflow.nodes[position.node]
+            if (
+                isinstance(task, End)
+                or (position.after and task.name in self._entered)
+                or task.name in planned
+            ):
                 continue
             record = self.records.get(task.name)
             if record and record.status.ended:
                 continue  # Kept by a rerun. Planning goes on from here once control has passed it.
             planned.add(task.name)
-            self._submit(task.name, [self._submitted[name].ticket for name in token.after])
+            self._submit(task.name, [self._submitted[name].ticket for name in position.after])
             if isinstance(task, Action):
-                ahead += joins.flow(Token(task.ok, token.forks, (task.name,)))
+                ahead += joins.flow(Position(task.ok, position.forks, (task.name,)))
         for name, submission in list(self._submitted.items()):
             if name not in planned and not submission.begun:
                 self._out.append(Cancel(self._submitted.pop(name).ticket))

@@ -47,7 +47,7 @@ class Lost:
 
 
 @dataclass(frozen=True, slots=True)
-class Woke:
+class TimerFired:
     node: str
 
 
@@ -66,7 +66,7 @@ class Resumed:
     pass
 
 
-Event = Adopted | Began | HandedOver | Ended | Lost | Woke | Killed | Suspended | Resumed
+Event = Adopted | Began | HandedOver | Ended | Lost | TimerFired | Killed | Suspended | Resumed
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ CONTROL_KINDS = ("decision", "kill", "return")
 MARK_VARIABLE = "RAYFLOW_ATTEMPT"
 """In the environment of every process of an attempt, by which they are found."""
 WORKER_SET_VARIABLE = "RAYFLOW_WORKERS"
-"""In the environment of every worker that runs users' Python. See `worker/worker_sets.py`."""
+"""In the environment of every worker that runs users' Python. See `cluster/worker_sets.py`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rayflow.engine.tokens import Joins, Token
+from rayflow.engine.control_flow import JoinCounter, Position
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, Workflow, action_of
@@ -65,30 +65,30 @@ def story_of(store: Store, run_id: str) -> RunDetail:
 
 
 @dataclass
-class _NotingJoins(Joins):
+class _RecordingJoinCounter(JoinCounter):
     """The engine's own rule, replayed."""
 
     fired: set[str] = field(default_factory=set)
 
-    def _arrive(self, join: Join, token: Token) -> list[Token]:
-        if onward := super()._arrive(join, token):
+    def _arrive(self, join: Join, position: Position) -> list[Position]:
+        if onward := super()._arrive(join, position):
             self.fired.add(join.name)
         return onward
 
 
 def route(workflow: Workflow, records: Mapping[str, NodeRecord]) -> tuple[set[str], set[tuple[str, str]]]:
     """The forks, joins and ends that were passed, which have no records, and the transitions taken."""
-    joins, moving = _NotingJoins(workflow), [Token(workflow.start)] if records else []
-    arrived = [token.node for token in moving]
+    joins, moving = _RecordingJoinCounter(workflow), [Position(workflow.start)] if records else []
+    arrived = [position.node for position in moving]
     taken: set[tuple[str, str]] = set()
     while moving:
-        for token in joins.flow(moving.pop()):
-            record = records.get(token.node)
+        for position in joins.flow(moving.pop()):
+            record = records.get(position.node)
             to = record.transition if record and record.status.ended else None
-            if to and to in workflow.nodes and (token.node, to) not in taken:
-                taken.add((token.node, to))
+            if to and to in workflow.nodes and (position.node, to) not in taken:
+                taken.add((position.node, to))
                 arrived.append(to)
-                moving.append(Token(to, token.forks))
+                moving.append(Position(to, position.forks))
     passed = set()
     for name in arrived:
         match workflow.nodes[name]:

@@ -14,7 +14,7 @@ from rayflow.model.outcome import Ending, Errored, Handover
 from rayflow.model.secrets import secrets_of_output
 from rayflow.protocol.messages import AskCallback, Assignment, Finish, Perform, WaitForEnd
 from rayflow.runner.task_handle import TaskHandle
-from rayflow.runner.waiters import Waiter
+from rayflow.runner.waiter import Waiter
 from rayflow.store import outside_jobs
 
 if TYPE_CHECKING:

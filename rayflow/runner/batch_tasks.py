@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from rayflow.actions.fanout.batch_messages import AskTurn, HandBack, Report, ShowStack, Stack, StopSubtask
 from rayflow.cluster import placement
 from rayflow.model.fanout import Batch, Pin
 from rayflow.model.outcome import Ending, Errored, Handover
+from rayflow.protocol.batch_messages import AskTurn, HandBack, Report, ShowStack, Stack, StopSubtask
 from rayflow.protocol.messages import Assignment, CloseJob, Finish, RunBatch
 from rayflow.runner.task_handle import TaskHandle
 from rayflow.store.payloads import positions_in

@@ -11,6 +11,7 @@ import ray
 import sqlalchemy as sa
 
 from rayflow.cluster import placement
+from rayflow.cluster.worker_sets import Spares
 from rayflow.model.graph import Placement
 from rayflow.protocol.messages import Variables
 from rayflow.protocol.storage_relay import Relay
@@ -20,7 +21,6 @@ from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
 from rayflow.worker import tasks
 from rayflow.worker.cleanup import Remains
-from rayflow.worker.worker_sets import Spares
 
 if TYPE_CHECKING:
     from rayflow.runner.live_run import LiveRun

@@ -17,7 +17,7 @@ from rayflow.model.units import format_duration
 from rayflow.protocol.messages import Assignment, Visit, Visited
 from rayflow.runner.live_run import LiveRun
 from rayflow.runner.task_handle import TaskHandle
-from rayflow.runner.waiters import Waiter
+from rayflow.runner.waiter import Waiter
 from rayflow.store import outside_jobs
 from rayflow.store.commands import Command
 

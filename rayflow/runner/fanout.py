@@ -21,7 +21,7 @@ from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
 from rayflow.runner.batch_tasks import STOPPED, BatchErrand, Closing, JobErrand
 from rayflow.runner.ledger_writer import INTERVAL, LedgerWriter
-from rayflow.runner.waiters import Waiter
+from rayflow.runner.waiter import Waiter
 from rayflow.store import fanouts
 from rayflow.store.commands import Command, Verb
 from rayflow.store.fanouts import Checkpoint

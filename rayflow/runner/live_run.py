@@ -13,7 +13,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.cluster import placement
+from rayflow.cluster import placement, worker_sets
 from rayflow.engine import workflow_events as events
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model.graph import Action, Placement
@@ -27,7 +27,6 @@ from rayflow.runner.live_secrets import LiveSecrets
 from rayflow.runner.value_refs import Handoffs
 from rayflow.store import commands, endings, run_secrets, runs
 from rayflow.store.commands import Command, Verb
-from rayflow.worker import worker_sets
 
 Work = Callable[[sa.Connection], object]
 
@@ -166,7 +165,7 @@ class LiveRun:
 
     async def _wake(self, node: str, at: float) -> None:
         await asyncio.sleep(at - time.time())
-        self.handle(events.Woke(node), at=at)
+        self.handle(events.TimerFired(node), at=at)
 
     def retire(self, ticket: int) -> None:
         self.turns.pop(ticket, None)
@@ -237,7 +236,7 @@ class LiveRun:
     def unstarted(self) -> Iterator[Placement]:
         """What each task needs that could begin now, if it had a worker."""
         if self.machine.state.status == RunStatus.RUNNING:
-            for name in self.machine.tokens:
+            for name in self.machine.active:
                 record, task = self.machine.records[name], self.spec.workflow.nodes[name]
                 if record.status == ActionStatus.PREP and (record.retry_at or 0) <= time.time():
                     yield placement.placement_of(task) if isinstance(task, Action) else Placement()
@@ -261,7 +260,7 @@ class LiveRun:
             yield from (
                 f"{turn.node}: {reason}" for reason in (turn.waiter.waiting_for() if turn.waiter else ())
             )
-        for name in self.machine.tokens if self.machine.state.status == RunStatus.RUNNING else ():
+        for name in self.machine.active if self.machine.state.status == RunStatus.RUNNING else ():
             record, task = self.machine.records[name], self.spec.workflow.nodes[name]
             if record.retry_at and record.retry_at > time.time():
                 yield f"{name}: its retry at {format_time(datetime.fromtimestamp(record.retry_at, UTC))}"

@@ -11,7 +11,7 @@ from rayflow.model.errors import InputError
 from rayflow.model.outcome import Ending, Errored, StartChild, Succeeded
 from rayflow.model.status import RunStatus
 from rayflow.runner.live_run import LiveRun
-from rayflow.runner.waiters import Waiter
+from rayflow.runner.waiter import Waiter
 from rayflow.store import runs
 
 _MAX_ERROR = 2_000

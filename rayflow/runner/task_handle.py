@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import ray
 
-from rayflow.cluster import placement
+from rayflow.cluster import placement, worker_sets
 from rayflow.engine.upstream import upstream_results
 from rayflow.model.errors import InputError, lacking
 from rayflow.model.fanout import Pin
@@ -32,7 +32,6 @@ from rayflow.protocol.messages import (
 )
 from rayflow.store import fanouts, named_secrets
 from rayflow.store.storage import log_key
-from rayflow.worker import worker_sets
 from rayflow.worker.cleanup import Remains
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ from rayflow.model.slot import Slot
 from rayflow.oozie.coordinator.readiness import Needs
 from rayflow.scheduler.keyed_thread_pool import Lanes
 
-Finding = events.InputsFound | events.InputsLacked | events.SlotBroke
+Finding = events.InputsFound | events.InputsMissing | events.SlotInvalid
 
 FIRST_INTERVAL, BACK_OFF = 1.0, 1.5
 SHORTEST_CEILING, LONGEST_CEILING = 2.0, 60.0
@@ -181,10 +181,10 @@ class DatasetSensor:
             found = Needs(waiter.definition, slot).assess(exists, now - slot.since.timestamp())
         except FilesError as error:
             # Not taken for absence, or `coord:latest` would settle for an older instance.
-            return events.InputsLacked(slot.number, (hide(str(error)),)), lacking
+            return events.InputsMissing(slot.number, (hide(str(error)),)), lacking
         if found.ready:
             return events.InputsFound(slot.number, found.inputs), {}
-        return events.InputsLacked(slot.number, tuple(map(hide, found.missing))), lacking
+        return events.InputsMissing(slot.number, tuple(map(hide, found.missing))), lacking
 
     def _assessed(
         self, waiter: Waiter, began: float, outcome: Future[tuple[Finding, dict[str, str]]]
@@ -194,12 +194,12 @@ class DatasetSensor:
         slot, schedule = waiter.slot, waiter.definition.schedule
         assert slot.since
         error = outcome.exception()
-        finding, lacking = (events.SlotBroke(slot.number, str(error)), {}) if error else outcome.result()
+        finding, lacking = (events.SlotInvalid(slot.number, str(error)), {}) if error else outcome.result()
         self._want(waiter, lacking)
         moments = [slot.since.timestamp() + seconds for seconds in _patience(schedule.logic)]
         limit = deadline(schedule, slot)
         moments += [limit.timestamp()] if limit else []
-        unchanged = isinstance(finding, events.InputsLacked) and finding.missing == slot.missing
+        unchanged = isinstance(finding, events.InputsMissing) and finding.missing == slot.missing
         if not unchanged or (limit and limit.timestamp() <= began):
             self._report(waiter, finding)
         later = self._clock() + (LONGEST_CEILING if len(lacking) >= _MOST_POLLED else _REASSESS)

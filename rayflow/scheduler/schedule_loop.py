@@ -259,7 +259,7 @@ class ScheduleLoop:
                 else:
                     masker = run_secrets.masker(book.connection, book.row.id, book.definition.properties)
                     error = masker.text(str(outcome) or repr(outcome))
-                    book.tell(events.SlotBroke(slot.number, error))
+                    book.tell(events.SlotInvalid(slot.number, error))
 
     def _recipe(self, book: CoordinatorTransaction, slot: Slot) -> Callable[[], RunSpec]:
         if book.definition.app_path:

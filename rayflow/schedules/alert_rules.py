@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from rayflow.engine.sla import judge
+from rayflow.engine.sla import check_sla
 from rayflow.model.errors import InputError
 from rayflow.model.ids import is_schedule
 from rayflow.model.masking import Masker
@@ -75,7 +75,7 @@ class AlertRules:
     def check(self, tracked: Tracked) -> None:
         """Each limit is reported once, however often it is found missed."""
         sla, ends = tracked.sla, (moment(tracked.started_at), moment(tracked.ended_at))
-        verdict = judge(sla, self.now, started_at=ends[0], ended_at=ends[1], succeeded=tracked.succeeded)
+        verdict = check_sla(sla, self.now, started_at=ends[0], ended_at=ends[1], succeeded=tracked.succeeded)
         news = [kind for kind in verdict.missed if kind not in tracked.missed]
         for kind in news:
             if kind in sla.alert_on and sla.nominal_time:

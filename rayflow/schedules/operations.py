@@ -33,12 +33,12 @@ _MOST_NOTICES, _LONGEST_URI = 1000, 4096
 
 def suspend(connection: sa.Connection, schedule_id: str, *, user: str, now: datetime | None = None) -> None:
     """Its running workflows are suspended too. The times that pass meanwhile are owed when it resumes."""
-    _tell_living(connection, schedule_id, events.Suspended(), Verb.SUSPEND, user, now)
+    _tell_living(connection, schedule_id, events.ScheduleSuspended(), Verb.SUSPEND, user, now)
 
 
 def resume(connection: sa.Connection, schedule_id: str, *, user: str, now: datetime | None = None) -> None:
     """Also starts one that was submitted as held."""
-    _tell_living(connection, schedule_id, events.Resumed(), Verb.RESUME, user, now)
+    _tell_living(connection, schedule_id, events.ScheduleResumed(), Verb.RESUME, user, now)
     if is_bundle(schedule_id):
         progress = schedules.get(connection, schedule_id).progress
         schedules.update(connection, schedule_id, progress=replace(progress, held=False))
@@ -52,7 +52,7 @@ def kill(connection: sa.Connection, schedule_id: str, *, user: str, now: datetim
         schedules.update(connection, row.id, progress=replace(row.progress, killed=True))
     for each in _coordinators(connection, row):
         book = CoordinatorTransaction(connection, each.id, now, user=user, whole=True)
-        book.tell(events.Killed())
+        book.tell(events.ScheduleKilled())
         book.close()
     if is_bundle(row.id):
         roll_up(connection, row.id, now or datetime.now(UTC))
@@ -96,7 +96,7 @@ def trigger(
     run_id, spec = runs.new_id(connection), timed(spec, book.definition, spec.nominal_time)
     runs.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)
     _hold(connection, run_id, schedule_id)
-    book.tell(events.Triggered(spec.nominal_time, run_id))
+    book.tell(events.TriggerReceived(spec.nominal_time, run_id))
     book.close()
     return runs.get(connection, run_id)
 
@@ -117,7 +117,7 @@ def rerunning(
     if slots or not book.row.progress.killed:
         _hold(connection, row.id, book.row.id)
         time = datetime.fromtimestamp(row.nominal_time, UTC)
-        book.tell(events.RunReopened(slots[0].number) if slots else events.Triggered(time, row.id))
+        book.tell(events.RunReopened(slots[0].number) if slots else events.TriggerReceived(time, row.id))
     book.close()
 
 

@@ -157,9 +157,9 @@ class CoordinatorTransaction:
             roll_up(self.connection, row.parent_id, self.now)
 
     def _obey(self, instruction: events.Instruction) -> None:
-        self.stirred |= not isinstance(instruction, events.Announce)
+        self.stirred |= not isinstance(instruction, events.ReportStatus)
         match instruction:
-            case events.Announce(slot):
+            case events.ReportStatus(slot):
                 self._announce(slot)
             case events.StartRun(slot):
                 self._start_run(slot)

@@ -43,7 +43,7 @@ SCHEMA = pa.schema(
         "host": REPEATED_TEXT,
         "started_at": MOMENT,
         "duration_us": pa.int64(),
-        "value": pa.large_binary(),  # Of an item of `step.map`: see `actions.steps.takings`.
+        "value": pa.large_binary(),  # Of an item of `step.map`: see `actions.steps.map_result_writer`.
     }
 )
 SEGMENT_ROWS = 250_000

@@ -13,7 +13,7 @@ from rayflow.authoring import references
 from rayflow.authoring.clashes import own_modules_first
 from rayflow.authoring.jobs import check_processor, options_in
 from rayflow.driver import ray_connection
-from rayflow.engine.reuse import REMEDY, Reuse
+from rayflow.engine.rerun_plan import REMEDY, Reuse
 from rayflow.model.element import Element
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.fanout import Chunk, ChunkState, Job

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rayflow.actions.steps.drafting import AppPlacer, shown
+from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
 from rayflow.authoring import references
 from rayflow.authoring.bodies import Drafter
 from rayflow.authoring.clashes import own_modules_first
@@ -76,13 +76,15 @@ def in_effect(
     workflow: Workflow[..., Any], given: Mapping[str, Any], nominal_time: datetime, tz: str | None = None
 ) -> dict[str, Any]:
     """Every parameter as people are shown it, the defaults too."""
-    return shown({**workflow._defaults(nominal_time, tz), **given})
+    return params_as_json({**workflow._defaults(nominal_time, tz), **given})
 
 
 def _source(workflow: Workflow[..., Any], target: str | None, given: Mapping[str, Any]) -> Source | None:
     if target is None:
         return None
-    plain = {name: text for name, text in shown(given).items() if _reads_back(workflow, given, name, text)}
+    plain = {
+        name: text for name, text in params_as_json(given).items() if _reads_back(workflow, given, name, text)
+    }
     if not (rest := {name: value for name, value in given.items() if name not in plain}):
         return Source(target, plain)
     import cloudpickle

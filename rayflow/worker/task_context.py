@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import ray
 
-from rayflow.actions.fanout.batch_messages import Order
 from rayflow.actions.stopping import StopSignal
 from rayflow.authoring import attempt_secrets
 from rayflow.authoring.attempt_secrets import AttemptSecrets
@@ -24,6 +23,7 @@ from rayflow.model.errors import RayflowError
 from rayflow.model.fanout import ChunkState, Job, Pin
 from rayflow.model.run import MARK_VARIABLE, NodeRecord, RunSpec
 from rayflow.protocol import messages
+from rayflow.protocol.batch_messages import Order
 from rayflow.protocol.local_rpc import Shortcut
 from rayflow.protocol.messages import Arrival, Briefing, Halt, Variables, Welcome
 from rayflow.protocol.storage_relay import RelayedStorage, once_there_is_room
@@ -211,7 +211,7 @@ class Link:
         return url
 
     def pool(self, body: Element) -> "Pool":
-        from rayflow.worker.helper_tasks import RayPool
+        from rayflow.worker.pool_tasks import RayPool
 
         return RayPool(self, body)
 

@@ -8,13 +8,13 @@ import ray
 
 from rayflow.authoring import attempt_secrets
 from rayflow.authoring.attempt_secrets import AttemptSecrets
+from rayflow.cluster.worker_sets import RunWatcher
 from rayflow.model.errors import DamagedError, InputError, SecretKeyError
 from rayflow.model.outcome import Errored, Succeeded
 from rayflow.model.secrets import secrets_of_output
 from rayflow.protocol.messages import CloseJob, Finish, IsWorkerSetInUse, RunBatch, Visit, Visited
 from rayflow.worker import cleanup
 from rayflow.worker.task_context import Link, node_folder, runner_of
-from rayflow.worker.worker_sets import RunWatcher
 
 _WATCHER = RunWatcher()
 
@@ -73,13 +73,13 @@ def _carry_out(link: Link) -> Any:
         code, log = link.open()
     except (DamagedError, SecretKeyError) as error:
         return Finish(Errored("JA018", str(error), fatal=True))
-    place = perform.Workplace(
+    place = perform.WorkerEnvironment(
         link.spec, code, link.runner.welcome.site, link, link.scratch, log, link.stop, link.runner.is_away
     )
     try:
         match assignment:
             case RunBatch(job, batch, round_):
-                from rayflow.actions.fanout.batch import Line, run_batch
+                from rayflow.actions.fanout_tasks import Line, run_batch
 
                 line = Line(link.orders, link.say, link.folder / cleanup.NOTE, link.send_log)
                 return run_batch(perform.context_for(attempt, place), job, batch, round_, line)

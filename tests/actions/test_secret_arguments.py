@@ -166,4 +166,4 @@ def test_a_tasks_endless_line_is_not_broken_inside_a_secret(bench, following):
         remarks = Remarks(ctx, read_job(ctx), "map 0")
         for chunk in (line[:-1], line[-1:], b""):
             remarks.hear(chunk)
-    assert ctx.around.secrets.masker.text(bench.log).replace(".", "") == "[map 0] \n[map 0] ***\n"
+    assert ctx.secrets.masker.text(bench.log).replace(".", "") == "[map 0] \n[map 0] ***\n"

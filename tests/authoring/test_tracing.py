@@ -303,11 +303,11 @@ def test_any_traced_graph_runs_each_reached_step_once_and_in_order(data):
 
     def is_over(name):
         inside = (n for n in scope_of if name in dict(scope_of[n]) and is_reached(n))
-        return name in ran and all(map(is_over, inside)) and handlers.get(name) not in machine.tokens
+        return name in ran and all(map(is_over, inside)) and handlers.get(name) not in machine.active
 
     tell(events.Adopted())
-    while machine.tokens:
-        name = data.draw(st.sampled_from(sorted(machine.tokens)))
+    while machine.active:
+        name = data.draw(st.sampled_from(sorted(machine.active)))
         assert all(map(is_over, needs.get(name, ())))
         ending = Errored("E", "no") if name in handlers and data.draw(st.booleans()) else Succeeded()
         if isinstance(node := graph.nodes[name], Decision):

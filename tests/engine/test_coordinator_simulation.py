@@ -104,7 +104,7 @@ class World(RuleBasedStateMachine):
     def look_for_data(self, found):
         for slot in self.machine().waiting:
             self.had_data |= {slot.number} if found else set()
-            found_it, lacked = events.InputsFound(slot.number, {}), events.InputsLacked(slot.number, ("/d",))
+            found_it, lacked = events.InputsFound(slot.number, {}), events.InputsMissing(slot.number, ("/d",))
             self.in_flight.append(found_it if found else lacked)
 
     @rule()
@@ -156,7 +156,7 @@ class World(RuleBasedStateMachine):
 
     @rule()
     def trigger(self):
-        if self.commit(events.Triggered(self.now, run_id := next(self.ids))):
+        if self.commit(events.TriggerReceived(self.now, run_id := next(self.ids))):
             self.held[run_id] = True
 
     @precondition(lambda self: self.slots)
@@ -181,15 +181,15 @@ class World(RuleBasedStateMachine):
         if what in ("kill", "retime") and pick % 3:
             return
         event = {
-            "suspend": events.Suspended(),
-            "resume": events.Resumed(),
+            "suspend": events.ScheduleSuspended(),
+            "resume": events.ScheduleResumed(),
             "pause": events.PauseSet(self.now + timedelta(seconds=pick % 200)),
             "unpause": events.PauseSet(None),
             "redeploy": events.Updated(
                 replace(self.schedule, concurrency=1 + pick % 3), revived=bool(pick % 2)
             ),
             "retime": events.Updated(replace(self.schedule, timetable=TIMETABLES[pick // 3 % 3])),
-            "kill": events.Killed(),
+            "kill": events.ScheduleKilled(),
         }[what]
         timetable, passed = self.schedule.timetable, self.times_passed()
         lacking = self.without_a_slot(self.times_owed())
@@ -242,7 +242,7 @@ class World(RuleBasedStateMachine):
         """Once nothing more goes wrong, it ends, with no slot left open."""
         if not hasattr(self, "slots"):
             return
-        self.commit(events.Resumed())
+        self.commit(events.ScheduleResumed())
         self.commit(events.PauseSet(None))
         for _ in range(300):
             if self.progress.status.ended and not self.progress.open_slots:

@@ -1,7 +1,7 @@
 import pytest
 
 from rayflow.engine import workflow_events as ev
-from rayflow.engine.records import for_rerun
+from rayflow.engine.node_records import for_rerun
 from rayflow.engine.workflow import FREE_RETRIES
 from rayflow.model.graph import Case, Decision, Fork, Join, Retry
 from rayflow.model.outcome import Chose, Errored, Succeeded
@@ -111,9 +111,9 @@ def test_retries_wait_longer_each_time_and_survive_a_crash():
 def test_a_timer_that_fires_early_is_set_again():
     run = Runner(graph(act("a", retry=Retry(1, delay=60), timeout=5)))
     run.begin("a")
-    assert run.tell(ev.Woke("a")) == [ev.WakeAt("a", run.now + 5)]
+    assert run.tell(ev.TimerFired("a")) == [ev.WakeAt("a", run.now + 5)]
     run.end("a", BROKEN)
-    assert run.tell(ev.Woke("a")) == [ev.WakeAt("a", run.now + 60)]
+    assert run.tell(ev.TimerFired("a")) == [ev.WakeAt("a", run.now + 60)]
 
 
 def test_a_branch_that_fails_once_fires_the_join_once():

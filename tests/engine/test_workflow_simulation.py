@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rayflow.engine import workflow_events as ev
-from rayflow.engine.records import for_rerun
+from rayflow.engine.node_records import for_rerun
 from rayflow.model.graph import Action, Case, Decision, Fork, Join, Retry
 from rayflow.model.outcome import Chose, Errored
 from tests.support.machines import BROKEN, OK, Runner, act, graph
@@ -161,7 +161,7 @@ class World(Runner):
     def ring(self, timer):
         self.timers.remove(timer)
         self.now = max(self.now, timer.at - self.random.choice([0, 0, 1]))
-        self.tell(ev.Woke(timer.node))
+        self.tell(ev.TimerFired(timer.node))
 
     # What goes wrong
 

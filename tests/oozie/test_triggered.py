@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rayflow.engine.reuse import Earlier, plan_reuse
+from rayflow.engine.rerun_plan import PreviousPass, plan_reuse
 from rayflow.model.errors import ForbiddenError
 from rayflow.model.run import NodeRecord, Triggered
 from rayflow.model.status import ActionStatus
@@ -119,7 +119,7 @@ def test_output_that_a_rerun_keeps_stays_marked_when_an_admin_replaces_the_value
     spec = triggered(idle, CHOOSES_CODE["captured output"], "sh")
     records = {"a": NodeRecord("a", "shell", ActionStatus.OK, data={"out": "sh"})}
     fresh = idle.apps.spec_for_rerun(spec, {"v": "bash"})
-    reuse = plan_reuse(Earlier(spec, records, {}, ()), fresh, failed_only=True, skip=())
+    reuse = plan_reuse(PreviousPass(spec, records, {}, ()), fresh, failed_only=True, skip=())
     assert is_refusal(worker.run(reuse.spec, records))
 
 

@@ -109,7 +109,7 @@ class Bench:
             files=files,
             app=AppFiles(self.app, code, files),
             site=self.site,
-            around=SimpleNamespace(
+            runner=SimpleNamespace(
                 secrets=AttemptSecrets(secrets_of([params, body]), {}.get, lambda found: None)
             ),
             scratch=self.scratch,

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
-from rayflow.actions.perform import Workplace, perform
+from rayflow.actions.perform import WorkerEnvironment, perform
 from rayflow.actions.stopping import StopSignal
 from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.client.app_client import Deployment
@@ -68,11 +68,11 @@ class Worker:
 
     def _attempt(self, spec, node, records):
         secrets = AttemptSecrets((), self._look_up, lambda found: None)
-        around = SimpleNamespace(secrets=secrets, storage=self.storage, record=records.get, callback_url=str)
+        runner = SimpleNamespace(secrets=secrets, storage=self.storage, record=records.get, callback_url=str)
         code = snapshots.unpack(self.storage, spec.code.snapshot, self.folder / "cache")
         with (self.folder / "log").open("ab", buffering=0) as log:
             scratch = Path(tempfile.mkdtemp(dir=self.folder))
-            place = Workplace(spec, code, Site(), around, scratch, log, StopSignal())
+            place = WorkerEnvironment(spec, code, Site(), runner, scratch, log, StopSignal())
             return perform(Attempt("1-W", 0, node, 1, False, None), place)
 
     def _look_up(self, name):

@@ -93,7 +93,7 @@ class Runner:
         self.now += seconds
         for timer in [timer for timer in self.timers if timer.at <= self.now]:
             self.timers.remove(timer)
-            self.tell(ev.Woke(timer.node))
+            self.tell(ev.TimerFired(timer.node))
 
     @property
     def queued(self):

@@ -126,7 +126,7 @@ def about_job(ctx: ActionContext, job: Job) -> dict[str, Any]:
         "schedule_time": ctx.spec.nominal_time,
         "data_time": ctx.spec.data_time,
         "shard_count": len(job.options.shards) or None,
-        "upstream": _Upstream(ctx.around.upstream),
-        "node": ctx.around.here.node,
+        "upstream": _Upstream(ctx.runner.upstream),
+        "node": ctx.runner.here.node,
         "key": ctx.key,
     }

@@ -10,13 +10,13 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.actions.fanout.batch_messages import Report
 from rayflow.actions.fanout.hooks import Failure
 from rayflow.actions.fanout.subtask_executor import Work
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.model.fanout import MAX_TRACEBACK, Batch, Job, Pin, Progress
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
+from rayflow.protocol.batch_messages import Report
 from rayflow.store import ledger
 from rayflow.store.columns import MOMENT, numbers, take, texts, to_stream
 from rayflow.store.payloads import mask_of

@@ -37,7 +37,7 @@ class Work(Setting):
     spool: Spool
     results: list[str | None]
     takings: Any = None
-    """For `step.map`, whose subtasks have values: an `actions.steps.takings.MapResultWriter`."""
+    """For `step.map`, whose subtasks have values: an `actions.steps.map_result_writer.MapResultWriter`."""
     failures: dict[int, Failure] = field(default_factory=dict)
     broods: dict[int, PendingChildren] = field(default_factory=dict)
     logs: dict[int, str] = field(default_factory=dict)

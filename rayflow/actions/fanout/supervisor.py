@@ -15,7 +15,14 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.fanout.batch_messages import (
+from rayflow.actions.fanout.executor_pool import Crew
+from rayflow.actions.fanout.hooks import call_kill_hook
+from rayflow.actions.fanout.reports import KILLED, STOPPED, TIMED_OUT, Reporter
+from rayflow.actions.fanout.subtask_executor import Lane, Work
+from rayflow.authoring import references
+from rayflow.authoring.context import JobContext
+from rayflow.model.fanout import Batch, Job
+from rayflow.protocol.batch_messages import (
     AskTurn,
     HandBack,
     Order,
@@ -24,13 +31,6 @@ from rayflow.actions.fanout.batch_messages import (
     Stack,
     StopSubtask,
 )
-from rayflow.actions.fanout.executor_pool import Crew
-from rayflow.actions.fanout.hooks import call_kill_hook
-from rayflow.actions.fanout.reports import KILLED, STOPPED, TIMED_OUT, Reporter
-from rayflow.actions.fanout.subtask_executor import Lane, Work
-from rayflow.authoring import references
-from rayflow.authoring.context import JobContext
-from rayflow.model.fanout import Batch, Job
 
 _TICK = 0.05
 _REPORT_SECONDS = 0.6
@@ -63,7 +63,7 @@ class Supervisor:
         self._grace = ctx.action.policy.grace
         self._timeout = None if work.is_root else job.options.timeout
         self._interval = 1 / job.options.rate if job.options.rate and not work.is_root else 0.0
-        self._reporter = Reporter(batch, job, work, ctx.around.here)
+        self._reporter = Reporter(batch, job, work, ctx.runner.here)
         self._queue: Iterator[tuple[int, Any]] = iter(())
         self._began = 0.0
         self._closed = threading.Event()

@@ -6,9 +6,9 @@ import re
 from rayflow.actions import clients
 from rayflow.actions.command_lines import holds_secret, warn_of_secrets
 from rayflow.actions.context import ActionContext
-from rayflow.actions.hadoop.folders import installed, linked_copy
+from rayflow.actions.hadoop.conf_dirs import installed, linked_copy
 from rayflow.actions.hadoop.launch import Launch, options
-from rayflow.actions.launcher import write_configuration
+from rayflow.actions.launcher_config import write_configuration
 from rayflow.model.outcome import Outcome
 
 _REFUSED = "-d --define -e -f -H --help --hiveconf --hivevar -s --silent -D"

@@ -10,9 +10,9 @@ from pathlib import Path
 from rayflow.actions import clients
 from rayflow.actions.command_lines import secret_places, warn_of_secrets
 from rayflow.actions.context import ActionContext
-from rayflow.actions.hadoop.folders import hadoop_folder
+from rayflow.actions.hadoop.conf_dirs import hadoop_folder
 from rayflow.actions.hadoop.launch import Launch, ask
-from rayflow.actions.launcher import java_options, write_configuration
+from rayflow.actions.launcher_config import java_options, write_configuration
 from rayflow.actions.programs import captured_data, check_capture_size
 from rayflow.actions.staging import private_folder
 from rayflow.model.errors import ActionError

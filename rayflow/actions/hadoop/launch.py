@@ -11,7 +11,7 @@ from rayflow.actions import clients
 from rayflow.actions.command_lines import shown
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop import mounts
-from rayflow.actions.launcher import action_configuration, java_options, launcher_environment
+from rayflow.actions.launcher_config import action_configuration, java_options, launcher_environment
 from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, run_program
 from rayflow.actions.staging import (

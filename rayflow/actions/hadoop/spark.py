@@ -10,7 +10,7 @@ import javaproperties
 from rayflow.actions import clients
 from rayflow.actions.command_lines import holds_secret, warn_of_secrets
 from rayflow.actions.context import ActionContext
-from rayflow.actions.hadoop.folders import installed
+from rayflow.actions.hadoop.conf_dirs import installed
 from rayflow.actions.hadoop.launch import Launch, oozie_properties
 from rayflow.actions.staging import file_errors, private_folder, stage_file
 from rayflow.files.texts import read_bytes

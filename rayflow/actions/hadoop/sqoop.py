@@ -9,7 +9,7 @@ from rayflow.actions import clients
 from rayflow.actions.command_lines import secret_places, warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.launch import Launch
-from rayflow.actions.launcher import write_configuration
+from rayflow.actions.launcher_config import write_configuration
 from rayflow.actions.staging import private_folder
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome

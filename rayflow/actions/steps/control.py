@@ -6,7 +6,7 @@ from typing import Any
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.inputs import Inputs, routes_of
 from rayflow.actions.steps.large_list import by_link
-from rayflow.actions.steps.value_reader import WholeShelf
+from rayflow.actions.steps.value_reader import EagerValueReader
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import parcels
 from rayflow.authoring.branching import choose
@@ -26,12 +26,12 @@ def switch(ctx: ActionContext) -> Outcome:
 
 def gather(ctx: ActionContext) -> Outcome:
     """Saves what the body returned, with a link in the place of each saved value."""
-    storage, folder = ctx.around.storage, values.result_folder(ctx.run_id)
+    storage, folder = ctx.storage, values.result_folder(ctx.run_id)
     with running_users_code(ctx):
         parcel = parcels.wrap(_Addresses(ctx, lazily=True).call(), by_link)
         values.save(storage, folder, parcel.pickled, parcel.tables)
         try:
-            return Succeeded(result=as_json(WholeShelf(_Rationed(storage).read).load(folder)))
+            return Succeeded(result=as_json(EagerValueReader(_Rationed(storage).read).load(folder)))
         except _TooLargeError:
             return Succeeded()
 

@@ -29,9 +29,7 @@ class Inputs:
     def __init__(self, ctx: ActionContext, *, lazily: bool = False) -> None:
         """With `lazily`, the results of a map are not read until they are used, however few they are."""
         self._ctx = ctx
-        self.shelf = (
-            ValueReader(ctx.around.storage.read, room=-1) if lazily else ValueReader(ctx.around.storage.read)
-        )
+        self.shelf = ValueReader(ctx.storage.read, room=-1) if lazily else ValueReader(ctx.storage.read)
         self._values: dict[str, Any] = {}
         self._lazy: Inputs | None = None
 
@@ -120,12 +118,12 @@ class Inputs:
         return self._record(name).result
 
     def _saved(self, folder: str, name: str) -> Any:
-        if parcel := self._ctx.around.take(name):
+        if parcel := self._ctx.runner.take(name):
             return parcels.unwrap(parcel, self.shelf.follow)
         return self.shelf.load(folder)
 
     def _record(self, name: str) -> NodeRecord:
-        if (record := self._ctx.around.record(name)) is None:
+        if (record := self._ctx.runner.record(name)) is None:
             raise ActionError("KILLED", "stopped")
         return record
 
@@ -133,7 +131,7 @@ class Inputs:
         if name:
             record = self._record(name)
         else:
-            known = filter(None, map(self._ctx.around.record, self._ctx.spec.workflow.nodes))
+            known = filter(None, map(self._ctx.runner.record, self._ctx.spec.workflow.nodes))
             record = next(each for each in known if each.is_unhandled)
         more = record.result if isinstance(record.result, dict) else {}
         return Failure(

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from rayflow.actions.steps.pages import Pages, encode
+from rayflow.actions.steps.map_pages import Pages, encode
 from rayflow.authoring import parcels
 from rayflow.authoring.copies import IMMUTABLE
 from rayflow.authoring.fingerprints import fingerprint

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout import hooks
-from rayflow.actions.steps import pages
+from rayflow.actions.steps import map_pages
 from rayflow.actions.steps.step import wrapped
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.failure import Failure
@@ -41,7 +41,7 @@ class MapResultWriter:
     def put(self, index: int, value: Any, name: str) -> str | None:
         """Returns what the subtask's record shows as its result."""
         is_scalar = type(value) in SCALARS
-        entry = pickle.dumps(value) if is_scalar else pages.encode(wrapped(value, name))
+        entry = pickle.dumps(value) if is_scalar else map_pages.encode(wrapped(value, name))
         if len(entry) > _INLINE:
             self._entries[index] = self._spill(entry)
             is_text = type(value) is str
@@ -68,7 +68,7 @@ class MapResultWriter:
             name, file = self._pack
             offset = file.tell()
             file.write(entry)
-        return pages.pointer(name, offset, entry)
+        return map_pages.pointer(name, offset, entry)
 
     def columns(
         self, indices: Sequence[int], failures: Mapping[int, hooks.Failure], tasks: Callable[[], pa.Table]
@@ -80,7 +80,7 @@ class MapResultWriter:
             ctx, (name, file) = self._ctx, pack
             with file:
                 file.seek(0)
-                ctx.around.storage.upload(f"{values.folder_of(ctx.run_id, ctx.action.name)}/{name}", file)
+                ctx.storage.upload(f"{values.folder_of(ctx.run_id, ctx.action.name)}/{name}", file)
             (ctx.scratch / name).unlink()
         for index, failure in failures.items():
             if not failure.is_final:

@@ -8,9 +8,9 @@ from typing import Any
 
 from rayflow.actions import subworkflow
 from rayflow.actions.context import ActionContext
-from rayflow.actions.steps.drafting import AppPlacer, shown
 from rayflow.actions.steps.inputs import Inputs, as_declared, in_memory
 from rayflow.actions.steps.large_list import by_link
+from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring.bodies import Drafter, with_params
 from rayflow.files.code import folder_contents
@@ -24,7 +24,7 @@ from rayflow.store import snapshots, values
 
 def workflow(ctx: ActionContext) -> Outcome:
     """Its body is traced now, when its parameters have their values."""
-    spec, storage, root = ctx.spec, ctx.around.storage, ctx.app.folder
+    spec, storage, root = ctx.spec, ctx.storage, ctx.app.folder
 
     keep = partial(values.save_constant, storage, ctx.run_id)
     with running_users_code(ctx):
@@ -36,8 +36,8 @@ def workflow(ctx: ActionContext) -> Outcome:
             ctx.body.attributes.get("tz"),
         )
         drafter = Drafter(root, source, placer, keep, by_link, module=module, tz=tz, script=inputs.script())
-        params = shown(inspect.signature(child.function).bind(*args, **kwargs).arguments)
-        ctx.around.secrets.learn(secrets_of(params))
+        params = params_as_json(inspect.signature(child.function).bind(*args, **kwargs).arguments)
+        ctx.secrets.learn(secrets_of(params))
         graph = drafter.draft(child, args, kwargs, spec.nominal_time)
     code, added = spec.code, placer.files | drafter.files
     if any(not (root / name).exists() for name in added):
@@ -69,7 +69,7 @@ def app(ctx: ActionContext) -> Outcome:
     if found.kind != "workflow":
         raise InputError(f"{path} is a {found.kind}; only a workflow can be a step")
     graph, params = load_workflow(found)
-    snapshot = snapshots.save(ctx.around.storage, folder_contents(found.folder))
+    snapshot = snapshots.save(ctx.storage, folder_contents(found.folder))
     code = replace(ctx.spec.code, snapshot=snapshot, uri=found.uri, folder="")
     triggered = marks.follow(found, passed)
     return _child(ctx, replace(ctx.spec, workflow=graph, params=params, code=code, triggered=triggered))

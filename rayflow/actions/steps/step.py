@@ -43,11 +43,9 @@ def run(ctx: ActionContext) -> Outcome:
             hint = _LARGE_LIST if has_large_list and isinstance(error, TypeError) else ""
             return Errored(failure.code, failure.message + hint, result={"traceback": trace})
     shown = as_json(value) if len(parcel.pickled) <= _SHOWN and not parcel.tables else None
-    ctx.around.secrets.learn(secrets_of_output(shown))
-    values.save(
-        ctx.around.storage, values.folder_of(ctx.run_id, ctx.action.name), parcel.pickled, parcel.tables
-    )
-    ctx.around.give(parcel)
+    ctx.secrets.learn(secrets_of_output(shown))
+    values.save(ctx.storage, values.folder_of(ctx.run_id, ctx.action.name), parcel.pickled, parcel.tables)
+    ctx.runner.give(parcel)
     return Succeeded(result=shown)
 
 

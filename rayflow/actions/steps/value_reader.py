@@ -6,7 +6,7 @@ from operator import getitem
 from typing import Any
 
 from rayflow.actions.steps.large_list import LargeList
-from rayflow.actions.steps.pages import Pages
+from rayflow.actions.steps.map_pages import Pages
 from rayflow.authoring import parcels
 from rayflow.authoring.parcels import Parcel
 from rayflow.store import values
@@ -41,7 +41,7 @@ class ValueReader:
         return list(pages)
 
 
-class WholeShelf(ValueReader):
+class EagerValueReader(ValueReader):
     """Gives the results of a map as a list, whatever their size."""
 
     def _results(self, pages: Pages) -> Any:

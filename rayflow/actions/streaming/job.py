@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote_plus
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.launcher import action_configuration
+from rayflow.actions.launcher_config import action_configuration
 from rayflow.actions.streaming.keys import KeyFields
 from rayflow.actions.streaming.lines import KeyRule
 from rayflow.model.errors import ActionError

@@ -15,9 +15,9 @@ from contextlib import suppress
 
 from rayflow.actions.clients import OWN_SCRIPTS
 from rayflow.actions.context import ActionContext
-from rayflow.actions.hadoop.folders import hadoop_variables
+from rayflow.actions.hadoop.conf_dirs import hadoop_variables
 from rayflow.actions.hadoop.mounts import mount_properties
-from rayflow.actions.launcher import set_variable
+from rayflow.actions.launcher_config import set_variable
 from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, attempt_variables, check_stop
 from rayflow.actions.staging import private_folder
@@ -46,7 +46,7 @@ class Remarks:
         self.counters = Counters()
         self.last: deque[bytes] = deque(maxlen=10)
         self._log, self._label, self._unfinished = ctx.log, f"[{task}] ".encode(), b""
-        self._secrets = ctx.around.secrets
+        self._secrets = ctx.secrets
         prefix = re.escape(job.configuration.get("stream.stderr.reporter.prefix", "reporter:").encode())
         self._report = re.compile(prefix + rb"(?:status:.*|counter:\s*([^,]*),([^,]*),([-+]?[0-9]{1,19})\s*)")
 
@@ -98,7 +98,7 @@ def through(
         status = process.wait()
     check_stop(ctx)
     if status and job.configuration.flag("stream.non.zero.exit.is.failure", True):
-        errors = ctx.around.secrets.masker.data(b"\n".join(remarks.last)).decode(errors="replace")[-4000:]
+        errors = ctx.secrets.masker.data(b"\n".join(remarks.last)).decode(errors="replace")[-4000:]
         raise Finished(program.argv[0], status, b"", errors).failure("JA018")
 
 

@@ -17,7 +17,7 @@ import pydantic
 import pytest
 
 import rayflow as rf
-from rayflow.actions.steps import pages, value_reader
+from rayflow.actions.steps import map_pages, value_reader
 from rayflow.actions.steps.large_list import LargeList, by_link
 from rayflow.authoring import parcels
 from rayflow.authoring.fingerprints import fingerprint
@@ -525,12 +525,12 @@ def large(tmp_path):
 
     def make(values):
         storage, entries, pack = Counting(tmp_path), [], bytearray()
-        for data in (pages.encode(parcels.wrap(value)) for value in values):
-            entries.append(data if len(data) < 256 else pages.pointer("pack", len(pack), data))
+        for data in (map_pages.encode(parcels.wrap(value)) for value in values):
+            entries.append(data if len(data) < 256 else map_pages.pointer("pack", len(pack), data))
             pack += data
         storage.write("map/pack", bytes(pack))
         return value_reader.ValueReader(storage.read, room=0).follow(
-            "results", "map", *pages.write(storage, "map", iter(entries))
+            "results", "map", *map_pages.write(storage, "map", iter(entries))
         ), storage
 
     return make

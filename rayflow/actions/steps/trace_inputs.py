@@ -44,7 +44,7 @@ class AppPlacer:
         return str(inside / path.relative_to(folder))
 
 
-def shown(params: Mapping[str, Any]) -> dict[str, Any]:
+def params_as_json(params: Mapping[str, Any]) -> dict[str, Any]:
     """As JSON, for people to read and, where the annotations allow, for a rerun to convert back."""
     return {name: _shown(value) for name, value in params.items()}
 

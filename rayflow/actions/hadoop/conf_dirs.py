@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
-from rayflow.actions.launcher import write_configuration
+from rayflow.actions.launcher_config import write_configuration
 from rayflow.actions.staging import private_folder
 
 SITE_FILES = ("core-site.xml", "hdfs-site.xml", "mapred-site.xml", "yarn-site.xml")

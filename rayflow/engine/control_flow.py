@@ -7,7 +7,7 @@ from rayflow.model.graph import Fork, Join, Workflow
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class Position:
     node: str
     forks: tuple[str, ...] = ()
     """The forks that are open around it, innermost last."""
@@ -16,43 +16,47 @@ class Token:
 
 
 @dataclass
-class Joins:
+class JoinCounter:
     """The arrivals at each join that has not fired yet."""
 
     workflow: Workflow
     arrived: dict[str | tuple[str, ...], list[tuple[str, ...]]] = field(default_factory=dict)
 
-    def look_ahead(self) -> "Joins":
+    def look_ahead(self) -> "JoinCounter":
         """A copy to plan on. What has really arrived is over, so nothing needs to wait for it."""
-        return Joins(self.workflow, {key: [()] * len(arrivals) for key, arrivals in self.arrived.items()})
+        return JoinCounter(
+            self.workflow, {key: [()] * len(arrivals) for key, arrivals in self.arrived.items()}
+        )
 
-    def flow(self, token: Token) -> Iterator[Token]:
+    def flow(self, position: Position) -> Iterator[Position]:
         """Moves a token through control nodes, and yields it at each task or end node that it reaches."""
-        moving = [token]
+        moving = [position]
         while moving:
-            token = moving.pop()
-            match self.workflow.nodes[token.node]:
+            position = moving.pop()
+            match self.workflow.nodes[position.node]:
                 case Fork(name=name, paths=paths):
-                    moving += [Token(path, (*token.forks, name), token.after) for path in reversed(paths)]
+                    moving += [
+                        Position(path, (*position.forks, name), position.after) for path in reversed(paths)
+                    ]
                 case Join() as join:
-                    moving += self._arrive(join, token)
+                    moving += self._arrive(join, position)
                 case _:
-                    yield token
+                    yield position
 
-    def _arrive(self, join: Join, token: Token) -> list[Token]:
+    def _arrive(self, join: Join, position: Position) -> list[Position]:
         key: str | tuple[str, ...]
         if join.arrivals is not None:
-            key, expected, outer = join.name, join.arrivals, token.forks[:0]
-        elif token.forks:
-            fork = self.workflow.nodes[token.forks[-1]]
+            key, expected, outer = join.name, join.arrivals, position.forks[:0]
+        elif position.forks:
+            fork = self.workflow.nodes[position.forks[-1]]
             assert isinstance(fork, Fork)
-            key, expected, outer = token.forks, len(fork.paths), token.forks[:-1]
+            key, expected, outer = position.forks, len(fork.paths), position.forks[:-1]
         else:
             # Only with Oozie's pairing check switched off: there is nothing to wait for.
-            return [replace(token, node=join.to)]
+            return [replace(position, node=join.to)]
         arrivals = self.arrived.setdefault(key, [])
-        arrivals.append(token.after)
+        arrivals.append(position.after)
         if len(arrivals) < expected:
             return []
         del self.arrived[key]
-        return [Token(join.to, outer, tuple(dict.fromkeys(name for after in arrivals for name in after)))]
+        return [Position(join.to, outer, tuple(dict.fromkeys(name for after in arrivals for name in after)))]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from rayflow.engine.records import kind_of
+from rayflow.engine.node_records import kind_of
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.fanout import Counts
 from rayflow.model.graph import Action, Decision, Fork, Join, Kill, Workflow, action_of, successors
@@ -15,7 +15,7 @@ REMEDY = "rerun everything, or use --same-code"
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
+class PreviousPass:
     spec: RunSpec
     records: Mapping[str, NodeRecord]
     fan_outs: Mapping[str, Counts]
@@ -34,7 +34,7 @@ class Reuse:
     """Those of which nothing is reused."""
 
 
-def plan_reuse(earlier: Earlier, spec: RunSpec, *, failed_only: bool, skip: Collection[str]) -> Reuse:
+def plan_reuse(earlier: PreviousPass, spec: RunSpec, *, failed_only: bool, skip: Collection[str]) -> Reuse:
     if failed_only and _differs_only_by_defaults(earlier.spec, spec):
         spec = replace(
             spec, workflow=earlier.spec.workflow, params=earlier.spec.params, code=earlier.spec.code
@@ -142,7 +142,7 @@ def _outdated(workflow: Workflow, tolerated: Collection[str]) -> set[str]:
     return {name for name in after if not is_settled(name)}
 
 
-def _mended_by_item(earlier: Earlier, workflow: Workflow, outdated: Collection[str]) -> set[str]:
+def _mended_by_item(earlier: PreviousPass, workflow: Workflow, outdated: Collection[str]) -> set[str]:
     """The outdated maps that need to run only the items which failed in the maps before them."""
     before = _reversed_edges(workflow)
     passing = {name: each for name, each in before.items() if isinstance(workflow.nodes[name], Fork | Join)}
@@ -163,7 +163,7 @@ def _attribute(workflow: Workflow, name: str, attribute: str) -> str | None:
 
 
 def _check_arguments(
-    earlier: Earlier, workflow: Workflow, kept: Collection[str], afresh: Collection[str]
+    earlier: PreviousPass, workflow: Workflow, kept: Collection[str], afresh: Collection[str]
 ) -> set[str]:
     """Work is reused only for a call with the same arguments.
 

@@ -14,7 +14,7 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout.hooks import FailedEarlier
 from rayflow.actions.fanout.reports import TIMED_OUT
 from rayflow.actions.fanout.spool import PendingChildren, Spool, check_payloads
-from rayflow.actions.steps import pages
+from rayflow.actions.steps import map_pages
 from rayflow.actions.steps.inputs import Inputs, as_declared
 from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.map_result_writer import RAISED, SCALARS
@@ -53,12 +53,12 @@ def run(ctx: ActionContext) -> Outcome:
     job = Job(ctx.action.name, Mode.MAP, {}, options, folder)
     with running_users_code(ctx):
         inputs = Inputs(ctx, lazily=True)
-        if ctx.attempt > 1 and (earlier := ctx.around.earlier_fan_out()):
+        if ctx.attempt > 1 and (earlier := ctx.runner.earlier_fan_out()):
             inputs.call()
-            check_payloads(ctx.around.storage, earlier[1])
+            check_payloads(ctx.storage, earlier[1])
             return StartFanOut(job, ())
         items = inputs.call("items")
-        spool, brood = Spool(ctx.around.storage, folder, 1), PendingChildren(0, 0)
+        spool, brood = Spool(ctx.storage, folder, 1), PendingChildren(0, 0)
         try:
             tasks = iter(items.pages) if type(items) is LargeList else each_item(items)
             spool.add(
@@ -132,7 +132,7 @@ def _interrupt(*_: object) -> None:
 
 def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Ending:
     """Writes the entries out in the order of the items, or says which items failed."""
-    storage, counts, name = ctx.around.storage, state.counts, ctx.action.name
+    storage, counts, name = ctx.storage, state.counts, ctx.action.name
     failed = sum(1 for _ in _own_failures(ctx, state, segments))
     if not state.job.options.tolerance.allows(failed, counts.total):
         first = [failure for _, failure in islice(_own_failures(ctx, state, segments), MOST_ITEMS)]
@@ -144,7 +144,7 @@ def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> En
     entries: Iterator[bytes] = chain.from_iterable(batch["value"].to_pylist() for batch in batches)
     if failed:
         entries = _with_failures(entries, _own_failures(ctx, state, segments))
-    sizes, places = pages.write(storage, folder := values.folder_of(ctx.run_id, name), entries)
+    sizes, places = map_pages.write(storage, folder := values.folder_of(ctx.run_id, name), entries)
     if sum(sizes) != counts.total:
         return Errored("JA018", f"the ledger has {sum(sizes):,} records of {counts.total:,} items")
     values.save(storage, folder, dumps(parcels.Link("results", folder, sizes, places)), ())
@@ -157,7 +157,7 @@ def _own_failures(
     """By id. An item that failed in an earlier map was counted there, and has that failure as its value."""
     failing = [segment for segment in segments if segment.succeeded < segment.rows]
     columns = ["id", "status", "task", "error", "traceback", "attempts", "value"]
-    for table in ledger.in_id_order(ctx.around.storage, failing, state.round, columns):
+    for table in ledger.in_id_order(ctx.storage, failing, state.round, columns):
         unsuccessful = table.filter(ledger.has_status(table, SubtaskStatus.FAILED, SubtaskStatus.KILLED))
         for row in chain.from_iterable(batch.to_pylist() for batch in unsuccessful.to_batches(MOST_ITEMS)):
             if not (row["error"].startswith(_FAILED_EARLIER) and (row["value"] or b"").startswith(PROTO)):

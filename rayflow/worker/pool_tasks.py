@@ -132,7 +132,7 @@ def run_help(shared: _Shared, number: int, work: Work) -> Iterator[Any]:
         return
     try:
         code, log = link.open()
-        place = perform.Workplace(
+        place = perform.WorkerEnvironment(
             link.spec, code, runner.welcome.site, link, link.scratch, log, link.stop, runner.is_away
         )
         with attempt_secrets.in_use(link.secrets):

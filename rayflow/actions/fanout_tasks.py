@@ -8,17 +8,17 @@ import pyarrow as pa
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout import executor_pool, spool
-from rayflow.actions.fanout.batch_messages import Report
 from rayflow.actions.fanout.hooks import about_job
 from rayflow.actions.fanout.progress_file import Note
 from rayflow.actions.fanout.reports import verdict_report
 from rayflow.actions.fanout.subtask_executor import SubtaskOutput, Work
 from rayflow.actions.fanout.supervisor import Line, Supervisor
-from rayflow.actions.steps import mapped
+from rayflow.actions.steps import map_step
 from rayflow.actions.steps.map_result_writer import MapResultWriter
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
 from rayflow.model.fanout import Batch, Job
+from rayflow.protocol.batch_messages import Report
 from rayflow.store import payloads
 from rayflow.store.storage import Storage
 
@@ -29,7 +29,7 @@ _OUTPUT = SubtaskOutput()
 
 def run_batch(ctx: ActionContext, job: Job, batch: Batch, round_: int, line: Line) -> Report:
     """An `InputError` means that this code cannot run these subtasks at all: no batch would fare better."""
-    table, positions = _chunk(ctx.around.storage, batch.chunk.key), payloads.positions_in(batch.mask)
+    table, positions = _chunk(ctx.storage, batch.chunk.key), payloads.positions_in(batch.mask)
     if batch.tally.verdict:
         return replace(verdict_report(batch, table, positions), is_last=True)
 
@@ -41,7 +41,7 @@ def run_batch(ctx: ActionContext, job: Job, batch: Batch, round_: int, line: Lin
     with running_users_code(ctx, route):
         try:
             if ctx.action.kind == "map":
-                kind, takings = mapped.processor_for(ctx, job, round_), MapResultWriter(ctx)
+                kind, takings = map_step.processor_for(ctx, job, round_), MapResultWriter(ctx)
             else:
                 kind, takings = references.load(job.processor, ctx.app.folder), None
             tasks = spool.unpickle(table, positions)
@@ -57,7 +57,7 @@ def run_batch(ctx: ActionContext, job: Job, batch: Batch, round_: int, line: Lin
             first_id=batch.chunk.first_id,
             result_limit=job.options.result_limit,
             note=Note(line.note, len(tasks)),
-            spool=spool.Spool(ctx.around.storage, job.folder, batch.chunk.depth + 1),
+            spool=spool.Spool(ctx.storage, job.folder, batch.chunk.depth + 1),
             results=[None] * len(tasks),
             takings=takings,
         )

@@ -10,7 +10,7 @@ from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.java import hadoop_classpath, java_command, without_secrets
 from rayflow.actions.hadoop.launch import Launch
-from rayflow.actions.launcher import write_configuration
+from rayflow.actions.launcher_config import write_configuration
 from rayflow.actions.programs import run_program
 from rayflow.actions.staging import private_folder, stage_file
 from rayflow.model.element import Element
@@ -18,7 +18,7 @@ from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome, Succeeded
 from rayflow.oozie.streaming import needs_hadoop_for
 
-_SOURCES = Path(__file__).with_name("jvm")
+_SOURCES = Path(__file__).parent / "hadoop/jvm"
 _PIPES = {
     "map": ("mapred.mapper.class", "hadoop.pipes.java.mapper"),
     "reduce": ("mapred.reducer.class", "hadoop.pipes.java.reducer"),
@@ -32,9 +32,9 @@ def run(ctx: ActionContext) -> Outcome:
     if ctx.body.find("streaming") is None:
         return _run_on_hadoop(ctx)
     if (obstacle := needs_hadoop_for(ctx.body)) is None:
-        from rayflow.actions.streaming import director  # It loads Arrow and NumPy.
+        from rayflow.actions.streaming import job_driver  # It loads Arrow and NumPy.
 
-        return director.run(ctx)
+        return job_driver.run(ctx)
     if "hadoop-streaming" not in ctx.site.clients and not clients.locate(ctx.site, "hadoop"):
         remedy = "install hadoop, or set site.clients.hadoop-streaming in rayflow.toml to its streaming jar"
         raise ActionError("JA018", f"only Hadoop can run a streaming job with {obstacle}; {remedy}")
