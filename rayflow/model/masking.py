@@ -12,7 +12,7 @@ from rayflow.model.sla import ALERT_CONTACTS
 
 HIDDEN = "***"
 
-_SHORTEST = 4
+SHORTEST_SECRET = 4
 """A shorter value is hidden only under its name, since it would garble every text."""
 _FRAGMENT = 8
 _CALLBACK = re.compile(r"(?P<before>v1(?:/|%2F)callbacks(?:/|%2F))[\w-]+")
@@ -79,7 +79,7 @@ class Masker:
             }
         if isinstance(value, list | tuple):
             return [self._hide(each, by_name) for each in value]
-        if type(value) is int and str(value) in self.secrets and len(str(value)) >= _SHORTEST:
+        if type(value) is int and str(value) in self.secrets and len(str(value)) >= SHORTEST_SECRET:
             return HIDDEN
         return self.text(value) if isinstance(value, str) else value
 
@@ -110,7 +110,7 @@ def _search_for(secrets: frozenset[str]) -> _Search | None:
 
 def _spellings(secret: str) -> Iterator[str]:
     """As programs print it: plain, in a URL, in JSON, in XML, by Python or by a shell."""
-    if len(secret) >= _SHORTEST and is_set(secret):
+    if len(secret) >= SHORTEST_SECRET and is_set(secret):
         data = secret.encode(errors="replace")
         yield from (
             secret,

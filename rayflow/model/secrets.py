@@ -33,13 +33,20 @@ URL_PASSWORD = re.compile(
     r"|://[^/:@\s]{1,256}@[^/:@\s\[]{1,256}:(?!\d{1,5}\b)(?=[^/\s]{1,1024}@))(?P<password>"
     # In sqlserver://db:1433;user=ada@corp there is a port, and no password.
     r"(?!\d{1,5}[;?][\w.]{1,64}=)[^/\s]{1,1024}(?=@)"
-    # With a slash, as Amazon's keys can have.
-    r"|(?<=:)(?![\d$<{%*/\\]|(?i:\w*port)/)[^\s@\"'<>,;]{1,256}(?=@)"
+    # With a slash, as Amazon's keys can have. In http://host:8080/a@b there is only a port.
+    r"|(?<=:)(?![$<{%*/\\]|\d{1,5}(?![\w~!+=^-])|(?i:\w*port)/)[^\s@\"'<>,;]{1,256}(?=@)"
     # With no host, as in Snowflake's azure://app:PASSWORD?tenant=t. A port is no password.
     r"|(?<=:)(?![\d$<{%*])[^/\s?;,\"'<>]{4,1024}(?=\?)|(?<=:)(?=\d+[A-Za-z_~-])[^/\s?;,\"'<>]{4,1024}(?=\?))"
 )
-_NO_PORT = re.compile(r"://[^/:\s]*+:(?!\d++[/\s])")
+_NO_PORT = re.compile(r"://[^/:\s]*+:(?!\d{1,5}[/\s])")
+# As in https://TOKEN@github.com. A person's name is shorter, or has neither digits nor capitals.
+_TOKEN_AS_USER = re.compile(
+    r"https?://(?=[a-z_.-]{0,1024}[A-Z\d])(?P<password>[\w.~%+=-]{16,1024})(?::x-oauth-basic|:)?@", re.ASCII
+)
+_SIGNATURE = re.compile(r"[?&;](?:sig|(?:X-Amz-|X-Goog-)?[Ss]ignature)=(?P<password>[\w%+/=~-]{4,2048})")
 NAME = re.compile(r"(?<![\w.-])(?:([\w.-]{1,256})=|--([\w.-]{1,256})\s+(?=[^\s-]))")
+_SPACED_NAME = re.compile(r"(?<![\w.-])([\w.-]{1,256})[ \t]{1,16}=[ \t]{0,16}+(?!=|[\w.]{1,256}[(\[])")
+"""libpq allows `password = X`. A comparison, a call or a lookup is a program's text, and no value."""
 _ENTRY = re.compile(
     r"""(["'])(?P<name>[\w.-]{1,256})\1\s?:\s?(["'])(?P<value>(?:\\.|(?!\3)[^\\\n]){1,4096})\3"""
 )
@@ -87,10 +94,14 @@ def secrets_of_output(output: Any) -> frozenset[str]:
 
 def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterator[str]:
     """Those that a URL, a JDBC address, a command line or JSON holds."""
+    yield from _url_passwords(text)
     if ":" in text:
-        yield from _url_passwords(text)
         yield from (entry["value"] for entry in _ENTRY.finditer(text) if by_name(entry["name"]))
         yield from _HEADER.findall(text)
+    for spaced in _SPACED_NAME.finditer(text) if " =" in text or "\t=" in text else ():
+        # Only the plainest names, since a query's `a.user_key = b.user_key` has this form too.
+        if is_plainly_secret(spaced[1]) and (value := _VALUE.match(text, spaced.end())):
+            yield "".join(value.groups(""))
     at = 0
     while ("=" in text or "--" in text) and (name := NAME.search(text, at)):
         at = name.end()
@@ -110,8 +121,14 @@ def secrets_in_output(text: str) -> set[str]:
 
 
 def urls_with_passwords(text: str) -> Iterator[re.Match[str]]:
-    """Text whose URLs have only ports is passed over fast."""
-    return URL_PASSWORD.finditer(text) if _NO_PORT.search(text) or "jdbc:oracle" in text else iter(())
+    """Finds each password, token and signature in a URL, as the group `password`."""
+    # Every log line passes through here, so a cheap test comes before each search.
+    if "ig=" in text or "ignature=" in text:
+        yield from _SIGNATURE.finditer(text)
+    if "@" in text:
+        yield from _TOKEN_AS_USER.finditer(text)
+    if _NO_PORT.search(text) or "jdbc:oracle" in text:
+        yield from URL_PASSWORD.finditer(text)
 
 
 def _url_passwords(text: str) -> Iterator[str]:

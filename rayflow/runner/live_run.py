@@ -66,6 +66,8 @@ class LiveRun:
         row, spec, records, waiting, secrets = await desk.read(read)
         run = cls(desk, row, spec, records)
         run.secrets.note(secrets)
+        if secrets and run_id == row.root_id and not (records or row.number):
+            run.secrets.began_encrypted = True
         if row.state.status.ended:
             run.over.set_result(row.state)
             return run
@@ -116,7 +118,16 @@ class LiveRun:
             elif states:
                 runs.save_state(connection, self.id, states[-1])
 
-        committed = self.commit(save if records or states or also else None)
+        async def encrypt_and_save() -> None:
+            # Before the end is committed: a crash then repeats this, and no rerun can be writing meanwhile.
+            await self.secrets.encrypt_earlier_files()
+            await self.commit(save)
+
+        committed: asyncio.Future[None]
+        if self.secrets.known and states and states[-1].status.ended and self.id == self.row.root_id:
+            committed = asyncio.create_task(encrypt_and_save())
+        else:
+            committed = self.commit(save if records or states or also else None)
         committed.add_done_callback(partial(self._carry_out, instructions))
         return committed
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from rayflow.model.errors import RayflowError
 from rayflow.model.masking import Masker
 from rayflow.store import run_secrets, runs, scrubbing
 
@@ -20,6 +21,8 @@ class LiveSecrets:
     def __init__(self, desk: "RunnerContext", root_id: str) -> None:
         self._desk, self._root_id = desk, root_id
         self.masker = Masker()
+        self.began_encrypted = False
+        """Whether the run had a secret before it stored anything, so that no file of it is in the clear."""
 
     @property
     def known(self) -> frozenset[str]:
@@ -48,3 +51,22 @@ class LiveSecrets:
                 )
             except OSError as error:  # Readers mask them all the same, so the run goes on.
                 _log.warning("the earlier logs of %s may hold a secret in storage: %s", run_id, error)
+
+    async def encrypt_earlier_files(self) -> None:
+        """Encrypts the code and values that were stored in the clear. No attempt may be writing any more."""
+        storage = self._desk.store.storage
+
+        def read(connection: sa.Connection) -> dict[str, str]:
+            family = runs.family_of(connection, self._root_id)
+            return {run_id: runs.spec_of(connection, run_id).code.snapshot for run_id in family}
+
+        def encrypt(snapshot_by_run: dict[str, str]) -> None:
+            for run_id in () if self.began_encrypted else snapshot_by_run:
+                scrubbing.encrypt_files(storage, run_id)
+            for snapshot in set(snapshot_by_run.values()):
+                scrubbing.encrypt_snapshot(storage, snapshot, self.known)
+
+        try:
+            await asyncio.to_thread(encrypt, await self._desk.read(read))
+        except (OSError, RayflowError) as error:  # The run's work is done, and its outcome stands.
+            _log.warning("the earlier files of %s may hold a secret in storage: %s", self._root_id, error)

@@ -17,6 +17,7 @@ _ID, _SALT, _TAG = 16, 16, 16
 HEADER = len(FILE_MARK) + _ID + _SALT
 _SEGMENT = 2**16
 """A file is encrypted in pieces, so that a part of it can be read by itself."""
+_STORED = _SEGMENT + _TAG
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,24 +77,21 @@ class _Encrypting(io.RawIOBase):
         return size
 
 
-def decrypt_part(
-    find: FindKey,
-    header: bytes,
-    read: Callable[[int, int | None], Any],
-    name: str,
-    offset: int,
-    size: int | None,
-) -> bytes:
-    """`read` gives a part of the encrypted file. One that is cut short fails the checksum of its contents."""
+def stored_range(offset: int, size: int | None) -> tuple[int, int | None]:
+    """The offset and size, in an encrypted file, of the segments that hold a range of its contents."""
+    first, skipped = divmod(offset, _SEGMENT)
+    return HEADER + first * _STORED, None if size is None else -(-(skipped + size) // _SEGMENT) * _STORED
+
+
+def decrypt_range(find: FindKey, header: bytes, data: Any, name: str, offset: int, size: int | None) -> bytes:
+    """Decrypts `data`, which was read from `stored_range(offset, size)` of the file `name`."""
     try:
         cipher = find(header[len(FILE_MARK) : -_SALT].decode()).cipher(header[-_SALT:])
     except (KeyError, UnicodeDecodeError):
         raise DamagedError(name) from None
-    first, skipped, stored = *divmod(offset, _SEGMENT), _SEGMENT + _TAG
-    count = None if size is None else -(-(skipped + size) // _SEGMENT)
-    data = memoryview(read(HEADER + first * stored, count and count * stored))
-    starts = range(0, len(data), stored)
-    plain = b"".join(_decrypt(cipher, first + n, data[at : at + stored], name) for n, at in enumerate(starts))
+    first, skipped = divmod(offset, _SEGMENT)
+    segments = (memoryview(data)[at : at + _STORED] for at in range(0, len(data), _STORED))
+    plain = b"".join(_decrypt(cipher, number, each, name) for number, each in enumerate(segments, first))
     return plain[skipped : None if size is None else skipped + size]
 
 

@@ -1,9 +1,11 @@
 """Protects what a run stored before a value in it was known to be a secret."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
-from rayflow.model.masking import Masker
+from rayflow.model.masking import SHORTEST_SECRET, Masker
+from rayflow.store import snapshots
 from rayflow.store.storage import DirectStorage, run_folder
 
 _LOGS = ("log", "bodies")
@@ -24,3 +26,17 @@ def encrypt_files(storage: DirectStorage, run_id: str) -> None:
         if node != ".work" and part not in _LOGS and not key.endswith(".partial"):
             with suppress(FileNotFoundError):
                 storage.encrypt(key)
+
+
+def encrypt_snapshot(storage: DirectStorage, snapshot: str, secrets: Collection[str]) -> None:
+    """Encrypts a snapshot that has the text of one of these secrets. Archives are not compressed."""
+    wanted = [secret.encode(errors="replace") for secret in secrets if len(secret) >= SHORTEST_SECRET]
+    with suppress(FileNotFoundError):
+        if not wanted or storage.is_encrypted(key := snapshots.key_of(snapshot)):
+            return None
+        overlap, window = max(map(len, wanted)), b""
+        for block in storage.blocks(key):
+            window = window[-overlap:] + block
+            if any(secret in window for secret in wanted):
+                storage.encrypt(key)
+                break

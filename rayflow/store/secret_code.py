@@ -1,7 +1,7 @@
 """Whether an app's files hold a secret, as a `job.properties` with a password does."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from xml.etree import ElementTree
 
@@ -17,6 +17,8 @@ SUFFIXES = (
     ".hql", ".sql", ".pig", ".params",
 )  # fmt: skip
 MOST_READ = 2**24
+_UNREADABLE = (ElementTree.ParseError, ValueError, RecursionError)
+_VARIABLE = re.compile(r"""\$\{\s*(?:([\w.-]+)|\w+:conf\(\s*["']([\w.-]+)["']\s*\))\s*\}""")
 _LIKELY = re.compile(r"pass|pw|secret|token|key|credential|authoriz", re.IGNORECASE)
 _ONLY_NAMES = {code: " " for code in range(256) if not re.match(r"[\w.-]", chr(code))}
 _XML_PAIR = re.compile(
@@ -26,14 +28,37 @@ _ASSIGNED = r"""["']?\s*(?::[\w |]{1,40}=\s*|[=:]\s*|[ \t]+)(?P<quote>["']?)(?P<
 _PAIR = re.compile(rf"(?<![\w.-])(?P<name>[\w.-]{{1,256}})(?={_ASSIGNED})")
 
 
-def holds_secret(files: Iterable[tuple[str, bytes]]) -> bool:
-    """Each by its name, with its contents."""
-    return any(name.rpartition("/")[2] == MARK or _has_one(name, data) for name, data in files)
+def holds_secret(names: Collection[str], read: Callable[[str], bytes]) -> bool:
+    """Searches the files with these names. In `password=${a}`, the `a` may be set in any of them."""
+
+    def text_of(name: str) -> str:
+        # The names of secrets are ASCII, and without its NULs so is their UTF-16.
+        return read(name).replace(b"\0", b"").decode("latin-1")
+
+    if any(name.rpartition("/")[2] == MARK for name in names):
+        return True
+    oozie_files = (name for name in names if name.endswith((".properties", ".xml")))
+    defined = {each for name in oozie_files for each in _properties_set_in(name, text_of(name))}
+
+    def fill(variable: re.Match[str]) -> str:
+        return "value" if (variable[1] or variable[2]) in defined else variable[0]
+
+    return any(_has_secret(name, _VARIABLE.sub(fill, text_of(name))) for name in names)
 
 
-def _has_one(name: str, data: bytes) -> bool:
-    # The names are ASCII, and without its NULs so is their UTF-16.
-    text = data.replace(b"\0", b"").decode("latin-1")
+def _properties_set_in(name: str, text: str) -> Iterator[str]:
+    """The names that get a value here. One that is only passed on, as in `a=${a}`, gets none."""
+    pairs: list[tuple[str, str]] = []
+    with suppress(*_UNREADABLE):
+        if name.endswith(".properties"):
+            pairs += javaproperties.loads(text).items()
+        elif "<property" in text:
+            entries = (each for each in _parse_xml(text).walk() if each.tag == "property")
+            pairs += ((each.value("name"), each.value("value")) for each in entries)
+    return (key for key, value in pairs if is_set(value) and value != f"${{{key}}}")
+
+
+def _has_secret(name: str, text: str) -> bool:
     if any("${" not in found["password"] for found in urls_with_passwords(text)):
         return True
     if not any(map(is_secret, filter(_LIKELY.search, set(text.translate(_ONLY_NAMES).split())))):
@@ -41,19 +66,23 @@ def _has_one(name: str, data: bytes) -> bool:
     lines = _XML_PAIR.sub("=", text).splitlines() if name.endswith(".xml") else text.splitlines()
     pairs = (pair for line in filter(_LIKELY.search, lines) for pair in _PAIR.finditer(line))
     # The search by line is for comments, and for files that nothing here can parse.
-    return any(_is_given(pair, name) and is_secret(pair["name"]) for pair in pairs) or _parsed_has_one(
+    return any(_is_given(pair, name) and is_secret(pair["name"]) for pair in pairs) or _parsed_has_secret(
         name, text
     )
 
 
-def _parsed_has_one(name: str, text: str) -> bool:
+def _parsed_has_secret(name: str, text: str) -> bool:
     """By the rules that a run has, whatever the file's layout."""
-    with suppress(ElementTree.ParseError, ValueError, RecursionError):
+    with suppress(*_UNREADABLE):
         if name.endswith(".xml"):
-            return bool(secrets_of(_element(ElementTree.fromstring(text[text.find("<") :]))))
+            return bool(secrets_of(_parse_xml(text)))
         if name.endswith(".properties"):
             return any("${" not in each for each in secrets_of(javaproperties.loads(text)))
     return False
+
+
+def _parse_xml(text: str) -> Element:
+    return _element(ElementTree.fromstring(text[text.find("<") :]))
 
 
 def _element(node: ElementTree.Element) -> Element:

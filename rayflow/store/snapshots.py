@@ -54,9 +54,7 @@ def encrypt_if_secret(storage: Storage, snapshot: str, is_known_to_be: bool) -> 
 def _holds_secret(file: IO[bytes]) -> bool:
     with zipfile.ZipFile(file) as archive:
         named = (each for each in archive.infolist() if each.filename.endswith((*SUFFIXES, MARK)))
-        return holds_secret(
-            (each.filename, archive.read(each)) for each in named if each.file_size <= MOST_READ
-        )
+        return holds_secret([each.filename for each in named if each.file_size <= MOST_READ], archive.read)
 
 
 @lru_cache(1)
@@ -118,11 +116,10 @@ def unpack(storage: Storage, snapshot: str, cache: Path) -> Path:
 
 def _is_whole(storage: Storage, snapshot: str, copy: IO[bytes] | None = None) -> bool:
     """Whether the stored archive has the hash that it is named by."""
-    found, size = hashlib.sha256(), 0
+    found = hashlib.sha256()
     with suppress(DamagedError):
-        while block := storage.read(key_of(snapshot), size, 16 * 2**20):
+        for block in storage.blocks(key_of(snapshot)):
             found.update(block)
-            size += len(block)
             if copy:
                 copy.write(block)
     return found.hexdigest().startswith(snapshot)

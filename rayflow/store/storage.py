@@ -3,11 +3,11 @@
 import copy
 import os
 import shutil
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from io import BytesIO
 from pathlib import Path
 from secrets import token_hex
@@ -17,11 +17,12 @@ from urllib.parse import quote
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.store import ciphers
 
+_BLOCK = 2**24
 _LOG_PIECE = 2**22
 
 
 class StorageError(RayflowError, OSError):
-    """HttpClient storage cannot be reached, or refuses. The same request may succeed later."""
+    """The storage cannot be reached, or refuses. The same request may succeed later."""
 
 
 class Storage(ABC):
@@ -44,17 +45,27 @@ class Storage(ABC):
         return other
 
     def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
-        """A file that is encrypted is decrypted."""
-        read: Callable[[int, int | None], Any]
+        """Reads a file or a range of it, and decrypts it if it is encrypted."""
         if not offset and size is None:
             if not (data := self.read_raw(key)).startswith(ciphers.FILE_MARK):
                 return data
-            header, read = data[: ciphers.HEADER], lambda start, _: memoryview(data)[start:]
-        else:
-            header, read = self.read_raw(key, 0, ciphers.HEADER), partial(self.read_raw, key)
-            if not header.startswith(ciphers.FILE_MARK):
-                return self.read_raw(key, offset, size)
-        return ciphers.decrypt_part(self.find_key, header, read, key, offset, size)
+            header, body = data[: ciphers.HEADER], memoryview(data)[ciphers.HEADER :]
+            return ciphers.decrypt_range(self.find_key, header, body, key, 0, None)
+        header, earlier = self.read_raw(key, 0, ciphers.HEADER), None
+        while header != earlier:  # The file may be encrypted in place between the two reads.
+            is_encrypted = header.startswith(ciphers.FILE_MARK)
+            data = self.read_raw(
+                key, *(ciphers.stored_range(offset, size) if is_encrypted else (offset, size))
+            )
+            header, earlier = self.read_raw(key, 0, ciphers.HEADER), header
+        return ciphers.decrypt_range(self.find_key, header, data, key, offset, size) if is_encrypted else data
+
+    def blocks(self, key: str) -> Iterator[bytes]:
+        """Reads a file of any size, a piece at a time."""
+        offset = 0
+        while block := self.read(key, offset, _BLOCK):
+            yield block
+            offset += len(block)
 
     def upload(self, key: str, source: IO[bytes]) -> None:
         """The file is whole and durable when this returns, and never visible before."""
@@ -65,9 +76,12 @@ class Storage(ABC):
         return self.read_raw(key, 0, len(ciphers.FILE_MARK)) == ciphers.FILE_MARK
 
     def encrypt(self, key: str) -> None:
-        """For a file that may be in the clear. Another process may be encrypting it too."""
-        if not self.is_encrypted(key) and not (data := self.read_raw(key)).startswith(ciphers.FILE_MARK):
-            self.encrypting().write(key, data)
+        """Encrypts a file in place. Others may be reading or encrypting it, but not writing it."""
+        if not self.is_encrypted(key):
+            with tempfile.TemporaryFile() as buffer:
+                buffer.writelines(self.blocks(key))
+                buffer.seek(0)
+                self.encrypting().upload(key, buffer)
 
     @abstractmethod
     def append(self, key: str, data: bytes) -> None:

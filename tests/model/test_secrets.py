@@ -95,11 +95,27 @@ def test_a_password_in_a_url_is_hidden_with_no_parameter():
         "jdbc:oracle:thin:etl/Made-Up-1@db:1521/sales",
         "azure://app:Made-Up-1?tenantId=t",
         "smtp://ada@example.org:Made-Up-1@mail:587",
+        "https://lake.blob.example/a?sv=2026&sig=Made-Up-1&sp=r",
+        "https://lake.example/a?X-Amz-Signature=Made-Up-1",
     ],
 )
 def test_other_places_of_a_password(url):
     assert Masker().text(url) == url.replace("Made-Up-1", "***")
     assert Masker({"url": url}).text("Made-Up-1") == "***"
+
+
+@pytest.mark.parametrize(
+    ("url", "secret"),
+    [
+        ("postgresql://a:{}@h/d", "1Zq7/rest"),
+        ("postgresql://a:{}@h/d", "1234567/rest"),
+        ("https://{}@github.com/team/app.git", "ghp_madeUp0123456789"),
+        ("git+https://{}:x-oauth-basic@github.com/team/app.git", "0123456789abcdef0123"),
+    ],
+)
+def test_a_password_like_a_port_and_a_token_like_a_user(url, secret):
+    assert Masker().text(url.format(secret)) == url.format("***").replace("x-oauth-basic", "***")
+    assert secrets_of({"given": url.format(secret)}) >= {secret}
 
 
 def test_a_password_in_braces_is_hidden_whole():
@@ -152,6 +168,8 @@ def test_each_line_of_a_key_is_hidden():
         '{"day": "monday", "api_key": "Made/Up-1"}',
         "{'db': {'password': 'Made/Up-1'}}",
         "curl -H 'Authorization: Bearer Made/Up-1'",
+        "host=a password = Made/Up-1 dbname=d",
+        "host = a password ='Made/Up-1'",
         "s3a://AKIAEXAMPLE:Made/Up-1@bucket/path",
         "jdbc:sqlserver://db:1433;user=ada@corp;password=Made/Up-1",
     ],
@@ -165,6 +183,10 @@ def test_a_secret_inside_a_parameter(text):
     [
         "https://api:8443?email=ada@example.org",
         "hdfs://nn:port/user/ada@CORP",
+        "http://host:8080/path@x hdfs://nn:8020${dir}/ada@CORP",
+        "https://ada1815@example.org/x https://augusta-ada.lovelace@example.org/x?design=wide",
+        "select * from a join b on a.user_key = b.user_key",
+        "password = os.environ['PW']; if password == other: pass",
         "hdfs://nn:${port}/user/ada@CORP",
         "git+ssh://git@example.org:team/app@v1",
         "amqp://ada@one:5672,ada@two:5672",

@@ -57,6 +57,27 @@ def test_a_password_that_only_a_payload_has_is_a_secret():
     assert SECRET.encode() not in stored_of(run) and OTHER.encode() not in stored_of(run)
 
 
+@rf.step
+def read_word():
+    return [SECRET[:4] + SECRET[4:]]
+
+
+@rf.step
+def log_in(words):
+    return {"access_token": words[0]}
+
+
+@rf.workflow
+def learning_late():
+    return log_in(read_word())
+
+
+def test_a_value_from_before_the_first_secret_is_encrypted_when_the_run_ends():
+    run = rf.run(learning_late)
+    assert SECRET.encode() not in stored_of(run)
+    assert run.result == {"access_token": SECRET}
+
+
 def test_whoever_needs_a_key_waits_for_a_database_that_is_away():
     def away_once():
         errors = [StoreUnavailableError("away")]

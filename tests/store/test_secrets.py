@@ -156,6 +156,10 @@ def test_a_snapshot_with_a_password_is_encrypted(tmp_path):
         ("job.properties", "password=$ecret", True),
         ("job.properties", "password=<x", True),
         ("job.properties", "password=${other}", False),
+        ("job.properties", "a=x\ndb_password=${a}", True),
+        ("job.properties", "a=x\nurl=mysql://ada:${a}@db", True),
+        ("job.properties", "a=${secret('db')}\ndb_password=${a}", False),
+        ("workflow.xml", "<property><name>pw</name><value>${pw}</value></property>", False),
         ("workflow.xml", "<property><name>pw</name><value>\n  x\n</value></property>", True),
         ("workflow.xml", "<property><name>pw</name><value><![CDATA[x&y]]></value></property>", True),
         ("workflow.xml", "<property><name>pw</name><description/><value>x</value></property>", True),
@@ -182,8 +186,8 @@ def test_a_snapshot_with_a_password_is_encrypted(tmp_path):
 )
 def test_which_files_hold_a_secret(name, text, is_secret):
     assert (
-        holds_secret([(name, text.encode())])
-        is holds_secret([(name, text.encode("utf-16")[2:])])
+        holds_secret([name], lambda _: text.encode())
+        is holds_secret([name], lambda _: text.encode("utf-16")[2:])
         is is_secret
     )
 
@@ -203,3 +207,34 @@ def test_a_gateway_whose_key_file_has_gone_does_not_rotate(tmp_path):
     (tmp_path / "secret.key").unlink()
     with pytest.raises(SecretKeyError, match="is missing"):
         store.rotate_key()
+
+
+@pytest.mark.parametrize("variable", ["${a}", "${wf:conf('a')}"])
+def test_a_snapshot_whose_password_is_set_in_another_file_is_encrypted(tmp_path, variable):
+    xml = f"<env-var>PGPASSWORD={variable}</env-var>".encode()
+    snapshots.save(opened(tmp_path).storage, {"job.properties": f"a={SECRET}".encode(), "workflow.xml": xml})
+    assert not holding(tmp_path)
+
+
+def test_a_snapshot_is_encrypted_once_its_text_is_known_to_be_secret(tmp_path, monkeypatch):
+    monkeypatch.setattr("rayflow.store.storage._BLOCK", 7)
+    storage = opened(tmp_path).storage
+    snapshot = snapshots.save(storage, {"job.properties": f"a={SECRET}".encode()})
+    scrubbing.encrypt_snapshot(storage, snapshot, ["not in there", "a"])
+    assert holding(tmp_path)
+    scrubbing.encrypt_snapshot(storage, snapshot, [SECRET])
+    assert not holding(tmp_path)
+    assert SECRET in (snapshots.unpack(storage, snapshot, tmp_path / "cache") / "job.properties").read_text()
+
+
+def test_a_range_is_read_whole_while_its_file_is_being_encrypted(tmp_path, monkeypatch):
+    reader, other = opened(tmp_path).storage, opened(tmp_path).storage
+    reader.write("file", b"0123456789")
+
+    def read_then_encrypt(key, offset, size):
+        data = other.read_raw(key, offset, size)
+        other.encrypt(key)
+        return data
+
+    monkeypatch.setattr(reader, "read_raw", read_then_encrypt)
+    assert reader.read("file", 2, 5) == b"23456"
