@@ -33,7 +33,7 @@ def encrypt_snapshot(storage: DirectStorage, snapshot: str, secrets: Collection[
     wanted = [secret.encode(errors="replace") for secret in secrets if len(secret) >= SHORTEST_SECRET]
     with suppress(FileNotFoundError):
         if not wanted or storage.is_encrypted(key := snapshots.key_of(snapshot)):
-            return None
+            return
         overlap, window = max(map(len, wanted)), b""
         for block in storage.blocks(key):
             window = window[-overlap:] + block

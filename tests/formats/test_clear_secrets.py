@@ -94,7 +94,7 @@ def test_it_is_migrated_on_postgresql_once_there_is_a_key(old, postgres, postgre
     pod = {"home": old.parent / "pod", "database_url": postgres_url, "storage_url": str(old / "storage")}
     with pytest.raises(SecretKeyError, match="set RAYFLOW_SECRET_KEY"):
         Store.of(Settings(**pod))
-    with closing(Service(Settings(**pod, secret_key="made-up-" * 4))) as service:
+    with closing(LocalClient(Settings(**pod, secret_key="made-up-" * 4))) as service:
         export = Connection(service).get_run("0000001")
         assert not on_disk() | found_in(stored(old / "storage"))
         assert "signing in with *** ***\n" in export.logs()
