@@ -10,6 +10,7 @@ from rayflow.client.protocol import Client
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.status import RunStatus
 from rayflow.queries.selection import Selection
+from rayflow.submit.requests import RerunRequest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +47,11 @@ class Run:
     def waiting_for(self) -> list[str]:
         return list(self._client.describe(self.id)["waiting_for"])
 
+    @property
+    def rerun_code(self) -> str:
+        """Says which code `rerun()` would take now, such as "version 3 of nightly"."""
+        return self._client.rerun_code(self.id)
+
     def wait(self, timeout: float | None = None, *, check: bool = False) -> Self:
         """Waits for the end, or raises `TimeoutError`. With `check`, a failure raises `RunFailed`."""
         status = notebook.wait(self._client, self.id, timeout)
@@ -75,7 +81,7 @@ class Run:
 
     def rerun(self, failed: bool = False, *, same_code: bool = False, wait: bool = True) -> Self:
         """Runs it again under the same id, on its code as that is now. `failed` reuses all that succeeded."""
-        self._client.rerun(self.id, failed=failed, same_code=same_code)
+        self._client.rerun(self.id, RerunRequest(failed, same_code))
         return self.wait() if wait else self
 
     def logs(self, action: str | None = None) -> str:

@@ -15,7 +15,7 @@ def result_of(client: Client, run_id: str) -> Any:
     folder = values.result_folder(run_id)
     if client.status(run_id) != RunStatus.SUCCEEDED:
         return client.result(run_id)
-    read = lru_cache(maxsize=2)(partial(client.stored, run_id))
+    read = lru_cache(maxsize=2)(partial(client.read_value, run_id))
     try:
         read(f"{folder}/value")
     except NotFoundError:  # Only a Python workflow has one.

@@ -14,7 +14,7 @@ from rayflow.client.protocol import Client
 from rayflow.driver.ray_connection import has_own_ray
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.settings import Settings
-from rayflow.submit.targets import Request
+from rayflow.submit.requests import RunRequest
 
 Params = Mapping[str, Any] | None
 Moment = datetime | date | str | None
@@ -33,7 +33,7 @@ class Connection:
         if not isinstance(params, Mapping | None):
             raise InputError(f"params takes a dict, like {{'day': '2026-01-05'}}, not {params!r:.60}")
         at = nominal_time if isinstance(nominal_time, datetime | None) else str(nominal_time)
-        request = Request(target, params or {}, options, at)
+        request = RunRequest(target, params or {}, options, at)
         return Run(self._client, self._client.submit(request))
 
     def run(
@@ -77,7 +77,7 @@ def _default() -> Connection:
     with _turn:
         if key not in _connections:
             for other in _connections.values():
-                other._client.rest()
+                other._client.stop_idle_ray()
             _connections[key] = Connection(client := open_client(settings))
             atexit.register(_finish, client, os.getpid())
         return _connections[key]

@@ -12,6 +12,7 @@ from rayflow.cli.common import Config, Defines, Shared, Target, masker, paramete
 from rayflow.cli.schedules import plan_app, show_plan
 from rayflow.model.errors import InputError, Problem
 from rayflow.model.graph import Workflow
+from rayflow.submit.requests import RunRequest
 
 _LISTED = 50
 
@@ -29,15 +30,15 @@ def validate(
     from rayflow.cli.migration import report_json, report_text
     from rayflow.oozie.validate import Report
     from rayflow.oozie.validate import validate as validate_xml
-    from rayflow.submit import targets
+    from rayflow.submit.python_targets import is_python
 
     overrides = parameters(defines, config)
     # All at once, so that a coordinator and its workflow are seen together.
-    python = [path for path in paths if targets.is_python(path) or path.endswith(".py")]
+    python = [path for path in paths if is_python(path) or path.endswith(".py")]
     reports = validate_xml((path for path in paths if path not in python), overrides)
     for path in python:
         try:
-            needed = ", ".join(workflows.check(targets.Request(path, overrides)))
+            needed = ", ".join(workflows.check(RunRequest(path, overrides)))
             unchecked = Problem(path, None, f"its body was not traced, since that needs -D for {needed}")
             reports.append(Report(path, warnings=[unchecked] if needed else []))
         except InputError as error:
@@ -77,14 +78,15 @@ def plan(
 ) -> None:
     """A dry run: a schedule's actions with their inputs and parameters, or a workflow's graph."""
     from rayflow.oozie.workflow import outline_workflow
-    from rayflow.submit import targets
+    from rayflow.submit import packaging
+    from rayflow.submit.python_targets import is_python
 
-    request = targets.Request(target, parameters(defines, config), mounts=shared.settings.mounts)
+    request = RunRequest(target, parameters(defines, config))
     with tempfile.TemporaryDirectory() as staging:
-        if targets.is_python(target):
+        if is_python(target):
             graph, slots = workflows.dry_run(request, limit or _LISTED)
             _show_graph(graph, svg, shared, limit, slots)
-        elif (app := targets.locate(request, Path(staging))).kind == "workflow":
+        elif (app := packaging.locate(request, shared.settings.mounts, Path(staging))).kind == "workflow":
             _show_graph(outline_workflow(app), svg, shared, limit)
         elif svg:
             raise InputError(f"--svg draws a workflow, and {target} is a {app.kind}; name its workflow.xml")

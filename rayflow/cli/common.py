@@ -110,7 +110,7 @@ class Shared:
 
         if self.settings.url:
             self.check_for_gateway()
-        client = open_client(self.settings, self.mounts)
+        client = open_client(self.settings)
         try:
             yield client
         finally:

@@ -1,5 +1,6 @@
 """`kill`, `suspend`, `resume` and `rerun`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,8 +10,10 @@ from rayflow.cli.running import follow
 from rayflow.cli.schedules import RerunFlags, SlotFlags
 from rayflow.model.errors import InputError
 from rayflow.model.ids import is_schedule
+from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.model.values import is_as_shown
+from rayflow.submit.requests import RerunRequest
 
 if TYPE_CHECKING:
     from rayflow.client.protocol import Client
@@ -42,9 +45,7 @@ def kill(
         if subtask is not None:
             client.stop_subtask(run_id, subtask, action)
         elif chosen:
-            client.schedules.kill_slots(
-                client.schedules.resolve(run_id), numbers=chosen.slots, dates=chosen.dates
-            )
+            client.kill_slots(client.resolve_schedule(run_id), numbers=chosen.slots, dates=chosen.dates)
         else:
             client.kill(run_id)
             client.wait(run_id, _KILL_SECONDS)
@@ -89,30 +90,25 @@ def rerun(
     wait: Wait = False,
 ) -> None:
     """Runs an ended run again, under the same id and on its code as that is now."""
+    from rayflow.cli.display import printable
+
     with shared.client() as client:
         run_id, params = client.resolve(run_id), parameters(defines, config)
-        if shared.settings.mounts and not client.rerun_takes_mounts(run_id, same_code=same_code):
-            _check_mounts(client, run_id, shared)
-        elif shared.settings.mounts and not shared.settings.url:
-            _check_settings(client, run_id, shared)
-        if (chosen or more) and not (skip or params):
-            client.schedules.rerun(
-                client.schedules.resolve(run_id),
-                numbers=chosen.slots,
-                dates=chosen.dates,
-                failed=failed,
-                same_code=same_code,
-                refresh=more.refresh,
-                cleanup=more.cleanup,
-                coordinators=more.coordinator or (),
-            )
-        elif chosen or more:
+        is_slots = bool(chosen or more or is_schedule(run_id))
+        if is_slots and (skip or params):
             raise InputError(
                 "a schedule's slots are rerun with their own parameters and all of their actions"
             )
+        if is_slots:
+            _check_mounts(client, run_id := client.resolve_schedule(run_id), shared)
+        code = "the code that it ran before" if same_code else client.rerun_code(run_id)
+        print(printable(f"A rerun of {run_id} takes {code}."), file=sys.stderr)
+        if is_slots:
+            how = failed, same_code, more.refresh, more.cleanup, more.coordinator or ()
+            client.rerun_slots(run_id, SlotRerun(chosen.slots, chosen.dates, *how))
         else:
             with stdout_aside():
-                client.rerun(run_id, failed=failed, same_code=same_code, skip=skip or (), params=params)
+                client.rerun(run_id, RerunRequest(failed, same_code, skip or (), params, shared.mounts))
         if wait or client.is_driving(run_id) or client.status(run_id).ended:
             follow(client, run_id, shared, kills=client.is_driving(run_id))
         _report(client, run_id, shared)
@@ -125,17 +121,6 @@ def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
             raise InputError(
                 f"--mount {source} would have no effect: {run_id} keeps the mounts that it was started with. "
                 "Start a new run, or deploy it again"
-            )
-
-
-def _check_settings(client: "Client", run_id: str, shared: Shared) -> None:
-    """A run that was tried out with a --mount must not be rerun on the place that the settings name."""
-    for source, before in (client.describe(run_id)["mounts"] or {}).items():
-        now = shared.settings.mounts.get(source)
-        if now and source not in shared.mounts and not is_as_shown(before, now):
-            raise InputError(
-                f"{run_id} had {source} mounted on {before}, and the settings now say {now}; "
-                "say with --mount which one the rerun is to take"
             )
 
 

@@ -1,11 +1,9 @@
 """`deploy`, `submit` and `trigger`, and the commands for deployed apps."""
 
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,27 +18,18 @@ from rayflow.cli.common import (
     print_json,
     stdout_aside,
 )
-from rayflow.cli.running import JobFlags, follow, request_for
-from rayflow.model.errors import InputError, RayflowError
+from rayflow.cli.running import CodeFlags, JobFlags, follow
+from rayflow.model.errors import RayflowError
 from rayflow.model.values import as_properties
+from rayflow.submit.requests import Deployment
 
 if TYPE_CHECKING:
-    from rayflow.client.app_client import AppClient
     from rayflow.client.http import HttpClient
     from rayflow.client.protocol import Client
 
 AppName = Annotated[str, typer.Argument(metavar="NAME", help="A deployed app's name.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Waits for the end, and exits as the run ended.")]
 Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N")]
-Entry = Annotated[
-    str | None,
-    typer.Option(
-        metavar="TARGET", help="What to run in a folder, a zip or a wheel, which is then sent whole."
-    ),
-]
-RuntimeEnv = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A Ray runtime environment, as YAML or JSON.")
-]
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -75,15 +64,12 @@ def deploy(
     target: Target,
     shared: Shared,
     flags: JobFlags,
+    code: CodeFlags,
     schedule: TimingFlags,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", show_default="its own")] = None,
-    entry: Entry = None,
-    runtime_env: RuntimeEnv = None,
     declare: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="One more parameter for trigger-only tokens.")
     ] = None,
-    defines: Defines = None,
-    config: Config = None,
     unset: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Drops a parameter that was given before.")
     ] = None,
@@ -95,49 +81,31 @@ def deploy(
     ] = None,
 ) -> None:
     """Uploads a new version of an app. It keeps the earlier parameters and flags until they are changed."""
-    from rayflow.client.app_client import Deployment
-    from rayflow.submit import packaging
-
-    request, environment = request_for(target, parameters(defines, config), flags, None), _read(runtime_env)
-    request = replace(request, mounts=shared.mounts)
+    request = code.request(target, shared, flags)
     dropped = tuple(flag.lstrip("-").replace("_", "-") for flag in reset or ())
     deployment = Deployment(schedule.timing(), tuple(declare or ()), tuple(unset or ()), dropped)
-    with _apps(shared) as apps, tempfile.TemporaryDirectory() as staging:
-        shipment = packaging.gather_version(
-            request, shared.settings, Path(staging), entry, apps, name, deployment
-        )
-        _report(
-            apps.deploy(name, replace(shipment.send(apps.upload), runtime_env=environment), deployment),
-            shared,
-        )
+    with _apps(shared) as client:
+        _report(client.deploy(request, name, deployment), shared)
 
 
 def submit(
     target: Target,
     shared: Shared,
     flags: JobFlags,
-    entry: Entry = None,
-    runtime_env: RuntimeEnv = None,
-    defines: Defines = None,
-    config: Config = None,
+    code: CodeFlags,
     nominal_time: NominalTime = None,
     wait: Wait = False,
 ) -> None:
     """Starts a run on a gateway or a standing cluster, and returns."""
-    request = request_for(target, parameters(defines, config), flags, nominal_time)
-    settings = shared.settings
-    if settings.url or not settings.ray_address or (settings.url_file.exists() and not shared.ray_address):
-        with _gateway(shared) as gateway:
-            _started(gateway, gateway.submit(request, entry, _read(runtime_env)), shared, wait)
-        return
-    if entry is not None or runtime_env:
-        raise InputError("--entry and --runtime-env need a gateway")
-    with shared.client() as client:
+    request, settings = code.request(target, shared, flags, nominal_time), shared.settings
+    has_cluster = settings.ray_address and (shared.ray_address or not settings.url_file.exists())
+    with shared.client() if has_cluster and not settings.url else _gateway(shared) as client:
         with stdout_aside():
             run_id = client.submit(request)
-        if not wait:
-            client.drain()
-        _started(client, run_id, shared, wait)
+        if wait:
+            follow(client, run_id, shared, kills=False)
+        client.drain()
+        print_json(client.describe(run_id)) if shared.json else print(run_id)
 
 
 def trigger(
@@ -162,14 +130,14 @@ def trigger(
 
 def listing(shared: Shared, limit: Limit = 1000) -> None:
     """Lists the deployed apps."""
-    with _apps(shared) as apps:
-        _show(apps.listing(limit=limit), shared)
+    with _apps(shared) as client:
+        _show(client.apps(limit=limit), shared)
 
 
 def versions(name: AppName, shared: Shared, limit: Limit = 50) -> None:
     """Lists an app's versions, newest first. A * marks the one that serves."""
-    with _apps(shared) as apps:
-        _show(apps.versions(name, limit=limit), shared)
+    with _apps(shared) as client:
+        _show(client.versions(name, limit=limit), shared)
 
 
 def rollback(
@@ -180,14 +148,14 @@ def rollback(
     ] = None,
 ) -> None:
     """Has new runs take another version of an app. Running ones keep theirs."""
-    with _apps(shared) as apps:
-        _report(apps.rollback(name, to), shared)
+    with _apps(shared) as client:
+        _report(client.rollback(name, to), shared)
 
 
 def undeploy(name: AppName, shared: Shared) -> None:
     """Ends an app's schedule and its triggers. Runs that it has started go on."""
-    with _apps(shared) as apps:
-        apps.undeploy(name)
+    with _apps(shared) as client:
+        client.undeploy(name)
     print_json({"name": name}) if shared.json else print(f"{name} is no longer deployed")
 
 
@@ -202,38 +170,22 @@ def _gateway(shared: Shared) -> "Iterator[HttpClient]":
             raise RayflowError("this needs a gateway: start `rayflow serve`, or name one with --url")
         settings = settings.model_copy(update={"url": settings.url_file.read_text()})
     shared.check_for_gateway()
-    with closing(HttpClient(settings, shared.mounts)) as gateway:
+    with closing(HttpClient(settings)) as gateway:
         yield gateway
 
 
 @contextmanager
-def _apps(shared: Shared) -> "Iterator[AppClient]":
+def _apps(shared: Shared) -> "Iterator[Client]":
     """With no gateway, the store's: a gateway takes them up when it starts."""
     if shared.settings.url or shared.settings.url_file.exists():
         with _gateway(shared) as gateway:
-            yield gateway.apps
+            yield gateway
         return
     from rayflow.client.local import LocalClient
 
     shared.check_for_store()
-    with closing(LocalClient(shared.settings)) as service:
-        yield service.apps
-
-
-def _read(path: Path | None) -> dict[str, Any]:
-    from rayflow.cli.environments import read_environment
-
-    if path is None:
-        return {}
-    if not (environment := read_environment(path)):
-        raise InputError(f"{path} holds no runtime environment; `deploy --reset runtime-env` drops an app's")
-    return environment
-
-
-def _started(client: "Client", run_id: str, shared: Shared, wait: bool) -> None:
-    if wait:
-        follow(client, run_id, shared, kills=False)
-    print_json(client.describe(run_id)) if shared.json else print(run_id)
+    with closing(LocalClient(shared.settings)) as client:
+        yield client
 
 
 def _report(view: Mapping[str, Any], shared: Shared) -> None:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from rayflow.client.http import RemoteApps
 from rayflow.client.http_transport import HttpTransport
 from rayflow.files.code import folder_contents
 from rayflow.files.layer import Files
@@ -75,7 +74,7 @@ class OozieRemote:
                 raise refusal
             return self._send(method, path, properties, params)
         without = self._settings.data_folders(self._settings.mounts)
-        upload = RemoteApps(self._wire).upload(folder_contents(app.folder, without=without))
+        upload = self._wire.upload(folder_contents(app.folder, without=without))
         if refusal and not app.uri.startswith("file:"):
             _log.warning(
                 "The gateway finds no app at %s, so %s was uploaded in its place", app.uri, app.folder

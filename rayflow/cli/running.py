@@ -4,6 +4,7 @@ import signal
 import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -18,12 +19,12 @@ from rayflow.cli.common import (
     print_json,
     stdout_aside,
 )
-from rayflow.model.errors import ConflictError
+from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.values import without_nulls
+from rayflow.submit.requests import RunRequest
 
 if TYPE_CHECKING:
     from rayflow.client.protocol import Client
-    from rayflow.submit.targets import Request
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -59,22 +60,47 @@ class JobFlags:
     max_depth: Annotated[str | None, _option("N", "The deepest tree.")] = None
 
 
-def request_for(target: str, params: dict[str, str], flags: JobFlags, nominal_time: str | None) -> "Request":
-    from rayflow.submit.targets import Request
+@dataclass(frozen=True)
+class CodeFlags:
+    """What `run`, `submit` and `deploy` all take."""
 
-    return Request(target, params, without_nulls(asdict(flags)), nominal_time)
+    entry: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TARGET", help="What to run in a folder, a zip or a wheel, which is then sent whole."
+        ),
+    ] = None
+    runtime_env: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A Ray runtime environment, as YAML or JSON.")
+    ] = None
+    defines: Defines = None
+    config: Config = None
+
+    def request(self, target: str, shared: Shared, flags: JobFlags, at: str | None = None) -> RunRequest:
+        params, options = parameters(self.defines, self.config), without_nulls(asdict(flags))
+        return RunRequest(target, params, options, at, shared.mounts, self.entry, self._environment())
+
+    def _environment(self) -> dict[str, Any]:
+        if (path := self.runtime_env) is None:
+            return {}
+        from rayflow.cli.environments import read_environment
+
+        if not (environment := read_environment(path)):
+            raise InputError(
+                f"{path} holds no runtime environment; `deploy --reset runtime-env` drops an app's"
+            )
+        return environment
 
 
 def run(
     target: Target,
     shared: Shared,
     flags: JobFlags,
-    defines: Defines = None,
-    config: Config = None,
+    code: CodeFlags,
     nominal_time: NominalTime = None,
 ) -> None:
     """Runs a workflow, a coordinator or a processor to its end. Ctrl-C kills it."""
-    request = request_for(target, parameters(defines, config), flags, nominal_time)
+    request = code.request(target, shared, flags, nominal_time)
     with shared.client() as client:
         with stdout_aside():
             run_id = client.submit(request)

@@ -60,7 +60,7 @@ def listing(
     from rayflow.cli.display import brief, console, status_text, table_of
 
     with shared.client() as client:
-        views = client.schedules.listing(limit=limit)
+        views = client.schedules(limit=limit)
     rows = (
         (
             view["id"],
@@ -85,8 +85,8 @@ def backfill(
 ) -> None:
     """Runs past slots of a schedule, within its concurrency limit."""
     with shared.client() as client:
-        schedule_id = client.schedules.resolve(name)
-        times = client.schedules.backfill(schedule_id, start, end, which, preview=preview)
+        schedule_id = client.resolve_schedule(name)
+        times = client.backfill(schedule_id, start, end, which, preview=preview)
         if client.is_driving(schedule_id):
             follow(client, schedule_id, shared)
     if shared.json:
@@ -115,23 +115,23 @@ def change(
         raise InputError("give --pause-at or --unpause, not both")
     given = {"endtime": end, "concurrency": concurrency, "pausetime": "" if unpause else pause_at}
     with shared.client() as client:
-        schedule_id = client.schedules.resolve(name)
-        client.schedules.change(schedule_id, ";".join(f"{k}={v}" for k, v in given.items() if v is not None))
+        schedule_id = client.resolve_schedule(name)
+        client.change_schedule(schedule_id, ";".join(f"{k}={v}" for k, v in given.items() if v is not None))
         _report(client, schedule_id, shared)
 
 
 def ignore(name: ScheduleName, shared: Shared, chosen: SlotFlags) -> None:
     """Stops slots that went wrong from counting against their coordinator."""
     with shared.client() as client:
-        schedule_id = client.schedules.resolve(name)
-        client.schedules.ignore_slots(schedule_id, numbers=chosen.slots, dates=chosen.dates)
+        schedule_id = client.resolve_schedule(name)
+        client.ignore_slots(schedule_id, numbers=chosen.slots, dates=chosen.dates)
         _report(client, schedule_id, shared)
 
 
 def ready(paths: Annotated[list[str], typer.Argument(metavar="URI...")], shared: Shared) -> None:
     """Has the slots that wait for data at or under these paths look for it now."""
     with shared.client() as client:
-        client.schedules.path_ready(paths)
+        client.path_ready(paths)
     if shared.json:
         print_json({"paths": paths})
 

@@ -11,7 +11,7 @@ from rayflow.cli.common import Shared, print_json
 from rayflow.model.units import parse_duration
 
 if TYPE_CHECKING:
-    from rayflow.client.app_client import AdminClient
+    from rayflow.client.protocol import Client
 
 TokenName = Annotated[str, typer.Argument(metavar="NAME", help="It goes into the record of each change.")]
 
@@ -68,7 +68,7 @@ def audit(
 ) -> None:
     """Lists who changed what, newest first."""
     with open_admin(shared) as admin:
-        show_table(admin.changes(subject=subject, limit=limit), ("at", "user", "verb", "subject"), shared)
+        show_table(admin.audit_log(subject=subject, limit=limit), ("at", "user", "verb", "subject"), shared)
 
 
 def purge(
@@ -85,20 +85,20 @@ def purge(
 
 
 @contextmanager
-def open_admin(shared: Shared) -> "Iterator[AdminClient]":
+def open_admin(shared: Shared) -> "Iterator[Client]":
     """The local store needs no token, so one that is lost can be replaced there."""
     if shared.settings.url:
         from rayflow.client.http import HttpClient
 
         shared.check_for_gateway()
         with closing(HttpClient(shared.settings)) as gateway:
-            yield gateway.admin
+            yield gateway
         return
     from rayflow.client.local import LocalClient
 
     shared.check_for_store()
-    with closing(LocalClient(shared.settings)) as service:
-        yield service.admin
+    with closing(LocalClient(shared.settings)) as client:
+        yield client
 
 
 def show_table(views: Sequence[Mapping[str, Any]], fields: tuple[str, ...], shared: Shared) -> None:

@@ -2,50 +2,46 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rayflow.cli.common import stdout_aside
 from rayflow.model.graph import Workflow
 from rayflow.model.masking import Masker
 from rayflow.model.units import parse_time
-
-if TYPE_CHECKING:
-    from rayflow.submit.targets import Request
+from rayflow.submit.requests import RunRequest
 
 
-def check(request: "Request") -> list[str]:
+def check(request: RunRequest) -> list[str]:
     """Returns the parameters that it still needs. Without them a workflow's body cannot be traced."""
     from rayflow.authoring.manifests import describe
     from rayflow.authoring.workflows import as_workflow
-    from rayflow.submit import targets
+    from rayflow.submit import python_targets, tracing
 
     with stdout_aside():
-        thing, _ = targets.load_python(request.target)
+        thing, _ = python_targets.load(request.target)
         declared = describe(thing).parameters if as_workflow(thing) else ()
         needed = [each.name for each in declared if each.required and each.name not in request.params]
         if not needed:
-            targets.read(request, Path())
+            tracing.trace(request)
     return needed
 
 
-def dry_run(request: "Request", limit: int) -> tuple[Workflow, list[dict[str, Any]]]:
+def dry_run(request: RunRequest, limit: int) -> tuple[Workflow, list[dict[str, Any]]]:
     """The graph of a run now, and the next slots of its schedule, each with its parameters."""
     from rayflow.authoring.workflows import as_workflow
     from rayflow.model.schedule import Coordinator
     from rayflow.oozie.coordinator import plan
-    from rayflow.submit import targets, tracing
+    from rayflow.submit import python_targets, tracing
 
     with stdout_aside():
-        thing, _ = targets.load_python(request.target)
-        draft = targets.read(replace(request, target=thing), Path())
-    assert isinstance(draft, targets.Draft)
+        thing, _ = python_targets.load(request.target)
+        graph = tracing.trace(replace(request, target=thing)).graph.workflow
     if not ((workflow := as_workflow(thing)) and workflow._schedule):
-        return draft.workflow, []
-    slots = plan(Coordinator(draft.workflow.name, workflow._schedule), now=datetime.now(UTC), limit=limit)
+        return graph, []
+    slots = plan(Coordinator(graph.name, workflow._schedule), now=datetime.now(UTC), limit=limit)
     given = workflow._bind(request.params)
     for slot in slots:
         slot["properties"] = Masker(
             tracing.in_effect(workflow, given, parse_time(slot["nominal_time"]))
         ).params()
-    return draft.workflow, slots
+    return graph, slots

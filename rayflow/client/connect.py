@@ -1,18 +1,15 @@
-"""Which client the settings ask for."""
-
-from collections.abc import Mapping
+"""Chooses the client that the settings ask for. Each is imported only if it is chosen."""
 
 from rayflow.client.protocol import Client
 from rayflow.driver.ray_connection import has_own_ray, is_jobs_api
 from rayflow.settings import Settings
 
 
-def open_client(settings: Settings, mounts: Mapping[str, str] | None = None) -> Client:
-    """For `mounts`, see `HttpClient`."""
+def open_client(settings: Settings) -> Client:
     if settings.url:
         from rayflow.client.http import HttpClient
 
-        return HttpClient(settings, mounts)
+        return HttpClient(settings)
     if is_jobs_api(settings.ray_address) and not has_own_ray():
         from rayflow.client.jobs_api import JobsApiClient
 

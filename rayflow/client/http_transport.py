@@ -1,6 +1,7 @@
 """HTTP to a gateway, with its errors as rayflow's own."""
 
 import ipaddress
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ import httpx
 from rayflow.model import errors
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.settings import Settings
+from rayflow.store import snapshots
 
 _ERRORS = {
     401: errors.UnauthorizedError,
@@ -64,6 +66,13 @@ class HttpTransport:
                 if isinstance(error, InputError):
                     raise
                 raise RayflowError(f"{self.url} does not answer as a rayflow gateway does") from None
+
+    def upload(self, contents: snapshots.Contents) -> str:
+        self.call("GET", "/tokens", params={"limit": 1})  # A refusal in mid-upload would be a broken pipe.
+        with tempfile.TemporaryFile() as file:
+            snapshots.pack(contents, file)
+            headers = {"Content-Type": "application/zip"}
+            return str(self.call("POST", "/uploads", content=file, headers=headers)["snapshot"])
 
     def pages(self, path: str, limit: int, offset: int, **filters: Any) -> list[Any]:
         found: list[Any] = []

@@ -1,279 +1,126 @@
-"""The service: everything that can be asked of rayflow, done on a store that this process opens."""
+"""The one implementation of `Client`, on a store that this process opens.
+
+Each method is a transaction, or a call of the package that does the work, and then tells the scheduler.
+What only some commands need is imported where it is used, so that `status` and `runs` start quickly.
+"""
+
+from __future__ import annotations
 
 import copy
 import getpass
-import tempfile
-import time
+import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import chdir, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import sqlalchemy as sa
+
 from rayflow.client.protocol import Client
-from rayflow.control import reruns, run_control
-from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError
+from rayflow.control import run_control, secret_control, subtask_control
+from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.ids import is_schedule
-from rayflow.model.run import RunSpec, Source
-from rayflow.model.status import ActionStatus, RunStatus
-from rayflow.model.values import as_properties
-from rayflow.oozie.reruns import as_typed, read_rerun, with_params
-from rayflow.queries import jobs, run_views
+from rayflow.model.named_secret import NamedSecret
+from rayflow.model.package import Package
+from rayflow.model.run import RunSpec
+from rayflow.model.slot import SlotRerun
+from rayflow.model.status import RunStatus
+from rayflow.model.units import format_time
+from rayflow.queries import admin_views, app_views, jobs, rerun_code, responses, run_views, schedule_views
 from rayflow.queries.logs import read_logs
-from rayflow.queries.responses import FailureCause, JobView, LogPiece, RunSummary
 from rayflow.queries.selection import Selection
-from rayflow.scheduler.scheduler import Resources
+from rayflow.scheduler.purge import purge
+from rayflow.scheduler.scheduler import Scheduler, Scope
+from rayflow.schedules import backfills, operations, slot_operations
+from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
-from rayflow.store import commands, owners, run_secrets, runs, values, watches
-from rayflow.store.commands import Verb
-from rayflow.store.runs import RunRow
+from rayflow.store import owners, runs, schedules, snapshots, tokens, values
 from rayflow.store.store import Store
-from rayflow.submit import targets
+from rayflow.submit.enqueue import NewJob, enqueue
+from rayflow.submit.requests import Deployment, RerunRequest, RunRequest, Submission
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from rayflow.client.admin import Administration
-    from rayflow.client.local_schedules import ScheduleDesk
-    from rayflow.model.package import Package
-    from rayflow.oozie.apps import App
-    from rayflow.submit.deployments import Apps
+    from rayflow.submit.deployments import Deployer
 
-_REPLY_SECONDS = 15
+_log = logging.getLogger(__name__)
 
 
 class LocalClient(Client):
-    """This process drives its runs. With `serves_queue`, as in a gateway, they queue for any runner."""
-
-    def __init__(self, settings: Settings, *, serves_queue: bool = False) -> None:
-        self.settings = settings
-        self.resources = Resources(settings, serves_queue)
-        self.user = getpass.getuser()
+    def __init__(self, settings: Settings, scope: Scope = Scope.OWN_JOBS) -> None:
+        self.settings, self.scheduler, self.user = settings, Scheduler(settings, scope), getpass.getuser()
 
     def acting_for(self, user: str) -> Self:
-        """The same service, with another name in the record of who did what."""
+        """The same client, with another name in the audit log."""
         other = copy.copy(self)
         other.user = user
         return other
 
     @property
     def store(self) -> Store:
-        return self.resources.store
+        return self.scheduler.store
 
-    @property
-    def schedules(self) -> "ScheduleDesk":
-        from rayflow.client.local_schedules import ScheduleDesk
-
-        return ScheduleDesk(self.resources, self.user)
-
-    @property
-    def apps(self) -> "Apps":
-        from rayflow.submit.deployments import Apps
-
-        return Apps(self.resources, self.user)
-
-    @property
-    def admin(self) -> "Administration":
-        from rayflow.client.admin import Administration
-
-        return Administration(self.resources, self.user)
+    def is_driving(self, job_id: str) -> bool:
+        return self.scheduler.is_driving(job_id)
 
     def drain(self) -> None:
-        for job_id, foreground in list(self.resources.foregrounds.items()):
-            if is_schedule(job_id):
-                foreground.join()
-        if keeper := self.resources.started:
-            keeper.drain()
+        self.scheduler.drain()
 
-    def rest(self) -> None:
-        if keeper := self.resources.started:
-            keeper.rest()
+    def stop_idle_ray(self) -> None:
+        self.scheduler.stop_idle_ray()
 
     def close(self) -> None:
-        self.resources.close()
+        self.scheduler.close()
+
+    @contextmanager
+    def _changing(self) -> Iterator[sa.Connection]:
+        """A transaction in which a job whose owner has died counts as having none."""
+        owners.revoke_dead(self.store.database)
+        with self.store.database.write() as connection:
+            yield connection
+        self.scheduler.wake()
 
     # Starting
 
-    def submit(self, request: targets.Request) -> str:
-        with tempfile.TemporaryDirectory() as staging:
-            draft = self._read(request, Path(staging))
-            if not isinstance(draft, targets.Draft):
-                mounted = replace(request, mounts={**request.mounts, **self.settings.mounts})
-                return self.schedules.start(self.schedules.read(mounted, draft))
-            _ = self.resources.keeper  # Ray starts while the code is pinned.
-            return self.start(draft.pin(self.store.storage))
+    def submit(self, request: RunRequest) -> str:
+        def upload(contents: snapshots.Contents) -> str:
+            self.scheduler.connect()  # So that Ray starts while the store opens.
+            return self.upload(contents)
 
-    def start(self, spec: RunSpec) -> str:
-        """For a run whose code is in storage already."""
-        keeper = self.resources.keeper
+        with replace(self._packager(), upload=upload).for_run(request) as submission:
+            return self.start(submission)
+
+    def upload(self, contents: snapshots.Contents) -> str:
+        return snapshots.save(self.store.storage, contents)
+
+    def start(self, submission: Submission) -> str:
+        spec = self.scheduler.resolver.resolve_job(submission, self.user)
         with self.store.database.write() as connection:
-            owner = None if self.resources.serves_queue else keeper.holder(connection)
-            run_id = runs.create(connection, runs.new_id(connection), spec, user=self.user, owner=owner).id
-        self._drive(run_id)
-        return run_id
+            [row] = enqueue(connection, [NewJob(spec, self.user, self.scheduler.owner(connection))])
+        self.scheduler.drive(row.id)
+        for warning in spec.warnings if isinstance(spec, ScheduleSpec) else ():
+            _log.warning("%s", warning)
+        return row.id
 
-    def _read(self, request: targets.Request, staging: Path) -> "targets.Draft | App":
-        request = replace(request, mounts={**request.mounts, **self.settings.mounts})
-        return targets.read(request, staging, without=self.settings.data_folders(request.mounts))
+    def reopen(self, job_id: str, asked: RerunRequest) -> None:
+        from rayflow.submit import reruns
 
-    def rerun(
-        self,
-        run_id: str,
-        *,
-        failed: bool = False,
-        same_code: bool = False,
-        skip: Sequence[str] = (),
-        params: Mapping[str, Any] | None = None,
-        upload: "tuple[Package, Source | None] | None" = None,
-        is_resolved: bool = False,
-    ) -> None:
-        """A gateway reads no path of its own for this: the code as it is now comes as an `upload`.
-
-        With `is_resolved`, `params` may have taken in triggered values, and are not searched for secrets.
-        """
-        if is_schedule(run_id):
-            if skip or params:
-                raise InputError(
-                    "a schedule's slots are rerun with their own parameters and all of their actions"
-                )
-            self.schedules.rerun(run_id, failed=failed, same_code=same_code)
+        if is_schedule(job_id):
+            self.rerun_slots(job_id, reruns.of_all_slots(job_id, asked))
             return
-        from rayflow.schedules.operations import rerunning
-        from rayflow.submit import rerun_checks
+        if self.scheduler.scope is Scope.OWN_JOBS:
+            reruns.check_mounts_stay(job_id, self.spec(job_id), self.settings.mounts, asked.mounts)
+        if not reruns.rerun(self.scheduler.resolver, job_id, asked, self.user, self.scheduler.owner).held:
+            self.scheduler.drive(job_id)
 
+    def origin(self, job_id: str) -> responses.OriginView | None:
+        if not is_schedule(job_id):
+            return rerun_code.origin_of(self.spec(job_id))
         with self.store.database.read() as connection:
-            row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
-        if not row.state.status.ended:
-            raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
-        failed, skip, params = read_rerun(failed, skip, params or {})
-        if not (is_resolved or spec.workflow.result_of):
-            params = as_typed(params)
-        earlier = spec
-        if upload:
-            spec = self.apps.spec_for_upload(spec, *upload, params)
-        elif spec.source and spec.source.app and not same_code:
-            spec = self.apps.spec_for_rerun(spec, params)
-        elif not (spec.source or same_code) and (latest := self.apps.spec_for_slot_rerun(row, params)):
-            spec = latest
-        else:
-            spec = self._spec_for_rerun(spec, same_code or self.resources.serves_queue, params)
-        spec = replace(spec, same_code=same_code)
-        with self.store.database.read() as connection:
-            plan = reruns.plan(connection, run_id, spec, failed_only=failed, skip=skip)
-            is_same = (plan.spec.code, plan.spec.source) == (earlier.code, earlier.source)
-            fan_outs = [] if is_same else rerun_checks.unfinished(connection, run_id, plan)
-        keeper = self.resources.keeper
-        if fan_outs:
-            rerun_checks.check(keeper.cluster, self.store, run_id, plan, fan_outs)
-        with self.store.database.write() as connection:
-            owner = None if self.resources.serves_queue else keeper.holder(connection)
-            with rerunning(connection, row, user=self.user):
-                reruns.reopen(connection, run_id, spec, failed_only=failed, skip=skip, owner=owner)
-            commands.add(connection, run_id, Verb.RERUN, user=self.user, done=True, failed=failed)
-        if not self._row(run_id).held:
-            self._drive(run_id)
-
-    def _spec_for_rerun(self, spec: RunSpec, same_code: bool, params: Mapping[str, Any]) -> RunSpec:
-        if same_code or spec.source is None or not targets.can_read_again(spec.source):
-            if params and spec.workflow.is_traced:
-                raise InputError("a Python workflow takes new parameters only when its code is read again")
-            params = params if spec.workflow.result_of else as_properties(params)
-            return replace(with_params(spec, params), mounts={**spec.mounts, **self.settings.mounts})
-        source = spec.source
-        request = targets.Request(
-            source.target, {**source.params, **params}, source.options, spec.nominal_time, spec.mounts
-        )
-        # A local module, and an app that a body names, are found from the folder that the run started in.
-        folder = spec.workdir if targets.is_python(source.target) else None
-        there = chdir(folder) if folder and Path(folder).is_dir() else nullcontext()
-        with there, tempfile.TemporaryDirectory() as staging:
-            try:
-                draft = self._read(request, Path(staging))
-            except NotFoundError as error:
-                raise NotFoundError(f"{error}; --same-code reruns the code that it ran before") from None
-            if not isinstance(draft, targets.Draft):
-                raise InputError(f"{request.target} is a {draft.kind} now, not a workflow")
-            fresh = draft.pin(self.store.storage)
-        return replace(fresh, data_time=spec.data_time, workdir=spec.workdir)
-
-    def _drive(self, run_id: str) -> None:
-        keeper = self.resources.keeper
-        keeper.nudge() if self.resources.serves_queue else keeper.drive(run_id)
-        if not self.resources.serves_queue:
-            with self.store.database.read() as connection:
-                watch = watches.get(connection, run_id)
-            if watch and watch.scope == run_id:
-                self.schedules.keep(run_id)  # For its SLAs and alerts.
-
-    def is_driving(self, run_id: str) -> bool:
-        if is_schedule(run_id):
-            return self.schedules.is_keeping(run_id)
-        return bool((keeper := self.resources.started) and keeper.is_driving(self._row(run_id).root_id))
-
-    # Control
-
-    def kill(self, run_id: str) -> None:
-        if is_schedule(run_id):
-            self.schedules.kill(run_id)
-            return
-        owners.revoke_dead(self.store.database)
-        with self.store.database.write() as connection:
-            run_control.kill(connection, run_id, user=self.user)
-        self._nudge()
-
-    def suspend(self, run_id: str) -> None:
-        if is_schedule(run_id):
-            self.schedules.suspend(run_id)
-            return
-        owners.revoke_dead(self.store.database)
-        with self.store.database.write() as connection:
-            run_control.suspend(connection, run_id, user=self.user)
-        self._nudge()
-
-    def resume(self, run_id: str) -> None:
-        """A run that has no owner is taken over."""
-        if is_schedule(run_id):
-            self.schedules.resume(run_id)
-            return
-        owners.revoke_dead(self.store.database)
-        with self.store.database.write() as connection:
-            row = run_control.resume(connection, run_id, user=self.user)
-        if row.owner is None and not row.state.status.ended and not row.held:
-            self._drive(row.root_id)
-        self._nudge()
-
-    def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:
-        if not self._ask(run_id, Verb.STOP_SUBTASK, subtask, action):
-            raise ConflictError(f"subtask {subtask} of {run_id} has ended, or does not exist")
-
-    def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
-        if (text := self._ask(run_id, Verb.STACK, subtask, action)) is None:
-            raise ConflictError(f"subtask {subtask} of {run_id} is not running now")
-        with self.store.database.read() as connection:
-            return run_secrets.masker(connection, run_id).text(str(text))
-
-    def _ask(self, run_id: str, verb: Verb, subtask: int, action: str | None) -> Any:
-        with self.store.database.write() as connection:
-            row, records = runs.get(connection, run_id, lock=True), runs.records_of(connection, run_id)
-            live = [r.name for r in records if r.status == ActionStatus.RUNNING and r.handed_to == "fan-out"]
-            live = [name for name in live if action in (None, name)]
-            if not live or not run_control.has_owner(connection, row):
-                raise ConflictError(f"{run_id} has no fan-out that is running now")
-            if len(live) > 1:
-                raise InputError(f"{run_id} has several fan-outs running; name the action: {', '.join(live)}")
-            number = commands.add(connection, run_id, verb, user=self.user, node=live[0], subtask=subtask)
-        self._nudge()
-        deadline = time.monotonic() + _REPLY_SECONDS
-        while time.monotonic() < deadline:
-            time.sleep(0.02)
-            with self.store.database.read() as connection:
-                if (command := commands.get(connection, number)).done:
-                    return command.reply
-        raise RayflowError(f"the runner of {run_id} did not answer within {_REPLY_SECONDS} s")
-
-    def _nudge(self) -> None:
-        if keeper := self.resources.started:
-            keeper.nudge()
+            spec = runs.spec_of(connection, schedules.get(connection, job_id).scope)
+        # A gateway reads no path of its own for a caller, and a job with no folder came from another host.
+        return rerun_code.origin_of(spec) if self.scheduler.scope is Scope.OWN_JOBS and spec.workdir else None
 
     # Reading
 
@@ -281,55 +128,201 @@ class LocalClient(Client):
         with self.store.database.read() as connection:
             return runs.the_only(prefix, runs.ids_starting(connection, prefix))
 
-    def _row(self, run_id: str) -> RunRow:
+    def spec(self, job_id: str) -> RunSpec:
         with self.store.database.read() as connection:
-            return runs.get(connection, run_id)
+            return runs.spec_of(connection, job_id)
 
-    def status(self, run_id: str) -> RunStatus:
-        if is_schedule(run_id) and not self.schedules.is_keeping(run_id):
-            self.schedules.catch_up(run_id)
-        status = self._row(run_id).state.status
-        if keeper := self.resources.started:
-            keeper.check(run_id)
+    def _row(self, job_id: str) -> runs.RunRow:
+        with self.store.database.read() as connection:
+            return runs.get(connection, job_id)
+
+    def status(self, job_id: str) -> RunStatus:
+        self._bring_up_to_date(job_id)
+        status = self._row(job_id).state.status
+        self.scheduler.raise_if_given_up(job_id)
         return status
 
-    def describe(self, run_id: str) -> JobView:
-        if is_schedule(run_id):
-            self.schedules.catch_up(run_id)
+    def describe(self, job_id: str) -> responses.JobView:
+        self._bring_up_to_date(job_id)
         with self.store.database.read() as connection:
-            view = jobs.describe(connection, run_id)
-        if view["waiting_for"][:1] == [run_views.NO_OWNER.format(id=run_id)] and self.is_driving(run_id):
+            view = jobs.describe(connection, job_id)
+        if view["waiting_for"][:1] == [run_views.NO_OWNER.format(id=job_id)] and self.is_driving(job_id):
             view["waiting_for"][0] = "Ray and a runner to start"  # This process is taking it over.
         return view
 
-    def spec(self, run_id: str) -> RunSpec:
-        with self.store.database.read() as connection:
-            return runs.spec_of(connection, run_id)
+    def _bring_up_to_date(self, job_id: str) -> None:
+        if is_schedule(job_id):
+            operations.record_ended_runs(self.store, job_id)
 
     def result(self, run_id: str) -> Any:
         return self._row(run_id).state.result
 
-    def stored(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
-        owner = values.run_of(key)
+    def read_value(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
         with suppress(FileNotFoundError):
-            if owner and self._row(owner).root_id == self._row(run_id).root_id:
+            if (owner := values.run_of(key)) and self._row(owner).root_id == self._row(run_id).root_id:
                 return self.store.storage.read(key, offset, size)
         raise NotFoundError(f"{run_id} has no value {key!r:.200}")
 
     def runs(
         self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
-    ) -> list[RunSummary]:
+    ) -> list[responses.RunSummary]:
         return jobs.listing(self.store, statuses=statuses, name=name, limit=limit, offset=offset)
 
-    def logs(self, run_id: str, action: str | None, offsets: Mapping[str, int]) -> list[LogPiece]:
-        return read_logs(self.store, run_id, action, offsets)
+    def logs(self, job_id: str, action: str | None, offsets: Mapping[str, int]) -> list[responses.LogPiece]:
+        return read_logs(self.store, job_id, action, offsets)
 
-    def subtasks(self, run_id: str, wanted: Selection) -> "Iterator[pa.Table]":
+    def subtasks(self, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
         from rayflow.queries import subtasks
 
         return subtasks.select(self.store, run_id, wanted)
 
-    def failures(self, run_id: str) -> list[FailureCause]:
+    def failures(self, run_id: str) -> list[responses.FailureCause]:
         from rayflow.queries import failure_causes
 
         return failure_causes.failures(self.store, run_id)
+
+    # Control
+
+    def kill(self, job_id: str) -> None:
+        with self._changing() as connection:
+            (operations.kill if is_schedule(job_id) else run_control.kill)(connection, job_id, user=self.user)
+
+    def suspend(self, job_id: str) -> None:
+        with self._changing() as connection:
+            (operations.suspend if is_schedule(job_id) else run_control.suspend)(
+                connection, job_id, user=self.user
+            )
+
+    def resume(self, job_id: str) -> None:
+        self._bring_up_to_date(job_id)
+        with self._changing() as connection:
+            if runs.get(connection, job_id).state.status.ended:
+                return
+            (operations.resume if is_schedule(job_id) else run_control.resume)(
+                connection, job_id, user=self.user
+            )
+        self.scheduler.adopt(job_id)
+
+    def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:
+        subtask_control.stop(self.store, run_id, subtask, action, self.user, self.scheduler.wake)
+
+    def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
+        return subtask_control.stack(self.store, run_id, subtask, action, self.user, self.scheduler.wake)
+
+    # Schedules
+
+    def resolve_schedule(self, name: str) -> str:
+        with self.store.database.read() as connection:
+            if name.isprintable() and (schedule_id := schedules.of_app(connection, name)):
+                return schedule_id
+            if not (ids := runs.ids_starting(connection, name)):
+                raise NotFoundError(f"{name!r} is neither a schedule's id nor an app that has a schedule")
+        if not is_schedule(found := runs.the_only(name, ids)):
+            raise InputError(f"{found} is a workflow, not a coordinator or a bundle")
+        return found
+
+    def schedules(self, *, limit: int = 50, offset: int = 0) -> list[responses.ScheduleState]:
+        return list(schedule_views.listing(self.store, limit=limit, offset=offset))
+
+    def change_schedule(self, schedule_id: str, values: str) -> None:
+        with self._changing() as connection:
+            operations.change(connection, schedule_id, values, user=self.user)
+
+    def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]:
+        with self.store.database.read() if preview else self._changing() as connection:
+            times = backfills.backfill(
+                connection, schedule_id, start, end, which, user=self.user, preview=preview
+            )
+        if times and not preview:
+            self.scheduler.adopt(schedule_id)
+        return list(map(format_time, times))
+
+    def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:
+        code = None
+        if not asked.same_code and (origin := self.origin(schedule_id)):
+            with self._packager().for_rerun(origin, {}, {}) as submission:
+                code = self.scheduler.resolver.resolve_again(submission, self.user)
+        reopened = slot_operations.rerun(self.store, schedule_id, asked, user=self.user, code=code)
+        self.scheduler.adopt(schedule_id)
+        with self.store.database.read() as connection:
+            return [
+                view for each in reopened.items() for view in schedule_views.slots_json(connection, *each)
+            ]
+
+    def kill_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
+        with self._changing() as connection:
+            slot_operations.kill_slots(connection, schedule_id, user=self.user, numbers=numbers, dates=dates)
+
+    def ignore_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
+        with self._changing() as connection:
+            slot_operations.ignore_slots(
+                connection, schedule_id, user=self.user, numbers=numbers, dates=dates
+            )
+
+    def path_ready(self, uris: Sequence[str]) -> None:
+        with self._changing() as connection:
+            operations.path_ready(connection, uris)
+
+    # Deployed apps
+
+    def _deployer(self) -> Deployer:
+        from rayflow.submit.deployments import Deployer
+
+        return Deployer(self.scheduler.resolver, self.user)
+
+    def add_version(
+        self, name: str | None, package: Package, deployment: Deployment
+    ) -> responses.DeploymentView:
+        return self._deployer().deploy(name, package, deployment)
+
+    def kept_values(self, name: str) -> responses.KeptValues:
+        return self._deployer().kept(name)
+
+    def apps(self, *, limit: int = 50, offset: int = 0) -> list[responses.VersionView]:
+        return app_views.listing(self.store, limit=limit, offset=offset)
+
+    def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[responses.VersionView]:
+        return app_views.versions(self.store, name, limit=limit, offset=offset)
+
+    def rollback(self, name: str, version: int | None = None) -> responses.DeploymentView:
+        return self._deployer().rollback(name, version)
+
+    def undeploy(self, name: str) -> None:
+        self._deployer().undeploy(name)
+
+    # Administration
+
+    def create_token(self, name: str, role: str, app: str | None) -> responses.CreatedToken:
+        with self.store.database.write() as connection:
+            token = tokens.create(connection, name, role, app, user=self.user)
+            return {**admin_views.token_view(tokens.get(connection, name)), "token": token}
+
+    def revoke_token(self, name: str) -> responses.TokenView:
+        with self.store.database.write() as connection:
+            tokens.revoke(connection, name, user=self.user)
+            return admin_views.token_view(tokens.get(connection, name))
+
+    def tokens(self, *, limit: int = 50, offset: int = 0) -> list[responses.TokenView]:
+        return admin_views.list_tokens(self.store, limit=limit, offset=offset)
+
+    def set_secret(self, secret: NamedSecret) -> responses.SecretView:
+        secret_control.save(self.store, secret, self.user)
+        return next(each for each in admin_views.list_secrets(self.store) if each["name"] == secret.name)
+
+    def secrets(self, *, limit: int = 50, offset: int = 0) -> list[responses.SecretView]:
+        return admin_views.list_secrets(self.store, limit=limit, offset=offset)
+
+    def delete_secret(self, name: str) -> None:
+        secret_control.delete(self.store, name, self.user)
+
+    def rotate_key(self) -> responses.KeyRotation:
+        secret_control.rotate_key(self.store, self.settings.secret_key, self.user)
+        return {"file": None if self.settings.secret_key else str(self.settings.key_file)}
+
+    def audit_log(
+        self, *, subject: str | None = None, limit: int = 50, offset: int = 0
+    ) -> list[responses.AuditEntry]:
+        return admin_views.audit_log(self.store, subject=subject, limit=limit, offset=offset)
+
+    def purge(self, older_than: float, *, preview: bool = False) -> responses.PurgeResult:
+        return purge(self.store, older_than, user=self.user, preview=preview)

@@ -1,11 +1,12 @@
-"""Sees to it that this process's runs have a runner, on a thread that starts and restarts what that takes."""
+"""Keeps a runner alive for this process's runs. Its thread restarts the runner, and Ray if need be."""
 
 import logging
 import os
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
 
 from rayflow.driver import ray_connection
 from rayflow.model.errors import RayflowError
@@ -15,41 +16,33 @@ from rayflow.store import endings, owners, runs
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
 
-if TYPE_CHECKING:
-    import sqlalchemy as sa
-
 _INTERVAL = 1.0
 _HOLD_SECONDS = 600.0
-"""Longer than Ray can take to start. A holder's death on this host is seen at once all the same."""
+"""Longer than Ray can take to start. If the holder dies on this host, that is noticed at once anyway."""
 _log = logging.getLogger(__name__)
 
 
 class RunnerSupervisor:
-    """With `serves_queue`, as in a gateway, the runner also takes every run that has no owner."""
+    """With `claims_queue`, as in a gateway, the runner also takes every run that has no owner."""
 
     def __init__(
-        self,
-        settings: Settings,
-        store: Store,
-        *,
-        serves_queue: bool = False,
-        cluster: ray_connection.Cluster | None = None,
+        self, settings: Settings, store: Store, cluster: ray_connection.Cluster, claims_queue: bool
     ) -> None:
-        self._settings, self._store, self._serves_queue = settings, store, serves_queue
-        self._cluster = cluster
+        self._settings, self._store, self._claims_queue = settings, store, claims_queue
+        self._cluster: ray_connection.Cluster | None = cluster
         self._holder: str | None = None
         self._runs: dict[str, Mapping[str, str]] = {}
         """Each with this process's environment as it was when the run was asked for."""
         self._unsent: set[str] = set()
         self._failures: dict[str, RayflowError] = {}
         self._changed = threading.Condition()
-        self._nudged = threading.Event()
-        self._is_closed = self._was_attended = False
+        self._woken = threading.Event()
+        self._is_closed = self._has_connected = False
         self.trouble: str | None = None
         """Why there is no runner at the moment."""
-        self._thread = threading.Thread(target=self._keep, name="rayflow-keeper", daemon=True)
+        self._thread = threading.Thread(target=self._loop, name="rayflow supervisor", daemon=True)
         self._thread.start()
-        self.nudge()
+        self.wake()
 
     @property
     def cluster(self) -> ray_connection.Cluster:
@@ -57,7 +50,7 @@ class RunnerSupervisor:
             self._cluster = self._cluster or ray_connection.connect(self._settings)
             return self._cluster
 
-    def holder(self, connection: "sa.Connection") -> str:
+    def holder(self, connection: sa.Connection) -> str:
         """The owner to give a run until the runner has it, so that no gateway takes it meanwhile."""
         if not (self._holder and owners.renew(connection, self._holder, _HOLD_SECONDS)):
             self._holder = owners.register(connection, _HOLD_SECONDS, is_runner=False)
@@ -68,18 +61,17 @@ class RunnerSupervisor:
             self._runs[run_id] = dict(os.environ)
             self._unsent.add(run_id)
             self._failures.pop(run_id, None)
-        self.nudge()
+        self.wake()
 
     def is_driving(self, run_id: str) -> bool:
         return run_id in self._runs
 
-    def check(self, run_id: str) -> None:
-        """Raises if that run was given up here for want of a cluster."""
+    def raise_if_given_up(self, run_id: str) -> None:
         if failure := self._failures.get(run_id):
             raise failure
 
-    def nudge(self) -> None:
-        self._nudged.set()
+    def wake(self) -> None:
+        self._woken.set()
 
     def drain(self) -> None:
         """Waits until this process is no longer needed: a standing cluster's runner carries on without it."""
@@ -89,7 +81,7 @@ class RunnerSupervisor:
                 lambda: not self._runs or (not self._unsent and self.cluster.is_standing())
             )
 
-    def rest(self) -> None:
+    def disconnect_if_idle(self) -> None:
         with self._changed:
             self._forget_ended()
             if not self._runs:
@@ -97,7 +89,7 @@ class RunnerSupervisor:
 
     def close(self) -> None:
         self._is_closed = True
-        self.nudge()
+        self.wake()
         self._disconnect()
         self._thread.join(5)
         with suppress(StoreUnavailableError):
@@ -105,13 +97,13 @@ class RunnerSupervisor:
                 with self._store.database.write() as connection:
                     owners.resign(connection, self._holder)
 
-    def _keep(self) -> None:
+    def _loop(self) -> None:
         failures = 0
         while not self._is_closed:
-            self._nudged.wait(_INTERVAL)
-            self._nudged.clear()
+            self._woken.wait(_INTERVAL)
+            self._woken.clear()
             try:
-                self._attend()
+                self._hand_over_runs()
                 failures, self.trouble = 0, None
             except StoreUnavailableError as error:
                 self.trouble = str(error)
@@ -120,19 +112,19 @@ class RunnerSupervisor:
                     return
                 self._disconnect()
                 failures, self.trouble = failures + 1, str(error)
-                if self._serves_queue:
+                if self._claims_queue:
                     _log.warning("%s", error)
-                elif failures > 1 or not self._was_attended:
+                elif failures > 1 or not self._has_connected:
                     self._give_up(error if isinstance(error, RayflowError) else RayflowError(f"Ray: {error}"))
 
-    def _attend(self) -> None:
+    def _hand_over_runs(self) -> None:
         with self._changed:
             wanted = dict(self._runs)
-        if self._is_closed or not (wanted or self._serves_queue):
+        if self._is_closed or not (wanted or self._claims_queue):
             return
         changes = {run_id: self.cluster.changes_to(environ) for run_id, environ in sorted(wanted.items())}
-        self.cluster.claim(changes, self._holder, self._serves_queue)
-        self._was_attended = True
+        self.cluster.claim(changes, self._holder, self._claims_queue)
+        self._has_connected = True
         with self._changed:
             self._unsent -= wanted.keys()
             self._changed.notify_all()

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, ProcessCollector
 
 from rayflow.gateway import console, errors, oozie
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway
 from rayflow.gateway.limits import Limits
 from rayflow.gateway.request_metrics import Tallies
 from rayflow.gateway.routes import (
@@ -40,16 +40,16 @@ _ROUTERS = [
 ]
 
 
-def create_app(hub: Hub) -> FastAPI:
-    """The hub runs for as long as the application does."""
+def create_app(gateway: Gateway) -> FastAPI:
+    """The gateway runs for as long as the application does."""
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        hub.start()
+        gateway.start()
         try:
             yield
         finally:
-            hub.stop()
+            gateway.stop()
 
     app = FastAPI(
         title="rayflow",
@@ -62,9 +62,9 @@ def create_app(hub: Hub) -> FastAPI:
         responses=errors.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.hub = hub
+    app.state.gateway = gateway
     app.state.metrics = registry = CollectorRegistry()
-    registry.register(hub)
+    registry.register(gateway)
     ProcessCollector(registry=registry)
     app.add_middleware(Limits)
     app.add_middleware(Tallies, registry=registry)

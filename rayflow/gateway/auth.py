@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from rayflow.client.local import LocalClient
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway
 from rayflow.model.errors import ForbiddenError, UnauthorizedError
 from rayflow.store.tokens import Principal
 
@@ -15,9 +15,9 @@ COOKIE = "rayflow_token"
 """Stands in for the header on a GET, and on nothing that another site's form could do harm with."""
 
 
-def hub_of(request: Request) -> Hub:
-    hub: Hub = request.app.state.hub
-    return hub
+def gateway_of(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
 
 
 def token_of(request: Request) -> str:
@@ -36,7 +36,7 @@ def token_of(request: Request) -> str:
 
 
 def caller(request: Request) -> Principal:
-    if not (principal := hub_of(request).principal_of(token_of(request))):
+    if not (principal := gateway_of(request).principal_of(token_of(request))):
         raise UnauthorizedError("the token is unknown, or was revoked")
     return principal
 
@@ -44,7 +44,7 @@ def caller(request: Request) -> Principal:
 def reader(request: Request) -> LocalClient:
     if not (principal := caller(request)).may_read:
         raise ForbiddenError(f"the token {principal.name} may only trigger {principal.app}")
-    return hub_of(request).service.acting_for(principal.name)
+    return gateway_of(request).client.acting_for(principal.name)
 
 
 def admin(request: Request) -> LocalClient:
@@ -52,7 +52,7 @@ def admin(request: Request) -> LocalClient:
         raise ForbiddenError(
             f"this needs an admin token, and the role of {principal.name} is {principal.role}"
         )
-    return hub_of(request).service.acting_for(principal.name)
+    return gateway_of(request).client.acting_for(principal.name)
 
 
 Caller = Annotated[Principal, Depends(caller)]

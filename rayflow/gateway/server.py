@@ -12,7 +12,7 @@ from pathlib import Path
 import uvicorn
 
 from rayflow.gateway.app import create_app
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway
 from rayflow.model.errors import InputError
 from rayflow.settings import Settings
 
@@ -31,14 +31,14 @@ def serve(settings: Settings, host: str, port: int, certificate: Path | None, ke
         ip, scheme = ipaddress.ip_address(address), "https" if certificate else "http"
         url = _url(scheme, "localhost" if ip.is_unspecified else host, port)
         reached_at = _url(scheme, socket.gethostname(), port) if ip.is_unspecified else url
-        hub = Hub(settings, settings.public_url or reached_at)
+        gateway = Gateway(settings, settings.public_url or reached_at)
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.url_file.write_text(f"{url}\n")
         token = "RAYFLOW_TOKEN" if settings.token else settings.token_file
         _log.info("Serving on %s. The first token is in %s", url, token)
         warn_if_exposed(address, has_tls=bool(certificate))
         config = uvicorn.Config(
-            create_app(hub),
+            create_app(gateway),
             ssl_certfile=certificate,
             ssl_keyfile=key,
             lifespan="on",

@@ -1,4 +1,4 @@
-"""Code that was uploaded to a gateway: what was sent, and what was found in it."""
+"""Code on its way in, from any entrance: what was sent, and what was found in it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -67,6 +67,11 @@ class Manifest:
     """Those that it declares: all that a trigger-only token may set."""
     schedule: Schedule | None = None
     """None for a coordinator or a bundle too, which have their own."""
+
+    @property
+    def has_slots(self) -> bool:
+        """Whether it is a coordinator or a bundle, which start workflows and are never run themselves."""
+        return self.kind in ("coordinator", "bundle")
 
     @property
     def clock(self) -> str:

@@ -1,6 +1,6 @@
 """A coordinator's record: a slot for each nominal time, and how far the whole has come."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -71,11 +71,6 @@ class Slot:
     error: str | None = None
 
     @property
-    def repeats_its_run(self) -> bool:
-        """A trigger's parameters are in its run and nowhere else."""
-        return self.triggered or self.same_code
-
-    @property
     def live_run(self) -> str | None:
         """The run that it waits for, or holds back. One that awaits a rerun still names its former run."""
         held = self.cause is Cause.TRIGGER and not self.status.ended
@@ -107,3 +102,23 @@ class Progress:
     @property
     def open_slots(self) -> int:
         return sum(count for status, count in self.tally.items() if not status.ended)
+
+
+@dataclass(frozen=True, slots=True)
+class SlotRerun:
+    """Which slots to run again, and how. With none named, it is every slot of a schedule that has ended."""
+
+    numbers: str | None = None
+    """Such as `1,3-4`."""
+    dates: str | None = None
+    """Such as `A::B,C`."""
+    failed: bool = False
+    """Keeps the actions that succeeded. With no slots named, it takes those that went wrong."""
+    same_code: bool = False
+    """Each slot repeats the code and the parameters of its former run."""
+    refresh: bool = False
+    """Resolves `coord:latest` and `coord:future` anew."""
+    cleanup: bool = False
+    """First deletes the slots' outputs."""
+    coordinators: Sequence[str] = ()
+    """Only these of a bundle's."""

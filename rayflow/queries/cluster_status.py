@@ -5,15 +5,15 @@ import time
 from collections import Counter
 from typing import Any
 
-from rayflow.scheduler.scheduler import Resources
+from rayflow.driver.runner_supervisor import RunnerSupervisor
 
 _FRESH_SECONDS = 2.0
 _PATIENCE = 0.05
 
 
 class ClusterStatus:
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
+    def __init__(self, supervisor: RunnerSupervisor | None) -> None:
+        self._supervisor = supervisor
         self._nodes: list[dict[str, Any]] | None = None
         self._trouble: str | None = None
         self._asked_at = -_FRESH_SECONDS
@@ -30,9 +30,9 @@ class ClusterStatus:
 
     def _ask(self) -> None:
         try:
-            if keeper := self._resources.started:
-                self._trouble = keeper.trouble
-                self._nodes = None if self._trouble else keeper.cluster.nodes()
+            if supervisor := self._supervisor:
+                self._trouble = supervisor.trouble
+                self._nodes = None if self._trouble else supervisor.cluster.nodes()
         except Exception as error:
             self._nodes, self._trouble = None, str(error)
         finally:

@@ -96,6 +96,7 @@ class RunSummary(_Job, _Outcome):
 class RunView(RunSummary):
     params: Annotated[dict[str, Any] | None, _doc("Secrets are hidden. Null in the answer to a trigger.")]
     mounts: Annotated[dict[str, str] | None, _doc("Null in the answer to a trigger.")]
+    rerun_code: Annotated[str, _doc("Which code a rerun would take, if it brings none of its own.")]
     actions: list[ActionView]
     decisions: Annotated[dict[str, str], _doc("The node that each decision chose.")]
 
@@ -109,6 +110,7 @@ class OriginView(TypedDict):
     runtime_env: dict[str, Any]
     mounts: dict[str, str]
     nominal_time: str
+    workdir: str | None
 
 
 class LogPiece(TypedDict):
@@ -224,6 +226,7 @@ class ScheduleView(ScheduleAsRun):
 
     params: Annotated[dict[str, Any] | None, _doc("Secrets are hidden. Null in the answer to a trigger.")]
     mounts: Annotated[dict[str, str] | None, _doc("Null in the answer to a trigger.")]
+    rerun_code: Annotated[str, _doc("Which code a rerun would take, if it brings none of its own.")]
     actions: list[SlotView | BundleMember]
     coordinators: NotRequired[list[ScheduleSummary]]
 

@@ -11,6 +11,7 @@ from rayflow.model.masking import Masker
 from rayflow.model.run import CONTROL_KINDS, NodeRecord, RunSpec
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_epoch, format_time
+from rayflow.queries import rerun_code
 from rayflow.queries.responses import ActionView, RunSummary, RunView, SubtaskCounts
 from rayflow.store import fanouts, owners, run_secrets, runs
 
@@ -30,6 +31,7 @@ def describe(connection: sa.Connection, run_id: str) -> RunView:
         **_summary(row, masker, list(counts.values()), living),
         "params": masker.params(),
         "mounts": masked_mounts(spec, masker),
+        "rerun_code": rerun_code.describe(connection, row, spec),
         "actions": [of_action(r, masker, counts.get(r.name)) for r in records if r.kind not in CONTROL_KINDS],
         "decisions": {r.name: r.transition for r in records if r.kind == "decision" and r.transition},
     }
@@ -49,7 +51,7 @@ def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[Ru
 def of_queued(row: runs.RunRow) -> RunView:
     """A run that was queued just now, without its parameters. This needs no query."""
     summary = _summary(row, _NO_SECRETS, [], set())
-    return {**summary, "params": None, "mounts": None, "actions": [], "decisions": {}}
+    return {**summary, "params": None, "mounts": None, "rerun_code": "", "actions": [], "decisions": {}}
 
 
 def masked_mounts(spec: RunSpec, masker: Masker) -> dict[str, str]:

@@ -15,7 +15,7 @@ from rayflow.model.masking import Masker
 from rayflow.model.schedule import Crontab, Delayed, Listed, Periodic, Schedule
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_duration, format_epoch, format_time
-from rayflow.queries import run_views
+from rayflow.queries import rerun_code, run_views
 from rayflow.queries.responses import (
     AlertView,
     ScheduleAsRun,
@@ -26,7 +26,7 @@ from rayflow.queries.responses import (
     TimetableView,
 )
 from rayflow.store import alerts as outbox
-from rayflow.store import owners, run_secrets, runs, schedules
+from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
 from rayflow.store.store import Store
 
@@ -44,6 +44,7 @@ def describe(connection: sa.Connection, schedule_id: str, *, limit: int | None =
         **as_run(connection, runs.get(connection, row.id)),  # type: ignore[typeddict-item]
         "params": masker.params(),
         "mounts": run_views.masked_mounts(spec, masker),
+        "rerun_code": rerun_code.of_schedule(connection, row.id),
         "actions": [],
     }
     if row.definition is None:
@@ -56,7 +57,7 @@ def describe(connection: sa.Connection, schedule_id: str, *, limit: int | None =
             limit = _SLOTS_AT_THE_END if row.state.status.ended else _SLOTS_WHILE_LIVE
         latest = schedules.find_slots(connection, row.id, newest_first=True, limit=limit)
         view["actions"] += slots_json(connection, row.id, sorted(latest, key=lambda slot: slot.number))
-    if not row.state.status.ended and not is_kept(connection, row):
+    if not row.state.status.ended and not schedules.has_scheduler(connection, row):
         by_hand = "" if schedules.get(connection, row.scope).app else f"`rayflow resume {row.scope}` or "
         view["waiting_for"].insert(0, f"an owner: it has no owner, and {by_hand}a gateway takes it over")
     return view
@@ -190,11 +191,6 @@ def alerts(store: Store, job_id: str, *, limit: int = 100, offset: int = 0) -> l
         }
         for each in found
     ]
-
-
-def is_kept(connection: sa.Connection, row: ScheduleRow) -> bool:
-    """Whether a living process makes this schedule's slots, or is about to take it over."""
-    return row.owner in owners.living(connection) or schedules.timekeeper(connection) is not None
 
 
 def upcoming_times(row: ScheduleRow) -> Iterator[datetime]:

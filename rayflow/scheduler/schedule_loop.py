@@ -21,6 +21,7 @@ import sqlalchemy as sa
 from rayflow.engine import coordinator_events as events
 from rayflow.files.uris import Uri, is_relative
 from rayflow.model.errors import InputError, NotFoundError
+from rayflow.model.ids import is_schedule
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import Slot
 from rayflow.scheduler.dataset_sensor import DatasetSensor, Finding, Waiter
@@ -28,11 +29,10 @@ from rayflow.scheduler.keyed_thread_pool import Lanes
 from rayflow.scheduler.outbox import OutboxSender
 from rayflow.schedules.alert_rules import AlertRules
 from rayflow.schedules.transaction import CoordinatorTransaction
-from rayflow.settings import Settings
 from rayflow.store import agenda, alerts, owners, run_secrets, runs, schedules, watches
 from rayflow.store.database import StoreUnavailableError
-from rayflow.store.store import Store
-from rayflow.submit.slots import spec_of_slot
+from rayflow.submit.app_runs import SlotStart, for_slot
+from rayflow.submit.resolve import Resolver
 
 _log = logging.getLogger(__name__)
 
@@ -56,20 +56,20 @@ class _News:
 class ScheduleLoop:
     def __init__(
         self,
-        store: Store,
-        settings: Settings,
+        resolver: Resolver,
         *,
-        prepare: Callable[[RunSpec], RunSpec] | None = None,
+        prepare: Callable[[Resolver, SlotStart], RunSpec] = for_slot,
         on_runs: Callable[[], None] | None = None,
         only: str | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         """With `only` it keeps one job that this process owns, and needs no lease."""
+        store, settings = resolver.store, resolver.settings
         self._store, self._settings, self._only, self._clock = store, settings, only, clock
-        self._trace, self._on_runs = prepare, on_runs
+        self._prepare, self._on_runs = partial(prepare, resolver), on_runs
         self._id = secrets.token_hex(8)
         self._owner: str | None = None
-        self.is_keeping = False
+        self.has_lease = False
         """False while another gateway's timekeeper has the lease."""
         self._renew_at = 0.0
         self._alarm, self._stopping = threading.Event(), threading.Event()
@@ -125,7 +125,7 @@ class ScheduleLoop:
         self._lanes.collect()
         if abs(self._clock() - self._renew_at) >= self._lease / 10:
             self._renew()
-        if not self.is_keeping:
+        if not self.has_lease:
             return _POLL
         now = self._clock()
         with self._store.database.read() as connection:
@@ -156,10 +156,10 @@ class ScheduleLoop:
                 keeping = schedules.become_timekeeper(connection, owner)
             if keeping:
                 schedules.wake_untended(connection, self._only, self._id, self._clock())
-        if self.is_keeping and not keeping:
+        if self.has_lease and not keeping:
             self._lookout.clear()
             self._id = secrets.token_hex(8)
-        self.is_keeping, self._owner, self._renew_at = keeping, owner, self._clock()
+        self.has_lease, self._owner, self._renew_at = keeping, owner, self._clock()
 
     def _work(self, now: datetime, due: agenda.Agenda) -> None:
         follow_ups = []
@@ -194,7 +194,7 @@ class ScheduleLoop:
         for run_id, own in by_run.items():
             if watch := watches.get(connection, run_id):
                 row = runs.get(connection, run_id)
-                if row.parent_id and row.parent_id.endswith("-C") and row.state.status.ended:
+                if row.parent_id and is_schedule(row.parent_id) and row.state.status.ended:
                     schedules.update(connection, row.parent_id, wake_at=now.timestamp())
                     if row.held:
                         self._news[row.parent_id].runs.add(run_id)
@@ -262,11 +262,9 @@ class ScheduleLoop:
                     book.tell(events.SlotInvalid(slot.number, error))
 
     def _recipe(self, book: CoordinatorTransaction, slot: Slot) -> Callable[[], RunSpec]:
-        if book.definition.app_path:
-            what = (book.row.id, book.definition, book.template, slot)
-            return partial(spec_of_slot, self._store, self._settings, *what)
-        assert self._trace, "a traced schedule needs a timekeeper that can trace"
-        return partial(self._trace, book.spec_at(slot))
+        triggered_run = book.former_spec(slot) if slot.triggered else None
+        start = SlotStart(book.row.id, book.definition, book.spec_at(slot), slot, triggered_run)
+        return partial(self._prepare, start)
 
     def _prepared(
         self, schedule_id: str, revision: int, outcome: Future[list[tuple[Slot, RunSpec | Exception]]]

@@ -7,7 +7,7 @@ becomes RUNNING in the transaction that creates its run, which is why no time is
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -21,9 +21,9 @@ from rayflow.model.run import RunSpec, RunState
 from rayflow.model.schedule import Coordinator, Order
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
-from rayflow.oozie.coordinator import files_of
 from rayflow.oozie.coordinator.slots import outputs_of
 from rayflow.schedules.alert_rules import AlertRules
+from rayflow.schedules.spec import files_for, timed
 from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
 
@@ -126,13 +126,20 @@ class CoordinatorTransaction:
             self.tell(events.TimePassed())
 
     def needs_preparing(self, slot: Slot) -> bool:
-        return not slot.repeats_its_run and bool(self.definition.app_path or self.definition.traced)
+        """Whether its run has to be resolved from the app's files, which is too slow for a transaction."""
+        return not slot.same_code and bool(
+            slot.triggered or self.definition.app_path or self.definition.traced
+        )
+
+    def former_spec(self, slot: Slot) -> RunSpec | None:
+        """None if the slot has had no run, or that run was purged."""
+        with suppress(sa.exc.NoResultFound):
+            return runs.spec_of(self.connection, slot.run_id or "")
+        return None
 
     def spec_at(self, slot: Slot) -> RunSpec:
-        if slot.repeats_its_run and slot.run_id:
-            with suppress(sa.exc.NoResultFound):
-                return runs.spec_of(self.connection, slot.run_id)
-        return timed(self.template, self.definition, slot.nominal_time)
+        former = self.former_spec(slot) if slot.same_code else None
+        return former or timed(self.template, self.definition, slot.nominal_time)
 
     @property
     def has_more_to_admit(self) -> bool:
@@ -211,15 +218,6 @@ class CoordinatorTransaction:
     def _pass_on(self, order: Callable[..., object], run_id: str) -> None:
         with suppress(ConflictError):  # It has ended this moment.
             order(self.connection, run_id, user=self._user)
-
-
-def files_for(definition: Coordinator, template: RunSpec) -> Files:
-    return files_of(template.code.app_uri, definition.properties, Files(template.mounts))
-
-
-def timed(spec: RunSpec, definition: Coordinator, nominal_time: datetime) -> RunSpec:
-    data_time = nominal_time + timedelta(seconds=definition.schedule.data_offset)
-    return replace(spec, nominal_time=nominal_time, data_time=data_time, zone=definition.schedule.zone)
 
 
 def set_status(connection: sa.Connection, row: ScheduleRow, status: RunStatus, now: datetime) -> bool:

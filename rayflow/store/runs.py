@@ -91,23 +91,24 @@ def create(
     held: bool = False,
 ) -> RunRow:
     """With no owner, the run queues for a gateway's runner, unless it is held."""
-    row = _new_row(run_id, spec, user)
-    row = replace(row, parent_id=parent_id, root_id=root_id or run_id, held=held, owner=owner)
+    row = replace(_new_row(run_id, spec, user, owner, held), parent_id=parent_id, root_id=root_id or run_id)
     _insert(connection, [row], [spec])
     return row
 
 
-def enqueue(connection: sa.Connection, wanted: Sequence[tuple[RunSpec, str]]) -> list[RunRow]:
-    """`create`, for many workflows that queue, each with its user. It takes three statements in all."""
+def create_all(
+    connection: sa.Connection, wanted: Sequence[tuple[RunSpec, str, str | None, bool]]
+) -> list[RunRow]:
+    """`create` for many runs, each with its user, its owner and whether it is held, in three statements."""
     if not wanted:
         return []
     ids = _new_ids(connection, len(wanted), JobKind.WORKFLOW)
-    rows = [_new_row(run_id, spec, user) for run_id, (spec, user) in zip(ids, wanted, strict=True)]
-    _insert(connection, rows, [spec for spec, _ in wanted])
+    rows = [_new_row(run_id, *each) for run_id, each in zip(ids, wanted, strict=True)]
+    _insert(connection, rows, [each[0] for each in wanted])
     return rows
 
 
-def _new_row(run_id: str, spec: RunSpec, user: str) -> RunRow:
+def _new_row(run_id: str, spec: RunSpec, user: str, owner: str | None, held: bool) -> RunRow:
     return RunRow(
         id=run_id,
         serial=int(run_id.partition("-")[0]),
@@ -118,8 +119,8 @@ def _new_row(run_id: str, spec: RunSpec, user: str) -> RunRow:
         parent_id=None,
         root_id=run_id,
         number=0,
-        held=False,
-        owner=None,
+        held=held,
+        owner=owner,
         epoch=0,
         state=RunState(),
         waiting_for=None,

@@ -44,7 +44,12 @@ class ScheduleRow:
     """None for a bundle."""
 
     @property
+    def is_bundle(self) -> bool:
+        return self.definition is None
+
+    @property
     def scope(self) -> str:
+        """The id of the job that it belongs to: its bundle's, or its own."""
         return self.parent_id or self.id
 
     @property
@@ -256,6 +261,11 @@ def timekeeper(connection: sa.Connection) -> str | None:
     """The living owner who keeps the gateways' time."""
     holder = connection.scalar(sa.select(duties.c.owner).where(duties.c.name == _TIMEKEEPING))
     return holder if holder in owners.living(connection) else None
+
+
+def has_scheduler(connection: sa.Connection, row: ScheduleRow) -> bool:
+    """Whether a living process keeps the schedule's time, or is about to."""
+    return row.owner in owners.living(connection) or timekeeper(connection) is not None
 
 
 def become_timekeeper(connection: sa.Connection, owner: str) -> bool:

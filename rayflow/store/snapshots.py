@@ -33,9 +33,13 @@ def save(storage: Storage, contents: Contents) -> str:
         return save_packed(storage, buffer)
 
 
+def name_of(archive: BufferedRandom | BufferedReader | BytesIO) -> str:
+    return hashlib.file_digest(archive, "sha256").hexdigest()[:32]
+
+
 def save_packed(storage: Storage, file: BufferedRandom | BufferedReader) -> str:
     """For an archive that `pack` has written."""
-    snapshot = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    snapshot = name_of(file)
     if not (storage.keep(key_of(snapshot)) and _is_whole(storage, snapshot)):
         fitting = storage.encrypting() if _holds_secret(file) else storage
         file.seek(0)

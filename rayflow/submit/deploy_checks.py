@@ -1,27 +1,61 @@
 """What is sure to fail in an app, found before it takes the place of a version that works."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from rayflow.files.app import AppFiles
+from rayflow.files.texts import decode
 from rayflow.model.errors import DefinitionError, InputError, Problem
 from rayflow.model.graph import action_of
+from rayflow.model.package import Manifest
 from rayflow.oozie.coordinator.sla import check_slas
 from rayflow.oozie.documents import read_xml
 from rayflow.oozie.findings import Findings
 from rayflow.oozie.parameters import read_config_default
 from rayflow.oozie.workflow.inheritance import Settings
-from rayflow.oozie.workflow.loading import check_workflow
+from rayflow.oozie.workflow.loading import check_workflow, outline_workflow
 from rayflow.oozie.workflow.policies import check_policies
 from rayflow.oozie.workflow.python_files import check_python_files
-from rayflow.schedules.lifecycle import ScheduleSpec
-from rayflow.schedules.transaction import files_for
+from rayflow.schedules.spec import ScheduleSpec, files_for
+from rayflow.submit.requests import Submission
+from rayflow.submit.resolve import Resolver, app_in
 
 _READERS = ("processor", "sub-workflow", "workflow", "app")
 
 
-def check(path: Path, properties: Mapping[str, str]) -> None:
-    """Of a workflow.xml. Its Python is not imported, since only other nodes may have what that needs."""
+def check(
+    resolver: Resolver,
+    submission: Submission,
+    manifest: Manifest,
+    schedule: ScheduleSpec | None,
+    undeclared: Collection[str],
+) -> None:
+    """`undeclared` are kept parameters that the former version declared, and this one does not."""
+    if schedule and manifest.kind != "processor":
+        _check_data_offset(schedule)
+    if manifest.kind in ("python", "processor"):
+        return  # `Resolver.inspect` has imported and checked it.
+    package = submission.package
+    with resolver.unpacked(submission) as root:
+        if schedule and manifest.has_slots:
+            _check_pinned(schedule, package.snapshot, root)
+        else:
+            outline_workflow(app_in(package, root))
+            _check_workflow(root / package.target, package.params)
+        _check_used(root, undeclared)
+
+
+def _check_used(root: Path, names: Collection[str]) -> None:
+    """A parameter that was renamed would otherwise fall back to its default unnoticed."""
+    texts = [decode(path.read_bytes()) for path in root.rglob("*.xml") if path.is_file()] if names else []
+    for name in names:
+        if not any(re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", text) for text in texts):
+            raise InputError(f"the app has no parameter {name!r} any more")
+
+
+def _check_workflow(path: Path, properties: Mapping[str, str]) -> None:
+    """Its Python is not imported, since only other nodes may have what that needs."""
     findings, root = Findings(str(path)), read_xml(path)
     properties = {**read_config_default(path, findings), **properties}
     outline = check_workflow(root, properties, findings)
@@ -32,31 +66,31 @@ def check(path: Path, properties: Mapping[str, str]) -> None:
     findings.raise_errors()
 
 
-def check_pinned(blueprint: ScheduleSpec, snapshot: str, root: Path) -> None:
+def _check_pinned(schedule: ScheduleSpec, snapshot: str, root: Path) -> None:
     """The workflows that a coordinator or a bundle brings along. Any other may still change."""
     problems: list[Problem] = []
-    for path, properties in _pinned(blueprint, snapshot, root):
+    for path, properties in _pinned(schedule, snapshot, root):
         try:
-            check(path, properties)
+            _check_workflow(path, properties)
         except DefinitionError as error:
             problems += error.problems
     if problems:
         raise DefinitionError(*dict.fromkeys(problems))
 
 
-def check_data_offset(blueprint: ScheduleSpec) -> None:
+def _check_data_offset(schedule: ScheduleSpec) -> None:
     """Only a processor has a data time. Another workflow that this one starts may hold one."""
-    actions = filter(None, map(action_of, blueprint.template.workflow.nodes.values()))
+    actions = filter(None, map(action_of, schedule.template.workflow.nodes.values()))
     kinds = {action.body.attributes.get("does", action.kind) for action in actions}
-    if blueprint.definition and blueprint.definition.schedule.data_offset and kinds.isdisjoint(_READERS):
+    if schedule.definition and schedule.definition.schedule.data_offset and kinds.isdisjoint(_READERS):
         raise InputError(
             "data_offset would have no effect: it moves only a processor's ctx.data_time, and "
-            f"{blueprint.name} runs no processor. Remove it, and work the day out from the nominal time"
+            f"{schedule.name} runs no processor. Remove it, and work the day out from the nominal time"
         )
 
 
-def _pinned(blueprint: ScheduleSpec, snapshot: str, root: Path) -> Iterator[tuple[Path, Mapping[str, str]]]:
-    for each in blueprint.members or (blueprint,):
+def _pinned(schedule: ScheduleSpec, snapshot: str, root: Path) -> Iterator[tuple[Path, Mapping[str, str]]]:
+    for each in schedule.members or (schedule,):
         definition, code = each.definition, each.template.code
         if definition and code.snapshot == snapshot:
             files = AppFiles(root, code, files_for(definition, each.template))

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from rayflow.client.app_client import Deployment
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.package import Choices, Package
 from rayflow.model.sla import is_webhook, read_contacts
 from rayflow.model.values import without_nulls
+from rayflow.submit.requests import Deployment
 
 TIMETABLES = ("cron", "every", "fixed_delay", "at")
 """A schedule has one of these flags."""

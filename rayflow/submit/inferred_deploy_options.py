@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rayflow.client.app_client import Deployment
 from rayflow.model.clock import Unit
 from rayflow.model.errors import InputError
 from rayflow.model.package import Choices, Package
@@ -16,26 +15,27 @@ from rayflow.oozie.documents import read_xml
 from rayflow.oozie.parameters import declared
 from rayflow.oozie.properties import read_properties
 from rayflow.store.apps import Version
-from rayflow.submit.resolve import Packages
+from rayflow.submit.requests import Deployment, Submission
+from rayflow.submit.resolve import Resolver
 
 _UNITS = {Unit.SECOND: "s", Unit.DAY: "d", Unit.WEEK: "w", Unit.MONTH: "mo"}
 _CATCH_UP = {Order.FIFO: "all", Order.LAST_ONLY: "latest", Order.NONE: "none"}
 
 
-def choices_of(version: Version, packages: Packages, new: Package, deployment: Deployment) -> Choices:
-    """For the deployment that follows it."""
+def infer(version: Version, resolver: Resolver, new: Package, deployment: Deployment) -> Choices:
+    """`new` and `deployment` are the deployment that follows the version."""
     package, manifest = version.package, version.manifest
     params, own = package.params, None
     own_parameters: Collection[str] = ()
     if manifest.kind == "python":
         own_parameters = manifest.parameters
         if manifest.schedule and "schedule" not in deployment.reset:
-            own = _own_schedule(version, packages)
+            own = _own_schedule(version, resolver)
             if own and own.zone != manifest.schedule.zone:  # The flag has moved the code's own times too.
-                moved = _own_schedule(version, packages, tz=manifest.schedule.zone)
+                moved = _own_schedule(version, resolver, tz=manifest.schedule.zone)
                 own = moved and replace(moved, zone=own.zone)
     elif manifest.kind != "processor":
-        with packages.unpacked(package) as root:
+        with resolver.unpacked(Submission(package)) as root:
             own_parameters = [each.value("name") for each in declared(read_xml(root / package.target))]
             params = _beside_its_file(version, root, new.properties, {*new.params, *deployment.unset})
     return Choices(
@@ -48,9 +48,9 @@ def choices_of(version: Version, packages: Packages, new: Package, deployment: D
     )
 
 
-def _own_schedule(version: Version, packages: Packages, **timing: Any) -> Schedule | None:
+def _own_schedule(version: Version, resolver: Resolver, **timing: Any) -> Schedule | None:
     try:
-        return packages.outline(version.package, version.user, **timing).schedule
+        return resolver.describe(version.package, version.user, **timing).schedule
     except InputError as error:
         raise InputError(
             f"version {version.number} cannot be read to tell its schedule's flags from its code: {error}. "

@@ -1,46 +1,47 @@
-"""Takes triggers and uploads in. Those that come together share a commit, and none is answered before it."""
+"""A gateway's triggers and uploads. Those that arrive together share one commit, which comes first."""
 
 import hashlib
 import json
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from queue import SimpleQueue
 from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.client.local import LocalClient
 from rayflow.model.errors import ConflictError, ForbiddenError, InputError, RayflowError, UnauthorizedError
 from rayflow.model.ids import is_schedule
-from rayflow.model.package import Package
-from rayflow.model.run import RunSpec, Source
+from rayflow.model.run import RunSpec
 from rayflow.model.values import as_properties, without_nulls
-from rayflow.queries import jobs, run_views
+from rayflow.queries import app_views, jobs, run_views
 from rayflow.queries.responses import JobView
-from rayflow.schedules import lifecycle, operations
-from rayflow.schedules.lifecycle import ScheduleSpec
-from rayflow.store import apps, request_keys, runs, tokens
+from rayflow.schedules import lifecycle
+from rayflow.schedules.spec import ScheduleSpec
+from rayflow.store import apps, request_keys, tokens
 from rayflow.store import schedules as schedule_rows
 from rayflow.store.apps import Version
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.request_keys import Key, Use
 from rayflow.store.tokens import Principal
-from rayflow.submit import targets
-from rayflow.submit.deployments import source_of
+from rayflow.submit import app_runs
+from rayflow.submit.enqueue import NewJob, enqueue
+from rayflow.submit.requests import Submission, nominal_time
+from rayflow.submit.resolve import Resolver
 from rayflow.submit.run_spec_template import RunSpecTemplate
 
 _BATCH = 200
-_MOULDS = 1_000
-_UNTOLD: Any = {"actions": [], "decisions": {}, "result": None, "error": None, "waiting_for": []}
+_MOST_TEMPLATES = 1_000
+_WITHHELD: Any = {"actions": [], "decisions": {}, "result": None, "error": None, "waiting_for": []}
 """A trigger-only token that repeats its request learns the run's status, and nothing that its jobs said."""
 
 Answer = tuple[JobView, bool]
 """The run, and whether this request started it."""
 
 
-class Stale(RayflowError):
+class StaleVersionError(RayflowError):
     """The app was deployed again while the request was on its way. `trigger` starts over."""
 
 
@@ -74,7 +75,7 @@ class _Claim:
         if first.digest in (None, self.digest):
             run = _described(connection, first.run_id)
             if not self.may_read:
-                run.update(_UNTOLD)
+                run.update(_WITHHELD)
             return run
         return ConflictError(
             f"the idempotency key {self.key[1]!r} has started {first.run_id} with other parameters, "
@@ -90,7 +91,7 @@ def _claim(scope: str, key: str | None, *request: Any) -> _Claim | None:
 
 @dataclass(frozen=True, slots=True)
 class _Order:
-    work: RunSpec | ScheduleSpec
+    spec: RunSpec | ScheduleSpec
     user: str
     version: Version | None
     claim: _Claim | None
@@ -98,17 +99,18 @@ class _Order:
 
 
 class Intake:
-    """What it remembers of apps may be out of date, so each commit checks the version and the token."""
+    """Its caches of apps and tokens may be out of date, so each commit checks the version and the token."""
 
     def __init__(
-        self, service: LocalClient, on_runs: Callable[[], None], on_schedules: Callable[[], None]
+        self, resolver: Resolver, on_runs: Callable[[], None], on_schedules: Callable[[], None]
     ) -> None:
-        self._on_schedules = on_schedules
-        self._service, self._database, self._on_runs = service, service.store.database, on_runs
+        self._resolver, self._database = resolver, resolver.store.database
+        self._on_runs, self._on_schedules = on_runs, on_schedules
         self._orders: SimpleQueue[_Order | None] = SimpleQueue()
-        self._moulds: dict[tuple[str, ...], tuple[Version, RunSpecTemplate | None]] = {}
+        self._templates: dict[tuple[str, ...], tuple[Version, RunSpecTemplate | None]] = {}
+        """By the app's name and the names of a trigger's parameters."""
         self.callers: dict[str, Principal] = {}
-        """By their tokens' digests, for `hurry`."""
+        """By their tokens' digests, so that `trigger_from_cache` needs no query."""
         self._thread = threading.Thread(target=self._loop, name="rayflow intake", daemon=True)
         self._thread.start()
 
@@ -116,25 +118,25 @@ class Intake:
         self._orders.put(None)
         self._thread.join()
 
-    def hurry(self, trigger: Trigger) -> Future[Answer] | None:
-        """Never blocks. If it gives None, or an answer that is `Stale`, call `trigger`."""
-        version, mould = self._moulds.get((trigger.app, *trigger.params), (None, None))
-        if not (version and mould and trigger.principal.may_trigger(trigger.app)):
+    def trigger_from_cache(self, trigger: Trigger) -> Future[Answer] | None:
+        """Never blocks. If it returns None, or its future raises `StaleVersionError`, call `trigger`."""
+        version, template = self._templates.get((trigger.app, *trigger.params), (None, None))
+        if not (version and template and trigger.principal.may_trigger(trigger.app)):
             return None
         restricted, is_xml = not trigger.principal.is_admin, version.manifest.kind == "workflow"
         params = as_properties(trigger.params) if is_xml else trigger.params
         if restricted and (
             trigger.nominal_time
             or any(name not in version.manifest.parameters for name in params)
-            or (is_xml and mould.objection(params))
+            or (is_xml and template.objection(params))
         ):
             return None
-        source = source_of(version, trigger.params, restricted=restricted)
-        at = targets.nominal_time(trigger.nominal_time, version.manifest.clock)
-        return self._order(mould.cast(params, at, source), version, trigger)
+        source = app_runs.source_of(version, trigger.params, restricted=restricted)
+        at = nominal_time(trigger.nominal_time, version.manifest.clock)
+        return self._order(template.fill(params, at, source), trigger.principal.name, version, trigger.claim)
 
     def trigger(self, trigger: Trigger) -> Answer:
-        principal, catalog = trigger.principal, self._service.apps
+        principal = trigger.principal
         if not principal.may_trigger(trigger.app):
             raise ForbiddenError(f"the token {principal.name} may not trigger {trigger.app}")
         if trigger.nominal_time and not principal.is_admin:
@@ -142,31 +144,22 @@ class Intake:
         if earlier := self._earlier(trigger.claim):
             return earlier
         while True:
-            version = catalog.serving(trigger.app)
-            at = targets.nominal_time(trigger.nominal_time, catalog.clock(version))
-            spec = catalog.spec(version, trigger.params, at, restricted=not principal.is_admin)
-            self._remember(version, tuple(trigger.params))
-            answer = self._order(spec, version, trigger)
-            if not isinstance(answer.exception(), Stale):
-                return answer.result()
+            version = app_views.serving(self._resolver.store, trigger.app)
+            at = nominal_time(trigger.nominal_time, app_views.clock_of(self._resolver.store, version))
+            spec = app_runs.for_trigger(
+                self._resolver, version, trigger.params, at, restricted=not principal.is_admin
+            )
+            self._cache_template(version, tuple(trigger.params))
+            with suppress(StaleVersionError):
+                return self._order(spec, principal.name, version, trigger.claim).result()
 
-    def submit(
-        self, package: Package, source: Source | None, at: str | None, user: str, key: str | None
-    ) -> Answer:
+    def submit(self, submission: Submission, user: str, key: str | None) -> Answer:
         """Starts an upload: one run or, for a coordinator or a bundle, its schedule."""
-        claim = _claim("", key, asdict(package), source and asdict(source), at)
+        source = submission.source and asdict(submission.source)
+        claim = _claim("", key, asdict(submission.package), source, submission.nominal_time)
         if earlier := self._earlier(claim):
             return earlier
-        packages = self._service.apps.packages
-        packages.check_mounts(package)
-        package, manifest = packages.inspect(package, user=user)
-        if has_slots := manifest.kind in ("coordinator", "bundle"):
-            targets.refuse_nominal_time(at, manifest.kind)
-        work = (has_slots and packages.blueprint(package, manifest, source)) or packages.spec(
-            package, manifest, {}, targets.nominal_time(at, manifest.clock), source
-        )
-        self._orders.put(order := _Order(work, user, None, claim, Future()))
-        return order.answer.result()
+        return self._order(self._resolver.resolve_job(submission, user), user, None, claim).result()
 
     def _earlier(self, claim: _Claim | None) -> Answer | None:
         """A repeat is answered even if the app has changed, and would refuse it now."""
@@ -178,21 +171,22 @@ class Intake:
                     return answer, False
         return None
 
-    def _remember(self, version: Version, names: tuple[str, ...]) -> None:
-        known = self._moulds.get(key := (version.app, *names))
+    def _cache_template(self, version: Version, names: tuple[str, ...]) -> None:
+        known = self._templates.get(key := (version.app, *names))
         if version.manifest.kind not in ("workflow", "processor"):
-            self._moulds.pop(key, None)
+            self._templates.pop(key, None)
         elif not known or known[0].number != version.number:
-            try:
-                mould = self._service.apps.mould(version, names)
-            except InputError:
-                mould = None
-            if len(self._moulds) >= _MOULDS:
-                self._moulds.clear()
-            self._moulds[key] = version, mould if mould and mould.is_exact else None
+            template = None
+            with suppress(InputError):
+                template = app_runs.template_for(self._resolver, version, names)
+            if len(self._templates) >= _MOST_TEMPLATES:
+                self._templates.clear()
+            self._templates[key] = version, template if template and template.is_exact else None
 
-    def _order(self, spec: RunSpec, version: Version, trigger: Trigger) -> Future[Answer]:
-        self._orders.put(order := _Order(spec, trigger.principal.name, version, trigger.claim, Future()))
+    def _order(
+        self, spec: RunSpec | ScheduleSpec, user: str, version: Version | None, claim: _Claim | None
+    ) -> Future[Answer]:
+        self._orders.put(order := _Order(spec, user, version, claim, Future()))
         return order.answer
 
     def _loop(self) -> None:
@@ -230,39 +224,35 @@ def _write(connection: sa.Connection, orders: list[_Order]) -> list[Answer | Exc
     serving = apps.numbers_serving(connection, {order.version.app for order in orders if order.version})
     schedule_of = {app: lifecycle.of_app(connection, app) for app in serving}
     known = request_keys.find(connection, {order.claim.key for order in orders if order.claim})
-    run_ids: dict[int, str] = {}
     outcomes: dict[int, Answer | Exception] = {}
+    new_jobs: dict[int, NewJob] = {}
     first_with: dict[Key, tuple[int, str]] = {}
-    plain: dict[int, tuple[RunSpec, str]] = {}
-    for at, order in enumerate(orders):
-        version, claim, work = order.version, order.claim, order.work
+    for index, order in enumerate(orders):
+        version, claim = order.version, order.claim
         if order.user not in valid:
-            outcomes[at] = UnauthorizedError("the token was revoked")
+            outcomes[index] = UnauthorizedError("the token was revoked")
         elif version and serving.get(version.app) != version.number:
-            outcomes[at] = Stale()
+            outcomes[index] = StaleVersionError()
         elif claim is None or not (claim.key in known or claim.key in first_with):
             if claim:
-                first_with[claim.key] = at, claim.digest
-            if not isinstance(work, RunSpec):
-                run_ids[at] = lifecycle.start(connection, work, user=order.user)
-            elif version and (schedule_id := schedule_of[version.app]):
-                run_ids[at] = operations.trigger(connection, schedule_id, work, user=order.user).id
-            else:
-                plain[at] = work, order.user
-    for at, row in zip(plain, runs.enqueue(connection, list(plain.values())), strict=True):
-        run_ids[at], outcomes[at] = row.id, (run_views.of_queued(row), True)
-    fresh = {key: Use(run_ids[at], digest) for key, (at, digest) in first_with.items()}
+                first_with[claim.key] = index, claim.digest
+            new_jobs[index] = NewJob(
+                order.spec, order.user, schedule_id=schedule_of[version.app] if version else None
+            )
+    rows = dict(zip(new_jobs, enqueue(connection, list(new_jobs.values())), strict=True))
+    fresh = {key: Use(rows[index].id, digest) for key, (index, digest) in first_with.items()}
     request_keys.add(connection, fresh)
     known |= fresh
-    for at, order in enumerate(orders):
-        if at in outcomes:
-            continue
-        if at in run_ids:
-            outcomes[at] = _described(connection, run_ids[at]), True
-        elif order.claim:
+    for index, order in enumerate(orders):
+        if row := rows.get(index):  # A plain run can be described with no query.
+            outcomes[index] = (
+                _described(connection, row.id) if row.parent_id or row.held else run_views.of_queued(row),
+                True,
+            )
+        elif index not in outcomes and order.claim:
             answer = order.claim.answer(connection, known[order.claim.key])
-            outcomes[at] = answer if isinstance(answer, ConflictError) else (answer, False)
-    return [outcomes[at] for at in range(len(orders))]
+            outcomes[index] = answer if isinstance(answer, ConflictError) else (answer, False)
+    return [outcomes[index] for index in range(len(orders))]
 
 
 def _described(connection: sa.Connection, run_id: str) -> JobView:

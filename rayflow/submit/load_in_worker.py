@@ -1,60 +1,71 @@
 """What a worker does for a gateway, which never imports users' code. `root` is the unpacked snapshot."""
 
-from datetime import datetime
+import inspect
+from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from rayflow.authoring import manifests
-from rayflow.authoring.jobs import check_processor
+from rayflow.authoring import arguments, manifests
+from rayflow.authoring.workflows import as_workflow
 from rayflow.files.code import folder_contents
+from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.graph import Workflow
-from rayflow.model.options import parse_job_options
 from rayflow.model.package import Kind, Manifest
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
-from rayflow.submit import targets
+from rayflow.submit import python_targets, tracing
+from rayflow.submit.requests import RunRequest
 
 
-def check(root: Path, storage: Storage) -> None:
-    """That it is called at all shows that the runtime environment can be set up."""
+def do_nothing(root: Path, storage: Storage) -> None:
+    """A call that returns shows that the runtime environment can be set up."""
 
 
 def describe(
-    root: Path, storage: Storage, target: str, options: dict[str, Any], timing: dict[str, Any] | None = None
+    root: Path, storage: Storage, request: RunRequest, timing: Mapping[str, Any], declares: Collection[str]
 ) -> Any:
-    """A `Manifest`."""
-    thing, packed = targets.load_python(target, folder=root)
-    if not (found := manifests.describe(thing, **(timing or {}))).traced:
-        check_processor(thing, parse_job_options(options))
-    kind: Kind = "python" if found.traced else "processor"
-    names, folder = tuple(each.name for each in found.parameters), _inside(root, packed.root)
-    manifest = Manifest(kind, found.name, packed.reference, folder, names, found.schedule)
+    """Returns a `Manifest` as JSON. Raises if every run of this code would be refused."""
+    thing, packed = python_targets.load(request.target, folder=root)
+    found = manifests.describe(thing, **timing)
+    names = tuple(each.name for each in found.parameters)
+    if workflow := as_workflow(thing):
+        tracing.refuse_job_options(request.options)
+        _check_parameters(workflow, names, request.params, declares)
+    else:
+        tracing.check_job_options(thing, request.options)
+    kind: Kind = "python" if workflow else "processor"
+    manifest = Manifest(kind, found.name, packed.reference, _inside(root, packed.root), names, found.schedule)
     return TypeAdapter(Manifest).dump_python(manifest, mode="json")
 
 
-def trace(
-    root: Path,
-    storage: Storage,
-    target: str,
-    params: dict[str, Any],
-    options: dict[str, Any],
-    at: str,
-    tz: str | None = None,
-) -> Any:
-    """The graph of one run, with its parameters and, if the trace has added files, another snapshot."""
-    request = targets.Request(target, params, options, datetime.fromisoformat(at), tz=tz, code_folder=root)
-    draft = targets.read(request, root)
-    assert isinstance(draft, targets.Draft)
-    folder = _inside(root, Path(draft.uri.removeprefix("file://")))
-    wanted = {str(Path(folder, name)): data for name, data in draft.contents.items()}
+def trace(root: Path, storage: Storage, request: RunRequest, tz: str | None) -> Any:
+    """Returns the graph of one run, its parameters and, if the trace has added files, a new snapshot."""
+    traced = tracing.trace(request, tz=tz, folder=root)
+    wanted = {str(Path(_inside(root, traced.root), name)): data for name, data in traced.contents.items()}
     added = {name: data for name, data in wanted.items() if not (root / name).is_file()}
     return {
-        "workflow": TypeAdapter(Workflow).dump_python(draft.workflow, mode="json"),
-        "params": draft.params,
+        "workflow": TypeAdapter(Workflow).dump_python(traced.graph.workflow, mode="json"),
+        "params": traced.graph.params,
         "snapshot": snapshots.save(storage, {**folder_contents(root), **added}) if added else None,
     }
+
+
+def _check_parameters(
+    workflow: Any, names: tuple[str, ...], params: Mapping[str, Any], declares: Collection[str]
+) -> None:
+    """Checks those that are given. Others may be missing, since triggers can bring them."""
+    declared = inspect.signature(workflow.function).parameters.values()
+    if not any(each.kind is each.VAR_KEYWORD for each in declared):
+        for name in (each for each in declares if each not in names):
+            hint = did_you_mean(name, names)
+            raise InputError(f"--declare: {workflow.__name__} has no parameter {name!r}{hint}")
+    by_name = (each.name for each in declared if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY))
+    lenient: Any = partial(workflow.function, **{name: None for name in by_name if name not in params})
+    lenient.__name__ = workflow.__name__
+    arguments.bind(lenient, params)
 
 
 def _inside(root: Path, folder: Path) -> str:

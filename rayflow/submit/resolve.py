@@ -1,4 +1,8 @@
-"""From uploaded code to a run or a schedule. XML is read here, and Python only ever in a worker."""
+"""The second step of the way in: a `Submission` becomes a `RunSpec` or a `ScheduleSpec`.
+
+Parameters, options and mounts are merged here and nowhere else. XML is read in this process. Python that
+the submitter has not traced is imported only in a worker.
+"""
 
 import json
 import re
@@ -6,8 +10,7 @@ import tempfile
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePosixPath
@@ -18,57 +21,145 @@ from pydantic import TypeAdapter
 from rayflow.authoring import references
 from rayflow.authoring.jobs import lone_job, plain_options
 from rayflow.authoring.schedules import schedule_from_flags
-from rayflow.driver import ray_connection
+from rayflow.driver.ray_connection import Cluster, WorkerCall, call_in_worker
 from rayflow.files.layer import Files
-from rayflow.files.texts import decode
 from rayflow.model.errors import DefinitionError, InputError, NotFoundError, did_you_mean
 from rayflow.model.graph import Workflow
 from rayflow.model.package import GRAPH_FILE, Manifest, Package, Traced
-from rayflow.model.run import Code, RunSpec, Source
+from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Listed
 from rayflow.model.secrets import secrets_of
 from rayflow.model.values import as_properties
 from rayflow.oozie import apps
 from rayflow.oozie.documents import read_xml
 from rayflow.oozie.parameters import declared
-from rayflow.oozie.workflow.loading import load_workflow, outline_workflow
-from rayflow.scheduler.scheduler import Resources
-from rayflow.schedules import lifecycle
-from rayflow.schedules.lifecycle import ScheduleSpec
+from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.schedules.spec import ScheduleSpec
+from rayflow.settings import Settings
 from rayflow.store import snapshots
-from rayflow.submit import deploy_checks, load_in_worker, vetting
+from rayflow.store.store import Store
+from rayflow.submit import coordinator_apps, load_in_worker
+from rayflow.submit.requests import RunRequest, Submission, nominal_time
 
 _IMPORT_SECONDS, _INSTALL_SECONDS = 120, 900
-_ENVIRONMENT = ("pip", "uv", "conda", "env_vars", "image_uri", "py_executable", "config")
-_STRANGER = re.compile(r"""['"]rayflow\s*(['"\[<>=!~;])""", re.IGNORECASE)
+_ENVIRONMENT_KEYS = ("pip", "uv", "conda", "env_vars", "image_uri", "py_executable", "config")
+_RAYFLOW_REQUIREMENT = re.compile(r"""['"]rayflow\s*(['"\[<>=!~;])""", re.IGNORECASE)
 _MANIFEST, _WORKFLOW, _TRACED = TypeAdapter(Manifest), TypeAdapter(Workflow), TypeAdapter(Traced)
 
 
-class Packages:
-    def __init__(self, resources: Resources) -> None:
-        self._resources, self._settings = resources, resources.settings
+@dataclass(frozen=True, slots=True)
+class Resolver:
+    store: Store
+    settings: Settings
+    connect: Callable[[], Cluster]
+    """Called only when users' Python has to be imported, since it may start Ray."""
+
+    def resolve_job(self, submission: Submission, user: str) -> RunSpec | ScheduleSpec:
+        """For code that is not deployed: one run or, for a coordinator or bundle, its schedule."""
+        self.check_mounts(submission.package.mounts)
+        submission, manifest = self.inspect(submission, user)
+        if not manifest.has_slots:
+            return self.resolve(submission, manifest)
+        if submission.nominal_time is not None:
+            raise InputError(
+                f"this is a {manifest.kind}, not a workflow, and takes no nominal time: its slots have their "
+                "own. Set its start and end, or deploy it and use backfill or trigger"
+            )
+        return self.resolve_schedule(submission, manifest)
+
+    def resolve_again(self, submission: Submission, user: str) -> ScheduleSpec:
+        """For new files of a coordinator or a bundle that is stored already."""
+        submission, manifest = self.inspect(submission, user)
+        if not manifest.has_slots:
+            raise InputError(f"{manifest.name} is a {manifest.kind} now, not a coordinator or a bundle")
+        return self.resolve_schedule(submission, manifest)
+
+    def resolve(
+        self,
+        submission: Submission,
+        manifest: Manifest,
+        params: Mapping[str, Any] = {},
+        evaluated: list[str] | None = None,
+    ) -> RunSpec:
+        """Makes the spec of one run. Every run that is not a sub-workflow starts from here.
+
+        `params` beat the package's own, and a `${...}` in them is never expanded.
+        For `evaluated`, see `load_workflow`.
+        """
+        package, source = submission.package, submission.source
+        at = nominal_time(submission.nominal_time, manifest.clock)
+        code, merged = _code_of(package, manifest.folder), {**package.params, **params}
+        zone = manifest.schedule.zone if manifest.schedule else None
+        if traced := submission.traced:
+            if params:
+                raise InputError("a graph has its parameters in it, and takes no others")
+            workflow, merged, source = traced.workflow, dict(traced.params), traced.source
+        elif manifest.kind == "processor":
+            workflow = lone_job(manifest.name, manifest.entry, package.options)
+        elif manifest.kind == "python":
+            request = RunRequest(package.target, merged, package.options, at)
+            answer = self._call(package, partial(load_in_worker.trace, request=request, tz=zone), code)
+            workflow, merged = _WORKFLOW.validate_python(answer["workflow"]), answer["params"]
+            code = replace(code, snapshot=answer["snapshot"] or code.snapshot)
+        elif manifest.kind == "workflow":
+            with self.unpacked(submission) as root:
+                app = app_in(package, root, params)
+                workflow, merged = load_workflow(app, evaluated, is_deployed=bool(source and source.app))
+        else:
+            raise InputError(f"{manifest.name} is a {manifest.kind}, not a workflow")
+        return RunSpec(
+            workflow, merged, code, at, at, self.mounts(package), source, package.workdir, zone=zone
+        )
+
+    def resolve_schedule(self, submission: Submission, manifest: Manifest) -> ScheduleSpec:
+        """For a coordinator, a bundle, or anything else whose manifest has a schedule."""
+        package, schedule = submission.package, manifest.schedule
+        code, mounts = _code_of(package, manifest.folder), self.mounts(package)
+        template = ScheduleSpec.template_of(
+            manifest.name, package.params, code, mounts, submission.source, package.workdir
+        )
+        if schedule is None:
+            with self.unpacked(submission) as root:
+                return coordinator_apps.read(self.store, self.settings, app_in(package, root), root, template)
+        if schedule.timetable == Listed():  # Only a limit. Triggers may bring parameters that it needs.
+            return ScheduleSpec.of_run(template, schedule, traced=True)
+        spec = self.resolve(submission, manifest)
+        if manifest.kind == "python":  # Without the defaults that this trace filled in, such as today's date.
+            return ScheduleSpec.of_run(replace(spec, params=package.params), schedule, traced=True)
+        return ScheduleSpec.of_run(spec, schedule)
+
+    def mounts(self, package: Package) -> dict[str, str]:
+        """This installation's mounts beat `--mount`, which beats the submitter's settings."""
+        return {**package.fallback_mounts, **package.mounts, **self.settings.mounts}
+
+    def check_mounts(self, asked: Mapping[str, str]) -> None:
+        """Refuses a `--mount` that would lose to one of this installation's."""
+        for source, target in asked.items():
+            if self.settings.mounts.get(source, target) != target:
+                raise InputError(
+                    f"the gateway or cluster mounts {source} on another place, and an upload cannot move it; "
+                    "leave that mount out, or mount a path below it"
+                )
 
     def inspect(
         self,
-        package: Package,
-        *,
+        submission: Submission,
         user: str,
-        timing: Mapping[str, Any] | None = None,
+        timing: Mapping[str, Any] = {},
         declares: Collection[str] = (),
-    ) -> tuple[Package, Manifest]:
-        """Checks all that needs no parameter. The package comes back complete, to be stored.
-
-        `timing` and `declares` are a deployment's.
-        """
-        timing = dict(timing or {})
+    ) -> tuple[Submission, Manifest]:
+        """Finds out what the package holds, and completes it. `timing` and `declares` are a deployment's."""
+        package = submission.package
         for snapshot in filter(None, (package.snapshot, package.graph)):
-            if not self._resources.store.storage.keep(snapshots.key_of(snapshot)):
+            if not self.store.storage.keep(snapshots.key_of(snapshot)):
                 raise NotFoundError(f"there is no upload {snapshot}; upload the code again")
         _check_environment(package.runtime_env)
         if package.graph:
             if package.params or package.options or package.properties:
                 raise InputError("a graph has its parameters and options in it, and takes no others")
-            return package, Manifest("python", "", package.target)
+            submission = replace(submission, traced=self._read_graph(package.graph))
+        if submission.traced:
+            return submission, Manifest("python", "", package.target)
         place = PurePosixPath(package.target)
         if place.is_absolute() or ".." in place.parts or package.target.startswith("~"):
             raise InputError(f"the target must be a path inside the upload, not {package.target!r}")
@@ -76,135 +167,51 @@ class Packages:
             if package.properties:
                 raise InputError("properties are for an Oozie app; Python takes params")
             package = replace(package, options=plain_options(package.options))
-            asked: dict[str, Any] = {
-                "options": package.options,
-                "params": package.params,
-                "declares": list(declares),
-            }
-            found = self._call(package, vetting.describe, target=package.target, timing=timing, **asked)
-            return package, _MANIFEST.validate_python(found)
-        if package.options:
-            raise InputError(f"the option {next(iter(package.options))} is for a processor, not an Oozie app")
-        with self.unpacked(package) as root:
-            package = _located(package, root, self.mounts(package), user)
-            app = _app_of(package, root, {}, ())
-            if app.kind == "workflow":
-                outline_workflow(app)
-            definition = read_xml(app.path)
-        if timing and app.kind != "workflow":
-            raise InputError(f"a {app.kind} has its schedule in its XML, and takes no other")
-        if declares and app.kind == "bundle":
+            request = RunRequest(package.target, package.params, package.options)
+            describe = partial(load_in_worker.describe, request=request, timing=timing, declares=declares)
+            return replace(submission, package=package), _MANIFEST.validate_python(
+                self._call(package, describe)
+            )
+        for name in package.options:
+            raise InputError(f"the option {name} is for a processor, not an Oozie app")
+        with self.unpacked(submission) as root:
+            package = _with_definition(package, root, self.mounts(package), user)
+            definition = read_xml(path := root / package.target)
+            kind, folder = apps.kind_of(path), "/".join(path.parent.relative_to(root).parts)
+        if timing and kind != "workflow":
+            raise InputError(f"a {kind} has its schedule in its XML, and takes no other")
+        if declares and kind == "bundle":
             raise InputError("--declare is for triggers, and a bundle takes none")
-        schedule = schedule_from_flags(**timing)
+        name, names = definition.attributes.get("name", ""), [p.value("name") for p in declared(definition)]
+        manifest = Manifest(kind, name, path.name, folder, tuple(names), schedule_from_flags(**timing))
         if package.runtime_env:
-            self._call(package, load_in_worker.check)
-        name = definition.attributes.get("name", "")
-        folder, names = "/".join(app.folder.relative_to(root).parts), declared(definition)
-        return package, Manifest(
-            app.kind, name, app.definition, folder, tuple(n.value("name") for n in names), schedule
-        )
+            self._call(package, partial(load_in_worker.do_nothing))
+        return replace(submission, package=package), manifest
 
-    def outline(self, package: Package, user: str, **timing: Any) -> Manifest:
+    def describe(self, package: Package, user: str, **timing: Any) -> Manifest:
         """What the code says of itself, whatever it is deployed with."""
         is_python = references.is_reference(package.target)
         bare = replace(package, params={}) if is_python else replace(package, runtime_env={})
-        return self.inspect(replace(bare, options={}), user=user, timing=timing)[1]
+        return self.inspect(Submission(replace(bare, options={})), user, timing)[1]
 
-    def spec(
-        self,
-        package: Package,
-        manifest: Manifest,
-        params: Mapping[str, Any],
-        at: datetime,
-        source: Source | None,
-        evaluated: list[str] | None = None,
-    ) -> RunSpec:
-        """`params` beat the package's own, and are never expanded. For `evaluated`, see `load_workflow`."""
-        code, merged = code_of(package, manifest), {**package.params, **params}
-        if package.graph:
-            if params:
-                raise InputError("a graph has its parameters in it, and takes no others")
-            given = self._graph(package.graph)
-            workflow, merged, source = given.workflow, dict(given.params), given.source
-        elif manifest.kind == "processor":
-            workflow = lone_job(manifest.name, manifest.entry, package.options)
-        elif manifest.kind == "python":
-            arguments = {"params": merged, "options": package.options, "at": at.isoformat()}
-            tz = manifest.schedule and manifest.schedule.zone
-            traced = self._call(
-                package, load_in_worker.trace, manifest, target=package.target, tz=tz, **arguments
-            )
-            workflow, merged = _WORKFLOW.validate_python(traced["workflow"]), traced["params"]
-            code = replace(code, snapshot=traced["snapshot"] or code.snapshot)
-        elif manifest.kind == "workflow":
-            with self.unpacked(package) as root:
-                app = _app_of(package, root, params, params)
-                workflow, merged = load_workflow(app, evaluated, is_deployed=bool(source and source.app))
-        else:
-            raise InputError(f"{manifest.name} is a {manifest.kind}, not a workflow")
-        zone = manifest.schedule.zone if manifest.schedule else None
-        return RunSpec(
-            workflow, merged, code, at, at, self.mounts(package), source, package.workdir, zone=zone
-        )
+    @contextmanager
+    def unpacked(self, submission: Submission) -> Iterator[Path]:
+        """The package's files on this host. Errors name them as the submitter knows them."""
+        if submission.root:
+            yield submission.root
+            return
+        snapshot = submission.package.snapshot
+        root = snapshots.unpack(self.store.storage, snapshot, snapshots.own_cache())
+        try:
+            yield root
+        except DefinitionError as error:
+            renamed = (replace(p, path=p.path.rpartition(f"{snapshot}/")[2]) for p in error.problems)
+            raise DefinitionError(*renamed) from None
+        except InputError as error:
+            raise InputError(str(error).replace(f"{root}/", "").replace(str(root), "the upload")) from None
 
-    def blueprint(self, package: Package, manifest: Manifest, source: Source | None) -> ScheduleSpec | None:
-        """None for what has no schedule."""
-        if manifest.kind in ("coordinator", "bundle"):
-            with self.unpacked(package) as root:
-                app, storage = _app_of(package, root, {}, ()), self._resources.store.storage
-                upload = root, code_of(package, manifest)
-                mounts, zone = self.mounts(package), self._settings.site.processing_timezone
-                read = lifecycle.read_app(storage, app, mounts, source, upload=upload, site_zone=zone)
-                return _running_as(package, read)
-        if manifest.schedule is None:
-            return None
-        now = datetime.now(UTC).replace(microsecond=0)
-        # Only a limit: triggers may bring parameters that it needs.
-        if manifest.schedule.timetable == Listed():
-            nothing, code = Workflow(manifest.name, "", {}), code_of(package, manifest)
-            spec = RunSpec(nothing, package.params, code, now, now, self.mounts(package), source)
-            return lifecycle.of_run(spec, manifest.schedule, traced=True)
-        spec = self.spec(package, manifest, {}, now, source)
-        if manifest.kind == "python":  # Without the defaults that this trace filled in, such as today's date.
-            return lifecycle.of_run(replace(spec, params=package.params), manifest.schedule, traced=True)
-        return lifecycle.of_run(spec, manifest.schedule)
-
-    def check_deployable(self, package: Package, manifest: Manifest, blueprint: ScheduleSpec | None) -> None:
-        """A Python target has been imported by `inspect`."""
-        if blueprint and manifest.kind != "processor":
-            deploy_checks.check_data_offset(blueprint)
-        if manifest.kind in ("workflow", "coordinator", "bundle"):
-            with self.unpacked(package) as root:
-                if blueprint and manifest.kind != "workflow":
-                    deploy_checks.check_pinned(blueprint, package.snapshot, root)
-                else:
-                    deploy_checks.check(root / package.target, package.params)
-
-    def check_used(self, package: Package, names: Collection[str]) -> None:
-        """Of an Oozie app's former parameters. One that was renamed would fall to its default unnoticed."""
-        with self.unpacked(package) as root:
-            files = [path for path in root.rglob("*.xml") if path.is_file()] if names else []
-            for name in names:
-                word = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.])")
-                if not any(word.search(decode(path.read_bytes())) for path in files):
-                    raise InputError(f"the app has no parameter {name!r} any more")
-
-    def mounts(self, package: Package) -> dict[str, str]:
-        return {**package.fallback_mounts, **package.mounts, **self._settings.mounts}
-
-    def check_mounts(self, package: Package) -> None:
-        """Of a new upload. The gateway's own would win."""
-        for source, target in package.mounts.items():
-            if self._settings.mounts.get(source, target) != target:
-                raise InputError(
-                    f"the gateway mounts {source} on another place, and an upload cannot move it; "
-                    "leave that mount out, or mount a path below it"
-                )
-
-    def _graph(self, snapshot: str) -> Traced:
-        with zipfile.ZipFile(
-            BytesIO(self._resources.store.storage.read(snapshots.key_of(snapshot)))
-        ) as archive:
+    def _read_graph(self, snapshot: str) -> Traced:
+        with zipfile.ZipFile(BytesIO(self.store.storage.read(snapshots.key_of(snapshot)))) as archive:
             try:
                 return _TRACED.validate_python(json.loads(archive.read(GRAPH_FILE)))
             except (KeyError, ValueError, RecursionError):
@@ -212,80 +219,55 @@ class Packages:
                     "the upload's graph cannot be read; is the client's rayflow this one?"
                 ) from None
 
-    @contextmanager
-    def unpacked(self, package: Package) -> Iterator[Path]:
-        """Errors name files as the uploader knows them."""
-        root = snapshots.unpack(self._resources.store.storage, package.snapshot, snapshots.own_cache())
-        place = re.compile(rf"^.*{package.snapshot}/")
-        try:
-            yield root
-        except DefinitionError as error:
-            raise DefinitionError(*(replace(p, path=place.sub("", p.path)) for p in error.problems)) from None
-        except InputError as error:
-            raise InputError(str(error).replace(f"{root}/", "").replace(str(root), "the upload")) from None
-
-    def _call(
-        self,
-        package: Package,
-        function: Callable[..., Any],
-        manifest: Manifest | None = None,
-        **arguments: Any,
-    ) -> Any:
-        code = code_of(package, manifest) if manifest else Code(package.snapshot, "", "", package.runtime_env)
+    def _call(self, package: Package, function: partial[Any], code: Code | None = None) -> Any:
+        code = code or _code_of(package, "")
         # A folder that was sent whole has no URI, and holds what its code reads by a relative path.
         workdir = package.workdir if package.uri else None
-        store = self._resources.store
-        keys = store.keys_for(code.snapshot, has_secrets=bool(secrets_of(arguments)))
-        call = ray_connection.WorkerCall(partial(function, **arguments), store.id, code, workdir, keys)
+        keys = self.store.keys_for(code.snapshot, has_secrets=bool(secrets_of(function.keywords)))
         seconds = _INSTALL_SECONDS if package.runtime_env else _IMPORT_SECONDS
-        return ray_connection.call_in_worker(self._resources.keeper.cluster, call, seconds)
+        return call_in_worker(
+            self.connect(), WorkerCall(function, self.store.id, code, workdir, keys), seconds
+        )
 
 
-def code_of(package: Package, manifest: Manifest) -> Code:
+def app_in(package: Package, root: Path, params: Mapping[str, Any] = {}) -> apps.App:
+    """The Oozie app of an inspected package, with more parameters that are never expanded."""
+    path = root / package.target
+    uri = _code_of(package, "/".join(path.parent.relative_to(root).parts)).app_uri
+    return apps.app_at(apps.kind_of(path), path, uri, {**package.params, **as_properties(params)}, params)
+
+
+def _code_of(package: Package, folder: str) -> Code:
     uri = package.uri or f"file:///uploads/{package.snapshot}"
-    return Code(package.snapshot, uri, manifest.folder, package.runtime_env)
+    return Code(package.snapshot, uri, folder, package.runtime_env)
 
 
-def _located(package: Package, root: Path, mounts: Mapping[str, str], user: str) -> Package:
-    """With the target a definition's path, and all of the job's properties among the params."""
-    found = {name: uri for name, uri in package.properties.items() if name in apps.PATH_PROPERTIES.values()}
-    given = {**package.properties, **as_properties(package.params), **found}
+def _with_definition(package: Package, root: Path, mounts: Mapping[str, str], user: str) -> Package:
+    """Makes the target a definition's path, and moves all of the job's properties into the params."""
+    paths = {name: uri for name, uri in package.properties.items() if name in apps.PATH_PROPERTIES.values()}
+    given = {"user.name": user, **package.properties, **as_properties(package.params), **paths}
     package, path = replace(package, properties={}), root / package.target
     if package.uri and path.is_file() and not apps.is_properties(path):
-        return replace(package, params={"user.name": user, **given})
+        return replace(package, params=given)
     if path == root and len(inside := list(root.iterdir())) == 1 and inside[0].is_dir():
         path = inside[0]  # As `zip -r app.zip app` makes it.
     with tempfile.TemporaryDirectory() as staging:
-        app = apps.locate(str(path), {"user.name": user, **given}, Files(mounts), staging=Path(staging))
+        app = apps.locate(str(path), given, Files(mounts), staging=Path(staging))
     if not app.path.is_relative_to(root):
         raise InputError(f"{package.target} leads to {app.uri}, which is not in the upload")
-    inside_path = app.path.relative_to(root)
-    is_named = not app.uri.startswith("file:") and len(inside_path.parts) == 1
+    target = app.path.relative_to(root)
+    is_named = not app.uri.startswith("file:") and len(target.parts) == 1
     return replace(
-        package, target=str(inside_path), params=app.properties, uri=app.uri if is_named else package.uri
+        package, target=str(target), params=app.properties, uri=app.uri if is_named else package.uri
     )
-
-
-def _app_of(package: Package, root: Path, params: Mapping[str, Any], literal: Collection[str]) -> apps.App:
-    path = root / package.target
-    kind, folder = apps.kind_of(path), "/".join(path.parent.relative_to(root).parts)
-    uri = code_of(package, Manifest(kind, "", path.name, folder)).app_uri
-    return apps.app_at(kind, path, uri, {**package.params, **as_properties(params)}, literal)
-
-
-def _running_as(package: Package, blueprint: ScheduleSpec) -> ScheduleSpec:
-    code = replace(blueprint.template.code, runtime_env=package.runtime_env)
-    template = replace(blueprint.template, code=code, workdir=package.workdir)
-    members = tuple(_running_as(package, member) for member in blueprint.members)
-    return replace(blueprint, template=template, members=members)
 
 
 def _check_environment(runtime_env: Mapping[str, Any]) -> None:
     for key, value in runtime_env.items():
-        if key not in _ENVIRONMENT:
-            hint = did_you_mean(key, _ENVIRONMENT)
-            raise InputError(f"a runtime environment may have {', '.join(_ENVIRONMENT)}, not {key!r}{hint}")
-        if key in ("pip", "uv", "conda") and _STRANGER.search(repr(value)):
+        if key not in _ENVIRONMENT_KEYS:
+            known, hint = ", ".join(_ENVIRONMENT_KEYS), did_you_mean(key, _ENVIRONMENT_KEYS)
+            raise InputError(f"a runtime environment may have {known}, not {key!r}{hint}")
+        if key in ("pip", "uv", "conda") and _RAYFLOW_REQUIREMENT.search(repr(value)):
             raise InputError("leave rayflow out of the runtime environment: that name is another's on PyPI")
         if key in ("pip", "uv") and isinstance(value, str):
             raise InputError(f"the runtime environment's {key} must list the packages, not name a file")

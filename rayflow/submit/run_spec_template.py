@@ -1,4 +1,4 @@
-"""An app read once with marks for its parameters' values. The marks show where each value goes."""
+"""An app that is resolved once with markers for its parameters, so that a trigger only fills them in."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -24,7 +24,7 @@ class RunSpecTemplate:
             or any(name.startswith(SETTINGS) or "${" in text for name, text in self._marked.items())
             or (self._marked and any(mentions(template, self._marked) for template in evaluated))
         )
-        """Whether `cast` gives just what reading the app with those values would."""
+        """Whether `fill` gives just what reading the app with those values would."""
 
     @cached_property
     def _takers(self) -> dict[str, list[str]]:
@@ -48,7 +48,7 @@ class RunSpecTemplate:
                 return f"a trigger-only token may not give '{name}' this value: {why}"
         return None
 
-    def cast(self, params: Mapping[str, Any], at: datetime, source: Source) -> RunSpec:
+    def fill(self, params: Mapping[str, Any], at: datetime, source: Source) -> RunSpec:
         """For an Oozie app, `params` must be text."""
         values = {self._marks[name].replace(MARK, ""): value for name, value in params.items()}
         filled = {name: _filled(text.split(MARK), values) for name, text in self._marked.items()}

@@ -1,81 +1,110 @@
-"""Reads a Python workflow: binds its parameters, traces its body, and says how to find it again."""
+"""Turns a Python workflow or a processor into the graph of one run. This imports and runs users' code."""
 
 import ast
 import base64
-import importlib
+import inspect
 import pickle
 import sys
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from types import ModuleType
 from typing import Any
+
+import cloudpickle
 
 from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
 from rayflow.authoring import references
 from rayflow.authoring.bodies import Drafter
 from rayflow.authoring.clashes import own_modules_first
+from rayflow.authoring.jobs import check_processor, lone_job, plain_options, plain_params
 from rayflow.authoring.packing import Packed
-from rayflow.authoring.workflows import Workflow
-from rayflow.model import graph
+from rayflow.authoring.processor import MapJobProcessor
+from rayflow.authoring.workflows import Workflow, as_workflow
 from rayflow.model.errors import InputError
+from rayflow.model.options import check_effect, parse_job_options
+from rayflow.model.package import Traced
 from rayflow.model.run import Source
 from rayflow.model.secrets import secrets_of
 from rayflow.store import secret_code
 from rayflow.store.snapshots import Contents
+from rayflow.submit import python_targets
+from rayflow.submit.requests import RunRequest, nominal_time
 
 _PICKLED_PARAMS = "pickled-params"
 """In a source's options: the parameters that JSON would not give back as they were."""
 _MAX_PICKLED = 2**22
-_imported: dict[str, ModuleType] = {}
-"""The modules that were imported for a target, and not by this process's own code."""
 
 
 @dataclass(frozen=True, slots=True)
-class Traced:
-    workflow: graph.Workflow
-    params: dict[str, Any]
+class TracedTarget:
+    graph: Traced
     contents: Contents
-    source: Source | None
+    """The files that the run needs, by their paths below `root`."""
+    root: Path
+    nominal_time: datetime
 
 
 def trace(
-    workflow: Workflow[..., Any],
-    packed: Packed,
-    params: Mapping[str, Any],
-    options: Mapping[str, Any],
-    nominal_time: datetime,
-    without: Collection[Path],
-    tz: str | None = None,
-) -> Traced:
+    request: RunRequest, without: Collection[Path] = (), *, tz: str | None = None, folder: Path | None = None
+) -> TracedTarget:
+    """`tz` is the zone of a deployment's schedule. For `without` and `folder`, see `python_targets.load`."""
+    thing, packed = python_targets.load(request.target, without, folder)
+    if workflow := as_workflow(thing):
+        return _trace_workflow(workflow, packed, request, without, tz)
+    if inspect.isfunction(thing):
+        raise InputError(f"{thing.__name__} is a plain function; put @rf.workflow or @rf.step above it")
+    options = plain_options(request.options)
+    check_job_options(thing, options)
+    params = plain_params(request.params)
+    source = Source(packed.target, params, options) if packed.target else None
+    graph = Traced(lone_job(thing.__name__, packed.reference, options), params, source)
+    return TracedTarget(graph, packed.contents, packed.root, nominal_time(request.nominal_time))
+
+
+def check_job_options(processor: Any, options: Mapping[str, Any]) -> None:
+    mode = check_processor(processor, parse_job_options(options))
+    check_effect(options, mode, can_map=issubclass(processor, MapJobProcessor))
+
+
+def refuse_job_options(options: Mapping[str, Any]) -> None:
     for name in (name for name, value in options.items() if value is not None and name != _PICKLED_PARAMS):
         raise InputError(f"the option {name} is for a processor; a workflow sets it in @rf.step(...)")
+
+
+def _trace_workflow(
+    workflow: Workflow[..., Any],
+    packed: Packed,
+    request: RunRequest,
+    without: Collection[Path],
+    tz: str | None,
+) -> TracedTarget:
+    at, options = nominal_time(request.nominal_time, workflow._zone(tz)), request.options
+    refuse_job_options(options)
     earlier = pickle.loads(base64.b64decode(options[_PICKLED_PARAMS])) if _PICKLED_PARAMS in options else {}
-    given = workflow._bind({**earlier, **params})
-    pickled_name = (
-        place if (place := references.split(packed.reference)[0]).endswith(references.PICKLED) else ""
-    )
+    given = workflow._bind({**earlier, **request.params})
+    place = references.split(packed.reference)[0]
+    is_pickled = place.endswith(references.PICKLED)
     placer = AppPlacer(packed.root, [Path.cwd()], without)
     drafter = Drafter(
-        packed.root, "" if pickled_name else packed.reference, placer, module=workflow.__module__, tz=tz
+        packed.root, "" if is_pickled else packed.reference, placer, module=workflow.__module__, tz=tz
     )
     # These come first, since the body may change what it is given.
-    everything = in_effect(workflow, given, nominal_time, tz)
-    source = _source(workflow, packed.target or _in_main(workflow), given)
-    with own_modules_first(packed.root, _sources(packed)):
-        drawn = drafter.draft(workflow, (), given, nominal_time)
-    # The graph has the workflow's own pickles.
-    code = {name: file for name, file in packed.contents.items() if name != pickled_name}
-    mark = {secret_code.MARK: b""} if drafter.files and secrets_of(everything) else {}
-    return Traced(drawn, everything, {**code, **placer.files, **drafter.files, **mark}, source)
+    params = in_effect(workflow, given, at, tz)
+    source = _source(workflow, packed.target or _target_in_main(workflow), given)
+    with own_modules_first(packed.root, python_targets.source_files(packed)):
+        graph = drafter.draft(workflow, (), given, at)
+    # The graph holds its own pickle of each call, so the workflow's pickle is not needed.
+    code = {name: file for name, file in packed.contents.items() if not (is_pickled and name == place)}
+    mark = {secret_code.MARK: b""} if drafter.files and secrets_of(params) else {}
+    contents = {**code, **placer.files, **drafter.files, **mark}
+    return TracedTarget(Traced(graph, params, source), contents, packed.root, at)
 
 
 def in_effect(
     workflow: Workflow[..., Any], given: Mapping[str, Any], nominal_time: datetime, tz: str | None = None
 ) -> dict[str, Any]:
-    """Every parameter as people are shown it, the defaults too."""
+    """All parameters of a run, defaults included, as they are shown to people."""
     return params_as_json({**workflow._defaults(nominal_time, tz), **given})
 
 
@@ -87,11 +116,9 @@ def _source(workflow: Workflow[..., Any], target: str | None, given: Mapping[str
     }
     if not (rest := {name: value for name, value in given.items() if name not in plain}):
         return Source(target, plain)
-    import cloudpickle
-
     try:
         pickled = cloudpickle.dumps(rest)
-    except Exception:  # The body alone used it. A rerun keeps this graph.
+    except Exception:  # Only the body used the value. A rerun then keeps this graph.
         return None
     options = {_PICKLED_PARAMS: base64.b64encode(pickled).decode()}
     return Source(target, plain, options) if len(pickled) <= _MAX_PICKLED else None
@@ -105,8 +132,8 @@ def _reads_back(workflow: Workflow[..., Any], given: Mapping[str, Any], name: st
     return type(back) is type(given[name]) and (back == given[name]) is True
 
 
-def _in_main(workflow: Workflow[..., Any]) -> str | None:
-    """A script is read again only if importing it would not start another run. A notebook, only by itself."""
+def _target_in_main(workflow: Workflow[..., Any]) -> str | None:
+    """A rerun may import a script only if it has a `__main__` guard, or the import would start a run."""
     main, name = sys.modules["__main__"], workflow.__qualname__
     if workflow.__module__ != "__main__" or getattr(main, name, None) is not workflow:
         return None
@@ -116,53 +143,3 @@ def _in_main(workflow: Workflow[..., Any]) -> str | None:
         if any("__name__ == '__main__'" in ast.unparse(test) for test in tests):
             return f"{path}:{name}"
     return f"__main__:{name}"
-
-
-def _sources(packed: Packed) -> list[Path]:
-    return [file for file in packed.contents.values() if isinstance(file, Path) and file.suffix == ".py"]
-
-
-def load_afresh(packed: Packed) -> Any:
-    """As a fresh interpreter would: with the files as they are now, and nothing left of an earlier run."""
-    with _in_place_of_earlier(packed), own_modules_first(packed.root, _sources(packed), anew=True):
-        return _load(packed)
-
-
-@contextmanager
-def _in_place_of_earlier(packed: Packed) -> Iterator[None]:
-    """Two targets can each have a `helpers.py`. Only what was imported for a target is ever forgotten."""
-    tops = {file.relative_to(packed.root).parts[0].removesuffix(".py") for file in _sources(packed)}
-
-    def is_targets(name: str) -> bool:
-        return name.partition(".")[0] in tops or name.startswith(references.ALIAS)
-
-    for name in [name for name in _imported if is_targets(name)]:
-        if _imported.pop(name) is sys.modules.get(name):
-            del sys.modules[name]
-    if tops:
-        sys.path[:] = dict.fromkeys([str(packed.root), *sys.path])
-        importlib.invalidate_caches()
-    before = set(sys.modules)
-    try:
-        yield
-    finally:
-        _imported.update({name: sys.modules[name] for name in set(sys.modules) - before if is_targets(name)})
-
-
-def _load(packed: Packed) -> Any:
-    thing = references.load(packed.reference, packed.root)
-    if isinstance(thing, Workflow) and thing._is_stale():
-        files = {str(file) for file in packed.contents.values() if isinstance(file, Path)}
-        for name, module in list(sys.modules.items()):
-            if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in files:
-                del sys.modules[name]
-        return references.load(packed.reference, packed.root)
-    return thing
-
-
-def live_in_main(target: str) -> Any:
-    """What this process's own script or notebook has under that name now, if the target is one of its."""
-    (place, name), main = references.split(target), sys.modules["__main__"]
-    file = getattr(main, "__file__", None)
-    is_own = place == "__main__" or (file and Path(place) == Path(file).absolute())
-    return found if is_own and isinstance(found := getattr(main, name, None), Workflow) else None

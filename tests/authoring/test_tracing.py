@@ -32,14 +32,15 @@ from rayflow.model.graph import Decision
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Chose, Errored, Succeeded
 from rayflow.model.run import RunState
-from rayflow.submit import targets
+from rayflow.submit import tracing
+from rayflow.submit.requests import RunRequest
 from tests.authoring import flows
 from tests.authoring.flows import add, double, same
 from tests.support.runs import cli, cli_json
 
 
 def read(target, params=None, **options):
-    return targets.read(targets.Request(target, params or {}, options), Path())
+    return tracing.trace(RunRequest(target, params or {}, options)).graph
 
 
 def test_a_dataclass_that_has_travelled_by_value_still_converts_a_parameter():

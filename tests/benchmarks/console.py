@@ -24,6 +24,7 @@ from rayflow.model.run import RunState
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.schedules import lifecycle
+from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
 from rayflow.store import apps, runs, tables
 from rayflow.store import schedules as schedule_rows
@@ -41,7 +42,7 @@ def deploy(connection, count):
     spec, never = history.spec_of(history.chain("job-0", 3)), build_schedule(Once("2099-01-01"))
     for name in (f"app-{number}" for number in range(count)):
         apps.add(connection, name, Package("none"), Manifest("workflow", "job-0", ""), user="benchmark")
-        lifecycle.deploy(connection, name, lifecycle.of_run(spec, never), user="benchmark")
+        lifecycle.deploy(connection, name, ScheduleSpec.of_run(spec, never), user="benchmark")
     return lifecycle.of_app(connection, "app-0")
 
 

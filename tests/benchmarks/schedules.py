@@ -21,10 +21,11 @@ import psutil
 
 from rayflow.authoring.schedules import Every, Once, build_schedule
 from rayflow.schedules import lifecycle
+from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
 from rayflow.store import agenda, runs
 from rayflow.store.store import Store
-from rayflow.submit import targets
+from tests.support.submitting import resolved
 
 WORKFLOW = """<workflow-app xmlns="uri:oozie:workflow:1.0" name="tick"><start to="a"/>
 <action name="a"><fs/><ok to="end"/><error to="end"/></action><end name="end"/></workflow-app>"""
@@ -34,7 +35,7 @@ def deploy(store, spec, timings):
     with store.database.write() as connection:
         for name, timing in timings.items():
             lifecycle.deploy(
-                connection, name, lifecycle.of_run(spec, build_schedule(timing)), user="benchmark"
+                connection, name, ScheduleSpec.of_run(spec, build_schedule(timing)), user="benchmark"
             )
 
 
@@ -122,7 +123,7 @@ def main():
         store = Store.of(settings)
         (app := Path(folder, "app")).mkdir()
         (app / "workflow.xml").write_text(WORKFLOW)
-        spec = targets.read(targets.Request(app), Path(folder)).pin(store.storage)
+        spec = resolved(store, Settings.load(), app)
         with subprocess.Popen([sys.executable, "-m", "rayflow", "serve", "--port", "0"]) as gateway:
             try:
                 measure(store, gateway, spec, options)

@@ -2,13 +2,14 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import rayflow as rf
-from rayflow.submit import targets
+from rayflow.submit import tracing
+from rayflow.submit.requests import RunRequest
 from tests.support.runs import EXAMPLES, RAYFLOW, cli, write_app
+from tests.support.submitting import resolved
 
 GATEWAY, HEAD = "http://127.0.0.1:1", "http://127.0.0.1:2"
 
@@ -66,14 +67,14 @@ def test_mounts_before_and_after_the_command_add_up(tmp_path):
     ],
 )
 def test_a_processors_option_must_mean_something_in_its_mode(processor, fine, idle, cause):
-    assert targets.read(targets.Request(processor, {}, fine), Path()).workflow.name == processor.__name__
+    assert tracing.trace(RunRequest(processor, {}, fine)).graph.workflow.name == processor.__name__
     with pytest.raises(rf.RayflowError, match=cause):
         rf.run(processor, **fine, **idle)
 
 
-def test_none_leaves_an_oozie_apps_parameter_unset(tmp_path):
+def test_none_leaves_an_oozie_apps_parameter_unset(tmp_path, service):
     app = write_app(tmp_path, "", start="end", files={"job.properties": "db=prod"})
-    params = targets.read(targets.Request(app, {"db": None, "day": None}), tmp_path).params
+    params = resolved(service.store, service.settings, app, {"db": None, "day": None}).params
     assert (params["db"], "day" in params) == ("prod", False)
 
 

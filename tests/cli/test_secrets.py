@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from rayflow.authoring.arguments import bind
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway as GatewayState
 from rayflow.model.errors import InputError
 from rayflow.settings import Settings
 from rayflow.store import named_secrets
@@ -141,5 +141,5 @@ def test_a_key_in_the_setting_is_rotated_with_the_old_one_beside_it(tmp_path):
 
 
 def test_a_gateway_whose_database_is_elsewhere_warns_that_it_has_no_key(tmp_path, caplog):
-    Hub(Settings(home=tmp_path / "home", database_url=f"sqlite:///{tmp_path}/db"), "").service.close()
+    GatewayState(Settings(home=tmp_path / "home", database_url=f"sqlite:///{tmp_path}/db"), "").client.close()
     assert "RAYFLOW_SECRET_KEY is not set" in caplog.text

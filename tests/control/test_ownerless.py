@@ -21,7 +21,7 @@ def family(tmp_path, service):
     nodes = action("a", sh('[ -e "$1" ]', tmp_path / "gate"))
     parent = rf.run(with_child(tmp_path / "app", nodes, "a"), check=False)
     (tmp_path / "gate").touch()
-    service.resources.keeper.nudge()
+    service.scheduler.connect().wake()
     until(lambda: not service.is_driving(parent.id))
     return parent, rf.get_run(service.describe(parent.id)["actions"][0]["external_id"])
 
@@ -46,7 +46,7 @@ def test_a_suspension_reaches_the_sub_workflow_when_the_run_is_taken_over(servic
     waiting = replace(call, status=ActionStatus.RUNNING, handed_to="sub-workflow")
     write(database, runs.save_records, parent.id, [waiting])
     write(database, run_control.suspend, parent.id, user="ana")
-    service.resources.keeper.drive(parent.id)
+    service.scheduler.connect().drive(parent.id)
     until(lambda: child.status != "PREP", seconds=60)
 
     assert child.status == "SUSPENDED"

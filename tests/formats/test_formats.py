@@ -14,10 +14,12 @@ from rayflow.api.running import Connection
 from rayflow.client.local import LocalClient
 from rayflow.model.errors import ConflictError
 from rayflow.model.package import Package
+from rayflow.queries import app_views
 from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.settings import Settings
 from rayflow.store import migrations, named_secrets
 from rayflow.submit.intake import Intake
+from rayflow.submit.requests import Submission
 from tests.support.runs import cli_json, lines_of
 
 STORES = sorted(Path(__file__).parent.glob("[0-9]*"))
@@ -104,10 +106,10 @@ def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monk
     assert first_run(opened, "Sum").resume().wait(check=True).result == str(sum(range(200)))
     assert sorted(lines_of(notes)) == [str(n) for n in range(100, 200)]
 
-    before = opened.describe(opened.apps.describe("nightly")["schedule_id"])
+    before = opened.describe(app_views.describe(opened.store, "nightly")["schedule_id"])
     assert [slot["status"] for slot in before["actions"]] == ["SKIPPED", "SUCCEEDED"]
     clock = datetime.fromisoformat(before["next_time"]).timestamp
-    timekeeper = ScheduleLoop(opened.store, opened.settings, prepare=opened.apps.spec_for_slot, clock=clock)
+    timekeeper = ScheduleLoop(opened.scheduler.resolver, clock=clock)
     try:
         assert timekeeper.settle(30)
     finally:
@@ -123,15 +125,18 @@ def test_an_idempotency_key_still_answers_with_its_run(opened):
         key, run_id, digest = connection.execute(
             sa.text("SELECT key, run_id, digest FROM request_keys")
         ).first()
-    with closing(Intake(opened, lambda: None, lambda: None)) as intake, ExitStack() as stack:
+    with (
+        closing(Intake(opened.scheduler.resolver, lambda: None, lambda: None)) as intake,
+        ExitStack() as stack,
+    ):
         if digest:  # It knows its request, which this is not.
             stack.enter_context(pytest.raises(ConflictError, match=run_id))
-        run, is_new = intake.submit(Package("0" * 32), None, None, "admin", key)
+        run, is_new = intake.submit(Submission(Package("0" * 32)), "admin", key)
         assert (run["id"], is_new) == (run_id, False)
 
 
 def test_the_next_deployment_keeps_the_values_and_the_schedule(opened, copy):
-    before = opened.apps.serving("nightly")
+    before = app_views.serving(opened.store, "nightly")
     view = cli_json("deploy", Path(__file__).parent / "apps/greeting", "--name=nightly", "--home", copy)
     assert (view["version"], view["params"]["who"]) == (2, "night")
-    assert opened.apps.serving("nightly").manifest.schedule == before.manifest.schedule
+    assert app_views.serving(opened.store, "nightly").manifest.schedule == before.manifest.schedule

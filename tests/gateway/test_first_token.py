@@ -5,7 +5,8 @@ import pytest
 
 from rayflow.client.local import LocalClient
 from rayflow.gateway.first_token import FirstToken
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway as GatewayState
+from rayflow.scheduler.scheduler import Scheduler
 from rayflow.settings import Settings
 from rayflow.store import tokens
 from rayflow.store.gateway_tables import tokens as table
@@ -96,11 +97,11 @@ def test_a_revoked_token_never_comes_back_and_a_created_one_is_left_alone(fleet,
 
 
 def test_a_running_gateway_ends_the_token_of_one_that_stops(tmp_path, monkeypatch):
-    monkeypatch.setattr(Hub, "nudge", lambda hub: None)  # It would start Ray.
+    monkeypatch.setattr(Scheduler, "connect", lambda _: None)  # It would start Ray.
     hubs = {}
     for token in ("old", "new"):
         monkeypatch.setattr(socket, "gethostname", lambda token=token: f"pod-{token}")
-        hubs[token] = Hub(
+        hubs[token] = GatewayState(
             Settings(home=tmp_path, token=token, lease=3 if token == "new" else 600), "http://pod"
         )
         hubs[token].start()

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from rayflow.gateway.app import create_app
 from rayflow.gateway.auth import COOKIE
 from rayflow.gateway.console.pages import form_key
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway as GatewayState
 from rayflow.model.run import NodeRecord
 from rayflow.model.status import ActionStatus
 from rayflow.settings import Settings
@@ -149,11 +149,11 @@ _BODIES = {
 @pytest.fixture(scope="module")
 def hub(tmp_path_factory):
     """It is never started, and so runs nothing."""
-    hub = Hub(Settings(home=tmp_path_factory.mktemp("roles")), "http://testserver")
-    deploy(hub.service, workflow("<fs/>"))
+    hub = GatewayState(Settings(home=tmp_path_factory.mktemp("roles")), "http://testserver")
+    deploy(hub.client, workflow("<fs/>"))
     yield hub
     hub.intake.close()
-    hub.service.close()
+    hub.client.close()
 
 
 @pytest.fixture(scope="module")

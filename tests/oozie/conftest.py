@@ -4,8 +4,9 @@ import pytest
 
 from rayflow.api.handle import Run
 from rayflow.client.local import LocalClient
+from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
-from rayflow.submit.targets import Request
+from rayflow.submit.requests import RunRequest
 from tests.support.attempts import Worker
 
 
@@ -20,7 +21,9 @@ def run(service, lake):
     """Runs an app to its end, with every name node mounted on `lake`."""
 
     def to_its_end(app, params=None):
-        return Run(service, service.submit(Request(app, params or {}, mounts={"hdfs://": str(lake)}))).wait()
+        return Run(
+            service, service.submit(RunRequest(app, params or {}, mounts={"hdfs://": str(lake)}))
+        ).wait()
 
     return to_its_end
 
@@ -28,7 +31,7 @@ def run(service, lake):
 @pytest.fixture
 def idle(tmp_path):
     """A service that runs nothing, and so starts no Ray."""
-    with closing(LocalClient(Settings(home=tmp_path / "home"), serves_queue=True)) as service:
+    with closing(LocalClient(Settings(home=tmp_path / "home"), Scope.STORE)) as service:
         yield service
 
 

@@ -11,8 +11,9 @@ from rayflow.oozie.properties import resolve
 from rayflow.oozie.reruns import as_typed, with_params
 from rayflow.oozie.validate import validate
 from rayflow.store import bodies, schedules
-from rayflow.submit.slots import spec_for_trigger
-from tests.support.attempts import child, deploy, script, stored
+from rayflow.submit import app_runs
+from rayflow.submit.coordinator_runs import spec_for_trigger
+from tests.support.attempts import child, deploy, rerun_spec, script, stored
 from tests.support.workflows import action, configuration, problems, workflow, write
 
 DB, VALUE, ENCODED = "${secret('db')}", "p@ss/w0rd-1", "p%40ss%2Fw0rd-1"
@@ -117,7 +118,7 @@ def test_through_a_bundle_and_a_coordinator(idle, worker):
     deploy(idle, files, {"given": DB, "later": DB + "-${day}"})
     with idle.store.database.read() as connection:
         [member] = schedules.members(connection, schedules.of_app(connection, "app"))
-    spec = spec_for_trigger(idle.store, idle.settings, member.id, {}, NOW)
+    spec = spec_for_trigger(idle.scheduler.resolver, member.id, {}, NOW)
     assert worker.run(spec) == {"got": f"{ENCODED}c,{VALUE}-5"}
 
 
@@ -178,11 +179,13 @@ def test_any_text_around_a_reference_comes_back_from_the_store(before, after):
 
 
 def test_an_admins_rerun_may_name_a_secret_and_a_trigger_may_not(idle, worker):
-    spec = idle.apps.spec(deploy(idle, {"workflow.xml": echoing("${pw}")}), {"pw": DB}, NOW, restricted=False)
-    assert worker.run(spec) == worker.run(idle.apps.spec_for_rerun(stored(spec), {})) == {"got": DB}
+    spec = app_runs.for_trigger(
+        idle.scheduler.resolver, deploy(idle, {"workflow.xml": echoing("${pw}")}), {"pw": DB}, NOW
+    )
+    assert worker.run(spec) == worker.run(rerun_spec(idle, stored(spec), {})) == {"got": DB}
     assert worker.run(with_params(spec, as_typed({"pw": DB}))) == {"got": VALUE}
-    again = idle.apps.spec_for_rerun(spec, as_typed({"pw": DB}))
-    assert worker.run(idle.apps.spec_for_rerun(stored(again), {})) == {"got": VALUE}
+    again = rerun_spec(idle, spec, as_typed({"pw": DB}))
+    assert worker.run(rerun_spec(idle, stored(again), {})) == {"got": VALUE}
 
 
 def test_validate_lists_the_secrets_of_an_app_and_of_what_it_starts(tmp_path):

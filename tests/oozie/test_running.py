@@ -8,6 +8,7 @@ import pytest
 from lxml import etree
 
 from rayflow.model.errors import InputError
+from rayflow.submit.requests import RerunRequest
 from tests.support.runs import EXAMPLES, action, cli, lines_of, sh, write_app
 from tests.support.workflows import configuration, decision, workflow, write
 
@@ -94,7 +95,10 @@ def test_oozies_rerun_properties(tmp_path, run, service):
     finished = run(write_app(tmp_path / "app", nodes, start="a"), {"mended": False})
 
     def rerun(**params):
-        service.rerun(finished.id, params={name.replace("_", "."): value for name, value in params.items()})
+        service.rerun(
+            finished.id,
+            RerunRequest(params={name.replace("_", "."): value for name, value in params.items()}),
+        )
         return finished.wait().status
 
     assert rerun(oozie_wf_rerun_failnodes="true", mended="true") == "SUCCEEDED"

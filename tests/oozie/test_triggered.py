@@ -10,8 +10,9 @@ from rayflow.model.run import NodeRecord, Triggered
 from rayflow.model.status import ActionStatus
 from rayflow.oozie.reruns import with_params
 from rayflow.oozie.triggered import passed_by_python
-from rayflow.submit.deployments import source_of
-from tests.support.attempts import child, deploy, script, stored
+from rayflow.submit import app_runs
+from rayflow.submit.app_runs import source_of
+from tests.support.attempts import child, deploy, rerun_spec, script, stored
 from tests.support.workflows import action, configuration, workflow
 
 NOW = datetime(2026, 1, 5, tzinfo=UTC)
@@ -73,7 +74,13 @@ CHOOSES_CODE = {
 
 
 def triggered(service, files, value, *, restricted=True):
-    return service.apps.spec(deploy(service, files, declares="v"), {"v": value}, NOW, restricted=restricted)
+    return app_runs.for_trigger(
+        service.scheduler.resolver,
+        deploy(service, files, declares="v"),
+        {"v": value},
+        NOW,
+        restricted=restricted,
+    )
 
 
 def is_refusal(outcome):
@@ -84,14 +91,14 @@ def is_refusal(outcome):
 def test_it_chooses_no_code_in_a_run_or_its_rerun(idle, worker, way):
     spec = stored(triggered(idle, CHOOSES_CODE[way], "sh"))
     assert is_refusal(worker.run(spec))
-    assert is_refusal(worker.run(idle.apps.spec_for_rerun(spec, {})))
+    assert is_refusal(worker.run(rerun_spec(idle, spec, {})))
     assert is_refusal(worker.run(with_params(spec, {"other": "1"})))
 
 
 @pytest.mark.parametrize("way", [way for way in CHOOSES_CODE if way != "a child's setting"])
 def test_an_admins_value_may(idle, worker, way):
     spec = triggered(idle, CHOOSES_CODE[way], "sh")
-    assert worker.run(idle.apps.spec_for_rerun(spec, {"v": "sh"})) == {"ran": "yes"}
+    assert worker.run(rerun_spec(idle, spec, {"v": "sh"})) == {"ran": "yes"}
 
 
 def test_a_day_goes_into_a_childs_arguments_and_options(idle, worker):
@@ -118,7 +125,7 @@ def test_captured_text_adds_no_words_to_a_command(idle, worker, in_child):
 def test_output_that_a_rerun_keeps_stays_marked_when_an_admin_replaces_the_value(idle, worker):
     spec = triggered(idle, CHOOSES_CODE["captured output"], "sh")
     records = {"a": NodeRecord("a", "shell", ActionStatus.OK, data={"out": "sh"})}
-    fresh = idle.apps.spec_for_rerun(spec, {"v": "bash"})
+    fresh = rerun_spec(idle, spec, {"v": "bash"})
     reuse = plan_reuse(PreviousPass(spec, records, {}, ()), fresh, failed_only=True, skip=())
     assert is_refusal(worker.run(reuse.spec, records))
 
@@ -126,8 +133,8 @@ def test_output_that_a_rerun_keeps_stays_marked_when_an_admin_replaces_the_value
 def test_a_repeated_trigger_has_the_same_marks(idle):
     version = deploy(idle, passing("${dir}", one(runs("sh"))), {"dir": "/data/${v}"}, declares="v")
     source = source_of(version, params := {"v": "5"}, restricted=True)
-    cast = idle.apps.mould(version, ("v",)).cast(params, NOW, source)
-    assert cast == idle.apps.spec(version, params, NOW, restricted=True)
+    cast = app_runs.template_for(idle.scheduler.resolver, version, ("v",)).fill(params, NOW, source)
+    assert cast == app_runs.for_trigger(idle.scheduler.resolver, version, params, NOW, restricted=True)
     assert cast.triggered == Triggered({"v": True, "dir": True})
 
 

@@ -5,6 +5,7 @@ import os
 import pytest
 
 import rayflow as rf
+from rayflow.submit.requests import RerunRequest
 from tests.support.runs import EXAMPLES, action, lines_of, sh, write_app
 from tests.support.waiting import until
 
@@ -244,6 +245,6 @@ def test_a_decision_keeps_its_route_in_a_rerun_of_what_failed(tmp_path, service)
         run.rerun(failed=True)
     assert run.rerun(failed=True, same_code=True).status == "SUCCEEDED"
     assert lines_of(tmp_path / "loads") == ["loaded"]
-    service.rerun(run.id, same_code=True, skip=["arrived", "move"])
+    service.rerun(run.id, RerunRequest(same_code=True, skip=["arrived", "move"]))
     assert run.wait().status == run.rerun(same_code=True).status == "SUCCEEDED"
     assert lines_of(tmp_path / "loads") == ["loaded"] * 2  # The last rerun decided again.

@@ -11,7 +11,7 @@ from rayflow.files.errors import UnreachableError
 from rayflow.files.layer import Files
 from rayflow.model.errors import ConflictError
 from rayflow.schedules import operations
-from rayflow.submit import slots
+from rayflow.submit import coordinator_runs
 from tests.support.coordinators import coordinator_xml, dataset_xml, event_xml
 
 NOW = "${coord:current(0)}"
@@ -229,7 +229,7 @@ def test_a_trigger_is_refused_rather_than_given_an_input_that_names_nothing(rig)
     job = rig.submit(with_logic(f'<or name="x">{BOTH}</or>', "x"))
 
     def read(**params):
-        return slots.spec_for_trigger(rig.store, rig.settings, job, params, rig.now).params["read"]
+        return coordinator_runs.spec_for_trigger(rig.resolver, job, params, rig.now).params["read"]
 
     with pytest.raises(ConflictError, match="'read' names the input 'x'"):
         read()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from rayflow.queries import schedule_views
-from rayflow.submit.targets import Request
+from rayflow.submit.requests import RerunRequest, RunRequest
 from tests.support.coordinators import bundle_xml, coordinator_xml
 from tests.support.runs import EXAMPLES, action, cli, cli_json, lines_of, sh, write_app
 from tests.support.waiting import until
@@ -39,7 +39,7 @@ def test_the_quarterly_example_starts_on_its_flag_and_not_before(service, tmp_pa
     (quarter := tmp_path / "ledger/2025/01").mkdir(parents=True)
     (quarter / "entries.csv").write_text("1,2\n")
     (quarter / "_SUCCESS").touch()
-    job = service.submit(Request(EXAMPLES / "quarterly", mounts={"hdfs://": str(tmp_path)}))
+    job = service.submit(RunRequest(EXAMPLES / "quarterly", mounts={"hdfs://": str(tmp_path)}))
     [lacks] = until(lambda: service.describe(job)["waiting_for"])
     assert lacks == "hdfs://localhost:8020/ledger/2025/01/trigger.dat (slot 1, 2025-01-01T00:00Z)"
     assert slots_of(service, job, "run_id") == [None]
@@ -50,7 +50,7 @@ def test_the_quarterly_example_starts_on_its_flag_and_not_before(service, tmp_pa
 
 
 def test_the_six_hourly_example_and_the_commands_that_show_it(service):
-    job = service.submit(Request(EXAMPLES / "six_hourly"))
+    job = service.submit(RunRequest(EXAMPLES / "six_hourly"))
     assert service.wait(job, 120) == "SUCCEEDED"
     planned = cli_json("plan", EXAMPLES / "six_hourly")["actions"]
     windows = [f"{each['properties']['since']}/{each['properties']['until']}" for each in planned]
@@ -65,13 +65,13 @@ def test_the_six_hourly_example_and_the_commands_that_show_it(service):
 
 def test_what_failed_is_rerun_on_the_mended_code(service, tmp_path):
     app = hourly(tmp_path / "app", 'test "$1" = 1')
-    job = service.submit(Request(app))
+    job = service.submit(RunRequest(app))
     assert service.wait(job, 120) == "DONEWITHERROR"
     first, _, last = slots_of(service, job, "run_id")
-    service.rerun(first, failed=True)
+    service.rerun(first, RerunRequest(failed=True))
     assert service.wait(first, 120) == "KILLED"
     (app / "work.sh").write_text("true")
-    service.rerun(job, failed=True)
+    service.rerun(job, RerunRequest(failed=True))
     assert service.wait(job, 120) == "SUCCEEDED", slots_of(service, job, "error")
     assert slots_of(service, job, "run_id")[::2] == [first, last]
     assert lines_of(tmp_path / "ran") == ["0", "1", "2"]
@@ -80,7 +80,7 @@ def test_what_failed_is_rerun_on_the_mended_code(service, tmp_path):
 def test_killing_a_bundle_ends_its_runs(service, tmp_path):
     app = hourly(tmp_path / "app", "sleep 600")
     (app / "bundle.xml").write_text(bundle_xml({"x": {}, "y": {}}))
-    job = service.submit(Request(app))
+    job = service.submit(RunRequest(app))
     until(lambda: len(lines_of(tmp_path / "ran")) == 2)
     service.kill(job)
     assert service.wait(job, 120) == "KILLED"
@@ -99,7 +99,7 @@ def apache(corpus, tmp_path):
         (instance := examples / "input-data/rawLogs/2010/01/01" / folder).mkdir(parents=True)
         shutil.copy(source / f"data/log0{number}.txt", instance)
         (instance / "_SUCCESS").touch()
-    return lambda name: Request(
+    return lambda name: RunRequest(
         examples / "apps" / name / "job.properties", mounts={"hdfs://": str(tmp_path)}
     )
 

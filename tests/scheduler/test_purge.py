@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import pytest
 
-from rayflow.client.app_client import Deployment
 from rayflow.client.local import LocalClient
 from rayflow.model.errors import NotFoundError
 from rayflow.model.package import Package
@@ -11,9 +10,11 @@ from rayflow.model.run import Code, RunState
 from rayflow.model.status import RunStatus
 from rayflow.queries import metrics
 from rayflow.scheduler import purge
+from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
 from rayflow.store import retention, runs, snapshots
 from rayflow.store.storage import log_key
+from rayflow.submit.requests import Deployment
 from tests.support.gateway import workflow
 from tests.support.stores import SPEC
 
@@ -21,7 +22,7 @@ DAY = 86400
 
 
 def opened(tmp_path, **settings):
-    return LocalClient(Settings(home=tmp_path / "home", **settings), serves_queue=True)
+    return LocalClient(Settings(home=tmp_path / "home", **settings), Scope.STORE)
 
 
 @pytest.fixture
@@ -54,15 +55,15 @@ def test_only_what_ended_long_ago_goes_and_a_child_goes_with_its_parent(service)
     old, recent, live = add(service, 9), add(service, 1), add(service, None)
     grandchild = add(service, 9, add(service, 9, old))
     kept = {recent, live, add(service, 9, recent), add(service, 9, live)}
-    assert service.admin.purge(5 * DAY, preview=True)["runs"] == 1
+    assert service.purge(5 * DAY, preview=True)["runs"] == 1
     assert len(left(service)) == 7
     service.store.storage.append(log_key("0000099-of-a-purge-that-was-cut-off", "a"), b"text")
 
-    assert service.acting_for("ada").admin.purge(5 * DAY)["runs"] == 3
+    assert service.acting_for("ada").purge(5 * DAY)["runs"] == 3
     assert left(service) == kept
     with pytest.raises(NotFoundError):
         service.describe(grandchild)
-    assert [(each["user"], each["verb"]) for each in service.admin.changes()] == [("ada", "purge")]
+    assert [(each["user"], each["verb"]) for each in service.audit_log()] == [("ada", "purge")]
     with service.store.database.read() as connection:
         gauges = {
             (s.name, *s.labels.values()): s.value for m in metrics.of_store(connection) for s in m.samples
@@ -75,24 +76,24 @@ def test_code_goes_once_no_run_and_no_version_has_it(service, monkeypatch):
     storage, text = service.store.storage, workflow("<fs/>")["workflow.xml"].encode()
     versions = [snapshots.save(storage, {"workflow.xml": text + b" " * n}) for n in range(3)]
     for snapshot in versions:
-        service.apps.deploy("app", Package(snapshot), Deployment())
-    service.apps.rollback("app", 1)
+        service.add_version("app", Package(snapshot), Deployment())
+    service.rollback("app", 1)
     add(service, 9)
     in_use = {service.spec(add(service, None)).code.snapshot, versions[0], versions[2]}
-    assert service.admin.purge(0)["snapshots"] == 0  # Any of them may be on its way to a run.
+    assert service.purge(0)["snapshots"] == 0  # Any of them may be on its way to a run.
     monkeypatch.setattr(purge, "_FRESH_SECONDS", -1)
-    assert service.admin.purge(0)["snapshots"] == 2
+    assert service.purge(0)["snapshots"] == 2
     assert storage.listing("code").keys() == {f"{each}.zip" for each in in_use}
-    assert [each["version"] for each in service.apps.versions("app")] == [3, 1]
+    assert [each["version"] for each in service.versions("app")] == [3, 1]
 
 
 def test_on_s3_too_and_never_the_files_of_another_database(tmp_path, s3_url, monkeypatch):
     monkeypatch.setattr(purge, "_FRESH_SECONDS", -60)
     service = opened(tmp_path, storage_url=s3_url)
     _, kept = add(service, 9), add(service, 1)
-    assert service.admin.purge(5 * DAY)["snapshots"] == 1
+    assert service.purge(5 * DAY)["snapshots"] == 1
     assert left(service) == {kept}
     other = opened(tmp_path / "other", storage_url=s3_url)
-    assert other.admin.purge(0)["snapshots"] == 0
+    assert other.purge(0)["snapshots"] == 0
     assert left(service) == {kept}
     service.close(), other.close()

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from rayflow.authoring.schedules import Cron, build_schedule
 from rayflow.queries import schedule_views
 from rayflow.schedules import lifecycle
+from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import schedules as stored
 from rayflow.store.tables import owners
 from tests.support.timekeeping import empty_spec
@@ -19,9 +20,10 @@ import sys
 from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.settings import Settings
 from rayflow.store.store import Store
+from rayflow.submit.resolve import Resolver
 
 settings = Settings(home=sys.argv[1], database_url=sys.argv[2], lease=5)
-ScheduleLoop(Store.of(settings), settings).start()
+ScheduleLoop(Resolver(Store.of(settings), settings, None)).start()
 sys.stdin.read()
 """
 
@@ -35,7 +37,7 @@ def test_no_time_is_missed_or_doubled_as_timekeepers_are_killed_in_the_midst_of_
     start = datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=300)
     timing = Cron("* * * * * *", start=start, concurrency=None)
     job = rig.write(
-        lifecycle.deploy, "job", lifecycle.of_run(empty_spec(), build_schedule(timing)), user="ada"
+        lifecycle.deploy, "job", ScheduleSpec.of_run(empty_spec(), build_schedule(timing)), user="ada"
     )
 
     def holder(connection):

@@ -195,16 +195,16 @@ def test_a_second_timekeeper_stands_by_until_the_lease_runs_out(each_rig):
     rig.deploy(Cron("0 * * * *", concurrency=None))
     second = rig.new_keeper()
     rig.now += timedelta(hours=1)
-    assert second.settle(30) and not second.is_keeping
+    assert second.settle(30) and not second.has_lease
     assert len(rig.runs()) == 1
 
     for owner in rig.read(owners.living):
         rig.write(owners.renew, owner, -1)
     rig.now += timedelta(seconds=2)
-    assert second.settle(30) and second.is_keeping
+    assert second.settle(30) and second.has_lease
     assert len(rig.runs()) == 2
     rig.settle()
-    assert not rig.keeper.is_keeping
+    assert not rig.keeper.has_lease
 
 
 def test_a_commit_that_fails_leaves_neither_the_slot_nor_the_run(each_rig, monkeypatch):
@@ -282,11 +282,11 @@ def test_one_time_runs_once_however_often_it_is_deployed(rig):
 
 
 def test_a_run_that_is_slower_to_prepare_than_its_period_still_starts(rig):
-    def trace(spec):
+    def trace(resolver, start):
         if not rig.runs():
             rig.now += timedelta(seconds=3)
             rig.keeper.wake()
-        return spec
+        return start.template
 
     rig.restart(prepare=trace)
     rig.deploy(Every("1s"), traced=True)
@@ -296,10 +296,10 @@ def test_a_run_that_is_slower_to_prepare_than_its_period_still_starts(rig):
 def test_a_passing_fault_in_preparing_is_tried_again_and_a_mistake_is_not(rig):
     outcomes = [ConnectionError("no cluster"), None, InputError("no such parameter")]
 
-    def trace(spec):
+    def trace(resolver, start):
         if error := outcomes.pop(0):
             raise error
-        return spec
+        return start.template
 
     rig.restart(prepare=trace)
     job = rig.deploy(Cron("0 * * * *", concurrency=2), traced=True)

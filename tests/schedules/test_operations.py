@@ -9,10 +9,11 @@ from rayflow.model.run import NodeRecord
 from rayflow.model.status import ActionStatus
 from rayflow.model.units import format_time
 from rayflow.queries import schedule_views
-from rayflow.schedules import backfills, lifecycle, operations
+from rayflow.schedules import backfills, lifecycle, operations, slot_operations
+from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import commands, owners, runs
 from rayflow.store.schedules import deployed
-from rayflow.submit import slots
+from rayflow.submit import coordinator_runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml
 from tests.support.timekeeping import empty_spec, workflow_xml
 
@@ -79,7 +80,7 @@ def test_how_a_coordinator_ends(rig, ends, status):
     for end in ends.split():
         rig.finish(end)
     assert rig.read(runs.get, job).state.status == status
-    rig.write(operations.ignore_slots, job, user="ada", numbers="2" if "SUCCEEDED" in ends else "1-3")
+    rig.write(slot_operations.ignore_slots, job, user="ada", numbers="2" if "SUCCEEDED" in ends else "1-3")
     assert rig.describe(job)["status"] == "SUCCEEDED"
 
 
@@ -158,7 +159,7 @@ def test_a_burst_of_triggers_queues_and_each_keeps_its_parameters(each_rig):
 
 def test_a_trigger_of_a_coordinator_gets_its_properties_and_is_never_expanded(rig):
     job = rig.submit(coordinator_xml(configuration={"at": "${coord:nominalTime()}"}), {"secret": "s"})
-    spec = slots.spec_for_trigger(rig.store, rig.settings, job, {"x": "${secret}"}, T("2020-05-05"))
+    spec = coordinator_runs.spec_for_trigger(rig.resolver, job, {"x": "${secret}"}, T("2020-05-05"))
     assert (spec.params["at"], spec.params["x"]) == ("2020-05-05T00:00Z", "${secret}")
 
 
@@ -392,7 +393,7 @@ def test_a_rerun_of_what_failed_leaves_the_outputs_of_a_slot_that_succeeded(rig)
 
 def test_an_earlier_start_that_comes_too_late_is_pointed_out(rig):
     job = rig.deploy(Every("1h"))
-    earlier = lifecycle.of_run(empty_spec(), build_schedule(Every("1h", start="2021-01-01")))
+    earlier = ScheduleSpec.of_run(empty_spec(), build_schedule(Every("1h", start="2021-01-01")))
     [warning] = rig.read(lifecycle.describe_update, job, earlier)
     assert "backfill runs those times" in warning
 
@@ -402,14 +403,3 @@ def test_a_retired_schedule_is_not_revived_by_a_change(rig):
     rig.ask(lifecycle.deploy, "job", None)
     with pytest.raises(ConflictError, match="is retired"):
         rig.ask(operations.change, job, "endtime=2030-01-01")
-
-
-def test_a_triggers_slot_is_not_rerun_on_an_earlier_version_unasked(rig):
-    job = rig.deploy(Cron("0 2 * * *"))
-    rig.ask(operations.trigger, job, empty_spec(day="given"))
-    rig.finish()
-    rig.deploy(Cron("0 2 * * *"))
-    with pytest.raises(ConflictError, match="was triggered on an earlier version"):
-        rig.rerun(job, numbers="1")
-    rig.rerun(job, numbers="1", same_code=True)
-    assert [rig.spec(row).params for row in rig.going()] == [{"day": "given"}]

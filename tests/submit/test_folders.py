@@ -1,7 +1,8 @@
 """Targets, and homes, in one folder and another."""
 
 import rayflow as rf
-from rayflow.submit import targets
+from rayflow.submit import tracing
+from rayflow.submit.requests import RunRequest
 from tests.support.runs import action, cli_json, write_app
 
 FLOW = """
@@ -25,7 +26,7 @@ def test_each_target_is_read_with_its_own_modules_as_they_are_now(tmp_path, monk
     for folder, name in [("a", "first"), ("b", "second"), ("b", "edited since"), ("a", "back again")]:
         monkeypatch.chdir(write_twin(tmp_path / folder, name))
         for target in ("twin.py:flow", "twin:flow"):
-            targets.read(targets.Request(target), tmp_path)
+            tracing.trace(RunRequest(target))
 
         assert capsys.readouterr().out == f"{name}\n" * 2  # Each run imports them anew.
 

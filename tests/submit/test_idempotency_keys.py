@@ -6,13 +6,14 @@ from threading import Barrier, Event
 
 import pytest
 
-from rayflow.client.app_client import Deployment
 from rayflow.client.local import LocalClient
 from rayflow.model.errors import ConflictError
 from rayflow.model.package import Package
+from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
 from rayflow.store import tokens
 from rayflow.submit.intake import Intake, Trigger
+from rayflow.submit.requests import Deployment
 from tests.support.gateway import workflow
 
 
@@ -23,13 +24,13 @@ def gateways(database_url, tmp_path):
     with ExitStack() as stack:
 
         def another(on_runs=lambda: None):
-            service = stack.enter_context(closing(LocalClient(settings, serves_queue=True)))
-            return stack.enter_context(closing(Intake(service, on_runs, lambda: None)))
+            service = stack.enter_context(closing(LocalClient(settings, Scope.STORE)))
+            return stack.enter_context(closing(Intake(service.scheduler.resolver, on_runs, lambda: None)))
 
-        service = stack.enter_context(closing(LocalClient(settings, serves_queue=True)))
-        snapshot = service.apps.upload({"workflow.xml": workflow("<fs/>")["workflow.xml"].encode()})
-        service.apps.deploy("app", Package(snapshot), Deployment())
-        token = service.admin.create_token("ada", "admin", None)["token"]
+        service = stack.enter_context(closing(LocalClient(settings, Scope.STORE)))
+        snapshot = service.upload({"workflow.xml": workflow("<fs/>")["workflow.xml"].encode()})
+        service.add_version("app", Package(snapshot), Deployment())
+        token = service.create_token("ada", "admin", None)["token"]
         with service.store.database.read() as connection:
             ada = tokens.check(connection, token)
         yield another, lambda day, key: Trigger("app", ada, {"day": day}, key=key)
@@ -41,7 +42,8 @@ def test_in_one_commit_the_first_request_has_the_key(gateways):
     intake.trigger(trigger("0", None))
     paused.wait()
     first, other, repeat, apart = (
-        intake.hurry(trigger(day, key)) for day, key in [("1", "k"), ("2", "k"), ("1", "k"), ("2", "j")]
+        intake.trigger_from_cache(trigger(day, key))
+        for day, key in [("1", "k"), ("2", "k"), ("1", "k"), ("2", "j")]
     )
     go_on.set()
     assert (first.result()[1], repeat.result()[1], apart.result()[1]) == (True, False, True)

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from rayflow.client.app_client import Deployment
 from rayflow.client.local import LocalClient
 from rayflow.files.code import folder_contents
 from rayflow.model.package import Package
+from rayflow.queries import app_views
 from rayflow.settings import Settings
 from rayflow.store import snapshots
 from rayflow.store.gateway_tables import app_versions
-from rayflow.submit import deploy_checks
+from rayflow.submit import app_runs, deploy_checks
+from rayflow.submit.requests import Deployment
 from tests.support.gateway import error_of, unique, workflow
 from tests.support.runs import cli, cli_json
 from tests.support.stores import NOON
@@ -63,11 +64,13 @@ class App:
 
     def serving(self):
         with self.service() as service:
-            return service.apps.serving("one")
+            return app_views.serving(service.store, "one")
 
     def next_run(self):
         with self.service() as service:
-            return service.apps.spec(service.apps.serving("one"), {}, NOON, restricted=False)
+            return app_runs.for_trigger(
+                service.scheduler.resolver, app_views.serving(service.store, "one"), {}, NOON
+            )
 
 
 def forget_choices(home, app):
@@ -151,10 +154,10 @@ def test_a_deployment_that_lands_meanwhile_is_not_lost(app, monkeypatch):
     app.deploy()
     package, others = replace(app.serving().package, params={"ours": "1"}), [lambda: app.deploy("-Ddb=prod")]
     with app.service() as service:
-        apps = service.apps
-        monkeypatch.setattr(apps.packages, "check_deployable", lambda *_: others and others.pop()())
+        monkeypatch.setattr(deploy_checks, "check", lambda *_: others and others.pop()())
         assert (
-            apps.deploy("one", package, Deployment())["params"].items() >= {"ours": "1", "db": "prod"}.items()
+            service.add_version("one", package, Deployment())["params"].items()
+            >= {"ours": "1", "db": "prod"}.items()
         )
 
 
@@ -185,7 +188,7 @@ def test_an_idle_option_is_refused_by_deploy_but_stops_no_version_that_serves(ap
     with app.service() as service:
         snapshot = snapshots.save(service.store.storage, folder_contents(app.folder))
         monkeypatch.setattr(deploy_checks, "check", lambda *_: None)
-        service.apps.deploy("one", Package(snapshot, "workflow.xml"), Deployment())
+        service.add_version("one", Package(snapshot, "workflow.xml"), Deployment())
     assert app.next_run().name == "one"
 
 

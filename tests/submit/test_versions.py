@@ -1,15 +1,20 @@
 """Deployments that need no Ray: Oozie apps, on a store that the test opens."""
 
+from contextlib import closing
+
 import pytest
 
-from rayflow.client.app_client import Deployment
 from rayflow.client.local import LocalClient
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway as GatewayState
 from rayflow.model.errors import ConflictError, DefinitionError, InputError
 from rayflow.model.package import Package
+from rayflow.queries import app_views
+from rayflow.scheduler.scheduler import Scheduler, Scope
 from rayflow.settings import Settings
 from rayflow.store import outside_jobs
-from rayflow.submit import packaging, targets
+from rayflow.submit import app_runs
+from rayflow.submit.packaging import Packager
+from rayflow.submit.requests import Deployment, RunRequest
 from tests.support.coordinators import T, coordinator_xml
 from tests.support.gateway import workflow, zipped
 from tests.support.stores import new_run
@@ -23,24 +28,24 @@ BUNDLE = """<bundle-app xmlns="uri:oozie:bundle:0.2" name="b">
 
 @pytest.fixture
 def service(tmp_path):
-    yield (service := LocalClient(Settings(home=tmp_path / "home"), serves_queue=True))
+    yield (service := LocalClient(Settings(home=tmp_path / "home"), Scope.STORE))
     service.close()
 
 
 def deploy(service, files, target=".", **timing):
-    snapshot = service.apps.upload({name: text.encode() for name, text in files.items()})
-    return service.apps.deploy("app", Package(snapshot, target), Deployment(timing))
+    snapshot = service.upload({name: text.encode() for name, text in files.items()})
+    return service.add_version("app", Package(snapshot, target), Deployment(timing))
 
 
 def test_a_rollback_passes_over_a_version_that_was_rolled_back(service):
     for _ in range(2):
         deploy(service, {"workflow.xml": GOOD})
-    assert service.apps.rollback("app")["version"] == 1
+    assert service.rollback("app")["version"] == 1
     for _ in range(2):
         deploy(service, {"workflow.xml": GOOD})
-    assert [service.apps.rollback("app")["version"] for _ in range(2)] == [3, 1]
+    assert [service.rollback("app")["version"] for _ in range(2)] == [3, 1]
     with pytest.raises(ConflictError, match="no version before 1"):
-        service.apps.rollback("app")
+        service.rollback("app")
 
 
 @pytest.mark.parametrize("target", ["load/workflow.xml", "daily/coordinator.xml", "all/bundle.xml"])
@@ -56,19 +61,21 @@ def test_an_app_that_cannot_run_leaves_the_old_version_serving(service, target, 
     assert deploy(service, {**files, "load/workflow.xml": GOOD}, target)["warnings"] == []
     with pytest.raises(DefinitionError, match=f"^load/workflow.xml:1: .*{cause}"):
         deploy(service, {**files, "load/workflow.xml": broken}, target)
-    assert service.apps.serving("app").number == 1
+    assert app_views.serving(service.store, "app").number == 1
 
 
 def test_a_coordinator_reaches_the_rest_of_its_upload(service):
     files = {"daily/coordinator.xml": coordinator_xml(app_path="../load"), "load/workflow.xml": GOOD}
     snapshot = deploy(service, files, "daily/coordinator.xml")["snapshot"]
-    code = service.apps.spec(service.apps.serving("app"), {}, T("2021-01-10"), restricted=False).code
+    code = app_runs.for_trigger(
+        service.scheduler.resolver, app_views.serving(service.store, "app"), {}, T("2021-01-10")
+    ).code
     assert (code.snapshot, code.folder) == (snapshot, "load")
 
 
 def test_a_limit_on_triggers_ends_with_its_app_and_comes_back_with_it(service):
     job = deploy(service, {"workflow.xml": GOOD}, concurrency=1)["schedule_id"]
-    service.apps.undeploy("app")
+    service.undeploy("app")
     assert service.status(job).ended
     assert deploy(service, {"workflow.xml": GOOD}, concurrency=1)["schedule_id"] == job
     assert not service.status(job).ended
@@ -87,8 +94,11 @@ def test_a_limit_on_triggers_ends_with_its_app_and_comes_back_with_it(service):
 )
 def test_an_entry_is_found_whether_or_not_the_zip_has_a_folder_around_it(tmp_path, inside, entry, sent):
     (archive := tmp_path / "shop.zip").write_bytes(zipped({inside: ""}))
-    shipment = packaging.gather(targets.Request(archive), Settings(home=tmp_path / "home"), tmp_path, entry)
-    assert list(shipment.contents) == [sent]
+    uploaded = []
+    with Packager(Settings(home=tmp_path / "home"), uploaded.extend).for_run(
+        RunRequest(archive, entry=entry)
+    ):
+        assert uploaded == [sent]
 
 
 @pytest.mark.parametrize(
@@ -97,15 +107,16 @@ def test_an_entry_is_found_whether_or_not_the_zip_has_a_folder_around_it(tmp_pat
 )
 def test_a_target_that_cannot_be_sent_gives_the_remedy(tmp_path, target, entry, remedy):
     (tmp_path / "jobs.py").touch()
-    with pytest.raises(InputError, match=remedy):
-        packaging.gather(
-            targets.Request(tmp_path / target), Settings(home=tmp_path / "home"), tmp_path, entry
-        )
+    with (
+        pytest.raises(InputError, match=remedy),
+        closing(LocalClient(Settings(home=tmp_path / "home"))) as client,
+    ):
+        client.submit(RunRequest(tmp_path / target, entry=entry))
 
 
 def test_callbacks_go_back_to_a_gateway_that_outlives_a_later_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(Hub, "nudge", lambda _: None)  # It would start Ray.
-    hub = Hub(Settings(home=tmp_path, lease=2), "http://living")
+    monkeypatch.setattr(Scheduler, "connect", lambda _: None)  # It would start Ray.
+    hub = GatewayState(Settings(home=tmp_path, lease=2), "http://living")
     run_id = new_run(hub.store.database).id
 
     def url():

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 from rayflow.actions.perform import WorkerEnvironment, perform
 from rayflow.actions.stopping import StopSignal
 from rayflow.authoring.attempt_secrets import AttemptSecrets
-from rayflow.client.app_client import Deployment
 from rayflow.model.errors import NotFoundError
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.outcome import Errored, StartChild
@@ -16,8 +15,11 @@ from rayflow.model.package import Package
 from rayflow.model.run import Attempt, Code, NodeRecord, RunSpec
 from rayflow.model.site import Site
 from rayflow.model.status import ActionStatus
+from rayflow.queries import app_views
 from rayflow.store import snapshots
 from rayflow.store.codec import Model
+from rayflow.submit import app_runs
+from rayflow.submit.requests import Deployment
 from tests.support.workflows import load
 
 
@@ -84,6 +86,13 @@ class Worker:
 
 def deploy(service, files, params=None, declares=()):
     """The version that serves."""
-    snapshot = service.apps.upload({name: text.encode() for name, text in files.items()})
-    service.apps.deploy("app", Package(snapshot, params=params or {}), Deployment(declares=tuple(declares)))
-    return service.apps.serving("app")
+    snapshot = service.upload({name: text.encode() for name, text in files.items()})
+    service.add_version("app", Package(snapshot, params=params or {}), Deployment(declares=tuple(declares)))
+    return app_views.serving(service.store, "app")
+
+
+def rerun_spec(service, spec, params):
+    """The spec that a rerun of a run of `deploy`'s app would get."""
+    return app_runs.for_rerun(
+        service.scheduler.resolver, app_views.serving(service.store, "app"), spec, params
+    )

@@ -4,20 +4,21 @@ from dataclasses import replace
 from datetime import timedelta
 
 from rayflow.authoring.schedules import build_schedule
-from rayflow.files.layer import Files
 from rayflow.model.graph import End, Workflow
 from rayflow.model.run import Code, RunSpec
+from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time, parse_duration
-from rayflow.oozie.apps import locate
 from rayflow.queries import schedule_views
 from rayflow.scheduler.schedule_loop import ScheduleLoop
-from rayflow.schedules import lifecycle, operations
+from rayflow.schedules import lifecycle, slot_operations
+from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
 from rayflow.store import runs
 from rayflow.store.store import Store
 from rayflow.store.tables import runs as runs_table
 from tests.support.coordinators import T
+from tests.support.submitting import resolved, resolver_of
 
 WORKFLOW = """<workflow-app xmlns="uri:oozie:workflow:1.0" xmlns:sla="uri:oozie:sla:0.2" name="w">
 <start to="a"/><action name="a"><fs/><ok to="end"/><error to="end"/>{action}</action><end name="end"/>{after}
@@ -41,12 +42,13 @@ class Rig:
         self.lake.mkdir()
         self.settings = Settings(home=folder / "home", database_url=database_url, **settings)
         self.store = Store.of(self.settings)
+        self.resolver = resolver_of(self.store, self.settings)
         self.mounts = {"hdfs://": f"file://{self.lake}"}
         self.now = T(now)
         self.keeper = self.new_keeper()
 
     def new_keeper(self, **options):
-        return ScheduleLoop(self.store, self.settings, clock=lambda: self.now.timestamp(), **options)
+        return ScheduleLoop(self.resolver, clock=lambda: self.now.timestamp(), **options)
 
     def restart(self, **options):
         """A timekeeper's stop saves nothing, so but for the lease this is a crash."""
@@ -82,13 +84,15 @@ class Rig:
         self.settle()
         return answer
 
-    def rerun(self, schedule_id, **options):
-        answer = operations.rerun(self.store, schedule_id, user="ada", now=self.now, **options)
+    def rerun(self, schedule_id, code=None, **options):
+        answer = slot_operations.rerun(
+            self.store, schedule_id, SlotRerun(**options), user="ada", now=self.now, code=code
+        )
         self.settle()
         return answer
 
     def deploy(self, timing, wait_for=(), app="job", spec=None, **options):
-        blueprint = lifecycle.of_run(spec or empty_spec(app), build_schedule(timing, wait_for), **options)
+        blueprint = ScheduleSpec.of_run(spec or empty_spec(app), build_schedule(timing, wait_for), **options)
         return self.ask(lifecycle.deploy, app, blueprint)
 
     def blueprint(self, files, properties=None):
@@ -97,8 +101,7 @@ class Rig:
             (path := self.folder / "app" / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
         target = str(self.folder / "app" / next(iter(files)))
-        app = locate(target, properties or {}, Files(self.mounts), staging=self.folder / "staging")
-        return lifecycle.read_app(self.store.storage, app, self.mounts)
+        return resolved(self.store, self.settings, target, properties, mounts=self.mounts)
 
     def submit(self, xml, properties=None, **options):
         return self.ask(lifecycle.start, self.blueprint({"coordinator.xml": xml}, properties), **options)

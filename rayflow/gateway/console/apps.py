@@ -4,7 +4,7 @@ from secrets import token_hex
 
 from fastapi import Request, Response
 
-from rayflow.gateway.auth import hub_of
+from rayflow.gateway.auth import gateway_of
 from rayflow.gateway.console.formats import page_of, url
 from rayflow.gateway.console.pages import go_to, new_router, render
 from rayflow.gateway.console.runs import PAGE, Count
@@ -12,7 +12,7 @@ from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.secrets import is_secret
-from rayflow.queries import overview, run_views
+from rayflow.queries import app_views, overview, run_views
 from rayflow.submit.intake import Trigger
 
 _PARAMETER = "param."
@@ -36,7 +36,7 @@ def console_apps(request: Request, service: Viewer, search: str = "", offset: Co
 
 @router.get("/apps/{name}")
 def console_app(request: Request, service: Viewer, name: str) -> Response:
-    app, version = service.apps.describe(name), service.apps.serving(name)
+    app, version = app_views.describe(service.store, name), app_views.serving(service.store, name)
     with service.store.database.read() as connection:
         runs = run_views.summaries(connection, overview.runs_of_app(connection, version, 10))
     return render(
@@ -44,9 +44,9 @@ def console_app(request: Request, service: Viewer, name: str) -> Response:
         "app.html",
         app=app,
         runs=runs,
-        versions=service.apps.versions(name, limit=10),
+        versions=service.versions(name, limit=10),
         secrets=set(filter(is_secret, app["parameters"])),
-        zone=service.apps.clock(version),
+        zone=app_views.clock_of(service.store, version),
         once=token_hex(16),
     )
 
@@ -66,5 +66,5 @@ def console_trigger(request: Request, _: Operator, fields: Fields, name: str) ->
             raise InputError(f"line {number} of the other parameters is not name=value")
     at = fields.get("nominal_time") or None
     trigger = Trigger(name, request.state.principal, params, at, fields.get("once", "")[:64] or None)
-    run, _is_new = hub_of(request).intake.trigger(trigger)
+    run, _is_new = gateway_of(request).intake.trigger(trigger)
     return go_to(page_of(run["id"]))

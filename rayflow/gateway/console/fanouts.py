@@ -8,12 +8,12 @@ from typing import Annotated
 from fastapi import Path, Request, Response
 
 from rayflow.client.local import LocalClient
-from rayflow.gateway.auth import hub_of
+from rayflow.gateway.auth import gateway_of
 from rayflow.gateway.console.formats import url
 from rayflow.gateway.console.pages import go_to, new_router, render, say
 from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import NotFoundError
 from rayflow.queries import subtasks
@@ -32,8 +32,8 @@ router = new_router()
 
 
 @cache
-def _tallies(hub: Hub) -> Tallies:
-    return Tallies(hub.store.storage)
+def _tallies(gateway: Gateway) -> Tallies:
+    return Tallies(gateway.store.storage)
 
 
 def _select(service: LocalClient, run_id: str, wanted: Selection) -> list[SubtaskView]:
@@ -47,7 +47,7 @@ def console_fan_out(request: Request, service: Viewer, prefix: str, name: str) -
     if not (found and action and action["subtasks"]):  # Not yet, or not again since a rerun.
         return go_to(url("runs", run_id, "actions", name))
     now = time.time()
-    figures = progress(_tallies(hub_of(request)), found[0], now, _PATIENCE)
+    figures = progress(_tallies(gateway_of(request)), found[0], now, _PATIENCE)
     return render(request, "fan_out.html", run=told.run, name=name, action=action, now=now, **figures)
 
 

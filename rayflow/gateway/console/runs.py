@@ -10,12 +10,12 @@ from fastapi import Query, Request, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from markupsafe import Markup
 
-from rayflow.gateway.auth import hub_of
+from rayflow.gateway.auth import gateway_of
 from rayflow.gateway.console import formats
 from rayflow.gateway.console.formats import page_of, url
 from rayflow.gateway.console.pages import go_to, new_router, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
-from rayflow.gateway.lifecycle import Hub
+from rayflow.gateway.lifecycle import Gateway
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.graph import action_of
@@ -23,6 +23,7 @@ from rayflow.model.ids import is_schedule
 from rayflow.model.units import parse_time
 from rayflow.queries import overview, run_detail
 from rayflow.queries.cluster_status import ClusterStatus
+from rayflow.submit.requests import RerunRequest
 
 _WIDTH = re.compile(r'<svg [^>]* width="(\d+)"')
 PAGE = 50
@@ -32,15 +33,15 @@ router = new_router()
 
 
 @cache
-def _census(hub: Hub) -> ClusterStatus:
-    return ClusterStatus(hub.service.resources)
+def _census(gateway: Gateway) -> ClusterStatus:
+    return ClusterStatus(gateway.scheduler.supervisor)
 
 
 @router.get("/")
 def console_overview(request: Request, service: Viewer) -> Response:
     with service.store.database.read() as connection:
         figures = overview.overview(connection, time.time())
-    return render(request, "overview.html", **figures, cluster=_census(hub_of(request)).take())
+    return render(request, "overview.html", **figures, cluster=_census(gateway_of(request)).take())
 
 
 @router.get("/runs")
@@ -141,7 +142,7 @@ def console_rerun(service: Operator, fields: Fields, prefix: str) -> Response:
     if fields.get("same_code", "on") != "on":
         raise InputError("same_code is a checkbox: it is on, or left out")
     run_id = service.resolve(prefix)
-    service.rerun(run_id, failed=which == "failed", same_code="same_code" in fields)
+    service.reopen(run_id, RerunRequest(failed=which == "failed", same_code="same_code" in fields))
     return go_to(page_of(run_id))
 
 

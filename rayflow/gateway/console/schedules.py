@@ -11,6 +11,7 @@ from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.moments import read_moment
+from rayflow.model.slot import SlotRerun
 from rayflow.queries import calendar, overview, schedule_views
 
 _SLOTS = 20
@@ -45,7 +46,7 @@ def console_schedule(
     """`before` moves the grid, and the others choose the slots that are listed."""
     if slot and (status or offset):
         raise InputError("slot names one slot, so it goes with neither status nor offset")
-    job_id = service.schedules.resolve(name)
+    job_id = service.resolve_schedule(name)
     with service.store.database.read() as connection:
         job = schedule_views.describe(connection, job_id, limit=0)
         clock = job["schedule"]["clock"] if job["schedule"] else "UTC"
@@ -61,7 +62,7 @@ def console_schedule(
     shown += tuple(f"{each['name']}: " for each in job.get("coordinators", ()))
     versions = []
     with suppress(NotFoundError):  # A schedule outlives its app.
-        versions = service.apps.versions(job["app"], limit=5) if job["app"] else []
+        versions = service.versions(job["app"], limit=5) if job["app"] else []
     here = {"before": before, "status": status}
     return render(
         request,
@@ -80,9 +81,9 @@ def console_schedule(
 
 @router.post("/schedules/{name}/backfill", openapi_extra=form_of("from", "to", "which", "preview"))
 def console_backfill(request: Request, service: Operator, fields: Fields, name: str) -> Response:
-    job_id, is_preview = service.schedules.resolve(name), "preview" in fields
+    job_id, is_preview = service.resolve_schedule(name), "preview" in fields
     start, end, which = fields.get("from", ""), fields.get("to", ""), fields.get("which", "missing")
-    times = service.schedules.backfill(job_id, start, end, which, preview=is_preview)
+    times = service.backfill(job_id, start, end, which, preview=is_preview)
     if not times:
         return say(request, "Backfill", "No slot in that range needs a run.")
     if not is_preview:
@@ -95,5 +96,5 @@ def console_backfill(request: Request, service: Operator, fields: Fields, name: 
 
 @router.post("/schedules/{name}/slots/{number}/rerun")
 def console_rerun_slot(service: Operator, name: str, number: str) -> Response:
-    service.schedules.rerun(job_id := service.schedules.resolve(name), numbers=number, failed=True)
+    service.rerun_slots(job_id := service.resolve_schedule(name), SlotRerun(number, failed=True))
     return go_to(page_of(job_id))

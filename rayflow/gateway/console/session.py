@@ -36,7 +36,7 @@ Fields = Annotated[dict[str, str], Depends(_fields)]
 
 
 def _admit(request: Request, token: str) -> Principal:
-    if not (principal := auth.hub_of(request).principal_of(token)):
+    if not (principal := auth.gateway_of(request).principal_of(token)):
         raise UnauthorizedError("That token is unknown, or was revoked." if token else "Sign in first.")
     if not principal.may_read:
         raise UnauthorizedError(f"That token may only trigger {principal.app}. Use a read or an admin token.")
@@ -45,14 +45,14 @@ def _admit(request: Request, token: str) -> Principal:
 
 
 def _viewer(request: Request) -> LocalClient:
-    return auth.hub_of(request).service.acting_for(_admit(request, auth.token_of(request)).name)
+    return auth.gateway_of(request).client.acting_for(_admit(request, auth.token_of(request)).name)
 
 
 def _sender(request: Request, fields: Fields) -> LocalClient:
     principal = _admit(request, token := request.cookies.get(auth.COOKIE, ""))
     if not hmac.compare_digest(fields.get("form_key", "").encode(), form_key(token).encode()):
         raise ForbiddenError("the form is not from this sign-in; load the page again")
-    return auth.hub_of(request).service.acting_for(principal.name)
+    return auth.gateway_of(request).client.acting_for(principal.name)
 
 
 Viewer = Annotated[LocalClient, Depends(_viewer)]

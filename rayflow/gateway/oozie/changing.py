@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 
-from rayflow.gateway.auth import Admin, Caller, Reader, hub_of
+from rayflow.gateway.auth import Admin, Caller, Reader, gateway_of
 from rayflow.gateway.errors import Json
 from rayflow.gateway.oozie import search
 from rayflow.gateway.oozie.protocol import Asked, Query, coded, job_of, new_router, not_offered
 from rayflow.gateway.oozie.reading import Job, documents, list_of, matching
 from rayflow.gateway.oozie.submissions import Given, Submissions
 from rayflow.model.errors import ConflictError, ForbiddenError, InputError
-from rayflow.model.slot import Slot
+from rayflow.model.slot import Slot, SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.store import runs
 
@@ -114,8 +114,7 @@ def oozie_change_jobs(service: Admin, query: Asked) -> Json:
 
 
 def _wake(query: Query) -> None:
-    (hub := hub_of(query.request)).nudge()
-    hub.timekeeper.wake()
+    gateway_of(query.request).scheduler.wake()
 
 
 def _slots(job: Job, slots: Sequence[Slot]) -> Json:
@@ -149,7 +148,7 @@ def _kill(job: Job, _: Given) -> Json | None:
         job.service.kill(job.id)
         return None
     job.require("a choice of actions", "-C")
-    job.service.schedules.kill_slots(job.id, **job.query.scope)
+    job.service.kill_slots(job.id, **job.query.scope)
     return _slots(job, job.slots_in_scope)
 
 
@@ -158,14 +157,14 @@ def _ignore(job: Job, _: Given) -> Json:
     if not job.query.text("scope"):
         raise not_offered("ignoring a whole coordinator, only some of its actions")
     with coded("E1024"):
-        job.service.schedules.ignore_slots(job.id, **job.query.scope)
+        job.service.ignore_slots(job.id, **job.query.scope)
     return _slots(job, job.slots_in_scope)
 
 
 def _change(job: Job, _: Given) -> None:
     job.require("change", "-C", "-B")
     with coded("E1015"):
-        job.service.schedules.change(job.id, job.query.required("value"))
+        job.service.change_schedule(job.id, job.query.required("value"))
 
 
 def _rerun(job: Job, given: Given) -> Json | None:
@@ -184,15 +183,17 @@ def _rerun_slots(job: Job, given: Given) -> Json | None:
     query, submissions = job.query, Submissions(job.service)
     # What a rerun of only the failed actions keeps, it must not delete.
     failed = query.flag("failed")
-    how = {
+    how: dict[str, Any] = {
         "failed": failed,
         "refresh": query.flag("refresh"),
         "cleanup": not (query.flag("nocleanup") or failed),
     }
     if job.id.endswith("-C"):
-        return _slots(job, submissions.rerun_slots(job.id, given, **query.scope, **how))
+        return _slots(job, submissions.rerun_slots(job.id, given, SlotRerun(**query.scope, **how)))
     names = [name.strip() for name in query.text("coord-scope").split(",") if name.strip()]
-    submissions.rerun_slots(job.id, given, dates=query.text("date-scope") or None, coordinators=names, **how)
+    submissions.rerun_slots(
+        job.id, given, SlotRerun(dates=query.text("date-scope") or None, coordinators=names, **how)
+    )
     return None
 
 

@@ -162,7 +162,7 @@ class Query:
         return any(name in self.request.query_params for name in ("type", "scope"))
 
     @property
-    def scope(self) -> dict[str, str | None]:
+    def scope(self) -> dict[str, Any]:
         """Some of a coordinator's slots, as the service names them."""
         by = self.choice("type", {"action": "numbers", "date": "dates"})
         return {"numbers": None, "dates": None, by: self.required("scope")}

@@ -17,7 +17,7 @@ from rayflow.gateway.oozie.protocol import Asked, Query, job_of, new_router, not
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.slot import Slot
 from rayflow.queries import jobs, run_detail
-from rayflow.schedules.operations import choose_slots
+from rayflow.schedules.slot_operations import choose_slots
 from rayflow.store import run_secrets, runs, schedules
 
 router = new_router()

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from rayflow.client.local import LocalClient
 from rayflow.files.code import folder_contents
@@ -19,8 +18,8 @@ from rayflow.gateway.oozie import xml_documents
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
 from rayflow.model.graph import End, Fork, Join
 from rayflow.model.package import Package
-from rayflow.model.run import Code, RunSpec
-from rayflow.model.slot import Slot
+from rayflow.model.run import RunSpec
+from rayflow.model.slot import Slot, SlotRerun
 from rayflow.model.values import as_properties, is_as_shown
 from rayflow.oozie import apps, coordinator
 from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind
@@ -30,10 +29,12 @@ from rayflow.oozie.scope import properties_of
 from rayflow.oozie.validate import validate
 from rayflow.oozie.workflow.inheritance import GLOBAL_PROPERTY
 from rayflow.oozie.workflow.loading import load_workflow
-from rayflow.schedules import lifecycle, operations
-from rayflow.schedules.lifecycle import ScheduleSpec
-from rayflow.store import audit, runs, snapshots
+from rayflow.schedules import lifecycle, slot_operations
+from rayflow.schedules.spec import ScheduleSpec
+from rayflow.store import audit, snapshots
 from rayflow.store import schedules as schedule_rows
+from rayflow.submit.enqueue import NewJob, enqueue
+from rayflow.submit.requests import RerunRequest, Submission
 
 SLOT_MARK = "action for new instance"
 """Oozie's command splits a coordinator's dry run at these words."""
@@ -61,24 +62,22 @@ class Given:
 
 
 class Submissions:
-    def __init__(self, service: LocalClient) -> None:
-        self._service, self._store, self._settings = service, service.store, service.settings
+    def __init__(self, client: LocalClient) -> None:
+        self._client, self._store, self._settings = client, client.store, client.settings
+        self._resolver = client.scheduler.resolver
 
     def submit(self, given: Given, *, start: bool) -> str:
         """The job is its `user.name`'s, and the audit trail has the token. A coordinator always starts."""
         kind, given = _only_kind(given), self._completed(given)
-        with self._app(kind, given) as app:
-            work = self._spec(app, given) if kind == "workflow" else self._blueprint(app, given)
         user, held = given.properties["user.name"], not start and kind != "coordinator"
+        with self._app(kind, given) as app:
+            spec = self._resolver.resolve_job(self._submission(app, given), user)
         with self._store.database.write() as connection:
-            if isinstance(work, RunSpec):
-                job_id = runs.create(connection, runs.new_id(connection), work, user=user, held=held).id
-            else:
-                job_id = lifecycle.start(connection, work, user=user, held=held)
-            audit.note(connection, self._service.user, "submit", job_id)
-        for warning in () if isinstance(work, RunSpec) else work.warnings:
-            _log.warning("%s: %s", job_id, warning)
-        return job_id
+            [row] = enqueue(connection, [NewJob(spec, user, held=held)])
+            audit.note(connection, self._client.user, "submit", row.id)
+        for warning in spec.warnings if isinstance(spec, ScheduleSpec) else ():
+            _log.warning("%s: %s", row.id, warning)
+        return row.id
 
     def dry_run(self, given: Given) -> str:
         """OK for a workflow, a bundle's definition, or a coordinator's with its first slots."""
@@ -114,7 +113,7 @@ class Submissions:
 
     def rerun(self, run_id: str, given: Given) -> None:
         """A workflow's definition is read again, as Oozie does. One that is not to be had keeps its code."""
-        spec = self._service.spec(run_id)
+        spec = self._client.spec(run_id)
         # What the first job.properties said about reruns holds, unless this request says otherwise.
         asked = {name: value for name, value in given.properties.items() if name.startswith(_RERUN)}
         before = {name: value for name, value in spec.params.items() if name.startswith(_RERUN)}
@@ -127,22 +126,24 @@ class Submissions:
             again = self._completed(replace(given, properties={**kept, **changed}), spec)
             try:
                 with self._app("workflow", again) as app:
-                    upload = self._package(app, again), spec.source
+                    upload = replace(self._submission(app, again), source=spec.source, root=None)
             except NoAppError:
                 if "workflow" in given.kinds:
                     raise
                 if changed:  # From the snapshot, so that the new values shape the graph as well.
                     path = self._pinned(run_id, spec)
                     app = apps.app_at("workflow", path, spec.code.app_uri, again.properties)
-                    upload = self._package(app, again), spec.source
+                    upload = replace(self._submission(app, again), source=spec.source, root=None)
         if not upload:
             self._refuse_mounts(given, spec, "submit the job anew")
         params = {} if upload else _resolved(changed, spec)
-        self._service.rerun(run_id, failed=failed, skip=skip, params=params, upload=upload, is_resolved=True)
+        self._client.reopen(
+            run_id, RerunRequest(failed, skip=skip, params=params, code=upload, is_resolved=True)
+        )
 
-    def rerun_slots(self, schedule_id: str, asked: Given, **choice: Any) -> Sequence[Slot]:
+    def rerun_slots(self, schedule_id: str, asked: Given, choice: SlotRerun) -> Sequence[Slot]:
         """With the files that are at the application path now, if the gateway can read them."""
-        spec, code = self._service.spec(schedule_id), None
+        spec, code = self._client.spec(schedule_id), None
         _refuse_changes(asked, spec)
         self._refuse_mounts(asked, spec, "give it to -update first")
         if PATH_PROPERTIES[kind := xml_documents.kind_of(schedule_id)] in spec.params and not self._app_of(
@@ -150,8 +151,8 @@ class Submissions:
         ):
             given = self._completed(Given(spec.params), spec)
             with suppress(NoAppError), self._app(kind, given) as app:
-                code = _named(self._blueprint(app, given), spec.workflow.name)
-        reopened = operations.rerun(self._store, schedule_id, user=self._service.user, code=code, **choice)
+                code = self._schedule_spec(app, given).named(spec.workflow.name)
+        reopened = slot_operations.rerun(self._store, schedule_id, choice, user=self._client.user, code=code)
         return reopened.get(schedule_id, [])
 
     def update(self, schedule_id: str, given: Given, *, dry_run: bool) -> tuple[str, str]:
@@ -159,7 +160,7 @@ class Submissions:
 
         Properties that name a path replace the old ones, and others add to them.
         """
-        spec, kind = self._service.spec(schedule_id), xml_documents.kind_of(schedule_id)
+        spec, kind = self._client.spec(schedule_id), xml_documents.kind_of(schedule_id)
         if name := self._app_of(schedule_id):
             raise ConflictError(f"{schedule_id} belongs to the app {name}; update it with `rayflow deploy`")
         before, changed = self._pinned(schedule_id, spec), _changes(given, spec)
@@ -167,19 +168,19 @@ class Submissions:
         properties = {name: spec.params[name] for name in {*kept, "user.name"} & spec.params.keys()}
         given = self._completed(replace(given, properties=properties | changed), spec)
         with self._app(kind, given) as app:
-            blueprint = self._blueprint(app, given)
-            after = xml_documents.definition(app.path, blueprint.template.params)
+            updated = self._schedule_spec(app, given)
+            after = xml_documents.definition(app.path, updated.template.params)
         with self._store.database.read() as connection:
-            warnings = lifecycle.describe_update(connection, schedule_id, blueprint)
+            warnings = lifecycle.describe_update(connection, schedule_id, updated)
         if not dry_run:
             with self._store.database.write() as connection:
                 schedule_rows.lock(connection)
                 if schedule_rows.get(connection, schedule_id).parent_id:  # Its bundle knows it by its name.
-                    blueprint = _named(blueprint, spec.workflow.name)
-                lifecycle.update(connection, schedule_id, blueprint, user=self._service.user)
+                    updated = updated.named(spec.workflow.name)
+                lifecycle.update(connection, schedule_id, updated, user=self._client.user)
         old, new = (
             xml_documents.configuration(xml_documents.shown_properties(s.params))
-            for s in (spec, blueprint.template)
+            for s in (spec, updated.template)
         )
         definitions = _diff("Job definition changes", xml_documents.definition(before, spec.params), after)
         return definitions + _diff("Job conf changes", old, new), "".join(
@@ -196,8 +197,9 @@ class Submissions:
 
     def _completed(self, given: Given, earlier: RunSpec | None = None) -> Given:
         """The gateway's mounts win, as they do for any upload."""
-        mounts = {**(earlier.mounts if earlier else {}), **given.mounts, **self._settings.mounts}
-        user = given.properties.get("user.name") or self._service.user
+        brought = {**(earlier.mounts if earlier else {}), **given.mounts}
+        mounts = self._resolver.mounts(Package("", fallback_mounts=brought))
+        user = given.properties.get("user.name") or self._client.user
         if not user.isprintable() or len(user) > 256:
             raise InputError(f"user.name must be one short line, not {user!r:.100} [E0303]")
         return Given({**given.properties, "user.name": user}, given.upload, mounts)
@@ -233,25 +235,15 @@ class Submissions:
             raise InputError(f"the upload has no {kind} named {name} [E0505]")
         return apps.app_at(kind, root / name, folder, properties)
 
-    def _package(self, app: App, given: Given) -> Package:
-        contents = folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
-        snapshot = snapshots.save(self._store.storage, contents)
-        return Package(snapshot, app.definition, app.properties, uri=app.uri, mounts=given.mounts)
-
-    def _spec(self, app: App, given: Given) -> RunSpec:
-        (workflow, params), now = load_workflow(app), datetime.now(UTC).replace(microsecond=0)
-        return RunSpec(
-            workflow, params, Code(self._package(app, given).snapshot, app.uri), now, now, given.mounts
+    def _submission(self, app: App, given: Given) -> Submission:
+        snapshot = self._client.upload(
+            folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
         )
+        package = Package(snapshot, app.definition, app.properties, uri=app.uri, fallback_mounts=given.mounts)
+        return Submission(package, root=app.folder)
 
-    def _blueprint(self, app: App, given: Given) -> ScheduleSpec:
-        return lifecycle.read_app(
-            self._store.storage,
-            app,
-            given.mounts,
-            without=self._settings.data_folders(given.mounts),
-            site_zone=self._settings.site.processing_timezone,
-        )
+    def _schedule_spec(self, app: App, given: Given) -> ScheduleSpec:
+        return self._resolver.resolve_again(self._submission(app, given), self._client.user)
 
     def _pinned(self, job_id: str, spec: RunSpec) -> Path:
         return xml_documents.pinned_definition(self._store.storage, job_id, spec)
@@ -297,7 +289,7 @@ def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
 
 
 def _resolved(changed: Mapping[str, str], earlier: RunSpec) -> dict[str, str]:
-    """The service takes parameters as they are, and a job.properties counts on substitution."""
+    """The client takes parameters as they are, and a job.properties counts on substitution."""
     resolved = resolve(
         {**as_properties(properties_of(earlier)), **changed}, earlier.params.keys() - changed.keys()
     )
@@ -320,12 +312,6 @@ def _refuse_changes(given: Given, schedule: RunSpec) -> None:
             f"a schedule's actions are rerun with its own properties, and this would change "
             f"{', '.join(sorted(names)):.500}; give the new values to -update first [E0301]"
         )
-
-
-def _named(blueprint: ScheduleSpec, name: str) -> ScheduleSpec:
-    template = replace(blueprint.template, workflow=replace(blueprint.template.workflow, name=name))
-    definition = blueprint.definition and replace(blueprint.definition, name=name)
-    return replace(blueprint, template=template, definition=definition)
 
 
 @contextmanager

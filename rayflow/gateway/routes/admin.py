@@ -28,18 +28,18 @@ class Purge(Body):
 
 @router.post("/tokens", status_code=201)
 def create_token(body: NewToken, service: Admin) -> CreatedToken:
-    return service.admin.create_token(body.name, body.role, body.app)
+    return service.create_token(body.name, body.role, body.app)
 
 
 @router.get("/tokens")
 def list_tokens(service: Admin, paging: Paging) -> list[TokenView]:
-    return paging.of(service.admin.tokens)
+    return paging.of(service.tokens)
 
 
 @router.delete("/tokens/{name}")
 def revoke_token(name: str, service: Admin) -> TokenView:
     """It stops working at once, on every gateway."""
-    return service.admin.revoke_token(name)
+    return service.revoke_token(name)
 
 
 @router.get("/audit")
@@ -51,10 +51,10 @@ def list_changes(
     ] = None,
 ) -> list[AuditEntry]:
     """Who changed what, newest first. Who started a run is that run's `user`."""
-    return paging.of(partial(service.admin.changes, subject=subject))
+    return paging.of(partial(service.audit_log, subject=subject))
 
 
 @router.post("/purge")
 def purge(body: Purge, service: Admin) -> PurgeResult:
     """Removes the runs that ended longer ago than that, with their files, and code that nothing uses."""
-    return service.admin.purge(parse_duration(body.older_than), preview=body.preview)
+    return service.purge(parse_duration(body.older_than), preview=body.preview)

@@ -8,14 +8,15 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from rayflow.client.app_client import Deployment
 from rayflow.gateway.auth import Admin, Reader
 from rayflow.gateway.limits import UPLOADS
 from rayflow.gateway.models import Code
 from rayflow.gateway.shapes import Body, Paging
 from rayflow.model.errors import TooLargeError
+from rayflow.queries import app_views
 from rayflow.queries.responses import DeploymentView, KeptValues, UploadView, VersionView
 from rayflow.submit import uploads
+from rayflow.submit.requests import Deployment
 
 router = APIRouter(tags=["Apps"])
 
@@ -80,39 +81,39 @@ def deploy_app(body: NewVersion, service: Admin) -> DeploymentView:
     timing = body.schedule.model_dump(exclude_none=True) if body.schedule else {}
     reset = tuple(name.replace("_", "-") for name in body.reset)
     deployment = Deployment(timing, tuple(body.declares), tuple(body.unset), reset)
-    return service.apps.deploy(body.name, body.code.package(), deployment)
+    return service.add_version(body.name, body.code.package(), deployment)
 
 
 @router.get(APPS + "/{name}/kept")
 def get_kept(name: str, service: Admin) -> KeptValues:
     """What an app's next deployment starts from, with no secret hidden. For rayflow's own client."""
-    return service.apps.kept(name)
+    return service.kept_values(name)
 
 
 @router.get(APPS)
 def list_apps(service: Reader, paging: Paging) -> list[VersionView]:
     """By name, each as the version that serves."""
-    return paging.of(service.apps.listing)
+    return paging.of(service.apps)
 
 
 @router.get(APPS + "/{name}")
 def get_app(name: str, service: Reader) -> VersionView:
-    return service.apps.describe(name)
+    return app_views.describe(service.store, name)
 
 
 @router.delete(APPS + "/{name}", status_code=204)
 def undeploy_app(name: str, service: Admin) -> None:
     """It takes no more triggers and makes no more slots. Runs that it has started go on."""
-    service.apps.undeploy(name)
+    service.undeploy(name)
 
 
 @router.get(APPS + "/{name}/versions")
 def list_versions(name: str, service: Reader, paging: Paging) -> list[VersionView]:
     """Newest first."""
-    return paging.of(partial(service.apps.versions, name))
+    return paging.of(partial(service.versions, name))
 
 
 @router.post(APPS + "/{name}/rollback")
 def roll_back_app(name: str, service: Admin, body: Rollback | None = None) -> DeploymentView:
     """New runs take another version, with its schedule."""
-    return service.apps.rollback(name, body.version if body else None)
+    return service.rollback(name, body.version if body else None)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from rayflow.control import callbacks
-from rayflow.gateway.auth import hub_of
+from rayflow.gateway.auth import gateway_of
 from rayflow.gateway.shapes import Body
 from rayflow.store.outside_jobs import ROUTE
 
@@ -33,11 +33,11 @@ def call_back(
     secret: str, request: Request, body: Outcome | None = None, status: Annotated[str, _STATUS] = "OK"
 ) -> Receipt:
     """Ends one attempt of an outside job. The URL works once."""
-    hub, body = hub_of(request), body or Outcome(succeeded=None, result=None)
+    gateway, body = gateway_of(request), body or Outcome(succeeded=None, result=None)
     succeeded = _MEANINGS.get(status.upper(), False) if body.succeeded is None else body.succeeded
-    with hub.store.database.write() as connection:
+    with gateway.store.database.write() as connection:
         callbacks.answer(connection, secret, succeeded, body.result)
-    hub.nudge()
+    gateway.scheduler.wake_runner()
     return Receipt(ended=succeeded is not None)
 
 

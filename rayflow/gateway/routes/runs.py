@@ -9,16 +9,15 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field, model_validator
 
 from rayflow.client.http import VALUE_PIECE
-from rayflow.gateway.auth import Admin, Reader, hub_of
+from rayflow.files.mounts import parse_mounts
+from rayflow.gateway.auth import Admin, Reader, gateway_of
 from rayflow.gateway.models import Code, Origin, Params, Time
 from rayflow.gateway.shapes import ActionName, Body, IdempotencyKey, Paging, RunId, of_type
-from rayflow.model.errors import InputError
-from rayflow.model.ids import is_schedule
 from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
 from rayflow.queries import jobs
 from rayflow.queries.responses import JobStatus, JobView, LogPiece, OriginView, RunSummary
-from rayflow.submit import packaging
+from rayflow.submit.requests import RerunRequest, Submission
 
 router = APIRouter(prefix="/api/v1/runs", tags=["Runs"])
 
@@ -27,17 +26,18 @@ _OBEYED_SECONDS = 1.0
 """How long an answer waits to show the command's effect. The command stands in any case."""
 
 
-class Submission(Body):
+class SubmitBody(Body):
     code: Code
     origin: Origin | None = None
     nominal_time: Time | None = None
 
 
-class Rerun(Body):
+class RerunBody(Body):
     failed: bool = Field(False, description="Only what failed or never finished.")
     same_code: bool = Field(False, description="Not the version of its app that serves now.")
     skip: list[str] = Field([], description="Actions that keep their outcome.")
     params: Params = Field({})
+    mounts: dict[str, str] = Field({}, description="One that the gateway has for another place is refused.")
     code: Code | None = Field(None, description="New code, for a run that was submitted as an upload.")
     origin: Origin | None = None
 
@@ -55,19 +55,18 @@ class LogRequest(Body):
     offsets: dict[str, Annotated[int, Field(ge=0, le=2**40)]] = Field({}, description="By action.")
 
 
-def _source(origin: Origin | None) -> Source | None:
-    return Source(origin.target, origin.params, origin.options) if origin else None
+def _submission(code: Code, origin: Origin | None, at: str | None = None) -> Submission:
+    source = Source(origin.target, origin.params, origin.options) if origin else None
+    return Submission(code.for_one_run(), source, at)
 
 
 @router.post("", status_code=201, responses={200: {"model": JobView}})
 def submit_run(
-    body: Submission, service: Admin, request: Request, response: Response, key: IdempotencyKey = None
+    body: SubmitBody, service: Admin, request: Request, response: Response, key: IdempotencyKey = None
 ) -> JobView:
     """Starts an upload without deploying it. A repeat with an `Idempotency-Key` answers 200 with its run."""
-    intake = hub_of(request).intake
-    view, is_new = intake.submit(
-        body.code.for_one_run(), _source(body.origin), body.nominal_time, service.user, key
-    )
+    submission = _submission(body.code, body.origin, body.nominal_time)
+    view, is_new = gateway_of(request).intake.submit(submission, service.user, key)
     response.status_code = 201 if is_new else 200
     return view
 
@@ -100,7 +99,7 @@ def get_status(run_id: RunId, service: Reader) -> JobStatus:
 @router.get("/{run_id}/origin")
 def get_origin(run_id: RunId, service: Admin) -> OriginView | None:
     """Null for a run of a deployed app, and for one whose code cannot be read again."""
-    return packaging.origin_of(service.spec(service.resolve(run_id)))
+    return service.origin(service.resolve(run_id))
 
 
 @router.get("/{run_id}/result")
@@ -118,7 +117,7 @@ def get_value(
     size: Annotated[int, Query(ge=0, le=VALUE_PIECE)] = VALUE_PIECE,
 ) -> Response:
     """A piece of a file of a Python step's value, for `Run.result`. The gateway never opens it."""
-    return Response(service.stored(service.resolve(run_id), key, offset, size), media_type=_BYTES)
+    return Response(service.read_value(service.resolve(run_id), key, offset, size), media_type=_BYTES)
 
 
 @router.get("/{run_id}/logs", response_class=Response, responses=of_type("text/plain"))
@@ -167,16 +166,10 @@ def resume_run(run_id: RunId, service: Admin) -> JobView:
 
 
 @router.post("/{run_id}/rerun")
-def rerun_run(run_id: RunId, service: Admin, body: Rerun | None = None) -> JobView:
+def rerun_run(run_id: RunId, service: Admin, body: RerunBody | None = None) -> JobView:
     """Under the same id. A run of a deployed app takes the version that serves now."""
-    run_id, body = service.resolve(run_id), body or Rerun.model_validate({})
-    if body.code and is_schedule(run_id):
-        raise InputError(f"{run_id} is a schedule, which takes new code only by a deployment")
-    upload = (body.code.for_one_run(), _source(body.origin)) if body.code else None
-    if None in body.params.values():
-        source = service.spec(run_id).source
-        if upload or body.same_code or not (source and source.app):
-            raise InputError("null unsets a trigger's value, and only in a rerun on the version that serves")
-    flags: dict[str, Any] = {"failed": body.failed, "same_code": body.same_code, "skip": body.skip}
-    service.rerun(run_id, **flags, params=body.params, upload=upload)
+    run_id, body = service.resolve(run_id), body or RerunBody.model_validate({})
+    code = _submission(body.code, body.origin) if body.code else None
+    mounts = parse_mounts([f"{source}={to}" for source, to in body.mounts.items()])
+    service.reopen(run_id, RerunRequest(body.failed, body.same_code, body.skip, body.params, mounts, code))
     return service.describe(run_id)

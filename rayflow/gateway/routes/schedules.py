@@ -7,9 +7,10 @@ from fastapi import APIRouter, Path, Query, Request
 from pydantic import Field
 
 from rayflow.client.local import LocalClient
-from rayflow.gateway.auth import Admin, Caller, Reader, hub_of
+from rayflow.gateway.auth import Admin, Caller, Reader, gateway_of
 from rayflow.gateway.shapes import Body, Paging, RunId
 from rayflow.model.errors import ForbiddenError
+from rayflow.model.slot import SlotRerun
 from rayflow.model.units import format_time
 from rayflow.queries import schedule_views
 from rayflow.queries.responses import AlertView, BackfillView, ScheduleState, SlaView, SlotView
@@ -50,13 +51,13 @@ class Paths(Body):
 
 
 def _state(service: LocalClient, name: str) -> ScheduleState:
-    return schedule_views.summary_of(service.store, service.schedules.resolve(name))
+    return schedule_views.summary_of(service.store, service.resolve_schedule(name))
 
 
 @router.get("/schedules")
 def list_schedules(service: Reader, paging: Paging) -> list[ScheduleState]:
     """Newest first."""
-    return paging.of(service.schedules.listing)
+    return paging.of(service.schedules)
 
 
 @router.get("/schedules/{name}")
@@ -69,7 +70,7 @@ def get_schedule(name: Name, service: Reader) -> ScheduleState:
 def list_slots(
     name: Name, service: Reader, paging: Paging, status: str | None = None, oldest_first: bool = False
 ) -> list[SlotView]:
-    fetch = partial(schedule_views.slots, service.store, service.schedules.resolve(name))
+    fetch = partial(schedule_views.slots, service.store, service.resolve_schedule(name))
     return paging.of(partial(fetch, status=status, newest_first=not oldest_first))
 
 
@@ -77,38 +78,38 @@ def list_slots(
 def list_next_times(
     name: Name, service: Reader, limit: Annotated[int, Query(ge=1, le=1000)] = 5
 ) -> list[str]:
-    schedule_id = service.schedules.resolve(name)
+    schedule_id = service.resolve_schedule(name)
     return list(map(format_time, schedule_views.next_times(service.store, schedule_id, limit)))
 
 
 @router.post("/schedules/{name}/change")
 def change_schedule(name: Name, body: Change, service: Admin) -> ScheduleState:
-    service.schedules.change(service.schedules.resolve(name), body.values)
+    service.change_schedule(service.resolve_schedule(name), body.values)
     return _state(service, name)
 
 
 @router.post("/schedules/{name}/backfill")
 def backfill_schedule(name: Name, body: Backfill, service: Admin) -> BackfillView:
-    schedule_id = service.schedules.resolve(name)
-    times = service.schedules.backfill(schedule_id, body.start, body.end, body.which, preview=body.preview)
+    schedule_id = service.resolve_schedule(name)
+    times = service.backfill(schedule_id, body.start, body.end, body.which, preview=body.preview)
     return BackfillView(id=schedule_id, preview=body.preview, times=times)
 
 
 @router.post("/schedules/{name}/slots/rerun")
 def rerun_slots(name: Name, body: RerunSlots, service: Admin) -> list[SlotView]:
     """With `failed` and no slots named, those that failed, were killed or timed out."""
-    return service.schedules.rerun(service.schedules.resolve(name), **body.model_dump())
+    return service.rerun_slots(service.resolve_schedule(name), SlotRerun(**body.model_dump()))
 
 
 @router.post("/schedules/{name}/slots/kill")
 def kill_slots(name: Name, body: Chosen, service: Admin) -> ScheduleState:
-    service.schedules.kill_slots(service.schedules.resolve(name), **body.model_dump())
+    service.kill_slots(service.resolve_schedule(name), **body.model_dump())
     return _state(service, name)
 
 
 @router.post("/schedules/{name}/slots/ignore")
 def ignore_slots(name: Name, body: Chosen, service: Admin) -> ScheduleState:
-    service.schedules.ignore_slots(service.schedules.resolve(name), **body.model_dump())
+    service.ignore_slots(service.resolve_schedule(name), **body.model_dump())
     return _state(service, name)
 
 
@@ -119,7 +120,7 @@ def announce_paths(body: Paths, caller: Caller, request: Request) -> Paths:
         raise ForbiddenError(
             f"this needs an admin or a trigger token, and the role of {caller.name} is {caller.role}"
         )
-    hub_of(request).service.schedules.path_ready(body.paths)
+    gateway_of(request).client.path_ready(body.paths)
     return body
 
 

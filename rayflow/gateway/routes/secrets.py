@@ -29,22 +29,22 @@ class NewSecret(Body):
 
 @router.get("")
 def list_secrets(service: Admin, paging: Paging) -> list[SecretView]:
-    return paging.of(service.admin.secrets)
+    return paging.of(service.secrets)
 
 
 @router.post("/rotate-key")
 def rotate_key(service: Admin) -> KeyRotation:
     """Puts the store's secrets under a new key. Runs go on meanwhile."""
-    return service.admin.rotate_key()
+    return service.rotate_key()
 
 
 @router.put("/{name:path}")
 def set_secret(name: str, body: NewSecret, service: Admin) -> SecretView:
     """Makes or replaces it. Attempts that begin from now on get the new value."""
     given: Any = body.model_dump(exclude_none=True).popitem()
-    return service.admin.set_secret(NamedSecret(name, *given))
+    return service.set_secret(NamedSecret(name, *given))
 
 
 @router.delete("/{name:path}", status_code=204)
 def delete_secret(name: str, service: Admin) -> None:
-    service.admin.delete_secret(name)
+    service.delete_secret(name)

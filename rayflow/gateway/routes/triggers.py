@@ -9,14 +9,14 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError
 
-from rayflow.gateway.auth import caller, hub_of, token_of
+from rayflow.gateway.auth import caller, gateway_of, token_of
 from rayflow.gateway.errors import Json
 from rayflow.gateway.models import Params, Time
 from rayflow.gateway.shapes import LONGEST_KEY, Body
 from rayflow.model.errors import InputError
 from rayflow.queries.responses import JobView
 from rayflow.store.tokens import Principal, digest_of
-from rayflow.submit.intake import Answer, Stale, Trigger
+from rayflow.submit.intake import Answer, StaleVersionError, Trigger
 
 router = APIRouter(tags=["Apps"])
 
@@ -52,12 +52,12 @@ _ANSWERS = {
 )
 async def trigger_app(request: Request) -> Json:
     """Starts a run of the version that serves. The run is durable when this answers."""
-    intake, digest = hub_of(request).intake, digest_of(token_of(request))
+    intake, digest = gateway_of(request).intake, digest_of(token_of(request))
     if known := intake.callers.get(digest):
         with suppress(
-            InputError, RequestValidationError, Stale
+            InputError, RequestValidationError, StaleVersionError
         ):  # It may be out of date, so it never refuses.
-            if answer := intake.hurry(await _read(request, known)):
+            if answer := intake.trigger_from_cache(await _read(request, known)):
                 return _response(await asyncio.wrap_future(answer))
     principal = intake.callers[digest] = await run_in_threadpool(caller, request)
     return _response(await run_in_threadpool(intake.trigger, await _read(request, principal)))

@@ -8,6 +8,7 @@ import pytest
 
 import rayflow as rf
 from rayflow.model.errors import InputError, NotFoundError
+from rayflow.submit.requests import RerunRequest
 from tests.authoring import flows
 from tests.support.memory import peak_growth
 from tests.support.runs import action, lines_of, sh, write_app
@@ -192,19 +193,19 @@ def test_parameters_are_converted_and_a_rerun_gets_the_same(service):
     assert run.result == expected == run.rerun().result
     assert service.describe(run.id)["params"]["day"] == "2026-01-04"
     with pytest.raises(InputError, match="new parameters only when its code is read again"):
-        service.rerun(run.id, same_code=True, params={"n": "5"})
+        service.rerun(run.id, RerunRequest(same_code=True, params={"n": "5"}))
 
 
 def test_only_a_runs_own_values_are_given_out(service):
     one, other = (rf.run(flows.same, {"value": 1}).id for _ in range(2))
-    assert service.stored(one, f"runs/{one}/same/values/value")
+    assert service.read_value(one, f"runs/{one}/same/values/value")
     for key in (
         f"runs/{other}/same/values/value",
         f"runs/{one}/same/log",
         f"runs/{one}/../{other}/values/value",
     ):
         with pytest.raises(NotFoundError):
-            service.stored(one, key)
+            service.read_value(one, key)
 
 
 EDITED = """

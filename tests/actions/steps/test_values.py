@@ -24,9 +24,12 @@ from rayflow.authoring.fingerprints import fingerprint
 from rayflow.authoring.fixed import FixedArguments
 from rayflow.model.errors import DamagedError, InputError
 from rayflow.store.storage import FolderStorage
+from rayflow.submit.enqueue import NewJob, enqueue
+from rayflow.submit.requests import RerunRequest
 from tests.authoring.flows import Pair, note, same
 from tests.authoring.test_tracing import read
 from tests.support.runs import lines_of
+from tests.support.submitting import resolved
 
 
 def both(workflow, **params):
@@ -440,7 +443,7 @@ def test_a_rerun_does_not_reuse_what_was_made_from_another_frame(tmp_path, servi
             run.rerun(failed=True)
         (tmp_path / "rates.csv").write_text("n\n1\n2\n")
         with pytest.raises(InputError, match="is called with other arguments now"):
-            service.rerun(run.id, failed=True, params={"extra": 1})
+            service.rerun(run.id, RerunRequest(failed=True, params={"extra": 1}))
         assert service.describe(run.id) == before
     (tmp_path / "rates.csv").write_text("n\n1\n2\n")
     assert way == "map" or run.rerun(failed=True).result == 3
@@ -502,11 +505,11 @@ def test_a_damaged_snapshot_is_named_and_written_again(tmp_path, home, service):
     (tmp_path / "tiny.py").write_text(
         f"import rayflow as rf\nflow = rf.step(lambda: {os.urandom(8).hex()!r})"
     )
-    from rayflow.submit import targets
-
-    spec = targets.read(targets.Request(f"{tmp_path}/tiny.py:flow"), tmp_path).pin(service.store.storage)
+    spec = resolved(service.store, service.settings, f"{tmp_path}/tiny.py:flow")
     os.truncate(file := home / f"storage/code/{spec.code.snapshot}.zip", 20)
-    assert f"{file.name} in rayflow's storage is damaged" in rf.get_run(service.start(spec)).wait().error
+    with service.store.database.write() as connection:
+        [row] = enqueue(connection, [NewJob(spec, "ada")])
+    assert f"{file.name} in rayflow's storage is damaged" in rf.get_run(row.id).resume().wait().error
     assert rf.run(f"{tmp_path}/tiny.py:flow").status == "SUCCEEDED" and file.stat().st_size > 20
 
 

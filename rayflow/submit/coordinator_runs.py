@@ -1,4 +1,4 @@
-"""From a slot of a coordinator.xml to the workflow that it runs. This reads files, and may be slow."""
+"""Packages and resolves the workflow that a coordinator.xml starts. This reads files, and may be slow."""
 
 import math
 import tempfile
@@ -11,6 +11,7 @@ from typing import Any
 from rayflow.files.app import AppFiles
 from rayflow.files.code import folder_contents
 from rayflow.model.errors import ConflictError, InputError
+from rayflow.model.package import Manifest, Package
 from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Coordinator
@@ -20,23 +21,21 @@ from rayflow.oozie.apps import PATH_PROPERTIES, app_at, locate_uri
 from rayflow.oozie.coordinator.functions import UNRESOLVED_INPUT
 from rayflow.oozie.coordinator.readiness import Needs
 from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
-from rayflow.oozie.workflow.loading import load_workflow
-from rayflow.schedules.transaction import files_for, timed
-from rayflow.settings import Settings
+from rayflow.schedules.spec import files_for, timed
 from rayflow.store import runs, schedules, snapshots
-from rayflow.store.store import Store
+from rayflow.submit.requests import Submission
+from rayflow.submit.resolve import Resolver
 
 
 def spec_of_slot(
-    store: Store,
-    settings: Settings,
+    resolver: Resolver,
     schedule_id: str,
     definition: Coordinator,
     template: RunSpec,
     slot: Slot,
     given: Mapping[str, str] | None = None,
 ) -> RunSpec:
-    """A workflow in the coordinator's folder is pinned with it. Any other is read anew for each slot."""
+    """A workflow in the coordinator's folder is pinned with it. One elsewhere is read anew for each slot."""
     # Oozie passes over an empty value, so that the job's or the workflow's default applies.
     own = {name: value for name, value in configuration_of(definition, slot, schedule_id).items() if value}
     own["oozie.coord.action.nominal_time"] = str(int(slot.nominal_time.timestamp()) * 1000)
@@ -44,39 +43,58 @@ def spec_of_slot(
         own[PARENT_SLOT] = f"{schedule_id}@{slot.number}"
     properties = {**definition.properties, **own, **(given or {})}
     properties.pop(PATH_PROPERTIES["workflow"], None)
-    if {definition.schedule.processing_zone, settings.site.processing_timezone} != {"UTC"}:
+    if {definition.schedule.processing_zone, resolver.settings.site.processing_timezone} != {"UTC"}:
         properties[PROCESSING_ZONE] = definition.schedule.processing_zone  # For the workflow's `timestamp()`.
     literal = {*definition.literal, *(given or ())}
     if any("$" in properties[name] for name in definition.literal if name in properties):
         literal.update(own)  # Any of them may have taken in such a value.
-    files, code = files_for(definition, template), template.code
+    files, code, store = files_for(definition, template), template.code, resolver.store
     pinned = AppFiles(snapshots.unpack(store.storage, code.snapshot, snapshots.own_cache()), code, files)
     copy, uri = pinned.pinned(definition.app_path), pinned.uri(definition.app_path)
     if not copy:
-        files.stat(uri)  # A store that is down is tried again, where a workflow that is missing is not.
+        files.stat(uri)  # A filesystem that is down is tried again, where a missing workflow is not.
     with tempfile.TemporaryDirectory() as staging:
         app = locate_uri(f"file://{copy}" if copy else uri, properties, files, Path(staging), literal=literal)
         if copy:
-            code = replace(code, folder="/".join(app.folder.relative_to(pinned.root).parts))
+            root, code = (
+                pinned.root,
+                replace(code, folder="/".join(app.folder.relative_to(pinned.root).parts)),
+            )
         else:
-            contents = folder_contents(app.folder, without=settings.data_folders(template.mounts))
-            code = Code(snapshots.save(store.storage, contents), app.uri, runtime_env=code.runtime_env)
-        folder_uri = code.app_uri if copy else app.uri
-        app = app_at("workflow", app.path, folder_uri, properties, literal, given=definition.app_path)
-        workflow, params = load_workflow(app, is_deployed=bool(template.source and template.source.app))
-    spec = replace(template, workflow=workflow, params=params, code=code, source=None)
-    return timed(spec, definition, slot.nominal_time)
+            contents = folder_contents(app.folder, without=resolver.settings.data_folders(template.mounts))
+            root, code = (
+                app.folder,
+                Code(snapshots.save(store.storage, contents), app.uri, "", code.runtime_env),
+            )
+        properties = app_at(
+            "workflow", app.path, code.app_uri, properties, literal, given=definition.app_path
+        ).properties
+        target = str(app.path.relative_to(root))
+        package = Package(
+            code.snapshot,
+            target,
+            properties,
+            uri=code.uri,
+            workdir=template.workdir,
+            runtime_env=code.runtime_env,
+        )
+        spec = resolver.resolve(
+            Submission(package, template.source, slot.nominal_time, root=root),
+            Manifest("workflow", "", app.definition, code.folder),
+            {name: properties[name] for name in literal if name in properties},
+        )
+    # It keeps the mounts through which its coordinator has found the data.
+    return timed(replace(spec, mounts=template.mounts, source=None), definition, slot.nominal_time)
 
 
 def spec_for_trigger(
-    store: Store,
-    settings: Settings,
+    resolver: Resolver,
     schedule_id: str,
     params: Mapping[str, Any],
     nominal_time: datetime | None = None,
 ) -> RunSpec:
     """The run of a coordinator.xml at any time, with the inputs that it names, whether or not they exist."""
-    with store.database.read() as connection:
+    with resolver.store.database.read() as connection:
         definition = schedules.get(connection, schedule_id).definition
         template = runs.spec_of(connection, schedule_id)
     if definition is None:
@@ -93,4 +111,4 @@ def spec_for_trigger(
                 f"the property '{name}' names the input '{unfound[1]}', which is chosen among the data "
                 f"that exists, and too little does; wait for it, or set it with -D {name}=..."
             )
-    return spec_of_slot(store, settings, schedule_id, definition, template, slot, as_properties(params))
+    return spec_of_slot(resolver, schedule_id, definition, template, slot, as_properties(params))

@@ -1,0 +1,183 @@
+"""Reruns, kills and ignores the slots that a user names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.engine import coordinator_events as events
+from rayflow.engine.coordinator_rules import MAX_BACKFILL
+from rayflow.model.errors import ConflictError, InputError, NotFoundError
+from rayflow.model.moments import read_end, read_moment
+from rayflow.model.run import RunSpec
+from rayflow.model.slot import Slot, SlotRerun, SlotStatus
+from rayflow.oozie.coordinator.slots import outputs_of
+from rayflow.schedules.operations import coordinators_of
+from rayflow.schedules.spec import ScheduleSpec, files_for
+from rayflow.schedules.transaction import CoordinatorTransaction
+from rayflow.store import commands, runs, schedules
+from rayflow.store.commands import Verb
+from rayflow.store.schedules import ScheduleRow
+from rayflow.store.store import Store
+
+
+def rerun(
+    store: Store,
+    schedule_id: str,
+    asked: SlotRerun,
+    *,
+    user: str,
+    code: ScheduleSpec | None = None,
+    now: datetime | None = None,
+) -> dict[str, list[Slot]]:
+    """Returns the slots that run again, by coordinator.
+
+    With `code`, their coordinators take its files, and keep their own definitions.
+    """
+    numbers, dates, failed = asked.numbers, asked.dates, asked.failed
+    same_code = asked.same_code and not asked.refresh
+    with store.database.write() as connection:
+        rows = coordinators_of(connection, top := schedules.get(connection, schedule_id))
+        for name in set(asked.coordinators) - {each for row in rows for each in (row.name, row.id)}:
+            raise NotFoundError(f"{schedule_id} has no coordinator '{name}'")
+        rows = [row for row in rows if not asked.coordinators or {row.name, row.id} & set(asked.coordinators)]
+        if asked.same_code and asked.refresh and _was_updated(connection, schedule_id):
+            raise InputError(
+                "--refresh makes each run anew from the schedule's latest version, which --same-code "
+                "rules out; give one of them"
+            )
+        if not (numbers or dates or failed):
+            if not top.state.status.ended:
+                raise ConflictError(
+                    f"{top.id} has not ended; name the slots to rerun, or ask for the failed ones"
+                )
+            numbers = f"1-{max(1, *(row.progress.numbers for row in rows))}"
+        for row in rows:  # A run that has only just failed counts too.
+            book = CoordinatorTransaction(connection, row.id, now)
+            book.save(wake_at=book.now)
+        chosen = {row.id: choose_slots(connection, row.id, numbers, dates) for row in rows}
+        templates = {row.id: runs.spec_of(connection, row.id) for row in rows}
+    if not any(chosen.values()):
+        what = f"slot at {numbers or dates}" if numbers or dates else "slot that went wrong"
+        raise NotFoundError(f"{schedule_id} has no {what}")
+    for row in rows if asked.cleanup else ():
+        # Nothing would write again what a slot that succeeded has written.
+        rewritten = [slot for slot in chosen[row.id] if not (failed and slot.status is SlotStatus.SUCCEEDED)]
+        _delete_outputs(row, templates[row.id], rewritten)
+    reopened, refusal = {}, None
+    pins = {each.name: each.template.code for each in (code.members or (code,) if code else ())}
+    with store.database.write() as connection:
+        for coordinator_id in filter(chosen.get, chosen):
+            book = CoordinatorTransaction(connection, coordinator_id, now, user=user)
+            book.include(slots := choose_slots(connection, coordinator_id, numbers, dates))
+            ended = [slot.number for slot in slots if book.machine.slots[slot.number].status.ended]
+            try:
+                book.tell(
+                    events.RerunAsked(tuple(slot.number for slot in slots), failed, asked.refresh, same_code)
+                )
+            except ConflictError as error:
+                refusal = error
+            else:
+                reopened[coordinator_id] = [s for n in ended if not (s := book.machine.slots[n]).status.ended]
+                if fresh := pins.get(book.definition.name):
+                    runs.replace_spec(connection, coordinator_id, replace(book.template, code=fresh))
+            book.close()
+        if refusal and not reopened:
+            raise refusal
+        record = {"numbers": numbers, "dates": dates, "failed": failed, "cleanup": asked.cleanup}
+        commands.add(connection, schedule_id, Verb.RERUN, user=user, done=True, **record)
+    return reopened
+
+
+def _was_updated(connection: sa.Connection, schedule_id: str) -> bool:
+    return any(each.verb == Verb.UPDATE for each in commands.history(connection, schedule_id))
+
+
+def kill_slots(
+    connection: sa.Connection,
+    schedule_id: str,
+    *,
+    user: str,
+    numbers: str | None = None,
+    dates: str | None = None,
+) -> None:
+    _tell_of_slots(connection, schedule_id, events.SlotsKilled, Verb.KILL, user, numbers, dates)
+
+
+def ignore_slots(
+    connection: sa.Connection,
+    schedule_id: str,
+    *,
+    user: str,
+    numbers: str | None = None,
+    dates: str | None = None,
+) -> None:
+    """Slots that went wrong no longer count against the schedule's status."""
+    _tell_of_slots(connection, schedule_id, events.SlotsIgnored, Verb.IGNORE, user, numbers, dates)
+
+
+def _tell_of_slots(
+    connection: sa.Connection,
+    schedule_id: str,
+    event: type[events.SlotsKilled | events.SlotsIgnored],
+    verb: Verb,
+    user: str,
+    numbers: str | None,
+    dates: str | None,
+) -> None:
+    if not (numbers or dates):
+        raise InputError("name the slots by number or by date")
+    book = CoordinatorTransaction(connection, schedule_id, user=user)
+    if not (slots := choose_slots(connection, schedule_id, numbers, dates)):
+        raise NotFoundError(f"{schedule_id} has no slot at {numbers or dates}")
+    book.include(slots)
+    book.tell(event(tuple(slot.number for slot in slots)))
+    book.close()
+    commands.add(connection, schedule_id, verb, user=user, done=True, numbers=numbers, dates=dates)
+
+
+def choose_slots(
+    connection: sa.Connection, schedule_id: str, numbers: str | None, dates: str | None
+) -> list[Slot]:
+    """`numbers` is like `1,3-4` and `dates` like `A::B,C`. With neither, the slots that went wrong.
+
+    Times are read as a backfill's are.
+    """
+    if numbers and dates:
+        raise InputError("name the slots by number or by date, not both")
+    found: dict[int, Slot] = {}
+    for criteria in _criteria(numbers, dates, schedules.get(connection, schedule_id).clock):
+        slots = schedules.find_slots(connection, schedule_id, limit=MAX_BACKFILL + 1, **criteria)
+        found |= {slot.number: slot for slot in slots}
+        if len(found) > MAX_BACKFILL:
+            raise InputError(f"that names more than {MAX_BACKFILL:,} slots, the most for one request")
+    return sorted(found.values(), key=lambda slot: slot.number)
+
+
+def _criteria(numbers: str | None, dates: str | None, clock: str) -> Iterator[dict[str, Any]]:
+    if not (numbers or dates):
+        yield {"statuses": [status for status in SlotStatus if status.went_wrong]}
+    for part in filter(None, map(str.strip, (numbers or "").split(","))):
+        match = re.fullmatch(r"([0-9]{1,15})(?:\s*-\s*([0-9]{1,15}))?", part)
+        if not match or int(match[1]) > int(match[2] or match[1]):
+            raise InputError(f"{part!r} is not a slot's number or a range of them; write them like 1,3-4")
+        yield {"numbers": (int(match[1]), int(match[2] or match[1]))}
+    for part in filter(None, map(str.strip, (dates or "").split(","))):
+        first, _, last = part.partition("::")
+        if (times := (read_moment(first, clock), read_end(last or first, clock)))[0] > times[1]:
+            raise InputError(f"the range {part} starts after it ends")
+        yield {"times": times}
+
+
+def _delete_outputs(row: ScheduleRow, template: RunSpec, slots: list[Slot]) -> None:
+    assert row.definition
+    files = files_for(row.definition, template)
+    for slot in slots:
+        if slot.status.ended and slot.count == 1:
+            outputs = outputs_of(row.definition, slot)
+            for selection in row.definition.schedule.outputs:
+                for uri in outputs[selection.name] if selection.cleanup else ():
+                    files.delete(uri)
