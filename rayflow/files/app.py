@@ -30,7 +30,7 @@ class AppFiles:
         return self.files.resolve(f"{_with_scheme(self.code.app_uri)}/{path}" if is_relative(path) else path)
 
     def pinned(self, path: str) -> Path | None:
-        """The snapshot's copy of a path, if it has one."""
+        """Returns the snapshot's copy of a path, or None if the snapshot has none."""
         if is_relative(path):
             inside = posixpath.normpath(posixpath.join(self.code.folder, path))
             if inside.partition("/")[0] != "..":
@@ -44,16 +44,17 @@ class AppFiles:
         return None
 
     def is_own(self, path: str) -> bool:
-        """Whether it lies in the folder that the snapshot was taken of."""
+        """Whether the path lies in the folder that the snapshot was taken of."""
         return Uri.parse(self.files.resolve(_with_scheme(self.code.uri))).contains(Uri.parse(self.uri(path)))
 
     def exists(self, path: str) -> bool:
         return self.pinned(path) is not None or self.files.exists(self.uri(path))
 
     def holder_of(self, uri: str, finds: Callable[[Files, str], object]) -> Files:
-        """Where to ask about a full URI: the snapshot stands in for an app that was never put at its path.
+        """Returns the `Files` to look `uri` up in: the snapshot, if the app was never uploaded to its path.
 
-        It does not for an app that was, where a file that is gone has been moved or deleted.
+        An app that was uploaded is looked up in place, since a file that is gone there has been moved or
+        deleted.
         """
         own = Files({_with_scheme(self.code.uri): str(self.root)}, user=self.files.user)
         if not (own.is_mounted(uri) and finds(own, uri)):
@@ -65,11 +66,11 @@ class AppFiles:
         return own
 
     def read(self, path: str) -> bytes:
-        """For a definition, and within its limit."""
+        """Reads a definition or a configuration file, up to `MAX_BYTES`."""
         copy = self.pinned(path)
-        return (
-            read_bytes(copy) if copy and copy.is_file() else self.files.read_bytes(self.uri(path), MAX_BYTES)
-        )
+        if copy and copy.is_file():
+            return read_bytes(copy)
+        return self.files.read_bytes(self.uri(path), MAX_BYTES)
 
     def fetch(self, path: str, destination: Path) -> None:
         """Copies a file or folder to exactly `destination`, where the caller is free to change it."""

@@ -38,7 +38,7 @@ _log = logging.getLogger(__name__)
 
 
 def folder_contents(folder: Path, *, without: Collection[Path] = ()) -> dict[str, Path]:
-    """A folder's files, less the ignored ones, virtual environments and the folders in `without`."""
+    """Lists a folder's files, without ignored ones, virtual environments and the folders in `without`."""
     contents: dict[str, Path] = {}
     size = 0
     for name, path in code_in(folder, without):
@@ -54,12 +54,12 @@ def folder_contents(folder: Path, *, without: Collection[Path] = ()) -> dict[str
 
 
 def is_secret(path: Path) -> bool:
-    """Whether a folder's contents would leave a file of that name out as one."""
+    """Whether a file of this name is left out of an app's code as a possible secret."""
     return _Rules().excluding(path.name) in _SECRETS
 
 
 def code_in(folder: Path, without: Collection[Path]) -> Iterator[tuple[str, Path]]:
-    """By their paths inside it. A secret that the app does not ask for is left out, with a warning."""
+    """Yields each file with its relative path. Possible secrets are left out, with a warning."""
     code, secrets = {}, {}
     for name, path, is_secret in _walk(folder, {path.resolve() for path in without}):
         if is_secret:
@@ -79,7 +79,7 @@ def code_in(folder: Path, without: Collection[Path]) -> Iterator[tuple[str, Path
 
 
 def _walk(folder: Path, skipped: set[Path]) -> Iterator[tuple[str, Path, bool]]:
-    """Says of each whether it is a secret. A folder of secrets comes as one, and ends in a slash."""
+    """Yields name, path and whether it may be a secret. A folder of secrets is one entry, with a slash."""
     rules = _Rules()
     for top, folders, files in os.walk(folder, followlinks=True):
         here = Path(top)
@@ -104,7 +104,7 @@ def _walk(folder: Path, skipped: set[Path]) -> Iterator[tuple[str, Path, bool]]:
 
 
 class _Rules:
-    """As with git, each folder may have a file of them, and the nearest that speaks of a path decides."""
+    """Ignore patterns. As with git, each folder may have its own, and the nearest match decides."""
 
     def __init__(self) -> None:
         from pathspec import GitIgnoreSpec
@@ -122,7 +122,7 @@ class _Rules:
             raise InputError(f"{file} must hold the patterns of a .gitignore: {error}") from None
 
     def excluding(self, name: str) -> str | None:
-        """The default pattern that leaves it out, an empty text if the user's own does, or else None."""
+        """Returns the default pattern that excludes `name`, "" if a user's pattern does, or else None."""
         default = None
         for prefix, spec in reversed(self._by_prefix.items()):
             if name.startswith(prefix) and (found := spec.check_file(name[len(prefix) :])).index is not None:
@@ -133,12 +133,14 @@ class _Rules:
 
 
 def _wanted_by_oozie(secrets: Mapping[str, Path], code: Mapping[str, Path]) -> list[str]:
-    """Those that an app names, as in `<key-path>`, or has in a folder that its actions get whole."""
+    """The possible secrets that an app names, as in `<key-path>`, or keeps in a folder that is staged."""
     texts = (_text_of(path) for name, path in code.items() if name.endswith(".xml"))
-    if not (said := [text for text in texts if "uri:oozie:" in text]):
+    if not (definitions := [text for text in texts if "uri:oozie:" in text]):
         return []
-    said += (_text_of(path) for name, path in code.items() if name.endswith((".properties", "-default.xml")))
-    text = re.sub(r"(?ms)<!--.*?-->|^[ \t]*#.*?$", "", "\n".join(said))
+    definitions += (
+        _text_of(path) for name, path in code.items() if name.endswith((".properties", "-default.xml"))
+    )
+    text = re.sub(r"(?ms)<!--.*?-->|^[ \t]*#.*?$", "", "\n".join(definitions))
     words, folders = set(re.findall(r"[\w.-]+", text)), {"lib", *_STAGED_WHOLE.findall(text)}
     return [
         name
@@ -151,5 +153,5 @@ def _text_of(path: Path) -> str:
     try:
         with path.open(encoding="utf-8", errors="replace") as file:
             return file.read(_MOST_READ)
-    except PermissionError:  # Packing it says so, with the remedy.
+    except PermissionError:  # Packing the file reports this, with the remedy.
         return ""

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 from pyarrow import fs as arrow
 
 from rayflow.files import globs
-from rayflow.files.disks import Access, Facts, OpenMode
+from rayflow.files.backend import Backend, FileStatus, OpenMode, Permissions
 from rayflow.files.errors import UnreachableError
 from rayflow.model.environment import inherited_variables
 
@@ -23,7 +23,7 @@ _JAVA_ERROR = 255
 
 
 @cache
-def connect(scheme: str, authority: str, user: str) -> "HdfsDisk":
+def connect(scheme: str, authority: str, user: str) -> "HdfsBackend":
     home = os.environ.get("HADOOP_HOME")
     if not (hadoop := shutil.which("hadoop", path=f"{home}/bin" if home else None)):
         raise UnreachableError("there is no Hadoop client (set HADOOP_HOME)")
@@ -36,25 +36,25 @@ def connect(scheme: str, authority: str, user: str) -> "HdfsDisk":
         client = arrow.HadoopFileSystem(root if authority else "default", port=0, user=user)
     except OSError as error:
         raise UnreachableError(f"the Hadoop client {hadoop} cannot be used ({error})") from None
-    return HdfsDisk(client, hadoop, root, user)
+    return HdfsBackend(client, hadoop, root, user)
 
 
-class HdfsDisk:
+class HdfsBackend(Backend):
     def __init__(self, client: Any, hadoop: str, root: str, user: str) -> None:
         self.client, self.hadoop, self.root, self.user = client, hadoop, root, user
 
-    def stat(self, path: str) -> Facts | None:
-        """pyarrow says "not found" for every error here, but not in a listing. So that has the last word."""
+    def stat(self, path: str) -> FileStatus | None:
+        """pyarrow reports every error here as "not found", so a listing has to confirm an absence."""
         for _ in range(2):  # The path may have been made between the two calls.
             if (info := self.client.get_file_info(path)).type != arrow.FileType.NotFound:
-                return _facts(info)
+                return _to_status(info)
             try:
                 self.listdir(path)
             except (FileNotFoundError, NotADirectoryError):
                 return None
         raise OSError("the name node lists it, but does not give its status")
 
-    def listdir(self, path: str) -> dict[str, Facts]:
+    def listdir(self, path: str) -> dict[str, FileStatus]:
         try:
             listed = self.client.get_file_info(arrow.FileSelector(path))
         except OSError as error:
@@ -63,7 +63,7 @@ class HdfsDisk:
                     "the name node is out of reach or has failed; libhdfs has logged why"
                 ) from error
             raise
-        return {info.base_name: _facts(info) for info in listed}
+        return {info.base_name: _to_status(info) for info in listed}
 
     def open(self, path: str, mode: OpenMode) -> BinaryIO:
         if mode == "rb":
@@ -76,32 +76,31 @@ class HdfsDisk:
         self.client.create_dir(path, recursive=True)
 
     def delete(self, path: str) -> None:
-        facts = self.stat(path)
-        (self.client.delete_dir if facts and facts.is_dir else self.client.delete_file)(path)
+        status = self.stat(path)
+        (self.client.delete_dir if status and status.is_dir else self.client.delete_file)(path)
 
     def rename(self, source: str, target: str) -> None:
         self.client.move(source, target)
 
-    def renames_at_once(self, source: str, target: str) -> bool:
+    def renames_atomically(self, source: str, target: str) -> bool:
         return True
 
     def block_size(self, path: str) -> int:
         return int(self._shell("-stat", "%o", [path])[-1])
 
-    def access(self, paths: Sequence[str]) -> list[Access]:
+    def permissions(self, paths: Sequence[str]) -> list[Permissions]:
         # Hadoop's scripts can print warnings among the lines.
         lines = self._shell("-stat", "access/%a/%u/%g", paths)
         fields = [line.split("/")[1:] for line in lines if line.startswith("access/")]
-        return [Access(int(mode, 8), owner, group) for mode, owner, group in fields]
+        return [Permissions(int(mode, 8), owner, group) for mode, owner, group in fields]
 
     def chmod(self, paths: Sequence[str], mode: int) -> None:
         self._shell("-chmod", f"{mode & (_STICKY | 0o777):03o}", paths)
 
-    def chown(self, paths: Sequence[str], owner: str) -> None:
-        self._shell("-chown", owner, paths)
-
-    def chgrp(self, paths: Sequence[str], group: str) -> None:
-        self._shell("-chgrp", group, paths)
+    def chown(self, paths: Sequence[str], owner: str | None = None, group: str | None = None) -> None:
+        for command, name in (("-chgrp", group), ("-chown", owner)):
+            if name is not None:
+                self._shell(command, name, paths)
 
     def set_modified(self, path: str, modified: float) -> None:
         raise NotImplementedError("Hadoop's command takes a JVM for each file; name it by webhdfs://")
@@ -110,7 +109,7 @@ class HdfsDisk:
         self._shell("-setrep", str(copies), [path])
 
     def _shell(self, command: str, value: str, paths: Sequence[str]) -> list[str]:
-        """As the same user that libhdfs acts for. Gives the lines that it printed."""
+        """Runs `hadoop fs` as the user that libhdfs acts for, and returns the lines that it printed."""
         lines = []
         for batch in _command_lines([self.root + globs.escape(path) for path in paths]):
             printed = _run(self.hadoop, "fs", command, "--", value, *batch, HADOOP_USER_NAME=self.user)
@@ -144,6 +143,6 @@ def _run(*argv: str, **variables: str) -> str:
     return done.stdout
 
 
-def _facts(info: Any) -> Facts:
+def _to_status(info: Any) -> FileStatus:
     is_dir = info.type == arrow.FileType.Directory
-    return Facts(is_dir, 0 if is_dir else info.size, (info.mtime_ns or 0) / 1e9)
+    return FileStatus(is_dir, 0 if is_dir else info.size, (info.mtime_ns or 0) / 1e9)

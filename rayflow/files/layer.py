@@ -1,4 +1,4 @@
-"""Users' paths, resolved as Hadoop would and then sent through their mounts."""
+"""Users' paths, resolved as Hadoop would and then sent through their mounts to a backend."""
 
 import getpass
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rayflow.files import globs
-from rayflow.files.disks import Access, Disk, Facts, OpenMode
+from rayflow.files.backend import Backend, FileStatus, OpenMode, Permissions
 from rayflow.files.errors import (
     DeniedError,
     FilesError,
@@ -19,7 +19,7 @@ from rayflow.files.errors import (
     TooManyMatchesError,
     UnreachableError,
 )
-from rayflow.files.local import LocalDisk
+from rayflow.files.local import LocalBackend
 from rayflow.files.mounts import Mount, mount_table
 from rayflow.files.texts import check_length
 from rayflow.files.uris import Uri, base_name, has_scheme, is_relative
@@ -30,23 +30,23 @@ _CHUNK = 2**20
 @dataclass(frozen=True, slots=True)
 class Entry:
     uri: str
-    """In the user's terms, not the mount's."""
+    """As the user would write it, before any mount is applied."""
     is_dir: bool
     size: int
     """Zero for a folder."""
     modified: float
     block_size: int | None
-    """None where a listing does not tell. `Files.block_size` does."""
+    """None if the listing does not include it. `Files.block_size` asks for it."""
     is_link: bool
     is_dangling: bool = False
-    """A link to nothing. It is listed, so that reading it fails aloud, but it does not exist."""
+    """A link to nothing. It is listed, so that reading it is an error, but it does not exist."""
 
     @property
     def name(self) -> str:
         return base_name(self.uri)
 
 
-_Look = Callable[[str], Entry | None]
+_Stat = Callable[[str], Entry | None]
 
 
 class Files:
@@ -60,7 +60,7 @@ class Files:
         user: str | None = None,
         is_away: bool = False,
     ) -> None:
-        """`is_away` is for another host than the one that the mounts were given on."""
+        """`is_away` says that the mounts were given on another host, so their folders must exist here."""
         self.is_away = is_away
         self.mounts = dict(mounts)
         self.default_fs = default_fs or None
@@ -68,7 +68,7 @@ class Files:
         self._table = mount_table(mounts)
 
     def with_default(self, default_fs: str | None) -> "Files":
-        """The same mounts with another name node. An empty one changes nothing."""
+        """The same mounts with another default name node. An empty `default_fs` keeps the current one."""
         return Files(self.mounts, default_fs or self.default_fs, user=self.user, is_away=self.is_away)
 
     def resolve(self, uri: str) -> str:
@@ -83,7 +83,7 @@ class Files:
         return str(self._real(self._resolve(uri)))
 
     def local_path(self, uri: str) -> Path | None:
-        """Where it is, or would be, on this host's disk. None if it is on another filesystem."""
+        """The path on this host's disk, whether it exists or not. None on any other filesystem."""
         real = self._real(self._resolve(uri))
         return Path(real.path) if real.scheme == "file" else None
 
@@ -92,7 +92,7 @@ class Files:
 
     def stat(self, uri: str) -> Entry | None:
         """None if nothing is there. Where the filesystem cannot tell, that is an error."""
-        return None if (entry := self._look(uri)) is None or entry.is_dangling else entry
+        return None if (entry := self._lstat(uri)) is None or entry.is_dangling else entry
 
     def exists(self, uri: str) -> bool:
         return self.stat(uri) is not None
@@ -105,8 +105,8 @@ class Files:
 
     def block_size(self, uri: str) -> int | None:
         """None where the filesystem has no blocks."""
-        with self._at(uri, "look at") as (disk, path):
-            return disk.block_size(path)
+        with self._locate(uri, "look at") as (backend, path):
+            return backend.block_size(path)
 
     def require(self, uri: str) -> Entry:
         if entry := self.stat(uri):
@@ -117,9 +117,9 @@ class Files:
         """A folder's children, by name."""
         full = self._resolve(uri)
         below = {m.source.parts[len(full.parts) :][:1] for m in self._table if m.lies_under(full)} - {()}
-        with self._at(uri, "list") as (disk, path):
-            found = {} if below and not disk.stat(path) else disk.listdir(path)
-        entries = {name: _entry(full.child(name), facts) for name, facts in found.items()}
+        with self._locate(uri, "list") as (backend, path):
+            found = {} if below and not backend.stat(path) else backend.listdir(path)
+        entries = {name: Entry(str(full.child(name)), *status) for name, status in found.items()}
         entries |= {name[0]: entry for name in below if (entry := self.stat(str(full.child(*name))))}
         return [entries[name] for name in sorted(entries)]
 
@@ -135,43 +135,43 @@ class Files:
         return self._glob(pattern, limit, self.stat)
 
     def glob_to_delete(self, pattern: str) -> list[Entry]:
-        """Also matches a link to nothing by its name, and refuses all if one of them is a root."""
-        matches = self._glob(pattern, globs.GLOB_LIMIT, self._look)
+        """Like `glob`, but matches dangling links too, and raises if any match is a root."""
+        matches = self._glob(pattern, globs.GLOB_LIMIT, self._lstat)
         for entry in matches:
             self.check_removable(entry.uri, "delete")
         return matches
 
     def open(self, uri: str, mode: OpenMode = "rb") -> BinaryIO:
         """A file opened to read can seek. Writing makes its folders, and replaces what was there."""
-        with self._at(uri, "read" if mode == "rb" else "write") as (disk, path):
-            return disk.open(path, mode)
+        with self._locate(uri, "read" if mode == "rb" else "write") as (backend, path):
+            return backend.open(path, mode)
 
     def read_bytes(self, uri: str, limit: int | None = None) -> bytes:
         """Raises `DefinitionError` past `limit`."""
-        with self._at(uri, "read") as (disk, path), disk.open(path, "rb") as file:
+        with self._locate(uri, "read") as (backend, path), backend.open(path, "rb") as file:
             data = file.read() if limit is None else file.read(limit + 1)
         return data if limit is None else check_length(data, uri, limit)
 
     def write_bytes(self, uri: str, content: bytes) -> None:
-        with self._at(uri, "write") as (disk, path), disk.open(path, "wb") as file:
+        with self._locate(uri, "write") as (backend, path), backend.open(path, "wb") as file:
             file.write(content)
 
     def mkdir(self, uri: str) -> None:
         """Makes its parents too. A folder that exists is fine."""
-        with self._at(uri, "make the folder") as (disk, path):
-            disk.mkdir(path)
+        with self._locate(uri, "make the folder") as (backend, path):
+            backend.mkdir(path)
 
     def delete(self, uri: str) -> None:
         """Deletes a file or a whole folder. A missing one is fine."""
         self.check_removable(uri, "delete")
-        with self._at(uri, "delete") as (disk, path):
-            if disk.stat(path):
-                disk.delete(path)
+        with self._locate(uri, "delete") as (backend, path):
+            if backend.stat(path):
+                backend.delete(path)
 
     def move(self, source: str, target: str) -> None:
         """Gives a file or folder exactly the name `target`, which must be free, and makes its parents."""
         self.check_removable(source, "move")
-        if not self._look(source):
+        if not self._lstat(source):
             self.require(source)
         old, new = self._real(self._resolve(source)), self._real(self._resolve(target))
         if self.exists(target):
@@ -182,21 +182,23 @@ class Files:
             self.copy(source, target)
             self.delete(source)
             return
-        with self._at(target, f"move {source} to") as (disk, path):
-            disk.mkdir(new.parent.path)
-            disk.rename(old.path, path)
+        with self._locate(target, f"move {source} to") as (backend, path):
+            backend.mkdir(new.parent.path)
+            backend.rename(old.path, path)
 
     def moves_at_once(self, source: str, target: str) -> bool:
-        """Whether that move is one step. Any other copies, then deletes, and can be cut short."""
+        """Whether the move is atomic. Any other copies and then deletes, and can be interrupted."""
         old, new = self._real(self._resolve(source)), self._real(self._resolve(target))
-        with self._at(source, "look at") as (disk, path):
-            return (old.store, old.host) == (new.store, new.host) and disk.renames_at_once(path, new.path)
+        with self._locate(source, "look at") as (backend, path):
+            return (old.store, old.host) == (new.store, new.host) and backend.renames_atomically(
+                path, new.path
+            )
 
     def replace(self, source: str, target: str) -> None:
-        """Moves a file onto another. On a local disk no crash can fall between the old and the new."""
+        """Moves a file onto another. On a local disk that is atomic."""
         if (old := self.local_path(source)) and self.local_path(target):
-            with self._at(target, f"move {source} to") as (disk, path):
-                disk.rename(str(old), path)
+            with self._locate(target, f"move {source} to") as (backend, path):
+                backend.rename(str(old), path)
         else:
             self.delete(target)
             self.move(source, target)
@@ -211,30 +213,32 @@ class Files:
     def upload(self, source: Path, uri: str) -> None:
         Files({}, user=self.user)._copy(f"file://{source.resolve()}", self, uri)
 
-    def access(self, uris: str | Iterable[str]) -> dict[str, Access]:
-        """Permissions and owners, of those paths whose filesystem has them."""
-        found: dict[str, Access] = {}
+    def access(self, uris: str | Iterable[str]) -> dict[str, Permissions]:
+        """Returns mode, owner and group by URI, for the paths whose filesystem has them."""
+        found: dict[str, Permissions] = {}
         for batch, paths in self._by_filesystem(uris):
-            with self._at(batch[0], "read the permissions of", len(batch) - 1) as (disk, _):
-                found |= {uri: each for uri, each in zip(batch, disk.access(paths), strict=True) if each}
+            with self._locate(batch[0], "read the permissions of", len(batch) - 1) as (backend, _):
+                found |= {
+                    uri: each for uri, each in zip(batch, backend.permissions(paths), strict=True) if each
+                }
         return found
 
     def chmod(self, uris: str | Iterable[str], mode: int) -> None:
-        self._change(uris, "permissions", lambda disk, paths: disk.chmod(paths, mode))
+        self._change(uris, "permissions", lambda backend, paths: backend.chmod(paths, mode))
 
     def chown(self, uris: str | Iterable[str], owner: str) -> None:
-        self._change(uris, "owner", lambda disk, paths: disk.chown(paths, owner))
+        self._change(uris, "owner", lambda backend, paths: backend.chown(paths, owner))
 
     def chgrp(self, uris: str | Iterable[str], group: str) -> None:
-        self._change(uris, "group", lambda disk, paths: disk.chgrp(paths, group))
+        self._change(uris, "group", lambda backend, paths: backend.chown(paths, group=group))
 
     def set_modified(self, uri: str, modified: float) -> None:
-        with self._at(uri, "set the time of") as (disk, path):
-            disk.set_modified(path, modified)
+        with self._locate(uri, "set the time of") as (backend, path):
+            backend.set_modified(path, modified)
 
     def set_replication(self, uri: str, copies: int) -> None:
-        with self._at(uri, "set the replication of") as (disk, path):
-            disk.set_replication(path, copies)
+        with self._locate(uri, "set the replication of") as (backend, path):
+            backend.set_replication(path, copies)
 
     def check_removable(self, uri: str, verb: str) -> None:
         """An empty parameter turns `${nameNode}/${dir}` into a root, so no root may be deleted or moved."""
@@ -254,24 +258,24 @@ class Files:
             return f"{full} (on {host})" if real == full else f"{full} ({real.path} on {host})"
         return str(full) if real == full else f"{full} ({real})"
 
-    def _look(self, uri: str) -> Entry | None:
+    def _lstat(self, uri: str) -> Entry | None:
         full = self._resolve(uri)
         above_mount = any(mount.lies_under(full) and not mount.covers(full) for mount in self._table)
         if above_mount and self._mount(full):
-            return _entry(full, Facts(True, 0, 0.0))
-        with self._at(uri, "look at") as (disk, path):
-            facts = disk.stat(path)
-        return facts and _entry(full, facts)
+            return Entry(str(full), *FileStatus(True, 0, 0.0))
+        with self._locate(uri, "look at") as (backend, path):
+            status = backend.stat(path)
+        return status and Entry(str(full), *status)
 
     def _change(
-        self, uris: str | Iterable[str], what: str, change: Callable[[Disk, list[str]], None]
+        self, uris: str | Iterable[str], what: str, change: Callable[[Backend, list[str]], None]
     ) -> None:
         for batch, paths in self._by_filesystem(uris):
-            with self._at(batch[-1], f"change the {what} of", len(batch) - 1) as (disk, _):
-                change(disk, paths)
+            with self._locate(batch[-1], f"change the {what} of", len(batch) - 1) as (backend, _):
+                change(backend, paths)
 
     def _by_filesystem(self, uris: str | Iterable[str]) -> Iterator[tuple[list[str], list[str]]]:
-        """Those of each filesystem, in order, and their real paths."""
+        """Groups URIs by filesystem, keeping their order. Each group comes with its real paths."""
         batches: dict[tuple[str, str], dict[str, str]] = {}
         for uri in [uris] if isinstance(uris, str) else uris:
             real = self._real(self._resolve(uri))
@@ -283,7 +287,7 @@ class Files:
             raise FilesError(f"{text!r} is not a path")
         uri = Uri.parse(text)
         if not uri.authority:
-            home = self._home()
+            home = self._default_root()
             if uri.scheme in ("", home.scheme):
                 start = ("user", self.user) if is_relative(text) else ()
                 uri = replace(home, parts=start + uri.parts)
@@ -299,7 +303,7 @@ class Files:
                 here = here.parent
         return here
 
-    def _home(self) -> Uri:
+    def _default_root(self) -> Uri:
         if self.default_fs:
             # Hadoop still reads a bare "host:port" as a name node.
             return Uri.parse(self.default_fs if has_scheme(self.default_fs) else f"hdfs://{self.default_fs}")
@@ -311,7 +315,7 @@ class Files:
 
     def _real(self, uri: Uri) -> Uri:
         mount = self._mount(uri)
-        # Making the folder here would leave each host with a lake of its own.
+        # Making the folder here would leave each host with its own copy of the data.
         if mount and self.is_away and mount.target.scheme == "file" and not Path(mount.target.path).exists():
             raise UnreachableError(
                 f"{mount.source} is mounted on {mount.target.path}, which {socket.gethostname()} does not "
@@ -327,37 +331,35 @@ class Files:
         top = self.require(source)
         if self._real(self._resolve(source)).contains(other._real(other._resolve(target))):
             raise FilesError(f"cannot copy {source} onto or into itself, to {target}")
-        if top.is_dir:
-            other.mkdir(target)
-            for entry in self.listdir(source):
-                self._copy_entry(entry, other, f"{target}/{entry.name}")
-        else:
-            self._copy_entry(top, other, target)
+        if not top.is_dir:
+            return self._copy_file(top, other, target)
+        other.mkdir(target)
+        for entry in self.listdir(source):
+            inner = f"{target}/{entry.name}"
+            self._copy(entry.uri, other, inner) if entry.is_dir else self._copy_file(entry, other, inner)
+        return None
 
-    def _copy_entry(self, entry: Entry, other: "Files", target: str) -> None:
-        if entry.is_dir:
-            self._copy(entry.uri, other, target)
-            return
+    def _copy_file(self, entry: Entry, other: "Files", target: str) -> None:
         with (
-            other._at(target, f"copy {entry.uri} to") as (disk, path),
+            other._locate(target, f"copy {entry.uri} to") as (backend, path),
             self.open(entry.uri) as reader,
-            disk.open(path, "wb") as writer,
+            backend.open(path, "wb") as writer,
         ):
             shutil.copyfileobj(reader, writer, _CHUNK)
         if (old := self.local_path(entry.uri)) and (new := other.local_path(target)):
             new.chmod(new.stat().st_mode | old.stat().st_mode & 0o111)
 
-    def _glob(self, pattern: str, limit: int | None, look: _Look) -> list[Entry]:
+    def _glob(self, pattern: str, limit: int | None, stat: _Stat) -> list[Entry]:
         found: dict[str, Entry] = {}
         for choice in globs.alternatives(pattern):
             full = self._resolve(choice)
-            for entry in self._match(replace(full, parts=()), [*map(globs.matcher, full.parts)], look):
+            for entry in self._match(replace(full, parts=()), [*map(globs.matcher, full.parts)], stat):
                 found[entry.uri] = entry
                 if limit is not None and len(found) > limit:
                     raise TooManyMatchesError(f"{pattern} matches more than {limit:,} paths")
         return [found[uri] for uri in sorted(found)]
 
-    def _match(self, base: Uri, parts: list[re.Pattern[str] | str], look: _Look) -> Iterator[Entry]:
+    def _match(self, base: Uri, parts: list[re.Pattern[str] | str], stat: _Stat) -> Iterator[Entry]:
         for depth, wanted in enumerate(parts, 1):
             if isinstance(wanted, str):
                 base = base.child(wanted)
@@ -366,19 +368,19 @@ class Files:
                 if wanted.match(entry.name) and depth == len(parts):
                     yield entry
                 elif wanted.match(entry.name) and entry.is_dir:
-                    yield from self._match(base.child(entry.name), parts[depth:], look)
+                    yield from self._match(base.child(entry.name), parts[depth:], stat)
             return
-        if found := look(str(base)):
+        if found := stat(str(base)):
             yield found
 
     @contextmanager
-    def _at(self, uri: str, verb: str, others: int = 0) -> Iterator[tuple[Disk, str]]:
-        """The filesystem and real path of a URI. Whatever goes wrong there is told in the user's terms."""
+    def _locate(self, uri: str, verb: str, others: int = 0) -> Iterator[tuple[Backend, str]]:
+        """Yields a URI's backend and real path. Errors in the block become `FilesError`s about the URI."""
         real = self._real(full := self._resolve(uri))
         try:
             if mount := self._mount(full):
                 mount.check_folder()
-            yield self._disk(real), real.path
+            yield self._backend(real), real.path
         except FilesError:
             raise
         except Exception as error:  # Each remote client has errors of its own.
@@ -392,19 +394,30 @@ class Files:
                 cause += f" ({culprit})"
             raise kind(f"cannot {what}{origin}: {cause}") from error
 
-    def _disk(self, real: Uri) -> Disk:
-        if real.scheme == "file":
-            return LocalDisk()
-        from rayflow.files import remote
-
+    def _backend(self, real: Uri) -> Backend:
+        """Each client is imported only when a path needs it, to keep a worker's start fast."""
         try:
-            return remote.connect(real, self.user)
+            match real.store:
+                case "file":
+                    return LocalBackend()
+                case "hdfs" | "viewfs":
+                    from rayflow.files import hdfs
+
+                    return hdfs.connect(real.scheme, real.authority, self.user)
+                case "s3":
+                    from rayflow.files.s3 import S3Backend
+
+                    return S3Backend(real.authority)
+                case "webhdfs" | "swebhdfs":
+                    from rayflow.files.webhdfs import WebHdfsBackend
+
+                    return WebHdfsBackend(real, self.user)
+                case _:
+                    from rayflow.files.other_schemes import FsspecBackend
+
+                    return FsspecBackend(real)
         except UnreachableError as error:
             raise UnreachableError(
                 f"cannot reach {real} from {socket.gethostname()}: {error}. "
                 f"To use a folder in its place, add --mount {real.scheme}://{real.authority}=FOLDER"
             ) from None
-
-
-def _entry(uri: Uri, facts: Facts) -> Entry:
-    return Entry(str(uri), *facts)

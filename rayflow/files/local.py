@@ -13,17 +13,17 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from rayflow.files.disks import Access, Facts, OpenMode
+from rayflow.files.backend import Backend, FileStatus, OpenMode, Permissions
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
-class LocalDisk:
+class LocalBackend(Backend):
     """Plain system calls: most actions touch nothing else, and importing fsspec would slow each worker."""
 
-    def stat(self, path: str) -> Facts | None:
+    def stat(self, path: str) -> FileStatus | None:
         try:
             found = os.lstat(path)
         except _ABSENT:
@@ -32,13 +32,13 @@ class LocalDisk:
             try:
                 found = Path(path).stat()
             except _ABSENT:
-                return Facts(False, 0, found.st_mtime, is_link=True, is_dangling=True)
+                return FileStatus(False, 0, found.st_mtime, is_link=True, is_dangling=True)
         is_dir = stat.S_ISDIR(found.st_mode)
-        return Facts(is_dir, 0 if is_dir else found.st_size, found.st_mtime, is_link=is_link)
+        return FileStatus(is_dir, 0 if is_dir else found.st_size, found.st_mtime, is_link=is_link)
 
-    def listdir(self, path: str) -> dict[str, Facts]:
-        found = {child.name: facts for child in Path(path).iterdir() if (facts := self.stat(str(child)))}
-        return {name: facts for name, facts in found.items() if facts.is_dir or not _is_checksum(name)}
+    def listdir(self, path: str) -> dict[str, FileStatus]:
+        found = {child.name: status for child in Path(path).iterdir() if (status := self.stat(str(child)))}
+        return {name: status for name, status in found.items() if status.is_dir or not _is_checksum(name)}
 
     def open(self, path: str, mode: OpenMode) -> BinaryIO:
         if mode == "wb":
@@ -63,39 +63,27 @@ class LocalDisk:
         if _has_checksum(source):
             _rename(_checksum_of(source), _checksum_of(target))
 
-    def renames_at_once(self, source: str, target: str) -> bool:
+    def renames_atomically(self, source: str, target: str) -> bool:
         return os.lstat(source).st_dev == Path(target).parent.stat().st_dev
 
-    def block_size(self, path: str) -> None:
-        """The disk's own says nothing about how Hadoop would split the file."""
-
-    def access(self, paths: Sequence[str]) -> list[Access]:
+    def permissions(self, paths: Sequence[str]) -> list[Permissions]:
+        found = ((each.st_mode, each.st_uid, each.st_gid) for each in map(os.stat, paths))
         return [
-            Access(
-                stat.S_IMODE(each.st_mode), _name(pwd.getpwuid, each.st_uid), _name(grp.getgrgid, each.st_gid)
-            )
-            for each in map(os.stat, paths)
+            Permissions(stat.S_IMODE(mode), _name_of(pwd.getpwuid, user), _name_of(grp.getgrgid, group))
+            for mode, user, group in found
         ]
 
     def chmod(self, paths: Sequence[str], mode: int) -> None:
         for path in _with_checksums(paths):
             Path(path).chmod(mode)
 
-    def chown(self, paths: Sequence[str], owner: str) -> None:
-        number = _number(lambda name: pwd.getpwnam(name).pw_uid, owner, "user")
+    def chown(self, paths: Sequence[str], owner: str | None = None, group: str | None = None) -> None:
+        ids = _id_of(pwd.getpwnam, owner, "user"), _id_of(grp.getgrnam, group, "group")
         for path in _with_checksums(paths):
-            os.chown(path, number, -1)
-
-    def chgrp(self, paths: Sequence[str], group: str) -> None:
-        number = _number(lambda name: grp.getgrnam(name).gr_gid, group, "group")
-        for path in _with_checksums(paths):
-            os.chown(path, -1, number)
+            os.chown(path, *ids)
 
     def set_modified(self, path: str, modified: float) -> None:
         os.utime(path, (Path(path).stat().st_atime, modified))
-
-    def set_replication(self, path: str, copies: int) -> None:
-        """A local file has one copy."""
 
 
 def _rename(source: str, target: str) -> None:
@@ -134,7 +122,7 @@ def _with_checksums(paths: Sequence[str]) -> Iterator[str]:
             yield _checksum_of(path)
 
 
-def _name(look_up: Callable[[int], Sequence[object]], number: int) -> str:
+def _name_of(look_up: Callable[[int], Sequence[object]], number: int) -> str:
     """A file on a shared disk can belong to a number that this host has no name for."""
     try:
         return str(look_up(number)[0])
@@ -142,10 +130,11 @@ def _name(look_up: Callable[[int], Sequence[object]], number: int) -> str:
         return str(number)
 
 
-def _number(look_up: Callable[[str], int], name: str, kind: str) -> int:
+def _id_of(look_up: Callable[[str], Sequence[Any]], name: str | None, kind: str) -> int:
+    """The number of a user or group. For None it is -1, which `os.chown` leaves unchanged."""
     try:
-        return look_up(name)
+        return -1 if name is None else int(look_up(name)[2])
     except KeyError:
-        if name.isdecimal():
+        if name and name.isdecimal():
             return int(name)
         raise OSError(f"there is no {kind} '{name}'") from None

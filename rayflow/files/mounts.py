@@ -36,7 +36,7 @@ class Mount:
     target: Uri
 
     def serves(self, uri: Uri) -> bool:
-        """Whether it is a mount on the URI's filesystem."""
+        """Whether this mount is on the URI's filesystem."""
         return self.source.store == uri.store and self.source.host in ("", uri.host)
 
     def covers(self, uri: Uri) -> bool:
@@ -49,9 +49,9 @@ class Mount:
         return self.target.child(*uri.parts[len(self.source.parts) :])
 
     def check_folder(self) -> None:
-        """A folder that is yet to be made, in one that is there, is a new lake. Any other lack is a fault.
+        """Raises unless the mount's folder exists, or can be made in a parent that exists.
 
-        A disk that is not attached must not pass for one with nothing on it.
+        A disk that is not attached must not look like an empty one.
         """
         folder = Path(self.target.path)
         if self.target.scheme != "file" or folder.exists():
@@ -65,10 +65,6 @@ class Mount:
 
 def mount_table(mounts: Mapping[str, str]) -> list[Mount]:
     """The longest prefix comes first, and a named host before any host."""
-    table = [
-        Mount(
-            Uri.parse(source), Uri.parse(target if has_scheme(target) else f"file://{Path(target).resolve()}")
-        )
-        for source, target in reversed(list(mounts.items()))
-    ]
+    targets = {key: to if has_scheme(to) else f"file://{Path(to).resolve()}" for key, to in mounts.items()}
+    table = [Mount(Uri.parse(source), Uri.parse(target)) for source, target in reversed(targets.items())]
     return sorted(table, key=lambda mount: (-len(mount.source.parts), not mount.source.host))

@@ -8,15 +8,15 @@ from typing import Any, BinaryIO, cast
 
 import fsspec
 
-from rayflow.files.disks import Facts, ObjectStore, OpenMode
+from rayflow.files.backend import Backend, FileStatus, OpenMode
 from rayflow.files.errors import UnreachableError
 
-_FOLDER = Facts(True, 0, 0.0)
+_FOLDER = FileStatus(True, 0, 0.0)
 _PAGE = 1000
 _COPIES_AT_ONCE = 16
 
 
-class S3Disk(ObjectStore):
+class S3Backend(Backend):
     """s3fs's own `rm` and `mv` read `*` and `[` in a key as a glob, and it keeps no empty folders."""
 
     def __init__(self, bucket: str) -> None:
@@ -26,30 +26,29 @@ class S3Disk(ObjectStore):
         except ImportError:
             raise UnreachableError("S3 needs the package s3fs, which is not installed") from None
 
-    def stat(self, path: str) -> Facts | None:
+    def stat(self, path: str) -> FileStatus | None:
         if key := path.strip("/"):
             try:
                 head = self._call("head_object", Key=key)
-                return Facts(False, head["ContentLength"], head["LastModified"].timestamp())
+                return FileStatus(False, head["ContentLength"], head["LastModified"].timestamp())
             except FileNotFoundError:
                 pass
         # A page can be empty and still not be the last, as after many deletes in a versioned bucket.
         has_objects = any(page.get("Contents") for page in self._pages(_prefix(path), MaxKeys=1))
         return _FOLDER if has_objects or not key else None
 
-    def listdir(self, path: str) -> dict[str, Facts]:
+    def listdir(self, path: str) -> dict[str, FileStatus]:
         prefix = _prefix(path)
-        found: dict[str, Facts] = {}
+        found: dict[str, FileStatus] = {}
         for page in self._pages(prefix, Delimiter="/"):
             found |= {each["Prefix"][len(prefix) : -1]: _FOLDER for each in page.get("CommonPrefixes", ())}
             for each in page.get("Contents", ()):
-                found[each["Key"][len(prefix) :]] = Facts(
-                    False, each["Size"], each["LastModified"].timestamp()
-                )
+                name = each["Key"].removeprefix(prefix)
+                found[name] = FileStatus(False, each["Size"], each["LastModified"].timestamp())
         if not found and prefix:
             raise NotADirectoryError("it is not a folder") if self.stat(path) else FileNotFoundError(path)
         # No path can name these.
-        return {name: facts for name, facts in found.items() if name not in ("", ".", "..")}
+        return {name: status for name, status in found.items() if name not in ("", ".", "..")}
 
     def open(self, path: str, mode: OpenMode) -> BinaryIO:
         if self.stat(path) == _FOLDER:
@@ -57,9 +56,9 @@ class S3Disk(ObjectStore):
         return cast(BinaryIO, self.fs.open(self.bucket + path, mode, block_size=8 * 2**20))
 
     def mkdir(self, path: str) -> None:
-        if not (facts := self.stat(path)):
+        if not (status := self.stat(path)):
             self._call("put_object", Key=_prefix(path), Body=b"")
-        elif not facts.is_dir:
+        elif not status.is_dir:
             raise FileExistsError("a file has that name")
 
     def delete(self, path: str) -> None:
@@ -83,9 +82,8 @@ class S3Disk(ObjectStore):
 
     def _remove(self, keys: Iterator[str], path: str) -> None:
         while batch := [{"Key": key} for key in islice(keys, _PAGE)]:
-            for refusal in self._call("delete_objects", Delete={"Objects": batch, "Quiet": True}).get(
-                "Errors", ()
-            ):
+            answer = self._call("delete_objects", Delete={"Objects": batch, "Quiet": True})
+            for refusal in answer.get("Errors", ()):
                 kind = PermissionError if refusal["Code"] == "AccessDenied" else OSError
                 raise kind(f"{refusal['Key']}: {refusal['Message']}")
         # A folder outlives its last file.

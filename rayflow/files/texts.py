@@ -1,4 +1,4 @@
-"""Reading a file that a person wrote: never past a limit, and as UTF-8 or not at all."""
+"""Reads text files that users wrote, with a size limit, and refuses what is not UTF-8."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from rayflow.model.errors import DefinitionError, Problem
 
 MAX_BYTES = 16 * 2**20
-"""Of a definition or a properties file."""
+"""The size limit of a definition or a properties file."""
 NOT_UTF8 = "this is not UTF-8; save the file as UTF-8"
 
 # UTF-16 without a byte-order mark is valid UTF-8, but for its NULs.
@@ -31,12 +31,12 @@ def check_length(data: bytes, path: str, limit: int = MAX_BYTES) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Bytes that are not UTF-8 are kept, so that the caller can say where they are."""
+    """Keeps bytes that are not UTF-8 as surrogates, so that the caller can say where they are."""
     return data.decode("utf-8-sig", "surrogateescape")
 
 
 def as_text(data: bytes, path: str) -> str:
-    """With every line ended by `\\n`. Raises `DefinitionError` at the first line that is not UTF-8."""
+    """Decodes, and ends every line with `\\n`. Raises `DefinitionError` if a line is not UTF-8."""
     text = re.sub(r"\r\n?", "\n", decode(data))
     if found := NOT_TEXT.search(text):
         raise DefinitionError(Problem(path, text.count("\n", 0, found.start()) + 1, NOT_UTF8))

@@ -19,9 +19,8 @@ class Uri:
         """Drops empty and `.` parts. What `..` means depends on the mounts, so it is kept."""
         match = _URI.fullmatch(text)
         scheme, authority, path = match.groups("") if match else ("", "", text)
-        return cls(
-            scheme.lower(), authority, tuple(part for part in path.split("/") if part not in ("", "."))
-        )
+        parts = tuple(part for part in path.split("/") if part not in ("", "."))
+        return cls(scheme.lower(), authority, parts)
 
     @property
     def path(self) -> str:
@@ -34,7 +33,7 @@ class Uri:
 
     @property
     def host(self) -> str:
-        """The authority, in one spelling."""
+        """The authority in lower case, and without HDFS's default port."""
         host = self.authority.lower()
         if self.scheme == "file":
             return ""
@@ -42,7 +41,7 @@ class Uri:
 
     @property
     def lacks_a_slash(self) -> bool:
-        """As `file://data/out` does. Read without its host, it would name /out."""
+        """True for `file://data/out`, where `data` is read as a host."""
         return self.scheme == "file" and self.authority.lower().partition(":")[0] not in ("", "localhost")
 
     @property
@@ -54,11 +53,8 @@ class Uri:
 
     def contains(self, other: "Uri") -> bool:
         """Whether `other` is this, or lies under it."""
-        return (self.store, self.host, self.parts) == (
-            other.store,
-            other.host,
-            other.parts[: len(self.parts)],
-        )
+        same_filesystem = (self.store, self.host) == (other.store, other.host)
+        return same_filesystem and self.parts == other.parts[: len(self.parts)]
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.authority}{self.path}" if self.scheme else self.path

@@ -7,7 +7,7 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 from rayflow.files.layer import Files
-from rayflow.files.local import LocalDisk
+from rayflow.files.local import LocalBackend
 from tests.support.actions import NAME_NODE, configuration, tree, write
 
 
@@ -181,7 +181,11 @@ def test_recovery_finishes_a_move_from_any_step_of_it(bench, monkeypatch, store,
 
         return call
 
-    for owner, name in ((MemoryFileSystem, "cp_file"), (MemoryFileSystem, "rm_file"), (LocalDisk, "rename")):
+    for owner, name in (
+        (MemoryFileSystem, "cp_file"),
+        (MemoryFileSystem, "rm_file"),
+        (LocalBackend, "rename"),
+    ):
         monkeypatch.setattr(owner, name, mortal(getattr(owner, name)))
     for step in itertools.count(1):
         place = str(bench.lake / str(step)) if store == "local" else f"memory://{uuid.uuid4().hex}"

@@ -4,7 +4,10 @@ import errno
 import gzip
 import io
 import os
+import sys
+import traceback
 import uuid
+from types import SimpleNamespace
 
 import fsspec
 import pytest
@@ -196,6 +199,34 @@ def test_webhdfs_keeps_the_old_file_when_a_write_is_cut_short(name_node):
     assert files.read_bytes("/f") == b"/f"
 
 
+def test_webhdfs_signs_in_by_spnego_when_asked_to(name_node, monkeypatch):
+    monkeypatch.setenv("RAYFLOW_WEBHDFS_KERBEROS", "true")
+    monkeypatch.setitem(sys.modules, "requests_kerberos", None)
+    with pytest.raises(UnreachableError, match="needs the package requests-kerberos"):
+        Files({}, name_node.uri).exists("/f")
+    signed = []
+    library = SimpleNamespace(HTTPKerberosAuth=lambda **_: lambda request: signed.append(request) or request)
+    monkeypatch.setitem(sys.modules, "requests_kerberos", library)
+    assert not Files({}, name_node.uri).exists("/f")
+    assert len(signed) == 1 and name_node.calls == [{"op": "GETFILESTATUS"}]
+
+
+def test_webhdfs_keeps_its_token_out_of_errors(monkeypatch):
+    monkeypatch.setenv("RAYFLOW_WEBHDFS_TOKEN", token := "made-up-t0ken")
+    with pytest.raises(FilesError, match="refused") as raised:
+        Files({}).exists(f"webhdfs://127.0.0.1:{free_port()}/x")
+    assert token not in "".join(traceback.format_exception(raised.value))
+
+
+def test_webhdfs_reads_lines_across_blocks_and_writes_an_empty_file(name_node, monkeypatch):
+    monkeypatch.setattr("rayflow.files.webhdfs._BLOCK", 8)
+    files = Files({}, name_node.uri, user="ada")
+    for lines in ([b"a long first line\n", b"b\n", b"c"], []):
+        files.write_bytes("/f", b"".join(lines))
+        with files.open("/f") as file:
+            assert list(file) == lines
+
+
 def test_hdfs_attributes_of_a_tree_take_one_hadoop_command_as_the_user(libhdfs, tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("bench"))
     bench.mounts = {}
@@ -274,7 +305,7 @@ def test_a_missing_bucket_is_an_error(bucket):
 
 
 def test_s3_looks_past_an_empty_page(bucket, monkeypatch):
-    files, call = Files({}), s3.S3Disk._call
+    files, call = Files({}), s3.S3Backend._call
     fill(files, f"s3://{bucket}/day/part")
 
     def with_an_empty_first_page(self, method, **arguments):
@@ -282,7 +313,7 @@ def test_s3_looks_past_an_empty_page(bucket, monkeypatch):
             return {"IsTruncated": True, "NextContinuationToken": "more"}
         return call(self, method, **arguments)
 
-    monkeypatch.setattr(s3.S3Disk, "_call", with_an_empty_first_page)
+    monkeypatch.setattr(s3.S3Backend, "_call", with_an_empty_first_page)
     assert (files.is_dir(f"s3://{bucket}/day"), files.exists(f"s3://{bucket}/night")) == (True, False)
 
 
@@ -294,7 +325,7 @@ def test_a_client_that_calls_every_failure_not_found_is_seen_through():
 
 @pytest.mark.parametrize("named_by", ["list", "name service"])
 def test_webhdfs_fails_over_to_the_name_node_that_is_active(tmp_path, monkeypatch, named_by):
-    monkeypatch.setattr("rayflow.files.webhdfs._FAILOVER_WAITS", (0,))
+    monkeypatch.setattr("rayflow.files.webhdfs._FAILOVER_ROUNDS", 1)
     (root := tmp_path / "root").mkdir()
     with webhdfs(root) as first, webhdfs(root) as second:
         addresses = [f"127.0.0.1:{port}" for port in (free_port(), first.server_port, second.server_port)]
