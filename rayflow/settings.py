@@ -12,10 +12,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from rayflow.files.mounts import parse_mounts
-from rayflow.files.texts import read_text
+from rayflow.files.text_files import read_text
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.masking import hide_inside
 from rayflow.model.processing_zone import read_processing_zone
+from rayflow.model.secret_masking import mask_argument
 from rayflow.model.site import Site
 from rayflow.model.units import parse_duration
 
@@ -33,7 +33,7 @@ def _mounts(value: Any) -> dict[str, str]:
         value = [part for part in value.replace("\n", ",").split(",") if part.strip()]
     if not (isinstance(value, dict | list | tuple) and all(isinstance(each, str) for each in value)):
         raise InputError(
-            f"bad setting mounts: {hide_inside(repr(value))} is not a table of URIs and their folders"
+            f"bad setting mounts: {mask_argument(repr(value))} is not a table of URIs and their folders"
         )
     try:
         return parse_mounts(
@@ -43,7 +43,7 @@ def _mounts(value: Any) -> dict[str, str]:
         raise
     except (ValueError, RuntimeError, OSError) as error:
         raise InputError(
-            f"bad setting mounts: {hide_inside(repr(value))} has a folder that is no path: {error}"
+            f"bad setting mounts: {mask_argument(repr(value))} has a folder that is no path: {error}"
         ) from None
 
 
@@ -162,7 +162,7 @@ class Settings(BaseSettings):
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise InputError(
-                hide_inside(f"bad setting {'; '.join(faults).replace('Value error, ', '')}")
+                mask_argument(f"bad setting {'; '.join(faults).replace('Value error, ', '')}")
             ) from None
 
 

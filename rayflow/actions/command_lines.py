@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from rayflow.actions.context import ActionContext
-from rayflow.model.masking import HIDDEN, hide_inside
-from rayflow.model.secrets import is_secret_flag, is_set, secrets_in
+from rayflow.model.secret_detection import is_secret_flag, is_set, secrets_in
+from rayflow.model.secret_masking import HIDDEN, mask_argument
 
 
 def holds_secret(ctx: ActionContext, word: str) -> bool:
@@ -44,6 +44,6 @@ def shown(ctx: ActionContext, argv: Sequence[str]) -> str:
     """For the log. Each word is masked before it is quoted."""
     masker = ctx.secrets.masker
     return shlex.join(
-        HIDDEN if is_secret_flag(before) else hide_inside(masker.text(word))
+        HIDDEN if is_secret_flag(before) else mask_argument(masker.text(word))
         for before, word in pairwise(["", *argv])
     )

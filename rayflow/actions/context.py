@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
 from rayflow.actions.stopping import StopSignal
 from rayflow.authoring.attempt_secrets import AttemptSecrets
-from rayflow.files.app import AppFiles
-from rayflow.files.layer import Files
+from rayflow.files.app_files import AppFiles
+from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
-from rayflow.model.fanout import ChunkState, Job, Pin
+from rayflow.model.fanout import ChunkState, FanOutJob, Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.site import Site
@@ -45,7 +45,7 @@ class RunnerClient(Protocol):
     def take(self, step: str) -> "Parcel | None":
         """An earlier step's value from the object store. None if it is only in storage."""
 
-    def earlier_fan_out(self) -> tuple[Job, Sequence[ChunkState]] | None:
+    def earlier_fan_out(self) -> tuple[FanOutJob, Sequence[ChunkState]] | None:
         """The one that a retry or a rerun of this action will go on with, and its unfinished chunks."""
 
     def nodes(self) -> list[Pin]:

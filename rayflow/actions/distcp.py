@@ -19,8 +19,8 @@ from rayflow.actions.pool import Crew, Work, require_shared
 from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import file_errors, prepare
 from rayflow.files.errors import UnreachableError
-from rayflow.files.layer import Entry, Files
-from rayflow.files.texts import as_text, read_bytes
+from rayflow.files.filesystem import Entry, Files
+from rayflow.files.text_files import as_text, read_bytes
 from rayflow.files.uris import Uri
 from rayflow.model.errors import ActionError, DefinitionError
 from rayflow.model.outcome import Succeeded

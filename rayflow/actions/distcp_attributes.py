@@ -13,7 +13,7 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.distcp_options import Options
 from rayflow.actions.programs import check_stop
 from rayflow.files.errors import FilesError
-from rayflow.files.layer import Entry, Files
+from rayflow.files.filesystem import Entry, Files
 from rayflow.files.uris import Uri
 
 _XATTR_PREFIXES = {"a": "system.posix_acl_", "x": "user."}

@@ -15,7 +15,7 @@ from rayflow.authoring.arguments import bind
 from rayflow.authoring.jobs import params_in
 from rayflow.authoring.processor import ProcessResult
 from rayflow.model.errors import ActionError, InputError
-from rayflow.model.outcome import AwaitOutside, Ending, Outcome, outside_ending
+from rayflow.model.outcome import AwaitOutside, Ending, Outcome, outside_job_ending
 from rayflow.model.units import parse_duration
 from rayflow.model.values import as_json
 
@@ -67,7 +67,7 @@ def visit(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | str
         return str(error)
     if not isinstance(answer, ProcessResult | None):
         return f"it returned a {type(answer).__name__}, not None or a rayflow.ProcessResult"
-    return None if answer is None else outside_ending(answer.succeeded, _plain(answer.result))
+    return None if answer is None else outside_job_ending(answer.succeeded, _plain(answer.result))
 
 
 def _plain(result: Any) -> Any:

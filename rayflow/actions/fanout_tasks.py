@@ -17,7 +17,7 @@ from rayflow.actions.steps import map_step
 from rayflow.actions.steps.map_result_writer import MapResultWriter
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
-from rayflow.model.fanout import Batch, Job
+from rayflow.model.fanout import Batch, FanOutJob
 from rayflow.protocol.batch_messages import Report
 from rayflow.store import payloads
 from rayflow.store.storage import Storage
@@ -27,7 +27,7 @@ __all__ = ["Line", "run_batch"]
 _OUTPUT = SubtaskOutput()
 
 
-def run_batch(ctx: ActionContext, job: Job, batch: Batch, round_: int, line: Line) -> Report:
+def run_batch(ctx: ActionContext, job: FanOutJob, batch: Batch, round_: int, line: Line) -> Report:
     """An `InputError` means that this code cannot run these subtasks at all: no batch would fare better."""
     table, positions = _chunk(ctx.storage, batch.chunk.key), payloads.positions_in(batch.mask)
     if batch.tally.verdict:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import urlsplit
 
 from rayflow.files.errors import FilesError
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.files.uris import Uri
 
 _UMASK = "fs.permissions.umask-mode"

@@ -8,7 +8,7 @@ from typing import cast
 from rayflow.actions.context import ActionContext
 from rayflow.model.errors import ActionError, did_you_mean
 from rayflow.model.outcome import Errored, Outcome, Succeeded
-from rayflow.oozie.effects import refusal, unknown_credential
+from rayflow.oozie.unsupported import unknown_credential, unsupported_launcher
 
 Runner = Callable[[ActionContext], Outcome]
 
@@ -76,7 +76,7 @@ def _run_own(run: Runner, ctx: ActionContext) -> Outcome:
     """A refusal takes no error transition: that could lead on to a run that succeeds without the action."""
     if name := unknown_credential(ctx.body):  # Oozie's own error, and so no refusal.
         raise ActionError("JA021", f"there is no credential '{name}' in <credentials>")
-    cause = refusal(ctx.body)
+    cause = unsupported_launcher(ctx.body)
     return Errored("JA010", cause, fatal=True) if cause else run(ctx)
 
 

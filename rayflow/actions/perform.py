@@ -8,18 +8,18 @@ from typing import BinaryIO
 from rayflow.actions import kinds
 from rayflow.actions.context import ActionContext, RunnerClient
 from rayflow.actions.stopping import StopSignal
-from rayflow.files.app import AppFiles
-from rayflow.files.layer import Files
+from rayflow.files.app_files import AppFiles
+from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
-from rayflow.model.errors import ActionError, ForbiddenError, RayflowError, lacking
+from rayflow.model.errors import ActionError, ForbiddenError, RayflowError, describe_missing_package
 from rayflow.model.graph import TRACED, Action, Decision, Kill, action_of
 from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
 from rayflow.model.run import Attempt, RunSpec, Triggered
-from rayflow.model.secrets import secrets_of
+from rayflow.model.secret_detection import secrets_of
 from rayflow.model.site import Site
 from rayflow.oozie.el import ELError
-from rayflow.oozie.scope import WorkflowScope, default_fs
-from rayflow.store import bodies
+from rayflow.oozie.workflow.el_scope import WorkflowScope, default_fs
+from rayflow.store import evaluated_actions
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,11 @@ def _lack_behind(error: Exception) -> str | None:
     """rayflow loads its parts when they are first used, so a node's missing package can show only now."""
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     loading = (frame.f_globals.get("__name__", "") for frame in frames if frame.f_code.co_name == "<module>")
-    return lacking(str(error), "its worker") if any(name.startswith("rayflow.") for name in loading) else None
+    return (
+        describe_missing_package(str(error), "its worker")
+        if any(name.startswith("rayflow.") for name in loading)
+        else None
+    )
 
 
 def _perform(attempt: Attempt, place: WorkerEnvironment) -> Outcome:
@@ -92,7 +96,7 @@ def _perform(attempt: Attempt, place: WorkerEnvironment) -> Outcome:
         shown = scope.evaluate_action(task, app.read)
         body = scope.with_secrets(shown)
         place.runner.secrets.learn(secrets_of(body))
-        bodies.save(
+        evaluated_actions.save(
             place.runner.storage,
             attempt.run_id,
             attempt.node,

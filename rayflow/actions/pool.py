@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.programs import check_stop
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import ActionError, RayflowError
 
 Work = Callable[[ActionContext], Iterator[Any]]

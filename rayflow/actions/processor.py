@@ -12,7 +12,7 @@ from rayflow.authoring.context import JobContext, ListedResults, Setting, Shard,
 from rayflow.authoring.jobs import check_processor, options_in, params_in
 from rayflow.authoring.processor import MapJobProcessor, Processor
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import ROOT_NAME, Chunk, ChunkState, FanOutState, Job, Segment
+from rayflow.model.fanout import ROOT_NAME, Chunk, ChunkState, FanOutJob, FanOutState, Segment
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Ending, Errored, Outcome, StartFanOut, Succeeded
 from rayflow.store.storage import Storage, node_folder
@@ -26,7 +26,7 @@ def run(ctx: ActionContext) -> Outcome:
     with running_users_code(ctx):
         kind = references.load(reference, ctx.app.folder)
         mode = check_processor(kind, options)
-        job = Job(reference, mode, params_in(ctx.body, ctx.spec.params), options, folder)
+        job = FanOutJob(reference, mode, params_in(ctx.body, ctx.spec.params), options, folder)
         if ctx.attempt > 1 and (earlier := ctx.runner.earlier_fan_out()):
             check_continues(ctx.storage, job, *earlier)
         setting = Setting(**about_job(ctx, job), task_attempt=ctx.attempt)
@@ -39,7 +39,7 @@ def run(ctx: ActionContext) -> Outcome:
     return StartFanOut(job, tuple(_first_chunks(ctx, job)))
 
 
-def check_continues(storage: Storage, job: Job, was: Job, chunks: Iterable[ChunkState]) -> None:
+def check_continues(storage: Storage, job: FanOutJob, was: FanOutJob, chunks: Iterable[ChunkState]) -> None:
     """Before the earlier fan-out is opened again, so that a refusal leaves its records as they are."""
     from rayflow.actions.fanout.spool import check_payloads
 
@@ -61,7 +61,7 @@ def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, 
     return _ending(ctx, verdict)
 
 
-def _first_chunks(ctx: ActionContext, job: Job) -> Iterator[Chunk]:
+def _first_chunks(ctx: ActionContext, job: FanOutJob) -> Iterator[Chunk]:
     from rayflow.actions.fanout.spool import lone_chunk
 
     storage = ctx.storage

@@ -16,7 +16,7 @@ from rayflow.actions.command_lines import shown
 from rayflow.actions.context import ActionContext
 from rayflow.actions.processes import GuardedProcess
 from rayflow.model.errors import ActionError
-from rayflow.model.secrets import secrets_in_output
+from rayflow.model.secret_detection import secrets_in_output
 
 CAPTURE_LIMIT = 2**20
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rayflow.actions.context import ActionContext
-from rayflow.files.code import folder_contents
+from rayflow.files.code_files import folder_contents
 from rayflow.files.uris import base_name, is_relative
 from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
@@ -12,8 +12,9 @@ from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code
 from rayflow.model.sla import WORKFLOW_URL
 from rayflow.model.slot import PARENT_SLOT
-from rayflow.oozie import apps, marks
-from rayflow.oozie.scope import properties_of
+from rayflow.oozie import apps
+from rayflow.oozie.taint import propagation
+from rayflow.oozie.workflow.el_scope import properties_of
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.oozie.workflow.policies import OPTION_PROPERTIES
 from rayflow.store import snapshots
@@ -42,7 +43,11 @@ def run(ctx: ActionContext) -> Outcome:
         params["oozie.libpath"] = _with_parents_libraries(ctx, params.get("oozie.libpath", ""))
     passed = ctx.spec.triggered.properties if ctx.spec.triggered else {}
     child = replace(
-        ctx.spec, workflow=workflow, params=params, code=code, triggered=marks.follow(app, passed)
+        ctx.spec,
+        workflow=workflow,
+        params=params,
+        code=code,
+        triggered=propagation.propagate_to_child(app, passed),
     )
     return StartChild(replace(child, source=None, depth=ctx.spec.depth + 1))
 

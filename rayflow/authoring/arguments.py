@@ -15,7 +15,7 @@ from typing import Any
 from rayflow.authoring.copies import copy_of
 from rayflow.authoring.nominal import Nominal
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.masking import Masker
+from rayflow.model.secret_masking import Masker
 from rayflow.model.units import parse_duration
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)

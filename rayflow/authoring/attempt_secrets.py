@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from rayflow.model.errors import InputError
-from rayflow.model.masking import Masker
 from rayflow.model.named_secret import NamedSecret, check_name
+from rayflow.model.secret_masking import Masker
 
 
 class AttemptSecrets:

@@ -68,7 +68,7 @@ class Drafter:
 
     def draft(
         self, workflow: Workflow[..., Any], args: Any, kwargs: Mapping[str, Any], nominal_time: datetime
-    ) -> graph.Workflow:
+    ) -> graph.WorkflowGraph:
         try:
             trace = workflow._trace(args, kwargs, nominal_time, self._freeze, self.tz)
         except Exception as error:

@@ -9,7 +9,7 @@ from typing import Any
 from rayflow.authoring.processor import MapJobProcessor, Processor
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
-from rayflow.model.graph import Action, End, Workflow
+from rayflow.model.graph import Action, End, WorkflowGraph
 from rayflow.model.options import JOB_OPTIONS, JobOptions, Mode, parse_job_options, parse_policy
 
 
@@ -61,11 +61,11 @@ def job_body(reference: str, options: Mapping[str, Any], params: Mapping[str, An
     return Element("processor", attributes={"params": "run"} if params is None else {}, children=(*children,))
 
 
-def lone_job(name: str, reference: str, options: Mapping[str, Any]) -> Workflow:
+def lone_job(name: str, reference: str, options: Mapping[str, Any]) -> WorkflowGraph:
     body, policy = job_body(reference, options, None), parse_policy(options, cpus=1)
     end = End(f"{name}.end")
     action = Action(name, body, end.name, None, policy, templated=False, waits=True, imports_code=True)
-    return Workflow(name, name, {name: action, end.name: end}, result_of=name)
+    return WorkflowGraph(name, name, {name: action, end.name: end}, result_of=name)
 
 
 def options_in(body: Element) -> JobOptions:

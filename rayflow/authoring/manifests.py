@@ -6,9 +6,9 @@ from typing import Any
 
 from rayflow.authoring.schedules import schedule_from_flags
 from rayflow.authoring.workflows import as_workflow
-from rayflow.model.masking import HIDDEN
 from rayflow.model.schedule import Schedule
-from rayflow.model.secrets import is_secret
+from rayflow.model.secret_detection import is_secret
+from rayflow.model.secret_masking import HIDDEN
 
 
 @dataclass(frozen=True, slots=True)

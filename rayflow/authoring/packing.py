@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rayflow.authoring import neighbours, references
-from rayflow.files.code import folder_contents, is_secret
+from rayflow.files.code_files import folder_contents, is_secret
 from rayflow.model.errors import InputError
 
 _INSTALLED = (*{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")},)

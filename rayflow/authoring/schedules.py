@@ -12,10 +12,10 @@ from rayflow.model import dataset as model
 from rayflow.model.clock import Period, Unit, zone
 from rayflow.model.cron_syntax import Dialect, read_cron
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.moments import Moment, read_moment
 from rayflow.model.schedule import Crontab, Delayed, Listed, Order, Periodic, Schedule, Timetable
 from rayflow.model.sla import Sla, read_contacts
 from rayflow.model.units import Duration, format_time, parse_duration
+from rayflow.model.user_times import Moment, read_moment
 
 CatchUp = Literal["all", "latest", "none"]
 

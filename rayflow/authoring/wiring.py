@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from rayflow.authoring.calls import Call, Scope, Trace
-from rayflow.model.graph import Action, Case, Decision, End, Fork, Join, Node, Workflow
+from rayflow.model.graph import Action, Case, Decision, End, Fork, Join, Node, WorkflowGraph
 
 RETURN = "return"
 """The last action, which gathers what the body returned."""
 
 
-def wire(name: str, trace: Trace, action_for: Callable[[Call], Action]) -> Workflow:
+def wire(name: str, trace: Trace, action_for: Callable[[Call], Action]) -> WorkflowGraph:
     """`action_for` leaves the transitions empty."""
     return _Wiring(trace, action_for).graph(name)
 
@@ -25,7 +25,7 @@ class _Wiring:
         self._arrivals: dict[Call | Scope, int] = {}
         self._switch_of: dict[Scope, Call] = {}
 
-    def graph(self, name: str) -> Workflow:
+    def graph(self, name: str) -> WorkflowGraph:
         top, end = self._trace.top, End(f"{name}.end")
         self._connect(top)
         start = self._onward(top)
@@ -36,7 +36,9 @@ class _Wiring:
         if mourner := self._trace.on_failure:
             self._nodes[mourner.name] = replace(self._action_for(mourner), ok=end.name)
         nodes = {**self._nodes, end.name: end}
-        return Workflow(name, start, nodes, result_of=RETURN, on_failure=mourner.name if mourner else None)
+        return WorkflowGraph(
+            name, start, nodes, result_of=RETURN, on_failure=mourner.name if mourner else None
+        )
 
     def _connect(self, scope: Scope) -> None:
         for call in scope.calls:

@@ -11,7 +11,7 @@ from rayflow.cli import workflows
 from rayflow.cli.common import Config, Defines, Shared, Target, masker, parameters, print_json
 from rayflow.cli.schedules import plan_app, show_plan
 from rayflow.model.errors import InputError, Problem
-from rayflow.model.graph import Workflow
+from rayflow.model.graph import WorkflowGraph
 from rayflow.submit.requests import RunRequest
 
 _LISTED = 50
@@ -28,7 +28,7 @@ def validate(
 ) -> None:
     """Checks definitions, with no parameters needed."""
     from rayflow.cli.migration import report_json, report_text
-    from rayflow.oozie.validate import Report
+    from rayflow.oozie.validate import ValidationReport
     from rayflow.oozie.validate import validate as validate_xml
     from rayflow.submit.python_targets import is_python
 
@@ -40,9 +40,9 @@ def validate(
         try:
             needed = ", ".join(workflows.check(RunRequest(path, overrides)))
             unchecked = Problem(path, None, f"its body was not traced, since that needs -D for {needed}")
-            reports.append(Report(path, warnings=[unchecked] if needed else []))
+            reports.append(ValidationReport(path, warnings=[unchecked] if needed else []))
         except InputError as error:
-            reports.append(Report(path, [Problem(path, None, str(error))]))
+            reports.append(ValidationReport(path, [Problem(path, None, str(error))]))
     if shared.json:
         print_json(masker().value(report_json(reports)))
     else:
@@ -58,8 +58,8 @@ def evaluate(
     config: Config = None,
 ) -> None:
     """Evaluates a template of Oozie's expression language."""
-    from rayflow.files.layer import Files
-    from rayflow.oozie.scope import evaluate_template
+    from rayflow.files.filesystem import Files
+    from rayflow.oozie.workflow.el_scope import evaluate_template
 
     value = evaluate_template(template, parameters(defines, config), Files(shared.settings.mounts))
     print_json({"value": value}) if shared.json else print(value)
@@ -77,7 +77,7 @@ def plan(
     svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Draws a workflow's graph there.")] = None,
 ) -> None:
     """A dry run: a schedule's actions with their inputs and parameters, or a workflow's graph."""
-    from rayflow.oozie.workflow import outline_workflow
+    from rayflow.oozie.workflow.loading import outline_workflow
     from rayflow.submit import packaging
     from rayflow.submit.python_targets import is_python
 
@@ -95,10 +95,10 @@ def plan(
 
 
 def _show_graph(
-    workflow: Workflow, svg: Path | None, shared: Shared, limit: int | None, slots: Sequence[Any] = ()
+    workflow: WorkflowGraph, svg: Path | None, shared: Shared, limit: int | None, slots: Sequence[Any] = ()
 ) -> None:
-    from rayflow.model.masking import Masker
-    from rayflow.model.secrets import secrets_of
+    from rayflow.model.secret_detection import secrets_of
+    from rayflow.model.secret_masking import Masker
     from rayflow.render.drawing import as_svg, as_text
     from rayflow.render.masked_graph import masked_graph
 

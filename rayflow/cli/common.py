@@ -20,7 +20,7 @@ from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
     from rayflow.client.protocol import Client
-    from rayflow.model.masking import Masker
+    from rayflow.model.secret_masking import Masker
     from rayflow.settings import Settings
 
 _PANEL = "Where"
@@ -128,7 +128,7 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         values, extra, order = self.make_parser(ctx).parse_args(list(args))
         if extra and not ctx.allow_extra_args and isinstance(defines := values.get("defines"), list):
-            from rayflow.model.secrets import is_secret
+            from rayflow.model.secret_detection import is_secret
 
             # The parser's own refusal would quote what may be the rest of a secret.
             for name in filter(is_secret, pairs(defines, "-D")):
@@ -200,7 +200,7 @@ def parameters(defines: Sequence[str] | None, config: Path | None) -> dict[str, 
 
 def masker() -> "Masker":
     """For a message that may quote one of this command's parameters."""
-    from rayflow.model.masking import Masker
+    from rayflow.model.secret_masking import Masker
 
     return Masker(_parameters)
 

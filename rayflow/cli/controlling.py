@@ -12,7 +12,7 @@ from rayflow.model.errors import InputError
 from rayflow.model.ids import is_schedule
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
-from rayflow.model.values import is_as_shown
+from rayflow.model.values import matches_masked
 from rayflow.submit.requests import RerunRequest
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def rerun(
 def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
     """For a run that goes on with the mounts that it has. To repeat one of those is no mistake."""
     for source, target in shared.mounts.items():
-        if not is_as_shown((client.describe(run_id)["mounts"] or {}).get(source, ""), target):
+        if not matches_masked((client.describe(run_id)["mounts"] or {}).get(source, ""), target):
             raise InputError(
                 f"--mount {source} would have no effect: {run_id} keeps the mounts that it was started with. "
                 "Start a new run, or deploy it again"

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from rayflow.authoring.jobs import plain_params
-from rayflow.files.texts import read_bytes, read_text
+from rayflow.files.text_files import read_bytes, read_text
 from rayflow.model.errors import InputError
 
 MAX_BYTES = 2**20

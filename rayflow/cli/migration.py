@@ -8,17 +8,17 @@ from importlib.util import find_spec
 from typing import Any
 
 from rayflow.actions.clients import locate
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import Problem
-from rayflow.oozie.needs import HCATALOG, LAUNCHER, SMTP, Needs
-from rayflow.oozie.validate import Report
+from rayflow.oozie.requirements import HCATALOG, LAUNCHER, SMTP, Requirements
+from rayflow.oozie.validate import ValidationReport
 from rayflow.settings import Settings
 
 _NAMES_SHOWN = 6
 
 
-def report_json(reports: Iterable[Report]) -> list[dict[str, Any]]:
-    def entry(problem: Problem, report: Report) -> dict[str, Any]:
+def report_json(reports: Iterable[ValidationReport]) -> list[dict[str, Any]]:
+    def entry(problem: Problem, report: ValidationReport) -> dict[str, Any]:
         # One in a job.properties or a dataset file has no line in the definition.
         own = problem.path == report.path
         return {"line": problem.line if own else None, "message": problem.text if own else str(problem)}
@@ -38,7 +38,7 @@ def report_json(reports: Iterable[Report]) -> list[dict[str, Any]]:
     ]
 
 
-def report_text(reports: Sequence[Report], settings: Settings) -> str:
+def report_text(reports: Sequence[ValidationReport], settings: Settings) -> str:
     """A mount that the settings have already is not asked for."""
     files = Files(settings.mounts)
     reports = [
@@ -57,7 +57,7 @@ def report_text(reports: Sequence[Report], settings: Settings) -> str:
     return "\n".join(lines)
 
 
-def _definition(report: Report) -> Iterator[str]:
+def _definition(report: ValidationReport) -> Iterator[str]:
     yield from (f"{_place(problem)}: error: {problem.text}" for problem in report.errors)
     yield from (f"{_place(problem)}: warning: {problem.text}" for problem in report.warnings)
     if not report.valid:
@@ -75,7 +75,7 @@ def _place(problem: Problem) -> str:
     return f"{problem.path}:{problem.line}" if problem.line else problem.path
 
 
-def _tally(reports: Sequence[Report]) -> str:
+def _tally(reports: Sequence[ValidationReport]) -> str:
     invalid = sum(not report.valid for report in reports)
     ready = sum(report.valid and not report.needs for report in reports)
     return (
@@ -84,7 +84,7 @@ def _tally(reports: Sequence[Report]) -> str:
     )
 
 
-def _remedies(needs: list[Needs], settings: Settings) -> Iterator[tuple[str, int, str]]:
+def _remedies(needs: list[Requirements], settings: Settings) -> Iterator[tuple[str, int, str]]:
     for client, count in Counter(client for each in needs for client in each.clients).most_common():
         yield client, count, _client(client, settings)
     for mount, count in Counter(mount for each in needs for mount in each.mounts).most_common():

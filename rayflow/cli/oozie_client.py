@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import quote
 
 from rayflow.client.http_transport import HttpTransport
-from rayflow.files.code import folder_contents
-from rayflow.files.layer import Files
+from rayflow.files.code_files import folder_contents
+from rayflow.files.filesystem import Files
 from rayflow.gateway.oozie.xml_documents import NOT_XML, configuration
 from rayflow.model.errors import InputError
 from rayflow.oozie import apps

@@ -11,8 +11,8 @@ import typer
 from rayflow.cli.common import Shared, print_json
 from rayflow.cli.running import follow
 from rayflow.model.errors import InputError
-from rayflow.model.masking import Masker
-from rayflow.model.secrets import secrets_of
+from rayflow.model.secret_detection import secrets_of
+from rayflow.model.secret_masking import Masker
 
 if TYPE_CHECKING:
     from rayflow.client.protocol import Client
@@ -139,8 +139,9 @@ def ready(paths: Annotated[list[str], typer.Argument(metavar="URI...")], shared:
 def plan_app(app: "App", staging: Path, shared: Shared, limit: int) -> None:
     """A bundle's slots are in order of time, and each names its coordinator."""
     from rayflow.cli.display import printable
-    from rayflow.files.layer import Files
-    from rayflow.oozie.coordinator import files_of, load_bundle, load_coordinator, load_members, plan
+    from rayflow.files.filesystem import Files
+    from rayflow.oozie.coordinator.loading import files_of, load_bundle, load_coordinator, load_members
+    from rayflow.oozie.coordinator.slots import plan
 
     files, actions = Files(shared.settings.mounts), []
     site_zone = shared.settings.site.processing_timezone

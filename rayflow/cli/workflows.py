@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from rayflow.cli.common import stdout_aside
-from rayflow.model.graph import Workflow
-from rayflow.model.masking import Masker
+from rayflow.model.graph import WorkflowGraph
+from rayflow.model.secret_masking import Masker
 from rayflow.model.units import parse_time
 from rayflow.submit.requests import RunRequest
 
@@ -26,11 +26,11 @@ def check(request: RunRequest) -> list[str]:
     return needed
 
 
-def dry_run(request: RunRequest, limit: int) -> tuple[Workflow, list[dict[str, Any]]]:
+def dry_run(request: RunRequest, limit: int) -> tuple[WorkflowGraph, list[dict[str, Any]]]:
     """The graph of a run now, and the next slots of its schedule, each with its parameters."""
     from rayflow.authoring.workflows import as_workflow
     from rayflow.model.schedule import Coordinator
-    from rayflow.oozie.coordinator import plan
+    from rayflow.oozie.coordinator.slots import plan
     from rayflow.submit import python_targets, tracing
 
     with stdout_aside():

@@ -16,7 +16,7 @@ from rayflow.client.http_transport import HttpTransport, part
 from rayflow.client.protocol import Client
 from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
-from rayflow.model.package import GRAPH_FILE, Package, Traced
+from rayflow.model.package import GRAPH_FILE, Package, TracedRun
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.queries import responses
@@ -72,7 +72,7 @@ class HttpClient(Client):
         package, source = submission.package, submission.source
         if submission.traced:
             # Apart from the code, so that runs of the same code share a snapshot.
-            text = json.dumps(TypeAdapter(Traced).dump_python(submission.traced), default=str)
+            text = json.dumps(TypeAdapter(TracedRun).dump_python(submission.traced), default=str)
             package = replace(package, graph=self.upload({GRAPH_FILE: text.encode()}))
         origin = source and {"target": source.target, "params": source.params, "options": source.options}
         return {"code": asdict(package), "origin": origin}

@@ -27,7 +27,13 @@ from rayflow.client.job_entrypoint import (
 )
 from rayflow.client.protocol import Client
 from rayflow.cluster.jobs_api import JobsApi
-from rayflow.model.errors import ConflictError, InputError, NotFoundError, RayflowError, lacking
+from rayflow.model.errors import (
+    ConflictError,
+    InputError,
+    NotFoundError,
+    RayflowError,
+    describe_missing_package,
+)
 from rayflow.model.ids import is_schedule
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
@@ -240,4 +246,4 @@ class _RayJob:
 def _diagnosis(output: str, ending: str) -> str:
     if (theirs := re.search(r"^Python \d+\.\d+", output, re.MULTILINE)) and theirs[0] != _PYTHON:
         return f"the cluster runs {theirs[0]}, and this is {_PYTHON}. Install rayflow here under {theirs[0]}"
-    return lacking(output, "the head") or (output.strip() or ending)[-1000:]
+    return describe_missing_package(output, "the head") or (output.strip() or ending)[-1000:]

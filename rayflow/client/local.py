@@ -126,7 +126,7 @@ class LocalClient(Client):
 
     def resolve(self, prefix: str) -> str:
         with self.store.database.read() as connection:
-            return runs.the_only(prefix, runs.ids_starting(connection, prefix))
+            return runs.unique_match(prefix, runs.ids_starting(connection, prefix))
 
     def spec(self, job_id: str) -> RunSpec:
         with self.store.database.read() as connection:
@@ -217,7 +217,7 @@ class LocalClient(Client):
                 return schedule_id
             if not (ids := runs.ids_starting(connection, name)):
                 raise NotFoundError(f"{name!r} is neither a schedule's id nor an app that has a schedule")
-        if not is_schedule(found := runs.the_only(name, ids)):
+        if not is_schedule(found := runs.unique_match(name, ids)):
             raise InputError(f"{found} is a workflow, not a coordinator or a bundle")
         return found
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import ConflictError
 from rayflow.model.status import RunStatus
-from rayflow.store import commands, endings, owners, runs
+from rayflow.store import commands, owners, runs
 from rayflow.store.commands import Verb
 
 
@@ -18,7 +18,7 @@ def kill(connection: sa.Connection, run_id: str, *, user: str) -> None:
     commands.add(connection, run_id, Verb.KILL, user=user)
     # While Ray starts, its owner is the process that submitted it, and there is nothing to wait for.
     if row.owner not in owners.living(connection, only_runners=True):
-        endings.cut_short(connection, run_id, RunStatus.KILLED, f"killed by {user}")
+        runs.abort(connection, run_id, RunStatus.KILLED, f"killed by {user}")
 
 
 def suspend(connection: sa.Connection, run_id: str, *, user: str) -> None:

@@ -21,13 +21,13 @@ def save(store: Store, secret: NamedSecret, user: str) -> None:
         raise InputError(f"a secret is text of up to {MAX_BYTES // 1024} KB, with no NUL in it")
     with store.database.write() as connection:
         named_secrets.save(connection, secret, user=user)
-        audit.note(connection, user, "set secret", secret.name)
+        audit.record(connection, user, "set secret", secret.name)
 
 
 def delete(store: Store, name: str, user: str) -> None:
     with store.database.write() as connection:
         named_secrets.delete(connection, check_name(name))
-        audit.note(connection, user, "delete secret", name)
+        audit.record(connection, user, "delete secret", name)
 
 
 def rotate_key(store: Store, key_setting: str | None, user: str) -> None:
@@ -38,4 +38,4 @@ def rotate_key(store: Store, key_setting: str | None, user: str) -> None:
         )
     store.rotate_key()
     with store.database.write() as connection:
-        audit.note(connection, user, "rotate key", "secrets")
+        audit.record(connection, user, "rotate key", "secrets")

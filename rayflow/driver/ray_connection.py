@@ -23,7 +23,7 @@ from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.run import Code
 from rayflow.protocol.messages import Claim, Retire, Variables
 from rayflow.settings import Settings
-from rayflow.store.ciphers import Key
+from rayflow.store.encryption import Key
 from rayflow.store.master_key import SETTING
 
 _LONGEST_TEMP = 24

@@ -12,7 +12,7 @@ from rayflow.driver import ray_connection
 from rayflow.model.errors import RayflowError
 from rayflow.model.status import RunStatus
 from rayflow.settings import Settings
-from rayflow.store import endings, owners, runs
+from rayflow.store import owners, runs
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
 
@@ -95,7 +95,7 @@ class RunnerSupervisor:
         with suppress(StoreUnavailableError):
             if self._holder:
                 with self._store.database.write() as connection:
-                    owners.resign(connection, self._holder)
+                    owners.unregister(connection, self._holder)
 
     def _loop(self) -> None:
         failures = 0
@@ -145,7 +145,7 @@ class RunnerSupervisor:
             with suppress(StoreUnavailableError), self._store.database.write() as connection:
                 for row in runs.get_all(connection, self._runs):
                     if row.owner == self._holder and row.state.status == RunStatus.PREP:
-                        endings.cut_short(connection, row.id, RunStatus.FAILED, str(error))
+                        runs.abort(connection, row.id, RunStatus.FAILED, str(error))
             self._failures |= dict.fromkeys(self._runs, error)
             self._runs, self._unsent = {}, set()
             self._changed.notify_all()

@@ -13,9 +13,9 @@ from rayflow.cluster import placement, worker_sets
 from rayflow.driver.ray_connection import StartCall, WorkerCall
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.graph import Placement
-from rayflow.model.masking import Masker
+from rayflow.model.secret_masking import Masker
 from rayflow.store import snapshots
-from rayflow.store.ciphers import Key
+from rayflow.store.encryption import Key
 from rayflow.store.storage import open_storage
 from rayflow.worker.task_context import node_folder
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from rayflow.model.graph import Fork, Join, Workflow
+from rayflow.model.graph import Fork, Join, WorkflowGraph
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +19,7 @@ class Position:
 class JoinCounter:
     """The arrivals at each join that has not fired yet."""
 
-    workflow: Workflow
+    workflow: WorkflowGraph
     arrived: dict[str | tuple[str, ...], list[tuple[str, ...]]] = field(default_factory=dict)
 
     def look_ahead(self) -> "JoinCounter":

@@ -15,7 +15,7 @@ from rayflow.engine.coordinator_rules import deadline, final_status, is_single
 from rayflow.model.clock import TICK
 from rayflow.model.errors import ConflictError
 from rayflow.model.schedule import Delayed, Listed, Order, Schedule
-from rayflow.model.slot import Cause, Progress, Slot, SlotStatus
+from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 
 BACKLOG = 100
@@ -30,7 +30,7 @@ _TOO_LATE = timedelta(minutes=1)
 class CoordinatorMachine:
     """It needs the slots that are running or let in, the first that queue, and any that an event names."""
 
-    def __init__(self, schedule: Schedule, progress: Progress, slots: Iterable[Slot] = ()) -> None:
+    def __init__(self, schedule: Schedule, progress: CoordinatorProgress, slots: Iterable[Slot] = ()) -> None:
         self.schedule = schedule
         self.progress = progress
         self.slots = {slot.number: slot for slot in slots}
@@ -48,7 +48,7 @@ class CoordinatorMachine:
             case events.RunPrepared(number, run_id):
                 if slot := next((slot for slot in self.startable if slot.number == number), None):
                     slot = self._change(slot, status=SlotStatus.RUNNING, run_id=run_id, started_at=now)
-                    self.progress = replace(self.progress, clock_went_last=slot.cause is Cause.CLOCK)
+                    self.progress = replace(self.progress, clock_went_last=slot.cause is SlotCause.CLOCK)
                     self._instructions.append(events.StartRun(slot))
             case events.SlotInvalid(number, error):
                 if slot := self._slot(number, SlotStatus.WAITING, SlotStatus.READY):
@@ -59,9 +59,9 @@ class CoordinatorMachine:
                     self._end(slot, SlotStatus(status), ended_at, error)
             case events.TriggerReceived(time, run_id):
                 self._refuse_if_killed("triggered")
-                self._add(time, now, cause=Cause.TRIGGER, triggered=True, run_id=run_id)
+                self._add(time, now, cause=SlotCause.TRIGGER, triggered=True, run_id=run_id)
             case events.RunReopened(number):
-                self._reopen(self.slots[number], Cause.TRIGGER, now, refresh=False)
+                self._reopen(self.slots[number], SlotCause.TRIGGER, now, refresh=False)
             case events.RerunAsked():
                 self._rerun(event, now)
             case events.BackfillAsked(times):
@@ -98,7 +98,7 @@ class CoordinatorMachine:
         queue = self._in_order(SlotStatus.WAITING, SlotStatus.READY)
         if self.schedule.order.skips and not self.progress.clock_went_last:
             # Behind a long backfill, every slot of the clock would be skipped. They take turns instead.
-            queue.sort(key=lambda slot: slot.cause is not Cause.CLOCK)
+            queue.sort(key=lambda slot: slot.cause is not SlotCause.CLOCK)
         for slot in queue:
             if slot.status is SlotStatus.READY:
                 slots.append(slot)
@@ -116,7 +116,7 @@ class CoordinatorMachine:
             moments.append(pause)
         if not self._blocked():
             moments += filter(None, (self._expiry(slot.nominal_time) for slot in self._unstarted_by_clock()))
-            if (time := self.next_time()) and self._has_room(Cause.CLOCK):
+            if (time := self.next_time()) and self._has_room(SlotCause.CLOCK):
                 moments.append(time)
         return max(min(moments), self.progress.kick_off or min(moments)) if moments else None
 
@@ -130,7 +130,7 @@ class CoordinatorMachine:
                 if (expiry := self._expiry(slot.nominal_time)) and expiry <= now:
                     self._end(slot, SlotStatus.SKIPPED, now)
             self._skip_stale_times(now)
-            while (time := self.next_time()) and time <= now and self._has_room(Cause.CLOCK):
+            while (time := self.next_time()) and time <= now and self._has_room(SlotCause.CLOCK):
                 delayed = isinstance(self.schedule.timetable, Delayed)
                 self.progress = replace(self.progress, cursor=None if delayed else time + TICK)
                 if delayed and self.schedule.order is Order.NONE and now - time > _TOO_LATE:
@@ -201,20 +201,20 @@ class CoordinatorMachine:
         limit = MOST_RUNNING if self.schedule.concurrency is None else self.schedule.concurrency
         return max(0, limit - self.progress.tally.get(SlotStatus.RUNNING, 0))
 
-    def _has_room(self, cause: Cause) -> bool:
+    def _has_room(self, cause: SlotCause) -> bool:
         """The clock has a share of its own, so that a backfill which lacks data cannot stop it."""
         peers = Counter(
             slot.status
             for slot in self.slots.values()
-            if slot.since and (slot.cause is Cause.CLOCK) == (cause is Cause.CLOCK)
+            if slot.since and (slot.cause is SlotCause.CLOCK) == (cause is SlotCause.CLOCK)
         )
         backlog = LONGEST_BACKLOG if self.schedule.order is Order.LIFO else BACKLOG
-        waiting = 0 if cause is Cause.TRIGGER else peers[SlotStatus.WAITING]
+        waiting = 0 if cause is SlotCause.TRIGGER else peers[SlotStatus.WAITING]
         return waiting < self.schedule.throttle and peers[SlotStatus.READY] < backlog
 
     def _admissible(self) -> Iterator[Slot]:
         """Lazy, so that each slot that is let in counts against the next."""
-        full: set[Cause] = set()
+        full: set[SlotCause] = set()
         for slot in self._in_order(SlotStatus.WAITING):
             if slot.since is None and slot.cause not in full:
                 if self._has_room(slot.cause):
@@ -223,7 +223,7 @@ class CoordinatorMachine:
                     full.add(slot.cause)
 
     def _first_status(self, slot: Slot | None = None) -> SlotStatus:
-        triggered = slot and (slot.triggered or slot.cause is Cause.TRIGGER)
+        triggered = slot and (slot.triggered or slot.cause is SlotCause.TRIGGER)
         return SlotStatus.WAITING if self.schedule.inputs and not triggered else SlotStatus.READY
 
     def _note_inputs(self, event: events.InputsFound | events.InputsMissing, now: datetime) -> None:
@@ -249,17 +249,17 @@ class CoordinatorMachine:
             raise ConflictError("none of those slots has ended, so there is nothing to rerun")
         for slot in ended:
             how = {"only_failed": event.only_failed, "same_code": event.same_code} if slot.run_id else {}
-            self._reopen(slot, Cause.RERUN, now, refresh=event.refresh, **how)
+            self._reopen(slot, SlotCause.RERUN, now, refresh=event.refresh, **how)
 
     def _backfill(self, times: Iterable[datetime], now: datetime) -> None:
         by_time = {slot.nominal_time: slot for slot in self.slots.values() if is_single(slot)}
         for time in times:
             if time not in by_time:
-                by_time[time] = self._add(time, now, cause=Cause.BACKFILL)
+                by_time[time] = self._add(time, now, cause=SlotCause.BACKFILL)
             elif by_time[time].status.ended:
-                self._reopen(by_time[time], Cause.BACKFILL, now, refresh=True)
+                self._reopen(by_time[time], SlotCause.BACKFILL, now, refresh=True)
 
-    def _reopen(self, slot: Slot, cause: Cause, now: datetime, *, refresh: bool, **how: Any) -> None:
+    def _reopen(self, slot: Slot, cause: SlotCause, now: datetime, *, refresh: bool, **how: Any) -> None:
         self._put(
             Slot(
                 slot.number,
@@ -317,7 +317,7 @@ class CoordinatorMachine:
             cursor = max(cursor, now)
         self.schedule, self.progress = new, replace(self.progress, cursor=cursor, killed=False)
         for slot in self._in_order(SlotStatus.WAITING, SlotStatus.READY):
-            if slot.cause is Cause.CLOCK and new.end and slot.nominal_time >= new.end:
+            if slot.cause is SlotCause.CLOCK and new.end and slot.nominal_time >= new.end:
                 self._end(slot, SlotStatus.SKIPPED, now)
             elif slot.since and (new.inputs, new.logic) != (old.inputs, old.logic):
                 self._change(slot, status=self._first_status(slot), inputs={}, missing=())
@@ -364,7 +364,9 @@ class CoordinatorMachine:
         )
 
     def _open_by_clock(self) -> list[Slot]:
-        return [slot for slot in self.slots.values() if slot.cause is Cause.CLOCK and not slot.status.ended]
+        return [
+            slot for slot in self.slots.values() if slot.cause is SlotCause.CLOCK and not slot.status.ended
+        ]
 
     def _unstarted_by_clock(self) -> list[Slot]:
         return [slot for slot in self._open_by_clock() if slot.status is not SlotStatus.RUNNING]

@@ -8,7 +8,7 @@ from enum import StrEnum
 from rayflow.model.clock import TICK
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Delayed, Schedule
-from rayflow.model.slot import Progress, Slot, SlotStatus
+from rayflow.model.slot import CoordinatorProgress, Slot, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
 
@@ -24,7 +24,7 @@ class Backfill(StrEnum):
 
 
 def backfill_times(
-    schedule: Schedule, progress: Progress, start: datetime, end: datetime, now: datetime
+    schedule: Schedule, progress: CoordinatorProgress, start: datetime, end: datetime, now: datetime
 ) -> list[datetime]:
     """The times from `start` to `end`, inclusive, that the clock has passed, even before its own start."""
     if isinstance(schedule.timetable, Delayed) or progress.cursor is None:
@@ -79,7 +79,7 @@ def deadline(schedule: Schedule, slot: Slot) -> datetime | None:
     return slot.since + timedelta(seconds=schedule.timeout)
 
 
-def final_status(progress: Progress) -> RunStatus:
+def final_status(progress: CoordinatorProgress) -> RunStatus:
     present = {status for status, count in progress.tally.items() if count} - {SlotStatus.IGNORED}
     if present <= {SlotStatus.SUCCEEDED, SlotStatus.SKIPPED}:
         return RunStatus.SUCCEEDED

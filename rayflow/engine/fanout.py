@@ -10,14 +10,14 @@ from rayflow.engine.workflow import FREE_RETRIES
 from rayflow.model.fanout import (
     CHUNK_SIZE,
     Batch,
+    BatchProgress,
     Chunk,
     ChunkState,
     Counts,
+    FanOutJob,
     FanOutState,
-    Job,
     Mask,
-    Progress,
-    Tally,
+    RetryState,
 )
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
@@ -62,16 +62,16 @@ class FanOutMachine:
             self._frontier.load(chunk, is_new=False)
 
     @classmethod
-    def reopened(cls, state: FanOutState, chunks: Iterable[ChunkState], job: Job) -> "FanOutMachine":
+    def reopened(cls, state: FanOutState, chunks: Iterable[ChunkState], job: FanOutJob) -> "FanOutMachine":
         """The next round: whatever failed or never finished is open again, with its retries fresh."""
         counts = Counts(state.counts.total, state.counts.succeeded)
         machine = cls(
             FanOutState(replace(job, folder=state.job.folder), state.round + 1, counts, state.root_result)
         )
         for old in chunks:
-            again = {Tally(attempts): mask for attempts, mask in old.failed.items()}
+            again = {RetryState(attempts): mask for attempts, mask in old.failed.items()}
             for tally, mask in old.open.items():
-                again[Tally(tally.attempts)] = again.get(Tally(tally.attempts), 0) | mask
+                again[RetryState(tally.attempts)] = again.get(RetryState(tally.attempts), 0) | mask
             machine._frontier.load(ChunkState(old.chunk, again), is_new=True)
             machine._check_depth(old.chunk)
         return machine
@@ -158,7 +158,7 @@ class FanOutMachine:
             if chunk.depth:
                 chunk = replace(chunk, first_id=self.state.counts.total + 1)
                 self._count(Counts(total=chunk.size))
-            self._frontier.load(ChunkState(chunk, {Tally(): masks.full(chunk.size)}), is_new=True)
+            self._frontier.load(ChunkState(chunk, {RetryState(): masks.full(chunk.size)}), is_new=True)
 
     def _check_depth(self, chunk: Chunk) -> None:
         if chunk.depth > self._options.max_depth:
@@ -177,7 +177,7 @@ class FanOutMachine:
         self._started_until = start + flight.piece.mask.bit_count() / (self._options.rate or 1)
         return start - now
 
-    def reported(self, number: int, progress: Progress, now: float) -> bool:
+    def reported(self, number: int, progress: BatchProgress, now: float) -> bool:
         """Returns whether the report's rows go into the ledger. Those of a late or repeated one do not."""
         if (flight := self._flights.get(number)) is None:
             return False
@@ -272,14 +272,14 @@ class FanOutMachine:
     def _retry(self, piece: Piece, mask: Mask, now: float) -> None:
         tally = piece.tally
         due = now + self._options.retry.wait(tally.retries)
-        again = Tally(tally.attempts + 1, tally.retries + 1, not_before=due)
+        again = RetryState(tally.attempts + 1, tally.retries + 1, not_before=due)
         self._frontier.put(piece.chunk, self._frontier.remove(piece, mask), again)
 
     def _condemn(
         self, piece: Piece, mask: Mask, status: SubtaskStatus, cause: str, *, attempted: bool = True
     ) -> None:
         """The subtasks go out once more, only to have their rows written: workers write every row."""
-        tally = Tally(piece.tally.attempts + attempted, verdict=(status, cause))
+        tally = RetryState(piece.tally.attempts + attempted, verdict=(status, cause))
         self._frontier.put(piece.chunk, self._frontier.remove(piece, mask), tally)
 
     def _count(self, more: Counts) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from rayflow.engine import masks
-from rayflow.model.fanout import Chunk, ChunkState, Mask, Tally
+from rayflow.model.fanout import Chunk, ChunkState, Mask, RetryState
 from rayflow.model.status import SubtaskStatus
 
 STOPPED = (SubtaskStatus.KILLED, "stopped by a user")
@@ -19,7 +19,7 @@ class Piece:
 
     chunk: Chunk
     mask: Mask
-    tally: Tally
+    tally: RetryState
     stopped: Mask = 0
     """Those that a user stopped while they were out."""
 
@@ -48,7 +48,7 @@ class Frontier:
         if state.open and not is_new:
             self._changed.discard(state.chunk.key)
 
-    def put(self, chunk: Chunk, mask: Mask, tally: Tally) -> None:
+    def put(self, chunk: Chunk, mask: Mask, tally: RetryState) -> None:
         if not mask:
             return
         piece = Piece(chunk, mask, tally)
@@ -115,7 +115,7 @@ class Frontier:
         states = []
         for key in self._changed:
             entry = self._entries[key]
-            still_open: dict[Tally, Mask] = defaultdict(int)
+            still_open: dict[RetryState, Mask] = defaultdict(int)
             for piece in entry.pieces:
                 for tally, mask in _after_a_crash(piece):
                     # `|` would copy the one integer that untouched chunks share.
@@ -127,9 +127,9 @@ class Frontier:
         return states
 
 
-def _after_a_crash(piece: Piece) -> list[tuple[Tally, Mask]]:
+def _after_a_crash(piece: Piece) -> list[tuple[RetryState, Mask]]:
     """How the next owner is to find a piece. A stop must hold even if its batch never answers."""
     if not (stopped := piece.mask & piece.stopped):
         return [(piece.tally, piece.mask)]
-    parts = (Tally(piece.tally.attempts, verdict=STOPPED), stopped), (piece.tally, piece.mask ^ stopped)
+    parts = (RetryState(piece.tally.attempts, verdict=STOPPED), stopped), (piece.tally, piece.mask ^ stopped)
     return [(tally, mask) for tally, mask in parts if mask]

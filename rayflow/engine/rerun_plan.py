@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rayflow.engine.node_records import kind_of
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.fanout import Counts
-from rayflow.model.graph import Action, Decision, Fork, Join, Kill, Workflow, action_of, successors
+from rayflow.model.graph import Action, Decision, Fork, Join, Kill, WorkflowGraph, action_of, successors
 from rayflow.model.run import NodeRecord, RunSpec, Triggered
 from rayflow.model.status import ActionStatus
 
@@ -68,7 +68,7 @@ def _differs_only_by_defaults(old: RunSpec, new: RunSpec) -> bool:
     return bool(is_from_file and is_same and old.params != new.params)
 
 
-def _skipped(workflow: Workflow, records: Mapping[str, NodeRecord], names: Collection[str]) -> set[str]:
+def _skipped(workflow: WorkflowGraph, records: Mapping[str, NodeRecord], names: Collection[str]) -> set[str]:
     """As in Oozie, a fork or a join may be named, to no effect."""
     named = {name for name in names if not isinstance(workflow.nodes.get(name), Fork | Join)} - {":start:"}
     for name in sorted(named):
@@ -79,7 +79,7 @@ def _skipped(workflow: Workflow, records: Mapping[str, NodeRecord], names: Colle
     return named
 
 
-def _can_keep(workflow: Workflow, name: str) -> bool:
+def _can_keep(workflow: WorkflowGraph, name: str) -> bool:
     """A switch and the return only look at saved values, and follow the code as it is now."""
     match workflow.nodes.get(name):
         case Action() as action:
@@ -89,7 +89,7 @@ def _can_keep(workflow: Workflow, name: str) -> bool:
     return False
 
 
-def _check_node(workflow: Workflow, record: NodeRecord) -> None:
+def _check_node(workflow: WorkflowGraph, record: NodeRecord) -> None:
     node = workflow.nodes[record.name]
     assert isinstance(node, Action | Decision | Kill)
     if kind_of(node) != record.kind:
@@ -112,11 +112,11 @@ def _reached_from(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> 
     return found
 
 
-def _edges(workflow: Workflow) -> dict[str, tuple[str, ...]]:
+def _edges(workflow: WorkflowGraph) -> dict[str, tuple[str, ...]]:
     return {name: successors(node) for name, node in workflow.nodes.items()}
 
 
-def _reversed_edges(workflow: Workflow) -> dict[str, list[str]]:
+def _reversed_edges(workflow: WorkflowGraph) -> dict[str, list[str]]:
     before: dict[str, list[str]] = defaultdict(list)
     for name, node in workflow.nodes.items():
         for later in successors(node):
@@ -124,7 +124,7 @@ def _reversed_edges(workflow: Workflow) -> dict[str, list[str]]:
     return before
 
 
-def _outdated(workflow: Workflow, tolerated: Collection[str]) -> set[str]:
+def _outdated(workflow: WorkflowGraph, tolerated: Collection[str]) -> set[str]:
     """What follows the tolerated failures, which are about to run again.
 
     A decision keeps its route all the same, since what it looked at may have been moved, unless it reads
@@ -142,7 +142,7 @@ def _outdated(workflow: Workflow, tolerated: Collection[str]) -> set[str]:
     return {name for name in after if not is_settled(name)}
 
 
-def _mended_by_item(earlier: PreviousPass, workflow: Workflow, outdated: Collection[str]) -> set[str]:
+def _mended_by_item(earlier: PreviousPass, workflow: WorkflowGraph, outdated: Collection[str]) -> set[str]:
     """The outdated maps that need to run only the items which failed in the maps before them."""
     before = _reversed_edges(workflow)
     passing = {name: each for name, each in before.items() if isinstance(workflow.nodes[name], Fork | Join)}
@@ -157,13 +157,13 @@ def _mended_by_item(earlier: PreviousPass, workflow: Workflow, outdated: Collect
     return mended
 
 
-def _attribute(workflow: Workflow, name: str, attribute: str) -> str | None:
+def _attribute(workflow: WorkflowGraph, name: str, attribute: str) -> str | None:
     action = action_of(node) if (node := workflow.nodes.get(name)) else None
     return action.body.attributes.get(attribute) if action else None
 
 
 def _check_arguments(
-    earlier: PreviousPass, workflow: Workflow, kept: Collection[str], afresh: Collection[str]
+    earlier: PreviousPass, workflow: WorkflowGraph, kept: Collection[str], afresh: Collection[str]
 ) -> set[str]:
     """Work is reused only for a call with the same arguments.
 
@@ -188,7 +188,7 @@ def _check_arguments(
 
 
 def _built_upon(
-    workflow: Workflow, records: Mapping[str, NodeRecord], kept: Collection[str], afresh: Collection[str]
+    workflow: WorkflowGraph, records: Mapping[str, NodeRecord], kept: Collection[str], afresh: Collection[str]
 ) -> set[str]:
     """The handled failures that later steps have gone on from. Tried again, they would give other values
     than those steps got."""

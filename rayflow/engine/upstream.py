@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from rayflow.model.graph import Action, Fork, Join, Workflow, successors
+from rayflow.model.graph import Action, Fork, Join, WorkflowGraph, successors
 from rayflow.model.run import NodeRecord
 
 
-def upstream_results(workflow: Workflow, records: Mapping[str, NodeRecord], node: str) -> dict[str, Any]:
+def upstream_results(workflow: WorkflowGraph, records: Mapping[str, NodeRecord], node: str) -> dict[str, Any]:
     """Looks back along the transitions that were taken, through decisions, forks and joins.
 
     The result of an action that has none is the data that it captured.

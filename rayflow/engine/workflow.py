@@ -27,7 +27,7 @@ from rayflow.engine.workflow_events import (
     TimerFired,
     WakeAt,
 )
-from rayflow.model.graph import Action, Decision, End, Kill, Workflow
+from rayflow.model.graph import Action, Decision, End, Kill, WorkflowGraph
 from rayflow.model.outcome import Chose, Ending, Errored, Succeeded
 from rayflow.model.run import NodeRecord, RunState
 from rayflow.model.status import ActionStatus, RunStatus
@@ -53,7 +53,7 @@ class WorkflowMachine:
     The caller commits the `Save` instructions of one event together, and only then carries out the rest.
     """
 
-    def __init__(self, workflow: Workflow, state: RunState, known: Iterable[NodeRecord] = ()) -> None:
+    def __init__(self, workflow: WorkflowGraph, state: RunState, known: Iterable[NodeRecord] = ()) -> None:
         self.workflow = workflow
         self.state = state
         self.records = {record.name: record for record in known}

@@ -24,8 +24,8 @@ from rayflow.model.errors import (
     TooLargeError,
     UnauthorizedError,
 )
-from rayflow.model.masking import Masker
-from rayflow.model.secrets import secrets_of
+from rayflow.model.secret_detection import secrets_of
+from rayflow.model.secret_masking import Masker
 
 _STATUSES: Sequence[tuple[type[Exception], int]] = (
     (UnauthorizedError, 401),

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from rayflow.settings import Settings
 from rayflow.store import audit, schedules, tokens
 from rayflow.store.database import Database, clock
-from rayflow.store.gateway_tables import tokens as table
+from rayflow.store.tables import tokens as table
 
 _USER = "serve"
 _log = logging.getLogger(__name__)
@@ -83,12 +83,12 @@ class FirstToken:
             }
             if row.digest != self._digest and not holders:
                 _set(connection, row, held_by={}, revoked_at=time.time())
-                audit.note(connection, _USER, "revoke-token", row.name)
+                audit.record(connection, _USER, "revoke-token", row.name)
                 _log.info("The first token %s has ended, since no running gateway has it", row.name)
             elif row.digest == self._digest and not _is_revoked(row):
                 _set(connection, row, held_by={**holders, self._holder: now + self._seconds}, revoked_at=None)
                 if row.revoked_at is not None:
-                    audit.note(connection, _USER, "restore-token", row.name)
+                    audit.record(connection, _USER, "restore-token", row.name)
 
 
 def _is_revoked(row: Any) -> bool:

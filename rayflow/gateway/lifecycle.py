@@ -72,7 +72,7 @@ class Gateway:
 
     def _announce(self) -> None:
         with self.store.database.write() as connection:
-            outside_jobs.announce(connection, self._url)
+            outside_jobs.register_gateway(connection, self._url)
 
     def _renew(self) -> None:
         """Or outside jobs would be sent for ever to a gateway that started later and has died since."""

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, Field
 
 from rayflow.files.mounts import parse_mounts
 from rayflow.gateway.shapes import Body
-from rayflow.model.moments import read_moment
 from rayflow.model.package import Package
+from rayflow.model.user_times import read_moment
 from rayflow.model.values import without_nulls
 
 _SNAPSHOT = "^[0-9a-f]{32}$"

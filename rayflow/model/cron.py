@@ -11,7 +11,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from math import ceil, floor
 
 from rayflow.model.clock import utc_offset
-from rayflow.model.cron_syntax import Fields
+from rayflow.model.cron_syntax import CronFields
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The rarest day that cron can name, such as a fifth Monday in February, comes at least every 40 years.
@@ -20,7 +20,7 @@ _MONTHS_SEARCHED = 41 * 12
 
 @dataclass(frozen=True, slots=True)
 class CronTimes:
-    fields: Fields
+    fields: CronFields
     tz: tzinfo
 
     def first_from(self, moment: datetime) -> datetime | None:

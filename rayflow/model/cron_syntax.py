@@ -87,7 +87,7 @@ class _Day:
 
 
 @dataclass(frozen=True, slots=True)
-class Fields:
+class CronFields:
     times: tuple[int, ...]
     """Seconds after midnight, in order."""
     every_hour: bool
@@ -100,7 +100,7 @@ class Fields:
 
 
 @lru_cache(maxsize=16384)
-def read_cron(expression: str, dialect: Dialect) -> Fields:
+def read_cron(expression: str, dialect: Dialect) -> CronFields:
     text = expression.strip().upper()
     parts = (_SHORTHAND.get(text, text) if dialect is Dialect.UNIX else text).split()
     try:
@@ -115,7 +115,7 @@ def read_cron(expression: str, dialect: Dialect) -> Fields:
         if day == weekday == "?":
             raise InputError("only one of the two day fields can be '?'")
         hours = _HOUR.expand(hour)
-        return Fields(
+        return CronFields(
             times=_times(*map(frozenset, (hours, _MINUTE.expand(minute), _SECOND.expand(second)))),
             every_hour=len(hours) == 24,
             months=frozenset(_MONTH.expand(month)),

@@ -2,7 +2,7 @@
 
 import os
 
-from rayflow.model.secrets import URL_PASSWORD
+from rayflow.model.secret_detection import URL_PASSWORD
 
 _OWN_SECRETS = (
     "RAYFLOW_TOKEN",

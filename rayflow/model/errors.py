@@ -97,7 +97,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f"; did you mean '{matches[0]}'?" if matches else ""
 
 
-def lacking(complaint: str, where: str) -> str | None:
+def describe_missing_package(complaint: str, where: str) -> str | None:
     """What to say if rayflow's own code failed for want of a package: those are never shipped."""
     if found := re.search(r"No module named '([\w.]+)'", complaint):
         return f"{where} lacks the Python package '{found[1]}', which rayflow needs; {INSTALL_ADVICE}"

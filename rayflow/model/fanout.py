@@ -28,7 +28,7 @@ def short_text(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class FanOutJob:
     """A processor and how to run it."""
 
     processor: str
@@ -62,7 +62,7 @@ class Chunk:
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class RetryState:
     """What a subtask has been through so far."""
 
     attempts: int = 0
@@ -76,7 +76,7 @@ class Tally:
 @dataclass(frozen=True, slots=True)
 class ChunkState:
     chunk: Chunk
-    open: Mapping[Tally, Mask]
+    open: Mapping[RetryState, Mask]
     """The subtasks with no final record."""
     failed: Mapping[int, Mask] = field(default_factory=dict)
     """Those recorded as failed or killed, by their number of attempts: what a rerun opens again."""
@@ -109,7 +109,7 @@ class Counts:
 
 @dataclass(frozen=True, slots=True)
 class FanOutState:
-    job: Job
+    job: FanOutJob
     round: int = 0
     """How often its failures were opened again. Only successes outlast their round."""
     counts: Counts = Counts()
@@ -126,14 +126,14 @@ class Batch:
     number: int
     chunk: Chunk
     mask: Mask
-    tally: Tally
+    tally: RetryState
     threads: int
     last_try: bool
     """Whether a failure is final. Only final outcomes go into the ledger."""
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class BatchProgress:
     """What became of a batch's subtasks since its last report."""
 
     succeeded: Mask = 0

@@ -119,7 +119,7 @@ Task = Action | Decision | Kill
 
 
 @dataclass(frozen=True, slots=True)
-class Workflow:
+class WorkflowGraph:
     name: str
     start: str
     nodes: Mapping[str, Node]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from rayflow.model.fanout import Chunk, Job
+from rayflow.model.fanout import Chunk, FanOutJob
 from rayflow.model.run import RunSpec
 
 
@@ -52,7 +52,7 @@ class StartChild(Handover):
 @dataclass(frozen=True, slots=True)
 class StartFanOut(Handover):
     kind: ClassVar[str] = "fan-out"
-    job: Job
+    job: FanOutJob
     chunks: tuple[Chunk, ...]
     """The first subtasks."""
 
@@ -72,7 +72,7 @@ Ending = Succeeded | Errored | Chose
 Outcome = Ending | Handover
 
 
-def outside_ending(succeeded: bool, result: Any) -> Ending:
+def outside_job_ending(succeeded: bool, result: Any) -> Ending:
     """What an outside job's callback or poll says. `result` is a JSON value, and a dict adds to the data."""
     data = {**(result if isinstance(result, dict) else {}), "result": "" if result is None else result}
     texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in data.items()}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rayflow.model.graph import Workflow
+from rayflow.model.graph import WorkflowGraph
 from rayflow.model.run import Source
 from rayflow.model.schedule import Schedule
 
@@ -27,7 +27,7 @@ class Package:
     workdir: str | None = None
     runtime_env: Mapping[str, Any] = field(default_factory=dict)
     graph: str | None = None
-    """Another snapshot, whose `GRAPH_FILE` is a `Traced`. With it, nothing needs to be imported."""
+    """Another snapshot, whose `GRAPH_FILE` is a `TracedRun`. With it, nothing needs to be imported."""
     fallback_mounts: Mapping[str, str] = field(default_factory=dict)
     """From the uploader's settings. They may name folders that only a laptop has, so they give way."""
     properties: Mapping[str, str] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Package:
 
 
 @dataclass(frozen=True, slots=True)
-class Choices:
+class DeployOptions:
     """What a version was deployed with, beside its files."""
 
     params: Mapping[str, Any] = field(default_factory=dict)
@@ -48,10 +48,10 @@ class Choices:
 
 
 @dataclass(frozen=True, slots=True)
-class Traced:
+class TracedRun:
     """One run of a Python target, as its submitter's own process worked it out."""
 
-    workflow: Workflow
+    workflow: WorkflowGraph
     params: Mapping[str, Any]
     source: Source | None
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from rayflow.model.graph import Workflow
+from rayflow.model.graph import WorkflowGraph
 from rayflow.model.status import ActionStatus, RunStatus
 
 CONTROL_KINDS = ("decision", "kill", "return")
@@ -72,7 +72,7 @@ class Triggered:
 class RunSpec:
     """Everything that a run needs. Recovery reads this, never the user's files."""
 
-    workflow: Workflow
+    workflow: WorkflowGraph
     params: Mapping[str, Any]
     """JSON values; for an Oozie app, its resolved properties, all text."""
     code: Code

@@ -33,7 +33,7 @@ class SlotStatus(StrEnum):
         return self in (self.KILLED, self.FAILED, self.TIMEDOUT)
 
 
-class Cause(StrEnum):
+class SlotCause(StrEnum):
     """What asked for a slot's latest start."""
 
     CLOCK = "clock"
@@ -47,7 +47,7 @@ class Slot:
     number: int
     nominal_time: datetime
     status: SlotStatus = SlotStatus.WAITING
-    cause: Cause = Cause.CLOCK
+    cause: SlotCause = SlotCause.CLOCK
     triggered: bool = False
     """Whether a trigger made it. Then it stands for no time of the timetable, and waits for no data."""
     since: datetime | None = None
@@ -73,12 +73,12 @@ class Slot:
     @property
     def live_run(self) -> str | None:
         """The run that it waits for, or holds back. One that awaits a rerun still names its former run."""
-        held = self.cause is Cause.TRIGGER and not self.status.ended
+        held = self.cause is SlotCause.TRIGGER and not self.status.ended
         return self.run_id if held or self.status is SlotStatus.RUNNING else None
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class CoordinatorProgress:
     cursor: datetime | None
     """Every nominal time before it has a slot. None: a fixed delay waits for its run to end."""
     status: RunStatus = RunStatus.PREP

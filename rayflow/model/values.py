@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from rayflow.model.masking import HIDDEN
+from rayflow.model.secret_masking import HIDDEN
 
 MAX_DATA_BYTES = 2**20
 """Of an action's data, and of a result that is kept with the run's state."""
@@ -54,7 +54,7 @@ def _unboxed(value: Any) -> Any:
     return value.item() if is_number else value
 
 
-def is_as_shown(given: str, real: str) -> bool:
+def matches_masked(given: str, real: str) -> bool:
     """Whether it is that value, with any parts of it hidden."""
     pattern = "?*".join(map(glob.escape, given.split(HIDDEN)))
     return given == real or (HIDDEN in given and fnmatchcase(real, pattern))

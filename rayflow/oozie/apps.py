@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Literal
 
 from rayflow.files.errors import FilesError
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.files.uris import Uri, base_name, is_relative
 from rayflow.model.errors import DefinitionError, InputError, NotFoundError, Problem, did_you_mean
-from rayflow.oozie.documents import read_xml, root_tag
 from rayflow.oozie.properties import REFERENCE, read_properties, resolve_one
+from rayflow.oozie.xml_parser import read_xml, root_tag
 
 Kind = Literal["workflow", "coordinator", "bundle"]
 
@@ -58,7 +58,7 @@ class App:
 
 
 @dataclass(frozen=True, slots=True)
-class _Named:
+class _AppPath:
     """What an application path property says."""
 
     kind: Kind
@@ -95,14 +95,14 @@ def locate(
     names_app = is_properties(path)
     sources = [path if names_app else job_properties(folder), config]
     properties = _overlay(*(read_properties(source) for source in sources if source), overrides)
-    named = _named(properties, literal, files, folder)
+    named = _app_path_in(properties, literal, files, folder)
 
     if path.is_file() and not names_app:
         definition = path
     else:
         nearby = _definition_in(folder, named)
         # A folder is asked for itself. A properties file is asked for what it names, if that can be had.
-        if named and (not nearby or (names_app and _is_at_hand(named, files))):
+        if named and (not nearby or (names_app and _is_local_or_mounted(named, files))):
             return locate_uri(named.uri, properties, files, staging, kind=named.kind, literal=literal)
         if not nearby:
             raise NotFoundError(_nothing_in(folder, target))
@@ -205,17 +205,17 @@ def kind_of(path: Path) -> Kind:
 
 def definition_beside(path: Path, properties: Mapping[str, str]) -> Path | None:
     """The definition near a properties file that its application path stands for."""
-    return _definition_in(path.parent, _named(_overlay(properties), (), Files({}), path.parent))
+    return _definition_in(path.parent, _app_path_in(_overlay(properties), (), Files({}), path.parent))
 
 
 def explain_absence(path: Path, properties: Mapping[str, str]) -> str:
     """Why there is no `definition_beside` a properties file."""
-    named = _named(_overlay(properties), (), Files({}), path.parent)
+    named = _app_path_in(_overlay(properties), (), Files({}), path.parent)
     unset = named and describe_unset_path(named.kind, named.uri)
     return unset or "the definition that it names does not lie beside it; validate that file itself"
 
 
-def _definition_in(folder: Path, named: _Named | None) -> Path | None:
+def _definition_in(folder: Path, named: _AppPath | None) -> Path | None:
     if named is None:
         usual = [folder / f"{kind}.xml" for kind in PATH_PROPERTIES if (folder / f"{kind}.xml").is_file()]
         found = usual[:1] or _definitions(folder)
@@ -257,23 +257,23 @@ def _overlay(*layers: Mapping[str, str]) -> dict[str, str]:
     return properties
 
 
-def _named(
+def _app_path_in(
     properties: Mapping[str, str], literal: Collection[str], files: Files, folder: Path
-) -> _Named | None:
+) -> _AppPath | None:
     kind = next((kind for kind, name in PATH_PROPERTIES.items() if properties.get(name)), None)
     if kind is None:
         return None
     text = resolve_one(PATH_PROPERTIES[kind], properties, literal).strip()
     if is_relative(text) and os.path.exists(folder / text):  # noqa: PTH110 (false for a name too long)
-        return _Named(kind, f"file://{os.path.normpath(folder / text)}")
+        return _AppPath(kind, f"file://{os.path.normpath(folder / text)}")
     name_node = resolve_one("nameNode", properties, literal).strip() if "nameNode" in properties else None
     try:
-        return _Named(kind, files.with_default(name_node).resolve(text))
+        return _AppPath(kind, files.with_default(name_node).resolve(text))
     except FilesError as error:
         raise InputError(f"{PATH_PROPERTIES[kind]}: {error}") from None
 
 
-def _is_at_hand(named: _Named, files: Files) -> bool:
+def _is_local_or_mounted(named: _AppPath, files: Files) -> bool:
     """Asks no filesystem but this host's, and those that the user has mounted."""
     return (named.uri.startswith("file:") or files.is_mounted(named.uri)) and files.exists(
         f"{named.folder_uri}/{named.definition}"

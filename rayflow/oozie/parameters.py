@@ -7,7 +7,7 @@ from pathlib import Path
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError
 from rayflow.oozie.apps import Kind
-from rayflow.oozie.findings import Findings
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.properties import circular, read_properties
 
 _DEFAULTS_FILES: Mapping[Kind, str] = {
@@ -17,16 +17,18 @@ _DEFAULTS_FILES: Mapping[Kind, str] = {
 }
 
 
-def read_config_default(definition: Path, findings: Findings, kind: Kind = "workflow") -> dict[str, str]:
+def read_config_default(
+    definition: Path, diagnostics: Diagnostics, kind: Kind = "workflow"
+) -> dict[str, str]:
     """Each kind of app has a file of its own, so those that share a folder do not share defaults."""
     path = definition.with_name(_DEFAULTS_FILES[kind])
     try:
         entries = read_properties(path) if path.is_file() else {}
     except DefinitionError as error:
-        findings.errors += error.problems
+        diagnostics.errors += error.problems
         return {}
     if "user.name" in entries:
-        findings.error(None, f"{path.name} may not set user.name", "E0808")
+        diagnostics.error(None, f"{path.name} may not set user.name", "E0808")
     return entries
 
 
@@ -53,17 +55,19 @@ def without_parameters(root: Element) -> Element:
     return replace(root, children=tuple(child for child in root.children if child.tag != "parameters"))
 
 
-def check_parameters(root: Element, findings: Findings) -> None:
+def check_parameters(root: Element, diagnostics: Diagnostics) -> None:
     for entry in declared(root):
         if entry.find("name") and not entry.value("name"):
-            findings.error(entry, "a parameter's name is empty", "E0739")
+            diagnostics.error(entry, "a parameter's name is empty", "E0739")
 
 
-def with_parameters(root: Element, properties: Mapping[str, str], findings: Findings) -> dict[str, str]:
+def with_parameters(root: Element, properties: Mapping[str, str], diagnostics: Diagnostics) -> dict[str, str]:
     """Adds the defaults. A parameter with no value is an error, and is left empty so that it is only one."""
     complete = over_defaults(defaults(root), properties)
     for entry in declared(root):
         if (name := entry.value("name")) and name not in complete:
-            findings.error(entry, f"the parameter '{name}' has no value; set it with -D {name}=...", "E0738")
+            diagnostics.error(
+                entry, f"the parameter '{name}' has no value; set it with -D {name}=...", "E0738"
+            )
             complete[name] = ""
     return complete

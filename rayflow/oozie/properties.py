@@ -7,13 +7,13 @@ from functools import lru_cache
 from itertools import starmap
 from pathlib import Path
 
-from rayflow.files.texts import NOT_TEXT, NOT_UTF8, decode, read_bytes
+from rayflow.files.text_files import NOT_TEXT, NOT_UTF8, decode, read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem
 from rayflow.oozie import el
-from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.el.secrets import joined, pieces_of
 from rayflow.oozie.el.values import brief
+from rayflow.oozie.xml_parser import parse_xml
 
 MAX_SUBSTITUTIONS = 1000
 """In one value."""

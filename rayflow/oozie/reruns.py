@@ -13,14 +13,14 @@ _FAILED = "oozie.wf.rerun.failnodes"
 _SKIP = "oozie.wf.rerun.skip.nodes"
 
 
-class Rerun(NamedTuple):
+class RerunOptions(NamedTuple):
     failed: bool
     skip: list[str]
     params: dict[str, Any]
     """Without the two, which say nothing about the next rerun."""
 
 
-def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> Rerun:
+def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> RerunOptions:
     """Adds what the properties ask for to what the flags do."""
     others = dict(params)
     if _FAILED in others and _SKIP in others:
@@ -33,7 +33,7 @@ def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> 
     # Skipping only ":start:", or only ",", is how people ask Oozie to run everything again.
     listed = [name.strip() for name in str(others.pop(_SKIP, "")).split(",")]
     names = [name for name in listed if name not in ("", ":start:")]
-    return Rerun(failed or only_failed == "true", [*skip, *names], others)
+    return RerunOptions(failed or only_failed == "true", [*skip, *names], others)
 
 
 def as_typed(params: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,35 +7,36 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem, did_you_mean
 from rayflow.oozie import apps
-from rayflow.oozie.callers import with_callers
-from rayflow.oozie.documents import read_xml, root_tag
-from rayflow.oozie.effects import refusal, without_effect
-from rayflow.oozie.findings import Findings, in_order
-from rayflow.oozie.needs import Needs, find_needs
+from rayflow.oozie.coordinator.loading import check_definition
+from rayflow.oozie.coordinator.sla import check_slas
+from rayflow.oozie.diagnostics import Diagnostics, in_order
 from rayflow.oozie.parameters import defaults, over_defaults, read_config_default, without_parameters
 from rayflow.oozie.properties import read_properties, resolve
-from rayflow.oozie.scope import NODE_FUNCTIONS, functions_without_run
-from rayflow.oozie.shapes import check_template, templates_in
-from rayflow.oozie.workflow.inheritance import Settings, complete, credential_names, credentials
+from rayflow.oozie.requirements import Requirements, find_requirements, with_callers
+from rayflow.oozie.unsupported import unsupported_launcher, without_effect
+from rayflow.oozie.workflow.el_scope import NODE_FUNCTIONS, functions_without_run
+from rayflow.oozie.workflow.graph_checks import HINTS
+from rayflow.oozie.workflow.inheritance import ActionSettings, complete, credential_names, credentials
 from rayflow.oozie.workflow.loading import check_workflow
 from rayflow.oozie.workflow.policies import check_policies
 from rayflow.oozie.workflow.python_files import check_python_files
-from rayflow.oozie.workflow.routes import HINTS
 from rayflow.oozie.workflow.schema import NODE_TAGS, bodies
+from rayflow.oozie.xml_parser import read_xml, root_tag
+from rayflow.oozie.xml_schema import check_template, templates_in
 
 _USUAL_NAMES = [f"{kind}.xml" for kind in apps.PATH_PROPERTIES]
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class ValidationReport:
     path: str
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
-    needs: Needs = Needs()
+    needs: Requirements = Requirements()
 
     @property
     def valid(self) -> bool:
@@ -44,17 +45,17 @@ class Report:
 
 def validate(
     paths: Iterable[str | Path], overrides: Mapping[str, str] | None = None, *, alone: bool = False
-) -> list[Report]:
+) -> list[ValidationReport]:
     """A report for each definition that is named, or lies at any depth in a folder that is.
 
     `alone` is for a definition that came without its app's other files.
     """
-    reports: list[Report] = []
+    reports: list[ValidationReport] = []
     for path in map(Path, paths):
         try:
             found = list(_definitions(path, overrides or {}))
         except InputError as error:
-            reports.append(Report(str(path), _problems(error, path)))
+            reports.append(ValidationReport(str(path), _problems(error, path)))
         else:
             reports += [
                 _report(definition, properties, overrides or {}, alone) for definition, properties in found
@@ -101,38 +102,40 @@ def _properties_for(definition: Path) -> Path | None:
         return None
 
 
-def _report(path: Path, properties_file: Path | None, overrides: Mapping[str, str], alone: bool) -> Report:
-    findings = Findings(str(path))
-    needs = Needs()
+def _report(
+    path: Path, properties_file: Path | None, overrides: Mapping[str, str], alone: bool
+) -> ValidationReport:
+    diagnostics = Diagnostics(str(path))
+    needs = Requirements()
     try:
         root = read_xml(path)
         kind = apps.kind_of(path)
-        config_default = read_config_default(path, findings, kind)
+        config_default = read_config_default(path, diagnostics, kind)
         default_values, given = defaults(root) | config_default, {"user.name": getpass.getuser()}
         try:
-            given |= _read_properties(properties_file, findings) if properties_file else {}
+            given |= _read_properties(properties_file, diagnostics) if properties_file else {}
             properties = resolve(over_defaults(default_values, given | dict(overrides)))
         except InputError as error:
-            findings.errors += _problems(error, path)
+            diagnostics.errors += _problems(error, path)
             properties = default_values | given
         if kind == "workflow":
-            root = _check_workflow(root, None if alone else path.parent, properties, config_default, findings)
+            root = _check_workflow(
+                root, None if alone else path.parent, properties, config_default, diagnostics
+            )
         else:
-            from rayflow.oozie import coordinator
-
-            coordinator.check(root, path, findings)
-        needs = find_needs(root, properties, None if alone else path.parent)
+            check_definition(root, diagnostics)
+        needs = find_requirements(root, properties, None if alone else path.parent)
     except InputError as error:
-        findings.errors += _problems(error, path)
-    return Report(str(path), in_order(findings.errors), in_order(findings.warnings), needs)
+        diagnostics.errors += _problems(error, path)
+    return ValidationReport(str(path), in_order(diagnostics.errors), in_order(diagnostics.warnings), needs)
 
 
-def _read_properties(path: Path, findings: Findings) -> dict[str, str]:
+def _read_properties(path: Path, diagnostics: Diagnostics) -> dict[str, str]:
     properties = read_properties(path)
     for name, value in properties.items():
         if re.fullmatch(r"""(["'])(\w+://|/|\$\{).*\1""", value):
             message = f"the quotes around the value of '{name}' are part of it, here as in Oozie"
-            findings.warnings.append(Problem(str(path), None, message))
+            diagnostics.warnings.append(Problem(str(path), None, message))
     return properties
 
 
@@ -147,38 +150,38 @@ def _check_workflow(
     folder: Path | None,
     properties: Mapping[str, str],
     config_default: Mapping[str, str],
-    findings: Findings,
+    diagnostics: Diagnostics,
 ) -> Element:
     """Gives the definition without the nodes that no run reaches."""
-    from rayflow.oozie.coordinator.sla import check_slas
-
-    outline = check_workflow(root, properties, findings)
-    check_slas(root, findings)
+    outline = check_workflow(root, properties, diagnostics)
+    check_slas(root, diagnostics)
     if folder:
-        check_python_files(outline, folder, findings)
-    shared = Settings.of(root.find("global"))
+        check_python_files(outline, folder, diagnostics)
+    shared = ActionSettings.of(root.find("global"))
     inherited = {**config_default, **properties, **shared.configuration}
-    check_policies((outline.elements[name] for name in outline.nodes), inherited, findings)
+    check_policies((outline.elements[name] for name in outline.nodes), inherited, diagnostics)
     known_credentials, completed = credentials(root), []
     for action in (outline.elements[name] for name in outline.nodes):
         for body in bodies(action)[:1] if action.tag == "action" else ():
             completed.append(complete(body, shared, config_default))
-            if refused := refusal(completed[-1]):
-                findings.warn(action, f"a run that reaches this action fails: {refused}")
+            if refused := unsupported_launcher(completed[-1]):
+                diagnostics.warn(action, f"a run that reaches this action fails: {refused}")
         for name in credential_names(action):
             if name.lower() not in known_credentials and "${" not in name:
                 hint = did_you_mean(name, known_credentials)
-                findings.warn(action, f"there is no credential '{name}' in <credentials>{hint}")
+                diagnostics.warn(action, f"there is no credential '{name}' in <credentials>{hint}")
     if idle := without_effect(completed, properties):
-        findings.warn(
+        diagnostics.warn(
             None, f"these are for Hadoop or Oozie's launcher, and have no effect here: {', '.join(idle)}"
         )
     functions = functions_without_run({}, Files({}))
     for holder, template in templates_in(without_parameters(root)):
-        for node in check_template(holder, template, functions, findings).first_arguments(*NODE_FUNCTIONS):
+        for node in check_template(holder, template, functions, diagnostics).first_arguments(*NODE_FUNCTIONS):
             if node not in outline.elements:
-                hint = did_you_mean(node, outline.elements) if len(findings.warnings) < HINTS else ""
-                findings.warn(holder, f"an expression asks about '{node}', and there is no such node{hint}")
+                hint = did_you_mean(node, outline.elements) if len(diagnostics.warnings) < HINTS else ""
+                diagnostics.warn(
+                    holder, f"an expression asks about '{node}', and there is no such node{hint}"
+                )
     reached = (
         child
         for child in root.children

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rayflow.model.fanout import Progress
+from rayflow.model.fanout import BatchProgress
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class AskTurn:
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    progress: Progress
+    progress: BatchProgress
     rows: bytes | None = None
     """The ledger rows of those that ended for good, as an Arrow stream."""
     is_last: bool = False

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rayflow.model.fanout import Batch, FanOutState, Job, Pin, Segment
+from rayflow.model.fanout import Batch, FanOutJob, FanOutState, Pin, Segment
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome
 from rayflow.model.run import Attempt
 from rayflow.model.site import Site
@@ -93,7 +93,7 @@ class Perform:
 
 @dataclass(frozen=True, slots=True)
 class RunBatch:
-    job: Job
+    job: FanOutJob
     batch: Batch
     round: int
 

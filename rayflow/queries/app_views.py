@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from rayflow.model.masking import Masker
-from rayflow.model.secrets import secrets_of
+from rayflow.model.secret_detection import secrets_of
+from rayflow.model.secret_masking import Masker
 from rayflow.model.units import format_epoch
 from rayflow.queries.responses import VersionView
 from rayflow.schedules import lifecycle

@@ -14,7 +14,7 @@ from rayflow.model.units import format_time, parse_time
 from rayflow.queries import schedule_views
 from rayflow.queries.responses import SlotView
 from rayflow.store import schedules as schedule_rows
-from rayflow.store.schedule_tables import slots
+from rayflow.store.tables import slots
 
 _MOST_SLOTS = 800
 _MOST_ROWS = 14

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from rayflow.model.errors import InputError
 from rayflow.queries.subtasks import SCHEMA
-from rayflow.store.columns import texts
+from rayflow.store.arrow_io import texts
 
 _FORMULA = r"^\s*[=+@-]|^[\t\r]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"

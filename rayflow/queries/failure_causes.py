@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from rayflow.queries.responses import FailureCause
 from rayflow.queries.subtasks import FanOutView, after_a_merge, fan_outs_of
 from rayflow.store import checksums
-from rayflow.store.columns import keep, numpy_of, read_parquet, take
+from rayflow.store.arrow_io import keep, numpy_of, read_parquet, take
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.ids import is_schedule
-from rayflow.model.masking import Masker
+from rayflow.model.secret_masking import Masker
 from rayflow.queries.responses import LogPiece
 from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.storage import log_key

@@ -3,8 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayflow.model.masking import Masker
-from rayflow.store.columns import label_maps, numpy_of, texts
+from rayflow.model.secret_masking import Masker
+from rayflow.store.arrow_io import label_maps, numpy_of, texts
 
 _TEXTS = ("task", "result", "error", "traceback", "log")
 _SIGNS = (b"://", b"jdbc:oracle", b"callbacks")

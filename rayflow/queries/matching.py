@@ -7,10 +7,10 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayflow.model.masking import Masker
+from rayflow.model.secret_masking import Masker
 from rayflow.queries.masked_tables import masked
 from rayflow.queries.selection import Selection
-from rayflow.store.columns import LABELS, keep, numpy_of, texts
+from rayflow.store.arrow_io import LABELS, keep, numpy_of, texts
 
 Flags = npt.NDArray[np.bool_]
 

@@ -9,10 +9,8 @@ from prometheus_client.core import GaugeMetricFamily
 
 from rayflow.model.status import RunStatus
 from rayflow.store import owners
-from rayflow.store.gateway_tables import apps
-from rayflow.store.schedule_tables import deliveries, schedules, slots
+from rayflow.store.tables import apps, deliveries, runs, schedules, slots
 from rayflow.store.tables import owners as owner_rows
-from rayflow.store.tables import runs
 
 _COUNT = sa.func.count()
 

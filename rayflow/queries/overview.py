@@ -12,17 +12,17 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.ids import is_schedule
-from rayflow.model.slot import Cause, SlotStatus
+from rayflow.model.slot import SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.queries import run_views, schedule_views
 from rayflow.queries.responses import ScheduleSummary
 from rayflow.schedules import lifecycle
 from rayflow.store import apps, run_secrets, runs
 from rayflow.store import schedules as schedule_rows
-from rayflow.store.gateway_tables import apps as app_table
-from rayflow.store.schedule_tables import schedules as schedule_table
-from rayflow.store.schedule_tables import slas, slots
+from rayflow.store.tables import apps as app_table
 from rayflow.store.tables import runs as table
+from rayflow.store.tables import schedules as schedule_table
+from rayflow.store.tables import slas, slots
 
 ACTIVE = (RunStatus.RUNNING, RunStatus.SUSPENDED, RunStatus.PREP)
 UNSUCCESSFUL = (RunStatus.FAILED, RunStatus.KILLED)
@@ -184,7 +184,7 @@ def _late_slots(connection: sa.Connection, now: float) -> list[dict[str, Any]]:
             else "Waits for its turn",
         }
         for schedule_id, slot in rows
-        if slot.cause is Cause.CLOCK
+        if slot.cause is SlotCause.CLOCK
     ]
 
 

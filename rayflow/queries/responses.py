@@ -12,7 +12,7 @@ from typing_extensions import TypedDict  # Pydantic needs this one before Python
 
 from rayflow.model.package import Kind
 from rayflow.model.sla import AlertKind
-from rayflow.model.slot import Cause, SlotStatus
+from rayflow.model.slot import SlotCause, SlotStatus
 from rayflow.model.status import ActionStatus, RunStatus, SubtaskStatus
 
 
@@ -181,7 +181,7 @@ class SlotView(TypedDict):
     nominal_time: str
     status: Annotated[str, _one_of(SlotStatus)]
     run_id: str | None
-    cause: Annotated[str, _one_of(Cause)]
+    cause: Annotated[str, _one_of(SlotCause)]
     missing: Annotated[list[str], _doc("The input paths that do not exist yet.")]
     count: Annotated[int, _doc("More than one for a range of skipped times, up to `last_time`.")]
     last_time: str | None

@@ -7,17 +7,17 @@ from typing import Any
 from rayflow.engine.control_flow import JoinCounter, Position
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
-from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, Workflow, action_of
-from rayflow.model.masking import HIDDEN, Masker
+from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, WorkflowGraph, action_of
 from rayflow.model.run import NodeRecord, RunSpec
-from rayflow.model.secrets import is_secret
+from rayflow.model.secret_detection import is_secret
+from rayflow.model.secret_masking import HIDDEN, Masker
 from rayflow.model.units import format_duration
 from rayflow.queries import jobs, run_views, schedule_views
 from rayflow.queries.logs import read_logs
 from rayflow.queries.responses import ActionView, JobView, SlaView
 from rayflow.render import drawing
 from rayflow.render.masked_graph import masked_graph
-from rayflow.store import bodies, commands, run_secrets, runs
+from rayflow.store import commands, evaluated_actions, run_secrets, runs
 from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 
@@ -33,7 +33,7 @@ class RunDetail:
     spec: RunSpec
     records: Mapping[str, NodeRecord]
     slas: list[SlaView]
-    commands: list[commands.Command]
+    commands: list[commands.RunCommand]
     masker: Masker
 
     def action(self, name: str) -> Action:
@@ -76,7 +76,9 @@ class _RecordingJoinCounter(JoinCounter):
         return onward
 
 
-def route(workflow: Workflow, records: Mapping[str, NodeRecord]) -> tuple[set[str], set[tuple[str, str]]]:
+def route(
+    workflow: WorkflowGraph, records: Mapping[str, NodeRecord]
+) -> tuple[set[str], set[tuple[str, str]]]:
     """The forks, joins and ends that were passed, which have no records, and the transitions taken."""
     joins, moving = _RecordingJoinCounter(workflow), [Position(workflow.start)] if records else []
     arrived = [position.node for position in moving]
@@ -118,7 +120,7 @@ def configuration(store: Store, story: RunDetail, name: str) -> tuple[list[tuple
     """Its settings as names and values, and whether they are the ones that its latest attempt saw."""
     action, record = story.action(name), story.records.get(name)
     has_begun = action.templated and record and record.attempts
-    body = bodies.latest(store.storage, story.run["id"], name) if has_begun else None
+    body = evaluated_actions.latest(store.storage, story.run["id"], name) if has_begun else None
     rows = [*_settings(_without_pickles(body or action.body), ""), *_policy(action.policy)]
     # A secret can be written in the body itself, also as the argument after its flag.
     known = [story.spec.params, [{key: value} for key, value in rows], " ".join(value for _, value in rows)]

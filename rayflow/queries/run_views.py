@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from rayflow.model.fanout import Counts, FanOutState
-from rayflow.model.masking import Masker
 from rayflow.model.run import CONTROL_KINDS, NodeRecord, RunSpec
+from rayflow.model.secret_masking import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_epoch, format_time
 from rayflow.queries import rerun_code

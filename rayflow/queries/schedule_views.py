@@ -11,8 +11,8 @@ from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.model.clock import TICK, Unit
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.fanout import Counts
-from rayflow.model.masking import Masker
 from rayflow.model.schedule import Crontab, Delayed, Listed, Periodic, Schedule
+from rayflow.model.secret_masking import Masker
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.units import format_duration, format_epoch, format_time
 from rayflow.queries import rerun_code, run_views

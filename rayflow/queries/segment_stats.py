@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from rayflow.model.fanout import Segment
 from rayflow.queries.failure_causes import by_shape
 from rayflow.store import ledger
-from rayflow.store.columns import keep, numbers, numpy_of
+from rayflow.store.arrow_io import keep, numbers, numpy_of
 from rayflow.store.storage import Storage
 
 BINS_PER_DECADE = 20

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.fanout import ChunkState, Segment
-from rayflow.model.masking import Masker
+from rayflow.model.secret_masking import Masker
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_epoch
 from rayflow.queries import run_views
@@ -22,7 +22,7 @@ from rayflow.queries.matching import deciding_columns, matches
 from rayflow.queries.responses import SubtaskView
 from rayflow.queries.selection import Selection
 from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs
-from rayflow.store.columns import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
+from rayflow.store.arrow_io import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store

@@ -20,7 +20,7 @@ from itertools import pairwise
 from types import MappingProxyType
 from typing import cast
 
-from rayflow.model.graph import Action, Decision, Fork, Join, Kill, Node, Workflow, successors
+from rayflow.model.graph import Action, Decision, Fork, Join, Kill, Node, WorkflowGraph, successors
 from rayflow.render.layout import Point, arrange, in_flow_order
 
 START = ":start:"
@@ -59,7 +59,7 @@ _PAD = 16
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def as_text(workflow: Workflow) -> str:
+def as_text(workflow: WorkflowGraph) -> str:
     """A line for each node, in the order of a run, with a fork's branches set in."""
     depths = {workflow.start: 0}
     rows: list[tuple[str, str, str]] = [("start", "", f"-> {workflow.start}")]
@@ -77,7 +77,7 @@ def as_text(workflow: Workflow) -> str:
 
 
 def as_svg(
-    workflow: Workflow,
+    workflow: WorkflowGraph,
     statuses: Mapping[str, str] = MappingProxyType({}),
     taken: Collection[tuple[str, str]] = (),
     *,
@@ -98,7 +98,7 @@ def as_svg(
     )
 
 
-def _in_order(workflow: Workflow) -> list[Node]:
+def _in_order(workflow: WorkflowGraph) -> list[Node]:
     """The route on which all goes well comes first."""
     after: dict[Hashable, tuple[str, ...]] = {n: successors(node) for n, node in workflow.nodes.items()}
     names = in_flow_order([*reversed(list(after)), workflow.start], after)
@@ -149,7 +149,7 @@ class _Link:
 class _Artist:
     def __init__(
         self,
-        workflow: Workflow,
+        workflow: WorkflowGraph,
         statuses: Mapping[str, str],
         taken: set[tuple[str, str]],
         urls: Mapping[str, str],

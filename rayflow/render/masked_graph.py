@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from rayflow.model.graph import Decision, Kill, Node, Workflow
-from rayflow.model.masking import Masker
+from rayflow.model.graph import Decision, Kill, Node, WorkflowGraph
+from rayflow.model.secret_masking import Masker
 
 
-def masked_graph(workflow: Workflow, masker: Masker) -> Workflow:
+def masked_graph(workflow: WorkflowGraph, masker: Masker) -> WorkflowGraph:
     """A drawing cuts its conditions and messages, so they are masked before."""
 
     def masked(node: Node) -> Node:

@@ -11,7 +11,7 @@ from rayflow.model.errors import SecretKeyError
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action, action_of
 from rayflow.model.outcome import Ending, Errored, Handover
-from rayflow.model.secrets import secrets_of_output
+from rayflow.model.secret_detection import secrets_of_output
 from rayflow.protocol.messages import AskCallback, Assignment, Finish, Perform, WaitForEnd
 from rayflow.runner.task_handle import TaskHandle
 from rayflow.runner.waiter import Waiter
@@ -87,7 +87,9 @@ class Turn(TaskHandle):
         if self._callback_url is None:
             run, attempt = self.run, self.run.machine.records[self.node].attempts
             self._callback_url = await run.commit(
-                lambda connection: outside_jobs.issue(connection, run.id, self.node, run.row.number, attempt)
+                lambda connection: outside_jobs.issue_callback_url(
+                    connection, run.id, self.node, run.row.number, attempt
+                )
             )
         return self._callback_url
 

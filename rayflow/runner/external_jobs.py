@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from rayflow.engine.workflow_events import HandedOver
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
-from rayflow.model.outcome import AwaitOutside, Ending, Errored, outside_ending
+from rayflow.model.outcome import AwaitOutside, Ending, Errored, outside_job_ending
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
 from rayflow.protocol.messages import Assignment, Visit, Visited
@@ -19,7 +19,7 @@ from rayflow.runner.live_run import LiveRun
 from rayflow.runner.task_handle import TaskHandle
 from rayflow.runner.waiter import Waiter
 from rayflow.store import outside_jobs
-from rayflow.store.commands import Command
+from rayflow.store.commands import RunCommand
 
 _MOST_FAILURES = 5
 """In a row. One poll that fails says nothing about the job."""
@@ -46,10 +46,10 @@ class Outside(Waiter):
         """A new runner polls at once: the callback may have come while no gateway was there to take it."""
         saved = await self.desk.read(lambda connection: outside_jobs.get(connection, self.run.id, self.node))
         self._job = AwaitOutside(**saved.job) if saved.job else self._job
-        self._ending = self._ending or (outside_ending(**saved.answer) if saved.answer else None)
+        self._ending = self._ending or (outside_job_ending(**saved.answer) if saved.answer else None)
         self._changed.set()
 
-    async def obey(self, command: Command) -> None:
+    async def obey(self, command: RunCommand) -> None:
         await self.rejoin()
 
     def reconsider(self) -> None:

@@ -23,7 +23,7 @@ from rayflow.runner.batch_tasks import STOPPED, BatchErrand, Closing, JobErrand
 from rayflow.runner.ledger_writer import INTERVAL, LedgerWriter
 from rayflow.runner.waiter import Waiter
 from rayflow.store import fanouts
-from rayflow.store.commands import Command, Verb
+from rayflow.store.commands import RunCommand, Verb
 from rayflow.store.fanouts import Checkpoint
 
 _PACING_TICK = 0.05
@@ -227,7 +227,7 @@ class FanOut(Waiter):
             return [f"a subtask's retry at {format_time(datetime.fromtimestamp(due, UTC))}"]
         return []
 
-    async def obey(self, command: Command) -> Any:
+    async def obey(self, command: RunCommand) -> Any:
         subtask = command.arguments["subtask"]
         if not self._is_loaded:
             return None

@@ -15,7 +15,7 @@ import pyarrow as pa
 from rayflow.model.fanout import FanOutState, Segment
 from rayflow.runner.live_run import LiveRun
 from rayflow.store import checksums, fanouts, ledger
-from rayflow.store.columns import read_parquet, read_stream
+from rayflow.store.arrow_io import read_parquet, read_stream
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.fanouts import Checkpoint
 
@@ -84,7 +84,7 @@ class LedgerWriter:
         files = (checksums.load_parquet(self._storage, segment.key) for segment in old)
         earlier = [read_parquet(data).cast(ledger.SCHEMA) for data in files]
         table = pa.concat_tables(sorted([*earlier, *tables], key=lambda each: each["id"][0].as_py()))
-        parts = [table] if _is_small(len(table), table.nbytes) else ledger.set_apart(table)
+        parts = [table] if _is_small(len(table), table.nbytes) else ledger.split_outliers(table)
         return [
             (ledger.write_segment(self._storage, state.job.folder, state.round, [part]), part.nbytes)
             for part in parts

@@ -18,15 +18,15 @@ from rayflow.engine import workflow_events as events
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model.graph import Action, Placement
 from rayflow.model.run import NodeRecord, RunSpec, RunState
-from rayflow.model.secrets import secrets_of
+from rayflow.model.secret_detection import secrets_of
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
 from rayflow.runner.action_attempt import Turn
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.live_secrets import LiveSecrets
 from rayflow.runner.value_refs import Handoffs
-from rayflow.store import commands, endings, run_secrets, runs
-from rayflow.store.commands import Command, Verb
+from rayflow.store import commands, run_secrets, runs
+from rayflow.store.commands import RunCommand, Verb
 
 Work = Callable[[sa.Connection], object]
 
@@ -114,7 +114,7 @@ class LiveRun:
                 also(connection)
             runs.save_records(connection, self.id, records)
             if states and states[-1].status.ended:
-                endings.finish(connection, self.id, states[-1])
+                runs.finish(connection, self.id, states[-1])
             elif states:
                 runs.save_state(connection, self.id, states[-1])
 
@@ -210,11 +210,11 @@ class LiveRun:
             child._break(error)
         if not isinstance(error, runs.LeaseLostError):
             _log.error("%s failed", self.id, exc_info=error)
-            self.commit(lambda connection: endings.cut_short(connection, self.id, RunStatus.FAILED, reason))
+            self.commit(lambda connection: runs.abort(connection, self.id, RunStatus.FAILED, reason))
 
     # Commands
 
-    def obey(self, command: Command) -> None:
+    def obey(self, command: RunCommand) -> None:
         if command.id in self._obeyed:
             return
         self._obeyed.add(command.id)
@@ -231,7 +231,7 @@ class LiveRun:
             case _:
                 self.spawn(self._pass_on(command))
 
-    async def _pass_on(self, command: Command) -> None:
+    async def _pass_on(self, command: RunCommand) -> None:
         """To the waiter of the node that it names."""
         reply = None
         for turn in list(self.turns.values()):

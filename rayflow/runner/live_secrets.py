@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from rayflow.model.errors import RayflowError
-from rayflow.model.masking import Masker
-from rayflow.store import run_secrets, runs, scrubbing
+from rayflow.model.secret_masking import Masker
+from rayflow.store import late_secrets, run_secrets, runs
 
 if TYPE_CHECKING:
     from rayflow.runner.context import RunnerContext
@@ -47,7 +47,7 @@ class LiveSecrets:
         for run_id in family:
             try:
                 await asyncio.to_thread(
-                    scrubbing.mask_logs, self._desk.store.storage, run_id, Masker(known=found)
+                    late_secrets.mask_logs, self._desk.store.storage, run_id, Masker(known=found)
                 )
             except OSError as error:  # Readers mask them all the same, so the run goes on.
                 _log.warning("the earlier logs of %s may hold a secret in storage: %s", run_id, error)
@@ -62,9 +62,9 @@ class LiveSecrets:
 
         def encrypt(snapshot_by_run: dict[str, str]) -> None:
             for run_id in () if self.began_encrypted else snapshot_by_run:
-                scrubbing.encrypt_files(storage, run_id)
+                late_secrets.encrypt_files(storage, run_id)
             for snapshot in set(snapshot_by_run.values()):
-                scrubbing.encrypt_snapshot(storage, snapshot, self.known)
+                late_secrets.encrypt_snapshot(storage, snapshot, self.known)
 
         try:
             await asyncio.to_thread(encrypt, await self._desk.read(read))

@@ -24,9 +24,9 @@ from rayflow.protocol.storage_relay import StorageRequest
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
-from rayflow.store import commands, endings, owners, runs
-from rayflow.store.ciphers import Key
+from rayflow.store import commands, owners, runs
 from rayflow.store.database import StoreUnavailableError
+from rayflow.store.encryption import Key
 from rayflow.store.store import Store
 
 _POLL = 0.25
@@ -146,7 +146,7 @@ class Runner:
             with suppress(TimeoutError):
                 await asyncio.wait_for(desk.stirred.wait(), _POLL if desk.runs else 1)
         self._is_staying.clear()  # A driver that calls now finds it dead, and starts another.
-        await desk.journal.commit(None, lambda connection: owners.resign(connection, desk.owner))
+        await desk.journal.commit(None, lambda connection: owners.unregister(connection, desk.owner))
         shutil.rmtree(Path(self._welcome.shortcut).parent, ignore_errors=True)
         ray.kill(desk.actor)  # Ray would report an exit as a crash, on its driver's terminal.
 
@@ -211,9 +211,7 @@ class Runner:
         except Exception as error:
             _log.exception("%s cannot be taken up", run_id)
             reason = f"its runner could not take it up: {type(error).__name__}: {error}"
-            await self._desk.journal.commit(
-                None, lambda c: endings.cut_short(c, run_id, RunStatus.FAILED, reason)
-            )
+            await self._desk.journal.commit(None, lambda c: runs.abort(c, run_id, RunStatus.FAILED, reason))
         finally:
             self._arriving.discard(run_id)
 

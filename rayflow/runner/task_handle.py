@@ -12,7 +12,7 @@ import ray
 
 from rayflow.cluster import placement, worker_sets
 from rayflow.engine.upstream import upstream_results
-from rayflow.model.errors import InputError, lacking
+from rayflow.model.errors import InputError, describe_missing_package
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import Attempt
@@ -211,5 +211,5 @@ def cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:
             if not at and (address := re.search(r"\bip=([\w.:]+)", str(error))):  # Only its text says so.
                 where = f" on {address[1]}"
             met = f"its worker{where} met {type(error.cause).__name__}: {error.cause}"
-            return lacking(str(error), f"its worker{where}") or met
+            return describe_missing_package(str(error), f"its worker{where}") or met
     return f"{type(error).__name__}: {str(error).strip()[-600:]}"

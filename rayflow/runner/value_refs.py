@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from rayflow.model.graph import TRACED, Workflow, action_of
+from rayflow.model.graph import TRACED, WorkflowGraph, action_of
 
 
 class Handoffs:
-    def __init__(self, workflow: Workflow) -> None:
+    def __init__(self, workflow: WorkflowGraph) -> None:
         self._reads: dict[str, list[str]] = {}
         self._readers: dict[str, set[str]] = defaultdict(set)
         self._refs: dict[str, Any] = {}

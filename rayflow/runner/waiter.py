@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
 from rayflow.model.outcome import Ending
-from rayflow.store.commands import Command
+from rayflow.store.commands import RunCommand
 
 if TYPE_CHECKING:
     from rayflow.runner.live_run import LiveRun
@@ -36,7 +36,7 @@ class Waiter(ABC):
     @abstractmethod
     def waiting_for(self) -> list[str]: ...
 
-    async def obey(self, command: Command) -> Any:
+    async def obey(self, command: RunCommand) -> Any:
         """A command that names its node. What it returns is the reply."""
         return None
 

@@ -16,13 +16,13 @@ from itertools import count
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator_rules import deadline
 from rayflow.files.errors import FilesError
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.files.uris import Uri
 from rayflow.model.dataset import Junction, Logic
-from rayflow.model.masking import Masker
 from rayflow.model.schedule import Coordinator
+from rayflow.model.secret_masking import Masker
 from rayflow.model.slot import Slot
-from rayflow.oozie.coordinator.readiness import Needs
+from rayflow.oozie.coordinator.input_readiness import SlotInputs
 from rayflow.scheduler.keyed_thread_pool import Lanes
 
 Finding = events.InputsFound | events.InputsMissing | events.SlotInvalid
@@ -178,7 +178,7 @@ class DatasetSensor:
             return answer.result()
 
         try:
-            found = Needs(waiter.definition, slot).assess(exists, now - slot.since.timestamp())
+            found = SlotInputs(waiter.definition, slot).assess(exists, now - slot.since.timestamp())
         except FilesError as error:
             # Not taken for absence, or `coord:latest` would settle for an older instance.
             return events.InputsMissing(slot.number, (hide(str(error)),)), lacking

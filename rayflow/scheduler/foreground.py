@@ -93,7 +93,7 @@ class ForegroundJob:
         if is_schedule(self._job_id):
             with self._store.database.write() as connection:
                 schedules.lock(connection)
-                schedules.take(
+                schedules.set_owner(
                     connection, self._job_id, self._supervisor.holder(connection) if mine else None
                 )
             self._renewed_at = time.monotonic()

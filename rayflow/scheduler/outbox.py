@@ -36,7 +36,7 @@ class OutboxSender:
         now = self._clock()
         with self._database.write() as connection:
             schedules.lock(connection)
-            taken = alerts.take(connection, self._scope, self.busy, now, until=now + _CLAIM)
+            taken = alerts.claim_deliveries(connection, self._scope, self.busy, now, until=now + _CLAIM)
         for delivery in taken:
             self.busy.add(delivery.route)
             send = partial(_send, delivery, self._smtp)
@@ -57,7 +57,9 @@ class OutboxSender:
                 _log.warning("a message about %s to %s %s: %s", delivery.run_id, delivery.route, fate, error)
         with self._database.write() as connection:
             schedules.lock(connection)
-            alerts.settle(connection, delivery, (str(error) or repr(error)) if error else None, retry_at)
+            alerts.record_attempt(
+                connection, delivery, (str(error) or repr(error)) if error else None, retry_at
+            )
 
 
 def _send(delivery: Delivery, smtp: Smtp) -> None:

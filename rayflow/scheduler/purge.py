@@ -31,7 +31,7 @@ def purge(store: Store, older_than: float, *, user: str, preview: bool = False) 
         runs, files = _drop_runs(store, before), _sweep(store)
         if runs or files:
             with store.database.write() as connection:
-                audit.note(connection, user, "purge", f"{runs:,} runs before {format_time(before)}")
+                audit.record(connection, user, "purge", f"{runs:,} runs before {format_time(before)}")
     return {"before": format_time(before), "preview": preview, "runs": runs, "snapshots": files}
 
 
@@ -70,7 +70,7 @@ def _sweep(store: Store) -> int:
     unused &= _old_snapshots(store)  # One may have been taken up again during that search.
     for snapshot in unused:
         storage.delete(snapshots.key_of(snapshot))
-        shutil.rmtree(snapshots.own_cache() / snapshot, ignore_errors=True)
+        shutil.rmtree(snapshots.process_cache() / snapshot, ignore_errors=True)
     return len(unused)
 
 

@@ -29,7 +29,7 @@ from rayflow.scheduler.keyed_thread_pool import Lanes
 from rayflow.scheduler.outbox import OutboxSender
 from rayflow.schedules.alert_rules import AlertRules
 from rayflow.schedules.transaction import CoordinatorTransaction
-from rayflow.store import agenda, alerts, owners, run_secrets, runs, schedules, watches
+from rayflow.store import alerts, due_work, owners, run_secrets, runs, schedules, status_changes
 from rayflow.store.database import StoreUnavailableError
 from rayflow.submit.app_runs import SlotStart, for_slot
 from rayflow.submit.resolve import Resolver
@@ -77,7 +77,7 @@ class ScheduleLoop:
         self._lanes = Lanes(self.wake)
         self._lookout = DatasetSensor(self._lanes, clock, self._found)
         self._courier = OutboxSender(store.database, settings.site.smtp, self._lanes, only, clock)
-        self._agenda = agenda.Reader(only)
+        self._agenda = due_work.DueWorkQuery(only)
         self._last_notice = 0
         self._stirred = False
         self._news: dict[str, _News] = defaultdict(_News)
@@ -100,7 +100,7 @@ class ScheduleLoop:
             self._thread.join()
         if self._owner:
             with suppress(StoreUnavailableError), self._store.database.write() as connection:
-                owners.resign(connection, self._owner)
+                owners.unregister(connection, self._owner)
 
     def settle(self, timeout: float) -> bool:
         """Steps on the caller's thread until nothing is left to do now. False if that takes too long."""
@@ -153,20 +153,20 @@ class ScheduleLoop:
             if not self._only:
                 if not (owner and owners.renew(connection, owner, self._lease)):
                     owner = owners.register(connection, self._lease, is_runner=False)
-                keeping = schedules.become_timekeeper(connection, owner)
+                keeping = schedules.become_leader(connection, owner)
             if keeping:
-                schedules.wake_untended(connection, self._only, self._id, self._clock())
+                schedules.wake_abandoned(connection, self._only, self._id, self._clock())
         if self.has_lease and not keeping:
             self._lookout.clear()
             self._id = secrets.token_hex(8)
         self.has_lease, self._owner, self._renew_at = keeping, owner, self._clock()
 
-    def _work(self, now: datetime, due: agenda.Agenda) -> None:
+    def _work(self, now: datetime, due: due_work.DueWork) -> None:
         follow_ups = []
         with self._store.database.write() as connection:
             schedules.lock(connection)
             changes_left = due.changes and self._read_changes(connection, now)
-            ids = agenda.due_schedules(connection, self._only, now.timestamp(), _BATCH)
+            ids = due_work.due_schedules(connection, self._only, now.timestamp(), _BATCH)
             ids = list(dict.fromkeys([*ids, *list(self._news)[:_BATCH]]))
             for schedule_id in ids:
                 with _guarded(connection, schedule_id) as faults:
@@ -187,12 +187,12 @@ class ScheduleLoop:
 
     def _read_changes(self, connection: sa.Connection, now: datetime) -> bool:
         """Says whether there may be more."""
-        changes = watches.oldest_changes(connection, self._only, _BATCH)
-        by_run: dict[str, list[watches.Change]] = defaultdict(list)
+        changes = status_changes.oldest(connection, self._only, _BATCH)
+        by_run: dict[str, list[status_changes.StatusChange]] = defaultdict(list)
         for change in changes:
             by_run[change.run_id].append(change)
         for run_id, own in by_run.items():
-            if watch := watches.get(connection, run_id):
+            if watch := status_changes.get_watch(connection, run_id):
                 row = runs.get(connection, run_id)
                 if row.parent_id and is_schedule(row.parent_id) and row.state.status.ended:
                     schedules.update(connection, row.parent_id, wake_at=now.timestamp())
@@ -201,7 +201,7 @@ class ScheduleLoop:
                 if watch.of_run:
                     with _guarded(connection, run_id):
                         AlertRules(connection, watch.scope, now).run_changed(row, own, watch.seen)
-        watches.drop_changes(connection, [change.id for change in changes])
+        status_changes.delete(connection, [change.id for change in changes])
         return len(changes) == _BATCH
 
     def _found(self, waiter: Waiter, finding: Finding) -> None:

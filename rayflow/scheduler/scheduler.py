@@ -15,7 +15,7 @@ from rayflow.model.errors import RayflowError
 from rayflow.model.ids import is_schedule
 from rayflow.scheduler.purge import purge
 from rayflow.settings import Settings
-from rayflow.store import owners, runs, schedules, watches
+from rayflow.store import owners, runs, schedules, status_changes
 from rayflow.store.store import Store
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ class Scheduler:
         if not is_schedule(job_id):
             self.connect().drive(job_id)
             with self.store.database.read() as connection:
-                watch = watches.get(connection, job_id)
+                watch = status_changes.get_watch(connection, job_id)
             if not (watch and watch.scope == job_id):  # Only SLAs and alerts need a loop for a run.
                 return None
         return self._run_in_foreground(job_id)

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from rayflow.engine.sla import check_sla
 from rayflow.model.errors import InputError
 from rayflow.model.ids import is_schedule
-from rayflow.model.masking import Masker
 from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.secret_masking import Masker
 from rayflow.model.sla import (
     ACTION_URL,
     ALERT_CONTACTS,
@@ -23,14 +23,13 @@ from rayflow.model.sla import (
     is_webhook,
     read_contacts,
 )
-from rayflow.model.slot import Cause, Slot, SlotStatus
+from rayflow.model.slot import Slot, SlotCause, SlotStatus
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_duration, format_time
-from rayflow.oozie.coordinator.silencing import is_silenced
-from rayflow.oozie.coordinator.sla import slas_of_run
+from rayflow.oozie.coordinator.sla import are_alerts_disabled, slas_of_run
 from rayflow.oozie.coordinator.slots import sla_of
-from rayflow.store import alerts, run_secrets, runs, schedules, watches
-from rayflow.store.alerts import Tracked
+from rayflow.store import alerts, run_secrets, runs, schedules, status_changes
+from rayflow.store.alerts import TrackedSla
 from rayflow.store.runs import RunRow
 from rayflow.store.schedules import ScheduleRow
 
@@ -58,7 +57,9 @@ class AlertRules:
                 row.id, subject, row.name, slot.nominal_time, schedule.contacts, *trouble, slot.run_id
             )
 
-    def run_changed(self, row: RunRow, changes: Iterable[watches.Change], seen: Mapping[str, str]) -> None:
+    def run_changed(
+        self, row: RunRow, changes: Iterable[status_changes.StatusChange], seen: Mapping[str, str]
+    ) -> None:
         spec, seen = runs.spec_of(self.connection, row.id), dict(seen)
         if not seen:
             self._begin_tracking(row, spec)
@@ -66,13 +67,13 @@ class AlertRules:
             if seen.get(change.node) != change.status:
                 seen[change.node] = change.status
                 self._announce(row, spec, change)
-        watches.save_seen(self.connection, row.id, seen)
+        status_changes.save_seen(self.connection, row.id, seen)
         if tracked := alerts.slas_of(self.connection, row.id):
             records = {record.name: record for record in runs.records_of(self.connection, row.id)}
             for each in tracked:
                 self._track_run(each, row, records.get(each.part))
 
-    def check(self, tracked: Tracked) -> None:
+    def check(self, tracked: TrackedSla) -> None:
         """Each limit is reported once, however often it is found missed."""
         sla, ends = tracked.sla, (moment(tracked.started_at), moment(tracked.ended_at))
         verdict = check_sla(sla, self.now, started_at=ends[0], ended_at=ends[1], succeeded=tracked.succeeded)
@@ -92,17 +93,17 @@ class AlertRules:
         assert row.definition
         tracked = next(iter(alerts.slas_of(self.connection, row.id, str(slot.number))), None)
         # A backfill or a rerun is late by its nature.
-        if tracked is None and slot.cause is Cause.CLOCK:
+        if tracked is None and slot.cause is SlotCause.CLOCK:
             try:
                 sla = sla_of(row.definition, slot, row.id)
             except InputError as error:
                 _log.warning("the SLA of %s@%d is not tracked: %s", row.id, slot.number, error)
                 return
             assert sla
-            if is_silenced(row.definition, row.id, slot, self.now):
+            if are_alerts_disabled(row.definition, row.id, slot, self.now):
                 sla = replace(sla, alert_on=())
-            tracked = Tracked(row.id, str(slot.number), self.scope, row.name, sla)
-        if tracked and slot.cause is Cause.CLOCK:
+            tracked = TrackedSla(row.id, str(slot.number), self.scope, row.name, sla)
+        if tracked and slot.cause is SlotCause.CLOCK:
             if slot.status is SlotStatus.SKIPPED or row.progress.killed:
                 tracked = replace(tracked, sla=replace(tracked.sla, alert_on=()))
             started_at, ended_at = _seconds(slot.started_at), _seconds(slot.ended_at)
@@ -133,9 +134,9 @@ class AlertRules:
             return
         known = {each.part for each in alerts.slas_of(self.connection, row.id)}
         for part in found.keys() - known:
-            alerts.save_sla(self.connection, Tracked(row.id, part, self.scope, row.name, found[part]))
+            alerts.save_sla(self.connection, TrackedSla(row.id, part, self.scope, row.name, found[part]))
 
-    def _track_run(self, tracked: Tracked, row: RunRow, record: NodeRecord | None) -> None:
+    def _track_run(self, tracked: TrackedSla, row: RunRow, record: NodeRecord | None) -> None:
         state = row.state
         started_at, ended_at = state.started_at, state.ended_at
         succeeded = state.status is RunStatus.SUCCEEDED
@@ -150,7 +151,7 @@ class AlertRules:
             started_at = None
         self.check(replace(tracked, started_at=started_at, ended_at=ended_at, succeeded=succeeded))
 
-    def _announce(self, row: RunRow, spec: RunSpec, change: watches.Change) -> None:
+    def _announce(self, row: RunRow, spec: RunSpec, change: status_changes.StatusChange) -> None:
         status = change.status
         if change.node:
             self._notify(
@@ -189,7 +190,7 @@ class AlertRules:
         for name, value in values.items():
             url = url.replace(f"${name}", quote(value, safe="@:"))
         if is_webhook(url):
-            alerts.post(self.connection, job_id, self.scope, url, None, self.now.timestamp())
+            alerts.enqueue_delivery(self.connection, job_id, self.scope, url, None, self.now.timestamp())
         else:
             _log.warning("%s has a notification URL that is not http(s)", job_id)
 
@@ -216,7 +217,7 @@ class AlertRules:
             "at": format_time(self.now),
         }
         for contact in contacts:
-            alerts.post(self.connection, job_id, self.scope, contact, alert, self.now.timestamp())
+            alerts.enqueue_delivery(self.connection, job_id, self.scope, contact, alert, self.now.timestamp())
 
 
 def _seconds(time: datetime | None) -> float | None:

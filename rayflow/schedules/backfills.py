@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator_rules import Backfill, backfill_times, choose_backfill
 from rayflow.model.errors import InputError
-from rayflow.model.moments import Moment, read_end, read_moment
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
+from rayflow.model.user_times import Moment, read_end, read_moment
 from rayflow.schedules.transaction import CoordinatorTransaction
 from rayflow.store import commands, runs, schedules
 from rayflow.store.commands import Verb
@@ -55,7 +55,7 @@ def backfill(
 def _triggered_without_slot(connection: sa.Connection, app: str, times: list[datetime]) -> list[Slot]:
     """The app's runs for these times from when it had no schedule, as the slots that they would have had."""
     wanted, found = set(times), []
-    for run_id, seconds, status in schedules.lone_runs(connection, app, times[0], times[-1]):
+    for run_id, seconds, status in schedules.unscheduled_runs(connection, app, times[0], times[-1]):
         if (time := datetime.fromtimestamp(seconds, UTC)) in wanted:
             source = runs.spec_of(connection, run_id).source
             if source and source.app == app:

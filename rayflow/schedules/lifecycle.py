@@ -10,7 +10,7 @@ from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.ids import kind_of
 from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.schedule import Schedule
-from rayflow.model.slot import Progress
+from rayflow.model.slot import CoordinatorProgress
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.schedules.transaction import CoordinatorTransaction, roll_up
 from rayflow.store import commands, runs, schedules
@@ -28,7 +28,7 @@ def start(
     now: datetime | None = None,
 ) -> str:
     """Gives the new id. With no owner it is the gateways' to keep. One that is held waits for `resume`."""
-    progress = Progress(None, held=held, kick_off=spec.kick_off)
+    progress = CoordinatorProgress(None, held=held, kick_off=spec.kick_off)
     return _create(connection, spec, progress, now or datetime.now(UTC), user=user, owner=owner)
 
 
@@ -125,7 +125,7 @@ def of_app(connection: sa.Connection, app: str) -> str | None:
 def _create(
     connection: sa.Connection,
     spec: ScheduleSpec,
-    progress: Progress,
+    progress: CoordinatorProgress,
     now: datetime,
     *,
     user: str,

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from rayflow.engine import coordinator_events as events
 from rayflow.model.errors import ConflictError, InputError, did_you_mean
 from rayflow.model.ids import is_schedule
-from rayflow.model.moments import read_moment
 from rayflow.model.run import RunSpec
 from rayflow.model.units import format_time
+from rayflow.model.user_times import read_moment
 from rayflow.oozie.coordinator.fields import whole_number
 from rayflow.schedules.spec import timed
 from rayflow.schedules.transaction import CoordinatorTransaction, roll_up
@@ -149,7 +149,7 @@ def forget(connection: sa.Connection, before: datetime) -> None:
         progress, lost = schedules.get(connection, schedule_id).progress, datetime.fromtimestamp(seconds, UTC)
         progress = replace(progress, forgotten=max(lost, progress.forgotten or lost))
         schedules.update(connection, schedule_id, progress=progress)
-    alerts.drop_settled(connection, before.timestamp())
+    alerts.delete_finished(connection, before.timestamp())
 
 
 def coordinators_of(connection: sa.Connection, row: ScheduleRow) -> list[ScheduleRow]:

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator_rules import MAX_BACKFILL
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
-from rayflow.model.moments import read_end, read_moment
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import Slot, SlotRerun, SlotStatus
+from rayflow.model.user_times import read_end, read_moment
 from rayflow.oozie.coordinator.slots import outputs_of
 from rayflow.schedules.operations import coordinators_of
 from rayflow.schedules.spec import ScheduleSpec, files_for

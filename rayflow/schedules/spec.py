@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import Problem
-from rayflow.model.graph import Workflow
+from rayflow.model.graph import WorkflowGraph
 from rayflow.model.ids import JobKind
 from rayflow.model.run import Code, RunSpec, Source
 from rayflow.model.schedule import Coordinator, Schedule
-from rayflow.oozie.coordinator import files_of
+from rayflow.oozie.coordinator.loading import files_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class ScheduleSpec:
     ) -> RunSpec:
         """A template with no graph."""
         now = datetime.now(UTC).replace(microsecond=0)
-        return RunSpec(Workflow(name, "", {}), params, code, now, now, mounts, source, workdir)
+        return RunSpec(WorkflowGraph(name, "", {}), params, code, now, now, mounts, source, workdir)
 
     @property
     def kind(self) -> JobKind:

@@ -15,7 +15,7 @@ from rayflow.control import reruns, run_control
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.engine.coordinator_rules import bundle_status
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.run import RunSpec, RunState
 from rayflow.model.schedule import Coordinator, Order

@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from rayflow.model.sla import AlertKind, Sla, is_webhook
 from rayflow.store import run_secrets
 from rayflow.store.database import upsert
-from rayflow.store.schedule_tables import deliveries, slas
-from rayflow.store.watches import within
+from rayflow.store.status_changes import in_scope
+from rayflow.store.tables import deliveries, slas
 
 
 @dataclass(frozen=True, slots=True)
-class Tracked:
+class TrackedSla:
     """An SLA, and how far its work has come."""
 
     run_id: str
@@ -48,29 +48,29 @@ class Delivery:
     error: str | None
 
 
-def save_sla(connection: sa.Connection, tracked: Tracked) -> None:
-    row = {name: getattr(tracked, name) for name in Tracked.__slots__}
-    upsert(connection, slas, [{**row, "sla": run_secrets.protector(connection, tracked.run_id)(tracked.sla)}])
+def save_sla(connection: sa.Connection, tracked: TrackedSla) -> None:
+    row = {name: getattr(tracked, name) for name in TrackedSla.__slots__}
+    upsert(connection, slas, [{**row, "sla": run_secrets.encrypter(connection, tracked.run_id)(tracked.sla)}])
 
 
-def slas_of(connection: sa.Connection, run_id: str, part: str | None = None) -> list[Tracked]:
+def slas_of(connection: sa.Connection, run_id: str, part: str | None = None) -> list[TrackedSla]:
     query = sa.select(slas).where(slas.c.run_id == run_id)
     rows = connection.execute(query if part is None else query.where(slas.c.part == part))
-    return [Tracked(*row) for row in rows]
+    return [TrackedSla(*row) for row in rows]
 
 
-def latest_slas(connection: sa.Connection, run_id: str, limit: int, offset: int) -> list[Tracked]:
+def latest_slas(connection: sa.Connection, run_id: str, limit: int, offset: int) -> list[TrackedSla]:
     by_number = (sa.func.length(slas.c.part).desc(), slas.c.part.desc())
     query = sa.select(slas).where(slas.c.run_id == run_id).order_by(*by_number)
-    return [Tracked(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+    return [TrackedSla(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
 
-def slas_due(connection: sa.Connection, scope: str | None, now: float, limit: int) -> list[Tracked]:
+def slas_due(connection: sa.Connection, scope: str | None, now: float, limit: int) -> list[TrackedSla]:
     query = sa.select(slas).where(slas.c.check_at <= now).order_by(slas.c.check_at).limit(limit)
-    return [Tracked(*row) for row in connection.execute(within(query, slas, scope))]
+    return [TrackedSla(*row) for row in connection.execute(in_scope(query, slas, scope))]
 
 
-def post(
+def enqueue_delivery(
     connection: sa.Connection,
     run_id: str,
     scope: str,
@@ -80,7 +80,7 @@ def post(
 ) -> None:
     route = urlsplit(contact).netloc.rpartition("@")[2] if is_webhook(contact) else "mail"
     protect, alert = (
-        run_secrets.protector(connection, run_id),
+        run_secrets.encrypter(connection, run_id),
         run_secrets.masker(connection, run_id).value(alert),
     )
     row = {
@@ -111,10 +111,10 @@ def sendable(scope: str | None) -> "sa.Select[*tuple[Any, ...]]":
         deliveries.c.route.not_in(sa.bindparam("busy", expanding=True)),
         deliveries.c.alert.is_not(None) | ~overtakes,
     )
-    return within(query, deliveries, scope).order_by(deliveries.c.due_at, deliveries.c.id)
+    return in_scope(query, deliveries, scope).order_by(deliveries.c.due_at, deliveries.c.id)
 
 
-def take(
+def claim_deliveries(
     connection: sa.Connection, scope: str | None, busy: Collection[str], now: float, *, until: float
 ) -> list[Delivery]:
     """One delivery for each route. Unless it is settled, each comes due again at `until`."""
@@ -125,7 +125,9 @@ def take(
     return list(taken.values())
 
 
-def settle(connection: sa.Connection, delivery: Delivery, error: str | None, retry_at: float | None) -> None:
+def record_attempt(
+    connection: sa.Connection, delivery: Delivery, error: str | None, retry_at: float | None
+) -> None:
     error = error and run_secrets.masker(connection, delivery.run_id).text(error)
     outcome = {"attempts": delivery.attempts + 1, "error": error, "due_at": retry_at}
     connection.execute(deliveries.update().where(deliveries.c.id == delivery.id).values(outcome))
@@ -145,7 +147,7 @@ def deliveries_of(connection: sa.Connection, run_id: str, limit: int, offset: in
     return [Delivery(*row) for row in connection.execute(query.limit(limit).offset(offset))]
 
 
-def drop_settled(connection: sa.Connection, before: float) -> None:
+def delete_finished(connection: sa.Connection, before: float) -> None:
     connection.execute(slas.delete().where(slas.c.ended_at < before))
     old = sa.and_(deliveries.c.created_at < before, deliveries.c.due_at.is_(None))
     connection.execute(deliveries.delete().where(old))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError
-from rayflow.model.package import Choices, Manifest, Package
-from rayflow.model.secrets import secrets_of
-from rayflow.store.codec import encrypted
+from rayflow.model.package import DeployOptions, Manifest, Package
+from rayflow.model.secret_detection import secrets_of
+from rayflow.store.column_types import encrypted
 from rayflow.store.database import upsert
-from rayflow.store.gateway_tables import app_versions, apps
+from rayflow.store.tables import app_versions, apps
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class Version:
     manifest: Manifest
     user: str
     created_at: float
-    choices: Choices | None
+    choices: DeployOptions | None
     """None for one that was stored before revision 0005."""
 
 
@@ -34,7 +34,13 @@ _NUMBERS = sa.select(apps).where(apps.c.name.in_(sa.bindparam("names", expanding
 
 
 def add(
-    connection: sa.Connection, app: str, package: Package, manifest: Manifest, choices: Choices, *, user: str
+    connection: sa.Connection,
+    app: str,
+    package: Package,
+    manifest: Manifest,
+    choices: DeployOptions,
+    *,
+    user: str,
 ) -> Version:
     highest = connection.scalar(
         sa.select(sa.func.max(app_versions.c.number)).where(app_versions.c.app == app)

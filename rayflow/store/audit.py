@@ -6,11 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.store.gateway_tables import audit
-from rayflow.store.tables import commands
+from rayflow.store.tables import audit, commands
 
 
-def note(connection: sa.Connection, user: str, verb: str, subject: str) -> None:
+def record(connection: sa.Connection, user: str, verb: str, subject: str) -> None:
     connection.execute(audit.insert().values(user=user, verb=verb, subject=subject, created_at=time.time()))
 
 

@@ -28,7 +28,7 @@ class Verb(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class RunCommand:
     id: int
     run_id: str
     verb: str
@@ -39,7 +39,7 @@ class Command:
     reply: Any
 
 
-_ALL = sa.select(*(commands.c[name] for name in Command.__slots__)).order_by(commands.c.id)
+_ALL = sa.select(*(commands.c[name] for name in RunCommand.__slots__)).order_by(commands.c.id)
 _PENDING = _ALL.where(commands.c.done == sa.false())
 _FOR_OWNER = _PENDING.where(
     sa.exists().where(runs.c.id == commands.c.run_id, runs.c.owner == sa.bindparam("owner"))
@@ -49,27 +49,27 @@ _FOR_OWNER = _PENDING.where(
 def add(
     connection: sa.Connection, run_id: str, verb: Verb, *, user: str, done: bool = False, **arguments: Any
 ) -> int:
-    stored = run_secrets.protector(connection, run_id)(arguments)
+    stored = run_secrets.encrypter(connection, run_id)(arguments)
     insert = commands.insert().values(
         run_id=run_id, verb=verb, arguments=stored, user=user, created_at=time.time(), done=done
     )
     return int(connection.execute(insert.returning(commands.c.id)).scalar_one())
 
 
-def get(connection: sa.Connection, command_id: int) -> Command:
-    return Command(*connection.execute(_ALL.where(commands.c.id == command_id)).one())
+def get(connection: sa.Connection, command_id: int) -> RunCommand:
+    return RunCommand(*connection.execute(_ALL.where(commands.c.id == command_id)).one())
 
 
-def history(connection: sa.Connection, run_id: str) -> list[Command]:
-    return [Command(*row) for row in connection.execute(_ALL.where(commands.c.run_id == run_id))]
+def history(connection: sa.Connection, run_id: str) -> list[RunCommand]:
+    return [RunCommand(*row) for row in connection.execute(_ALL.where(commands.c.run_id == run_id))]
 
 
-def pending(connection: sa.Connection, run_ids: Collection[str]) -> list[Command]:
-    return [Command(*row) for row in connection.execute(_PENDING.where(commands.c.run_id.in_(run_ids)))]
+def pending(connection: sa.Connection, run_ids: Collection[str]) -> list[RunCommand]:
+    return [RunCommand(*row) for row in connection.execute(_PENDING.where(commands.c.run_id.in_(run_ids)))]
 
 
-def pending_for(connection: sa.Connection, owner: str) -> list[Command]:
-    return [Command(*row) for row in connection.execute(_FOR_OWNER, {"owner": owner})]
+def pending_for(connection: sa.Connection, owner: str) -> list[RunCommand]:
+    return [RunCommand(*row) for row in connection.execute(_FOR_OWNER, {"owner": owner})]
 
 
 def finish(connection: sa.Connection, command_id: int, reply: Any = None) -> None:

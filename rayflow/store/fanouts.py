@@ -31,7 +31,7 @@ class Checkpoint:
 
 def save(connection: sa.Connection, run_id: str, node: str, checkpoint: Checkpoint) -> None:
     of = {"run_id": run_id, "node": node}
-    whole = run_secrets.protector(connection, run_id)(checkpoint.state)
+    whole = run_secrets.encrypter(connection, run_id)(checkpoint.state)
     upsert(connection, fan_outs, [{**of, "state": whole, "running": dict(checkpoint.running)}])
     rows = [
         {

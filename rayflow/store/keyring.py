@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 
-from rayflow.store import ciphers
-from rayflow.store.ciphers import Key
+from rayflow.store import encryption
+from rayflow.store.encryption import Key
 from rayflow.store.master_key import MasterKey
 
 _KEYS = sa.table("data_keys", sa.column("number"), sa.column("id"), sa.column("encrypted"))
@@ -77,23 +77,25 @@ class Keyring:
             connection.execute(_LOCK)
             rows = connection.execute(sa.select(_KEYS).order_by(_KEYS.c.number)).all()
             for row in rows:
-                encrypted = ciphers.encrypt_text(master, self._unlock(row.id, row.encrypted).material.hex())
+                encrypted = encryption.encrypt_text(
+                    master, self._unlock(row.id, row.encrypted).material.hex()
+                )
                 connection.execute(_KEYS.update().where(_KEYS.c.id == row.id).values(encrypted=encrypted))
             self._add(connection, rows[-1].number + 1, master)
             also(connection)
 
     def _add(self, connection: sa.Connection, number: int, master: Key) -> Key:
         key = Key(secrets.token_hex(8), secrets.token_bytes(32))
-        encrypted = ciphers.encrypt_text(master, key.material.hex())
+        encrypted = encryption.encrypt_text(master, key.material.hex())
         connection.execute(_KEYS.insert().values(number=number, id=key.id, encrypted=encrypted))
         self._known[key.id] = key
         return key
 
     def _unlock(self, key_id: str, encrypted: str) -> Key:
         masters = {each.id: each for each in self._master.read()}
-        if ciphers.key_id_of(encrypted) not in masters:
+        if encryption.key_id_of(encrypted) not in masters:
             raise self._master.mismatch()
         self._known[key_id] = key = Key(
-            key_id, bytes.fromhex(ciphers.decrypt_text(masters.__getitem__, encrypted))
+            key_id, bytes.fromhex(encryption.decrypt_text(masters.__getitem__, encrypted))
         )
         return key

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rayflow.model.fanout import CHUNK_SIZE, Chunk, Segment
 from rayflow.model.status import SubtaskStatus
 from rayflow.store import checksums
-from rayflow.store.columns import (
+from rayflow.store.arrow_io import (
     LABELS,
     MOMENT,
     REPEATED_TEXT,
@@ -84,7 +84,7 @@ def has_status(table: pa.Table, *statuses: str) -> pa.ChunkedArray:
     return pc.is_in(table["status"], texts(statuses))
 
 
-def set_apart(table: pa.Table) -> list[pa.Table]:
+def split_outliers(table: pa.Table) -> list[pa.Table]:
     """Splits off the failures, so that they are listed without reading the rest, and the rows whose ids lag
     far behind, such as parents and retries: for each of those, `merge_by_id` would hold the whole table."""
     ids = numpy_of(table["id"])

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rayflow.model.errors import SecretKeyError
-from rayflow.store.ciphers import Key
+from rayflow.store.encryption import Key
 
 SETTING = "RAYFLOW_SECRET_KEY"
 FILE_NAME = "secret.key"

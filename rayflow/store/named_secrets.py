@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.named_secret import NamedSecret
-from rayflow.store.codec import encrypted
+from rayflow.store.column_types import encrypted
 from rayflow.store.database import upsert
-from rayflow.store.secret_tables import named_secrets
+from rayflow.store.tables import named_secrets
 
 _LISTED = sa.select(*(named_secrets.c[name] for name in ("name", "kind", "user", "updated_at")))
 

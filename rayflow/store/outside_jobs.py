@@ -10,13 +10,13 @@ import sqlalchemy as sa
 
 from rayflow.store import run_secrets
 from rayflow.store.database import upsert
-from rayflow.store.gateway_tables import gateways, outside_jobs
+from rayflow.store.tables import gateways, outside_jobs
 
 ROUTE = "/api/v1/callbacks"
 
 
 @dataclass(frozen=True, slots=True)
-class OutsideJob:
+class OutsideJobRow:
     run_id: str
     node: str
     run_number: int
@@ -27,15 +27,17 @@ class OutsideJob:
     """What its callback said."""
 
 
-_ROWS = sa.select(*(outside_jobs.c[name] for name in OutsideJob.__slots__))
+_ROWS = sa.select(*(outside_jobs.c[name] for name in OutsideJobRow.__slots__))
 
 
-def announce(connection: sa.Connection, url: str) -> None:
+def register_gateway(connection: sa.Connection, url: str) -> None:
     """It stays when its gateway stops, since a job may outlast a restart."""
     upsert(connection, gateways, [{"url": url.rstrip("/"), "started_at": time.time()}])
 
 
-def issue(connection: sa.Connection, run_id: str, node: str, run_number: int, attempt: int) -> str:
+def issue_callback_url(
+    connection: sa.Connection, run_id: str, node: str, run_number: int, attempt: int
+) -> str:
     """A new URL, which voids the action's earlier ones. It is empty if no gateway ever served this store."""
     secret = secrets.token_urlsafe(32)
     row = {"run_id": run_id, "node": node, "run_number": run_number, "attempt": attempt}
@@ -44,17 +46,17 @@ def issue(connection: sa.Connection, run_id: str, node: str, run_number: int, at
     return f"{gateway}{ROUTE}/{secret}" if gateway else ""
 
 
-def get(connection: sa.Connection, run_id: str, node: str) -> OutsideJob:
-    return OutsideJob(*connection.execute(_ROWS.where(_is(run_id, node))).one())
+def get(connection: sa.Connection, run_id: str, node: str) -> OutsideJobRow:
+    return OutsideJobRow(*connection.execute(_ROWS.where(_is(run_id, node))).one())
 
 
-def by_secret(connection: sa.Connection, secret: str) -> OutsideJob | None:
+def by_secret(connection: sa.Connection, secret: str) -> OutsideJobRow | None:
     row = connection.execute(_ROWS.where(outside_jobs.c.digest == _digest(secret))).first()
-    return OutsideJob(*row) if row else None
+    return OutsideJobRow(*row) if row else None
 
 
 def update(connection: sa.Connection, run_id: str, node: str, **columns: Any) -> None:
-    protect = run_secrets.protector(connection, run_id)
+    protect = run_secrets.encrypter(connection, run_id)
     stored = {name: protect(value) for name, value in columns.items()}
     connection.execute(outside_jobs.update().where(_is(run_id, node)).values(**stored))
 

@@ -22,7 +22,7 @@ def register(connection: sa.Connection, seconds: float, *, is_runner: bool, owne
             id=owner,
             machine=_machine(),
             pid=os.getpid(),
-            born=_born(psutil.Process()),
+            born=_start_time(psutil.Process()),
             is_runner=is_runner,
             expires_at=clock(connection) + seconds,
         )
@@ -36,7 +36,7 @@ def renew(connection: sa.Connection, owner: str, seconds: float) -> bool:
     return connection.execute(renewal).rowcount == 1
 
 
-def resign(connection: sa.Connection, owner: str) -> None:
+def unregister(connection: sa.Connection, owner: str) -> None:
     connection.execute(owners.delete().where(owners.c.id == owner))
     connection.execute(
         runs.update().where(runs.c.ended_at.is_(None), runs.c.owner == owner).values(owner=None)
@@ -57,7 +57,7 @@ def revoke_dead(database: Database) -> list[str]:
         revoked = list(connection.scalars(unlisted.except_(sa.select(owners.c.id))))
     for owner in revoked:
         with database.write() as connection:
-            resign(connection, owner)
+            unregister(connection, owner)
     for row in dead:
         # First, because a runner that was paused in mid-commit holds SQLite's write lock.
         if row.is_runner and row.pid != os.getpid() and (process := _process(row)):
@@ -68,7 +68,7 @@ def revoke_dead(database: Database) -> list[str]:
                 owners.c.id == row.id, owners.c.expires_at == row.expires_at
             )
             if connection.scalar(unchanged.with_for_update()):
-                resign(connection, row.id)
+                unregister(connection, row.id)
                 revoked.append(row.id)
     return revoked
 
@@ -88,12 +88,12 @@ def _process(row: sa.Row[Any]) -> psutil.Process | None:
     with suppress(psutil.NoSuchProcess):
         if row.machine == _machine():
             process = psutil.Process(row.pid)
-            if abs(_born(process) - row.born) < 1.5 and process.status() != psutil.STATUS_ZOMBIE:
+            if abs(_start_time(process) - row.born) < 1.5 and process.status() != psutil.STATUS_ZOMBIE:
                 return process
     return None
 
 
-def _born(process: psutil.Process) -> float:
+def _start_time(process: psutil.Process) -> float:
     """Seconds after boot, which setting the clock does not change."""
     return process.create_time() - psutil.boot_time()
 

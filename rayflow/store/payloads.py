@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from rayflow.model.fanout import Chunk, Mask, Pin
 from rayflow.store import checksums
-from rayflow.store.columns import LABELS, label_maps, numbers, read_parquet, sparse_bytes, texts, to_parquet
+from rayflow.store.arrow_io import LABELS, label_maps, numbers, read_parquet, sparse_bytes, texts, to_parquet
 from rayflow.store.storage import Storage
 
 

@@ -7,10 +7,8 @@ import sqlalchemy as sa
 
 from rayflow.model.ids import JobKind
 from rayflow.store import schedules
-from rayflow.store.codec import decrypted
-from rayflow.store.gateway_tables import app_versions, apps, audit
-from rayflow.store.schedule_tables import changes, deliveries, slots
-from rayflow.store.tables import runs, specs
+from rayflow.store.column_types import decrypted
+from rayflow.store.tables import app_versions, apps, audit, changes, deliveries, runs, slots, specs
 
 VERSIONS_KEPT = 10
 

@@ -9,20 +9,29 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.masking import Masker
-from rayflow.store import ciphers
-from rayflow.store.codec import encrypted
+from rayflow.model.secret_masking import Masker
+from rayflow.store import encryption
+from rayflow.store.column_types import encrypted
 from rayflow.store.database import upsert
-from rayflow.store.gateway_tables import outside_jobs
 from rayflow.store.keyring import Keyring
-from rayflow.store.schedule_tables import coordinators, deliveries, slas, slots
-from rayflow.store.secret_tables import run_secrets
-from rayflow.store.tables import commands, fan_outs, nodes, runs, specs
+from rayflow.store.tables import (
+    commands,
+    coordinators,
+    deliveries,
+    fan_outs,
+    nodes,
+    outside_jobs,
+    run_secrets,
+    runs,
+    slas,
+    slots,
+    specs,
+)
 
 _OF_RUN = run_secrets.join(runs, runs.c.root_id == run_secrets.c.root_id)
 _SECRETS = sa.select(run_secrets.c.secrets).select_from(_OF_RUN).where(runs.c.id == sa.bindparam("run"))
 _HAS_ANY = _SECRETS.with_only_columns(run_secrets.c.root_id)
-_USERS_TEXT = (
+_SENSITIVE_COLUMNS = (
     (runs.c.id, ("state", "waiting_for")),
     (specs.c.run_id, ("spec",)),
     (nodes.c.run_id, ("record",)),
@@ -46,7 +55,7 @@ def masker(connection: sa.Connection, run_id: str, params: Mapping[str, Any] | N
     return Masker(params, of(connection, run_id))
 
 
-def protector(connection: sa.Connection, run_id: str) -> Callable[[Any], Any]:
+def encrypter(connection: sa.Connection, run_id: str) -> Callable[[Any], Any]:
     """Gives a column's value as it is to be written for that run."""
     return encrypted(connection) if connection.scalar(_HAS_ANY, {"run": run_id}) else lambda value: value
 
@@ -62,7 +71,7 @@ def add(connection: sa.Connection, root_id: str, found: Collection[str]) -> None
         upsert(connection, run_secrets, [{"root_id": root_id, "secrets": secrets}])
     if known is None:
         family = sa.select(runs.c.id).where(runs.c.root_id == root_id)
-        for owner, columns in _USERS_TEXT:
+        for owner, columns in _SENSITIVE_COLUMNS:
             encrypt_rows(connection, owner.table, columns, owner.in_(family))
 
 
@@ -74,9 +83,9 @@ def encrypt_rows(
     texts = (sa.type_coerce(table.c[name], sa.Text) for name in columns)
     for row in connection.execute(sa.select(*names, *texts).where(where).with_for_update()).all():
         clear = {
-            name: sa.type_coerce(ciphers.encrypt_text(key, text), sa.Text)
+            name: sa.type_coerce(encryption.encrypt_text(key, text), sa.Text)
             for name, text in zip(columns, row[len(names) :], strict=True)
-            if text is not None and not text.startswith(ciphers.TEXT_MARK)
+            if text is not None and not text.startswith(encryption.TEXT_MARK)
         }
         if clear:
             same = (name == value for name, value in zip(names, row, strict=False))

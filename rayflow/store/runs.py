@@ -12,9 +12,10 @@ import sqlalchemy as sa
 from rayflow.model.errors import InputError, NotFoundError, RayflowError
 from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.run import NodeRecord, RunSpec, RunState
-from rayflow.model.secrets import secrets_of
-from rayflow.store import run_secrets, watches
-from rayflow.store.codec import decrypted, encrypted
+from rayflow.model.secret_detection import secrets_of
+from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.store import commands, run_secrets, status_changes
+from rayflow.store.column_types import decrypted, encrypted
 from rayflow.store.database import upsert
 from rayflow.store.tables import counters, nodes, runs, specs
 
@@ -137,7 +138,7 @@ def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequ
     )
     for row, spec in pairs:
         if not is_schedule(row.id):
-            watches.begin(connection, row.id, spec, row.parent_id)
+            status_changes.start_watching(connection, row.id, spec, row.parent_id)
 
 
 def _protected(connection: sa.Connection, spec: RunSpec, root_id: str, heir_of: str | None) -> Any:
@@ -178,7 +179,7 @@ def ids_starting(connection: sa.Connection, prefix: str, table: sa.Table = runs)
     return list(connection.scalars(query.limit(3)))
 
 
-def the_only(prefix: str, ids: list[str]) -> str:
+def unique_match(prefix: str, ids: list[str]) -> str:
     if not ids:
         raise NotFoundError(f"there is no run {prefix!r}; `rayflow runs` lists them")
     if len(ids) > 1:
@@ -206,27 +207,27 @@ def records_of(connection: sa.Connection, run_id: str) -> list[NodeRecord]:
 def update(connection: sa.Connection, run_id: str, **columns: Any) -> None:
     for name in ("state", "waiting_for"):
         if columns.get(name):
-            columns[name] = run_secrets.protector(connection, run_id)(columns[name])
+            columns[name] = run_secrets.encrypter(connection, run_id)(columns[name])
     connection.execute(_UPDATE, {"run": run_id, **columns})
 
 
 def save_state(connection: sa.Connection, run_id: str, state: RunState) -> None:
     """Every change of a run's status passes through here."""
     update(connection, run_id, state=state, status=state.status, ended_at=state.ended_at)
-    watches.note_status(connection, run_id, state.status)
+    status_changes.record_run_status(connection, run_id, state.status)
 
 
 def save_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
     """Every change of an action's status passes through here."""
     latest = {record.name: record for record in records}
     if latest:
-        protect = run_secrets.protector(connection, run_id)
+        protect = run_secrets.encrypter(connection, run_id)
         upsert(
             connection,
             nodes,
             [{"run_id": run_id, "name": n, "record": protect(r)} for n, r in latest.items()],
         )
-    watches.note_records(connection, run_id, latest.values())
+    status_changes.record_node_statuses(connection, run_id, latest.values())
 
 
 def fence(connection: sa.Connection, lease: Lease) -> None:
@@ -279,7 +280,7 @@ def reopen(
         waiting_for=None,
     )
     upsert(connection, specs, [{"run_id": row.id, "spec": _protected(connection, spec, root_id, row.id)}])
-    watches.begin(connection, row.id, spec, row.parent_id)
+    status_changes.start_watching(connection, row.id, spec, row.parent_id)
     return get(connection, row.id)
 
 
@@ -295,7 +296,24 @@ def release(connection: sa.Connection, run_id: str, owner: str | None) -> None:
     connection.execute(held.values(held=False, owner=owner, waiting_for=None))
 
 
-def lock_if_unstarted(connection: sa.Connection, run_id: str) -> bool:
-    """Whether nobody has the run and nothing of it has begun. If so, that holds until the commit."""
-    idle = sa.select(runs.c.id).where(runs.c.id == run_id, runs.c.owner.is_(None), runs.c.status == "PREP")
-    return connection.scalar(idle.with_for_update()) is not None
+def finish(connection: sa.Connection, run_id: str, state: RunState) -> None:
+    save_state(connection, run_id, state)
+    update(connection, run_id, waiting_for=None)
+    commands.discard_pending(connection, run_id)
+
+
+def abort(connection: sa.Connection, run_id: str, status: RunStatus, reason: str) -> None:
+    """Ends a run, with its sub-workflows, when no state machine is driving it."""
+    state, now = get(connection, run_id, lock=True).state, time.time()
+    if state.status.ended:
+        return
+    unfinished = [each for each in records_of(connection, run_id) if each.reached and not each.status.ended]
+    for record in unfinished:
+        if record.handed_to == "sub-workflow" and record.external_id:
+            abort(connection, record.external_id, status, reason)
+    stopped = (
+        replace(record, status=ActionStatus.KILLED, ended_at=now, retry_at=None, handed_to=None)
+        for record in unfinished
+    )
+    save_records(connection, run_id, stopped)
+    finish(connection, run_id, replace(state, status=status, verdict=status, error=reason, ended_at=now))

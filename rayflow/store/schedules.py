@@ -11,18 +11,17 @@ from rayflow.model.errors import NotFoundError
 from rayflow.model.ids import JobKind, kind_of
 from rayflow.model.run import RunState
 from rayflow.model.schedule import Coordinator
-from rayflow.model.secrets import secrets_of
-from rayflow.model.slot import Cause, Progress, Slot, SlotStatus
+from rayflow.model.secret_detection import secrets_of
+from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus
 from rayflow.store import owners, run_secrets
 from rayflow.store.database import upsert
-from rayflow.store.schedule_tables import coordinators, duties, notices, schedules, slots
-from rayflow.store.tables import counters, runs
+from rayflow.store.tables import coordinators, counters, duties, notices, runs, schedules, slots
 from rayflow.store.tables import owners as owner_rows
 
 _ACTIVE, _ENDED = "active", "ended"
-_QUEUES = [cause.value for cause in Cause if cause is not Cause.CLOCK]
+_QUEUES = [cause.value for cause in SlotCause if cause is not SlotCause.CLOCK]
 """A slot that was asked for, and is not let in yet, has its cause for its phase."""
-_TIMEKEEPING = "timekeeping"
+_LEADER = "timekeeping"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +38,7 @@ class ScheduleRow:
     app: str | None
     revision: int
     retired: bool
-    progress: Progress
+    progress: CoordinatorProgress
     definition: Coordinator | None
     """None for a bundle."""
 
@@ -82,14 +81,14 @@ def lock(connection: sa.Connection) -> None:
         connection.execute(_LOCK)
 
 
-def create(connection: sa.Connection, schedule_id: str, progress: Progress) -> None:
+def create(connection: sa.Connection, schedule_id: str, progress: CoordinatorProgress) -> None:
     row = {"id": schedule_id, "revision": 0, "retired": False, "progress": progress}
     connection.execute(schedules.insert(), row)
 
 
 def define(connection: sa.Connection, schedule_id: str, definition: Coordinator) -> None:
     run_secrets.add(connection, schedule_id, secrets_of(definition))
-    stored = run_secrets.protector(connection, schedule_id)(definition)
+    stored = run_secrets.encrypter(connection, schedule_id)(definition)
     upsert(connection, coordinators, [{"id": schedule_id, "definition": stored}])
 
 
@@ -147,7 +146,7 @@ def save_slots(connection: sa.Connection, schedule_id: str, changed: Iterable[Sl
         for slot in changed
     ]
     if rows:
-        protect = run_secrets.protector(connection, schedule_id)
+        protect = run_secrets.encrypter(connection, schedule_id)
         upsert(connection, slots, [{**row, "slot": protect(row["slot"])} for row in rows])
 
 
@@ -191,7 +190,7 @@ def find_slots(
     return list(connection.scalars(query.limit(limit).offset(offset or None), {"schedule": schedule_id}))
 
 
-def lone_runs(
+def unscheduled_runs(
     connection: sa.Connection, name: str, first: datetime, last: datetime
 ) -> list[tuple[str, float, str]]:
     """The id, nominal time and status of each workflow of this name that nothing else started."""
@@ -221,7 +220,7 @@ def drop_ended_slots(connection: sa.Connection, before: datetime) -> dict[str, f
 # The timekeeper's side. `only` is the id of one job in the foreground, and None is the gateways' share.
 
 
-def _share(only: str | None) -> sa.ColumnElement[bool]:
+def _in_scope(only: str | None) -> sa.ColumnElement[bool]:
     if only:
         # Not for a coordinator, whose children are all the runs that it ever made.
         itself = runs.c.id == only
@@ -229,49 +228,49 @@ def _share(only: str | None) -> sa.ColumnElement[bool]:
     return _OWNER.is_(None)
 
 
-def take(connection: sa.Connection, job_id: str, owner: str | None) -> None:
+def set_owner(connection: sa.Connection, job_id: str, owner: str | None) -> None:
     """Makes a job, with its coordinators, that owner's to keep in the foreground. None gives it up."""
-    ids = list(connection.scalars(sa.select(schedules.c.id).select_from(_JOINED).where(_share(job_id))))
+    ids = list(connection.scalars(sa.select(schedules.c.id).select_from(_JOINED).where(_in_scope(job_id))))
     connection.execute(runs.update().where(runs.c.id.in_(ids)).values(owner=owner))
 
 
 def live_runs(connection: sa.Connection, job_id: str) -> list[str]:
     """The runs of its slots that are going."""
-    ids = sa.select(schedules.c.id).select_from(_JOINED).where(_share(job_id))
+    ids = sa.select(schedules.c.id).select_from(_JOINED).where(_in_scope(job_id))
     going = (slots.c.schedule_id.in_(ids), slots.c.phase == _ACTIVE, slots.c.status == SlotStatus.RUNNING)
     return list(connection.scalars(sa.select(slots.c.run_id).where(*going)))
 
 
-def alarms(only: str | None) -> sa.Select[Any]:
+def wake_times(only: str | None) -> sa.Select[Any]:
     """A query for the ids of schedules and when to wake them, soonest first."""
     query = sa.select(schedules.c.wake_at, schedules.c.id).select_from(_JOINED)
-    return query.where(schedules.c.wake_at.is_not(None), _share(only)).order_by(schedules.c.wake_at)
+    return query.where(schedules.c.wake_at.is_not(None), _in_scope(only)).order_by(schedules.c.wake_at)
 
 
-def wake_untended(connection: sa.Connection, only: str | None, keeper: str, now: float) -> None:
+def wake_abandoned(connection: sa.Connection, only: str | None, keeper: str, now: float) -> None:
     """Wakes the schedules for which another timekeeper held work in its memory."""
     others = (schedules.c.tended_by < keeper) | (schedules.c.tended_by > keeper)
-    left = sa.select(schedules.c.id).select_from(_JOINED).where(others, _share(only))
+    left = sa.select(schedules.c.id).select_from(_JOINED).where(others, _in_scope(only))
     if ids := list(connection.scalars(left)):
         lock(connection)
         connection.execute(_UPDATE, [{"schedule": each, "wake_at": now, "tended_by": None} for each in ids])
 
 
-def timekeeper(connection: sa.Connection) -> str | None:
+def leader(connection: sa.Connection) -> str | None:
     """The living owner who keeps the gateways' time."""
-    holder = connection.scalar(sa.select(duties.c.owner).where(duties.c.name == _TIMEKEEPING))
+    holder = connection.scalar(sa.select(duties.c.owner).where(duties.c.name == _LEADER))
     return holder if holder in owners.living(connection) else None
 
 
 def has_scheduler(connection: sa.Connection, row: ScheduleRow) -> bool:
     """Whether a living process keeps the schedule's time, or is about to."""
-    return row.owner in owners.living(connection) or timekeeper(connection) is not None
+    return row.owner in owners.living(connection) or leader(connection) is not None
 
 
-def become_timekeeper(connection: sa.Connection, owner: str) -> bool:
+def become_leader(connection: sa.Connection, owner: str) -> bool:
     lock(connection)
-    if (holder := timekeeper(connection)) is None:
-        upsert(connection, duties, [{"name": _TIMEKEEPING, "owner": owner}])
+    if (holder := leader(connection)) is None:
+        upsert(connection, duties, [{"name": _LEADER, "owner": owner}])
     return holder in (None, owner)
 
 

@@ -14,9 +14,9 @@ from io import BufferedRandom, BufferedReader, BytesIO
 from pathlib import Path
 from typing import IO
 
-from rayflow.files.code import IGNORE_FILE
+from rayflow.files.code_files import IGNORE_FILE
 from rayflow.model.errors import DamagedError, InputError
-from rayflow.store.secret_code import MARK, MOST_READ, SUFFIXES, holds_secret
+from rayflow.store.secret_scan import MARK, MOST_READ, SUFFIXES, holds_secret
 from rayflow.store.storage import Storage
 
 Contents = Mapping[str, Path | bytes]
@@ -68,7 +68,7 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
     return folder
 
 
-def own_cache() -> Path:
+def process_cache() -> Path:
     """Where this process unpacks snapshots. It goes with the process, since they are in the clear there."""
     return Path(_temporary_folder().name, "code")
 

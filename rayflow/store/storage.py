@@ -15,7 +15,7 @@ from typing import IO, Any, Self
 from urllib.parse import quote
 
 from rayflow.model.errors import InputError, RayflowError
-from rayflow.store import ciphers
+from rayflow.store import encryption
 
 _BLOCK = 2**24
 _LOG_PIECE = 2**22
@@ -28,7 +28,7 @@ class StorageError(RayflowError, OSError):
 class Storage(ABC):
     """What a worker may do with it. A missing key is a `FileNotFoundError`."""
 
-    find_key: Callable[[str | None], ciphers.Key]
+    find_key: Callable[[str | None], encryption.Key]
     """By its id, or with None the one to encrypt with. Whoever opens the storage sets it."""
     _must_encrypt: Callable[[], bool] | None = None
 
@@ -47,18 +47,20 @@ class Storage(ABC):
     def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
         """Reads a file or a range of it, and decrypts it if it is encrypted."""
         if not offset and size is None:
-            if not (data := self.read_raw(key)).startswith(ciphers.FILE_MARK):
+            if not (data := self.read_raw(key)).startswith(encryption.FILE_MARK):
                 return data
-            header, body = data[: ciphers.HEADER], memoryview(data)[ciphers.HEADER :]
-            return ciphers.decrypt_range(self.find_key, header, body, key, 0, None)
-        header, earlier = self.read_raw(key, 0, ciphers.HEADER), None
+            header, body = data[: encryption.HEADER], memoryview(data)[encryption.HEADER :]
+            return encryption.decrypt_range(self.find_key, header, body, key, 0, None)
+        header, earlier = self.read_raw(key, 0, encryption.HEADER), None
         while header != earlier:  # The file may be encrypted in place between the two reads.
-            is_encrypted = header.startswith(ciphers.FILE_MARK)
+            is_encrypted = header.startswith(encryption.FILE_MARK)
             data = self.read_raw(
-                key, *(ciphers.stored_range(offset, size) if is_encrypted else (offset, size))
+                key, *(encryption.stored_range(offset, size) if is_encrypted else (offset, size))
             )
-            header, earlier = self.read_raw(key, 0, ciphers.HEADER), header
-        return ciphers.decrypt_range(self.find_key, header, data, key, offset, size) if is_encrypted else data
+            header, earlier = self.read_raw(key, 0, encryption.HEADER), header
+        return (
+            encryption.decrypt_range(self.find_key, header, data, key, offset, size) if is_encrypted else data
+        )
 
     def blocks(self, key: str) -> Iterator[bytes]:
         """Reads a file of any size, a piece at a time."""
@@ -70,10 +72,10 @@ class Storage(ABC):
     def upload(self, key: str, source: IO[bytes]) -> None:
         """The file is whole and durable when this returns, and never visible before."""
         is_secret = self._must_encrypt and self._must_encrypt()
-        self.upload_raw(key, ciphers.encrypting(self.find_key(None), source) if is_secret else source)
+        self.upload_raw(key, encryption.encrypting(self.find_key(None), source) if is_secret else source)
 
     def is_encrypted(self, key: str) -> bool:
-        return self.read_raw(key, 0, len(ciphers.FILE_MARK)) == ciphers.FILE_MARK
+        return self.read_raw(key, 0, len(encryption.FILE_MARK)) == encryption.FILE_MARK
 
     def encrypt(self, key: str) -> None:
         """Encrypts a file in place. Others may be reading or encrypting it, but not writing it."""

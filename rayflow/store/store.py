@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import InputError
 from rayflow.store import named_secrets, snapshots
-from rayflow.store.ciphers import Key
 from rayflow.store.database import Database, upsert
+from rayflow.store.encryption import Key
 from rayflow.store.master_key import MasterKey
 from rayflow.store.migrations import clear_secrets
 from rayflow.store.migrations.upgrade import upgrade

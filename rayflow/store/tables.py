@@ -4,9 +4,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.fanout import Chunk, FanOutState, Tally
+from rayflow.model.fanout import Chunk, FanOutState, RetryState
+from rayflow.model.named_secret import NamedSecret
+from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.run import NodeRecord, RunSpec, RunState
-from rayflow.store.codec import Model
+from rayflow.model.schedule import Coordinator
+from rayflow.model.sla import AlertKind, Sla
+from rayflow.model.slot import CoordinatorProgress, Slot
+from rayflow.store.column_types import EncryptableText, JsonModel
 
 metadata = sa.MetaData()
 
@@ -50,8 +55,8 @@ runs = sa.Table(
     # `status` and `ended_at` repeat parts of `state`, to be searched by.
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("ended_at", sa.Double),
-    sa.Column("state", Model(RunState), nullable=False),
-    sa.Column("waiting_for", Model(tuple[str, ...])),
+    sa.Column("state", JsonModel(RunState), nullable=False),
+    sa.Column("waiting_for", JsonModel(tuple[str, ...])),
     sa.Index("runs_by_name", "name", "serial"),
     sa.Index("runs_by_status", "status", "serial"),
     sa.Index("runs_by_parent", "parent_id"),
@@ -69,7 +74,7 @@ specs = sa.Table(
     "specs",
     metadata,
     _run_id(primary_key=True),
-    sa.Column("spec", Model(RunSpec), nullable=False),
+    sa.Column("spec", JsonModel(RunSpec), nullable=False),
 )
 
 nodes = sa.Table(
@@ -77,7 +82,7 @@ nodes = sa.Table(
     metadata,
     _run_id(primary_key=True),
     sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("record", Model(NodeRecord), nullable=False),
+    sa.Column("record", JsonModel(NodeRecord), nullable=False),
 )
 
 commands = sa.Table(
@@ -86,11 +91,11 @@ commands = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     _run_id(nullable=False),
     sa.Column("verb", sa.Text, nullable=False),
-    sa.Column("arguments", Model(dict[str, Any]), nullable=False),
+    sa.Column("arguments", JsonModel(dict[str, Any]), nullable=False),
     sa.Column("user", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("done", sa.Boolean, nullable=False),
-    sa.Column("reply", Model(Any)),
+    sa.Column("reply", JsonModel(Any)),
     sa.Index("commands_by_run", "run_id"),
     sa.Index("commands_to_do", "done", "id"),
     sqlite_autoincrement=True,
@@ -101,8 +106,8 @@ fan_outs = sa.Table(
     metadata,
     _run_id(primary_key=True),
     sa.Column("node", sa.Text, primary_key=True),
-    sa.Column("state", Model(FanOutState), nullable=False),
-    sa.Column("running", Model(dict[int, tuple[str, str, float]]), nullable=False),
+    sa.Column("state", JsonModel(FanOutState), nullable=False),
+    sa.Column("running", JsonModel(dict[int, tuple[str, str, float]]), nullable=False),
 )
 
 
@@ -120,9 +125,9 @@ chunks = sa.Table(
     "chunks",
     metadata,
     *_of_a_fan_out(),
-    sa.Column("chunk", Model(Chunk), nullable=False),
-    sa.Column("open", Model(list[tuple[Tally, str]]), nullable=False),
-    sa.Column("failed", Model(dict[int, str]), nullable=False),
+    sa.Column("chunk", JsonModel(Chunk), nullable=False),
+    sa.Column("open", JsonModel(list[tuple[RetryState, str]]), nullable=False),
+    sa.Column("failed", JsonModel(dict[int, str]), nullable=False),
 )
 
 segments = sa.Table(
@@ -134,4 +139,248 @@ segments = sa.Table(
     sa.Column("succeeded", sa.Integer, nullable=False),
     sa.Column("first_id", sa.BigInteger, nullable=False),
     sa.Column("last_id", sa.BigInteger, nullable=False),
+)
+
+
+def _reference(name: str, table: str, **options: Any) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+# A coordinator or a bundle. Its name, status and owner are in `runs`, and its code in `specs`.
+schedules = sa.Table(
+    "schedules",
+    metadata,
+    _reference("id", "runs", primary_key=True),
+    sa.Column("app", sa.Text),
+    # Counts the changes of its definition, so that work done for an older one is known for stale.
+    sa.Column("revision", sa.Integer, nullable=False),
+    # The latest version of its app, or of its bundle, has no such schedule.
+    sa.Column("retired", sa.Boolean, nullable=False),
+    sa.Column("progress", JsonModel(CoordinatorProgress), nullable=False),
+    sa.Column("wake_at", sa.Double),
+    # The timekeeper that is looking for its data or preparing its runs.
+    sa.Column("tended_by", sa.Text),
+    sa.Index("schedules_by_app", "app", unique=True),
+    sa.Index("schedules_by_wake", "wake_at"),
+    sa.Index("schedules_by_keeper", "tended_by"),
+)
+
+# Apart from `schedules`, because it is large and that row is rewritten for every slot.
+coordinators = sa.Table(
+    "coordinators",
+    metadata,
+    _reference("id", "schedules", primary_key=True),
+    sa.Column("definition", JsonModel(Coordinator), nullable=False),
+)
+
+slots = sa.Table(
+    "slots",
+    metadata,
+    _reference("schedule_id", "schedules", primary_key=True),
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    # These five repeat parts of `slot`, to be searched by.
+    sa.Column("nominal_time", sa.Double, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("phase", sa.Text, nullable=False),
+    sa.Column("run_id", sa.Text),
+    sa.Column("ended_at", sa.Double),
+    sa.Column("slot", JsonModel(Slot), nullable=False),
+    sa.Index("slots_by_time", "schedule_id", "nominal_time"),
+    sa.Index("slots_by_phase", "schedule_id", "phase", "nominal_time", "number"),
+    sa.Index("slots_by_run", "run_id"),
+    sa.Index("slots_by_status", "schedule_id", "status", "number"),
+)
+
+# Which row of `owners` holds a duty that only one process has at a time.
+duties = sa.Table(
+    "duties",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("owner", sa.Text, nullable=False),
+)
+
+# Paths that are said to be ready, until the timekeeper has looked.
+notices = sa.Table(
+    "notices",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("uri", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# The runs whose changes matter to a schedule, an SLA or a listener. Here and below, `scope` is the job
+# that was submitted: the bundle, coordinator or workflow at the top.
+watches = sa.Table(
+    "watches",
+    metadata,
+    _reference("run_id", "runs", primary_key=True),
+    sa.Column("scope", sa.Text, nullable=False),
+    sa.Column("of_run", sa.Boolean, nullable=False),
+    sa.Column("of_actions", sa.Boolean, nullable=False),
+    # The last status that was acted on, by node. The run's own is under the empty name.
+    sa.Column("seen", JsonModel(dict[str, str]), nullable=False),
+)
+
+# Written with the change itself, and deleted with what follows from it.
+changes = sa.Table(
+    "changes",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("run_id", sa.Text, nullable=False),
+    sa.Column("scope", sa.Text, nullable=False),
+    sa.Column("node", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+slas = sa.Table(
+    "slas",
+    metadata,
+    _reference("run_id", "runs", primary_key=True),
+    # An action's name or a slot's number. Empty for the run itself.
+    sa.Column("part", sa.Text, primary_key=True),
+    sa.Column("scope", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("sla", JsonModel(Sla), nullable=False),
+    sa.Column("started_at", sa.Double),
+    sa.Column("ended_at", sa.Double),
+    sa.Column("succeeded", sa.Boolean, nullable=False),
+    sa.Column("missed", JsonModel(tuple[AlertKind, ...]), nullable=False),
+    sa.Column("check_at", sa.Double),
+    sa.Index("slas_by_check", "check_at"),
+)
+
+# The outbox. A row stays as the record of what was sent.
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    _reference("run_id", "runs", nullable=False),
+    sa.Column("scope", sa.Text, nullable=False),
+    sa.Column("contact", EncryptableText, nullable=False),
+    # A webhook's host and port, or "mail".
+    sa.Column("route", sa.Text, nullable=False),
+    # Null for one of Oozie's notifications, whose URL says it all.
+    sa.Column("alert", JsonModel(dict[str, Any])),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    # Null once it was delivered or given up.
+    sa.Column("due_at", sa.Double),
+    sa.Column("error", EncryptableText),
+    sa.Index("deliveries_by_due", "due_at"),
+    sa.Index("deliveries_by_run", "run_id", "due_at"),
+    sqlite_autoincrement=True,
+)
+
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    # Never used twice, since the record of who did what has only this name.
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("app", sa.Text),
+    # For a gateway's first token, that gateway's host and home folder.
+    sa.Column("origin", sa.Text),
+    # For a first token, until when each gateway that has it is taken to be running. Null once it is revoked.
+    sa.Column("held_by", JsonModel(dict[str, float])),
+    sa.Column("created_by", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("revoked_at", sa.Double),
+)
+
+apps = sa.Table(
+    "apps",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    # The version that new runs take. After a rollback it is not the highest, and 0 is none.
+    sa.Column("version", sa.Integer, nullable=False),
+)
+
+app_versions = sa.Table(
+    "app_versions",
+    metadata,
+    sa.Column("app", sa.Text, sa.ForeignKey("apps.name", ondelete="CASCADE"), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("package", JsonModel(Package), nullable=False),
+    sa.Column("manifest", JsonModel(Manifest), nullable=False),
+    sa.Column("user", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("choices", JsonModel(DeployOptions)),
+)
+
+# Idempotency keys. One lasts as long as its run.
+request_keys = sa.Table(
+    "request_keys",
+    metadata,
+    # The app that was triggered, or empty for an upload.
+    sa.Column("scope", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    _run_id(nullable=False),
+    sa.Column("digest", sa.Text),
+    sa.Index("request_keys_by_run", "run_id"),
+)
+
+# The latest attempt of each action that has a callback URL or an outside job.
+outside_jobs = sa.Table(
+    "outside_jobs",
+    metadata,
+    _run_id(primary_key=True),
+    sa.Column("node", sa.Text, primary_key=True),
+    sa.Column("run_number", sa.Integer, nullable=False),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("job", JsonModel(dict[str, Any])),
+    sa.Column("answer", JsonModel(dict[str, Any])),
+)
+
+# Where callbacks can be sent. Each gateway renews its `started_at`, and the newest is handed out.
+gateways = sa.Table(
+    "gateways",
+    metadata,
+    sa.Column("url", sa.Text, primary_key=True),
+    sa.Column("started_at", sa.Double, nullable=False),
+)
+
+# Who changed what, where the subject is not a run: a run's changes are in `commands`.
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("user", sa.Text, nullable=False),
+    sa.Column("verb", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+
+# The highest number is the one to encrypt with. See `keyring.py`.
+data_keys = sa.Table(
+    "data_keys",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("encrypted", sa.Text, nullable=False),
+)
+
+named_secrets = sa.Table(
+    "named_secrets",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    # Repeats a part of `secret`, so that a list needs no key.
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("secret", JsonModel(NamedSecret), nullable=False),
+    sa.Column("user", sa.Text, nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False),
+)
+
+# What is masked in a run and its sub-workflows. Only a run that has a row here is encrypted.
+run_secrets = sa.Table(
+    "run_secrets",
+    metadata,
+    sa.Column("root_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("secrets", JsonModel(list[str]), nullable=False),
 )

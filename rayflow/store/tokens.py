@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.store import audit, schedules
-from rayflow.store.gateway_tables import tokens
+from rayflow.store.tables import tokens
 
 _NAME = re.compile(r"\w[\w.@-]{0,99}")
 
@@ -102,7 +102,7 @@ def revoke(connection: sa.Connection, name: str, *, user: str) -> None:
     if row.revoked_at is None or row.held_by is not None:
         ended = {"revoked_at": row.revoked_at or time.time(), "held_by": None}
         connection.execute(tokens.update().where(tokens.c.name == name).values(ended))
-        audit.note(connection, user, "revoke-token", name)
+        audit.record(connection, user, "revoke-token", name)
 
 
 def get(connection: sa.Connection, name: str) -> TokenRow:
@@ -121,7 +121,7 @@ def new() -> str:
 def add(connection: sa.Connection, name: str, token: str, *, by: str, **columns: Any) -> None:
     row = {"name": name, "digest": digest_of(token), "created_by": by, "created_at": time.time()}
     connection.execute(tokens.insert(), row | columns)
-    audit.note(connection, by, "create-token", name)
+    audit.record(connection, by, "create-token", name)
 
 
 def _row(connection: sa.Connection, name: str) -> Any:

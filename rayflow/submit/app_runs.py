@@ -10,9 +10,9 @@ from rayflow.model.run import RunSpec, Source, Triggered
 from rayflow.model.schedule import Coordinator
 from rayflow.model.slot import Slot
 from rayflow.model.values import without_nulls
-from rayflow.oozie.marks import marks_for
 from rayflow.oozie.properties import with_references
-from rayflow.oozie.triggered import texts_in
+from rayflow.oozie.taint.guard import texts_in
+from rayflow.oozie.taint.propagation import markers_for
 from rayflow.store import apps, schedules
 from rayflow.store.apps import Version
 from rayflow.submit import coordinator_runs
@@ -79,7 +79,7 @@ def for_slot(resolver: Resolver, start: SlotStart) -> RunSpec:
 
 def template_for(resolver: Resolver, version: Version, names: tuple[str, ...]) -> RunSpecTemplate:
     """Raises `InputError` if the app cannot be read with just any values for these parameters."""
-    marks, evaluated = marks_for(names), list[str]()
+    marks, evaluated = markers_for(names), list[str]()
     if version.manifest.kind == "coordinator":
         return RunSpecTemplate(_resolve(resolver, version, marks, datetime.now(UTC), None), marks, None)
     spec = resolver.resolve(Submission(version.package), version.manifest, marks, evaluated)

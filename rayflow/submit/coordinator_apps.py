@@ -4,15 +4,15 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from rayflow.files.app import AppFiles
-from rayflow.files.code import folder_contents
+from rayflow.files.app_files import AppFiles
+from rayflow.files.code_files import folder_contents
 from rayflow.files.errors import FilesError
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import DefinitionError, Problem
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Coordinator
 from rayflow.oozie.apps import App
-from rayflow.oozie.coordinator import load_bundle, load_coordinator, load_members
+from rayflow.oozie.coordinator.loading import load_bundle, load_coordinator, load_members
 from rayflow.schedules.spec import ScheduleSpec, files_for
 from rayflow.settings import Settings
 from rayflow.store import snapshots

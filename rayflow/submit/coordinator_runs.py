@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from rayflow.files.app import AppFiles
-from rayflow.files.code import folder_contents
+from rayflow.files.app_files import AppFiles
+from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.package import Manifest, Package
 from rayflow.model.processing_zone import PROCESSING_ZONE
@@ -19,7 +19,7 @@ from rayflow.model.slot import PARENT_SLOT, Slot
 from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, app_at, locate_uri
 from rayflow.oozie.coordinator.functions import UNRESOLVED_INPUT
-from rayflow.oozie.coordinator.readiness import Needs
+from rayflow.oozie.coordinator.input_readiness import SlotInputs
 from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
 from rayflow.schedules.spec import files_for, timed
 from rayflow.store import runs, schedules, snapshots
@@ -49,7 +49,7 @@ def spec_of_slot(
     if any("$" in properties[name] for name in definition.literal if name in properties):
         literal.update(own)  # Any of them may have taken in such a value.
     files, code, store = files_for(definition, template), template.code, resolver.store
-    pinned = AppFiles(snapshots.unpack(store.storage, code.snapshot, snapshots.own_cache()), code, files)
+    pinned = AppFiles(snapshots.unpack(store.storage, code.snapshot, snapshots.process_cache()), code, files)
     copy, uri = pinned.pinned(definition.app_path), pinned.uri(definition.app_path)
     if not copy:
         files.stat(uri)  # A filesystem that is down is tried again, where a missing workflow is not.
@@ -106,7 +106,7 @@ def spec_for_trigger(
     for name, value in configuration_of(definition, slot, schedule_id).items():
         unfound = UNRESOLVED_INPUT.search(value) if name not in params else None
         # With input logic that is met, that text stands for a branch that was not needed.
-        if unfound and not Needs(definition, slot).assess(exists, waited=math.inf).ready:
+        if unfound and not SlotInputs(definition, slot).assess(exists, waited=math.inf).ready:
             raise ConflictError(
                 f"the property '{name}' names the input '{unfound[1]}', which is chosen among the data "
                 f"that exists, and too little does; wait for it, or set it with -D {name}=..."

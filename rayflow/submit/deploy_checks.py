@@ -4,19 +4,19 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from rayflow.files.app import AppFiles
-from rayflow.files.texts import decode
+from rayflow.files.app_files import AppFiles
+from rayflow.files.text_files import decode
 from rayflow.model.errors import DefinitionError, InputError, Problem
 from rayflow.model.graph import action_of
 from rayflow.model.package import Manifest
 from rayflow.oozie.coordinator.sla import check_slas
-from rayflow.oozie.documents import read_xml
-from rayflow.oozie.findings import Findings
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.parameters import read_config_default
-from rayflow.oozie.workflow.inheritance import Settings
+from rayflow.oozie.workflow.inheritance import ActionSettings
 from rayflow.oozie.workflow.loading import check_workflow, outline_workflow
 from rayflow.oozie.workflow.policies import check_policies
 from rayflow.oozie.workflow.python_files import check_python_files
+from rayflow.oozie.xml_parser import read_xml
 from rayflow.schedules.spec import ScheduleSpec, files_for
 from rayflow.submit.requests import Submission
 from rayflow.submit.resolve import Resolver, app_in
@@ -56,14 +56,14 @@ def _check_used(root: Path, names: Collection[str]) -> None:
 
 def _check_workflow(path: Path, properties: Mapping[str, str]) -> None:
     """Its Python is not imported, since only other nodes may have what that needs."""
-    findings, root = Findings(str(path)), read_xml(path)
-    properties = {**read_config_default(path, findings), **properties}
-    outline = check_workflow(root, properties, findings)
-    inherited = properties | dict(Settings.of(root.find("global")).configuration)
-    check_policies((outline.elements[name] for name in outline.nodes), inherited, findings)
-    check_slas(root, findings)
-    check_python_files(outline, path.parent, findings)
-    findings.raise_errors()
+    diagnostics, root = Diagnostics(str(path)), read_xml(path)
+    properties = {**read_config_default(path, diagnostics), **properties}
+    outline = check_workflow(root, properties, diagnostics)
+    inherited = properties | dict(ActionSettings.of(root.find("global")).configuration)
+    check_policies((outline.elements[name] for name in outline.nodes), inherited, diagnostics)
+    check_slas(root, diagnostics)
+    check_python_files(outline, path.parent, diagnostics)
+    diagnostics.raise_errors()
 
 
 def _check_pinned(schedule: ScheduleSpec, snapshot: str, root: Path) -> None:

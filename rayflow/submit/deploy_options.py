@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.package import Choices, Package
+from rayflow.model.package import DeployOptions, Package
 from rayflow.model.sla import is_webhook, read_contacts
 from rayflow.model.values import without_nulls
 from rayflow.submit.requests import Deployment
@@ -15,8 +15,8 @@ TIMETABLES = ("cron", "every", "fixed_delay", "at")
 """A schedule has one of these flags."""
 
 
-def given_in(package: Package, deployment: Deployment) -> Choices:
-    return Choices(
+def given_in(package: Package, deployment: Deployment) -> DeployOptions:
+    return DeployOptions(
         without_nulls(package.params),
         without_nulls(package.options),
         package.mounts,
@@ -27,7 +27,7 @@ def given_in(package: Package, deployment: Deployment) -> Choices:
     )
 
 
-def kept(earlier: Choices, package: Package, deployment: Deployment) -> Choices:
+def kept(earlier: DeployOptions, package: Package, deployment: Deployment) -> DeployOptions:
     """What is left of an earlier version's, beside what this deployment gives and drops."""
     given, reset = given_in(package, deployment), deployment.reset
     for name in (each for each in deployment.unset if each in given.params):
@@ -37,7 +37,7 @@ def kept(earlier: Choices, package: Package, deployment: Deployment) -> Choices:
     replaced = {*given.timing, *(TIMETABLES if given.timing.keys() & TIMETABLES else ())}
     timing = _without({} if "schedule" in reset else earlier.timing, replaced)
     has_mounts = "mount" not in reset
-    return Choices(
+    return DeployOptions(
         _without(earlier.params, {*package.params, *deployment.unset}),
         {k: v for k, v in _without(earlier.options, package.options).items() if _flag(k) not in reset},
         _without(earlier.mounts, given.mounts) if has_mounts else {},
@@ -48,8 +48,8 @@ def kept(earlier: Choices, package: Package, deployment: Deployment) -> Choices:
     )
 
 
-def together(old: Choices, new: Choices) -> Choices:
-    return Choices(
+def together(old: DeployOptions, new: DeployOptions) -> DeployOptions:
+    return DeployOptions(
         {**old.params, **new.params},
         {**old.options, **new.options},
         {**old.mounts, **new.mounts},
@@ -60,7 +60,7 @@ def together(old: Choices, new: Choices) -> Choices:
     )
 
 
-def applied(choices: Choices, package: Package) -> Package:
+def applied(choices: DeployOptions, package: Package) -> Package:
     return replace(
         package,
         params=choices.params,
@@ -71,7 +71,7 @@ def applied(choices: Choices, package: Package) -> Package:
     )
 
 
-def flags_of(choices: Choices) -> dict[str, str]:
+def flags_of(choices: DeployOptions) -> dict[str, str]:
     """By the names that `deploy` has for them. Webhooks' paths and environments' values may be secrets."""
     timing = dict(choices.timing)
     if "alert" in timing:

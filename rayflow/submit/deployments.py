@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
-from rayflow.model.package import Choices, Manifest, Package
+from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.run import Source
 from rayflow.queries import app_views
 from rayflow.queries.responses import DeploymentView, KeptValues
@@ -69,7 +69,7 @@ class Deployer:
         with self.resolver.store.database.write() as connection:
             schedules.lock(connection)
             apps.serve(connection, apps.get(connection, name, wanted.number))
-            return self._serve(connection, wanted, schedule, "rollback", Choices())
+            return self._serve(connection, wanted, schedule, "rollback", DeployOptions())
 
     def undeploy(self, name: str) -> None:
         with self.resolver.store.database.write() as connection:
@@ -77,7 +77,7 @@ class Deployer:
             apps.serving(connection, name)
             apps.withdraw(connection, name)
             lifecycle.deploy(connection, name, None, user=self.user)
-            audit.note(connection, self.user, "undeploy", name)
+            audit.record(connection, self.user, "undeploy", name)
 
     def _schedule(self, name: str, package: Package, manifest: Manifest) -> ScheduleSpec | None:
         if not (manifest.has_slots or manifest.schedule):
@@ -98,13 +98,13 @@ class Deployer:
 
     def _serving_options(
         self, name: str, package: Package, deployment: Deployment
-    ) -> tuple[Version | None, Choices]:
+    ) -> tuple[Version | None, DeployOptions]:
         """The version that serves, and what it was deployed with."""
         try:
             with self.resolver.store.database.read() as connection:
                 version = apps.serving(connection, name)
         except NotFoundError:
-            return None, Choices()
+            return None, DeployOptions()
         return version, version.choices or inferred_deploy_options.infer(
             version, self.resolver, package, deployment
         )
@@ -115,7 +115,7 @@ class Deployer:
         version: Version,
         schedule: ScheduleSpec | None,
         verb: str,
-        kept: Choices,
+        kept: DeployOptions,
     ) -> DeploymentView:
         warnings = [str(each) for each in schedule.warnings] if schedule else []
         if schedule:
@@ -127,8 +127,8 @@ class Deployer:
         elif retired := lifecycle.of_app(connection, version.app):
             warnings.append(f"this version has no schedule, so {retired} makes no more slots")
         lifecycle.deploy(connection, version.app, schedule, user=self.user)
-        audit.note(connection, self.user, f"{verb} {version.number}", version.app)
-        chosen, in_effect = version.choices or Choices(), self.resolver.mounts(version.package)
+        audit.record(connection, self.user, f"{verb} {version.number}", version.app)
+        chosen, in_effect = version.choices or DeployOptions(), self.resolver.mounts(version.package)
         mounts = {source: in_effect[source] for source in (*chosen.fallback_mounts, *chosen.mounts)}
         flags, masker = deploy_options.flags_of(replace(chosen, mounts=mounts)), app_views.masker_of(version)
         return {
@@ -140,7 +140,7 @@ class Deployer:
 
 
 @contextmanager
-def _naming_kept_values(kept: Choices, number: int) -> Iterator[None]:
+def _naming_kept_values(kept: DeployOptions, number: int) -> Iterator[None]:
     """The cause of a refusal may be a value that the command did not give."""
     try:
         yield

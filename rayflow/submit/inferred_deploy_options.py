@@ -7,13 +7,13 @@ from typing import Any
 
 from rayflow.model.clock import Unit
 from rayflow.model.errors import InputError
-from rayflow.model.package import Choices, Package
+from rayflow.model.package import DeployOptions, Package
 from rayflow.model.schedule import Crontab, Delayed, Listed, Order, Periodic, Schedule
 from rayflow.model.units import format_time
 from rayflow.oozie import apps
-from rayflow.oozie.documents import read_xml
 from rayflow.oozie.parameters import declared
 from rayflow.oozie.properties import read_properties
+from rayflow.oozie.xml_parser import read_xml
 from rayflow.store.apps import Version
 from rayflow.submit.requests import Deployment, Submission
 from rayflow.submit.resolve import Resolver
@@ -22,7 +22,7 @@ _UNITS = {Unit.SECOND: "s", Unit.DAY: "d", Unit.WEEK: "w", Unit.MONTH: "mo"}
 _CATCH_UP = {Order.FIFO: "all", Order.LAST_ONLY: "latest", Order.NONE: "none"}
 
 
-def infer(version: Version, resolver: Resolver, new: Package, deployment: Deployment) -> Choices:
+def infer(version: Version, resolver: Resolver, new: Package, deployment: Deployment) -> DeployOptions:
     """`new` and `deployment` are the deployment that follows the version."""
     package, manifest = version.package, version.manifest
     params, own = package.params, None
@@ -38,7 +38,7 @@ def infer(version: Version, resolver: Resolver, new: Package, deployment: Deploy
         with resolver.unpacked(Submission(package)) as root:
             own_parameters = [each.value("name") for each in declared(read_xml(root / package.target))]
             params = _beside_its_file(version, root, new.properties, {*new.params, *deployment.unset})
-    return Choices(
+    return DeployOptions(
         params,
         package.options,
         fallback_mounts=package.mounts,

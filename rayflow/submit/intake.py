@@ -20,11 +20,11 @@ from rayflow.queries import app_views, jobs, run_views
 from rayflow.queries.responses import JobView
 from rayflow.schedules import lifecycle
 from rayflow.schedules.spec import ScheduleSpec
-from rayflow.store import apps, request_keys, tokens
+from rayflow.store import apps, idempotency_keys, tokens
 from rayflow.store import schedules as schedule_rows
 from rayflow.store.apps import Version
 from rayflow.store.database import StoreUnavailableError
-from rayflow.store.request_keys import Key, Use
+from rayflow.store.idempotency_keys import KeyUse, ScopedKey
 from rayflow.store.tokens import Principal
 from rayflow.submit import app_runs
 from rayflow.submit.enqueue import NewJob, enqueue
@@ -67,11 +67,11 @@ class Trigger:
 class _Claim:
     """An idempotency key, and a digest of the request that it came with."""
 
-    key: Key
+    key: ScopedKey
     digest: str
     may_read: bool = True
 
-    def answer(self, connection: sa.Connection, first: Use) -> JobView | ConflictError:
+    def answer(self, connection: sa.Connection, first: KeyUse) -> JobView | ConflictError:
         if first.digest in (None, self.digest):
             run = _described(connection, first.run_id)
             if not self.may_read:
@@ -165,7 +165,7 @@ class Intake:
         """A repeat is answered even if the app has changed, and would refuse it now."""
         if claim:
             with self._database.read() as connection:
-                for first in request_keys.find(connection, {claim.key}).values():
+                for first in idempotency_keys.find(connection, {claim.key}).values():
                     if isinstance(answer := claim.answer(connection, first), ConflictError):
                         raise answer
                     return answer, False
@@ -223,10 +223,10 @@ def _write(connection: sa.Connection, orders: list[_Order]) -> list[Answer | Exc
     valid = tokens.still_valid(connection, {order.user for order in orders})
     serving = apps.numbers_serving(connection, {order.version.app for order in orders if order.version})
     schedule_of = {app: lifecycle.of_app(connection, app) for app in serving}
-    known = request_keys.find(connection, {order.claim.key for order in orders if order.claim})
+    known = idempotency_keys.find(connection, {order.claim.key for order in orders if order.claim})
     outcomes: dict[int, Answer | Exception] = {}
     new_jobs: dict[int, NewJob] = {}
-    first_with: dict[Key, tuple[int, str]] = {}
+    first_with: dict[ScopedKey, tuple[int, str]] = {}
     for index, order in enumerate(orders):
         version, claim = order.version, order.claim
         if order.user not in valid:
@@ -240,8 +240,8 @@ def _write(connection: sa.Connection, orders: list[_Order]) -> list[Answer | Exc
                 order.spec, order.user, schedule_id=schedule_of[version.app] if version else None
             )
     rows = dict(zip(new_jobs, enqueue(connection, list(new_jobs.values())), strict=True))
-    fresh = {key: Use(rows[index].id, digest) for key, (index, digest) in first_with.items()}
-    request_keys.add(connection, fresh)
+    fresh = {key: KeyUse(rows[index].id, digest) for key, (index, digest) in first_with.items()}
+    idempotency_keys.add(connection, fresh)
     known |= fresh
     for index, order in enumerate(orders):
         if row := rows.get(index):  # A plain run can be described with no query.

@@ -10,9 +10,9 @@ from pydantic import TypeAdapter
 
 from rayflow.authoring import arguments, manifests
 from rayflow.authoring.workflows import as_workflow
-from rayflow.files.code import folder_contents
+from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.graph import Workflow
+from rayflow.model.graph import WorkflowGraph
 from rayflow.model.package import Kind, Manifest
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
@@ -47,7 +47,7 @@ def trace(root: Path, storage: Storage, request: RunRequest, tz: str | None) -> 
     wanted = {str(Path(_inside(root, traced.root), name)): data for name, data in traced.contents.items()}
     added = {name: data for name, data in wanted.items() if not (root / name).is_file()}
     return {
-        "workflow": TypeAdapter(Workflow).dump_python(traced.graph.workflow, mode="json"),
+        "workflow": TypeAdapter(WorkflowGraph).dump_python(traced.graph.workflow, mode="json"),
         "params": traced.graph.params,
         "snapshot": snapshots.save(storage, {**folder_contents(root), **added}) if added else None,
     }

@@ -13,16 +13,16 @@ from typing import Any
 from rayflow.authoring import references
 from rayflow.authoring.jobs import plain_options, plain_params
 from rayflow.authoring.packing import pack_reference
-from rayflow.files.code import folder_contents
-from rayflow.files.layer import Files
+from rayflow.files.code_files import folder_contents
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.package import Package
 from rayflow.model.run import Source
 from rayflow.model.values import as_properties, without_nulls
 from rayflow.oozie import apps
-from rayflow.oozie.documents import read_xml
 from rayflow.oozie.properties import read_properties
 from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.oozie.xml_parser import read_xml
 from rayflow.queries.responses import KeptValues, OriginView
 from rayflow.settings import Settings
 from rayflow.store.snapshots import Contents

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from rayflow.model.moments import Moment, read_moment
-from rayflow.model.package import Package, Traced
+from rayflow.model.package import Package, TracedRun
 from rayflow.model.run import Source
+from rayflow.model.user_times import Moment, read_moment
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Submission:
     package: Package
     source: Source | None = None
     nominal_time: Moment | None = None
-    traced: Traced | None = None
+    traced: TracedRun | None = None
     """The graph of a Python target, if the submitter's own process has traced it."""
     root: Path | None = None
     """A folder on this host with the snapshot's files. It is read in place, so errors name those files."""

@@ -16,14 +16,14 @@ from rayflow.driver import ray_connection
 from rayflow.engine.rerun_plan import REMEDY, Reuse
 from rayflow.model.element import Element
 from rayflow.model.errors import ConflictError, InputError
-from rayflow.model.fanout import Chunk, ChunkState, Job
+from rayflow.model.fanout import Chunk, ChunkState, FanOutJob
 from rayflow.model.graph import Action
 from rayflow.store import fanouts, run_secrets
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
 
 _SECONDS = 900
-_FanOut = tuple[str, Element, Job, list[tuple[Chunk, str]]]
+_FanOut = tuple[str, Element, FanOutJob, list[tuple[Chunk, str]]]
 """An action's name and its body now, with its earlier job and its unfinished subtasks as masks in hex."""
 _FAN_OUTS = TypeAdapter(list[_FanOut])
 

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from rayflow.control import reruns
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
-from rayflow.model.masking import Masker
 from rayflow.model.run import RunSpec
+from rayflow.model.secret_masking import Masker
 from rayflow.model.slot import SlotRerun
 from rayflow.model.values import as_properties
 from rayflow.oozie.reruns import as_typed, read_rerun, with_params

@@ -22,18 +22,18 @@ from rayflow.authoring import references
 from rayflow.authoring.jobs import lone_job, plain_options
 from rayflow.authoring.schedules import schedule_from_flags
 from rayflow.driver.ray_connection import Cluster, WorkerCall, call_in_worker
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import DefinitionError, InputError, NotFoundError, did_you_mean
-from rayflow.model.graph import Workflow
-from rayflow.model.package import GRAPH_FILE, Manifest, Package, Traced
+from rayflow.model.graph import WorkflowGraph
+from rayflow.model.package import GRAPH_FILE, Manifest, Package, TracedRun
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Listed
-from rayflow.model.secrets import secrets_of
+from rayflow.model.secret_detection import secrets_of
 from rayflow.model.values import as_properties
 from rayflow.oozie import apps
-from rayflow.oozie.documents import read_xml
 from rayflow.oozie.parameters import declared
 from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.oozie.xml_parser import read_xml
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
 from rayflow.store import snapshots
@@ -44,7 +44,7 @@ from rayflow.submit.requests import RunRequest, Submission, nominal_time
 _IMPORT_SECONDS, _INSTALL_SECONDS = 120, 900
 _ENVIRONMENT_KEYS = ("pip", "uv", "conda", "env_vars", "image_uri", "py_executable", "config")
 _RAYFLOW_REQUIREMENT = re.compile(r"""['"]rayflow\s*(['"\[<>=!~;])""", re.IGNORECASE)
-_MANIFEST, _WORKFLOW, _TRACED = TypeAdapter(Manifest), TypeAdapter(Workflow), TypeAdapter(Traced)
+_MANIFEST, _WORKFLOW, _TRACED = TypeAdapter(Manifest), TypeAdapter(WorkflowGraph), TypeAdapter(TracedRun)
 
 
 @dataclass(frozen=True, slots=True)
@@ -201,7 +201,7 @@ class Resolver:
             yield submission.root
             return
         snapshot = submission.package.snapshot
-        root = snapshots.unpack(self.store.storage, snapshot, snapshots.own_cache())
+        root = snapshots.unpack(self.store.storage, snapshot, snapshots.process_cache())
         try:
             yield root
         except DefinitionError as error:
@@ -210,7 +210,7 @@ class Resolver:
         except InputError as error:
             raise InputError(str(error).replace(f"{root}/", "").replace(str(root), "the upload")) from None
 
-    def _read_graph(self, snapshot: str) -> Traced:
+    def _read_graph(self, snapshot: str) -> TracedRun:
         with zipfile.ZipFile(BytesIO(self.store.storage.read(snapshots.key_of(snapshot)))) as archive:
             try:
                 return _TRACED.validate_python(json.loads(archive.read(GRAPH_FILE)))

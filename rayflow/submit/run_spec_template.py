@@ -8,8 +8,8 @@ from typing import Any
 
 from rayflow.model.run import RunSpec, Source, Triggered
 from rayflow.model.values import as_properties
-from rayflow.oozie.exposure import SETTINGS, Exposure, exposure, is_word, mentions
-from rayflow.oozie.marks import MARK, spread, takers
+from rayflow.oozie.taint.propagation import MARKER, as_triggered, tainted_properties
+from rayflow.oozie.taint.sinks import SETTINGS, TaintSink, is_word, mentions, worst_sink
 
 
 class RunSpecTemplate:
@@ -17,10 +17,10 @@ class RunSpecTemplate:
 
     def __init__(self, spec: RunSpec, marks: Mapping[str, str], evaluated: Collection[str] | None) -> None:
         self._spec, self._marks = spec, marks
-        self._marked = {name: text for name, text in spec.params.items() if MARK in str(text)}
+        self._marked = {name: text for name, text in spec.params.items() if MARKER in str(text)}
         self.is_exact = not (
             evaluated is None
-            or MARK in repr(spec.workflow)
+            or MARKER in repr(spec.workflow)
             or any(name.startswith(SETTINGS) or "${" in text for name, text in self._marked.items())
             or (self._marked and any(mentions(template, self._marked) for template in evaluated))
         )
@@ -28,18 +28,22 @@ class RunSpecTemplate:
 
     @cached_property
     def _takers(self) -> dict[str, list[str]]:
-        return takers(self._spec.workflow, self._spec.params, self._marks)
+        return tainted_properties(self._spec.workflow, self._spec.params, self._marks)
 
     @cached_property
-    def _exposures(self) -> dict[str, Exposure]:
+    def _exposures(self) -> dict[str, TaintSink]:
         return {
-            name: exposure(self._spec.workflow, [each for each, held in self._takers.items() if name in held])
+            name: worst_sink(
+                self._spec.workflow, [each for each, held in self._takers.items() if name in held]
+            )
             for name in self._marks
         }
 
     def triggered(self, params: Mapping[str, Any]) -> Triggered:
         """For the run of an Oozie app that has these values from a trigger-only token."""
-        return spread(self._takers, {name: is_word(value) for name, value in as_properties(params).items()})
+        return as_triggered(
+            self._takers, {name: is_word(value) for name, value in as_properties(params).items()}
+        )
 
     def objection(self, params: Mapping[str, Any]) -> str | None:
         """Why a trigger-only token may not give an Oozie app these values."""
@@ -50,8 +54,8 @@ class RunSpecTemplate:
 
     def fill(self, params: Mapping[str, Any], at: datetime, source: Source) -> RunSpec:
         """For an Oozie app, `params` must be text."""
-        values = {self._marks[name].replace(MARK, ""): value for name, value in params.items()}
-        filled = {name: _filled(text.split(MARK), values) for name, text in self._marked.items()}
+        values = {self._marks[name].replace(MARKER, ""): value for name, value in params.items()}
+        filled = {name: _filled(text.split(MARKER), values) for name, text in self._marked.items()}
         merged = {**self._spec.params, **filled}
         spec = replace(self._spec, params=merged, nominal_time=at, data_time=at, source=source)
         is_marked = source.restricted and not spec.workflow.result_of

@@ -23,10 +23,10 @@ from rayflow.authoring.processor import MapJobProcessor
 from rayflow.authoring.workflows import Workflow, as_workflow
 from rayflow.model.errors import InputError
 from rayflow.model.options import check_effect, parse_job_options
-from rayflow.model.package import Traced
+from rayflow.model.package import TracedRun
 from rayflow.model.run import Source
-from rayflow.model.secrets import secrets_of
-from rayflow.store import secret_code
+from rayflow.model.secret_detection import secrets_of
+from rayflow.store import secret_scan
 from rayflow.store.snapshots import Contents
 from rayflow.submit import python_targets
 from rayflow.submit.requests import RunRequest, nominal_time
@@ -38,7 +38,7 @@ _MAX_PICKLED = 2**22
 
 @dataclass(frozen=True, slots=True)
 class TracedTarget:
-    graph: Traced
+    graph: TracedRun
     contents: Contents
     """The files that the run needs, by their paths below `root`."""
     root: Path
@@ -58,7 +58,7 @@ def trace(
     check_job_options(thing, options)
     params = plain_params(request.params)
     source = Source(packed.target, params, options) if packed.target else None
-    graph = Traced(lone_job(thing.__name__, packed.reference, options), params, source)
+    graph = TracedRun(lone_job(thing.__name__, packed.reference, options), params, source)
     return TracedTarget(graph, packed.contents, packed.root, nominal_time(request.nominal_time))
 
 
@@ -96,9 +96,9 @@ def _trace_workflow(
         graph = drafter.draft(workflow, (), given, at)
     # The graph holds its own pickle of each call, so the workflow's pickle is not needed.
     code = {name: file for name, file in packed.contents.items() if not (is_pickled and name == place)}
-    mark = {secret_code.MARK: b""} if drafter.files and secrets_of(params) else {}
+    mark = {secret_scan.MARK: b""} if drafter.files and secrets_of(params) else {}
     contents = {**code, **placer.files, **drafter.files, **mark}
-    return TracedTarget(Traced(graph, params, source), contents, packed.root, at)
+    return TracedTarget(TracedRun(graph, params, source), contents, packed.root, at)
 
 
 def in_effect(

@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from rayflow.files.code import MAX_CODE_BYTES, MAX_CODE_FILES, folder_contents
+from rayflow.files.code_files import MAX_CODE_BYTES, MAX_CODE_FILES, folder_contents
 from rayflow.model.errors import InputError, TooLargeError
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage

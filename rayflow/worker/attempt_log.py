@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from rayflow.model.masking import Masker
+from rayflow.model.secret_masking import Masker
 from rayflow.store.storage import FolderStorage, Storage
 
 _PIECE = 2**22

@@ -20,7 +20,7 @@ from rayflow.authoring import attempt_secrets
 from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.model.element import Element
 from rayflow.model.errors import RayflowError
-from rayflow.model.fanout import ChunkState, Job, Pin
+from rayflow.model.fanout import ChunkState, FanOutJob, Pin
 from rayflow.model.run import MARK_VARIABLE, NodeRecord, RunSpec
 from rayflow.protocol import messages
 from rayflow.protocol.batch_messages import Order
@@ -28,7 +28,7 @@ from rayflow.protocol.local_rpc import Shortcut
 from rayflow.protocol.messages import Arrival, Briefing, Halt, Variables, Welcome
 from rayflow.protocol.storage_relay import RelayedStorage, once_there_is_room
 from rayflow.store import snapshots
-from rayflow.store.ciphers import Key
+from rayflow.store.encryption import Key
 from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
 from rayflow.worker import cleanup
 from rayflow.worker.attempt_log import AttemptLog
@@ -198,8 +198,8 @@ class Link:
                 return value
         return None
 
-    def earlier_fan_out(self) -> tuple[Job, Sequence[ChunkState]] | None:
-        earlier: tuple[Job, Sequence[ChunkState]] | None = self.say(messages.AskFanOut())
+    def earlier_fan_out(self) -> tuple[FanOutJob, Sequence[ChunkState]] | None:
+        earlier: tuple[FanOutJob, Sequence[ChunkState]] | None = self.say(messages.AskFanOut())
         return earlier
 
     def nodes(self) -> list[Pin]:

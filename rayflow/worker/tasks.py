@@ -11,7 +11,7 @@ from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.cluster.worker_sets import RunWatcher
 from rayflow.model.errors import DamagedError, InputError, SecretKeyError
 from rayflow.model.outcome import Errored, Succeeded
-from rayflow.model.secrets import secrets_of_output
+from rayflow.model.secret_detection import secrets_of_output
 from rayflow.protocol.messages import CloseJob, Finish, IsWorkerSetInUse, RunBatch, Visit, Visited
 from rayflow.worker import cleanup
 from rayflow.worker.task_context import Link, node_folder, runner_of

@@ -6,7 +6,7 @@ import uuid
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.files.local import LocalBackend
 from tests.support.actions import NAME_NODE, configuration, tree, write
 

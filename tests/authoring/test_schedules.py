@@ -13,7 +13,7 @@ from rayflow.authoring.schedules import (
 )
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator, Order
-from rayflow.oozie.coordinator import plan
+from rayflow.oozie.coordinator.slots import plan
 from tests.support.coordinators import T
 
 

@@ -23,7 +23,7 @@ from rayflow.authoring.schedules import Every, Once, build_schedule
 from rayflow.schedules import lifecycle
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
-from rayflow.store import agenda, runs
+from rayflow.store import due_work, runs
 from rayflow.store.store import Store
 from tests.support.submitting import resolved
 
@@ -58,7 +58,7 @@ def have_ended(rows, count):
 
 def is_at_rest(store):
     with store.database.read() as connection:
-        return not agenda.due_schedules(connection, None, time.time(), 1)
+        return not due_work.due_schedules(connection, None, time.time(), 1)
 
 
 def cpu_shares(gateway, seconds):

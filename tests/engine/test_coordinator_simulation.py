@@ -17,7 +17,7 @@ from rayflow.model.cron_syntax import Dialect
 from rayflow.model.dataset import Dataset, Selection
 from rayflow.model.errors import ConflictError
 from rayflow.model.schedule import Crontab, Delayed, Order, Periodic, Schedule
-from rayflow.model.slot import Cause, Progress, SlotStatus
+from rayflow.model.slot import CoordinatorProgress, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 from tests.support.coordinators import T
 
@@ -40,7 +40,7 @@ class World(RuleBasedStateMachine):
     )
     def deploy(self, timetable, **options):
         self.schedule = Schedule(timetable, start=START, end=END, **options)
-        self.progress, self.slots, self.now = Progress(START), {}, START
+        self.progress, self.slots, self.now = CoordinatorProgress(START), {}, START
         self.ids = (f"run-{n}" for n in count())
         self.running, self.held = {}, {}
         self.starts, self.asked = Counter(), Counter()
@@ -86,7 +86,7 @@ class World(RuleBasedStateMachine):
         assert len(self.running) < self.schedule.concurrency
         assert slot.nominal_time <= self.now
         assert slot.triggered or not self.schedule.inputs or slot.number in self.had_data
-        assert not self.progress.killed or slot.cause in (Cause.RERUN, Cause.BACKFILL)
+        assert not self.progress.killed or slot.cause in (SlotCause.RERUN, SlotCause.BACKFILL)
         self.starts[slot.number] += 1
         assert self.starts[slot.number] <= 1 + self.asked[slot.number]
         self.held.pop(slot.run_id, None)
@@ -235,7 +235,7 @@ class World(RuleBasedStateMachine):
 
     @invariant()
     def the_throttle_holds(self):
-        waiting = Counter(slot.cause is Cause.CLOCK for slot in self.machine().waiting)
+        waiting = Counter(slot.cause is SlotCause.CLOCK for slot in self.machine().waiting)
         assert max(waiting.values(), default=0) <= self.schedule.throttle
 
     def teardown(self):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from rayflow.engine import masks
 from rayflow.engine.fanout import FanOutMachine
 from rayflow.engine.workflow import FREE_RETRIES
-from rayflow.model.fanout import CHUNK_SIZE, Chunk, Counts, FanOutState, Job, Progress
+from rayflow.model.fanout import CHUNK_SIZE, BatchProgress, Chunk, Counts, FanOutJob, FanOutState
 from rayflow.model.graph import Retry
 from rayflow.model.options import JobOptions, Mode
 
@@ -13,7 +13,9 @@ STOPPED = ("KILLED", "stopped by a user")
 
 
 def fan_out(size, depth=1, **options):
-    machine = FanOutMachine(FanOutState(Job("scan.py:Scan", Mode.MAP, {}, JobOptions(**options), "folder")))
+    machine = FanOutMachine(
+        FanOutState(FanOutJob("scan.py:Scan", Mode.MAP, {}, JobOptions(**options), "folder"))
+    )
     machine.add([Chunk("first", "item", depth, size)])
     return machine
 
@@ -24,7 +26,7 @@ def next_batch(machine, now=NOW):
 
 
 def finish(machine, batch, now=NOW, **progress):
-    machine.reported(batch.number, Progress(**(progress or {"succeeded": batch.mask})), now)
+    machine.reported(batch.number, BatchProgress(**(progress or {"succeeded": batch.mask})), now)
     machine.landed(batch.number)
 
 
@@ -60,7 +62,7 @@ def test_the_root_is_not_counted_and_its_children_go_first():
 
 def test_a_repeated_or_late_report_changes_nothing():
     machine = fan_out(1)
-    batch, progress = next_batch(machine), Progress(succeeded=1, children=(Chunk("a", "a", 2, 5),))
+    batch, progress = next_batch(machine), BatchProgress(succeeded=1, children=(Chunk("a", "a", 2, 5),))
     assert machine.reported(batch.number, progress, NOW)
     assert not machine.reported(batch.number, progress, NOW)
     machine.landed(batch.number)
@@ -157,7 +159,7 @@ def test_what_waited_behind_a_slow_subtask_goes_out_one_by_one():
         finish(machine, batch := next_batch(machine), succeeded=batch.mask, seconds_each=1e-6)
     batch = next_batch(machine)
     rest = batch.mask ^ masks.first(batch.mask, 1)
-    machine.reported(batch.number, Progress(returned=rest, seconds_each=0.3), NOW)
+    machine.reported(batch.number, BatchProgress(returned=rest, seconds_each=0.3), NOW)
     assert [each.mask.bit_count() for each in machine.plan(NOW, 4)] == [1, 1, 1]
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rayflow.engine.fanout import FanOutMachine
-from rayflow.model.fanout import Chunk, FanOutState, Job, Progress
+from rayflow.model.fanout import BatchProgress, Chunk, FanOutJob, FanOutState
 from rayflow.model.graph import Retry
 from rayflow.model.options import JobOptions, Mode
 
@@ -49,7 +49,7 @@ class World:
         self.root, self.random, self.now, self.keys, self.payloads = root, random, 1000.0, count(), {}
         self.is_mended = False
         self.ledger, self.chunks, self.stopped = {}, {}, set()
-        self.start(FanOutMachine(FanOutState(Job("scan.py:Scan", Mode.MAP, {}, options, "folder"))))
+        self.start(FanOutMachine(FanOutState(FanOutJob("scan.py:Scan", Mode.MAP, {}, options, "folder"))))
         self.machine.add([self.spool([root], 0)])
         self.commit()
 
@@ -143,7 +143,9 @@ class World:
         if self.random.random() < 0.1:
             outcomes["returned"] = left - outcomes.total()
         self.flights[number] = batch, left - outcomes.total()
-        self.post.append((number, Progress(**outcomes, children=tuple(children), seconds_each=0.001), rows))
+        self.post.append(
+            (number, BatchProgress(**outcomes, children=tuple(children), seconds_each=0.001), rows)
+        )
         return None
 
     def go_on(self, number):

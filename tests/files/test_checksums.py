@@ -2,8 +2,8 @@
 
 import pytest
 
-from rayflow.files.layer import Files
-from rayflow.oozie.scope import evaluate_template
+from rayflow.files.filesystem import Files
+from rayflow.oozie.workflow.el_scope import evaluate_template
 from tests.support.actions import NAME_NODE, tree, write
 
 

@@ -15,7 +15,7 @@ from pyarrow import fs as arrow
 
 from rayflow.files import hdfs, s3
 from rayflow.files.errors import DeniedError, FilesError, MissingPathError, UnreachableError
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from tests.support.actions import Bench, configuration, free_port, write
 from tests.support.webhdfs import webhdfs
 

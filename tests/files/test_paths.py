@@ -3,9 +3,9 @@
 import pytest
 
 from rayflow.files import globs
-from rayflow.files.app import AppFiles
+from rayflow.files.app_files import AppFiles
 from rayflow.files.errors import FilesError, TooManyMatchesError
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.files.mounts import parse_mounts
 from rayflow.model.errors import InputError
 from rayflow.model.run import Code

@@ -13,7 +13,7 @@ from rayflow.api.running import Connection
 from rayflow.client.local import LocalClient
 from rayflow.model.errors import SecretKeyError
 from rayflow.settings import Settings
-from rayflow.store import migrations, run_secrets, scrubbing
+from rayflow.store import late_secrets, migrations, run_secrets
 from rayflow.store.database import Database
 from rayflow.store.store import Store
 
@@ -60,7 +60,7 @@ def test_the_migration_waits_for_a_key_and_survives_being_cut_off(old, monkeypat
     with pytest.raises(SecretKeyError, match="set RAYFLOW_SECRET_KEY"):
         Store.of(Settings(home=old.parent / "pod", **elsewhere))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(scrubbing, "encrypt_files", lambda *_: 1 / 0)
+        patch.setattr(late_secrets, "encrypt_files", lambda *_: 1 / 0)
         Store.of(Settings(home=old))
     assert found_in(stored(old))
     Store.of(Settings(home=old)).database.close()

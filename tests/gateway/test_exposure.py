@@ -1,8 +1,8 @@
 import pytest
 
-from rayflow.model.graph import Action, Workflow
-from rayflow.oozie.documents import parse_xml
-from rayflow.oozie.exposure import Exposure, Risk, exposure
+from rayflow.model.graph import Action, WorkflowGraph
+from rayflow.oozie.taint.sinks import Risk, TaintSink, worst_sink
+from rayflow.oozie.xml_parser import parse_xml
 
 
 def conf(name, value):
@@ -55,20 +55,20 @@ CASES = {
 )
 def test_the_worst_place_that_a_value_reaches(body, risk):
     action = Action("a", parse_xml(body.encode(), "body"), "end", None)
-    assert exposure(Workflow("w", "a", {"a": action}), ["v"]).risk is risk
+    assert worst_sink(WorkflowGraph("w", "a", {"a": action}), ["v"]).risk is risk
 
 
 def test_a_value_that_reaches_a_setting_is_never_allowed():
-    assert exposure(Workflow("w", "end", {}), ["v", "oozie.libpath"]).objection("plain")
+    assert worst_sink(WorkflowGraph("w", "end", {}), ["v", "oozie.libpath"]).objection("plain")
 
 
 @pytest.mark.parametrize("value", ["", "2026-01-05T02:30Z", "-5", "s3://lake/a=1/b.csv", "münchen"])
 def test_one_plain_word_may_go_into_a_command(value):
-    assert Exposure(Risk.WORDS).objection(value) is None
+    assert TaintSink(Risk.WORDS).objection(value) is None
 
 
 @pytest.mark.parametrize(
     "value", ["a b", "a\n", "a\u00a0b", "-Xmx9g", "'a'", "$a", "a;b", "../a", "*", "a\\"]
 )
 def test_anything_else_may_not(value):
-    assert "add words" in Exposure(Risk.WORDS).objection(value)
+    assert "add words" in TaintSink(Risk.WORDS).objection(value)

@@ -9,7 +9,7 @@ from rayflow.gateway.lifecycle import Gateway as GatewayState
 from rayflow.scheduler.scheduler import Scheduler
 from rayflow.settings import Settings
 from rayflow.store import tokens
-from rayflow.store.gateway_tables import tokens as table
+from rayflow.store.tables import tokens as table
 from tests.support.waiting import until
 
 

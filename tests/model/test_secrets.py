@@ -5,8 +5,8 @@ from urllib.parse import quote
 import pytest
 
 from rayflow.model.element import Element
-from rayflow.model.masking import Masker
-from rayflow.model.secrets import is_secret, secrets_of
+from rayflow.model.secret_detection import is_secret, secrets_of
+from rayflow.model.secret_masking import Masker
 
 
 @pytest.mark.parametrize(

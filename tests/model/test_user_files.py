@@ -8,9 +8,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rayflow.cli.environments import read_environment
-from rayflow.files.app import AppFiles
-from rayflow.files.code import code_in
-from rayflow.files.layer import Files
+from rayflow.files.app_files import AppFiles
+from rayflow.files.code_files import code_in
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError
 from rayflow.model.run import Code
 from rayflow.oozie.properties import parse_configuration, read_properties, resolve

@@ -1,7 +1,7 @@
 import fsspec
 import pytest
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError
 from rayflow.oozie.apps import locate, locate_uri
 from tests.support.workflows import action, configuration, workflow, write

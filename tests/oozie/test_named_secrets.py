@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rayflow.model.errors import InputError
-from rayflow.model.masking import Masker
+from rayflow.model.secret_masking import Masker
 from rayflow.oozie import el
 from rayflow.oozie.properties import resolve
 from rayflow.oozie.reruns import as_typed, with_params
 from rayflow.oozie.validate import validate
-from rayflow.store import bodies, schedules
+from rayflow.store import evaluated_actions, schedules
 from rayflow.submit import app_runs
 from rayflow.submit.coordinator_runs import spec_for_trigger
 from tests.support.attempts import child, deploy, rerun_spec, script, stored
@@ -53,14 +53,16 @@ def echoing(template, **options):
 def test_a_secret_reaches_the_program_and_no_record(worker, template, properties, value):
     spec = worker.spec(echoing(template), properties)
     assert worker.run(spec) == {"got": value}
-    assert "w0rd" not in repr(stored(spec).params) + repr(bodies.latest(worker.storage, "1-W", "a"))
+    assert "w0rd" not in repr(stored(spec).params) + repr(
+        evaluated_actions.latest(worker.storage, "1-W", "a")
+    )
 
 
 def test_users_see_the_reference(worker):
     properties = {"db_password": DB, "url": f"jdbc:mysql://etl:{DB}@h/db?password={DB}"}
     worker.run(spec := worker.spec(echoing("${db_password}"), properties))
     assert properties.items() <= Masker(stored(spec).params).params().items()
-    assert bodies.latest(worker.storage, "1-W", "a").values("argument")[-1] == DB
+    assert evaluated_actions.latest(worker.storage, "1-W", "a").values("argument")[-1] == DB
 
 
 def test_each_attempt_fetches_anew_and_a_missing_secret_can_be_retried(worker):

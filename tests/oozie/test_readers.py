@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import DefinitionError, InputError
-from rayflow.oozie import documents, el
+from rayflow.oozie import el, xml_parser
 from rayflow.oozie.apps import locate
 from rayflow.oozie.el import java_regex
 from rayflow.oozie.properties import parse_properties, resolve
 from rayflow.oozie.validate import validate
-from rayflow.oozie.workflow import load_workflow
+from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.render.drawing import as_svg, as_text
 from tests.support.caps import capped, seeded
 from tests.support.edits import edited_xml
@@ -65,7 +65,7 @@ def test_xml_however_it_was_saved(tmp_path, word, save):
 )
 def test_bad_xml_is_refused_with_its_cause(data, line, words):
     with pytest.raises(DefinitionError, match=words) as refusal:
-        documents.parse_xml(data, "w.xml")
+        xml_parser.parse_xml(data, "w.xml")
     assert refusal.value.problems[0].line == line
 
 
@@ -113,7 +113,7 @@ def test_any_bytes(data):
     with suppress(InputError):
         assert all(isinstance(value, str) for value in resolve(parse_properties(data, "p")).values())
     with suppress(InputError):
-        assert documents.parse_xml(data, "x").tag
+        assert xml_parser.parse_xml(data, "x").tag
 
 
 ATOMS = st.sampled_from(

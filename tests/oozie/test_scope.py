@@ -2,13 +2,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError
 from rayflow.model.run import Code, NodeRecord, RunSpec
 from rayflow.model.status import ActionStatus
 from rayflow.oozie.el import ELError
-from rayflow.oozie.scope import WorkflowScope, default_fs, evaluate_template
+from rayflow.oozie.workflow.el_scope import WorkflowScope, default_fs, evaluate_template
 from tests.support.workflows import action, configuration, decision, load, shell, workflow, write
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

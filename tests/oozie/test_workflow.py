@@ -2,10 +2,10 @@ import getpass
 
 import pytest
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.graph import Case, Decision, Placement, Policy, Retry
 from rayflow.oozie.apps import locate
-from rayflow.oozie.workflow import outline_workflow
+from rayflow.oozie.workflow.loading import outline_workflow
 from tests.support.workflows import (
     action,
     configuration,

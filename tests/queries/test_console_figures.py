@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from rayflow.authoring.schedules import Cron, Every
-from rayflow.model.fanout import Chunk, ChunkState, Tally
+from rayflow.model.fanout import Chunk, ChunkState, RetryState
 from rayflow.model.graph import Case, Decision, Fork, Join
-from rayflow.model.package import Choices, Manifest, Package
+from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.run import NodeRecord
 from rayflow.model.sla import AlertKind, Sla
 from rayflow.model.status import ActionStatus
@@ -61,7 +61,7 @@ def test_a_fan_outs_figures_are_those_of_its_records(rig, fan_out):
 def test_time_left_follows_the_recent_rate_and_a_rerun_forgets_failures(rig, fan_out):
     tallies = Tallies(rig.store.storage)
     now = max(share.span[1] for tally in tallies.of(fan_out.saved.added, 0, None) for share in tally.shares)
-    chunk = ChunkState(Chunk("unread", "order", 1, 49_500, first_id=200_001), {Tally(): 2**49_500 - 1})
+    chunk = ChunkState(Chunk("unread", "order", 1, 49_500, first_id=200_001), {RetryState(): 2**49_500 - 1})
     saved = replace(fan_out.saved, chunks=[chunk], running={200_001: ("0f3a91c07", "worker-0", now)})
     figures = progress(tallies, replace(fan_out, saved=saved, has_stopped=False), now, None)
     order, page = figures["names"]
@@ -137,11 +137,11 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
     rig.ask(operations.kill, job_id)
     spec = history.spec_of(history.chain("Nightly", 1))
     rig.write(
-        apps.add, "Nightly", Package("none"), Manifest("workflow", "Nightly", ""), Choices(), user="ana"
+        apps.add, "Nightly", Package("none"), Manifest("workflow", "Nightly", ""), DeployOptions(), user="ana"
     )
     for error, hours in [("old", 30), ("new", 2), (None, 2), (None, 0.001)]:
         run_id = rig.write(history.ended_run, spec, error=error, ago=hours * 3600)
-    tracked = alerts.Tracked(run_id, "", run_id, "late one", Sla(), now, missed=(AlertKind.END_MISS,))
+    tracked = alerts.TrackedSla(run_id, "", run_id, "late one", Sla(), now, missed=(AlertKind.END_MISS,))
     rig.write(alerts.save_sla, tracked)
     rig.write(alerts.save_sla, replace(tracked, part="on time", missed=()))
 
@@ -163,7 +163,7 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
 @pytest.mark.parametrize(("kind", "count"), [("coordinator", 3), ("bundle", 6)])
 def test_an_oozie_schedules_app_lists_the_runs_of_its_slots(rig, kind, count):
     files = {"coordinator.xml": coordinator_xml(), "bundle.xml": bundle_xml({"east": {}, "west": {}})}
-    rig.write(apps.add, "app", Package("none"), Manifest(kind, "app", ""), Choices(), user="ana")
+    rig.write(apps.add, "app", Package("none"), Manifest(kind, "app", ""), DeployOptions(), user="ana")
     rig.ask(lifecycle.deploy, "app", rig.blueprint({f"{kind}.xml": "", **files}))
     rig.wait("3h")
     rig.finish_all()

@@ -3,12 +3,12 @@
 import pyarrow as pa
 import pytest
 
-from rayflow.model.masking import Masker
-from rayflow.model.values import is_as_shown
+from rayflow.model.secret_masking import Masker
+from rayflow.model.values import matches_masked
 from rayflow.queries.masked_tables import masked
 from rayflow.queries.matching import matches
 from rayflow.queries.selection import Selection
-from rayflow.store.columns import label_maps, texts
+from rayflow.store.arrow_io import label_maps, texts
 
 VALUE = "Made-Up-Value-4711"
 
@@ -50,7 +50,7 @@ def test_a_table_with_no_secret_is_not_rewritten():
 
 
 def test_a_value_that_is_sent_back_as_it_was_shown_counts_as_the_same():
-    assert is_as_shown("***", VALUE)
-    assert is_as_shown("[a]://b:***@c?", f"[a]://b:{VALUE}@c?")
-    assert not is_as_shown("[a]://b:***@d?", f"[a]://b:{VALUE}@c?")
-    assert not is_as_shown("*", VALUE)
+    assert matches_masked("***", VALUE)
+    assert matches_masked("[a]://b:***@c?", f"[a]://b:{VALUE}@c?")
+    assert not matches_masked("[a]://b:***@d?", f"[a]://b:{VALUE}@c?")
+    assert not matches_masked("*", VALUE)

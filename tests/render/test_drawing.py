@@ -7,7 +7,7 @@ from lxml import etree
 
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
-from rayflow.model.graph import Action, Case, Decision, End, Fork, Join, Kill, Workflow
+from rayflow.model.graph import Action, Case, Decision, End, Fork, Join, Kill, WorkflowGraph
 from rayflow.render.drawing import as_svg, as_text
 from rayflow.render.layout import arrange
 
@@ -17,7 +17,9 @@ def step(name, ok, error="fail"):
 
 
 def graph(*nodes, name="nightly"):
-    return Workflow(name, nodes[0].name, {n.name: n for n in (*nodes, Kill("fail", "it broke"), End("end"))})
+    return WorkflowGraph(
+        name, nodes[0].name, {n.name: n for n in (*nodes, Kill("fail", "it broke"), End("end"))}
+    )
 
 
 def forked(count):

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from rayflow.model.fanout import Chunk, FanOutState, Job
+from rayflow.model.fanout import Chunk, FanOutJob, FanOutState
 from rayflow.model.options import JobOptions, Mode
 from rayflow.model.run import NodeRecord
 from rayflow.queries import subtasks
@@ -16,12 +16,12 @@ from rayflow.queries.selection import Selection
 from rayflow.runner.fanout import FanOut
 from rayflow.runner.ledger_writer import LedgerWriter
 from rayflow.store import fanouts, ledger, runs
-from rayflow.store.columns import LABELS, to_stream
+from rayflow.store.arrow_io import LABELS, to_stream
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.store import Store
 from tests.support.stores import new_run, read, write
 
-CHECKPOINT = Checkpoint(FanOutState(Job("scan.py:Scan", Mode.MAP, {}, JobOptions(), "job")))
+CHECKPOINT = Checkpoint(FanOutState(FanOutJob("scan.py:Scan", Mode.MAP, {}, JobOptions(), "job")))
 
 
 @pytest.fixture

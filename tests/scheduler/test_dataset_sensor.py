@@ -8,7 +8,7 @@ import pytest
 
 from rayflow.authoring.schedules import Cron, Dataset, Every
 from rayflow.files.errors import UnreachableError
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import ConflictError
 from rayflow.schedules import operations
 from rayflow.submit import coordinator_runs

@@ -41,7 +41,7 @@ def test_no_time_is_missed_or_doubled_as_timekeepers_are_killed_in_the_midst_of_
     )
 
     def holder(connection):
-        return connection.scalar(sa.select(owners.c.pid).where(owners.c.id == stored.timekeeper(connection)))
+        return connection.scalar(sa.select(owners.c.pid).where(owners.c.id == stored.leader(connection)))
 
     try:
         for _ in range(2):

@@ -13,7 +13,7 @@ from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once, 
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator
 from rayflow.model.units import format_time
-from rayflow.oozie.coordinator import plan
+from rayflow.oozie.coordinator.slots import plan
 from rayflow.queries import run_views
 from rayflow.schedules import backfills, lifecycle, operations
 from rayflow.store import owners, runs

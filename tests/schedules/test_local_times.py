@@ -7,9 +7,9 @@ import pytest
 
 from rayflow.authoring.schedules import Cron
 from rayflow.model.errors import InputError
-from rayflow.model.moments import read_end, read_moment
 from rayflow.model.run import Source
 from rayflow.model.units import format_time
+from rayflow.model.user_times import read_end, read_moment
 from rayflow.schedules import backfills, lifecycle, operations
 from rayflow.store import runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml

@@ -1,6 +1,16 @@
 from dataclasses import replace
 
-from rayflow.model.fanout import CHUNK_SIZE, Chunk, ChunkState, Counts, FanOutState, Job, Pin, Segment, Tally
+from rayflow.model.fanout import (
+    CHUNK_SIZE,
+    Chunk,
+    ChunkState,
+    Counts,
+    FanOutJob,
+    FanOutState,
+    Pin,
+    RetryState,
+    Segment,
+)
 from rayflow.model.options import Mode, parse_job_options
 from rayflow.model.status import SubtaskStatus
 from rayflow.store import fanouts
@@ -8,13 +18,15 @@ from rayflow.store.fanouts import Checkpoint
 from tests.support.stores import new_run, read, write
 
 OPTIONS = parse_job_options({"shards": "0=a,7=b", "tolerance": "1%", "subtask_retries": 2})
-STATE = FanOutState(Job("scan.py:Scan", Mode.SHARDING, {"day": 1}, OPTIONS, "folder"), 1, Counts(9, 2, 1))
+STATE = FanOutState(
+    FanOutJob("scan.py:Scan", Mode.SHARDING, {"day": 1}, OPTIONS, "folder"), 1, Counts(9, 2, 1)
+)
 CHUNK = ChunkState(
     Chunk("key", "item", 1, CHUNK_SIZE, Pin("node", "host"), 2**33),
     {
-        Tally(): (1 << CHUNK_SIZE) - 8,
-        Tally(1, 1, not_before=1700000000.123456): 1,
-        Tally(verdict=(SubtaskStatus.KILLED, "stopped")): 2,
+        RetryState(): (1 << CHUNK_SIZE) - 8,
+        RetryState(1, 1, not_before=1700000000.123456): 1,
+        RetryState(verdict=(SubtaskStatus.KILLED, "stopped")): 2,
     },
     {3: 4},
 )

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rayflow.store import ledger, payloads
-from rayflow.store.columns import texts
+from rayflow.store.arrow_io import texts
 from rayflow.store.payloads import Page
 
 PAGES = [

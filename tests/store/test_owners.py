@@ -44,7 +44,7 @@ def test_a_living_owner_keeps_its_runs_until_it_resigns(database):
     run = new_run(database, owner=owner)
     owners.revoke_dead(database)
     assert (read(database, owners.living), read(database, runs.orphans, 9)) == ({owner}, [])
-    write(database, owners.resign, owner)
+    write(database, owners.unregister, owner)
     assert read(database, runs.orphans, 9) == [run.id]
 
 

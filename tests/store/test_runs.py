@@ -62,7 +62,7 @@ def test_ids_are_unique_under_contention(database):
 
 def test_a_run_is_found_by_any_prefix_that_fits_it_alone(database):
     def find(prefix):
-        return runs.the_only(prefix, read(database, runs.ids_starting, prefix))
+        return runs.unique_match(prefix, read(database, runs.ids_starting, prefix))
 
     first, _ = new_run(database), new_run(database)
     assert find("0000001") == find(first.id[:12]) == find(first.id) == first.id

@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 import pytest
 
 from rayflow.model.errors import DamagedError, SecretKeyError
-from rayflow.model.graph import Workflow
-from rayflow.model.masking import Masker
+from rayflow.model.graph import WorkflowGraph
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.run import Code, NodeRecord, RunSpec
+from rayflow.model.secret_masking import Masker
 from rayflow.settings import Settings
-from rayflow.store import named_secrets, run_secrets, runs, scrubbing, snapshots
-from rayflow.store.secret_code import holds_secret
+from rayflow.store import late_secrets, named_secrets, run_secrets, runs, snapshots
+from rayflow.store.secret_scan import holds_secret
 from rayflow.store.store import Store
 
 SECRET = "Zq7-made-up-4Kx9"
@@ -27,7 +27,7 @@ def opened(home, **settings):
 
 def add_run(store, params, **options):
     now = datetime.now(UTC)
-    spec = RunSpec(Workflow("job", "", {}), params, Code("0", ""), now, now)
+    spec = RunSpec(WorkflowGraph("job", "", {}), params, Code("0", ""), now, now)
     with store.database.write() as connection:
         return runs.create(connection, runs.new_id(connection), spec, user="ada", **options).id
 
@@ -110,7 +110,7 @@ def test_a_secret_that_is_found_late_is_taken_out_of_what_was_written(tmp_path):
     store.storage.append(log := f"runs/{run_id}/a/log", f"é {SECRET} and on\n".encode())
     with store.database.write() as connection:
         run_secrets.add(connection, run_id, [SECRET])
-    scrubbing.mask_logs(store.storage, run_id, Masker(known=[SECRET]))
+    late_secrets.mask_logs(store.storage, run_id, Masker(known=[SECRET]))
     assert store.storage.read_log(log, 0, 99).decode() == f"é {'***':\0<16} and on\n"
     store.database.close()
     assert not holding(tmp_path) and params_of(store, run_id) == {"innocent": SECRET}
@@ -220,9 +220,9 @@ def test_a_snapshot_is_encrypted_once_its_text_is_known_to_be_secret(tmp_path, m
     monkeypatch.setattr("rayflow.store.storage._BLOCK", 7)
     storage = opened(tmp_path).storage
     snapshot = snapshots.save(storage, {"job.properties": f"a={SECRET}".encode()})
-    scrubbing.encrypt_snapshot(storage, snapshot, ["not in there", "a"])
+    late_secrets.encrypt_snapshot(storage, snapshot, ["not in there", "a"])
     assert holding(tmp_path)
-    scrubbing.encrypt_snapshot(storage, snapshot, [SECRET])
+    late_secrets.encrypt_snapshot(storage, snapshot, [SECRET])
     assert not holding(tmp_path)
     assert SECRET in (snapshots.unpack(storage, snapshot, tmp_path / "cache") / "job.properties").read_text()
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rayflow.files.code import MAX_CODE_BYTES, folder_contents
+from rayflow.files.code_files import MAX_CODE_BYTES, folder_contents
 from rayflow.model.errors import InputError
 from rayflow.store import snapshots
 from tests.support.workflows import write
@@ -95,7 +95,7 @@ def test_a_folder_past_the_size_limit_is_refused_before_it_is_read(app):
 
 
 def test_a_folder_with_too_many_files_is_refused(app, monkeypatch):
-    monkeypatch.setattr("rayflow.files.code.MAX_CODE_FILES", 1)
+    monkeypatch.setattr("rayflow.files.code_files.MAX_CODE_FILES", 1)
     with pytest.raises(InputError, match="more than 1 files"):
         names(app)
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from rayflow.client.local import LocalClient
-from rayflow.files.code import folder_contents
+from rayflow.files.code_files import folder_contents
 from rayflow.model.package import Package
 from rayflow.queries import app_views
 from rayflow.settings import Settings
 from rayflow.store import snapshots
-from rayflow.store.gateway_tables import app_versions
+from rayflow.store.tables import app_versions
 from rayflow.submit import app_runs, deploy_checks
 from rayflow.submit.requests import Deployment
 from tests.support.gateway import error_of, unique, workflow

@@ -121,10 +121,10 @@ def test_callbacks_go_back_to_a_gateway_that_outlives_a_later_one(tmp_path, monk
 
     def url():
         with hub.store.database.write() as connection:
-            return outside_jobs.issue(connection, run_id, "a", 0, 1)
+            return outside_jobs.issue_callback_url(connection, run_id, "a", 0, 1)
 
     with hub.store.database.write() as connection:
-        outside_jobs.announce(connection, "http://dead")
+        outside_jobs.register_gateway(connection, "http://dead")
     assert url().startswith("http://dead/")
     hub.start()
     try:

@@ -12,13 +12,13 @@ from rayflow.actions import kinds
 from rayflow.actions.context import ActionContext
 from rayflow.actions.stopping import StopSignal
 from rayflow.authoring.attempt_secrets import AttemptSecrets
-from rayflow.files.app import AppFiles
-from rayflow.files.layer import Files
+from rayflow.files.app_files import AppFiles
+from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError
-from rayflow.model.graph import Action, Policy, Workflow
+from rayflow.model.graph import Action, Policy, WorkflowGraph
 from rayflow.model.run import Code, RunSpec
-from rayflow.model.secrets import secrets_of
+from rayflow.model.secret_detection import secrets_of
 from rayflow.model.site import Site
 
 NAME_NODE = "hdfs://localhost:8020"
@@ -100,7 +100,7 @@ class Bench:
         return ActionContext(
             run_id="0000001-W",
             spec=RunSpec(
-                Workflow("demo", "work", {"work": action}), params or {}, code, now, now, self.mounts
+                WorkflowGraph("demo", "work", {"work": action}), params or {}, code, now, now, self.mounts
             ),
             action=action,
             attempt=attempt,

@@ -17,7 +17,7 @@ from rayflow.model.site import Site
 from rayflow.model.status import ActionStatus
 from rayflow.queries import app_views
 from rayflow.store import snapshots
-from rayflow.store.codec import Model
+from rayflow.store.column_types import JsonModel
 from rayflow.submit import app_runs
 from rayflow.submit.requests import Deployment
 from tests.support.workflows import load
@@ -25,7 +25,7 @@ from tests.support.workflows import load
 
 def stored(model):
     """As it comes back from the database."""
-    column = Model(type(model))
+    column = JsonModel(type(model))
     return column.process_result_value(column.process_bind_param(model, None), None)
 
 

@@ -2,10 +2,10 @@
 
 from xml.sax.saxutils import quoteattr
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.units import parse_time
 from rayflow.oozie.apps import locate
-from rayflow.oozie.coordinator import load_coordinator
+from rayflow.oozie.coordinator.loading import load_coordinator
 
 T = parse_time
 

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from rayflow.authoring.jobs import lone_job
 from rayflow.model.element import Element
-from rayflow.model.fanout import Counts, FanOutState, Job
-from rayflow.model.graph import Action, End, Fork, Join, Kill, Workflow
+from rayflow.model.fanout import Counts, FanOutJob, FanOutState
+from rayflow.model.graph import Action, End, Fork, Join, Kill, WorkflowGraph
 from rayflow.model.options import JobOptions, Mode
 from rayflow.model.run import Code, NodeRecord, RunSpec, RunState
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store import fanouts, ledger, runs
-from rayflow.store.columns import MOMENT, REPEATED_TEXT
+from rayflow.store.arrow_io import MOMENT, REPEATED_TEXT
 from rayflow.store.storage import node_folder
 
 FAILS_EVERY = 50_000
@@ -28,7 +28,7 @@ def shell(name, ok):
 
 def workflow(name, *nodes):
     nodes = [*nodes, Kill("fail", "it failed"), End("end")]
-    return Workflow(name, nodes[0].name, {node.name: node for node in nodes})
+    return WorkflowGraph(name, nodes[0].name, {node.name: node for node in nodes})
 
 
 def chain(name, length):
@@ -114,9 +114,9 @@ def ended_fan_out(store, total, rows=ledger.SEGMENT_ROWS):
     segments = [
         ledger.write_segment(store.storage, folder, 0, [part])
         for first in range(1, total + 1, rows)
-        for part in ledger.set_apart(records(np.arange(first, min(first + rows, total + 1)), start))
+        for part in ledger.split_outliers(records(np.arange(first, min(first + rows, total + 1)), start))
     ]
-    job = Job("scan.py:Scan", Mode.MAP, {}, JobOptions(), folder)
+    job = FanOutJob("scan.py:Scan", Mode.MAP, {}, JobOptions(), folder)
     state = FanOutState(job, counts=Counts(total, total - failed, failed))
     with store.database.write() as connection:
         fanouts.save(connection, run_id, "scan", fanouts.Checkpoint(state, added=segments))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rayflow.engine import workflow_events as ev
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model.element import Element
-from rayflow.model.graph import Action, End, Kill, Policy, Workflow
+from rayflow.model.graph import Action, End, Kill, Policy, WorkflowGraph
 from rayflow.model.outcome import Errored, Succeeded
 from rayflow.model.run import RunState
 
@@ -18,7 +18,7 @@ def act(name, ok="end", error="fail", **policy):
 
 def graph(*nodes, start=None, result_of=None):
     nodes = (*nodes, Kill("fail", "it failed"), End("end"))
-    return Workflow("test", start or nodes[0].name, {node.name: node for node in nodes}, result_of)
+    return WorkflowGraph("test", start or nodes[0].name, {node.name: node for node in nodes}, result_of)
 
 
 @dataclass(eq=False)

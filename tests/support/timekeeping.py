@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from rayflow.authoring.schedules import build_schedule
-from rayflow.model.graph import End, Workflow
+from rayflow.model.graph import End, WorkflowGraph
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
@@ -32,7 +32,7 @@ def workflow_xml(action="", after=""):
 def empty_spec(name="job", time="2021-01-01", **params):
     time = T(time)
     return RunSpec(
-        Workflow(name, "end", {"end": End("end")}), params, Code("none", "file:///app"), time, time
+        WorkflowGraph(name, "end", {"end": End("end")}), params, Code("none", "file:///app"), time, time
     )
 
 

@@ -4,10 +4,10 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import DefinitionError
 from rayflow.oozie.apps import locate
-from rayflow.oozie.workflow import load_workflow
+from rayflow.oozie.workflow.loading import load_workflow
 
 
 def workflow(*nodes, start="a", head="", name="test"):

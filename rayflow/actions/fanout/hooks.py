@@ -13,7 +13,7 @@ from rayflow.authoring.context import JobContext
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import MAX_ERROR, MAX_TRACEBACK, Job
+from rayflow.model.fanout import MAX_ERROR, MAX_TRACEBACK, FanOutJob
 
 FAILED = "JA018"
 
@@ -116,7 +116,7 @@ class _Upstream(Mapping[str, Any]):
         return repr(self._results)
 
 
-def about_job(ctx: ActionContext, job: Job) -> dict[str, Any]:
+def about_job(ctx: ActionContext, job: FanOutJob) -> dict[str, Any]:
     """The fields of a `Setting` that hold for the whole job."""
     return {
         "run_id": ctx.run_id,

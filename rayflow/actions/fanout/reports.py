@@ -13,12 +13,12 @@ import pyarrow as pa
 from rayflow.actions.fanout.hooks import Failure
 from rayflow.actions.fanout.subtask_executor import Work
 from rayflow.authoring.attempt_secrets import masked
-from rayflow.model.fanout import MAX_TRACEBACK, Batch, Job, Pin, Progress
+from rayflow.model.fanout import MAX_TRACEBACK, Batch, BatchProgress, FanOutJob, Pin
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
 from rayflow.protocol.batch_messages import Report
 from rayflow.store import ledger
-from rayflow.store.columns import MOMENT, numbers, take, texts, to_stream
+from rayflow.store.arrow_io import MOMENT, numbers, take, texts, to_stream
 from rayflow.store.payloads import mask_of
 
 STOPPED = "stopped by a user"
@@ -36,7 +36,7 @@ _SUCCEEDED, _FAILED, _KILLED, _TO_RETRY = range(4)
 class Reporter:
     """Each subtask is in one report. Only one thread at a time calls it, while the lanes go on."""
 
-    def __init__(self, batch: Batch, job: Job, work: Work, here: Pin) -> None:
+    def __init__(self, batch: Batch, job: FanOutJob, work: Work, here: Pin) -> None:
         self._batch, self._job, self._work, self._here = batch, job, work, here
         self._reported = np.zeros(len(work.results), np.bool_)
         self.returned: list[int] = []
@@ -61,7 +61,7 @@ class Reporter:
         running = np.flatnonzero((starts > 0) & (ends == 0))
         # What is handed back behind a slow subtask may be like it, and must not go out as one batch again.
         timed = time.time_ns() - starts[running] if returned and len(running) else durations[done]
-        progress = Progress(
+        progress = BatchProgress(
             succeeded,
             failed,
             killed,
@@ -130,7 +130,7 @@ def verdict_report(batch: Batch, payloads: pa.Table, positions: Indices) -> Repo
     assert batch.tally.verdict
     status, cause = batch.tally.verdict
     is_killed = status is SubtaskStatus.KILLED
-    progress = Progress(failed=0 if is_killed else batch.mask, killed=batch.mask if is_killed else 0)
+    progress = BatchProgress(failed=0 if is_killed else batch.mask, killed=batch.mask if is_killed else 0)
     if batch.chunk.depth == 0:
         return Report(replace(progress, root_text=cause))
     pin = batch.chunk.pin

@@ -13,7 +13,7 @@ from rayflow.authoring.context import TaskResult
 from rayflow.model.fanout import FanOutState, Segment
 from rayflow.model.status import SubtaskStatus
 from rayflow.store import ledger
-from rayflow.store.columns import numpy_of
+from rayflow.store.arrow_io import numpy_of
 from rayflow.store.storage import Storage
 
 if TYPE_CHECKING:

@@ -21,9 +21,9 @@ from rayflow.authoring.pickling import ValuePickler
 from rayflow.authoring.references import as_text, describe
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import CHUNK_SIZE, TEXT_LIMIT, Chunk, ChunkState, Pin, short_text
-from rayflow.model.masking import Masker
-from rayflow.model.secrets import secrets_in_output
-from rayflow.store.columns import numpy_of
+from rayflow.model.secret_detection import secrets_in_output
+from rayflow.model.secret_masking import Masker
+from rayflow.store.arrow_io import numpy_of
 from rayflow.store.payloads import Page, positions_in, read_chunk, write_chunk
 from rayflow.store.storage import Storage
 

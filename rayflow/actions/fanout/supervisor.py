@@ -21,7 +21,7 @@ from rayflow.actions.fanout.reports import KILLED, STOPPED, TIMED_OUT, Reporter
 from rayflow.actions.fanout.subtask_executor import Lane, Work
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext
-from rayflow.model.fanout import Batch, Job
+from rayflow.model.fanout import Batch, FanOutJob
 from rayflow.protocol.batch_messages import (
     AskTurn,
     HandBack,
@@ -56,7 +56,7 @@ class Line:
 
 class Supervisor:
     def __init__(
-        self, ctx: ActionContext, job: Job, batch: Batch, work: Work, crew: Crew, line: Line
+        self, ctx: ActionContext, job: FanOutJob, batch: Batch, work: Work, crew: Crew, line: Line
     ) -> None:
         self._ctx, self._work, self._crew, self._line = ctx, work, crew, line
         self._lanes = crew.lanes(batch.threads)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.conf_dirs import hadoop_folder
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.files.mounts import Mount, mount_table
 from rayflow.files.uris import Uri
 

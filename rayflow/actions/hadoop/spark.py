@@ -13,7 +13,7 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.conf_dirs import installed
 from rayflow.actions.hadoop.launch import Launch, oozie_properties
 from rayflow.actions.staging import file_errors, private_folder, stage_file
-from rayflow.files.texts import read_bytes
+from rayflow.files.text_files import read_bytes
 from rayflow.files.uris import base_name, has_scheme, is_relative
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome

@@ -21,7 +21,7 @@ from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.failure import Failure
 from rayflow.model.fanout import short_text
 from rayflow.store import values
-from rayflow.store.columns import sparse_bytes, texts
+from rayflow.store.arrow_io import sparse_bytes, texts
 
 SCALARS = frozenset({int, float, bool, str, bytes, type(None)})
 RAISED = b"!"

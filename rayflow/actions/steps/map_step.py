@@ -27,7 +27,7 @@ from rayflow.authoring.failure import MOST_ITEMS, Failure, is_failed_item, map_e
 from rayflow.authoring.fixed import FixedArguments
 from rayflow.authoring.items import each_item
 from rayflow.authoring.processor import Processor, ProcessResult
-from rayflow.model.fanout import CHUNK_SIZE, FanOutState, Job, Segment
+from rayflow.model.fanout import CHUNK_SIZE, FanOutJob, FanOutState, Segment
 from rayflow.model.options import Mode, parse_job_options
 from rayflow.model.outcome import Ending, Errored, Outcome, StartFanOut, Succeeded
 from rayflow.model.status import SubtaskStatus
@@ -50,7 +50,7 @@ _on_main: list[JobContext | None] = [None]
 def run(ctx: ActionContext) -> Outcome:
     options = parse_job_options(json.loads(ctx.body.attributes["options"]))
     folder = f"{node_folder(ctx.run_id, ctx.action.name)}/{token_hex(4)}"
-    job = Job(ctx.action.name, Mode.MAP, {}, options, folder)
+    job = FanOutJob(ctx.action.name, Mode.MAP, {}, options, folder)
     with running_users_code(ctx):
         inputs = Inputs(ctx, lazily=True)
         if ctx.attempt > 1 and (earlier := ctx.runner.earlier_fan_out()):
@@ -71,7 +71,7 @@ def run(ctx: ActionContext) -> Outcome:
     return StartFanOut(job, spool.seal([brood]))
 
 
-def processor_for(ctx: ActionContext, job: Job, round_: int) -> type[ItemProcessor]:
+def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemProcessor]:
     """What a batch's lanes run."""
     signal.signal(signal.SIGUSR2, _interrupt)
     if known := _kinds.get((job.folder, round_)):

@@ -13,11 +13,11 @@ from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring.bodies import Drafter, with_params
-from rayflow.files.code import folder_contents
+from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.run import RunSpec
-from rayflow.model.secrets import secrets_of
+from rayflow.model.secret_detection import secrets_of
 from rayflow.model.values import as_properties
 from rayflow.store import snapshots, values
 
@@ -52,8 +52,9 @@ def _is_code(path: Path) -> bool:
 
 def app(ctx: ActionContext) -> Outcome:
     """As `rayflow run` would run it, with its job.properties."""
-    from rayflow.oozie import apps, marks
-    from rayflow.oozie.triggered import passed_by_python
+    from rayflow.oozie import apps
+    from rayflow.oozie.taint import propagation
+    from rayflow.oozie.taint.guard import passed_by_python
     from rayflow.oozie.workflow.loading import load_workflow
 
     path = ctx.body.value("app-path")
@@ -71,7 +72,7 @@ def app(ctx: ActionContext) -> Outcome:
     graph, params = load_workflow(found)
     snapshot = snapshots.save(ctx.storage, folder_contents(found.folder))
     code = replace(ctx.spec.code, snapshot=snapshot, uri=found.uri, folder="")
-    triggered = marks.follow(found, passed)
+    triggered = propagation.propagate_to_child(found, passed)
     return _child(ctx, replace(ctx.spec, workflow=graph, params=params, code=code, triggered=triggered))
 
 

@@ -13,7 +13,7 @@ from rayflow.authoring.references import describe, users_traceback
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import MAX_TRACEBACK
 from rayflow.model.outcome import Errored, Outcome, Succeeded
-from rayflow.model.secrets import secrets_of_output
+from rayflow.model.secret_detection import secrets_of_output
 from rayflow.model.values import as_json
 from rayflow.store import values
 

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from rayflow.authoring.outside import OozieApp
-from rayflow.files.code import folder_contents
+from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import NotFoundError
 
 _MAX_PARAM = 2**16

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from rayflow.actions.streaming import lines
 from rayflow.actions.streaming.job import MOST_TASKS, Configuration
-from rayflow.files.layer import Entry, Files
+from rayflow.files.filesystem import Entry, Files
 from rayflow.model.errors import ActionError
 
 _SPLIT_BYTES = 64 * 2**20

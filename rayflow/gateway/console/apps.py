@@ -11,7 +11,7 @@ from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
-from rayflow.model.secrets import is_secret
+from rayflow.model.secret_detection import is_secret
 from rayflow.queries import app_views, overview, run_views
 from rayflow.submit.intake import Trigger
 

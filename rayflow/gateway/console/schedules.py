@@ -10,8 +10,8 @@ from rayflow.gateway.console.runs import PAGE, Count
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError, NotFoundError
-from rayflow.model.moments import read_moment
 from rayflow.model.slot import SlotRerun
+from rayflow.model.user_times import read_moment
 from rayflow.queries import calendar, overview, schedule_views
 
 _SLOTS = 20

@@ -14,22 +14,22 @@ from rayflow.gateway.oozie import search, xml_documents
 from rayflow.model.clock import TICK, in_zone
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
-from rayflow.model.graph import Action, Fork, Join, Workflow
+from rayflow.model.graph import Action, Fork, Join, WorkflowGraph
 from rayflow.model.ids import is_schedule
-from rayflow.model.masking import Masker
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.schedule import Delayed
+from rayflow.model.secret_masking import Masker
 from rayflow.model.slot import Slot
 from rayflow.model.status import ActionStatus
 from rayflow.model.values import as_properties
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
-from rayflow.oozie.scope import property_functions
+from rayflow.oozie.workflow.el_scope import property_functions
 from rayflow.queries import run_views
 from rayflow.queries.run_detail import route
 from rayflow.queries.schedule_views import upcoming_times
 from rayflow.render.drawing import START
-from rayflow.store import bodies, run_secrets, runs, schedules
+from rayflow.store import evaluated_actions, run_secrets, runs, schedules
 from rayflow.store.runs import RunRow
 from rayflow.store.storage import DirectStorage
 
@@ -183,10 +183,10 @@ class Documents:
         if name not in records:
             hint = did_you_mean(name[:100], records)
             raise NotFoundError(f"{row.id} has not come to an action {name!r:.200}{hint} [E0605]")
-        body = bodies.latest(storage, row.id, name) if records[name].attempts else None
+        body = evaluated_actions.latest(storage, row.id, name) if records[name].attempts else None
         return self._action(row.id, spec, records[name], run_secrets.masker(self.connection, row.id), body)
 
-    def _records(self, row: RunRow, workflow: Workflow) -> list[NodeRecord]:
+    def _records(self, row: RunRow, workflow: WorkflowGraph) -> list[NodeRecord]:
         records = {each.name: each for each in runs.records_of(self.connection, row.id) if each.reached}
         if (began := row.state.started_at) is None:
             return []
@@ -272,7 +272,9 @@ def _passed(name: str, kind: str, at: float, to: str | None) -> NodeRecord:
     )
 
 
-def _controls(workflow: Workflow, records: Mapping[str, NodeRecord], began: float) -> Iterator[NodeRecord]:
+def _controls(
+    workflow: WorkflowGraph, records: Mapping[str, NodeRecord], began: float
+) -> Iterator[NodeRecord]:
     """Forks, joins and the end leave no record. Each was passed when the last of its sources ended."""
     reached, taken = route(workflow, records)
     times = dict.fromkeys(reached - records.keys(), began)

@@ -18,7 +18,7 @@ from rayflow.model.units import parse_time
 from rayflow.oozie.apps import Kind
 from rayflow.store import runs
 from rayflow.store.runs import RunRow
-from rayflow.store.schedule_tables import coordinators, slots
+from rayflow.store.tables import coordinators, slots
 from rayflow.store.tables import runs as table
 
 # Clients ask for these among others, and nothing here ever has them.

@@ -10,23 +10,25 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rayflow.client.local import LocalClient
-from rayflow.files.code import folder_contents
+from rayflow.files.code_files import folder_contents
 from rayflow.files.errors import FilesError, UnreachableError
-from rayflow.files.layer import Files
-from rayflow.files.texts import MAX_BYTES
+from rayflow.files.filesystem import Files
+from rayflow.files.text_files import MAX_BYTES
 from rayflow.gateway.oozie import xml_documents
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
 from rayflow.model.graph import End, Fork, Join
 from rayflow.model.package import Package
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import Slot, SlotRerun
-from rayflow.model.values import as_properties, is_as_shown
-from rayflow.oozie import apps, coordinator
+from rayflow.model.values import as_properties, matches_masked
+from rayflow.oozie import apps
 from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind
+from rayflow.oozie.coordinator.loading import load_bundle, load_coordinator, load_members
+from rayflow.oozie.coordinator.slots import plan
 from rayflow.oozie.properties import resolve, resolve_one
 from rayflow.oozie.reruns import read_rerun
-from rayflow.oozie.scope import properties_of
 from rayflow.oozie.validate import validate
+from rayflow.oozie.workflow.el_scope import properties_of
 from rayflow.oozie.workflow.inheritance import GLOBAL_PROPERTY
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.schedules import lifecycle, slot_operations
@@ -74,7 +76,7 @@ class Submissions:
             spec = self._resolver.resolve_job(self._submission(app, given), user)
         with self._store.database.write() as connection:
             [row] = enqueue(connection, [NewJob(spec, user, held=held)])
-            audit.note(connection, self._client.user, "submit", row.id)
+            audit.record(connection, self._client.user, "submit", row.id)
         for warning in spec.warnings if isinstance(spec, ScheduleSpec) else ():
             _log.warning("%s: %s", row.id, warning)
         return row.id
@@ -89,10 +91,10 @@ class Submissions:
             files, shown = Files(given.mounts), xml_documents.definition(app.path, app.properties)
             zone = self._settings.site.processing_timezone
             if kind == "bundle":
-                coordinator.load_members(app, coordinator.load_bundle(app)[0], files, Path(staging), zone)
+                load_members(app, load_bundle(app)[0], files, Path(staging), zone)
                 return shown
-            loaded, _ = coordinator.load_coordinator(app, files, zone)
-            slots = coordinator.plan(loaded, now=datetime.now(UTC), limit=_PLANNED)
+            loaded, _ = load_coordinator(app, files, zone)
+            slots = plan(loaded, now=datetime.now(UTC), limit=_PLANNED)
             planned = (SLOT_MARK + xml_documents.planned_slot(slot, loaded.properties) for slot in slots)
             return f"{shown}\n***actions for instance***{''.join(planned)}"
 
@@ -229,7 +231,7 @@ class Submissions:
     def _uploaded(self, kind: Kind, uri: str, snapshot: str, properties: Mapping[str, str]) -> App:
         if not self._store.storage.keep(snapshots.key_of(snapshot)):
             raise InputError(f"there is no upload {snapshot}; upload the code again [E0303]")
-        root = snapshots.unpack(self._store.storage, snapshot, snapshots.own_cache())
+        root = snapshots.unpack(self._store.storage, snapshot, snapshots.process_cache())
         folder, _, name = uri.rpartition("/") if uri.lower().endswith(".xml") else (uri, "", f"{kind}.xml")
         if not (root / name).is_file() or apps.kind_of(root / name) != kind:
             raise InputError(f"the upload has no {kind} named {name} [E0505]")
@@ -284,7 +286,7 @@ def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
     return {
         name: value
         for name, value in given.properties.items()
-        if name != "user.name" and not (name in real and is_as_shown(value, real[name]))
+        if name != "user.name" and not (name in real and matches_masked(value, real[name]))
     }
 
 

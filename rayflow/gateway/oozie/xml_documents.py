@@ -7,17 +7,17 @@ from typing import Any
 
 from lxml import etree
 
-from rayflow.files.texts import read_bytes
+from rayflow.files.text_files import read_bytes
 from rayflow.files.uris import base_name
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
-from rayflow.model.masking import HIDDEN, Masker
 from rayflow.model.run import RunSpec
-from rayflow.model.secrets import is_secret, secrets_of
+from rayflow.model.secret_detection import is_secret, secrets_of
+from rayflow.model.secret_masking import HIDDEN, Masker
 from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, Kind
-from rayflow.oozie.documents import parse_xml
 from rayflow.oozie.properties import configuration_element
+from rayflow.oozie.xml_parser import parse_xml
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
 
@@ -32,7 +32,7 @@ def pinned_definition(storage: Storage, job_id: str, spec: RunSpec) -> Path:
     """The file in the job's own snapshot, whatever has become of the original."""
     kind = kind_of(job_id)
     if named := spec.params.get(PATH_PROPERTIES[kind]):
-        folder = snapshots.unpack(storage, spec.code.snapshot, snapshots.own_cache()) / spec.code.folder
+        folder = snapshots.unpack(storage, spec.code.snapshot, snapshots.process_cache()) / spec.code.folder
         for name in (base_name(str(named)), f"{kind}.xml"):
             if (folder / name).is_file():
                 return folder / name

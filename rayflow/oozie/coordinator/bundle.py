@@ -3,11 +3,11 @@
 from rayflow.model.element import Element
 from rayflow.model.schedule import Bundle, Member
 from rayflow.oozie import el
-from rayflow.oozie.coordinator.fields import Fields, not_empty
+from rayflow.oozie.coordinator.fields import FieldReader, not_empty
 from rayflow.oozie.coordinator.times import read_time
 
 
-def read_definition(root: Element, fields: Fields) -> Bundle | None:
+def read_definition(root: Element, fields: FieldReader) -> Bundle | None:
     """None if anything is wrong, or not yet known."""
     name = fields.read(root, "name", str, _functions(fields))
     kick_off = fields.read(
@@ -20,17 +20,17 @@ def read_definition(root: Element, fields: Fields) -> Bundle | None:
     for element in root.all("coordinator"):
         member, enabled = _member(element, fields)
         if member.name in members:
-            fields.findings.error(element, f"there are two coordinators named '{member.name}'", "E1304")
+            fields.diagnostics.error(element, f"there are two coordinators named '{member.name}'", "E1304")
         elif enabled and member.name:
             members[member.name] = member
-    if fields.checking or fields.findings.errors:
+    if fields.checking or fields.diagnostics.errors:
         return None
     if not members:
-        fields.findings.error(root, "none of the bundle's coordinators is enabled", "E1318")
+        fields.diagnostics.error(root, "none of the bundle's coordinators is enabled", "E1318")
     return Bundle(name or "", tuple(members.values()), kick_off)
 
 
-def _member(element: Element, fields: Fields) -> tuple[Member, bool]:
+def _member(element: Element, fields: FieldReader) -> tuple[Member, bool]:
     functions = _functions(fields)
     own = {
         fields.read(entry.find("name"), None, str, functions): fields.read(
@@ -47,12 +47,12 @@ def _member(element: Element, fields: Fields) -> tuple[Member, bool]:
     name = inner.read(element, "name", not_empty, functions)
     enabled = inner.read(element, "enabled", str.lower, functions)
     if enabled not in (None, "true", "false"):
-        fields.findings.warn(element, f"enabled is {enabled!r}, so as in Oozie it is off: only true is on")
+        fields.diagnostics.warn(element, f"enabled is {enabled!r}, so as in Oozie it is off: only true is on")
     if inner.read(element, "critical", str.lower, functions) == "true":
-        fields.findings.warn(element, "critical has no effect, as in Oozie: the others go on if it fails")
+        fields.diagnostics.warn(element, "critical has no effect, as in Oozie: the others go on if it fails")
     app_path = fields.read(element.find("app-path"), None, not_empty, functions)
     return Member(name or "", app_path or "", properties), enabled in (None, "true")
 
 
-def _functions(fields: Fields) -> el.Functions:
+def _functions(fields: FieldReader) -> el.Functions:
     return {"bundle:conf": el.Function(fields.properties.get, (str,))}

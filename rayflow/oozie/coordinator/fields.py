@@ -13,8 +13,8 @@ from rayflow.model.errors import InputError
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.functions import HCATALOG, anywhere, in_frequency
 from rayflow.oozie.coordinator.times import read_time, zone_written
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.el.evaluator import describe_misuse, describe_unset
-from rayflow.oozie.findings import Findings
 from rayflow.oozie.properties import REFERENCE
 
 T = TypeVar("T")
@@ -22,17 +22,17 @@ T = TypeVar("T")
 _READS_PROPERTIES = ("coord:conf", "coord:user", "hadoop:conf", "bundle:conf")
 
 
-class Fields:
+class FieldReader:
     """A method gives None where the value is wrong, or depends on properties and there are none yet."""
 
     def __init__(
         self,
-        findings: Findings,
+        diagnostics: Diagnostics,
         properties: Mapping[str, str] | None,
         literal: Collection[str] = (),
         unset: Collection[str] = (),
     ) -> None:
-        self.findings = findings
+        self.diagnostics = diagnostics
         self.checking = properties is None
         self.properties = properties or {}
         self.literal = literal
@@ -40,13 +40,13 @@ class Fields:
         self._unset = set(unset)
         """The variables that have been reported. Each is named once, however many values need it."""
 
-    def of_file(self, path: str) -> "Fields":
+    def of_file(self, path: str) -> "FieldReader":
         """For an included file. Its problems go into the same lists."""
         inner = copy(self)
-        inner.findings = replace(self.findings, path=path)
+        inner.diagnostics = replace(self.diagnostics, path=path)
         return inner
 
-    def with_properties(self, properties: Mapping[str, str]) -> "Fields":
+    def with_properties(self, properties: Mapping[str, str]) -> "FieldReader":
         inner = copy(self)
         inner.properties = self.properties if self.checking else properties
         return inner
@@ -61,15 +61,15 @@ class Fields:
         for name in lacking:
             if name not in self._unset:
                 self._unset.add(name)
-                self.findings.error(where, describe_unset(name, self.properties), "E1004")
+                self.diagnostics.error(where, describe_unset(name, self.properties), "E1004")
         return not lacking
 
     def unsupported(self, where: Element, message: str) -> None:
         """Valid for Oozie, so only a warning until it is submitted."""
         if self.checking:
-            self.findings.warn(where, message)
+            self.diagnostics.warn(where, message)
         else:
-            self.findings.error(where, message)
+            self.diagnostics.error(where, message)
 
     def read(
         self,
@@ -120,7 +120,7 @@ class Fields:
         try:
             used = el.uses(template)
         except el.ELError as error:
-            self.findings.error(where, str(error), "E1004")
+            self.diagnostics.error(where, str(error), "E1004")
             return None
         sound = True
         for call in used.calls:
@@ -146,7 +146,7 @@ class Fields:
         def parse(text: str) -> datetime:
             if (written := zone_written(text)) not in ("UTC", self.processing_zone) and not self.checking:
                 message = f"times and paths are formatted in {self.processing_zone}"
-                self.findings.warn(where, f"{attribute} is written in {written}, but {message}")
+                self.diagnostics.warn(where, f"{attribute} is written in {written}, but {message}")
             return read_time(text)
 
         return self.read(where, attribute, parse)
@@ -164,7 +164,7 @@ class Fields:
 
     def _refuse(self, where: Element, attribute: str | None, error: InputError) -> None:
         code = "E1004" if isinstance(error, el.ELError) else "E1003"
-        self.findings.error(where, f"{attribute or f'<{where.tag}>'}: {error}", code)
+        self.diagnostics.error(where, f"{attribute or f'<{where.tag}>'}: {error}", code)
 
 
 def whole_number(text: str) -> int:

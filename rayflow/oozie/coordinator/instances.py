@@ -67,7 +67,7 @@ class _Call:
     text: str = ""
 
 
-class Instances:
+class InstanceResolver:
     """A dataset as seen from one slot."""
 
     def __init__(

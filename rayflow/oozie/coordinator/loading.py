@@ -4,18 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from rayflow.files.layer import Files
-from rayflow.files.texts import MAX_BYTES, read_bytes
+from rayflow.files.filesystem import Files
+from rayflow.files.text_files import MAX_BYTES, read_bytes
 from rayflow.files.uris import Uri, is_relative
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem
 from rayflow.model.schedule import Bundle, Coordinator
 from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind, locate_uri
 from rayflow.oozie.coordinator import bundle, reader
-from rayflow.oozie.coordinator.fields import Fields
+from rayflow.oozie.coordinator.fields import FieldReader
 from rayflow.oozie.coordinator.schema import check_schema
-from rayflow.oozie.documents import parse_xml
-from rayflow.oozie.findings import Findings, in_order
+from rayflow.oozie.diagnostics import Diagnostics, in_order
 from rayflow.oozie.parameters import (
     check_parameters,
     defaults,
@@ -24,20 +23,21 @@ from rayflow.oozie.parameters import (
     with_parameters,
 )
 from rayflow.oozie.properties import derived_from, resolve
+from rayflow.oozie.xml_parser import parse_xml
 
 
-def check(root: Element, path: Path, findings: Findings) -> None:
+def check_definition(root: Element, diagnostics: Diagnostics) -> None:
     """Notes what can be found wrong in a coordinator or a bundle without any of its properties."""
-    check_schema(root, findings)
-    check_parameters(root, findings)
+    check_schema(root, diagnostics)
+    check_parameters(root, diagnostics)
     if root.tag == "bundle-app":
-        bundle.read_definition(root, Fields(findings, None))
+        bundle.read_definition(root, FieldReader(diagnostics, None))
     elif all(root.attributes.get(name) == "" for name in ("frequency", "start", "end")):
-        findings.warn(
+        diagnostics.warn(
             root, "frequency, start and end are blank: this is a form to be filled in, and cannot run"
         )
     else:
-        reader.read_definition(root, Fields(findings, None), fetch=None)
+        reader.read_definition(root, FieldReader(diagnostics, None), fetch=None)
 
 
 def load_coordinator(app: App, files: Files, site_zone: str = "UTC") -> tuple[Coordinator, list[Problem]]:
@@ -48,19 +48,19 @@ def load_coordinator(app: App, files: Files, site_zone: str = "UTC") -> tuple[Co
     root, fields = _open(app)
     files = files_of(app.uri, fields.properties, files)
     coordinator = reader.read_definition(
-        root, fields, lambda path: files.read_bytes(near(app, path, files), MAX_BYTES), site_zone
+        root, fields, lambda path: files.read_bytes(prefer_local(app, path, files), MAX_BYTES), site_zone
     )
-    fields.findings.raise_errors()
+    fields.diagnostics.raise_errors()
     assert coordinator, "a definition that cannot be read has errors"
-    return replace(coordinator, literal=tuple(sorted(fields.literal))), in_order(fields.findings.warnings)
+    return replace(coordinator, literal=tuple(sorted(fields.literal))), in_order(fields.diagnostics.warnings)
 
 
 def load_bundle(app: App) -> tuple[Bundle, list[Problem]]:
     root, fields = _open(app)
     loaded = bundle.read_definition(root, fields)
-    fields.findings.raise_errors()
+    fields.diagnostics.raise_errors()
     assert loaded, "a definition that cannot be read has errors"
-    return loaded, in_order(fields.findings.warnings)
+    return loaded, in_order(fields.diagnostics.warnings)
 
 
 def load_members(
@@ -72,7 +72,7 @@ def load_members(
     warnings: list[Problem] = []
     for member in loaded.members:
         try:
-            child = locate_below(app, member.app_path, "coordinator", member.properties, files, staging)
+            child = locate_child(app, member.app_path, "coordinator", member.properties, files, staging)
             coordinator, doubts = load_coordinator(child, files, site_zone)
         except DefinitionError as error:
             errors += error.problems
@@ -86,12 +86,14 @@ def load_members(
     return members, in_order(warnings)
 
 
-def locate_below(
+def locate_child(
     app: App, app_path: str, kind: Kind, properties: Mapping[str, str], files: Files, staging: Path
 ) -> App:
     """The app that a coordinator's or a bundle's `<app-path>` names."""
     files = files_of(app.uri, properties, files)
-    found = locate_uri(near(app, app_path, files), properties, files, staging, kind=kind, literal=app.literal)
+    found = locate_uri(
+        prefer_local(app, app_path, files), properties, files, staging, kind=kind, literal=app.literal
+    )
     if is_relative(app_path) or not found.uri.startswith("file:") or app_path.startswith("file:"):
         return found
     # It was read from the folder that stands for the parent's URI, and keeps the name that it was given.
@@ -100,7 +102,7 @@ def locate_below(
     return replace(found, uri=folder, properties={**found.properties, PATH_PROPERTIES[kind]: uri})
 
 
-def near(app: App, path: str, files: Files) -> str:
+def prefer_local(app: App, path: str, files: Files) -> str:
     """The URI to read: what lies in the app's own folder comes from the copy that the user pointed at."""
     if is_relative(path):
         local = (app.folder / path).resolve()
@@ -119,16 +121,18 @@ def files_of(app_uri: str, properties: Mapping[str, str], files: Files) -> Files
     return Files(files.mounts, name_node, user=properties.get("user.name") or files.user)
 
 
-def _open(app: App) -> tuple[Element, Fields]:
-    findings = Findings(app.label)
+def _open(app: App) -> tuple[Element, FieldReader]:
+    diagnostics = Diagnostics(app.label)
     root = parse_xml(read_bytes(app.path), app.label)
-    check_schema(root, findings)
-    check_parameters(root, findings)
-    supplied = over_defaults(read_config_default(Path(app.label), findings, app.kind), app.properties)
+    check_schema(root, diagnostics)
+    check_parameters(root, diagnostics)
+    supplied = over_defaults(read_config_default(Path(app.label), diagnostics, app.kind), app.properties)
     given = over_defaults(defaults(root), supplied)
-    unset = with_parameters(root, supplied, findings).keys() - given.keys()
+    unset = with_parameters(root, supplied, diagnostics).keys() - given.keys()
     try:
-        return root, Fields(findings, resolve(given, app.literal), derived_from(given, app.literal), unset)
+        return root, FieldReader(
+            diagnostics, resolve(given, app.literal), derived_from(given, app.literal), unset
+        )
     except InputError as error:
-        findings.error(None, str(error))
-        raise findings.failure() from None
+        diagnostics.error(None, str(error))
+        raise diagnostics.failure() from None

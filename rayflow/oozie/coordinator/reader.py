@@ -15,11 +15,11 @@ from rayflow.model.schedule import Coordinator, Crontab, Order, Periodic, Schedu
 from rayflow.model.sla import ALERT_CONTACTS, read_contacts
 from rayflow.model.slot import Slot
 from rayflow.model.units import format_time
-from rayflow.oozie.coordinator.data import Catalogue, Fetch, read_events, read_logic
-from rayflow.oozie.coordinator.fields import Fields, not_empty, periods, whole_number
+from rayflow.oozie.coordinator.datasets import Catalogue, Fetch, read_events, read_logic
+from rayflow.oozie.coordinator.fields import FieldReader, not_empty, periods, whole_number
 from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES
-from rayflow.oozie.coordinator.instances import Instances
-from rayflow.oozie.coordinator.silencing import reasons_for_silence
+from rayflow.oozie.coordinator.instances import InstanceResolver
+from rayflow.oozie.coordinator.sla import disabling_rules
 from rayflow.oozie.coordinator.slots import configuration_of, sla_of, without_waiting
 from rayflow.oozie.coordinator.times import read_time, zone_written
 
@@ -29,7 +29,7 @@ _HIGHEST_THROTTLE = 500
 
 
 def read_definition(
-    root: Element, fields: Fields, fetch: Fetch | None, site_zone: str = "UTC"
+    root: Element, fields: FieldReader, fetch: Fetch | None, site_zone: str = "UTC"
 ) -> Coordinator | None:
     """None if anything is wrong, or not yet known. `site_zone` is the setting of the processing zone."""
     fields.processing_zone = _processing_zone(root, fields, site_zone)
@@ -50,7 +50,7 @@ def read_definition(
         sla = replace(
             sla, children=tuple(replace(c, text=t) for c, t in zip(sla.children, texts, strict=True))
         )
-    if fields.checking or fields.findings.errors or not schedule or not app_path:
+    if fields.checking or fields.diagnostics.errors or not schedule or not app_path:
         return None
     schedule = replace(
         schedule,
@@ -61,31 +61,31 @@ def read_definition(
     )
     coordinator = Coordinator(name or "", schedule, fields.properties, app_path, configuration, sla)
     try:
-        return _rehearse(coordinator, root, fields)
+        return _check_first_slot(coordinator, root, fields)
     except OverflowError:
-        fields.findings.error(root, "its times or its datasets' lie too near the year 1 or 9999", "E1003")
+        fields.diagnostics.error(root, "its times or its datasets' lie too near the year 1 or 9999", "E1003")
         return None
 
 
-def _processing_zone(root: Element, fields: Fields, site_zone: str) -> str:
+def _processing_zone(root: Element, fields: FieldReader, site_zone: str) -> str:
     """Oozie takes only times with its own offset, so a job's start tells which server it was written for."""
     chosen = fields.read(root, "start", zone_written) or "UTC"
     if asked := fields.properties.get(PROCESSING_ZONE):
         try:
             return read_processing_zone(asked)
         except InputError as error:
-            fields.findings.error(None, f"{PROCESSING_ZONE}: {error}")
+            fields.diagnostics.error(None, f"{PROCESSING_ZONE}: {error}")
     elif chosen == "UTC" != site_zone:
         chosen = site_zone
         message = f"its start is in UTC, but the setting site.processing_timezone puts it in {chosen}"
-        fields.findings.warn(root, f"{message}; set {PROCESSING_ZONE} to say which zone is meant")
+        fields.diagnostics.warn(root, f"{message}; set {PROCESSING_ZONE} to say which zone is meant")
     elif (idle := fields.properties.get(_SERVERS_ZONE, chosen).strip()) != chosen:
         message = f"{_SERVERS_ZONE}={idle} has no effect in a job, so times are in {chosen}"
-        fields.findings.warn(root, f"{message}; write the start with its offset, or set {PROCESSING_ZONE}")
+        fields.diagnostics.warn(root, f"{message}; write the start with its offset, or set {PROCESSING_ZONE}")
     return chosen
 
 
-def _schedule(root: Element, fields: Fields) -> Schedule | None:
+def _schedule(root: Element, fields: FieldReader) -> Schedule | None:
     start, end = fields.read(root, "start", read_time), fields.time(root, "end")
     zone_name, processing = fields.zone(root), fields.processing_zone
     local = fields.properties.get(LOCAL_CRON, "").strip().lower() == "true"
@@ -100,26 +100,26 @@ def _schedule(root: Element, fields: Fields) -> Schedule | None:
 
     frequency = fields.period(root, "frequency", timetable)
     if isinstance(frequency, Crontab) and zone_name and not same_clock(frequency.zone, zone_name):
-        fields.findings.warn(
+        fields.diagnostics.warn(
             root,
             f"cron is matched in {processing}, not in {zone_name}; "
             f"set {LOCAL_CRON}=true to use that zone's clock",
         )
     if start and start.year < FIRST_YEAR:
-        fields.findings.error(root, f"start: a schedule has no times before {FIRST_YEAR}", "E1003")
+        fields.diagnostics.error(root, f"start: a schedule has no times before {FIRST_YEAR}", "E1003")
     elif start and end and end <= start:
         message = f"the end, {format_time(end)}, is not after the start, {format_time(start)}"
-        fields.findings.error(root, message, "E1003")
+        fields.diagnostics.error(root, message, "E1003")
     elif start and end and zone_name and frequency:
         schedule = Schedule(frequency, zone_name, start, end, processing_zone=processing)
         if isinstance(frequency, Periodic) or schedule.next_time(start):
             return schedule
         span = f"from {format_time(start)} until {format_time(end)}"
-        fields.findings.error(root, f"frequency: '{frequency.expression}' never fires {span}", "E1003")
+        fields.diagnostics.error(root, f"frequency: '{frequency.expression}' never fires {span}", "E1003")
     return None
 
 
-def _controls(controls: Element, fields: Fields) -> dict[str, Any]:
+def _controls(controls: Element, fields: FieldReader) -> dict[str, Any]:
     def number(tag: str, default: int) -> int:
         value = fields.read(controls.find(tag), None, lambda text: whole_number(text) if text else None)
         return default if value is None else value
@@ -154,7 +154,7 @@ def _part_names(logic: Logic | None) -> list[str]:
 
 
 def _configuration(
-    workflow: Element, inputs: Collection[str], outputs: Collection[str], fields: Fields
+    workflow: Element, inputs: Collection[str], outputs: Collection[str], fields: FieldReader
 ) -> dict[str, str]:
     configuration = {}
     functions = {**fields.functions, **ACTION_SIGNATURES}
@@ -169,42 +169,44 @@ def _configuration(
             for event in used.first_arguments(function):
                 if event not in known:
                     message = f"there is no <{tag}> named '{event}'{did_you_mean(event, known)}"
-                    fields.findings.error(value, message, "E1004")
+                    fields.diagnostics.error(value, message, "E1004")
         fields.are_set(value, used.certain)
         if name:
             configuration[name] = value.text.strip()
     return configuration
 
 
-def _rehearse(coordinator: Coordinator, root: Element, fields: Fields) -> Coordinator | None:
+def _check_first_slot(coordinator: Coordinator, root: Element, fields: FieldReader) -> Coordinator | None:
     """Works out the first slot, so that what would fail every slot is refused now."""
     schedule = coordinator.schedule
     try:
         contacts = read_contacts(fields.properties.get(ALERT_CONTACTS, ""))
     except InputError as error:
-        fields.findings.error(None, f"{ALERT_CONTACTS}: {error}")
+        fields.diagnostics.error(None, f"{ALERT_CONTACTS}: {error}")
         return None
     if time := next(schedule.nominal_times(), None):
-        _rehearse_events(coordinator, root, time, fields)
+        _check_first_instances(coordinator, root, time, fields)
         try:
-            if not fields.findings.errors:
+            if not fields.diagnostics.errors:
                 slot = without_waiting(coordinator, Slot(1, time))
                 configuration_of(coordinator, slot, "")
                 if sla_of(coordinator, slot, ""):
-                    reasons_for_silence(coordinator, "", slot, time)
+                    disabling_rules(coordinator, "", slot, time)
         except InputError as error:
-            fields.findings.error(root.find("action"), str(error), "E1004")
+            fields.diagnostics.error(root.find("action"), str(error), "E1004")
     return replace(coordinator, schedule=replace(schedule, contacts=contacts))
 
 
-def _rehearse_events(coordinator: Coordinator, root: Element, time: datetime, fields: Fields) -> None:
+def _check_first_instances(
+    coordinator: Coordinator, root: Element, time: datetime, fields: FieldReader
+) -> None:
     schedule = coordinator.schedule
     blocks = root.all("input-events") + root.all("output-events")
     elements = [element for block in blocks for element in block.children]
     for element, selection in zip(elements, schedule.inputs + schedule.outputs, strict=True):
         try:
-            instances = Instances(selection.dataset, coordinator, nominal_time=time, actual_time=time)
+            instances = InstanceResolver(selection.dataset, coordinator, nominal_time=time, actual_time=time)
             instances.select(selection)
             instances.uri(time)
         except InputError as error:
-            fields.findings.error(element, str(error), "E1010")
+            fields.diagnostics.error(element, str(error), "E1010")

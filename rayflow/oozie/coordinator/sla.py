@@ -1,19 +1,25 @@
 """`<sla:info>`, of a coordinator's action, a workflow or a workflow's action."""
 
 import math
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.graph import Action
 from rayflow.model.run import RunSpec
+from rayflow.model.schedule import Coordinator
 from rayflow.model.sla import SLA_MISSES, AlertKind, Sla, read_contacts
+from rayflow.model.slot import Slot
 from rayflow.oozie import el
+from rayflow.oozie.coordinator.fields import whole_number
 from rayflow.oozie.coordinator.times import read_time
-from rayflow.oozie.findings import Findings
-from rayflow.oozie.scope import app_path, properties_of, property_functions
-from rayflow.oozie.shapes import Shape, check_shape
+from rayflow.oozie.diagnostics import Diagnostics
+from rayflow.oozie.workflow.el_scope import app_path, properties_of, property_functions
+from rayflow.oozie.xml_schema import ElementRule, check_element
 
 _MET_EVENTS = ("START_MET", "END_MET", "DURATION_MET")
 _READ = (
@@ -25,24 +31,26 @@ _ONLY_RECORDED = (
     "alert-frequency", "alert-percentage",
 )  # fmt: skip
 """Of schema 0.1. Oozie stores them for other programs to read, and acts on none."""
-_SHAPES = {"info": Shape(" ".join(f"{tag}?" for tag in _READ + _ONLY_RECORDED), ordered=False)}
+_SHAPES = {"info": ElementRule(" ".join(f"{tag}?" for tag in _READ + _ONLY_RECORDED), ordered=False)}
 
 
-def check_slas(root: Element, findings: Findings) -> None:
+def check_slas(root: Element, diagnostics: Diagnostics) -> None:
     """Of a coordinator or a workflow: its own `<sla:info>`, and its actions'."""
     for info in (info for holder in (root, *root.all("action")) for info in holder.all("info")):
-        check_shape(info, _SHAPES, findings)
+        check_element(info, _SHAPES, diagnostics)
         if idle := [f"<sla:{tag}>" for tag in _ONLY_RECORDED if info.find(tag)]:
-            findings.warn(info, f"nothing acts on {', '.join(idle)}, here or in Oozie")
+            diagnostics.warn(info, f"nothing acts on {', '.join(idle)}, here or in Oozie")
         events = info.value("alert-events")
         if info.value("alert-contact") and not events:
-            findings.warn(info, "<sla:alert-contact> hears of nothing without <sla:alert-events>")
+            diagnostics.warn(info, "<sla:alert-contact> hears of nothing without <sla:alert-events>")
         for name in () if "${" in events else _event_names(events):
             if name in _MET_EVENTS:
-                findings.warn(info, f"nobody is told of {name}; as in Oozie, only misses are sent")
+                diagnostics.warn(info, f"nobody is told of {name}; as in Oozie, only misses are sent")
             elif name not in SLA_MISSES:
                 hint = did_you_mean(name, SLA_MISSES)
-                findings.warn(info, f"{name} is no alert event, and is taken for END_MISS as in Oozie{hint}")
+                diagnostics.warn(
+                    info, f"{name} is no alert event, and is taken for END_MISS as in Oozie{hint}"
+                )
 
 
 def _event_names(text: str) -> list[str]:
@@ -106,3 +114,48 @@ def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:
             sla = read_sla(info, lambda text: el.render(text, properties, functions))
             found[name] = replace(sla, nominal_time=sla.nominal_time or spec.nominal_time)
     return found
+
+
+_SLOTS = "oozie.sla.disable.alerts"
+_COORDINATORS = f"{_SLOTS}.coord"
+_OLDER_THAN = (f"{_SLOTS}.older.than", "oozie.sla.disable.alert.older.than")
+"""Hours. It keeps a coordinator that catches up from sending a mail for each old slot."""
+_OOZIES_HOURS = 48
+
+
+def are_alerts_disabled(coordinator: Coordinator, coordinator_id: str, slot: Slot, now: datetime) -> bool:
+    with suppress(InputError):  # Refused in a new coordinator. A stored one rather alerts than not.
+        return any(disabling_rules(coordinator, coordinator_id, slot, now))
+    return False
+
+
+def disabling_rules(coordinator: Coordinator, coordinator_id: str, slot: Slot, now: datetime) -> list[bool]:
+    """Raises `InputError` if one of the properties cannot be read."""
+
+    def listed(name: str) -> list[str]:
+        return [*filter(None, map(str.strip, coordinator.properties.get(name, "").split(",")))]
+
+    hours = _OOZIES_HOURS if coordinator.sla else 0
+    for name in _OLDER_THAN[::-1]:
+        if text := coordinator.properties.get(name, "").strip():
+            try:
+                hours = whole_number(text)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+    return [
+        0 < hours < (now - slot.nominal_time) // timedelta(hours=1),
+        not {coordinator.name, coordinator_id}.isdisjoint(listed(_COORDINATORS)),
+        *(_includes(part, slot) for part in listed(_SLOTS)),
+    ]
+
+
+def _includes(part: str, slot: Slot) -> bool:
+    if numbers := re.fullmatch(r"([0-9]{1,9})(?:\s*-\s*([0-9]{1,9}))?", part):
+        return int(numbers[1]) <= slot.number <= int(numbers[2] or numbers[1])
+    first, ranged, last = part.partition("::")
+    if ranged:
+        start, end = read_time(first), read_time(last)
+        return start <= slot.nominal_time <= end
+    if part.upper() != "ALL":
+        raise InputError(f"{_SLOTS} takes ALL, numbers such as 1,3-4 or times such as A::B, not {part!r}")
+    return True

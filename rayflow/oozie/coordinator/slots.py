@@ -15,8 +15,8 @@ from rayflow.model.slot import Slot
 from rayflow.model.units import format_time
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.functions import anywhere, in_action
+from rayflow.oozie.coordinator.input_readiness import Exists, SlotInputs, instances_of
 from rayflow.oozie.coordinator.instances import Search
-from rayflow.oozie.coordinator.readiness import Exists, Needs, instances_of
 from rayflow.oozie.coordinator.sla import read_sla
 from rayflow.oozie.properties import with_references
 
@@ -59,7 +59,7 @@ def sla_of(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> Sla | N
 
 def without_waiting(coordinator: Coordinator, slot: Slot, exists: Exists | None = None) -> Slot:
     """The slot with the inputs that it has now. With no `exists`, it is taken to have every one it names."""
-    needs = Needs(coordinator, slot)
+    needs = SlotInputs(coordinator, slot)
     searches = any(isinstance(each, Search) for named in needs.named.values() for each in named)
     # Only a search or a choice among inputs depends on what is there.
     if exists and (searches or coordinator.schedule.logic):
@@ -107,7 +107,7 @@ def plan(
 def _shown_inputs(coordinator: Coordinator, slot: Slot) -> Mapping[str, Sequence[str]]:
     return {
         name: [each if isinstance(each, str) else each.text for each in named]
-        for name, named in Needs(coordinator, slot).named.items()
+        for name, named in SlotInputs(coordinator, slot).named.items()
     }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from rayflow.model.errors import did_you_mean
 from rayflow.oozie.el.secrets import Reference, called, joined
-from rayflow.oozie.el.syntax import SECRET, Call, Chain, Choice, Literal, Tree, Unary, Variable
+from rayflow.oozie.el.syntax import SECRET, Chain, Choice, FunctionCall, Literal, Tree, Unary, Variable
 from rayflow.oozie.el.values import (
     ELError,
     Value,
@@ -101,7 +101,7 @@ class Evaluator:
                 return value
             case Variable(name):
                 return self.revealed(self._variable(name))
-            case Call():
+            case FunctionCall():
                 return self.revealed(self._call(tree, self.value))
             case Unary(sign, (operand,)):
                 return _unary(sign, self.value(operand))
@@ -116,9 +116,9 @@ class Evaluator:
         match tree:
             case Variable(name):
                 return self._variable(name)
-            case Call(name, (Literal(str(secret)),)) if name == SECRET:
+            case FunctionCall(name, (Literal(str(secret)),)) if name == SECRET:
                 return called(name, [secret])
-            case Call(name):
+            case FunctionCall(name):
                 can_wait = name in _ON_TEXT or name == "firstNotNull"
                 return self._call(tree, self.value_or_reference if can_wait else self.value)
             case Choice((test, yes, no)):
@@ -141,7 +141,7 @@ class Evaluator:
             return CONSTANTS[name]
         raise UnsetVariableError(describe_unset(name, [*self.variables, *CONSTANTS]))
 
-    def _call(self, call: Call, evaluate: Callable[[Tree], Value]) -> Value:
+    def _call(self, call: FunctionCall, evaluate: Callable[[Tree], Value]) -> Value:
         if misuse := describe_misuse(call.name, len(call.operands), self.functions):
             raise ELError(misuse)
         function = self.functions[call.name]

@@ -6,7 +6,17 @@ from typing import Any, cast
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
-from rayflow.oozie.el.syntax import KEYWORDS, NAME, Call, Chain, Choice, Literal, Tree, Unary, Variable
+from rayflow.oozie.el.syntax import (
+    KEYWORDS,
+    NAME,
+    Chain,
+    Choice,
+    FunctionCall,
+    Literal,
+    Tree,
+    Unary,
+    Variable,
+)
 from rayflow.oozie.el.values import ELError, brief, to_long
 
 _END = r"(?![\w$])"
@@ -71,7 +81,7 @@ class _Builder(Transformer[Token, Tree]):
         return Literal(str(name))
 
     def call(self, name: Token, *arguments: Tree) -> Tree:
-        return Call("".join(name.split()), arguments)
+        return FunctionCall("".join(name.split()), arguments)
 
     def variable(self, name: Token) -> Tree:
         return Variable(str(name))

@@ -32,7 +32,7 @@ class Variable:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class FunctionCall:
     name: str
     operands: tuple["Tree", ...]
 
@@ -56,7 +56,7 @@ class Choice:
     operands: tuple["Tree", "Tree", "Tree"]
 
 
-Tree = Literal | Variable | Call | Unary | Chain | Choice
+Tree = Literal | Variable | FunctionCall | Unary | Chain | Choice
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,7 @@ def _parse(body: str) -> Expression:
     level = [tree]
     for _ in range(MAX_DEPTH):
         if not all(
-            _names_in_quotes(node) for node in level if isinstance(node, Call) and node.name == SECRET
+            _names_in_quotes(node) for node in level if isinstance(node, FunctionCall) and node.name == SECRET
         ):
             # A triggered value could choose a name that is worked out, and `validate` could not list it.
             raise ELError(f"{SECRET} takes one name in quotes, as in ${{{SECRET}('db')}}")
@@ -118,7 +118,7 @@ def _parse(body: str) -> Expression:
     raise ELError(f"{brief(source)} is nested deeper than the limit of {MAX_DEPTH}")
 
 
-def _names_in_quotes(call: Call) -> bool:
+def _names_in_quotes(call: FunctionCall) -> bool:
     match call.operands:
         case (Literal(str(name)),):
             return bool(named_secret.NAME.fullmatch(name))

@@ -7,7 +7,17 @@ from rayflow.model.errors import InputError
 from rayflow.oozie.el.basic import BASIC
 from rayflow.oozie.el.evaluator import CONSTANTS, Evaluator, Functions
 from rayflow.oozie.el.secrets import joined
-from rayflow.oozie.el.syntax import Call, Chain, Choice, Expression, Literal, Tree, Variable, operands, split
+from rayflow.oozie.el.syntax import (
+    Chain,
+    Choice,
+    Expression,
+    FunctionCall,
+    Literal,
+    Tree,
+    Variable,
+    operands,
+    split,
+)
 from rayflow.oozie.el.values import ELError, Value, brief, check_size, to_text
 
 
@@ -19,7 +29,7 @@ class Uses:
     """Without the constants."""
     certain: tuple[str, ...]
     """The variables that no short-circuit can spare."""
-    calls: tuple[Call, ...]
+    calls: tuple[FunctionCall, ...]
 
     @property
     def functions(self) -> tuple[str, ...]:
@@ -107,7 +117,7 @@ def _uses(expressions: list[Expression]) -> Uses:
         tree, certain = pending.pop()
         if isinstance(tree, Variable) and tree.name not in CONSTANTS:
             variables[tree.name] = certain or variables.get(tree.name, False)
-        elif isinstance(tree, Call):
+        elif isinstance(tree, FunctionCall):
             calls.append(tree)
         lazy = isinstance(tree, Choice) or (
             isinstance(tree, Chain) and tree.operators[0] in ("and", "or", "[]")

@@ -16,7 +16,7 @@ _SELF_CONTAINED = ("email", "ssh", *OWN_KINDS)
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class ActionSettings:
     """What `<global>` and an action can both give. Everything is still a template."""
 
     name_node: str = ""
@@ -25,7 +25,7 @@ class Settings:
     configuration: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, element: Element | None) -> "Settings":
+    def of(cls, element: Element | None) -> "ActionSettings":
         if element is None:
             return cls()
         launcher = element.find("launcher") or Element("launcher")
@@ -42,7 +42,7 @@ class Settings:
         )
 
     @classmethod
-    def from_parent(cls, properties: Mapping[str, str]) -> "Settings":
+    def from_parent(cls, properties: Mapping[str, str]) -> "ActionSettings":
         try:
             given = cls(**json.loads(properties.get(GLOBAL_PROPERTY, "{}")))
             return cls(
@@ -57,8 +57,8 @@ class Settings:
     def for_children(self) -> str:
         return json.dumps(asdict(self))
 
-    def over(self, lower: "Settings") -> "Settings":
-        return Settings(
+    def over(self, lower: "ActionSettings") -> "ActionSettings":
+        return ActionSettings(
             self.name_node or lower.name_node,
             self.resource_manager or lower.resource_manager,
             # The later file wins, and Oozie up to 5.1 puts the inherited ones last.
@@ -67,16 +67,16 @@ class Settings:
         )
 
 
-def complete(body: Element, shared: Settings, config_default: Mapping[str, str]) -> Element:
+def complete(body: Element, shared: ActionSettings, config_default: Mapping[str, str]) -> Element:
     """The body with all that it inherits written into it."""
     if body.tag in _SELF_CONTAINED:
         return body
-    settings = Settings.of(body).over(shared)
+    settings = ActionSettings.of(body).over(shared)
     if body.tag == "sub-workflow":
         # Its configuration becomes the child's properties, and the child has a config-default.xml of its own.
         settings = replace(settings, job_xmls=[])
     else:
-        settings = settings.over(Settings(configuration=dict(config_default)))
+        settings = settings.over(ActionSettings(configuration=dict(config_default)))
     added = [Element("job-xml", path) for path in settings.job_xmls]
     if settings.name_node and not body.value("name-node"):
         added.append(Element("name-node", settings.name_node))

@@ -4,57 +4,59 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from rayflow.files.texts import read_bytes
+from rayflow.files.text_files import read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
-from rayflow.model.graph import Action, Decision, Fork, Node, Workflow
+from rayflow.model.graph import Action, Decision, Fork, Node, WorkflowGraph
 from rayflow.oozie import el
 from rayflow.oozie.apps import App
-from rayflow.oozie.documents import parse_xml
-from rayflow.oozie.effects import UNKNOWN_CREDENTIAL, check_job_properties
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.el.evaluator import describe_unset
-from rayflow.oozie.findings import Findings
 from rayflow.oozie.parameters import check_parameters, over_defaults, read_config_default, with_parameters
 from rayflow.oozie.properties import circular, derived_from, naming_secrets, resolve, resolve_as_hadoop
-from rayflow.oozie.scope import property_functions
-from rayflow.oozie.shapes import templates_in
+from rayflow.oozie.unsupported import UNKNOWN_CREDENTIAL, check_job_properties
+from rayflow.oozie.workflow.el_scope import property_functions
+from rayflow.oozie.workflow.graph_checks import FORK_JOIN_SWITCH, check_routes
 from rayflow.oozie.workflow.inheritance import (
     GLOBAL_PROPERTY,
-    Settings,
+    ActionSettings,
     complete,
     credential_names,
     credentials,
 )
 from rayflow.oozie.workflow.outline import Outline, read_outline
 from rayflow.oozie.workflow.policies import OPTION_PROPERTIES, check_property_names, read_policy
-from rayflow.oozie.workflow.routes import FORK_JOIN_SWITCH, check_routes
 from rayflow.oozie.workflow.schema import check_schema
+from rayflow.oozie.xml_parser import parse_xml
+from rayflow.oozie.xml_schema import templates_in
 
 _SKIP_CREDENTIALS = "oozie.credentials.skip"
 
 
 def load_workflow(
     app: App, evaluated: list[str] | None = None, *, is_deployed: bool = False
-) -> tuple[Workflow, dict[str, str]]:
+) -> tuple[WorkflowGraph, dict[str, str]]:
     """The graph, without the nodes that no route leads to, and the run's resolved properties.
 
     Raises one `DefinitionError` with every problem. `evaluated` collects the templates that shaped the graph.
     """
-    findings = Findings(app.label, is_deployed=is_deployed)
+    diagnostics = Diagnostics(app.label, is_deployed=is_deployed)
     root = parse_xml(read_bytes(app.path), app.label)
-    config_default = read_config_default(Path(app.label), findings)
-    given = with_parameters(root, over_defaults(config_default, app.properties), findings)
-    outline = check_workflow(root, given, findings)
+    config_default = read_config_default(Path(app.label), diagnostics)
+    given = with_parameters(root, over_defaults(config_default, app.properties), diagnostics)
+    outline = check_workflow(root, given, diagnostics)
     literal = {*app.literal, GLOBAL_PROPERTY}
     try:
         properties = resolve(given, literal)
         inherited = _default_templates(config_default, properties, derived_from(given, literal))
-        shared = Settings.of(root.find("global")).over(Settings.from_parent(properties))
+        shared = ActionSettings.of(root.find("global")).over(ActionSettings.from_parent(properties))
     except InputError as error:
-        findings.error(None, str(error))
-        raise findings.failure() from None
+        diagnostics.error(None, str(error))
+        raise diagnostics.failure() from None
     for name in el.CONSTANTS.keys() & properties.keys():
-        findings.error(None, f"'{name}' is a constant of the expression language, not a free name", "E0808")
+        diagnostics.error(
+            None, f"'{name}' is a constant of the expression language, not a free name", "E0808"
+        )
 
     functions = property_functions(properties)
 
@@ -77,39 +79,41 @@ def load_workflow(
             nodes[name] = replace(
                 node,
                 body=replace(body, children=(*body.children, *wanted)),
-                policy=read_policy(element, node.body, configuration, evaluate, findings),
+                policy=read_policy(element, node.body, configuration, evaluate, diagnostics),
             )
-            if shared != Settings() and body.find("propagate-configuration"):
+            if shared != ActionSettings() and body.find("propagate-configuration"):
                 properties[GLOBAL_PROPERTY] = shared.for_children()
-    _check_first_nodes(replace(outline, nodes=nodes), properties, findings)
+    _check_first_nodes(replace(outline, nodes=nodes), properties, diagnostics)
     try:
         title = evaluate(root.attributes.get("name", "")).strip()
     except el.ELError as error:
-        findings.error(root, f"the workflow's name: {error}")
-    findings.raise_errors()
+        diagnostics.error(root, f"the workflow's name: {error}")
+    diagnostics.raise_errors()
     named = naming_secrets(properties)
-    return Workflow(title, outline.start, nodes, sla=root.find("info"), secret_properties=named), properties
+    return WorkflowGraph(
+        title, outline.start, nodes, sla=root.find("info"), secret_properties=named
+    ), properties
 
 
-def outline_workflow(app: App) -> Workflow:
+def outline_workflow(app: App) -> WorkflowGraph:
     """The graph alone, to be drawn: it needs no parameter, and its actions are as written."""
-    findings = Findings(app.label)
+    diagnostics = Diagnostics(app.label)
     root = parse_xml(read_bytes(app.path), app.label)
-    properties = {**read_config_default(Path(app.label), findings), **app.properties}
-    outline = check_workflow(root, properties, findings)
-    findings.raise_errors()
-    return Workflow(root.attributes["name"], outline.start, outline.nodes)
+    properties = {**read_config_default(Path(app.label), diagnostics), **app.properties}
+    outline = check_workflow(root, properties, diagnostics)
+    diagnostics.raise_errors()
+    return WorkflowGraph(root.attributes["name"], outline.start, outline.nodes)
 
 
-def check_workflow(root: Element, properties: Mapping[str, str], findings: Findings) -> Outline:
+def check_workflow(root: Element, properties: Mapping[str, str], diagnostics: Diagnostics) -> Outline:
     """Checks the elements and the graph, and keeps the nodes that a run can reach."""
-    check_schema(root, findings)
-    check_parameters(root, findings)
-    check_property_names(root, properties, findings)
-    check_job_properties(properties, findings)
-    outline = read_outline(root, findings)
+    check_schema(root, diagnostics)
+    check_parameters(root, diagnostics)
+    check_property_names(root, properties, diagnostics)
+    check_job_properties(properties, diagnostics)
+    outline = read_outline(root, diagnostics)
     pair_forks = properties.get(FORK_JOIN_SWITCH, "").strip().lower() != "false"
-    reached = check_routes(outline, findings, pair_forks=pair_forks)
+    reached = check_routes(outline, diagnostics, pair_forks=pair_forks)
     return replace(outline, nodes={name: node for name, node in outline.nodes.items() if name in reached})
 
 
@@ -135,7 +139,7 @@ def _escaped(value: str) -> str:
     return value.replace("${", "\\${")
 
 
-def _check_first_nodes(outline: Outline, properties: Mapping[str, str], findings: Findings) -> None:
+def _check_first_nodes(outline: Outline, properties: Mapping[str, str], diagnostics: Diagnostics) -> None:
     """An unset variable is an error only once it is evaluated, but in these nodes it is sure to be."""
     named: set[str] = set()
     for node in _first_nodes(outline):
@@ -148,7 +152,7 @@ def _check_first_nodes(outline: Outline, properties: Mapping[str, str], findings
             for name in unset:
                 if name not in named:
                     named.add(name)
-                    findings.error(holder if holder.line else element, describe_unset(name, properties))
+                    diagnostics.error(holder if holder.line else element, describe_unset(name, properties))
 
 
 def _first_nodes(outline: Outline) -> Iterator[Node]:

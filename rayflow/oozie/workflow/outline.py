@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from rayflow.model.element import Element
 from rayflow.model.graph import Action, Case, Decision, End, Fork, Join, Kill, Node
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.el.values import brief
-from rayflow.oozie.findings import Findings
 from rayflow.oozie.workflow.schema import NODE_TAGS, bodies, runs_users_python
 
 MAX_NODES = 50_000
@@ -29,11 +29,11 @@ class Outline:
         return next((each for each in candidates if target in (_to(each), _to(each, "start"))), owner)
 
 
-def read_outline(root: Element, findings: Findings) -> Outline:
+def read_outline(root: Element, diagnostics: Diagnostics) -> Outline:
     written = [child for child in root.children if child.tag in NODE_TAGS]
     if len(written) > MAX_NODES:
-        findings.error(root, f"the workflow has {len(written):,} nodes, over the limit of {MAX_NODES:,}")
-        findings.raise_errors()
+        diagnostics.error(root, f"the workflow has {len(written):,} nodes, over the limit of {MAX_NODES:,}")
+        diagnostics.raise_errors()
     elements: dict[str, Element] = {}
     for element in written:
         if "name" not in element.attributes:
@@ -41,13 +41,13 @@ def read_outline(root: Element, findings: Findings) -> Outline:
         name = _to(element, "name")
         if not _NAME.fullmatch(name):
             rule = "it takes letters, digits, '_' and '-', and begins with a letter or '_'"
-            findings.error(element, f"'{brief(name)}' is not a node's name: {rule}", "E0724")
+            diagnostics.error(element, f"'{brief(name)}' is not a node's name: {rule}", "E0724")
         if (first := elements.setdefault(name, element)) is not element:
-            findings.error(element, f"the name '{name}' is already taken, on line {first.line}", "E0705")
+            diagnostics.error(element, f"the name '{name}' is already taken, on line {first.line}", "E0705")
     for pointer in (each for element in (*root.all("start"), *written) for each in _pointers(element)):
         for attribute in ("to", "start"):
             if attribute in pointer.attributes and not _to(pointer, attribute):
-                findings.error(pointer, f"the '{attribute}' of <{pointer.tag}> is empty", "E0701")
+                diagnostics.error(pointer, f"the '{attribute}' of <{pointer.tag}> is empty", "E0701")
     nodes = {name: _node(name, element) for name, element in elements.items()}
     return Outline(root, _to(root.find("start")), nodes, elements)
 

@@ -11,7 +11,7 @@ from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS, check_effect, par
 from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.sla import ALERT_CONTACTS
 from rayflow.model.units import parse_duration
-from rayflow.oozie.findings import Findings
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.workflow.schema import OWN_KINDS, bodies
 
 Evaluate = Callable[[str], str]
@@ -25,7 +25,7 @@ _BACKOFFS = {"periodic": 1, "exponential": 2}
 
 
 def read_policy(
-    action: Element, body: Element, inherited: Mapping[str, str], evaluate: Evaluate, findings: Findings
+    action: Element, body: Element, inherited: Mapping[str, str], evaluate: Evaluate, diagnostics: Diagnostics
 ) -> Policy:
     """The action's own options beat its retry attributes, which beat the `inherited` configuration."""
     options: dict[str, Any] = {}
@@ -38,7 +38,7 @@ def read_policy(
                 POLICY_OPTIONS[option](value := convert(text))
                 options[option] = value
         except InputError as error:
-            findings.error(where, f"{label}: {error}")
+            diagnostics.error(where, f"{label}: {error}")
 
     def take_properties(configuration: Mapping[str, str]) -> None:
         for name, option in OPTION_PROPERTIES.items():
@@ -58,19 +58,21 @@ def read_policy(
             take(child, f"<{child.tag}>", _ELEMENTS[child.tag], child.text)
     can_retry = body.find("retries") or "retry-max" in given or "rayflow.retries" in inherited
     if (pause := body.find("retry-delay") or body.find("retry-backoff")) and not can_retry:
-        findings.idle(pause, f"<{pause.tag}> would have no effect without <retries>")
-    _check_later_options(body, findings)
+        diagnostics.idle(pause, f"<{pause.tag}> would have no effect without <retries>")
+    _check_later_options(body, diagnostics)
     return parse_policy(options, cpus=1 if body.tag in ("python", "processor") else 0)
 
 
-def check_policies(actions: Iterable[Element], inherited: Mapping[str, str], findings: Findings) -> None:
+def check_policies(
+    actions: Iterable[Element], inherited: Mapping[str, str], diagnostics: Diagnostics
+) -> None:
     """Before any run, so what is still EL is passed over."""
     for action in actions:
         for body in bodies(action)[:1] if action.tag == "action" else ():
-            read_policy(action, body, inherited, lambda text: "" if "${" in text else text, findings)
+            read_policy(action, body, inherited, lambda text: "" if "${" in text else text, diagnostics)
 
 
-def check_property_names(root: Element, properties: Mapping[str, str], findings: Findings) -> None:
+def check_property_names(root: Element, properties: Mapping[str, str], diagnostics: Diagnostics) -> None:
     """A misspelt option would otherwise be one more property, which nothing reads."""
     blocks = [block for block in root.walk() if block.tag == "configuration"]
     named = [(entry, entry.value("name")) for block in blocks for entry in block.all("property")]
@@ -80,7 +82,7 @@ def check_property_names(root: Element, properties: Mapping[str, str], findings:
             continue
         # The job's properties are the user's to name, and an expression may read any of them.
         if (hint := did_you_mean(option, _ELEMENTS)) or where:
-            report = findings.idle if where else findings.error  # A trigger can bring a job's property.
+            report = diagnostics.idle if where else diagnostics.error  # A trigger can bring a job's property.
             report(where, f"there is no option {name}{hint or '; there are ' + ', '.join(_ELEMENTS)}")
 
 
@@ -96,14 +98,14 @@ def _backoff(text: str) -> int:
     return _BACKOFFS[text.lower()]
 
 
-def _check_later_options(body: Element, findings: Findings) -> None:
+def _check_later_options(body: Element, diagnostics: Diagnostics) -> None:
     """Those that are read when the action begins. One that holds EL cannot be judged until then."""
     if body.tag not in ("processor", "external"):
         return
     parsers = {**JOB_OPTIONS, "interval": parse_duration}
     given = {name: child for child in body.children if (name := child.tag.replace("-", "_")) in parsers}
     if "interval" in given and not body.find("poll"):
-        findings.idle(given["interval"], "<interval> is the time between polls, and there is no <poll>")
+        diagnostics.idle(given["interval"], "<interval> is the time between polls, and there is no <poll>")
     sound = {}
     for name, child in given.items():
         try:
@@ -111,15 +113,15 @@ def _check_later_options(body: Element, findings: Findings) -> None:
                 parsers[name](child.text.strip())
                 sound[name] = child.text.strip()
         except InputError as error:
-            findings.error(child, f"<{child.tag}>: {error}")
+            diagnostics.error(child, f"<{child.tag}>: {error}")
     if body.tag == "processor" and all(name in sound for name in given if name in ("mode", "shards")):
         try:
             parse_job_options({name: sound[name] for name in ("mode", "shards") if name in sound})
         except InputError as error:
-            findings.error(body, str(error))
+            diagnostics.error(body, str(error))
             return
         try:
             if "mode" in sound:
                 check_effect(given, JOB_OPTIONS["mode"](sound["mode"]), can_map=True)
         except InputError as error:
-            findings.idle(body, str(error))
+            diagnostics.idle(body, str(error))

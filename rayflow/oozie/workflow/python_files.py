@@ -5,33 +5,35 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from rayflow.files.texts import read_bytes
+from rayflow.files.text_files import read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import did_you_mean
 from rayflow.model.graph import Action
-from rayflow.oozie.findings import Findings
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.workflow.outline import Outline
 from rayflow.oozie.workflow.schema import OWN_KINDS
 
 _TAGS = ("function", "class", "start", "poll", "cancel")
 
 
-def check_python_files(outline: Outline, folder: Path, findings: Findings) -> None:
+def check_python_files(outline: Outline, folder: Path, diagnostics: Diagnostics) -> None:
     """A module, an absolute path and what holds EL may all be found on a worker, and are passed over."""
     fault_of = cache(partial(_fault_of, folder))  # Many actions name the same file.
     for node in outline.nodes.values():
         if isinstance(node, Action) and node.kind in OWN_KINDS:
             for child in node.body.children:
                 if child.tag in _TAGS and (text := child.text.strip()) and "${" not in text:
-                    _check(child, text, fault_of, findings)
+                    _check(child, text, fault_of, diagnostics)
 
 
-def _check(where: Element, reference: str, fault_of: Callable[[str], str | None], findings: Findings) -> None:
+def _check(
+    where: Element, reference: str, fault_of: Callable[[str], str | None], diagnostics: Diagnostics
+) -> None:
     place, _, name = reference.rpartition(":")
     if not (place and name):
-        findings.error(where, f"{reference!r} names no Python object; write file.py:Name or module:Name")
+        diagnostics.error(where, f"{reference!r} names no Python object; write file.py:Name or module:Name")
     elif place.endswith(".py") and not place.startswith("/") and (fault := fault_of(place)):
-        findings.error(where, fault)
+        diagnostics.error(where, fault)
 
 
 def _fault_of(folder: Path, place: str) -> str | None:

@@ -7,8 +7,8 @@ from importlib.metadata import entry_points
 from rayflow.model.element import Element
 from rayflow.model.errors import did_you_mean
 from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS
-from rayflow.oozie.findings import Findings
-from rayflow.oozie.shapes import COMMON, Shape, Shapes, check_shape
+from rayflow.oozie.diagnostics import Diagnostics
+from rayflow.oozie.xml_schema import COMMON, ElementRule, Schema, check_element
 
 VERSIONS = ("0.1", "0.2", "0.2.5", "0.3", "0.4", "0.4.5", "0.5", "1.0")
 OWN_NAMESPACE = "uri:rayflow:action:1.0"
@@ -30,70 +30,70 @@ _CLUSTER = "job-tracker|resource-manager? name-node?"
 _SETTINGS = "launcher? job-xml* configuration?"
 _JOB = f"{_CLUSTER} prepare? {_SETTINGS}"
 _FILES = "file* archive*"
-_SHARED: Shapes = {**COMMON, "launcher": Shape("|".join(LAUNCHER_PROPERTIES) + "*")}
+_SHARED: Schema = {**COMMON, "launcher": ElementRule("|".join(LAUNCHER_PROPERTIES) + "*")}
 
-_WORKFLOW: Shapes = {
+_WORKFLOW: Schema = {
     **_SHARED,
-    "workflow-app": Shape(
+    "workflow-app": ElementRule(
         "parameters? global? credentials? start action|decision|fork|join|kill* end info?", "name"
     ),
-    "global": Shape(f"{_CLUSTER} {_SETTINGS}"),
-    "credentials": Shape("credential*"),
-    "credential": Shape("property*", "name type"),
-    "start": Shape(attributes="to"),
-    "action": Shape("ok error info?", "name cred? retry-max? retry-interval? retry-policy?", open=True),
-    "ok": Shape(attributes="to"),
-    "error": Shape(attributes="to"),
-    "decision": Shape("switch", "name"),
-    "switch": Shape("case+ default"),
-    "case": Shape(attributes="to"),
-    "default": Shape(attributes="to"),
-    "fork": Shape("path+", "name"),
-    "path": Shape(attributes="start"),
-    "join": Shape(attributes="name to"),
-    "kill": Shape("message", "name"),
-    "end": Shape(attributes="name"),
+    "global": ElementRule(f"{_CLUSTER} {_SETTINGS}"),
+    "credentials": ElementRule("credential*"),
+    "credential": ElementRule("property*", "name type"),
+    "start": ElementRule(attributes="to"),
+    "action": ElementRule("ok error info?", "name cred? retry-max? retry-interval? retry-policy?", open=True),
+    "ok": ElementRule(attributes="to"),
+    "error": ElementRule(attributes="to"),
+    "decision": ElementRule("switch", "name"),
+    "switch": ElementRule("case+ default"),
+    "case": ElementRule(attributes="to"),
+    "default": ElementRule(attributes="to"),
+    "fork": ElementRule("path+", "name"),
+    "path": ElementRule(attributes="start"),
+    "join": ElementRule(attributes="name to"),
+    "kill": ElementRule("message", "name"),
+    "end": ElementRule(attributes="name"),
 }
 
 
-def _own(children: str, *options: Iterable[str]) -> Shape:
+def _own(children: str, *options: Iterable[str]) -> ElementRule:
     names = [f"{name.replace('_', '-')}?" for table in options for name in table]
-    return Shape(f"{children} param* {' '.join(names)}", ordered=False)
+    return ElementRule(f"{children} param* {' '.join(names)}", ordered=False)
 
 
-_KINDS: Shapes = {
-    "shell": Shape(f"{_JOB} exec argument* env-var* {_FILES} capture-output?"),
-    "java": Shape(f"{_JOB} main-class java-opts? java-opt* arg* {_FILES} capture-output?"),
-    "map-reduce": Shape(f"{_CLUSTER} prepare? streaming|pipes? {_SETTINGS} config-class? {_FILES}"),
-    "pig": Shape(f"{_JOB} script param* argument* {_FILES}"),
-    "hive": Shape(f"{_JOB} script|query param* argument* {_FILES}"),
-    "hive2": Shape(f"{_JOB} jdbc-url password? script|query param* argument* {_FILES}"),
-    "sqoop": Shape(f"{_JOB} command|arg+ {_FILES}"),
-    "spark": Shape(f"{_JOB} master mode? name class? jar spark-opts? arg* {_FILES}"),
-    "distcp": Shape(f"{_JOB} java-opts? arg*"),
-    "git": Shape(f"{_CLUSTER} prepare? git-uri branch? key-path? destination-uri configuration?"),
-    "fs": Shape("name-node? job-xml* configuration? delete|mkdir|move|chmod|touchz|chgrp|setrep*"),
-    "sub-workflow": Shape("app-path propagate-configuration? configuration?"),
-    "email": Shape("to cc? bcc? subject body content_type? attachment?"),
-    "ssh": Shape("host command args|arg* capture-output?"),
+_KINDS: Schema = {
+    "shell": ElementRule(f"{_JOB} exec argument* env-var* {_FILES} capture-output?"),
+    "java": ElementRule(f"{_JOB} main-class java-opts? java-opt* arg* {_FILES} capture-output?"),
+    "map-reduce": ElementRule(f"{_CLUSTER} prepare? streaming|pipes? {_SETTINGS} config-class? {_FILES}"),
+    "pig": ElementRule(f"{_JOB} script param* argument* {_FILES}"),
+    "hive": ElementRule(f"{_JOB} script|query param* argument* {_FILES}"),
+    "hive2": ElementRule(f"{_JOB} jdbc-url password? script|query param* argument* {_FILES}"),
+    "sqoop": ElementRule(f"{_JOB} command|arg+ {_FILES}"),
+    "spark": ElementRule(f"{_JOB} master mode? name class? jar spark-opts? arg* {_FILES}"),
+    "distcp": ElementRule(f"{_JOB} java-opts? arg*"),
+    "git": ElementRule(f"{_CLUSTER} prepare? git-uri branch? key-path? destination-uri configuration?"),
+    "fs": ElementRule("name-node? job-xml* configuration? delete|mkdir|move|chmod|touchz|chgrp|setrep*"),
+    "sub-workflow": ElementRule("app-path propagate-configuration? configuration?"),
+    "email": ElementRule("to cc? bcc? subject body content_type? attachment?"),
+    "ssh": ElementRule("host command args|arg* capture-output?"),
     "python": _own("function", POLICY_OPTIONS),
     "processor": _own("class", POLICY_OPTIONS, JOB_OPTIONS),
     "external": _own("start poll? cancel? interval?", POLICY_OPTIONS),
 }
-_ACTION: Shapes = {
+_ACTION: Schema = {
     **_SHARED,
     **_KINDS,
-    **{f"{kind}/param": Shape(attributes="name") for kind in OWN_KINDS},
-    "prepare": Shape("delete* mkdir*"),
-    "streaming": Shape("mapper? reducer? record-reader? record-reader-mapping* env*"),
-    "pipes": Shape("map? reduce? inputformat? partitioner? writer? program?"),
-    "delete": Shape(attributes="path skip-trash?"),
-    "mkdir": Shape(attributes="path"),
-    "touchz": Shape(attributes="path"),
-    "move": Shape(attributes="source target"),
-    "chmod": Shape("recursive?", "path permissions dir-files?"),
-    "chgrp": Shape("recursive?", "path group dir-files?"),
-    "setrep": Shape(attributes="path replication-factor"),
+    **{f"{kind}/param": ElementRule(attributes="name") for kind in OWN_KINDS},
+    "prepare": ElementRule("delete* mkdir*"),
+    "streaming": ElementRule("mapper? reducer? record-reader? record-reader-mapping* env*"),
+    "pipes": ElementRule("map? reduce? inputformat? partitioner? writer? program?"),
+    "delete": ElementRule(attributes="path skip-trash?"),
+    "mkdir": ElementRule(attributes="path"),
+    "touchz": ElementRule(attributes="path"),
+    "move": ElementRule(attributes="source target"),
+    "chmod": ElementRule("recursive?", "path permissions dir-files?"),
+    "chgrp": ElementRule("recursive?", "path group dir-files?"),
+    "setrep": ElementRule(attributes="path replication-factor"),
 }
 
 
@@ -116,37 +116,37 @@ def bodies(action: Element) -> list[Element]:
     return [child for child in action.children if child.tag not in ("ok", "error", "info")]
 
 
-def check_schema(root: Element, findings: Findings) -> None:
+def check_schema(root: Element, diagnostics: Diagnostics) -> None:
     if root.namespace not in [f"uri:oozie:workflow:{version}" for version in VERSIONS]:
         found = f"the namespace '{root.namespace}'" if root.namespace else "no namespace"
         remedy = f'write xmlns="uri:oozie:workflow:1.0", or one of the versions {", ".join(VERSIONS[:-1])}'
-        findings.error(root, f"<{root.tag}> has {found}; {remedy}", "E0701")
-    check_shape(root, _WORKFLOW, findings)
+        diagnostics.error(root, f"<{root.tag}> has {found}; {remedy}", "E0701")
+    check_element(root, _WORKFLOW, diagnostics)
     for fork in root.all("fork"):
         if len(fork.children) == 1:
-            findings.error(fork, "<fork> needs at least two of <path>", "E0701")
+            diagnostics.error(fork, "<fork> needs at least two of <path>", "E0701")
     for action in root.all("action"):
         if not (found_bodies := bodies(action)):
-            findings.error(action, "<action> needs something to do, such as <shell> or <fs>", "E0701")
+            diagnostics.error(action, "<action> needs something to do, such as <shell> or <fs>", "E0701")
         for body in found_bodies[:1]:
-            _check_body(body, root.namespace, findings)
+            _check_body(body, root.namespace, diagnostics)
         for extra in found_bodies[1:]:
             hint = did_you_mean(extra.tag, ("ok", "error")) or "; an action does one thing"
-            findings.error(extra, f"<{extra.tag}> does not belong in <action>{hint}", "E0701")
+            diagnostics.error(extra, f"<{extra.tag}> does not belong in <action>{hint}", "E0701")
 
 
-def _check_body(body: Element, workflow_namespace: str, findings: Findings) -> None:
+def _check_body(body: Element, workflow_namespace: str, diagnostics: Diagnostics) -> None:
     if body.tag in _KINDS:
-        check_shape(body, _ACTION, findings)
+        check_element(body, _ACTION, diagnostics)
     elif not is_known(body.tag):
         unknown = f"there is no action type <{body.tag}>"
         hint = did_you_mean(body.tag, [*_KINDS, *_installed_kinds()])
         family = body.namespace.removeprefix("uri:oozie:").partition("-action:")[0]
         # In a namespace that rayflow knows it is a mistake. In any other, a worker may have the package.
         if family in _KINDS or body.namespace in (workflow_namespace, OWN_NAMESPACE):
-            findings.error(body, unknown + hint, "E0723")
+            diagnostics.error(body, unknown + hint, "E0723")
         else:
             remedy = (
                 "it is an error when reached, unless a package adds it to the entry points rayflow.actions"
             )
-            findings.warn(body, f"{unknown}: {remedy}{hint}")
+            diagnostics.warn(body, f"{unknown}: {remedy}{hint}")

@@ -12,12 +12,10 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from rayflow.model.errors import DamagedError
-from rayflow.model.masking import Masker
-from rayflow.model.secrets import secrets_of, secrets_of_output
-from rayflow.store import bodies, owners, run_secrets, runs, scrubbing, snapshots
-from rayflow.store.gateway_tables import app_versions
-from rayflow.store.schedule_tables import coordinators
-from rayflow.store.tables import counters
+from rayflow.model.secret_detection import secrets_of, secrets_of_output
+from rayflow.model.secret_masking import Masker
+from rayflow.store import evaluated_actions, late_secrets, owners, run_secrets, runs, snapshots
+from rayflow.store.tables import app_versions, coordinators, counters
 from rayflow.store.tables import runs as run_table
 
 if TYPE_CHECKING:
@@ -80,7 +78,9 @@ def _protect_run(store: "Store", row: runs.RunRow) -> set[str]:
         found = secrets_of([spec, definition]) | run_secrets.of(connection, row.parent_id or row.id)
     found |= secrets_of_output([(record.data, record.result) for record in records])
     if not spec.workflow.is_traced:
-        found |= secrets_of([bodies.latest(store.storage, row.id, record.name) for record in records])
+        found |= secrets_of(
+            [evaluated_actions.latest(store.storage, row.id, record.name) for record in records]
+        )
     if not found:
         return set()
     with store.database.write() as connection:
@@ -89,8 +89,8 @@ def _protect_run(store: "Store", row: runs.RunRow) -> set[str]:
         masker = Masker(known=run_secrets.of(connection, row.id))
         family = runs.family_of(connection, row.root_id) if is_news else [row.id]
     for run_id in family:
-        scrubbing.mask_logs(store.storage, run_id, masker)
-        scrubbing.encrypt_files(store.storage, run_id)
+        late_secrets.mask_logs(store.storage, run_id, masker)
+        late_secrets.encrypt_files(store.storage, run_id)
     return {spec.code.snapshot}
 
 

@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.site import Site
 from tests.support.actions import Bench
 from tests.support.runs import EXAMPLES, cli

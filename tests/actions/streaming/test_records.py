@@ -13,7 +13,7 @@ from rayflow.actions.streaming import lines, shuffle, splits
 from rayflow.actions.streaming.job import Configuration, split_command
 from rayflow.actions.streaming.keys import KeyFields
 from rayflow.actions.streaming.lines import KeyRule
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import ActionError
 
 seeded = settings(derandomize=True, database=None, deadline=None)

@@ -5,12 +5,13 @@ from contextlib import suppress
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError
 from rayflow.oozie.apps import locate
-from rayflow.oozie.coordinator import load_bundle, load_coordinator, load_members, plan
 from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES, anywhere
 from rayflow.oozie.coordinator.instances import INSTANCE_SIGNATURES
+from rayflow.oozie.coordinator.loading import load_bundle, load_coordinator, load_members
+from rayflow.oozie.coordinator.slots import plan
 from rayflow.oozie.validate import validate
 from tests.support.caps import capped, seeded
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml, load

@@ -9,8 +9,8 @@ import pytest
 from rayflow.model.errors import DefinitionError, InputError
 from rayflow.model.slot import Slot
 from rayflow.model.units import format_time
-from rayflow.oozie.coordinator import plan
-from rayflow.oozie.coordinator.readiness import instances_of
+from rayflow.oozie.coordinator.input_readiness import instances_of
+from rayflow.oozie.coordinator.slots import plan
 from tests.support.coordinators import T, coordinator_xml, dataset_xml, event_xml, load
 
 

@@ -5,11 +5,12 @@ import json
 import pytest
 import sqlalchemy as sa
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import DefinitionError, InputError
 from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.oozie.apps import locate
-from rayflow.oozie.coordinator import load_coordinator, plan
+from rayflow.oozie.coordinator.loading import load_coordinator
+from rayflow.oozie.coordinator.slots import plan
 from rayflow.schedules import backfills, lifecycle
 from rayflow.settings import Settings
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml

@@ -2,13 +2,14 @@
 
 import pytest
 
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import DefinitionError
 from rayflow.model.schedule import Order
 from rayflow.oozie.apps import locate
-from rayflow.oozie.coordinator import load_bundle, load_members, plan
-from rayflow.oozie.documents import root_tag
+from rayflow.oozie.coordinator.loading import load_bundle, load_members
+from rayflow.oozie.coordinator.slots import plan
 from rayflow.oozie.validate import validate
+from rayflow.oozie.xml_parser import root_tag
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml, load
 
 HOURLY = dataset_xml("d", "/d/${DAY}/${HOUR}")

@@ -21,7 +21,7 @@ from rayflow.files.errors import (
 )
 from rayflow.files.local import LocalBackend
 from rayflow.files.mounts import Mount, mount_table
-from rayflow.files.texts import check_length
+from rayflow.files.text_files import check_length
 from rayflow.files.uris import Uri, base_name, has_scheme, is_relative
 
 _CHUNK = 2**20

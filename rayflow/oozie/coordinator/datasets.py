@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from rayflow.model.dataset import Dataset, Enough, Junction, Logic, Selection
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, RayflowError, did_you_mean
-from rayflow.oozie.coordinator.fields import Fields, not_empty, periods, whole_number
+from rayflow.oozie.coordinator.fields import FieldReader, not_empty, periods, whole_number
 from rayflow.oozie.coordinator.instances import INSTANCE_SIGNATURES, URI_VARIABLES
-from rayflow.oozie.coordinator.schema import SHAPES
-from rayflow.oozie.documents import parse_xml
-from rayflow.oozie.shapes import check_shape
+from rayflow.oozie.coordinator.schema import SCHEMA
+from rayflow.oozie.xml_parser import parse_xml
+from rayflow.oozie.xml_schema import check_element
 
 Fetch = Callable[[str], bytes]
 """Gives the content of an included file."""
@@ -27,7 +27,7 @@ class Catalogue:
     """Whether every included file was read, so that a name which is not here is a mistake."""
     _included: list[str] = field(default_factory=list)
 
-    def add(self, block: Element, fields: Fields, *, included: bool = False) -> None:
+    def add(self, block: Element, fields: FieldReader, *, included: bool = False) -> None:
         """The coordinator's own datasets override included ones. Two included ones may not share a name."""
         for include in block.all("include"):
             self._include(include, fields)
@@ -37,10 +37,10 @@ class Catalogue:
         for element in block.all("dataset"):
             name = element.attributes.get("name", "")
             if included and name in self.datasets:
-                fields.findings.error(element, f"the dataset '{name}' is defined twice in included files")
+                fields.diagnostics.error(element, f"the dataset '{name}' is defined twice in included files")
             self.datasets[name] = _dataset(element, name, fields)
 
-    def _include(self, include: Element, fields: Fields) -> None:
+    def _include(self, include: Element, fields: FieldReader) -> None:
         path = fields.read(include, None, not_empty)
         if path is None or self.fetch is None:
             self.complete = False
@@ -55,18 +55,18 @@ class Catalogue:
             if root.tag != "datasets":
                 raise InputError(f"it holds <{root.tag}>, not <datasets>")
         except DefinitionError as error:
-            fields.findings.errors += error.problems
+            fields.diagnostics.errors += error.problems
         except RayflowError as error:
-            fields.findings.error(include, f"cannot include {path}: {error}", "E1001")
+            fields.diagnostics.error(include, f"cannot include {path}: {error}", "E1001")
         else:
             inner = fields.of_file(path)
-            check_shape(root, SHAPES, inner.findings)
+            check_element(root, SCHEMA, inner.diagnostics)
             self.add(root, inner, included=True)
             return
         self.complete = False
 
 
-def _dataset(element: Element, name: str, fields: Fields) -> Dataset | None:
+def _dataset(element: Element, name: str, fields: FieldReader) -> Dataset | None:
     period = fields.period(element, "frequency", periods)
     initial = fields.time(element, "initial-instance")
     zone = fields.zone(element)
@@ -80,50 +80,52 @@ def _dataset(element: Element, name: str, fields: Fields) -> Dataset | None:
 
 
 def read_events(
-    block: Element | None, tag: str, catalogue: Catalogue, fields: Fields
+    block: Element | None, tag: str, catalogue: Catalogue, fields: FieldReader
 ) -> dict[str, Selection | None]:
     """By name, with None for one that could not be read."""
     events: dict[str, Selection | None] = {}
     for element in block.all(tag) if block else ():
         name = element.attributes.get("name", "")
         if name in events:
-            fields.findings.error(element, f"there are two <{tag}> named '{name}'")
+            fields.diagnostics.error(element, f"there are two <{tag}> named '{name}'")
         events[name] = _selection(element, name, catalogue, fields)
     return events
 
 
-def _selection(element: Element, name: str, catalogue: Catalogue, fields: Fields) -> Selection | None:
+def _selection(element: Element, name: str, catalogue: Catalogue, fields: FieldReader) -> Selection | None:
     wanted = fields.read(element, "dataset", str)
     if wanted is not None and wanted not in catalogue.datasets and catalogue.complete:
         hint = did_you_mean(wanted, catalogue.datasets)
-        fields.findings.error(element, f"there is no dataset '{wanted}'{hint}")
+        fields.diagnostics.error(element, f"there is no dataset '{wanted}'{hint}")
     singles, ends = element.all("instance"), element.all("start-instance") + element.all("end-instance")
     if len(ends) != (0 if singles else 2):
         if element.tag == "data-in":
             message = "<data-in> needs either <instance>, or both <start-instance> and <end-instance>"
-            fields.findings.error(element, message, "E0701")
+            fields.diagnostics.error(element, message, "E0701")
         return None
     for each in singles + ends:
         if not each.text.strip():
-            fields.findings.error(each, f"<{each.tag}> is empty", "E1021")
+            fields.diagnostics.error(each, f"<{each.tag}> is empty", "E1021")
     templates = [fields.first_pass(each, INSTANCE_SIGNATURES) for each in singles or ends]
     dataset = catalogue.datasets.get(wanted or "")
     if dataset is None or None in templates:
         return None
     if (keep := element.attributes.get("nocleanup", "false").strip()) not in ("true", "1", "false", "0"):
-        fields.findings.error(element, f"nocleanup is true or false, not {keep!r}", "E0701")
+        fields.diagnostics.error(element, f"nocleanup is true or false, not {keep!r}", "E0701")
     cleanup = keep in ("false", "0")
     return Selection(name, dataset, tuple(filter(None, templates)), is_range=not singles, cleanup=cleanup)
 
 
-def read_logic(block: Element | None, inputs: Collection[str], fields: Fields) -> Logic | None:
+def read_logic(block: Element | None, inputs: Collection[str], fields: FieldReader) -> Logic | None:
     if block is None or not block.children:
         return None
     parts = tuple(_logic(child, inputs, fields, {}) for child in block.children)
     return parts[0] if len(parts) == 1 else Junction("and", parts)
 
 
-def _logic(element: Element, inputs: Collection[str], fields: Fields, inherited: Mapping[str, int]) -> Logic:
+def _logic(
+    element: Element, inputs: Collection[str], fields: FieldReader, inherited: Mapping[str, int]
+) -> Logic:
     """`min` and `wait` apply to each input below the element that gives them."""
     limits = dict(inherited)
     for attribute in ("min", "wait"):
@@ -132,18 +134,20 @@ def _logic(element: Element, inputs: Collection[str], fields: Fields, inherited:
             limits[attribute] = number
     name = fields.read(element, "name", str)
     if element.tag != "data-in" and not element.children:
-        fields.findings.error(element, f"<{element.tag}> has nothing in it")
+        fields.diagnostics.error(element, f"<{element.tag}> has nothing in it")
     if element.tag in ("and", "or"):
         parts = tuple(_logic(child, inputs, fields, limits) for child in element.children)
         return Junction("and" if element.tag == "and" else "or", parts, name)
     names = []
     for each in element.all("data-in") if element.tag == "combine" else [element]:
         for attribute in sorted(each.attributes.keys() - {"dataset"}) if each is not element else ():
-            fields.findings.warn(each, f"'{attribute}' has no effect here, as in Oozie; give it to <combine>")
+            fields.diagnostics.warn(
+                each, f"'{attribute}' has no effect here, as in Oozie; give it to <combine>"
+            )
         names.append(wanted := fields.read(each, "dataset", str))
         if wanted is not None and wanted not in inputs:
             hint = did_you_mean(wanted, inputs)
-            fields.findings.error(each, f"<input-events> has no <data-in> named '{wanted}'{hint}")
+            fields.diagnostics.error(each, f"<input-events> has no <data-in> named '{wanted}'{hint}")
     at_least = limits.get("min", -1)
     patience = 60.0 * max(limits.get("wait", 0), 0)
     return Enough(tuple(filter(None, names)), name, None if at_least < 0 else at_least, patience)

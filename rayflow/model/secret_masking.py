@@ -7,7 +7,14 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from rayflow.model.secrets import NAME, is_plainly_secret, is_secret, is_set, secrets_of, urls_with_passwords
+from rayflow.model.secret_detection import (
+    NAME,
+    is_plainly_secret,
+    is_secret,
+    is_set,
+    secrets_of,
+    urls_with_passwords,
+)
 from rayflow.model.sla import ALERT_CONTACTS
 
 HIDDEN = "***"
@@ -146,7 +153,7 @@ def _replaced(text: str, spans: list[Span], hidden: Callable[[str], str]) -> str
     return "".join([*parts, text[done:]])
 
 
-def hide_inside(argument: str) -> str:
+def mask_argument(argument: str) -> str:
     """One argument of a command, without the password in its URL or the value of its `password=...`."""
     parts = re.split("([;&])", Masker().text(argument))
     for at, part in enumerate(parts):

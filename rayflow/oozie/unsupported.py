@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from rayflow.model.element import Element
-from rayflow.oozie.findings import Findings
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.streaming import needs_hadoop_for
 
 UNKNOWN_CREDENTIAL = "unknown-credential"
@@ -48,7 +48,7 @@ def unknown_credential(body: Element) -> str:
     return body.value(UNKNOWN_CREDENTIAL) if body.tag in _USUAL_LAUNCHERS else ""
 
 
-def refusal(body: Element) -> str | None:
+def unsupported_launcher(body: Element) -> str | None:
     """Why the action must not start. What is still EL is passed over."""
     if body.tag not in _USUAL_LAUNCHERS:
         return None
@@ -62,10 +62,10 @@ def refusal(body: Element) -> str | None:
     return None
 
 
-def check_job_properties(properties: Mapping[str, str], findings: Findings) -> None:
+def check_job_properties(properties: Mapping[str, str], diagnostics: Diagnostics) -> None:
     for name, remedy in _REFUSED_JOB_PROPERTIES.items():
         if properties.get(name, "").strip():
-            findings.error(None, f"the property {name} is not supported: {remedy}")
+            diagnostics.error(None, f"the property {name} is not supported: {remedy}")
 
 
 def without_effect(bodies: Iterable[Element], properties: Mapping[str, str]) -> list[str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from rayflow.model.errors import did_you_mean
 from rayflow.model.graph import Action, Decision, End, Fork, Join, Kill, successors
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.el.values import brief
-from rayflow.oozie.findings import Findings
 from rayflow.oozie.workflow.outline import Outline
 
 MAX_NAME = 128
@@ -17,18 +17,18 @@ HINTS = 20
 """Looking for the likely node compares a name with every other, so only the first few get that."""
 
 
-def check_routes(outline: Outline, findings: Findings, *, pair_forks: bool = True) -> set[str]:
+def check_routes(outline: Outline, diagnostics: Diagnostics, *, pair_forks: bool = True) -> set[str]:
     """Gives the nodes that the start leads to. As in Oozie, little is asked of the others."""
-    reached, acyclic = _walk(outline, findings)
+    reached, acyclic = _walk(outline, diagnostics)
     sound = acyclic and bool(outline.start)
     dangling: list[tuple[str | None, str]] = [] if outline.start in outline.nodes else [(None, outline.start)]
     for name, node in outline.nodes.items():
         if name in reached and len(name) > MAX_NAME:
             message = f"the name '{brief(name)}' is longer than {MAX_NAME} characters"
-            findings.error(outline.elements[name], message, "E0724")
+            diagnostics.error(outline.elements[name], message, "E0724")
         for target in dict.fromkeys(successors(node)):
             if target == name:
-                findings.error(outline.pointer(name, name), f"'{name}' goes to itself", "E0706")
+                diagnostics.error(outline.pointer(name, name), f"'{name}' goes to itself", "E0706")
                 sound = False
             elif target not in outline.nodes:
                 dangling.append((name, target))
@@ -40,19 +40,19 @@ def check_routes(outline: Outline, findings: Findings, *, pair_forks: bool = Tru
             subject = f"'{source}'" if source else "the start"
             message = f"{subject} goes to '{target}', and there is no such node{hint}"
             if matters:
-                findings.error(outline.pointer(source, target), message, "E0708")
+                diagnostics.error(outline.pointer(source, target), message, "E0708")
             else:
-                findings.warn(outline.pointer(source, target), message)
+                diagnostics.warn(outline.pointer(source, target), message)
     if sound:
         for name, node in outline.nodes.items():
             if name not in reached and not isinstance(node, Kill):
-                findings.warn(outline.elements[name], f"no route leads to '{name}'")
+                diagnostics.warn(outline.elements[name], f"no route leads to '{name}'")
         if pair_forks:
-            _Pairing(outline, findings).check(reached)
+            _Pairing(outline, diagnostics).check(reached)
     return reached
 
 
-def _walk(outline: Outline, findings: Findings) -> tuple[set[str], bool]:
+def _walk(outline: Outline, diagnostics: Diagnostics) -> tuple[set[str], bool]:
     reached: set[str] = set()
     acyclic = True
     route: dict[str, Iterator[str]] = {"": iter([outline.start])}
@@ -66,7 +66,7 @@ def _walk(outline: Outline, findings: Findings) -> tuple[set[str], bool]:
         elif target in route:
             names = list(route)
             loop = brief(" -> ".join([*names[names.index(target) :], target]))
-            findings.error(outline.pointer(current, target), f"these nodes form a loop: {loop}", "E0707")
+            diagnostics.error(outline.pointer(current, target), f"these nodes form a loop: {loop}", "E0707")
             acyclic = False
         elif target not in reached:
             reached.add(target)
@@ -91,9 +91,9 @@ class _Visit:
 class _Pairing:
     """Oozie walks each node once, depth first. That order decides what it accepts, so it is kept."""
 
-    def __init__(self, outline: Outline, findings: Findings) -> None:
+    def __init__(self, outline: Outline, diagnostics: Diagnostics) -> None:
         self.outline = outline
-        self.findings = findings
+        self.diagnostics = diagnostics
         self.visited: set[str] = set()
         self.decision_above: dict[str, str | None] = {}
         self.fork_of: dict[str, str] = {}
@@ -172,8 +172,8 @@ class _Pairing:
             self._fail(visit.name, message, "E0758")
 
     def _flag(self, visit: _Visit, message: str, code: str) -> None:
-        self.findings.error(self.outline.pointer(visit.source, visit.name), message, code)
+        self.diagnostics.error(self.outline.pointer(visit.source, visit.name), message, code)
 
     def _fail(self, name: str, message: str, code: str) -> None:
-        self.findings.error(self.outline.elements[name], message, code)
+        self.diagnostics.error(self.outline.elements[name], message, code)
         self.lost = True

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rayflow.files.errors import UnreachableError
-from rayflow.files.layer import Files
-from rayflow.files.texts import MAX_BYTES, read_bytes
+from rayflow.files.filesystem import Files
+from rayflow.files.text_files import MAX_BYTES, read_bytes
 from rayflow.files.uris import Uri, has_scheme, is_relative
 from rayflow.model.run import Code
 

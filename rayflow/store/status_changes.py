@@ -15,14 +15,13 @@ from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.sla import ACTION_URL, ALERT_CONTACTS, WORKFLOW_URL, read_contacts
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store.database import upsert
-from rayflow.store.schedule_tables import changes, watches
-from rayflow.store.tables import runs
+from rayflow.store.tables import changes, runs, watches
 
 Query = TypeVar("Query", bound="sa.Select[*tuple[Any, ...]]")
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class StatusChange:
     id: int
     run_id: str
     scope: str
@@ -46,7 +45,7 @@ _WATCH = sa.select(*(watches.c[name] for name in Watch.__slots__)).where(
 _PARENT = sa.select(runs.c.parent_id).where(runs.c.id == sa.bindparam("run"))
 
 
-def begin(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str | None) -> None:
+def start_watching(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str | None) -> None:
     """Watches a new or reopened run, if anything asks for that. A contact that is no address is refused."""
     nodes, params = spec.workflow.nodes.values(), spec.params
     of_actions = bool(params.get(ACTION_URL)) or any(isinstance(n, Action) and n.sla for n in nodes)
@@ -61,40 +60,40 @@ def begin(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str 
     row = {"run_id": run_id, "scope": scope, "of_run": of_run, "of_actions": of_actions, "seen": {}}
     upsert(connection, watches, [row])
     if of_run:
-        _note(connection, run_id, scope, [("", RunStatus.PREP)])
+        _insert(connection, run_id, scope, [("", RunStatus.PREP)])
 
 
-def get(connection: sa.Connection, run_id: str) -> Watch | None:
+def get_watch(connection: sa.Connection, run_id: str) -> Watch | None:
     row = connection.execute(_WATCH, {"run": run_id}).first()
     return Watch(*row) if row else None
 
 
-def note_status(connection: sa.Connection, run_id: str, status: RunStatus) -> None:
-    if (watch := get(connection, run_id)) and (watch.of_run or status.ended):
-        _note(connection, run_id, watch.scope, [("", status)])
+def record_run_status(connection: sa.Connection, run_id: str, status: RunStatus) -> None:
+    if (watch := get_watch(connection, run_id)) and (watch.of_run or status.ended):
+        _insert(connection, run_id, watch.scope, [("", status)])
 
 
-def note_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
+def record_node_statuses(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
     news = [
         (record.name, f"T:{record.transition}" if record.transition else f"S:{record.status}")
         for record in records
         if record.reached and record.status is not ActionStatus.PREP
     ]
-    if news and (watch := get(connection, run_id)) and watch.of_actions:
-        _note(connection, run_id, watch.scope, news)
+    if news and (watch := get_watch(connection, run_id)) and watch.of_actions:
+        _insert(connection, run_id, watch.scope, news)
 
 
-def _note(connection: sa.Connection, run_id: str, scope: str, news: Iterable[tuple[str, str]]) -> None:
+def _insert(connection: sa.Connection, run_id: str, scope: str, news: Iterable[tuple[str, str]]) -> None:
     rows = [{"run_id": run_id, "scope": scope, "node": node, "status": status} for node, status in news]
     connection.execute(changes.insert(), rows)
 
 
-def oldest_changes(connection: sa.Connection, scope: str | None, limit: int) -> list[Change]:
+def oldest(connection: sa.Connection, scope: str | None, limit: int) -> list[StatusChange]:
     query = sa.select(changes).order_by(changes.c.id).limit(limit)
-    return [Change(*row) for row in connection.execute(within(query, changes, scope))]
+    return [StatusChange(*row) for row in connection.execute(in_scope(query, changes, scope))]
 
 
-def drop_changes(connection: sa.Connection, ids: Collection[int]) -> None:
+def delete(connection: sa.Connection, ids: Collection[int]) -> None:
     connection.execute(changes.delete().where(changes.c.id.in_(ids)))
 
 
@@ -102,6 +101,6 @@ def save_seen(connection: sa.Connection, run_id: str, seen: Mapping[str, str]) -
     connection.execute(watches.update().where(watches.c.run_id == run_id).values(seen=seen))
 
 
-def within(query: Query, table: sa.FromClause, scope: str | None) -> Query:
+def in_scope(query: Query, table: sa.FromClause, scope: str | None) -> Query:
     """Only the rows of one job, or with None, all."""
     return query if scope is None else query.where(table.c.scope == scope)

@@ -8,15 +8,15 @@ from functools import cache
 from rayflow.model.element import Element
 from rayflow.model.errors import did_you_mean
 from rayflow.oozie import el
+from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.el.evaluator import describe_misuse
 from rayflow.oozie.el.values import brief
-from rayflow.oozie.findings import Findings
 
 _INVALID = "E0701"
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class ElementRule:
     children: str = ""
     """In Oozie's order. `a` stands once, `a?` at most once, `a*` any number of times and `a+` at least once.
     `a|b*` is any mix of the two."""
@@ -27,65 +27,65 @@ class Shape:
     ordered: bool = True
 
 
-Shapes = Mapping[str, Shape]
+Schema = Mapping[str, ElementRule]
 """By `parent/tag`, or else by `tag`. An element without an entry holds text only."""
 
-ANYTHING = Shape(open=True, attributes="*")
+ANYTHING = ElementRule(open=True, attributes="*")
 """For an element that is not looked into."""
 
-COMMON: Shapes = {
-    "parameters": Shape("property*"),
-    "parameters/property": Shape("name value? description?"),
-    "configuration": Shape("property*"),
-    "property": Shape("name value description?"),
+COMMON: Schema = {
+    "parameters": ElementRule("property*"),
+    "parameters/property": ElementRule("name value? description?"),
+    "configuration": ElementRule("property*"),
+    "property": ElementRule("name value description?"),
     "info": ANYTHING,
 }
 """What workflows, coordinators and bundles share. `info` is an SLA."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Slot:
+class _ChildRule:
     tags: tuple[str, ...]
     required: bool
     repeats: bool
 
 
 @cache
-def _slots(children: str) -> tuple[_Slot, ...]:
+def _child_rules(children: str) -> tuple[_ChildRule, ...]:
     return tuple(
-        _Slot(tuple(word.rstrip("?*+").split("|")), word[-1] not in "?*", word[-1] in "*+")
+        _ChildRule(tuple(word.rstrip("?*+").split("|")), word[-1] not in "?*", word[-1] in "*+")
         for word in children.split()
     )
 
 
-def check_shape(element: Element, shapes: Shapes, findings: Findings, *, parent: str = "") -> None:
+def check_element(element: Element, shapes: Schema, diagnostics: Diagnostics, *, parent: str = "") -> None:
     """Unknown, missing and doubled elements and attributes are errors. A wrong order is a warning."""
-    shape = shapes.get(f"{parent}/{element.tag}") or shapes.get(element.tag, Shape())
+    shape = shapes.get(f"{parent}/{element.tag}") or shapes.get(element.tag, ElementRule())
     if shape is ANYTHING:
         return
-    _check_attributes(element, shape, findings)
+    _check_attributes(element, shape, diagnostics)
     if shape.children and element.text.strip():
-        findings.warn(element, f"the text '{brief(element.text)}' in <{element.tag}> is ignored")
+        diagnostics.warn(element, f"the text '{brief(element.text)}' in <{element.tag}> is ignored")
     if shape.children or element.children:
-        for child in _check_children(element, shape, findings):
-            check_shape(child, shapes, findings, parent=element.tag)
+        for child in _check_children(element, shape, diagnostics):
+            check_element(child, shapes, diagnostics, parent=element.tag)
 
 
-def _check_attributes(element: Element, shape: Shape, findings: Findings) -> None:
+def _check_attributes(element: Element, shape: ElementRule, diagnostics: Diagnostics) -> None:
     known = {word.rstrip("?"): word[-1] != "?" for word in shape.attributes.split()}
     hints = ""
     for name in element.attributes:
         if name not in known:
             hints += (hint := did_you_mean(name, known))
-            findings.error(element, f"<{element.tag}> has no attribute '{name}'{hint}", _INVALID)
+            diagnostics.error(element, f"<{element.tag}> has no attribute '{name}'{hint}", _INVALID)
     for name, required in known.items():
         if required and name not in element.attributes and f"'{name}'" not in hints:
-            findings.error(element, f"<{element.tag}> needs the attribute '{name}'", _INVALID)
+            diagnostics.error(element, f"<{element.tag}> needs the attribute '{name}'", _INVALID)
 
 
-def _check_children(element: Element, shape: Shape, findings: Findings) -> list[Element]:
+def _check_children(element: Element, shape: ElementRule, diagnostics: Diagnostics) -> list[Element]:
     """Gives the children that belong there."""
-    slots = _slots(shape.children)
+    slots = _child_rules(shape.children)
     places = {tag: place for place, slot in enumerate(slots) for tag in slot.tags}
     counts: Counter[int] = Counter()
     known: list[Element] = []
@@ -95,23 +95,23 @@ def _check_children(element: Element, shape: Shape, findings: Findings) -> list[
             if not shape.open:
                 hints += (hint := did_you_mean(child.tag, places))
                 hint = hint or (f"; it takes {', '.join(places)}" if places else "; it holds text only")
-                findings.error(child, f"<{child.tag}> does not belong in <{element.tag}>{hint}", _INVALID)
+                diagnostics.error(child, f"<{child.tag}> does not belong in <{element.tag}>{hint}", _INVALID)
             continue
         counts[place] += 1
         if counts[place] > 1 and not slots[place].repeats:
-            findings.error(child, f"<{element.tag}> takes only one {_either(slots[place])}", _INVALID)
+            diagnostics.error(child, f"<{element.tag}> takes only one {_either(slots[place])}", _INVALID)
         elif ordered and known and place < places[known[-1].tag]:
-            findings.warn(child, f"Oozie wants <{child.tag}> before <{known[-1].tag}>")
+            diagnostics.warn(child, f"Oozie wants <{child.tag}> before <{known[-1].tag}>")
             ordered = False
         known.append(child)
     for place, slot in enumerate(slots):
         # A misspelt child is one mistake, not also a missing one.
         if slot.required and not counts[place] and not any(f"'{tag}'" in hints for tag in slot.tags):
-            findings.error(element, f"<{element.tag}> needs {_either(slot)}", _INVALID)
+            diagnostics.error(element, f"<{element.tag}> needs {_either(slot)}", _INVALID)
     return known
 
 
-def _either(slot: _Slot) -> str:
+def _either(slot: _ChildRule) -> str:
     return " or ".join(f"<{tag}>" for tag in slot.tags)
 
 
@@ -123,14 +123,16 @@ def templates_in(element: Element) -> Iterator[tuple[Element, str]]:
                 yield each, text
 
 
-def check_template(where: Element, template: str, functions: el.Functions, findings: Findings) -> el.Uses:
+def check_template(
+    where: Element, template: str, functions: el.Functions, diagnostics: Diagnostics
+) -> el.Uses:
     """Warns of what cannot be evaluated, since Oozie finds out only when it gets there."""
     try:
         used = el.uses(template)
     except el.ELError as error:
-        findings.warn(where, str(error))
+        diagnostics.warn(where, str(error))
         return el.uses("")
     for call in used.calls:
         if misuse := describe_misuse(call.name, len(call.operands), functions):
-            findings.warn(where, misuse)
+            diagnostics.warn(where, misuse)
     return used

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from rayflow.store import ciphers
+from rayflow.store import encryption
 from rayflow.store.keyring import Keyring
 
 
@@ -18,7 +18,7 @@ class _ToEncrypt:
     """It has no `repr`, since the error of a statement quotes its values."""
 
     value: Any
-    key: ciphers.Key
+    key: encryption.Key
 
 
 def encrypted(connection: sa.Connection) -> Callable[[Any], Any]:
@@ -29,7 +29,7 @@ def encrypted(connection: sa.Connection) -> Callable[[Any], Any]:
 
 def decrypted(connection: sa.Connection, text: str) -> str:
     """For a column that was read as it is stored."""
-    return ciphers.decrypt_text(Keyring.of(connection.dialect).find, text)
+    return encryption.decrypt_text(Keyring.of(connection.dialect).find, text)
 
 
 @cache
@@ -37,7 +37,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-class UsersText(sa.TypeDecorator[Any]):
+class EncryptableText(sa.TypeDecorator[Any]):
     """A column of text that may be encrypted."""
 
     impl = sa.Text
@@ -45,12 +45,12 @@ class UsersText(sa.TypeDecorator[Any]):
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
         if isinstance(value, _ToEncrypt):
-            return ciphers.encrypt_text(value.key, self._dump(value.value))
+            return encryption.encrypt_text(value.key, self._dump(value.value))
         return None if value is None else self._dump(value)
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
-        if value is not None and value.startswith(ciphers.TEXT_MARK):
-            value = ciphers.decrypt_text(Keyring.of(dialect).find, value)
+        if value is not None and value.startswith(encryption.TEXT_MARK):
+            value = encryption.decrypt_text(Keyring.of(dialect).find, value)
         return None if value is None else self._load(value)
 
     def _dump(self, value: Any) -> str:
@@ -60,7 +60,7 @@ class UsersText(sa.TypeDecorator[Any]):
         return text
 
 
-class Model(UsersText):
+class JsonModel(EncryptableText):
     """A column that holds one type of the model, as readable JSON."""
 
     cache_ok = True

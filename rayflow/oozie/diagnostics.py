@@ -10,7 +10,7 @@ MAX_PROBLEMS = 200
 
 
 @dataclass
-class Findings:
+class Diagnostics:
     path: str
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)

@@ -1,24 +1,26 @@
 """What a definition needs around it before it can run: client programs, mounts and parameters."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
-from rayflow.files.texts import read_bytes
+from rayflow.files.text_files import read_bytes
 from rayflow.files.uris import has_scheme
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
-from rayflow.oozie.effects import refusal
 from rayflow.oozie.el.secrets import pieces_of
 from rayflow.oozie.parameters import declared, without_parameters
 from rayflow.oozie.properties import REFERENCE, naming_secrets, parse_configuration
-from rayflow.oozie.shapes import templates_in
 from rayflow.oozie.streaming import needs_hadoop_for
+from rayflow.oozie.unsupported import unsupported_launcher
 from rayflow.oozie.workflow.schema import bodies, is_known
+from rayflow.oozie.xml_schema import templates_in
 
 SMTP = "an SMTP server"
 HCATALOG = "HCatalog"
@@ -45,7 +47,7 @@ _PATH_PROPERTY = re.compile(r"mapred\.(in|out)put\.dir|mapreduce\.(in|out)put\.f
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class ChildApp:
     """A sub-workflow, a coordinator's workflow or a bundle's coordinator."""
 
     kind: str
@@ -57,7 +59,7 @@ class Start:
 
 
 @dataclass(frozen=True, slots=True)
-class Needs:
+class Requirements:
     """False if the definition runs as it is."""
 
     clients: tuple[str, ...] = ()
@@ -65,7 +67,7 @@ class Needs:
     """Filesystems to `--mount`, or to have a client for. `hdfs://` is a name node that is not known yet."""
     parameters: tuple[str, ...] = ()
     """Those that neither the definition nor the files beside it give a value."""
-    starts: tuple[Start, ...] = ()
+    starts: tuple[ChildApp, ...] = ()
     secrets: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
@@ -78,7 +80,9 @@ class Needs:
         return tuple(sorted(found - {"hdfs://"} if named else found))
 
 
-def find_needs(root: Element, properties: Mapping[str, str], folder: Path | None = None) -> Needs:
+def find_requirements(
+    root: Element, properties: Mapping[str, str], folder: Path | None = None
+) -> Requirements:
     """`properties` are resolved, and `folder` has its job-xml files. For what it starts, see `callers`."""
     name_node = properties.get("nameNode", "")
     for settings in root.all("global"):
@@ -87,9 +91,9 @@ def find_needs(root: Element, properties: Mapping[str, str], folder: Path | None
     clients = set(_clients(body for action in actions for body in bodies(action)))
     if any(_fill(each.text, properties).startswith(("hcat://", "${hcat:")) for each in root.walk()):
         clients.add(HCATALOG)
-    return Needs(
+    return Requirements(
         clients=tuple(sorted(clients)),
-        mounts=Needs.distinct(_filesystems(root, properties, name_node)),
+        mounts=Requirements.distinct(_filesystems(root, properties, name_node)),
         parameters=tuple(sorted({name for name in _names(root, properties) if name not in properties})),
         starts=tuple(_starts(root, properties)),
         secrets=tuple(sorted(set(_secrets(root, properties, folder)))),
@@ -111,14 +115,14 @@ def _secrets(root: Element, properties: Mapping[str, str], folder: Path | None) 
             yield from el.uses(template).first_arguments(el.SECRET)
 
 
-def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[Start]:
+def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[ChildApp]:
     for element in (each for each in root.walk() if each.find("app-path")):
         propagates = root.tag != "workflow-app" or element.find("propagate-configuration") is not None
         path = _fill(element.value("app-path"), properties)
         if path == _OWN_PATH:
             continue  # It calls itself, and so needs nothing more.
         inside = _inside_app(path, properties)
-        yield Start(
+        yield ChildApp(
             "coordinator" if element.tag == "coordinator" else "workflow",
             path if inside is None else inside,
             inside is not None,
@@ -136,7 +140,7 @@ def _inside_app(path: str, properties: Mapping[str, str]) -> str | None:
 
 def _clients(actions: Iterable[Element]) -> Iterator[str]:
     for body in actions:
-        if refusal(body):
+        if unsupported_launcher(body):
             yield LAUNCHER
         if body.find("streaming") and body.tag == "map-reduce":
             yield from ["hadoop", "hadoop-streaming"] if needs_hadoop_for(body) else []
@@ -187,3 +191,64 @@ def _filesystems(element: Element, properties: Mapping[str, str], name_node: str
 def _fill(template: str, properties: Mapping[str, str]) -> str:
     """With its plain variables replaced, where they are known."""
     return REFERENCE.sub(lambda match: properties.get(match[1], match[0])[:4096], template.strip())
+
+
+def with_callers(found: Mapping[str, Requirements]) -> dict[str, Requirements]:
+    """By path. One needs the clients, mounts and secrets of what it starts, and no parameter it is given."""
+    paths = {Path(os.path.abspath(path)): path for path in found}  # noqa: PTH100 (links are not followed)
+    by_last_part: dict[str, list[Path]] = {}
+    for path in paths:
+        for name in (path.name, path.parent.name):
+            by_last_part.setdefault(name, []).append(path)
+    calls: dict[str, list[tuple[str, ChildApp]]] = {}
+    for path, name in paths.items():
+        meant = ((_find_callee(start, path, paths, by_last_part), start) for start in found[name].starts)
+        calls[name] = [(paths[callee], start) for callee, start in meant if callee]
+
+    given: dict[str, set[str]] = {name: set() for name in found}
+    pending = list(found)
+    while pending:
+        caller = pending.pop()
+        for callee, start in calls[caller]:
+            passed = start.passes | (given[caller] if start.propagates else set())
+            if not passed <= given[callee]:
+                given[callee] |= passed
+                pending.append(callee)
+
+    linked = {}
+    for name, needs in found.items():
+        reached = [found[each] for each in _reached(name, calls)]
+        linked[name] = replace(
+            needs,
+            clients=tuple(sorted({client for each in reached for client in each.clients})),
+            mounts=Requirements.distinct(mount for each in reached for mount in each.mounts),
+            secrets=tuple(sorted({secret for each in reached for secret in each.secrets})),
+            parameters=tuple(each for each in needs.parameters if each not in given[name]),
+        )
+    return linked
+
+
+def _reached(first: str, calls: Mapping[str, list[tuple[str, ChildApp]]]) -> list[str]:
+    reached = [first]
+    for name in reached:
+        reached += {callee for callee, _ in calls[name]}.difference(reached)
+    return reached
+
+
+def _find_callee(
+    start: ChildApp, caller: Path, known: Container[Path], by_last_part: Mapping[str, list[Path]]
+) -> Path | None:
+    """An application path says where an app is uploaded to, so the one whose own path ends most like it."""
+    wanted = Path(start.path if start.path.lower().endswith(".xml") else f"{start.path}/{start.kind}.xml")
+    if start.inside:
+        return path if (path := Path(os.path.normpath(f"{caller.parent}/{wanted}"))) in known else None
+
+    def likeness(path: Path) -> tuple[int, int]:
+        return _in_common(path.parts[::-1], wanted.parts[::-1]), _in_common(path.parts, caller.parts)
+
+    alike = [path for path in by_last_part.get(Path(start.path).name, ()) if path.name == wanted.name]
+    return max(alike, key=likeness, default=None)
+
+
+def _in_common(one: Sequence[str], other: Sequence[str]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))

@@ -12,16 +12,16 @@ from rayflow.model.graph import Action
 from rayflow.model.run import RunSpec, Triggered
 from rayflow.oozie import el
 from rayflow.oozie.el.syntax import Expression, split
-from rayflow.oozie.exposure import Exposure, Risk, is_word, named_in, places, properties_in
 from rayflow.oozie.properties import configuration_element
-from rayflow.oozie.shapes import templates_in
+from rayflow.oozie.taint.sinks import Risk, TaintSink, is_word, named_in, properties_in, sinks
+from rayflow.oozie.xml_schema import templates_in
 
 _OUTPUTS = ("wf:actionData", "wf:errorMessage", "wf:actionExternalId")
 _UNMISTAKABLE = 4
 """A shorter text is found in another only where it stands alone."""
 
 
-class Guard:
+class TaintGuard:
     """What an action gives out counts as triggered if anything that it was given did."""
 
     def __init__(
@@ -38,14 +38,14 @@ class Guard:
         body = self._body(action)
         if job_xml is not None:
             body = replace(body, children=(configuration_element(job_xml),))
-        for tag, template, risk in places(body, self._render):
+        for tag, template, risk in sinks(body, self._render):
             # A sub-workflow's properties stay marked, and are judged where it uses them.
             if template is None or (body.tag == "sub-workflow" and risk is Risk.WORDS):
                 continue
             for source, is_plain in self._triggered_in(template):
                 if risk is Risk.CODE or not is_plain:
                     where = f"<{tag}> of {'a job-xml file of ' * bool(job_xml)}the action '{action.name}'"
-                    why = Exposure(risk, where).reason
+                    why = TaintSink(risk, where).reason
                     raise ForbiddenError(f"{source} holds a value from a trigger-only token: {why}")
 
     def passed_on(self, action: Action) -> dict[str, bool]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from rayflow.files.texts import read_text
+from rayflow.files.text_files import read_text
 from rayflow.model.errors import InputError
 
 IGNORE_FILE = ".rayflowignore"

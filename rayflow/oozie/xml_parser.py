@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from rayflow.files.texts import check_length, read_bytes
+from rayflow.files.text_files import check_length, read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, Problem
 

@@ -7,11 +7,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from rayflow.files.app import AppFiles
+from rayflow.files.app_files import AppFiles
 from rayflow.files.errors import FilesError
-from rayflow.files.layer import Files
+from rayflow.files.filesystem import Files
 from rayflow.files.uris import Uri
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, DefinitionError, InputError
@@ -28,9 +27,7 @@ from rayflow.oozie.properties import (
     resolve_as_hadoop,
     with_references,
 )
-
-if TYPE_CHECKING:
-    from rayflow.oozie.triggered import Guard
+from rayflow.oozie.taint.guard import TaintGuard
 
 NODE_FUNCTIONS = (
     "wf:transition",
@@ -156,13 +153,11 @@ class WorkflowScope:
         )
         return replace(body, children=tuple(parts))
 
-    def guard(self, read: Callable[[str], bytes]) -> "Guard | None":
+    def guard(self, read: Callable[[str], bytes]) -> TaintGuard | None:
         """None for a run that has nothing from a trigger-only token."""
         if not self._spec.triggered:
             return None
-        from rayflow.oozie.triggered import Guard
-
-        return Guard(self._spec, self.render_with_references, lambda path: self._job_xml(path, read))
+        return TaintGuard(self._spec, self.render_with_references, lambda path: self._job_xml(path, read))
 
     def _secret(self, name: str) -> Value:
         if not self._fetch_secret:

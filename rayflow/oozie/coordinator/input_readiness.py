@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 from rayflow.model.dataset import Enough, Junction, Logic, Selection
 from rayflow.model.schedule import Coordinator
 from rayflow.model.slot import Slot
-from rayflow.oozie.coordinator.instances import Instances, Search
+from rayflow.oozie.coordinator.instances import InstanceResolver, Search
 
 Exists = Callable[[str], bool]
 
@@ -30,8 +30,8 @@ class _Wanted:
     flag: str
 
 
-def instances_of(coordinator: Coordinator, selection: Selection, slot: Slot) -> Instances:
-    return Instances(
+def instances_of(coordinator: Coordinator, selection: Selection, slot: Slot) -> InstanceResolver:
+    return InstanceResolver(
         selection.dataset,
         coordinator,
         nominal_time=slot.nominal_time,
@@ -39,7 +39,7 @@ def instances_of(coordinator: Coordinator, selection: Selection, slot: Slot) -> 
     )
 
 
-class Needs:
+class SlotInputs:
     """What one slot waits for. Making it raises `InputError` if the definition does not work at that time."""
 
     def __init__(self, coordinator: Coordinator, slot: Slot) -> None:

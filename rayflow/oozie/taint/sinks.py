@@ -7,7 +7,7 @@ from enum import IntEnum
 from pathlib import PurePosixPath
 
 from rayflow.model.element import Element
-from rayflow.model.graph import Action, Workflow
+from rayflow.model.graph import Action, WorkflowGraph
 from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS
 from rayflow.oozie import el
 from rayflow.oozie.workflow.schema import OWN_KINDS
@@ -55,7 +55,7 @@ class Risk(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Exposure:
+class TaintSink:
     risk: Risk = Risk.NONE
     place: str = ""
 
@@ -81,16 +81,16 @@ def is_setting(name: str) -> bool:
     return name.startswith(SETTINGS) or name == "nameNode"
 
 
-def exposure(workflow: Workflow, names: Collection[str]) -> Exposure:
+def worst_sink(workflow: WorkflowGraph, names: Collection[str]) -> TaintSink:
     """The worst place that any of these properties reaches."""
-    found = [Exposure(Risk.CODE, f"the setting {name}") for name in filter(is_setting, names)]
+    found = [TaintSink(Risk.CODE, f"the setting {name}") for name in filter(is_setting, names)]
     for action in (node for node in workflow.nodes.values() if isinstance(node, Action)):
         found += (
-            Exposure(risk, f"<{tag}> of the action '{action.name}'")
-            for tag, template, risk in places(action.body)
+            TaintSink(risk, f"<{tag}> of the action '{action.name}'")
+            for tag, template, risk in sinks(action.body)
             if template is None or mentions(template, names)
         )
-    return max(found, key=lambda each: each.risk, default=Exposure())
+    return max(found, key=lambda each: each.risk, default=TaintSink())
 
 
 def mentions(template: str, names: Collection[str]) -> bool:
@@ -113,7 +113,7 @@ def named_in(used: el.Uses, functions: tuple[str, ...], names: Collection[str]) 
     return set(names) if is_computed else {name for name in asked if name in names}
 
 
-def places(body: Element, render: Callable[[str], str] = str) -> Iterator[tuple[str, str | None, Risk]]:
+def sinks(body: Element, render: Callable[[str], str] = str) -> Iterator[tuple[str, str | None, Risk]]:
     """A template of None stands for a file that is read later, and may use any property.
 
     `render` is for the texts that decide what kind of place another is.

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import javaproperties
 
 from rayflow.model.element import Element
-from rayflow.model.secrets import is_secret, is_set, secrets_of, urls_with_passwords
+from rayflow.model.secret_detection import is_secret, is_set, secrets_of, urls_with_passwords
 
 MARK = ".has-secrets"
 """A file of this name stands for secrets in files that cannot be searched, such as pickles."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
-from rayflow.model.masking import SHORTEST_SECRET, Masker
+from rayflow.model.secret_masking import SHORTEST_SECRET, Masker
 from rayflow.store import snapshots
 from rayflow.store.storage import DirectStorage, run_folder
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rayflow.store.gateway_tables import request_keys
+from rayflow.store.tables import request_keys
 
-Key = tuple[str, str]
+ScopedKey = tuple[str, str]
 """An app's name, or nothing for an upload, and the caller's key."""
 
 
-class Use(NamedTuple):
+class KeyUse(NamedTuple):
     run_id: str
     digest: str | None
     """Of the request. None for a key that was stored before revision 0005."""
@@ -23,13 +23,13 @@ _FIND = sa.select(request_keys).where(
 )
 
 
-def find(connection: sa.Connection, keys: Collection[Key]) -> dict[Key, Use]:
+def find(connection: sa.Connection, keys: Collection[ScopedKey]) -> dict[ScopedKey, KeyUse]:
     wanted = {"scopes": list({scope for scope, _ in keys}), "keys": [key for _, key in keys]}
     rows = connection.execute(_FIND, wanted).all() if keys else []
-    return {(scope, key): Use(*use) for scope, key, *use in rows if (scope, key) in keys}
+    return {(scope, key): KeyUse(*use) for scope, key, *use in rows if (scope, key) in keys}
 
 
-def add(connection: sa.Connection, uses: Mapping[Key, Use]) -> None:
+def add(connection: sa.Connection, uses: Mapping[ScopedKey, KeyUse]) -> None:
     if uses:
         rows = [{"scope": scope, "key": key, **use._asdict()} for (scope, key), use in uses.items()]
         connection.execute(request_keys.insert(), rows)

@@ -1,0 +1,1 @@
+"""Keeps the values from a trigger-only token, which may start an app, from choosing what it runs."""
