@@ -2,16 +2,22 @@
 
 import json
 import re
+import sqlite3
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
 import psutil
 import pytest
+from pydantic import TypeAdapter
 
+from rayflow.model.run import RunSpec
 from tests.support.hosts import CHECKOUT, private_network, why_no_namespaces
+from tests.support.oozie_jobs import configuration
 from tests.support.runs import EXAMPLES, action, lines_of, sh, write_app
 from tests.support.site import Gateway, Site, hide
 from tests.support.waiting import until
@@ -132,6 +138,60 @@ def test_the_main_example_runs_all_three_ways_with_its_data_on_s3(site):
         recorded = site.gateway.ask(f"/runs/{re.search(r'[0-9]{7}-[0-9]+-rayflow-W', said[way])[0]}")
         assert (recorded["status"], recorded["subtasks"]["succeeded"]) == ("SUCCEEDED", 1500)
         assert "Checked: 1,500 orders, 0 with a wrong total" in site.s3("GET", f"lake/{way}/report.txt")
+
+
+def test_one_app_gets_the_same_spec_through_every_entrance(site):
+    at, mount = "2026-01-05T00:00Z", "viewfs://=s3://lake/mounted"
+    properties = "out=${base}/${day}\nbase=/data\nday=unset\nuser.name=ada\n"
+    app = write_app(site.shared / "same", action("a", sh("true", "${out}")), start="a")
+    (app / "job.properties").write_text(properties)
+    words, gateway = [app, "-Dday=monday", "--mount", mount, "--json"], site.gateway
+    timed = [*words, "--nominal-time", at]
+    python = f"import rayflow as rf; print(rf.run({str(app)!r}, {{'day': 'monday'}}, nominal_time={at!r}).id)"
+    given = dict(line.split("=") for line in properties.split()) | {"day": "monday"}
+    posted = configuration({**given, "oozie.wf.application.path": f"file://{app}"})
+    ids = {
+        "command line": json.loads(rayflow(site.head, "run", *timed, "--ray-address=auto").stdout)["id"],
+        "Python": site.head.run(
+            ["python", "-c", python], env={"RAY_ADDRESS": "auto", "RAYFLOW_MOUNTS": mount}
+        ).stdout.strip(),
+        "HTTP": gateway.cli("submit", *timed)["id"],
+        "Oozie's API": gateway.ask(
+            f"{gateway.url}/oozie/v2/jobs", "POST", params={"action": "start", "mount": mount}, content=posted
+        )["id"],
+        "Jobs API": json.loads(rayflow(site.laptop, "run", *timed, "--ray-address", JOBS_API).stdout)["id"],
+    }
+    gateway.cli("deploy", *words, "--name=same", "--at", at)
+    ids["slot"] = until(lambda: next((s["run_id"] for s in gateway.ask("/schedules/same/slots")), None))
+    assert {gateway.ended(run_id)["status"] for run_id in ids.values()} == {"SUCCEEDED"}
+
+    with closing(sqlite3.connect(site.head.outside(site.head.home / ".rayflow/rayflow.db"))) as database:
+        stored = dict(database.execute("SELECT run_id, spec FROM specs"))
+    specs = {way: TypeAdapter(RunSpec).validate_json(stored[run_id]) for way, run_id in ids.items()}
+    first = specs["command line"]
+    assert (first.params["out"], first.mounts) == ("/data/monday", {"viewfs://": "s3://lake/mounted"})
+    # Oozie's API has no nominal time, and only a schedule has a zone.
+    specs["Oozie's API"] = replace(
+        specs["Oozie's API"], nominal_time=first.nominal_time, data_time=first.data_time
+    )
+    specs["slot"] = replace(specs["slot"], zone=None)
+    for way, spec in specs.items():  # `source` and `workdir` record where it came from.
+        assert replace(spec, source=first.source, workdir=first.workdir) == first, way
+
+
+def test_the_heads_mounts_win_through_the_jobs_api_as_a_gateways_do(site):
+    app = write_app(site.shared / "mounted", "", start="end")
+    words = ["run", app, "--ray-address", JOBS_API, "--json"]
+    (settings := site.head.outside(site.head.home / ".rayflow/rayflow.toml")).write_text(
+        '[mounts]\n"viewfs://" = "s3://lake/head"'
+    )
+    try:
+        run = rayflow(site.laptop, *words, env={"RAYFLOW_MOUNTS": "viewfs://=s3://lake/laptop"})
+        refused = rayflow(site.laptop, *words, "--mount=viewfs://=s3://lake/laptop", status=2)
+    finally:
+        settings.unlink()
+    assert json.loads(run.stdout)["mounts"] == {"viewfs://": "s3://lake/head"}
+    assert "mounts viewfs:// on another place" in refused.stderr
 
 
 def test_a_script_on_a_laptop_gets_its_workflows_value(site):

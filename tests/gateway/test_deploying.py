@@ -208,4 +208,3 @@ def test_the_rerun_of_an_archive_sends_it_again_and_keeps_its_mounts(gateway, tm
     assert gateway.cli_json("rerun", run["id"], "--wait", cwd=tmp_path)["mounts"]["hdfs://"] == "/trial"
     said = cli("rerun", run["id"], "--home", gateway.home, cwd=tmp_path, status=2).stderr
     assert "on /trial, and the settings now say /production" in said
-    assert "only a gateway" in cli("rerun", run["id"], "--home", gateway.home, status=2).stderr
