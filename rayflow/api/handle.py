@@ -10,7 +10,7 @@ from rayflow.client.protocol import Client
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.status import RunStatus
 from rayflow.queries.selection import Selection
-from rayflow.submit.requests import RerunRequest
+from rayflow.submission.requests import RerunRequest
 
 if TYPE_CHECKING:
     import pandas as pd

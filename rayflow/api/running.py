@@ -14,7 +14,7 @@ from rayflow.client.protocol import Client
 from rayflow.driver.ray_connection import has_own_ray
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.settings import Settings
-from rayflow.submit.requests import RunRequest
+from rayflow.submission.requests import RunRequest
 
 Params = Mapping[str, Any] | None
 Moment = datetime | date | str | None

@@ -12,7 +12,7 @@ from rayflow.cli.common import Config, Defines, Shared, Target, masker, paramete
 from rayflow.cli.schedules import plan_app, show_plan
 from rayflow.model.errors import InputError, Problem
 from rayflow.model.graph import WorkflowGraph
-from rayflow.submit.requests import RunRequest
+from rayflow.submission.requests import RunRequest
 
 _LISTED = 50
 
@@ -30,7 +30,7 @@ def validate(
     from rayflow.cli.migration import report_json, report_text
     from rayflow.oozie.validate import ValidationReport
     from rayflow.oozie.validate import validate as validate_xml
-    from rayflow.submit.python_targets import is_python
+    from rayflow.submission.python_targets import is_python
 
     overrides = parameters(defines, config)
     # All at once, so that a coordinator and its workflow are seen together.
@@ -78,8 +78,8 @@ def plan(
 ) -> None:
     """A dry run: a schedule's actions with their inputs and parameters, or a workflow's graph."""
     from rayflow.oozie.workflow.loading import outline_workflow
-    from rayflow.submit import packaging
-    from rayflow.submit.python_targets import is_python
+    from rayflow.submission import packaging
+    from rayflow.submission.python_targets import is_python
 
     request = RunRequest(target, parameters(defines, config))
     with tempfile.TemporaryDirectory() as staging:

@@ -13,7 +13,7 @@ from rayflow.model.ids import is_schedule
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.model.values import matches_masked
-from rayflow.submit.requests import RerunRequest
+from rayflow.submission.requests import RerunRequest
 
 if TYPE_CHECKING:
     from rayflow.client.protocol import Client

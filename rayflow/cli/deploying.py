@@ -21,7 +21,7 @@ from rayflow.cli.common import (
 from rayflow.cli.running import CodeFlags, JobFlags, follow
 from rayflow.model.errors import RayflowError
 from rayflow.model.values import as_properties
-from rayflow.submit.requests import Deployment
+from rayflow.submission.requests import Deployment
 
 if TYPE_CHECKING:
     from rayflow.client.http import HttpClient

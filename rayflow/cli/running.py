@@ -21,7 +21,7 @@ from rayflow.cli.common import (
 )
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.values import without_nulls
-from rayflow.submit.requests import RunRequest
+from rayflow.submission.requests import RunRequest
 
 if TYPE_CHECKING:
     from rayflow.client.protocol import Client

@@ -8,14 +8,14 @@ from rayflow.cli.common import stdout_aside
 from rayflow.model.graph import WorkflowGraph
 from rayflow.model.secret_masking import Masker
 from rayflow.model.units import parse_time
-from rayflow.submit.requests import RunRequest
+from rayflow.submission.requests import RunRequest
 
 
 def check(request: RunRequest) -> list[str]:
     """Returns the parameters that it still needs. Without them a workflow's body cannot be traced."""
     from rayflow.authoring.manifests import describe
     from rayflow.authoring.workflows import as_workflow
-    from rayflow.submit import python_targets, tracing
+    from rayflow.submission import python_targets, tracing
 
     with stdout_aside():
         thing, _ = python_targets.load(request.target)
@@ -31,7 +31,7 @@ def dry_run(request: RunRequest, limit: int) -> tuple[WorkflowGraph, list[dict[s
     from rayflow.authoring.workflows import as_workflow
     from rayflow.model.schedule import Coordinator
     from rayflow.oozie.coordinator.slots import plan
-    from rayflow.submit import python_targets, tracing
+    from rayflow.submission import python_targets, tracing
 
     with stdout_aside():
         thing, _ = python_targets.load(request.target)

@@ -41,7 +41,7 @@ from rayflow.queries import responses
 from rayflow.queries.selection import Selection
 from rayflow.settings import Settings
 from rayflow.store import snapshots
-from rayflow.submit.requests import RerunRequest, Submission
+from rayflow.submission.requests import RerunRequest, Submission
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -36,13 +36,13 @@ from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
 from rayflow.store import owners, runs, schedules, snapshots, tokens, values
 from rayflow.store.store import Store
-from rayflow.submit.enqueue import NewJob, enqueue
-from rayflow.submit.requests import Deployment, RerunRequest, RunRequest, Submission
+from rayflow.submission.enqueue import NewJob, enqueue
+from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from rayflow.submit.deployments import Deployer
+    from rayflow.submission.deployments import Deployer
 
 _log = logging.getLogger(__name__)
 
@@ -104,7 +104,7 @@ class LocalClient(Client):
         return row.id
 
     def reopen(self, job_id: str, asked: RerunRequest) -> None:
-        from rayflow.submit import reruns
+        from rayflow.submission import reruns
 
         if is_schedule(job_id):
             self.rerun_slots(job_id, reruns.of_all_slots(job_id, asked))
@@ -266,7 +266,7 @@ class LocalClient(Client):
     # Deployed apps
 
     def _deployer(self) -> Deployer:
-        from rayflow.submit.deployments import Deployer
+        from rayflow.submission.deployments import Deployer
 
         return Deployer(self.scheduler.resolver, self.user)
 

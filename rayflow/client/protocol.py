@@ -16,13 +16,13 @@ from rayflow.model.status import RunStatus
 from rayflow.queries import responses
 from rayflow.queries.selection import Selection
 from rayflow.settings import Settings
-from rayflow.submit.requests import Deployment, RerunRequest, RunRequest, Submission
+from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from rayflow.store.snapshots import Contents
-    from rayflow.submit.packaging import Packager
+    from rayflow.submission.packaging import Packager
 
 
 class Client(ABC):
@@ -89,12 +89,12 @@ class Client(ABC):
             yield from pieces
 
     def _packager(self) -> Packager:
-        from rayflow.submit.packaging import Packager
+        from rayflow.submission.packaging import Packager
 
         return Packager(self.settings, self.upload)
 
     def _readable_origin(self, job_id: str) -> responses.OriginView | None:
-        from rayflow.submit.python_targets import can_load
+        from rayflow.submission.python_targets import can_load
 
         return origin if (origin := self.origin(job_id)) and can_load(origin["target"]) else None
 

@@ -38,7 +38,7 @@ _PRELOADED = (
     "rayflow.actions.steps.map_step",
     "rayflow.actions.steps.nested",
     "rayflow.authoring.direct",
-    "rayflow.submit.load_in_worker",
+    "rayflow.submission.load_in_worker",
 )
 """What Ray imports for a worker's first task, and what rayflow does for most runs."""
 

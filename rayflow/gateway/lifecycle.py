@@ -15,7 +15,7 @@ from rayflow.settings import Settings
 from rayflow.store import outside_jobs, tokens
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.tokens import Principal
-from rayflow.submit.intake import Intake
+from rayflow.submission.intake import Intake
 
 _log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from rayflow.model.ids import is_schedule
 from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.store import runs, schedules
 from rayflow.store.database import StoreUnavailableError
-from rayflow.submit.resolve import Resolver
+from rayflow.submission.resolve import Resolver
 
 _log = logging.getLogger(__name__)
 

@@ -31,8 +31,8 @@ from rayflow.schedules.alert_rules import AlertRules
 from rayflow.schedules.transaction import CoordinatorTransaction
 from rayflow.store import alerts, due_work, owners, run_secrets, runs, schedules, status_changes
 from rayflow.store.database import StoreUnavailableError
-from rayflow.submit.app_runs import SlotStart, for_slot
-from rayflow.submit.resolve import Resolver
+from rayflow.submission.app_runs import SlotStart, for_slot
+from rayflow.submission.resolve import Resolver
 
 _log = logging.getLogger(__name__)
 

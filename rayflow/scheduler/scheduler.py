@@ -21,7 +21,7 @@ from rayflow.store.store import Store
 if TYPE_CHECKING:
     from rayflow.scheduler.foreground import ForegroundJob
     from rayflow.scheduler.schedule_loop import ScheduleLoop
-    from rayflow.submit.resolve import Resolver
+    from rayflow.submission.resolve import Resolver
 
 _ARRIVAL_SECONDS = 0.1
 _PURGE_SECONDS = 3600.0
@@ -56,7 +56,7 @@ class Scheduler:
 
     @property
     def resolver(self) -> Resolver:
-        from rayflow.submit.resolve import Resolver
+        from rayflow.submission.resolve import Resolver
 
         return Resolver(self.store, self.settings, lambda: self.connect().cluster)
 

@@ -32,8 +32,8 @@ from rayflow.model.graph import Decision
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Chose, Errored, Succeeded
 from rayflow.model.run import RunState
-from rayflow.submit import tracing
-from rayflow.submit.requests import RunRequest
+from rayflow.submission import tracing
+from rayflow.submission.requests import RunRequest
 from tests.authoring import flows
 from tests.authoring.flows import add, double, same
 from tests.support.runs import cli, cli_json

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 import rayflow as rf
-from rayflow.submit import tracing
-from rayflow.submit.requests import RunRequest
+from rayflow.submission import tracing
+from rayflow.submission.requests import RunRequest
 from tests.support.runs import EXAMPLES, RAYFLOW, cli, write_app
 from tests.support.submitting import resolved
 

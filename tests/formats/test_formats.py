@@ -18,8 +18,8 @@ from rayflow.queries import app_views
 from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.settings import Settings
 from rayflow.store import migrations, named_secrets
-from rayflow.submit.intake import Intake
-from rayflow.submit.requests import Submission
+from rayflow.submission.intake import Intake
+from rayflow.submission.requests import Submission
 from tests.support.runs import cli_json, lines_of
 
 STORES = sorted(Path(__file__).parent.glob("[0-9]*"))

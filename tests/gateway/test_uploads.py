@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from rayflow.model.errors import InputError, TooLargeError
-from rayflow.submit import uploads
+from rayflow.submission import uploads
 from tests.support.gateway import error_of, workflow, zipped
 
 
@@ -56,7 +56,7 @@ def test_an_absolute_path_is_refused(tmp_path):
 )
 def test_past_a_limit_nothing_is_unpacked(tmp_path, monkeypatch, limits, files, cause):
     for name, value in limits.items():
-        monkeypatch.setattr(f"rayflow.submit.uploads.{name}", value)
+        monkeypatch.setattr(f"rayflow.submission.uploads.{name}", value)
     with pytest.raises(TooLargeError, match=cause):
         extract(zipped(files), tmp_path)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]

@@ -6,7 +6,7 @@ from rayflow.api.handle import Run
 from rayflow.client.local import LocalClient
 from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
-from rayflow.submit.requests import RunRequest
+from rayflow.submission.requests import RunRequest
 from tests.support.attempts import Worker
 
 

@@ -11,8 +11,8 @@ from rayflow.oozie.properties import resolve
 from rayflow.oozie.reruns import as_typed, with_params
 from rayflow.oozie.validate import validate
 from rayflow.store import evaluated_actions, schedules
-from rayflow.submit import app_runs
-from rayflow.submit.coordinator_runs import spec_for_trigger
+from rayflow.submission import app_runs
+from rayflow.submission.coordinator_runs import spec_for_trigger
 from tests.support.attempts import child, deploy, rerun_spec, script, stored
 from tests.support.workflows import action, configuration, problems, workflow, write
 

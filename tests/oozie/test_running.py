@@ -8,7 +8,7 @@ import pytest
 from lxml import etree
 
 from rayflow.model.errors import InputError
-from rayflow.submit.requests import RerunRequest
+from rayflow.submission.requests import RerunRequest
 from tests.support.runs import EXAMPLES, action, cli, lines_of, sh, write_app
 from tests.support.workflows import configuration, decision, workflow, write
 

@@ -10,8 +10,8 @@ from rayflow.model.run import NodeRecord, Triggered
 from rayflow.model.status import ActionStatus
 from rayflow.oozie.reruns import with_params
 from rayflow.oozie.taint.guard import passed_by_python
-from rayflow.submit import app_runs
-from rayflow.submit.app_runs import source_of
+from rayflow.submission import app_runs
+from rayflow.submission.app_runs import source_of
 from tests.support.attempts import child, deploy, rerun_spec, script, stored
 from tests.support.workflows import action, configuration, workflow
 

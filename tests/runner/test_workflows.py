@@ -5,7 +5,7 @@ import os
 import pytest
 
 import rayflow as rf
-from rayflow.submit.requests import RerunRequest
+from rayflow.submission.requests import RerunRequest
 from tests.support.runs import EXAMPLES, action, lines_of, sh, write_app
 from tests.support.waiting import until
 

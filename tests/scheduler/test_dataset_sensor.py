@@ -11,7 +11,7 @@ from rayflow.files.errors import UnreachableError
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import ConflictError
 from rayflow.schedules import operations
-from rayflow.submit import coordinator_runs
+from rayflow.submission import coordinator_runs
 from tests.support.coordinators import coordinator_xml, dataset_xml, event_xml
 
 NOW = "${coord:current(0)}"

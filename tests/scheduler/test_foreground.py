@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from rayflow.queries import schedule_views
-from rayflow.submit.requests import RerunRequest, RunRequest
+from rayflow.submission.requests import RerunRequest, RunRequest
 from tests.support.coordinators import bundle_xml, coordinator_xml
 from tests.support.runs import EXAMPLES, action, cli, cli_json, lines_of, sh, write_app
 from tests.support.waiting import until

@@ -14,7 +14,7 @@ from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
 from rayflow.store import retention, runs, snapshots
 from rayflow.store.storage import log_key
-from rayflow.submit.requests import Deployment
+from rayflow.submission.requests import Deployment
 from tests.support.gateway import workflow
 from tests.support.stores import SPEC
 

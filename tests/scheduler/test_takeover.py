@@ -20,7 +20,7 @@ import sys
 from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.settings import Settings
 from rayflow.store.store import Store
-from rayflow.submit.resolve import Resolver
+from rayflow.submission.resolve import Resolver
 
 settings = Settings(home=sys.argv[1], database_url=sys.argv[2], lease=5)
 ScheduleLoop(Resolver(Store.of(settings), settings, None)).start()

@@ -13,7 +13,7 @@ from rayflow.schedules import backfills, lifecycle, operations, slot_operations
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import commands, owners, runs
 from rayflow.store.schedules import deployed
-from rayflow.submit import coordinator_runs
+from rayflow.submission import coordinator_runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml
 from tests.support.timekeeping import empty_spec, workflow_xml
 

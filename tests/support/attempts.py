@@ -18,8 +18,8 @@ from rayflow.model.status import ActionStatus
 from rayflow.queries import app_views
 from rayflow.store import snapshots
 from rayflow.store.column_types import JsonModel
-from rayflow.submit import app_runs
-from rayflow.submit.requests import Deployment
+from rayflow.submission import app_runs
+from rayflow.submission.requests import Deployment
 from tests.support.workflows import load
 
 

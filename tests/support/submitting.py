@@ -3,9 +3,9 @@
 from functools import partial
 
 from rayflow.store import snapshots
-from rayflow.submit.packaging import Packager
-from rayflow.submit.requests import RunRequest
-from rayflow.submit.resolve import Resolver
+from rayflow.submission.packaging import Packager
+from rayflow.submission.requests import RunRequest
+from rayflow.submission.resolve import Resolver
 
 
 def resolver_of(store, settings):

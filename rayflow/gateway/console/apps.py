@@ -13,7 +13,7 @@ from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.secret_detection import is_secret
 from rayflow.queries import app_views, overview, run_views
-from rayflow.submit.intake import Trigger
+from rayflow.submission.intake import Trigger
 
 _PARAMETER = "param."
 

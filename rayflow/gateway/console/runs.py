@@ -23,7 +23,7 @@ from rayflow.model.ids import is_schedule
 from rayflow.model.units import parse_time
 from rayflow.queries import overview, run_detail
 from rayflow.queries.cluster_status import ClusterStatus
-from rayflow.submit.requests import RerunRequest
+from rayflow.submission.requests import RerunRequest
 
 _WIDTH = re.compile(r'<svg [^>]* width="(\d+)"')
 PAGE = 50

@@ -35,8 +35,8 @@ from rayflow.schedules import lifecycle, slot_operations
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import audit, snapshots
 from rayflow.store import schedules as schedule_rows
-from rayflow.submit.enqueue import NewJob, enqueue
-from rayflow.submit.requests import RerunRequest, Submission
+from rayflow.submission.enqueue import NewJob, enqueue
+from rayflow.submission.requests import RerunRequest, Submission
 
 SLOT_MARK = "action for new instance"
 """Oozie's command splits a coordinator's dry run at these words."""

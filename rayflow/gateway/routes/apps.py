@@ -15,8 +15,8 @@ from rayflow.gateway.shapes import Body, Paging
 from rayflow.model.errors import TooLargeError
 from rayflow.queries import app_views
 from rayflow.queries.responses import DeploymentView, KeptValues, UploadView, VersionView
-from rayflow.submit import uploads
-from rayflow.submit.requests import Deployment
+from rayflow.submission import uploads
+from rayflow.submission.requests import Deployment
 
 router = APIRouter(tags=["Apps"])
 

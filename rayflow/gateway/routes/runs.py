@@ -17,7 +17,7 @@ from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
 from rayflow.queries import jobs
 from rayflow.queries.responses import JobStatus, JobView, LogPiece, OriginView, RunSummary
-from rayflow.submit.requests import RerunRequest, Submission
+from rayflow.submission.requests import RerunRequest, Submission
 
 router = APIRouter(prefix="/api/v1/runs", tags=["Runs"])
 

@@ -16,7 +16,7 @@ from rayflow.gateway.shapes import LONGEST_KEY, Body
 from rayflow.model.errors import InputError
 from rayflow.queries.responses import JobView
 from rayflow.store.tokens import Principal, digest_of
-from rayflow.submit.intake import Answer, StaleVersionError, Trigger
+from rayflow.submission.intake import Answer, StaleVersionError, Trigger
 
 router = APIRouter(tags=["Apps"])
 

@@ -8,7 +8,7 @@ import pytest
 
 import rayflow as rf
 from rayflow.model.errors import InputError, NotFoundError
-from rayflow.submit.requests import RerunRequest
+from rayflow.submission.requests import RerunRequest
 from tests.authoring import flows
 from tests.support.memory import peak_growth
 from tests.support.runs import action, lines_of, sh, write_app

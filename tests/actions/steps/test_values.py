@@ -24,8 +24,8 @@ from rayflow.authoring.fingerprints import fingerprint
 from rayflow.authoring.fixed import FixedArguments
 from rayflow.model.errors import DamagedError, InputError
 from rayflow.store.storage import FolderStorage
-from rayflow.submit.enqueue import NewJob, enqueue
-from rayflow.submit.requests import RerunRequest
+from rayflow.submission.enqueue import NewJob, enqueue
+from rayflow.submission.requests import RerunRequest
 from tests.authoring.flows import Pair, note, same
 from tests.authoring.test_tracing import read
 from tests.support.runs import lines_of

@@ -16,9 +16,9 @@ from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import apps, audit, schedules
 from rayflow.store.apps import Version
 from rayflow.store.tokens import check_name
-from rayflow.submit import app_runs, deploy_checks, deploy_options, inferred_deploy_options
-from rayflow.submit.requests import Deployment, Submission
-from rayflow.submit.resolve import Resolver
+from rayflow.submission import app_runs, deploy_checks, deploy_options, inferred_deploy_options
+from rayflow.submission.requests import Deployment, Submission
+from rayflow.submission.resolve import Resolver
 
 
 @dataclass(frozen=True, slots=True)

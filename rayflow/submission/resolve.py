@@ -38,8 +38,8 @@ from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
 from rayflow.store import snapshots
 from rayflow.store.store import Store
-from rayflow.submit import coordinator_apps, load_in_worker
-from rayflow.submit.requests import RunRequest, Submission, nominal_time
+from rayflow.submission import coordinator_apps, load_in_worker
+from rayflow.submission.requests import RunRequest, Submission, nominal_time
 
 _IMPORT_SECONDS, _INSTALL_SECONDS = 120, 900
 _ENVIRONMENT_KEYS = ("pip", "uv", "conda", "env_vars", "image_uri", "py_executable", "config")

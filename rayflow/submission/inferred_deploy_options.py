@@ -15,8 +15,8 @@ from rayflow.oozie.parameters import declared
 from rayflow.oozie.properties import read_properties
 from rayflow.oozie.xml_parser import read_xml
 from rayflow.store.apps import Version
-from rayflow.submit.requests import Deployment, Submission
-from rayflow.submit.resolve import Resolver
+from rayflow.submission.requests import Deployment, Submission
+from rayflow.submission.resolve import Resolver
 
 _UNITS = {Unit.SECOND: "s", Unit.DAY: "d", Unit.WEEK: "w", Unit.MONTH: "mo"}
 _CATCH_UP = {Order.FIFO: "all", Order.LAST_ONLY: "latest", Order.NONE: "none"}

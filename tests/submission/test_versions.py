@@ -12,9 +12,9 @@ from rayflow.queries import app_views
 from rayflow.scheduler.scheduler import Scheduler, Scope
 from rayflow.settings import Settings
 from rayflow.store import outside_jobs
-from rayflow.submit import app_runs
-from rayflow.submit.packaging import Packager
-from rayflow.submit.requests import Deployment, RunRequest
+from rayflow.submission import app_runs
+from rayflow.submission.packaging import Packager
+from rayflow.submission.requests import Deployment, RunRequest
 from tests.support.coordinators import T, coordinator_xml
 from tests.support.gateway import workflow, zipped
 from tests.support.stores import new_run

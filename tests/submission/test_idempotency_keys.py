@@ -12,8 +12,8 @@ from rayflow.model.package import Package
 from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
 from rayflow.store import tokens
-from rayflow.submit.intake import Intake, Trigger
-from rayflow.submit.requests import Deployment
+from rayflow.submission.intake import Intake, Trigger
+from rayflow.submission.requests import Deployment
 from tests.support.gateway import workflow
 
 

@@ -15,10 +15,10 @@ from rayflow.oozie.taint.guard import texts_in
 from rayflow.oozie.taint.propagation import markers_for
 from rayflow.store import apps, schedules
 from rayflow.store.apps import Version
-from rayflow.submit import coordinator_runs
-from rayflow.submit.requests import Submission
-from rayflow.submit.resolve import Resolver
-from rayflow.submit.run_spec_template import RunSpecTemplate
+from rayflow.submission import coordinator_runs
+from rayflow.submission.requests import Submission
+from rayflow.submission.resolve import Resolver
+from rayflow.submission.run_spec_template import RunSpecTemplate
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,8 +18,8 @@ from rayflow.oozie.workflow.policies import check_policies
 from rayflow.oozie.workflow.python_files import check_python_files
 from rayflow.oozie.xml_parser import read_xml
 from rayflow.schedules.spec import ScheduleSpec, files_for
-from rayflow.submit.requests import Submission
-from rayflow.submit.resolve import Resolver, app_in
+from rayflow.submission.requests import Submission
+from rayflow.submission.resolve import Resolver, app_in
 
 _READERS = ("processor", "sub-workflow", "workflow", "app")
 

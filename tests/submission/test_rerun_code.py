@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.console import Visitor, words
+from tests.support.console import Visitor
 from tests.support.gateway import unique, workflow
 from tests.support.runs import cli_json, sh
 from tests.support.waiting import until

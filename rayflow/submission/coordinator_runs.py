@@ -23,8 +23,8 @@ from rayflow.oozie.coordinator.input_readiness import SlotInputs
 from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
 from rayflow.schedules.spec import files_for, timed
 from rayflow.store import runs, schedules, snapshots
-from rayflow.submit.requests import Submission
-from rayflow.submit.resolve import Resolver
+from rayflow.submission.requests import Submission
+from rayflow.submission.resolve import Resolver
 
 
 def spec_of_slot(

@@ -1,8 +1,8 @@
 """Targets, and homes, in one folder and another."""
 
 import rayflow as rf
-from rayflow.submit import tracing
-from rayflow.submit.requests import RunRequest
+from rayflow.submission import tracing
+from rayflow.submission.requests import RunRequest
 from tests.support.runs import action, cli_json, write_app
 
 FLOW = """

@@ -16,8 +16,8 @@ from rayflow.model.graph import WorkflowGraph
 from rayflow.model.package import Kind, Manifest
 from rayflow.store import snapshots
 from rayflow.store.storage import Storage
-from rayflow.submit import python_targets, tracing
-from rayflow.submit.requests import RunRequest
+from rayflow.submission import python_targets, tracing
+from rayflow.submission.requests import RunRequest
 
 
 def do_nothing(root: Path, storage: Storage) -> None:

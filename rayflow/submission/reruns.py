@@ -17,9 +17,9 @@ from rayflow.queries import app_views, rerun_code
 from rayflow.schedules import operations
 from rayflow.store import commands, runs, schedules
 from rayflow.store.commands import Verb
-from rayflow.submit import app_runs, coordinator_runs, rerun_checks
-from rayflow.submit.requests import RerunRequest
-from rayflow.submit.resolve import Resolver
+from rayflow.submission import app_runs, coordinator_runs, rerun_checks
+from rayflow.submission.requests import RerunRequest
+from rayflow.submission.resolve import Resolver
 
 
 def rerun(

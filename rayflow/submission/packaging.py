@@ -26,8 +26,8 @@ from rayflow.oozie.xml_parser import read_xml
 from rayflow.queries.responses import KeptValues, OriginView
 from rayflow.settings import Settings
 from rayflow.store.snapshots import Contents
-from rayflow.submit import python_targets, tracing, uploads
-from rayflow.submit.requests import Deployment, RunRequest, Submission
+from rayflow.submission import python_targets, tracing, uploads
+from rayflow.submission.requests import Deployment, RunRequest, Submission
 
 _SENT_WHOLE = "sent-whole"
 """In a source's options: its target is a folder or an archive that was sent whole. The value is the entry."""

@@ -26,11 +26,11 @@ from rayflow.store.apps import Version
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.idempotency_keys import KeyUse, ScopedKey
 from rayflow.store.tokens import Principal
-from rayflow.submit import app_runs
-from rayflow.submit.enqueue import NewJob, enqueue
-from rayflow.submit.requests import Submission, nominal_time
-from rayflow.submit.resolve import Resolver
-from rayflow.submit.run_spec_template import RunSpecTemplate
+from rayflow.submission import app_runs
+from rayflow.submission.enqueue import NewJob, enqueue
+from rayflow.submission.requests import Submission, nominal_time
+from rayflow.submission.resolve import Resolver
+from rayflow.submission.run_spec_template import RunSpecTemplate
 
 _BATCH = 200
 _MOST_TEMPLATES = 1_000

@@ -28,8 +28,8 @@ from rayflow.model.run import Source
 from rayflow.model.secret_detection import secrets_of
 from rayflow.store import secret_scan
 from rayflow.store.snapshots import Contents
-from rayflow.submit import python_targets
-from rayflow.submit.requests import RunRequest, nominal_time
+from rayflow.submission import python_targets
+from rayflow.submission.requests import RunRequest, nominal_time
 
 _PICKLED_PARAMS = "pickled-params"
 """In a source's options: the parameters that JSON would not give back as they were."""

@@ -12,8 +12,8 @@ from rayflow.queries import app_views
 from rayflow.settings import Settings
 from rayflow.store import snapshots
 from rayflow.store.tables import app_versions
-from rayflow.submit import app_runs, deploy_checks
-from rayflow.submit.requests import Deployment
+from rayflow.submission import app_runs, deploy_checks
+from rayflow.submission.requests import Deployment
 from tests.support.gateway import error_of, unique, workflow
 from tests.support.runs import cli, cli_json
 from tests.support.stores import NOON

@@ -9,7 +9,7 @@ from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.package import DeployOptions, Package
 from rayflow.model.sla import is_webhook, read_contacts
 from rayflow.model.values import without_nulls
-from rayflow.submit.requests import Deployment
+from rayflow.submission.requests import Deployment
 
 TIMETABLES = ("cron", "every", "fixed_delay", "at")
 """A schedule has one of these flags."""
