@@ -3,10 +3,9 @@
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from rayflow.cli.common import Config, Defines, RunId, Shared, parameters, print_json, stdout_aside
-from rayflow.cli.running import follow
+from rayflow.cli.options import CommonOptions, Config, Defines, RunId, Wait, option, parameters
+from rayflow.cli.output import printable, stdout_aside
+from rayflow.cli.running import follow, print_status
 from rayflow.cli.schedules import RerunFlags, SlotFlags
 from rayflow.model.errors import InputError
 from rayflow.model.ids import is_schedule
@@ -19,28 +18,22 @@ if TYPE_CHECKING:
     from rayflow.client.protocol import Client
 
 _KILL_SECONDS = 60
-_DYING_SECONDS = 1.0
-
-Wait = Annotated[
-    bool, typer.Option("--wait", help="Waits for the end, even if another process drives the run.")
-]
+_OWNER_EXIT_SECONDS = 1.0
 
 
 def kill(
     run_id: RunId,
-    shared: Shared,
+    common: CommonOptions,
     chosen: SlotFlags,
-    subtask: Annotated[
-        int | None, typer.Option(metavar="N", help="Stops only the subtask with this id.")
-    ] = None,
-    action: Annotated[str | None, typer.Option(metavar="NAME", help="The subtask's action.")] = None,
+    subtask: Annotated[int | None, option("N", "Stops only the subtask with this id.")] = None,
+    action: Annotated[str | None, option("NAME", "The subtask's action.")] = None,
 ) -> None:
     """Stops a run and all that it started, or one subtask."""
     if action is not None and subtask is None:
         raise InputError("--action goes with --subtask; an action cannot be killed apart from its run")
     if chosen and subtask is not None:
         raise InputError("name slots or a subtask, not both")
-    with shared.client() as client:
+    with common.client() as client:
         run_id = client.resolve(run_id)
         if subtask is not None:
             client.stop_subtask(run_id, subtask, action)
@@ -49,50 +42,46 @@ def kill(
         else:
             client.kill(run_id)
             client.wait(run_id, _KILL_SECONDS)
-        _report(client, run_id, shared)
+        print_status(client, run_id, common)
 
 
-def suspend(run_id: RunId, shared: Shared) -> None:
+def suspend(run_id: RunId, common: CommonOptions) -> None:
     """Starts nothing more until `resume`. What is running finishes."""
-    with shared.client() as client:
+    with common.client() as client:
         client.suspend(run_id := client.resolve(run_id))
         client.wait_until_not(run_id, RunStatus.PREP, RunStatus.RUNNING)
-        _report(client, run_id, shared)
+        print_status(client, run_id, common)
 
 
-def resume(run_id: RunId, shared: Shared, wait: Wait = False) -> None:
+def resume(run_id: RunId, common: CommonOptions, wait: Wait = False) -> None:
     """Continues a suspended run. One that has no owner is taken over and driven to its end."""
-    with shared.client() as client:
+    with common.client() as client:
         run_id = client.resolve(run_id)
-        _check_mounts(client, run_id, shared)
+        _check_mounts(client, run_id, common)
         was_suspended = client.status(run_id) == RunStatus.SUSPENDED
         client.resume(run_id)
-        if not (was_suspended or client.is_driving(run_id) or client.wait(run_id, _DYING_SECONDS).ended):
+        if not (was_suspended or client.is_driving(run_id) or client.wait(run_id, _OWNER_EXIT_SECONDS).ended):
             client.resume(run_id)  # Its owner may have been on the way out.
         if wait or client.is_driving(run_id) or (client.status(run_id).ended and not was_suspended):
-            follow(client, _outermost(client, run_id), shared, kills=client.is_driving(run_id))
+            follow(client, _outermost(client, run_id), common, kills=client.is_driving(run_id))
         client.wait_until_not(run_id, RunStatus.SUSPENDED)
-        _report(client, run_id, shared)
+        print_status(client, run_id, common)
 
 
 def rerun(
     run_id: RunId,
-    shared: Shared,
+    common: CommonOptions,
     chosen: SlotFlags,
     more: RerunFlags,
-    failed: Annotated[bool, typer.Option("--failed", help="Only what failed or never finished.")] = False,
-    same_code: Annotated[bool, typer.Option("--same-code", help="The code that it ran before.")] = False,
-    skip: Annotated[
-        list[str] | None, typer.Option(metavar="ACTION", help="Keeps this action's outcome.")
-    ] = None,
+    failed: Annotated[bool, option(None, "Only what failed or never finished.", "--failed")] = False,
+    same_code: Annotated[bool, option(None, "The code that it ran before.", "--same-code")] = False,
+    skip: Annotated[list[str] | None, option("ACTION", "Keeps this action's outcome.")] = None,
     defines: Defines = None,
     config: Config = None,
     wait: Wait = False,
 ) -> None:
     """Runs an ended run again, under the same id and on its code as that is now."""
-    from rayflow.cli.display import printable
-
-    with shared.client() as client:
+    with common.client() as client:
         run_id, params = client.resolve(run_id), parameters(defines, config)
         is_slots = bool(chosen or more or is_schedule(run_id))
         if is_slots and (skip or params):
@@ -100,7 +89,7 @@ def rerun(
                 "a schedule's slots are rerun with their own parameters and all of their actions"
             )
         if is_slots:
-            _check_mounts(client, run_id := client.resolve_schedule(run_id), shared)
+            _check_mounts(client, run_id := client.resolve_schedule(run_id), common)
         code = "the code that it ran before" if same_code else client.rerun_code(run_id)
         print(printable(f"A rerun of {run_id} takes {code}."), file=sys.stderr)
         if is_slots:
@@ -108,15 +97,15 @@ def rerun(
             client.rerun_slots(run_id, SlotRerun(chosen.slots, chosen.dates, *how))
         else:
             with stdout_aside():
-                client.rerun(run_id, RerunRequest(failed, same_code, skip or (), params, shared.mounts))
+                client.rerun(run_id, RerunRequest(failed, same_code, skip or (), params, common.mounts))
         if wait or client.is_driving(run_id) or client.status(run_id).ended:
-            follow(client, run_id, shared, kills=client.is_driving(run_id))
-        _report(client, run_id, shared)
+            follow(client, run_id, common, kills=client.is_driving(run_id))
+        print_status(client, run_id, common)
 
 
-def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
-    """For a run that goes on with the mounts that it has. To repeat one of those is no mistake."""
-    for source, target in shared.mounts.items():
+def _check_mounts(client: "Client", run_id: str, common: CommonOptions) -> None:
+    """Refuses a --mount that would change a run's mounts. One that repeats them is accepted."""
+    for source, target in common.mounts.items():
         if not matches_masked((client.describe(run_id)["mounts"] or {}).get(source, ""), target):
             raise InputError(
                 f"--mount {source} would have no effect: {run_id} keeps the mounts that it was started with. "
@@ -125,14 +114,9 @@ def _check_mounts(client: "Client", run_id: str, shared: Shared) -> None:
 
 
 def _outermost(client: "Client", run_id: str) -> str:
-    """A sub-workflow is taken over with its parents, and they need this process until they end."""
+    """The top run that this process drives. A sub-workflow is taken over together with its parents."""
     while client.is_driving(run_id) and (parent := client.describe(run_id)["parent_id"]):
         if is_schedule(parent) or not client.is_driving(parent):
             break
         run_id = parent
     return run_id
-
-
-def _report(client: "Client", run_id: str, shared: Shared) -> None:
-    view = client.describe(run_id)
-    print_json(view) if shared.json else print(run_id, view["status"])

@@ -1,46 +1,39 @@
 """`deploy`, `submit` and `trigger`, and the commands for deployed apps."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rayflow.cli.common import (
+from rayflow.cli.options import (
+    CommonOptions,
     Config,
     Defines,
+    Limit,
     NominalTime,
-    Shared,
     Target,
+    Wait,
+    option,
     parameters,
-    print_json,
-    stdout_aside,
 )
+from rayflow.cli.output import brief, print_json, printable, stdout_aside
 from rayflow.cli.running import CodeFlags, JobFlags, follow
-from rayflow.model.errors import RayflowError
 from rayflow.model.values import as_properties
 from rayflow.submission.requests import Deployment
 
 if TYPE_CHECKING:
-    from rayflow.client.http import HttpClient
-    from rayflow.client.protocol import Client
+    from rayflow.queries.responses import DeploymentView, VersionView
 
 AppName = Annotated[str, typer.Argument(metavar="NAME", help="A deployed app's name.")]
-Wait = Annotated[bool, typer.Option("--wait", help="Waits for the end, and exits as the run ended.")]
-Limit = Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N")]
 
-
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Schedule")
+_option = partial(option, rich_help_panel="Schedule")
 
 
 @dataclass(frozen=True)
 class TimingFlags:
-    cron: Annotated[str | None, _option("EXPRESSION", "Unix cron; with six fields, seconds come first.")] = (
-        None
-    )
+    cron: Annotated[str | None, _option("EXPRESSION", "Unix cron. Of six fields, seconds come first.")] = None
     every: Annotated[str | None, _option("DURATION", "At a fixed rate.")] = None
     fixed_delay: Annotated[str | None, _option("DURATION", "That long after each run has ended.")] = None
     at: Annotated[str | None, _option("TIME", "Once.")] = None
@@ -62,160 +55,113 @@ class TimingFlags:
 
 def deploy(
     target: Target,
-    shared: Shared,
+    common: CommonOptions,
     flags: JobFlags,
     code: CodeFlags,
     schedule: TimingFlags,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", show_default="its own")] = None,
-    declare: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="One more parameter for trigger-only tokens.")
-    ] = None,
-    unset: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Drops a parameter that was given before.")
-    ] = None,
-    reset: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FLAG", help="Drops a flag that was given before, such as tz, mount or schedule."
-        ),
-    ] = None,
+    name: Annotated[str | None, option("NAME", None, "--name", default="its own")] = None,
+    declare: Annotated[list[str] | None, option("NAME", "A parameter that trigger tokens may set.")] = None,
+    unset: Annotated[list[str] | None, option("NAME", "Drops a parameter that was given before.")] = None,
+    reset: Annotated[list[str] | None, option("FLAG", "Drops an earlier flag, like tz or schedule.")] = None,
 ) -> None:
     """Uploads a new version of an app. It keeps the earlier parameters and flags until they are changed."""
-    request = code.request(target, shared, flags)
+    request = code.request(target, common, flags)
     dropped = tuple(flag.lstrip("-").replace("_", "-") for flag in reset or ())
     deployment = Deployment(schedule.timing(), tuple(declare or ()), tuple(unset or ()), dropped)
-    with _apps(shared) as client:
-        _report(client.deploy(request, name, deployment), shared)
+    with common.apps_client() as client:
+        _print_deployment(client.deploy(request, name, deployment), common)
 
 
 def submit(
     target: Target,
-    shared: Shared,
+    common: CommonOptions,
     flags: JobFlags,
     code: CodeFlags,
     nominal_time: NominalTime = None,
     wait: Wait = False,
 ) -> None:
     """Starts a run on a gateway or a standing cluster, and returns."""
-    request, settings = code.request(target, shared, flags, nominal_time), shared.settings
-    has_cluster = settings.ray_address and (shared.ray_address or not settings.url_file.exists())
-    with shared.client() if has_cluster and not settings.url else _gateway(shared) as client:
+    request, settings = code.request(target, common, flags, nominal_time), common.settings
+    has_cluster = settings.ray_address and (common.ray_address or not settings.url_file.exists())
+    with common.client() if has_cluster else common.gateway() as client:
         with stdout_aside():
             run_id = client.submit(request)
         if wait:
-            follow(client, run_id, shared, kills=False)
+            follow(client, run_id, common, kills=False)
         client.drain()
-        print_json(client.describe(run_id)) if shared.json else print(run_id)
+        print_json(client.describe(run_id)) if common.json else print(run_id)
 
 
 def trigger(
     name: AppName,
-    shared: Shared,
+    common: CommonOptions,
     defines: Defines = None,
     config: Config = None,
     nominal_time: NominalTime = None,
-    key: Annotated[
-        str | None, typer.Option("--key", metavar="TEXT", help="A repeat with this key starts no second run.")
-    ] = None,
+    key: Annotated[str | None, option("TEXT", "A repeat with this key starts no new run.", "--key")] = None,
     wait: Wait = False,
 ) -> None:
     """Starts a run of a deployed app, and returns."""
     params = parameters(defines, config)
-    with _gateway(shared) as gateway:
+    with common.gateway() as gateway:
         view = gateway.trigger(name, params, nominal_time, key)
         if wait:
-            follow(gateway, view["id"], shared, kills=False)
-    print_json(view) if shared.json else print(view["id"])
+            follow(gateway, view["id"], common, kills=False)
+    common.print(view, view["id"])
 
 
-def listing(shared: Shared, limit: Limit = 1000) -> None:
+def apps(common: CommonOptions, limit: Limit = 1000) -> None:
     """Lists the deployed apps."""
-    with _apps(shared) as client:
-        _show(client.apps(limit=limit), shared)
+    with common.apps_client() as client:
+        _print_versions(client.apps(limit=limit), common)
 
 
-def versions(name: AppName, shared: Shared, limit: Limit = 50) -> None:
+def versions(name: AppName, common: CommonOptions, limit: Limit = 50) -> None:
     """Lists an app's versions, newest first. A * marks the one that serves."""
-    with _apps(shared) as client:
-        _show(client.versions(name, limit=limit), shared)
+    with common.apps_client() as client:
+        _print_versions(client.versions(name, limit=limit), common)
 
 
 def rollback(
     name: AppName,
-    shared: Shared,
-    to: Annotated[
-        int | None, typer.Option(min=1, max=2**31 - 1, metavar="VERSION", show_default="the one before")
-    ] = None,
+    common: CommonOptions,
+    to: Annotated[int | None, option("VERSION", None, min=1, max=2**31 - 1, default="the one before")] = None,
 ) -> None:
     """Has new runs take another version of an app. Running ones keep theirs."""
-    with _apps(shared) as client:
-        _report(client.rollback(name, to), shared)
+    with common.apps_client() as client:
+        _print_deployment(client.rollback(name, to), common)
 
 
-def undeploy(name: AppName, shared: Shared) -> None:
+def undeploy(name: AppName, common: CommonOptions) -> None:
     """Ends an app's schedule and its triggers. Runs that it has started go on."""
-    with _apps(shared) as client:
+    with common.apps_client() as client:
         client.undeploy(name)
-    print_json({"name": name}) if shared.json else print(f"{name} is no longer deployed")
+    common.print({"name": name}, f"{name} is no longer deployed")
 
 
-@contextmanager
-def _gateway(shared: Shared) -> "Iterator[HttpClient]":
-    """The one at the URL or, with none, the one that serves this home folder."""
-    from rayflow.client.http import HttpClient
-
-    settings = shared.settings
-    if not settings.url:
-        if not settings.url_file.exists():
-            raise RayflowError("this needs a gateway: start `rayflow serve`, or name one with --url")
-        settings = settings.model_copy(update={"url": settings.url_file.read_text()})
-    shared.check_for_gateway()
-    with closing(HttpClient(settings)) as gateway:
-        yield gateway
-
-
-@contextmanager
-def _apps(shared: Shared) -> "Iterator[Client]":
-    """With no gateway, the store's: a gateway takes them up when it starts."""
-    if shared.settings.url or shared.settings.url_file.exists():
-        with _gateway(shared) as gateway:
-            yield gateway
-        return
-    from rayflow.client.local import LocalClient
-
-    shared.check_for_store()
-    with closing(LocalClient(shared.settings)) as client:
-        yield client
-
-
-def _report(view: Mapping[str, Any], shared: Shared) -> None:
-    from rayflow.cli.display import printable
-
+def _print_deployment(view: "DeploymentView", common: CommonOptions) -> None:
     for warning in view["warnings"]:
         print(printable(f"warning: {warning}"), file=sys.stderr)
     schedule = f", on the schedule {view['schedule_id']}" if view["schedule_id"] else ""
-    if shared.json:
-        print_json(view)
-        return
-    print(f"{view['name']} serves version {view['version']}{schedule}")
-    for kind, form in (("params", "{} = {}"), ("flags", "--{} {}")):
-        for name, value in as_properties(view[kind]).items():
-            print(printable(f"  {form.format(name, value)}{'  (kept)' * (name in view['kept'][kind])}"))
+    lines = [f"{view['name']} serves version {view['version']}{schedule}"]
+    for kind, form, values in (("params", "{} = {}", view["params"]), ("flags", "--{} {}", view["flags"])):
+        for name, value in as_properties(values).items():
+            lines.append(
+                printable(f"  {form.format(name, value)}{'  (kept)' * (name in view['kept'][kind])}")
+            )
+    common.print(view, *lines)
 
 
-def _show(views: Sequence[Mapping[str, Any]], shared: Shared) -> None:
-    from rayflow.cli.display import brief, console, table_of
-
+def _print_versions(views: "list[VersionView]", common: CommonOptions) -> None:
     rows = (
-        (
-            brief(view["name"], 60),
-            f"{view['version']}{'*' if view['serving'] else ''}",
-            view["kind"],
-            view["created_at"],
-            brief(view["user"], 30),
-            view["schedule_id"] or "",
-        )
+        {
+            "NAME": brief(view["name"], 60),
+            "VERSION": f"{view['version']}{'*' if view['serving'] else ''}",
+            "KIND": view["kind"],
+            "DEPLOYED": view["created_at"],
+            "BY": brief(view["user"], 30),
+            "SCHEDULE": view["schedule_id"] or "",
+        }
         for view in views
     )
-    table = table_of(("NAME", "VERSION", "KIND", "DEPLOYED", "BY", "SCHEDULE"), rows)
-    print_json(views) if shared.json else console().print(table if views else "No apps.")
+    common.print_table(views, rows, "No apps.")

@@ -1,71 +1,34 @@
-"""The `rayflow` command."""
+"""The `rayflow` command: its subcommands, and its exit codes."""
 
 import io
 import os
 import sys
-from dataclasses import fields
-from importlib.metadata import version as installed_version
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib import metadata
 from typing import Annotated, Any
 
 import typer
 
 from rayflow.cli import (
+    admin,
     checking,
-    common,
     controlling,
     deploying,
     inspecting,
     oozie,
+    planning,
     running,
     schedules,
-    secrets,
-    serving,
 )
-from rayflow.cli.common import Command, Shared, with_groups
+from rayflow.cli.options import CommonOptions, StrictCommand, leading_options, masker, with_option_groups
+from rayflow.cli.output import printable
 from rayflow.model.errors import InputError, RayflowError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+_token = typer.Typer(no_args_is_help=True, help="Makes, lists and revokes a gateway's tokens.")
+_secret = typer.Typer(no_args_is_help=True, help="Sets, lists and deletes the secrets that jobs ask for.")
 
-_COMMANDS: dict[str, dict[str, Any]] = {
-    "Run": {
-        "run": running.run,
-        "validate": checking.validate,
-        "eval": checking.evaluate,
-        "plan": checking.plan,
-    },
-    "Look": {
-        "runs": inspecting.runs,
-        "status": inspecting.status,
-        "logs": inspecting.logs,
-        "subtasks": inspecting.subtasks,
-        "stack": inspecting.stack,
-    },
-    "Control": {
-        "kill": controlling.kill,
-        "suspend": controlling.suspend,
-        "resume": controlling.resume,
-        "rerun": controlling.rerun,
-    },
-    "Schedules": {
-        "schedules": schedules.listing,
-        "backfill": schedules.backfill,
-        "change": schedules.change,
-        "ignore": schedules.ignore,
-        "ready": schedules.ready,
-    },
-    "Gateway": {
-        "serve": serving.serve,
-        "deploy": deploying.deploy,
-        "submit": deploying.submit,
-        "trigger": deploying.trigger,
-        "apps": deploying.listing,
-        "versions": deploying.versions,
-        "rollback": deploying.rollback,
-        "undeploy": deploying.undeploy,
-        "audit": serving.audit,
-        "purge": serving.purge,
-    },
-}
 _DEPLOYED = {"mount": "runs take the mounts of their deployment and of the gateway"}
 _REFUSED = {
     "eval": dict.fromkeys(("url", "ray_address"), "it runs on this host, and sees this host's files"),
@@ -75,47 +38,48 @@ _REFUSED = {
         "json": "a gateway only writes its log",
     },
 }
-for panel, commands in _COMMANDS.items():
-    for name, function in commands.items():
-        app.command(name, cls=Command, rich_help_panel=panel)(with_groups(function, _REFUSED.get(name, {})))
-for function in (oozie.job, oozie.jobs, oozie.admin, oozie.version):
-    _register = app.command(
-        cls=oozie.Command, rich_help_panel="Oozie's commands", context_settings=oozie.SETTINGS
+"""By command, the common options that it cannot honour, each with the reason."""
+
+
+def _add(to: typer.Typer, panel: str | None, *functions: Callable[..., Any], **named: Any) -> None:
+    """Adds each function as a command, under its own name or under its keyword."""
+    for name, function in ({each.__name__: each for each in functions} | named).items():
+        register = to.command(name.replace("_", "-"), cls=StrictCommand, rich_help_panel=panel)
+        register(with_option_groups(function, _REFUSED.get(name, {})))
+
+
+_add(app, "Run", running.run, checking.validate, eval=checking.evaluate, plan=planning.plan)
+_add(app, "Look", inspecting.runs, inspecting.status, inspecting.logs, inspecting.subtasks, inspecting.stack)
+_add(app, "Control", controlling.kill, controlling.suspend, controlling.resume, controlling.rerun)
+_add(app, "Schedules", schedules.schedules, schedules.backfill, schedules.change)
+_add(app, "Schedules", schedules.ignore, schedules.ready)
+_add(app, "Gateway", admin.serve, deploying.deploy, deploying.submit, deploying.trigger, deploying.apps)
+_add(app, "Gateway", deploying.versions, deploying.rollback, deploying.undeploy, admin.audit, admin.purge)
+for _function in (oozie.job, oozie.jobs, oozie.admin, oozie.version):
+    app.command(cls=oozie.OozieCommand, rich_help_panel="Oozie's commands", context_settings=oozie.SETTINGS)(
+        with_option_groups(_function)
     )
-    _register(with_groups(function))
-
-_token = typer.Typer(no_args_is_help=True, help="Makes, lists and revokes a gateway's tokens.")
-_token.command("create", cls=Command)(with_groups(serving.create_token))
-_token.command("list")(with_groups(serving.list_tokens))
-_token.command("revoke")(with_groups(serving.revoke_token))
+_add(_token, None, create=admin.create_token, list=admin.list_tokens, revoke=admin.revoke_token)
+_add(_secret, None, set=admin.set_secret, list=admin.list_secrets, delete=admin.delete_secret)
+_add(_secret, None, admin.rotate_key)
 app.add_typer(_token, name="token", rich_help_panel="Gateway")
-
-_secret = typer.Typer(no_args_is_help=True, help="Sets, lists and deletes the secrets that jobs ask for.")
-_secret.command("set", cls=Command)(with_groups(secrets.set_secret))
-_secret.command("list")(with_groups(secrets.list_secrets))
-_secret.command("delete")(with_groups(secrets.delete_secret))
-_secret.command("rotate-key")(with_groups(secrets.rotate_key))
 app.add_typer(_secret, name="secret", rich_help_panel="Run")
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"rayflow {installed_version('rayflow')}")
+        print(f"rayflow {metadata.version('rayflow')}")
         raise typer.Exit
 
 
+_VERSION = typer.Option("--version", is_eager=True, callback=_show_version, help="Prints the version.")
+
+
 @app.callback()
-@with_groups
-def _before(
-    shared: Shared,
-    version: Annotated[
-        bool, typer.Option("--version", is_eager=True, callback=_show_version, help="Prints the version.")
-    ] = False,
-) -> None:
+@with_option_groups
+def _before(common: CommonOptions, version: Annotated[bool, _VERSION] = False) -> None:
     """A durable scheduler on Ray, for Oozie apps, processors and Python workflows."""
-    common.leading.update(
-        {field.name: value for field in fields(shared) if (value := getattr(shared, field.name))}
-    )
+    leading_options.update({name: value for name, value in asdict(common).items() if value})
 
 
 def main() -> None:
@@ -128,7 +92,5 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)
     except (RayflowError, OSError) as error:
-        from rayflow.cli.display import printable
-
-        print(f"rayflow: {printable(common.masker().text(str(error)))}", file=sys.stderr)
+        print(f"rayflow: {printable(masker().text(str(error)))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -4,9 +4,10 @@ import getpass
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import asdict, dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,12 +15,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from rayflow.cli.common import Defines, Shared, parameters, print_json
+from rayflow.cli.options import CommonOptions, Defines, option, parameters
+from rayflow.cli.output import print_json, printable
+from rayflow.model.clock import zone
 from rayflow.model.errors import InputError, RayflowError
+from rayflow.model.ids import JobKind, kind_of
 
 if TYPE_CHECKING:
-    from rayflow.cli.oozie_client import OozieRemote
-    from rayflow.cli.oozie_text import Printer
+    from rayflow.cli.oozie_client import OozieClient
+    from rayflow.cli.oozie_text import OoziePrinter
 
 SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["-help", "--help"]}
 """An unknown flag reaches the command whole. The parser would complain of its first letter."""
@@ -40,14 +44,14 @@ _DETAILS = {
     "ignore": _SCOPE,
     "change": ("value",),
     "update": (*_PROPERTIES, "diff"),
-    "rerun-W": (*_PROPERTIES, "failed"),
-    "rerun-C": (*_PROPERTIES, *_SCOPE, "failed", "refresh", "nocleanup"),
-    "rerun-B": (*_PROPERTIES, "coordinator", "date", "failed", "refresh", "nocleanup"),
+    "rerun workflow": (*_PROPERTIES, "failed"),
+    "rerun coordinator": (*_PROPERTIES, *_SCOPE, "failed", "refresh", "nocleanup"),
+    "rerun bundle": (*_PROPERTIES, "coordinator", "date", "failed", "refresh", "nocleanup"),
 }
-"""The fields of `Details` that each verb reads."""
+"""The fields of `DetailFlags` that each verb reads."""
 
 
-class Command(TyperCommand):
+class OozieCommand(TyperCommand):
     """Oozie's parser takes `--run` for `-run`, and scripts mix the two."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -56,12 +60,10 @@ class Command(TyperCommand):
 
 
 def _flag(name: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+    return option(metavar, text, name, rich_help_panel=panel, default=False)
 
 
-def _verb(name: str, metavar: str | None, text: str) -> Any:
-    return _flag(name, metavar, text, "What to do")
-
+_verb = partial(_flag, panel="What to do")
 
 Unknown = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
 Filter = Annotated[str | None, _flag("-filter", "FILTER", "Such as 'status=RUNNING;status=SUSPENDED'.")]
@@ -70,7 +72,7 @@ Length = Annotated[int | None, _flag("-len", "N", "How many to list.")]
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerFlags:
     oozie: Annotated[str | None, _flag("-oozie", "URL", "The gateway. OOZIE_URL by default.", "Where")] = None
     password: Annotated[str | None, _flag("-password", "TOKEN", "RAYFLOW_TOKEN by default.", "Where")] = None
     doas: Annotated[str | None, _flag("-doas", "USER", "Sets user.name.", "Where")] = None
@@ -79,16 +81,15 @@ class Server:
     auth: Annotated[str | None, typer.Option("-auth", hidden=True)] = None
     username: Annotated[str | None, typer.Option("-username", hidden=True)] = None
 
-    @contextmanager
     def client(
-        self, shared: Shared, unknown: list[str] | None, headers: Mapping[str, str] | None = None
-    ) -> "Iterator[OozieRemote]":
-        from rayflow.cli.oozie_client import OozieRemote
+        self, common: CommonOptions, unknown: list[str] | None, headers: Mapping[str, str] | None = None
+    ) -> "closing[OozieClient]":
+        from rayflow.cli.oozie_client import OozieClient
 
         if unknown:
             raise InputError(f"{unknown[0]} is not offered here; -help lists what is")
-        settings = shared.settings
-        url = self.oozie or shared.url or os.environ.get("OOZIE_URL") or settings.url
+        settings = common.settings
+        url = self.oozie or common.url or os.environ.get("OOZIE_URL") or settings.url
         if not url and not settings.url_file.exists():
             raise RayflowError(
                 "this needs a gateway: start `rayflow serve`, or name one with -oozie or OOZIE_URL"
@@ -97,35 +98,31 @@ class Server:
         # Not where the host itself is called oozie.
         url = url.removesuffix("/oozie") if url.count("/") > 2 else url
         settings = settings.model_copy(update={"url": url, "token": self.password or settings.token})
-        with closing(OozieRemote(settings, self.doas, headers, debug=self.debug)) as client:
-            yield client
+        return closing(OozieClient(settings, self.doas, headers, debug=self.debug))
 
 
 @dataclass(frozen=True)
-class Style:
+class FormatFlags:
     verbose: Annotated[bool, _flag("-verbose", None, "More columns, with tabs between them.")] = False
     timezone: Annotated[str | None, _flag("-timezone", "ZONE", "OOZIE_TIMEZONE or GMT by default.")] = None
     localtime: Annotated[bool, _flag("-localtime", None, "Times in this host's zone.")] = False
 
-    def printer(self, shared: Shared) -> "Printer":
-        from rayflow.cli.oozie_text import Printer
-        from rayflow.model.clock import zone
+    def printer(self, common: CommonOptions) -> "OoziePrinter":
+        from rayflow.cli.oozie_text import OoziePrinter
 
         if self.localtime and self.timezone:
             raise InputError("give -timezone or -localtime, not both")
-        if shared.json and (self.localtime or self.timezone):
+        if common.json and (self.localtime or self.timezone):
             raise InputError("--json gives times in GMT, so it goes with neither -timezone nor -localtime")
         name = self.timezone or os.environ.get("OOZIE_TIMEZONE") or "GMT"
-        return Printer(None if self.localtime else zone(name), self.verbose)
+        return OoziePrinter(None if self.localtime else zone(name), self.verbose)
 
 
 @dataclass(frozen=True)
-class Verbs:
+class VerbFlags:
     run: Annotated[bool, _verb("-run", None, "Submits a job and starts it.")] = False
     submit: Annotated[bool, _verb("-submit", None, "Submits a job. A workflow waits for -start.")] = False
-    dryrun: Annotated[bool, _verb("-dryrun", None, "Checks a job, or an -update, and changes nothing.")] = (
-        False
-    )
+    dryrun: Annotated[bool, _verb("-dryrun", None, "Only checks a job, or an -update.")] = False
     start: Annotated[str | None, _verb("-start", "ID", "Starts a job that was submitted.")] = None
     info: Annotated[str | None, _verb("-info", "ID", "Shows a job, or one action as ID@NAME or ID@3.")] = None
     poll: Annotated[str | None, _verb("-poll", "ID", "Waits for a job's end, whatever that is.")] = None
@@ -141,7 +138,7 @@ class Verbs:
     update: Annotated[str | None, _verb("-update", "ID", "Reads a coordinator's definition again.")] = None
 
     def chosen(self) -> tuple[str, str]:
-        """The one that was given, and its job."""
+        """The one verb that was given, and its job's id."""
         given = {verb: job for verb, job in asdict(self).items() if job not in (None, False)}
         if "update" in given:
             given.pop("dryrun", None)
@@ -155,7 +152,7 @@ class Verbs:
 
 
 @dataclass(frozen=True)
-class Details:
+class DetailFlags:
     config: Annotated[Path | None, _flag("-config", "FILE", "The job's .properties or .xml.")] = None
     defines: Defines = None
     action: Annotated[str | None, _flag("-action", "1,3-4", "A coordinator's actions, by number.")] = None
@@ -171,12 +168,8 @@ class Details:
     length: Length = None
     order: Annotated[str | None, _flag("-order", "asc|desc", "Of a coordinator's actions.")] = None
     allruns: Annotated[bool, _flag("-allruns", None, "With -info ID@3, each run of that action.")] = False
-    interval: Annotated[
-        float | None, _flag("-interval", "MINUTES", "Between the lines of -poll -verbose: 5.")
-    ] = None
-    timeout: Annotated[float | None, _flag("-timeout", "MINUTES", "Of -poll: 30. With 0 there is none.")] = (
-        None
-    )
+    interval: Annotated[float | None, _flag("-interval", "MINUTES", "Of -poll -verbose: 5.")] = None
+    timeout: Annotated[float | None, _flag("-timeout", "MINUTES", "Of -poll: 30. 0 is none.")] = None
 
     def properties(self) -> dict[str, str]:
         return parameters([each for each in self.defines or () if not each.startswith(_HEADER)], self.config)
@@ -197,7 +190,7 @@ class Details:
                 raise InputError(f"-{flag} has no effect with {what}; leave it out")
 
     def scope(self) -> dict[str, str]:
-        """An empty one is passed on to be refused: it must not come to mean the whole job."""
+        """The query for -action or -date. An empty one is sent, to be refused: it must not mean all."""
         if self.action is not None and self.date is not None:
             raise InputError("name the actions by -action or by -date, not both")
         given = {"action": self.action, "date": self.date}.items()
@@ -205,17 +198,22 @@ class Details:
 
 
 def job(
-    verbs: Verbs, details: Details, style: Style, server: Server, shared: Shared, unknown: Unknown = None
+    verbs: VerbFlags,
+    details: DetailFlags,
+    style: FormatFlags,
+    server: ServerFlags,
+    common: CommonOptions,
+    unknown: Unknown = None,
 ) -> None:
     """Submits, shows or controls one job, as `oozie job` does."""
-    with server.client(shared, unknown, details.headers()) as client:
-        (verb, job_id), printer = verbs.chosen(), style.printer(shared)
+    with server.client(common, unknown, details.headers()) as client:
+        (verb, job_id), printer = verbs.chosen(), style.printer(common)
         if verb != "rerun":  # There it depends on the kind of job.
             details.check("allruns" if verb == "info" and details.allruns else verb, f"-{verb}")
         path = f"job/{job_id}"
         if verb in ("log", "definition"):
             pieces = client.text(path, show=verb, **details.scope())
-            print_json({verb: "".join(pieces)}) if shared.json else _write(pieces)
+            print_json({verb: "".join(pieces)}) if common.json else _write(pieces)
             return
         answer: Any
         lines: Iterable[str] = ()
@@ -231,7 +229,7 @@ def job(
                 raise InputError(f"-configcontent is for a job, such as {job_id.partition('@')[0]}")
             lines = [(answer := client.call("GET", path, len=0))["conf"]]
         elif verb == "poll":
-            answer = {"status": _poll(client, job_id, details, verbose=style.verbose and not shared.json)}
+            answer = {"status": _poll(client, job_id, details, verbose=style.verbose and not common.json)}
         elif verb == "rerun":
             answer, lines = _rerun(client, job_id, details, printer)
         elif verb == "update":
@@ -243,16 +241,14 @@ def job(
                 raise InputError("-change needs a -value, such as 'endtime=2026-01-31T00:00Z;concurrency=2'")
             answer = client.call("PUT", path, action=verb, value=details.value, **details.scope())
             lines = printer.slots(answer, with_status=verb == "ignore") if answer else ()
-    _show(answer, lines, shared)
+    _show(answer, lines, common)
 
 
 def jobs(
-    style: Style,
-    server: Server,
-    shared: Shared,
-    jobtype: Annotated[
-        str | None, _flag("-jobtype", "TYPE", "wf (the default), coordinator or bundle.")
-    ] = None,
+    style: FormatFlags,
+    server: ServerFlags,
+    common: CommonOptions,
+    jobtype: Annotated[str | None, _flag("-jobtype", "TYPE", "wf (default), coordinator or bundle.")] = None,
     filter: Filter = None,
     offset: Offset = None,
     length: Length = None,
@@ -262,50 +258,41 @@ def jobs(
     unknown: Unknown = None,
 ) -> None:
     """Lists jobs, newest first, as `oozie jobs` does."""
-    asked = (
-        [("kill", "killed")] * kill + [("suspend", "suspended")] * suspend + [("resume", "resumed")] * resume
-    )
+    asked = [verb for verb, on in {"kill": kill, "suspend": suspend, "resume": resume}.items() if on]
     if len(asked) > 1:
         raise InputError("give only one of -kill, -suspend and -resume")
-    query, printer = (
-        {"jobtype": jobtype, "filter": filter, "offset": offset, "len": length},
-        style.printer(shared),
-    )
-    with server.client(shared, unknown) as client:
-        if asked:
-            answer = client.call("PUT", "jobs", action=asked[0][0], **query)
-        else:
-            answer = client.call("GET", "jobs", **query)
-    _show(answer, printer.changed_jobs(answer, asked[0][1]) if asked else printer.jobs(answer), shared)
+    query = {"jobtype": jobtype, "filter": filter, "offset": offset, "len": length}
+    printer = style.printer(common)
+    with server.client(common, unknown) as client:
+        answer = client.call("PUT" if asked else "GET", "jobs", action=asked[0] if asked else None, **query)
+    _show(answer, printer.changed_jobs(answer, asked[0]) if asked else printer.jobs(answer), common)
 
 
 def admin(
-    server: Server,
-    shared: Shared,
+    server: ServerFlags,
+    common: CommonOptions,
     status: Annotated[bool, _flag("-status", None, "Whether the gateway answers.")] = False,
     version: Annotated[bool, _flag("-version", None, "The gateway's version.")] = False,
     unknown: Unknown = None,
 ) -> None:
-    """Asks after the gateway, as `oozie admin` does."""
-    with server.client(shared, unknown) as client:
+    """Shows the gateway's status or version, as `oozie admin` does."""
+    with server.client(common, unknown) as client:
         if status == version:
             raise InputError("give one of -status and -version")
         answer = client.call("GET", "admin/status" if status else "admin/build-version")
-    line = (
-        f"System mode: {answer['systemMode']}"
-        if status
-        else f"Oozie server build version: {answer['buildVersion']}"
-    )
-    _show(answer, [line], shared)
+    if status:
+        _show(answer, [f"System mode: {answer['systemMode']}"], common)
+    else:
+        _show(answer, [f"Oozie server build version: {answer['buildVersion']}"], common)
 
 
-def version(shared: Shared) -> None:
+def version(common: CommonOptions) -> None:
     """Prints this command's version, as `oozie version` does."""
     build = f"rayflow-{metadata.version('rayflow')}"
-    _show({"buildVersion": build}, [f"Oozie client build version: {build}"], shared)
+    _show({"buildVersion": build}, [f"Oozie client build version: {build}"], common)
 
 
-def _submit(client: "OozieRemote", verb: str, details: Details) -> tuple[Any, Iterable[str]]:
+def _submit(client: "OozieClient", verb: str, details: DetailFlags) -> tuple[Any, Iterable[str]]:
     from rayflow.cli.oozie_text import dry_run
 
     if not (details.config or details.defines):
@@ -318,23 +305,21 @@ def _submit(client: "OozieRemote", verb: str, details: Details) -> tuple[Any, It
 
 
 def _rerun(
-    client: "OozieRemote", job_id: str, details: Details, printer: "Printer"
+    client: "OozieClient", job_id: str, details: DetailFlags, printer: "OoziePrinter"
 ) -> tuple[Any, Iterable[str]]:
     if "@" in job_id:
         raise InputError(f"name the job, {job_id.partition('@')[0]}, and a coordinator's actions by -action")
-    if not job_id.endswith(("-W", "-C", "-B")):
+    if not job_id.endswith(kind_of(job_id).suffix):  # It is shortened.
         found = client.call("GET", f"job/{job_id}", len=0)
         job_id = found.get("id") or found.get("coordJobId") or found["bundleJobId"]
-    details.check(f"rerun{job_id[-2:]}", f"-rerun of {job_id}")
+    kind = kind_of(job_id)
+    details.check(f"rerun {kind}", f"-rerun of {job_id}")
     path, scope = f"job/{job_id}", details.scope()
     how = {"refresh": details.refresh, "nocleanup": details.nocleanup, "failed": details.failed}
-    if job_id.endswith("-W"):
-        properties = {
-            **details.properties(),
-            **({"oozie.wf.rerun.failnodes": "true"} if details.failed else {}),
-        }
+    if kind is JobKind.WORKFLOW:
+        properties = details.properties() | ({"oozie.wf.rerun.failnodes": "true"} if details.failed else {})
         return client.send("PUT", path, properties, details.config, action="rerun"), ()
-    if not job_id.endswith("-B"):
+    if kind is JobKind.COORDINATOR:
         if not scope:
             raise InputError("name the coordinator's actions to rerun, as in -action 1,3-4 or -date A::B")
         answer = client.send("PUT", path, details.properties(), None, action="coord-rerun", **scope, **how)
@@ -348,8 +333,8 @@ def _rerun(
     return answer, [f"{who} of bundle {job_id} are scheduled to rerun on {when}."]
 
 
-def _poll(client: "OozieRemote", job_id: str, details: Details, *, verbose: bool) -> str:
-    """It looks every second, where Oozie's command would sleep out its interval."""
+def _poll(client: "OozieClient", job_id: str, details: DetailFlags, *, verbose: bool) -> str:
+    """Returns the job's last status. It asks every second, where Oozie's command sleeps for `-interval`."""
     interval = 5 if details.interval is None else details.interval
     timeout = 30 if details.timeout is None else details.timeout
     if not interval > 0:
@@ -370,13 +355,11 @@ def _poll(client: "OozieRemote", job_id: str, details: Details, *, verbose: bool
 
 
 def _write(pieces: Iterable[str]) -> None:
-    from rayflow.cli.display import printable
-
     piece = "\n"
     for piece in pieces:
         sys.stdout.write(printable(piece) if sys.stdout.isatty() else piece)
     sys.stdout.write("" if piece.endswith("\n") else "\n")
 
 
-def _show(answer: Any, lines: Iterable[str], shared: Shared) -> None:
-    print_json(answer) if shared.json else _write(f"{line}\n" for line in lines)
+def _show(answer: Any, lines: Iterable[str], common: CommonOptions) -> None:
+    print_json(answer) if common.json else _write(f"{line}\n" for line in lines)

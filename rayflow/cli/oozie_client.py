@@ -22,7 +22,7 @@ _HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 _log = logging.getLogger(__name__)
 
 
-class OozieRemote:
+class OozieClient:
     def __init__(
         self,
         settings: Settings,
@@ -32,26 +32,26 @@ class OozieRemote:
         debug: bool = False,
     ) -> None:
         """With `debug`, each request is named on standard error."""
-        self._settings, self._wire, self._do_as = settings, HttpTransport(settings), do_as
+        self._settings, self._http, self._do_as = settings, HttpTransport(settings), do_as
         self._headers, self._debug = dict(headers or {}), debug
         for name, value in self._headers.items():
             if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
                 raise InputError(f"header:{name} cannot be sent: a header is one line of ASCII")
 
     def close(self) -> None:
-        self._wire.close()
+        self._http.close()
 
     def call(self, method: str, path: str, **params: Any) -> Any:
-        return self._wire.call(method, self._url(method, path), params=params, headers=self._headers)
+        return self._http.call(method, self._url(method, path), params=params, headers=self._headers)
 
     def text(self, path: str, **params: Any) -> Iterator[str]:
-        with self._wire.stream("GET", self._url("GET", path), params, headers=self._headers) as response:
+        with self._http.stream("GET", self._url("GET", path), params, headers=self._headers) as response:
             yield from response.iter_text()
 
     def send(
         self, method: str, path: str, properties: Mapping[str, str], config: Path | None, **params: Any
     ) -> Any:
-        """With a job's properties. `config` is the file that they came from."""
+        """Sends a job's properties, read from `config`, and uploads its app if the gateway lacks it."""
         for name in (name for name, value in properties.items() if NOT_XML.search(name + value)):
             raise InputError(
                 f"the property {name!r} has a character that XML cannot hold; use `rayflow submit`"
@@ -65,7 +65,7 @@ class OozieRemote:
                 if not (is_named and str(error).startswith(_NO_APP)):
                     raise
                 refusal = error
-        if not (app := _at_hand(properties, config)):
+        if not (app := _local_app(properties, config)):
             if refusal and config:
                 raise InputError(
                     f"{refusal}. A definition beside {config} would be uploaded, and there is none"
@@ -74,7 +74,7 @@ class OozieRemote:
                 raise refusal
             return self._send(method, path, properties, params)
         without = self._settings.data_folders(self._settings.mounts)
-        upload = self._wire.upload(folder_contents(app.folder, without=without))
+        upload = self._http.upload(folder_contents(app.folder, without=without))
         if refusal and not app.uri.startswith("file:"):
             _log.warning(
                 "The gateway finds no app at %s, so %s was uploaded in its place", app.uri, app.folder
@@ -86,7 +86,7 @@ class OozieRemote:
 
     def _send(self, method: str, path: str, properties: Mapping[str, str], params: Mapping[str, Any]) -> Any:
         mounts = [f"{source}={target}" for source, target in self._settings.mounts.items()]
-        return self._wire.call(
+        return self._http.call(
             method,
             self._url(method, path),
             params={**params, "doAs": self._do_as, "mount": mounts},
@@ -98,14 +98,14 @@ class OozieRemote:
     def _url(self, method: str, path: str) -> str:
         # Dots too, which by themselves would move along the path.
         escaped = quote(path, safe="/@", errors="backslashreplace").replace(".", "%2E")
-        url = f"{self._wire.url}/oozie/v2/{escaped}"
+        url = f"{self._http.url}/oozie/v2/{escaped}"
         if self._debug:
             print(method, url, file=sys.stderr)
         return url
 
 
-def _at_hand(properties: Mapping[str, str], config: Path | None) -> apps.App | None:
-    """Without a properties file, only a path on this host: the working folder could hold any other app."""
+def _local_app(properties: Mapping[str, str], config: Path | None) -> apps.App | None:
+    """The app on this host. Without `config`, only at a file: path: the working folder may hold any app."""
     if not (definition := apps.definition_beside((config or Path("-")).absolute(), properties)):
         return None
     with tempfile.TemporaryDirectory() as staging:

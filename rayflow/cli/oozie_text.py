@@ -6,7 +6,7 @@ from datetime import tzinfo
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from rayflow.cli.display import printable
+from rayflow.cli.output import printable
 from rayflow.model.clock import in_zone
 
 Json = Mapping[str, Any]
@@ -73,7 +73,7 @@ _LISTS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Printer:
+class OoziePrinter:
     zone: tzinfo | None
     """None is this host's."""
     verbose: bool = False
@@ -84,7 +84,7 @@ class Printer:
             yield from (*self._block(job, "Kickoff time=kickoffTime", 15), RULER)
             yield from self._table(job["bundleCoordJobs"], _MEMBERS)
         elif "coordJobName" in job:
-            head = Printer(self.zone)._block(job, _COORDINATOR, 12)  # Never with seconds.
+            head = OoziePrinter(self.zone)._block(job, _COORDINATOR, 12)  # Never with seconds.
             yield from (f"Job ID : {job['coordJobId']}", RULER, *head, RULER)
             title, ruler, *rows = self._table(job["actions"], _SLOTS[self.verbose])
             yield from (title, *([ruler] if self.verbose else []), *rows)
@@ -107,9 +107,9 @@ class Printer:
         else:
             yield "No Jobs match your criteria!"
 
-    def changed_jobs(self, answer: Json, done: str) -> Iterator[str]:
+    def changed_jobs(self, answer: Json, verb: str) -> Iterator[str]:
         if answer["total"]:
-            yield from (f"the following jobs have been {done}", *self.jobs(answer))
+            yield from (f"the following jobs have been {verb.removesuffix('e')}ed", *self.jobs(answer))
         else:
             yield "bulk modify command did not modify any jobs"
 

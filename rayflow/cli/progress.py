@@ -3,44 +3,33 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from rayflow.cli.display import (
-    Json,
-    brief,
-    detail_of,
-    label_of,
-    printable,
-    seconds_of,
-    status_text,
-    table_of,
-    took,
-)
+from rayflow.cli.display import JobPart, detail_of, label_of, seconds_of, status_text, table_of, took
+from rayflow.cli.output import brief, printable
+from rayflow.client.protocol import Client
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
-
-if TYPE_CHECKING:
-    from rayflow.client.protocol import Client
+from rayflow.queries.responses import JobView, SubtaskCounts
 
 _INTERVAL = 0.15
 _PLAIN_INTERVAL = 5.0
-"""Between two lines about one fan-out."""
+"""Seconds between two lines about one fan-out, when the output is not a terminal."""
 _RATE_WINDOW = 10.0
 _LIVE = ("PREP", "RUNNING", "WAITING", "READY", "SUSPENDED")
 
 
-def watch(client: "Client", run_id: str, out: Console) -> None:
+def watch(client: Client, run_id: str, out: Console) -> None:
     """Returns when the run has ended."""
     views = _views(client, run_id)
-    (_redraw if out.is_terminal and not out.is_dumb_terminal else _narrate)(views, out)
+    (_redraw if out.is_terminal and not out.is_dumb_terminal else _print_changes)(views, out)
 
 
-def _views(client: "Client", run_id: str) -> Iterator[Json]:
+def _views(client: Client, run_id: str) -> Iterator[JobView]:
     while True:
         began = time.monotonic()
         yield (view := client.describe(run_id))
@@ -51,16 +40,15 @@ def _views(client: "Client", run_id: str) -> Iterator[Json]:
         client.wait(run_id, max(_INTERVAL, 20 * (time.monotonic() - began)))
 
 
-class _Pace:
+class _Rates:
     """Each fan-out's rate over the last seconds."""
 
     def __init__(self) -> None:
         self._samples: dict[str, deque[tuple[float, int]]] = {}
 
-    def describe(self, action: Json) -> str:
-        counts, now = action["subtasks"], time.monotonic()
-        ended = _ended(counts)
-        samples = self._samples.setdefault(action["name"], deque())
+    def describe(self, name: str, counts: SubtaskCounts) -> str:
+        ended, now = _ended(counts), time.monotonic()
+        samples = self._samples.setdefault(name, deque())
         if samples and ended < samples[-1][1]:
             samples.clear()
         if not samples or ended > samples[-1][1]:
@@ -80,24 +68,25 @@ class _Pace:
         return ", ".join(parts)
 
 
-def _ended(counts: Json) -> int:
-    return int(counts["succeeded"] + counts["failed"] + counts["killed"])
+def _ended(counts: SubtaskCounts) -> int:
+    return counts["succeeded"] + counts["failed"] + counts["killed"]
 
 
-def _is_fanning_out(action: Json) -> bool:
-    return bool(action["status"] == "RUNNING" and action.get("subtasks"))
+def _live_counts(part: JobPart) -> SubtaskCounts | None:
+    """The counts of a fan-out that is running, and None for anything else."""
+    return part["subtasks"] if "subtasks" in part and part["status"] == "RUNNING" else None
 
 
-def _redraw(views: Iterator[Json], out: Console) -> None:
-    pace = _Pace()
+def _redraw(views: Iterator[JobView], out: Console) -> None:
+    rates = _Rates()
     with Live(console=out, auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
         for view in views:
             has_ended = RunStatus(view["status"]).ended
-            live.update(_frame(view, pace, None if has_ended else max(3, out.height - 8)), refresh=True)
+            live.update(_frame(view, rates, None if has_ended else max(3, out.height - 8)), refresh=True)
 
 
-def _frame(view: Json, pace: _Pace, room: int | None) -> RenderableType:
-    actions, lines = view["actions"], []
+def _frame(view: JobView, rates: _Rates, room: int | None) -> RenderableType:
+    actions, lines = list[JobPart](view["actions"]), []
     if room and len(actions) > room:  # What is under way comes first, then the latest.
         ranked = sorted(range(len(actions)), key=lambda n: (actions[n]["status"] != "RUNNING", -n))
         lines.append(Text(f"  and {len(actions) - room:,} more", "dim"))
@@ -105,40 +94,38 @@ def _frame(view: Json, pace: _Pace, room: int | None) -> RenderableType:
     rows = []
     for action in actions:
         detail: RenderableType = Text(detail_of(action), "dim", no_wrap=room is not None, overflow="ellipsis")
-        if _is_fanning_out(action):
-            bar = ProgressBar(max(1, action["subtasks"]["total"]), _ended(action["subtasks"]), width=20)
-            detail = table_of(("", ""), [(bar, pace.describe(action))])
+        if counts := _live_counts(action):
+            bar = ProgressBar(max(1, counts["total"]), _ended(counts), width=20)
+            detail = table_of([(bar, rates.describe(action["name"], counts))])
         rows.append((f"  {label_of(action)}", status_text(action["status"]), took(action), detail))
     lines += [Text(f"  waiting for {brief(reason, 200)}", "yellow") for reason in view["waiting_for"][:3]]
     title = Text.assemble((brief(view["name"]), "bold"), f"  {view['id']}")
-    return Group(title, *([table_of(("", "", "", ""), rows)] if rows else []), *lines)
+    return Group(title, *([table_of(rows)] if rows else []), *lines)
 
 
-def _narrate(views: Iterator[Json], out: Console) -> None:
-    pace, said = _Pace(), set[object]()
+def _print_changes(views: Iterator[JobView], out: Console) -> None:
+    rates, printed = _Rates(), set[object]()
 
-    def say(key: object, line: str) -> None:
-        if key not in said:
-            said.add(key)
+    def print_once(key: object, line: str) -> None:
+        if key not in printed:
+            printed.add(key)
             print(printable(line), file=out.file, flush=True)
 
     for view in views:
-        say("start", f"Started {view['name']} as {view['id']}")
+        print_once("start", f"Started {view['name']} as {view['id']}")
         for action in view["actions"]:
             name, status = label_of(action), action["status"]
-            if _is_fanning_out(action):
-                progress = pace.describe(action)
-                if _ended(action["subtasks"]):
-                    say((name, (seconds_of(action) or 0) // _PLAIN_INTERVAL), f"{name}: RUNNING, {progress}")
+            detail = f"; {text}" if (text := detail_of(action)) else ""
+            if counts := _live_counts(action):
+                progress, period = rates.describe(name, counts), (seconds_of(action) or 0) // _PLAIN_INTERVAL
+                if _ended(counts):
+                    print_once((name, period), f"{name}: RUNNING, {progress}")
             elif status not in _LIVE:
-                ending = f"{status} in {took(action)}" if took(action) else status
-                say((name, status), "; ".join(filter(None, (f"{name}: {ending}", detail_of(action)))))
+                duration = f" in {took(action)}" if took(action) else ""
+                print_once((name, status), f"{name}: {status}{duration}{detail}")
             elif status != "PREP" or action.get("error"):
-                say(
-                    (name, status, action.get("attempts")),
-                    "; ".join(filter(None, (f"{name}: {status}", detail_of(action)))),
-                )
-        for name, to in view.get("decisions", {}).items():
-            say((name, to), f"{name}: chose {to}")
+                print_once((name, status, action.get("attempts")), f"{name}: {status}{detail}")
+        for name, to in view["decisions"].items() if "decisions" in view else ():
+            print_once((name, to), f"{name}: chose {to}")
         for reason in view["waiting_for"]:
-            say(reason, f"Waiting for {reason}")
+            print_once(reason, f"Waiting for {reason}")

@@ -4,21 +4,14 @@ import signal
 import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from rayflow.cli.common import (
-    Config,
-    Defines,
-    NominalTime,
-    Shared,
-    Target,
-    parameters,
-    print_json,
-    stdout_aside,
-)
+from rayflow.cli.options import CommonOptions, Config, Defines, NominalTime, Target, option, parameters
+from rayflow.cli.output import print_json, stdout_aside
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.values import without_nulls
 from rayflow.submission.requests import RunRequest
@@ -27,13 +20,12 @@ if TYPE_CHECKING:
     from rayflow.client.protocol import Client
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Processors")
+_option = partial(option, rich_help_panel="Processors")
 
 
 @dataclass(frozen=True)
 class JobFlags:
-    """All text: `model.options` reads them, as it does for XML and Python."""
+    """A processor's options. They stay text here: `model.options` parses them, as it does for XML."""
 
     mode: Annotated[str | None, _option("NAME", "standalone, broadcast, map or sharding.")] = None
     shards: Annotated[str | None, _option("LIST", "Such as 0=a,1=b.")] = None
@@ -64,55 +56,49 @@ class JobFlags:
 class CodeFlags:
     """What `run`, `submit` and `deploy` all take."""
 
-    entry: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TARGET", help="What to run in a folder, a zip or a wheel, which is then sent whole."
-        ),
-    ] = None
-    runtime_env: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A Ray runtime environment, as YAML or JSON.")
-    ] = None
+    entry: Annotated[str | None, option("TARGET", "What to run in a folder, zip or wheel, sent whole.")] = (
+        None
+    )
+    runtime_env: Annotated[Path | None, option("FILE", "A Ray runtime environment, as YAML or JSON.")] = None
     defines: Defines = None
     config: Config = None
 
-    def request(self, target: str, shared: Shared, flags: JobFlags, at: str | None = None) -> RunRequest:
+    def request(
+        self, target: str, common: CommonOptions, flags: JobFlags, at: str | None = None
+    ) -> RunRequest:
         params, options = parameters(self.defines, self.config), without_nulls(asdict(flags))
-        return RunRequest(target, params, options, at, shared.mounts, self.entry, self._environment())
+        return RunRequest(target, params, options, at, common.mounts, self.entry, self._environment())
 
     def _environment(self) -> dict[str, Any]:
         if (path := self.runtime_env) is None:
             return {}
-        from rayflow.cli.environments import read_environment
+        from rayflow.cli.runtime_env import read_environment
 
-        if not (environment := read_environment(path)):
-            raise InputError(
-                f"{path} holds no runtime environment; `deploy --reset runtime-env` drops an app's"
-            )
-        return environment
+        if environment := read_environment(path):
+            return environment
+        raise InputError(f"{path} holds no runtime environment; `deploy --reset runtime-env` drops an app's")
 
 
 def run(
-    target: Target,
-    shared: Shared,
-    flags: JobFlags,
-    code: CodeFlags,
-    nominal_time: NominalTime = None,
+    target: Target, common: CommonOptions, flags: JobFlags, code: CodeFlags, nominal_time: NominalTime = None
 ) -> None:
     """Runs a workflow, a coordinator or a processor to its end. Ctrl-C kills it."""
-    request = code.request(target, shared, flags, nominal_time)
-    with shared.client() as client:
+    request = code.request(target, common, flags, nominal_time)
+    with common.client() as client:
         with stdout_aside():
             run_id = client.submit(request)
-        follow(client, run_id, shared)
+        follow(client, run_id, common)
 
 
-def follow(client: "Client", run_id: str, shared: Shared, *, kills: bool = True) -> NoReturn:
+def follow(client: "Client", run_id: str, common: CommonOptions, *, kills: bool = True) -> NoReturn:
     """Shows progress until the run has ended, and exits as it ended. A second Ctrl-C does not wait."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        _watch(client, run_id, shared)
+        # Imported here, since that takes a while, and a Ctrl-C meanwhile must kill the run too.
+        from rayflow.cli import display, progress
+
+        progress.watch(client, run_id, display.console(stderr=common.json))
     except KeyboardInterrupt:
         if not kills:
             raise
@@ -120,18 +106,17 @@ def follow(client: "Client", run_id: str, shared: Shared, *, kills: bool = True)
         with suppress(ConflictError):
             client.kill(run_id)
         client.wait(run_id)
-    from rayflow.cli.display import console, show_ending
+    from rayflow.cli.display import show_ending
 
-    view: dict[str, Any] = dict(client.describe(run_id))
-    if view["subtasks"]["failed"]:
-        view["failures"] = client.failures(run_id)
-    print_json(view) if shared.json else show_ending(view, shared, console())
+    view = client.describe(run_id)
+    failures = client.failures(run_id) if view["subtasks"]["failed"] else []
+    if common.json:
+        print_json({**view, "failures": failures} if view["subtasks"]["failed"] else view)
+    else:
+        show_ending(view, failures, common)
     raise typer.Exit(0 if view["status"] == "SUCCEEDED" else 1)
 
 
-def _watch(client: "Client", run_id: str, shared: Shared) -> None:
-    """With its imports: they take a while, and a Ctrl-C meanwhile must kill the run too."""
-    from rayflow.cli.display import console
-    from rayflow.cli.progress import watch
-
-    watch(client, run_id, console(stderr=shared.json))
+def print_status(client: "Client", job_id: str, common: CommonOptions) -> None:
+    view = client.describe(job_id)
+    common.print(view, f"{job_id} {view['status']}")

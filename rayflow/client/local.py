@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Self
 import sqlalchemy as sa
 
 from rayflow.client.protocol import Client
-from rayflow.control import run_control, secret_control, subtask_control
+from rayflow.control import callbacks, run_control, secret_control, subtask_control
 from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
@@ -205,6 +205,11 @@ class LocalClient(Client):
 
     def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:
         subtask_control.stop(self.store, run_id, subtask, action, self.user, self.scheduler.wake)
+
+    def answer_callback(self, secret: str, succeeded: bool | None, result: Any) -> None:
+        with self.store.database.write() as connection:
+            callbacks.answer(connection, secret, succeeded, result)
+        self.scheduler.wake_runner()
 
     def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
         return subtask_control.stack(self.store, run_id, subtask, action, self.user, self.scheduler.wake)

@@ -1,1 +1,1 @@
-"""The HTTP face of the service. No rule of scheduling lives here."""
+"""The HTTP face of the client. No rule of scheduling lives here."""

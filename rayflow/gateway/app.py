@@ -7,37 +7,11 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, ProcessCollector
 
-from rayflow.gateway import console, errors, oozie
+from rayflow.gateway import console, errors, oozie, routes
+from rayflow.gateway.inputs import form_of
 from rayflow.gateway.lifecycle import Gateway
-from rayflow.gateway.limits import Limits
-from rayflow.gateway.request_metrics import Tallies
-from rayflow.gateway.routes import (
-    admin,
-    apps,
-    callbacks,
-    docs,
-    health,
-    runs,
-    schedules,
-    secrets,
-    subtasks,
-    triggers,
-)
-from rayflow.gateway.shapes import form_of
-from rayflow.gateway.strictness import strict
-
-_ROUTERS = [
-    triggers.router,  # First, since routes are tried in order.
-    runs.router,
-    subtasks.router,
-    apps.router,
-    callbacks.router,
-    admin.router,
-    secrets.router,
-    health.router,
-    docs.router,
-    schedules.router,
-]
+from rayflow.gateway.middleware import RequestLimits, RequestMetrics
+from rayflow.gateway.strict_routes import strict
 
 
 def create_app(gateway: Gateway) -> FastAPI:
@@ -58,7 +32,7 @@ def create_app(gateway: Gateway) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         openapi_url=None,
-        default_response_class=errors.Json,
+        default_response_class=errors.AsciiJson,
         responses=errors.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -66,11 +40,11 @@ def create_app(gateway: Gateway) -> FastAPI:
     app.state.metrics = registry = CollectorRegistry()
     registry.register(gateway)
     ProcessCollector(registry=registry)
-    app.add_middleware(Limits)
-    app.add_middleware(Tallies, registry=registry)
+    app.add_middleware(RequestLimits)
+    app.add_middleware(RequestMetrics, registry=registry)
     errors.install(app)
     app.add_exception_handler(404, console.pages.not_found)
-    for router in _ROUTERS:
+    for router in routes.ROUTERS:
         app.include_router(strict(router))
     for router in oozie.ROUTERS:  # Oozie's API has its own rules for what is unknown.
         app.include_router(router)

@@ -1,4 +1,4 @@
-"""Who is asking, and whether they may. A route takes `Reader` or `Admin`, and gets the service."""
+"""Who is asking, and whether they may. A route takes `Reader` or `Admin`, and gets a client."""
 
 import base64
 from contextlib import suppress
@@ -12,7 +12,7 @@ from rayflow.model.errors import ForbiddenError, UnauthorizedError
 from rayflow.store.tokens import Principal
 
 COOKIE = "rayflow_token"
-"""Stands in for the header on a GET, and on nothing that another site's form could do harm with."""
+"""Accepted in place of the header only on a GET, so that another site's form cannot change anything."""
 
 
 def gateway_of(request: Request) -> Gateway:

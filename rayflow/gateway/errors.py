@@ -1,15 +1,16 @@
-"""The one shape of every error."""
+"""Turns exceptions into HTTP responses, all with the same JSON body."""
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.requests import ClientDisconnect
@@ -41,20 +42,20 @@ _CODES = {400: "bad_request", 413: "too_large", 422: "invalid", 500: "internal",
 _log = logging.getLogger(__name__)
 
 
-class Problem(BaseModel):
+class ErrorPlace(BaseModel):
     path: str = Field(description="A file, or a place in the request such as `body.params`.")
     line: int | None = None
     message: str
 
 
-class Error(BaseModel):
+class ErrorDetail(BaseModel):
     code: str = Field(examples=["not_found"])
     message: str
-    problems: list[Problem] = []
+    problems: list[ErrorPlace] = []
 
 
 class ErrorBody(BaseModel):
-    error: Error
+    error: ErrorDetail
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -63,8 +64,8 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-class Json(JSONResponse):
-    """In ASCII, since a job's output can hold half of a surrogate pair, and UTF-8 cannot."""
+class AsciiJson(JSONResponse):
+    """JSON in ASCII, since a job's output can hold half of a surrogate pair, and UTF-8 cannot."""
 
     def render(self, content: Any) -> bytes:
         return json.dumps(content, separators=(",", ":")).encode()
@@ -74,28 +75,50 @@ def status_of(error: Exception) -> int:
     return next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
 
 
-def error_response(status: int, message: str, problems: Sequence[dict[str, Any]] = ()) -> Json:
+def error_response(status: int, message: str, problems: Sequence[dict[str, Any]] = ()) -> AsciiJson:
     code = _CODES.get(status) or HTTPStatus(status).name.lower()
     # No Basic challenge: a browser would keep the token, and send it with any site's form.
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
-    return Json({"error": {"code": code, "message": message, "problems": list(problems)}}, status, headers)
+    return AsciiJson(
+        {"error": {"code": code, "message": message, "problems": list(problems)}}, status, headers
+    )
 
 
 def install(app: FastAPI) -> None:
-    for kind in (
-        RayflowError,
-        OSError,
-        AnyHTTPException,
-        RequestValidationError,
-        ClientDisconnect,
-        Exception,
-    ):
+    # Starlette re-raises what only the handler for `Exception` takes, so the expected kinds are named.
+    expected = (RayflowError, OSError, AnyHTTPException, RequestValidationError, ClientDisconnect)
+    for kind in (*expected, Exception):
         app.add_exception_handler(kind, answer)
 
 
-async def answer(request: Request, error: Exception) -> Json:
+def route_class(
+    on_error: Callable[[Request, Exception], Response], headers: Mapping[str, str]
+) -> type[APIRoute]:
+    """For a router with its own format for errors, and with headers that all of its responses get."""
+
+    class RouteWithOwnErrors(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handler = super().get_route_handler()
+
+            async def handle(request: Request) -> Response:
+                try:
+                    response = await handler(request)
+                except (RayflowError, OSError, RequestValidationError) as error:
+                    response = on_error(request, error)
+                except HTTPException as error:  # Only the limit on a body's size raises this.
+                    response = on_error(request, TooLargeError(error.detail))
+                for name, value in headers.items():
+                    response.headers.setdefault(name, value)
+                return response
+
+            return handle
+
+    return RouteWithOwnErrors
+
+
+async def answer(request: Request, error: Exception) -> AsciiJson:
     match error:
-        case HTTPException() | AnyHTTPException():
+        case AnyHTTPException():
             what = f"{request.method} {request.url.path}: " if error.status_code in (404, 405) else ""
             response = error_response(error.status_code, f"{what}{error.detail}")
             response.headers.update(error.headers or {})
@@ -110,21 +133,21 @@ async def answer(request: Request, error: Exception) -> Json:
         case ClientDisconnect():
             return error_response(400, "the request broke off")
     if (status := status_of(error)) == 500:
-        return error_response(500, "the gateway met a fault of its own; its log has the details")
+        return error_response(500, "the gateway had an internal error; its log has the details")
     if status == 503:
         _log.warning("%s", error)
     return error_response(status, Masker().text(str(error)))
 
 
 def _masker_of(body: Any) -> Masker:
-    """A validator's own message may quote what it refuses."""
+    """Hides the body's secrets, since a validator's message may quote the value that it refuses."""
     with suppress(RecursionError):
         return Masker(known=secrets_of(body))
     return Masker()
 
 
 def _problem(fault: dict[str, Any], masker: Masker) -> dict[str, Any]:
-    """Without the value, which may be a secret."""
+    """One of pydantic's errors, without the refused value, which may be a secret."""
     message = masker.text(fault["msg"].removeprefix("Value error, "))
     if fault["type"] == "json_invalid":
         return {"path": "body", "line": None, "message": f"this is not JSON: {fault['ctx']['error']}"}

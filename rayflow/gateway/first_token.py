@@ -1,7 +1,8 @@
 """A gateway's first token, which is valid for as long as a gateway that has it is running.
 
-Host names tell nothing, since a pod's changes. So each gateway keeps a lease on its own token, and ends the
-first tokens that nobody has a lease on. Such a one comes back with its gateway, and a revoked one does not.
+A pod's host name changes, so it cannot identify a gateway. Each gateway holds a lease on its first token,
+and ends the first tokens that have no lease. A token that ended so is valid again once its gateway is back.
+One that a user revoked is not.
 """
 
 import itertools
@@ -25,25 +26,25 @@ _log = logging.getLogger(__name__)
 
 class FirstToken:
     def __init__(self, database: Database, settings: Settings) -> None:
-        """Admits RAYFLOW_TOKEN, or else the one in the home folder, which is made if need be."""
+        """Registers RAYFLOW_TOKEN, or else the token in the home folder, which is made if it is missing."""
         self._database, self._seconds = database, settings.lease
         self._origin = f"{socket.gethostname()}:{settings.home}"
         self._holder = f"{secrets.token_hex(8)} {self._origin}"
         self._is_released = False
         with database.write() as connection:
             schedules.lock(connection)
-            self._digest = tokens.digest_of(self._admit(connection, settings))
-            self._hold(connection, is_starting=True)
+            self._digest = tokens.digest_of(self._register(connection, settings))
+            self._take_lease(connection, is_starting=True)
 
     def renew(self) -> None:
-        """To be called a few times in each lease."""
+        """Extends the lease. Call it a few times in each lease period."""
         with self._database.write() as connection:
             schedules.lock(connection)
             if not self._is_released:
-                self._hold(connection)
+                self._take_lease(connection)
 
     def release(self) -> None:
-        """The token stays valid until a gateway with another finds that nobody holds it."""
+        """Gives up the lease. The token stays valid until a gateway with another token notices."""
         self._is_released = True
         with self._database.write() as connection:
             schedules.lock(connection)
@@ -51,7 +52,7 @@ class FirstToken:
                 others = {holder: until for holder, until in row.held_by.items() if holder != self._holder}
                 _set(connection, row, held_by=others)
 
-    def _admit(self, connection: sa.Connection, settings: Settings) -> str:
+    def _register(self, connection: sa.Connection, settings: Settings) -> str:
         path = settings.token_file
         token = settings.token or (path.read_text().strip() if path.is_file() else "")
         known = _row(connection, tokens.digest_of(token))
@@ -71,14 +72,14 @@ class FirstToken:
         tokens.add(connection, name, token, role=tokens.Role.ADMIN, origin=self._origin, by=_USER)
         return token
 
-    def _hold(self, connection: sa.Connection, *, is_starting: bool = False) -> None:
+    def _take_lease(self, connection: sa.Connection, *, is_starting: bool = False) -> None:
         now = connection.execute(sa.select(clock(connection))).scalar_one()
         is_wanted = table.c.revoked_at.is_(None) | (table.c.digest == self._digest)
         for row in connection.execute(table.select().where(table.c.origin.is_not(None), is_wanted)).all():
             holders = {
                 holder: until
                 for holder, until in (row.held_by or {}).items()
-                # One that ran in this very place has most likely crashed. If not, it takes its lease again.
+                # An earlier gateway of this host and home has likely crashed. If not, it renews its lease.
                 if until > now and not (is_starting and holder.partition(" ")[2] == self._origin)
             }
             if row.digest != self._digest and not holders:
@@ -92,7 +93,7 @@ class FirstToken:
 
 
 def _is_revoked(row: Any) -> bool:
-    """By someone, and so for good."""
+    """Whether a user revoked the token, which is final, as opposed to its lease ending."""
     return row.revoked_at is not None and row.held_by is None
 
 

@@ -1,15 +1,22 @@
 """Deployed apps and their versions, with secrets hidden."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.secret_masking import Masker
 from rayflow.model.units import format_epoch
-from rayflow.queries.responses import VersionView
+from rayflow.queries import run_views
+from rayflow.queries.jobs import IS_WORKFLOW
+from rayflow.queries.responses import RunSummary, VersionView
 from rayflow.schedules import lifecycle
-from rayflow.store import apps, schedules
+from rayflow.store import apps, runs, schedules
 from rayflow.store.apps import Version
 from rayflow.store.store import Store
+from rayflow.store.tables import apps as app_table
+from rayflow.store.tables import runs as table
+from rayflow.store.tables import slots
 
 
 def serving(store: Store, name: str) -> Version:
@@ -68,3 +75,45 @@ def view(connection: sa.Connection, version: Version, serving: int) -> VersionVi
         "user": version.user,
         "created_at": format_epoch(version.created_at),
     }
+
+
+def find(store: Store, text: str, limit: int, offset: int) -> list[dict[str, Any]]:
+    """Apps with `text` in their name, each with the ids and statuses of its latest runs, oldest first."""
+    is_deployed = app_table.c.version > 0
+    query = sa.select(app_table.c.name).where(is_deployed, app_table.c.name.icontains(text, autoescape=True))
+    with store.database.read() as connection:
+        return [
+            {
+                "name": name,
+                "version": (version := apps.serving(connection, name)).number,
+                "kind": version.manifest.kind,
+                "user": version.user,
+                "created_at": version.created_at,
+                "schedule_id": lifecycle.of_app(connection, name),
+                "runs": [(row.id, row.state.status) for row in _latest_runs(connection, version, 12)][::-1],
+            }
+            for name in connection.scalars(query.order_by(app_table.c.name).limit(limit).offset(offset)).all()
+        ]
+
+
+def latest_runs(store: Store, version: Version, limit: int) -> list[RunSummary]:
+    with store.database.read() as connection:
+        return run_views.summaries(connection, _latest_runs(connection, version, limit))
+
+
+def _latest_runs(connection: sa.Connection, version: Version, limit: int) -> list[runs.RunRow]:
+    """Newest first. A run has its app's name, unless a slot of an Oozie coordinator started it."""
+    named = runs.ROWS.where(table.c.name == version.app, IS_WORKFLOW)
+    found = runs.select(connection, named.order_by(table.c.serial.desc()).limit(limit))
+    if version.manifest.kind in ("coordinator", "bundle") and (
+        top := schedules.of_app(connection, version.app)
+    ):
+        members = sa.select(table.c.id).where(table.c.parent_id == top)
+        latest = sa.select(slots.c.run_id).where(slots.c.run_id.is_not(None)).order_by(slots.c.number.desc())
+        ids = [
+            run_id
+            for each in (connection.scalars(members).all() if version.manifest.kind == "bundle" else [top])
+            for run_id in connection.scalars(latest.where(slots.c.schedule_id == each).limit(limit))
+        ]
+        found += runs.get_all(connection, set(sorted(ids)[-limit:]) - {row.id for row in found})
+    return sorted(found, key=lambda row: -row.serial)[:limit]

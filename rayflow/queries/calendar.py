@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice, pairwise
+from itertools import pairwise
 from statistics import median_low
 from typing import Any
 
@@ -14,6 +14,7 @@ from rayflow.model.units import format_time, parse_time
 from rayflow.queries import schedule_views
 from rayflow.queries.responses import SlotView
 from rayflow.store import schedules as schedule_rows
+from rayflow.store.store import Store
 from rayflow.store.tables import slots
 
 _MOST_SLOTS = 800
@@ -24,9 +25,9 @@ _UPCOMING = 5
 @dataclass(frozen=True, slots=True)
 class _Scale:
     shortest: float
-    """It suits slots that are at least this many seconds apart."""
+    """The scale suits slots that are at least this many seconds apart."""
     row: str
-    """A row's name, as a format of its times."""
+    """The `strftime` format of a row's name."""
     units: range
     unit_of: Callable[[datetime], int]
     unit_seconds: float | None = None
@@ -42,15 +43,15 @@ _SCALES = (
 )
 
 
-def calendar(connection: sa.Connection, schedule_id: str, before: datetime | None) -> dict[str, Any]:
-    """The latest rows before that time. Without one, the next times are in it too, with no status."""
+def calendar(store: Store, schedule_id: str, before: datetime | None) -> dict[str, Any]:
+    """The latest rows of slots before that time, or without one, the latest rows and the times to come."""
     query = sa.select(slots.c.slot).where(slots.c.schedule_id == schedule_id)
     if before:
         query = query.where(slots.c.nominal_time < before.timestamp())
-    found = list(connection.scalars(query.order_by(slots.c.nominal_time.desc()).limit(_MOST_SLOTS)))[::-1]
-    upcoming = list(
-        islice(schedule_views.upcoming_times(schedule_rows.get(connection, schedule_id)), _UPCOMING)
-    )
+    with store.database.read() as connection:
+        found = connection.scalars(query.order_by(slots.c.nominal_time.desc()).limit(_MOST_SLOTS)).all()[::-1]
+        shown = schedule_views.slots_json(connection, schedule_id, found)
+    upcoming = schedule_views.next_times(store, schedule_id, _UPCOMING)
     timed = [slot.nominal_time for slot in found if not slot.triggered] + upcoming
     times = sorted(set(timed if len(timed) > 1 else [slot.nominal_time for slot in found]))
     gap = median_low([(b - a).total_seconds() for a, b in pairwise(times)] or [86400])
@@ -59,7 +60,6 @@ def calendar(connection: sa.Connection, schedule_id: str, before: datetime | Non
     step = int(gap // scale.unit_seconds) if scale.unit_seconds and fits else 1
     step = step if len(scale.units) % step == 0 else 1
 
-    shown = schedule_views.slots_json(connection, schedule_id, found)
     cells: list[tuple[datetime, Any]] = [(s.nominal_time, view) for s, view in zip(found, shown, strict=True)]
     cells += [(time, {"nominal_time": format_time(time), "status": None}) for time in upcoming if not before]
     rows = defaultdict[str, dict[int, list[dict[str, Any]]]](lambda: defaultdict(list))
@@ -79,12 +79,10 @@ def calendar(connection: sa.Connection, schedule_id: str, before: datetime | Non
     }
 
 
-def slot(connection: sa.Connection, schedule_id: str, number: int) -> list[SlotView]:
-    found = schedule_rows.find_slots(connection, schedule_id, numbers=(number, number))
-    return schedule_views.slots_json(connection, schedule_id, found)
-
-
-def waiting_slots(connection: sa.Connection, schedule_id: str) -> list[SlotView]:
-    """Those that lack data, oldest first."""
-    active = sorted(schedule_rows.active_slots(connection, schedule_id), key=lambda each: each.nominal_time)
-    return schedule_views.slots_json(connection, schedule_id, [each for each in active if each.missing])
+def waiting_slots(store: Store, schedule_id: str) -> list[SlotView]:
+    """The slots that wait for data, oldest first."""
+    with store.database.read() as connection:
+        waiting = [slot for slot in schedule_rows.active_slots(connection, schedule_id) if slot.missing]
+        return schedule_views.slots_json(
+            connection, schedule_id, sorted(waiting, key=lambda s: s.nominal_time)
+        )

@@ -8,7 +8,7 @@ from typing import Any
 from rayflow.driver.runner_supervisor import RunnerSupervisor
 
 _FRESH_SECONDS = 2.0
-_PATIENCE = 0.05
+_WAIT_SECONDS = 0.05
 
 
 class ClusterStatus:
@@ -19,12 +19,12 @@ class ClusterStatus:
         self._asked_at = -_FRESH_SECONDS
         self._asking = threading.Lock()
 
-    def take(self) -> dict[str, Any]:
-        """The latest answer. `groups` is None while there is none, and `trouble` may then say why."""
+    def latest(self) -> dict[str, Any]:
+        """Ray's latest answer. Until there is one, `groups` is None, and `trouble` may say why."""
         if time.monotonic() - self._asked_at > _FRESH_SECONDS and self._asking.acquire(blocking=False):
-            thread = threading.Thread(target=self._ask, name="rayflow-census", daemon=True)
+            thread = threading.Thread(target=self._ask, name="rayflow-cluster-status", daemon=True)
             thread.start()
-            thread.join(_PATIENCE)
+            thread.join(_WAIT_SECONDS)
         nodes = self._nodes
         return {"groups": None if nodes is None else by_group(nodes), "trouble": self._trouble}
 

@@ -19,7 +19,7 @@ _LABELS = SCHEMA.get_field_index("labels")
 
 
 def write(tables: Iterable[pa.Table], path: Path) -> int:
-    """Returns the number of rows. A file that is there already is replaced only by a whole one."""
+    """Returns the number of rows written. An existing file is replaced only once the new one is complete."""
     if path.suffix.lower() not in (".parquet", ".csv"):
         raise InputError(f"{path} must end in .parquet or .csv")
     if not path.parent.is_dir():
@@ -30,12 +30,10 @@ def write(tables: Iterable[pa.Table], path: Path) -> int:
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            schema = _for_spreadsheet(SCHEMA.empty_table()).schema
-            writer = (
-                pyarrow.csv.CSVWriter(file, schema)
-                if is_csv
-                else pq.ParquetWriter(file, SCHEMA, compression="zstd")
-            )
+            if is_csv:
+                writer = pyarrow.csv.CSVWriter(file, _for_spreadsheet(SCHEMA.empty_table()).schema)
+            else:
+                writer = pq.ParquetWriter(file, SCHEMA, compression="zstd")
             with writer:
                 for table in tables:
                     writer.write_table(_for_spreadsheet(table) if is_csv else table)

@@ -1,4 +1,4 @@
-"""How far a fan-out has come, by task name and by node, from its ledger's tallies and its frontier."""
+"""How far a fan-out has come, by task name and by node, from its ledger and its unfinished subtasks."""
 
 import re
 from bisect import bisect_right
@@ -11,17 +11,17 @@ import numpy as np
 import numpy.typing as npt
 
 from rayflow.model.status import SubtaskStatus
-from rayflow.queries.failure_causes import PARTICULARS
+from rayflow.queries.failure_causes import VARYING_PARTS
 from rayflow.queries.segment_stats import (
     BINS,
     BINS_PER_DECADE,
     RECENT_SECONDS,
-    Cause,
-    Share,
-    Tallies,
-    Tally,
+    ErrorGroup,
+    NodeStats,
+    SegmentStats,
+    SegmentStatsCache,
 )
-from rayflow.queries.subtasks import NEVER_ENDED, FanOutView
+from rayflow.queries.subtasks import NEVER_ENDED, SavedFanOut
 
 _MOST_ROWS = 200
 _MOST_CAUSES = 20
@@ -31,68 +31,70 @@ _ENDS = (SubtaskStatus.SUCCEEDED, SubtaskStatus.FAILED, SubtaskStatus.KILLED)
 
 
 @dataclass
-class _Group:
+class _Totals:
     host: str = ""
     statuses: Counter[str] = field(default_factory=Counter)
     spans: dict[int, tuple[float, float]] = field(default_factory=dict)
-    """By round, so that the night between a failure and its rerun does not count as slowness."""
+    """First start and last end by round, so that the pause before a rerun does not lower the rate."""
     recent: int = 0
 
-    def add(self, share: Share, round_: int, now: float) -> None:
-        self.statuses.update(share.statuses)
-        if span := share.span:
+    def add(self, on_node: NodeStats, round_: int, now: float) -> None:
+        self.statuses.update(on_node.statuses)
+        if span := on_node.span:
             first, last = self.spans.get(round_, span)
             self.spans[round_] = (min(first, span[0]), max(last, span[1]))
             if span[1] >= (cut := int(now - RECENT_SECONDS)):
-                self.recent += sum(count for second, count in share.recent.items() if second >= cut)
+                self.recent += sum(count for second, count in on_node.recent.items() if second >= cut)
 
-    def rate(self, now: float, *, is_going: bool) -> float | None:
-        """Subtasks a second: of late while it goes, if enough have ended for that, and else on average."""
+    def rate(self, now: float, *, is_live: bool) -> float | None:
+        """Subtasks a second: the recent rate while running, if ten have ended lately, or else the average."""
         if not self.spans:
             return None
         first, last = self.spans[max(self.spans)]
-        if is_going and self.recent >= 10:
+        if is_live and self.recent >= 10:
             return self.recent / max(now - max(first, int(now - RECENT_SECONDS)), 1e-3)
-        seconds = sum(end - start for start, end in self.spans.values()) + is_going * max(now - last, 0)
+        seconds = sum(end - start for start, end in self.spans.values()) + is_live * max(now - last, 0)
         return sum(self.statuses[status] for status in _ENDS) / max(seconds, 1e-6)
 
-    def view(self, now: float, *, is_going: bool) -> dict[str, Any]:
+    def view(self, now: float, *, is_live: bool) -> dict[str, Any]:
         left = self.statuses[SubtaskStatus.PENDING] + self.statuses[SubtaskStatus.RUNNING]
-        rate = self.rate(now, is_going=is_going)
+        rate = self.rate(now, is_live=is_live)
         return {
             **{status.lower(): self.statuses[status] for status in SubtaskStatus},
             "total": self.statuses.total(),
             "rate": rate,
-            "seconds_left": left / rate if is_going and left and rate else None,
+            "seconds_left": left / rate if is_live and left and rate else None,
         }
 
 
-def progress(tallies: Tallies, fan_out: FanOutView, now: float, patience: float | None) -> dict[str, Any]:
-    """`read` is the share of the ledger that these figures cover so far."""
-    saved, is_going = fan_out.saved, not fan_out.has_stopped
-    known = tallies.of(saved.added, saved.state.round, patience)
-    whole, names, nodes = _Group(), defaultdict[str, _Group](_Group), defaultdict[str, _Group](_Group)
+def progress(
+    cache: SegmentStatsCache, fan_out: SavedFanOut, now: float, timeout: float | None
+) -> dict[str, Any]:
+    """The figures of a fan-out's page. `read` is the fraction of the ledger that they cover so far."""
+    saved, is_live = fan_out.saved, not fan_out.has_stopped
+    known = cache.of(saved.added, saved.state.round, timeout)
+    whole, names, nodes = _Totals(), defaultdict[str, _Totals](_Totals), defaultdict[str, _Totals](_Totals)
     durations = defaultdict[str, npt.NDArray[np.int64]](lambda: np.zeros(BINS, np.int64))
-    for tally in known:
-        for share in tally.shares:
-            nodes[share.node].host = share.host
-            for group in (whole, names[share.name], nodes[share.node]):
-                group.add(share, tally.round, now)
-        for name, counts in tally.durations.items():
+    for stats in known:
+        for on_node in stats.by_node:
+            nodes[on_node.node].host = on_node.host
+            for group in (whole, names[on_node.name], nodes[on_node.node]):
+                group.add(on_node, stats.round, now)
+        for name, counts in stats.durations.items():
             durations[name] += counts
     running = _add_open(fan_out, whole, names, nodes)
     read = len(known) / len(saved.added) if saved.added else 1.0
-    overall = whole.view(now, is_going=is_going)
+    overall = whole.view(now, is_live=is_live)
     by_name = [
         {
             "name": fan_out.masker.text(name),
-            **group.view(now, is_going=is_going and _is_open(group)),
+            **group.view(now, is_live=is_live and _is_open(group)),
             "median": _quantile(durations[name], 0.5),
             "p99": _quantile(durations[name], 0.99),
         }
         for name, group in _largest(names)
     ]
-    by_node = [{"node": n, "host": g.host, **g.view(now, is_going=is_going)} for n, g in _largest(nodes) if n]
+    by_node = [{"node": n, "host": g.host, **g.view(now, is_live=is_live)} for n, g in _largest(nodes) if n]
     if not any(state.chunk.pin for state in saved.chunks):
         # Only a broadcast's parts belong to a node before they start. Other work is shared to the end.
         for view in by_node:
@@ -110,13 +112,13 @@ def progress(tallies: Tallies, fan_out: FanOutView, now: float, patience: float 
         "histogram": _histogram(everything),
         "median": _quantile(everything, 0.5),
         "p99": _quantile(everything, 0.99),
-        "slowest": max((tally.slowest for tally in known if tally.slowest), default=None),
+        "slowest": max((stats.slowest for stats in known if stats.slowest), default=None),
         **_causes(fan_out, known, whole),
     }
 
 
 def _add_open(
-    fan_out: FanOutView, whole: _Group, names: dict[str, _Group], nodes: dict[str, _Group]
+    fan_out: SavedFanOut, whole: _Totals, names: dict[str, _Totals], nodes: dict[str, _Totals]
 ) -> list[dict[str, Any]]:
     """Counts the subtasks that have no record, and gives those that have been running for longest."""
     chunks = sorted((s for s in fan_out.saved.chunks if s.chunk.depth), key=lambda s: s.chunk.first_id)
@@ -139,12 +141,12 @@ def _add_open(
     return sorted(running, key=lambda each: each["since"])[:_MOST_RUNNING]
 
 
-def _is_open(group: _Group) -> bool:
+def _is_open(group: _Totals) -> bool:
     return bool(group.statuses[SubtaskStatus.PENDING] or group.statuses[SubtaskStatus.RUNNING])
 
 
-def _largest(groups: dict[str, _Group]) -> list[tuple[str, _Group]]:
-    """In an order that holds still while the counts change."""
+def _largest(groups: dict[str, _Totals]) -> list[tuple[str, _Totals]]:
+    """The largest groups, sorted by host and name, so that rows do not jump as the counts change."""
     largest = sorted(groups.items(), key=lambda entry: -entry[1].statuses.total())[:_MOST_ROWS]
     return sorted(largest, key=lambda entry: (entry[1].host, entry[0]))
 
@@ -153,15 +155,15 @@ def _seconds_at(bin_: float) -> float:
     return float(10 ** (bin_ / BINS_PER_DECADE) / 1e6)
 
 
-def _quantile(counts: npt.NDArray[np.int64], share: float) -> float | None:
-    """The middle of its bin, and so within 6% of the true value."""
+def _quantile(counts: npt.NDArray[np.int64], fraction: float) -> float | None:
+    """A quantile in seconds: the middle of its bin, and so within 6% of the true value."""
     if not (total := counts.sum()):
         return None
-    return _seconds_at(int(np.searchsorted(np.cumsum(counts), share * total)) + 0.5)
+    return _seconds_at(int(np.searchsorted(np.cumsum(counts), fraction * total)) + 0.5)
 
 
 def _histogram(counts: npt.NDArray[np.int64]) -> list[dict[str, Any]]:
-    """Whole decades, so that each can be labelled."""
+    """Bars that cover whole powers of ten, so that each power can be labelled."""
     if not len(used := np.flatnonzero(counts)):
         return []
     first = int(used[0]) // BINS_PER_DECADE * BINS_PER_DECADE
@@ -178,21 +180,23 @@ def _histogram(counts: npt.NDArray[np.int64]) -> list[dict[str, Any]]:
     ]
 
 
-def _causes(fan_out: FanOutView, known: Sequence[Tally], whole: _Group) -> dict[str, Any]:
-    counts, examples = Counter[tuple[str, str]](), dict[tuple[str, str], Cause]()
-    for cause in (cause for tally in known for cause in tally.causes):
-        counts[cause.name, cause.shape] += cause.count
-        examples.setdefault((cause.name, cause.shape), cause)
+def _causes(fan_out: SavedFanOut, known: Sequence[SegmentStats], whole: _Totals) -> dict[str, Any]:
+    counts, examples = Counter[tuple[str, str]](), dict[tuple[str, str], ErrorGroup]()
+    for cause in (cause for stats in known for cause in stats.causes):
+        counts[cause.name, cause.pattern] += cause.count
+        examples.setdefault((cause.name, cause.pattern), cause)
     for state in fan_out.saved.chunks if fan_out.has_stopped else ():
         if state.chunk.depth and state.open:
             key, masks = (state.chunk.name, NEVER_ENDED), state.open.values()
             counts[key] += sum(mask.bit_count() for mask in masks)
             first = state.chunk.first_id + min((mask & -mask).bit_length() for mask in masks) - 1
-            examples.setdefault(key, Cause(*key, 0, first, NEVER_ENDED))
+            examples.setdefault(key, ErrorGroup(*key, 0, first, NEVER_ENDED))
     causes: list[dict[str, Any]] = []
     for key, count in counts.most_common(_MOST_CAUSES):
         error = fan_out.masker.text(examples[key].error)
-        common = max(re.sub(PARTICULARS, "***", error.partition("\n")[0]).split("***"), key=len).strip()[:100]
+        common = max(re.sub(VARYING_PARTS, "***", error.partition("\n")[0]).split("***"), key=len).strip()[
+            :100
+        ]
         causes.append(
             {
                 "name": fan_out.masker.text(key[0]),

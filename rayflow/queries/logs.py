@@ -1,11 +1,11 @@
-"""Reads a run's logs, a piece at a time."""
+"""Reads a job's logs, a piece at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError, did_you_mean
-from rayflow.model.ids import is_schedule
+from rayflow.model.ids import JobKind, kind_of
 from rayflow.model.secret_masking import Masker
 from rayflow.queries.responses import LogPiece
 from rayflow.store import run_secrets, runs, schedules
@@ -16,9 +16,12 @@ _PIECE = 2**20
 _SLOTS = 200
 """A coordinator's logs are those of its latest slots' runs, each under its number."""
 
+_LogSource = tuple[str, str, Masker, bool]
+"""An action's path, its log's storage key, its run's masker, and whether the log may still grow."""
+
 
 def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[str, int]) -> list[LogPiece]:
-    """About a megabyte of what follows `offsets`, in order of start. Nothing once all has been read."""
+    """About a megabyte of each action's log from its offset on. Empty once everything has been read."""
     with store.database.read() as connection:
         sources = list(_sources(connection, run_id, ""))
         known = [*runs.spec_of(connection, run_id).workflow.nodes, *(name for name, *_ in sources)]
@@ -40,17 +43,30 @@ def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[st
     return pieces
 
 
-def _sources(connection: sa.Connection, run_id: str, prefix: str) -> Iterator[tuple[str, str, Masker, bool]]:
-    if is_schedule(run_id):
-        slots = schedules.find_slots(connection, run_id, limit=_SLOTS, newest_first=True)[::-1]
-        members = schedules.members(connection, run_id) if run_id.endswith("-B") else []
-        for name, each in [
-            *((slot.number, slot.run_id) for slot in slots),
-            *((m.name, m.id) for m in members),
-        ]:
-            if each and runs.ids_starting(connection, each):
-                yield from _sources(connection, each, f"{prefix}{name}/")
-        return
+def with_headings(pieces: Iterable[LogPiece], heading: str | None = None, prefix: str = "") -> Iterator[str]:
+    """The text, with a line such as `==> load <==` wherever another action than `heading` begins."""
+    for piece in pieces:
+        if piece["action"] != heading:
+            yield f"==> {prefix}{(heading := piece['action'])} <==\n"
+        yield piece["text"]
+
+
+def _sources(connection: sa.Connection, job_id: str, prefix: str) -> Iterator[_LogSource]:
+    match kind_of(job_id):
+        case JobKind.WORKFLOW:
+            yield from _run_sources(connection, job_id, prefix)
+            return
+        case JobKind.COORDINATOR:
+            slots = schedules.find_slots(connection, job_id, limit=_SLOTS, newest_first=True)
+            children = [(str(slot.number), slot.run_id) for slot in reversed(slots)]
+        case JobKind.BUNDLE:
+            children = [(member.name, member.id) for member in schedules.members(connection, job_id)]
+    for name, child in children:
+        if child and runs.ids_starting(connection, child):
+            yield from _sources(connection, child, f"{prefix}{name}/")
+
+
+def _run_sources(connection: sa.Connection, run_id: str, prefix: str) -> Iterator[_LogSource]:
     masker = run_secrets.masker(connection, run_id, runs.params_of(connection, run_id))
     for record in runs.records_of(connection, run_id):
         yield prefix + record.name, log_key(run_id, record.name), masker, not record.status.ended

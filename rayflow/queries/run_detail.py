@@ -16,20 +16,18 @@ from rayflow.queries import jobs, run_views, schedule_views
 from rayflow.queries.logs import read_logs
 from rayflow.queries.responses import ActionView, JobView, SlaView
 from rayflow.render import drawing
-from rayflow.render.masked_graph import masked_graph
 from rayflow.store import commands, evaluated_actions, run_secrets, runs
 from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 
 _TAIL = 2**16
-_OF_A_STEP = ("source", "reads", "handler", "options")
-_BESIDE_A_STEP = ("class", "mode", "start", "poll", "cancel", "interval", "app-path")
+_SHOWN_STEP_ATTRIBUTES = ("source", "reads", "handler", "options")
+_SHOWN_STEP_CHILDREN = ("class", "mode", "start", "poll", "cancel", "interval", "app-path")
 
 
 @dataclass(frozen=True, slots=True)
 class RunDetail:
     run: JobView
-    """As the API gives it."""
     spec: RunSpec
     records: Mapping[str, NodeRecord]
     slas: list[SlaView]
@@ -43,15 +41,23 @@ class RunDetail:
         raise NotFoundError(f"{self.run['id']} has no action '{name}'{did_you_mean(name, nodes)}")
 
     def view_of(self, action: str) -> ActionView | None:
-        """None for one that was not reached."""
+        """An action as the API gives it, or None if the run has not reached it."""
         listed = next(
             (view for view in self.run["actions"] if "kind" in view and view["name"] == action), None
         )
         record = self.records.get(action)  # A switch in Python runs like an action, and is not listed as one.
         return listed or (run_views.of_action(record, self.masker, None) if record else None)
 
+    def svg(self, **options: Any) -> str:
+        """The graph with the statuses and the route taken. `options` are those of `drawing.as_svg`."""
+        passed, taken = route(self.spec.workflow, self.records)
+        statuses = dict.fromkeys(passed, "passed") | {name: r.status for name, r in self.records.items()}
+        return drawing.as_svg(
+            drawing.masked_graph(self.spec.workflow, self.masker), statuses, taken, **options
+        )
 
-def story_of(store: Store, run_id: str) -> RunDetail:
+
+def load(store: Store, run_id: str) -> RunDetail:
     slas = schedule_views.slas(store, run_id)
     with store.database.read() as connection:
         return RunDetail(
@@ -66,7 +72,7 @@ def story_of(store: Store, run_id: str) -> RunDetail:
 
 @dataclass
 class _RecordingJoinCounter(JoinCounter):
-    """The engine's own rule, replayed."""
+    """Replays the engine's rule for joins, and records which of them fired."""
 
     fired: set[str] = field(default_factory=set)
 
@@ -109,22 +115,15 @@ def route(
     return passed, taken
 
 
-def picture(story: RunDetail, **options: Any) -> str:
-    """The graph as SVG, with the statuses and the route. `options` are `drawing.as_svg`'s."""
-    passed, taken = route(story.spec.workflow, story.records)
-    statuses = dict.fromkeys(passed, "passed") | {name: each.status for name, each in story.records.items()}
-    return drawing.as_svg(masked_graph(story.spec.workflow, story.masker), statuses, taken, **options)
-
-
-def configuration(store: Store, story: RunDetail, name: str) -> tuple[list[tuple[str, str]], bool]:
-    """Its settings as names and values, and whether they are the ones that its latest attempt saw."""
-    action, record = story.action(name), story.records.get(name)
+def configuration(store: Store, detail: RunDetail, name: str) -> tuple[list[tuple[str, str]], bool]:
+    """An action's settings, and whether they are resolved as its latest attempt saw them."""
+    action, record = detail.action(name), detail.records.get(name)
     has_begun = action.templated and record and record.attempts
-    body = evaluated_actions.latest(store.storage, story.run["id"], name) if has_begun else None
+    body = evaluated_actions.latest(store.storage, detail.run["id"], name) if has_begun else None
     rows = [*_settings(_without_pickles(body or action.body), ""), *_policy(action.policy)]
     # A secret can be written in the body itself, also as the argument after its flag.
-    known = [story.spec.params, [{key: value} for key, value in rows], " ".join(value for _, value in rows)]
-    masker = Masker({"values": known}, story.masker.secrets)
+    known = [detail.spec.params, [{key: value} for key, value in rows], " ".join(value for _, value in rows)]
+    masker = Masker({"values": known}, detail.masker.secrets)
     shown = [
         (masker.text(key), HIDDEN if value and is_secret(key) else masker.text(value)) for key, value in rows
     ]
@@ -135,8 +134,8 @@ def _without_pickles(body: Element) -> Element:
     """A Python step's arguments are pickled into its body, where no secret would be recognised."""
     if body.namespace != TRACED:
         return body
-    attributes = {name: value for name in _OF_A_STEP if (value := body.attributes.get(name))}
-    children = tuple(child for child in body.children if child.tag in _BESIDE_A_STEP)
+    attributes = {name: value for name in _SHOWN_STEP_ATTRIBUTES if (value := body.attributes.get(name))}
+    children = tuple(child for child in body.children if child.tag in _SHOWN_STEP_CHILDREN)
     return Element(body.tag, "", attributes, children)
 
 
@@ -173,7 +172,7 @@ def log_from(store: Store, run_id: str, action: str, offset: int) -> tuple[str, 
 
 
 def log_tail(store: Store, run_id: str, action: str) -> dict[str, Any]:
-    """It begins with a whole line, since half of a secret would not be recognised."""
+    """The end of an action's log. It begins with a whole line: half a secret would not be masked."""
     key = log_key(run_id, action)
     if start := max(0, store.storage.log_size(key) - _TAIL):
         tail = store.storage.read_log(key, start, _TAIL)

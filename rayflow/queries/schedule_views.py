@@ -29,6 +29,8 @@ from rayflow.store import alerts as outbox
 from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
 from rayflow.store.store import Store
+from rayflow.store.tables import runs as table
+from rayflow.store.tables import schedules as schedule_table
 
 _MOST_WAITS = 20
 _SLOTS_WHILE_LIVE, _SLOTS_AT_THE_END = 1000, 10_000
@@ -95,6 +97,11 @@ def as_run(connection: sa.Connection, row: runs.RunRow) -> ScheduleAsRun:
     return {**view, "reruns": row.number, "nominal_time": run_views.nominal_time(row)}
 
 
+def without_slots(store: Store, schedule_id: str) -> ScheduleView:
+    with store.database.read() as connection:
+        return describe(connection, schedule_id, limit=0)
+
+
 def summary_of(store: Store, schedule_id: str) -> ScheduleSummary:
     with store.database.read() as connection:
         return summary(connection, schedules.get(connection, schedule_id))
@@ -104,6 +111,17 @@ def listing(store: Store, *, limit: int = 50, offset: int = 0) -> list[ScheduleS
     """Coordinators and bundles, newest first."""
     with store.database.read() as connection:
         return [summary(connection, row) for row in schedules.newest(connection, limit, offset)]
+
+
+def find(store: Store, text: str, limit: int, offset: int) -> list[ScheduleSummary]:
+    """Schedules with `text` in their name: live ones by name, and then ended ones, newest first."""
+    name, has_ended = sa.func.coalesce(schedule_table.c.app, table.c.name), table.c.ended_at.is_not(None)
+    query = sa.select(table.c.id).select_from(schedule_table.join(table))
+    query = query.where(name.icontains(text, autoescape=True)) if text else query
+    query = query.order_by(has_ended, sa.case((has_ended, ""), else_=name), table.c.serial.desc())
+    with store.database.read() as connection:
+        ids = connection.scalars(query.limit(limit).offset(offset)).all()
+        return [summary(connection, schedules.get(connection, each)) for each in ids]
 
 
 def slots(
@@ -122,6 +140,13 @@ def slots(
         found = schedules.find_slots(
             connection, schedule_id, statuses=statuses, newest_first=newest_first, limit=limit, offset=offset
         )
+        return slots_json(connection, schedule_id, found)
+
+
+def slot_numbered(store: Store, schedule_id: str, number: int) -> list[SlotView]:
+    """The slot with that number, or an empty list."""
+    with store.database.read() as connection:
+        found = schedules.find_slots(connection, schedule_id, numbers=(number, number))
         return slots_json(connection, schedule_id, found)
 
 
@@ -256,6 +281,7 @@ def _frequency(schedule: Schedule) -> str:
 
 
 def _stamp(time: datetime | float | None) -> str | None:
+    """When something happened, to the millisecond."""
     return format_epoch(time.timestamp() if isinstance(time, datetime) else time)
 
 

@@ -1,4 +1,4 @@
-"""What one file of the ledger adds up to. Such a file never changes, so it is read for this only once."""
+"""Counts, durations and errors for each file of the ledger. A file never changes, so these are cached."""
 
 import threading
 from collections import OrderedDict
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayflow.model.fanout import Segment
-from rayflow.queries.failure_causes import by_shape
+from rayflow.queries.failure_causes import group_by_error
 from rayflow.store import ledger
 from rayflow.store.arrow_io import keep, numbers, numpy_of
 from rayflow.store.storage import Storage
@@ -25,12 +25,12 @@ BINS = 12 * BINS_PER_DECADE
 RECENT_SECONDS = 20
 
 _MOST_CAUSES = 100
-_KEPT = 8192
+_CACHED_FILES = 8192
 _MISSING = numbers(np.array([-1]))[0]
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class NodeStats:
     """The subtasks of one name that ended on one node. Times are seconds since the epoch."""
 
     name: str
@@ -44,34 +44,41 @@ class Share:
 
 
 @dataclass(frozen=True, slots=True)
-class Cause:
+class ErrorGroup:
     name: str
-    shape: str
+    pattern: str
+    """The error without its numbers and quotes."""
     count: int
     first_id: int
     error: str
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class SegmentStats:
     round: int
-    shares: Sequence[Share]
+    by_node: Sequence[NodeStats]
     durations: Mapping[str, npt.NDArray[np.int64]]
     """The count in each bin, by name."""
     slowest: tuple[float, int] | None
-    """Its seconds and its id."""
-    causes: Sequence[Cause]
-    """The commonest."""
+    """The slowest subtask's seconds and id."""
+    causes: Sequence[ErrorGroup]
+    """The commonest errors."""
 
 
-def tally(storage: Storage, segment: Segment, round_: int) -> Tally:
+def read_stats(storage: Storage, segment: Segment, round_: int) -> SegmentStats:
     has_errors = segment.round == round_ and segment.succeeded < segment.rows
     columns = ["id", "name", "status", "node", "host", "started_at", "duration_us", *["error"] * has_errors]
     table = ledger.read_segment(storage, segment, round_, columns).unify_dictionaries().combine_chunks()
     if not len(table):
-        return Tally(segment.round, (), {}, None, ())
-    (names, name_codes), (nodes, node_codes) = _coded(table["name"]), _coded(table["node"])
-    (hosts, host_codes), (statuses, status_codes) = _coded(table["host"]), _coded(table["status"])
+        return SegmentStats(segment.round, (), {}, None, ())
+    (names, name_codes), (nodes, node_codes) = (
+        _dictionary_codes(table["name"]),
+        _dictionary_codes(table["node"]),
+    )
+    (hosts, host_codes), (statuses, status_codes) = (
+        _dictionary_codes(table["host"]),
+        _dictionary_codes(table["status"]),
+    )
     micros = _numbers(table["duration_us"])
     starts = _numbers(table["started_at"].cast(pa.int64())) / 1e6
     ends, is_timed = starts + micros / 1e6, (micros >= 0) & (starts >= 0)
@@ -79,14 +86,14 @@ def tally(storage: Storage, segment: Segment, round_: int) -> Tally:
 
     pairs = name_codes * len(nodes) + node_codes
     order, horizon = np.argsort(pairs, kind="stable"), ends.max() - RECENT_SECONDS - 1
-    shares, durations = [], dict[str, npt.NDArray[np.int64]]()
+    by_node, durations = [], dict[str, npt.NDArray[np.int64]]()
     for rows in np.split(order, np.flatnonzero(np.diff(pairs[order])) + 1):
         first, timed = rows[0], rows[is_timed[rows]]
         name, ended = names[name_codes[first]], ends[timed]
         counts = np.bincount(status_codes[rows], minlength=len(statuses)).tolist()
         seconds, per_second = np.unique(ended[ended > horizon].astype(np.int64), return_counts=True)
-        shares.append(
-            Share(
+        by_node.append(
+            NodeStats(
                 name,
                 nodes[node_codes[first]],
                 hosts[host_codes[first]],
@@ -98,10 +105,10 @@ def tally(storage: Storage, segment: Segment, round_: int) -> Tally:
         durations[name] = np.bincount(bins[timed], minlength=BINS) + durations.get(name, 0)
     at = int(micros.argmax())
     slowest = (float(micros[at]) / 1e6, table["id"][at].as_py()) if is_timed[at] else None
-    return Tally(segment.round, shares, durations, slowest, _causes(table) if has_errors else ())
+    return SegmentStats(segment.round, by_node, durations, slowest, _causes(table) if has_errors else ())
 
 
-def _coded(column: pa.ChunkedArray) -> tuple[list[str], npt.NDArray[np.int64]]:
+def _dictionary_codes(column: pa.ChunkedArray) -> tuple[list[str], npt.NDArray[np.int64]]:
     """A column's texts, and each row's place among them. Null is the empty text."""
     array = column.chunk(0)
     texts = [*array.dictionary.to_pylist(), ""]
@@ -109,31 +116,35 @@ def _coded(column: pa.ChunkedArray) -> tuple[list[str], npt.NDArray[np.int64]]:
 
 
 def _numbers(column: Any) -> npt.NDArray[np.int64]:
-    """Null is -1."""
+    """The column as integers, with -1 for null."""
     return numpy_of(pc.coalesce(column, _MISSING))
 
 
-def _causes(table: pa.Table) -> list[Cause]:
+def _causes(table: pa.Table) -> list[ErrorGroup]:
     failed = keep(table.select(["id", "name", "error"]), numpy_of(table["error"].is_valid()))
-    commonest = sorted(by_shape(failed), key=lambda each: -each[1])[:_MOST_CAUSES] if len(failed) else []
-    return [Cause(row["name"], row["shape"], count, row["id"], row["error"]) for row, count in commonest]
+    commonest = (
+        sorted(group_by_error(failed), key=lambda each: -each[1])[:_MOST_CAUSES] if len(failed) else []
+    )
+    return [
+        ErrorGroup(row["name"], row["pattern"], count, row["id"], row["error"]) for row, count in commonest
+    ]
 
 
-class Tallies:
-    """Reads on a thread of its own, so a page about a huge ledger can show the part that has been read."""
+class SegmentStatsCache:
+    """Reads files on a background thread, so that a page about a huge ledger can show a part of it."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._known: OrderedDict[tuple[str, bool], Future[Tally]] = OrderedDict()
+        self._known: OrderedDict[tuple[str, bool], Future[SegmentStats]] = OrderedDict()
         # The page that was asked for last is the one that somebody is looking at.
-        self._wanted: LifoQueue[tuple[Segment, int, Future[Tally]]] = LifoQueue()
-        self._turn = threading.Lock()
-        threading.Thread(target=self._read, name="rayflow-tallies", daemon=True).start()
+        self._wanted: LifoQueue[tuple[Segment, int, Future[SegmentStats]]] = LifoQueue()
+        self._lock = threading.Lock()
+        threading.Thread(target=self._read, name="rayflow-ledger-stats", daemon=True).start()
 
-    def of(self, segments: Sequence[Segment], round_: int, patience: float | None) -> list[Tally]:
-        """Those that are known within that many seconds. A file that was merged away meanwhile has none."""
+    def of(self, segments: Sequence[Segment], round_: int, timeout: float | None) -> list[SegmentStats]:
+        """The stats that are ready within `timeout` seconds. A file that a merge has removed is left out."""
         futures = {}
-        with self._turn:
+        with self._lock:
             for segment in segments:
                 key = (segment.key, segment.round == round_ or segment.succeeded == segment.rows)
                 if key not in self._known:
@@ -141,11 +152,11 @@ class Tallies:
                     self._wanted.put((segment, round_, self._known[key]))
                 self._known.move_to_end(key)
                 futures[key] = self._known[key]
-            while len(self._known) > max(_KEPT, len(futures)):
+            while len(self._known) > max(_CACHED_FILES, len(futures)):
                 self._known.popitem(last=False)
-        done = wait(futures.values(), patience).done
+        done = wait(futures.values(), timeout).done
         errors = {key: error for key, each in futures.items() if each in done and (error := each.exception())}
-        with self._turn:
+        with self._lock:
             for key in errors:
                 self._known.pop(key, None)
         for error in (each for each in errors.values() if not isinstance(each, FileNotFoundError)):
@@ -156,6 +167,6 @@ class Tallies:
         while True:
             segment, round_, future = self._wanted.get()
             try:
-                future.set_result(tally(self._storage, segment, round_))
+                future.set_result(read_stats(self._storage, segment, round_))
             except Exception as error:
                 future.set_exception(error)

@@ -34,6 +34,7 @@ class Selection:
 
 
 def read_labels(pairs: Iterable[str]) -> dict[str, str]:
+    """Parses labels written as `NAME=VALUE`."""
     labels: dict[str, str] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")

@@ -17,10 +17,9 @@ from rayflow.model.secret_masking import Masker
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_epoch
 from rayflow.queries import run_views
-from rayflow.queries.masked_tables import masked
-from rayflow.queries.matching import deciding_columns, matches
 from rayflow.queries.responses import SubtaskView
 from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_search import deciding_columns, masked, matches
 from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs
 from rayflow.store.arrow_io import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
 from rayflow.store.fanouts import Checkpoint
@@ -38,12 +37,12 @@ SCHEMA = SCHEMA.set(SCHEMA.get_field_index("duration_us"), pa.field("duration_ms
 NEVER_ENDED = "its job ended first"
 
 _READERS = ThreadPoolExecutor(4, "rayflow-ledger")
-_MICROSECONDS = numbers(np.array([1000.0]))[0]
+_MICROS_PER_MS = numbers(np.array([1000.0]))[0]
 
 
 @dataclass(frozen=True, slots=True)
-class FanOutView:
-    """One fan-out as of one commit."""
+class SavedFanOut:
+    """A fan-out's state as of one commit."""
 
     action: str
     saved: Checkpoint
@@ -51,13 +50,12 @@ class FanOutView:
     masker: Masker
 
 
-def fan_outs_of(store: Store, run_id: str, action: str | None = None) -> list[FanOutView]:
+def fan_outs_of(store: Store, run_id: str, action: str | None = None) -> list[SavedFanOut]:
+    """The run's fan-outs, or the one of `action`. Nothing counts as running in a run with no live owner."""
     with store.database.read() as connection:
         row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
-        if action is not None and action not in spec.workflow.nodes:
-            raise NotFoundError(
-                f"{run_id} has no action '{action}'{did_you_mean(action, spec.workflow.nodes)}"
-            )
+        if action is not None and action not in (names := spec.workflow.nodes):
+            raise NotFoundError(f"{run_id} has no action '{action}'{did_you_mean(action, names)}")
         nodes = fanouts.states_of(connection, [run_id]).get(run_id, {})
         masker = run_secrets.masker(connection, run_id, spec.params)
         is_live = row.owner in owners.living(connection)
@@ -67,14 +65,13 @@ def fan_outs_of(store: Store, run_id: str, action: str | None = None) -> list[Fa
                 saved = fanouts.load(connection, run_id, record.name)
                 assert saved
                 saved = saved if is_live else Checkpoint(saved.state, saved.chunks, {}, saved.added)
-                found.append(
-                    FanOutView(record.name, saved, run_views.has_stopped(row, record.status), masker)
-                )
+                has_stopped = run_views.has_stopped(row, record.status)
+                found.append(SavedFanOut(record.name, saved, has_stopped, masker))
     return found
 
 
 def select(store: Store, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
-    """By action and then by id, in pieces of `SCHEMA`. Only as much is read as the limit needs."""
+    """The subtasks that fit, by action and id, in tables of `SCHEMA`. Reads only what the limit needs."""
     skip, room = wanted.offset, wanted.limit
     for fan_out in fan_outs_of(store, run_id, wanted.action):
         for table in _pieces(store, run_id, fan_out, wanted) if room != 0 else ():
@@ -85,7 +82,7 @@ def select(store: Store, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
                 return
 
 
-def _pieces(store: Store, run_id: str, fan_out: FanOutView, wanted: Selection) -> Iterator[pa.Table]:
+def _pieces(store: Store, run_id: str, fan_out: SavedFanOut, wanted: Selection) -> Iterator[pa.Table]:
     last = 0
     while True:
         try:
@@ -96,11 +93,11 @@ def _pieces(store: Store, run_id: str, fan_out: FanOutView, wanted: Selection) -
                     yield table
             return
         except FileNotFoundError:
-            fan_out = after_a_merge(store, run_id, fan_out)
+            fan_out = reload_after_merge(store, run_id, fan_out)
 
 
-def after_a_merge(store: Store, run_id: str, stale: FanOutView) -> FanOutView:
-    """A live fan-out merges its small files. Called while a `FileNotFoundError` is being handled."""
+def reload_after_merge(store: Store, run_id: str, stale: SavedFanOut) -> SavedFanOut:
+    """For an `except FileNotFoundError`: a live fan-out merges its small files. Re-raises if it has not."""
     fresh = fan_outs_of(store, run_id, stale.action)
     if not fresh or fresh[0].saved.added == stale.saved.added:
         raise
@@ -108,8 +105,9 @@ def after_a_merge(store: Store, run_id: str, stale: FanOutView) -> FanOutView:
 
 
 def _sources(
-    storage: Storage, fan_out: FanOutView, wanted: Selection
+    storage: Storage, fan_out: SavedFanOut, wanted: Selection
 ) -> Iterator[tuple[int, Callable[[], pa.Table]]]:
+    """Each ledger file and open chunk that may hold a match: its first id, and a function that reads it."""
     saved = fan_out.saved
     for segment in saved.added:
         if _may_hold(segment, saved.state.round, wanted):
@@ -123,7 +121,7 @@ def _sources(
         is_idle = wanted.status == SubtaskStatus.RUNNING and not any(each in ids for each in saved.running)
         is_elsewhere = wanted.id is not None and wanted.id not in ids
         if chunk.depth and state.open and wanted.name in (None, chunk.name) and not (is_idle or is_elsewhere):
-            yield chunk.first_id, partial(_still_open, storage, state, fan_out, wanted)
+            yield chunk.first_id, partial(_unfinished, storage, state, fan_out, wanted)
 
 
 def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
@@ -134,8 +132,8 @@ def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
     return wanted.status is None or (wanted.status == SubtaskStatus.SUCCEEDED and segment.succeeded > 0)
 
 
-def _recorded(storage: Storage, segment: Segment, fan_out: FanOutView, wanted: Selection) -> pa.Table:
-    """The columns that decide are read first, and the others only if a row matches."""
+def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: Selection) -> pa.Table:
+    """A ledger file's rows that fit. The filtered columns are read first, and others only on a match."""
     data = checksums.load_parquet(storage, segment.key)
     if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
@@ -152,39 +150,38 @@ def _recorded(storage: Storage, segment: Segment, fan_out: FanOutView, wanted: S
     return pa.concat_tables(found) if found else pa.Table.from_batches([], ledger.SCHEMA)
 
 
-def _still_open(storage: Storage, state: ChunkState, fan_out: FanOutView, wanted: Selection) -> pa.Table:
+def _unfinished(storage: Storage, state: ChunkState, fan_out: SavedFanOut, wanted: Selection) -> pa.Table:
+    """The rows that fit among a chunk's subtasks that have no record yet."""
     chunk = state.chunk
     known = payloads.read_chunk(storage, chunk.key, ["parent_id", "task", "labels"])
     tables = []
-    for tally, mask in state.open.items():
+    for tries, mask in state.open.items():
         if fan_out.has_stopped:
             columns = {"status": SubtaskStatus.KILLED, "error": NEVER_ENDED}
         else:
             columns = {"status": SubtaskStatus.PENDING}
             for subtask, (node, host, since) in fan_out.saved.running.items():
-                if (position := subtask - chunk.first_id) >= 0 and mask >> position & 1:
-                    mask ^= 1 << position
-                    started = numbers(np.array([int(since * 1e6)]), MOMENT)
-                    running = {
-                        "status": SubtaskStatus.RUNNING,
-                        "node": node,
-                        "host": host,
-                        "started_at": started,
-                    }
-                    tables.append(
-                        ledger.rows(chunk, known, np.array([position]), tally.attempts + 1, running)
-                    )
-        tables.append(ledger.rows(chunk, known, payloads.positions_in(mask), tally.attempts, columns))
+                if (at := subtask - chunk.first_id) >= 0 and mask >> at & 1:
+                    mask ^= 1 << at
+                    start = numbers(np.array([int(since * 1e6)]), MOMENT)
+                    row = {"status": SubtaskStatus.RUNNING, "node": node, "host": host, "started_at": start}
+                    tables.append(ledger.rows(chunk, known, np.array([at]), tries.attempts + 1, row))
+        tables.append(ledger.rows(chunk, known, payloads.positions_in(mask), tries.attempts, columns))
     table = pa.concat_tables(tables)
     return keep(table, matches(table, wanted, fan_out.masker))
 
 
-def _presented(table: pa.Table, fan_out: FanOutView) -> pa.Table:
+def _presented(table: pa.Table, fan_out: SavedFanOut) -> pa.Table:
     table = masked(table, fan_out.masker)
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    columns["duration_ms"] = pc.divide(columns.pop("duration_us").cast(pa.float64()), _MICROSECONDS)
+    columns["duration_ms"] = pc.divide(columns.pop("duration_us").cast(pa.float64()), _MICROS_PER_MS)
     columns["action"] = repeated(fan_out.action, len(table))
     return pa.table([columns[field.name].cast(field.type) for field in SCHEMA], schema=SCHEMA)
+
+
+def page(store: Store, run_id: str, wanted: Selection, *, limit: int, offset: int = 0) -> list[SubtaskView]:
+    tables = select(store, run_id, replace(wanted, limit=limit, offset=offset))
+    return [row for table in tables for row in as_json(table)]
 
 
 def as_json(table: pa.Table) -> list[SubtaskView]:

@@ -14,13 +14,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import pairwise
 from types import MappingProxyType
 from typing import cast
 
 from rayflow.model.graph import Action, Decision, Fork, Join, Kill, Node, WorkflowGraph, successors
+from rayflow.model.secret_masking import Masker
 from rayflow.render.layout import Point, arrange, in_flow_order
 
 START = ":start:"
@@ -59,6 +60,19 @@ _PAD = 16
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
+def masked_graph(workflow: WorkflowGraph, masker: Masker) -> WorkflowGraph:
+    """Hides secrets in conditions and messages. This comes first, since a drawing cuts them short."""
+
+    def masked(node: Node) -> Node:
+        if isinstance(node, Kill):
+            return replace(node, message=masker.text(node.message))
+        if isinstance(node, Decision):
+            return replace(node, cases=tuple(replace(c, when=masker.text(c.when)) for c in node.cases))
+        return node
+
+    return replace(workflow, nodes={name: masked(node) for name, node in workflow.nodes.items()})
+
+
 def as_text(workflow: WorkflowGraph) -> str:
     """A line for each node, in the order of a run, with a fork's branches set in."""
     depths = {workflow.start: 0}
@@ -88,7 +102,7 @@ def as_svg(
 
     Raises `InputError` for a graph that is too large to draw.
     """
-    picture = _Artist(workflow, statuses, set(taken), urls).whole()
+    picture = _GraphDrawer(workflow, statuses, set(taken), urls).draw()
     width, height = math.ceil(picture.width + 2 * _PAD), math.ceil(picture.height + 2 * _PAD)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="graph" width="{width}" height="{height}" '
@@ -138,7 +152,7 @@ class _Picture:
 
 
 @dataclass(frozen=True, slots=True)
-class _Link:
+class _Edge:
     source: Hashable
     target: Hashable
     kind: str
@@ -146,7 +160,7 @@ class _Link:
     label: str = ""
 
 
-class _Artist:
+class _GraphDrawer:
     def __init__(
         self,
         workflow: WorkflowGraph,
@@ -159,82 +173,86 @@ class _Artist:
         self.urls = urls
         self.taken = taken | {(START, workflow.start)} if taken or statuses else taken
         nodes = workflow.nodes.values()
-        handlers = Counter(n.error for n in nodes if isinstance(n, Action) and n.error not in (None, n.ok))
+        uses = Counter(n.error for n in nodes if isinstance(n, Action) and n.error not in (None, n.ok))
         # Most actions share an error route, and a line from each would hide the rest. The commonest
         # is drawn once, and the others are named in their actions' boxes.
-        self.shared = [name for name, count in handlers.most_common() if name and count > 2]
-        self.links = {node.name: list(self._links(node)) for node in nodes}
-        self.links[START] = [self._link(START, workflow.start, "ok")]
-        self.links[_ANY_ERROR] = [self._link(_ANY_ERROR, name, "error") for name in self.shared[:1]]
-        self.entries = Counter(link.target for links in self.links.values() for link in links)
+        self.handlers = [name for name, count in uses.most_common() if name and count > 2]
+        self.edges = {node.name: list(self._edges_from(node)) for node in nodes}
+        self.edges[START] = [self._new_edge(START, workflow.start, "ok")]
+        self.edges[_ANY_ERROR] = [self._new_edge(_ANY_ERROR, name, "error") for name in self.handlers[:1]]
+        self.entries = Counter(edge.target for edges in self.edges.values() for edge in edges)
 
-    def whole(self) -> _Picture:
+    def draw(self) -> _Picture:
         names = [START, *(node.name for node in _in_order(self.workflow))]
-        return self._part([*names, _ANY_ERROR] if self.shared else names, 0)
+        return self._part([*names, _ANY_ERROR] if self.handlers else names, 0)
 
-    def _link(self, source: str, target: str, kind: str, label: str = "") -> _Link:
-        return _Link(source, target, kind, (source, target) in self.taken, label)
+    def _new_edge(self, source: str, target: str, kind: str, label: str = "") -> _Edge:
+        return _Edge(source, target, kind, (source, target) in self.taken, label)
 
-    def _links(self, node: Node) -> Iterator[_Link]:
+    def _edges_from(self, node: Node) -> Iterator[_Edge]:
         if isinstance(node, Decision):
             conditions: dict[str, list[str]] = {}
             for to, when in [*((case.to, case.when) for case in node.cases), *_otherwise(node)]:
                 conditions.setdefault(to, []).append(re.sub(r"^\$\{([^}]*)\}$", r"\1", when).strip())
-            yield from (self._link(node.name, to, "case", ", or ".join(w)) for to, w in conditions.items())
+            yield from (
+                self._new_edge(node.name, to, "case", ", or ".join(w)) for to, w in conditions.items()
+            )
         elif isinstance(node, Action):
-            yield self._link(node.name, node.ok, "ok")
+            yield self._new_edge(node.name, node.ok, "ok")
             if node.error and node.error != node.ok:
-                link = self._link(node.name, node.error, "error")
-                if link.taken or node.error not in self.shared:
-                    yield link
+                edge = self._new_edge(node.name, node.error, "error")
+                if edge.taken or node.error not in self.handlers:
+                    yield edge
         else:
-            yield from (self._link(node.name, to, "ok") for to in dict.fromkeys(successors(node)))
+            yield from (self._new_edge(node.name, to, "ok") for to in dict.fromkeys(successors(node)))
 
     def _part(self, names: list[str], depth: int) -> _Picture:
-        """These nodes, and the edges among them."""
+        """Draws these nodes, and the edges among them."""
         pictures: dict[Hashable, _Picture] = {}
         frame_of: dict[Hashable, Hashable] = {}
         for name in names:
             if name not in frame_of:
                 pictures[name] = _label("any other error") if name == _ANY_ERROR else self._node(name)
-                for at, branches in enumerate(self._crowds(name) if depth < 8 else ()):
+                for at, branches in enumerate(self._wide_branch_groups(name) if depth < 8 else ()):
                     pictures[name, at] = _grid([self._part(branch, depth + 1) for branch in branches])
                     frame_of |= {member: (name, at) for branch in branches for member in branch}
 
-        links: dict[tuple[Hashable, Hashable], _Link] = {}
-        for link in sorted(
-            (link for name in names for link in self.links[name]), key=lambda link: link.taken
+        edges: dict[tuple[Hashable, Hashable], _Edge] = {}
+        for edge in sorted(
+            (edge for name in names for edge in self.edges[name]), key=lambda edge: edge.taken
         ):
-            source, target = frame_of.get(link.source, link.source), frame_of.get(link.target, link.target)
+            source, target = frame_of.get(edge.source, edge.source), frame_of.get(edge.target, edge.target)
             if source != target and target in pictures:
-                links[source, target] = link
-        stops = {ends: [ends[0], link, ends[1]] if link.label else list(ends) for ends, link in links.items()}
-        pictures |= {link: _label(link.label) for link in links.values() if link.label}
+                edges[source, target] = edge
+        stops = {ends: [ends[0], edge, ends[1]] if edge.label else list(ends) for ends, edge in edges.items()}
+        pictures |= {edge: _label(edge.label) for edge in edges.values() if edge.label}
         layout = arrange(
             {key: (picture.width, picture.height) for key, picture in pictures.items()},
             (pair for each in stops.values() for pair in pairwise(each)),
         )
         markup = [
-            _edge(link, [point for pair in pairwise(stops[ends]) for point in layout.routes.get(pair, ())])
-            for ends, link in sorted(links.items(), key=lambda entry: entry[1].taken)
+            _edge_markup(
+                edge, [point for pair in pairwise(stops[ends]) for point in layout.routes.get(pair, ())]
+            )
+            for ends, edge in sorted(edges.items(), key=lambda entry: entry[1].taken)
         ]
         for key, (x, y) in layout.centres.items():
             markup.append(pictures[key].at(x - pictures[key].width / 2, y - pictures[key].height / 2))
         return _Picture(layout.width, layout.height, "".join(markup))
 
-    def _crowds(self, name: str) -> list[list[list[str]]]:
+    def _wide_branch_groups(self, name: str) -> list[list[list[str]]]:
         """The branches of a wide fork, in groups that lead on to the same nodes."""
-        if not isinstance(self.workflow.nodes.get(name), Fork) or len(self.links[name]) <= _SIDE_BY_SIDE:
+        if not isinstance(self.workflow.nodes.get(name), Fork) or len(self.edges[name]) <= _SIDE_BY_SIDE:
             return []
         groups: dict[frozenset[Hashable], list[list[str]]] = {}
-        for head in (str(link.target) for link in self.links[name] if self.entries[link.target] == 1):
+        for head in (str(edge.target) for edge in self.edges[name] if self.entries[edge.target] == 1):
             branch, arrived = [head], Counter[Hashable]()
-            for link in (link for member in branch for link in self.links[member]):
-                arrived[link.target] += 1
-                if arrived[link.target] == self.entries[link.target] and self.links.get(str(link.target)):
-                    branch.append(str(link.target))
+            for edge in (edge for member in branch for edge in self.edges[member]):
+                arrived[edge.target] += 1
+                if arrived[edge.target] == self.entries[edge.target] and self.edges.get(str(edge.target)):
+                    branch.append(str(edge.target))
             # An error route that one branch took does not take it out of its group.
-            onward = {each.target for member in branch for each in self.links[member] if each.kind != "error"}
+            onward = {each.target for member in branch for each in self.edges[member] if each.kind != "error"}
             groups.setdefault(frozenset(onward - set(branch)), []).append(branch)
         return [branches for branches in groups.values() if len(branches) > _SIDE_BY_SIDE]
 
@@ -247,7 +265,7 @@ class _Artist:
         if isinstance(node, Action):
             classes.append(f"kind-{node.kind}")
             detail = " · ".join(filter(None, [_kind(node), _plain(status)]))
-            if node.error == node.ok or node.error in self.shared[1:]:
+            if node.error == node.ok or node.error in self.handlers[1:]:
                 handler = f"error → {_cut(node.error or '', 24)}"
         elif isinstance(node, Fork | Join | Kill) and node.type not in name.lower():
             title = f"{node.type} {title}"
@@ -309,7 +327,7 @@ def _label(condition: str) -> _Picture:
     )
 
 
-def _edge(link: _Link, points: list[Point]) -> str:
+def _edge_markup(edge: _Edge, points: list[Point]) -> str:
     if not points:
         return ""
     x, y = points[-1]
@@ -321,9 +339,9 @@ def _edge(link: _Link, points: list[Point]) -> str:
         line += (
             f"V{y1:.1f}" if straight else f"C{x0:.1f} {middle:.1f} {x1:.1f} {middle:.1f} {x1:.1f} {y1:.1f}"
         )
-    dashes = ' stroke-dasharray="5 4"' if link.kind == "error" else ""
+    dashes = ' stroke-dasharray="5 4"' if edge.kind == "error" else ""
     return (
-        f'<g class="edge {link.kind}{" taken" * link.taken}">'
+        f'<g class="edge {edge.kind}{" taken" * edge.taken}">'
         f'<path class="line" d="{line}" fill="none" stroke="currentColor"{dashes}/>'
         f'<path class="head" d="M{x:.1f} {y:.1f}l-4 -7h8z" fill="currentColor"/></g>\n'
     )

@@ -31,13 +31,15 @@ class Layout:
 
 @dataclass(eq=False, slots=True)
 class _Place:
+    """A box, or a waypoint where a long edge passes through a row."""
+
     row: int
     width: float = 0
-    """Zero where an edge passes through."""
+    """Zero for a waypoint."""
     height: float = 0
     x: float = 0
     weight: float = 0.001
-    """How hard it pulls toward its wish. Lanes, and boxes off the main route, give way."""
+    """How hard it pulls toward its ideal x. Waypoints, and boxes off the main route, give way."""
     above: list["_Place"] = field(default_factory=list)
     below: list["_Place"] = field(default_factory=list)
 
@@ -80,21 +82,21 @@ def arrange(sizes: Mapping[Hashable, Point], edges: Iterable[Edge]) -> Layout:
 
     chains = _chains(boxes, forward)
     rows = _rows([boxes[node] for node in (*main, *order)])
-    _untangle(rows)
+    _reduce_crossings(rows)
     _align(rows)
     return _measure(rows, boxes, chains)
 
 
 def _chains(boxes: Mapping[Hashable, _Place], edges: list[Edge]) -> dict[Edge, list[_Place]]:
-    """The places that each edge passes. Long edges to one box share a lane."""
-    lanes: dict[tuple[Hashable, int], _Place] = {}
+    """The places that each edge passes. Long edges to one box share their waypoints."""
+    shared: dict[tuple[Hashable, int], _Place] = {}
     chains, passed = {}, len(boxes)
     for source, target in edges:
         between = range(boxes[source].row + 1, boxes[target].row)
         if (passed := passed + len(between)) > MAX_PLACES:
             raise InputError(f"the graph is too large to draw: it needs more than {MAX_PLACES:,} places")
-        lane = [lanes.setdefault((target, row), _Place(row)) for row in between]
-        chains[source, target] = [boxes[source], *lane, boxes[target]]
+        waypoints = [shared.setdefault((target, row), _Place(row)) for row in between]
+        chains[source, target] = [boxes[source], *waypoints, boxes[target]]
     for upper, lower in dict.fromkeys(pair for chain in chains.values() for pair in pairwise(chain)):
         upper.below.append(lower)
         lower.above.append(upper)
@@ -114,7 +116,7 @@ def _rows(boxes: list[_Place]) -> list[list[_Place]]:
     return rows
 
 
-def _untangle(rows: list[list[_Place]]) -> None:
+def _reduce_crossings(rows: list[list[_Place]]) -> None:
     """Sorts each row by where its neighbours stand, and keeps the order with the fewest crossings."""
     best, fewest = [list(row) for row in rows], _crossings(rows)
     for sweep in range(_SWEEPS if fewest else 0):
@@ -139,31 +141,31 @@ def _crossings(rows: list[list[_Place]]) -> int:
 
 def _align(rows: list[list[_Place]]) -> None:
     for row in rows:
-        _settle(row, [0.0] * len(row))
+        _place_row(row, [0.0] * len(row))
     for sweep in range(2 * _SWEEPS + 1):
         for row in reversed(rows) if sweep % 2 else rows:
             # Where everything passes through one box, it stands in the middle, or the graph drifts sideways.
-            wishes = [_wish(place, upwards=bool(sweep % 2)) for place in row] if row[1:] else [0.0]
-            _settle(row, wishes)
+            ideals = [_ideal_x(place, upwards=bool(sweep % 2)) for place in row] if row[1:] else [0.0]
+            _place_row(row, ideals)
 
 
-def _wish(place: _Place, *, upwards: bool) -> float:
-    """A lane keeps straight on, and a box lines up with boxes before lanes."""
+def _ideal_x(place: _Place, *, upwards: bool) -> float:
+    """A waypoint lines up with waypoints, and a box with boxes, where it has such neighbours."""
     neighbours = (place.below or place.above) if upwards else (place.above or place.below)
     alike = [each for each in neighbours if bool(each.width) == bool(place.width)]
     return median([each.x for each in alike or neighbours] or [0.0])
 
 
-def _settle(row: list[_Place], wishes: list[float]) -> None:
-    """As near to the wishes as the order and widths allow: neighbours that collide move as one block."""
+def _place_row(row: list[_Place], ideals: list[float]) -> None:
+    """Sets each x as near to its ideal as order and widths allow. Neighbours that collide move together."""
     offsets = [0.0]
     for left, right in pairwise(row):
         gap = _BETWEEN_BOXES if left.width and right.width else _BESIDE_A_LINE
         offsets.append(offsets[-1] + (left.width + right.width) / 2 + gap)
     blocks: list[tuple[float, float, int]] = []
-    for place, wish, offset in zip(row, wishes, offsets, strict=True):
+    for place, ideal, offset in zip(row, ideals, offsets, strict=True):
         weight, count = place.weight, 1
-        total = (wish - offset) * weight
+        total = (ideal - offset) * weight
         while blocks and blocks[-1][0] / blocks[-1][1] > total / weight:
             last = blocks.pop()
             total, weight, count = total + last[0], weight + last[1], count + last[2]
@@ -187,12 +189,12 @@ def _measure(
         top = foot + _BETWEEN_ROWS + min(reach // 16, 40)
     centres = {node: (box.x - left, fmean(spans[box.row])) for node, box in boxes.items()}
     routes = {}
-    for edge, (first, *lane, last) in chains.items():
+    for edge, (first, *waypoints, last) in chains.items():
         points = [
             (first.x - left, centres[edge[0]][1] + first.height / 2),
             (first.x - left, spans[first.row][1]),
         ]
-        points += [(place.x - left, y) for place in lane for y in spans[place.row]]
+        points += [(place.x - left, y) for place in waypoints for y in spans[place.row]]
         points += [
             (last.x - left, spans[last.row][0]),
             (last.x - left, centres[edge[1]][1] - last.height / 2),

@@ -26,7 +26,7 @@ class Role(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Principal:
-    """Whose a token is. Its name goes into the record of each change that it makes."""
+    """Who a token belongs to, and what they may do. The audit log shows `name` beside each change."""
 
     name: str
     role: Role
@@ -56,7 +56,7 @@ class TokenRow:
 
 
 def digest_of(secret: str) -> str:
-    """No slow hash is needed for what has 256 random bits."""
+    """SHA-256. A token has 256 random bits, so it needs no slow password hash."""
     return hashlib.sha256(secret.encode(errors="backslashreplace")).hexdigest()
 
 
@@ -73,7 +73,7 @@ _BY_NAMES = _LIVE.where(tokens.c.name.in_(sa.bindparam("names", expanding=True))
 
 
 def check(connection: sa.Connection, token: str) -> Principal | None:
-    """None for a token that is unknown or revoked."""
+    """The token's owner, or None if it is unknown or revoked."""
     row = connection.execute(_BY_DIGEST, {"digest": digest_of(token)}).first()
     return Principal(row.name, Role(row.role), row.app) if row else None
 

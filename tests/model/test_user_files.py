@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from rayflow.cli.environments import read_environment
+from rayflow.cli.runtime_env import read_environment
 from rayflow.files.app_files import AppFiles
 from rayflow.files.code_files import code_in
 from rayflow.files.filesystem import Files

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rayflow.cli.migration import report_json, report_text
+from rayflow.cli.validation_report import report_json, report_text
 from rayflow.model.site import Site
 from rayflow.oozie.validate import validate
 from rayflow.settings import Settings

@@ -13,9 +13,18 @@ from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.run import NodeRecord
 from rayflow.model.sla import AlertKind, Sla
 from rayflow.model.status import ActionStatus
-from rayflow.queries import calendar, cluster_status, overview, run_detail, subtasks
+from rayflow.queries import (
+    app_views,
+    calendar,
+    cluster_status,
+    jobs,
+    overview,
+    run_detail,
+    schedule_views,
+    subtasks,
+)
 from rayflow.queries.fanout_progress import progress
-from rayflow.queries.segment_stats import Tallies
+from rayflow.queries.segment_stats import SegmentStatsCache
 from rayflow.schedules import lifecycle, operations
 from rayflow.store import alerts, apps
 from tests.support import history
@@ -35,7 +44,7 @@ def fan_out(rig):
 
 
 def test_a_fan_outs_figures_are_those_of_its_records(rig, fan_out):
-    figures = progress(tallies := Tallies(rig.store.storage), fan_out, time.time(), None)
+    figures = progress(cache := SegmentStatsCache(rig.store.storage), fan_out, time.time(), None)
     parts = [(1, 70_001), (70_001, 140_001), (140_001, 200_001)]
     seconds = np.concatenate([history.records(np.arange(a, b), 0)["duration_us"] for a, b in parts]) / 1e6
     assert [(row["name"], row["succeeded"], row["failed"]) for row in figures["names"]] == [
@@ -54,16 +63,16 @@ def test_a_fan_outs_figures_are_those_of_its_records(rig, fan_out):
     assert (cause["count"], cause["id"], cause["common"]) == (4, 50_000, "ValueError: order")
 
     rig.store.storage.delete("runs")  # No file is read twice.
-    assert progress(tallies, fan_out, time.time(), None) == figures
-    assert progress(Tallies(rig.store.storage), fan_out, time.time(), None)["read"] == 0
+    assert progress(cache, fan_out, time.time(), None) == figures
+    assert progress(SegmentStatsCache(rig.store.storage), fan_out, time.time(), None)["read"] == 0
 
 
 def test_time_left_follows_the_recent_rate_and_a_rerun_forgets_failures(rig, fan_out):
-    tallies = Tallies(rig.store.storage)
-    now = max(share.span[1] for tally in tallies.of(fan_out.saved.added, 0, None) for share in tally.shares)
+    cache = SegmentStatsCache(rig.store.storage)
+    now = max(each.span[1] for stats in cache.of(fan_out.saved.added, 0, None) for each in stats.by_node)
     chunk = ChunkState(Chunk("unread", "order", 1, 49_500, first_id=200_001), {RetryState(): 2**49_500 - 1})
     saved = replace(fan_out.saved, chunks=[chunk], running={200_001: ("0f3a91c07", "worker-0", now)})
-    figures = progress(tallies, replace(fan_out, saved=saved, has_stopped=False), now, None)
+    figures = progress(cache, replace(fan_out, saved=saved, has_stopped=False), now, None)
     order, page = figures["names"]
     assert (order["running"], order["pending"], page["seconds_left"]) == (1, 49_499, None)
     assert order["seconds_left"] == pytest.approx(5, rel=0.01)
@@ -71,7 +80,7 @@ def test_time_left_follows_the_recent_rate_and_a_rerun_forgets_failures(rig, fan
     assert [each["id"] for each in figures["running"]] == [200_001]
 
     again = replace(saved, state=replace(saved.state, round=1))
-    figures = progress(tallies, replace(fan_out, saved=again), now, None)
+    figures = progress(cache, replace(fan_out, saved=again), now, None)
     assert (figures["names"][0]["failed"], figures["names"][0]["killed"]) == (0, 49_500)
     assert [(c["error"], c["count"], c["id"]) for c in figures["causes"]] == [
         (subtasks.NEVER_ENDED, 49_500, 200_001)
@@ -112,7 +121,7 @@ def test_the_route_passes_a_join_only_once_every_branch_has_arrived():
     ],
 )
 def test_the_grid_suits_the_frequency(rig, cron, start, columns, rows):
-    grid = rig.read(calendar.calendar, rig.deploy(Cron(cron, start=start)), None)
+    grid = calendar.calendar(rig.store, rig.deploy(Cron(cron, start=start)), None)
     places = {
         name: [at for at, cell in enumerate(row) if cell and cell[0]["status"]] for name, row in grid["rows"]
     }
@@ -124,7 +133,7 @@ def test_paging_back_through_the_grid_shows_each_slot_once(rig):
     rig.finish_all()
     numbers, before = [], None
     while before or not numbers:
-        grid = rig.read(calendar.calendar, job_id, before)
+        grid = calendar.calendar(rig.store, job_id, before)
         cells = (slot for _, row in grid["rows"] for cell in row for slot in cell if slot["status"])
         numbers, before = [slot["number"] for slot in cells] + numbers, grid["earlier"]
     assert numbers == list(range(1, 44))
@@ -145,18 +154,18 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
     rig.write(alerts.save_sla, tracked)
     rig.write(alerts.save_sla, replace(tracked, part="on time", missed=()))
 
-    figures = rig.read(overview.overview, time.time())
+    figures = overview.overview(rig.store, time.time())
     assert [sum(hour[key] for hour in figures["hours"]) for key in ("succeeded", "failed")] == [2, 1]
     assert [run["error"] for run in figures["failed"]] == ["new"]
     assert [(each["name"], each["why"]) for each in figures["late"]] == [("late one", "Missed its SLA: end")]
     assert [job["app"] for job in figures["next"]] == ["sooner", "later"]
-    assert [job["app"] for job in rig.read(overview.find_schedules, "", 9, 0)] == [
+    assert [job["app"] for job in schedule_views.find(rig.store, "", 9, 0)] == [
         "later",
         "sooner",
         "killed",
     ]
-    assert len(rig.read(overview.find_runs, overview.Filter(text="NIGHT"), 9)) == 4
-    assert rig.read(overview.find_apps, "NIGHT", 9, 0)[0]["runs"][-1] == (run_id, "SUCCEEDED")
+    assert len(jobs.find_runs(rig.store, jobs.RunFilter(text="NIGHT"), 9)) == 4
+    assert app_views.find(rig.store, "NIGHT", 9, 0)[0]["runs"][-1] == (run_id, "SUCCEEDED")
     rig.close()
 
 
@@ -169,8 +178,8 @@ def test_an_oozie_schedules_app_lists_the_runs_of_its_slots(rig, kind, count):
     rig.finish_all()
     ids, version = [row.id for row in rig.runs()], rig.read(apps.serving, "app")
     assert len(ids) == count
-    assert rig.read(overview.find_apps, "", 9, 0)[0]["runs"] == [(each, "SUCCEEDED") for each in ids]
-    assert [row.id for row in rig.read(overview.runs_of_app, version, 2)] == ids[::-1][:2]
+    assert app_views.find(rig.store, "", 9, 0)[0]["runs"] == [(each, "SUCCEEDED") for each in ids]
+    assert [run["id"] for run in app_views.latest_runs(rig.store, version, 2)] == ids[::-1][:2]
 
 
 def test_a_node_that_is_gone_counts_for_no_resources():

@@ -5,9 +5,8 @@ import pytest
 
 from rayflow.model.secret_masking import Masker
 from rayflow.model.values import matches_masked
-from rayflow.queries.masked_tables import masked
-from rayflow.queries.matching import matches
 from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_search import masked, matches
 from rayflow.store.arrow_io import label_maps, texts
 
 VALUE = "Made-Up-Value-4711"

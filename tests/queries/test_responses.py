@@ -21,7 +21,7 @@ _SLOT = {
     **dict.fromkeys(("name", "nominal_time", "status", "cause"), "text"),
     **{"number": 1, "count": 1, "missing": ["a"]},
 }
-_DETAILS = {"params": {"a": [1, "\ud800"]}, "mounts": {}}
+_DETAILS = {"params": {"a": [1, "\ud800"]}, "mounts": {}, "rerun_code": ""}
 _MEMBER = {name: value for name, value in _SCHEDULE.items() if name not in ("reruns", "nominal_time")}
 
 

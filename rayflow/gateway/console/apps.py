@@ -5,14 +5,13 @@ from secrets import token_hex
 from fastapi import Request, Response
 
 from rayflow.gateway.auth import gateway_of
-from rayflow.gateway.console.formats import page_of, url
-from rayflow.gateway.console.pages import go_to, new_router, render
-from rayflow.gateway.console.runs import PAGE, Count
+from rayflow.gateway.console.formats import page_of
+from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
-from rayflow.gateway.shapes import form_of
+from rayflow.gateway.inputs import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.secret_detection import is_secret
-from rayflow.queries import app_views, overview, run_views
+from rayflow.queries import app_views
 from rayflow.submission.intake import Trigger
 
 _PARAMETER = "param."
@@ -21,32 +20,22 @@ router = new_router()
 
 
 @router.get("/apps")
-def console_apps(request: Request, service: Viewer, search: str = "", offset: Count = 0) -> Response:
-    with service.store.database.read() as connection:
-        found = overview.find_apps(connection, search.strip(), PAGE + 1, offset)
-    return render(
-        request,
-        "apps.html",
-        apps=found[:PAGE],
-        search=search,
-        previous=url("apps", search=search, offset=max(offset - PAGE, 0)) if offset else None,
-        next=url("apps", search=search, offset=offset + PAGE) if len(found) > PAGE else None,
-    )
+def console_apps(request: Request, client: Viewer, search: str = "", offset: Count = 0) -> Response:
+    found = app_views.find(client.store, search.strip(), PAGE + 1, offset)
+    return render(request, "apps.html", search=search, **paged(found, offset, PAGE, "apps", search=search))
 
 
 @router.get("/apps/{name}")
-def console_app(request: Request, service: Viewer, name: str) -> Response:
-    app, version = app_views.describe(service.store, name), app_views.serving(service.store, name)
-    with service.store.database.read() as connection:
-        runs = run_views.summaries(connection, overview.runs_of_app(connection, version, 10))
+def console_app(request: Request, client: Viewer, name: str) -> Response:
+    app, version = app_views.describe(client.store, name), app_views.serving(client.store, name)
     return render(
         request,
         "app.html",
         app=app,
-        runs=runs,
-        versions=service.versions(name, limit=10),
+        runs=app_views.latest_runs(client.store, version, 10),
+        versions=client.versions(name, limit=10),
         secrets=set(filter(is_secret, app["parameters"])),
-        zone=app_views.clock_of(service.store, version),
+        zone=app_views.clock_of(client.store, version),
         once=token_hex(16),
     )
 
@@ -67,4 +56,4 @@ def console_trigger(request: Request, _: Operator, fields: Fields, name: str) ->
     at = fields.get("nominal_time") or None
     trigger = Trigger(name, request.state.principal, params, at, fields.get("once", "")[:64] or None)
     run, _is_new = gateway_of(request).intake.trigger(trigger)
-    return go_to(page_of(run["id"]))
+    return redirect(page_of(run["id"]))

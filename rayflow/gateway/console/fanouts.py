@@ -1,29 +1,24 @@
 """A fan-out, the search through its subtasks, and one subtask."""
 
 import time
-from dataclasses import replace
 from functools import cache
 from typing import Annotated
 
 from fastapi import Path, Request, Response
 
-from rayflow.client.local import LocalClient
 from rayflow.gateway.auth import gateway_of
 from rayflow.gateway.console.formats import url
-from rayflow.gateway.console.pages import go_to, new_router, render, say
-from rayflow.gateway.console.runs import PAGE, Count
+from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render, show_message
 from rayflow.gateway.console.session import Fields, Operator, Viewer
+from rayflow.gateway.inputs import form_of
 from rayflow.gateway.lifecycle import Gateway
-from rayflow.gateway.shapes import form_of
 from rayflow.model.errors import NotFoundError
-from rayflow.queries import subtasks
+from rayflow.queries import run_detail, subtasks
 from rayflow.queries.fanout_progress import progress
-from rayflow.queries.responses import SubtaskView
-from rayflow.queries.run_detail import story_of
-from rayflow.queries.segment_stats import Tallies
+from rayflow.queries.segment_stats import SegmentStatsCache
 from rayflow.queries.selection import Selection, read_labels
 
-_PATIENCE = 0.12
+_WAIT_SECONDS = 0.12
 """Seconds that a page waits for ledger files that were never read. The rest come with its next refresh."""
 
 SubtaskId = Annotated[int, Path(ge=0, lt=2**53)]
@@ -32,29 +27,25 @@ router = new_router()
 
 
 @cache
-def _tallies(gateway: Gateway) -> Tallies:
-    return Tallies(gateway.store.storage)
-
-
-def _select(service: LocalClient, run_id: str, wanted: Selection) -> list[SubtaskView]:
-    return [row for table in service.subtasks(run_id, wanted) for row in subtasks.as_json(table)]
+def _segment_stats(gateway: Gateway) -> SegmentStatsCache:
+    return SegmentStatsCache(gateway.store.storage)
 
 
 @router.get("/runs/{prefix}/fan-outs/{name:path}")
-def console_fan_out(request: Request, service: Viewer, prefix: str, name: str) -> Response:
-    told = story_of(service.store, run_id := service.resolve(prefix))
-    found, action = subtasks.fan_outs_of(service.store, run_id, name), told.view_of(name)
+def console_fan_out(request: Request, client: Viewer, prefix: str, name: str) -> Response:
+    detail = run_detail.load(client.store, run_id := client.resolve(prefix))
+    found, action = subtasks.fan_outs_of(client.store, run_id, name), detail.view_of(name)
     if not (found and action and action["subtasks"]):  # Not yet, or not again since a rerun.
-        return go_to(url("runs", run_id, "actions", name))
+        return redirect(url("runs", run_id, "actions", name))
     now = time.time()
-    figures = progress(_tallies(gateway_of(request)), found[0], now, _PATIENCE)
-    return render(request, "fan_out.html", run=told.run, name=name, action=action, now=now, **figures)
+    figures = progress(_segment_stats(gateway_of(request)), found[0], now, _WAIT_SECONDS)
+    return render(request, "fan_out.html", run=detail.run, name=name, action=action, now=now, **figures)
 
 
 @router.get("/runs/{prefix}/subtasks")
 def console_subtasks(
     request: Request,
-    service: Viewer,
+    client: Viewer,
     prefix: str,
     action: str = "",
     status: str = "",
@@ -63,43 +54,37 @@ def console_subtasks(
     search: str = "",
     offset: Count = 0,
 ) -> Response:
-    told = story_of(service.store, run_id := service.resolve(prefix))
+    detail = run_detail.load(client.store, run_id := client.resolve(prefix))
     labels = {key: value.strip() for key, value in read_labels([label] if label.strip() else []).items()}
     wanted = Selection(status or None, name or None, search or None, labels, action or None)
-    found = _select(service, run_id, replace(wanted, limit=PAGE + 1, offset=offset))
+    found = subtasks.page(client.store, run_id, wanted, limit=PAGE + 1, offset=offset)
     given = {"action": action, "status": status, "name": name, "label": label, "search": search}
-    return render(
-        request,
-        "subtasks.html",
-        run=told.run,
-        name=action,
-        action=told.view_of(action),
-        subtasks=found[:PAGE],
-        given=given,
-        previous=url("runs", run_id, "subtasks", **given, offset=max(offset - PAGE, 0)) if offset else None,
-        next=url("runs", run_id, "subtasks", **given, offset=offset + PAGE) if len(found) > PAGE else None,
-    )
+    page = paged(found, offset, PAGE, "runs", run_id, "subtasks", **given)
+    view = detail.view_of(action)
+    return render(request, "subtasks.html", run=detail.run, name=action, action=view, given=given, **page)
 
 
 @router.get("/runs/{prefix}/subtasks/{subtask}")
 def console_subtask(
-    request: Request, service: Viewer, prefix: str, subtask: SubtaskId, action: str = ""
+    request: Request, client: Viewer, prefix: str, subtask: SubtaskId, action: str = ""
 ) -> Response:
-    told = story_of(service.store, run_id := service.resolve(prefix))
-    if not (found := _select(service, run_id, Selection(id=subtask, action=action or None, limit=1))):
+    detail = run_detail.load(client.store, run_id := client.resolve(prefix))
+    if not (
+        found := subtasks.page(client.store, run_id, Selection(id=subtask, action=action or None), limit=1)
+    ):
         raise NotFoundError(f"{run_id} has no subtask {subtask}")
-    return render(request, "subtask.html", run=told.run, subtask=found[0], now=time.time())
+    return render(request, "subtask.html", run=detail.run, subtask=found[0], now=time.time())
 
 
 @router.post("/runs/{prefix}/subtasks/{subtask}/stack", openapi_extra=form_of("action"))
 def console_stack(
-    request: Request, service: Operator, fields: Fields, prefix: str, subtask: SubtaskId
+    request: Request, client: Operator, fields: Fields, prefix: str, subtask: SubtaskId
 ) -> Response:
-    """A form, since it puts a question to the worker."""
-    return say(request, "Stack", service.stack(service.resolve(prefix), subtask, fields.get("action")))
+    """A POST, since it sends a request to the worker."""
+    return show_message(request, "Stack", client.stack(client.resolve(prefix), subtask, fields.get("action")))
 
 
 @router.post("/runs/{prefix}/subtasks/{subtask}/stop", openapi_extra=form_of("action"))
-def console_stop(service: Operator, fields: Fields, prefix: str, subtask: SubtaskId) -> Response:
-    service.stop_subtask(run_id := service.resolve(prefix), subtask, fields.get("action"))
-    return go_to(url("runs", run_id, "subtasks", subtask, action=fields.get("action")))
+def console_stop(client: Operator, fields: Fields, prefix: str, subtask: SubtaskId) -> Response:
+    client.stop_subtask(run_id := client.resolve(prefix), subtask, fields.get("action"))
+    return redirect(url("runs", run_id, "subtasks", subtask, action=fields.get("action")))

@@ -1,9 +1,8 @@
-"""Values as the templates write them. Each gives plain text, which the template then escapes."""
+"""The templates' filters: every function here is one. Each gives plain text, which is then escaped."""
 
 import json
 import re
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -59,7 +58,7 @@ def duration(seconds: float | None) -> str:
 
 
 def took(thing: dict[str, Any]) -> str:
-    """So far, for what has not ended."""
+    """How long a run, an action or a slot took, or has taken so far."""
     if not thing["started_at"]:
         return ""
     end = epoch(thing["ended_at"]) if thing["ended_at"] else time.time()
@@ -94,23 +93,3 @@ def log_text(log: str) -> str:
 def serial(job_id: str) -> str:
     """The start of an id, which is enough to name the run on the command line too."""
     return job_id.partition("-")[0]
-
-
-FILTERS: dict[str, Callable[..., Any]] = {
-    each.__name__: each
-    for each in (
-        page_of,
-        epoch,
-        clock,
-        nominal,
-        ago,
-        duration,
-        took,
-        number,
-        rate,
-        size,
-        text,
-        log_text,
-        serial,
-    )
-}

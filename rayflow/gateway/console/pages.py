@@ -2,20 +2,24 @@
 
 import hashlib
 import hmac
-from collections.abc import Callable, Coroutine
+import inspect
+from collections.abc import Sequence
 from http import HTTPStatus
 from importlib.resources import files
-from typing import Any
+from typing import Annotated, Any
 
 import jinja2
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
-from fastapi.routing import APIRoute
 
 from rayflow.gateway import auth, errors
 from rayflow.gateway.console import formats
-from rayflow.model.errors import NotFoundError, RayflowError, UnauthorizedError
+from rayflow.model.errors import NotFoundError, UnauthorizedError
+from rayflow.model.ids import kind_of
+
+PAGE = 50
+Count = Annotated[int, Query(ge=0, lt=2**53)]
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -35,7 +39,12 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= formats.FILTERS
+_templates.filters |= {
+    name: each
+    for name, each in vars(formats).items()
+    if inspect.isfunction(each) and each.__module__ == formats.__name__
+}
+_templates.filters["kind"] = kind_of
 _templates.globals |= {
     "url": formats.url,
     "static_version": hashlib.sha256(b"".join(_STATIC.values())).hexdigest()[:12],
@@ -43,7 +52,7 @@ _templates.globals |= {
 
 
 def form_key(token: str) -> str:
-    """Another site cannot work it out, and it does not give the token away."""
+    """The CSRF key in each form. Another site cannot work it out, and it does not reveal the token."""
     return hmac.new(token.encode(errors="backslashreplace"), b"console form", "sha256").hexdigest()
 
 
@@ -60,19 +69,28 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
     return HTMLResponse(page.encode(errors="backslashreplace"), status)
 
 
-def go_to(url: str) -> Response:
+def paged(found: Sequence[Any], offset: int, size: int, *path: object, **query: object) -> dict[str, Any]:
+    """A template's `rows`, `previous` and `next`. `found` has a row more than `size` if there are more."""
+    return {
+        "rows": found[:size],
+        "previous": formats.url(*path, **query, offset=max(offset - size, 0)) if offset else None,
+        "next": formats.url(*path, **query, offset=offset + size) if len(found) > size else None,
+    }
+
+
+def redirect(url: str) -> Response:
     return RedirectResponse(url, HTTPStatus.SEE_OTHER)
 
 
-def say(request: Request, title: str, message: str, status: int = 200) -> Response:
-    """The script shows the message inside the form that was sent."""
+def show_message(request: Request, title: str, message: str, status: int = 200) -> Response:
+    """A page with one message. The console's script shows it inside the form that was sent."""
     return render(request, "message.html", status, title=title, message=message)
 
 
 def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         faults = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        return say(request, "Bad Request", faults, HTTPStatus.BAD_REQUEST)
+        return show_message(request, "Bad Request", faults, HTTPStatus.BAD_REQUEST)
     if isinstance(error, UnauthorizedError):
         is_expected = request.method == "GET" and auth.COOKIE not in request.cookies
         here = f"{request.scope['raw_path'].decode('latin-1')}?{request.url.query}".removesuffix("?")
@@ -81,38 +99,20 @@ def _failure(request: Request, error: Exception) -> Response:
         response.headers["WWW-Authenticate"] = "Bearer"
         return response
     status = HTTPStatus(errors.status_of(error))
-    return say(request, status.phrase, str(error), status)
-
-
-class _PageRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        answer = super().get_route_handler()
-
-        async def handle(request: Request) -> Response:
-            try:
-                response = await answer(request)
-            except (RayflowError, OSError, RequestValidationError) as error:
-                response = _failure(request, error)
-            return _guarded(response)
-
-        return handle
-
-
-def _guarded(response: Response) -> Response:
-    for name, value in _HEADERS.items():
-        response.headers.setdefault(name, value)
-    return response
+    return show_message(request, status.phrase, str(error), status)
 
 
 async def not_found(request: Request, error: Exception) -> Response:
     """For an address that no route has. A browser gets a page."""
     if "text/html" not in request.headers.get("accept", "") or request.url.path.startswith("/api/"):
         return await errors.answer(request, error)
-    return _guarded(_failure(request, NotFoundError(f"there is no page {request.url.path!r:.200}")))
+    response = _failure(request, NotFoundError(f"there is no page {request.url.path!r:.200}"))
+    response.headers.update(_HEADERS)
+    return response
 
 
 def new_router() -> APIRouter:
-    return APIRouter(route_class=_PageRoute, include_in_schema=False)
+    return APIRouter(route_class=errors.route_class(_failure, _HEADERS), include_in_schema=False)
 
 
 router = new_router()

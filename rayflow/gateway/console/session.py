@@ -9,8 +9,8 @@ from fastapi import Depends, Request, Response
 
 from rayflow.client.local import LocalClient
 from rayflow.gateway import auth
-from rayflow.gateway.console.pages import form_key, go_to, new_router, render
-from rayflow.gateway.shapes import form_of
+from rayflow.gateway.console.pages import form_key, new_router, redirect, render
+from rayflow.gateway.inputs import form_of
 from rayflow.model.errors import ForbiddenError, InputError, UnauthorizedError
 from rayflow.store.tokens import Principal
 
@@ -21,7 +21,7 @@ router = new_router()
 
 
 async def _fields(request: Request) -> dict[str, str]:
-    """Signing in has no key to check, so the browser's word on where a form came from counts too."""
+    """A form's fields. The sign-in form has no CSRF key, so the browser's origin headers are checked too."""
     site, origin, host = map(request.headers.get, ("sec-fetch-site", "origin", "host"))
     is_ours = site == "same-origin" if site else not origin or origin.endswith(f"://{host}")
     if not is_ours:
@@ -35,7 +35,7 @@ async def _fields(request: Request) -> dict[str, str]:
 Fields = Annotated[dict[str, str], Depends(_fields)]
 
 
-def _admit(request: Request, token: str) -> Principal:
+def _authenticate(request: Request, token: str) -> Principal:
     if not (principal := auth.gateway_of(request).principal_of(token)):
         raise UnauthorizedError("That token is unknown, or was revoked." if token else "Sign in first.")
     if not principal.may_read:
@@ -45,11 +45,11 @@ def _admit(request: Request, token: str) -> Principal:
 
 
 def _viewer(request: Request) -> LocalClient:
-    return auth.gateway_of(request).client.acting_for(_admit(request, auth.token_of(request)).name)
+    return auth.gateway_of(request).client.acting_for(_authenticate(request, auth.token_of(request)).name)
 
 
 def _sender(request: Request, fields: Fields) -> LocalClient:
-    principal = _admit(request, token := request.cookies.get(auth.COOKIE, ""))
+    principal = _authenticate(request, token := request.cookies.get(auth.COOKIE, ""))
     if not hmac.compare_digest(fields.get("form_key", "").encode(), form_key(token).encode()):
         raise ForbiddenError("the form is not from this sign-in; load the page again")
     return auth.gateway_of(request).client.acting_for(principal.name)
@@ -60,10 +60,10 @@ Sender = Annotated[LocalClient, Depends(_sender)]
 """Whoever sent one of the console's own forms, with any role."""
 
 
-def _operator(request: Request, service: Sender) -> LocalClient:
+def _operator(request: Request, client: Sender) -> LocalClient:
     if not request.state.principal.is_admin:
-        raise ForbiddenError(f"this needs an admin token, and {service.user} may only read")
-    return service
+        raise ForbiddenError(f"this needs an admin token, and {client.user} may only read")
+    return client
 
 
 Operator = Annotated[LocalClient, Depends(_operator)]
@@ -79,10 +79,10 @@ def console_sign_in(request: Request, fields: Fields) -> Response:
     token, onward = fields.get("token", "").strip(), fields.get("onward", "")
     onward = onward if _LOCAL_PATH.fullmatch(onward) else "/"
     try:
-        _admit(request, token)
+        _authenticate(request, token)
     except UnauthorizedError as error:
         return render(request, "sign_in.html", 401, onward=onward, message=error)
-    response = go_to(onward)
+    response = redirect(onward)
     is_secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     # Lax, so that a link in an alert opens its page. No GET changes anything.
     response.set_cookie(
@@ -93,6 +93,6 @@ def console_sign_in(request: Request, fields: Fields) -> Response:
 
 @router.post("/sign-out")
 def console_sign_out(_: Sender) -> Response:
-    response = go_to("/sign-in")
+    response = redirect("/sign-in")
     response.delete_cookie(auth.COOKIE)
     return response

@@ -6,9 +6,9 @@ from fastapi import Request, Response
 
 from rayflow.gateway.auth import Caller, Reader
 from rayflow.gateway.console.formats import url
-from rayflow.gateway.console.pages import go_to
-from rayflow.gateway.errors import Json
-from rayflow.gateway.oozie.protocol import Asked, new_router, not_offered
+from rayflow.gateway.console.pages import redirect
+from rayflow.gateway.errors import AsciiJson
+from rayflow.gateway.oozie.protocol import Query, new_router, not_offered
 
 router = new_router()
 
@@ -17,25 +17,25 @@ router = new_router()
 @router.get("/")
 def oozie_console(job: str = "") -> Response:
     """Where Oozie has its own console. Bookmarks and the mails of apps lead to `?job=ID`."""
-    return go_to(url("runs", job.partition("@")[0]) if job else "/")
+    return redirect(url("runs", job.partition("@")[0]) if job else "/")
 
 
 @router.get("/versions")
-def oozie_versions(_: Caller) -> Json:
-    return Json([1, 2])
+def oozie_versions(_: Caller) -> AsciiJson:
+    return AsciiJson([1, 2])
 
 
 @router.get("/{version}/admin/status")
-def oozie_status(_: Reader, query: Asked) -> Json:
+def oozie_status(_: Reader, query: Query) -> AsciiJson:
     query.only()
-    return Json({"systemMode": "NORMAL"})
+    return AsciiJson({"systemMode": "NORMAL"})
 
 
 @router.get("/{version}/admin/build-version")
-def oozie_build_version(_: Reader, query: Asked) -> Json:
+def oozie_build_version(_: Reader, query: Query) -> AsciiJson:
     query.only()
     version = f"rayflow-{metadata.version('rayflow')}"
-    return Json({"buildVersion": version, "buildInfo": {"build.version": version}})
+    return AsciiJson({"buildVersion": version, "buildInfo": {"build.version": version}})
 
 
 @router.options("/{path:path}")

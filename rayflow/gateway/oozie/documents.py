@@ -15,7 +15,7 @@ from rayflow.model.clock import TICK, in_zone
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import Action, Fork, Join, WorkflowGraph
-from rayflow.model.ids import is_schedule
+from rayflow.model.ids import JobKind, is_schedule, kind_of
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.schedule import Delayed
 from rayflow.model.secret_masking import Masker
@@ -31,27 +31,60 @@ from rayflow.queries.schedule_views import upcoming_times
 from rayflow.render.drawing import START
 from rayflow.store import evaluated_actions, run_secrets, runs, schedules
 from rayflow.store.runs import RunRow
-from rayflow.store.storage import DirectStorage
+from rayflow.store.store import Store
 
-Json = dict[str, Any]
+Document = dict[str, Any]
 
-LISTS = {"workflow": "workflows", "coordinator": "coordinatorjobs", "bundle": "bundlejobs"}
+_LISTS = {"workflow": "workflows", "coordinator": "coordinatorjobs", "bundle": "bundlejobs"}
 _TYPES = {"decision": "switch", **{k: f":{k.upper()}:" for k in ("start", "end", "fork", "join", "kill")}}
 
 
-class Documents:
-    """`console` is the gateway's address as the client knows it."""
+class OozieDocuments:
+    """`console` is the gateway's address as the client knows it, and `zone` is the zone to write times in."""
 
-    def __init__(self, connection: sa.Connection, console: str, zone: tzinfo) -> None:
-        self.connection, self._console, self._zone = connection, console.rstrip("/"), zone
+    def __init__(self, store: Store, console: str, zone: tzinfo) -> None:
+        self._store, self._console, self._zone = store, console.rstrip("/"), zone
 
-    def job(self, row: RunRow, spec: RunSpec | None = None) -> Json:
-        """Without its actions. Without `spec` it is as in a list, where only a bundle has `conf`."""
-        masker = run_secrets.masker(
-            self.connection, row.id, spec.params if spec else runs.params_of(self.connection, row.id)
-        )
+    def listing(self, kind: JobKind, rows: Sequence[RunRow], total: int, limit: int, offset: int) -> Document:
+        return {_LISTS[kind]: self.jobs(rows), "total": total, "offset": offset + 1, "len": limit}
+
+    def jobs(self, rows: Sequence[RunRow]) -> list[Document]:
+        with self._store.database.read() as connection:
+            return [self._job(connection, row) for row in rows]
+
+    def workflow(self, run_id: str, page: slice) -> Document:
+        """A run with that page of its actions and control nodes, whose bodies are as they were written."""
+        with self._store.database.read() as connection:
+            row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
+            masker, records = run_secrets.masker(connection, run_id), _records(connection, row, spec.workflow)
+            actions = [self._action(run_id, spec, record, masker) for record in records[page]]
+            return self._job(connection, row, spec) | {"actions": actions}
+
+    def coordinator(self, job_id: str, slots: Sequence[Slot], total: int) -> Document:
+        with self._store.database.read() as connection:
+            job = self._job(connection, runs.get(connection, job_id), runs.spec_of(connection, job_id))
+        return job | {"actions": self.slots(job_id, slots), "total": total}
+
+    def bundle(self, job_id: str, page: slice) -> Document:
+        with self._store.database.read() as connection:
+            job = self._job(connection, runs.get(connection, job_id), runs.spec_of(connection, job_id))
+            members = [runs.get(connection, each.id) for each in schedules.members(connection, job_id)[page]]
+        return job | {"bundleCoordJobs": self.jobs(members)}
+
+    def definition(self, job_id: str) -> str:
+        """The job's XML, with secrets hidden."""
+        with self._store.database.read() as connection:
+            spec, known = runs.spec_of(connection, job_id), run_secrets.of(connection, job_id)
+        path = xml_documents.pinned_definition(self._store.storage, job_id, spec)
+        return xml_documents.definition(path, spec.params, known)
+
+    def _job(self, connection: sa.Connection, row: RunRow, spec: RunSpec | None = None) -> Document:
+        """A job without its actions. With no `spec`, as in a list, only a bundle has `conf`."""
+        kind = kind_of(row.id)
+        given = spec.params if spec else runs.params_of(connection, row.id)
+        masker = run_secrets.masker(connection, row.id, given)
         params = as_properties(masker.params())
-        has_conf = spec is not None or row.id.endswith("-B")
+        has_conf = spec is not None or kind is JobKind.BUNDLE
         group = params.get("oozie.job.acl") or params.get("group.name")
         shared = {
             "status": search.status_of(row).value,
@@ -60,51 +93,42 @@ class Documents:
             "acl": group,
             "conf": xml_documents.configuration({"user.name": row.user, **params}) if has_conf else None,
             "createdTime": self._time(row.created_at),
-            "consoleUrl": f"{self._console}/{'schedules' if is_schedule(row.id) else 'runs'}/{row.id}",
+            "consoleUrl": f"{self._console}/{'runs' if kind is JobKind.WORKFLOW else 'schedules'}/{row.id}",
         }
-        if is_schedule(row.id):
-            schedule = schedules.get(self.connection, row.id)
-            own = self._coordinator if schedule.definition else self._bundle
-            return shared | own(
-                schedule, _path(row.id, spec or runs.spec_of(self.connection, row.id), masker)
+        if kind is JobKind.WORKFLOW:
+            return shared | self._workflow(
+                connection, row, _path(row.id, spec, masker) if spec else None, params
             )
+        schedule = schedules.get(connection, row.id)
+        path = _path(row.id, spec or runs.spec_of(connection, row.id), masker)
+        if kind is JobKind.BUNDLE:
+            return shared | self._bundle(schedule, path)
+        return shared | self._coordinator(connection, schedule, path)
+
+    def _workflow(
+        self, connection: sa.Connection, row: RunRow, path: str | None, params: Document
+    ) -> Document:
         state = row.state
-        return shared | {
+        return {
             "id": row.id,
             "appName": row.name,
-            "appPath": spec and _path(row.id, spec, masker),
+            "appPath": path,
             "externalId": params.get("oozie.wf.external.id"),
-            "parentId": self._parent(row),
+            "parentId": _parent(connection, row),
             "run": row.number,
             "startTime": self._time(state.started_at),
             "endTime": self._time(state.ended_at),
-            "lastModTime": self._time(self._last_change(row)),
+            "lastModTime": self._time(_last_change(connection, row)),
             "actions": [],
-            "toString": f"Workflow id[{row.id}] status[{shared['status']}]",
+            "toString": f"Workflow id[{row.id}] status[{search.status_of(row).value}]",
         }
 
-    def _last_change(self, row: RunRow) -> float:
-        if row.state.ended_at:
-            return row.state.ended_at
-        records = runs.records_of(self.connection, row.id)
-        times = [time for record in records for time in (record.attempt_started_at, record.ended_at) if time]
-        return max(row.state.started_at or row.created_at, *times, 0)
-
-    def _parent(self, row: RunRow) -> str | None:
-        """A slot knows only its latest run, so an earlier one is found by its time."""
-        if not (row.parent_id and is_schedule(row.parent_id)):
-            return row.parent_id
-        at = datetime.fromtimestamp(row.nominal_time, UTC)
-        found = schedules.find_slots(self.connection, row.parent_id, run_ids=[row.id])
-        found = found or schedules.find_slots(self.connection, row.parent_id, times=(at, at), limit=1)
-        return f"{row.parent_id}@{found[0].number}" if found else None
-
-    def _coordinator(self, row: schedules.ScheduleRow, path: str) -> Json:
+    def _coordinator(self, connection: sa.Connection, row: schedules.ScheduleRow, path: str) -> Document:
         assert row.definition
         schedule, progress = row.definition.schedule, row.progress
         frequency, unit = search.frequency_of(schedule)
         upcoming = list(islice(upcoming_times(row), 1))
-        latest = schedules.find_slots(self.connection, row.id, limit=1, newest_first=True)
+        latest = schedules.find_slots(connection, row.id, limit=1, newest_first=True)
         if latest and not upcoming and not isinstance(schedule.timetable, Delayed):
             # Oozie tells how far it has come by the first time without an action, even past the end.
             last = latest[0].last_time or latest[0].nominal_time
@@ -133,7 +157,7 @@ class Documents:
             "toString": f"Coordinator application id[{row.id}] status[{row.state.status}]",
         }
 
-    def _bundle(self, row: schedules.ScheduleRow, path: str) -> Json:
+    def _bundle(self, row: schedules.ScheduleRow, path: str) -> Document:
         return {
             "bundleJobId": row.id,
             "bundleJobName": row.name,
@@ -149,8 +173,9 @@ class Documents:
             "toString": f"Bundle id[{row.id}] status[{row.state.status}]",
         }
 
-    def slots(self, schedule_id: str, slots: Sequence[Slot]) -> list[Json]:
-        masker = run_secrets.masker(self.connection, schedule_id)
+    def slots(self, schedule_id: str, slots: Sequence[Slot]) -> list[Document]:
+        with self._store.database.read() as connection:
+            masker = run_secrets.masker(connection, schedule_id)
         return [
             {
                 "id": f"{schedule_id}@{slot.number}",
@@ -171,55 +196,39 @@ class Documents:
             for slot in slots
         ]
 
-    def actions(self, row: RunRow, spec: RunSpec) -> list[Json]:
-        """In order of start, and with the control nodes, as Oozie lists them. Bodies are as written."""
-        masker = run_secrets.masker(self.connection, row.id)
-        return [self._action(row.id, spec, record, masker) for record in self._records(row, spec.workflow)]
-
-    def action(self, row: RunRow, name: str, storage: DirectStorage) -> Json:
-        """With the body as its latest attempt saw it."""
-        spec = runs.spec_of(self.connection, row.id)
-        records = {record.name: record for record in self._records(row, spec.workflow)}
+    def action(self, run_id: str, name: str) -> Document:
+        """One action, with its body as its latest attempt saw it."""
+        with self._store.database.read() as connection:
+            spec, masker = runs.spec_of(connection, run_id), run_secrets.masker(connection, run_id)
+            records = {r.name: r for r in _records(connection, runs.get(connection, run_id), spec.workflow)}
         if name not in records:
             hint = did_you_mean(name[:100], records)
-            raise NotFoundError(f"{row.id} has not come to an action {name!r:.200}{hint} [E0605]")
-        body = evaluated_actions.latest(storage, row.id, name) if records[name].attempts else None
-        return self._action(row.id, spec, records[name], run_secrets.masker(self.connection, row.id), body)
-
-    def _records(self, row: RunRow, workflow: WorkflowGraph) -> list[NodeRecord]:
-        records = {each.name: each for each in runs.records_of(self.connection, row.id) if each.reached}
-        if (began := row.state.started_at) is None:
-            return []
-        found = [_passed(START, "start", began, workflow.start), *_controls(workflow, records, began)]
-        found += [record for record in records.values() if record.kind != "return"]
-        return sorted(found, key=lambda record: record.started_at or record.ended_at or float("inf"))
+            raise NotFoundError(f"{run_id} has not come to an action {name!r:.200}{hint} [E0605]")
+        body = evaluated_actions.latest(self._store.storage, run_id, name) if records[name].attempts else None
+        return self._action(run_id, spec, records[name], masker, body)
 
     def _action(
         self, run_id: str, spec: RunSpec, record: NodeRecord, masker: Masker, body: Element | None = None
-    ) -> Json:
+    ) -> Document:
         node = spec.workflow.nodes.get(record.name)
         action = node if isinstance(node, Action) else None
         status = (
             "USER_RETRY" if record.status == ActionStatus.PREP and record.retries else record.status.value
         )
         data = masker.value(record.data)
+        conf = ""
+        if action and action.templated:
+            conf = xml_documents.action_body(body or action.body, spec.params, masker.secrets)
         # Oozie has a dash in these for a node that starts no job.
         blank = "-" if record.started_at or record.ended_at else None
         console = record.external_id if record.kind == "sub-workflow" else action and run_id
-        credentials = (
-            (each.attributes.get("name", "") for each in action.body.all("credential")) if action else ()
-        )
+        credentials = action.body.all("credential") if action else ()
         return {
             "id": f"{run_id}@{record.name}",
             "name": record.name,
             "type": _TYPES.get(record.kind, record.kind),
             "status": status,
-            "conf": (
-                action
-                and action.templated
-                and xml_documents.action_body(body or action.body, spec.params, masker.secrets)
-            )
-            or "",
+            "conf": conf,
             "transition": record.transition,
             "startTime": self._time(record.started_at),
             "endTime": self._time(record.ended_at),
@@ -230,7 +239,7 @@ class Documents:
             "externalStatus": masker.value(record.external_status),
             "consoleUrl": f"{self._console}/runs/{console}" if console else blank,
             "trackerUri": blank and masker.text(_tracker(action, spec) or blank),
-            "cred": ",".join(credentials) or None,
+            "cred": ",".join(each.attributes.get("name", "") for each in credentials) or None,
             "retries": record.losses,
             "userRetryCount": record.retries,
             "userRetryMax": action.policy.retry.times if action else 0,
@@ -249,8 +258,36 @@ class Documents:
         return f"{format_datetime(local).rpartition(' ')[0]} {name}"
 
 
+def _last_change(connection: sa.Connection, row: RunRow) -> float:
+    if row.state.ended_at:
+        return row.state.ended_at
+    records = runs.records_of(connection, row.id)
+    times = [time for record in records for time in (record.attempt_started_at, record.ended_at) if time]
+    return max(row.state.started_at or row.created_at, *times, 0)
+
+
+def _parent(connection: sa.Connection, row: RunRow) -> str | None:
+    """The parent workflow or slot. A slot records only its latest run, so others are found by time."""
+    if not (row.parent_id and is_schedule(row.parent_id)):
+        return row.parent_id
+    at = datetime.fromtimestamp(row.nominal_time, UTC)
+    found = schedules.find_slots(connection, row.parent_id, run_ids=[row.id])
+    found = found or schedules.find_slots(connection, row.parent_id, times=(at, at), limit=1)
+    return f"{row.parent_id}@{found[0].number}" if found else None
+
+
+def _records(connection: sa.Connection, row: RunRow, workflow: WorkflowGraph) -> list[NodeRecord]:
+    """In order of start, and with the control nodes, as Oozie lists them."""
+    records = {each.name: each for each in runs.records_of(connection, row.id) if each.reached}
+    if (began := row.state.started_at) is None:
+        return []
+    found = [_passed(START, "start", began, workflow.start), *_controls(workflow, records, began)]
+    found += [record for record in records.values() if record.kind != "return"]
+    return sorted(found, key=lambda record: record.started_at or record.ended_at or float("inf"))
+
+
 def _path(job_id: str, spec: RunSpec, masker: Masker) -> str:
-    path = spec.params.get(PATH_PROPERTIES[xml_documents.kind_of(job_id)]) or spec.code.app_uri
+    path = spec.params.get(PATH_PROPERTIES[xml_documents.app_kind(job_id)]) or spec.code.app_uri
     return masker.text(str(path))
 
 

@@ -1,22 +1,27 @@
-"""How Oozie's clients ask, and how they expect to be refused."""
+"""Oozie's conventions for requests and errors: query parameters, job ids, and codes such as E0604."""
 
 import re
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, Depends, Request, Response
 
 from rayflow.client.local import LocalClient
 from rayflow.files.mounts import parse_mounts
-from rayflow.gateway.errors import error_response, status_of
+from rayflow.gateway.auth import gateway_of
+from rayflow.gateway.errors import error_response, route_class, status_of
+from rayflow.gateway.oozie import search
+from rayflow.gateway.oozie.documents import OozieDocuments
 from rayflow.gateway.oozie.submissions import Given
 from rayflow.model import errors
 from rayflow.model.clock import zone
-from rayflow.model.errors import InputError, NotFoundError, RayflowError, did_you_mean
-from rayflow.oozie.apps import Kind
+from rayflow.model.errors import InputError, NotFoundError, did_you_mean
+from rayflow.model.ids import JobKind, kind_of
+from rayflow.model.slot import Slot
 from rayflow.oozie.properties import parse_configuration
+from rayflow.queries import jobs
+from rayflow.store.runs import RunRow
 
 _T = TypeVar("_T")
 
@@ -34,38 +39,21 @@ _LONGEST_HEADER = 2000
 _MOST_JOBS = 10_000
 # Clients add these to every request: who is asking, the zone of any times, and a value against caches.
 _ANYWHERE = ("doAs", "user.name", "user", "timezone", "_")
-_KINDS: Mapping[str, Kind] = {"wf": "workflow", "coord": "coordinator", "bundle": "bundle"}
+_KINDS = {"wf": JobKind.WORKFLOW, "coord": JobKind.COORDINATOR, "bundle": JobKind.BUNDLE}
 # A definition is a user's own XML, and a browser that is signed in would run any script in it.
-_INERT = {
+_NO_SCRIPTS = {
     "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-class _Route(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
-
-        async def answer(request: Request) -> Response:
-            try:
-                response = await handle(request)
-            except (RayflowError, OSError) as error:
-                response = _refusal(error)
-            except HTTPException as error:  # The body's limit.
-                response = _refusal(errors.TooLargeError(error.detail))
-            response.headers.update(_INERT)
-            return response
-
-        return answer
-
-
 def new_router() -> APIRouter:
-    return APIRouter(prefix="/oozie", route_class=_Route, include_in_schema=False)
+    return APIRouter(prefix="/oozie", route_class=route_class(_refusal, _NO_SCRIPTS), include_in_schema=False)
 
 
 @contextmanager
-def coded(code: str) -> Iterator[None]:
-    """Gives a refusal that has no code of its own the one that Oozie has for this command."""
+def error_code(code: str) -> Iterator[None]:
+    """Adds Oozie's code for this command to any error that has no code yet."""
     try:
         yield
     except (InputError, errors.ConflictError) as error:
@@ -74,7 +62,7 @@ def coded(code: str) -> Iterator[None]:
         raise InputError(f"{error} [{code}]") from None
 
 
-def _refusal(error: Exception) -> Response:
+def _refusal(_: Request, error: Exception) -> Response:
     own = _OWN_CODE.search(text := str(error))
     code = own[1] if own else next(code for kind, code in _CODES if isinstance(error, kind))
     message = f"{code}: {text.removesuffix(f' [{code}]')}"
@@ -92,7 +80,7 @@ def not_offered(what: str) -> InputError:
     return InputError(f"rayflow does not offer {what}; docs/oozie.md lists what it does [E0301]")
 
 
-class Query:
+class OozieQuery:
     """A request's parameters. As in Oozie, an empty one counts as absent."""
 
     def __init__(self, request: Request) -> None:
@@ -100,7 +88,9 @@ class Query:
         self.version: str = request.path_params["version"]
         if self.version not in ("v1", "v2"):
             raise not_offered(f"the version {self.version!r:.50} of Oozie's API, only v1 and v2")
-        self.zone = zone(self.text("timezone", "GMT"))
+        gateway = gateway_of(request)
+        console = gateway.settings.public_url or str(request.base_url)
+        self.documents = OozieDocuments(gateway.store, console, zone(self.text("timezone", "GMT")))
 
     def only(self, *names: str) -> None:
         """Refuses any other parameter. Oozie passes over them, and would kill a whole job for a `scpoe`."""
@@ -135,14 +125,14 @@ class Query:
         return text == "true"
 
     def number(self, name: str, default: int, least: int = 1) -> int:
-        """One below `least` stands for the default: Oozie's client sends 0 and -1 for that."""
+        """A value below `least` means the default, since Oozie's client sends 0 and -1 for that."""
         if not re.fullmatch(r"-?[0-9]{1,10}", text := self.text(name, str(default))):
             raise InputError(f"{name} is a whole number, not {text!r:.100} [E0304]")
         return default if int(text) < least else int(text)
 
     @property
     def offset(self) -> int:
-        """From 0, where Oozie's is from 1."""
+        """The offset counted from 0. Oozie counts from 1."""
         return self.number("offset", 1) - 1
 
     @property
@@ -150,7 +140,7 @@ class Query:
         return {"limit": min(self.number("len", 50), _MOST_JOBS), "offset": self.offset}
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> JobKind:
         text = self.text("jobtype", "wf").lower().replace("workflow", "wf")
         if kind := next((kind for word, kind in _KINDS.items() if word in text), None):
             return kind
@@ -158,12 +148,12 @@ class Query:
 
     @property
     def has_scope(self) -> bool:
-        """Here an empty one counts, since it must not come to mean the whole job."""
+        """Whether slots are named. An empty scope counts, since it must not come to mean the whole job."""
         return any(name in self.request.query_params for name in ("type", "scope"))
 
     @property
     def scope(self) -> dict[str, Any]:
-        """Some of a coordinator's slots, as the service names them."""
+        """The slots that `type` and `scope` name, as the client's `numbers` and `dates`."""
         by = self.choice("type", {"action": "numbers", "date": "dates"})
         return {"numbers": None, "dates": None, by: self.required("scope")}
 
@@ -178,13 +168,32 @@ class Query:
         return Given(properties, upload or None, parse_mounts(self.request.query_params.getlist("mount")))
 
 
-def job_of(service: LocalClient, name: str) -> tuple[str, str | None]:
-    """The job's whole id, and the action or the slot that follows its `@`."""
-    prefix, at, part = name.partition("@")
-    try:
-        return service.resolve(prefix), part if at else None
-    except NotFoundError:
-        raise NotFoundError(f"there is no job {prefix!r:.200}") from None
+class JobRequest:
+    """A request about one job. `part` is the action or slot after an `@` in its name, if there is one."""
+
+    def __init__(self, client: LocalClient, query: OozieQuery, name: str) -> None:
+        prefix, at, part = name.partition("@")
+        try:
+            self.id = client.resolve(prefix)
+        except NotFoundError:
+            raise NotFoundError(f"there is no job {prefix!r:.200}") from None
+        self.client, self.query, self.kind, self.part = client, query, kind_of(self.id), part if at else None
+
+    @property
+    def row(self) -> RunRow:
+        return jobs.row(self.client.store, self.id)
+
+    def chosen_slots(self) -> list[Slot]:
+        """The slot after the `@`, or else the slots in the request's scope."""
+        if self.part is not None:
+            return [search.slot_named(self.client.store, self.id, self.part)]
+        return search.slots_in_scope(self.client.store, self.id, **self.query.scope)
+
+    def require(self, what: str, *kinds: JobKind) -> None:
+        if self.kind not in kinds:
+            raise InputError(
+                f"{what} is for a {' or a '.join(kinds)}, and {self.id} is a {self.kind} [E0303]"
+            )
 
 
-Asked = Annotated[Query, Depends(Query)]
+Query = Annotated[OozieQuery, Depends(OozieQuery)]

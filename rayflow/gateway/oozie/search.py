@@ -10,14 +10,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.clock import Unit
-from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.errors import InputError, NotFoundError, did_you_mean
+from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.schedule import Crontab, Periodic, Schedule
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.model.units import parse_time
-from rayflow.oozie.apps import Kind
-from rayflow.store import runs
+from rayflow.schedules.slot_operations import choose_slots
+from rayflow.store import runs, schedules
 from rayflow.store.runs import RunRow
+from rayflow.store.store import Store
 from rayflow.store.tables import coordinators, slots
 from rayflow.store.tables import runs as table
 
@@ -42,17 +44,17 @@ _IS_QUEUED = sa.and_(table.c.status == RunStatus.PREP, ~table.c.held | table.c.p
 
 def awaits_start(row: RunRow) -> bool:
     """Whether it is a workflow that was submitted, and that nobody has started."""
-    return row.id.endswith("-W") and row.held and row.parent_id is None and not row.state.status.ended
+    return not is_schedule(row.id) and row.held and row.parent_id is None and not row.state.status.ended
 
 
 def status_of(row: RunRow) -> RunStatus:
     """A queued workflow is RUNNING: to Oozie's clients, PREP means that nobody has started it."""
-    is_queued = row.id.endswith("-W") and row.state.status == RunStatus.PREP and not awaits_start(row)
+    is_queued = not is_schedule(row.id) and row.state.status == RunStatus.PREP and not awaits_start(row)
     return RunStatus.RUNNING if is_queued else row.state.status
 
 
 def frequency_of(schedule: Schedule) -> tuple[str, str]:
-    """As a number or a cron expression, and Oozie's name of its unit."""
+    """The frequency as a number or a cron expression, and Oozie's name for its unit."""
     match schedule.timetable:
         case Crontab(expression=expression):
             return expression, "CRON"
@@ -65,12 +67,10 @@ def frequency_of(schedule: Schedule) -> tuple[str, str]:
     return "0", "NONE"
 
 
-def find_jobs(
-    connection: sa.Connection, kind: Kind, text: str, *, limit: int, offset: int
-) -> tuple[list[RunRow], int]:
+def find_jobs(store: Store, kind: JobKind, text: str, *, limit: int, offset: int) -> tuple[list[RunRow], int]:
     """A page, newest first, and how many there are in all. Values of one key are alternatives."""
     wanted: dict[str, list[str]] = defaultdict(list)
-    keys = (*_KEYS, "frequency", "unit") if kind == "coordinator" else _KEYS
+    keys = (*_KEYS, "frequency", "unit") if kind is JobKind.COORDINATOR else _KEYS
     try:
         for key, sign, value in _terms(text, keys):
             if sign != "=":
@@ -78,12 +78,13 @@ def find_jobs(
             if key in _SINGLE and key in wanted:
                 raise InputError(f"{key} can be given only once")
             wanted[key].append(value)
-        where = [table.c.id.endswith(f"-{kind[0].upper()}"), *_conditions(connection, kind, wanted)]
+        where = [table.c.id.endswith(kind.suffix), *_conditions(store, kind, wanted)]
         order = _ORDERS[_one_of(wanted.get("sortby", ["createdtime"])[-1].lower(), _ORDERS, "sortby")]
     except InputError as error:
         raise InputError(f"the filter: {error} [E0420]") from None
     page = runs.ROWS.where(*where).order_by(order.desc(), table.c.serial.desc()).limit(limit).offset(offset)
-    return runs.select(connection, page), _count(connection, table, where)
+    with store.database.read() as connection:
+        return runs.select(connection, page), _count(connection, table, where)
 
 
 def narrows(text: str) -> bool:
@@ -92,9 +93,9 @@ def narrows(text: str) -> bool:
 
 
 def find_slots(
-    connection: sa.Connection, schedule_id: str, text: str, *, limit: int, offset: int, newest_first: bool
+    store: Store, schedule_id: str, text: str, limit: int, offset: int, *, newest_first: bool
 ) -> tuple[list[Slot], int]:
-    """By nominal time. Terms with = are alternatives, and all others must hold."""
+    """A page of slots by nominal time, and their total. Terms with = are alternatives; others all hold."""
     columns = {"status": slots.c.status, "nominaltime": slots.c.nominal_time}
     where, equal = [slots.c.schedule_id == schedule_id], defaultdict[str, list[Any]](list)
     try:
@@ -109,13 +110,30 @@ def find_slots(
     where += [columns[key].in_(values) for key, values in equal.items()]
     order = [each.desc() if newest_first else each for each in (slots.c.nominal_time, slots.c.number)]
     page = sa.select(slots.c.slot).where(*where).order_by(*order).limit(limit).offset(offset)
-    return list(connection.scalars(page)), _count(connection, slots, where)
+    with store.database.read() as connection:
+        return list(connection.scalars(page)), _count(connection, slots, where)
 
 
-def runs_of_slot(connection: sa.Connection, schedule_id: str, slot: Slot) -> list[RunRow]:
-    """Oldest first: a slot gets a new run each time that all of it is rerun."""
-    same = (table.c.parent_id == schedule_id, table.c.nominal_time == slot.nominal_time.timestamp())
-    return runs.select(connection, runs.ROWS.where(*same).order_by(table.c.serial))
+def slots_in_scope(store: Store, schedule_id: str, numbers: str | None, dates: str | None) -> list[Slot]:
+    with store.database.read() as connection:
+        return choose_slots(connection, schedule_id, numbers, dates)
+
+
+def slot_named(store: Store, schedule_id: str, number: str) -> Slot:
+    """The slot whose id is `schedule_id@number`."""
+    if number.isascii() and number.isdigit() and len(number) < 16:
+        with store.database.read() as connection:
+            if found := schedules.find_slots(connection, schedule_id, numbers=(int(number), int(number))):
+                return found[0]
+    raise NotFoundError(f"{schedule_id} has no action {number!r:.200} [E0605]")
+
+
+def runs_of_slots(store: Store, schedule_id: str, chosen: Collection[Slot]) -> list[RunRow]:
+    """Each slot's runs, oldest first. A slot gets a new run each time that all of it is rerun."""
+    query = runs.ROWS.where(table.c.parent_id == schedule_id).order_by(table.c.serial)
+    of_each = (query.where(table.c.nominal_time == slot.nominal_time.timestamp()) for slot in chosen)
+    with store.database.read() as connection:
+        return [row for each in of_each for row in runs.select(connection, each)]
 
 
 def _count(connection: sa.Connection, source: sa.Table, where: list[sa.ColumnElement[bool]]) -> int:
@@ -144,14 +162,14 @@ def _one_of(word: str, choices: Collection[str], what: str) -> str:
 
 
 def _conditions(
-    connection: sa.Connection, kind: Kind, wanted: dict[str, list[str]]
+    store: Store, kind: JobKind, wanted: dict[str, list[str]]
 ) -> Iterator[sa.ColumnElement[bool]]:
     for key, values in wanted.items():
         if key in ("id", "name", "user"):
             yield table.c[key].in_(values)
         elif key == "status":
             asked = [_one_of(each.upper(), (*RunStatus, *_OTHER_JOB_STATUSES), key) for each in values]
-            has_it, queued = table.c.status.in_(asked), _IS_QUEUED if kind == "workflow" else sa.false()
+            has_it, queued = table.c.status.in_(asked), _IS_QUEUED if kind is JobKind.WORKFLOW else sa.false()
             yield has_it | queued if RunStatus.RUNNING in asked else has_it & ~queued
         elif key == "text":
             columns = (table.c.name, table.c.user)
@@ -162,17 +180,19 @@ def _conditions(
         elif key == "endcreatedtime":
             yield table.c.created_at <= _moment(values[-1])
         elif key == "frequency":
-            yield table.c.id.in_(_with_frequency(connection, values[-1], wanted.get("unit", ["minutes"])[-1]))
+            yield table.c.id.in_(_with_frequency(store, values[-1], wanted.get("unit", ["minutes"])[-1]))
         elif key == "unit" and "frequency" not in wanted:
             raise InputError("unit goes with frequency")
 
 
-def _with_frequency(connection: sa.Connection, count: str, unit: str) -> list[str]:
+def _with_frequency(store: Store, count: str, unit: str) -> list[str]:
     factor, name = _UNITS[_one_of(unit.lower(), _UNITS, "unit")]
     if not re.fullmatch(r"[0-9]{1,9}", count):
         raise InputError(f"frequency is a whole number, not {count!r:.200}")
-    wanted, rows = (str(int(count) * factor), name), connection.execute(sa.select(coordinators))
-    return [row.id for row in rows if frequency_of(row.definition.schedule) == wanted]
+    wanted = (str(int(count) * factor), name)
+    with store.database.read() as connection:
+        rows = connection.execute(sa.select(coordinators))
+        return [row.id for row in rows if frequency_of(row.definition.schedule) == wanted]
 
 
 def _moment(text: str) -> float:

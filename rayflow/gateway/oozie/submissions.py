@@ -148,7 +148,7 @@ class Submissions:
         spec, code = self._client.spec(schedule_id), None
         _refuse_changes(asked, spec)
         self._refuse_mounts(asked, spec, "give it to -update first")
-        if PATH_PROPERTIES[kind := xml_documents.kind_of(schedule_id)] in spec.params and not self._app_of(
+        if PATH_PROPERTIES[kind := xml_documents.app_kind(schedule_id)] in spec.params and not self._app_of(
             schedule_id
         ):
             given = self._completed(Given(spec.params), spec)
@@ -162,7 +162,7 @@ class Submissions:
 
         Properties that name a path replace the old ones, and others add to them.
         """
-        spec, kind = self._client.spec(schedule_id), xml_documents.kind_of(schedule_id)
+        spec, kind = self._client.spec(schedule_id), xml_documents.app_kind(schedule_id)
         if name := self._app_of(schedule_id):
             raise ConflictError(f"{schedule_id} belongs to the app {name}; update it with `rayflow deploy`")
         before, changed = self._pinned(schedule_id, spec), _changes(given, spec)

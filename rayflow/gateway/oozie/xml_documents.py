@@ -11,6 +11,7 @@ from rayflow.files.text_files import read_bytes
 from rayflow.files.uris import base_name
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
+from rayflow.model.ids import kind_of
 from rayflow.model.run import RunSpec
 from rayflow.model.secret_detection import is_secret, secrets_of
 from rayflow.model.secret_masking import HIDDEN, Masker
@@ -24,13 +25,13 @@ from rayflow.store.storage import Storage
 NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def kind_of(job_id: str) -> Kind:
-    return "coordinator" if job_id.endswith("-C") else "bundle" if job_id.endswith("-B") else "workflow"
+def app_kind(job_id: str) -> Kind:
+    return kind_of(job_id).value
 
 
 def pinned_definition(storage: Storage, job_id: str, spec: RunSpec) -> Path:
-    """The file in the job's own snapshot, whatever has become of the original."""
-    kind = kind_of(job_id)
+    """The job's XML file in its code snapshot, whatever has become of the original."""
+    kind = app_kind(job_id)
     if named := spec.params.get(PATH_PROPERTIES[kind]):
         folder = snapshots.unpack(storage, spec.code.snapshot, snapshots.process_cache()) / spec.code.folder
         for name in (base_name(str(named)), f"{kind}.xml"):
@@ -52,7 +53,7 @@ def shown_properties(params: Mapping[str, Any], known: Collection[str] = ()) -> 
 
 
 def configuration(properties: Mapping[str, str]) -> str:
-    """Nothing is hidden in this one."""
+    """Properties as Hadoop's XML. This hides no secret, so pass `shown_properties` to show it."""
     return _written(configuration_element(dict(sorted(properties.items()))))
 
 
@@ -61,7 +62,7 @@ def action_body(body: Element, params: Mapping[str, Any], known: Collection[str]
 
 
 def planned_slot(slot: Mapping[str, Any], params: Mapping[str, Any]) -> str:
-    """One of `oozie.coordinator.plan`'s slots."""
+    """A slot from `oozie.coordinator.plan`, as Oozie's dry run prints it."""
 
     def events(tag: str, each: str, uris: Mapping[str, list[str]]) -> Element:
         named = (Element(each, "", {"name": n}, (Element("uris", "#".join(u)),)) for n, u in uris.items())
@@ -87,7 +88,7 @@ def _masker(root: Element, params: Mapping[str, Any], known: Collection[str]) ->
 
 
 def _without_secrets(element: Element) -> Element:
-    """By name, since a masker leaves the shortest values alone."""
+    """Hides secret properties by their names, since a masker leaves very short values alone."""
     if element.tag == "property" and is_secret(element.value("name")) and element.value("value"):
         return configuration_element({element.value("name"): HIDDEN}).children[0]
     children = tuple(map(_without_secrets, element.children))

@@ -1,7 +1,6 @@
 """Uploads, deployed apps and their versions."""
 
 import tempfile
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request
@@ -9,9 +8,8 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from rayflow.gateway.auth import Admin, Reader
-from rayflow.gateway.limits import UPLOADS
-from rayflow.gateway.models import Code
-from rayflow.gateway.shapes import Body, Paging
+from rayflow.gateway.inputs import CodeBody, Paging, RequestBody
+from rayflow.gateway.middleware import UPLOADS
 from rayflow.model.errors import TooLargeError
 from rayflow.queries import app_views
 from rayflow.queries.responses import DeploymentView, KeptValues, UploadView, VersionView
@@ -26,7 +24,7 @@ _ZIP = {"required": True, "content": {"application/zip": {"schema": {"type": "st
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 
 
-class Timing(Body):
+class TimingBody(RequestBody):
     """At most one of the first four. `concurrency` alone limits an app that is only ever triggered."""
 
     cron: str | None = Field(None, examples=["30 2 * * *"])
@@ -45,22 +43,22 @@ class Timing(Body):
     max_duration: str | None = None
 
 
-class NewVersion(Body):
+class NewVersion(RequestBody):
     name: str | None = Field(None, description="By default, the name that the code gives itself.")
-    code: Code
-    schedule: Timing | None = None
+    code: CodeBody
+    schedule: TimingBody | None = None
     declares: list[str] = Field([], description="More parameters that a trigger-only token may set.")
     unset: list[str] = Field([], description="Parameters of earlier deployments that are not to be kept.")
     reset: list[str] = Field([], description="Flags of `rayflow deploy`, likewise.", examples=[["schedule"]])
 
 
-class Rollback(Body):
+class RollbackBody(RequestBody):
     version: Count | None = Field(None, description="By default, the one before that which serves.")
 
 
 @router.post(UPLOADS, status_code=201, openapi_extra={"requestBody": _ZIP})
-async def upload(request: Request, service: Admin) -> UploadView:
-    """Takes a zip archive or a wheel. One that nothing uses is removed by a purge after an hour."""
+async def upload(request: Request, client: Admin) -> UploadView:
+    """Takes a zip archive or a wheel. A purge removes an upload that has been unused for an hour."""
     too_large = TooLargeError(f"an upload may have at most {uploads.MAX_BYTES // 2**20} MB")
     if int(request.headers.get("content-length", 0)) > uploads.MAX_BYTES:
         raise too_large
@@ -69,11 +67,11 @@ async def upload(request: Request, service: Admin) -> UploadView:
             if file.tell() + len(block) > uploads.MAX_BYTES:
                 raise too_large
             file.write(block)
-        return UploadView(snapshot=await run_in_threadpool(uploads.accept, service.store.storage, file))
+        return UploadView(snapshot=await run_in_threadpool(uploads.accept, client.store.storage, file))
 
 
 @router.post(APPS, status_code=201)
-def deploy_app(body: NewVersion, service: Admin) -> DeploymentView:
+def deploy_app(body: NewVersion, client: Admin) -> DeploymentView:
     """Adds a version, and starts or updates its schedule. If it fails, the old version goes on serving.
 
     What the request leaves unsaid is kept from the version that serves.
@@ -81,39 +79,39 @@ def deploy_app(body: NewVersion, service: Admin) -> DeploymentView:
     timing = body.schedule.model_dump(exclude_none=True) if body.schedule else {}
     reset = tuple(name.replace("_", "-") for name in body.reset)
     deployment = Deployment(timing, tuple(body.declares), tuple(body.unset), reset)
-    return service.add_version(body.name, body.code.package(), deployment)
+    return client.add_version(body.name, body.code.package(), deployment)
 
 
 @router.get(APPS + "/{name}/kept")
-def get_kept(name: str, service: Admin) -> KeptValues:
+def get_kept(name: str, client: Admin) -> KeptValues:
     """What an app's next deployment starts from, with no secret hidden. For rayflow's own client."""
-    return service.kept_values(name)
+    return client.kept_values(name)
 
 
 @router.get(APPS)
-def list_apps(service: Reader, paging: Paging) -> list[VersionView]:
-    """By name, each as the version that serves."""
-    return paging.of(service.apps)
+def list_apps(client: Reader, paging: Paging) -> list[VersionView]:
+    """Each app's serving version, by name."""
+    return paging.of(client.apps)
 
 
 @router.get(APPS + "/{name}")
-def get_app(name: str, service: Reader) -> VersionView:
-    return app_views.describe(service.store, name)
+def get_app(name: str, client: Reader) -> VersionView:
+    return app_views.describe(client.store, name)
 
 
 @router.delete(APPS + "/{name}", status_code=204)
-def undeploy_app(name: str, service: Admin) -> None:
-    """It takes no more triggers and makes no more slots. Runs that it has started go on."""
-    service.undeploy(name)
+def undeploy_app(name: str, client: Admin) -> None:
+    """The app takes no more triggers and makes no more slots. Runs that it has started go on."""
+    client.undeploy(name)
 
 
 @router.get(APPS + "/{name}/versions")
-def list_versions(name: str, service: Reader, paging: Paging) -> list[VersionView]:
+def list_versions(name: str, client: Reader, paging: Paging) -> list[VersionView]:
     """Newest first."""
-    return paging.of(partial(service.versions, name))
+    return paging.of(client.versions, name)
 
 
 @router.post(APPS + "/{name}/rollback")
-def roll_back_app(name: str, service: Admin, body: Rollback | None = None) -> DeploymentView:
+def roll_back_app(name: str, client: Admin, body: RollbackBody | None = None) -> DeploymentView:
     """New runs take another version, with its schedule."""
-    return service.rollback(name, body.version if body else None)
+    return client.rollback(name, body.version if body else None)

@@ -7,7 +7,7 @@ from prometheus_client import generate_latest
 from pydantic import BaseModel
 
 from rayflow.gateway.auth import Reader
-from rayflow.gateway.shapes import of_type
+from rayflow.gateway.inputs import of_type
 
 router = APIRouter(tags=["Health"])
 

@@ -6,15 +6,15 @@ from fastapi import APIRouter
 from pydantic import Field, model_validator
 
 from rayflow.gateway.auth import Admin
-from rayflow.gateway.shapes import Body, Paging
+from rayflow.gateway.inputs import Paging, RequestBody
 from rayflow.model.named_secret import NamedSecret
 from rayflow.queries.responses import KeyRotation, SecretView
 
 router = APIRouter(prefix="/api/v1/secrets", tags=["Secrets"])
 
 
-class NewSecret(Body):
-    """Exactly one of the three."""
+class NewSecret(RequestBody):
+    """Give exactly one of `value`, `variable` and `file`."""
 
     value: str | None = Field(None, repr=False)
     variable: str | None = Field(None, description="An environment variable that each worker has.")
@@ -28,23 +28,23 @@ class NewSecret(Body):
 
 
 @router.get("")
-def list_secrets(service: Admin, paging: Paging) -> list[SecretView]:
-    return paging.of(service.secrets)
+def list_secrets(client: Admin, paging: Paging) -> list[SecretView]:
+    return paging.of(client.secrets)
 
 
 @router.post("/rotate-key")
-def rotate_key(service: Admin) -> KeyRotation:
-    """Puts the store's secrets under a new key. Runs go on meanwhile."""
-    return service.rotate_key()
+def rotate_key(client: Admin) -> KeyRotation:
+    """Encrypts the store's secrets with a new key. Runs go on meanwhile."""
+    return client.rotate_key()
 
 
 @router.put("/{name:path}")
-def set_secret(name: str, body: NewSecret, service: Admin) -> SecretView:
-    """Makes or replaces it. Attempts that begin from now on get the new value."""
+def set_secret(name: str, body: NewSecret, client: Admin) -> SecretView:
+    """Makes or replaces a secret. Attempts that begin from now on get the new value."""
     given: Any = body.model_dump(exclude_none=True).popitem()
-    return service.set_secret(NamedSecret(name, *given))
+    return client.set_secret(NamedSecret(name, *given))
 
 
 @router.delete("/{name:path}", status_code=204)
-def delete_secret(name: str, service: Admin) -> None:
-    service.delete_secret(name)
+def delete_secret(name: str, client: Admin) -> None:
+    client.delete_secret(name)

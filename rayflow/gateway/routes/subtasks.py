@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
 from rayflow.gateway.auth import Admin, Reader
-from rayflow.gateway.shapes import LARGEST, ActionName, Paging, RunId, of_type
+from rayflow.gateway.inputs import LARGEST, ActionName, Paging, RunId, of_type
 from rayflow.queries.responses import FailureCause, StackView, SubtaskView
 from rayflow.queries.selection import Selection, read_labels
 
@@ -24,9 +24,7 @@ SubtaskId = Annotated[int, Path(ge=0, le=LARGEST)]
 async def _selection(
     status: Annotated[str | None, Query(examples=["FAILED"])] = None,
     name: Annotated[str | None, Query(description="The name that `map` gave them.")] = None,
-    search: Annotated[
-        str | None, Query(description="Text in the task, labels, result, error or log.")
-    ] = None,
+    search: Annotated[str | None, Query(description="In the task, labels, result, error or log.")] = None,
     label: Annotated[list[str] | None, Query(description="`NAME=VALUE`")] = None,
     action: ActionName = None,
     id: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
@@ -38,31 +36,27 @@ Wanted = Annotated[Selection, Depends(_selection)]
 
 
 @router.get("/subtasks")
-def list_subtasks(run_id: RunId, service: Reader, wanted: Wanted, paging: Paging) -> list[SubtaskView]:
+def list_subtasks(run_id: RunId, client: Reader, wanted: Wanted, paging: Paging) -> list[SubtaskView]:
     """By action and then by id, during the run or after it."""
-    from rayflow.queries.subtasks import as_json
+    from rayflow.queries.subtasks import page
 
-    def fetch(limit: int, offset: int) -> list[SubtaskView]:
-        tables = service.subtasks(service.resolve(run_id), replace(wanted, limit=limit, offset=offset))
-        return [row for table in tables for row in as_json(table)]
-
-    return paging.of(fetch)
+    return paging.of(page, client.store, client.resolve(run_id), wanted)
 
 
 @router.get("/subtasks.arrow", response_class=Response, responses=of_type(ARROW))
 def export_subtasks(
     run_id: RunId,
-    service: Reader,
+    client: Reader,
     wanted: Wanted,
     limit: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
     offset: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
 ) -> StreamingResponse:
-    """All that fit, however many, as a compressed Arrow stream."""
+    """Every subtask that fits, with no paging, as a compressed Arrow stream."""
     import pyarrow as pa
 
     from rayflow.queries.subtasks import SCHEMA
 
-    tables = service.subtasks(service.resolve(run_id), replace(wanted, limit=limit, offset=offset))
+    tables = client.subtasks(client.resolve(run_id), replace(wanted, limit=limit, offset=offset))
     first = list(islice(tables, 1))  # An error must come before the first byte.
 
     def pieces() -> Iterator[bytes]:
@@ -79,18 +73,18 @@ def export_subtasks(
 
 
 @router.get("/failures")
-def list_failures(run_id: RunId, service: Reader) -> list[FailureCause]:
+def list_failures(run_id: RunId, client: Reader) -> list[FailureCause]:
     """Failed subtasks by cause, commonest first."""
-    return service.failures(service.resolve(run_id))
+    return client.failures(client.resolve(run_id))
 
 
 @router.post("/subtasks/{subtask}/kill", status_code=204)
-def kill_subtask(run_id: RunId, subtask: SubtaskId, service: Admin, action: ActionName = None) -> None:
+def kill_subtask(run_id: RunId, subtask: SubtaskId, client: Admin, action: ActionName = None) -> None:
     """Stops this subtask and no other."""
-    service.stop_subtask(service.resolve(run_id), subtask, action)
+    client.stop_subtask(client.resolve(run_id), subtask, action)
 
 
 @router.post("/subtasks/{subtask}/stack")
-def read_stack(run_id: RunId, subtask: SubtaskId, service: Admin, action: ActionName = None) -> StackView:
+def read_stack(run_id: RunId, subtask: SubtaskId, client: Admin, action: ActionName = None) -> StackView:
     """Where a running subtask is in its code."""
-    return StackView(stack=service.stack(service.resolve(run_id), subtask, action))
+    return StackView(stack=client.stack(client.resolve(run_id), subtask, action))

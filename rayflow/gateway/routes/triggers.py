@@ -10,9 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError
 
 from rayflow.gateway.auth import caller, gateway_of, token_of
-from rayflow.gateway.errors import Json
-from rayflow.gateway.models import Params, Time
-from rayflow.gateway.shapes import LONGEST_KEY, Body
+from rayflow.gateway.errors import AsciiJson
+from rayflow.gateway.inputs import LONGEST_KEY, Params, RequestBody, Time
 from rayflow.model.errors import InputError
 from rayflow.queries.responses import JobView
 from rayflow.store.tokens import Principal, digest_of
@@ -21,7 +20,7 @@ from rayflow.submission.intake import Answer, StaleVersionError, Trigger
 router = APIRouter(tags=["Apps"])
 
 
-class NewRun(Body):
+class NewRun(RequestBody):
     params: Params = Field({}, description="For a null, the deployed value or the default applies.")
     nominal_time: Time | None = None
 
@@ -50,7 +49,7 @@ _ANSWERS = {
     responses={status: {"model": JobView, "description": text} for status, text in _ANSWERS.items()},
     openapi_extra=_REQUEST,
 )
-async def trigger_app(request: Request) -> Json:
+async def trigger_app(request: Request) -> AsciiJson:
     """Starts a run of the version that serves. The run is durable when this answers."""
     intake, digest = gateway_of(request).intake, digest_of(token_of(request))
     if known := intake.callers.get(digest):
@@ -75,6 +74,6 @@ async def _read(request: Request, principal: Principal) -> Trigger:
     return Trigger(request.path_params["name"], principal, body.params, body.nominal_time, key)
 
 
-def _response(answer: Answer) -> Json:
+def _response(answer: Answer) -> AsciiJson:
     run, is_new = answer
-    return Json(run, 201 if is_new else 200, {"Location": f"/api/v1/runs/{run['id']}"})
+    return AsciiJson(run, 201 if is_new else 200, {"Location": f"/api/v1/runs/{run['id']}"})

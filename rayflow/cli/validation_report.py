@@ -39,7 +39,7 @@ def report_json(reports: Iterable[ValidationReport]) -> list[dict[str, Any]]:
 
 
 def report_text(reports: Sequence[ValidationReport], settings: Settings) -> str:
-    """A mount that the settings have already is not asked for."""
+    """The reports as text. A mount that the settings already have is not listed as a need."""
     files = Files(settings.mounts)
     reports = [
         replace(r, needs=replace(r.needs, mounts=tuple(m for m in r.needs.mounts if not files.is_mounted(m))))
@@ -47,7 +47,7 @@ def report_text(reports: Sequence[ValidationReport], settings: Settings) -> str:
     ]
     lines = [line for report in reports for line in _definition(report)]
     if len(reports) > 1:
-        lines += ["", _tally(reports)]
+        lines += ["", _totals(reports)]
     if remedies := list(_remedies([report.needs for report in reports if report.valid], settings)):
         width = max(len(name) for name, _, _ in remedies)
         lines.append("")
@@ -75,7 +75,7 @@ def _place(problem: Problem) -> str:
     return f"{problem.path}:{problem.line}" if problem.line else problem.path
 
 
-def _tally(reports: Sequence[ValidationReport]) -> str:
+def _totals(reports: Sequence[ValidationReport]) -> str:
     invalid = sum(not report.valid for report in reports)
     ready = sum(report.valid and not report.needs for report in reports)
     return (
@@ -86,7 +86,7 @@ def _tally(reports: Sequence[ValidationReport]) -> str:
 
 def _remedies(needs: list[Requirements], settings: Settings) -> Iterator[tuple[str, int, str]]:
     for client, count in Counter(client for each in needs for client in each.clients).most_common():
-        yield client, count, _client(client, settings)
+        yield client, count, _client_remedy(client, settings)
     for mount, count in Counter(mount for each in needs for mount in each.mounts).most_common():
         other = (
             "Hadoop's client"
@@ -100,7 +100,7 @@ def _remedies(needs: list[Requirements], settings: Settings) -> Iterator[tuple[s
         yield "parameters", count, "set each with -D name=value, or all with --config FILE"
 
 
-def _client(client: str, settings: Settings) -> str:
+def _client_remedy(client: str, settings: Settings) -> str:
     if client == HCATALOG:
         return "is not supported; wait for the partition's folder instead"
     if client == LAUNCHER:

@@ -13,10 +13,10 @@ from rayflow.files.text_files import read_bytes, read_text
 from rayflow.model.errors import InputError
 
 MAX_BYTES = 2**20
-"""Of the file, and of what it holds once each alias is written out."""
+"""The limit for the file, and for its content with each YAML alias written out."""
 
 
-class _Loader(yaml.SafeLoader):
+class _YamlLoader(yaml.SafeLoader):
     def construct_document(self, node: yaml.Node) -> Any:
         # Before anything is built: merging with `<<` copies, so a few lines can fill the memory.
         @cache
@@ -37,11 +37,13 @@ class _Loader(yaml.SafeLoader):
 
 
 # JSON has no dates, so what looks like one stays as it was written.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.yaml_constructors["tag:yaml.org,2002:str"])
+_YamlLoader.add_constructor(
+    "tag:yaml.org,2002:timestamp", _YamlLoader.yaml_constructors["tag:yaml.org,2002:str"]
+)
 
 
 def read_environment(path: Path) -> dict[str, Any]:
-    """A runtime environment. One that names a requirements file takes that file's lines."""
+    """Reads a runtime environment. A requirements file under `pip` or `uv` is replaced by its lines."""
     data = read_bytes(path, MAX_BYTES)
     try:
         environment = _parse(data) or {}
@@ -66,6 +68,6 @@ def _parse(data: bytes) -> Any:
     with suppress(ValueError):
         return json.loads(data)
     try:
-        return yaml.load(data, _Loader)
+        return yaml.load(data, _YamlLoader)
     except yaml.reader.ReaderError as error:
         raise InputError(f"it is not UTF-8 text at position {error.position}; save it as UTF-8") from None

@@ -1,4 +1,4 @@
-"""Which rows of a table of subtasks fit a `Selection`."""
+"""Hides secrets in a table of subtasks, and searches the table by the text that is left to see."""
 
 from collections.abc import Callable
 
@@ -8,28 +8,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayflow.model.secret_masking import Masker
-from rayflow.queries.masked_tables import masked
 from rayflow.queries.selection import Selection
-from rayflow.store.arrow_io import LABELS, keep, numpy_of, texts
+from rayflow.store.arrow_io import LABELS, keep, label_maps, numpy_of, texts
 
 Flags = npt.NDArray[np.bool_]
 
-SEARCHED = ("task", "result", "error", "log")
+_SEARCHED = ("task", "result", "error", "log")
+_TEXTS = ("task", "result", "error", "traceback", "log")
+_SECRET_HINTS = (b"://", b"jdbc:oracle", b"callbacks")
+_MAY_HOLD_SECRET = r"://[^/:@\s]*:[^/\s]*[@?]|jdbc:oracle|callbacks(/|%2F)"
+"""Matches every text in which a masker would hide something by its form alone, such as a URL's password."""
 
 
 def deciding_columns(wanted: Selection) -> list[str]:
+    """The columns that `matches` needs."""
     deciding = {
         "id": wanted.id is not None,
         "status": wanted.status,
         "name": wanted.name is not None,
         "labels": wanted.labels or wanted.search,
-        **dict.fromkeys(SEARCHED, wanted.search),
+        **dict.fromkeys(_SEARCHED, wanted.search),
     }
     return [name for name, decides in deciding.items() if decides]
 
 
 def matches(table: pa.Table, wanted: Selection, masker: Masker) -> Flags:
-    """By the text as it is shown, so that a guess at a secret cannot be confirmed."""
+    """Which rows fit. It compares the masked text, so that a search cannot confirm a guess at a secret."""
     asked = "".join([wanted.search or "", wanted.name or "", *wanted.labels, *wanted.labels.values()])
     if "*" in asked:
         return _matches(masked(table, masker), wanted)
@@ -52,14 +56,14 @@ def _matches(table: pa.Table, wanted: Selection) -> Flags:
     for name, value in wanted.labels.items():
         fits &= _has_label(table, name, value)
     if text := wanted.search:
-        found = _by_label(table, lambda _, items: contains(items, text))
-        for column in SEARCHED:
-            found |= contains(table[column], text)
+        found = _by_label(table, lambda _, items: _contains(items, text))
+        for column in _SEARCHED:
+            found |= _contains(table[column], text)
         fits &= found
     return fits
 
 
-def contains(column: pa.Array | pa.ChunkedArray, text: str) -> Flags:
+def _contains(column: pa.Array | pa.ChunkedArray, text: str) -> Flags:
     """One search through all of a column's bytes is many times quicker than one for each row."""
     text = texts([text])[0].as_py()  # As it would have been stored.
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
@@ -77,10 +81,38 @@ def _has_label(table: pa.Table, name: str, value: str) -> Flags:
 
 
 def _by_label(table: pa.Table, test: Callable[[pa.Array, pa.Array], Flags]) -> Flags:
-    """Which rows have a label that passes."""
+    """Which rows have a label whose name and value pass `test`."""
     found = np.zeros(len(table), np.bool_)
     if table["labels"].null_count < len(table):
         entry = pa.struct([LABELS.key_field, LABELS.item_field])
         labels = table["labels"].combine_chunks().cast(pa.list_(entry))
         found[numpy_of(pc.list_parent_indices(labels))[test(*pc.list_flatten(labels).flatten())]] = True
     return found
+
+
+def masked(table: pa.Table, masker: Masker) -> pa.Table:
+    """Hides secrets in any of the ledger's columns. Returns the same table if there is clearly none."""
+    hide = masker.text
+    for at, name in enumerate(table.column_names):
+        column = table[name]
+        if column.null_count == len(column):
+            continue
+        if name == "labels":
+            labels = column.combine_chunks()
+            if masker.knows_secrets or _may_hold_secret(pa.chunked_array([labels.keys, labels.items])):
+                hidden = [each and {hide(k): hide(v) for k, v in each} for each in labels.to_pylist()]
+                table = table.set_column(at, name, label_maps(hidden))
+        elif (masker.knows_secrets and name in (*_TEXTS, "name")) or (
+            name in _TEXTS and _may_hold_secret(column)
+        ):
+            values = column.to_pylist()
+            shown = {each: each and hide(each) for each in set(values)}
+            table = table.set_column(at, name, texts([shown[each] for each in values]).cast(column.type))
+    return table
+
+
+def _may_hold_secret(column: pa.ChunkedArray) -> bool:
+    """One search through all of a column's bytes is many times quicker than a pattern for each row."""
+    buffers = (data.to_pybytes() for chunk in column.chunks if (data := chunk.buffers()[2]))
+    has_sign = any(sign in data for data in buffers for sign in _SECRET_HINTS)
+    return has_sign and bool(numpy_of(pc.match_substring_regex(column, _MAY_HOLD_SECRET)).any())

@@ -17,26 +17,28 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 
-from rayflow.gateway.shapes import FORM
+from rayflow.gateway.inputs import FORM
 from rayflow.model.errors import did_you_mean
 
 _Fault = dict[str, Any]
 
 
-def strict(router: APIRouter, usual: dict[str, Any] | None = None) -> APIRouter:
-    """The same routes with the check. The fields of a JSON body are for its model, a `Body`, to judge.
+def strict(router: APIRouter, default_extra: dict[str, Any] | None = None) -> APIRouter:
+    """Copies the routes and adds the check. A JSON body's fields are checked by its `RequestBody` model.
 
-    `usual` stands for the `openapi_extra` of a route that has none.
+    `default_extra` is the `openapi_extra` for routes that have none.
     """
     routes = [copy.copy(route) for route in router.routes]
     for route in routes:
         assert isinstance(route, APIRoute)
-        route.endpoint = _after(_check_for(route, route.openapi_extra or usual or {}), route.endpoint)
+        route.endpoint = _with_check(
+            _check_for(route, route.openapi_extra or default_extra or {}), route.endpoint
+        )
     return APIRouter(routes=routes)
 
 
-def _after(check: Callable[..., Any], endpoint: Callable[..., Any]) -> Callable[..., Any]:
-    """As its last dependency, so that who is asking is judged first. A router's own would come before."""
+def _with_check(check: Callable[..., Any], endpoint: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `check` as the last dependency, so that the token is checked first. A router's come earlier."""
 
     def blocking(_checked: None, **given: Any) -> Any:
         return endpoint(**given)
@@ -57,13 +59,12 @@ def _check_for(route: APIRoute, extra: dict[str, Any]) -> Callable[..., Any]:
     content = extra.get("requestBody", {}).get("content", {})
 
     async def check(request: Request) -> None:
-        faults = list(
-            _faults("query", [name for name, _ in request.query_params.multi_items()], query, lists)
-        )
+        names = [name for name, _ in request.query_params.multi_items()]
+        faults = list(_faults("query", names, query, lists))
         if FORM in content:
             fields = parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True)
             faults += _faults("body", [name for name, _ in fields], content[FORM]["schema"]["properties"])
-        elif not (content or route.body_field) and _says_something(await request.body()):
+        elif not (content or route.body_field) and _has_content(await request.body()):
             faults.append(_fault(("body",), "this route takes no body"))
         if faults:
             raise RequestValidationError(faults)
@@ -72,7 +73,7 @@ def _check_for(route: APIRoute, extra: dict[str, Any]) -> Callable[..., Any]:
 
 
 def _query_of(dependant: Dependant) -> Iterator[tuple[str, bool]]:
-    """Each name, and whether it may be repeated."""
+    """Each query parameter's name, and whether it may be repeated."""
     for field in dependant.query_params:
         kind: Any = field.field_info.annotation
         schema = TypeAdapter(kind).json_schema()
@@ -92,7 +93,7 @@ def _faults(
             yield _fault((place, name), f"it takes one value, and is given {count} times")
 
 
-def _says_something(body: bytes) -> bool:
+def _has_content(body: bytes) -> bool:
     """Many clients send `{}` or `null` with every POST."""
     with suppress(ValueError, RecursionError):
         return json.loads(body.strip() or b"null") not in (None, {})

@@ -35,7 +35,7 @@ def test_no_part_of_a_body_takes_unknown_fields(document):
     bodies = [each.get("requestBody") for methods in document["paths"].values() for each in methods.values()]
     while names := set(re.findall(r"schemas/([\w-]+)", str([bodies, [schemas[n] for n in seen]]))) - seen:
         seen |= names
-    assert "Code" in seen
+    assert "CodeBody" in seen
     assert [
         name for name in seen if schemas[name].get("additionalProperties", "enum" not in schemas[name])
     ] == []
