@@ -10,12 +10,12 @@ from rayflow.model.secret_masking import HIDDEN, mask_argument
 
 
 def holds_secret(ctx: ActionContext, word: str) -> bool:
-    """Whether it has what the log would hide, or a value under a secret name."""
+    """Whether the word has a known secret, or a value under a secret name."""
     named = (value for value in secrets_in(word) if is_set(value) and not value.startswith("${"))
     return bool(ctx.secrets.masker.spans(word)) or any(named)
 
 
-def secret_places(ctx: ActionContext, words: Sequence[str]) -> list[bool]:
+def which_are_secret(ctx: ActionContext, words: Sequence[str]) -> list[bool]:
     """For each word, whether it holds a secret or follows a flag such as `--password`."""
     return [
         holds_secret(ctx, word) or (is_secret_flag(before) and is_set(word) and not word.startswith("-"))
@@ -24,8 +24,8 @@ def secret_places(ctx: ActionContext, words: Sequence[str]) -> list[bool]:
 
 
 def warn_of_secrets(ctx: ActionContext, words: Sequence[str], remedy: str) -> None:
-    """For the app's own arguments, which the program takes in no other way."""
-    if any(secret_places(ctx, words)):
+    """Logs a warning if arguments that cannot be moved off the command line hold a secret."""
+    if any(which_are_secret(ctx, words)):
         ctx.say(f"warning: a secret is on a command line, where the host's other users can read it; {remedy}")
 
 
@@ -41,7 +41,7 @@ def take_values(words: Sequence[str], *flags: str) -> tuple[list[tuple[str, str]
 
 
 def shown(ctx: ActionContext, argv: Sequence[str]) -> str:
-    """For the log. Each word is masked before it is quoted."""
+    """The command line for the log. Each word is masked before it is quoted."""
     masker = ctx.secrets.masker
     return shlex.join(
         HIDDEN if is_secret_flag(before) else mask_argument(masker.text(word))

@@ -1,16 +1,18 @@
 """What an action is given on its worker."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
-from rayflow.actions.stopping import StopSignal
 from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.files.app_files import AppFiles
 from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
+from rayflow.model.errors import RayflowError
 from rayflow.model.fanout import ChunkState, FanOutJob, Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import NodeRecord, RunSpec
@@ -18,12 +20,85 @@ from rayflow.model.site import Site
 from rayflow.store.storage import Storage
 
 if TYPE_CHECKING:
-    from rayflow.actions.pool import Pool
     from rayflow.authoring.parcels import Parcel
 
 
+class StopSignal(threading.Event):
+    """An event that can also call back, so that no attempt needs a thread just to wait for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._callbacks: list[Callable[[], None]] = []
+        self._lock = threading.RLock()
+
+    def set(self) -> None:
+        super().set()
+        threading.Thread(target=self._run_callbacks, name="rayflow-stop", daemon=True).start()
+
+    @contextmanager
+    def calling(self, callback: Callable[[], None]) -> Iterator[None]:
+        """Calls `callback` once, on another thread, if the signal is set during the block. Never after it."""
+        self._callbacks.append(callback)
+        try:
+            if self.is_set():
+                self.set()
+            yield
+        finally:
+            with self._lock:
+                if callback in self._callbacks:
+                    self._callbacks.remove(callback)
+
+    def _run_callbacks(self) -> None:
+        with self._lock:
+            while self._callbacks:
+                self._callbacks.pop()()
+
+
+PoolWork = Callable[["ActionContext"], Iterator[Any]]
+"""Runs on a worker with one CPU, a scratch folder of its own, and the action's files and log.
+
+The last thing that it yields is its result. Each thing before that becomes a `SharedObject`.
+"""
+
+
+class SharedObjectLostError(RayflowError):
+    """The node that held a `SharedObject` is gone."""
+
+
+class SharedObject(Protocol):
+    """A value in Ray's object store, to pass from task to task. It outlives the worker that made it."""
+
+    def get(self) -> Any: ...
+
+
+@dataclass(frozen=True, slots=True)
+class TaskDone:
+    result: Any
+    objects: Sequence[SharedObject]
+
+
+@dataclass(frozen=True, slots=True)
+class TaskFailed:
+    cause: str
+    was_lost: bool = False
+    """Whether its worker or node died, as opposed to an error in the task."""
+
+
+class Pool(Protocol):
+    def width(self) -> int:
+        """How many tasks the cluster could run at once."""
+
+    def submit(self, work: PoolWork) -> int: ...
+
+    def wait(self, timeout: float) -> Mapping[int, TaskDone | TaskFailed]:
+        """The tasks that have ended since the last call. None of their processes is left."""
+
+    def cancel(self) -> None:
+        """Ends every task, and returns when their processes are gone."""
+
+
 class RunnerClient(Protocol):
-    """The rest of the run and of the cluster. Each method is a question to the runner."""
+    """An action's access to the rest of its run and to the cluster. Most methods ask the runner."""
 
     @property
     def storage(self) -> Storage: ...
@@ -39,23 +114,39 @@ class RunnerClient(Protocol):
     def upstream(self) -> Mapping[str, Any]:
         """The result of each action that led straight to this one."""
 
-    def give(self, value: "Parcel") -> None:
+    def put_value(self, value: "Parcel") -> None:
         """Makes a step's value the object that its task returns."""
 
-    def take(self, step: str) -> "Parcel | None":
+    def get_value(self, step: str) -> "Parcel | None":
         """An earlier step's value from the object store. None if it is only in storage."""
 
     def earlier_fan_out(self) -> tuple[FanOutJob, Sequence[ChunkState]] | None:
-        """The one that a retry or a rerun of this action will go on with, and its unfinished chunks."""
+        """The fan-out that a retry or a rerun of this action continues, and its unfinished chunks."""
 
     def nodes(self) -> list[Pin]:
         """The live nodes of the action's group."""
 
     def callback_url(self) -> str:
-        """This attempt's. It is empty where there is no gateway."""
+        """This attempt's callback URL. It is empty where there is no gateway."""
 
-    def pool(self, body: Element) -> "Pool":
-        """For work of the action's that is spread over the cluster. Its tasks see that evaluated body."""
+    def pool(self, body: Element) -> Pool:
+        """A pool to spread the action's work over the cluster. Its tasks see that evaluated body."""
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerEnvironment:
+    """What a worker has prepared for an attempt."""
+
+    spec: RunSpec
+    code: Path
+    """The unpacked snapshot."""
+    site: Site
+    runner: RunnerClient
+    scratch: Path
+    log: BinaryIO
+    stop: StopSignal
+    is_away: bool = False
+    """Whether this is another host than the runner's."""
 
 
 @dataclass(frozen=True, kw_only=True)

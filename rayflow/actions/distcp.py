@@ -11,11 +11,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from rayflow.actions.context import ActionContext
+from rayflow.actions.context import ActionContext, PoolWork
 from rayflow.actions.distcp_attributes import check_preservable, preserve
 from rayflow.actions.distcp_options import Options, parse_options
 from rayflow.actions.fs_settings import apply_umask, check_s3, missing_folders, umask_of
-from rayflow.actions.pool import Crew, Work, require_shared
+from rayflow.actions.pool import RetryingPool, require_shared
 from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import file_errors, prepare
 from rayflow.files.errors import UnreachableError
@@ -43,13 +43,13 @@ class _Copy:
 
 
 @dataclass(slots=True)
-class _Tally:
+class _CopyResults:
     counts: Counter[str] = field(default_factory=Counter)
     copied: list[_Copy] = field(default_factory=list)
     skipped: list[_Copy] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
-    def add(self, other: "_Tally") -> None:
+    def add(self, other: "_CopyResults") -> None:
         self.counts.update(other.counts)
         self.copied += other.copied
         self.skipped += other.skipped
@@ -100,15 +100,21 @@ def _run(ctx: ActionContext, options: Options) -> Succeeded:
     if not (there or is_one_file or options.atomic):
         files.mkdir(made_here)
     try:
-        tally = _copy_all(ctx, options, copies, drafts)
+        results = _copy_all(ctx, options, copies, drafts)
         if options.delete and not is_one_file:
             _delete_extras(ctx, goal, {copy.target for copy in copies})
         if umask is not None:
-            apply_umask(files, umask, made_files=[c.target for c in tally.copied], made_folders=made_folders)
+            apply_umask(
+                files, umask, made_files=[c.target for c in results.copied], made_folders=made_folders
+            )
         if options.preserve:
             # A folder that is synchronised into keeps its own attributes.
             syncs = options.update or options.overwrite
-            done = [*tally.copied, *tally.skipped, *(c for c in folders if not (syncs and c.target == goal))]
+            done = [
+                *results.copied,
+                *results.skipped,
+                *(c for c in folders if not (syncs and c.target == goal)),
+            ]
             preserve(ctx, options, [(c.source, c.target) for c in done if not _own_copy(ctx, c.source.uri)])
         if options.atomic:
             files.move(goal, target)
@@ -117,18 +123,18 @@ def _run(ctx: ActionContext, options: Options) -> Succeeded:
             with suppress(OSError):
                 files.delete(goal)
     if options.log:
-        _write_log(files, named.resolve(options.log), options, tally)
-    counts = tally.counts
+        _write_log(files, named.resolve(options.log), options, results)
+    counts = results.counts
     ctx.say(f"copied {counts['COPY']:,} files ({counts['BYTESCOPIED']:,} bytes), skipped {counts['SKIP']:,}")
     return Succeeded(counters={_COUNTERS: dict(counts)})
 
 
-def _write_log(files: Files, folder: str, options: Options, tally: _Tally) -> None:
-    lines = [f"SKIP: {copy.source.uri}" for copy in tally.skipped] + [
-        f"FAIL: {each}" for each in tally.failures
+def _write_log(files: Files, folder: str, options: Options, results: _CopyResults) -> None:
+    lines = [f"SKIP: {copy.source.uri}" for copy in results.skipped] + [
+        f"FAIL: {each}" for each in results.failures
     ]
     for what, copies in (
-        {"COPIED": tally.copied, "SKIPPED": tally.skipped}.items() if options.is_verbose else ()
+        {"COPIED": results.copied, "SKIPPED": results.skipped}.items() if options.is_verbose else ()
     ):
         lines += [
             f"FILE_{what}: source={c.source.uri}, size={c.source.size} --> target={c.target}" for c in copies
@@ -155,7 +161,7 @@ def _sources(ctx: ActionContext, options: Options, named: Files) -> list[Entry]:
 
 
 def _own_copy(ctx: ActionContext, uri: str) -> Path | None:
-    """An app that runs from a local folder names its files by a URI where they were never put."""
+    """The snapshot's copy of a file that was never put at its URI, as when an app runs from a folder."""
     own = ctx.app.pinned(uri)
     with suppress(UnreachableError):
         if own and ctx.files.exists(uri):
@@ -164,7 +170,7 @@ def _own_copy(ctx: ActionContext, uri: str) -> Path | None:
 
 
 def _lines_of(ctx: ActionContext, path: str | None) -> list[str]:
-    """The file is the app's own, or else the name node's."""
+    """The lines of a file in the app, or else on the name node."""
     if path is None:
         return []
     own = ctx.app.pinned(path)
@@ -224,26 +230,26 @@ def _plan(
     return list(copies.values())
 
 
-def _copy_all(ctx: ActionContext, options: Options, copies: Sequence[_Copy], drafts: str) -> _Tally:
+def _copy_all(ctx: ActionContext, options: Options, copies: Sequence[_Copy], drafts: str) -> _CopyResults:
     folders = [copy for copy in copies if copy.source.is_dir]
-    tally = _Tally(Counter(dict.fromkeys(_ALWAYS_COUNTED, 0) | {"DIR_COPY": len(folders)}))
-    crew = Crew(ctx)
+    results = _CopyResults(Counter(dict.fromkeys(_ALWAYS_COUNTED, 0) | {"DIR_COPY": len(folders)}))
+    pool = RetryingPool(ctx)
 
-    def attempt_of(batch: list[_Copy], number: int, attempt: int) -> Work:
+    def attempt_of(batch: list[_Copy], number: int, attempt: int) -> PoolWork:
         return partial(_copy_batch, options, batch, drafts, f"{drafts}/{number}-{attempt}")
 
-    batches = _batches([copy for copy in copies if not copy.source.is_dir], options.at_once or crew.width)
+    batches = _batches([copy for copy in copies if not copy.source.is_dir], options.at_once or pool.width)
     tasks = {f"copy {n}": partial(attempt_of, batch, n) for n, batch in enumerate(batches)}
     ctx.files.mkdir(drafts)
     try:
         for copy in folders:
             ctx.files.mkdir(copy.target)
-        for done in crew.run(tasks, attempts=_ATTEMPTS, at_once=options.at_once).values():
-            tally.add(done.result)
+        for done in pool.run(tasks, attempts=_ATTEMPTS, at_once=options.at_once).values():
+            results.add(done.result)
     finally:
         with suppress(OSError):
             ctx.files.delete(drafts)
-    return tally
+    return results
 
 
 def _batches(copies: Sequence[_Copy], width: int) -> Iterator[list[_Copy]]:
@@ -274,27 +280,27 @@ def _delete_extras(ctx: ActionContext, folder: str, wanted: set[str]) -> None:
 
 def _copy_batch(
     options: Options, batch: Sequence[_Copy], drafts: str, draft: str, ctx: ActionContext
-) -> Iterator[_Tally]:
+) -> Iterator[_CopyResults]:
     require_shared(ctx.files, drafts, options.target)
-    tally = _Tally()
+    results = _CopyResults()
     for copy in batch:
         check_stop(ctx)
         size = copy.source.size
         try:
             if _is_there(ctx, options, copy):
-                tally.counts.update(SKIP=1, BYTESSKIPPED=size)
-                tally.skipped.append(copy)
+                results.counts.update(SKIP=1, BYTESSKIPPED=size)
+                results.skipped.append(copy)
             else:
                 _copy_file(ctx, options, copy, draft)
-                tally.counts.update(COPY=1, BYTESCOPIED=size, BYTESEXPECTED=size)
-                tally.copied.append(copy)
+                results.counts.update(COPY=1, BYTESCOPIED=size, BYTESEXPECTED=size)
+                results.copied.append(copy)
         except _UnreadableError as error:
             if not options.ignore_failures:
                 raise error.__cause__ or error from None
-            tally.counts.update(FAIL=1, BYTESFAILED=size)
-            tally.failures.append(f"{copy.source.uri} - {error}")
+            results.counts.update(FAIL=1, BYTESFAILED=size)
+            results.failures.append(f"{copy.source.uri} - {error}")
             ctx.say(f"passing over {copy.source.uri}: {error}")
-    yield tally
+    yield results
 
 
 def _is_there(ctx: ActionContext, options: Options, copy: _Copy) -> bool:

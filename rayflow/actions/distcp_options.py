@@ -30,7 +30,7 @@ class Options:
     preserve: str
     """The letters of `-p`."""
     names_preserved: bool
-    """Whether they were written out."""
+    """Whether the letters were given, as opposed to a bare `-p`."""
     at_once: int | None
     bandwidth: float | None
     """Bytes a second, for each task."""

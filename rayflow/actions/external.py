@@ -53,12 +53,12 @@ def hand_over(
         )
     handle = call(ctx, partial(start, url, **kwargs))
     known_as = ctx.secrets.masker.text(str(handle))[:200] if isinstance(handle, str | int) else None
-    packed = _packed(handle) if poll or cancel else ""
+    packed = _pickled_handle(handle) if poll or cancel else ""
     return AwaitOutside(packed, poll, cancel, max(interval, _SHORTEST_INTERVAL), known_as)
 
 
-def visit(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | str | None:
-    """Calls the poll or the cancel. None says that the job goes on, and a text why the call failed."""
+def call_job(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | str | None:
+    """Calls the job's poll or cancel. Returns None if the job still runs, and a text if the call failed."""
     try:
         with running_users_code(ctx):
             function = _function(ctx, reference)
@@ -71,7 +71,7 @@ def visit(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | str
 
 
 def _plain(result: Any) -> Any:
-    """What is not JSON becomes its text."""
+    """The result as JSON, or else as its text."""
     return None if result is None else as_json(str(result)) if (value := as_json(result)) is None else value
 
 
@@ -81,7 +81,7 @@ def _function(ctx: ActionContext, reference: str) -> Callable[..., Any]:
     return function  # type: ignore[no-any-return]
 
 
-def _packed(handle: Any) -> str:
+def _pickled_handle(handle: Any) -> str:
     import cloudpickle
 
     try:

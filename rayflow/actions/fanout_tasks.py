@@ -1,4 +1,4 @@
-"""One batch on its worker: its subtasks are loaded, and run by the job's crew under a supervisor."""
+"""A fan-out's tasks on a worker: a batch of subtasks, and the final task."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -6,32 +6,34 @@ from typing import Any, TextIO, cast
 
 import pyarrow as pa
 
+from rayflow.actions import processor
 from rayflow.actions.context import ActionContext
-from rayflow.actions.fanout import executor_pool, spool
-from rayflow.actions.fanout.hooks import about_job
-from rayflow.actions.fanout.progress_file import Note
-from rayflow.actions.fanout.reports import verdict_report
-from rayflow.actions.fanout.subtask_executor import SubtaskOutput, Work
-from rayflow.actions.fanout.supervisor import Line, Supervisor
+from rayflow.actions.fanout import spool, subtask_executor
+from rayflow.actions.fanout.hooks import job_settings
+from rayflow.actions.fanout.progress_file import ProgressFile
+from rayflow.actions.fanout.reports import forced_outcome_report
+from rayflow.actions.fanout.subtask_executor import BatchState, SubtaskOutput
+from rayflow.actions.fanout.supervisor import BatchChannel, BatchSupervisor
 from rayflow.actions.steps import map_step
 from rayflow.actions.steps.map_result_writer import MapResultWriter
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
-from rayflow.model.fanout import Batch, FanOutJob
-from rayflow.protocol.batch_messages import Report
+from rayflow.model.fanout import Batch, FanOutJob, FanOutState, Segment
+from rayflow.model.outcome import Ending
+from rayflow.protocol.batch_messages import BatchReport
 from rayflow.store import payloads
 from rayflow.store.storage import Storage
-
-__all__ = ["Line", "run_batch"]
 
 _OUTPUT = SubtaskOutput()
 
 
-def run_batch(ctx: ActionContext, job: FanOutJob, batch: Batch, round_: int, line: Line) -> Report:
-    """An `InputError` means that this code cannot run these subtasks at all: no batch would fare better."""
+def run_batch(
+    ctx: ActionContext, job: FanOutJob, batch: Batch, round_: int, channel: BatchChannel
+) -> BatchReport:
+    """Raises `InputError` if this code cannot run these subtasks at all, so that no retry would help."""
     table, positions = _chunk(ctx.storage, batch.chunk.key), payloads.positions_in(batch.mask)
     if batch.tally.verdict:
-        return replace(verdict_report(batch, table, positions), is_last=True)
+        return replace(forced_outcome_report(batch, table, positions), is_last=True)
 
     def route(log: TextIO) -> TextIO:
         _OUTPUT.log = log
@@ -41,14 +43,14 @@ def run_batch(ctx: ActionContext, job: FanOutJob, batch: Batch, round_: int, lin
     with running_users_code(ctx, route):
         try:
             if ctx.action.kind == "map":
-                kind, takings = map_step.processor_for(ctx, job, round_), MapResultWriter(ctx)
+                kind, result_writer = map_step.processor_for(ctx, job, round_), MapResultWriter(ctx)
             else:
-                kind, takings = references.load(job.processor, ctx.app.folder), None
+                kind, result_writer = references.load(job.processor, ctx.app.folder), None
             tasks = spool.unpickle(table, positions)
         except Exception as error:
-            raise spool.misfit(batch.chunk, error) from None
-        work = Work(
-            **about_job(ctx, job),
+            raise spool.unreadable_error(batch.chunk, error) from None
+        state = BatchState(
+            **job_settings(ctx, job),
             task_name=batch.chunk.name,
             task_attempt=batch.tally.attempts + 1,
             is_root=batch.chunk.depth == 0,
@@ -56,24 +58,29 @@ def run_batch(ctx: ActionContext, job: FanOutJob, batch: Batch, round_: int, lin
             positions=positions,
             first_id=batch.chunk.first_id,
             result_limit=job.options.result_limit,
-            note=Note(line.note, len(tasks)),
+            progress=ProgressFile(channel.progress_file, len(tasks)),
             spool=spool.Spool(ctx.storage, job.folder, batch.chunk.depth + 1),
             results=[None] * len(tasks),
-            takings=takings,
+            result_writer=result_writer,
         )
-        crew = executor_pool.hire(key := (job.folder, round_, work.is_root), kind)
-        _OUTPUT.batch = None if work.is_root else (work, crew.lanes(batch.threads))
+        pool = subtask_executor.acquire_pool(key := (job.folder, round_, state.is_root), kind)
+        _OUTPUT.batch = None if state.is_root else (state, pool.executors(batch.threads))
         try:
-            report = Supervisor(ctx, job, batch, work, crew, line).run(tasks)
+            report = BatchSupervisor(ctx, job, batch, state, pool, channel).run(tasks)
         finally:
             _OUTPUT.batch = None
-        if takings:
+        if result_writer:
             kind.fixed.check()
-        # A processor whose `kill` was called may take itself for killed ever after.
-        crew.dismiss() if work.is_root or work.stopped else executor_pool.keep(key, crew)
-    if work.stopped:
+        # A processor whose `kill` was called may consider itself killed for good.
+        pool.close() if state.is_root or state.stopped else subtask_executor.release_pool(key, pool)
+    if state.stopped:
         ctx.stop.set()  # So that whatever processes they left are ended before a retry.
     return report
+
+
+def finish(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Ending:
+    """The fan-out's last task, once every subtask has its final record."""
+    return (map_step.finish if ctx.action.kind == "map" else processor.finish)(ctx, state, segments)
 
 
 @lru_cache(maxsize=2)

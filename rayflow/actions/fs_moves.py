@@ -1,4 +1,4 @@
-"""The `move` of an `fs` action, and how an attempt takes up the moves of one that was lost."""
+"""The `move` of an `fs` action, and how an attempt resumes the moves of one that was lost."""
 
 import hashlib
 from contextlib import suppress
@@ -13,10 +13,10 @@ from rayflow.model.errors import ActionError
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """One that takes more than a step has a marker, an empty hidden folder, while it is under way.
+    """A move that takes several steps has a marker, an empty hidden folder, while it is under way.
 
-    The marker lies where the sources are going: in the target, or beside it if a source is becoming the
-    target. So it also tells a folder that was there before from a half-made copy.
+    The marker is in the target, or beside it if a source is becoming the target. So it also tells a folder
+    that was there before from a half-made copy.
     """
 
     ctx: ActionContext
@@ -90,7 +90,7 @@ class Move:
         return [(source, place) for place, source in steps.items()]
 
     def _refuse(self, code: str, reason: str) -> None:
-        """Oozie excuses all after a lost attempt. But a source that is still there has not been moved."""
+        """Fails the move, unless a lost attempt may have done it. Oozie excuses every failure then."""
         if not (self.ctx.recovering and (code == "FS006" or self.is_remade)):
             raise ActionError(code, f"move: {reason}")
         self.ctx.say(f"move: {reason}; passed over, since an earlier attempt may have done it")

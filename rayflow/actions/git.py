@@ -11,7 +11,7 @@ from rayflow.actions.command_lines import holds_secret, warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.programs import run_program
 from rayflow.actions.ssh import ssh_command
-from rayflow.actions.staging import file_errors, mend_script, prepare, private_folder, write_private
+from rayflow.actions.staging import file_errors, fix_line_endings, prepare, private_folder, write_private
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome, Succeeded
 
@@ -80,5 +80,5 @@ def _identity(ctx: ActionContext) -> list[str]:
     with file_errors("JA018", "<key-path>"):
         ctx.app.fetch(path, key)
         key.chmod(0o600)
-        mend_script(key)
+        fix_line_endings(key)
     return ["-i", str(key), "-o", "IdentitiesOnly=yes"]

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
-from typing import cast
 
 from rayflow.actions.context import ActionContext
 from rayflow.model.errors import ActionError, did_you_mean
 from rayflow.model.outcome import Errored, Outcome, Succeeded
 from rayflow.oozie.unsupported import unknown_credential, unsupported_launcher
 
-Runner = Callable[[ActionContext], Outcome]
+ActionFunction = Callable[[ActionContext], Outcome]
 
 ENTRY_POINT_GROUP = "rayflow.actions"
 
@@ -34,33 +33,36 @@ _MODULES = {
     "ssh": "ssh",
     "sub-workflow": "subworkflow",
 }
-_TRACED = {
-    "app": "nested:app",
-    "external": "nested:external",
-    "map": "map_step:run",
-    "processor": "nested:processor",
-    "return": "control:gather",
-    "step": "step:run",
-    "switch": "control:switch",
-    "workflow": "nested:workflow",
-}
 
 
-def find_traced(does: str) -> Runner:
-    """The function for an action of a Python workflow."""
-    module, _, name = _TRACED[does].partition(":")
-    return cast(Runner, getattr(import_module(f"rayflow.actions.steps.{module}"), name))
+def find_traced(does: str) -> ActionFunction:
+    """The function for an action of a Python workflow. Only its module is imported."""
+    if does == "step":
+        from rayflow.actions.steps import step
+
+        return step.run
+    if does == "map":
+        from rayflow.actions.steps import map_step
+
+        return map_step.run
+    if does in ("return", "switch"):
+        from rayflow.actions.steps import control
+
+        return control.gather if does == "return" else control.switch
+    from rayflow.actions.steps import nested
+
+    return nested.ACTIONS[does]
 
 
-def find(kind: str) -> Runner:
+def find(kind: str) -> ActionFunction:
     """The function for an element's tag: rayflow's own, or another package's by its entry point."""
     if kind in _MODULES:
-        return partial(_run_own, import_module(f"rayflow.actions.{_MODULES[kind]}").run)
+        return partial(_run_builtin, import_module(f"rayflow.actions.{_MODULES[kind]}").run)
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=kind):
         try:
-            return partial(_run_added, entry.load())
+            return partial(_run_plugin, entry.load())
         except Exception as error:  # Importing another package can raise anything.
             raise ActionError(
                 "E0723", f"cannot load <{kind}> actions from {entry.value}: {error!r}"
@@ -72,15 +74,15 @@ def find(kind: str) -> Runner:
     )
 
 
-def _run_own(run: Runner, ctx: ActionContext) -> Outcome:
-    """A refusal takes no error transition: that could lead on to a run that succeeds without the action."""
+def _run_builtin(run: ActionFunction, ctx: ActionContext) -> Outcome:
+    """An action that is refused takes no error transition, lest the run succeed without it."""
     if name := unknown_credential(ctx.body):  # Oozie's own error, and so no refusal.
         raise ActionError("JA021", f"there is no credential '{name}' in <credentials>")
     cause = unsupported_launcher(ctx.body)
     return Errored("JA010", cause, fatal=True) if cause else run(ctx)
 
 
-def _run_added(function: Callable[[ActionContext], object], ctx: ActionContext) -> Outcome:
+def _run_plugin(function: Callable[[ActionContext], object], ctx: ActionContext) -> Outcome:
     """Another package returns its action's data or raises, and so imports nothing of rayflow's."""
     data = function(ctx)
     if not isinstance(data, Mapping | None):

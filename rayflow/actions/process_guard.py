@@ -21,6 +21,7 @@ from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
 _LINUX = sys.platform == "linux"
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _LINGER = 0.5
 """Seconds for leftovers to end by themselves, as the `tee` of `exec > >(tee log)` does."""
 
@@ -37,7 +38,7 @@ class _Guard:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in (signal.SIGCHLD, *_STOP_SIGNALS):
             signal.signal(number, lambda *_: None)
 
     def run(self, argv: list[str], env: dict[str, str]) -> None:
@@ -46,7 +47,7 @@ class _Guard:
         nothing = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):
             os.dup2(nothing, stream)
-        self._tell(f"failed {failure}" if failure else f"started {self.command}")
+        self._send(f"failed {failure}" if failure else f"started {self.command}")
 
         while self._any_left() and self.status is None and not self.asked_to_stop:
             self._wait(None)
@@ -60,7 +61,7 @@ class _Guard:
         while self._any_left() and self._signal_all(signal.SIGKILL):
             select.select([], [], [], 0.005)
         self._any_left()
-        self._tell(f"ended {-signal.SIGKILL if self.status is None else self.status}")
+        self._send(f"ended {-signal.SIGKILL if self.status is None else self.status}")
 
     def _start(self, argv: list[str], env: dict[str, str]) -> int:
         """Returns the errno of a command that could not be started."""
@@ -68,7 +69,7 @@ class _Guard:
         self.command = os.fork()
         if self.command == 0:
             try:
-                _become(argv, env)
+                _exec(argv, env)
             except OSError as error:
                 os.write(writer, str(error.errno).encode())
             finally:
@@ -113,16 +114,16 @@ class _Guard:
                 pass
         return reached
 
-    def _tell(self, news: str) -> None:
+    def _send(self, line: str) -> None:
         with suppress(OSError):
-            os.write(self.worker, f"{news}\n".encode())
+            os.write(self.worker, f"{line}\n".encode())
 
 
-def _become(argv: list[str], env: dict[str, str]) -> None:
+def _exec(argv: list[str], env: dict[str, str]) -> None:
     # A group of its own keeps a script's `kill 0` away from the guard.
     os.setpgid(0, 0)
-    for name in ("SIGPIPE", "SIGXFSZ", "SIGQUIT", "SIGTERM", "SIGINT", "SIGHUP"):
-        signal.signal(getattr(signal, name), signal.SIG_DFL)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT, *_STOP_SIGNALS):
+        signal.signal(number, signal.SIG_DFL)
     try:
         os.execvpe(argv[0], argv, env)
     except OSError as error:

@@ -13,18 +13,18 @@ from pathlib import Path
 from typing import IO, Self
 
 from rayflow.model.environment import inherited_variables
+from rayflow.model.run import MARK_VARIABLE
 
 Stream = int | IO[bytes] | None
 
 _GUARD = str(Path(__file__).with_name("process_guard.py"))
-_ATTEMPT = "RAYFLOW_ATTEMPT"
 
 
 def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
-    """The worker's own, less rayflow's secrets. The mark by which leftovers are found cannot be changed."""
+    """The worker's environment without rayflow's secrets, plus `extra`, which cannot change the mark."""
     inherited = inherited_variables()
     return inherited | {
-        name: value for name, value in extra.items() if name != _ATTEMPT or name not in inherited
+        name: value for name, value in extra.items() if name != MARK_VARIABLE or name not in inherited
     }
 
 
@@ -66,11 +66,11 @@ class GuardedProcess:
             )
         self.stdin, self.stdout, self.stderr = launcher.stdin, launcher.stdout, launcher.stderr
         # Unbuffered, so that a line which has not been read yet still shows on the socket.
-        self._news = self._socket.makefile("rb", buffering=0)
+        self._replies = self._socket.makefile("rb", buffering=0)
         try:
             self._socket.sendall(marshal.dumps((list(argv), environment, float(grace))))
             launcher.wait()
-            match self._news.readline().split():
+            match self._replies.readline().split():
                 case [b"started", pid]:
                     self.pid = int(pid)
                 case [b"failed", number]:
@@ -97,12 +97,12 @@ class GuardedProcess:
     def wait(self) -> int:
         while self.returncode is None:
             try:
-                news = self._news.readline()
+                line = self._replies.readline()
             except ConnectionError:
-                news = b""
-            if news.startswith(b"ended"):
-                self.returncode = int(news.split()[1])
-            elif not news:  # Somebody killed the guard itself.
+                line = b""
+            if line.startswith(b"ended"):
+                self.returncode = int(line.split()[1])
+            elif not line:  # Somebody killed the guard itself.
                 if self.pid:
                     with suppress(OSError):
                         os.killpg(self.pid, signal.SIGKILL)
@@ -122,7 +122,7 @@ class GuardedProcess:
         """Kills what is left, and returns when it is gone."""
         self.kill()
         self.wait()
-        for stream in (self.stdin, self.stdout, self.stderr, self._news, self._socket):
+        for stream in (self.stdin, self.stdout, self.stderr, self._replies, self._socket):
             if stream:
                 with suppress(BrokenPipeError):
                     stream.close()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from secrets import token_hex
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.fanout.hooks import FAILED, Failure, about_job, build, call_kill_hook, run_hook
+from rayflow.actions.fanout.hooks import FAILED, HookFailure, build, call_kill_hook, job_settings, run_hook
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext, ListedResults, Setting, Shard, TaskResult, context_in
@@ -29,10 +29,10 @@ def run(ctx: ActionContext) -> Outcome:
         job = FanOutJob(reference, mode, params_in(ctx.body, ctx.spec.params), options, folder)
         if ctx.attempt > 1 and (earlier := ctx.runner.earlier_fan_out()):
             check_continues(ctx.storage, job, *earlier)
-        setting = Setting(**about_job(ctx, job), task_attempt=ctx.attempt)
-        with _live(ctx, kind, setting) as (processor, hook_ctx):
+        setting = Setting(**job_settings(ctx, job), task_attempt=ctx.attempt)
+        with _instance(ctx, kind, setting) as (processor, hook_ctx):
             opened = run_hook(processor, "pre_process", hook_ctx, options.result_limit)
-            if isinstance(opened, Failure) or ctx.stop.is_set():
+            if isinstance(opened, HookFailure) or ctx.stop.is_set():
                 return _ending(ctx, opened)
             if mode is Mode.STANDALONE:
                 return _standalone(ctx, processor, hook_ctx, options.result_limit)
@@ -40,7 +40,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def check_continues(storage: Storage, job: FanOutJob, was: FanOutJob, chunks: Iterable[ChunkState]) -> None:
-    """Before the earlier fan-out is opened again, so that a refusal leaves its records as they are."""
+    """Raises unless `job` can continue the earlier fan-out. It runs first, so a refusal changes nothing."""
     from rayflow.actions.fanout.spool import check_payloads
 
     if (job.mode, job.options.shards) != (was.mode, was.options.shards):
@@ -52,41 +52,42 @@ def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, 
     verdict = run_hook(processor, "process", hook_ctx, limit)
     if not ctx.stop.is_set():
         # As in a broadcast, so that one class serves both modes.
-        result, error = (verdict.result, verdict.error) if isinstance(verdict, Failure) else (verdict, None)
+        result, error = (
+            (verdict.result, verdict.error) if isinstance(verdict, HookFailure) else (verdict, None)
+        )
         own = TaskResult(0, ROOT_NAME, error is None, result, error, hook_ctx.node)
         hook_ctx._setting.task_results = ListedResults([own])
         closed = run_hook(processor, "post_process", hook_ctx, limit)
-        if isinstance(closed, Failure) and not isinstance(verdict, Failure):
+        if isinstance(closed, HookFailure) and not isinstance(verdict, HookFailure):
             verdict = closed
     return _ending(ctx, verdict)
 
 
 def _first_chunks(ctx: ActionContext, job: FanOutJob) -> Iterator[Chunk]:
-    from rayflow.actions.fanout.spool import lone_chunk
+    from rayflow.actions.fanout.spool import initial_chunk
 
     storage = ctx.storage
     if job.mode is Mode.MAP:
-        yield lone_chunk(storage, job.folder, ROOT_NAME, 0, [None])
+        yield initial_chunk(storage, job.folder, ROOT_NAME, 0, [None])
     elif job.mode is Mode.SHARDING:
-        yield lone_chunk(storage, job.folder, "shard", 1, [Shard(*shard) for shard in job.options.shards])
+        yield initial_chunk(storage, job.folder, "shard", 1, [Shard(*shard) for shard in job.options.shards])
     else:
         for index, pin in enumerate(ctx.runner.nodes()):
-            yield lone_chunk(storage, job.folder, "broadcast", 1, [pin.host], pin, index)
+            yield initial_chunk(storage, job.folder, "broadcast", 1, [pin.host], pin, index)
 
 
-def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Ending:
+def finish(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Ending:
     """Runs `reduce` and `post_process`, once every subtask has its final record."""
     from rayflow.actions.fanout.results import LedgerResults
 
-    if ctx.action.kind == "map":
-        from rayflow.actions.steps import map_step
-
-        return map_step.close(ctx, state, segments)
     job, counts = state.job, state.counts
     results = LedgerResults(ctx.storage, state, segments)
     with running_users_code(ctx):
         kind = references.load(job.processor, ctx.app.folder)
-        with _live(ctx, kind, Setting(**about_job(ctx, job), task_results=results)) as (processor, hook_ctx):
+        with _instance(ctx, kind, Setting(**job_settings(ctx, job), task_results=results)) as (
+            processor,
+            hook_ctx,
+        ):
             hooks = ["reduce"] if isinstance(processor, MapJobProcessor) and state.root_error is None else []
             verdicts = [
                 run_hook(processor, hook, hook_ctx, job.options.result_limit)
@@ -101,11 +102,11 @@ def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> En
         example = results.first_failure(home=None if ctx.files.is_away else ctx.runner.here.host)
         summary = f"{unsuccessful:,} of {counts.total:,} subtasks failed, such as {example}"
         return Errored(FAILED, summary, result=result)
-    return _ending(ctx, next((each for each in verdicts if isinstance(each, Failure)), result))
+    return _ending(ctx, next((each for each in verdicts if isinstance(each, HookFailure)), result))
 
 
 @contextmanager
-def _live(
+def _instance(
     ctx: ActionContext, kind: type[Processor], setting: Setting
 ) -> Iterator[tuple[Processor, JobContext]]:
     processor, hook_ctx = build(kind), context_in(setting)
@@ -118,9 +119,9 @@ def _live(
         yield processor, hook_ctx
 
 
-def _ending(ctx: ActionContext, verdict: str | Failure | None) -> Ending:
+def _ending(ctx: ActionContext, verdict: str | HookFailure | None) -> Ending:
     if ctx.stop.is_set():
         return _STOPPED
-    if isinstance(verdict, Failure):
+    if isinstance(verdict, HookFailure):
         return Errored(verdict.code, verdict.error, result=verdict.result)
     return Succeeded({} if verdict is None else {"result": verdict}, verdict)

@@ -62,21 +62,9 @@ def run_program(
     name = Path(argv[0]).name
     check_stop(ctx)
     ctx.say(f"$ {shown(ctx, argv)}")
-    try:
-        process = GuardedProcess(
-            argv,
-            cwd=cwd or ctx.scratch,
-            env={"PWD": str(cwd or ctx.scratch), **attempt_variables(ctx), **(env or {})},
-            stdin=subprocess.DEVNULL if held_input is None else subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            grace=ctx.action.policy.grace,
-        )
-    except OSError as error:
-        cause = error.strerror or str(error)
-        if isinstance(error, FileNotFoundError) and Path(argv[0]).is_file():
-            cause = "the interpreter on its #! line is not installed"
-        raise ActionError("JA018", f"cannot run {name} on {socket.gethostname()}: {cause}") from None
+    env = {"PWD": str(cwd or ctx.scratch), **attempt_variables(ctx), **(env or {})}
+    stdin = subprocess.DEVNULL if held_input is None else subprocess.PIPE
+    process = start_program(ctx, name, argv, env, stdin, cwd)
 
     output, errors, unfinished = bytearray(), b"", {True: b"", False: b""}
     with process:
@@ -105,6 +93,25 @@ def run_program(
     check_stop(ctx)
     tail = ctx.secrets.masker.text(errors.decode(errors="replace"))[-_TAIL_BYTES:]
     return Finished(name, status, bytes(output), tail)
+
+
+def start_program(
+    ctx: ActionContext,
+    name: str,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    stdin: int,
+    cwd: Path | None = None,
+) -> GuardedProcess:
+    """Starts a program with its output on pipes. `name` is what an error calls it."""
+    cwd, grace, pipe = cwd or ctx.scratch, ctx.action.policy.grace, subprocess.PIPE
+    try:
+        return GuardedProcess(argv, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe, grace=grace)
+    except OSError as error:
+        cause = error.strerror or str(error)
+        if isinstance(error, FileNotFoundError) and Path(argv[0]).is_file():
+            cause = "the interpreter on its #! line is not installed"
+        raise ActionError("JA018", f"cannot run {name} on {socket.gethostname()}: {cause}") from None
 
 
 def _chunks(ctx: ActionContext, process: GuardedProcess) -> Iterator[tuple[bool, bytes]]:

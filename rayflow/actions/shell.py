@@ -11,7 +11,7 @@ from rayflow.actions.hadoop.conf_dirs import hadoop_variables
 from rayflow.actions.hadoop.mounts import mount_properties
 from rayflow.actions.launcher_config import action_configuration, launcher_environment, set_variable
 from rayflow.actions.programs import captured_data, run_program
-from rayflow.actions.staging import mend_script, prepare, stage
+from rayflow.actions.staging import fix_line_endings, prepare, stage
 from rayflow.files.uris import base_name, is_relative
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Errored, Outcome, Succeeded
@@ -61,7 +61,7 @@ def _find(ctx: ActionContext, written: str, search_path: str) -> str:
     for staged in (ctx.scratch / path for path in (*inside, name)):
         if staged.is_file():
             if not staged.is_symlink():
-                mend_script(staged)
+                fix_line_endings(staged)
             return str(staged)
     if found := (written.startswith("/") and shutil.which(written)) or shutil.which(name, path=search_path):
         return found

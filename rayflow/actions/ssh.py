@@ -7,7 +7,7 @@ import shlex
 from itertools import dropwhile
 
 from rayflow.actions import clients
-from rayflow.actions.command_lines import secret_places, shown, warn_of_secrets
+from rayflow.actions.command_lines import shown, warn_of_secrets, which_are_secret
 from rayflow.actions.context import ActionContext
 from rayflow.actions.programs import attempt_variables, captured_data, run_program
 from rayflow.actions.ssh_words import remote_words
@@ -62,12 +62,12 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def _script(ctx: ActionContext) -> tuple[str, bytes]:
-    """For the remote sh, and its input. A command with a secret travels there, as one line."""
+    """The script for the remote sh, and its input. A command with a secret is sent as that input."""
     variables = shlex.join(f"{name}={value}" for name, value in attempt_variables(ctx).items())
     command, grace = remote_words(ctx.body), math.ceil(ctx.action.policy.grace)
     words, script = shlex.split(command), f"set -- {variables} {command}; "
     # <args> can have split a secret into words that are too short to recognise.
-    if not any(secret_places(ctx, [*words, *ctx.body.values("command"), *ctx.body.values("args")])):
+    if not any(which_are_secret(ctx, [*words, *ctx.body.values("command"), *ctx.body.values("args")])):
         return script + _CANCELLABLE.format(grace=grace, start='env "$@"'), b""
     ctx.say(f"sent over the connection: {shown(ctx, words)}")
     arguments = list(dropwhile(re.compile(r"\w+=").match, words))

@@ -105,7 +105,7 @@ def prepare(ctx: ActionContext) -> None:
                     ctx.files.mkdir(path)
 
 
-def mend_script(path: Path) -> None:
+def fix_line_endings(path: Path) -> None:
     """Undoes what a Windows editor did to a script, which no Unix interpreter would forgive."""
     with path.open("rb") as file:
         first = file.readline(4096)
@@ -197,4 +197,4 @@ def _make_runnable(top: Path) -> None:
             with path.open("rb") as file:
                 start = file.read(5).removeprefix(codecs.BOM_UTF8)
             if start.startswith(b"#!") or path.suffix in (".sh", ".bash"):
-                mend_script(path)
+                fix_line_endings(path)

@@ -9,7 +9,7 @@ from rayflow.files.uris import base_name, is_relative
 from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
 from rayflow.model.processing_zone import PROCESSING_ZONE
-from rayflow.model.run import Code
+from rayflow.model.run import Code, RunSpec
 from rayflow.model.sla import WORKFLOW_URL
 from rayflow.model.slot import PARENT_SLOT
 from rayflow.oozie import apps
@@ -26,8 +26,7 @@ _NEVER_INHERITED = (*apps.PATH_PROPERTIES.values(), WORKFLOW_URL, "oozie.wf.exte
 
 
 def run(ctx: ActionContext) -> Outcome:
-    if ctx.spec.depth >= MAX_DEPTH:
-        raise ActionError("SUBWF001", f"sub-workflows are nested more than {MAX_DEPTH} deep")
+    _check_depth(ctx)
     path = ctx.body.value("app-path")
     properties = _properties(ctx)
     try:
@@ -42,14 +41,20 @@ def run(ctx: ActionContext) -> Outcome:
     if params.get("oozie.wf.subworkflow.classpath.inheritance", "").lower() == "true":
         params["oozie.libpath"] = _with_parents_libraries(ctx, params.get("oozie.libpath", ""))
     passed = ctx.spec.triggered.properties if ctx.spec.triggered else {}
-    child = replace(
-        ctx.spec,
-        workflow=workflow,
-        params=params,
-        code=code,
-        triggered=propagation.propagate_to_child(app, passed),
+    triggered = propagation.propagate_to_child(app, passed)
+    return start_child(
+        ctx, replace(ctx.spec, workflow=workflow, params=params, code=code, triggered=triggered)
     )
-    return StartChild(replace(child, source=None, depth=ctx.spec.depth + 1))
+
+
+def start_child(ctx: ActionContext, spec: RunSpec) -> StartChild:
+    _check_depth(ctx)
+    return StartChild(replace(spec, source=None, depth=ctx.spec.depth + 1))
+
+
+def _check_depth(ctx: ActionContext) -> None:
+    if ctx.spec.depth >= MAX_DEPTH:
+        raise ActionError("SUBWF001", f"sub-workflows are nested more than {MAX_DEPTH} deep")
 
 
 def _properties(ctx: ActionContext) -> dict[str, str]:

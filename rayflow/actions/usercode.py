@@ -1,4 +1,4 @@
-"""The conditions under which users' Python runs inside a worker."""
+"""Sets up a worker to run users' Python: its folder, its output, and its interruption by a stop."""
 
 import io
 import logging
@@ -62,7 +62,7 @@ def running_users_code(
 
 
 def _working_folder(ctx: ActionContext) -> Path:
-    """Failing the one that it was started from, one that the run's actions share and that goes with it."""
+    """The folder that the run was started from, or else one that its actions share until it is purged."""
     if ctx.spec.workdir and Path(ctx.spec.workdir).is_dir():
         return Path(ctx.spec.workdir)
     if not isinstance(storage := ctx.storage, FolderStorage):

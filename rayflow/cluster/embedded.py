@@ -1,6 +1,6 @@
-"""A private Ray: on loopback only, silent, and in contact with nothing outside.
+"""A private Ray: it listens only on loopback, prints nothing, and contacts nothing outside.
 
-What it needs of Ray's internals is in this file and `setup_worker.py`, and tests pin the effect.
+Its use of Ray's internals is in this file and `setup_worker.py`, and tests pin the effect.
 """
 
 import logging
@@ -34,8 +34,8 @@ def prepare_environment() -> None:
 
 
 def silence_helpers() -> None:
-    """The dashboard process asks the cloud metadata addresses where it is, whatever its settings say.
-    It is not started, and neither are the autoscaler and the log monitor, which have nothing to do here."""
+    """Keeps Ray from starting its dashboard, which queries the cloud metadata addresses whatever its settings
+    say, and its autoscaler and log monitor, which have nothing to do here."""
     from ray._private import utils
     from ray._private.node import Node
 
@@ -45,7 +45,7 @@ def silence_helpers() -> None:
     utils.get_dashboard_dependency_error = lambda: ImportError("not wanted")
 
 
-def hasten_workers() -> None:
+def use_own_worker_script() -> None:
     from ray._private import ray_constants
 
     ray_constants.SETUP_WORKER_FILENAME = str(Path(__file__).with_name("setup_worker.py"))
@@ -55,7 +55,7 @@ def start(folder: Path, cpus: int | None) -> None:
     import ray
 
     silence_helpers()
-    hasten_workers()
+    use_own_worker_script()
     ray.init(
         address="local",
         num_cpus=cpus,

@@ -43,8 +43,8 @@ class JobsApi:
             )
 
     def submit(self, name: str, entrypoint: str, files: Mapping[str, bytes]) -> None:
-        """It runs on the head, in a folder of those files, and can import this rayflow."""
-        folder, code = own_package.Package.of(files), own_package.own_code()
+        """Starts a job on the head, in a folder with those files. It can import this rayflow."""
+        folder, code = own_package.RayPackage.of(files), own_package.own_code()
         if len(folder.data) > MAX_PACKAGE:
             raise InputError(
                 f"Ray's Jobs API takes {MAX_PACKAGE // 2**20} MB, and this code is larger. "
@@ -59,7 +59,7 @@ class JobsApi:
         self._request("POST", "/api/jobs/", json=job)
 
     def look(self, name: str) -> tuple[str, str | None]:
-        """Its output so far, and Ray's last word on it if it has ended."""
+        """The job's output so far, and Ray's final message if it has ended."""
         job = self._request("GET", f"/api/jobs/{name}").json()
         has_ended = job["status"] in _ENDED
         output = self._request("GET", f"/api/jobs/{name}/logs").json()["logs"]
@@ -92,7 +92,7 @@ class JobsApi:
 
 
 def _token() -> str:
-    """From where Ray takes it."""
+    """Ray's auth token, from the places where Ray looks for it."""
     if os.environ.get("RAY_AUTH_MODE", "").lower() == "disabled":
         return ""
     path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or "~/.ray/auth_token").expanduser()

@@ -14,11 +14,11 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
-class Package:
+class RayPackage:
     data: bytes
 
     @classmethod
-    def of(cls, files: Mapping[str, bytes]) -> "Package":
+    def of(cls, files: Mapping[str, bytes]) -> "RayPackage":
         with zipfile.ZipFile(buffer := BytesIO(), "w") as archive:
             for name, content in sorted(files.items()):
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
@@ -35,7 +35,7 @@ class Package:
 
 
 @cache
-def own_code() -> Package:
+def own_code() -> RayPackage:
     root = Path(__file__).parents[1]
     files = (path for path in root.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    return Package.of({path.relative_to(root.parent).as_posix(): path.read_bytes() for path in files})
+    return RayPackage.of({path.relative_to(root.parent).as_posix(): path.read_bytes() for path in files})

@@ -63,9 +63,9 @@ def ray_options(
     *,
     shares: Mapping[str, float],
     node: str | None = None,
-    code: Mapping[str, Any] | None = None,
+    runtime_env: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """`code` is a runtime environment."""
+    """The options for `.options()` of a Ray task. `shares` come from `share_of_node`."""
     options: dict[str, Any] = {"num_cpus": placement.cpus, "resources": {**placement.resources, **shares}}
     if placement.gpus:
         options["num_gpus"] = placement.gpus
@@ -73,8 +73,8 @@ def ray_options(
         options["memory"] = placement.memory
     if node or placement.group:
         options["label_selector"] = {_NODE_LABEL: node} if node else {GROUP_LABEL: placement.group}
-    if code:
-        options["runtime_env"] = code
+    if runtime_env:
+        options["runtime_env"] = runtime_env
     return options
 
 
@@ -94,7 +94,7 @@ def capacity(nodes: list[NodeInfo], placement: Placement, *, per_node: int) -> i
 
 
 def waits_for(nodes: list[NodeInfo], placement: Placement) -> str:
-    """What keeps such a task from starting."""
+    """What a task with that placement is waiting for, in words."""
     wanted = ", ".join(
         f"{amount / 2**30:.3g} GB of memory" if name == "memory" else f"{amount:g} {name}"
         for name, amount in _amounts(placement).items()

@@ -40,7 +40,7 @@ def _value(arguments: list[str], flag: str) -> str:
 
 
 def _ask_for_fork(arguments: list[str], variables: dict[str, str]) -> bool:
-    """The first to ask starts the server. False if it has died."""
+    """Asks the fork server for a worker, starting the server if need be. False if it has died."""
     # Only this user can enter Ray's folder. A worker belongs to one job, which Ray reads as it is imported.
     path = f"{_value(arguments, _TEMP)}/fork-{os.environ['RAY_RAYLET_PID']}-{os.environ['RAY_JOB_ID']}"
     with socket.socket(socket.AF_UNIX) as server:

@@ -40,7 +40,7 @@ def join(address: str) -> None:
 
 
 def wait_for_node_exit() -> None:
-    """Ray tells a driver nothing when its node goes. Each call waits out its timeout, a minute or more."""
+    """Blocks until the local node is gone. Ray does not tell a driver, whose calls just time out."""
     from ray._private.worker import global_worker
 
     assert global_worker.node
@@ -95,7 +95,7 @@ def _check_versions(address: str) -> None:
 
 
 def runtime_env() -> dict[str, Any]:
-    """For a runner, whose tasks inherit it. Ray keeps the package for as long as a detached actor has it."""
+    """Ships this rayflow to a runner and its tasks. Ray keeps the package while a detached actor uses it."""
     import ray
     from ray._private.runtime_env import packaging
 

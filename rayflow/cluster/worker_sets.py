@@ -5,9 +5,7 @@ variable whose value no other run has, and that value names its set of workers.
 """
 
 import json
-import os
 import secrets
-import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -24,7 +22,8 @@ from rayflow.model.run import WORKER_SET_VARIABLE
 _THREADS_VARIABLE = "RAYFLOW_WORKER_THREADS"
 _SPARE_ENVIRONMENTS = 2
 _FIRST_START, _RENEWAL = 1.0, 5.0
-"""Seconds. A spare does not start beside the run that took the last, and Ray may end one that is idle."""
+"""Seconds until a spare is started, so as not to slow the run that took the last one, and then between
+renewals, since Ray may end an idle worker."""
 _PRELOADED = (
     "pyarrow",
     "ray._common.pydantic_compat",
@@ -44,7 +43,7 @@ _PRELOADED = (
 
 
 def environment(runtime_env: Mapping[str, Any], name: str, cpus: float = 0) -> dict[str, Any]:
-    """For a task of the set with that name."""
+    """The runtime environment for a task of the named set."""
     variables = {**runtime_env.get("env_vars", {}), WORKER_SET_VARIABLE: name}
     if cpus >= 2:  # NumPy's threads are counted as it is imported, for the first task of its worker.
         variables[_THREADS_VARIABLE] = str(int(cpus))
@@ -52,7 +51,7 @@ def environment(runtime_env: Mapping[str, Any], name: str, cpus: float = 0) -> d
 
 
 def name_in(options: Mapping[str, Any]) -> str | None:
-    """The set that a task with those options of Ray's goes to."""
+    """The name of the set that a task with these Ray options runs in."""
     name: str | None = options.get("runtime_env", {}).get("env_vars", {}).get(WORKER_SET_VARIABLE)
     return name
 
@@ -87,7 +86,7 @@ class Spares:
         self.take(base)
 
     def take(self, runtime_env: Mapping[str, Any]) -> str:
-        """The name of a set whose workers have run no code of a user's."""
+        """Returns the name of a set whose workers have run no user code, and queues a new spare."""
         spare = self._spares.pop(key := json.dumps(runtime_env, sort_keys=True), None)
         self._spares = dict(list(self._spares.items())[1 - _SPARE_ENVIRONMENTS :])
         self._spares[key] = _Spare(runtime_env, self._new_name())
@@ -104,30 +103,3 @@ class Spares:
                 with suppress(TypeError, ValueError):  # Whoever asked for that environment was told.
                     task = _PRELOAD.options(scheduling_strategy=where, runtime_env=runtime_env)
                     spare.start = task.remote().future()
-
-
-class RunWatcher:
-    """In a worker of a set: ends the process once its run is over."""
-
-    def __init__(self) -> None:
-        self._idle_since: float | None = None
-        self._thread: threading.Thread | None = None
-
-    def begin_task(self, is_in_use: Callable[[], bool]) -> None:
-        self._idle_since = None
-        if not self._thread:
-            self._thread = threading.Thread(target=self._watch, args=[is_in_use], daemon=True)
-            self._thread.start()
-
-    def end_task(self) -> None:
-        self._idle_since = time.monotonic()
-
-    def _watch(self, is_in_use: Callable[[], bool]) -> None:
-        """It asks again and again, since Ray never ends an idle worker that has a call open."""
-        with suppress(OSError, ray.exceptions.RayError):  # The runner is gone, and the set with it.
-            while (idle := self._seconds_idle()) < 0.25 or is_in_use():
-                time.sleep(min(0.25 + idle / 4, 5))
-        os._exit(0)
-
-    def _seconds_idle(self) -> float:
-        return 0 if (since := self._idle_since) is None else time.monotonic() - since

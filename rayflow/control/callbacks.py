@@ -11,7 +11,7 @@ from rayflow.store.commands import Verb
 
 
 def answer(connection: sa.Connection, secret: str, succeeded: bool | None, result: Any) -> None:
-    """It is kept even if it comes before its job's start has returned. None says that the job goes on."""
+    """Stores a callback's answer, even before the job's start has returned. None means still running."""
     if found := outside_jobs.by_secret(connection, secret):
         row = runs.get(connection, found.run_id, lock=True)
         found = outside_jobs.by_secret(connection, secret)  # Again, now that nobody else can change it.

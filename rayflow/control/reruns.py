@@ -1,4 +1,4 @@
-"""Opens an ended run again. A user asks for it, and so does a parent that is being rerun."""
+"""Reopens a run that has ended, for a user's rerun or for that of its parent."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -34,8 +34,11 @@ def reopen(
     owner: str | None = None,
     root_id: str | None = None,
 ) -> runs.RunRow:
-    """Nodes in `skip` keep their outcome. With `failed_only`, so does all else that succeeded, down to
-    single subtasks and the actions of sub-workflows, unless it follows a failure that was tolerated."""
+    """Nodes in `skip` keep their outcome.
+
+    With `failed_only`, so does all else that succeeded, down to single subtasks and the actions of
+    sub-workflows, unless it comes after a failure that was tolerated.
+    """
     row = runs.get(connection, run_id, lock=True)
     if not row.state.status.ended:
         raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
@@ -65,7 +68,7 @@ def _with_tolerated_failures(connection: sa.Connection, run_id: str) -> set[str]
 
 
 def _check_family(connection: sa.Connection, row: runs.RunRow, failed_only: bool) -> None:
-    """A parent and its sub-workflow, each rerun by itself, would do the sub-workflow's work twice at once."""
+    """Refuses to rerun a parent and its sub-workflow at once, which would do the child's work twice."""
     for parent in runs.get_all(connection, [row.parent_id] if row.parent_id else []):
         awaited = (call.external_id for call in _calls(connection, parent.id) if not call.status.ended)
         if not parent.state.status.ended and row.id in awaited:

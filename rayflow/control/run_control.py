@@ -1,4 +1,4 @@
-"""Kill, suspend and resume. Each is one commit: a command to the run's owner or, with none, the act."""
+"""Kill, suspend and resume. Each commits a command for the run's owner, or acts at once if there is none."""
 
 from dataclasses import replace
 

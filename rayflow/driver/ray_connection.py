@@ -13,17 +13,14 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
 from multiprocessing.connection import Pipe
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
+from rayflow.driver.messages import DriverRequest, ListNodes, PollCall, StartCall, WorkerCall
 from rayflow.model.errors import InputError, RayflowError
-from rayflow.model.run import Code
 from rayflow.protocol.messages import Claim, Retire, Variables
 from rayflow.settings import Settings
-from rayflow.store.encryption import Key
 from rayflow.store.master_key import SETTING
 
 _LONGEST_TEMP = 24
@@ -32,38 +29,6 @@ _LONGEST_TEMP = 24
 
 class ClusterLostError(RayflowError):
     """The connection to Ray is gone. A new one may succeed."""
-
-
-@dataclass(frozen=True, slots=True)
-class WorkerCall:
-    """A call of one of rayflow's functions in a worker that has a snapshot of users' code."""
-
-    function: partial[Any]
-    """Of a module-level function, with keywords only. It gets the unpacked snapshot and the storage as its
-    first two arguments, and returns a JSON value."""
-    store_id: str
-    code: Code
-    workdir: str | None = None
-    """The working folder, if the node has it. Otherwise the call runs in the snapshot."""
-    keys: tuple[Key, ...] = ()
-    """The keys to what is encrypted in storage, the newest first."""
-
-
-@dataclass(frozen=True, slots=True)
-class StartCall:
-    runtime_env: Mapping[str, Any]
-    pickled_call: bytes
-    """Only the worker unpickles it, so that the driver's process need not import the function."""
-
-
-@dataclass(frozen=True, slots=True)
-class PollCall:
-    number: int
-    give_up: bool
-
-
-class ListNodes:
-    pass
 
 
 class Cluster(Protocol):
@@ -77,20 +42,18 @@ class Cluster(Protocol):
 
     def nodes(self) -> list[dict[str, Any]]: ...
 
-    def start_call(self, request: StartCall) -> int: ...
-
-    def poll_call(self, request: PollCall) -> str | None: ...
+    def handle(self, request: DriverRequest) -> Any: ...
 
     def close(self) -> None: ...
 
 
 def call_in_worker(cluster: Cluster, call: WorkerCall, seconds: float) -> Any:
     """Returns the call's value. It polls, since a blocking wait would hold up all else that needs Ray."""
-    number = cluster.start_call(StartCall(call.code.runtime_env, pickle.dumps(call)))
+    number = cluster.handle(StartCall(call.code.runtime_env, pickle.dumps(call)))
     began = time.monotonic()
     while True:
         waited = time.monotonic() - began
-        if (text := cluster.poll_call(PollCall(number, give_up=waited > seconds))) is not None:
+        if (text := cluster.handle(PollCall(number, give_up=waited > seconds))) is not None:
             break
         if waited > seconds:
             raise InputError(
@@ -157,7 +120,7 @@ class DriverProcess:
         return self._is_standing
 
     def claim(self, run_ids: Mapping[str, Variables], holder: str | None, claims_queue: bool) -> None:
-        self._ask(Claim(run_ids, holder, claims_queue))
+        self.handle(Claim(run_ids, holder, claims_queue))
 
     def changes_to(self, environ: Mapping[str, str]) -> Variables:
         """A private Ray's workers have this process's environment as it was when that Ray started."""
@@ -165,18 +128,12 @@ class DriverProcess:
         return {name: environ.get(name) for name, _ in changed}
 
     def nodes(self) -> list[dict[str, Any]]:
-        return list(self._ask(ListNodes()))
-
-    def start_call(self, request: StartCall) -> int:
-        return int(self._ask(request))
-
-    def poll_call(self, request: PollCall) -> str | None:
-        return cast(str | None, self._ask(request))
+        return list(self.handle(ListNodes()))
 
     def close(self) -> None:
         if self._is_standing and self._is_ready:
             with suppress(RayflowError):
-                self._ask(Retire())
+                self.handle(Retire())
         assert self._process.stdin
         with suppress(OSError, ValueError), self._process.stdin as stdin:
             stdin.write(b".")
@@ -188,7 +145,7 @@ class DriverProcess:
             self._process.wait()
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _ask(self, request: Claim | ListNodes | StartCall | PollCall | Retire) -> Any:
+    def handle(self, request: DriverRequest) -> Any:
         with self._lock:
             try:
                 if not self._is_ready:

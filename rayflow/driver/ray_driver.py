@@ -13,7 +13,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from rayflow.cluster import embedded, placement, standing
 from rayflow.cluster.worker_sets import Spares
 from rayflow.driver import worker_calls
-from rayflow.driver.ray_connection import ListNodes, PollCall, StartCall
+from rayflow.driver.messages import DriverRequest, ListNodes, PollCall, StartCall
 from rayflow.model.errors import RayflowError
 from rayflow.protocol import messages
 from rayflow.protocol.messages import Claim, Retire, Variables
@@ -36,17 +36,16 @@ class Driver:
         """Whether the cluster, and so the runner, outlives this process."""
         return not embedded.was_started_here()
 
-    def handle(self, request: Claim | ListNodes | StartCall | PollCall | Retire) -> Any:
-        """Answers a request that a `DriverProcess` sent."""
+    def handle(self, request: DriverRequest) -> Any:
         match request:
             case Claim(run_ids, holder, claims_queue):
                 return self.claim(run_ids, holder, claims_queue)
             case ListNodes():
                 return self.nodes()
             case StartCall():
-                return self.start_call(request)
+                return self._start_call(request)
             case PollCall():
-                return self.poll_call(request)
+                return self._poll_call(request)
             case Retire():
                 return self.close()
 
@@ -105,7 +104,7 @@ class Driver:
             for n in placement.list_nodes()
         ]
 
-    def start_call(self, request: StartCall) -> int:
+    def _start_call(self, request: StartCall) -> int:
         """Returns the number by which to poll the call."""
         ref = worker_calls.start(request, self._settings.storage, self._own_code(), self._spares)
         self._calls[number := next(self._numbers)] = ref
@@ -118,7 +117,7 @@ class Driver:
     def _spares(self) -> Spares:
         return worker_calls.spares(self._own_code())
 
-    def poll_call(self, request: PollCall) -> str | None:
+    def _poll_call(self, request: PollCall) -> str | None:
         """The call's answer as JSON, or None if it has none yet."""
         ref = self._calls.pop(request.number)
         if (text := worker_calls.answer(ref)) is None and request.give_up:

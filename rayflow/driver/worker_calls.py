@@ -10,14 +10,14 @@ from typing import Any
 import ray
 
 from rayflow.cluster import placement, worker_sets
-from rayflow.driver.ray_connection import StartCall, WorkerCall
+from rayflow.driver.messages import StartCall, WorkerCall
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.graph import Placement
 from rayflow.model.secret_masking import Masker
 from rayflow.store import snapshots
 from rayflow.store.encryption import Key
 from rayflow.store.storage import open_storage
-from rayflow.worker.task_context import node_folder
+from rayflow.worker.cleanup import node_folder
 
 _AT_ONCE = 4
 
@@ -56,7 +56,7 @@ def start(request: StartCall, storage_url: str, base_env: dict[str, Any], spares
         Placement(),
         shares=placement.share_of_node("calls", _AT_ONCE),
         node=ray.get_runtime_context().get_node_id(),
-        code=worker_sets.environment(runtime_env, spares.take(runtime_env)),
+        runtime_env=worker_sets.environment(runtime_env, spares.take(runtime_env)),
     )
     try:
         return _TASK.options(**options).remote(request.pickled_call, storage_url)

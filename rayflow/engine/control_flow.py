@@ -1,18 +1,23 @@
 """How control flows through forks and joins. The real flow and the look-ahead use the same rule."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from rayflow.model.graph import Fork, Join, WorkflowGraph
+from rayflow.model.graph import Action, Fork, Join, WorkflowGraph, successors
+from rayflow.model.run import NodeRecord
 
 
 @dataclass(frozen=True, slots=True)
 class Position:
+    """A node that control has reached."""
+
     node: str
     forks: tuple[str, ...] = ()
-    """The forks that are open around it, innermost last."""
+    """The open forks around the node, innermost last."""
     after: tuple[str, ...] = ()
-    """The tasks that it comes from."""
+    """The tasks that control came from."""
 
 
 @dataclass
@@ -29,7 +34,7 @@ class JoinCounter:
         )
 
     def flow(self, position: Position) -> Iterator[Position]:
-        """Moves a token through control nodes, and yields it at each task or end node that it reaches."""
+        """Follows forks and joins from a position, and yields each task or end node that is reached."""
         moving = [position]
         while moving:
             position = moving.pop()
@@ -60,3 +65,26 @@ class JoinCounter:
             return []
         del self.arrived[key]
         return [Position(join.to, outer, tuple(dict.fromkeys(name for after in arrivals for name in after)))]
+
+
+def upstream_results(workflow: WorkflowGraph, records: Mapping[str, NodeRecord], node: str) -> dict[str, Any]:
+    """The results of the actions that led to `node`, through decisions, forks and joins.
+
+    For an action without a result, this gives the data that it captured.
+    """
+    sources: dict[str, list[str]] = defaultdict(list)
+    for name, each in workflow.nodes.items():
+        if isinstance(each, Fork | Join):
+            for to in successors(each):
+                sources[to].append(name)
+        elif (record := records.get(name)) and record.reached and record.transition:
+            sources[record.transition].append(name)
+    results, pending = {}, [node]
+    while pending:
+        for name in sources.pop(pending.pop(), ()):
+            if isinstance(workflow.nodes[name], Action):
+                record = records[name]
+                results[name] = (dict(record.data) or None) if record.result is None else record.result
+            else:
+                pending.append(name)
+    return results

@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from rayflow.engine import coordinator_events as events
-from rayflow.engine.coordinator_rules import deadline, final_status, is_single
+from rayflow.engine.coordinator_rules import final_status, is_single
+from rayflow.engine.slot_data_wait import deadline, first_status
 from rayflow.model.clock import TICK
 from rayflow.model.errors import ConflictError
 from rayflow.model.schedule import Delayed, Listed, Order, Schedule
@@ -19,7 +20,7 @@ from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 
 BACKLOG = 100
-"""How many slots are let in to wait for their turn. The rest of a catch-up is only a cursor."""
+"""How many slots are admitted to wait for a place. The rest of a catch-up is only a cursor."""
 LONGEST_BACKLOG = 500
 """The same for LIFO, which picks the newest of them, and the highest throttle."""
 MOST_RUNNING = 1000
@@ -28,7 +29,7 @@ _TOO_LATE = timedelta(minutes=1)
 
 
 class CoordinatorMachine:
-    """It needs the slots that are running or let in, the first that queue, and any that an event names."""
+    """`slots` must have all running and admitted slots, the first queued, and any that an event names."""
 
     def __init__(self, schedule: Schedule, progress: CoordinatorProgress, slots: Iterable[Slot] = ()) -> None:
         self.schedule = schedule
@@ -44,7 +45,7 @@ class CoordinatorMachine:
             case events.TimePassed():
                 self._advance(now)
             case events.InputsFound() | events.InputsMissing():
-                self._note_inputs(event, now)
+                self._on_inputs_checked(event, now)
             case events.RunPrepared(number, run_id):
                 if slot := next((slot for slot in self.startable if slot.number == number), None):
                     slot = self._change(slot, status=SlotStatus.RUNNING, run_id=run_id, started_at=now)
@@ -108,7 +109,7 @@ class CoordinatorMachine:
         return [] if self.progress.suspended else slots[: self._free_places()]
 
     def wake_at(self, now: datetime) -> datetime | None:
-        """After `TimePassed`: when it next has work to do, unless another event comes first."""
+        """When `TimePassed` is next due, unless another event comes first. Call it after a `TimePassed`."""
         if self.progress.suspended:
             return None
         moments = []
@@ -137,9 +138,9 @@ class CoordinatorMachine:
                     self._end(self._add(time.replace(microsecond=0), now), SlotStatus.SKIPPED, now)
                 else:
                     nominal_time = now.replace(microsecond=0) if delayed else time
-                    self._add(nominal_time, now, since=now, status=self._first_status())
+                    self._add(nominal_time, now, since=now, status=first_status(self.schedule))
         for slot in self._admissible():
-            self._change(slot, since=now, status=self._first_status(slot))
+            self._change(slot, since=now, status=first_status(self.schedule, slot))
 
     def _owed_time(self) -> datetime | None:
         cursor, schedule = self.progress.cursor, self.schedule
@@ -156,7 +157,7 @@ class CoordinatorMachine:
         return None if self.progress.held or (time and pause and time >= pause) else time
 
     def _blocked(self) -> bool:
-        """Whether the times that pass would only be skipped. They are left to become one record later."""
+        """Whether new times would only be skipped. They are left, to become one skipped range later."""
         ready = any(slot.status is SlotStatus.READY for slot in self._unstarted_by_clock())
         return self.schedule.order.skips and ready and self._free_places() == 0
 
@@ -202,7 +203,7 @@ class CoordinatorMachine:
         return max(0, limit - self.progress.tally.get(SlotStatus.RUNNING, 0))
 
     def _has_room(self, cause: SlotCause) -> bool:
-        """The clock has a share of its own, so that a backfill which lacks data cannot stop it."""
+        """Whether a slot can be admitted. The clock's share is separate, so no backfill can block it."""
         peers = Counter(
             slot.status
             for slot in self.slots.values()
@@ -213,7 +214,7 @@ class CoordinatorMachine:
         return waiting < self.schedule.throttle and peers[SlotStatus.READY] < backlog
 
     def _admissible(self) -> Iterator[Slot]:
-        """Lazy, so that each slot that is let in counts against the next."""
+        """A generator, so that each slot that is admitted counts against the next."""
         full: set[SlotCause] = set()
         for slot in self._in_order(SlotStatus.WAITING):
             if slot.since is None and slot.cause not in full:
@@ -222,17 +223,12 @@ class CoordinatorMachine:
                 else:
                     full.add(slot.cause)
 
-    def _first_status(self, slot: Slot | None = None) -> SlotStatus:
-        triggered = slot and (slot.triggered or slot.cause is SlotCause.TRIGGER)
-        return SlotStatus.WAITING if self.schedule.inputs and not triggered else SlotStatus.READY
-
-    def _note_inputs(self, event: events.InputsFound | events.InputsMissing, now: datetime) -> None:
+    def _on_inputs_checked(self, event: events.InputsFound | events.InputsMissing, now: datetime) -> None:
         slot = self._slot(event.number, SlotStatus.WAITING)
         if not slot or not slot.since or self.progress.suspended:
             return
         if isinstance(event, events.InputsFound):
             self._change(slot, status=SlotStatus.READY, inputs=event.inputs, missing=())
-        # Only a look that finds data lacking times a slot out, so downtime alone never does.
         elif (limit := deadline(self.schedule, slot)) and now >= limit:
             error = f"timed out waiting for {', '.join(event.missing)}"
             self._end(replace(slot, missing=event.missing), SlotStatus.TIMEDOUT, now, error)
@@ -320,10 +316,10 @@ class CoordinatorMachine:
             if slot.cause is SlotCause.CLOCK and new.end and slot.nominal_time >= new.end:
                 self._end(slot, SlotStatus.SKIPPED, now)
             elif slot.since and (new.inputs, new.logic) != (old.inputs, old.logic):
-                self._change(slot, status=self._first_status(slot), inputs={}, missing=())
+                self._change(slot, status=first_status(self.schedule, slot), inputs={}, missing=())
 
     def _cursor_under(self, new: Schedule, now: datetime) -> datetime | None:
-        """A new timetable owes nothing for the time in which the old one was kept."""
+        """The cursor for a new timetable, which owes no slots for the time that the old one served."""
         if isinstance(new.timetable, Delayed):
             # A second on, so that its first time is not that of the slot before.
             return None if self._open_by_clock() else now + timedelta(seconds=1)

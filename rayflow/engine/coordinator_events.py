@@ -1,4 +1,4 @@
-"""What happens to a coordinator, and what it asks for in return."""
+"""The events that a coordinator's state machine handles, and the instructions that it returns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class RunPrepared:
 
 @dataclass(frozen=True, slots=True)
 class SlotInvalid:
-    """Its inputs or its run cannot be worked out from the definition."""
+    """The slot's inputs or its run cannot be worked out from the definition."""
 
     number: int
     error: str
@@ -113,7 +113,7 @@ class PauseSet:
 class Updated:
     schedule: Schedule
     revived: bool = False
-    """It was killed or retired. Unless it names its own start, it owes nothing for the time between."""
+    """The schedule was killed or retired. Unless it names a start, it owes no slots for the time since."""
 
 
 Event = (
@@ -159,7 +159,7 @@ class ResumeRun:
 
 @dataclass(frozen=True, slots=True)
 class ReportStatus:
-    """A slot has a new status, which alerts and SLAs want to hear of."""
+    """A slot has a new status, which alerts and SLAs must be checked against."""
 
     slot: Slot
 

@@ -1,8 +1,8 @@
-"""A coordinator's rules that need no state of their own: status roll-ups, backfills and waiting."""
+"""A coordinator's stateless rules: which times a backfill runs, and the status of a whole schedule."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 
 from rayflow.model.clock import TICK
@@ -15,7 +15,7 @@ from rayflow.model.units import format_time
 MAX_BACKFILL = 10_000
 
 
-class Backfill(StrEnum):
+class BackfillKind(StrEnum):
     MISSING = "missing"
     """Times that have no slot or were skipped, and that no trigger has run."""
     FAILED = "failed"
@@ -43,9 +43,9 @@ def backfill_times(
 
 
 def choose_backfill(
-    times: Iterable[datetime], slots: Iterable[Slot], which: Backfill, forgotten: datetime | None = None
+    times: Iterable[datetime], slots: Iterable[Slot], which: BackfillKind, forgotten: datetime | None = None
 ) -> list[datetime]:
-    """Those of the times that a backfill of this kind starts. One that is under way is never among them."""
+    """The times that a backfill of this kind starts. A time whose slot has not ended is never one."""
     own: dict[datetime, SlotStatus] = {}
     triggered: dict[datetime, list[SlotStatus]] = defaultdict(list)
     for slot in slots:
@@ -56,27 +56,20 @@ def choose_backfill(
 
     def wanted(time: datetime) -> bool:
         statuses = [*triggered[time], *([own[time]] if time in own else [])]
-        if which is Backfill.MISSING:
+        if which is BackfillKind.MISSING:
             return not statuses and not (forgotten and time <= forgotten)
         if not all(status.ended for status in statuses):
             return False
-        if which is Backfill.FAILED and time in own:
+        if which is BackfillKind.FAILED and time in own:
             return own[time].went_wrong
-        return which is Backfill.ALL or (bool(statuses) and all(status.went_wrong for status in statuses))
+        return which is BackfillKind.ALL or (bool(statuses) and all(status.went_wrong for status in statuses))
 
     return list(filter(wanted, times))
 
 
 def is_single(slot: Slot) -> bool:
-    """Whether it is the slot of exactly one time of the timetable."""
+    """Whether the slot stands for exactly one time of the timetable."""
     return slot.count == 1 and not slot.triggered
-
-
-def deadline(schedule: Schedule, slot: Slot) -> datetime | None:
-    """When a slot stops waiting for its data."""
-    if schedule.timeout is None or slot.since is None:
-        return None
-    return slot.since + timedelta(seconds=schedule.timeout)
 
 
 def final_status(progress: CoordinatorProgress) -> RunStatus:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from rayflow.engine import masks
-from rayflow.engine.frontier import STOPPED, Frontier, Piece
-from rayflow.engine.workflow import FREE_RETRIES
+from rayflow.engine import retries
+from rayflow.engine.frontier import STOPPED, Frontier, SubtaskGroup, full_mask
 from rayflow.model.fanout import (
     CHUNK_SIZE,
     Batch,
@@ -30,16 +29,16 @@ _THREADED_BATCH_SECONDS = 1.0
 """A batch's threads fall idle one by one as it ends, so it pays to end less often."""
 _GROWTH = 8
 _MOST_RESULT_BYTES = 2**30
-_SCOUT_DEPTH = 6
-"""Below this, one subtask goes to each new depth alone, and batches stay small while it is out. So a tree
-that never ends meets the depth limit in seconds, before its breadth has filled the disk."""
+_PROBE_DEPTH = 6
+"""Below this depth, one subtask goes to each new depth alone, and batches stay small until it ends. So an
+endless tree meets the depth limit in seconds, before its breadth has filled the disk."""
 
 
 @dataclass(slots=True)
-class _Flight:
-    piece: Piece
+class _RunningBatch:
+    group: SubtaskGroup
     threads: int
-    is_scout: bool
+    is_probe: bool
     begun: bool = False
     running: Mapping[int, float] = field(default_factory=dict)
 
@@ -51,7 +50,7 @@ class FanOutMachine:
         self.state = replace(state, counts=replace(state.counts, running=0))
         self._options = state.job.options
         self._frontier = Frontier()
-        self._flights: dict[int, _Flight] = {}
+        self._batches: dict[int, _RunningBatch] = {}
         self._numbers = count(1)
         self._sizes: dict[str, int] = {}
         self._seconds_each: dict[str, float] = {}
@@ -81,38 +80,38 @@ class FanOutMachine:
     def plan(self, now: float, window: int) -> list[Batch]:
         """New batches, to bring the number in flight up to `window`."""
         batches = []
-        while len(self._flights) < window and (piece := self._frontier.peek(now)):
-            threads = self._threads_for(piece)
+        while len(self._batches) < window and (group := self._frontier.peek(now)):
+            threads = self._threads_for(group)
             if not threads or self._planned_until > now + _PACED_BATCH:
                 break
-            is_scout = piece.chunk.depth > max(self._deepest, _SCOUT_DEPTH)
-            self._deepest = max(self._deepest, piece.chunk.depth)
-            taken = self._frontier.take(piece, 1 if is_scout else self._size_for(piece, threads, window))
+            is_probe = group.chunk.depth > max(self._deepest, _PROBE_DEPTH)
+            self._deepest = max(self._deepest, group.chunk.depth)
+            taken = self._frontier.take(group, 1 if is_probe else self._size_for(group, threads, window))
             size = taken.mask.bit_count()
             if self.is_paced(taken):
                 self._planned_until = max(self._planned_until, now) + size / (self._options.rate or 1)
             number, threads = next(self._numbers), min(threads, size)
-            self._flights[number] = _Flight(taken, threads, is_scout)
-            last_try = taken.tally.retries >= self._options.retry.times
+            self._batches[number] = _RunningBatch(taken, threads, is_probe)
+            last_try = not retries.may_retry_error(taken.tally, self._options.retry)
             batches.append(Batch(number, taken.chunk, taken.mask, taken.tally, threads, last_try))
         return batches
 
-    def _threads_for(self, piece: Piece) -> int:
+    def _threads_for(self, group: SubtaskGroup) -> int:
         options = self._options
         threads = min(options.threads, options.node_concurrency or options.threads)
-        if options.concurrency is None or piece.tally.verdict:
+        if options.concurrency is None or group.tally.verdict:
             return threads
-        busy = sum(flight.threads for flight in self._flights.values() if not flight.piece.tally.verdict)
+        busy = sum(batch.threads for batch in self._batches.values() if not batch.group.tally.verdict)
         return min(threads, options.concurrency - busy)
 
-    def _size_for(self, piece: Piece, threads: int, window: int) -> int:
-        if piece.tally.verdict:
+    def _size_for(self, group: SubtaskGroup, threads: int, window: int) -> int:
+        if group.tally.verdict:
             return CHUNK_SIZE
-        if piece.tally.losses:
+        if group.tally.losses:
             return 1  # A suspect runs alone, so that the next death is certainly its own.
-        if any(flight.is_scout and not flight.running for flight in self._flights.values()):
-            return threads  # Not for a scout that has been reported as still running: it is a slow one.
-        each, counts = self._seconds_each.get(piece.chunk.name, _THREADED_BATCH_SECONDS), self.state.counts
+        if any(batch.is_probe and not batch.running for batch in self._batches.values()):
+            return threads  # Unless the probe has been reported as still running, and so is a slow one.
+        each, counts = self._seconds_each.get(group.chunk.name, _THREADED_BATCH_SECONDS), self.state.counts
         if threads > 1:
             seconds = _THREADED_BATCH_SECONDS
         elif self._options.rate:
@@ -121,31 +120,31 @@ class FanOutMachine:
             seconds = min(
                 max(_SHORTEST_BATCH, (counts.total - counts.ended) * each / window / 2), _LONGEST_BATCH
             )
-        size = threads * min(max(1, int(seconds / each)), self._sizes.get(piece.chunk.name, 1))
+        size = threads * min(max(1, int(seconds / each)), self._sizes.get(group.chunk.name, 1))
         if self._options.rate:
             size = min(size, max(1, int(self._options.rate * max(seconds, each))))
         return min(size, _MOST_RESULT_BYTES // self._options.result_limit)
 
-    def is_paced(self, piece: Piece | Batch) -> bool:
-        return bool(self._options.rate and piece.chunk.depth and not piece.tally.verdict)
+    def is_paced(self, group: SubtaskGroup | Batch) -> bool:
+        return bool(self._options.rate and group.chunk.depth and not group.tally.verdict)
 
     @property
     def in_flight(self) -> int:
-        return len(self._flights)
+        return len(self._batches)
 
     @property
     def next_retry(self) -> float | None:
         return self._frontier.next_retry
 
     def is_done(self, now: float) -> bool:
-        return not self._flights and self._frontier.peek(now) is None and self.next_retry is None
+        return not self._batches and self._frontier.peek(now) is None and self.next_retry is None
 
     def checkpoint(self) -> tuple[FanOutState, list[ChunkState]]:
         """What to commit, together with the ledger rows of every report so far."""
         running = sum(
-            min(flight.threads, flight.piece.mask.bit_count())
-            for flight in self._flights.values()
-            if flight.begun and flight.piece.chunk.depth
+            min(batch.threads, batch.group.mask.bit_count())
+            for batch in self._batches.values()
+            if batch.begun and batch.group.chunk.depth
         )
         counts = replace(self.state.counts, running=running)
         return replace(self.state, counts=counts), self._frontier.changes()
@@ -158,7 +157,7 @@ class FanOutMachine:
             if chunk.depth:
                 chunk = replace(chunk, first_id=self.state.counts.total + 1)
                 self._count(Counts(total=chunk.size))
-            self._frontier.load(ChunkState(chunk, {RetryState(): masks.full(chunk.size)}), is_new=True)
+            self._frontier.load(ChunkState(chunk, {RetryState(): full_mask(chunk.size)}), is_new=True)
 
     def _check_depth(self, chunk: Chunk) -> None:
         if chunk.depth > self._options.max_depth:
@@ -167,29 +166,29 @@ class FanOutMachine:
                 "if it is meant to be, raise the option max_depth"
             )
 
-    def began(self, number: int, now: float) -> float:
-        """Returns the seconds that the batch must wait for its first turn under the rate limit."""
-        flight = self._flights[number]
-        flight.begun = True
-        if not self.is_paced(flight.piece):
+    def batch_began(self, number: int, now: float) -> float:
+        """Returns the seconds that the batch must wait under the rate limit, before its first subtask."""
+        batch = self._batches[number]
+        batch.begun = True
+        if not self.is_paced(batch.group):
             return 0.0
         start = max(self._started_until, now)
-        self._started_until = start + flight.piece.mask.bit_count() / (self._options.rate or 1)
+        self._started_until = start + batch.group.mask.bit_count() / (self._options.rate or 1)
         return start - now
 
-    def reported(self, number: int, progress: BatchProgress, now: float) -> bool:
+    def batch_reported(self, number: int, progress: BatchProgress, now: float) -> bool:
         """Returns whether the report's rows go into the ledger. Those of a late or repeated one do not."""
-        if (flight := self._flights.get(number)) is None:
+        if (batch := self._batches.get(number)) is None:
             return False
-        piece, chunk, tally = flight.piece, flight.piece.chunk, flight.piece.tally
-        flight.running = progress.running
-        succeeded = self._frontier.remove(piece, progress.succeeded)
-        failed = self._frontier.remove(piece, progress.failed)
-        killed = self._frontier.remove(piece, progress.killed)
-        self._frontier.note_failed(chunk, failed | killed, tally.attempts + (not tally.verdict))
-        self._condemn(piece, progress.to_retry & piece.stopped, *STOPPED)
-        self._retry(piece, progress.to_retry, now)
-        self._give_back(piece, progress.returned)
+        group, chunk, tally = batch.group, batch.group.chunk, batch.group.tally
+        batch.running = progress.running
+        succeeded = self._frontier.remove(group, progress.succeeded)
+        failed = self._frontier.remove(group, progress.failed)
+        killed = self._frontier.remove(group, progress.killed)
+        self._frontier.mark_failed(chunk, failed | killed, tally.attempts + (not tally.verdict))
+        self._force_outcome(group, progress.to_retry & group.stopped, *STOPPED)
+        self._retry(group, progress.to_retry, now)
+        self._requeue(group, progress.returned)
         if chunk.depth:
             self._count(Counts(0, succeeded.bit_count(), failed.bit_count(), killed.bit_count()))
         elif succeeded:
@@ -199,88 +198,83 @@ class FanOutMachine:
         if succeeded:
             self.add(progress.children)
         if progress.seconds_each is not None:
-            done = (succeeded | failed | progress.to_retry).bit_count() // flight.threads
+            done = (succeeded | failed | progress.to_retry).bit_count() // batch.threads
             self._seconds_each[chunk.name] = max(progress.seconds_each, 1e-9)
             grown = max(self._sizes.get(chunk.name, 1), done * _GROWTH)
             self._sizes[chunk.name] = 1 if progress.returned else grown
         return bool(succeeded | failed | killed)
 
-    def landed(self, number: int) -> None:
-        """The batch is over. Whatever it did not report on goes out again, at no cost to it."""
-        if flight := self._flights.pop(number, None):
-            self._give_back(flight.piece, flight.piece.mask)
+    def batch_ended(self, number: int) -> None:
+        """Subtasks that the batch did not report on are queued again, without using an attempt."""
+        if batch := self._batches.pop(number, None):
+            self._requeue(batch.group, batch.group.mask)
 
-    def lost(self, number: int, suspects: Mapping[int, float], cause: str, now: float) -> None:
+    def batch_lost(self, number: int, suspects: Mapping[int, float], cause: str, now: float) -> None:
         """The batch's worker died. `suspects` has the age in seconds of each subtask that was under way."""
-        if (flight := self._flights.get(number)) is None:
+        if (batch := self._batches.get(number)) is None:
             return
-        piece, tally, timeout = flight.piece, flight.piece.tally, self._options.timeout
+        group, tally, timeout = batch.group, batch.group.tally, self._options.timeout
         for position, age in suspects.items():
-            if piece.stopped >> position & 1:
-                self._condemn(piece, 1 << position, *STOPPED)
-            elif timeout and age > timeout and piece.chunk.depth:
-                self._fail(piece, 1 << position, f"timed out after {format_duration(timeout)}", now)
-            elif tally.losses >= FREE_RETRIES:
-                self._fail(piece, 1 << position, f"lost {tally.losses + 1} times: {cause}", now)
+            if group.stopped >> position & 1:
+                self._force_outcome(group, 1 << position, *STOPPED)
+            elif timeout and age > timeout and group.chunk.depth:
+                self._fail(group, 1 << position, f"timed out after {format_duration(timeout)}", now)
+            elif not retries.may_retry_loss(tally):
+                self._fail(group, 1 << position, f"lost {tally.losses + 1} times: {cause}", now)
             else:
-                again = replace(tally, attempts=tally.attempts + 1, losses=tally.losses + 1)
-                self._frontier.put(piece.chunk, self._frontier.remove(piece, 1 << position), again)
-        self.landed(number)
+                self._frontier.move(group, 1 << position, retries.subtask_after_loss(tally))
+        self.batch_ended(number)
 
-    def stranded(self, number: int, cause: str) -> None:
+    def node_lost(self, number: int, cause: str) -> None:
         """The one node that the batch may run on is gone."""
-        if flight := self._flights.pop(number, None):
-            self._condemn(flight.piece, flight.piece.mask, SubtaskStatus.FAILED, cause)
+        if batch := self._batches.pop(number, None):
+            self._force_outcome(batch.group, batch.group.mask, SubtaskStatus.FAILED, cause)
 
     def refuse(self, reason: str) -> None:
         self.state = replace(self.state, refusal=self.state.refusal or reason)
 
     def stop_subtask(self, subtask_id: int) -> tuple[bool, int | None]:
-        """Returns whether it was still open here, and the batch to tell if it is out in one."""
-        for piece, bit in list(self._frontier.holding(subtask_id)):
-            for number, flight in self._flights.items():
-                if flight.piece is piece:
-                    self._frontier.note_stopped(piece, bit)
-                    return True, number
-            self._condemn(piece, bit, *STOPPED, attempted=False)
-            return True, None
+        """Returns whether the subtask was still open, and the number of its batch if it is in one."""
+        for group, bit in list(self._frontier.find(subtask_id)):
+            if number := self.batch_of(subtask_id):
+                self._frontier.mark_stopped(group, bit)
+            else:
+                self._force_outcome(group, bit, *STOPPED, attempted=False)
+            return True, number
         return False, None
 
     def batch_of(self, subtask_id: int) -> int | None:
-        """The batch that it is out in, if it is."""
-        pieces = [piece for piece, _ in self._frontier.holding(subtask_id)]
-        return next((number for number, flight in self._flights.items() if flight.piece in pieces), None)
+        """The number of the batch that the subtask is in, if any."""
+        groups = [group for group, _ in self._frontier.find(subtask_id)]
+        return next((number for number, batch in self._batches.items() if batch.group in groups), None)
 
     def running(self) -> dict[int, tuple[int, float]]:
         """The batch and the start of each subtask known to be under way, by id."""
         return {
-            flight.piece.chunk.first_id + position: (number, since)
-            for number, flight in self._flights.items()
-            for position, since in flight.running.items()
+            batch.group.chunk.first_id + position: (number, since)
+            for number, batch in self._batches.items()
+            for position, since in batch.running.items()
         }
 
-    def _give_back(self, piece: Piece, mask: Mask) -> None:
-        self._condemn(piece, mask & piece.stopped, *STOPPED, attempted=False)
-        self._frontier.put(piece.chunk, self._frontier.remove(piece, mask), piece.tally)
+    def _requeue(self, group: SubtaskGroup, mask: Mask) -> None:
+        self._force_outcome(group, mask & group.stopped, *STOPPED, attempted=False)
+        self._frontier.move(group, mask, group.tally)
 
-    def _fail(self, piece: Piece, mask: Mask, cause: str, now: float) -> None:
-        if piece.tally.retries < self._options.retry.times:
-            self._retry(piece, mask, now)
+    def _fail(self, group: SubtaskGroup, mask: Mask, cause: str, now: float) -> None:
+        if retries.may_retry_error(group.tally, self._options.retry):
+            self._retry(group, mask, now)
         else:
-            self._condemn(piece, mask, SubtaskStatus.FAILED, cause)
+            self._force_outcome(group, mask, SubtaskStatus.FAILED, cause)
 
-    def _retry(self, piece: Piece, mask: Mask, now: float) -> None:
-        tally = piece.tally
-        due = now + self._options.retry.wait(tally.retries)
-        again = RetryState(tally.attempts + 1, tally.retries + 1, not_before=due)
-        self._frontier.put(piece.chunk, self._frontier.remove(piece, mask), again)
+    def _retry(self, group: SubtaskGroup, mask: Mask, now: float) -> None:
+        self._frontier.move(group, mask, retries.subtask_after_error(group.tally, self._options.retry, now))
 
-    def _condemn(
-        self, piece: Piece, mask: Mask, status: SubtaskStatus, cause: str, *, attempted: bool = True
+    def _force_outcome(
+        self, group: SubtaskGroup, mask: Mask, status: SubtaskStatus, cause: str, *, attempted: bool = True
     ) -> None:
-        """The subtasks go out once more, only to have their rows written: workers write every row."""
-        tally = RetryState(piece.tally.attempts + attempted, verdict=(status, cause))
-        self._frontier.put(piece.chunk, self._frontier.remove(piece, mask), tally)
+        """Ends subtasks from outside. They go out in one more batch, because workers write every row."""
+        tally = RetryState(group.tally.attempts + attempted, verdict=(status, cause))
+        self._frontier.move(group, mask, tally)
 
     def _count(self, more: Counts) -> None:
         self.state = replace(self.state, counts=self.state.counts + more)

@@ -1,12 +1,13 @@
 """The subtasks of a fan-out that have no final record yet, and the order in which they go out."""
 
 import heapq
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 
-from rayflow.engine import masks
 from rayflow.model.fanout import Chunk, ChunkState, Mask, RetryState
 from rayflow.model.status import SubtaskStatus
 
@@ -14,20 +15,20 @@ STOPPED = (SubtaskStatus.KILLED, "stopped by a user")
 
 
 @dataclass(slots=True, eq=False)
-class Piece:
-    """Subtasks of one chunk that have been through the same. It is queued, or out in a batch."""
+class SubtaskGroup:
+    """Subtasks of one chunk with the same attempts so far. The group is queued, or is in a batch."""
 
     chunk: Chunk
     mask: Mask
     tally: RetryState
     stopped: Mask = 0
-    """Those that a user stopped while they were out."""
+    """Those that a user stopped while they were in a batch."""
 
 
 @dataclass(slots=True)
-class _Entry:
+class _ChunkEntry:
     chunk: Chunk
-    pieces: set[Piece] = field(default_factory=set)
+    groups: set[SubtaskGroup] = field(default_factory=set)
     failed: dict[int, Mask] = field(default_factory=dict)
 
 
@@ -35,14 +36,14 @@ class Frontier:
     """Deeper subtasks go first, which keeps the frontier of a wide, deep tree small."""
 
     def __init__(self) -> None:
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _ChunkEntry] = {}
         self._changed: set[str] = set()
-        self._ready: list[tuple[bool, int, int, int, Piece]] = []
-        self._delayed: list[tuple[float, int, Piece]] = []
+        self._ready: list[tuple[bool, int, int, int, SubtaskGroup]] = []
+        self._delayed: list[tuple[float, int, SubtaskGroup]] = []
         self._order = count()
 
     def load(self, state: ChunkState, *, is_new: bool) -> None:
-        self._entries[state.chunk.key] = _Entry(state.chunk, failed=dict(state.failed))
+        self._entries[state.chunk.key] = _ChunkEntry(state.chunk, failed=dict(state.failed))
         for tally, mask in state.open.items():
             self.put(state.chunk, mask, tally)
         if state.open and not is_new:
@@ -51,58 +52,62 @@ class Frontier:
     def put(self, chunk: Chunk, mask: Mask, tally: RetryState) -> None:
         if not mask:
             return
-        piece = Piece(chunk, mask, tally)
-        self._entries[chunk.key].pieces.add(piece)
+        group = SubtaskGroup(chunk, mask, tally)
+        self._entries[chunk.key].groups.add(group)
         self._changed.add(chunk.key)
         if tally.not_before:
-            heapq.heappush(self._delayed, (tally.not_before, next(self._order), piece))
+            heapq.heappush(self._delayed, (tally.not_before, next(self._order), group))
         else:
-            self._queue(piece)
+            self._queue(group)
 
-    def _queue(self, piece: Piece) -> None:
-        first_id = piece.chunk.first_id + masks.lowest(piece.mask)
-        is_work = not piece.tally.verdict  # A verdict only needs its row, and waits behind nothing.
-        heapq.heappush(self._ready, (is_work, -piece.chunk.depth, first_id, next(self._order), piece))
+    def _queue(self, group: SubtaskGroup) -> None:
+        first_id = group.chunk.first_id + lowest_bit(group.mask)
+        is_work = not group.tally.verdict  # A verdict only needs its row, and waits behind nothing.
+        heapq.heappush(self._ready, (is_work, -group.chunk.depth, first_id, next(self._order), group))
 
-    def peek(self, now: float) -> Piece | None:
+    def peek(self, now: float) -> SubtaskGroup | None:
         while self._delayed and self._delayed[0][0] <= now:
             self._queue(heapq.heappop(self._delayed)[-1])
         while self._ready and not self._ready[0][-1].mask:
             heapq.heappop(self._ready)
         return self._ready[0][-1] if self._ready else None
 
-    def take(self, piece: Piece, size: int) -> Piece:
-        """Splits off the first subtasks of a queued piece. They stay open until they are removed."""
-        taken = Piece(piece.chunk, masks.first(piece.mask, size), piece.tally)
-        pieces = self._entries[piece.chunk.key].pieces
-        pieces.add(taken)
-        piece.mask ^= taken.mask
-        if not piece.mask:
-            pieces.remove(piece)
+    def take(self, group: SubtaskGroup, size: int) -> SubtaskGroup:
+        """Splits off the first subtasks of a queued group. They stay open until they are removed."""
+        taken = SubtaskGroup(group.chunk, lowest_bits(group.mask, size), group.tally)
+        groups = self._entries[group.chunk.key].groups
+        groups.add(taken)
+        group.mask ^= taken.mask
+        if not group.mask:
+            groups.remove(group)
         return taken
 
-    def remove(self, piece: Piece, mask: Mask) -> Mask:
-        """Returns those of `mask` that the piece really held, so a repeated report removes nothing."""
-        if held := piece.mask & mask:
-            piece.mask ^= held
-            self._changed.add(piece.chunk.key)
-            if not piece.mask:
-                self._entries[piece.chunk.key].pieces.remove(piece)
+    def remove(self, group: SubtaskGroup, mask: Mask) -> Mask:
+        """Returns the part of `mask` that the group really held, so a repeated report removes nothing."""
+        if held := group.mask & mask:
+            group.mask ^= held
+            self._changed.add(group.chunk.key)
+            if not group.mask:
+                self._entries[group.chunk.key].groups.remove(group)
         return held
 
-    def note_stopped(self, piece: Piece, mask: Mask) -> None:
-        piece.stopped |= mask
-        self._changed.add(piece.chunk.key)
+    def move(self, group: SubtaskGroup, mask: Mask, tally: RetryState) -> None:
+        """Takes subtasks out of a group, and queues them with that tally."""
+        self.put(group.chunk, self.remove(group, mask), tally)
 
-    def note_failed(self, chunk: Chunk, mask: Mask, attempts: int) -> None:
+    def mark_stopped(self, group: SubtaskGroup, mask: Mask) -> None:
+        group.stopped |= mask
+        self._changed.add(group.chunk.key)
+
+    def mark_failed(self, chunk: Chunk, mask: Mask, attempts: int) -> None:
         if mask:
             failed = self._entries[chunk.key].failed
             failed[attempts] = failed.get(attempts, 0) | mask
 
-    def holding(self, subtask_id: int) -> Iterator[tuple[Piece, Mask]]:
+    def find(self, subtask_id: int) -> Iterator[tuple[SubtaskGroup, Mask]]:
         for entry in self._entries.values():
             if 0 <= (position := subtask_id - entry.chunk.first_id) < entry.chunk.size:
-                yield from ((piece, 1 << position) for piece in entry.pieces if piece.mask >> position & 1)
+                yield from ((group, 1 << position) for group in entry.groups if group.mask >> position & 1)
 
     @property
     def next_retry(self) -> float | None:
@@ -116,20 +121,37 @@ class Frontier:
         for key in self._changed:
             entry = self._entries[key]
             still_open: dict[RetryState, Mask] = defaultdict(int)
-            for piece in entry.pieces:
-                for tally, mask in _after_a_crash(piece):
+            for group in entry.groups:
+                for tally, mask in _as_saved(group):
                     # `|` would copy the one integer that untouched chunks share.
                     still_open[tally] = still_open[tally] | mask if still_open[tally] else mask
             states.append(ChunkState(entry.chunk, dict(still_open), dict(entry.failed)))
-            if not entry.pieces:
+            if not entry.groups:
                 del self._entries[key]
         self._changed.clear()
         return states
 
 
-def _after_a_crash(piece: Piece) -> list[tuple[RetryState, Mask]]:
-    """How the next owner is to find a piece. A stop must hold even if its batch never answers."""
-    if not (stopped := piece.mask & piece.stopped):
-        return [(piece.tally, piece.mask)]
-    parts = (RetryState(piece.tally.attempts, verdict=STOPPED), stopped), (piece.tally, piece.mask ^ stopped)
+def _as_saved(group: SubtaskGroup) -> list[tuple[RetryState, Mask]]:
+    """The group as the next owner must find it: a user's stop holds even if the batch never answers."""
+    if not (stopped := group.mask & group.stopped):
+        return [(group.tally, group.mask)]
+    parts = (RetryState(group.tally.attempts, verdict=STOPPED), stopped), (group.tally, group.mask ^ stopped)
     return [(tally, mask) for tally, mask in parts if mask]
+
+
+@lru_cache(maxsize=16)  # Untouched chunks share one integer, however many of them wait.
+def full_mask(size: int) -> Mask:
+    return (1 << size) - 1
+
+
+def lowest_bit(mask: Mask) -> int:
+    return (mask & -mask).bit_length() - 1
+
+
+def lowest_bits(mask: Mask, count: int) -> Mask:
+    """The `count` lowest bits that are set, or all of them if there are no more."""
+    if mask.bit_count() <= count:
+        return mask
+    width = bisect_left(range(mask.bit_length()), count, key=lambda n: (mask & ((1 << n) - 1)).bit_count())
+    return mask & ((1 << width) - 1)

@@ -60,7 +60,7 @@ def ended(record: NodeRecord, status: ActionStatus, now: float) -> NodeRecord:
 
 
 def to_try_again(record: NodeRecord, error: str | None, now: float | None) -> NodeRecord:
-    """Files the current attempt under history, and waits for the next."""
+    """Moves the current attempt to the record's history, and sets the node back to PREP."""
     history = record.history
     if record.attempt_started_at is not None:
         past = PastAttempt(record.attempts, record.host, record.attempt_started_at, now, error)

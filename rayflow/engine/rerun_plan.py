@@ -1,4 +1,4 @@
-"""What a rerun keeps of the pass before it, and when it is refused."""
+"""Which results of a run a rerun keeps, and when a rerun is refused."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -25,13 +25,13 @@ class PreviousPass:
 
 @dataclass(frozen=True, slots=True)
 class Reuse:
-    """A node in neither set runs again, but goes on with its fan-out or its sub-workflow."""
+    """A node in neither set runs again, but continues its fan-out or its sub-workflow."""
 
     spec: RunSpec
     kept: frozenset[str]
     """The nodes that keep their outcome."""
     afresh: frozenset[str]
-    """Those of which nothing is reused."""
+    """The nodes of which nothing is reused."""
 
 
 def plan_reuse(earlier: PreviousPass, spec: RunSpec, *, failed_only: bool, skip: Collection[str]) -> Reuse:
@@ -47,10 +47,10 @@ def plan_reuse(earlier: PreviousPass, spec: RunSpec, *, failed_only: bool, skip:
         outdated = _outdated(workflow, earlier.tolerated)
         succeeded = (name for name, record in records.items() if record.status == ActionStatus.OK)
         kept = {name for name in succeeded if _can_keep(workflow, name)} - outdated - set(earlier.tolerated)
-        afresh = (outdated & records.keys()) - skipped - _mended_by_item(earlier, workflow, outdated)
+        afresh = (outdated & records.keys()) - skipped - _rerun_by_item(earlier, workflow, outdated)
         kept |= skipped
         if workflow.is_traced:
-            kept |= _built_upon(workflow, records, kept, afresh) - outdated
+            kept |= _handled_failures_to_keep(workflow, records, kept, afresh) - outdated
     if workflow.is_traced:
         afresh |= _check_arguments(earlier, workflow, kept, afresh)
     for name in kept:
@@ -61,7 +61,7 @@ def plan_reuse(earlier: PreviousPass, spec: RunSpec, *, failed_only: bool, skip:
 
 
 def _differs_only_by_defaults(old: RunSpec, new: RunSpec) -> bool:
-    """As with a default of `datetime.now()`, which each import works out anew. A run has one value."""
+    """Whether only a default such as `datetime.now()` changed. The run then keeps its first value."""
     last = new.workflow.nodes.get(new.workflow.result_of or "")
     is_from_file = isinstance(last, Action) and last.body.attributes.get("source")
     is_same = new.source and (old.source, old.code.snapshot) == (new.source, new.code.snapshot)
@@ -104,7 +104,7 @@ def _check_node(workflow: WorkflowGraph, record: NodeRecord) -> None:
 
 
 def _reached_from(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
-    """By one edge or more."""
+    """The nodes that can be reached from `starts`, by one edge or more."""
     found, pending = set[str](), list(starts)
     while pending:
         pending += (new := set(edges.get(pending.pop(), ())) - found)
@@ -125,10 +125,10 @@ def _reversed_edges(workflow: WorkflowGraph) -> dict[str, list[str]]:
 
 
 def _outdated(workflow: WorkflowGraph, tolerated: Collection[str]) -> set[str]:
-    """What follows the tolerated failures, which are about to run again.
+    """The nodes after actions with tolerated failures. Those failures are retried, so these run again.
 
-    A decision keeps its route all the same, since what it looked at may have been moved, unless it reads
-    one of the actions that run again.
+    A decision keeps its route, since the files that it checked may have moved, unless it reads one of the
+    actions that run again.
     """
     after = _reached_from(tolerated, _edges(workflow))
     quoted = [f"{quote}{name}{quote}" for name in {*after, *tolerated} for quote in "'\""]
@@ -142,19 +142,19 @@ def _outdated(workflow: WorkflowGraph, tolerated: Collection[str]) -> set[str]:
     return {name for name in after if not is_settled(name)}
 
 
-def _mended_by_item(earlier: PreviousPass, workflow: WorkflowGraph, outdated: Collection[str]) -> set[str]:
+def _rerun_by_item(earlier: PreviousPass, workflow: WorkflowGraph, outdated: Collection[str]) -> set[str]:
     """The outdated maps that need to run only the items which failed in the maps before them."""
     before = _reversed_edges(workflow)
     passing = {name: each for name, each in before.items() if isinstance(workflow.nodes[name], Fork | Join)}
     changing = {name for name in (*outdated, *earlier.tolerated) if name not in passing}
-    mended: set[str] = set()
+    by_item: set[str] = set()
     for name in (name for name in workflow.nodes if name in outdated):  # A map comes after its source.
         source = _attribute(workflow, name, "follows")
         causes = changing & {*before[name], *_reached_from(before[name], passing)}
         is_chained = causes == {source} and source == _attribute(earlier.spec.workflow, name, "follows")
-        if is_chained and (source in mended or source not in outdated):
-            mended.add(name)
-    return mended
+        if is_chained and (source in by_item or source not in outdated):
+            by_item.add(name)
+    return by_item
 
 
 def _attribute(workflow: WorkflowGraph, name: str, attribute: str) -> str | None:
@@ -187,11 +187,11 @@ def _check_arguments(
     return changed & earlier.fan_outs.keys()
 
 
-def _built_upon(
+def _handled_failures_to_keep(
     workflow: WorkflowGraph, records: Mapping[str, NodeRecord], kept: Collection[str], afresh: Collection[str]
 ) -> set[str]:
-    """The handled failures that later steps have gone on from. Tried again, they would give other values
-    than those steps got."""
+    """The handled failures that a rerun keeps, because later steps have kept work that used the handler's
+    value. A retry could give another value than those steps got."""
     actions = {name: node for name, node in workflow.nodes.items() if isinstance(node, Action)}
     # A fan-out or a sub-workflow keeps the parts that succeeded.
     partly_done = (name for name, node in actions.items() if node.waits and name in records)

@@ -1,4 +1,4 @@
-"""Judges work against its SLA."""
+"""Checks a run or a slot against its SLA."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,9 +11,9 @@ from rayflow.model.sla import AlertKind, Sla
 class SlaResult:
     met: tuple[AlertKind, ...]
     missed: tuple[AlertKind, ...]
-    """Both name a limit by the alert that missing it raises."""
+    """`met` and `missed` name each limit by the alert that missing it raises."""
     next_check: datetime | None
-    """When another limit is missed, unless the work moves on first."""
+    """When the next limit will be missed, unless the work starts or ends first."""
 
 
 def check_sla(

@@ -5,36 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
-from rayflow.engine import node_records
+from rayflow.engine import node_records, retries
+from rayflow.engine import workflow_events as events
 from rayflow.engine.control_flow import JoinCounter, Position
-from rayflow.engine.workflow_events import (
-    Adopted,
-    Began,
-    Cancel,
-    Ended,
-    Event,
-    HandedOver,
-    Instruction,
-    Killed,
-    Lost,
-    Rejoin,
-    Resumed,
-    SaveNode,
-    SaveRun,
-    Stop,
-    Submit,
-    Suspended,
-    TimerFired,
-    WakeAt,
-)
 from rayflow.model.graph import Action, Decision, End, Kill, WorkflowGraph
 from rayflow.model.outcome import Chose, Ending, Errored, Succeeded
 from rayflow.model.run import NodeRecord, RunState
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_duration
-
-FREE_RETRIES = 3
-"""How often work lost with its worker or node is tried again without spending the user's retries."""
 
 
 @dataclass(slots=True)
@@ -48,9 +26,9 @@ class _Submission:
 class WorkflowMachine:
     """Decides what a run does next.
 
-    Only the run's state and its node records are stored. Where the tokens are, and what is submitted,
-    follows from those, so recovery is the same planning as after any error or decision.
-    The caller commits the `Save` instructions of one event together, and only then carries out the rest.
+    Only the run's state and its node records are stored. Which nodes are active, and what is submitted,
+    follows from those, so recovery is the same planning as after any error or decision. The caller commits
+    the `Save` instructions of one event together, and only then carries out the rest.
     """
 
     def __init__(self, workflow: WorkflowGraph, state: RunState, known: Iterable[NodeRecord] = ()) -> None:
@@ -69,14 +47,14 @@ class WorkflowMachine:
         self._tickets = count(1)
         self._plan_is_stale = False
         self._now = 0.0
-        self._out: list[Instruction] = []
+        self._out: list[events.Instruction] = []
 
-    def handle(self, event: Event, now: float) -> list[Instruction]:
+    def handle(self, event: events.Event, now: float) -> list[events.Instruction]:
         if self.state.status.ended:
             return []
         self._now, self._out = now, []
         self._apply(event)
-        self._settle()
+        self._finish_if_done()
         if self._plan_is_stale:
             self._plan()
         return self._out
@@ -86,26 +64,26 @@ class WorkflowMachine:
         submission = self._current(node, ticket)
         return submission is not None and submission.begun
 
-    def _apply(self, event: Event) -> None:
+    def _apply(self, event: events.Event) -> None:
         match event:
-            case Adopted():
+            case events.Adopted():
                 self._adopt()
-            case Began(node, ticket, host) if submission := self._current(node, ticket):
+            case events.Began(node, ticket, host) if submission := self._current(node, ticket):
                 self._begin(node, submission, host)
-            case HandedOver(node, ticket, kind, external_id) if self.is_running(node, ticket):
+            case events.HandedOver(node, ticket, kind, external_id) if self.is_running(node, ticket):
                 self._save(replace(self.records[node], handed_to=kind, external_id=external_id))
-            case Ended(node, ticket, ending) if self.is_running(node, ticket):
+            case events.Ended(node, ticket, ending) if self.is_running(node, ticket):
                 self._returned.add(ticket)
                 self._end(node, ending, stopped=self._submitted.pop(node).stopping)
-            case Lost(node, ticket, cause) if self._current(node, ticket):
-                self._lose(node, self._submitted.pop(node), cause)
-            case TimerFired(node) if node in self.active:
-                self._wake(node)
-            case Killed(reason):
+            case events.Lost(node, ticket, cause) if self._current(node, ticket):
+                self._on_lost(node, self._submitted.pop(node), cause)
+            case events.TimerFired(node) if node in self.active:
+                self._on_timer(node)
+            case events.Killed(reason):
                 self._conclude(RunStatus.KILLED, reason)
-            case Suspended() if self.state.status != RunStatus.SUSPENDED and not self.state.verdict:
+            case events.Suspended() if self.state.status != RunStatus.SUSPENDED and not self.state.verdict:
                 self._set_state(status=RunStatus.SUSPENDED)
-            case Resumed() if self.state.status == RunStatus.SUSPENDED:
+            case events.Resumed() if self.state.status == RunStatus.SUSPENDED:
                 self._set_state(status=RunStatus.RUNNING)
 
     def _current(self, node: str, ticket: int) -> _Submission | None:
@@ -120,7 +98,7 @@ class WorkflowMachine:
         for name, record in list(self.records.items()):
             if record.status == ActionStatus.RUNNING and record.handed_to:
                 self._submitted[name] = submission = _Submission(next(self._tickets), begun=True)
-                self._out.append(Rejoin(name, submission.ticket))
+                self._out.append(events.Rejoin(name, submission.ticket))
                 self._wake_at(name, self._deadline(name))
             elif record.status == ActionStatus.RUNNING:
                 again = node_records.to_try_again(record, "the run's owner was lost", self._now)
@@ -130,7 +108,7 @@ class WorkflowMachine:
         if self.state.verdict:
             unfinished = (r.name for r in self.records.values() if r.reached and not r.status.ended)
             self.active = {name: Position(name) for name in unfinished}
-            self._wind_down()
+            self._stop_active()
         else:
             self._advance(Position(self.workflow.start))
         errors = [r for r in self.records.values() if r.reached and r.status == ActionStatus.ERROR]
@@ -140,33 +118,31 @@ class WorkflowMachine:
         if submission.begun:
             return
         if node not in self.active:
-            # What it depended on returned without passing control on. It is planned anew when control comes.
+            # Its predecessor returned without passing control on. It is submitted again when control comes.
             del self._submitted[node]
             return
         submission.begun = True
         self._save(node_records.began(self.records[node], host, self._now))
         self._wake_at(node, self._deadline(node))
 
-    def _lose(self, node: str, submission: _Submission, cause: str) -> None:
+    def _on_lost(self, node: str, submission: _Submission, cause: str) -> None:
         if node not in self.active:
             return
         self._plan_is_stale = True
         record = self.records[node]
         if submission.after and not submission.begun:
             return  # Ray fails a task when one that it depends on is lost: no fault of this one.
-        if submission.stopping or record.losses >= FREE_RETRIES:
+        if submission.stopping or not retries.may_retry_loss(record):
             message = f"lost {record.losses + 1} times, the last because {cause}"
             self._end(node, Errored("LOST", message), stopped=submission.stopping)
         else:
-            again = node_records.to_try_again(record, cause, self._now)
-            interrupted = record.interrupted or submission.begun
-            self._save(replace(again, losses=record.losses + 1, interrupted=interrupted))
+            self._save(retries.action_after_loss(record, cause, self._now, had_begun=submission.begun))
 
-    def _wake(self, node: str) -> None:
+    def _on_timer(self, node: str) -> None:
         submission = self._submitted.get(node)
         due = self._deadline(node) if submission else self.records[node].retry_at
         if due is not None and due > self._now:
-            self._wake_at(node, due)  # Timers keep another clock than events, and can ring early.
+            self._wake_at(node, due)  # Timers keep another clock than events, and can fire early.
         elif submission is None:
             self._plan_is_stale = True
         elif due is not None:
@@ -193,27 +169,27 @@ class WorkflowMachine:
             assert isinstance(task, Action | Decision)
             self._fail(task, record, ending)
         elif isinstance(ending, Chose):
-            self._leave(node_records.succeeded(record, Succeeded(), ending.to, self._now))
+            self._move_past(node_records.succeeded(record, Succeeded(), ending.to, self._now))
         else:
             assert isinstance(task, Action)
-            self._leave(node_records.succeeded(record, ending, task.ok, self._now))
+            self._move_past(node_records.succeeded(record, ending, task.ok, self._now))
 
     def _fail(self, task: Action | Decision, record: NodeRecord, error: Errored) -> None:
         self._plan_is_stale = True
         if isinstance(task, Decision) and task.chooser:
-            self._leave(node_records.errored(record, error, None, self._now))
+            self._move_past(node_records.errored(record, error, None, self._now))
         elif error.fatal or isinstance(task, Decision):
             del self.active[task.name]
             self._save(node_records.errored(record, replace(error, fatal=True), None, self._now))
             self._conclude(RunStatus.FAILED, f"{task.name}: {error.message}")
-        elif record.retries < task.policy.retry.times:
-            due = self._now + task.policy.retry.wait(record.retries)
-            again = node_records.to_try_again(record, error.message, self._now)
-            self._save(replace(again, retries=record.retries + 1, losses=0, interrupted=False, retry_at=due))
-            self._wake_at(task.name, due)
+        elif retries.may_retry_error(record, task.policy.retry):
+            self._save(
+                record := retries.action_after_error(record, task.policy.retry, error.message, self._now)
+            )
+            self._wake_at(task.name, record.retry_at)
         else:
             self.last_error_node = task.name
-            self._leave(node_records.errored(record, error, task.error, self._now))
+            self._move_past(node_records.errored(record, error, task.error, self._now))
 
     def _end_kill_node(self, record: NodeRecord, ending: Ending) -> None:
         del self.active[record.name]
@@ -230,12 +206,12 @@ class WorkflowMachine:
 
     # Control
 
-    def _leave(self, record: NodeRecord) -> None:
+    def _move_past(self, record: NodeRecord) -> None:
         self._save(record)
-        for position in self._onward(record, self.active.pop(record.name)):
+        for position in self._next_positions(record, self.active.pop(record.name)):
             self._advance(position)
 
-    def _onward(self, record: NodeRecord, position: Position) -> list[Position]:
+    def _next_positions(self, record: NodeRecord, position: Position) -> list[Position]:
         task = self.workflow.nodes[record.name]
         # An action follows today's graph, which a rerun may have changed since the record was made.
         if isinstance(task, Action):
@@ -268,7 +244,7 @@ class WorkflowMachine:
             if record.status == ActionStatus.ERROR:
                 self.last_error_node = task.name
             if record.status.ended:
-                for onward in self._onward(record, position):
+                for onward in self._next_positions(record, position):
                     arriving += self._joins.flow(onward)
                 continue
             self.active[task.name] = position
@@ -277,11 +253,12 @@ class WorkflowMachine:
                 self._conclude(RunStatus.KILLED, None)
 
     def _conclude(self, verdict: RunStatus, error: str | None) -> None:
+        """Decides how the run will end, and stops its work. The first verdict stands."""
         if not self.state.verdict:
             self._set_state(status=RunStatus.RUNNING, verdict=verdict, error=error)
-            self._wind_down()
+            self._stop_active()
 
-    def _wind_down(self) -> None:
+    def _stop_active(self) -> None:
         """Stops everything but a kill node, whose message is still to be evaluated."""
         for name in [name for name in self.active if not isinstance(self.workflow.nodes[name], Kill)]:
             submission = self._submitted.get(name)
@@ -291,7 +268,7 @@ class WorkflowMachine:
                 del self.active[name]
                 self._save(node_records.ended(self.records[name], ActionStatus.KILLED, self._now))
 
-    def _settle(self) -> None:
+    def _finish_if_done(self) -> None:
         if self.state.status == RunStatus.SUSPENDED:
             return
         if self._at_end and not self._unhandled:
@@ -315,7 +292,9 @@ class WorkflowMachine:
         planned: set[str] = set()
         joins = self._joins.look_ahead()
         ahead = deque(
-            replace(position, after=()) for position in self.active.values() if self._may_go(position.node)
+            replace(position, after=())
+            for position in self.active.values()
+            if self._may_submit(position.node)
         )
         while ahead:
             position = ahead.popleft()
@@ -335,9 +314,9 @@ class WorkflowMachine:
                 ahead += joins.flow(Position(task.ok, position.forks, (task.name,)))
         for name, submission in list(self._submitted.items()):
             if name not in planned and not submission.begun:
-                self._out.append(Cancel(self._submitted.pop(name).ticket))
+                self._out.append(events.Cancel(self._submitted.pop(name).ticket))
 
-    def _may_go(self, node: str) -> bool:
+    def _may_submit(self, node: str) -> bool:
         if self.state.status != RunStatus.RUNNING:
             return False
         if submission := self._submitted.get(node):
@@ -348,26 +327,26 @@ class WorkflowMachine:
         if earlier := self._submitted.get(node):
             if earlier.begun or earlier.after - self._returned == set(after):
                 return
-            self._out.append(Cancel(earlier.ticket))
+            self._out.append(events.Cancel(earlier.ticket))
         self._submitted[node] = submission = _Submission(next(self._tickets), frozenset(after))
-        self._out.append(Submit(node, submission.ticket, tuple(after)))
+        self._out.append(events.Submit(node, submission.ticket, tuple(after)))
 
     # Instructions
 
     def _stop(self, submission: _Submission) -> None:
         if not submission.stopping:
             submission.stopping = self._plan_is_stale = True
-            self._out.append(Stop(submission.ticket))
+            self._out.append(events.Stop(submission.ticket))
 
     def _wake_at(self, node: str, at: float | None) -> None:
         if at is not None:
-            self._out.append(WakeAt(node, at))
+            self._out.append(events.WakeAt(node, at))
 
     def _save(self, record: NodeRecord) -> None:
         self.records[record.name] = record
-        self._out.append(SaveNode(record))
+        self._out.append(events.SaveNode(record))
 
     def _set_state(self, **changes: object) -> None:
         self.state = replace(self.state, **changes)  # type: ignore[arg-type]
         self._plan_is_stale = True
-        self._out.append(SaveRun(self.state))
+        self._out.append(events.SaveRun(self.state))

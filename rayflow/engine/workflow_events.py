@@ -1,7 +1,7 @@
-"""What a workflow's state machine is told, and what it asks for.
+"""The events that a workflow's state machine handles, and the instructions that it returns.
 
-A ticket names one submission of one node. News of a ticket that is no longer current changes nothing,
-which is what makes late and repeated events harmless.
+A ticket names one submission of one node. An event with a ticket that is no longer current changes nothing,
+which makes late and repeated events harmless.
 """
 
 from dataclasses import dataclass

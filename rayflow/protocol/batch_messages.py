@@ -1,13 +1,12 @@
-"""What a runner and a running batch say to each other."""
+"""The messages between a runner and a running batch of subtasks."""
 
 from dataclasses import dataclass
 
 from rayflow.model.fanout import BatchProgress
 
 
-@dataclass(frozen=True, slots=True)
 class HandBack:
-    """Start nothing more."""
+    """An order to start no more subtasks, and to return those that have not begun."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,20 +23,19 @@ Order = HandBack | StopSubtask | ShowStack
 
 
 @dataclass(frozen=True, slots=True)
-class Stack:
+class SubtaskStack:
     id: int
     text: str | None
     """None if the subtask is not running."""
 
 
-@dataclass(frozen=True, slots=True)
-class AskTurn:
-    """Under a rate limit, a batch that is ready asks how many seconds to wait before its first subtask."""
+class AskStartDelay:
+    """Under a rate limit, asks how many seconds to wait before the batch's first subtask."""
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class BatchReport:
     progress: BatchProgress
     rows: bytes | None = None
-    """The ledger rows of those that ended for good, as an Arrow stream."""
+    """The ledger rows of the subtasks that have ended for good, as an Arrow stream."""
     is_last: bool = False

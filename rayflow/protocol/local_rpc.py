@@ -20,37 +20,37 @@ def _framed(value: Any) -> bytes:
     return _SIZE.pack(len(data)) + data
 
 
-async def serve(path: Path, answer: Callable[[Any], Awaitable[Any]]) -> asyncio.Server:
-    async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def serve(path: Path, handle: Callable[[Any], Awaitable[Any]]) -> asyncio.Server:
+    async def serve_connection(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(EOFError, ConnectionError):
             while True:
                 (size,) = _SIZE.unpack(await reader.readexactly(_SIZE.size))
-                question = pickle.loads(await reader.readexactly(size))
+                request = pickle.loads(await reader.readexactly(size))
                 try:
-                    writer.write(_framed((await answer(question), None)))
+                    writer.write(_framed((await handle(request), None)))
                 except Exception as error:
                     writer.write(_framed((None, error)))
         writer.close()
 
     path.parent.mkdir(mode=0o700)  # Whoever can connect can run code.
-    return await asyncio.start_unix_server(converse, path, limit=2**22)
+    return await asyncio.start_unix_server(serve_connection, path, limit=2**22)
 
 
-class Shortcut:
-    """For any number of threads: each call borrows a connection."""
+class LocalRpcClient:
+    """Safe for any number of threads: each call borrows a connection."""
 
     def __init__(self, path: str) -> None:
         self._path = path
         self._idle: list[socket.socket] = []
 
-    def call(self, question: Any) -> Any:
+    def call(self, request: Any) -> Any:
         try:
             connection = self._idle.pop()
         except IndexError:
             connection = socket.socket(socket.AF_UNIX)
             connection.settimeout(None)
             connection.connect(self._path)
-        connection.sendall(_framed(question))
+        connection.sendall(_framed(request))
         (size,) = _SIZE.unpack(_receive(connection, _SIZE.size))
         value, error = pickle.loads(_receive(connection, size))
         self._idle.append(connection)

@@ -1,4 +1,4 @@
-"""What a runner and its workers say to each other."""
+"""The messages between a runner and its workers and driver. Those of batches are in `batch_messages.py`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,6 +18,9 @@ def runner_name(owner: str) -> str:
     return f"runner-{owner}"
 
 
+# Requests, which `Runner.handle` answers
+
+
 @dataclass(frozen=True, slots=True)
 class Claim:
     """A driver's heartbeat. The runner claims these runs if they have no owner, or `holder` is the owner."""
@@ -29,11 +32,11 @@ class Claim:
 
 
 class Retire:
-    """The runner is to claim no more runs, and to end with its last."""
+    """Tells the runner to claim no more runs, and to exit when its last has ended."""
 
 
 class GetRunnerInfo:
-    pass
+    """A worker's first request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,51 +47,58 @@ class IsWorkerSetInUse:
 @dataclass(frozen=True, slots=True)
 class GetKey:
     key_id: str | None
+    """None for the newest data key."""
 
 
 @dataclass(frozen=True, slots=True)
 class WaitForEnd:
+    """Returns when the attempt has ended. Its ref stands for an action that waits without a worker."""
+
     run_id: str
     ticket: int
 
 
 @dataclass(frozen=True, slots=True)
+class BeginTask:
+    """Asks leave to begin. The answer is a `TaskSetup`, or None if the task is no longer wanted."""
+
+    task_id: int
+    at: Pin
+    cached_specs: tuple[str, ...]
+    """The run specs that the worker has already. A wide graph's is too large to send with every action."""
+
+
+@dataclass(frozen=True, slots=True)
 class WaitForOrders:
+    """A long poll. It also returns with no orders, often enough to show that the runner holds its lease."""
+
     task_id: int
 
 
 @dataclass(frozen=True, slots=True)
 class FromTask:
+    """Carries a running task's message to its `TaskHandle`. The answer is None if that is closed."""
+
     task_id: int
     message: object
 
 
-@dataclass(frozen=True, slots=True)
-class Welcome:
-    """What a worker learns once about a runner."""
+# What a runner tells a worker
 
+
+@dataclass(frozen=True, slots=True)
+class RunnerInfo:
     store_id: str
     storage: str
     site: Site
     lease: float
     at: Pin
-    shortcut: str
-    """The socket by which workers on its node reach it."""
+    socket_path: str
+    """Where workers on the runner's node reach it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Arrival:
-    """A task asks to begin."""
-
-    task_id: int
-    at: Pin
-    specs: tuple[str, ...]
-    """The specs that its worker has already. A wide graph's is too large to send with every action."""
-
-
-@dataclass(frozen=True, slots=True)
-class Perform:
-    """The node itself."""
+class RunNode:
+    """Run an action, a decision or a kill node."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,50 +109,55 @@ class RunBatch:
 
 
 @dataclass(frozen=True, slots=True)
-class CloseJob:
+class FinishFanOut:
+    """Run `reduce`, or gather the values of a `map`."""
+
     state: FanOutState
     segments: list[Segment]
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
-    """A call of an outside job's poll or cancel."""
-
+class CallExternalJob:
     job: AwaitOutside
     function: str
+    """A reference to the job's poll or cancel function."""
+
+
+Assignment = RunNode | RunBatch | FinishFanOut | CallExternalJob
 
 
 @dataclass(frozen=True, slots=True)
-class Visited:
-    news: Ending | str | None
-
-
-Assignment = Perform | RunBatch | CloseJob | Visit
-
-
-@dataclass(frozen=True, slots=True)
-class Briefing:
+class TaskSetup:
     attempt: Attempt
     assignment: Assignment
     mark: str
     """Names the task's folder on its node, and is in the environment of every process that it starts."""
     spec_key: str
     spec: bytes | None
+    """The pickled `RunSpec`, unless the worker has it."""
     worker_set: str | None
-    """That of its worker, if it runs users' Python."""
+    """The set that the worker belongs to, if the task runs users' Python."""
     variables: Variables
     secrets: frozenset[str] = field(repr=False)
-    """What counts as secret in its run so far."""
+    """The run's secrets so far."""
+
+
+class StopTask:
+    """An order to stop within the grace period."""
+
+
+# What a task tells or asks its runner
 
 
 @dataclass(frozen=True, slots=True)
-class Halt:
-    """Stop, within the grace period."""
-
-
-@dataclass(frozen=True, slots=True)
-class Finish:
+class TaskEnded:
     outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class ExternalJobStatus:
+    result: Ending | str | None
+    """None if the job is still running, and a text if the call failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,11 +171,6 @@ class AskValue:
 
 
 @dataclass(frozen=True, slots=True)
-class AskUpstream:
-    pass
-
-
-@dataclass(frozen=True, slots=True)
 class AskSecret:
     name: str
 
@@ -170,23 +180,34 @@ class FoundSecrets:
     secrets: frozenset[str]
 
 
-@dataclass(frozen=True, slots=True)
+class AskUpstream:
+    """For the results of the actions that led to this one."""
+
+
 class AskFanOut:
-    pass
+    """For the action's earlier fan-out, which a retry or a rerun continues."""
 
 
-@dataclass(frozen=True, slots=True)
 class AskNodes:
-    pass
+    """For the live nodes of the action's group."""
 
 
-@dataclass(frozen=True, slots=True)
 class AskCallback:
-    pass
+    """For the attempt's callback URL."""
 
 
 @dataclass(frozen=True, slots=True)
-class Helping:
-    """A task of the action's pool asks to begin."""
+class BeginPoolTask:
+    """A task of the action's pool asks leave to begin."""
 
     at: Pin
+
+
+@dataclass(slots=True)
+class SweepResult:
+    """What a sweep found in the folders of tasks that died."""
+
+    suspects: dict[int, float] = field(default_factory=dict)
+    """The age in seconds of each subtask that was running, by its index in the batch."""
+    log: bytes = field(default=b"", repr=False)
+    """Output that never reached storage. It is not masked."""

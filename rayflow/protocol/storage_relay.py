@@ -1,4 +1,4 @@
-"""Storage for a worker that cannot reach it: the same calls, made by the runner, in bounded pieces."""
+"""Storage for a worker that cannot reach it: the runner reads and writes for it, in pieces."""
 
 import errno
 import tempfile
@@ -16,8 +16,8 @@ _ABANDONED = 600.0
 
 
 @dataclass(frozen=True, slots=True)
-class _Failure:
-    """Ray wraps an exception, and its number would not survive that."""
+class _RelayedError:
+    """An `OSError` as a value. Ray would wrap the exception, and its errno would be lost."""
 
     number: int | None
     text: str
@@ -56,8 +56,8 @@ def is_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def once_there_is_room(write: Callable[[], object]) -> None:
-    """A full disk holds finished work up, where failing would have it done again."""
+def retry_while_disk_is_full(write: Callable[[], object]) -> None:
+    """Repeats a write while the disk is full. Failing would have finished work done again."""
     while True:
         try:
             write()
@@ -70,11 +70,13 @@ def once_there_is_room(write: Callable[[], object]) -> None:
 
 
 class RelayedStorage(Storage):
+    """The worker's side. `send` takes each request to `StorageRelay.handle`."""
+
     def __init__(self, send: Callable[[StorageRequest], Any]) -> None:
         self._send = send
 
     def _call(self, request: StorageRequest) -> Any:
-        if isinstance(answer := self._send(request), _Failure):
+        if isinstance(answer := self._send(request), _RelayedError):
             raise OSError(answer.number, answer.text) if answer.number else OSError(answer.text)
         return answer
 
@@ -91,7 +93,7 @@ class RelayedStorage(Storage):
         upload, offset, piece = token_hex(8), 0, source.read(_PIECE)
 
         def send(last: str | None) -> None:
-            once_there_is_room(lambda: self._call(_Upload(upload, offset, piece, last)))
+            retry_while_disk_is_full(lambda: self._call(_Upload(upload, offset, piece, last)))
 
         while following := source.read(_PIECE):
             send(None)
@@ -105,8 +107,8 @@ class RelayedStorage(Storage):
         self._call(_Delete(key))
 
 
-class Relay:
-    """The runner's side. Its calls come on several threads."""
+class StorageRelay:
+    """The runner's side. Requests come on several threads."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
@@ -133,10 +135,10 @@ class Relay:
             if is_full(error):
                 self._full_at = time.monotonic()
             number = errno.ENOENT if isinstance(error, FileNotFoundError) else error.errno
-            return _Failure(number, f"rayflow's storage: {error.strerror or error}")
+            return _RelayedError(number, f"rayflow's storage: {error.strerror or error}")
 
     def add(self, upload: str, offset: int, piece: bytes, key: str | None) -> None:
-        """With a key, it is the last piece. After a failure, the same call can be made again."""
+        """Adds a piece to an upload. The last piece comes with the key. A failed call can be repeated."""
         if key and not offset:
             return self._storage.write(key, piece)
         now = time.monotonic()

@@ -12,30 +12,30 @@ if TYPE_CHECKING:
 
 
 class RunnerActor:
-    """Until it has started it has no lease, so if its driver dies meanwhile, nobody else knows to end it."""
+    """Exits if it is not started in time. Until then it has no lease, so nobody would know to end it."""
 
-    def __init__(self, patience: float = 30.0) -> None:
+    def __init__(self, timeout: float = 30.0) -> None:
         import rayflow.settings  # noqa: F401  # Slow on a starved node, and needed before `start` can begin.
 
-        self._patience = patience
-        self._ending = _end_after(patience)
+        self._timeout = timeout
+        self._exit_timer = _exit_after(timeout)
 
     async def start(self, settings: "Settings", owner: str) -> None:
-        self._ending.cancel()
+        self._exit_timer.cancel()
         try:
             from rayflow.runner.runner import Runner
 
             self._runner = Runner()
             await self._runner.start(settings, owner)
         except Exception:
-            _end_after(self._patience)  # A driver that is still there is told why first.
+            _exit_after(self._timeout)  # A driver that is still there is told why first.
             raise
 
     async def handle(self, request: Any) -> Any:
         return await self._runner.handle(request)
 
 
-def _end_after(seconds: float) -> threading.Timer:
+def _exit_after(seconds: float) -> threading.Timer:
     timer = threading.Timer(seconds, os._exit, [1])
     timer.daemon = True
     timer.start()

@@ -1,11 +1,11 @@
-"""What everything inside one runner shares."""
+"""What all runs in one runner share: the store, the cluster's nodes, and the tasks that are in flight."""
 
 import asyncio
 import json
 from collections.abc import Callable, Coroutine, Mapping
 from functools import lru_cache
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import ray
 import sqlalchemy as sa
@@ -13,41 +13,45 @@ import sqlalchemy as sa
 from rayflow.cluster import placement
 from rayflow.cluster.worker_sets import Spares
 from rayflow.model.graph import Placement
-from rayflow.protocol.messages import Variables
-from rayflow.protocol.storage_relay import Relay
+from rayflow.protocol.messages import BeginTask, SweepResult, TaskSetup, Variables
+from rayflow.protocol.storage_relay import StorageRelay
 from rayflow.runner.group_commit import GroupCommitter
 from rayflow.settings import Settings
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
 from rayflow.worker import tasks
-from rayflow.worker.cleanup import Remains
-
-if TYPE_CHECKING:
-    from rayflow.runner.live_run import LiveRun
-    from rayflow.runner.task_handle import TaskHandle
 
 T = TypeVar("T")
 
 _CONTROL_TASKS = 4
-"""Decisions and the like, per node. They have places of their own, so that long actions never delay them."""
+"""Decisions and the like, per node. They have their own cap, so that long actions never delay them."""
+
+
+class OpenTask(Protocol):
+    """What a worker's requests about a task are routed to: a `TaskHandle`."""
+
+    async def begin(self, request: BeginTask) -> TaskSetup | None: ...
+
+    async def wait_for_orders(self, timeout: float) -> list[Any]: ...
+
+    async def on_message(self, message: Any) -> Any: ...
 
 
 class RunnerContext:
     def __init__(self, settings: Settings, store: Store, owner: str) -> None:
         self.settings, self.store, self.owner = settings, store, owner
-        self.journal = GroupCommitter(store.database)
-        self.relay = Relay(store.storage)
+        self.committer = GroupCommitter(store.database)
+        self.relay = StorageRelay(store.storage)
         self.actor = ray.get_runtime_context().current_actor
         self.nodes = placement.list_nodes()
-        self.runs: dict[str, LiveRun] = {}
-        self.errands: dict[int, TaskHandle] = {}
-        self.numbers = count(1)
+        self.tasks: dict[int, OpenTask] = {}
+        self.task_ids = count(1)
         self.spares = Spares({})
         self.worker_sets: set[str] = set()
-        """The names of those whose run is live."""
+        """The worker sets whose run is live."""
         self.variables: dict[str, Variables] = {}
-        """By root run. They may be secret, so they are never stored."""
-        self.stirred = asyncio.Event()
+        """Environment variables, by root run. They may be secret, so they are never stored."""
+        self.poll_now = asyncio.Event()
         """Set when there may be a new command to read, or room for another run."""
         self._background: set[asyncio.Task[Any]] = set()
 
@@ -58,17 +62,13 @@ class RunnerContext:
         return task
 
     async def read(self, query: Callable[[sa.Connection], T]) -> T:
-        """Off the loop. It waits for a database that is away."""
+        """Runs a query in a read transaction, waiting out an outage of the database."""
 
         def read() -> T:
             with self.store.database.read() as connection:
                 return query(connection)
 
-        while True:
-            try:
-                return await asyncio.to_thread(read)
-            except StoreUnavailableError:
-                await asyncio.sleep(0.5)
+        return await retry_while_store_is_down(read)
 
     async def refresh_nodes(self) -> list[placement.NodeInfo]:
         self.nodes = await asyncio.to_thread(placement.list_nodes)
@@ -81,27 +81,29 @@ class RunnerContext:
         self,
         wanted: Placement | None,
         *,
-        code: Mapping[str, Any] | None = None,
+        runtime_env: Mapping[str, Any] | None = None,
         node: str | None = None,
         shares: Mapping[str, float] | None = None,
     ) -> dict[str, Any]:
-        """None is for rayflow's own short tasks."""
+        """Ray's options for a task. `wanted` is None for rayflow's own short tasks."""
         if wanted is None:
             return placement.ray_options(
                 Placement(), shares=placement.share_of_node("control", _CONTROL_TASKS)
             )
         light = {} if wanted.cpus or node else placement.share_of_node("light", self.settings.light_actions)
-        options = placement.ray_options(wanted, shares={**light, **(shares or {})}, node=node, code=code)
+        options = placement.ray_options(
+            wanted, shares={**light, **(shares or {})}, node=node, runtime_env=runtime_env
+        )
         # Ray packs tasks that need no CPU onto one node. Spreading costs a lease per task, so not always.
         if light and len(placement.in_group(self.nodes, wanted.group)) > 1:
             options["scheduling_strategy"] = "SPREAD"
         return options
 
-    def submit(self, number: int, options: Mapping[str, Any], after: list[Any]) -> Any:
-        return _errand_with(json.dumps(options)).remote(self.owner, number, *after)
+    def submit(self, task_id: int, options: Mapping[str, Any], after: list[Any]) -> Any:
+        return _task_with(json.dumps(options)).remote(self.owner, task_id, *after)
 
-    async def sweep(self, node: str, mark: str) -> Remains:
-        """Returns when nothing with that mark runs on the node, or the node is gone."""
+    async def sweep(self, node: str, mark: str) -> SweepResult:
+        """Kills every process with that mark on the node. Returns when they are gone, or the node is."""
         options = placement.ray_options(Placement(), shares={}, node=node)
         ref = tasks.sweep.options(**options).remote(self.store.id, mark)
         swept = asyncio.wrap_future(ref.future())
@@ -110,13 +112,21 @@ class RunnerContext:
             if not self.is_alive(node):
                 ray.cancel(ref)
                 swept.add_done_callback(asyncio.Future.exception)
-                return Remains()
-        return Remains() if swept.exception() else swept.result()
+                return SweepResult()
+        return SweepResult() if swept.exception() else swept.result()
+
+
+async def retry_while_store_is_down(work: Callable[[], T]) -> T:
+    """Runs `work` on a thread, off the event loop."""
+    while True:
+        try:
+            return await asyncio.to_thread(work)
+        except StoreUnavailableError:
+            await asyncio.sleep(0.5)
 
 
 @lru_cache(maxsize=256)
-def _errand_with(options: str) -> Any:
-    """Ray takes longer to check a task's options than to submit it."""
-    return (tasks.step if "num_returns" in json.loads(options) else tasks.errand).options(
-        **json.loads(options)
-    )
+def _task_with(options: str) -> Any:
+    """Cached, because Ray takes longer to check a task's options than to submit it."""
+    parsed = json.loads(options)
+    return (tasks.step if "num_returns" in parsed else tasks.action).options(**parsed)

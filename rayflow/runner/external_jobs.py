@@ -1,23 +1,17 @@
-"""An outside job: the runner waits for its callback, and sends a short task now and then to ask after it."""
+"""Waits for an external job: for its callback, or for one of the short tasks that poll it to see its end."""
 
-import asyncio
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import asdict
 
 import sqlalchemy as sa
 
 from rayflow.engine.workflow_events import HandedOver
-from rayflow.model.fanout import Pin
-from rayflow.model.graph import Action
 from rayflow.model.outcome import AwaitOutside, Ending, Errored, outside_job_ending
-from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
-from rayflow.protocol.messages import Assignment, Visit, Visited
-from rayflow.runner.live_run import LiveRun
-from rayflow.runner.task_handle import TaskHandle
-from rayflow.runner.waiter import Waiter
+from rayflow.protocol.messages import CallExternalJob
+from rayflow.runner.task_handle import ResultTask
+from rayflow.runner.waiter import STOPPED, AttemptWaiter
 from rayflow.store import outside_jobs
 from rayflow.store.commands import RunCommand
 
@@ -26,13 +20,10 @@ _MOST_FAILURES = 5
 _POLL_SECONDS, _CANCEL_SECONDS = 300.0, 30.0
 
 
-class Outside(Waiter):
-    def __init__(self, run: LiveRun, node: str, ticket: int) -> None:
-        super().__init__(run, node, ticket)
-        self._job: AwaitOutside | None = None
-        self._ending: Ending | None = None
-        self._changed = asyncio.Event()
-        self._poll_at = 0.0
+class ExternalJobWaiter(AttemptWaiter):
+    _job: AwaitOutside | None = None
+    _ending: Ending | None = None
+    _poll_at = 0.0
 
     async def start(self, handover: AwaitOutside) -> None:
         def save(connection: sa.Connection) -> None:
@@ -44,16 +35,15 @@ class Outside(Waiter):
 
     async def rejoin(self) -> None:
         """A new runner polls at once: the callback may have come while no gateway was there to take it."""
-        saved = await self.desk.read(lambda connection: outside_jobs.get(connection, self.run.id, self.node))
+        saved = await self.runner.read(
+            lambda connection: outside_jobs.get(connection, self.run.id, self.node)
+        )
         self._job = AwaitOutside(**saved.job) if saved.job else self._job
         self._ending = self._ending or (outside_job_ending(**saved.answer) if saved.answer else None)
-        self._changed.set()
+        self.changed.set()
 
-    async def obey(self, command: RunCommand) -> None:
+    async def on_command(self, command: RunCommand) -> None:
         await self.rejoin()
-
-    def reconsider(self) -> None:
-        self._changed.set()
 
     def waiting_for(self) -> list[str]:
         if not (job := self._job):
@@ -65,64 +55,39 @@ class Outside(Waiter):
         job, failures = self._job, 0
         assert job
         while not self._is_over():
-            is_polled = job.poll and self.run.machine.state.status != RunStatus.SUSPENDED
-            if not (job.poll and is_polled and time.monotonic() >= self._poll_at):
-                await self._pause(self._poll_at - time.monotonic() if is_polled else None)
-                continue
-            news = await self._visit(Visit(job, job.poll), _POLL_SECONDS, self._is_over)
-            self._poll_at, failures = time.monotonic() + job.interval, isinstance(news, str) * (failures + 1)
-            if not isinstance(news, str):
-                self._ending = self._ending or news
-            elif failures >= _MOST_FAILURES and not self._is_over():
-                await self._cancel(job)
-                return Errored("JA018", f"its poll failed {failures} times in a row; the last time: {news}")
+            if not job.poll or self.run.is_suspended:
+                await self.wait_for_change(None)
+            elif (until_poll := self._poll_at - time.monotonic()) > 0:
+                await self.wait_for_change(until_poll)
+            else:
+                status = await self._call(CallExternalJob(job, job.poll), _POLL_SECONDS, self._is_over)
+                self._poll_at = time.monotonic() + job.interval
+                if not isinstance(status, str):
+                    self._ending, failures = self._ending or status, 0
+                elif (failures := failures + 1) >= _MOST_FAILURES and not self._is_over():
+                    await self._cancel(job)
+                    problem = f"its poll failed {failures} times in a row; the last time: {status}"
+                    return Errored("JA018", problem)
         if not self._ending:
             await self._cancel(job)
-        return self._ending or Errored("KILLED", "stopped")
+        return self._ending or STOPPED
 
     def _is_over(self) -> bool:
         return self._ending is not None or self.must_stop
 
     async def _cancel(self, job: AwaitOutside) -> None:
         if job.cancel:
-            await self._visit(Visit(job, job.cancel), _CANCEL_SECONDS, lambda: False)
+            await self._call(CallExternalJob(job, job.cancel), _CANCEL_SECONDS, lambda: False)
 
-    async def _visit(self, visit: Visit, seconds: float, is_moot: Callable[[], bool]) -> Ending | str | None:
-        action = self.run.spec.workflow.nodes[self.node]
-        assert isinstance(action, Action)
-        errand, deadline = _Visiting(self, visit), time.monotonic() + seconds
-        errand.news.add_done_callback(lambda _: self._changed.set())
-        errand.send(self.desk.options_for(action.policy.placement, code=self.run.code_of(action)))
-        while not (errand.news.done() or is_moot() or time.monotonic() >= deadline):
-            await self._pause(deadline - time.monotonic())
-        errand.stop()
-        return await errand.news
-
-    async def _pause(self, seconds: float | None) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._changed.wait(), seconds)
-        self._changed.clear()
-
-
-class _Visiting(TaskHandle):
-    def __init__(self, outside: Outside, visit: Visit) -> None:
-        super().__init__(outside.run, outside.node)
-        self._visit = visit
-        self.news: asyncio.Future[Ending | str | None] = asyncio.get_running_loop().create_future()
-
-    def stop(self) -> None:
-        if self.at:
-            super().stop()
-        elif self.is_open:
-            self.withdraw()
-            self.news.set_result(None)
-
-    async def assignment(self, at: Pin) -> Assignment:
-        return self._visit
-
-    async def take(self, news: Visited) -> None:
-        self.close()
-        self.news.set_result(news.news)
-
-    def lost(self, cause: str, suspects: Mapping[int, float]) -> None:
-        self.news.set_result(cause)
+    async def _call(
+        self, call: CallExternalJob, timeout: float, give_up: Callable[[], bool]
+    ) -> Ending | str | None:
+        """Runs the job's poll or cancel in a task, which is stopped at the timeout or once `give_up`."""
+        task, deadline = ResultTask(self, call), time.monotonic() + timeout
+        task.result.add_done_callback(lambda _: self.changed.set())
+        runtime_env = self.run.runtime_env_of(self.action)
+        task.submit(self.runner.options_for(self.action.policy.placement, runtime_env=runtime_env))
+        while not (task.result.done() or give_up() or time.monotonic() >= deadline):
+            await self.wait_for_change(deadline - time.monotonic())
+        task.stop()
+        return await task.result

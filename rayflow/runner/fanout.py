@@ -1,9 +1,8 @@
-"""A fan-out in its runner: it sends batches out as the machine plans them, and then the closing task."""
+"""A fan-out in its runner: submits the batches that the state machine plans, and then the final task."""
 
 import asyncio
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -11,42 +10,48 @@ from typing import Any
 
 from rayflow.cluster import placement
 from rayflow.engine.fanout import FanOutMachine
-from rayflow.engine.workflow import FREE_RETRIES
+from rayflow.engine.retries import FREE_RETRIES
 from rayflow.engine.workflow_events import HandedOver
 from rayflow.model.fanout import Batch, FanOutState, Pin
-from rayflow.model.graph import Action, Placement
+from rayflow.model.graph import Placement
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Ending, Errored, StartFanOut
-from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
-from rayflow.runner.batch_tasks import STOPPED, BatchErrand, Closing, JobErrand
+from rayflow.protocol.batch_messages import (
+    AskStartDelay,
+    BatchReport,
+    HandBack,
+    ShowStack,
+    StopSubtask,
+    SubtaskStack,
+)
+from rayflow.protocol.messages import Assignment, FinishFanOut, RunBatch, TaskEnded
 from rayflow.runner.ledger_writer import INTERVAL, LedgerWriter
-from rayflow.runner.waiter import Waiter
+from rayflow.runner.task_handle import ResultTask, TaskHandle
+from rayflow.runner.waiter import STOPPED, AttemptWaiter
 from rayflow.store import fanouts
 from rayflow.store.commands import RunCommand, Verb
 from rayflow.store.fanouts import Checkpoint
+from rayflow.store.payloads import positions_in
 
 _PACING_TICK = 0.05
+_ANSWER_SECONDS = 5
+_MOST_BLAMELESS_LOSSES = 20
+"""Batches lost in a row, with no subtask to blame and none ended between them."""
 
 
-class FanOut(Waiter):
+class FanOutWaiter(AttemptWaiter):
     machine: FanOutMachine
-    scribe: LedgerWriter
+    ledger_writer: LedgerWriter
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        action = self.run.spec.workflow.nodes[self.node]
-        assert isinstance(action, Action)
-        self.action = action
-        self.flights: dict[int, BatchErrand] = {}
-        self.changed = asyncio.Event()
-        self.barren = 0
-        self.mark = f"{self.run.id}.{self.desk.owner}.job{self.ticket}."
-        """How the mark of each of its tasks begins."""
+        self.batches: dict[int, BatchTask] = {}
+        self.blameless_losses = 0
         self.nodes_used: set[str] = set()
         self.has_lost = False
         self._is_loaded = False
-        self._closing: Closing | None = None
+        self._final_task: ResultTask | None = None
         self._saved: Checkpoint | None = None
 
     async def start(self, handover: StartFanOut) -> None:
@@ -67,8 +72,8 @@ class FanOut(Waiter):
         self.machine = FanOutMachine(saved.state, saved.chunks)
 
     async def _load(self) -> Checkpoint | None:
-        saved = await self.desk.read(lambda connection: fanouts.load(connection, self.run.id, self.node))
-        self.scribe = LedgerWriter(
+        saved = await self.runner.read(lambda connection: fanouts.load(connection, self.run.id, self.node))
+        self.ledger_writer = LedgerWriter(
             self.run, self.node, list(saved.added) if saved else [], lambda: self.must_stop
         )
         return saved
@@ -76,121 +81,117 @@ class FanOut(Waiter):
     async def wait(self) -> Ending:
         self._is_loaded = True
         await self._run_subtasks()
-        ending = await self._close()
+        ending = await self._finish()
         if self._is_halted or self.has_lost:
             # A processor outlives a batch, so what it started can bear the mark of one that ended well.
-            await asyncio.gather(*(self.desk.sweep(node, self.mark) for node in self.nodes_used))
+            await asyncio.gather(*(self.runner.sweep(node, self.mark) for node in self.nodes_used))
         return ending
 
-    async def _close(self) -> Ending:
+    async def _finish(self) -> Ending:
+        """Runs the final task, which calls `reduce` or gathers the values of a `map`."""
         for _ in range(FREE_RETRIES + 1):
-            while self._is_suspended and not self._is_halted:
-                await self._pause(INTERVAL)
+            while self.run.is_suspended and not self._is_halted:
+                await self.wait_for_change(INTERVAL)
             if self._is_halted:
                 return Errored("JA018", refusal) if (refusal := self.machine.state.refusal) else STOPPED
-            self._closing = Closing(self)
-            self._closing.send(self.desk.options_for(self.wanted, code=self.run.code_of(self.action)))
-            if not isinstance(ending := await self._closing.ending, str):
-                return ending
+            self._final_task = ResultTask(self, FinishFanOut(self.machine.state, self.ledger_writer.segments))
+            self._final_task.submit(
+                self.runner.options_for(self.wanted, runtime_env=self.run.runtime_env_of(self.action))
+            )
+            if not isinstance(ending := await self._final_task.result, str):
+                return ending or STOPPED
         return Errored("LOST", f"reduce was lost {FREE_RETRIES + 1} times, the last because {ending}")
 
     async def _run_subtasks(self) -> None:
         writing: asyncio.Task[None] | None = None
-        while self.flights or not (self._is_halted or self.machine.is_done(time.time())):
-            self._steer()
+        while self.batches or not (self._is_halted or self.machine.is_done(time.time())):
+            self._dispatch()
             if writing and writing.done():
                 await writing
                 writing = None
-            if not writing and self.scribe.is_due and (checkpoint := self._checkpoint_if_new()):
-                writing = self.scribe.write(checkpoint)
+            if not writing and self.ledger_writer.is_due and (checkpoint := self._checkpoint_if_new()):
+                writing = self.ledger_writer.write(checkpoint)
                 writing.add_done_callback(lambda _: self.changed.set())
-            if self.flights or not self._is_halted:
+            if self.batches or not self._is_halted:
                 is_timed = self.machine.state.job.options.rate or self.machine.next_retry
-                await self._pause(_PACING_TICK if is_timed else INTERVAL / 2)
+                await self.wait_for_change(_PACING_TICK if is_timed else INTERVAL / 2)
         if writing:
             await writing
-        await self.scribe.write(self._checkpoint())
-
-    async def _pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.changed.wait(), seconds)
-        self.changed.clear()
+        await self.ledger_writer.write(self._checkpoint())
 
     @property
     def _is_halted(self) -> bool:
         return self.must_stop or self.machine.state.refusal is not None
 
     @property
-    def _is_suspended(self) -> bool:
-        return self.run.machine.state.status == RunStatus.SUSPENDED
-
-    @property
     def wanted(self) -> Placement:
         return placement.placement_of(self.action, is_broadcast=self.machine.state.job.mode is Mode.BROADCAST)
 
-    def _steer(self) -> None:
-        for flight in list(self.flights.values()):
-            if not flight.at and (self._is_halted or self._is_suspended):
-                flight.call_off()
-            elif not flight.at and flight.pin and not self.desk.is_alive(flight.pin.node):
-                flight.strand(flight.pin)
+    def _dispatch(self) -> None:
+        for task in list(self.batches.values()):
+            if not task.at and (self._is_halted or self.run.is_suspended):
+                task.requeue()
+            elif not task.at and task.pin and not self.runner.is_alive(task.pin.node):
+                task.fail_without_node(task.pin)
             elif self._is_halted:
-                flight.stop()
-            elif self._is_suspended:
-                flight.hand_back()
-        if not (self._is_halted or self._is_suspended) and self.scribe.fullness < 2:
+                task.stop()
+            elif self.run.is_suspended:
+                task.hand_back()
+        if not (self._is_halted or self.run.is_suspended) and self.ledger_writer.fullness < 2:
             for batch in self.machine.plan(time.time(), self._window()):
-                self._send(batch)
+                self._submit(batch)
 
     def _window(self) -> int:
-        """Twice what can run, so that no worker idles and an autoscaler sees demand. Ray leaves a worker
-        with its queue, so while others wait for a CPU there is no queue, and their share is let go."""
-        nodes, options, wanted = self.desk.nodes, self.machine.state.job.options, self.wanted
+        """How many batches to keep in flight.
+
+        It is twice what can run, so that no worker idles and an autoscaler sees demand. But Ray never takes a
+        worker from a queue of tasks, so while other work waits for a CPU the window shrinks by that work's
+        share.
+        """
+        nodes, options, wanted = self.runner.nodes, self.machine.state.job.options, self.wanted
         if self.machine.state.job.mode is Mode.BROADCAST:
             return len(nodes) + 1
-        per_node = options.node_concurrency or (10_000 if wanted.cpus else self.desk.settings.light_actions)
+        per_node = options.node_concurrency or (10_000 if wanted.cpus else self.runner.settings.light_actions)
         places = placement.capacity(nodes, wanted, per_node=per_node)
-        # One rival for each place already makes the window 1, and each of a thousand fan-outs asks this.
-        if not (wanted.cpus and (demands := list(islice(self._others_demands(), places or 1)))):
+        # One competitor per place makes the window 1. Counting stops there: a thousand fan-outs may ask.
+        if not (wanted.cpus and (demands := list(islice(self._competing_demands(), places or 1)))):
             return max(1, 2 * places)
         window = max(1, places - sum(demands), places // (len(demands) + 1))
-        for flight in [each for each in self.flights.values() if not each.at][::-1]:
-            if len(self.flights) > window and not flight.batch.tally.verdict:
-                flight.call_off()
+        for task in [each for each in self.batches.values() if not each.at][::-1]:
+            if len(self.batches) > window and not task.batch.tally.verdict:
+                task.requeue()
         return window
 
-    def _others_demands(self) -> Iterator[int]:
-        """The tasks of each other fan-out that waits for a CPU of these nodes, and all actions that do."""
-        nodes = placement.in_group(self.desk.nodes, self.wanted.group)
+    def _competing_demands(self) -> Iterator[int]:
+        """How many tasks wait for a CPU of the same nodes: for each other fan-out, then for all actions."""
+        nodes = placement.in_group(self.runner.nodes, self.wanted.group)
 
         def competes(wanted: Placement) -> bool:
             return bool(wanted.cpus and placement.capacity(nodes, wanted, per_node=1))
 
         seen = {self}
-        for errand in self.desk.errands.values():
-            if isinstance(errand, JobErrand) and not errand.at and (other := errand.fan_out) not in seen:
+        for task in self.runner.tasks.values():
+            other = task.waiter if isinstance(task, TaskHandle) and not task.at else None
+            if isinstance(other, FanOutWaiter) and other not in seen:
                 seen.add(other)
                 if competes(other.wanted):
-                    yield len(other.flights) or 1
-        if actions := sum(competes(each) for run in self.desk.runs.values() for each in run.unstarted()):
+                    yield len(other.batches) or 1
+        if actions := sum(competes(each) for run in self.run.live_runs.values() for each in run.unstarted()):
             yield actions
 
-    def _send(self, batch: Batch) -> None:
+    def _submit(self, batch: Batch) -> None:
         pin = None if batch.tally.verdict else self._pin_of(batch)
-        self.flights[batch.number] = flight = BatchErrand(self, batch, pin)
+        self.batches[batch.number] = task = BatchTask(self, batch, pin)
         cap = self.machine.state.job.options.node_concurrency
         shares = placement.share_of_node(f"{self.run.id}-{self.ticket}", cap, batch.threads) if cap else {}
         wanted = None if batch.tally.verdict else self.wanted
-        flight.send(
-            self.desk.options_for(
-                wanted, code=self.run.code_of(self.action), node=pin.node if pin else None, shares=shares
-            )
-        )
+        runtime_env, node = self.run.runtime_env_of(self.action), pin.node if pin else None
+        task.submit(self.runner.options_for(wanted, runtime_env=runtime_env, node=node, shares=shares))
 
     def _pin_of(self, batch: Batch) -> Pin | None:
-        """On another cluster, or in a rerun, a part goes to the node that its host has now."""
-        pin, nodes = batch.chunk.pin, self.desk.nodes
-        if pin is None or self.desk.is_alive(pin.node):
+        """The node for a part of a broadcast. On a new cluster or in a rerun, it is found by host name."""
+        pin, nodes = batch.chunk.pin, self.runner.nodes
+        if pin is None or self.runner.is_alive(pin.node):
             return pin
         is_new_cluster = all(node.id != pin.node for node in nodes)
         same_host = [n for n in placement.in_group(nodes, self.wanted.group) if n.host == pin.host]
@@ -201,7 +202,7 @@ class FanOut(Waiter):
         running = {
             subtask: (at.node, at.host, since)
             for subtask, (number, since) in self.machine.running().items()
-            if subtask and (at := self.flights[number].at)
+            if subtask and (at := self.batches[number].at)
         }
         return Checkpoint(*self.machine.checkpoint(), running)
 
@@ -210,32 +211,137 @@ class FanOut(Waiter):
         is_new, self._saved = checkpoint != self._saved, replace(checkpoint, chunks=[])
         return checkpoint if is_new else None
 
-    def reconsider(self) -> None:
+    def on_change(self) -> None:
         self.changed.set()
-        if self._closing and self.must_stop:
-            self._closing.stop()
+        if self._final_task and self.must_stop:
+            self._final_task.stop()
 
     def waiting_for(self) -> list[str]:
         if not self._is_loaded:
             return []
-        if self.scribe.trouble:
-            return [f"storage that takes its records ({self.scribe.trouble})"]
-        errands = [self._closing] if self._closing else list(self.flights.values())
-        if errands and not any(errand.at for errand in errands):
-            return [placement.waits_for(self.desk.nodes, self.wanted)]
-        if not errands and (due := self.machine.next_retry):
+        if self.ledger_writer.storage_error:
+            return [f"storage that takes its records ({self.ledger_writer.storage_error})"]
+        tasks = [self._final_task] if self._final_task else list(self.batches.values())
+        if tasks and not any(task.at for task in tasks):
+            return [placement.waits_for(self.runner.nodes, self.wanted)]
+        if not tasks and (due := self.machine.next_retry):
             return [f"a subtask's retry at {format_time(datetime.fromtimestamp(due, UTC))}"]
         return []
 
-    async def obey(self, command: RunCommand) -> Any:
+    async def on_command(self, command: RunCommand) -> Any:
         subtask = command.arguments["subtask"]
         if not self._is_loaded:
             return None
         if command.verb == Verb.STOP_SUBTASK:
             was_open, number = self.machine.stop_subtask(subtask)
             if number is not None:
-                self.flights[number].stop_subtask(subtask)
+                self.batches[number].stop_subtask(subtask)
             self.changed.set()
             return was_open
-        flight = self.flights.get(self.machine.batch_of(subtask) or 0)
-        return await flight.stack_of(subtask) if flight and flight.at else None
+        task = self.batches.get(self.machine.batch_of(subtask) or 0)
+        return await task.stack_of(subtask) if task and task.at else None
+
+
+class BatchTask(TaskHandle):
+    def __init__(self, fan_out: FanOutWaiter, batch: Batch, pin: Pin | None) -> None:
+        super().__init__(fan_out.run, fan_out.node, fan_out)
+        self.fan_out, self._machine = fan_out, fan_out.machine
+        self.batch, self.pin = batch, pin
+        self._is_handing_back = False
+        self._stacks: dict[int, asyncio.Future[str | None]] = {}
+
+    def hand_back(self) -> None:
+        if not self._is_handing_back:
+            self._is_handing_back = True
+            self.send_order(HandBack())
+
+    def requeue(self) -> None:
+        """Withdraws a batch that has not begun, and queues its subtasks again."""
+        self.withdraw()
+        self._release()
+
+    def fail_without_node(self, pin: Pin) -> None:
+        """Fails a part of a broadcast that has not begun, because its node cannot run it."""
+        self.withdraw()
+        nodes = [node for node in self.runner.nodes if node.alive and node.id == pin.node]
+        is_small = nodes and not placement.capacity(nodes, self.fan_out.wanted, per_node=1)
+        lack = "has less than the job asks for" if is_small else "is gone or starts no worker"
+        cause = f"its node {pin.host} {lack}, and a broadcast's part is never moved"
+        self._machine.node_lost(self.batch.number, cause)
+        self._release()
+
+    def stop_subtask(self, subtask: int) -> None:
+        if not self.at:
+            return self.requeue()
+        self.send_order(StopSubtask(subtask))
+
+        def force() -> None:  # A subtask that hangs in C keeps its worker from reading the order.
+            if self.is_open and self._machine.batch_of(subtask) == self.batch.number:
+                self.force()
+
+        asyncio.get_running_loop().call_later(self.fan_out.action.policy.grace + _ANSWER_SECONDS, force)
+        return None
+
+    async def stack_of(self, subtask: int) -> str | None:
+        answer = self._stacks.setdefault(subtask, asyncio.get_running_loop().create_future())
+        self.send_order(ShowStack(subtask))
+        await asyncio.wait([answer], timeout=_ANSWER_SECONDS)
+        self._stacks.pop(subtask, None)
+        return answer.result() if answer.done() else None
+
+    async def assignment(self, at: Pin) -> Assignment:
+        state = self._machine.state
+        self.fan_out.nodes_used.add(at.node)
+        if not self._machine.is_paced(self.batch):
+            self._machine.batch_began(self.batch.number, time.time())
+        return RunBatch(state.job, self.batch, state.round)
+
+    async def on_report(
+        self, message: AskStartDelay | BatchReport | SubtaskStack | TaskEnded
+    ) -> float | None:
+        fan_out = self.fan_out
+        match message:
+            case AskStartDelay():
+                return self._machine.batch_began(self.batch.number, time.time())
+            case SubtaskStack(subtask, text) if (answer := self._stacks.get(subtask)) and not answer.done():
+                answer.set_result(text)
+            case BatchReport(progress, rows, is_last):
+                if progress.root_text and progress.failed:
+                    progress = replace(progress, root_text=self.with_host(progress.root_text))
+                if self._machine.batch_reported(self.batch.number, progress, time.time()) and rows:
+                    fan_out.blameless_losses = 0
+                    fan_out.ledger_writer.add(rows)
+                if is_last:
+                    self._release()
+            case TaskEnded(Errored(message=reason)):
+                self._machine.refuse(reason)
+                self._release()
+        fan_out.changed.set()
+        return None
+
+    def _release(self) -> None:
+        self.close()
+        self._machine.batch_ended(self.batch.number)
+        del self.fan_out.batches[self.batch.number]
+        for answer in self._stacks.values():
+            if not answer.done():
+                answer.set_result(None)
+
+    def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
+        fan_out, positions = self.fan_out, positions_in(self.batch.mask)
+        fan_out.changed.set()
+        if self.batch.number not in fan_out.batches:
+            return
+        if self.pin and not self.at:  # Ray refuses at once a task whose one node cannot run it.
+            self.fail_without_node(self.pin)
+            return
+        del fan_out.batches[self.batch.number]
+        self._machine.batch_lost(
+            self.batch.number, {int(positions[i]): age for i, age in suspects.items()}, cause, time.time()
+        )
+        fan_out.has_lost = True
+        fan_out.blameless_losses += not suspects
+        if fan_out.blameless_losses > max(_MOST_BLAMELESS_LOSSES, 4 * self._machine.in_flight):
+            self._machine.refuse(
+                f"its batches keep being lost before any subtask ends, the last because {cause}"
+            )

@@ -21,26 +21,26 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class _QueuedWrite:
     lease: runs.Lease | None
     work: Callable[[sa.Connection], Any] | None
     done: asyncio.Future[Any]
 
 
 class GroupCommitter:
-    """While the database is away, writes wait. So each must be safe to repeat: a commit can go unanswered."""
+    """Writes wait out a database outage. Each must be safe to repeat: a commit's answer can be lost."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._loop = asyncio.get_running_loop()
-        self._queue: SimpleQueue[_Entry] = SimpleQueue()
-        threading.Thread(target=self._write_for_ever, name="rayflow-journal", daemon=True).start()
+        self._queue: SimpleQueue[_QueuedWrite] = SimpleQueue()
+        threading.Thread(target=self._write_for_ever, name="rayflow-commit", daemon=True).start()
 
     def commit(
         self, lease: runs.Lease | None, work: Callable[[sa.Connection], T] | None
     ) -> asyncio.Future[T]:
-        """Futures resolve in the order of the calls. With no work, it only takes its place in that order."""
-        entry = _Entry(lease, work, self._loop.create_future())
+        """Futures resolve in the order of the calls. With no work, the future only keeps that order."""
+        entry = _QueuedWrite(lease, work, self._loop.create_future())
         self._queue.put(entry)
         return entry.done
 
@@ -51,7 +51,7 @@ class GroupCommitter:
                 entries.append(self._queue.get())
             self._loop.call_soon_threadsafe(_resolve, entries, self._write(entries))
 
-    def _write(self, entries: list[_Entry]) -> list[Any]:
+    def _write(self, entries: list[_QueuedWrite]) -> list[Any]:
         """Each entry's value or exception."""
         if not any(entry.work for entry in entries):
             return [None] * len(entries)
@@ -70,7 +70,7 @@ class GroupCommitter:
                 return [error] if len(entries) == 1 else [self._write([entry])[0] for entry in entries]
 
 
-def _resolve(entries: list[_Entry], values: list[Any]) -> None:
+def _resolve(entries: list[_QueuedWrite], values: list[Any]) -> None:
     for entry, value in zip(entries, values, strict=True):
         if entry.done.cancelled():
             continue

@@ -1,4 +1,4 @@
-"""Writes a fan-out's outcomes to its ledger in groups, each named in one commit with the frontier."""
+"""Writes subtasks' outcomes to the ledger in groups. Each file is committed together with the frontier."""
 
 import asyncio
 import math
@@ -13,7 +13,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from rayflow.model.fanout import FanOutState, Segment
-from rayflow.runner.live_run import LiveRun
+from rayflow.runner.run_context import RunContext
 from rayflow.store import checksums, fanouts, ledger
 from rayflow.store.arrow_io import read_parquet, read_stream
 from rayflow.store.database import StoreUnavailableError
@@ -28,17 +28,17 @@ _MERGE = 16
 
 class LedgerWriter:
     def __init__(
-        self, run: LiveRun, node: str, segments: list[Segment], must_stop: Callable[[], bool]
+        self, run: RunContext, node: str, segments: list[Segment], must_stop: Callable[[], bool]
     ) -> None:
         self._must_stop, self._has_given_up = must_stop, False
         self._run, self._node = run, node
-        self._storage = run.desk.store.storage.encrypting(lambda: bool(run.secrets.known))
+        self._storage = run.runner.store.storage.encrypting(lambda: bool(run.secrets.known))
         self.segments = segments
         self._tables: list[pa.Table] = []
         self._rows = self._bytes = 0
         self._written_at = time.monotonic()
         self._small: dict[int, list[Segment]] = defaultdict(list)
-        self.trouble: str | None = None
+        self.storage_error: str | None = None
         """Why storage takes no writes at the moment."""
 
     def add(self, rows: bytes) -> None:
@@ -47,7 +47,7 @@ class LedgerWriter:
 
     @property
     def fullness(self) -> float:
-        """In segments. New batches wait while it is high, which bounds the runner's memory."""
+        """The unwritten rows, in segments. New batches wait while it is high, which bounds memory."""
         return max(self._rows / ledger.SEGMENT_ROWS, self._bytes / ledger.SEGMENT_BYTES)
 
     @property
@@ -95,17 +95,19 @@ class LedgerWriter:
         return self._small.pop(full[0]) if full else []
 
     async def _persist(self, write: Callable[[], T]) -> T | None:
-        """A full disk or a store that is away holds the fan-out up, and loses nothing. It must not hold up
-        a kill, though: then this and every later write is given up, and None is returned."""
+        """Repeats a write until storage takes it, so a full disk delays the fan-out and loses nothing.
+
+        A kill must not be delayed: then this write and every later one is given up, and None is returned.
+        """
         while not self._has_given_up:
             try:
                 value = await asyncio.to_thread(write)
             except (OSError, StoreUnavailableError) as error:  # The key to encrypt with is in the database.
-                self.trouble = str(error)
+                self.storage_error = str(error)
                 await asyncio.sleep(1)
                 self._has_given_up = self._must_stop()
             else:
-                self.trouble = None
+                self.storage_error = None
                 return value
         return None
 

@@ -3,23 +3,20 @@
 import asyncio
 import logging
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from rayflow.model.errors import RayflowError
 from rayflow.model.secret_masking import Masker
+from rayflow.runner.context import RunnerContext
 from rayflow.store import late_secrets, run_secrets, runs
-
-if TYPE_CHECKING:
-    from rayflow.runner.context import RunnerContext
 
 _log = logging.getLogger(__name__)
 
 
 class LiveSecrets:
-    def __init__(self, desk: "RunnerContext", root_id: str) -> None:
-        self._desk, self._root_id = desk, root_id
+    def __init__(self, runner: RunnerContext, root_id: str) -> None:
+        self._runner, self._root_id = runner, root_id
         self.masker = Masker()
         self.began_encrypted = False
         """Whether the run had a secret before it stored anything, so that no file of it is in the clear."""
@@ -28,13 +25,13 @@ class LiveSecrets:
     def known(self) -> frozenset[str]:
         return self.masker.secrets
 
-    def note(self, stored: Collection[str]) -> None:
-        """For those that the store has already."""
+    def add_stored(self, stored: Collection[str]) -> None:
+        """Adds secrets that the store has already."""
         if not self.known.issuperset(stored):
             self.masker = Masker(known=self.known.union(stored))
 
     async def learn(self, found: Collection[str]) -> None:
-        """Commits them, and masks them in the logs that were written before."""
+        """Commits new secrets, and masks them in the logs that were written before."""
         if self.known.issuperset(found):
             return
 
@@ -42,19 +39,19 @@ class LiveSecrets:
             run_secrets.add(connection, self._root_id, found)
             return runs.family_of(connection, self._root_id)
 
-        family = await self._desk.journal.commit(None, add)
-        self.note(found)
+        family = await self._runner.committer.commit(None, add)
+        self.add_stored(found)
         for run_id in family:
             try:
                 await asyncio.to_thread(
-                    late_secrets.mask_logs, self._desk.store.storage, run_id, Masker(known=found)
+                    late_secrets.mask_logs, self._runner.store.storage, run_id, Masker(known=found)
                 )
             except OSError as error:  # Readers mask them all the same, so the run goes on.
                 _log.warning("the earlier logs of %s may hold a secret in storage: %s", run_id, error)
 
     async def encrypt_earlier_files(self) -> None:
         """Encrypts the code and values that were stored in the clear. No attempt may be writing any more."""
-        storage = self._desk.store.storage
+        storage = self._runner.store.storage
 
         def read(connection: sa.Connection) -> dict[str, str]:
             family = runs.family_of(connection, self._root_id)
@@ -67,6 +64,6 @@ class LiveSecrets:
                 late_secrets.encrypt_snapshot(storage, snapshot, self.known)
 
         try:
-            await asyncio.to_thread(encrypt, await self._desk.read(read))
+            await asyncio.to_thread(encrypt, await self._runner.read(read))
         except (OSError, RayflowError) as error:  # The run's work is done, and its outcome stands.
             _log.warning("the earlier files of %s may hold a secret in storage: %s", self._root_id, error)

@@ -1,4 +1,4 @@
-"""The runner: it owns its runs' object refs, and is the only writer of their state. `actor.py` holds it."""
+"""The runner: claims runs, owns their object refs, and is the only writer of their state."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ from rayflow.model.fanout import Pin
 from rayflow.model.status import RunStatus
 from rayflow.protocol import local_rpc, messages
 from rayflow.protocol.storage_relay import StorageRequest
-from rayflow.runner.context import RunnerContext
+from rayflow.runner.context import RunnerContext, retry_while_store_is_down
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
 from rayflow.store import commands, owners, runs
@@ -30,8 +30,8 @@ from rayflow.store.encryption import Key
 from rayflow.store.store import Store
 
 _POLL = 0.25
-_UNATTENDED = 10.0
-"""Seconds without a word from its driver, after which a runner takes no new runs and ends with its last."""
+_DRIVER_TIMEOUT = 10.0
+"""Seconds without a `Claim`, after which a runner takes no new runs and exits with its last."""
 _log = logging.getLogger(__name__)
 
 
@@ -40,85 +40,82 @@ class Runner:
         store = Store.of(settings)
         with store.database.write() as connection:
             owners.register(connection, settings.lease, is_runner=True, owner=owner)
-        self._desk = RunnerContext(settings, store, owner)
+        self._context = RunnerContext(settings, store, owner)
+        self._runs: dict[str, LiveRun] = {}
         context = ray.get_runtime_context()
-        here, door = (
-            Pin(context.get_node_id(), socket.gethostname()),
-            Path(context.get_temp_dir(), owner, "runner"),
+        here = Pin(context.get_node_id(), socket.gethostname())
+        socket_path = Path(context.get_temp_dir(), owner, "runner")
+        self._server = await local_rpc.serve(socket_path, self.handle)
+        self._info = messages.RunnerInfo(
+            store.id, settings.storage, settings.site, settings.lease, here, str(socket_path)
         )
-        self._server = await local_rpc.serve(door, self.handle)
-        self._welcome = messages.Welcome(
-            store.id, settings.storage, settings.site, settings.lease, here, str(door)
-        )
-        self._attended_at = time.monotonic()
+        self._driver_seen_at = time.monotonic()
         self._claims_queue = False
-        self._arriving: set[str] = set()
-        self._is_staying = asyncio.Event()
-        self._is_staying.set()
-        threading.Thread(target=self._keep_lease, name="rayflow-lease", daemon=True).start()
-        self._desk.spawn(self._patrol()).add_done_callback(_die)
+        self._loading: set[str] = set()
+        self._is_open = asyncio.Event()
+        self._is_open.set()
+        threading.Thread(target=self._renew_lease, name="rayflow-lease", daemon=True).start()
+        self._context.spawn(self._poll()).add_done_callback(_exit_on_error)
 
     async def handle(self, request: object) -> Any:
         """Answers a request from a worker or from the driver. The most frequent come first."""
-        desk = self._desk
+        context = self._context
         match request:
             case messages.FromTask(task_id, message):
-                return await task.hear(message) if (task := desk.errands.get(task_id)) else None
-            case messages.Arrival(task_id):
-                return await task.begin(request) if (task := desk.errands.get(task_id)) else None
-            case messages.WaitForOrders(task_id) if task := desk.errands.get(task_id):
-                return await task.watch(desk.settings.lease / 3)
+                return await task.on_message(message) if (task := context.tasks.get(task_id)) else None
+            case messages.BeginTask(task_id):
+                return await task.begin(request) if (task := context.tasks.get(task_id)) else None
+            case messages.WaitForOrders(task_id) if task := context.tasks.get(task_id):
+                return await task.wait_for_orders(context.settings.lease / 3)
             case messages.WaitForOrders():
                 await asyncio.sleep(_POLL)
-                return [messages.Halt()]
+                return [messages.StopTask()]
             case messages.WaitForEnd(run_id, ticket):
-                return await run.settled(ticket) if (run := desk.runs.get(run_id)) else None
+                attempt = run.attempts.get(ticket) if (run := self._runs.get(run_id)) else None
+                return await attempt.ended.wait() if attempt else None
             case messages.IsWorkerSetInUse(name):
-                return name in desk.worker_sets
+                return name in context.worker_sets
             case messages.GetRunnerInfo():
-                return self._welcome
+                return self._info
             case messages.GetKey(key_id):
-                return await self.key(key_id)
+                return await self._find_key(key_id)
             case messages.Claim(run_ids, holder, claims_queue):
                 return await self._on_claim(run_ids, holder, claims_queue)
             case messages.Retire():
-                self._attended_at = -_UNATTENDED
-                return desk.stirred.set()
+                self._driver_seen_at = -_DRIVER_TIMEOUT
+                return context.poll_now.set()
         assert isinstance(request, StorageRequest), request
-        return await asyncio.to_thread(desk.relay.handle, request)
+        return await asyncio.to_thread(context.relay.handle, request)
 
     async def _on_claim(
         self, run_ids: Mapping[str, messages.Variables], holder: str | None, claims_queue: bool
     ) -> None:
-        await self._is_staying.wait()
-        self._attended_at, self._claims_queue = time.monotonic(), claims_queue
-        if wanted := [each for each in run_ids if each not in self._desk.runs and each not in self._arriving]:
-            self._desk.variables |= {each: run_ids[each] for each in wanted}
+        await self._is_open.wait()
+        self._driver_seen_at, self._claims_queue = time.monotonic(), claims_queue
+        if wanted := [each for each in run_ids if each not in self._runs and each not in self._loading]:
+            self._context.variables |= {each: run_ids[each] for each in wanted}
             await self._revoke_dead()
             await self._claim(wanted, holder)
-        self._desk.stirred.set()
+        self._context.poll_now.set()
 
-    async def key(self, key_id: str | None) -> Key | RayflowError:
-        """An error comes back as a value, since Ray would wrap it in a traceback. An outage is waited out."""
-        while True:
-            try:
-                return await asyncio.to_thread(self._desk.store.find_key, key_id)
-            except StoreUnavailableError:
-                await asyncio.sleep(0.5)
-            except KeyError:
-                return DamagedError(f"that names the key {key_id}")
-            except RayflowError as error:
-                return error
+    async def _find_key(self, key_id: str | None) -> Key | RayflowError:
+        """Returns an error instead of raising it, since Ray would wrap it in a traceback."""
+        try:
+            return await retry_while_store_is_down(lambda: self._context.store.find_key(key_id))
+        except KeyError:
+            return DamagedError(f"that names the key {key_id}")
+        except RayflowError as error:
+            return error
 
-    def _keep_lease(self) -> None:
-        """On a thread, so that a busy loop cannot cost it. Without it, this process must end."""
-        desk, failing_since = self._desk, None
-        lease = desk.settings.lease
+    def _renew_lease(self) -> None:
+        """Runs on a thread, so that a busy event loop cannot cost the lease. Exits if the lease is lost."""
+        context, failing_since = self._context, None
+        lease = context.settings.lease
         while True:
             time.sleep(min(lease / 6, 1) if failing_since else lease / 6)
             try:
-                with desk.store.database.write() as connection:
-                    if not owners.renew(connection, desk.owner, lease):
+                with context.store.database.write() as connection:
+                    if not owners.renew(connection, context.owner, lease):
                         os._exit(1)
                 failing_since = None
             except StoreUnavailableError:
@@ -126,98 +123,106 @@ class Runner:
                 if time.monotonic() - failing_since > lease * 2 / 3:
                     os._exit(1)
 
-    async def _patrol(self) -> None:
-        desk, surveyed_at = self._desk, 0.0
+    async def _poll(self) -> None:
+        """The main loop: delivers commands and claims queued runs, until the driver and all runs are gone."""
+        context, checked_at = self._context, 0.0
         while (
-            (is_attended := time.monotonic() - self._attended_at < _UNATTENDED) or desk.runs or self._arriving
+            (has_driver := time.monotonic() - self._driver_seen_at < _DRIVER_TIMEOUT)
+            or self._runs
+            or self._loading
         ):
-            desk.stirred.clear()
-            if desk.runs:
-                for command in await desk.read(
-                    lambda connection: commands.pending_for(connection, desk.owner)
-                ):
-                    if run := desk.runs.get(command.run_id):
-                        run.obey(command)
-            if time.monotonic() - surveyed_at > 2 * _POLL:
-                surveyed_at = time.monotonic()
-                await self._survey()
-            if is_attended and self._claims_queue:
-                await self._take_from_queue()
+            context.poll_now.clear()
+            if self._runs:
+                await self._deliver_commands()
+            if time.monotonic() - checked_at > 2 * _POLL:
+                checked_at = time.monotonic()
+                await self._check_cluster()
+            if has_driver and self._claims_queue:
+                await self._claim_from_queue()
             with suppress(TimeoutError):
-                await asyncio.wait_for(desk.stirred.wait(), _POLL if desk.runs else 1)
-        self._is_staying.clear()  # A driver that calls now finds it dead, and starts another.
-        await desk.journal.commit(None, lambda connection: owners.unregister(connection, desk.owner))
-        shutil.rmtree(Path(self._welcome.shortcut).parent, ignore_errors=True)
-        ray.kill(desk.actor)  # Ray would report an exit as a crash, on its driver's terminal.
+                await asyncio.wait_for(context.poll_now.wait(), _POLL if self._runs else 1)
+        self._is_open.clear()  # A driver that calls now finds it dead, and starts another.
+        await context.committer.commit(None, lambda connection: owners.unregister(connection, context.owner))
+        shutil.rmtree(Path(self._info.socket_path).parent, ignore_errors=True)
+        ray.kill(context.actor)  # Ray would report an exit as a crash, on its driver's terminal.
 
-    async def _survey(self) -> None:
+    async def _deliver_commands(self) -> None:
+        for command in await self._context.read(lambda c: commands.pending_for(c, self._context.owner)):
+            if run := self._runs.get(command.run_id):
+                run.on_command(command)
+
+    async def _check_cluster(self) -> None:
         if self._claims_queue:
             await self._revoke_dead()
             self._start_spares()
-        if self._desk.runs:
-            await self._desk.refresh_nodes()
-        for run in list(self._desk.runs.values()):
+        if self._runs:
+            await self._context.refresh_nodes()
+        for run in list(self._runs.values()):
             run.publish_waits()
 
     def _start_spares(self) -> None:
-        """Where Ray would put a step on an idle cluster: on this node, unless it has no CPU."""
-        usable = [node.id for node in self._desk.nodes if node.alive and node.resources.get("CPU")]
-        if usable and not self._desk.runs:
-            node = self._welcome.at.node if self._welcome.at.node in usable else usable[0]
-            self._desk.spares.start_due(node)
+        """Starts spare workers where Ray would put a step on an idle cluster: here, if there is a CPU."""
+        usable = [node.id for node in self._context.nodes if node.alive and node.resources.get("CPU")]
+        if usable and not self._runs:
+            node = self._info.at.node if self._info.at.node in usable else usable[0]
+            self._context.spares.start_due(node)
 
     async def _revoke_dead(self) -> None:
+        """Frees the runs of owners that have died, and kills their runners."""
+
         def revoke() -> None:
             with suppress(StoreUnavailableError):
-                for owner in owners.revoke_dead(self._desk.store.database):
+                for owner in owners.revoke_dead(self._context.store.database):
                     with suppress(ValueError):  # It was no runner, or none of this cluster.
                         ray.kill(ray.get_actor(messages.runner_name(owner), messages.NAMESPACE))
 
         await asyncio.to_thread(revoke)
 
-    async def _take_from_queue(self) -> None:
-        desk = self._desk
+    async def _claim_from_queue(self) -> None:
+        context = self._context
         # A run that no node can serve would hold its place in the backlog for ever.
         waiting = sum(
-            any(placement.capacity(desk.nodes, wanted, per_node=1) for wanted in run.unstarted())
-            for run in desk.runs.values()
+            any(placement.capacity(context.nodes, wanted, per_node=1) for wanted in run.unstarted())
+            for run in self._runs.values()
         )
-        if (room := desk.settings.backlog - waiting - len(self._arriving)) > 0 and (
-            found := await desk.read(lambda connection: runs.orphans(connection, room))
+        if (room := context.settings.backlog - waiting - len(self._loading)) > 0 and (
+            found := await context.read(lambda connection: runs.orphans(connection, room))
         ):
             await self._claim(found, None)
 
     async def _claim(self, run_ids: Collection[str], holder: str | None) -> None:
-        desk, wanted = self._desk, set(run_ids) - self._arriving
-        self._arriving |= wanted
+        context, wanted = self._context, set(run_ids) - self._loading
+        self._loading |= wanted
 
         def claim(connection: sa.Connection) -> list[str]:
-            if owners.renew(connection, desk.owner, desk.settings.lease):
-                runs.claim(connection, wanted, desk.owner, holder)
+            if owners.renew(connection, context.owner, context.settings.lease):
+                runs.claim(connection, wanted, context.owner, holder)
             # Not what `claim` returns: after a commit that went unanswered, they are this runner's already.
             rows = runs.get_all(connection, wanted)
-            return [row.id for row in rows if row.owner == desk.owner and not row.state.status.ended]
+            return [row.id for row in rows if row.owner == context.owner and not row.state.status.ended]
 
-        taken = [each for each in await desk.journal.commit(None, claim) if each not in desk.runs]
-        self._arriving -= wanted.difference(taken)
-        for run_id in wanted.difference(taken, desk.runs):
-            desk.variables.pop(run_id, None)
+        taken = [each for each in await context.committer.commit(None, claim) if each not in self._runs]
+        self._loading -= wanted.difference(taken)
+        for run_id in wanted.difference(taken, self._runs):
+            context.variables.pop(run_id, None)
         for run_id in taken:
-            desk.spawn(self._take_up(run_id))
+            context.spawn(self._load(run_id))
 
-    async def _take_up(self, run_id: str) -> None:
+    async def _load(self, run_id: str) -> None:
         try:
-            await LiveRun.take_up(self._desk, run_id)
+            await LiveRun.load(self._context, self._runs, run_id)
         except Exception as error:
-            _log.exception("%s cannot be taken up", run_id)
+            _log.exception("%s cannot be loaded", run_id)
             reason = f"its runner could not take it up: {type(error).__name__}: {error}"
-            await self._desk.journal.commit(None, lambda c: runs.abort(c, run_id, RunStatus.FAILED, reason))
+            await self._context.committer.commit(
+                None, lambda c: runs.abort(c, run_id, RunStatus.FAILED, reason)
+            )
         finally:
-            self._arriving.discard(run_id)
+            self._loading.discard(run_id)
 
 
-def _die(patrol: asyncio.Task[None]) -> None:
-    """A runner that no longer patrols must not keep its lease."""
-    if error := patrol.exception():
+def _exit_on_error(polling: asyncio.Task[None]) -> None:
+    """A runner whose main loop has failed must not keep its lease."""
+    if error := polling.exception():
         _log.error("the runner failed", exc_info=error)
         os._exit(1)

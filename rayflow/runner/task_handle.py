@@ -1,215 +1,202 @@
 """A Ray task as its runner sees it: submitted, begun, watched, and ended or lost."""
 
 import asyncio
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ray
 
-from rayflow.cluster import placement, worker_sets
-from rayflow.engine.upstream import upstream_results
-from rayflow.model.errors import InputError, describe_missing_package
+from rayflow.cluster import placement, task_errors, worker_sets
+from rayflow.engine.control_flow import upstream_results
+from rayflow.model.errors import InputError
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action
+from rayflow.model.outcome import Ending, Handover
 from rayflow.model.run import Attempt
-from rayflow.protocol.messages import (
-    Arrival,
-    AskFanOut,
-    AskNodes,
-    AskRecord,
-    AskSecret,
-    AskUpstream,
-    AskValue,
-    Assignment,
-    Briefing,
-    FoundSecrets,
-    Halt,
-    Helping,
-)
+from rayflow.protocol import messages
+from rayflow.protocol.messages import Assignment, SweepResult
+from rayflow.runner.run_context import RunContext
+from rayflow.runner.waiter import AttemptWaiter
 from rayflow.store import fanouts, named_secrets
 from rayflow.store.storage import log_key
-from rayflow.worker.cleanup import Remains
-
-if TYPE_CHECKING:
-    from rayflow.runner.live_run import LiveRun
 
 _SLACK = 1.5
-"""Seconds beyond the grace period, for a worker to end its own work and say so."""
+"""Seconds beyond the grace period, in which a worker can end its work and report that."""
 
 
 class TaskHandle(ABC):
-    def __init__(self, run: "LiveRun", node: str) -> None:
-        self.run, self.node, self.desk = run, node, run.desk
-        self.number = next(self.desk.numbers)
-        self.mark = f"{run.id}.{self.desk.owner}.{self.number}."
+    def __init__(self, run: RunContext, node: str, waiter: AttemptWaiter | None = None) -> None:
+        self.run, self.node, self.runner, self.waiter = run, node, run.runner, waiter
+        self.id = next(self.runner.task_ids)
+        self.mark = f"{waiter.mark}{self.id}." if waiter else f"{run.id}.{self.runner.owner}.{self.id}."
         self.ref: Any = None
         self.value_ref: Any = None
         """A step's second return, which the runner passes on and never fetches."""
         self.at: Pin | None = None
-        """Where it began."""
+        """Where the task began. None until it has."""
         self._worker_set: str | None = None
-        self._helped_on: set[str] = set()
+        self._pool_nodes: set[str] = set()
         self._orders: list[Any] = []
-        self._told = asyncio.Event()
-        self._force: asyncio.TimerHandle | None = None
+        self._has_orders = asyncio.Event()
+        self._force_timer: asyncio.TimerHandle | None = None
 
     @abstractmethod
     async def assignment(self, at: Pin) -> Assignment | None:
-        """None refuses to let it begin."""
+        """What the task is to do, asked as it begins. None refuses to let it begin."""
 
     @abstractmethod
-    async def take(self, news: Any) -> Any:
-        """What the task said while it ran, or returned. Once its end is known, it must `close`."""
+    async def on_report(self, message: Any) -> Any:
+        """Handles what the task reported or returned. It must call `close` once the task's end is known."""
 
     @abstractmethod
-    def lost(self, cause: str, suspects: Mapping[int, float]) -> None:
-        """It ended before it was closed, and nothing of it still runs."""
+    def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
+        """Called if the task ended without saying how, once none of its processes is left."""
 
-    def send(self, options: Mapping[str, Any], after: Sequence[Any] = ()) -> None:
+    def submit(self, options: Mapping[str, Any], after: Sequence[Any] = ()) -> None:
         self._worker_set = worker_sets.name_in(options)
-        self.ref = self.desk.submit(self.number, {**options, "name": self.node}, list(after))
+        self.ref = self.runner.submit(self.id, {**options, "name": self.node}, list(after))
         if "num_returns" in options:
             self.ref, self.value_ref = self.ref
-        self.desk.errands[self.number] = self
-        self.run.spawn(self._follow())
+        self.runner.tasks[self.id] = self
+        self.run.spawn(self._watch_ref())
 
     @property
     def is_open(self) -> bool:
-        return self.number in self.desk.errands
+        return self.id in self.runner.tasks
 
     def close(self) -> None:
-        self.desk.errands.pop(self.number, None)
-        self._told.set()
-        if self._force:
-            self._force.cancel()
+        self.runner.tasks.pop(self.id, None)
+        self._has_orders.set()
+        if self._force_timer:
+            self._force_timer.cancel()
 
     def withdraw(self) -> None:
-        """For one that has not begun. If Ray starts it all the same, it is refused."""
+        """Cancels a task that has not begun. If Ray starts it all the same, `begin` is refused."""
         if self.is_open:
             self.close()
             ray.cancel(self.ref)
 
-    def tell(self, order: Any) -> None:
+    def send_order(self, order: Any) -> None:
         self._orders.append(order)
-        self._told.set()
+        self._has_orders.set()
 
     def stop(self) -> None:
-        if self.is_open and not self._force:
+        """Orders the task to stop, and kills its worker if it has not ended after the grace period."""
+        if self.is_open and not self._force_timer:
             task = self.run.spec.workflow.nodes[self.node]
             grace = task.policy.grace if isinstance(task, Action) else 0
-            self.tell(Halt())
-            self._force = asyncio.get_running_loop().call_later(grace + _SLACK, self.force)
+            self.send_order(messages.StopTask())
+            self._force_timer = asyncio.get_running_loop().call_later(grace + _SLACK, self.force)
 
     def force(self) -> None:
         ray.cancel(self.ref, force=True)
 
-    def naming_host(self, error: str) -> str:
-        """Among several hosts, the cause is often a path or a program that this one lacks."""
+    def with_host(self, error: str) -> str:
+        """Adds the host to an error, if there are several: often one of them lacks a path or a program."""
         host = self.at.host if self.at else ""
-        is_plain = host in error or all(node.host == host for node in self.desk.nodes)
+        is_plain = host in error or all(node.host == host for node in self.runner.nodes)
         return error if is_plain else f"{error} (on {host})"
 
     # Called by the task
 
-    async def begin(self, arrival: Arrival) -> Briefing | None:
-        self.at = arrival.at
-        if (assignment := await self.assignment(arrival.at)) is None:
+    async def begin(self, request: messages.BeginTask) -> messages.TaskSetup | None:
+        self.at = request.at
+        if (assignment := await self.assignment(request.at)) is None:
             return None
-        run = self.run
-        record = run.machine.records[self.node]
-        attempt = Attempt(
-            run.id,
-            run.row.number,
-            self.node,
-            record.attempts,
-            record.interrupted,
-            run.machine.last_error_node,
-        )
-        spec = None if run.spec_key in arrival.specs else run.pickled_spec
-        variables = self.desk.variables.get(run.row.root_id, {})
-        return Briefing(
+        run, record = self.run, self.run.machine.records[self.node]
+        last_error = run.machine.last_error_node
+        attempt = Attempt(run.id, run.row.number, self.node, record.attempts, record.interrupted, last_error)
+        spec = None if run.spec_key in request.cached_specs else run.pickled_spec
+        variables = self.runner.variables.get(run.row.root_id, {})
+        return messages.TaskSetup(
             attempt, assignment, self.mark, run.spec_key, spec, self._worker_set, variables, run.secrets.known
         )
 
-    async def watch(self, patience: float) -> list[Any]:
+    async def wait_for_orders(self, timeout: float) -> list[Any]:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._told.wait(), patience)
-        self._told.clear()
+            await asyncio.wait_for(self._has_orders.wait(), timeout)
+        self._has_orders.clear()
         orders, self._orders = self._orders, []
         return orders
 
-    async def hear(self, news: Any) -> Any:
+    async def on_message(self, message: Any) -> Any:
         workflow, records = self.run.spec.workflow, self.run.machine.records
-        match news:
-            case AskRecord(node):
+        match message:
+            case messages.AskRecord(node):
                 return record if (record := records.get(node)) and record.reached else None
-            case Helping(at):
-                self._helped_on.add(at.node)
+            case messages.BeginPoolTask(at):
+                self._pool_nodes.add(at.node)
                 return True
-            case AskValue(step):
-                return [self.run.handoffs.ref_of(step)]  # In a list, so that Ray leaves it a ref.
-            case AskSecret(name):
-                return await _or_refusal(self.desk.read(partial(named_secrets.get, name=name)))
-            case FoundSecrets(secrets):
-                return await _or_refusal(self.run.secrets.learn(secrets))
-            case AskFanOut():
-                saved = await self.desk.read(
-                    lambda connection: fanouts.load(connection, self.run.id, self.node)
-                )
+            case messages.AskValue(step):
+                return [self.run.value_refs.ref_of(step)]  # In a list, so that Ray leaves it a ref.
+            case messages.AskSecret(name):
+                return await _error_as_value(self.runner.read(partial(named_secrets.get, name=name)))
+            case messages.FoundSecrets(secrets):
+                return await _error_as_value(self.run.secrets.learn(secrets))
+            case messages.AskFanOut():
+                saved = await self.runner.read(lambda c: fanouts.load(c, self.run.id, self.node))
                 return saved and (saved.state.job, saved.chunks)
-            case AskUpstream():
+            case messages.AskUpstream():
                 return upstream_results(workflow, records, self.node)
-            case AskNodes() if isinstance(action := workflow.nodes[self.node], Action):
-                nodes = await self.desk.refresh_nodes()
+            case messages.AskNodes() if isinstance(action := workflow.nodes[self.node], Action):
+                nodes = await self.runner.refresh_nodes()
                 return [node.pin for node in placement.in_group(nodes, action.policy.placement.group)]
-        return await self.take(news)
+        return await self.on_report(message)
 
-    async def _follow(self) -> None:
-        """The fallback for a task that never says how it ended."""
+    async def _watch_ref(self) -> None:
+        """Notices a task that ends without reporting, and cleans up after it."""
         try:
             returned, cause = await self.ref, "it ended without an outcome"
         except ray.exceptions.RayError as error:
-            returned, cause = None, self.run.secrets.masker.text(cause_of(error, self.at))
+            returned, cause = None, self.run.secrets.masker.text(task_errors.describe(error, self.at))
         if returned is not None and self.is_open:
-            await self.take(returned)
+            await self.on_report(returned)
         if self.is_open:
             self.close()
-            await asyncio.gather(*(self.desk.sweep(node, self.mark) for node in self._helped_on))
-            remains = await self.desk.sweep(self.at.node, self.mark) if self.at else Remains()
-            if last := self.run.secrets.masker.data(remains.log):
+            await asyncio.gather(*(self.runner.sweep(node, self.mark) for node in self._pool_nodes))
+            swept = await self.runner.sweep(self.at.node, self.mark) if self.at else SweepResult()
+            if unsent := self.run.secrets.masker.data(swept.log):
+                key = log_key(self.run.id, self.node)
                 with suppress(OSError):
-                    await asyncio.to_thread(
-                        self.desk.store.storage.append, log_key(self.run.id, self.node), last
-                    )
-            self.lost(cause, remains.suspects)
+                    await asyncio.to_thread(self.runner.store.storage.append, key, unsent)
+            self.on_lost(cause, swept.suspects)
 
 
-async def _or_refusal(work: Awaitable[Any]) -> Any:
-    """An error comes back as a value, since Ray would wrap it in a traceback."""
+class ResultTask(TaskHandle):
+    """A task that a waiter submits for the sake of one result."""
+
+    def __init__(self, waiter: AttemptWaiter, assignment: Assignment) -> None:
+        super().__init__(waiter.run, waiter.node, waiter)
+        self._assignment = assignment
+        self.result: asyncio.Future[Ending | str | None] = asyncio.get_running_loop().create_future()
+        """A text if the task failed or was lost. None if it has nothing to tell, or never began."""
+
+    def stop(self) -> None:
+        if self.at:
+            super().stop()
+        elif self.is_open:
+            self.withdraw()
+            self.result.set_result(None)
+
+    async def assignment(self, at: Pin) -> Assignment:
+        return self._assignment
+
+    async def on_report(self, message: messages.TaskEnded | messages.ExternalJobStatus) -> None:
+        result = message.outcome if isinstance(message, messages.TaskEnded) else message.result
+        assert not isinstance(result, Handover)
+        self.close()
+        self.result.set_result(result)
+
+    def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
+        self.result.set_result(cause)
+
+
+async def _error_as_value(work: Awaitable[Any]) -> Any:
+    """Returns an `InputError` instead of raising it, since Ray would wrap it in a traceback."""
     try:
         return await work
     except InputError as error:
         return error
-
-
-def cause_of(error: ray.exceptions.RayError, at: Pin | None) -> str:
-    where = f" on {at.host}" if at else ""
-    match error:
-        case ray.exceptions.OutOfMemoryError():
-            return f"Ray ended its worker{where} for want of memory"
-        case ray.exceptions.NodeDiedError():
-            return f"its node died{where}"
-        case ray.exceptions.WorkerCrashedError():
-            return f"its worker died{where}"
-        case ray.exceptions.TaskCancelledError():  # It can also be a `RayTaskError`, without its fields.
-            return "it was cancelled"
-        case ray.exceptions.RayTaskError():
-            if not at and (address := re.search(r"\bip=([\w.:]+)", str(error))):  # Only its text says so.
-                where = f" on {address[1]}"
-            met = f"its worker{where} met {type(error.cause).__name__}: {error.cause}"
-            return describe_missing_package(str(error), f"its worker{where}") or met
-    return f"{type(error).__name__}: {str(error).strip()[-600:]}"

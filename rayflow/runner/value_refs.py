@@ -6,7 +6,7 @@ from typing import Any
 from rayflow.model.graph import TRACED, WorkflowGraph, action_of
 
 
-class Handoffs:
+class ValueRefs:
     def __init__(self, workflow: WorkflowGraph) -> None:
         self._reads: dict[str, list[str]] = {}
         self._readers: dict[str, set[str]] = defaultdict(set)
@@ -21,15 +21,15 @@ class Handoffs:
         return bool(self._readers.get(step))
 
     def hold(self, step: str, ref: Any) -> None:
-        """A later attempt's replaces an earlier one's."""
+        """Keeps a step's ref. A later attempt's replaces an earlier one's."""
         self._refs[step] = ref
 
     def ref_of(self, step: str) -> Any:
-        """None after a recovery or in a rerun. Storage has every value."""
+        """None after a recovery or in a rerun. The reader then takes the value from storage."""
         return self._refs.get(step)
 
     def release(self, reader: str) -> None:
-        """Ray frees a value once the last that reads it has ended."""
+        """Drops the refs that no other step still needs, so that Ray can free their values."""
         for step in self._reads.get(reader, ()):
             self._readers[step].discard(reader)
             if not self._readers[step]:

@@ -1,21 +1,25 @@
-"""What an attempt can hand over to when it only waits."""
+"""The part of an attempt that waits in the runner, with no worker: for subtasks, a child run or a job."""
 
+import asyncio
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
-from rayflow.model.outcome import Ending
+from rayflow.model.graph import Action
+from rayflow.model.outcome import Ending, Errored
+from rayflow.runner.run_context import RunContext
 from rayflow.store.commands import RunCommand
 
-if TYPE_CHECKING:
-    from rayflow.runner.live_run import LiveRun
+STOPPED = Errored("KILLED", "stopped")
 
 
-class Waiter(ABC):
-    """It lives on the runner's loop and holds no worker."""
-
-    def __init__(self, run: "LiveRun", node: str, ticket: int) -> None:
-        self.run, self.node, self.ticket, self.desk = run, node, ticket, run.desk
+class AttemptWaiter(ABC):
+    def __init__(self, run: RunContext, node: str, ticket: int) -> None:
+        self.run, self.node, self.ticket, self.runner = run, node, ticket, run.runner
+        self.mark = f"{run.id}.{run.runner.owner}.job{ticket}."
+        """How the marks of its tasks begin."""
         self.is_stopping = False
+        self.changed = asyncio.Event()
 
     @abstractmethod
     async def start(self, handover: Any) -> None:
@@ -23,23 +27,34 @@ class Waiter(ABC):
 
     @abstractmethod
     async def rejoin(self) -> None:
-        """Reads that back, for a new runner."""
+        """Takes the place of `start` in a runner that has taken the run over."""
 
     @abstractmethod
     async def wait(self) -> Ending:
-        """After a stop, it returns once none of its work still runs."""
-
-    @abstractmethod
-    def reconsider(self) -> None:
-        """Its run was suspended or resumed, or it is to stop."""
+        """Returns how the attempt ended. After a stop, it returns only once none of its work still runs."""
 
     @abstractmethod
     def waiting_for(self) -> list[str]: ...
 
-    async def obey(self, command: RunCommand) -> Any:
-        """A command that names its node. What it returns is the reply."""
+    def on_change(self) -> None:
+        """Called when the run is suspended or resumed, or the attempt must stop."""
+        self.changed.set()
+
+    async def on_command(self, command: RunCommand) -> Any:
+        """Handles a command that names this node, and returns the reply."""
         return None
+
+    async def wait_for_change(self, timeout: float | None) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.changed.wait(), timeout)
+        self.changed.clear()
 
     @property
     def must_stop(self) -> bool:
         return self.is_stopping or self.run.machine.state.verdict is not None
+
+    @property
+    def action(self) -> Action:
+        action = self.run.spec.workflow.nodes[self.node]
+        assert isinstance(action, Action)
+        return action

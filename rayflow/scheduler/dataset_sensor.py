@@ -14,7 +14,7 @@ from functools import partial
 from itertools import count
 
 from rayflow.engine import coordinator_events as events
-from rayflow.engine.coordinator_rules import deadline
+from rayflow.engine.slot_data_wait import deadline
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
 from rayflow.files.uris import Uri

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from rayflow.engine import coordinator_events as events
-from rayflow.engine.coordinator_rules import Backfill, backfill_times, choose_backfill
+from rayflow.engine.coordinator_rules import BackfillKind, backfill_times, choose_backfill
 from rayflow.model.errors import InputError
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
@@ -21,7 +21,7 @@ def backfill(
     schedule_id: str,
     start: Moment,
     end: Moment,
-    which: str = Backfill.MISSING,
+    which: str = BackfillKind.MISSING,
     *,
     user: str,
     preview: bool = False,
@@ -31,8 +31,8 @@ def backfill(
 
     A time without an offset is on the schedule's clock, and a date as the end includes all of that day.
     """
-    if which not in list(Backfill):
-        raise InputError(f"a backfill is of {', '.join(Backfill)}, not {which!r}")
+    if which not in list(BackfillKind):
+        raise InputError(f"a backfill is of {', '.join(BackfillKind)}, not {which!r}")
     now = now or datetime.now(UTC)
     book = None if preview else CoordinatorTransaction(connection, schedule_id, now, user=user)
     row = schedules.get(connection, schedule_id)
@@ -42,7 +42,7 @@ def backfill(
     times = backfill_times(row.definition.schedule, row.progress, start, end, now)
     slots = schedules.find_slots(connection, row.id, times=(start, end))
     unscheduled = _triggered_without_slot(connection, row.app, times) if row.app and times else []
-    times = choose_backfill(times, [*slots, *unscheduled], Backfill(which), row.progress.forgotten)
+    times = choose_backfill(times, [*slots, *unscheduled], BackfillKind(which), row.progress.forgotten)
     if book:
         book.include(slots)
         book.tell(events.BackfillAsked(tuple(times)))

@@ -13,6 +13,7 @@ from rayflow.authoring import references
 from rayflow.authoring.clashes import own_modules_first
 from rayflow.authoring.jobs import check_processor, options_in
 from rayflow.driver import ray_connection
+from rayflow.driver.messages import WorkerCall
 from rayflow.engine.rerun_plan import REMEDY, Reuse
 from rayflow.model.element import Element
 from rayflow.model.errors import ConflictError, InputError
@@ -51,7 +52,7 @@ def check(
         has_secrets = bool(run_secrets.of(connection, run_id))
     keys = store.keys_for(reuse.spec.code.snapshot, has_secrets=has_secrets)
     function = partial(check_in_worker, **arguments)
-    call = ray_connection.WorkerCall(function, store.id, reuse.spec.code, reuse.spec.workdir, keys)
+    call = WorkerCall(function, store.id, reuse.spec.code, reuse.spec.workdir, keys)
     if refusal := ray_connection.call_in_worker(cluster, call, _SECONDS):
         raise ConflictError(f"{refusal}; {REMEDY}")
 

@@ -21,7 +21,8 @@ from pydantic import TypeAdapter
 from rayflow.authoring import references
 from rayflow.authoring.jobs import lone_job, plain_options
 from rayflow.authoring.schedules import schedule_from_flags
-from rayflow.driver.ray_connection import Cluster, WorkerCall, call_in_worker
+from rayflow.driver.messages import WorkerCall
+from rayflow.driver.ray_connection import Cluster, call_in_worker
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import DefinitionError, InputError, NotFoundError, did_you_mean
 from rayflow.model.graph import WorkflowGraph

@@ -11,20 +11,20 @@ from rayflow.model.secret_masking import Masker
 from rayflow.store.storage import FolderStorage, Storage
 
 _PIECE = 2**22
-_HELD, _SENT = "log", "log.sent"
+_LOCAL, _SENT = "log", "log.sent"
 
 
 class AttemptLog:
-    """It is a real file, so that C code and child processes can write to it.
+    """A real file, so that C code and child processes can write to it.
 
-    Where it can be, it is the log in storage itself. Where storage is remote, or there are secrets to mask,
-    it is in the task's `folder`, and `send` passes on what it holds.
+    If storage is a local folder and the run has no secrets, this is the log in storage itself. Otherwise it
+    is a file in the task's `folder`, which `send` masks and copies to storage.
     """
 
     def __init__(self, storage: Storage, key: str, folder: Path, masker: Callable[[], Masker]) -> None:
         self._storage, self._key, self._folder, self._masker = storage, key, folder, masker
         self._sent: int | None = None
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         self._file: BinaryIO | None = None
 
     def open(self) -> BinaryIO:
@@ -32,27 +32,27 @@ class AttemptLog:
             (path := self._storage.root / self._key).parent.mkdir(parents=True, exist_ok=True)
             self._file = path.open("ab", buffering=0)
         else:
-            self._file, self._sent = self._held(), 0
+            self._file, self._sent = self._open_local(), 0
         return self._file
 
-    def _held(self) -> BinaryIO:
-        return (self._folder / _HELD).open("a+b", buffering=0)
+    def _open_local(self) -> BinaryIO:
+        return (self._folder / _LOCAL).open("a+b", buffering=0)
 
     def start_masking(self) -> None:
-        """Whatever in this process writes to the log goes on doing so, by the same descriptors."""
-        with self._turn:
+        """Switches to the local file, under the same descriptors, so that every writer follows."""
+        with self._lock:
             if self._sent is None and self._file:
                 direct = os.fstat(self._file.fileno())
-                with self._held() as held:
+                with self._open_local() as local:
                     for descriptor in (self._file.fileno(), 1, 2):
                         with suppress(OSError):
                             if os.path.samestat(os.fstat(descriptor), direct):
-                                os.dup2(held.fileno(), descriptor, inheritable=descriptor in (1, 2))
+                                os.dup2(local.fileno(), descriptor, inheritable=descriptor in (1, 2))
                 self._sent = 0
 
     def send(self, *, is_last: bool = False) -> None:
-        """Whole lines until the last time, so that no secret is cut in two."""
-        with self._turn:
+        """Copies new output to storage. Only the last call sends part of a line, so no secret is cut."""
+        with self._lock:
             while self._sent is not None and self._file:
                 data = os.pread(self._file.fileno(), _PIECE, self._sent)
                 if self._masker().secrets and (len(data) == _PIECE or not is_last):
@@ -66,7 +66,7 @@ class AttemptLog:
                     (self._folder / _SENT).write_text(str(self._sent))
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self.send(is_last=True)
             if self._file:
                 self._file.close()
@@ -74,11 +74,11 @@ class AttemptLog:
 
 
 def unsent(folder: Path) -> bytes:
-    """What a worker that died had not passed on, which often says why it did. It is not masked."""
+    """The output that a dead worker had not sent, which often says why it died. It is not masked."""
     sent = 0
     with suppress(OSError, ValueError):
         sent = int((folder / _SENT).read_text())
-    with suppress(OSError), (folder / _HELD).open("rb") as file:
+    with suppress(OSError), (folder / _LOCAL).open("rb") as file:
         file.seek(max(sent, file.seek(0, os.SEEK_END) - _PIECE))
         return file.read()
     return b""

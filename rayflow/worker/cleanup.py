@@ -1,26 +1,23 @@
-"""What a task leaves on its node while it runs, and how that is cleared when it could not do so itself."""
+"""A task's folder and processes on its node, and their removal when the task could not do it itself."""
 
 import os
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+import ray
 
 from rayflow.model.run import MARK_VARIABLE
+from rayflow.protocol.messages import SweepResult
 from rayflow.worker import attempt_log
 
-NOTE = "note"
+PROGRESS_FILE = "note"
 
 
-@dataclass(slots=True)
-class Remains:
-    suspects: dict[int, float] = field(default_factory=dict)
-    """What a batch had under way."""
-    log: bytes = field(default=b"", repr=False)
-    """What never reached storage, and is not masked."""
+def node_folder(store_id: str) -> Path:
+    return Path(ray.get_runtime_context().get_temp_dir(), "rayflow", store_id)
 
 
 def task_folder(base: Path, mark: str) -> Path:
@@ -45,10 +42,10 @@ def _mark_of(process: psutil.Process) -> str:
     return ""
 
 
-def sweep(base: Path, store_id: str, mark: str) -> Remains:
-    """Ends those tasks' workers and processes."""
-    remains = Remains()
-    folders = [folder for folder in base.glob("tasks/*") if folder.name.startswith(mark)]
+def sweep(store_id: str, mark: str) -> SweepResult:
+    """Kills the workers and processes of all tasks whose mark starts so, and removes their folders."""
+    result = SweepResult()
+    folders = [folder for folder in node_folder(store_id).glob("tasks/*") if folder.name.startswith(mark)]
     for folder in folders:
         with suppress(psutil.Error, OSError):
             worker = psutil.Process(int(folder.suffix[1:]))
@@ -57,14 +54,14 @@ def sweep(base: Path, store_id: str, mark: str) -> Remains:
                 worker.kill()
     end_processes(store_id, mark)
     for folder in folders:
-        if (folder / NOTE).is_file():
-            from rayflow.actions.fanout.progress_file import under_way
+        if (folder / PROGRESS_FILE).is_file():
+            from rayflow.actions.fanout.progress_file import running_subtasks  # It loads NumPy.
 
-            with suppress(ValueError):  # The worker died while it made the note.
-                remains.suspects = under_way(folder / NOTE)
-        remains.log += attempt_log.unsent(folder)
+            with suppress(ValueError):  # The worker died while it made the file.
+                result.suspects = running_subtasks(folder / PROGRESS_FILE)
+        result.log += attempt_log.unsent(folder)
         remove(folder)
-    return remains
+    return result
 
 
 def remove(folder: Path) -> None:

@@ -1,106 +1,141 @@
-"""The Ray tasks. Ray's own retries are off: only the engine knows what may run again."""
+"""The Ray tasks that a runner submits. Ray's retries are off: only the engine knows what may run again."""
 
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import ray
 
+from rayflow.actions.context import Pool
 from rayflow.authoring import attempt_secrets
 from rayflow.authoring.attempt_secrets import AttemptSecrets
-from rayflow.cluster.worker_sets import RunWatcher
+from rayflow.model.element import Element
 from rayflow.model.errors import DamagedError, InputError, SecretKeyError
-from rayflow.model.outcome import Errored, Succeeded
+from rayflow.model.outcome import Errored, Outcome, Succeeded
 from rayflow.model.secret_detection import secrets_of_output
-from rayflow.protocol.messages import CloseJob, Finish, IsWorkerSetInUse, RunBatch, Visit, Visited
+from rayflow.protocol import messages
+from rayflow.protocol.messages import TaskEnded
 from rayflow.worker import cleanup
-from rayflow.worker.task_context import Link, node_folder, runner_of
-
-_WATCHER = RunWatcher()
+from rayflow.worker.task_context import TaskContext, connect
 
 
-def run_errand(owner: str, number: int, *after: None) -> Any:
+def run_action(owner: str, task_id: int, *after: None) -> Any:
     """`after` has the refs of the tasks that this one follows: Ray starts it when they have returned."""
-    return run_step(owner, number)[0]
+    return run_step(owner, task_id)[0]
 
 
-def run_step(owner: str, number: int, *after: None) -> tuple[Any, Any]:
-    """Its second return is a step's value, for the steps that read it."""
-    if (link := runner_of(owner).begin(number)) is None:
+def run_step(owner: str, task_id: int, *after: None) -> tuple[Any, Any]:
+    """Like `run_action`, with a second return: the step's value, for the steps that read it."""
+    if (begun := (runner := connect(owner)).begin(task_id)) is None:
         return None, None
-    if worker_set := link.briefing.worker_set:
-        _WATCHER.begin_task(partial(link.runner.call, IsWorkerSetInUse(worker_set)))
+    task = _ActionTask(runner, task_id, *begun)
+    if worker_set := task.setup.worker_set:
+        _WATCHER.begin_task(partial(runner.call, messages.IsWorkerSetInUse(worker_set)))
     try:
-        return _report(link)
+        return _run_and_report(task)
     finally:
         _WATCHER.end_task()
 
 
-def _report(link: Link) -> tuple[Any, Any]:
+class _ActionTask(TaskContext):
+    def pool(self, body: Element) -> Pool:
+        from rayflow.worker.pool_tasks import RayPool
+
+        return RayPool(self, body)
+
+
+def _run_and_report(task: TaskContext) -> tuple[Any, Any]:
     try:
-        with attempt_secrets.in_use(link.secrets):
-            news = _protected(_carry_out(link), link.secrets)
+        with attempt_secrets.in_use(task.secrets):
+            if isinstance(result := _run_assignment(task), TaskEnded):
+                result = TaskEnded(_masked(result.outcome, task.secrets))
     finally:
-        link.close()
-    value, link.value = link.value, None
-    if isinstance(news, Finish):
+        task.close()
+    value, task.value = task.value, None
+    if isinstance(result, TaskEnded):
         # Committed before this returns, and so before Ray starts what follows.
-        return link.say(news), value
-    return news, None
+        return task.ask(result), value
+    return result, None
 
 
-def _protected(news: Any, secrets: AttemptSecrets) -> Any:
-    """Learns the secrets in what an action gave, and masks what it said, before either is stored."""
-    if not isinstance(news, Finish):
-        return news
-    outcome, masker = news.outcome, secrets.masker
+def _masked(outcome: Outcome, secrets: AttemptSecrets) -> Outcome:
+    """Masks an error, or learns the secrets in a result, before the outcome is stored."""
     if isinstance(outcome, Errored):
-        details = masker.value(outcome.result) if isinstance(outcome.result, dict) else outcome.result
-        return Finish(replace(outcome, message=masker.text(outcome.message), result=details))
+        details = secrets.masker.value(outcome.result) if isinstance(outcome.result, dict) else outcome.result
+        return replace(outcome, message=secrets.masker.text(outcome.message), result=details)
     try:
         secrets.learn(secrets_of_output(outcome) if isinstance(outcome, Succeeded) else ())
     except InputError as error:
-        return Finish(Errored("JA018", str(error)))
-    return news
+        return Errored("JA018", str(error))
+    return outcome
 
 
-def _carry_out(link: Link) -> Any:
-    # Imported here, so that the runner and a sweep need not load what actions do.
-    from rayflow.actions import perform
+def _run_assignment(task: TaskContext) -> Any:
+    # Imported here, so that neither the runner nor a worker loads more of the actions than it uses.
+    from rayflow.actions.perform import context_for, perform
 
-    attempt, assignment = link.briefing.attempt, link.briefing.assignment
+    attempt = task.setup.attempt
     try:
-        code, log = link.open()
+        env = task.open()
     except (DamagedError, SecretKeyError) as error:
-        return Finish(Errored("JA018", str(error), fatal=True))
-    place = perform.WorkerEnvironment(
-        link.spec, code, link.runner.welcome.site, link, link.scratch, log, link.stop, link.runner.is_away
-    )
+        return TaskEnded(Errored("JA018", str(error), fatal=True))
     try:
-        match assignment:
-            case RunBatch(job, batch, round_):
-                from rayflow.actions.fanout_tasks import Line, run_batch
+        match task.setup.assignment:
+            case messages.RunBatch(job, batch, round_):
+                from rayflow.actions.fanout.supervisor import BatchChannel
+                from rayflow.actions.fanout_tasks import run_batch
 
-                line = Line(link.orders, link.say, link.folder / cleanup.NOTE, link.send_log)
-                return run_batch(perform.context_for(attempt, place), job, batch, round_, line)
-            case CloseJob(state, segments):
-                from rayflow.actions.processor import close
+                progress_file = task.folder / cleanup.PROGRESS_FILE
+                channel = BatchChannel(task.orders, task.ask, progress_file, task.send_log)
+                return run_batch(context_for(attempt, env), job, batch, round_, channel)
+            case messages.FinishFanOut(state, segments):
+                from rayflow.actions.fanout_tasks import finish
 
-                return Finish(close(perform.context_for(attempt, place), state, segments))
-            case Visit(outside, function):
-                from rayflow.actions.external import visit
+                return TaskEnded(finish(context_for(attempt, env), state, segments))
+            case messages.CallExternalJob(external, function):
+                from rayflow.actions.external import call_job
 
-                return Visited(visit(perform.context_for(attempt, place), outside, function))
+                return messages.ExternalJobStatus(call_job(context_for(attempt, env), external, function))
     except (InputError, DamagedError) as error:
-        return Finish(Errored("JA018", str(error)))
-    return Finish(perform.perform(attempt, place))
+        return TaskEnded(Errored("JA018", str(error)))
+    return TaskEnded(perform(attempt, env))
 
 
-def run_sweep(store_id: str, mark: str) -> cleanup.Remains:
-    return cleanup.sweep(node_folder(store_id), store_id, mark)
+class _RunWatcher:
+    """Ends a worker that belongs to a run's worker set, once that run is over."""
 
+    def __init__(self) -> None:
+        self._idle_since: float | None = None
+        self._thread: threading.Thread | None = None
+
+    def begin_task(self, is_in_use: Callable[[], bool]) -> None:
+        self._idle_since = None
+        if not self._thread:
+            self._thread = threading.Thread(target=self._watch, args=[is_in_use], daemon=True)
+            self._thread.start()
+
+    def end_task(self) -> None:
+        self._idle_since = time.monotonic()
+
+    def _watch(self, is_in_use: Callable[[], bool]) -> None:
+        """Polls, because Ray never ends an idle worker that has a call open."""
+        with suppress(OSError, ray.exceptions.RayError):  # The runner is gone, and the set with it.
+            while (idle := self._seconds_idle()) < 0.25 or is_in_use():
+                time.sleep(min(0.25 + idle / 4, 5))
+        os._exit(0)
+
+    def _seconds_idle(self) -> float:
+        return 0 if (since := self._idle_since) is None else time.monotonic() - since
+
+
+_WATCHER = _RunWatcher()
 
 # Not as decorators: a function that keeps its own name is sent to workers by that name, not by value.
-errand: Any = ray.remote(max_retries=0)(run_errand)
+action: Any = ray.remote(max_retries=0)(run_action)
 step: Any = ray.remote(max_retries=0)(run_step)
-sweep: Any = ray.remote(max_retries=3, num_cpus=0)(run_sweep)
+sweep: Any = ray.remote(max_retries=3, num_cpus=0)(cleanup.sweep)

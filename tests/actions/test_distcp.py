@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from rayflow.actions.context import TaskDone
 from rayflow.actions.distcp_options import parse_options
-from rayflow.actions.pool import Done
 from rayflow.model.errors import ActionError
 from tests.support.actions import NAME_NODE, Bench, configuration, tree
 from tests.support.streaming import contents, counters, fail, submit, succeed
@@ -113,12 +113,12 @@ class InThisProcess:
         self.ctx = ctx
 
     def run(self, tasks, **_):
-        return {name: Done(*task(0)(self.ctx), ()) for name, task in tasks.items()}
+        return {name: TaskDone(*task(0)(self.ctx), ()) for name, task in tasks.items()}
 
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    monkeypatch.setattr("rayflow.actions.distcp.Crew", InThisProcess)
+    monkeypatch.setattr("rayflow.actions.distcp.RetryingPool", InThisProcess)
     write((bench := Bench(tmp_path)).lake, SOURCE)
     return bench
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rayflow.actions.streaming.job import read_job
-from rayflow.actions.streaming.pipe import Remarks
+from rayflow.actions.streaming.pipe import StderrReader
 from rayflow.files import hdfs
 from rayflow.oozie.properties import read_properties
 from tests.support.actions import AWKWARD, after, configuration, write
@@ -163,7 +163,7 @@ def test_a_tasks_endless_line_is_not_broken_inside_a_secret(bench, following):
     ctx = bench.context(body, params={"password": WORD})
     line = b"." * 2**16 + WORD.encode() + b"." * following
     with ctx.log:
-        remarks = Remarks(ctx, read_job(ctx), "map 0")
+        stderr = StderrReader(ctx, read_job(ctx), "map 0")
         for chunk in (line[:-1], line[-1:], b""):
-            remarks.hear(chunk)
+            stderr.feed(chunk)
     assert ctx.secrets.masker.text(bench.log).replace(".", "") == "[map 0] \n[map 0] ***\n"

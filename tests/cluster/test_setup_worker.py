@@ -4,10 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
-from rayflow.cluster import setup_worker
+from rayflow.cluster import setup_worker, worker_sets
 
 WORKER = "import json, os, sys; print(json.dumps([sys.argv[1:], os.environ['MARK'], os.getcwd()]))"
 
@@ -28,3 +29,10 @@ def test_a_worker_gets_its_arguments_and_its_environment(tmp_path, context, mark
     said = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"OTHER": "outer"})
 
     assert json.loads(said) == [["--port=1"], mark, folder or str(tmp_path)]
+
+
+def test_every_preloaded_module_exists():
+    """A failed import is passed over there, so a stale name would only make every worker slower to start."""
+    assert [
+        name for name in worker_sets._PRELOADED if name.startswith("rayflow.") and not find_spec(name)
+    ] == []

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator import CoordinatorMachine
-from rayflow.engine.coordinator_rules import Backfill, backfill_times, choose_backfill
+from rayflow.engine.coordinator_rules import BackfillKind, backfill_times, choose_backfill
 from rayflow.model.clock import TICK, Period, Unit
 from rayflow.model.cron_syntax import Dialect
 from rayflow.model.dataset import Dataset, Selection
@@ -165,7 +165,7 @@ class World(RuleBasedStateMachine):
         self.commit(kind((list(self.slots)[pick % len(self.slots)],)))
 
     @precondition(lambda self: not isinstance(self.schedule.timetable, Delayed))
-    @rule(first=st.integers(-5, 45), which=st.sampled_from(Backfill))
+    @rule(first=st.integers(-5, 45), which=st.sampled_from(BackfillKind))
     def backfill(self, first, which):
         start = START + timedelta(minutes=first)
         times = backfill_times(self.schedule, self.progress, start, start + timedelta(minutes=5), self.now)

@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rayflow.engine import masks
 from rayflow.engine.fanout import FanOutMachine
-from rayflow.engine.workflow import FREE_RETRIES
+from rayflow.engine.frontier import lowest_bit, lowest_bits
+from rayflow.engine.retries import FREE_RETRIES
 from rayflow.model.fanout import CHUNK_SIZE, BatchProgress, Chunk, Counts, FanOutJob, FanOutState
 from rayflow.model.graph import Retry
 from rayflow.model.options import JobOptions, Mode
@@ -26,8 +26,8 @@ def next_batch(machine, now=NOW):
 
 
 def finish(machine, batch, now=NOW, **progress):
-    machine.reported(batch.number, BatchProgress(**(progress or {"succeeded": batch.mask})), now)
-    machine.landed(batch.number)
+    machine.batch_reported(batch.number, BatchProgress(**(progress or {"succeeded": batch.mask})), now)
+    machine.batch_ended(batch.number)
 
 
 def batch_sizes(machine, seconds_each):
@@ -43,8 +43,8 @@ def batch_sizes(machine, seconds_each):
 @given(st.sets(st.integers(0, 300), min_size=1), st.integers(1, 40))
 def test_masks_are_sets(members, count):
     mask = sum(1 << member for member in members)
-    assert masks.lowest(mask) == min(members)
-    assert masks.first(mask, count) == sum(1 << member for member in sorted(members)[:count])
+    assert lowest_bit(mask) == min(members)
+    assert lowest_bits(mask, count) == sum(1 << member for member in sorted(members)[:count])
 
 
 def test_batches_of_quick_subtasks_grow_and_slow_ones_travel_alone():
@@ -63,11 +63,11 @@ def test_the_root_is_not_counted_and_its_children_go_first():
 def test_a_repeated_or_late_report_changes_nothing():
     machine = fan_out(1)
     batch, progress = next_batch(machine), BatchProgress(succeeded=1, children=(Chunk("a", "a", 2, 5),))
-    assert machine.reported(batch.number, progress, NOW)
-    assert not machine.reported(batch.number, progress, NOW)
-    machine.landed(batch.number)
-    assert not machine.reported(batch.number, progress, NOW)
-    machine.lost(batch.number, {0: 1.0}, "late news", NOW)
+    assert machine.batch_reported(batch.number, progress, NOW)
+    assert not machine.batch_reported(batch.number, progress, NOW)
+    machine.batch_ended(batch.number)
+    assert not machine.batch_reported(batch.number, progress, NOW)
+    machine.batch_lost(batch.number, {0: 1.0}, "late news", NOW)
     assert machine.state.counts == Counts(total=6, succeeded=1)
 
 
@@ -87,7 +87,7 @@ def test_a_subtask_that_kills_workers_fails_alone():
     batch = next_batch(machine)
     assert batch.mask == 0b111111110
     for _ in range(FREE_RETRIES + 1):
-        machine.lost(batch.number, {1: 0.1}, "its worker died", NOW)
+        machine.batch_lost(batch.number, {1: 0.1}, "its worker died", NOW)
         batch = next_batch(machine)
         assert batch.mask == 0b10
     assert batch.tally.verdict == ("FAILED", "lost 4 times: its worker died")
@@ -96,7 +96,7 @@ def test_a_subtask_that_kills_workers_fails_alone():
 
 def test_a_subtask_past_its_timeout_fails():
     machine = fan_out(1, timeout=5)
-    machine.lost(next_batch(machine).number, {0: 6.0}, "its worker was stopped", NOW)
+    machine.batch_lost(next_batch(machine).number, {0: 6.0}, "its worker was stopped", NOW)
     assert next_batch(machine).tally.verdict == ("FAILED", "timed out after 5s")
 
 
@@ -113,7 +113,7 @@ def test_the_rate_limit_spaces_out_the_starts():
     machine = fan_out(100, rate=10)
     batches = machine.plan(NOW, 50)
     assert len(batches) <= 3
-    assert [round(machine.began(batch.number, NOW), 6) for batch in batches[:2]] == [0, 0.1]
+    assert [round(machine.batch_began(batch.number, NOW), 6) for batch in batches[:2]] == [0, 0.1]
 
 
 def test_a_stopped_subtask_is_not_retried():
@@ -158,8 +158,8 @@ def test_what_waited_behind_a_slow_subtask_goes_out_one_by_one():
     for _ in range(4):
         finish(machine, batch := next_batch(machine), succeeded=batch.mask, seconds_each=1e-6)
     batch = next_batch(machine)
-    rest = batch.mask ^ masks.first(batch.mask, 1)
-    machine.reported(batch.number, BatchProgress(returned=rest, seconds_each=0.3), NOW)
+    rest = batch.mask ^ lowest_bits(batch.mask, 1)
+    machine.batch_reported(batch.number, BatchProgress(returned=rest, seconds_each=0.3), NOW)
     assert [each.mask.bit_count() for each in machine.plan(NOW, 4)] == [1, 1, 1]
 
 

@@ -71,7 +71,7 @@ class World:
             assert batch.tally.verdict or not ids & self.stopped, "a stopped subtask runs again"
             assert not any(b.chunk == batch.chunk and left & batch.mask for b, left in self.flights.values())
             self.flights[batch.number] = batch, batch.mask
-            self.machine.began(batch.number, self.now)
+            self.machine.batch_began(batch.number, self.now)
         if limit := self.state.job.options.concurrency:
             assert (
                 sum(batch.threads for batch, _ in self.flights.values() if not batch.tally.verdict) <= limit
@@ -79,7 +79,7 @@ class World:
 
     def hear(self, number, progress, rows):
         self.heard.append((number, progress, rows))
-        if self.machine.reported(number, progress, self.now):
+        if self.machine.batch_reported(number, progress, self.now):
             for subtask_id, subtask, status in rows:
                 assert subtask_id not in self.next_ledger, "a subtask has two records"
                 self.next_ledger[subtask_id] = subtask, status
@@ -154,13 +154,13 @@ class World:
         # Now and then a batch lands early, and its reports come after that.
         if not (left or is_unheard) or self.random.random() < 0.1:
             del self.flights[number]
-            self.machine.landed(number)
+            self.machine.batch_ended(number)
         elif left:
             self.work(number)
 
     def die(self, number, suspects):
         del self.flights[number]
-        self.machine.lost(number, {p: self.random.uniform(0, 6) for p in suspects}, "it died", self.now)
+        self.machine.batch_lost(number, {p: self.random.uniform(0, 6) for p in suspects}, "it died", self.now)
 
     def upset(self):
         luck = self.random.random()

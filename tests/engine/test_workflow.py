@@ -2,7 +2,7 @@ import pytest
 
 from rayflow.engine import workflow_events as ev
 from rayflow.engine.node_records import for_rerun
-from rayflow.engine.workflow import FREE_RETRIES
+from rayflow.engine.retries import FREE_RETRIES
 from rayflow.model.graph import Case, Decision, Fork, Join, Retry
 from rayflow.model.outcome import Chose, Errored, Succeeded
 from tests.support.machines import BROKEN, Runner, act, graph

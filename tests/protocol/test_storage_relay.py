@@ -26,7 +26,7 @@ class FillsUp(FolderStorage):
 @pytest.fixture
 def sides(tmp_path, monkeypatch):
     monkeypatch.setattr(storage_relay, "_PIECE", 10)
-    runners = storage_relay.Relay(real := FillsUp(tmp_path))
+    runners = storage_relay.StorageRelay(real := FillsUp(tmp_path))
     return storage_relay.RelayedStorage(runners.handle), runners, real
 
 
@@ -46,8 +46,8 @@ def test_an_upload_waits_for_room(sides):
     real.failures = 1
     workers.upload("a", BytesIO(data := os.urandom(25)))
     assert (real.read("a"), real.failures, runners.is_full) == (data, 0, True)
-    desk = SimpleNamespace(relay=runners, settings=SimpleNamespace(storage="/state"))
-    assert next(LiveRun._reasons(SimpleNamespace(desk=desk))) == "room on the disk that holds /state"
+    runner = SimpleNamespace(relay=runners, settings=SimpleNamespace(storage="/state"))
+    assert next(LiveRun._wait_reasons(SimpleNamespace(runner=runner))) == "room on the disk that holds /state"
 
 
 def test_an_abandoned_upload_is_dropped_and_never_completed_in_part(sides, monkeypatch):

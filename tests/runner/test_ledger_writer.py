@@ -1,4 +1,4 @@
-"""The scribe on a real store, with a stand-in for its runner."""
+"""The ledger writer on a real store, with a stand-in for its runner."""
 
 import asyncio
 import errno
@@ -13,7 +13,7 @@ from rayflow.model.options import JobOptions, Mode
 from rayflow.model.run import NodeRecord
 from rayflow.queries import subtasks
 from rayflow.queries.selection import Selection
-from rayflow.runner.fanout import FanOut
+from rayflow.runner.fanout import FanOutWaiter
 from rayflow.runner.ledger_writer import LedgerWriter
 from rayflow.store import fanouts, ledger, runs
 from rayflow.store.arrow_io import LABELS, to_stream
@@ -31,11 +31,11 @@ def run(tmp_path):
     async def commit(work):
         write(store.database, work)
 
-    run = SimpleNamespace(id=new_run(store.database).id, desk=SimpleNamespace(store=store), commit=commit)
+    run = SimpleNamespace(id=new_run(store.database).id, runner=SimpleNamespace(store=store), commit=commit)
     run.secrets = SimpleNamespace(known=())
     write(store.database, runs.save_records, run.id, [NodeRecord("a", "processor", reached=True)])
     run.is_killed, run.saved = False, lambda: read(store.database, fanouts.load, run.id, "a")
-    run.scribe = LedgerWriter(run, "a", [], lambda: run.is_killed)
+    run.writer = LedgerWriter(run, "a", [], lambda: run.is_killed)
     yield run
     store.database.close()
 
@@ -44,8 +44,8 @@ async def record(run, *stretches):
     for ids in stretches:
         chunk, size = Chunk("key", "item", 1, len(ids), first_id=ids[0]), len(ids)
         known = pa.table({"parent_id": [0] * size, "task": ["task"] * size, "labels": pa.nulls(size, LABELS)})
-        run.scribe.add(to_stream(ledger.rows(chunk, known, np.arange(size), 1, {"status": "SUCCEEDED"})))
-    await run.scribe.write(CHECKPOINT)
+        run.writer.add(to_stream(ledger.rows(chunk, known, np.arange(size), 1, {"status": "SUCCEEDED"})))
+    await run.writer.write(CHECKPOINT)
 
 
 def test_small_files_are_merged_under_a_reader_who_misses_nothing(run, tmp_path):
@@ -54,7 +54,7 @@ def test_small_files_are_merged_under_a_reader_who_misses_nothing(run, tmp_path)
             asyncio.run(record(run, [number]))
 
     add(range(1, 11))
-    tables = subtasks.select(run.desk.store, run.id, Selection())
+    tables = subtasks.select(run.runner.store, run.id, Selection())
     first = next(tables)
     add(range(11, 41))
     assert [n for table in (first, *tables) for n in table["id"].to_pylist()] == list(range(1, 41))
@@ -73,11 +73,11 @@ def test_a_full_disk_holds_up_the_fan_out_but_not_its_kill(run, monkeypatch, is_
         raise OSError(errno.ENOSPC, "No space left on device")
 
     async def scenario():
-        monkeypatch.setattr(run.desk.store.storage, "upload", refuse)
+        monkeypatch.setattr(type(run.runner.store.storage), "upload", refuse)
         writing = asyncio.create_task(record(run, [1]))
-        while not run.scribe.trouble:
+        while not run.writer.storage_error:
             await asyncio.sleep(0.01)
-        [reason] = FanOut.waiting_for(SimpleNamespace(_is_loaded=True, scribe=run.scribe))
+        [reason] = FanOutWaiter.waiting_for(SimpleNamespace(_is_loaded=True, ledger_writer=run.writer))
         assert reason == "storage that takes its records ([Errno 28] No space left on device)"
         run.is_killed = is_killed
         monkeypatch.undo()

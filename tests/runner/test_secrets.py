@@ -45,7 +45,7 @@ def stored_of(run):
     return b"".join(path.read_bytes() for path in files)
 
 
-def test_the_last_words_of_a_worker_that_dies_are_kept_and_masked():
+def test_the_last_output_of_a_worker_that_dies_is_kept_and_masked():
     run = rf.run(crashing, {"password": SECRET}, check=False)
     assert b"refused ***, aborting" in stored_of(run) and SECRET.encode() not in stored_of(run)
 
@@ -89,14 +89,14 @@ def test_whoever_needs_a_key_waits_for_a_database_that_is_away():
 
         return find
 
-    runner = SimpleNamespace(_desk=SimpleNamespace(store=SimpleNamespace(find_key=away_once())))
-    scribe = SimpleNamespace(_has_given_up=False, _must_stop=lambda: False)
-    assert asyncio.run(Runner.key(runner, None)) == "key"
-    assert asyncio.run(LedgerWriter._persist(scribe, away_once())) == "key"
+    runner = SimpleNamespace(_context=SimpleNamespace(store=SimpleNamespace(find_key=away_once())))
+    ledger_writer = SimpleNamespace(_has_given_up=False, _must_stop=lambda: False)
+    assert asyncio.run(Runner._find_key(runner, None)) == "key"
+    assert asyncio.run(LedgerWriter._persist(ledger_writer, away_once())) == "key"
 
 
 def test_a_secret_is_learnt_though_the_earlier_logs_cannot_be_reached(caplog):
-    desk = Mock(journal=Mock(commit=AsyncMock(return_value=["run"])))
-    desk.store.storage.files.side_effect = StorageError("the storage is away")
-    asyncio.run((secrets := LiveSecrets(desk, "run")).learn([SECRET]))
+    runner = Mock(committer=Mock(commit=AsyncMock(return_value=["run"])))
+    runner.store.storage.files.side_effect = StorageError("the storage is away")
+    asyncio.run((secrets := LiveSecrets(runner, "run")).learn([SECRET]))
     assert secrets.known == {SECRET} and "the storage is away" in caplog.text

@@ -9,8 +9,7 @@ import psutil
 from lxml import etree
 
 from rayflow.actions import kinds
-from rayflow.actions.context import ActionContext
-from rayflow.actions.stopping import StopSignal
+from rayflow.actions.context import ActionContext, StopSignal
 from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.files.app_files import AppFiles
 from rayflow.files.filesystem import Files

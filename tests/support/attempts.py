@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
-from rayflow.actions.perform import WorkerEnvironment, perform
-from rayflow.actions.stopping import StopSignal
+from rayflow.actions.context import StopSignal, WorkerEnvironment
+from rayflow.actions.perform import perform
 from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.model.errors import NotFoundError
 from rayflow.model.named_secret import NamedSecret

@@ -1,1 +1,1 @@
-"""Processors on a worker: a job's opening and closing, and the batches of subtasks between them."""
+"""The parts that run a batch of subtasks on a worker. `actions/fanout_tasks.py` puts them together."""

@@ -1,4 +1,4 @@
-"""Building a processor, and judging what its hooks give back."""
+"""Builds a processor, runs its hooks, and checks what they return."""
 
 import inspect
 import sys
@@ -18,12 +18,12 @@ from rayflow.model.fanout import MAX_ERROR, MAX_TRACEBACK, FanOutJob
 FAILED = "JA018"
 
 
-class FailedEarlier(Exception):
-    """For an item that comes from another map, where it failed. It takes that error and its traceback."""
+class UpstreamItemError(Exception):
+    """The item comes from another map, where it failed. The arguments are that error and traceback."""
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class HookFailure:
     error: str
     traceback: str | None = None
     result: str | None = None
@@ -32,44 +32,46 @@ class Failure:
     """Whether no retry could help."""
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failure":
-        if isinstance(error, FailedEarlier):
+    def of(cls, error: BaseException) -> "HookFailure":
+        if isinstance(error, UpstreamItemError):
             return cls(error.args[0][:MAX_ERROR], error.args[1], is_final=True)
         trace = users_traceback(error)[-MAX_TRACEBACK:]
         return cls(describe(error)[:MAX_ERROR], trace, code=type(error).__name__)
 
 
-def judge(returned: Any, hook: str, limit: int) -> str | Failure | None:
+def check_result(returned: Any, hook: str, limit: int) -> str | HookFailure | None:
     """The result of a success, as text, or what went wrong."""
     if not isinstance(returned, ProcessResult):
         kind = "None" if returned is None else type(returned).__name__
         if inspect.iscoroutine(returned):
             returned.close()
-            return Failure(f"{hook} cannot be async; call asyncio.run in it, and use the option threads")
-        return Failure(f"{hook} returned {kind}, not a ProcessResult")
+            return HookFailure(f"{hook} cannot be async; call asyncio.run in it, and use the option threads")
+        return HookFailure(f"{hook} returned {kind}, not a ProcessResult")
     if isinstance(returned.succeeded, str):  # Any message would count as a success.
-        return Failure(f"ProcessResult takes True or False first, not the text {returned.succeeded!r:.60}")
+        return HookFailure(
+            f"ProcessResult takes True or False first, not the text {returned.succeeded!r:.60}"
+        )
     try:
         text = None if returned.result is None else str(returned.result)
         succeeded = bool(returned.succeeded)
     except Exception as error:
-        return Failure.of(error)
+        return HookFailure.of(error)
     text = text if succeeded or text is None else masked(text)
     if text is not None and (size := len(text.encode(errors="backslashreplace"))) > limit:
         too_long = f"the result is {size:,} bytes, over the limit of {limit:,}; result_limit raises it"
-        return Failure(too_long if succeeded else f"{text[:MAX_ERROR]} ({too_long})")
-    return text if succeeded else Failure(text or f"{hook} returned ProcessResult(False)", result=text)
+        return HookFailure(too_long if succeeded else f"{text[:MAX_ERROR]} ({too_long})")
+    return text if succeeded else HookFailure(text or f"{hook} returned ProcessResult(False)", result=text)
 
 
-def run_hook(processor: Processor, hook: str, ctx: JobContext, limit: int) -> str | Failure | None:
+def run_hook(processor: Processor, hook: str, ctx: JobContext, limit: int) -> str | HookFailure | None:
     """For a hook that is called once for the job. Only `process` has to return something."""
     try:
         returned = getattr(processor, hook)(ctx)
     except BaseException as error:
-        failure = Failure.of(error)
+        failure = HookFailure.of(error)
         print(failure.traceback, file=sys.stderr)
         return failure
-    return None if returned is None and hook != "process" else judge(returned, hook, limit)
+    return None if returned is None and hook != "process" else check_result(returned, hook, limit)
 
 
 def call_kill_hook(processor: Processor, ctx: JobContext) -> None:
@@ -94,7 +96,7 @@ def _refuse_to_map(tasks: Iterable[Any], name: str) -> None:
 
 
 class _Upstream(Mapping[str, Any]):
-    """Asked for only if it is read, since most jobs never do."""
+    """`ctx.upstream`. It is fetched only if it is read, since most jobs never do."""
 
     def __init__(self, fetch: Callable[[], Mapping[str, Any]]) -> None:
         self._fetch = fetch
@@ -116,7 +118,7 @@ class _Upstream(Mapping[str, Any]):
         return repr(self._results)
 
 
-def about_job(ctx: ActionContext, job: FanOutJob) -> dict[str, Any]:
+def job_settings(ctx: ActionContext, job: FanOutJob) -> dict[str, Any]:
     """The fields of a `Setting` that hold for the whole job."""
     return {
         "run_id": ctx.run_id,

@@ -1,4 +1,4 @@
-"""A batch's start and end times, in a memory-mapped file: what is left to read when its worker dies."""
+"""The start and end times of a batch's subtasks, in a memory-mapped file that survives the worker."""
 
 import mmap
 import time
@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 
-class Note:
+class ProgressFile:
     """Nanoseconds since the epoch, by a subtask's index in the batch. Zero is "not yet"."""
 
     def __init__(self, path: Path, size: int) -> None:
@@ -16,12 +16,12 @@ class Note:
         path.write_bytes(bytes(16 * size + 16))
         with path.open("r+b") as file:
             times = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
-        self.starts, self.ends, self._pulse = times[:size], times[size:-2], times[-2:]
+        self.starts, self.ends, self._heartbeat = times[:size], times[size:-2], times[-2:]
 
-    def beat(self, frozen_after: float) -> None:
-        """The supervisor is alive. Should it stay silent for that many seconds, a subtask has frozen it."""
-        self._pulse[0] = now = time.time_ns()
-        self._pulse[1] = now + int(frozen_after * 1e9)
+    def heartbeat(self, frozen_after: float) -> None:
+        """Records that the supervisor is alive. Silence for `frozen_after` seconds means it is frozen."""
+        self._heartbeat[0] = now = time.time_ns()
+        self._heartbeat[1] = now + int(frozen_after * 1e9)
 
     def read(self) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
         """The ends are copied first, so that every subtask that has one also has its start."""
@@ -29,10 +29,10 @@ class Note:
         return np.array(self.starts), ends
 
 
-def under_way(path: Path) -> dict[int, float]:
-    """The age in seconds, at the worker's death, of each subtask that had begun and not ended, by index.
+def running_subtasks(path: Path) -> dict[int, float]:
+    """The age in seconds, at the worker's death, of each subtask that was running, by index.
 
-    One that keeps the interpreter to itself stops the others with it. That time counts only if it ran alone.
+    A subtask that holds the GIL freezes the others too, so frozen time counts only if one ran alone.
     """
     times = np.fromfile(path, np.int64)
     (starts, ends), (last_beat, frozen_at) = times[:-2].reshape(2, -1), times[-2:]

@@ -1,4 +1,4 @@
-"""Turns what became of a batch's subtasks into masks for the engine and rows for the ledger."""
+"""Turns the outcomes of a batch's subtasks into bit masks for the engine and rows for the ledger."""
 
 import sys
 import time
@@ -10,13 +10,13 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.actions.fanout.hooks import Failure
-from rayflow.actions.fanout.subtask_executor import Work
+from rayflow.actions.fanout.hooks import HookFailure
+from rayflow.actions.fanout.subtask_executor import BatchState
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.model.fanout import MAX_TRACEBACK, Batch, BatchProgress, FanOutJob, Pin
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
-from rayflow.protocol.batch_messages import Report
+from rayflow.protocol.batch_messages import BatchReport
 from rayflow.store import ledger
 from rayflow.store.arrow_io import MOMENT, numbers, take, texts, to_stream
 from rayflow.store.payloads import mask_of
@@ -33,51 +33,57 @@ _STATUSES = texts([SubtaskStatus.SUCCEEDED, SubtaskStatus.FAILED, SubtaskStatus.
 _SUCCEEDED, _FAILED, _KILLED, _TO_RETRY = range(4)
 
 
-class Reporter:
-    """Each subtask is in one report. Only one thread at a time calls it, while the lanes go on."""
+class BatchReporter:
+    """Reports each subtask once. One thread at a time may call it, while the executors keep running."""
 
-    def __init__(self, batch: Batch, job: FanOutJob, work: Work, here: Pin) -> None:
-        self._batch, self._job, self._work, self._here = batch, job, work, here
-        self._reported = np.zeros(len(work.results), np.bool_)
+    def __init__(self, batch: Batch, job: FanOutJob, state: BatchState, here: Pin) -> None:
+        self._batch, self._job, self._state, self._here = batch, job, state, here
+        self._reported = np.zeros(len(state.results), np.bool_)
         self.returned: list[int] = []
 
-    def report(self) -> Report:
-        work = self._work
-        starts, ends = work.note.read()
+    def report(self) -> BatchReport:
+        state = self._state
+        starts, ends = state.progress.read()
         done = np.flatnonzero((ends > 0) & ~self._reported)
         self._reported[done] = True
         durations = np.maximum(ends - starts, 0)
         failures = self._failures(done, durations)
         codes = np.full(len(ends), _SUCCEEDED, np.int32)
         for index, failure in failures.items():
-            is_killed = failure.error in (STOPPED, KILLED) and index in work.stopped
+            is_killed = failure.error in (STOPPED, KILLED) and index in state.stopped
             is_final = self._batch.last_try or failure.is_final
             codes[index] = _KILLED if is_killed else _FAILED if is_final else _TO_RETRY
-        broods = {index: work.broods.pop(index) for index in sorted(work.broods.copy()) if ends[index]}
+        children = {
+            index: state.children.pop(index) for index in sorted(state.children.copy()) if ends[index]
+        }
         succeeded, failed, killed, to_retry = (
-            mask_of(work.positions[done[codes[done] == c]]) for c in range(4)
+            mask_of(state.positions[done[codes[done] == c]]) for c in range(4)
         )
         returned, self.returned = self.returned, []
         running = np.flatnonzero((starts > 0) & (ends == 0))
-        # What is handed back behind a slow subtask may be like it, and must not go out as one batch again.
+        # Subtasks handed back behind a slow one may be slow too, and must not form one batch again.
         timed = time.time_ns() - starts[running] if returned and len(running) else durations[done]
         progress = BatchProgress(
             succeeded,
             failed,
             killed,
             to_retry,
-            returned=mask_of(work.positions[returned]),
-            running={int(work.positions[index]): float(starts[index] / 1e9) for index in running},
-            children=work.spool.seal(brood for index, brood in broods.items() if index not in failures),
+            returned=mask_of(state.positions[returned]),
+            running={int(state.positions[index]): float(starts[index] / 1e9) for index in running},
+            children=state.spool.flush(
+                pending for index, pending in children.items() if index not in failures
+            ),
             seconds_each=max(float(timed.mean()), 0) / 1e9 + _LOOP_SECONDS if len(timed) else None,
         )
-        if work.is_root:
+        if state.is_root:
             if failures:
                 print(failures[0].traceback or failures[0].error, file=sys.stderr)
-            return Report(replace(progress, root_text=failures[0].error if failures else work.results[0]))
+            return BatchReport(
+                replace(progress, root_text=failures[0].error if failures else state.results[0])
+            )
         final = done[codes[done] != _TO_RETRY]
         if not len(final):
-            return Report(progress)
+            return BatchReport(progress)
         columns = {
             **self._texts(final, failures),
             "status": pa.DictionaryArray.from_arrays(numbers(codes[final]), _STATUSES),
@@ -86,55 +92,55 @@ class Reporter:
             "started_at": numbers(starts[final] // 1000, MOMENT),
             "duration_us": numbers(durations[final] // 1000),
         }
-        if work.takings:
-            tasks = partial(take, work.payloads.select(["task"]), work.positions[final])
-            columns |= work.takings.columns(final.tolist(), failures, tasks)
+        if state.result_writer:
+            tasks = partial(take, state.payloads.select(["task"]), state.positions[final])
+            columns |= state.result_writer.columns(final.tolist(), failures, tasks)
         rows = ledger.rows(
-            self._batch.chunk, work.payloads, work.positions[final], work.task_attempt, columns
+            self._batch.chunk, state.payloads, state.positions[final], state.task_attempt, columns
         )
-        return Report(progress, to_stream(rows))
+        return BatchReport(progress, to_stream(rows))
 
-    def _failures(self, done: Indices, durations: npt.NDArray[np.int64]) -> dict[int, Failure]:
-        """One that was told to stop has not done its work, whatever it says."""
-        work, timeout = self._work, self._job.options.timeout
+    def _failures(self, done: Indices, durations: npt.NDArray[np.int64]) -> dict[int, HookFailure]:
+        """A subtask that was told to stop counts as failed, whatever it returned."""
+        state, timeout = self._state, self._job.options.timeout
         is_new = np.zeros(len(durations), np.bool_)
         is_new[done] = True
-        failures = {index: work.failures.pop(index) for index in work.failures.copy() if is_new[index]}
-        reasons = {index: reason for index, reason in work.stopped.copy().items() if is_new[index]}
-        if timeout and not work.is_root:
+        failures = {index: state.failures.pop(index) for index in state.failures.copy() if is_new[index]}
+        reasons = {index: reason for index, reason in state.stopped.copy().items() if is_new[index]}
+        if timeout and not state.is_root:
             reasons = dict.fromkeys(done[durations[done] > timeout * 1e9].tolist(), (TIMED_OUT, "")) | reasons
         for index, (reason, stack) in reasons.items():
             after = f" after {format_duration(timeout or 0)}" if reason == TIMED_OUT else ""
-            failures[index] = Failure(reason + after, masked(stack)[-MAX_TRACEBACK:] or None)
+            failures[index] = HookFailure(reason + after, masked(stack)[-MAX_TRACEBACK:] or None)
         return failures
 
-    def _texts(self, final: Indices, failures: Mapping[int, Failure]) -> dict[str, pa.Array | None]:
-        work = self._work
+    def _texts(self, final: Indices, failures: Mapping[int, HookFailure]) -> dict[str, pa.Array | None]:
+        state = self._state
         is_one_stretch = final[-1] - final[0] == len(final) - 1
-        if is_one_stretch and not failures and not work.logs:
-            return {"result": texts(work.results[final[0] : final[-1] + 1])}
+        if is_one_stretch and not failures and not state.logs:
+            return {"result": texts(state.results[final[0] : final[-1] + 1])}
         indices = final.tolist()
         failed = [failures.get(index) for index in indices]
         return {
             "result": texts(
-                [f.result if f else work.results[i] for i, f in zip(indices, failed, strict=True)]
+                [f.result if f else state.results[i] for i, f in zip(indices, failed, strict=True)]
             ),
             "error": texts([each.error if each else None for each in failed]),
             "traceback": texts([each.traceback if each else None for each in failed]),
-            "log": texts([(log := work.logs.pop(index, None)) and masked(log) for index in indices]),
+            "log": texts([(log := state.logs.pop(index, None)) and masked(log) for index in indices]),
         }
 
 
-def verdict_report(batch: Batch, payloads: pa.Table, positions: Indices) -> Report:
-    """For subtasks whose end was settled from outside."""
+def forced_outcome_report(batch: Batch, payloads: pa.Table, positions: Indices) -> BatchReport:
+    """For subtasks that did not run here, because the engine has decided their outcome."""
     assert batch.tally.verdict
     status, cause = batch.tally.verdict
     is_killed = status is SubtaskStatus.KILLED
     progress = BatchProgress(failed=0 if is_killed else batch.mask, killed=batch.mask if is_killed else 0)
     if batch.chunk.depth == 0:
-        return Report(replace(progress, root_text=cause))
+        return BatchReport(replace(progress, root_text=cause))
     pin = batch.chunk.pin
     columns = {"status": status, "error": cause, "node": pin and pin.node, "host": pin and pin.host}
-    return Report(
+    return BatchReport(
         progress, to_stream(ledger.rows(batch.chunk, payloads, positions, batch.tally.attempts, columns))
     )

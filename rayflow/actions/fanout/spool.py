@@ -1,4 +1,4 @@
-"""From what `map` is given to chunk files, and from those back to payloads."""
+"""Writes the items that `map` is given to chunk files, and reads them back as payloads."""
 
 import hashlib
 import io
@@ -39,7 +39,7 @@ _MAX_NAME = 200
 
 @dataclass(slots=True)
 class PendingChildren:
-    """One parent's children so far. Only full chunks are written: the rest can share one with cousins."""
+    """One parent's children so far. Only full chunks are written: the rest can share one with others."""
 
     parent_id: int
     place: int
@@ -54,32 +54,32 @@ class Spool:
 
     def add(
         self,
-        brood: PendingChildren,
+        pending: PendingChildren,
         items: Iterator[Any] | range,
         name: str,
         labeller: Labeller | None,
         is_killed: Callable[[], bool],
     ) -> None:
-        """All of them or, if anything raises, none. The children of a killed parent never count."""
+        """Adds all the items or, if anything raises, none. The children of a killed parent never count."""
         if not isinstance(name, str) or not 0 < len(name) <= _MAX_NAME or not name.isprintable():
             raise InputError(f"map(tasks, name) takes a short printable name, not {name!r:.60}")
-        chunks, held, pages = [], [], _pages(items, brood, labeller)
+        chunks, held, pages = [], [], _pages(items, pending, labeller)
         for group, is_full in _grouped(takewhile(lambda _: not is_killed(), pages)):
             if is_full:
                 chunks.append(write_chunk(self._storage, self._folder, name, self._depth, group))
             else:
                 held = group
-        brood.count += sum(chunk.size for chunk in chunks) + sum(len(page.texts) for page in held)
-        brood.chunks += chunks
-        brood.pages += ((name, page) for page in held)
+        pending.count += sum(chunk.size for chunk in chunks) + sum(len(page.texts) for page in held)
+        pending.chunks += chunks
+        pending.pages += ((name, page) for page in held)
 
-    def seal(self, broods: Iterable[PendingChildren]) -> tuple[Chunk, ...]:
-        """The chunks of parents that succeeded."""
+    def flush(self, children: Iterable[PendingChildren]) -> tuple[Chunk, ...]:
+        """Writes the remaining children of parents that succeeded, and returns all their chunks."""
         chunks: list[Chunk] = []
         by_name: dict[str, list[Page]] = defaultdict(list)
-        for brood in broods:
-            chunks += brood.chunks
-            for name, page in brood.pages:
+        for pending in children:
+            chunks += pending.chunks
+            for name, page in pending.pages:
                 by_name[name].append(page)
         for name, pages in by_name.items():
             chunks += (
@@ -88,7 +88,7 @@ class Spool:
         return tuple(chunks)
 
 
-def lone_chunk(
+def initial_chunk(
     storage: Storage,
     folder: str,
     name: str,
@@ -97,17 +97,19 @@ def lone_chunk(
     pin: Pin | None = None,
     index: int = 0,
 ) -> Chunk:
-    """Tasks that no `map` made."""
+    """Writes a fan-out's first subtasks, which have no parent."""
     return write_chunk(storage, folder, name, depth, [Page(0, 0, index, *_packed(items))], pin)
 
 
-def _pages(items: Iterator[Any] | range, brood: PendingChildren, labeller: Labeller | None) -> Iterator[Page]:
+def _pages(
+    items: Iterator[Any] | range, pending: PendingChildren, labeller: Labeller | None
+) -> Iterator[Page]:
     """Pages grow from a few items, so that large payloads are never many in memory."""
     done, size = 0, 4
     while page := items[done : done + size] if isinstance(items, range) else list(islice(items, size)):
         pickled, texts = _packed(page)
         labels = [_labels(labeller(item)) for item in page] if labeller else None
-        yield Page(brood.parent_id, brood.place, brood.count + done, pickled, texts, labels)
+        yield Page(pending.parent_id, pending.place, pending.count + done, pickled, texts, labels)
         done += len(page)
         size = max(1, min(size * 8, _PAGE_ITEMS, _PAGE_BYTES * len(page) // len(pickled)))
 
@@ -192,16 +194,16 @@ def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
 
 
 def check_payloads(storage: Storage, chunks: Iterable[ChunkState]) -> None:
-    """That this code can read every subtask that a rerun would open."""
+    """Raises unless this code can unpickle every subtask that a rerun would open."""
     for state in chunks:
         table = read_chunk(storage, state.chunk.key)
         try:
             unpickle(table, positions_in(state.unfinished))
         except Exception as error:
-            raise misfit(state.chunk, error) from None
+            raise unreadable_error(state.chunk, error) from None
 
 
-def misfit(chunk: Chunk, error: Exception) -> InputError:
+def unreadable_error(chunk: Chunk, error: Exception) -> InputError:
     return InputError(f"the '{chunk.name}' subtasks do not fit this code: {describe(error)}")
 
 

@@ -1,10 +1,11 @@
-"""The loop that calls `process` for each subtask of a batch. Everything in it is paid a million times."""
+"""Calls `process` for each subtask of a batch, on one thread or several. The loop is the hottest path."""
 
 import hashlib
 import io
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TextIO
@@ -13,8 +14,8 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.actions.fanout.hooks import Failure, build, judge
-from rayflow.actions.fanout.progress_file import Note
+from rayflow.actions.fanout.hooks import HookFailure, build, check_result
+from rayflow.actions.fanout.progress_file import ProgressFile
 from rayflow.actions.fanout.spool import PendingChildren, Spool, digest, place_of, unpickle
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.context import JobContext, Setting
@@ -23,23 +24,25 @@ from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResul
 from rayflow.model.errors import InputError
 
 MAX_LOG = 8_000
+_KEPT_SECONDS = 10.0
+"""A worker is not told that a job is over, and must not hold its connections and memory for long."""
 
 
 @dataclass(kw_only=True)
-class Work(Setting):
-    """A batch's subtasks and what has become of them, by index. Its lanes and its supervisor share it."""
+class BatchState(Setting):
+    """A batch's subtasks and their outcomes, by index. Its executors and its supervisor share it."""
 
     payloads: pa.Table
     positions: npt.NDArray[np.intp]
     first_id: int
     result_limit: int
-    note: Note
+    progress: ProgressFile
     spool: Spool
     results: list[str | None]
-    takings: Any = None
-    """For `step.map`, whose subtasks have values: an `actions.steps.map_result_writer.MapResultWriter`."""
-    failures: dict[int, Failure] = field(default_factory=dict)
-    broods: dict[int, PendingChildren] = field(default_factory=dict)
+    result_writer: Any = None
+    """The `MapResultWriter` of a `step.map`, whose subtasks have values."""
+    failures: dict[int, HookFailure] = field(default_factory=dict)
+    children: dict[int, PendingChildren] = field(default_factory=dict)
     logs: dict[int, str] = field(default_factory=dict)
     stopped: dict[int, tuple[str, str]] = field(default_factory=dict)
     """For each subtask that was told to stop: why, and where it was in its code."""
@@ -53,42 +56,42 @@ class Work(Setting):
     def key_of(self, index: int) -> str:
         if self.is_root:
             return self.key
-        parts = f"{self.key}/{self.place_of(index)}/".encode() + digest(self._untouched[index])
+        parts = f"{self.key}/{self.place_of(index)}/".encode() + digest(self._original_payloads[index])
         return hashlib.blake2b(parts, digest_size=16).hexdigest()
 
     @cached_property
-    def _untouched(self) -> list[Any]:
-        """The payloads once more, since a subtask may have changed its own by the time it asks its key."""
+    def _original_payloads(self) -> list[Any]:
+        """A fresh copy, since a subtask may have changed its payload by the time it asks for its key."""
         return unpickle(self.payloads, self.positions)
 
     def is_killed(self, index: int) -> bool:
         return self.killed or index in self.stopped
 
 
-class Lane:
-    """One thread's processor. It serves batch after batch, so what it opens or loads is paid for once."""
+class SubtaskExecutor:
+    """One thread's processor. It serves batch after batch, so it opens or loads things only once."""
 
     def __init__(self, kind: type[Processor]) -> None:
         self._kind = kind
         self.processor: Processor | None = None
         self.ctx: Any = None
-        """The `JobContext` of the subtask that it began last, while it has a batch."""
+        """The `JobContext` of its current subtask, while it has a batch."""
         self.thread = 0
 
-    def run(self, work: Work, queue: Iterator[tuple[int, Any]]) -> None:
+    def run(self, state: BatchState, queue: Iterator[tuple[int, Any]]) -> None:
         self.thread = threading.get_ident()
         process = self._build()
-        starts, ends, results, now = work.note.starts, work.note.ends, work.results, time.time_ns
-        new, short = JobContext.__new__, work.result_limit // 6  # No character takes more bytes than that.
+        starts, ends, results, now = state.progress.starts, state.progress.ends, state.results, time.time_ns
+        new, short = JobContext.__new__, state.result_limit // 6  # No character takes more bytes than that.
         for index, task in queue:
             ctx = new(JobContext)
-            ctx.task, ctx._setting, ctx._index = task, work, index
+            ctx.task, ctx._setting, ctx._index = task, state, index
             self.ctx = ctx  # Only now that it is whole: the supervisor reads it from its own thread.
             starts[index] = now()
             try:
                 returned = process(ctx)
             except BaseException as error:
-                work.failures[index] = Failure.of(error)
+                state.failures[index] = HookFailure.of(error)
             else:
                 if type(returned) is ProcessResult and returned.succeeded is True:
                     result = returned.result
@@ -98,7 +101,7 @@ class Lane:
                         results[index] = result
                         ends[index] = now()
                         continue
-                _judge(work, index, returned)
+                _store_result(state, index, returned)
             ends[index] = now()
         self.ctx = None
 
@@ -119,20 +122,20 @@ class Lane:
         if (ctx := self.ctx) is None:
             raise InputError("map() was called after process had returned")
         assert isinstance(self.processor, MapJobProcessor)
-        work, index = ctx._setting, ctx._index
-        if index not in work.broods:
-            work.broods[index] = PendingChildren(work.id_of(index), work.place_of(index))
+        state, index = ctx._setting, ctx._index
+        if index not in state.children:
+            state.children[index] = PendingChildren(state.id_of(index), state.place_of(index))
         labeller = None if type(self.processor).labels is MapJobProcessor.labels else self.processor.labels
         items = tasks if isinstance(tasks, range) else each_item(tasks)
-        work.spool.add(work.broods[index], items, name, labeller, lambda: ctx.killed)
+        state.spool.add(state.children[index], items, name, labeller, lambda: ctx.killed)
 
 
-def _judge(work: Work, index: int, returned: Any) -> None:
-    verdict = judge(returned, "process", work.result_limit)
-    if isinstance(verdict, Failure):
-        work.failures[index] = verdict
+def _store_result(state: BatchState, index: int, returned: Any) -> None:
+    verdict = check_result(returned, "process", state.result_limit)
+    if isinstance(verdict, HookFailure):
+        state.failures[index] = verdict
     else:
-        work.results[index] = verdict
+        state.results[index] = verdict
 
 
 class SubtaskOutput(io.TextIOBase):
@@ -145,17 +148,21 @@ class SubtaskOutput(io.TextIOBase):
 
     def __init__(self) -> None:
         self.log: TextIO = io.StringIO()
-        self.batch: tuple[Work, list[Lane]] | None = None
+        self.batch: tuple[BatchState, list[SubtaskExecutor]] | None = None
 
     def write(self, text: str) -> int:
         if self.batch:
-            work, lanes = self.batch
+            state, executors = self.batch
             me = threading.get_ident()
-            lane = lanes[0] if len(lanes) == 1 else next((each for each in lanes if each.thread == me), None)
-            if lane and (ctx := lane.ctx):
-                kept = work.logs.get(index := ctx._index, "") + text
+            executor = (
+                executors[0]
+                if len(executors) == 1
+                else next((each for each in executors if each.thread == me), None)
+            )
+            if executor and (ctx := executor.ctx):
+                kept = state.logs.get(index := ctx._index, "") + text
                 half, kept = MAX_LOG // 2, kept if len(kept) <= MAX_LOG else masked(kept)
-                work.logs[index] = kept if len(kept) <= MAX_LOG else f"{kept[: half - 3]}\n…\n{kept[-half:]}"
+                state.logs[index] = kept if len(kept) <= MAX_LOG else f"{kept[: half - 3]}\n…\n{kept[-half:]}"
                 return len(text)
         return self.log.write(text)
 
@@ -174,3 +181,62 @@ class SubtaskOutput(io.TextIOBase):
     @property
     def buffer(self) -> Any:
         return self.log.buffer
+
+
+class ExecutorPool:
+    """A job's executors in one worker, kept from batch to batch.
+
+    Each always runs on the same thread, because a processor may hold what only that thread can use.
+    """
+
+    def __init__(self, kind: type[Processor]) -> None:
+        self._kind = kind
+        self._executors: list[SubtaskExecutor] = []
+        self._threads: list[ThreadPoolExecutor] = []
+
+    def executors(self, count: int) -> list[SubtaskExecutor]:
+        self._executors += [SubtaskExecutor(self._kind) for _ in range(count - len(self._executors))]
+        self._threads += [
+            ThreadPoolExecutor(1, "rayflow-subtasks") for _ in range(count - 1 - len(self._threads))
+        ]
+        return self._executors[:count]
+
+    def run(self, count: int, state: BatchState, feed: Callable[[], Iterator[tuple[int, Any]]]) -> None:
+        """The first executor runs on the calling thread."""
+        first, *others = self.executors(count)
+        running = [
+            t.submit(executor.run, state, feed()) for executor, t in zip(others, self._threads, strict=False)
+        ]
+        first.run(state, feed())
+        for future in running:
+            future.result()
+
+    def close(self) -> None:
+        for executor in self._executors:
+            executor.processor = (
+                None  # It refers back to its executor, and would wait for the cycle collector.
+            )
+        for thread in self._threads:
+            thread.shutdown(wait=False)
+
+
+_idle: dict[Hashable, tuple[ExecutorPool, threading.Timer]] = {}
+
+
+def acquire_pool(key: Hashable, kind: type[Processor]) -> ExecutorPool:
+    if kept := _idle.pop(key, None):
+        kept[1].cancel()
+        return kept[0]
+    return ExecutorPool(kind)
+
+
+def release_pool(key: Hashable, pool: ExecutorPool) -> None:
+    timer = threading.Timer(_KEPT_SECONDS, _close_idle, [key])
+    timer.daemon = True
+    _idle[key] = pool, timer
+    timer.start()
+
+
+def _close_idle(key: Hashable) -> None:
+    if kept := _idle.pop(key, None):
+        kept[0].close()

@@ -1,4 +1,4 @@
-"""Watches over a batch's lanes: it reports, shares out, takes orders, and stops what must be stopped."""
+"""Supervises a batch from a thread: sends reports, follows orders, hands work back and enforces timeouts."""
 
 import faulthandler
 import os
@@ -15,55 +15,60 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.fanout.executor_pool import Crew
 from rayflow.actions.fanout.hooks import call_kill_hook
-from rayflow.actions.fanout.reports import KILLED, STOPPED, TIMED_OUT, Reporter
-from rayflow.actions.fanout.subtask_executor import Lane, Work
+from rayflow.actions.fanout.reports import KILLED, STOPPED, TIMED_OUT, BatchReporter
+from rayflow.actions.fanout.subtask_executor import BatchState, ExecutorPool, SubtaskExecutor
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext
 from rayflow.model.fanout import Batch, FanOutJob
 from rayflow.protocol.batch_messages import (
-    AskTurn,
+    AskStartDelay,
+    BatchReport,
     HandBack,
     Order,
-    Report,
     ShowStack,
-    Stack,
     StopSubtask,
+    SubtaskStack,
 )
 
 _TICK = 0.05
 _REPORT_SECONDS = 0.6
-_PATIENCE = 1.0
-"""Seconds after which a batch shares out what it has not started. With threads, it takes twice as long."""
+_HAND_BACK_AFTER = 1.0
+"""Seconds after which a batch hands back what it has not started. With threads, twice as long."""
 _SLOW = 0.3
-"""Nothing waits behind a subtask that has run this long."""
+"""Once a subtask has run this long, the subtasks behind it are handed back."""
 _LATE = 0.25
-"""A turn under the rate limit that is missed by more has lapsed: other batches have those after it."""
+"""Under a rate limit, a batch that is this late hands back the rest: later times are other batches'."""
 _FROZEN = 3.0
 """Seconds beyond a subtask's timeout and grace, after which a silent supervisor counts as frozen."""
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class BatchChannel:
     """The batch's connection to its runner."""
 
     orders: SimpleQueue[Order | None]
-    send: Callable[[Report | Stack | AskTurn], Any]
-    note: Path
+    send: Callable[[BatchReport | SubtaskStack | AskStartDelay], Any]
+    progress_file: Path
     send_log: Callable[[], None]
 
 
-class Supervisor:
+class BatchSupervisor:
     def __init__(
-        self, ctx: ActionContext, job: FanOutJob, batch: Batch, work: Work, crew: Crew, line: Line
+        self,
+        ctx: ActionContext,
+        job: FanOutJob,
+        batch: Batch,
+        state: BatchState,
+        pool: ExecutorPool,
+        channel: BatchChannel,
     ) -> None:
-        self._ctx, self._work, self._crew, self._line = ctx, work, crew, line
-        self._lanes = crew.lanes(batch.threads)
+        self._ctx, self._state, self._pool, self._channel = ctx, state, pool, channel
+        self._executors = pool.executors(batch.threads)
         self._grace = ctx.action.policy.grace
-        self._timeout = None if work.is_root else job.options.timeout
-        self._interval = 1 / job.options.rate if job.options.rate and not work.is_root else 0.0
-        self._reporter = Reporter(batch, job, work, ctx.runner.here)
+        self._timeout = None if state.is_root else job.options.timeout
+        self._interval = 1 / job.options.rate if job.options.rate and not state.is_root else 0.0
+        self._reporter = BatchReporter(batch, job, state, ctx.runner.here)
         self._queue: Iterator[tuple[int, Any]] = iter(())
         self._began = 0.0
         self._closed = threading.Event()
@@ -71,21 +76,23 @@ class Supervisor:
         self._force_at: dict[int, float] = {}
         self._hooks: list[threading.Thread] = []
 
-    def run(self, tasks: list[Any]) -> Report:
-        # Taking from a built-in iterator is atomic, so the lanes and the supervisor need no lock.
+    def run(self, tasks: list[Any]) -> BatchReport:
+        # Taking from a built-in iterator is atomic, so the executors and the supervisor need no lock.
         self._queue = enumerate(tasks)
-        delay = self._line.send(AskTurn()) if self._interval else None
+        delay = self._channel.send(AskStartDelay()) if self._interval else None
         self._began = time.monotonic() + (delay or 0)
-        share_at = self._began + _PATIENCE * min(2, len(self._lanes)) + len(tasks) * self._interval
-        self._arm_last_resort()
-        watcher = threading.Thread(target=self._watch, args=[share_at], daemon=True)
+        hand_back_at = (
+            self._began + _HAND_BACK_AFTER * min(2, len(self._executors)) + len(tasks) * self._interval
+        )
+        self._arm_watchdog()
+        watcher = threading.Thread(target=self._watch, args=[hand_back_at], daemon=True)
         watcher.start()
         try:
-            self._crew.run(
-                len(self._lanes), self._work, self._paced if self._interval else lambda: self._queue
+            self._pool.run(
+                len(self._executors), self._state, self._paced if self._interval else lambda: self._queue
             )
         finally:
-            self._line.orders.put(None)
+            self._channel.orders.put(None)
             watcher.join()
             faulthandler.cancel_dump_traceback_later()
         for hook in self._hooks:
@@ -99,20 +106,20 @@ class Supervisor:
                 return
             yield index, task
 
-    def _watch(self, share_at: float) -> None:
+    def _watch(self, hand_back_at: float) -> None:
         report_at = time.monotonic() + _REPORT_SECONDS
         try:
             while True:
                 with suppress(Empty):
-                    if (order := self._line.orders.get(timeout=_TICK)) is None:
+                    if (order := self._channel.orders.get(timeout=_TICK)) is None:
                         return
-                    self._obey(order)
-                self._arm_last_resort()
-                if (now := time.monotonic()) >= share_at or self._ctx.stop.is_set() or self._is_held_up():
+                    self._on_order(order)
+                self._arm_watchdog()
+                if (now := time.monotonic()) >= hand_back_at or self._ctx.stop.is_set() or self._is_held_up():
                     self._hand_back()
                 self._enforce(now)
                 if now >= report_at or self._reporter.returned:
-                    self._line.send(self._reporter.report())
+                    self._channel.send(self._reporter.report())
                     report_at = time.monotonic() + _REPORT_SECONDS
         except BaseException as error:
             try:
@@ -120,72 +127,80 @@ class Supervisor:
             finally:  # A report was lost, so this batch must be accounted for as a dead worker's is.
                 os._exit(1)
 
-    def _arm_last_resort(self) -> None:
-        """A subtask that hangs in C can keep this thread from running. That timer needs no interpreter."""
+    def _arm_watchdog(self) -> None:
+        """A subtask that hangs in C can keep this thread from running. faulthandler's timer needs no GIL."""
         if self._timeout:
-            self._work.note.beat(limit := self._timeout + self._grace + _FROZEN)
+            self._state.progress.heartbeat(limit := self._timeout + self._grace + _FROZEN)
             faulthandler.dump_traceback_later(limit, exit=True, file=2)
 
     def _is_held_up(self) -> bool:
-        return len(self._lanes) == 1 and any(self._age(ctx) > _SLOW for _, ctx in self._busy())
+        return len(self._executors) == 1 and any(self._age(ctx) > _SLOW for _, ctx in self._busy())
 
     def _hand_back(self) -> None:
         self._closed.set()
         self._reporter.returned += [index for index, _ in list(self._queue)]
 
-    def _obey(self, order: Order) -> None:
+    def _on_order(self, order: Order) -> None:
         match order:
             case HandBack():
                 self._hand_back()
             case StopSubtask(subtask_id):
                 self._unwanted.add(subtask_id)
-                self._hand_back()  # If it is among those, the runner sees to it.
+                self._hand_back()  # If the subtask has not begun, the runner records its stop.
             case ShowStack(subtask_id):
-                lanes = (lane for lane, ctx in self._busy() if ctx.task_id == subtask_id)
-                self._line.send(Stack(subtask_id, next(map(_stack_of, lanes), None)))
+                executors = (executor for executor, ctx in self._busy() if ctx.task_id == subtask_id)
+                self._channel.send(SubtaskStack(subtask_id, next(map(_stack_of, executors), None)))
 
     def _enforce(self, now: float) -> None:
-        for lane, ctx in self._busy():
+        for executor, ctx in self._busy():
             if ctx._index in self._force_at:
                 if now >= self._force_at[ctx._index]:
-                    self._force(lane, ctx)
+                    self._force(executor, ctx)
             elif self._ctx.stop.is_set():
-                self._stop(lane, ctx, KILLED)
+                self._stop(executor, ctx, KILLED)
             elif ctx.task_id in self._unwanted:
-                self._stop(lane, ctx, STOPPED)
+                self._stop(executor, ctx, STOPPED)
             elif self._timeout and self._age(ctx) > self._timeout:
-                self._stop(lane, ctx, TIMED_OUT)
+                self._stop(executor, ctx, TIMED_OUT)
 
-    def _busy(self) -> list[tuple[Lane, JobContext]]:
-        note = self._work.note
-        begun = [(lane, ctx) for lane in self._lanes if (ctx := lane.ctx)]
-        return [(lane, ctx) for lane, ctx in begun if note.starts[ctx._index] and not note.ends[ctx._index]]
+    def _busy(self) -> list[tuple[SubtaskExecutor, JobContext]]:
+        progress = self._state.progress
+        begun = [(executor, ctx) for executor in self._executors if (ctx := executor.ctx)]
+        return [
+            (executor, ctx)
+            for executor, ctx in begun
+            if progress.starts[ctx._index] and not progress.ends[ctx._index]
+        ]
 
     def _age(self, ctx: JobContext) -> float:
-        return (time.time_ns() - self._work.note.starts[ctx._index]) / 1e9
+        return (time.time_ns() - self._state.progress.starts[ctx._index]) / 1e9
 
-    def _stop(self, lane: Lane, ctx: JobContext, reason: str) -> None:
-        self._hand_back()  # First, so that the hook cannot meet the lane's next subtask.
-        if self._work.note.ends[ctx._index] or lane.processor is None:
+    def _stop(self, executor: SubtaskExecutor, ctx: JobContext, reason: str) -> None:
+        self._hand_back()  # First, so that the hook cannot meet the executor's next subtask.
+        if self._state.progress.ends[ctx._index] or executor.processor is None:
             return
-        self._work.stopped[ctx._index] = reason, _stack_of(lane)
+        self._state.stopped[ctx._index] = reason, _stack_of(executor)
         self._force_at[ctx._index] = time.monotonic() + self._grace
-        self._hooks.append(threading.Thread(target=call_kill_hook, args=[lane.processor, ctx], daemon=True))
+        self._hooks.append(
+            threading.Thread(target=call_kill_hook, args=[executor.processor, ctx], daemon=True)
+        )
         self._hooks[-1].start()
 
-    def _force(self, lane: Lane, ctx: JobContext) -> None:
-        """No thread can be ended alone. The note tells the runner who was at fault."""
-        self._line.send(self._reporter.report())
-        (reason, _), printed = self._work.stopped[ctx._index], self._work.logs.get(ctx._index, "")
-        self._ctx.say(f"{printed}Subtask {ctx.task_id} ({reason}) is ended by force at:\n{_stack_of(lane)}")
-        self._line.send_log()
-        self._arm_last_resort()
+    def _force(self, executor: SubtaskExecutor, ctx: JobContext) -> None:
+        """Exits the worker, since no thread can be killed alone. The progress file shows who was at fault."""
+        self._channel.send(self._reporter.report())
+        (reason, _), printed = self._state.stopped[ctx._index], self._state.logs.get(ctx._index, "")
+        self._ctx.say(
+            f"{printed}Subtask {ctx.task_id} ({reason}) is ended by force at:\n{_stack_of(executor)}"
+        )
+        self._channel.send_log()
+        self._arm_watchdog()
         os._exit(1)
 
 
-def _stack_of(lane: Lane) -> str:
-    frame = sys._current_frames().get(lane.thread)
+def _stack_of(executor: SubtaskExecutor) -> str:
+    frame = sys._current_frames().get(executor.thread)
     frames = traceback.extract_stack(frame) if frame else []
-    below_lane = dropwhile(lambda each: each.filename != Lane.run.__code__.co_filename, frames)
-    lines = traceback.format_list([each for each in below_lane if references.is_users(each)])
+    below_executor = dropwhile(lambda each: each.filename != SubtaskExecutor.run.__code__.co_filename, frames)
+    lines = traceback.format_list([each for each in below_executor if references.is_users(each)])
     return references.shorten_paths("".join(lines))

@@ -44,7 +44,7 @@ def hadoop_variables(
     properties: Mapping[str, str],
     other_files: Mapping[str, str] | None = None,
 ) -> dict[str, str]:
-    """Those by which Hadoop's clients, started with `env`, find `properties` over their own configuration."""
+    """The variables that make Hadoop's clients, started with `env`, see `properties` over their own."""
     source = hadoop_folder(ctx, {**os.environ, **env})
     folder = linked_copy(ctx, "hadoop-conf", source, without=[*SITE_FILES, *(other_files or ())])
     for name in SITE_FILES:

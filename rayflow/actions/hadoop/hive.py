@@ -55,7 +55,7 @@ def _write_site_file(launch: Launch, hive: str, secrets: dict[str, str]) -> None
     usual = installed({**os.environ, **launch.env}.get("HIVE_CONF_DIR"), hive, "conf", "/etc/hive/conf")
     folder = linked_copy(launch.ctx, "hive-conf", usual, without=[_SITE_FILE])
     if secrets:
-        launch.tell_moved(_SITE_FILE, [f"{name}={value}" for name, value in secrets.items()])
+        launch.log_moved(_SITE_FILE, [f"{name}={value}" for name, value in secrets.items()])
         over = own if own.is_file() else usual and usual / _SITE_FILE
         write_configuration(folder / _SITE_FILE, secrets, over=over)
     else:

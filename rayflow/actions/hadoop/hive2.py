@@ -6,7 +6,7 @@ from pathlib import Path
 import javaproperties
 
 from rayflow.actions import clients
-from rayflow.actions.command_lines import secret_places, take_values, warn_of_secrets
+from rayflow.actions.command_lines import take_values, warn_of_secrets, which_are_secret
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.launch import Launch, oozie_properties, options
 from rayflow.model.outcome import Outcome
@@ -29,7 +29,7 @@ def run(ctx: ActionContext) -> Outcome:
     ]
     taken, others = take_values(words, "--hivevar", "--hiveconf")
     warn_of_secrets(ctx, others, "pass it in a <param>")
-    if any(secret_places(ctx, [url, *(pair for _, pair in taken)])):
+    if any(which_are_secret(ctx, [url, *(pair for _, pair in taken)])):
         connection = {"url": url, "user": ctx.files.user, "password": password, "driver": _DRIVER}
         words = ["-f", str(_connecting(launch, script, connection | _variables(taken))), *others]
     else:
@@ -53,7 +53,7 @@ def _connecting(launch: Launch, script: Path, connection: dict[str, str]) -> Pat
     After `--property-file`, beeline would go on to the installation's default server, and run it there.
     """
     path = launch.private_file("hive2.properties", javaproperties.dumps(connection, timestamp=False))
-    launch.tell_moved(path.name, [f"{k}={v}" for k, v in connection.items() if k != "password"])
+    launch.log_moved(path.name, [f"{k}={v}" for k, v in connection.items() if k != "password"])
     text = script.read_bytes().decode(errors="surrogateescape")
     return launch.private_file("hive2.hql", f"!properties {path.relative_to(launch.ctx.scratch)}\n{text}")
 

@@ -8,10 +8,10 @@ from itertools import groupby
 from pathlib import Path
 
 from rayflow.actions import clients
-from rayflow.actions.command_lines import secret_places, warn_of_secrets
+from rayflow.actions.command_lines import warn_of_secrets, which_are_secret
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.conf_dirs import hadoop_folder
-from rayflow.actions.hadoop.launch import Launch, ask
+from rayflow.actions.hadoop.launch import Launch, query_client
 from rayflow.actions.launcher_config import java_options, write_configuration
 from rayflow.actions.programs import captured_data, check_capture_size
 from rayflow.actions.staging import private_folder
@@ -31,14 +31,14 @@ def run(ctx: ActionContext) -> Outcome:
     output = private_folder(ctx) / "output.properties"
     threw = False
 
-    def note(line: str) -> None:
+    def on_line(line: str) -> None:
         nonlocal threw
         threw |= line.startswith(('Exception in thread "main"', "Error: Could not find or", "Error: Main m"))
 
     command = java_command(launch, java, hadoop_classpath(ctx))
     command.append(f"-Doozie.action.output.properties={output}")
     call = [main_class, *launch.translate(ctx.body.values("arg"))]
-    finished = launch.run(without_secrets(launch, command, call), watch=note)
+    finished = launch.run(without_secrets(launch, command, call), watch=on_line)
     if finished.status:
         # The JVM exits with 1 after an exception too, and with 255 after System.exit(-1).
         code = "JA018" if threw and finished.status == 1 else "JA019" if finished.status == 255 else None
@@ -72,7 +72,7 @@ def java_command(launch: Launch, java: str, libraries: list[str]) -> list[str]:
 def without_secrets(launch: Launch, command: list[str], call: list[str]) -> list[str]:
     """The whole command line, with argument files for secrets. `call` is the main class and its arguments."""
     java, *options = command
-    marked = list(zip(options, secret_places(launch.ctx, options), strict=True))
+    marked = list(zip(options, which_are_secret(launch.ctx, options), strict=True))
     if _is_java_8(java):
         moved = [word for word, is_secret in marked if is_secret and word.startswith("-D")]
         launch.add_tool_options(moved)
@@ -93,11 +93,11 @@ def without_secrets(launch: Launch, command: list[str], call: list[str]) -> list
         words = [word for word, _ in group]
         line += in_file(words) if is_moved else words
     # The JVM reads no file that is named after the main class, so that goes along.
-    return line + (in_file(call) if any(secret_places(launch.ctx, call)) else call)
+    return line + (in_file(call) if any(which_are_secret(launch.ctx, call)) else call)
 
 
 def _is_java_8(java: str) -> bool:
-    """It has no argument files. Its program is in the JDK's `bin` or `jre/bin`."""
+    """Java 8 has no argument files. The JDK's `release` file is above its `bin` or `jre/bin`."""
     releases = (folder / "release" for folder in Path(java).resolve().parents[1:3])
     return any(path.is_file() and b'JAVA_VERSION="1.' in path.read_bytes() for path in releases)
 
@@ -106,7 +106,7 @@ def hadoop_classpath(ctx: ActionContext) -> list[str]:
     """Hadoop's own jars: the installed client's, else those that come with pyspark, else none."""
     if "hadoop" in ctx.site.clients or clients.locate(ctx.site, "hadoop"):
         hadoop = clients.require(ctx.site, "hadoop")
-        if answer := ask(ctx, [hadoop, "classpath"]).strip():
+        if answer := query_client(ctx, [hadoop, "classpath"]).strip():
             return answer.splitlines()[-1].split(os.pathsep)
         raise ActionError("JA018", f"`{hadoop} classpath` failed; its message is in the action's log")
     if (pyspark := find_spec("pyspark")) and pyspark.origin:

@@ -16,7 +16,7 @@ from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, run_program
 from rayflow.actions.staging import (
     file_errors,
-    mend_script,
+    fix_line_endings,
     prepare,
     private_folder,
     stage,
@@ -60,7 +60,7 @@ class Launch:
         self.add_tool_options(words)
 
     def add_tool_options(self, words: Sequence[str]) -> None:
-        """Every JVM takes these from its environment."""
+        """Adds to JAVA_TOOL_OPTIONS, which every JVM reads."""
         if words:
             before = self.env.get("JAVA_TOOL_OPTIONS", os.environ.get("JAVA_TOOL_OPTIONS", ""))
             self.env["JAVA_TOOL_OPTIONS"] = f"{before} {shlex.join(words)}".strip()
@@ -84,7 +84,7 @@ class Launch:
             return [mounts.translate(self.ctx.files, text, self._own_copy) for text in texts]
 
     def _own_copy(self, uri: str) -> Path | None:
-        """An app that runs from a local folder names its files by a URI where they were never put."""
+        """The snapshot's copy of a file, for an app that runs from a local folder and was never put there."""
         pinned = self.ctx.app.pinned(uri)
         if not (pinned and pinned.is_file()) or self.ctx.files.exists(uri):
             return None
@@ -101,7 +101,7 @@ class Launch:
         body = self.ctx.body
         if path := body.value("script"):
             script = stage_file(self.ctx, path, self.ctx.scratch / base_name(path), tag="script")
-            mend_script(script)
+            fix_line_endings(script)
             return script
         if query := body.find("query"):
             return self.private_file("query.hql", f"{query.text}\n")
@@ -110,13 +110,13 @@ class Launch:
     def private_file(self, name: str, text: str) -> Path:
         return write_private(private_folder(self.ctx) / name, text)
 
-    def tell_moved(self, name: str, words: Sequence[str]) -> None:
-        """The log still shows what a secret took off the command line."""
+    def log_moved(self, name: str, words: Sequence[str]) -> None:
+        """Logs the arguments that were moved to a file because they hold a secret."""
         self.ctx.say(f"in {name}: {shown(self.ctx, words)}")
 
     def words_file(self, name: str, words: Sequence[str], as_line: Callable[[str], str]) -> Path:
         """A private file that takes the place of some arguments."""
-        self.tell_moved(name, words)
+        self.log_moved(name, words)
         return self.private_file(name, "".join(f"{as_line(word)}\n" for word in words))
 
     def parameters(self, flag: str) -> list[str]:
@@ -138,7 +138,7 @@ class Launch:
     def run(self, argv: Sequence[str], *, watch: Callable[[str], None] | None = None) -> Finished:
         """Runs `<prepare>` and then the client. What it left on YARN is cancelled, as far as can be."""
 
-        def note(line: str) -> None:
+        def on_line(line: str) -> None:
             self.applications += _SUBMITTED.findall(line)
             if _CAUSE.match(line):
                 self._cause, self._root_cause = line.strip(), ""
@@ -155,13 +155,13 @@ class Launch:
             self._cancel(_APPLICATION.findall(listed))
         prepare(self.ctx)
         try:
-            return run_program(self.ctx, argv, env=self.env, watch=note)
+            return run_program(self.ctx, argv, env=self.env, watch=on_line)
         except ActionError:
             self._cancel(self.applications)
             raise
 
     def failure(self, finished: Finished, code: str | None = None) -> ActionError:
-        """A JVM's last lines are stack frames or shutdown chatter, so the last error line is told."""
+        """The action's error. It quotes the last error line, since a JVM ends with stack frames."""
         cause = self._cause
         if self._root_cause not in cause:
             cause = f"{cause}; caused by {self._root_cause}".lstrip("; ")
@@ -182,10 +182,10 @@ class Launch:
 
     def _yarn(self, *arguments: str) -> str:
         yarn = clients.locate(self.ctx.site, "yarn")
-        return ask(self.ctx, [yarn, "application", *arguments]) if yarn else ""
+        return query_client(self.ctx, [yarn, "application", *arguments]) if yarn else ""
 
 
-def ask(ctx: ActionContext, argv: Sequence[str]) -> str:
+def query_client(ctx: ActionContext, argv: Sequence[str]) -> str:
     """A helper command's short answer, or nothing if it fails. It runs even once the action is stopped."""
     try:
         with GuardedProcess(argv, cwd=ctx.scratch, stdout=subprocess.PIPE, stderr=ctx.log) as process:
@@ -202,6 +202,6 @@ def options(flag: str, properties: Mapping[str, str], prefix: str = "") -> list[
 
 
 def oozie_properties(launch: Launch) -> dict[str, str]:
-    """Those that Oozie tells a Spark job or a Hive server about, so that it can say who started it."""
+    """The properties by which Oozie tells a Spark job or a Hive server who started it."""
     wanted = re.compile(rf"oozie\.(?!launcher|{launch.ctx.body.tag})")
     return {name: value for name, value in launch.configuration.items() if wanted.match(name)}

@@ -5,7 +5,7 @@ import re
 import javaproperties
 
 from rayflow.actions import clients
-from rayflow.actions.command_lines import secret_places, take_values, warn_of_secrets
+from rayflow.actions.command_lines import take_values, warn_of_secrets, which_are_secret
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.launch import Launch
 from rayflow.model.outcome import Outcome
@@ -43,7 +43,7 @@ def _without_secrets(launch: Launch, words: list[str]) -> list[str]:
     taken, others = take_values(words, "-param", "-p")
     warn_of_secrets(launch.ctx, others, "pass it in a <param> or in the <configuration>")
     pairs = [pair for _, pair in taken]
-    if not any(secret_places(launch.ctx, pairs)):
+    if not any(which_are_secret(launch.ctx, pairs)):
         return words
     return [*others, "-param_file", str(launch.words_file("pig.params", pairs, _as_line))]
 

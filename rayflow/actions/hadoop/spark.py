@@ -140,7 +140,7 @@ def _command_line(
     remedy = "pass it as a --conf of its own, with no space at either end, or in the launcher's <env>"
     warn_of_secrets(ctx, [*words, *call, *passed_on], remedy)
     if moved:
-        launch.tell_moved(_DEFAULTS_FILE, [f"{name}={value}" for name, value in moved.items()])
+        launch.log_moved(_DEFAULTS_FILE, [f"{name}={value}" for name, value in moved.items()])
     if merged := defaults | moved:
         path = launch.private_file(_DEFAULTS_FILE, javaproperties.dumps(merged, timestamp=False))
         words = ["--properties-file", str(path), *words]
@@ -156,7 +156,7 @@ def _setting(option: str, value: str) -> tuple[str, str]:
 
 
 def _defaults(launch: Launch, submit: str, named: str | None) -> dict[str, str]:
-    """spark-submit reads one file. Lowest first, this has the worker's, the app's and the one `named`."""
+    """Merges the worker's defaults, the app's and the file `named`, since spark-submit reads only one."""
     ctx, env = launch.ctx, {**os.environ, **launch.env}
     home = env.get("SPARK_HOME")
     if not home and Path(submit).parent == clients.OWN_SCRIPTS and (pyspark := find_spec("pyspark")):

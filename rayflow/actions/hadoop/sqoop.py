@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from rayflow.actions import clients
-from rayflow.actions.command_lines import secret_places, warn_of_secrets
+from rayflow.actions.command_lines import warn_of_secrets, which_are_secret
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.launch import Launch
 from rayflow.actions.launcher_config import write_configuration
@@ -44,7 +44,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 def _without_secrets(launch: Launch, words: list[str]) -> list[str]:
     """Sqoop puts an options file's lines where the file is named, less the outer quotes of each."""
-    secret = [*secret_places(launch.ctx, words), False]
+    secret = [*which_are_secret(launch.ctx, words), False]
 
     def moves(at: int) -> bool:
         fits = not re.search("[\r\n]", words[at]) and _OPTIONS_FILE not in words[max(at - 1, 0) : at + 1]

@@ -28,10 +28,10 @@ def gather(ctx: ActionContext) -> Outcome:
     """Saves what the body returned, with a link in the place of each saved value."""
     storage, folder = ctx.storage, values.result_folder(ctx.run_id)
     with running_users_code(ctx):
-        parcel = parcels.wrap(_Addresses(ctx, lazily=True).call(), by_link)
+        parcel = parcels.wrap(_AddressInputs(ctx, lazily=True).call(), by_link)
         values.save(storage, folder, parcel.pickled, parcel.tables)
         try:
-            return Succeeded(result=as_json(EagerValueReader(_Rationed(storage).read).load(folder)))
+            return Succeeded(result=as_json(EagerValueReader(_LimitedStorage(storage).read).load(folder)))
         except _TooLargeError:
             return Succeeded()
 
@@ -48,26 +48,26 @@ class _Address:
         return parcels.link, ("saved", self.folder, self.path)
 
 
-class _Addresses(Inputs):
+class _AddressInputs(Inputs):
     def _saved(self, folder: str, name: str) -> Any:
         return _Address(folder)
 
     def _part(self, value: Any, path: tuple[Any, ...]) -> Any:
-        """A part that is not there must fail the run now, and not whoever reads its result."""
+        """Checks that the part exists, so that a bad key fails the run and not a reader of its result."""
         path = tuple(self._real(key) for key in path)
         super()._part(self._real(value) if path else value, path)
         return super()._part(value, path)
 
     def _real(self, value: Any) -> Any:
-        return self.shelf.follow("saved", value.folder, value.path) if isinstance(value, _Address) else value
+        return self.reader.follow("saved", value.folder, value.path) if isinstance(value, _Address) else value
 
 
 class _TooLargeError(Exception):
     """The result is not shown as JSON."""
 
 
-class _Rationed:
-    """Storage that gives no table, and no more in all than a JSON result may have."""
+class _LimitedStorage:
+    """Raises `_TooLargeError` for a table, and past the size that a JSON result may have."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage, self._left = storage, MAX_DATA_BYTES

@@ -1,4 +1,4 @@
-"""Gives an action its call, with the values of earlier actions in their places."""
+"""Reads a step's function and arguments, with the values of earlier steps in the place of their outputs."""
 
 import base64
 import inspect
@@ -29,12 +29,12 @@ class Inputs:
     def __init__(self, ctx: ActionContext, *, lazily: bool = False) -> None:
         """With `lazily`, the results of a map are not read until they are used, however few they are."""
         self._ctx = ctx
-        self.shelf = ValueReader(ctx.storage.read, room=-1) if lazily else ValueReader(ctx.storage.read)
+        self.reader = ValueReader(ctx.storage.read, room=-1) if lazily else ValueReader(ctx.storage.read)
         self._values: dict[str, Any] = {}
         self._lazy: Inputs | None = None
 
     def call(self, part: str = "call") -> Any:
-        """Only inside `running_users_code`."""
+        """Unpickles that part of the action's body. Call it only inside `running_users_code`."""
         body = self._ctx.action.body
         references.load_for_calls(body.attributes["source"], body.attributes["module"], self._ctx.app.folder)
         try:
@@ -49,7 +49,7 @@ class Inputs:
             ) from None
 
     def script(self) -> bytes | None:
-        """What its workflow uses of the script or the notebook that defines it."""
+        """What the workflow uses of the script or the notebook that defines it."""
         element = self._ctx.spec.workflow.constants.get(SCRIPT)
         return self._bytes_of(element) if element else None
 
@@ -60,7 +60,7 @@ class Inputs:
 
     def _bytes_of(self, element: Element) -> bytes:
         if key := element.attributes.get("key"):
-            if not key.endswith(digest(data := self.shelf.read(key))):
+            if not key.endswith(digest(data := self.reader.read(key))):
                 raise DamagedError(key)
             return data
         if file := element.attributes.get("file"):
@@ -77,7 +77,7 @@ class Inputs:
                 return scripts.lookup(address[0], self.script)
             case "output":
                 return self._output(*address)
-        return self.shelf.follow(kind, *address)
+        return self.reader.follow(kind, *address)
 
     def _output(self, name: str, path: tuple[Any, ...]) -> Any:
         node = self._ctx.spec.workflow.nodes[name]
@@ -118,9 +118,9 @@ class Inputs:
         return self._record(name).result
 
     def _saved(self, folder: str, name: str) -> Any:
-        if parcel := self._ctx.runner.take(name):
-            return parcels.unwrap(parcel, self.shelf.follow)
-        return self.shelf.load(folder)
+        if parcel := self._ctx.runner.get_value(name):
+            return parcels.unwrap(parcel, self.reader.follow)
+        return self.reader.load(folder)
 
     def _record(self, name: str) -> NodeRecord:
         if (record := self._ctx.runner.record(name)) is None:
@@ -153,7 +153,7 @@ def routes_of(switch: Decision) -> list[str]:
 def as_declared(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Results that are too large to hold are read whole all the same for a parameter that says `list`."""
+    """Turns a `LargeList` into a real list, for each parameter that is annotated as `list`."""
     if not any(type(value) is LargeList for value in (*args, *kwargs.values())):
         return args, dict(kwargs)
     declared: Mapping[str, inspect.Parameter] = {}

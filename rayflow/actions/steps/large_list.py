@@ -14,7 +14,7 @@ from rayflow.authoring import parcels
 from rayflow.authoring.copies import IMMUTABLE
 from rayflow.authoring.fingerprints import fingerprint
 
-_LENT_BYTES = 2**22
+_HANDED_OUT_BYTES = 2**22
 _ENTRY_BYTES = 500
 
 
@@ -27,11 +27,11 @@ class LargeList(UserList[Any]):
 
     def __init__(self, pages: Pages) -> None:
         self.pages = pages
-        self._lent: dict[int, tuple[Any, bytes]] = {}
+        self._handed_out: dict[int, tuple[Any, bytes]] = {}
         """The values given out that could still be changed, each with the bytes that it was read from."""
         self._changed: dict[int, Any] = {}
-        self._room = _LENT_BYTES
-        self._turn = threading.RLock()
+        self._room = _HANDED_OUT_BYTES
+        self._lock = threading.RLock()
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -40,7 +40,7 @@ class LargeList(UserList[Any]):
 
     @cached_property
     def data(self) -> list[Any]:  # type: ignore[override]
-        held = {index: value for index, (value, _) in self._lent.items()} | self._changed
+        held = {index: value for index, (value, _) in self._handed_out.items()} | self._changed
         return [held.get(index, value) for index, value in enumerate(self.pages)]
 
     @property
@@ -49,8 +49,8 @@ class LargeList(UserList[Any]):
 
     @property
     def is_as_stored(self) -> bool:
-        with self._turn:
-            return not (self._is_loaded or self._changed or any(map(self._has_changed, self._lent)))
+        with self._lock:
+            return not (self._is_loaded or self._changed or any(map(self._has_changed, self._handed_out)))
 
     def __len__(self) -> int:
         return len(self.data if self._is_loaded else self.pages)
@@ -82,30 +82,32 @@ class LargeList(UserList[Any]):
         return list, (), None, iter(self)
 
     def _item(self, index: int) -> Any:
-        with self._turn:
+        with self._lock:
             if index in self._changed:
                 return self._changed[index]
-            if index in self._lent:
-                value, data = self._lent[index]
+            if index in self._handed_out:
+                value, data = self._handed_out[index]
             elif type(value := self.pages.decode(data := self.pages.data_at(index))) in IMMUTABLE:
                 return value
-            self._lent[index] = value, data
+            self._handed_out[index] = value, data
             self._room -= len(data) + _ENTRY_BYTES
             if self._room < 0:
                 self._forget_unchanged()
             return value
 
     def _forget_unchanged(self) -> None:
-        """Of those that nothing else holds any more."""
+        """Drops the values that nothing else refers to any more, unless they were changed."""
         unheld = _references((object(), b""))
-        for index in [index for index, pair in self._lent.items() if _references(pair) <= unheld]:
+        for index in [index for index, pair in self._handed_out.items() if _references(pair) <= unheld]:
             if self._has_changed(index):
-                self._changed[index] = self._lent[index][0]
-            del self._lent[index]
-        self._room = max(_LENT_BYTES, sum(len(data) + _ENTRY_BYTES for _, data in self._lent.values()))
+                self._changed[index] = self._handed_out[index][0]
+            del self._handed_out[index]
+        self._room = max(
+            _HANDED_OUT_BYTES, sum(len(data) + _ENTRY_BYTES for _, data in self._handed_out.values())
+        )
 
     def _has_changed(self, index: int) -> bool:
-        value, data = self._lent[index]
+        value, data = self._handed_out[index]
         with suppress(Exception):  # The same bytes settle it at little cost, and others say nothing.
             is_plain = data[:1] == pickle.PROTO
             if data == (pickle.dumps(value, data[1]) if is_plain else encode(parcels.wrap(value))):
@@ -118,6 +120,6 @@ def _references(pair: tuple[Any, bytes]) -> int:
 
 
 def by_link(thing: Any) -> Any:
-    """For `parcels.wrap`: what is saved already is not copied."""
+    """A pickling hook: a `LargeList` that is unchanged is saved as a link to its pages, not copied."""
     is_saved = type(thing) is LargeList and thing.is_as_stored
     return (parcels.link, ("results", *thing.pages.address)) if is_saved else None

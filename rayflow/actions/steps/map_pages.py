@@ -65,7 +65,7 @@ class Pages:
         self.address = folder, tuple(sizes), places
         self._read, self._follow, self._folder, self._places = read, follow, folder, places
         self._starts = [0, *accumulate(sizes)]
-        self._page_window, self._pack_window = _Window(read), _Window(read)
+        self._page_reader, self._pack_reader = _ReadAhead(read), _ReadAhead(read)
         self._entries = lru_cache(_PAGES_KEPT if places else 2)(self._read_page)
 
     def __len__(self) -> int:
@@ -100,7 +100,7 @@ class Pages:
         if self._places is None:
             data = self._read(key)
         else:
-            data = self._page_window.read(key, *_PLACE.unpack_from(self._places, number * _PLACE.size))
+            data = self._page_reader.read(key, *_PLACE.unpack_from(self._places, number * _PLACE.size))
         entries: list[bytes] = pickle.loads(data)
         return entries
 
@@ -108,10 +108,10 @@ class Pages:
         if entry[:1] != POINTER:
             return entry
         pack, *numbers = entry[1:].decode().split()
-        return self._pack_window.read(f"{self._folder}/{pack}", *map(int, numbers))
+        return self._pack_reader.read(f"{self._folder}/{pack}", *map(int, numbers))
 
 
-class _Window:
+class _ReadAhead:
     """Reads parts of files. It reads ahead, either way, only as far as earlier reads have proved useful."""
 
     def __init__(self, read: Callable[..., bytes]) -> None:

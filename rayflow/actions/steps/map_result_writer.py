@@ -1,7 +1,7 @@
-"""What the items of one batch of a `map` gave, from when they end until their rows are sent.
+"""Holds the values of one batch of a `map`, from when each item ends until its row is sent.
 
-A small value lies in its subtask's row of the ledger. Larger ones go into a pack that is durable before
-their rows are sent, and a row says where.
+A small value is stored in its subtask's ledger row. Larger ones go into a pack file, which is durable before
+the rows that point into it are sent.
 """
 
 import pickle
@@ -16,7 +16,7 @@ import pyarrow as pa
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout import hooks
 from rayflow.actions.steps import map_pages
-from rayflow.actions.steps.step import wrapped
+from rayflow.actions.steps.step import serialized
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.failure import Failure
 from rayflow.model.fanout import short_text
@@ -36,12 +36,12 @@ class MapResultWriter:
         self._entries: dict[int, bytes] = {}
         self._tasks: dict[int, str] = {}
         self._pack: tuple[str, IO[bytes]] | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def put(self, index: int, value: Any, name: str) -> str | None:
         """Returns what the subtask's record shows as its result."""
         is_scalar = type(value) in SCALARS
-        entry = pickle.dumps(value) if is_scalar else map_pages.encode(wrapped(value, name))
+        entry = pickle.dumps(value) if is_scalar else map_pages.encode(serialized(value, name))
         if len(entry) > _INLINE:
             self._entries[index] = self._spill(entry)
             is_text = type(value) is str
@@ -54,15 +54,15 @@ class MapResultWriter:
         return None if value is None else masked(str(value) if is_scalar else repr(value))[:_SHOWN]
 
     def pass_on(self, index: int, failure: Failure) -> None:
-        """For an item that failed in an earlier map."""
+        """Keeps, as the item's value, its failure in an earlier map."""
         self._entries[index] = pickle.dumps(failure)
 
     def replace_item(self, index: int, item: Any) -> None:
-        """For one that failed in an earlier map, and has a value since a rerun."""
+        """Shows the value that a rerun has given to an item that had failed in an earlier map."""
         self._tasks[index] = short_text(masked(str(item)))
 
     def _spill(self, entry: bytes) -> bytes:
-        with self._turn:
+        with self._lock:
             if self._pack is None:
                 self._pack = (name := f"pack-{token_hex(8)}"), (self._ctx.scratch / name).open("w+b")
             name, file = self._pack
@@ -71,10 +71,10 @@ class MapResultWriter:
         return map_pages.pointer(name, offset, entry)
 
     def columns(
-        self, indices: Sequence[int], failures: Mapping[int, hooks.Failure], tasks: Callable[[], pa.Table]
+        self, indices: Sequence[int], failures: Mapping[int, hooks.HookFailure], tasks: Callable[[], pa.Table]
     ) -> dict[str, pa.Array]:
-        """For the ledger. Whatever they point to is in storage. `tasks` gives those items' payloads."""
-        with self._turn:
+        """Uploads the pack, and returns the ledger's columns. `tasks` gives those items' payloads."""
+        with self._lock:
             pack, self._pack = self._pack, None
         if pack:
             ctx, (name, file) = self._ctx, pack

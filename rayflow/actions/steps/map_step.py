@@ -11,7 +11,7 @@ from typing import Any, ClassVar, cast
 from weakref import WeakValueDictionary
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.fanout.hooks import FailedEarlier
+from rayflow.actions.fanout.hooks import UpstreamItemError
 from rayflow.actions.fanout.reports import TIMED_OUT
 from rayflow.actions.fanout.spool import PendingChildren, Spool, check_payloads
 from rayflow.actions.steps import map_pages
@@ -41,10 +41,10 @@ class ItemProcessor(Processor):
     fixed: ClassVar[FixedArguments]
 
 
-_kinds: WeakValueDictionary[tuple[str, int], type[ItemProcessor]] = WeakValueDictionary()
-"""While its crew is kept, a map's fixed arguments are not read again for each batch."""
+_processors: WeakValueDictionary[tuple[str, int], type[ItemProcessor]] = WeakValueDictionary()
+"""Kept while its executors are, so that a map's fixed arguments are not read again for each batch."""
 _on_main: list[JobContext | None] = [None]
-"""The item that the main thread is in."""
+"""The item that the main thread is running."""
 
 
 def run(ctx: ActionContext) -> Outcome:
@@ -58,42 +58,42 @@ def run(ctx: ActionContext) -> Outcome:
             check_payloads(ctx.storage, earlier[1])
             return StartFanOut(job, ())
         items = inputs.call("items")
-        spool, brood = Spool(ctx.storage, folder, 1), PendingChildren(0, 0)
+        spool, pending = Spool(ctx.storage, folder, 1), PendingChildren(0, 0)
         try:
             tasks = iter(items.pages) if type(items) is LargeList else each_item(items)
             spool.add(
-                brood, items if isinstance(items, range) else tasks, job.processor, None, ctx.stop.is_set
+                pending, items if isinstance(items, range) else tasks, job.processor, None, ctx.stop.is_set
             )
         except Exception as error:
             raise failure_of(error) from None
     if ctx.stop.is_set():
         return Errored("KILLED", "stopped")
-    return StartFanOut(job, spool.seal([brood]))
+    return StartFanOut(job, spool.flush([pending]))
 
 
 def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemProcessor]:
-    """What a batch's lanes run."""
+    """The processor class that calls the step for each item."""
     signal.signal(signal.SIGUSR2, _interrupt)
-    if known := _kinds.get((job.folder, round_)):
+    if known := _processors.get((job.folder, round_)):
         return known
     step, slot, given = Inputs(ctx).call()
     function, name = step.function, step.__name__
     arguments = FixedArguments(name, as_declared(function, (), given)[1])
     passes_failures = "takes-failures" not in ctx.action.body.attributes
-    is_mended = round_ > 0 and "follows" in ctx.action.body.attributes
-    items = Inputs(ctx, lazily=True).call("items").pages if is_mended else None
-    turn = threading.Lock()
+    follows_rerun_map = round_ > 0 and "follows" in ctx.action.body.attributes
+    items = Inputs(ctx, lazily=True).call("items").pages if follows_rerun_map else None
+    lock = threading.Lock()
 
-    def in_place_of(item: JobContext) -> Any:
+    def current_value(item: JobContext) -> Any:
         """A rerun may have given a value to an item that failed in the map before this one."""
-        task, takings = item.task, cast(Any, item._setting).takings
+        task, result_writer = item.task, cast(Any, item._setting).result_writer
         if items:
-            with turn:
+            with lock:
                 task = items.decode(items.data_at(item.task_id - 1))
-            takings.replace_item(item._index, task)
+            result_writer.replace_item(item._index, task)
         if is_failed_item(task):
-            takings.pass_on(item._index, task)
-            raise FailedEarlier(f"{_FAILED_EARLIER}{task}", task.traceback)
+            result_writer.pass_on(item._index, task)
+            raise UpstreamItemError(f"{_FAILED_EARLIER}{task}", task.traceback)
         return task
 
     class Item(ItemProcessor):
@@ -105,7 +105,7 @@ def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemP
 
         def process(self, ctx: JobContext) -> ProcessResult:
             if type(task := ctx.task) is Failure and passes_failures and is_failed_item(task):
-                task = in_place_of(ctx)
+                task = current_value(ctx)
             task = copy_of(task)  # Items that were pickled together share what they had in common.
             token = keys.under_way.set(ctx)  # Not `keys.doing`, which costs as much as the rest of an item.
             try:
@@ -115,12 +115,12 @@ def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemP
             finally:
                 self._running[0] = None
                 keys.under_way.reset(token)
-            return ProcessResult(True, cast(Any, ctx._setting).takings.put(ctx._index, value, name))
+            return ProcessResult(True, cast(Any, ctx._setting).result_writer.put(ctx._index, value, name))
 
         def kill(self, ctx: JobContext) -> None:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR2)
 
-    _kinds[job.folder, round_] = Item
+    _processors[job.folder, round_] = Item
     return Item
 
 
@@ -130,7 +130,7 @@ def _interrupt(*_: object) -> None:
         raise Stopped
 
 
-def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Ending:
+def finish(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Ending:
     """Writes the entries out in the order of the items, or says which items failed."""
     storage, counts, name = ctx.storage, state.counts, ctx.action.name
     failed = sum(1 for _ in _own_failures(ctx, state, segments))
@@ -154,7 +154,7 @@ def close(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> En
 def _own_failures(
     ctx: ActionContext, state: FanOutState, segments: list[Segment]
 ) -> Iterator[tuple[int, Failure]]:
-    """By id. An item that failed in an earlier map was counted there, and has that failure as its value."""
+    """The items that failed in this map, by id. One that failed in an earlier map was counted there."""
     failing = [segment for segment in segments if segment.succeeded < segment.rows]
     columns = ["id", "status", "task", "error", "traceback", "attempts", "value"]
     for table in ledger.in_id_order(ctx.storage, failing, state.round, columns):
@@ -179,7 +179,7 @@ def _type_of(row: dict[str, Any]) -> str:
 
 
 def _with_failures(entries: Iterator[bytes], failures: Iterator[tuple[int, Failure]]) -> Iterator[bytes]:
-    """A failure that is tolerated keeps its item's place."""
+    """Puts each tolerated failure in its item's place."""
     failed = next(failures, None)
     for subtask, entry in enumerate(entries, 1):
         if failed and failed[0] == subtask:

@@ -8,22 +8,28 @@ from typing import Any
 
 from rayflow.actions import subworkflow
 from rayflow.actions.context import ActionContext
+from rayflow.actions.external import hand_over
+from rayflow.actions.processor import run as run_processor
 from rayflow.actions.steps.inputs import Inputs, as_declared, in_memory
 from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
 from rayflow.actions.usercode import running_users_code
+from rayflow.authoring import references
 from rayflow.authoring.bodies import Drafter, with_params
 from rayflow.files.code_files import folder_contents
-from rayflow.model.errors import ActionError, InputError
-from rayflow.model.outcome import Outcome, StartChild
-from rayflow.model.run import RunSpec
+from rayflow.model.errors import InputError
+from rayflow.model.outcome import Outcome
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.values import as_properties
+from rayflow.oozie import apps
+from rayflow.oozie.taint import propagation
+from rayflow.oozie.taint.guard import passed_by_python
+from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.store import snapshots, values
 
 
 def workflow(ctx: ActionContext) -> Outcome:
-    """Its body is traced now, when its parameters have their values."""
+    """Traces the sub-workflow's body now, when its parameters have their values."""
     spec, storage, root = ctx.spec, ctx.storage, ctx.app.folder
 
     keep = partial(values.save_constant, storage, ctx.run_id)
@@ -31,10 +37,8 @@ def workflow(ctx: ActionContext) -> Outcome:
         child, args, kwargs = (inputs := Inputs(ctx)).call()
         args, kwargs = as_declared(child.function, args, kwargs)
         placer = AppPlacer(root, [Path(spec.code.uri.removeprefix("file://")), Path.cwd()])
-        source, module, tz = (
-            *(ctx.body.attributes[n] for n in ("source", "module")),
-            ctx.body.attributes.get("tz"),
-        )
+        attributes = ctx.body.attributes
+        source, module, tz = attributes["source"], attributes["module"], attributes.get("tz")
         drafter = Drafter(root, source, placer, keep, by_link, module=module, tz=tz, script=inputs.script())
         params = params_as_json(inspect.signature(child.function).bind(*args, **kwargs).arguments)
         ctx.secrets.learn(secrets_of(params))
@@ -43,7 +47,7 @@ def workflow(ctx: ActionContext) -> Outcome:
     if any(not (root / name).exists() for name in added):
         own = {str(path.relative_to(root)): path for path in root.rglob("*") if _is_code(path)}
         code = replace(code, snapshot=snapshots.save(storage, own | added), folder="")
-    return _child(ctx, replace(spec, workflow=graph, params=params, code=code))
+    return subworkflow.start_child(ctx, replace(spec, workflow=graph, params=params, code=code))
 
 
 def _is_code(path: Path) -> bool:
@@ -51,12 +55,7 @@ def _is_code(path: Path) -> bool:
 
 
 def app(ctx: ActionContext) -> Outcome:
-    """As `rayflow run` would run it, with its job.properties."""
-    from rayflow.oozie import apps
-    from rayflow.oozie.taint import propagation
-    from rayflow.oozie.taint.guard import passed_by_python
-    from rayflow.oozie.workflow.loading import load_workflow
-
+    """Starts an Oozie app as `rayflow run` would, with its job.properties."""
     path = ctx.body.value("app-path")
     given = as_properties(_params(ctx))
     passed = passed_by_python(ctx.spec.triggered, path, given)
@@ -73,25 +72,16 @@ def app(ctx: ActionContext) -> Outcome:
     snapshot = snapshots.save(ctx.storage, folder_contents(found.folder))
     code = replace(ctx.spec.code, snapshot=snapshot, uri=found.uri, folder="")
     triggered = propagation.propagate_to_child(found, passed)
-    return _child(ctx, replace(ctx.spec, workflow=graph, params=params, code=code, triggered=triggered))
-
-
-def _child(ctx: ActionContext, spec: RunSpec) -> StartChild:
-    if ctx.spec.depth >= subworkflow.MAX_DEPTH:
-        raise ActionError("SUBWF001", f"sub-workflows are nested more than {subworkflow.MAX_DEPTH} deep")
-    return StartChild(replace(spec, source=None, depth=ctx.spec.depth + 1))
+    return subworkflow.start_child(
+        ctx, replace(ctx.spec, workflow=graph, params=params, code=code, triggered=triggered)
+    )
 
 
 def processor(ctx: ActionContext) -> Outcome:
-    from rayflow.actions.processor import run
-
-    return run(replace(ctx, body=with_params(ctx.body, _params(ctx))))
+    return run_processor(replace(ctx, body=with_params(ctx.body, _params(ctx))))
 
 
 def external(ctx: ActionContext) -> Outcome:
-    from rayflow.actions.external import hand_over
-    from rayflow.authoring import references
-
     params, body = _params(ctx), ctx.body
     poll, cancel = body.value("poll") or None, body.value("cancel") or None
     with running_users_code(ctx):
@@ -102,3 +92,6 @@ def external(ctx: ActionContext) -> Outcome:
 def _params(ctx: ActionContext) -> dict[str, Any]:
     with running_users_code(ctx):
         return {name: in_memory(value) for name, value in Inputs(ctx).call().items()}
+
+
+ACTIONS = {"workflow": workflow, "app": app, "processor": processor, "external": external}

@@ -28,14 +28,14 @@ _LARGE_LIST = (
 def run(ctx: ActionContext) -> Outcome:
     with running_users_code(ctx):
         step, args, kwargs = (inputs := Inputs(ctx)).call()
-        has_large_list = inputs.shelf.gave_large_list
+        has_large_list = inputs.reader.gave_large_list
         del inputs
         try:
             with interruptible(ctx), keys.doing(ctx.key):
                 args, kwargs = as_declared(step.function, args, kwargs)
                 value = finished(step.function(*args, **kwargs))
                 del args, kwargs  # Its inputs may be as large as what is about to be written.
-                parcel = wrapped(value, step.__name__)
+                parcel = serialized(value, step.__name__)
         except Stopped:
             return Errored("KILLED", "stopped")
         except BaseException as error:
@@ -45,11 +45,11 @@ def run(ctx: ActionContext) -> Outcome:
     shown = as_json(value) if len(parcel.pickled) <= _SHOWN and not parcel.tables else None
     ctx.secrets.learn(secrets_of_output(shown))
     values.save(ctx.storage, values.folder_of(ctx.run_id, ctx.action.name), parcel.pickled, parcel.tables)
-    ctx.runner.give(parcel)
+    ctx.runner.put_value(parcel)
     return Succeeded(result=shown)
 
 
-def wrapped(value: Any, name: str) -> Parcel:
+def serialized(value: Any, name: str) -> Parcel:
     try:
         return parcels.wrap(value, by_link)
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Tracing with the files that it needs, for a run as it is submitted and for a sub-workflow as it starts."""
+"""What tracing needs at a submit or a sub-workflow's start: the Oozie apps it names, and JSON parameters."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ _MAX_PARAM = 2**16
 
 @dataclass
 class AppPlacer:
-    """Takes the Oozie apps that a workflow names into its snapshot."""
+    """Collects the files of the Oozie apps that a workflow names, for its snapshot."""
 
     root: Path
     elsewhere: Sequence[Path]

@@ -59,7 +59,7 @@ class Program:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class StreamingJob:
     id: str
     configuration: Configuration
     output: str
@@ -96,7 +96,7 @@ class Job:
         return self.configuration.separator("stream.reduce.input.field.separator")
 
 
-def read_job(ctx: ActionContext) -> Job:
+def read_job(ctx: ActionContext) -> StreamingJob:
     streaming = ctx.body.all("streaming")[0]
     given = {
         "stream.map.streamprocessor": streaming.value("mapper"),
@@ -123,7 +123,7 @@ def read_job(ctx: ActionContext) -> Job:
 
     codec = settings.hadoop_class("mapreduce.output.fileoutputformat.compress.codec")
     is_compressed = settings.flag("mapreduce.output.fileoutputformat.compress")
-    return Job(
+    return StreamingJob(
         id=settings["mapreduce.job.id"],
         configuration=settings,
         output=ctx.files.resolve(settings.required("mapreduce.output.fileoutputformat.outputdir")),

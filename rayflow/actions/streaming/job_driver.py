@@ -1,4 +1,4 @@
-"""The whole of a streaming job, directed from the action's own task."""
+"""Drives a whole streaming job, its maps and then its reduces, from the action's own task."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -6,14 +6,14 @@ from contextlib import suppress
 from functools import partial
 
 from rayflow.actions.command_lines import shown, warn_of_secrets
-from rayflow.actions.context import ActionContext
+from rayflow.actions.context import ActionContext, PoolWork, SharedObject, TaskDone
 from rayflow.actions.fs_settings import apply_umask, check_s3, umask_of
-from rayflow.actions.pool import Crew, Done, Parcel, Work
+from rayflow.actions.pool import RetryingPool
 from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import prepare, stage
 from rayflow.actions.streaming import pipe
-from rayflow.actions.streaming.job import Job, read_job
-from rayflow.actions.streaming.splits import Split, find_splits, input_patterns
+from rayflow.actions.streaming.job import StreamingJob, read_job
+from rayflow.actions.streaming.splits import InputSplit, find_splits, input_patterns
 from rayflow.actions.streaming.tasks import TASK_COUNTERS, last_attempt, map_split, reduce_partition
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Succeeded
@@ -53,7 +53,7 @@ def run(ctx: ActionContext) -> Succeeded:
     files.delete(job.workspace)
     files.mkdir(job.finished)
     try:
-        counters = _Director(ctx, job, splits).run()
+        counters = _JobDriver(ctx, job, splits).run()
         check_stop(ctx)
         files.write_bytes(flag, b"")
         if umask is not None:
@@ -72,22 +72,22 @@ def run(ctx: ActionContext) -> Succeeded:
     return Succeeded({"hadoopJobs": job.id}, external_id=job.id, counters=dict(groups))
 
 
-class _Director:
-    def __init__(self, ctx: ActionContext, job: Job, splits: list[Split]) -> None:
-        self._ctx, self._job, self._splits, self._crew = ctx, job, splits, Crew(ctx)
+class _JobDriver:
+    def __init__(self, ctx: ActionContext, job: StreamingJob, splits: list[InputSplit]) -> None:
+        self._ctx, self._job, self._splits, self._pool = ctx, job, splits, RetryingPool(ctx)
         self._attempts = {
             kind: job.configuration.number(f"mapreduce.{kind}.maxattempts", 4, least=1)
             for kind in ("map", "reduce")
         }
-        self._spare = {
+        self._failures_allowed = {
             kind: count
             * job.configuration.number(f"mapreduce.{kind}.failures.maxpercent", 0, most=100)
             // 100
             for kind, count in {"map": len(splits), "reduce": job.reducers}.items()
         }
         """How many more tasks of each kind may be given up."""
-        self._maps: dict[int, Done] = {}
-        self._reduces: dict[int, Done] = {}
+        self._maps: dict[int, TaskDone] = {}
+        self._reduces: dict[int, TaskDone] = {}
 
     def run(self) -> pipe.Counters:
         """A dead node takes its maps' output along. They run again, and so do the reduces that missed it."""
@@ -100,7 +100,7 @@ class _Director:
         raise ActionError("JA018", f"the maps' output was lost {_MOST_ROUNDS} times")
 
     def _map(self) -> None:
-        def attempt_of(number: int, attempt: int) -> Work:
+        def attempt_of(number: int, attempt: int) -> PoolWork:
             return partial(map_split, self._job, number, self._splits[number], attempt)
 
         # The largest go first, so that none of them is left to run alone at the end.
@@ -110,13 +110,13 @@ class _Director:
 
     def _reduce(self) -> set[int]:
         """Returns the maps whose output is gone."""
-        parcels: dict[int, list[tuple[int, Parcel]]] = defaultdict(list)
+        objects: dict[int, list[tuple[int, SharedObject]]] = defaultdict(list)
         for origin, done in sorted(self._maps.items()):
-            for destination, parcel in zip(done.result.destinations, done.parcels, strict=True):
-                parcels[destination].append((origin, parcel))
+            for destination, shared in zip(done.result.destinations, done.objects, strict=True):
+                objects[destination].append((origin, shared))
 
-        def attempt_of(number: int, attempt: int) -> Work:
-            return partial(reduce_partition, self._job, number, parcels[number], attempt)
+        def attempt_of(number: int, attempt: int) -> PoolWork:
+            return partial(reduce_partition, self._job, number, objects[number], attempt)
 
         names = {f"reduce {n}": n for n in range(self._job.reducers) if n not in self._reduces}
         ended = self._run("reduce", names, attempt_of)
@@ -124,41 +124,41 @@ class _Director:
         return {number for done in ended.values() for number in done.result.lost_maps}
 
     def _run(
-        self, kind: str, names: Mapping[str, int], attempt_of: Callable[[int, int], Work]
-    ) -> dict[int, Done]:
-        """By each task's number. One that was given up leaves nothing behind."""
+        self, kind: str, names: Mapping[str, int], attempt_of: Callable[[int, int], PoolWork]
+    ) -> dict[int, TaskDone]:
+        """Returns each task's result by its number. A task that was given up has no output."""
         attempts = self._attempts[kind]
 
-        def work(name: str, attempt: int) -> Work:
+        def work(name: str, attempt: int) -> PoolWork:
             plain = attempt_of(names[name], attempt)
-            is_last = self._spare[kind] and self._crew.failures[name] == attempts - 1
+            is_last = self._failures_allowed[kind] and self._pool.failures[name] == attempts - 1
             return partial(last_attempt, plain) if is_last else plain
 
-        ended = self._crew.run({name: partial(work, name) for name in names}, attempts=attempts)
+        ended = self._pool.run({name: partial(work, name) for name in names}, attempts=attempts)
         for name, done in ended.items():
             if (failure := done.result.failure) is None:
                 continue
-            if not self._spare[kind]:
+            if not self._failures_allowed[kind]:
                 limit = f"mapreduce.{kind}.failures.maxpercent"
                 raise ActionError("JA018", f"more {kind}s failed than {limit} allows; {name}: {failure}")
-            self._spare[kind] -= 1
-            self._crew.failures[name] += 1
+            self._failures_allowed[kind] -= 1
+            self._pool.failures[name] += 1
             self._ctx.say(f"the job goes on without {name}: {failure}")
-            ended[name] = Done(done.result, ())
+            ended[name] = TaskDone(done.result, ())
         return {names[name]: done for name, done in ended.items()}
 
     def _counters(self) -> pipe.Counters:
-        """Of each task, only the attempt that counted."""
+        """The job's counters. Only the last attempt of each task counts."""
         counters = pipe.Counters({(TASK_COUNTERS, name): 0 for name in _ALWAYS_COUNTED.split()})
         for done in (*self._maps.values(), *self._reduces.values()):
             counters.update(done.result.counters)
         counters[_INPUT_COUNTERS, "BYTES_READ"] = sum(split.end - split.start for split in self._splits)
-        for prefix, tally in {
-            "TOTAL_LAUNCHED": self._crew.launches,
-            "NUM_FAILED": self._crew.failures,
+        for prefix, counts in {
+            "TOTAL_LAUNCHED": self._pool.launches,
+            "NUM_FAILED": self._pool.failures,
         }.items():
             for kind in ("map", "reduce"):
-                count = sum(count for name, count in tally.items() if name.startswith(kind))
+                count = sum(count for name, count in counts.items() if name.startswith(kind))
                 counters[_JOB_COUNTERS, f"{prefix}_{kind.upper()}S"] = count
         pipe.check_counters(counters)
         return counters

@@ -1,4 +1,4 @@
-"""One mapper, combiner or reducer: fed on standard input, drained on standard output, and listened to."""
+"""Runs one mapper, combiner or reducer: writes its standard input, and reads its output and errors."""
 
 import fcntl
 import os
@@ -19,9 +19,9 @@ from rayflow.actions.hadoop.conf_dirs import hadoop_variables
 from rayflow.actions.hadoop.mounts import mount_properties
 from rayflow.actions.launcher_config import set_variable
 from rayflow.actions.processes import GuardedProcess
-from rayflow.actions.programs import Finished, attempt_variables, check_stop
+from rayflow.actions.programs import Finished, attempt_variables, check_stop, start_program
 from rayflow.actions.staging import private_folder
-from rayflow.actions.streaming.job import Job, Program, as_variables
+from rayflow.actions.streaming.job import Program, StreamingJob, as_variables
 from rayflow.model.errors import ActionError
 from rayflow.model.units import format_duration
 
@@ -35,14 +35,14 @@ MOST_COUNTERS = 1000
 
 _PIPE_BYTES = 2**20
 _TRICKLE = 2**14
-_LONGEST_REMARK = 2**16
+_LONGEST_STDERR_LINE = 2**16
 _HELD_BACK = 2**11
 
 
-class Remarks:
+class StderrReader:
     """A task's standard error. Lines that report a counter are counted, and the rest go to the log."""
 
-    def __init__(self, ctx: ActionContext, job: Job, task: str) -> None:
+    def __init__(self, ctx: ActionContext, job: StreamingJob, task: str) -> None:
         self.counters = Counters()
         self.last: deque[bytes] = deque(maxlen=10)
         self._log, self._label, self._unfinished = ctx.log, f"[{task}] ".encode(), b""
@@ -50,25 +50,25 @@ class Remarks:
         prefix = re.escape(job.configuration.get("stream.stderr.reporter.prefix", "reporter:").encode())
         self._report = re.compile(prefix + rb"(?:status:.*|counter:\s*([^,]*),([^,]*),([-+]?[0-9]{1,19})\s*)")
 
-    def hear(self, chunk: bytes) -> None:
+    def feed(self, chunk: bytes) -> None:
         """An empty chunk is the end."""
         *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
-        if len(self._unfinished) > (_LONGEST_REMARK if chunk else 0):
-            line, self._unfinished = self._broken(self._unfinished) if chunk else (self._unfinished, b"")
+        if len(self._unfinished) > (_LONGEST_STDERR_LINE if chunk else 0):
+            line, self._unfinished = self._split_line(self._unfinished) if chunk else (self._unfinished, b"")
             lines.append(line)
-        remarks = []
+        stderr = []
         for line in lines:
             if not (report := self._report.fullmatch(line)):
-                remarks.append(line)
+                stderr.append(line)
             elif report[3]:
                 group, name = (text.decode(errors="replace") for text in report.group(1, 2))
                 self.counters[group, name] += int(report[3])
-        self.last += remarks
-        self._log.write(b"".join(self._label + line + b"\n" for line in remarks))
+        self.last += stderr
+        self._log.write(b"".join(self._label + line + b"\n" for line in stderr))
         check_counters(self.counters)
 
-    def _broken(self, line: bytes) -> tuple[bytes, bytes]:
-        """An endless line in two, but not inside a secret, nor near its end, where one may have begun."""
+    def _split_line(self, line: bytes) -> tuple[bytes, bytes]:
+        """Splits an endless line, but not inside a secret, nor near the end, where one may have begun."""
         text = line.decode(errors="surrogateescape")
         at = len(text) - _HELD_BACK
         at = next((start for start, end in self._secrets.masker.spans(text) if 0 < start < at < end), at)
@@ -80,30 +80,32 @@ def check_counters(counters: Counters) -> None:
         raise ActionError("JA018", f"the job has more than {MOST_COUNTERS:,} counters, the most there may be")
 
 
-def through(
+def run_through(
     ctx: ActionContext,
-    job: Job,
+    job: StreamingJob,
     program: Program,
-    facts: Mapping[str, str],
-    remarks: Remarks,
+    task_properties: Mapping[str, str],
+    stderr: StderrReader,
     source: Iterable[bytes | memoryview],
 ) -> Output:
-    """What the program prints, as it prints it. `facts` are the task's own properties."""
+    """Yields what the program prints, as it prints it."""
     if not program.argv:
         yield from map(bytes, source)
         return
-    remarks.last.clear()
-    with _start(ctx, job, program, facts) as process:
-        yield from _pump(ctx, job, process, remarks, iter(source))
+    stderr.last.clear()
+    with _start(ctx, job, program, task_properties) as process:
+        yield from _pump(ctx, job, process, stderr, iter(source))
         status = process.wait()
     check_stop(ctx)
     if status and job.configuration.flag("stream.non.zero.exit.is.failure", True):
-        errors = ctx.secrets.masker.data(b"\n".join(remarks.last)).decode(errors="replace")[-4000:]
+        errors = ctx.secrets.masker.data(b"\n".join(stderr.last)).decode(errors="replace")[-4000:]
         raise Finished(program.argv[0], status, b"", errors).failure("JA018")
 
 
-def _start(ctx: ActionContext, job: Job, program: Program, facts: Mapping[str, str]) -> GuardedProcess:
-    env = as_variables({**job.configuration, **facts}, job.longest_variable)
+def _start(
+    ctx: ActionContext, job: StreamingJob, program: Program, task_properties: Mapping[str, str]
+) -> GuardedProcess:
+    env = as_variables({**job.configuration, **task_properties}, job.longest_variable)
     env |= attempt_variables(ctx)
     env |= {"PATH": os.pathsep.join([*os.get_exec_path(), str(OWN_SCRIPTS)]), "PWD": str(ctx.scratch)}
     for pair in program.task_variables:
@@ -121,23 +123,14 @@ def _start(ctx: ActionContext, job: Job, program: Program, facts: Mapping[str, s
         hint = f"; add <file>{name}</file> to the action" if ctx.app.pinned(name) else ""
         place = f"in the action's files or on the PATH of {socket.gethostname()}"
         raise ActionError("JA018", f"there is no program {name!r} {place}{hint}")
-    try:
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return GuardedProcess(
-            [found, *arguments], cwd=ctx.scratch, env=env, grace=ctx.action.policy.grace, **pipes
-        )
-    except OSError as error:
-        cause = error.strerror or str(error)
-        if isinstance(error, FileNotFoundError):
-            cause = "the interpreter on its #! line is not installed"
-        raise ActionError("JA018", f"cannot run {name} on {socket.gethostname()}: {cause}") from None
+    return start_program(ctx, name, [found, *arguments], env, subprocess.PIPE)
 
 
 def _pump(
     ctx: ActionContext,
-    job: Job,
+    job: StreamingJob,
     process: GuardedProcess,
-    remarks: Remarks,
+    stderr: StderrReader,
     source: Iterator[bytes | memoryview],
 ) -> Iterator[bytes]:
     assert process.stdin and process.stdout and process.stderr
@@ -176,7 +169,7 @@ def _pump(
                     if not (chunk := os.read(key.fd, _PIPE_BYTES)):
                         selector.unregister(key.fileobj)
                     if key.fileobj is process.stderr:
-                        remarks.hear(chunk)
+                        stderr.feed(chunk)
                     else:
                         yield chunk
                         # A program that flushes each line would wake this loop for each.

@@ -29,7 +29,7 @@ _PATH = re.compile(r"(?:\\.|\{[^}]*\}|[^,])+")
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
+class InputSplit:
     """The lines that start in a range of a file's bytes."""
 
     uri: str
@@ -37,7 +37,7 @@ class Split:
     end: int
 
 
-def find_splits(files: Files, settings: Configuration) -> list[Split]:
+def find_splits(files: Files, settings: Configuration) -> list[InputSplit]:
     inputs = list(_input_files(files, settings))
     size = _SPLIT_BYTES
     if maps := settings.number("mapreduce.job.maps", 0):
@@ -47,7 +47,7 @@ def find_splits(files: Files, settings: Configuration) -> list[Split]:
     splits = []
     for entry in inputs:
         for start, end in pairwise(_bounds(files, settings, entry, size)):
-            splits.append(Split(entry.uri, start, end))
+            splits.append(InputSplit(entry.uri, start, end))
             if len(splits) > MOST_TASKS:
                 raise ActionError(
                     "JA018", f"the input makes more than {MOST_TASKS:,} maps, the most there may be"
@@ -103,7 +103,7 @@ def _bounds(files: Files, settings: Configuration, entry: Entry, size: int) -> I
         yield from (entry.size * number // count for number in range(1, count + 1))
 
 
-def read_split(files: Files, settings: Configuration, split: Split) -> Iterator[bytes]:
+def read_split(files: Files, settings: Configuration, split: InputSplit) -> Iterator[bytes]:
     """Blocks of whole lines, as the mapper gets them."""
     kind = settings.hadoop_class(_FORMAT) or "TextInputFormat"
     with_key = not settings.flag("stream.map.input.ignoreKey", kind == "TextInputFormat")
@@ -151,7 +151,7 @@ def _rest_of_line(file: BinaryIO) -> Iterator[bytes]:
             return
 
 
-def _chunks(file: BinaryIO, split: Split) -> Iterator[bytes]:
+def _chunks(file: BinaryIO, split: InputSplit) -> Iterator[bytes]:
     try:
         if split.end and (codec := _CODECS.get(PurePosixPath(split.uri).suffix)):
             yield from iter(partial(pa.CompressedInputStream(file, codec).read, _READ_BYTES), b"")

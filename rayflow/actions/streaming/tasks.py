@@ -13,19 +13,19 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayflow.actions.context import ActionContext
-from rayflow.actions.pool import Parcel, ParcelLostError, Work, require_shared
+from rayflow.actions.context import ActionContext, PoolWork, SharedObject, SharedObjectLostError
+from rayflow.actions.pool import require_shared
 from rayflow.actions.programs import check_stop
 from rayflow.actions.staging import private_folder, stage
 from rayflow.actions.streaming import lines, pipe, shuffle
-from rayflow.actions.streaming.job import Job, Program
-from rayflow.actions.streaming.splits import Split, read_split
+from rayflow.actions.streaming.job import Program, StreamingJob
+from rayflow.actions.streaming.splits import InputSplit, read_split
 from rayflow.model.errors import ActionError
 
 TASK_COUNTERS = "org.apache.hadoop.mapreduce.TaskCounter"
 OUTPUT_COUNTERS = "org.apache.hadoop.mapreduce.lib.output.FileOutputFormatCounter"
 
-_PARCEL_BYTES = 2**25
+_OBJECT_BYTES = 2**25
 _OUTPUT_BYTES = 2**22
 _COMPRESSORS: dict[str, Callable[[], Any]] = {
     ".gz": partial(zlib.compressobj, wbits=31),
@@ -34,41 +34,41 @@ _COMPRESSORS: dict[str, Callable[[], Any]] = {
 }
 
 Runs = list[bytes]
-"""What a parcel holds: sorted runs for one reducer."""
+"""What one shared object holds: sorted runs for one reducer."""
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class TaskReport:
     counters: pipe.Counters
     destinations: list[int] = field(default_factory=list)
-    """The reducer that each of a map's parcels is for."""
+    """The reducer that each of a map's objects is for."""
     lost_maps: set[int] = field(default_factory=set)
-    """Those whose parcels a reduce could not get. It has then done nothing."""
+    """The maps whose output a reduce could not get. It has then done nothing."""
     failure: str | None = None
     """Why the task was given up, in a job that may succeed without it."""
 
 
-def last_attempt(work: Work, ctx: ActionContext) -> Iterator[Any]:
+def last_attempt(work: PoolWork, ctx: ActionContext) -> Iterator[Any]:
     """Reports a failure where it would otherwise end the job."""
     try:
         yield from work(ctx)
     except ActionError as error:
         check_stop(ctx)
-        yield Report(pipe.Counters(), failure=error.message)
+        yield TaskReport(pipe.Counters(), failure=error.message)
 
 
 def map_split(
-    job: Job, number: int, split: Split, attempt: int, ctx: ActionContext
-) -> Iterator[Runs | Report]:
+    job: StreamingJob, number: int, split: InputSplit, attempt: int, ctx: ActionContext
+) -> Iterator[Runs | TaskReport]:
     task = _Task(ctx, job, "map", number, attempt)
     where = {"file": split.uri, "start": split.start, "length": split.end - split.start}
-    task.facts |= {f"mapreduce.map.input.{name}": str(value) for name, value in where.items()}
-    report = Report(task.counters)
+    task.task_properties |= {f"mapreduce.map.input.{name}": str(value) for name, value in where.items()}
+    report = TaskReport(task.counters)
     stage(ctx)
     source = task.counting("MAP_INPUT_RECORDS", read_split(ctx.files, job.configuration, split))
     with task.run(job.mapper, source) as printed:
         if job.reducers:
-            for destination, runs in _parcels(task.sorted_runs(printed)):
+            for destination, runs in _grouped_runs(task.sorted_runs(printed)):
                 report.destinations.append(destination)
                 yield runs
         else:
@@ -77,25 +77,29 @@ def map_split(
     yield report
 
 
-def _parcels(runs: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Runs]]:
+def _grouped_runs(runs: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Runs]]:
     """Ray pays for each object, so small runs travel together."""
     held, size = defaultdict[int, Runs](list), 0
     for destination, run in runs:
         held[destination].append(run)
-        if (size := size + len(run)) >= _PARCEL_BYTES:
+        if (size := size + len(run)) >= _OBJECT_BYTES:
             yield from held.items()
             held, size = defaultdict(list), 0
     yield from held.items()
 
 
 def reduce_partition(
-    job: Job, number: int, parcels: Sequence[tuple[int, Parcel]], attempt: int, ctx: ActionContext
-) -> Iterator[Report]:
-    """Each parcel comes with the number of the map that made it."""
+    job: StreamingJob,
+    number: int,
+    objects: Sequence[tuple[int, SharedObject]],
+    attempt: int,
+    ctx: ActionContext,
+) -> Iterator[TaskReport]:
+    """Each object comes with the number of the map that made it."""
     task = _Task(ctx, job, "reduce", number, attempt)
-    runs, lost = _collect(parcels, private_folder(ctx))
+    runs, lost = _collect(objects, private_folder(ctx))
     if lost:
-        yield Report(pipe.Counters(), lost_maps=lost)
+        yield TaskReport(pipe.Counters(), lost_maps=lost)
         return
     source = task.reducer_input(shuffle.merge(runs, job.fan_in, partial(check_stop, ctx)))
     # Hadoop keeps nothing of what a reducer prints when it has no input.
@@ -106,32 +110,32 @@ def reduce_partition(
     else:
         task.write_part(task.counting("REDUCE_OUTPUT_RECORDS", source))
     task.keep_side_files()
-    yield Report(task.counters)
+    yield TaskReport(task.counters)
 
 
-def _collect(parcels: Iterable[tuple[int, Parcel]], folder: Path) -> tuple[list[Path], set[int]]:
+def _collect(objects: Iterable[tuple[int, SharedObject]], folder: Path) -> tuple[list[Path], set[int]]:
     paths, lost = list[Path](), set[int]()
-    for origin, parcel in parcels:
+    for origin, shared in objects:
         try:
-            for run in parcel.open():
+            for run in shared.get():
                 paths.append(folder / f"run-{len(paths)}")
                 paths[-1].write_bytes(run)
-        except ParcelLostError:
+        except SharedObjectLostError:
             lost.add(origin)
     return paths, lost
 
 
 class _Task:
-    def __init__(self, ctx: ActionContext, job: Job, kind: str, number: int, attempt: int) -> None:
+    def __init__(self, ctx: ActionContext, job: StreamingJob, kind: str, number: int, attempt: int) -> None:
         self.ctx, self.job, self.number = ctx, job, number
-        self._remarks = pipe.Remarks(ctx, job, f"{kind} {number}")
-        self.counters = self._remarks.counters
+        self._stderr = pipe.StderrReader(ctx, job, f"{kind} {number}")
+        self.counters = self._stderr.counters
         name = f"{job.id.removeprefix('job_')}_{kind[0]}_{number:06}"
         self._attempt_id = f"attempt_{name}_{attempt}"
         self._side_folder = f"{job.workspace}/{self._attempt_id}.files"
         require_shared(ctx.files, job.finished, job.output)
         ctx.files.mkdir(self._side_folder)
-        self.facts = {
+        self.task_properties = {
             "mapreduce.task.output.dir": self._side_folder,
             "mapreduce.task.id": f"task_{name}",
             "mapreduce.task.attempt.id": self._attempt_id,
@@ -140,7 +144,9 @@ class _Task:
         }
 
     def run(self, program: Program, source: Iterable[bytes | memoryview]) -> "closing[pipe.Output]":
-        return closing(pipe.through(self.ctx, self.job, program, self.facts, self._remarks, source))
+        return closing(
+            pipe.run_through(self.ctx, self.job, program, self.task_properties, self._stderr, source)
+        )
 
     def counting(self, counter: str, blocks: Iterable[bytes]) -> Iterator[bytes]:
         for block in blocks:

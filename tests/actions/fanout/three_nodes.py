@@ -63,7 +63,7 @@ def scenario(cluster, folder, head, plain, doomed):
 def main(folder):
     embedded.prepare_environment()
     embedded.silence_helpers()
-    embedded.hasten_workers()
+    embedded.use_own_worker_script()
     import ray
     from ray.cluster_utils import Cluster
 

@@ -555,7 +555,7 @@ def test_large_results_behave_as_a_list(large):
     assert type(results) is LargeList and by_link(results)
     assert pd.DataFrame(results).equals(pd.DataFrame(values)) and values[7] in results
     assert sum(each["n"] for each in reversed(results)) == sum(range(20_000))
-    assert len(results._lent) < 10_000 and by_link(results)  # Nothing that was only read is held.
+    assert len(results._handed_out) < 10_000 and by_link(results)  # Nothing that was only read is held.
     for each in (*results[:2], *values[:2]):
         each["n"] = -1
     for some in (results, values):

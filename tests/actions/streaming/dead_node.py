@@ -25,7 +25,7 @@ def main(folder, ray_folder):
     from ray.cluster_utils import Cluster
 
     embedded.silence_helpers()
-    embedded.hasten_workers()
+    embedded.use_own_worker_script()
     # Too large for Ray to pass inline, so it stays in the node's own store.
     noise = random.Random(1).randbytes
     write(folder, {f"in/{name}": "\n".join(noise(16).hex() for _ in range(20_000)) for name in "ab"})

@@ -1,0 +1,41 @@
+"""Where a retry is decided, for an action and for a subtask.
+
+An error uses up one of the user's retries, and the next attempt waits for the retry's delay. A loss, which is
+the death of a worker or a node, is not the work's fault: it is retried at once, `FREE_RETRIES` times for each
+of the user's tries.
+"""
+
+from dataclasses import replace
+
+from rayflow.engine.node_records import to_try_again
+from rayflow.model.fanout import RetryState
+from rayflow.model.graph import Retry
+from rayflow.model.run import NodeRecord
+
+FREE_RETRIES = 3
+
+
+def may_retry_error(so_far: NodeRecord | RetryState, retry: Retry) -> bool:
+    return so_far.retries < retry.times
+
+
+def may_retry_loss(so_far: NodeRecord | RetryState) -> bool:
+    return so_far.losses < FREE_RETRIES
+
+
+def action_after_error(record: NodeRecord, retry: Retry, error: str, now: float) -> NodeRecord:
+    again, due = to_try_again(record, error, now), now + retry.wait(record.retries)
+    return replace(again, retries=record.retries + 1, losses=0, interrupted=False, retry_at=due)
+
+
+def action_after_loss(record: NodeRecord, cause: str, now: float, *, had_begun: bool) -> NodeRecord:
+    again = to_try_again(record, cause, now)
+    return replace(again, losses=record.losses + 1, interrupted=record.interrupted or had_begun)
+
+
+def subtask_after_error(tally: RetryState, retry: Retry, now: float) -> RetryState:
+    return RetryState(tally.attempts + 1, tally.retries + 1, not_before=now + retry.wait(tally.retries))
+
+
+def subtask_after_loss(tally: RetryState) -> RetryState:
+    return replace(tally, attempts=tally.attempts + 1, losses=tally.losses + 1)

@@ -1,0 +1,147 @@
+"""What the tasks and waiters of one run share: its state machine, and the commits of that machine's state."""
+
+import asyncio
+import pickle
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from functools import cached_property, partial
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from rayflow.cluster import placement, worker_sets
+from rayflow.engine import workflow_events as events
+from rayflow.engine.workflow import WorkflowMachine
+from rayflow.model.graph import Action, Placement
+from rayflow.model.run import NodeRecord, RunSpec, RunState
+from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.runner.context import RunnerContext
+from rayflow.runner.live_secrets import LiveSecrets
+from rayflow.runner.value_refs import ValueRefs
+from rayflow.store import runs
+
+Write = Callable[[sa.Connection], Any]
+
+
+class RunContext(ABC):
+    """`LiveRun` completes it, by carrying out the machine's instructions."""
+
+    def __init__(
+        self,
+        runner: RunnerContext,
+        live_runs: dict[str, Self],
+        row: runs.RunRow,
+        spec: RunSpec,
+        records: list[NodeRecord],
+    ) -> None:
+        self.runner, self.row, self.id, self.spec = runner, row, row.id, spec
+        self.live_runs: dict[str, Self] = live_runs
+        """All runs in this runner, by id."""
+        self.spec_key = f"{row.id}/{row.number}"
+        self.machine = WorkflowMachine(spec.workflow, row.state, records)
+        self.value_refs = ValueRefs(spec.workflow)
+        root = live_runs.get(row.root_id)
+        self.secrets: LiveSecrets = root.secrets if root else LiveSecrets(runner, row.root_id)
+        self.final_state: asyncio.Future[RunState] = asyncio.get_running_loop().create_future()
+        self._background: set[asyncio.Task[None]] = set()
+
+    @abstractmethod
+    async def load_child(self, run_id: str, first_events: Callable[[], list[events.Event]]) -> "RunContext":
+        """Starts or resumes a sub-workflow in the same runner."""
+
+    @abstractmethod
+    def forget_attempt(self, ticket: int) -> None:
+        """Drops an attempt that has ended, and releases the tasks that follow it."""
+
+    @abstractmethod
+    def _execute(self, instruction: events.Instruction) -> None: ...
+
+    @abstractmethod
+    def _abort(self, error: BaseException) -> None: ...
+
+    def handle(
+        self, event: events.Event, also: Write | None = None, *, at: float = 0
+    ) -> asyncio.Future[None]:
+        """Commits the event's changes together with `also`, and only then executes its instructions."""
+        instructions = [] if self.final_state.done() else self.machine.handle(event, max(time.time(), at))
+        records = [each.record for each in instructions if isinstance(each, events.SaveNode)]
+        states = [each.state for each in instructions if isinstance(each, events.SaveRun)]
+
+        def save(connection: sa.Connection) -> None:
+            if also:
+                also(connection)
+            runs.save_records(connection, self.id, records)
+            if states and states[-1].status.ended:
+                runs.finish(connection, self.id, states[-1])
+            elif states:
+                runs.save_state(connection, self.id, states[-1])
+
+        async def encrypt_and_save() -> None:
+            # Before the end is committed: a crash then repeats this, and no rerun can be writing meanwhile.
+            await self.secrets.encrypt_earlier_files()
+            await self.commit(save)
+
+        committed: asyncio.Future[None]
+        if self.secrets.known and states and states[-1].status.ended and self.id == self.row.root_id:
+            committed = asyncio.create_task(encrypt_and_save())
+        else:
+            committed = self.commit(save if records or states or also else None)
+        committed.add_done_callback(partial(self._on_committed, instructions))
+        return committed
+
+    def _on_committed(self, instructions: list[events.Instruction], committed: asyncio.Future[None]) -> None:
+        self._abort_on_error(committed)
+        try:
+            for instruction in instructions:
+                if not self.final_state.done():
+                    self._execute(instruction)
+        except Exception as error:
+            self._abort(error)
+
+    def commit(self, write: Write | None) -> asyncio.Future[Any]:
+        """The write fails with `LeaseLostError` if another runner has taken the run."""
+        return self.runner.committer.commit(self.row.lease, write)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Runs a coroutine until the run ends. An exception in it aborts the run."""
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        task.add_done_callback(self._abort_on_error)
+
+    def _abort_on_error(self, future: asyncio.Future[Any]) -> None:
+        if not future.cancelled() and (error := future.exception()):
+            self._abort(error)
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.machine.state.status == RunStatus.SUSPENDED
+
+    @cached_property
+    def pickled_spec(self) -> bytes:
+        return pickle.dumps(self.spec)
+
+    def runtime_env_of(self, action: Action) -> Mapping[str, Any]:
+        if not action.imports_code:
+            return self.spec.code.runtime_env
+        cpus = action.policy.placement.cpus
+        return worker_sets.environment(self.spec.code.runtime_env, self.worker_set, cpus)
+
+    @cached_property
+    def worker_set(self) -> str:
+        """A Python sub-workflow shares its parent's workers, as it shares its process in a direct call."""
+        parent = self.live_runs.get(self.row.parent_id or "")
+        if parent and parent.spec.code == self.spec.code and self.spec.workflow.is_traced:
+            return parent.worker_set
+        self.runner.worker_sets.add(name := self.runner.spares.take(self.spec.code.runtime_env))
+        self.final_state.add_done_callback(lambda _: self.runner.worker_sets.discard(name))
+        return name
+
+    def unstarted(self) -> Iterator[Placement]:
+        """The resources of each task that waits only for a worker."""
+        if self.machine.state.status == RunStatus.RUNNING:
+            for name in self.machine.active:
+                record, task = self.machine.records[name], self.spec.workflow.nodes[name]
+                if record.status == ActionStatus.PREP and (record.retry_at or 0) <= time.time():
+                    yield placement.placement_of(task) if isinstance(task, Action) else Placement()
