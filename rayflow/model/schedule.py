@@ -1,10 +1,10 @@
 """When work is due and what it waits for. coordinator.xml, Python and flags are three ways to write it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from rayflow.model.clock import TICK, Period, grid, same_clock, zone
 from rayflow.model.cron import CronTimes
@@ -108,6 +108,11 @@ class Schedule:
     """Who hears of a slot that fails, times out or never starts."""
     processing_zone: str = "UTC"
     """Oozie's: the fixed offset in which a coordinator.xml's functions give and format times."""
+
+    def __setstate__(self, state: list[Any]) -> None:
+        """A script's workflow is pickled with its schedule. Fields added since then get their defaults."""
+        for at, each in enumerate(fields(self)):
+            object.__setattr__(self, each.name, state[at] if at < len(state) else each.default)
 
     @property
     def clock(self) -> str:
