@@ -2,7 +2,6 @@
 
 import base64
 import inspect
-import pickle
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import MethodType
@@ -10,7 +9,7 @@ from typing import Any
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.usercode import call, running_users_code
-from rayflow.authoring import references
+from rayflow.authoring import references, unpickling
 from rayflow.authoring.arguments import bind
 from rayflow.authoring.jobs import params_in
 from rayflow.authoring.processor import ProcessResult
@@ -62,7 +61,7 @@ def call_job(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | 
     try:
         with running_users_code(ctx):
             function = _function(ctx, reference)
-            answer = call(ctx, lambda: function(pickle.loads(base64.b64decode(job.handle))))
+            answer = call(ctx, lambda: function(unpickling.loads(base64.b64decode(job.handle))))
     except (ActionError, InputError) as error:
         return str(error)
     if not isinstance(answer, ProcessResult | None):

@@ -9,6 +9,7 @@ from datetime import date
 from typing import Any
 
 from rayflow.authoring.pickling import ValuePickler
+from rayflow.authoring.unpickling import Unpickler
 
 _SAMPLE = 64
 _USUAL = ("bool", "int32", "int64", "float32", "float64", "str")
@@ -136,7 +137,7 @@ def wrap_around(
     return Parcel(file.getvalue(), tuple(wrapper.tables)), objects
 
 
-def unwrap(parcel: Parcel, follow: Callable[..., Any], base: Any = pickle.Unpickler) -> Any:
+def unwrap(parcel: Parcel, follow: Callable[..., Any], base: Any = Unpickler) -> Any:
     """`follow` is given the arguments of each `link`, and returns its value."""
 
     def read(kind: str, *address: Any) -> Any:
@@ -150,7 +151,8 @@ def unwrap(parcel: Parcel, follow: Callable[..., Any], base: Any = pickle.Unpick
             return follow("constant", name)
 
         def find_class(self, module: str, name: str) -> Any:
-            return read if (module, name) == (__name__, "link") else super().find_class(module, name)
+            found = super().find_class(module, name)
+            return read if found is link else found
 
     return Unwrapper(io.BytesIO(parcel.pickled)).load()
 

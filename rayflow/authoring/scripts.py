@@ -5,7 +5,6 @@ globals, and `multiprocessing` finds them by name, as in the script's own proces
 """
 
 import io
-import pickle
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -13,7 +12,7 @@ from pathlib import PurePath
 from types import ModuleType
 from typing import Any
 
-from rayflow.authoring import shapes
+from rayflow.authoring import shapes, unpickling
 
 imported: list[ModuleType] = []
 """On a worker, the files that its run's targets are in."""
@@ -35,7 +34,7 @@ def _main() -> ModuleType:
     return module
 
 
-class ScriptUnpickler(pickle.Unpickler):
+class ScriptUnpickler(unpickling.Unpickler):
     """Only for a worker."""
 
     def find_class(self, module: str, name: str) -> Any:
@@ -84,7 +83,7 @@ def script_class(script: str, name: str, fields: tuple[str, ...], pickled: bytes
     return _by_value(pickled)
 
 
-_by_value = cache(pickle.loads)
+_by_value = cache(unpickling.loads)
 
 
 def file_of(module: ModuleType) -> str:

@@ -3,7 +3,6 @@
 import ast
 import base64
 import inspect
-import pickle
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
-from rayflow.authoring import references
+from rayflow.authoring import references, unpickling
 from rayflow.authoring.bodies import Drafter
 from rayflow.authoring.clashes import own_modules_first
 from rayflow.authoring.jobs import check_processor, lone_job, plain_options, plain_params
@@ -81,7 +80,9 @@ def _trace_workflow(
 ) -> TracedTarget:
     at, options = nominal_time(request.nominal_time, workflow._zone(tz)), request.options
     refuse_job_options(options)
-    earlier = pickle.loads(base64.b64decode(options[_PICKLED_PARAMS])) if _PICKLED_PARAMS in options else {}
+    earlier = (
+        unpickling.loads(base64.b64decode(options[_PICKLED_PARAMS])) if _PICKLED_PARAMS in options else {}
+    )
     given = workflow._bind({**earlier, **request.params})
     place = references.split(packed.reference)[0]
     is_pickled = place.endswith(references.PICKLED)

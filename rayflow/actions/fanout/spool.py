@@ -15,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.authoring import attempt_secrets, shapes
+from rayflow.authoring import attempt_secrets, shapes, unpickling
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.pickling import ValuePickler
 from rayflow.authoring.references import as_text, describe
@@ -185,7 +185,7 @@ def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
     payloads: list[Any] = []
     for number in np.flatnonzero(np.diff(cuts)):
         start = starts[number]
-        sampled, items = pickle.loads(pages[start].as_buffer())
+        sampled, items = unpickling.loads(pages[start].as_buffer())
         for kind, fields in sampled:  # Only older pages list any. In newer ones each class checks itself.
             shapes.check_fields(kind, fields)
         wanted = positions[cuts[number] : cuts[number + 1]] - start

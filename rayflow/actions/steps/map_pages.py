@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import accumulate, chain, islice
 from typing import Any
 
-from rayflow.authoring import parcels
+from rayflow.authoring import parcels, unpickling
 from rayflow.model.fanout import CHUNK_SIZE
 from rayflow.store import checksums
 from rayflow.store.storage import Storage
@@ -32,7 +32,7 @@ def pointer(pack: str, offset: int, data: bytes) -> bytes:
 
 
 def encode(parcel: parcels.Parcel) -> bytes:
-    has_links = parcels.__name__.encode() in parcel.pickled
+    has_links = parcels.link.__module__.encode() in parcel.pickled
     return parcels.flatten(parcel) if has_links else parcel.pickled
 
 
@@ -89,7 +89,7 @@ class Pages:
 
     def decode(self, data: bytes) -> Any:
         if data[:1] == pickle.PROTO:
-            return pickle.loads(data)
+            return unpickling.loads(data)
         return parcels.unwrap(parcels.unflatten(data), self._follow)
 
     def _all_entries(self) -> Iterator[bytes]:
@@ -101,7 +101,7 @@ class Pages:
             data = self._read(key)
         else:
             data = self._page_reader.read(key, *_PLACE.unpack_from(self._places, number * _PLACE.size))
-        entries: list[bytes] = pickle.loads(data)
+        entries: list[bytes] = pickle.loads(data)  # Only bytes, so it names nothing.
         return entries
 
     def _resolve(self, entry: bytes) -> bytes:
