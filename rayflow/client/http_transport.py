@@ -145,7 +145,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _home_token(settings: Settings, url: str, is_local: bool) -> str:
-    """It is this host's gateway's, and is sent to no other host."""
+    """The token in the home folder belongs to this host's gateway, and is sent to no other."""
     with suppress(FileNotFoundError, NotADirectoryError):
         if is_local or settings.url_file.read_text().strip() == url:
             return settings.token_file.read_text().strip()

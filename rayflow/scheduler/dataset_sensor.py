@@ -1,5 +1,6 @@
-"""Looks for the data that slots wait for. It runs on the timekeeper's thread, and touches files off it.
+"""Polls for the data that slots wait for.
 
+It runs on the schedule loop's thread, and checks files on others.
 A slot is assessed once, which names the paths that it lacks. From then on those paths are polled, each once
 however many slots want it, and a slot is assessed again when one of them appears.
 """
@@ -23,14 +24,14 @@ from rayflow.model.schedule import Coordinator
 from rayflow.model.secret_masking import Masker
 from rayflow.model.slot import Slot
 from rayflow.oozie.coordinator.input_readiness import SlotInputs
-from rayflow.scheduler.keyed_thread_pool import Lanes
+from rayflow.scheduler.keyed_thread_pool import KeyedThreadPool
 
-Finding = events.InputsFound | events.InputsMissing | events.SlotInvalid
+SensorResult = events.InputsFound | events.InputsMissing | events.SlotInvalid
 
 FIRST_INTERVAL, BACK_OFF = 1.0, 1.5
 SHORTEST_CEILING, LONGEST_CEILING = 2.0, 60.0
 _LOCAL_RATE, _REMOTE_RATE = 100, 10
-"""Checks a second that a store is spared beyond, until the interval has reached its longest."""
+"""The most checks a second on one filesystem, unless that would stretch the interval past its longest."""
 _MOST_POLLED = 200
 """Paths for one slot. A search through years of instances that are not there is repeated whole instead."""
 _REASSESS = 600.0
@@ -38,7 +39,7 @@ _BATCH = 16
 
 
 @dataclass(eq=False, slots=True)
-class Waiter:
+class WaitingSlot:
     schedule_id: str
     revision: int
     definition: Coordinator
@@ -55,7 +56,7 @@ class _Path:
     real: str
     store: str
     exists: Callable[[], bool]
-    waiters: set[Waiter] = field(default_factory=set)
+    waiters: set[WaitingSlot] = field(default_factory=set)
     interval: float = FIRST_INTERVAL
     check_at: float | None = None
     """None while it is being checked."""
@@ -63,19 +64,22 @@ class _Path:
 
 class DatasetSensor:
     def __init__(
-        self, lanes: Lanes, clock: Callable[[], float], report: Callable[[Waiter, Finding], None]
+        self,
+        threads: KeyedThreadPool,
+        clock: Callable[[], float],
+        report: Callable[[WaitingSlot, SensorResult], None],
     ) -> None:
-        self._lanes, self._clock, self._report = lanes, clock, report
-        self._waiters: dict[str, dict[int, Waiter]] = {}
+        self._threads, self._clock, self._report = threads, clock, report
+        self._waiters: dict[str, dict[int, WaitingSlot]] = {}
         self._paths: dict[str, _Path] = {}
         self._load: Counter[str] = Counter()
-        self._alarms: list[tuple[float, int, Waiter | _Path]] = []
+        self._timers: list[tuple[float, int, WaitingSlot | _Path]] = []
         self._order = count()
         self._recent: dict[str, Future[bool]] = {}
         """Answers that assessments share. They are forgotten every second."""
         self._recent_since = 0.0
 
-    def watch(self, schedule_id: str, wanted: Iterable[Waiter]) -> None:
+    def watch(self, schedule_id: str, wanted: Iterable[WaitingSlot]) -> None:
         """These are now the schedule's waiting slots."""
         old, new = self._waiters.pop(schedule_id, {}), {}
         for waiter in wanted:
@@ -88,7 +92,7 @@ class DatasetSensor:
         if new:
             self._waiters[schedule_id] = new
         for waiter in old.values():
-            self._want(waiter, {})
+            self._set_missing_paths(waiter, {})
 
     def clear(self) -> None:
         for schedule_id in list(self._waiters):
@@ -107,15 +111,15 @@ class DatasetSensor:
             above = ((real.store, real.host, real.parts[:depth]) for depth in range(len(real.parts) + 1))
             if not mounts_seen[key].isdisjoint(above):
                 for waiter in path.waiters:
-                    self._hasten(waiter)
+                    self._check_soon(waiter)
 
     def poll(self) -> None:
         now, due = self._clock(), dict[str, list[_Path]]()
         if now - self._recent_since >= FIRST_INTERVAL:
             self._recent, self._recent_since = {}, now
-        while self._alarms and self._alarms[0][0] <= now:
-            at, _, what = heapq.heappop(self._alarms)
-            if isinstance(what, Waiter):
+        while self._timers and self._timers[0][0] <= now:
+            at, _, what = heapq.heappop(self._timers)
+            if isinstance(what, WaitingSlot):
                 if what.assess_at == at and self._is_current(what):
                     self._assess(what)
             elif what.check_at == at and what.waiters:
@@ -123,14 +127,14 @@ class DatasetSensor:
                 due.setdefault(what.store, []).append(what)
         for store, paths in due.items():
             for batch in (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)):
-                self._lanes.submit(store, partial(_present, batch), partial(self._checked, batch))
+                self._threads.submit(store, partial(_present, batch), partial(self._checked, batch))
 
     def _checked(self, batch: list[_Path], outcome: Future[set[_Path]]) -> None:
         for path in batch:
             if path in outcome.result():
                 self._recent.pop(path.real, None)
                 for waiter in path.waiters:
-                    self._hasten(waiter)
+                    self._check_soon(waiter)
             rate = _LOCAL_RATE if path.store.startswith("file:") else _REMOTE_RATE
             ceiling = min(max(self._load[path.store] / rate, SHORTEST_CEILING), LONGEST_CEILING)
             path.interval = min(path.interval * BACK_OFF, ceiling)
@@ -138,30 +142,32 @@ class DatasetSensor:
 
     def _check_later(self, path: _Path) -> None:
         path.check_at = self._clock() + path.interval
-        heapq.heappush(self._alarms, (path.check_at, next(self._order), path))
+        heapq.heappush(self._timers, (path.check_at, next(self._order), path))
 
-    def _hasten(self, waiter: Waiter) -> None:
+    def _check_soon(self, waiter: WaitingSlot) -> None:
         if waiter.assess_at is None:
             waiter.again = True
         else:
             self._assess_at(waiter, self._clock())
 
-    def _assess_at(self, waiter: Waiter, at: float) -> None:
+    def _assess_at(self, waiter: WaitingSlot, at: float) -> None:
         waiter.assess_at = at
-        heapq.heappush(self._alarms, (at, next(self._order), waiter))
+        heapq.heappush(self._timers, (at, next(self._order), waiter))
 
-    def _assess(self, waiter: Waiter) -> None:
+    def _assess(self, waiter: WaitingSlot) -> None:
         waiter.assess_at, waiter.again = None, False
         stores = set()
         for selection in waiter.definition.schedule.inputs:
             with suppress(FilesError):  # The assessment reports it.
                 stores.add(_store_of(waiter.files.translate(selection.dataset.uri)))
-        # One that reads a sound store and a slow one must not fill the sound one's lane.
-        now, lane = self._clock(), " ".join(sorted(stores))
-        self._lanes.submit(lane, partial(self._look, waiter, now), partial(self._assessed, waiter, now))
+        # One that reads a sound store and a slow one must not use up the sound one's threads.
+        now, key = self._clock(), " ".join(sorted(stores))
+        self._threads.submit(
+            key, partial(self._check_inputs, waiter, now), partial(self._assessed, waiter, now)
+        )
 
-    def _look(self, waiter: Waiter, now: float) -> tuple[Finding, dict[str, str]]:
-        """Off the timekeeper's thread. Also gives the paths to poll, by the place that each stands for."""
+    def _check_inputs(self, waiter: WaitingSlot, now: float) -> tuple[SensorResult, dict[str, str]]:
+        """Runs in the thread pool. Also returns the paths to poll, by the place that each stands for."""
         slot, files, lacking = waiter.slot, waiter.files, dict[str, str]()
         assert slot.since
         hide = Masker(waiter.definition.properties).text
@@ -187,7 +193,7 @@ class DatasetSensor:
         return events.InputsMissing(slot.number, tuple(map(hide, found.missing))), lacking
 
     def _assessed(
-        self, waiter: Waiter, began: float, outcome: Future[tuple[Finding, dict[str, str]]]
+        self, waiter: WaitingSlot, began: float, outcome: Future[tuple[SensorResult, dict[str, str]]]
     ) -> None:
         if not self._is_current(waiter):
             return
@@ -195,8 +201,8 @@ class DatasetSensor:
         assert slot.since
         error = outcome.exception()
         finding, lacking = (events.SlotInvalid(slot.number, str(error)), {}) if error else outcome.result()
-        self._want(waiter, lacking)
-        moments = [slot.since.timestamp() + seconds for seconds in _patience(schedule.logic)]
+        self._set_missing_paths(waiter, lacking)
+        moments = [slot.since.timestamp() + seconds for seconds in _input_waits(schedule.logic)]
         limit = deadline(schedule, slot)
         moments += [limit.timestamp()] if limit else []
         unchanged = isinstance(finding, events.InputsMissing) and finding.missing == slot.missing
@@ -205,7 +211,7 @@ class DatasetSensor:
         later = self._clock() + (LONGEST_CEILING if len(lacking) >= _MOST_POLLED else _REASSESS)
         self._assess_at(waiter, began if waiter.again else min([later, *(m for m in moments if m > began)]))
 
-    def _want(self, waiter: Waiter, lacking: dict[str, str]) -> None:
+    def _set_missing_paths(self, waiter: WaitingSlot, lacking: dict[str, str]) -> None:
         for real in waiter.paths - lacking.keys():
             path = self._paths[real]
             path.waiters.discard(waiter)
@@ -219,7 +225,7 @@ class DatasetSensor:
             self._paths[real].waiters.add(waiter)
         waiter.paths = set(lacking)
 
-    def _is_current(self, waiter: Waiter) -> bool:
+    def _is_current(self, waiter: WaitingSlot) -> bool:
         return self._waiters.get(waiter.schedule_id, {}).get(waiter.slot.number) is waiter
 
 
@@ -248,7 +254,7 @@ def _translated(uris: Iterable[str], files: Files) -> set[tuple[str, str, tuple[
     return found
 
 
-def _patience(logic: Logic | None) -> set[float]:
+def _input_waits(logic: Logic | None) -> set[float]:
     if isinstance(logic, Junction):
-        return {seconds for part in logic.parts for seconds in _patience(part)}
+        return {seconds for part in logic.parts for seconds in _input_waits(part)}
     return {logic.patience} if logic and logic.patience else set()

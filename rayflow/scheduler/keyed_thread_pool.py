@@ -1,4 +1,4 @@
-"""Threads for slow work, kept apart by where it goes, so that a store which hangs delays only its own."""
+"""Threads for slow work, a few for each key, such as a host. A host that hangs delays only its own work."""
 
 import threading
 from collections import Counter, deque
@@ -12,7 +12,7 @@ T = TypeVar("T")
 _WIDTH = 4
 
 
-class Lanes:
+class KeyedThreadPool:
     """Results come back to the one thread that calls `collect`, so its state needs no lock.
 
     The threads are daemons: unlike an executor's, one that is stuck does not keep the process alive.
@@ -26,7 +26,7 @@ class Lanes:
         self._finished: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.outstanding = 0
 
-    def submit(self, lane: str, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:
+    def submit(self, key: str, work: Callable[[], T], then: Callable[[Future[T]], None]) -> None:
         def job() -> None:
             outcome: Future[T] = Future()
             try:
@@ -38,23 +38,21 @@ class Lanes:
 
         self.outstanding += 1
         with self._lock:
-            self._queues.setdefault(lane, deque()).append(job)
-            if self._threads[lane] < _WIDTH:
-                self._threads[lane] += 1
-                threading.Thread(
-                    target=self._serve, args=(lane,), name=f"rayflow {lane}", daemon=True
-                ).start()
+            self._queues.setdefault(key, deque()).append(job)
+            if self._threads[key] < _WIDTH:
+                self._threads[key] += 1
+                threading.Thread(target=self._serve, args=(key,), name=f"rayflow {key}", daemon=True).start()
 
     def collect(self) -> None:
         for _ in range(self._finished.qsize()):
             self.outstanding -= 1
             self._finished.get()()
 
-    def _serve(self, lane: str) -> None:
+    def _serve(self, key: str) -> None:
         while True:
             with self._lock:
-                if not self._queues[lane]:
-                    self._threads[lane] -= 1
+                if not self._queues[key]:
+                    self._threads[key] -= 1
                     return
-                job = self._queues[lane].popleft()
+                job = self._queues[key].popleft()
             job()

@@ -8,7 +8,7 @@ from functools import partial
 from rayflow.actions import mail
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.site import Smtp
-from rayflow.scheduler.keyed_thread_pool import Lanes
+from rayflow.scheduler.keyed_thread_pool import KeyedThreadPool
 from rayflow.store import alerts, schedules
 from rayflow.store.alerts import Delivery
 from rayflow.store.database import Database
@@ -26,9 +26,14 @@ class OutboxSender:
     """Each host gets one request at a time, and a slow one holds up no other."""
 
     def __init__(
-        self, database: Database, smtp: Smtp, lanes: Lanes, scope: str | None, clock: Callable[[], float]
+        self,
+        database: Database,
+        smtp: Smtp,
+        threads: KeyedThreadPool,
+        scope: str | None,
+        clock: Callable[[], float],
     ) -> None:
-        self._database, self._smtp, self._lanes, self._scope = database, smtp, lanes, scope
+        self._database, self._smtp, self._threads, self._scope = database, smtp, threads, scope
         self._clock = clock
         self.busy: set[str] = set()
 
@@ -40,9 +45,9 @@ class OutboxSender:
         for delivery in taken:
             self.busy.add(delivery.route)
             send = partial(_send, delivery, self._smtp)
-            self._lanes.submit(f"to {delivery.route}", send, partial(self._settle, delivery))
+            self._threads.submit(f"to {delivery.route}", send, partial(self._record_outcome, delivery))
 
-    def _settle(self, delivery: Delivery, outcome: Future[None]) -> None:
+    def _record_outcome(self, delivery: Delivery, outcome: Future[None]) -> None:
         self.busy.discard(delivery.route)
         now, error, retry_at = self._clock(), outcome.exception(), None
         if error:

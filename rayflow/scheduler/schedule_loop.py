@@ -1,7 +1,7 @@
-"""The one loop that keeps time: it wakes schedules, starts their runs, judges SLAs and sends alerts.
+"""The loop that wakes schedules, starts their runs, checks SLAs and sends alerts.
 
 All that it holds in memory can be worked out again from the store. The lease only spares a second gateway the
-same work: two timekeepers at once are safe, since each change is checked and made in one transaction.
+same work: two loops at once are safe, since each change is checked and made in one transaction.
 """
 
 import logging
@@ -24,8 +24,8 @@ from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.ids import is_schedule
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import Slot
-from rayflow.scheduler.dataset_sensor import DatasetSensor, Finding, Waiter
-from rayflow.scheduler.keyed_thread_pool import Lanes
+from rayflow.scheduler.dataset_sensor import DatasetSensor, SensorResult, WaitingSlot
+from rayflow.scheduler.keyed_thread_pool import KeyedThreadPool
 from rayflow.scheduler.outbox import OutboxSender
 from rayflow.schedules.alert_rules import AlertRules
 from rayflow.schedules.transaction import CoordinatorTransaction
@@ -45,11 +45,11 @@ _FAULT_DELAY = 60.0
 
 
 @dataclass(slots=True)
-class _News:
-    """What has come in for one schedule. It is dropped only once it is committed."""
+class _Inbox:
+    """Results of other threads for one schedule. They are kept until their effect is committed."""
 
     runs: set[str] = field(default_factory=set)
-    findings: list[tuple[Waiter, Finding]] = field(default_factory=list)
+    sensed: list[tuple[WaitingSlot, SensorResult]] = field(default_factory=list)
     prepared: list[tuple[int, Slot, RunSpec | Exception]] = field(default_factory=list)
 
 
@@ -63,26 +63,29 @@ class ScheduleLoop:
         only: str | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        """With `only` it keeps one job that this process owns, and needs no lease."""
+        """Runs all schedules that have no owner, while it has the lease. Or it runs the one job `only`.
+
+        `on_runs` is called after a commit that has given the runner something to do.
+        """
         store, settings = resolver.store, resolver.settings
         self._store, self._settings, self._only, self._clock = store, settings, only, clock
         self._prepare, self._on_runs = partial(prepare, resolver), on_runs
         self._id = secrets.token_hex(8)
         self._owner: str | None = None
         self.has_lease = False
-        """False while another gateway's timekeeper has the lease."""
+        """False while another gateway has the lease."""
         self._renew_at = 0.0
-        self._alarm, self._stopping = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._loop, name="rayflow timekeeper", daemon=True)
-        self._lanes = Lanes(self.wake)
-        self._lookout = DatasetSensor(self._lanes, clock, self._found)
-        self._courier = OutboxSender(store.database, settings.site.smtp, self._lanes, only, clock)
-        self._agenda = due_work.DueWorkQuery(only)
+        self._woken, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._loop, name="rayflow schedules", daemon=True)
+        self._threads = KeyedThreadPool(self.wake)
+        self._sensor = DatasetSensor(self._threads, clock, self._on_sensor_result)
+        self._outbox = OutboxSender(store.database, settings.site.smtp, self._threads, only, clock)
+        self._due_work = due_work.DueWorkQuery(only)
         self._last_notice = 0
-        self._stirred = False
-        self._news: dict[str, _News] = defaultdict(_News)
+        self._has_runner_work = False
+        self._inboxes: dict[str, _Inbox] = defaultdict(_Inbox)
         self._preparing: set[str] = set()
-        self._setbacks: dict[str, tuple[int, float]] = {}
+        self._prepare_retries: dict[str, tuple[int, float]] = {}
         """For a schedule whose runs could not be prepared: how often, and when to try again."""
 
     def start(self) -> None:
@@ -90,7 +93,7 @@ class ScheduleLoop:
 
     def wake(self) -> None:
         """Saves the wait for the next poll, after this process has changed a schedule."""
-        self._alarm.set()
+        self._woken.set()
 
     def stop(self) -> None:
         """Gives up the lease, so that another gateway takes over at once."""
@@ -105,42 +108,46 @@ class ScheduleLoop:
     def settle(self, timeout: float) -> bool:
         """Steps on the caller's thread until nothing is left to do now. False if that takes too long."""
         limit = time.monotonic() + timeout
-        while self._turn() == 0 or self._lanes.outstanding:
+        while self._step() == 0 or self._threads.outstanding:
             if time.monotonic() > limit:
                 return False
-            self._alarm.wait(_POLL if self._lanes.outstanding else 0)
+            self._woken.wait(_POLL if self._threads.outstanding else 0)
         return True
 
     def _loop(self) -> None:
         while not self._stopping.is_set():
             try:
-                self._alarm.wait(self._turn())
+                self._woken.wait(self._step())
             except Exception as error:
-                _log.error("timekeeping: %s", error, exc_info=not isinstance(error, StoreUnavailableError))
+                _log.error(
+                    "the schedule loop failed: %s",
+                    error,
+                    exc_info=not isinstance(error, StoreUnavailableError),
+                )
                 self._stopping.wait(1)
 
-    def _turn(self) -> float:
+    def _step(self) -> float:
         """Does what is due, and gives the seconds until it should be called again."""
-        self._alarm.clear()
-        self._lanes.collect()
+        self._woken.clear()
+        self._threads.collect()
         if abs(self._clock() - self._renew_at) >= self._lease / 10:
             self._renew()
         if not self.has_lease:
             return _POLL
         now = self._clock()
         with self._store.database.read() as connection:
-            due = self._agenda.read(connection, now, self._courier.busy)
+            due = self._due_work.read(connection, now, self._outbox.busy)
             if due.last_notice > self._last_notice:
-                self._lookout.notice(schedules.notices_after(connection, self._last_notice))
+                self._sensor.notice(schedules.notices_after(connection, self._last_notice))
                 self._last_notice = due.last_notice
-        self._lookout.poll()
+        self._sensor.poll()
         wakes = due.wake_at is not None and due.wake_at <= now
-        if wakes or due.changes or due.slas or self._news:
-            self._work(datetime.fromtimestamp(now, UTC), due)
+        if wakes or due.changes or due.slas or self._inboxes:
+            self._do_due_work(datetime.fromtimestamp(now, UTC), due)
         elif not due.deliveries:
             return _POLL if due.wake_at is None else min(due.wake_at - now, _POLL)
         if due.deliveries:
-            self._courier.dispatch()
+            self._outbox.dispatch()
         return 0
 
     @property
@@ -149,44 +156,44 @@ class ScheduleLoop:
 
     def _renew(self) -> None:
         with self._store.database.write() as connection:
-            keeping, owner = True, self._owner
+            is_leader, owner = True, self._owner
             if not self._only:
                 if not (owner and owners.renew(connection, owner, self._lease)):
                     owner = owners.register(connection, self._lease, is_runner=False)
-                keeping = schedules.become_leader(connection, owner)
-            if keeping:
+                is_leader = schedules.become_leader(connection, owner)
+            if is_leader:
                 schedules.wake_abandoned(connection, self._only, self._id, self._clock())
-        if self.has_lease and not keeping:
-            self._lookout.clear()
+        if self.has_lease and not is_leader:
+            self._sensor.clear()
             self._id = secrets.token_hex(8)
-        self.has_lease, self._owner, self._renew_at = keeping, owner, self._clock()
+        self.has_lease, self._owner, self._renew_at = is_leader, owner, self._clock()
 
-    def _work(self, now: datetime, due: due_work.DueWork) -> None:
+    def _do_due_work(self, now: datetime, due: due_work.DueWork) -> None:
         follow_ups = []
         with self._store.database.write() as connection:
             schedules.lock(connection)
             changes_left = due.changes and self._read_changes(connection, now)
             ids = due_work.due_schedules(connection, self._only, now.timestamp(), _BATCH)
-            ids = list(dict.fromkeys([*ids, *list(self._news)[:_BATCH]]))
+            ids = list(dict.fromkeys([*ids, *list(self._inboxes)[:_BATCH]]))
             for schedule_id in ids:
-                with _guarded(connection, schedule_id) as faults:
-                    follow_ups.append(self._tend(connection, schedule_id, now))
+                with _isolating_faults(connection, schedule_id) as faults:
+                    follow_ups.append(self._advance(connection, schedule_id, now))
                 if faults:
                     schedules.update(connection, schedule_id, wake_at=now.timestamp() + _FAULT_DELAY)
             # Last, so that work which ended in time during a downtime is not judged late.
-            if due.slas and not changes_left and not self._news.keys() - ids:
+            if due.slas and not changes_left and not self._inboxes.keys() - ids:
                 for tracked in alerts.slas_due(connection, self._only, now.timestamp(), _BATCH):
                     AlertRules(connection, tracked.scope, now).check(tracked)
         for schedule_id in ids:
-            self._news.pop(schedule_id, None)
+            self._inboxes.pop(schedule_id, None)
         for follow_up in follow_ups:
             follow_up()
-        if self._on_runs and self._stirred:
-            self._stirred = False
+        if self._on_runs and self._has_runner_work:
+            self._has_runner_work = False
             self._on_runs()
 
     def _read_changes(self, connection: sa.Connection, now: datetime) -> bool:
-        """Says whether there may be more."""
+        """Acts on a batch of changes to runs' statuses. Returns whether there may be more."""
         changes = status_changes.oldest(connection, self._only, _BATCH)
         by_run: dict[str, list[status_changes.StatusChange]] = defaultdict(list)
         for change in changes:
@@ -197,107 +204,116 @@ class ScheduleLoop:
                 if row.parent_id and is_schedule(row.parent_id) and row.state.status.ended:
                     schedules.update(connection, row.parent_id, wake_at=now.timestamp())
                     if row.held:
-                        self._news[row.parent_id].runs.add(run_id)
+                        self._inboxes[row.parent_id].runs.add(run_id)
                 if watch.of_run:
-                    with _guarded(connection, run_id):
+                    with _isolating_faults(connection, run_id):
                         AlertRules(connection, watch.scope, now).run_changed(row, own, watch.seen)
         status_changes.delete(connection, [change.id for change in changes])
         return len(changes) == _BATCH
 
-    def _found(self, waiter: Waiter, finding: Finding) -> None:
-        self._news[waiter.schedule_id].findings.append((waiter, finding))
+    def _on_sensor_result(self, waiter: WaitingSlot, finding: SensorResult) -> None:
+        self._inboxes[waiter.schedule_id].sensed.append((waiter, finding))
 
-    def _tend(self, connection: sa.Connection, schedule_id: str, now: datetime) -> Callable[[], None]:
-        """Gives what is to be done once the transaction has committed."""
+    def _advance(self, connection: sa.Connection, schedule_id: str, now: datetime) -> Callable[[], None]:
+        """Moves one coordinator on. Returns what to do once the transaction has committed."""
         try:
-            book = CoordinatorTransaction(connection, schedule_id, now)
+            coordinator = CoordinatorTransaction(connection, schedule_id, now)
         except NotFoundError:
-            return partial(self._lookout.watch, schedule_id, ())
-        self._tell_news(book, self._news.get(schedule_id, _News()))
-        machine, row = book.machine, book.row
-        # Were time to pass meanwhile, a run that is slower to prepare than its period would never start.
+            return partial(self._sensor.watch, schedule_id, ())
+        self._deliver(coordinator, self._inboxes.get(schedule_id, _Inbox()))
+        machine, row = coordinator.machine, coordinator.row
+        # Time stands still meanwhile, or a slot that is slower to prepare than its period would be skipped.
         paused = schedule_id in self._preparing and machine.schedule.order.skips
         if not paused:
-            book.advance(create=True)
+            coordinator.advance(create=True)
         wake_at = None if paused else machine.wake_at(now)
         startable, waiting = machine.startable, machine.waiting
-        retry_at = datetime.fromtimestamp(self._setbacks.get(schedule_id, (0, 0))[1], UTC)
-        slow = [slot for slot in startable if book.needs_preparing(slot) and not slot.live_run]
-        if not paused and (book.has_more_to_admit or startable[:1] != slow[:1]):
+        retry_at = datetime.fromtimestamp(self._prepare_retries.get(schedule_id, (0, 0))[1], UTC)
+        slow = [slot for slot in startable if coordinator.needs_preparing(slot) and not slot.live_run]
+        if not paused and (coordinator.has_more_to_admit or startable[:1] != slow[:1]):
             wake_at = now
         elif slow and retry_at > now:
             wake_at, slow = min(retry_at, wake_at or retry_at), []
-        book.save(wake_at=wake_at, tended_by=self._id if startable or waiting else None)
-        files = book.files if waiting else None
+        coordinator.save(wake_at=wake_at, tended_by=self._id if startable or waiting else None)
+        files = coordinator.files if waiting else None
         waiters = [
-            Waiter(schedule_id, row.revision, book.definition, files, slot) for slot in waiting if files
+            WaitingSlot(schedule_id, row.revision, coordinator.definition, files, slot)
+            for slot in waiting
+            if files
         ]
-        jobs = [(slot, self._recipe(book, slot)) for slot in slow if schedule_id not in self._preparing]
-        lane = _lane_of(book) if jobs else ""
+        starts = [self._slot_start(coordinator, slot) for slot in slow if schedule_id not in self._preparing]
+        key = _thread_key(coordinator) if starts else ""
 
         def follow_up() -> None:
-            self._stirred |= book.stirred
-            self._lookout.watch(schedule_id, waiters)
-            if jobs:
+            self._has_runner_work |= coordinator.has_runner_work
+            self._sensor.watch(schedule_id, waiters)
+            if starts:
                 self._preparing.add(schedule_id)
-                done = partial(self._prepared, schedule_id, row.revision)
-                self._lanes.submit(lane, partial(_prepare_each, jobs[:_BATCH]), done)
+                done = partial(self._on_prepared, schedule_id, row.revision)
+                self._threads.submit(key, partial(_prepare_each, self._prepare, starts[:_BATCH]), done)
 
         return follow_up
 
-    def _tell_news(self, book: CoordinatorTransaction, news: _News) -> None:
-        if news.runs:
-            book.include(schedules.find_slots(book.connection, book.row.id, run_ids=news.runs))
-        for waiter, finding in news.findings:
-            slot = book.machine.slots.get(finding.number)
-            if slot and (book.row.revision, slot.since) == (waiter.revision, waiter.slot.since):
-                book.tell(finding)
-        for revision, slot, outcome in news.prepared:
-            if revision == book.row.revision and book.machine.slots.get(slot.number) == slot:
+    def _deliver(self, coordinator: CoordinatorTransaction, inbox: _Inbox) -> None:
+        if inbox.runs:
+            coordinator.include(
+                schedules.find_slots(coordinator.connection, coordinator.row.id, run_ids=inbox.runs)
+            )
+        for waiter, finding in inbox.sensed:
+            slot = coordinator.machine.slots.get(finding.number)
+            if slot and (coordinator.row.revision, slot.since) == (waiter.revision, waiter.slot.since):
+                coordinator.handle(finding)
+        for revision, slot, outcome in inbox.prepared:
+            if revision == coordinator.row.revision and coordinator.machine.slots.get(slot.number) == slot:
                 if isinstance(outcome, RunSpec):
-                    book.start(slot, outcome)
+                    coordinator.start(slot, outcome)
                 else:
-                    masker = run_secrets.masker(book.connection, book.row.id, book.definition.properties)
+                    masker = run_secrets.masker(
+                        coordinator.connection, coordinator.row.id, coordinator.definition.properties
+                    )
                     error = masker.text(str(outcome) or repr(outcome))
-                    book.tell(events.SlotInvalid(slot.number, error))
+                    coordinator.handle(events.SlotInvalid(slot.number, error))
 
-    def _recipe(self, book: CoordinatorTransaction, slot: Slot) -> Callable[[], RunSpec]:
-        triggered_run = book.former_spec(slot) if slot.triggered else None
-        start = SlotStart(book.row.id, book.definition, book.spec_at(slot), slot, triggered_run)
-        return partial(self._prepare, start)
+    def _slot_start(self, coordinator: CoordinatorTransaction, slot: Slot) -> SlotStart:
+        triggered_run = coordinator.former_spec(slot) if slot.triggered else None
+        return SlotStart(
+            coordinator.row.id, coordinator.definition, coordinator.spec_at(slot), slot, triggered_run
+        )
 
-    def _prepared(
+    def _on_prepared(
         self, schedule_id: str, revision: int, outcome: Future[list[tuple[Slot, RunSpec | Exception]]]
     ) -> None:
         self._preparing.discard(schedule_id)
-        news, tries = self._news[schedule_id], self._setbacks.pop(schedule_id, (0, 0))[0]
+        inbox, tries = self._inboxes[schedule_id], self._prepare_retries.pop(schedule_id, (0, 0))[0]
         for slot, result in outcome.result():
             if isinstance(result, RunSpec | InputError) or tries + 1 >= _PREPARE_TRIES:
-                news.prepared.append((revision, slot, result))
+                inbox.prepared.append((revision, slot, result))
                 tries = 0
             else:
                 _log.warning("slot %d of %s could not be prepared yet: %r", slot.number, schedule_id, result)
-                self._setbacks[schedule_id] = (tries + 1, self._clock() + _PREPARE_DELAY * 2**tries)
+                self._prepare_retries[schedule_id] = (tries + 1, self._clock() + _PREPARE_DELAY * 2**tries)
                 break
 
 
-def _prepare_each(jobs: list[tuple[Slot, Callable[[], RunSpec]]]) -> list[tuple[Slot, RunSpec | Exception]]:
+def _prepare_each(
+    prepare: Callable[[SlotStart], RunSpec], starts: list[SlotStart]
+) -> list[tuple[Slot, RunSpec | Exception]]:
     results: list[tuple[Slot, RunSpec | Exception]] = []
-    for slot, recipe in jobs:
+    for start in starts:
         try:
-            results.append((slot, recipe()))
+            results.append((start.slot, prepare(start)))
         except Exception as error:
-            results.append((slot, error))
+            results.append((start.slot, error))
     return results
 
 
-def _lane_of(book: CoordinatorTransaction) -> str:
-    path = book.definition.app_path
+def _thread_key(coordinator: CoordinatorTransaction) -> str:
+    path = coordinator.definition.app_path
     return "prepare" if not path or is_relative(path) else f"prepare {Uri.parse(path).host}"
 
 
 @contextmanager
-def _guarded(connection: sa.Connection, subject: str) -> Iterator[list[Exception]]:
+def _isolating_faults(connection: sa.Connection, subject: str) -> Iterator[list[Exception]]:
     """A fault in one job is undone and logged, and the others of the transaction go on."""
     faults: list[Exception] = []
     try:
@@ -306,5 +322,5 @@ def _guarded(connection: sa.Connection, subject: str) -> Iterator[list[Exception
     except (sa.exc.OperationalError, sa.exc.InterfaceError):
         raise
     except Exception as error:
-        _log.exception("timekeeping for %s failed", subject)
+        _log.exception("the schedule loop failed for %s", subject)
         faults.append(error)

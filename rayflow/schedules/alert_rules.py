@@ -1,4 +1,4 @@
-"""Decides who is told what, and puts it in the outbox within the transaction that found it out."""
+"""Decides which alerts and notifications are due. Each goes to the outbox in the transaction of its cause."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -36,7 +36,7 @@ from rayflow.store.schedules import ScheduleRow
 _log = logging.getLogger(__name__)
 
 
-def moment(seconds: float | None) -> datetime | None:
+def _datetime(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
@@ -52,9 +52,9 @@ class AlertRules:
         self._notify(row.id, row.definition.properties.get(SLOT_URL), actionId=subject, status=slot.status)
         if (row.definition.sla or schedule.sla) and slot.count == 1:
             self._track_slot(row, slot)
-        if schedule.contacts and not row.progress.killed and (trouble := self._trouble(slot)):
+        if schedule.contacts and not row.progress.killed and (problem := self._problem_of(slot)):
             self._alert(
-                row.id, subject, row.name, slot.nominal_time, schedule.contacts, *trouble, slot.run_id
+                row.id, subject, row.name, slot.nominal_time, schedule.contacts, *problem, slot.run_id
             )
 
     def run_changed(
@@ -66,7 +66,7 @@ class AlertRules:
         for change in changes:
             if seen.get(change.node) != change.status:
                 seen[change.node] = change.status
-                self._announce(row, spec, change)
+                self._report_status(row, spec, change)
         status_changes.save_seen(self.connection, row.id, seen)
         if tracked := alerts.slas_of(self.connection, row.id):
             records = {record.name: record for record in runs.records_of(self.connection, row.id)}
@@ -75,17 +75,19 @@ class AlertRules:
 
     def check(self, tracked: TrackedSla) -> None:
         """Each limit is reported once, however often it is found missed."""
-        sla, ends = tracked.sla, (moment(tracked.started_at), moment(tracked.ended_at))
+        sla, ends = tracked.sla, (_datetime(tracked.started_at), _datetime(tracked.ended_at))
         verdict = check_sla(sla, self.now, started_at=ends[0], ended_at=ends[1], succeeded=tracked.succeeded)
-        news = [kind for kind in verdict.missed if kind not in tracked.missed]
-        for kind in news:
+        newly_missed = [kind for kind in verdict.missed if kind not in tracked.missed]
+        for kind in newly_missed:
             if kind in sla.alert_on and sla.nominal_time:
                 text = "\n".join(filter(None, (_miss(kind, sla), sla.message, _upstream(sla))))
                 self._alert(
                     tracked.run_id, tracked.subject, tracked.name, sla.nominal_time, sla.contacts, kind, text
                 )
         check_at = _seconds(verdict.next_check)
-        alerts.save_sla(self.connection, replace(tracked, missed=(*tracked.missed, *news), check_at=check_at))
+        alerts.save_sla(
+            self.connection, replace(tracked, missed=(*tracked.missed, *newly_missed), check_at=check_at)
+        )
 
     # Slots.
 
@@ -110,7 +112,7 @@ class AlertRules:
             succeeded = slot.status is SlotStatus.SUCCEEDED
             self.check(replace(tracked, started_at=started_at, ended_at=ended_at, succeeded=succeeded))
 
-    def _trouble(self, slot: Slot) -> tuple[AlertKind, str] | None:
+    def _problem_of(self, slot: Slot) -> tuple[AlertKind, str] | None:
         if slot.status is SlotStatus.TIMEDOUT:
             return AlertKind.TIMEOUT, f"It never started: it {slot.error}"
         if slot.status is SlotStatus.SKIPPED:
@@ -151,7 +153,7 @@ class AlertRules:
             started_at = None
         self.check(replace(tracked, started_at=started_at, ended_at=ended_at, succeeded=succeeded))
 
-    def _announce(self, row: RunRow, spec: RunSpec, change: status_changes.StatusChange) -> None:
+    def _report_status(self, row: RunRow, spec: RunSpec, change: status_changes.StatusChange) -> None:
         status = change.status
         if change.node:
             self._notify(
@@ -165,7 +167,7 @@ class AlertRules:
                 self._alert(row.id, row.id, row.name, spec.nominal_time, contacts, *failure, row.id)
 
     def _contacts(self, row: RunRow, spec: RunSpec) -> list[str]:
-        """Those who hear of this run's failure from the run itself, and not from what started it."""
+        """The run's own contacts, less those whom its schedule or its parent alerts anyway."""
         if row.parent_id and not is_schedule(row.parent_id):
             return []
         told: tuple[str, ...] = ()

@@ -34,7 +34,7 @@ def backfill(
     if which not in list(BackfillKind):
         raise InputError(f"a backfill is of {', '.join(BackfillKind)}, not {which!r}")
     now = now or datetime.now(UTC)
-    book = None if preview else CoordinatorTransaction(connection, schedule_id, now, user=user)
+    coordinator = None if preview else CoordinatorTransaction(connection, schedule_id, now, user=user)
     row = schedules.get(connection, schedule_id)
     if row.definition is None:
         raise InputError(f"{row.id} is a bundle, and has no slots; name one of its coordinators")
@@ -43,10 +43,10 @@ def backfill(
     slots = schedules.find_slots(connection, row.id, times=(start, end))
     unscheduled = _triggered_without_slot(connection, row.app, times) if row.app and times else []
     times = choose_backfill(times, [*slots, *unscheduled], BackfillKind(which), row.progress.forgotten)
-    if book:
-        book.include(slots)
-        book.tell(events.BackfillAsked(tuple(times)))
-        book.close()
+    if coordinator:
+        coordinator.include(slots)
+        coordinator.handle(events.BackfillAsked(tuple(times)))
+        coordinator.close()
         span = {"start": format_time(start), "end": format_time(end), "which": which}
         commands.add(connection, row.id, Verb.BACKFILL, user=user, done=True, **span)
     return times

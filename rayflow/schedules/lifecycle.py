@@ -27,7 +27,7 @@ def start(
     held: bool = False,
     now: datetime | None = None,
 ) -> str:
-    """Gives the new id. With no owner it is the gateways' to keep. One that is held waits for `resume`."""
+    """Returns the new id. With no owner, a gateway runs it. If it is held, it waits for `resume`."""
     progress = CoordinatorProgress(None, held=held, kick_off=spec.kick_off)
     return _create(connection, spec, progress, now or datetime.now(UTC), user=user, owner=owner)
 
@@ -76,9 +76,9 @@ def update(
     commands.add(connection, row.id, Verb.UPDATE, user=user, done=True)
     runs.replace_spec(connection, row.id, spec.template)
     if spec.definition:
-        book = CoordinatorTransaction(connection, row.id, now, user=user)
-        book.redefine(spec.definition, revived=row.retired or row.progress.killed)
-        book.close()
+        coordinator = CoordinatorTransaction(connection, row.id, now, user=user)
+        coordinator.redefine(spec.definition, revived=row.retired or row.progress.killed)
+        coordinator.close()
         return
     progress = replace(row.progress, killed=False, kick_off=spec.kick_off)
     schedules.update(connection, row.id, progress=progress, retired=False)
@@ -94,16 +94,16 @@ def update(
 
 
 def describe_update(connection: sa.Connection, schedule_id: str, spec: ScheduleSpec) -> list[str]:
-    """What a user must hear before a stored schedule takes this version."""
+    """Warnings for a user who moves a stored schedule to this version."""
     row = schedules.get(connection, schedule_id)
     if row.definition and spec.definition:
-        return list(_surprises(row, row.definition.schedule, spec.definition.schedule))
+        return list(_warnings(row, row.definition.schedule, spec.definition.schedule))
     known = {each.name: each.id for each in schedules.members(connection, row.id)} if spec.members else {}
     kept = (member for member in spec.members if member.name in known)
     return [text for member in kept for text in describe_update(connection, known[member.name], member)]
 
 
-def _surprises(row: ScheduleRow, old: Schedule, new: Schedule) -> Iterator[str]:
+def _warnings(row: ScheduleRow, old: Schedule, new: Schedule) -> Iterator[str]:
     if old.processing_zone != new.processing_zone:
         yield (
             f"{row.name} now formats times and dataset paths, and matches cron, in {new.processing_zone} "
@@ -154,8 +154,8 @@ def _retire(connection: sa.Connection, schedule_id: str, user: str, now: datetim
     for member in schedules.members(connection, schedule_id) if row.is_bundle else ():
         _retire(connection, member.id, user, now)
     if row.definition and not row.retired and not row.progress.killed:
-        book = CoordinatorTransaction(connection, schedule_id, now, user=user)
+        coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
         ended = replace(row.definition.schedule, end=row.progress.cursor or now)
-        book.redefine(replace(row.definition, schedule=ended), retired=True)
-        book.close()
+        coordinator.redefine(replace(row.definition, schedule=ended), retired=True)
+        coordinator.close()
     schedules.update(connection, schedule_id, retired=True)

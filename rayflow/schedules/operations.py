@@ -27,13 +27,13 @@ _MOST_NOTICES, _LONGEST_URI = 1000, 4096
 
 
 def suspend(connection: sa.Connection, schedule_id: str, *, user: str, now: datetime | None = None) -> None:
-    """Its running workflows are suspended too. The times that pass meanwhile are owed when it resumes."""
-    _tell_living(connection, schedule_id, events.ScheduleSuspended(), Verb.SUSPEND, user, now)
+    """Also suspends its running workflows. The times that pass meanwhile get their slots when it resumes."""
+    _send_to_unfinished(connection, schedule_id, events.ScheduleSuspended(), Verb.SUSPEND, user, now)
 
 
 def resume(connection: sa.Connection, schedule_id: str, *, user: str, now: datetime | None = None) -> None:
-    """Also starts one that was submitted as held."""
-    _tell_living(connection, schedule_id, events.ScheduleResumed(), Verb.RESUME, user, now)
+    """Also starts a schedule that was submitted as held."""
+    _send_to_unfinished(connection, schedule_id, events.ScheduleResumed(), Verb.RESUME, user, now)
     if (row := schedules.get(connection, schedule_id)).is_bundle:
         schedules.update(connection, schedule_id, progress=replace(row.progress, held=False))
 
@@ -45,9 +45,9 @@ def kill(connection: sa.Connection, schedule_id: str, *, user: str, now: datetim
     if row.is_bundle and not row.state.status.ended:
         schedules.update(connection, row.id, progress=replace(row.progress, killed=True))
     for each in coordinators_of(connection, row):
-        book = CoordinatorTransaction(connection, each.id, now, user=user, whole=True)
-        book.tell(events.ScheduleKilled())
-        book.close()
+        coordinator = CoordinatorTransaction(connection, each.id, now, user=user, whole=True)
+        coordinator.handle(events.ScheduleKilled())
+        coordinator.close()
     if row.is_bundle:
         roll_up(connection, row.id, now or datetime.now(UTC))
 
@@ -64,8 +64,8 @@ def change(
             continue
         if each.retired:
             raise ConflictError(f"{each.id} is retired, and cannot be changed; deploy it with a schedule")
-        book = CoordinatorTransaction(connection, each.id, now, user=user)
-        schedule = book.definition.schedule
+        coordinator = CoordinatorTransaction(connection, each.id, now, user=user)
+        schedule = coordinator.definition.schedule
         if "endtime" in wanted:
             schedule = replace(schedule, end=(end := read_moment(wanted["endtime"], schedule.clock)))
             if schedule.start and end <= schedule.start:
@@ -73,12 +73,12 @@ def change(
         if "concurrency" in wanted:
             limit = whole_number(wanted["concurrency"])
             schedule = replace(schedule, concurrency=None if limit < 0 else limit)
-        if schedule != book.definition.schedule:
-            book.redefine(replace(book.definition, schedule=schedule))
+        if schedule != coordinator.definition.schedule:
+            coordinator.redefine(replace(coordinator.definition, schedule=schedule))
         if "pausetime" in wanted:
             pause = wanted["pausetime"]
-            book.tell(events.PauseSet(read_moment(pause, schedule.clock) if pause else None))
-        book.close()
+            coordinator.handle(events.PauseSet(read_moment(pause, schedule.clock) if pause else None))
+        coordinator.close()
     commands.add(connection, row.id, Verb.CHANGE, user=user, done=True, **wanted)
 
 
@@ -86,12 +86,12 @@ def trigger(
     connection: sa.Connection, schedule_id: str, spec: RunSpec, *, user: str, now: datetime | None = None
 ) -> RunRow:
     """The run is held until the schedule's concurrency limit lets it go. It waits for no data."""
-    book = CoordinatorTransaction(connection, schedule_id, now, user=user)
-    run_id, spec = runs.new_id(connection), timed(spec, book.definition, spec.nominal_time)
+    coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
+    run_id, spec = runs.new_id(connection), timed(spec, coordinator.definition, spec.nominal_time)
     runs.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)
     _hold(connection, run_id, schedule_id)
-    book.tell(events.TriggerReceived(spec.nominal_time, run_id))
-    book.close()
+    coordinator.handle(events.TriggerReceived(spec.nominal_time, run_id))
+    coordinator.close()
     return runs.get(connection, run_id)
 
 
@@ -99,20 +99,22 @@ def trigger(
 def rerunning(
     connection: sa.Connection, row: RunRow, *, user: str, now: datetime | None = None
 ) -> Iterator[None]:
-    """Goes round the reopening of any run. If it is a slot's, it then waits for its turn like a trigger."""
+    """Wraps the reopening of a run. A slot's run then waits for its schedule's limit, as a trigger does."""
     if not (row.parent_id and is_schedule(row.parent_id)):
         yield
         return
-    book = CoordinatorTransaction(connection, row.parent_id, now, user=user)
-    book.include(slots := schedules.find_slots(connection, book.row.id, run_ids=[row.id]))
-    if slots and not book.machine.slots[slots[0].number].status.ended:
-        raise ConflictError(f"its slot, {slots[0].number} of {book.row.id}, is being run already")
+    coordinator = CoordinatorTransaction(connection, row.parent_id, now, user=user)
+    coordinator.include(slots := schedules.find_slots(connection, coordinator.row.id, run_ids=[row.id]))
+    if slots and not coordinator.machine.slots[slots[0].number].status.ended:
+        raise ConflictError(f"its slot, {slots[0].number} of {coordinator.row.id}, is being run already")
     yield
-    if slots or not book.row.progress.killed:
-        _hold(connection, row.id, book.row.id)
+    if slots or not coordinator.row.progress.killed:
+        _hold(connection, row.id, coordinator.row.id)
         time = datetime.fromtimestamp(row.nominal_time, UTC)
-        book.tell(events.RunReopened(slots[0].number) if slots else events.TriggerReceived(time, row.id))
-    book.close()
+        coordinator.handle(
+            events.RunReopened(slots[0].number) if slots else events.TriggerReceived(time, row.id)
+        )
+    coordinator.close()
 
 
 def _hold(connection: sa.Connection, run_id: str, schedule_id: str) -> None:
@@ -128,8 +130,8 @@ def record_ended_runs(store: Store, schedule_id: str) -> None:
             return
     with store.database.write() as connection:
         for each in coordinators_of(connection, row):
-            book = CoordinatorTransaction(connection, each.id)
-            book.save(wake_at=book.now)
+            coordinator = CoordinatorTransaction(connection, each.id)
+            coordinator.save(wake_at=coordinator.now)
 
 
 def path_ready(connection: sa.Connection, uris: Collection[str]) -> None:
@@ -156,7 +158,7 @@ def coordinators_of(connection: sa.Connection, row: ScheduleRow) -> list[Schedul
     return schedules.members(connection, row.id) if row.is_bundle else [row]
 
 
-def _tell_living(
+def _send_to_unfinished(
     connection: sa.Connection,
     schedule_id: str,
     event: events.Event,
@@ -169,10 +171,10 @@ def _tell_living(
     if not (living := [each for each in coordinators_of(connection, row) if not each.state.status.ended]):
         raise ConflictError(f"cannot {verb} {row.id}: it has ended as {row.state.status}")
     for each in living:
-        book = CoordinatorTransaction(connection, each.id, now, user=user)
-        if not book.machine.progress.status.ended:
-            book.tell(event)
-        book.close()
+        coordinator = CoordinatorTransaction(connection, each.id, now, user=user)
+        if not coordinator.machine.progress.status.ended:
+            coordinator.handle(event)
+        coordinator.close()
     commands.add(connection, row.id, verb, user=user, done=True)
 
 

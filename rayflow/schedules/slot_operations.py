@@ -56,8 +56,8 @@ def rerun(
                 )
             numbers = f"1-{max(1, *(row.progress.numbers for row in rows))}"
         for row in rows:  # A run that has only just failed counts too.
-            book = CoordinatorTransaction(connection, row.id, now)
-            book.save(wake_at=book.now)
+            coordinator = CoordinatorTransaction(connection, row.id, now)
+            coordinator.save(wake_at=coordinator.now)
         chosen = {row.id: choose_slots(connection, row.id, numbers, dates) for row in rows}
         templates = {row.id: runs.spec_of(connection, row.id) for row in rows}
     if not any(chosen.values()):
@@ -71,20 +71,22 @@ def rerun(
     pins = {each.name: each.template.code for each in (code.members or (code,) if code else ())}
     with store.database.write() as connection:
         for coordinator_id in filter(chosen.get, chosen):
-            book = CoordinatorTransaction(connection, coordinator_id, now, user=user)
-            book.include(slots := choose_slots(connection, coordinator_id, numbers, dates))
-            ended = [slot.number for slot in slots if book.machine.slots[slot.number].status.ended]
+            coordinator = CoordinatorTransaction(connection, coordinator_id, now, user=user)
+            coordinator.include(slots := choose_slots(connection, coordinator_id, numbers, dates))
+            ended = [slot.number for slot in slots if coordinator.machine.slots[slot.number].status.ended]
             try:
-                book.tell(
+                coordinator.handle(
                     events.RerunAsked(tuple(slot.number for slot in slots), failed, asked.refresh, same_code)
                 )
             except ConflictError as error:
                 refusal = error
             else:
-                reopened[coordinator_id] = [s for n in ended if not (s := book.machine.slots[n]).status.ended]
-                if fresh := pins.get(book.definition.name):
-                    runs.replace_spec(connection, coordinator_id, replace(book.template, code=fresh))
-            book.close()
+                reopened[coordinator_id] = [
+                    s for n in ended if not (s := coordinator.machine.slots[n]).status.ended
+                ]
+                if fresh := pins.get(coordinator.definition.name):
+                    runs.replace_spec(connection, coordinator_id, replace(coordinator.template, code=fresh))
+            coordinator.close()
         if refusal and not reopened:
             raise refusal
         record = {"numbers": numbers, "dates": dates, "failed": failed, "cleanup": asked.cleanup}
@@ -104,7 +106,7 @@ def kill_slots(
     numbers: str | None = None,
     dates: str | None = None,
 ) -> None:
-    _tell_of_slots(connection, schedule_id, events.SlotsKilled, Verb.KILL, user, numbers, dates)
+    _send_for_slots(connection, schedule_id, events.SlotsKilled, Verb.KILL, user, numbers, dates)
 
 
 def ignore_slots(
@@ -116,10 +118,10 @@ def ignore_slots(
     dates: str | None = None,
 ) -> None:
     """Slots that went wrong no longer count against the schedule's status."""
-    _tell_of_slots(connection, schedule_id, events.SlotsIgnored, Verb.IGNORE, user, numbers, dates)
+    _send_for_slots(connection, schedule_id, events.SlotsIgnored, Verb.IGNORE, user, numbers, dates)
 
 
-def _tell_of_slots(
+def _send_for_slots(
     connection: sa.Connection,
     schedule_id: str,
     event: type[events.SlotsKilled | events.SlotsIgnored],
@@ -130,12 +132,12 @@ def _tell_of_slots(
 ) -> None:
     if not (numbers or dates):
         raise InputError("name the slots by number or by date")
-    book = CoordinatorTransaction(connection, schedule_id, user=user)
+    coordinator = CoordinatorTransaction(connection, schedule_id, user=user)
     if not (slots := choose_slots(connection, schedule_id, numbers, dates)):
         raise NotFoundError(f"{schedule_id} has no slot at {numbers or dates}")
-    book.include(slots)
-    book.tell(event(tuple(slot.number for slot in slots)))
-    book.close()
+    coordinator.include(slots)
+    coordinator.handle(event(tuple(slot.number for slot in slots)))
+    coordinator.close()
     commands.add(connection, schedule_id, verb, user=user, done=True, numbers=numbers, dates=dates)
 
 

@@ -1,6 +1,6 @@
 """One coordinator within one transaction: its machine is loaded, told what happened, and saved.
 
-Any process may do this, so a user's request takes effect at once, with or without a timekeeper. A slot
+Any process may do this, so a user's request takes effect at once, with or without a schedule loop. A slot
 becomes RUNNING in the transaction that creates its run, which is why no time is missed or doubled.
 """
 
@@ -40,14 +40,14 @@ class CoordinatorTransaction:
         user: str | None = None,
         whole: bool = False,
     ) -> None:
-        """It has the heads of the queues, or with `whole`, every slot that has not ended."""
+        """Loads the active slots and the head of each queue or, with `whole`, all unfinished slots."""
         schedules.lock(connection)
         self.connection, self.now = connection, now or datetime.now(UTC)
         self.row = row = schedules.get(connection, schedule_id)
         if row.definition is None:
             raise InputError(f"{row.id} is a bundle, and has no slots; name one of its coordinators")
         self.definition: Coordinator = row.definition
-        self.stirred = False
+        self.has_runner_work = False
         """Whether a runner has something new to do."""
         self._user = user or row.user
         self._prepared: RunSpec | None = None
@@ -66,7 +66,7 @@ class CoordinatorTransaction:
 
     @property
     def template(self) -> RunSpec:
-        """Its code and mounts and, unless it is a coordinator.xml, what each of its runs is made from."""
+        """See `ScheduleSpec.template`."""
         self._template = self._template or runs.spec_of(self.connection, self.row.id)
         return self._template
 
@@ -78,9 +78,9 @@ class CoordinatorTransaction:
         """Loads more slots. Their runs are read too, so the end of a run is never missed."""
         new = {slot.number: slot for slot in slots if slot.number not in self.machine.slots}
         self.machine.slots |= new
-        self._note_ends(new.values())
+        self._record_ended_runs(new.values())
 
-    def _note_ends(self, slots: Iterable[Slot]) -> None:
+    def _record_ended_runs(self, slots: Iterable[Slot]) -> None:
         live = {slot.live_run: slot for slot in slots if slot.live_run}
         for run_id in sorted(live.keys() - schedules.unfinished(self.connection, live)):
             try:
@@ -91,14 +91,14 @@ class CoordinatorTransaction:
             except NotFoundError:
                 state = RunState(RunStatus.KILLED, error="its run was purged before its end was recorded")
             ended_at = datetime.fromtimestamp(state.ended_at, UTC) if state.ended_at else self.now
-            self.tell(events.RunEnded(live[run_id].number, state.status, ended_at, state.error))
+            self.handle(events.RunEnded(live[run_id].number, state.status, ended_at, state.error))
 
-    def tell(self, event: events.Event) -> None:
+    def handle(self, event: events.Event) -> None:
         for instruction in self.machine.handle(event, self.now):
-            self._obey(instruction)
+            self._apply(instruction)
 
     def redefine(self, definition: Coordinator, *, revived: bool = False, retired: bool = False) -> None:
-        self.tell(events.Updated(definition.schedule, revived))
+        self.handle(events.Updated(definition.schedule, revived))
         self.definition = replace(definition, schedule=self.machine.schedule)
         self._template = None
         self.row = replace(self.row, revision=self.row.revision + 1)
@@ -110,20 +110,20 @@ class CoordinatorTransaction:
         if slot in self.machine.startable:
             self._prepared = spec
             run_id = slot.run_id if self._reopens(slot) else None
-            self.tell(events.RunPrepared(slot.number, run_id or runs.new_id(self.connection)))
+            self.handle(events.RunPrepared(slot.number, run_id or runs.new_id(self.connection)))
 
     def advance(self, *, create: bool) -> None:
-        """Lets time pass, and starts in order what needs no preparing: held runs, and with `create`, more."""
-        self.tell(events.TimePassed())
+        """Lets time pass, and releases held runs. With `create`, also starts those that need no files."""
+        self.handle(events.TimePassed())
         for slot in self.machine.startable:
             if slot.live_run:
-                self.tell(events.RunPrepared(slot.number, slot.live_run))
+                self.handle(events.RunPrepared(slot.number, slot.live_run))
             elif create and not self.needs_preparing(slot):
                 self.start(slot, self.spec_at(slot))
             else:
                 break
         if self.machine.changed:
-            self.tell(events.TimePassed())
+            self.handle(events.TimePassed())
 
     def needs_preparing(self, slot: Slot) -> bool:
         """Whether its run has to be resolved from the app's files, which is too slow for a transaction."""
@@ -149,8 +149,10 @@ class CoordinatorTransaction:
         )
 
     def close(self) -> None:
-        """Saves a user's change, and has the timekeeper look at what follows from it."""
-        self._note_ends(list(self.machine.slots.values()))  # A run that nobody owns is killed at once.
+        """Saves a user's change, and has the schedule loop look at what follows from it."""
+        self._record_ended_runs(
+            list(self.machine.slots.values())
+        )  # A run that nobody owns is killed at once.
         self.advance(create=False)
         self.save(wake_at=self.now)
 
@@ -163,21 +165,21 @@ class CoordinatorTransaction:
         if set_status(self.connection, row, progress.status, self.now) and row.parent_id:
             roll_up(self.connection, row.parent_id, self.now)
 
-    def _obey(self, instruction: events.Instruction) -> None:
-        self.stirred |= not isinstance(instruction, events.ReportStatus)
+    def _apply(self, instruction: events.Instruction) -> None:
+        self.has_runner_work |= not isinstance(instruction, events.ReportStatus)
         match instruction:
             case events.ReportStatus(slot):
-                self._announce(slot)
+                self._report_status(slot)
             case events.StartRun(slot):
                 self._start_run(slot)
             case events.KillRun(run_id):
-                self._pass_on(run_control.kill, run_id)
+                self._control_run(run_control.kill, run_id)
             case events.SuspendRun(run_id):
-                self._pass_on(run_control.suspend, run_id)
+                self._control_run(run_control.suspend, run_id)
             case events.ResumeRun(run_id):
-                self._pass_on(run_control.resume, run_id)
+                self._control_run(run_control.resume, run_id)
 
-    def _announce(self, slot: Slot) -> None:
+    def _report_status(self, slot: Slot) -> None:
         row = replace(self.row, definition=self.definition, progress=self.machine.progress)
         AlertRules(self.connection, row.scope, self.now).slot_changed(row, slot)
         if slot.status is SlotStatus.SUCCEEDED and self.definition.schedule.outputs:
@@ -211,11 +213,11 @@ class CoordinatorTransaction:
                     f"it was not rerun: {error}"
                 )
                 status = runs.get(connection, run_id).state.status
-                self.tell(events.RunEnded(slot.number, status, self.now, refusal))
+                self.handle(events.RunEnded(slot.number, status, self.now, refusal))
         else:
             runs.create(connection, run_id, spec, user=self.row.user, owner=owner, parent_id=self.row.id)
 
-    def _pass_on(self, order: Callable[..., object], run_id: str) -> None:
+    def _control_run(self, order: Callable[..., object], run_id: str) -> None:
         with suppress(ConflictError):  # It has ended this moment.
             order(self.connection, run_id, user=self._user)
 

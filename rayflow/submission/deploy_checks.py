@@ -1,4 +1,4 @@
-"""What is sure to fail in an app, found before it takes the place of a version that works."""
+"""Refuses an Oozie app that is sure to fail, before it replaces a version that works."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -67,7 +67,7 @@ def _check_workflow(path: Path, properties: Mapping[str, str]) -> None:
 
 
 def _check_pinned(schedule: ScheduleSpec, snapshot: str, root: Path) -> None:
-    """The workflows that a coordinator or a bundle brings along. Any other may still change."""
+    """Checks the workflows in the app's own snapshot. One that lies elsewhere may still change."""
     problems: list[Problem] = []
     for path, properties in _pinned(schedule, snapshot, root):
         try:

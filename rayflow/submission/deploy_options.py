@@ -28,7 +28,7 @@ def given_in(package: Package, deployment: Deployment) -> DeployOptions:
 
 
 def kept(earlier: DeployOptions, package: Package, deployment: Deployment) -> DeployOptions:
-    """What is left of an earlier version's, beside what this deployment gives and drops."""
+    """The earlier version's options that this deployment neither replaces nor drops."""
     given, reset = given_in(package, deployment), deployment.reset
     for name in (each for each in deployment.unset if each in given.params):
         raise InputError(f"the parameter {name!r:.100} is both set and unset")
@@ -72,7 +72,7 @@ def applied(choices: DeployOptions, package: Package) -> Package:
 
 
 def flags_of(choices: DeployOptions) -> dict[str, str]:
-    """By the names that `deploy` has for them. Webhooks' paths and environments' values may be secrets."""
+    """The options as flags of `deploy`. Webhooks' paths and variables' values are left out as secrets."""
     timing = dict(choices.timing)
     if "alert" in timing:
         contacts = read_contacts(" ".join(timing["alert"]))

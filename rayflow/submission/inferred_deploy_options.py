@@ -1,4 +1,4 @@
-"""What a version from before revision 0005 was deployed with, worked out from what that gave."""
+"""Infers the deploy options of a version from before store revision 0005, which did not record them."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -61,7 +61,7 @@ def _own_schedule(version: Version, resolver: Resolver, **timing: Any) -> Schedu
 def _beside_its_file(
     version: Version, root: Path, now: Mapping[str, str], settled: Collection[str]
 ) -> dict[str, Any]:
-    """Its params hold its job.properties too. `now` is what that file has now."""
+    """The version's params less those from its job.properties. `now` is what that file holds today."""
     files = (apps.job_properties(root / folder) for folder in PurePosixPath(version.package.target).parents)
     then = {"user.name": version.user, **next((read_properties(file) for file in files if file), {})}
     given = {

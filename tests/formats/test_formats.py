@@ -109,11 +109,11 @@ def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monk
     before = opened.describe(app_views.describe(opened.store, "nightly")["schedule_id"])
     assert [slot["status"] for slot in before["actions"]] == ["SKIPPED", "SUCCEEDED"]
     clock = datetime.fromisoformat(before["next_time"]).timestamp
-    timekeeper = ScheduleLoop(opened.scheduler.resolver, clock=clock)
+    loop = ScheduleLoop(opened.scheduler.resolver, clock=clock)
     try:
-        assert timekeeper.settle(30)
+        assert loop.settle(30)
     finally:
-        timekeeper.stop()
+        loop.stop()
     *earlier, slot = opened.describe(before["id"])["actions"]
     assert (earlier, slot["nominal_time"]) == (before["actions"], before["next_time"])
     run = Connection(opened).get_run(slot["run_id"]).resume().wait(check=True)

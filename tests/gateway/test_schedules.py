@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.coordinators import coordinator_xml, dataset_xml, event_xml
 from tests.support.gateway import unique
-from tests.support.timekeeping import workflow_xml
+from tests.support.schedule_rig import workflow_xml
 from tests.support.waiting import until
 
 

@@ -29,7 +29,7 @@ from rayflow.schedules import lifecycle, operations
 from rayflow.store import alerts, apps
 from tests.support import history
 from tests.support.coordinators import bundle_xml, coordinator_xml
-from tests.support.timekeeping import Rig
+from tests.support.schedule_rig import Rig
 
 
 @pytest.fixture
@@ -173,7 +173,7 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
 def test_an_oozie_schedules_app_lists_the_runs_of_its_slots(rig, kind, count):
     files = {"coordinator.xml": coordinator_xml(), "bundle.xml": bundle_xml({"east": {}, "west": {}})}
     rig.write(apps.add, "app", Package("none"), Manifest(kind, "app", ""), DeployOptions(), user="ana")
-    rig.ask(lifecycle.deploy, "app", rig.blueprint({f"{kind}.xml": "", **files}))
+    rig.ask(lifecycle.deploy, "app", rig.schedule_spec({f"{kind}.xml": "", **files}))
     rig.wait("3h")
     rig.finish_all()
     ids, version = [row.id for row in rig.runs()], rig.read(apps.serving, "app")

@@ -22,7 +22,7 @@ from rayflow.queries import schedule_views
 from rayflow.store import runs
 from tests.support.coordinators import coordinator_xml
 from tests.support.manual import block
-from tests.support.timekeeping import Rig, empty_spec, workflow_xml
+from tests.support.schedule_rig import Rig, empty_spec, workflow_xml
 
 
 class Hook(BaseHTTPRequestHandler):

@@ -110,7 +110,7 @@ def test_a_store_that_hangs_delays_neither_the_clock_nor_another_store(rig, monk
     rig.deploy(Every("1h"), wait_for=[Dataset(f"{rig.lake}/fast")], app="data")
     rig.deploy(Every("1h"), app="clock")
     for _ in range(300):
-        if rig.keeper.settle(0.05) or len(rig.runs()) == 2:
+        if rig.loop.settle(0.05) or len(rig.runs()) == 2:
             break
     release.set()
     assert {row.name for row in rig.runs()} == {"data", "clock"}

@@ -1,4 +1,4 @@
-"""Timekeepers in processes of their own, on the real clock, ended by `kill -9`."""
+"""Schedule loops in processes of their own, on the real clock, ended by `kill -9`."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ from rayflow.schedules import lifecycle
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import schedules as stored
 from rayflow.store.tables import owners
-from tests.support.timekeeping import empty_spec
+from tests.support.schedule_rig import empty_spec
 from tests.support.waiting import until
 
 KEEPER = """
@@ -28,7 +28,7 @@ sys.stdin.read()
 """
 
 
-def test_no_time_is_missed_or_doubled_as_timekeepers_are_killed_in_the_midst_of_their_work(each_rig):
+def test_no_time_is_missed_or_doubled_as_schedule_loops_are_killed_in_the_midst_of_their_work(each_rig):
     rig = each_rig
     command = [sys.executable, "-c", KEEPER, rig.settings.home, rig.settings.database]
     keepers = {

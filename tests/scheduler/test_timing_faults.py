@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 from sqlalchemy.exc import OperationalError
 
 from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once, build_schedule
@@ -19,7 +20,7 @@ from rayflow.schedules import backfills, lifecycle, operations
 from rayflow.store import owners, runs
 from rayflow.store.database import StoreUnavailableError
 from tests.support.coordinators import T, coordinator_xml, dataset_xml, event_xml
-from tests.support.timekeeping import empty_spec
+from tests.support.schedule_rig import empty_spec
 
 CLOCK_CHANGES = {
     "Berlin, spring": (
@@ -174,12 +175,12 @@ def test_a_change_to_and_from_a_fixed_delay_repeats_no_time(rig):
     assert rig.times() == ["2021-01-10T00:00Z", "2021-01-10T00:00:01Z", "2021-01-10T00:01Z"]
 
 
-def test_two_timekeepers_at_once_start_each_time_once(each_rig):
+def test_two_schedule_loops_at_once_start_each_time_once(each_rig):
     rig = each_rig
     xml = coordinator_xml("<controls><concurrency>-1</concurrency></controls>", end="2021-01-12T00:00Z")
-    job = rig.write(lifecycle.start, rig.blueprint({"coordinator.xml": xml}), user="ada", now=rig.now)
+    job = rig.write(lifecycle.start, rig.schedule_spec({"coordinator.xml": xml}), user="ada", now=rig.now)
     # Neither needs a lease, as when one was paused and does not yet know that it was replaced.
-    keepers = [rig.new_keeper(only=job) for _ in range(2)]
+    keepers = [rig.new_loop(only=job) for _ in range(2)]
     for _ in range(12):
         rig.now += timedelta(hours=4)
         threads = [threading.Thread(target=keeper.settle, args=(30,)) for keeper in keepers]
@@ -190,10 +191,10 @@ def test_two_timekeepers_at_once_start_each_time_once(each_rig):
     assert rig.times() == [format_time(T("2021-01-10") + timedelta(hours=n)) for n in range(48)]
 
 
-def test_a_second_timekeeper_stands_by_until_the_lease_runs_out(each_rig):
+def test_a_second_schedule_loop_stands_by_until_the_lease_runs_out(each_rig):
     rig = each_rig
     rig.deploy(Cron("0 * * * *", concurrency=None))
-    second = rig.new_keeper()
+    second = rig.new_loop()
     rig.now += timedelta(hours=1)
     assert second.settle(30) and not second.has_lease
     assert len(rig.runs()) == 1
@@ -204,7 +205,7 @@ def test_a_second_timekeeper_stands_by_until_the_lease_runs_out(each_rig):
     assert second.settle(30) and second.has_lease
     assert len(rig.runs()) == 2
     rig.settle()
-    assert not rig.keeper.has_lease
+    assert not rig.loop.has_lease
 
 
 def test_a_commit_that_fails_leaves_neither_the_slot_nor_the_run(each_rig, monkeypatch):
@@ -225,11 +226,13 @@ def test_a_commit_that_fails_leaves_neither_the_slot_nor_the_run(each_rig, monke
 
 
 def test_one_broken_schedule_does_not_stop_the_others(rig, caplog):
-    rig.deploy(Cron("0 1 * * *"), app="needs a tracer", traced=True)
+    broken = rig.deploy(Cron("0 1 * * *"), app="broken")
+    damage = sa.text("UPDATE specs SET spec = '{}' WHERE run_id = :id")
+    rig.write(sa.Connection.execute, damage, {"id": broken})
     rig.deploy(Cron("0 1 * * *"), app="sound")
     rig.wait("1h")
     assert [row.name for row in rig.runs()] == ["sound"]
-    assert "can trace" in caplog.text
+    assert f"the schedule loop failed for {broken}" in caplog.text
     caplog.clear()
 
 
@@ -285,7 +288,7 @@ def test_a_run_that_is_slower_to_prepare_than_its_period_still_starts(rig):
     def trace(resolver, start):
         if not rig.runs():
             rig.now += timedelta(seconds=3)
-            rig.keeper.wake()
+            rig.loop.wake()
         return start.template
 
     rig.restart(prepare=trace)

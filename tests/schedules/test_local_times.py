@@ -13,7 +13,7 @@ from rayflow.model.user_times import read_end, read_moment
 from rayflow.schedules import backfills, lifecycle, operations
 from rayflow.store import runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml
-from tests.support.timekeeping import empty_spec
+from tests.support.schedule_rig import empty_spec
 
 TOKYO = {"tz": "Asia/Tokyo"}
 
@@ -76,7 +76,7 @@ def test_slots_are_named_on_the_schedules_clock(rig):
 def test_each_coordinator_of_a_bundle_reads_a_change_on_its_own_clock(rig):
     members = {"east": {"zone": "Asia/Tokyo"}, "west": {"zone": "America/Lima"}}
     files = {"bundle.xml": bundle_xml(members), "coordinator.xml": coordinator_xml(timezone="${zone}")}
-    job = rig.ask(lifecycle.start, rig.blueprint(files))
+    job = rig.ask(lifecycle.start, rig.schedule_spec(files))
     rig.ask(operations.change, job, "endtime=2021-02-01;pausetime=2021-01-20T12:00")
     assert [(each["schedule"]["end"], each["pause_time"]) for each in rig.describe(job)["coordinators"]] == [
         ("2021-01-31T15:00Z", "2021-01-20T03:00Z"),

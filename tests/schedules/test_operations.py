@@ -15,7 +15,7 @@ from rayflow.store import commands, owners, runs
 from rayflow.store.schedules import deployed
 from rayflow.submission import coordinator_runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml
-from tests.support.timekeeping import empty_spec, workflow_xml
+from tests.support.schedule_rig import empty_spec, workflow_xml
 
 PAST = {"start": "2021-01-09T00:00Z", "end": "2021-01-09T03:00Z"}
 
@@ -46,9 +46,9 @@ def test_a_coordinator_runs_its_pinned_workflow_with_each_slots_properties(each_
 def test_a_workflow_elsewhere_is_read_for_each_slot(rig):
     with pytest.raises(InputError, match=r"<app-path>: .* add --mount"):
         rig.submit(coordinator_xml(app_path="nosuchfs://store/w"))
-    blueprint = rig.blueprint({"coordinator.xml": coordinator_xml(app_path="/apps/w")})
-    assert "there is no workflow at hdfs:///apps/w" in blueprint.warnings[0].message
-    job = rig.ask(lifecycle.start, blueprint)
+    schedule_spec = rig.schedule_spec({"coordinator.xml": coordinator_xml(app_path="/apps/w")})
+    assert "there is no workflow at hdfs:///apps/w" in schedule_spec.warnings[0].message
+    job = rig.ask(lifecycle.start, schedule_spec)
     rig.put("apps/w/workflow.xml")
     (rig.lake / "apps/w/workflow.xml").write_text(workflow_xml())
     rig.wait("1h")
@@ -228,7 +228,7 @@ def test_rerunning_what_failed_keeps_the_run_and_what_succeeded_in_it(rig):
         NodeRecord("b", "fs", ActionStatus.ERROR, attempts=1),
     ]
     rig.write(runs.save_records, failed.id, done)
-    rig.move(failed.id, "KILLED")  # The timekeeper has not heard of it yet.
+    rig.move(failed.id, "KILLED")  # The schedule loop has not heard of it yet.
     rig.rerun(job, failed=True)
     assert [(row.id, row.number) for row in rig.going()] == [(failed.id, 1)]
     assert [record.status for record in rig.read(runs.records_of, failed.id)] == ["OK", "PREP"]
@@ -308,14 +308,14 @@ def test_a_purged_slot_is_not_taken_for_a_missing_one(each_rig):
 
 def test_status_says_when_nobody_keeps_its_time(rig):
     job = rig.submit(coordinator_xml())
-    rig.keeper.stop()
+    rig.loop.stop()
     assert f"rayflow resume {job}" in rig.describe(job)["waiting_for"][0]
 
 
 def bundle(rig, names, controls=""):
     members = {name: {"who": name} for name in names}
     xml = bundle_xml(members, path="c/coordinator.xml", controls=controls)
-    return rig.blueprint(
+    return rig.schedule_spec(
         {"bundle.xml": xml, "c/coordinator.xml": coordinator_xml(), "c/workflow.xml": workflow_xml()}
     )
 
@@ -363,8 +363,8 @@ def test_a_new_version_of_a_bundle_keeps_adds_and_retires_coordinators_by_name(r
 @pytest.mark.parametrize(("same_code", "version"), [(True, "1"), (False, "2")])
 def test_a_rerun_of_a_deployed_slot_can_keep_the_version_that_it_ran(rig, same_code, version):
     for each in "12":
-        blueprint = rig.blueprint({"coordinator.xml": coordinator_xml(**PAST)}, {"version": each})
-        job = rig.ask(lifecycle.deploy, "job", blueprint)
+        schedule_spec = rig.schedule_spec({"coordinator.xml": coordinator_xml(**PAST)}, {"version": each})
+        job = rig.ask(lifecycle.deploy, "job", schedule_spec)
         rig.finish_all()
     rig.rerun(job, numbers="1", same_code=same_code)
     assert [rig.spec(row).params["version"] for row in rig.going()] == [version]

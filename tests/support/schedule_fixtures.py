@@ -3,12 +3,12 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.timekeeping import Rig
+from tests.support.schedule_rig import Rig
 
 
 @pytest.fixture
 def no_faults(caplog):
-    """The timekeeper logs a fault and carries on, which must not pass for success."""
+    """The schedule loop logs a fault and carries on, which must not pass for success."""
     yield
     assert [r.getMessage() for r in caplog.get_records("call") if r.levelno >= logging.ERROR] == []
 

@@ -29,7 +29,7 @@ def test_each_kind_has_its_own_file_between_the_jobs_properties_and_its_paramete
         "coord-config-default.xml": defaults(a="coord", b="coord", c="coord", both="${a}+${c}"),
         "config-default.xml": defaults(**dict.fromkeys("abcde", "workflow")),
     }
-    rig.ask(lifecycle.start, rig.blueprint(files, {"a": "job"}))
+    rig.ask(lifecycle.start, rig.schedule_spec(files, {"a": "job"}))
     [params] = [rig.spec(row).params for row in rig.runs()]
     assert (params["seen"], params["e"]) == ("job bundle coord declared job+coord", "workflow")
 
@@ -40,14 +40,14 @@ def test_an_empty_value_sets_nothing(rig):
         "coordinator.xml": coordinator_xml(configuration=dict.fromkeys("abc", "${coord:conf('unset')}")),
         "config-default.xml": defaults(b="workflow"),
     }
-    rig.ask(lifecycle.start, rig.blueprint(files, {"a": "job"}))
+    rig.ask(lifecycle.start, rig.schedule_spec(files, {"a": "job"}))
     [params] = [rig.spec(row).params for row in rig.runs()]
     assert [params.get(name) for name in "abc"] == ["job", "workflow", None]
     assert params["oozie.coord.action.nominal_time"] == "1610236800000"
 
 
 def test_a_sub_workflows_superparent_is_the_slot(rig, tmp_path):
-    rig.ask(lifecycle.start, rig.blueprint({"coordinator.xml": coordinator_xml()}))
+    rig.ask(lifecycle.start, rig.schedule_spec({"coordinator.xml": coordinator_xml()}))
     [row] = rig.runs()
     (tmp_path / "bench").mkdir()
     bench = Bench(tmp_path / "bench")

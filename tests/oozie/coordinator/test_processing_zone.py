@@ -114,14 +114,14 @@ def test_a_date_is_in_it_where_the_coordinator_names_no_other_zone(rig):
 
 @pytest.mark.parametrize("top", [{}, {"bundle.xml": bundle_xml({"c": {}})}], ids=["coordinator", "bundle"])
 def test_a_schedule_that_was_stored_without_a_zone_keeps_utc_until_a_deployment_says_otherwise(rig, top):
-    blueprint = rig.blueprint({**top, "coordinator.xml": daily(start="2021-01-11T02:00+0800")})
-    job = rig.ask(lifecycle.deploy, "job", blueprint)
-    assert rig.read(lifecycle.describe_update, job, blueprint) == []
+    schedule_spec = rig.schedule_spec({**top, "coordinator.xml": daily(start="2021-01-11T02:00+0800")})
+    job = rig.ask(lifecycle.deploy, "job", schedule_spec)
+    assert rig.read(lifecycle.describe_update, job, schedule_spec) == []
     with rig.store.database.write() as connection:
         stored = json.loads(connection.scalar(sa.text("select definition from coordinators")))
         del stored["schedule"]["processing_zone"]
         connection.execute(sa.text("update coordinators set definition = :new"), {"new": json.dumps(stored)})
     rig.wait("1d")
     assert [rig.spec(row).params["v"] for row in rig.runs()] == ["20210110"]
-    [warning] = rig.read(lifecycle.describe_update, job, blueprint)
+    [warning] = rig.read(lifecycle.describe_update, job, schedule_spec)
     assert "in GMT+0800 and no longer in UTC" in warning

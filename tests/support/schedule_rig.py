@@ -1,4 +1,4 @@
-"""A real store and timekeeper on a clock that the test moves. The test plays the runner."""
+"""A real store and schedule loop on a clock that the test moves. The test plays the runner."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -45,23 +45,23 @@ class Rig:
         self.resolver = resolver_of(self.store, self.settings)
         self.mounts = {"hdfs://": f"file://{self.lake}"}
         self.now = T(now)
-        self.keeper = self.new_keeper()
+        self.loop = self.new_loop()
 
-    def new_keeper(self, **options):
+    def new_loop(self, **options):
         return ScheduleLoop(self.resolver, clock=lambda: self.now.timestamp(), **options)
 
     def restart(self, **options):
-        """A timekeeper's stop saves nothing, so but for the lease this is a crash."""
-        self.keeper.stop()
-        self.keeper = self.new_keeper(**options)
+        """A schedule loop's stop saves nothing, so but for the lease this is a crash."""
+        self.loop.stop()
+        self.loop = self.new_loop(**options)
         self.settle()
 
     def close(self):
-        self.keeper.stop()
+        self.loop.stop()
         self.store.database.close()
 
     def settle(self):
-        assert self.keeper.settle(30), "the timekeeper does not come to rest"
+        assert self.loop.settle(30), "the schedule loop does not come to rest"
 
     def wait(self, duration):
         self.go_to(self.now + timedelta(seconds=parse_duration(duration)))
@@ -92,10 +92,12 @@ class Rig:
         return answer
 
     def deploy(self, timing, wait_for=(), app="job", spec=None, **options):
-        blueprint = ScheduleSpec.of_run(spec or empty_spec(app), build_schedule(timing, wait_for), **options)
-        return self.ask(lifecycle.deploy, app, blueprint)
+        schedule_spec = ScheduleSpec.of_run(
+            spec or empty_spec(app), build_schedule(timing, wait_for), **options
+        )
+        return self.ask(lifecycle.deploy, app, schedule_spec)
 
-    def blueprint(self, files, properties=None):
+    def schedule_spec(self, files, properties=None):
         """The first of the files is the definition."""
         for name, text in {"workflow.xml": workflow_xml(), **files}.items():
             (path := self.folder / "app" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -104,7 +106,7 @@ class Rig:
         return resolved(self.store, self.settings, target, properties, mounts=self.mounts)
 
     def submit(self, xml, properties=None, **options):
-        return self.ask(lifecycle.start, self.blueprint({"coordinator.xml": xml}, properties), **options)
+        return self.ask(lifecycle.start, self.schedule_spec({"coordinator.xml": xml}, properties), **options)
 
     def put(self, *paths):
         for path in paths:
