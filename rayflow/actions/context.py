@@ -2,11 +2,12 @@
 
 import hashlib
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, cast
 
 from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.files.app_files import AppFiles
@@ -17,6 +18,7 @@ from rayflow.model.fanout import ChunkState, FanOutJob, Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.site import Site
+from rayflow.protocol import messages
 from rayflow.store.storage import Storage
 
 if TYPE_CHECKING:
@@ -97,40 +99,49 @@ class Pool(Protocol):
         """Ends every task, and returns when their processes are gone."""
 
 
-class RunnerClient(Protocol):
-    """An action's access to the rest of its run and to the cluster. Most methods ask the runner."""
+class RunnerClient(ABC):
+    """An action's access to the rest of its run and to the cluster."""
 
-    @property
-    def storage(self) -> Storage: ...
+    storage: Storage
+    secrets: AttemptSecrets
+    here: Pin
 
-    @property
-    def secrets(self) -> AttemptSecrets: ...
+    @abstractmethod
+    def ask(self, message: object) -> Any:
+        """Sends the runner a message about this task, and returns the answer."""
 
-    @property
-    def here(self) -> Pin: ...
-
-    def record(self, node: str) -> NodeRecord | None: ...
-
-    def upstream(self) -> Mapping[str, Any]:
-        """The result of each action that led straight to this one."""
-
+    @abstractmethod
     def put_value(self, value: "Parcel") -> None:
         """Makes a step's value the object that its task returns."""
 
+    @abstractmethod
     def get_value(self, step: str) -> "Parcel | None":
         """An earlier step's value from the object store. None if it is only in storage."""
 
+    def pool(self, body: Element) -> Pool:
+        """A pool to spread the action's work over the cluster. Its tasks see that evaluated body."""
+        raise NotImplementedError("only an action's own task has a pool")
+
+    def record(self, node: str) -> NodeRecord | None:
+        return cast(NodeRecord | None, self.ask(messages.AskRecord(node)))
+
+    def upstream(self) -> Mapping[str, Any]:
+        """The result of each action that led straight to this one."""
+        return dict(self.ask(messages.AskUpstream()))
+
     def earlier_fan_out(self) -> tuple[FanOutJob, Sequence[ChunkState]] | None:
         """The fan-out that a retry or a rerun of this action continues, and its unfinished chunks."""
+        return cast(tuple[FanOutJob, Sequence[ChunkState]] | None, self.ask(messages.AskFanOut()))
 
     def nodes(self) -> list[Pin]:
         """The live nodes of the action's group."""
+        return list(self.ask(messages.AskNodes()))
 
     def callback_url(self) -> str:
         """This attempt's callback URL. It is empty where there is no gateway."""
-
-    def pool(self, body: Element) -> Pool:
-        """A pool to spread the action's work over the cluster. Its tasks see that evaluated body."""
+        if url := str(self.ask(messages.AskCallback()) or ""):
+            self.secrets.hide([url.rpartition("/")[2]])
+        return url
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
 from rayflow.model.fanout import Batch, FanOutJob, FanOutState, Segment
 from rayflow.model.outcome import Ending
-from rayflow.protocol.batch_messages import BatchReport
+from rayflow.protocol.messages import BatchReport
 from rayflow.store import payloads
 from rayflow.store.storage import Storage
 

@@ -40,11 +40,8 @@ def _missing_package(error: Exception) -> str | None:
     """Names a package that this node lacks. rayflow imports lazily, so that can show only now."""
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     loading = (frame.f_globals.get("__name__", "") for frame in frames if frame.f_code.co_name == "<module>")
-    return (
-        describe_missing_package(str(error), "its worker")
-        if any(name.startswith("rayflow.") for name in loading)
-        else None
-    )
+    is_own_import = any(name.startswith("rayflow.") for name in loading)
+    return describe_missing_package(str(error), "its worker") if is_own_import else None
 
 
 def _perform(attempt: Attempt, env: WorkerEnvironment) -> Outcome:

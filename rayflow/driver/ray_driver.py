@@ -94,8 +94,7 @@ class Driver:
         return runner
 
     def changes_to(self, environ: Mapping[str, str]) -> Variables:
-        """How `environ` differs from the workers' environment. Here the caller started Ray, and so chose
-        that."""
+        """How `environ` differs from the workers' environment. A caller who starts Ray chooses that."""
         return {}
 
     def nodes(self) -> list[dict[str, Any]]:

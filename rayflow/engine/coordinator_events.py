@@ -9,25 +9,29 @@ from rayflow.model.slot import Slot
 from rayflow.model.status import RunStatus
 
 
+class Event:
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
-class TimePassed:
+class TimePassed(Event):
     """The only event that makes, skips and admits slots. It follows each of the others."""
 
 
 @dataclass(frozen=True, slots=True)
-class InputsFound:
+class InputsFound(Event):
     number: int
     inputs: Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True, slots=True)
-class InputsMissing:
+class InputsMissing(Event):
     number: int
     missing: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class RunPrepared:
+class RunPrepared(Event):
     """A slot's run can be created under this id. The answer is `StartRun`, or nothing if it is too late."""
 
     number: int
@@ -35,7 +39,7 @@ class RunPrepared:
 
 
 @dataclass(frozen=True, slots=True)
-class SlotInvalid:
+class SlotInvalid(Event):
     """The slot's inputs or its run cannot be worked out from the definition."""
 
     number: int
@@ -43,7 +47,7 @@ class SlotInvalid:
 
 
 @dataclass(frozen=True, slots=True)
-class RunEnded:
+class RunEnded(Event):
     number: int
     status: RunStatus
     ended_at: datetime
@@ -51,7 +55,7 @@ class RunEnded:
 
 
 @dataclass(frozen=True, slots=True)
-class TriggerReceived:
+class TriggerReceived(Event):
     """A run is held in PREP until the concurrency limit lets it start."""
 
     nominal_time: datetime
@@ -59,14 +63,14 @@ class TriggerReceived:
 
 
 @dataclass(frozen=True, slots=True)
-class RunReopened:
+class RunReopened(Event):
     """A user reran the slot's run itself. It is held like a trigger's."""
 
     number: int
 
 
 @dataclass(frozen=True, slots=True)
-class RerunAsked:
+class RerunAsked(Event):
     numbers: tuple[int, ...]
     only_failed: bool = False
     refresh: bool = False
@@ -75,66 +79,45 @@ class RerunAsked:
 
 
 @dataclass(frozen=True, slots=True)
-class BackfillAsked:
+class BackfillAsked(Event):
     times: tuple[datetime, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class SlotsKilled:
+class SlotsKilled(Event):
     numbers: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class SlotsIgnored:
+class SlotsIgnored(Event):
     numbers: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class ScheduleSuspended:
+class ScheduleSuspended(Event):
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class ScheduleResumed:
+class ScheduleResumed(Event):
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class ScheduleKilled:
+class ScheduleKilled(Event):
     pass
 
 
 @dataclass(frozen=True, slots=True)
-class PauseSet:
+class PauseSet(Event):
     at: datetime | None
 
 
 @dataclass(frozen=True, slots=True)
-class Updated:
+class Updated(Event):
     schedule: Schedule
     revived: bool = False
     """The schedule was killed or retired. Unless it names a start, it owes no slots for the time since."""
-
-
-Event = (
-    TimePassed
-    | InputsFound
-    | InputsMissing
-    | RunPrepared
-    | SlotInvalid
-    | RunEnded
-    | TriggerReceived
-    | RunReopened
-    | RerunAsked
-    | BackfillAsked
-    | SlotsKilled
-    | SlotsIgnored
-    | ScheduleSuspended
-    | ScheduleResumed
-    | ScheduleKilled
-    | PauseSet
-    | Updated
-)
 
 
 @dataclass(frozen=True, slots=True)

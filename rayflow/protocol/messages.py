@@ -1,9 +1,9 @@
-"""The messages between a runner and its workers and driver. Those of batches are in `batch_messages.py`."""
+"""The messages between a runner, its workers and its driver."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rayflow.model.fanout import Batch, FanOutJob, FanOutState, Pin, Segment
+from rayflow.model.fanout import Batch, BatchProgress, FanOutJob, FanOutState, Pin, Segment
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome
 from rayflow.model.run import Attempt
 from rayflow.model.site import Site
@@ -211,3 +211,42 @@ class SweepResult:
     """The age in seconds of each subtask that was running, by its index in the batch."""
     log: bytes = field(default=b"", repr=False)
     """Output that never reached storage. It is not masked."""
+
+
+# Between a runner and a batch of subtasks
+
+
+class HandBack:
+    """An order to start no more subtasks, and to return those that have not begun."""
+
+
+@dataclass(frozen=True, slots=True)
+class StopSubtask:
+    id: int
+
+
+@dataclass(frozen=True, slots=True)
+class ShowStack:
+    id: int
+
+
+Order = HandBack | StopSubtask | ShowStack
+
+
+@dataclass(frozen=True, slots=True)
+class SubtaskStack:
+    id: int
+    text: str | None
+    """None if the subtask is not running."""
+
+
+class AskStartDelay:
+    """Under a rate limit, asks how many seconds to wait before the batch's first subtask."""
+
+
+@dataclass(frozen=True, slots=True)
+class BatchReport:
+    progress: BatchProgress
+    rows: bytes | None = None
+    """The ledger rows of the subtasks that have ended for good, as an Arrow stream."""
+    is_last: bool = False

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from secrets import token_hex
 from typing import IO, Any
 
@@ -23,33 +24,8 @@ class _RelayedError:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Read:
-    key: str
-    offset: int
-    size: int
-
-
-@dataclass(frozen=True, slots=True)
-class _Append:
-    key: str
-    data: bytes
-
-
-@dataclass(frozen=True, slots=True)
-class _Delete:
-    key: str
-
-
-@dataclass(frozen=True, slots=True)
-class _Upload:
-    upload: str
-    offset: int
-    piece: bytes
-    key: str | None
-
-
-StorageRequest = _Read | _Append | _Delete | _Upload
+StorageRequest = Callable[["StorageRelay"], Any]
+"""A `partial` of one of the relay's methods."""
 
 
 def is_full(error: OSError) -> bool:
@@ -75,8 +51,8 @@ class RelayedStorage(Storage):
     def __init__(self, send: Callable[[StorageRequest], Any]) -> None:
         self._send = send
 
-    def _call(self, request: StorageRequest) -> Any:
-        if isinstance(answer := self._send(request), _RelayedError):
+    def _call(self, method: Callable[..., Any], **arguments: Any) -> Any:
+        if isinstance(answer := self._send(partial(method, **arguments)), _RelayedError):
             raise OSError(answer.number, answer.text) if answer.number else OSError(answer.text)
         return answer
 
@@ -85,7 +61,7 @@ class RelayedStorage(Storage):
         while True:
             done = len(pieces) * _PIECE
             wanted = _PIECE if size is None else min(_PIECE, size - done)
-            pieces.append(self._call(_Read(key, offset + done, wanted)))
+            pieces.append(self._call(StorageRelay.read, key=key, offset=offset + done, size=wanted))
             if len(pieces[-1]) < _PIECE:
                 return b"".join(pieces)
 
@@ -93,7 +69,8 @@ class RelayedStorage(Storage):
         upload, offset, piece = token_hex(8), 0, source.read(_PIECE)
 
         def send(last: str | None) -> None:
-            retry_while_disk_is_full(lambda: self._call(_Upload(upload, offset, piece, last)))
+            add = partial(self._call, StorageRelay.add, upload=upload, offset=offset, piece=piece, key=last)
+            retry_while_disk_is_full(add)
 
         while following := source.read(_PIECE):
             send(None)
@@ -101,10 +78,10 @@ class RelayedStorage(Storage):
         send(key)
 
     def append(self, key: str, data: bytes) -> None:
-        self._call(_Append(key, data))
+        self._call(StorageRelay.append, key=key, data=data)
 
     def delete(self, key: str) -> None:
-        self._call(_Delete(key))
+        self._call(StorageRelay.delete, key=key)
 
 
 class StorageRelay:
@@ -122,20 +99,21 @@ class StorageRelay:
 
     def handle(self, request: StorageRequest) -> Any:
         try:
-            match request:
-                case _Read(key, offset, size):
-                    return self._storage.read_raw(key, offset, size)
-                case _Append(key, data):
-                    return self._storage.append(key, data)
-                case _Delete(key):
-                    return self._storage.delete(key)
-                case _Upload():
-                    return self.add(request.upload, request.offset, request.piece, request.key)
+            return request(self)
         except OSError as error:
             if is_full(error):
                 self._full_at = time.monotonic()
             number = errno.ENOENT if isinstance(error, FileNotFoundError) else error.errno
             return _RelayedError(number, f"rayflow's storage: {error.strerror or error}")
+
+    def read(self, key: str, offset: int, size: int) -> bytes:
+        return self._storage.read_raw(key, offset, size)
+
+    def append(self, key: str, data: bytes) -> None:
+        self._storage.append(key, data)
+
+    def delete(self, key: str) -> None:
+        self._storage.delete(key)
 
     def add(self, upload: str, offset: int, piece: bytes, key: str | None) -> None:
         """Adds a piece to an upload. The last piece comes with the key. A failed call can be repeated."""

@@ -40,20 +40,15 @@ class ActionAttempt(TaskHandle):
         self._callback_url: str | None = None
 
     def submit_after(self, after: Iterable["ActionAttempt"]) -> None:
-        if task := action_of(self.task):
-            options = self.runner.options_for(placement_of(task), runtime_env=self.run.runtime_env_of(task))
-        else:
-            options = self.runner.options_for(None)
-        if self.run.value_refs.is_wanted(self.node):
-            options["num_returns"] = 2
-        self.submit(options, [attempt.outcome_ref() for attempt in after])
+        wanted = placement_of(action) if (action := action_of(self.task)) else None
+        refs = [attempt.outcome_ref() for attempt in after]
+        self.submit(wanted, refs, returns_value=self.run.value_refs.is_wanted(self.node))
 
     def outcome_ref(self) -> Any:
         """The ref that successors depend on. It is the runner's if the action can outlive its task."""
         if isinstance(self.task, Action) and self.task.waits:
-            self._end_ref = self._end_ref or self.runner.actor.handle.remote(
-                WaitForEnd(self.run.id, self.ticket)
-            )
+            if not self._end_ref:
+                self._end_ref = self.runner.actor.handle.remote(WaitForEnd(self.run.id, self.ticket))
             return self._end_ref
         return self.ref
 
@@ -84,20 +79,18 @@ class ActionAttempt(TaskHandle):
         if self._callback_url is None:
             run, attempt = self.run, self.run.machine.records[self.node].attempts
             self._callback_url = await run.commit(
-                lambda connection: outside_jobs.issue_callback_url(
-                    connection, run.id, self.node, run.row.number, attempt
-                )
+                lambda c: outside_jobs.issue_callback_url(c, run.id, self.node, run.row.number, attempt)
             )
         return self._callback_url
 
     async def on_report(self, message: TaskEnded) -> None:
         self.close()
-        if isinstance(message.outcome, Errored):
-            message = TaskEnded(replace(message.outcome, message=self.with_host(message.outcome.message)))
-        if isinstance(message.outcome, Handover):
-            await self._start_waiter(message.outcome.kind, message.outcome).wait()
+        if isinstance(outcome := message.outcome, Errored):
+            outcome = replace(outcome, message=self.with_host(outcome.message))
+        if isinstance(outcome, Handover):
+            await self._start_waiter(outcome.kind, outcome).wait()
         else:
-            await self._end(Ended(self.node, self.ticket, message.outcome))
+            await self._end(Ended(self.node, self.ticket, outcome))
 
     def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
         self._end(Lost(self.node, self.ticket, cause))

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import lru_cache
 from itertools import count
 from typing import Any, Protocol, TypeVar
@@ -22,9 +22,6 @@ from rayflow.store.store import Store
 from rayflow.worker import tasks
 
 T = TypeVar("T")
-
-_CONTROL_TASKS = 4
-"""Decisions and the like, per node. They have their own cap, so that long actions never delay them."""
 
 
 class OpenTask(Protocol):
@@ -77,29 +74,16 @@ class RunnerContext:
     def is_alive(self, node: str) -> bool:
         return any(each.id == node and each.alive for each in self.nodes)
 
-    def options_for(
-        self,
-        wanted: Placement | None,
-        *,
-        runtime_env: Mapping[str, Any] | None = None,
-        node: str | None = None,
-        shares: Mapping[str, float] | None = None,
-    ) -> dict[str, Any]:
-        """Ray's options for a task. `wanted` is None for rayflow's own short tasks."""
-        if wanted is None:
-            return placement.ray_options(
-                Placement(), shares=placement.share_of_node("control", _CONTROL_TASKS)
-            )
+    def options_for(self, wanted: Placement, node: str | None, shares: Mapping[str, float]) -> dict[str, Any]:
+        """Ray's options for an action's task. One that needs no CPU comes under a cap per node."""
         light = {} if wanted.cpus or node else placement.share_of_node("light", self.settings.light_actions)
-        options = placement.ray_options(
-            wanted, shares={**light, **(shares or {})}, node=node, runtime_env=runtime_env
-        )
+        options = placement.ray_options(wanted, shares={**light, **shares}, node=node)
         # Ray packs tasks that need no CPU onto one node. Spreading costs a lease per task, so not always.
         if light and len(placement.in_group(self.nodes, wanted.group)) > 1:
             options["scheduling_strategy"] = "SPREAD"
         return options
 
-    def submit(self, task_id: int, options: Mapping[str, Any], after: list[Any]) -> Any:
+    def submit(self, task_id: int, options: Mapping[str, Any], after: Iterable[Any]) -> Any:
         return _task_with(json.dumps(options)).remote(self.owner, task_id, *after)
 
     async def sweep(self, node: str, mark: str) -> SweepResult:

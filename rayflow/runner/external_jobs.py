@@ -85,8 +85,7 @@ class ExternalJobWaiter(AttemptWaiter):
         """Runs the job's poll or cancel in a task, which is stopped at the timeout or once `give_up`."""
         task, deadline = ResultTask(self, call), time.monotonic() + timeout
         task.result.add_done_callback(lambda _: self.changed.set())
-        runtime_env = self.run.runtime_env_of(self.action)
-        task.submit(self.runner.options_for(self.action.policy.placement, runtime_env=runtime_env))
+        task.submit(self.action.policy.placement)
         while not (task.result.done() or give_up() or time.monotonic() >= deadline):
             await self.wait_for_change(deadline - time.monotonic())
         task.stop()

@@ -17,15 +17,7 @@ from rayflow.model.graph import Placement
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Ending, Errored, StartFanOut
 from rayflow.model.units import format_time
-from rayflow.protocol.batch_messages import (
-    AskStartDelay,
-    BatchReport,
-    HandBack,
-    ShowStack,
-    StopSubtask,
-    SubtaskStack,
-)
-from rayflow.protocol.messages import Assignment, FinishFanOut, RunBatch, TaskEnded
+from rayflow.protocol import messages
 from rayflow.runner.ledger_writer import INTERVAL, LedgerWriter
 from rayflow.runner.task_handle import ResultTask, TaskHandle
 from rayflow.runner.waiter import STOPPED, AttemptWaiter
@@ -94,10 +86,9 @@ class FanOutWaiter(AttemptWaiter):
                 await self.wait_for_change(INTERVAL)
             if self._is_halted:
                 return Errored("JA018", refusal) if (refusal := self.machine.state.refusal) else STOPPED
-            self._final_task = ResultTask(self, FinishFanOut(self.machine.state, self.ledger_writer.segments))
-            self._final_task.submit(
-                self.runner.options_for(self.wanted, runtime_env=self.run.runtime_env_of(self.action))
-            )
+            finish = messages.FinishFanOut(self.machine.state, self.ledger_writer.segments)
+            self._final_task = ResultTask(self, finish)
+            self._final_task.submit(self.wanted)
             if not isinstance(ending := await self._final_task.result, str):
                 return ending or STOPPED
         return Errored("LOST", f"reduce was lost {FREE_RETRIES + 1} times, the last because {ending}")
@@ -184,9 +175,9 @@ class FanOutWaiter(AttemptWaiter):
         self.batches[batch.number] = task = BatchTask(self, batch, pin)
         cap = self.machine.state.job.options.node_concurrency
         shares = placement.share_of_node(f"{self.run.id}-{self.ticket}", cap, batch.threads) if cap else {}
-        wanted = None if batch.tally.verdict else self.wanted
-        runtime_env, node = self.run.runtime_env_of(self.action), pin.node if pin else None
-        task.submit(self.runner.options_for(wanted, runtime_env=runtime_env, node=node, shares=shares))
+        task.submit(
+            None if batch.tally.verdict else self.wanted, node=pin.node if pin else None, shares=shares
+        )
 
     def _pin_of(self, batch: Batch) -> Pin | None:
         """The node for a part of a broadcast. On a new cluster or in a rerun, it is found by host name."""
@@ -253,7 +244,7 @@ class BatchTask(TaskHandle):
     def hand_back(self) -> None:
         if not self._is_handing_back:
             self._is_handing_back = True
-            self.send_order(HandBack())
+            self.send_order(messages.HandBack())
 
     def requeue(self) -> None:
         """Withdraws a batch that has not begun, and queues its subtasks again."""
@@ -273,7 +264,7 @@ class BatchTask(TaskHandle):
     def stop_subtask(self, subtask: int) -> None:
         if not self.at:
             return self.requeue()
-        self.send_order(StopSubtask(subtask))
+        self.send_order(messages.StopSubtask(subtask))
 
         def force() -> None:  # A subtask that hangs in C keeps its worker from reading the order.
             if self.is_open and self._machine.batch_of(subtask) == self.batch.number:
@@ -284,28 +275,28 @@ class BatchTask(TaskHandle):
 
     async def stack_of(self, subtask: int) -> str | None:
         answer = self._stacks.setdefault(subtask, asyncio.get_running_loop().create_future())
-        self.send_order(ShowStack(subtask))
+        self.send_order(messages.ShowStack(subtask))
         await asyncio.wait([answer], timeout=_ANSWER_SECONDS)
         self._stacks.pop(subtask, None)
         return answer.result() if answer.done() else None
 
-    async def assignment(self, at: Pin) -> Assignment:
+    async def assignment(self, at: Pin) -> messages.Assignment:
         state = self._machine.state
         self.fan_out.nodes_used.add(at.node)
         if not self._machine.is_paced(self.batch):
             self._machine.batch_began(self.batch.number, time.time())
-        return RunBatch(state.job, self.batch, state.round)
+        return messages.RunBatch(state.job, self.batch, state.round)
 
-    async def on_report(
-        self, message: AskStartDelay | BatchReport | SubtaskStack | TaskEnded
-    ) -> float | None:
+    async def on_report(self, message: object) -> float | None:
         fan_out = self.fan_out
         match message:
-            case AskStartDelay():
+            case messages.AskStartDelay():
                 return self._machine.batch_began(self.batch.number, time.time())
-            case SubtaskStack(subtask, text) if (answer := self._stacks.get(subtask)) and not answer.done():
+            case messages.SubtaskStack(subtask, text) if (
+                answer := self._stacks.get(subtask)
+            ) and not answer.done():
                 answer.set_result(text)
-            case BatchReport(progress, rows, is_last):
+            case messages.BatchReport(progress, rows, is_last):
                 if progress.root_text and progress.failed:
                     progress = replace(progress, root_text=self.with_host(progress.root_text))
                 if self._machine.batch_reported(self.batch.number, progress, time.time()) and rows:
@@ -313,7 +304,7 @@ class BatchTask(TaskHandle):
                     fan_out.ledger_writer.add(rows)
                 if is_last:
                     self._release()
-            case TaskEnded(Errored(message=reason)):
+            case messages.TaskEnded(Errored(message=reason)):
                 self._machine.refuse(reason)
                 self._release()
         fan_out.changed.set()

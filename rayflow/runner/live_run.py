@@ -178,10 +178,8 @@ class LiveRun(RunContext):
         if self.runner.relay.is_full:
             yield f"room on the disk that holds {self.runner.settings.storage}"
         for attempt in self.attempts.values():
-            yield from (
-                f"{attempt.node}: {reason}"
-                for reason in (attempt.waiter.waiting_for() if attempt.waiter else ())
-            )
+            if attempt.waiter:
+                yield from (f"{attempt.node}: {reason}" for reason in attempt.waiter.waiting_for())
         for name in self.machine.active if self.machine.state.status == RunStatus.RUNNING else ():
             record, task = self.machine.records[name], self.spec.workflow.nodes[name]
             if record.retry_at and record.retry_at > time.time():

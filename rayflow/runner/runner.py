@@ -20,7 +20,6 @@ from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.status import RunStatus
 from rayflow.protocol import local_rpc, messages
-from rayflow.protocol.storage_relay import StorageRequest
 from rayflow.runner.context import RunnerContext, retry_while_store_is_down
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
@@ -84,7 +83,7 @@ class Runner:
             case messages.Retire():
                 self._driver_seen_at = -_DRIVER_TIMEOUT
                 return context.poll_now.set()
-        assert isinstance(request, StorageRequest), request
+        assert callable(request), request  # A `StorageRequest`.
         return await asyncio.to_thread(context.relay.handle, request)
 
     async def _on_claim(

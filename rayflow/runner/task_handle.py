@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from rayflow.cluster import placement, task_errors, worker_sets
 from rayflow.engine.control_flow import upstream_results
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import Pin
-from rayflow.model.graph import Action
+from rayflow.model.graph import Action, Placement, action_of
 from rayflow.model.outcome import Ending, Handover
 from rayflow.model.run import Attempt
 from rayflow.protocol import messages
@@ -25,6 +25,8 @@ from rayflow.store.storage import log_key
 
 _SLACK = 1.5
 """Seconds beyond the grace period, in which a worker can end its work and report that."""
+_CONTROL_TASKS = 4
+"""Decisions and the like, per node. They have their own cap, so that long actions never delay them."""
 
 
 class TaskHandle(ABC):
@@ -55,11 +57,28 @@ class TaskHandle(ABC):
     def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
         """Called if the task ended without saying how, once none of its processes is left."""
 
-    def submit(self, options: Mapping[str, Any], after: Sequence[Any] = ()) -> None:
-        self._worker_set = worker_sets.name_in(options)
-        self.ref = self.runner.submit(self.id, {**options, "name": self.node}, list(after))
-        if "num_returns" in options:
-            self.ref, self.value_ref = self.ref
+    def submit(
+        self,
+        wanted: Placement | None,
+        after: Iterable[Any] = (),
+        *,
+        node: str | None = None,
+        shares: Mapping[str, float] = {},
+        returns_value: bool = False,
+    ) -> None:
+        """`wanted` is None for a short task of rayflow's own. Ray starts the task after the refs `after`."""
+        if wanted and (action := action_of(self.run.spec.workflow.nodes[self.node])):
+            options = self.runner.options_for(wanted, node, shares)
+            if runtime_env := self.run.runtime_env_of(action):
+                options["runtime_env"] = runtime_env
+        else:
+            control = placement.share_of_node("control", _CONTROL_TASKS)
+            options = placement.ray_options(Placement(), shares=control)
+        self._worker_set, options["name"] = worker_sets.name_in(options), self.node
+        if returns_value:
+            self.ref, self.value_ref = self.runner.submit(self.id, options | {"num_returns": 2}, after)
+        else:
+            self.ref = self.runner.submit(self.id, options, after)
         self.runner.tasks[self.id] = self
         self.run.spawn(self._watch_ref())
 

@@ -13,7 +13,7 @@ from rayflow.model.run import MARK_VARIABLE
 from rayflow.protocol.messages import SweepResult
 from rayflow.worker import attempt_log
 
-PROGRESS_FILE = "note"
+PROGRESS_FILE = "progress"
 
 
 def node_folder(store_id: str) -> Path:

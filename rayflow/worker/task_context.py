@@ -5,7 +5,6 @@ import pickle
 import socket
 import threading
 import time
-from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
@@ -14,17 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 import ray
 
-from rayflow.actions.context import Pool, StopSignal, WorkerEnvironment
+from rayflow.actions.context import RunnerClient, StopSignal, WorkerEnvironment
 from rayflow.authoring import attempt_secrets
 from rayflow.authoring.attempt_secrets import AttemptSecrets
-from rayflow.model.element import Element
 from rayflow.model.errors import RayflowError
-from rayflow.model.fanout import ChunkState, FanOutJob, Pin
-from rayflow.model.run import MARK_VARIABLE, NodeRecord, RunSpec
+from rayflow.model.fanout import Pin
+from rayflow.model.run import MARK_VARIABLE, RunSpec
 from rayflow.protocol import messages
-from rayflow.protocol.batch_messages import Order
 from rayflow.protocol.local_rpc import LocalRpcClient
-from rayflow.protocol.messages import BeginTask, RunnerInfo, StopTask, TaskSetup, Variables
+from rayflow.protocol.messages import BeginTask, Order, RunnerInfo, StopTask, TaskSetup, Variables
 from rayflow.protocol.storage_relay import RelayedStorage, retry_while_disk_is_full
 from rayflow.store import snapshots
 from rayflow.store.encryption import Key
@@ -128,8 +125,8 @@ def _set_variables(variables: Variables) -> Variables:
     return earlier
 
 
-class TaskContext:
-    """A task that has begun, and its `RunnerClient`. While it is open, a thread listens for orders."""
+class TaskContext(RunnerClient):
+    """A task that has begun. While it is open, a thread listens for the runner's orders."""
 
     def __init__(self, runner: RunnerConnection, task_id: int, setup: TaskSetup, spec: RunSpec) -> None:
         self.runner, self.task_id, self.setup, self.spec = runner, task_id, setup, spec
@@ -175,13 +172,6 @@ class TaskContext:
     def ask(self, message: Any) -> Any:
         return self.runner.call(messages.FromTask(self.task_id, message))
 
-    def record(self, node: str) -> NodeRecord | None:
-        record: NodeRecord | None = self.ask(messages.AskRecord(node))
-        return record
-
-    def upstream(self) -> Mapping[str, Any]:
-        return dict(self.ask(messages.AskUpstream()))
-
     def put_value(self, value: "Parcel") -> None:
         self.value = value
 
@@ -192,21 +182,6 @@ class TaskContext:
                 value: Parcel | None = ref.future().result()
                 return value
         return None
-
-    def earlier_fan_out(self) -> tuple[FanOutJob, Sequence[ChunkState]] | None:
-        earlier: tuple[FanOutJob, Sequence[ChunkState]] | None = self.ask(messages.AskFanOut())
-        return earlier
-
-    def nodes(self) -> list[Pin]:
-        return list(self.ask(messages.AskNodes()))
-
-    def callback_url(self) -> str:
-        if url := str(self.ask(messages.AskCallback()) or ""):
-            self.secrets.hide([url.rpartition("/")[2]])
-        return url
-
-    def pool(self, body: Element) -> Pool:
-        raise NotImplementedError("only an action's own task has a pool")
 
     def send_log(self) -> None:
         """Output that storage does not take now is sent the next time."""

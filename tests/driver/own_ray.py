@@ -40,14 +40,14 @@ def fork(folder):
     return {name: during[name] for name in ("left", "right", "after")}, run.wait().status
 
 
-def forsaken(patience, *arguments):
+def abandoned(timeout, *arguments):
     """As if its driver had died after making a runner: before starting it, or after a start that failed."""
     import ray
 
-    made = ray.remote(RunnerActor).options(num_cpus=0, name="forsaken", lifetime="detached")
-    runner = made.remote(patience)
+    made = ray.remote(RunnerActor).options(num_cpus=0, name="abandoned", lifetime="detached")
+    runner = made.remote(timeout)
     refusal = runner.start.remote(*arguments).future().exception() if arguments else None
-    until(lambda: "forsaken" not in ray.util.list_named_actors(), seconds=60)
+    until(lambda: "abandoned" not in ray.util.list_named_actors(), seconds=60)
     return [
         type(each).__name__ for each in (refusal, runner.handle.remote(GetRunnerInfo()).future().exception())
     ]
@@ -70,5 +70,5 @@ def recursion(folder):
 if __name__ == "__main__":
     embedded.start(Path(tempfile.mkdtemp(dir=sys.argv[2])), cpus=1)
     Path(sys.argv[1], "fork.json").write_text(json.dumps(fork(Path(sys.argv[1]))))
-    Path(sys.argv[1], "forsaken").write_text(json.dumps([forsaken(0.1), forsaken(3, None, "no settings")]))
+    Path(sys.argv[1], "abandoned").write_text(json.dumps([abandoned(0.1), abandoned(3, None, "no settings")]))
     recursion(Path(sys.argv[1]))

@@ -35,5 +35,5 @@ def test_a_sub_workflow_calls_itself_forty_deep_on_one_cpu(outcome):
 
 
 def test_a_runner_that_never_starts_ends_by_itself(outcome):
-    (_, unasked), (refusal, failed) = json.loads((outcome[1] / "forsaken").read_text())
+    (_, unasked), (refusal, failed) = json.loads((outcome[1] / "abandoned").read_text())
     assert refusal.startswith("RayTaskError") and unasked == failed == "ActorDiedError"

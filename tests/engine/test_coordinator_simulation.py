@@ -45,7 +45,7 @@ class World(RuleBasedStateMachine):
         self.running, self.held = {}, {}
         self.starts, self.asked = Counter(), Counter()
         self.had_data, self.in_flight = set(), []
-        self.unheard = {}  # By slot, the ends of runs that still count as running.
+        self.undelivered = {}  # By slot, the ends of runs that still count as running.
         self.owed_from, self.owed_before = START, []
         self.commit(events.TimePassed())
 
@@ -127,8 +127,8 @@ class World(RuleBasedStateMachine):
 
     def hear_of_an_end(self, event):
         slot = self.slots[event.number]
-        if self.unheard.get(event.number) == event:
-            del self.unheard[event.number], self.running[slot.run_id]
+        if self.undelivered.get(event.number) == event:
+            del self.undelivered[event.number], self.running[slot.run_id]
             self.commit(event)
             assert self.slots[event.number].status == SlotStatus(event.status)
         # A live run's state is read in the transaction that tells its end, so a former run's cannot hit it.
@@ -145,7 +145,7 @@ class World(RuleBasedStateMachine):
     def a_run_ends(self, pick, status):
         """For one that has ended already, its end is found again."""
         number = list(self.running.values())[pick % len(self.running)]
-        self.in_flight.append(self.unheard.setdefault(number, events.RunEnded(number, status, self.now)))
+        self.in_flight.append(self.undelivered.setdefault(number, events.RunEnded(number, status, self.now)))
 
     @precondition(lambda self: self.running)
     @rule(pick=picks, status=ends, repeat=st.booleans())

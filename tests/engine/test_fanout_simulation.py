@@ -54,7 +54,7 @@ class World:
         self.commit()
 
     def start(self, machine):
-        self.machine, self.flights, self.post, self.heard = machine, {}, [], []
+        self.machine, self.in_flight, self.pending_reports, self.received = machine, {}, [], []
         self.next_ledger, self.next_chunks = dict(self.ledger), dict(self.chunks)
 
     def spool(self, subtasks, depth):
@@ -69,23 +69,25 @@ class World:
             assert ids and batch.threads > 0 and batch.tally.not_before <= self.now
             assert not ids & self.next_ledger.keys(), "recorded work runs again"
             assert batch.tally.verdict or not ids & self.stopped, "a stopped subtask runs again"
-            assert not any(b.chunk == batch.chunk and left & batch.mask for b, left in self.flights.values())
-            self.flights[batch.number] = batch, batch.mask
+            assert not any(
+                b.chunk == batch.chunk and left & batch.mask for b, left in self.in_flight.values()
+            )
+            self.in_flight[batch.number] = batch, batch.mask
             self.machine.batch_began(batch.number, self.now)
         if limit := self.state.job.options.concurrency:
             assert (
-                sum(batch.threads for batch, _ in self.flights.values() if not batch.tally.verdict) <= limit
+                sum(batch.threads for batch, _ in self.in_flight.values() if not batch.tally.verdict) <= limit
             )
 
-    def hear(self, number, progress, rows):
-        self.heard.append((number, progress, rows))
+    def receive(self, number, progress, rows):
+        self.received.append((number, progress, rows))
         if self.machine.batch_reported(number, progress, self.now):
             for subtask_id, subtask, status in rows:
                 assert subtask_id not in self.next_ledger, "a subtask has two records"
                 self.next_ledger[subtask_id] = subtask, status
 
     def deliver(self):
-        self.hear(*self.post.pop(self.random.randrange(len(self.post))))
+        self.receive(*self.pending_reports.pop(self.random.randrange(len(self.pending_reports))))
 
     def commit(self):
         self.state = self.check()
@@ -123,7 +125,7 @@ class World:
     # A worker
 
     def work(self, number):
-        batch, left = self.flights[number]
+        batch, left = self.in_flight[number]
         outcomes, rows, children = Counter(), [], []
         for position in members(left)[: self.random.randint(1, 8)]:
             subtask = self.payloads[batch.chunk.key][position]
@@ -142,36 +144,36 @@ class World:
                 rows.append((batch.chunk.first_id + position, subtask, outcome))
         if self.random.random() < 0.1:
             outcomes["returned"] = left - outcomes.total()
-        self.flights[number] = batch, left - outcomes.total()
-        self.post.append(
+        self.in_flight[number] = batch, left - outcomes.total()
+        self.pending_reports.append(
             (number, BatchProgress(**outcomes, children=tuple(children), seconds_each=0.001), rows)
         )
         return None
 
     def go_on(self, number):
-        _, left = self.flights[number]
-        is_unheard = any(report[0] == number for report in self.post)
+        _, left = self.in_flight[number]
+        is_unheard = any(report[0] == number for report in self.pending_reports)
         # Now and then a batch lands early, and its reports come after that.
         if not (left or is_unheard) or self.random.random() < 0.1:
-            del self.flights[number]
+            del self.in_flight[number]
             self.machine.batch_ended(number)
         elif left:
             self.work(number)
 
     def die(self, number, suspects):
-        del self.flights[number]
+        del self.in_flight[number]
         self.machine.batch_lost(number, {p: self.random.uniform(0, 6) for p in suspects}, "it died", self.now)
 
     def upset(self):
         luck = self.random.random()
-        if luck < 0.3 and self.flights:
-            batch, left = self.random.choice(list(self.flights.values()))
+        if luck < 0.3 and self.in_flight:
+            batch, left = self.random.choice(list(self.in_flight.values()))
             under_way = [] if batch.tally.verdict or self.is_mended else members(left)[: batch.threads]
             self.die(batch.number, under_way)
-        elif luck < 0.45 and self.post:
-            del self.post[self.random.randrange(len(self.post))]
-        elif luck < 0.6 and self.heard:
-            self.hear(*self.random.choice(self.heard))
+        elif luck < 0.45 and self.pending_reports:
+            del self.pending_reports[self.random.randrange(len(self.pending_reports))]
+        elif luck < 0.6 and self.received:
+            self.receive(*self.random.choice(self.received))
         elif luck < 0.8 or self.is_mended:
             self.crash()
         elif self.machine.stop_subtask(chosen := self.random.randint(1, self.state.counts.total + 1))[0]:
@@ -188,10 +190,10 @@ class World:
             self.check()
             if step < 100 and self.random.random() < 0.25:
                 self.upset()
-            elif self.flights:
-                self.go_on(self.random.choice(list(self.flights)))
+            elif self.in_flight:
+                self.go_on(self.random.choice(list(self.in_flight)))
             self.check()
-            while self.post and self.random.random() < 0.5:
+            while self.pending_reports and self.random.random() < 0.5:
                 self.deliver()
                 self.check()
             if self.random.random() < 0.4:

@@ -1,6 +1,6 @@
 """Random graphs under lost, late and repeated events, commands and crashes.
 
-Each graph comes with its own account of which nodes are due, written without tokens or planning.
+Each graph comes with its own account of which nodes are due, written without positions or planning.
 """
 
 from itertools import count
@@ -100,7 +100,7 @@ class World(Runner):
         super().__init__(workflow, records)
 
     def crash(self):
-        self.unheard, self.heard = [], []
+        self.undelivered, self.delivered = [], []
         before = getattr(self, "machine", None)
         super().crash()
         assert before is None or before.last_error_node == self.machine.last_error_node
@@ -108,7 +108,7 @@ class World(Runner):
     def tell(self, event):
         self.now += 0.01
         if hasattr(event, "node"):
-            self.heard.append(event)
+            self.delivered.append(event)
         return super().tell(event)
 
     def in_phase(self, *phases):
@@ -124,7 +124,7 @@ class World(Runner):
                 moves.append((self.die, task))
             if inputs <= {"returned"}:  # A cancellation can come too late.
                 moves.append((self.start, task))
-        moves += [(self.hear, event) for event in self.unheard]
+        moves += [(self.deliver, event) for event in self.undelivered]
         return moves + [(self.ring, timer) for timer in sorted(self.timers, key=lambda t: t.at)[:1]]
 
     def start(self, task):
@@ -152,10 +152,10 @@ class World(Runner):
     def die(self, task):
         """This is also how a lost `Began` or `Ended` shows: the task's ref fails."""
         task.phase = "dead"
-        self.unheard.append(ev.Lost(task.node, task.ticket, "its worker died"))
+        self.undelivered.append(ev.Lost(task.node, task.ticket, "its worker died"))
 
-    def hear(self, event):
-        self.unheard.remove(event)
+    def deliver(self, event):
+        self.undelivered.remove(event)
         self.tell(event)
 
     def ring(self, timer):
@@ -169,8 +169,8 @@ class World(Runner):
         luck, alive = self.random.random(), self.in_phase("queued", "running")
         if luck < 0.3 and alive:
             self.die(self.random.choice(alive))
-        elif luck < 0.6 and self.heard:
-            self.tell(self.random.choice(self.heard))
+        elif luck < 0.6 and self.delivered:
+            self.tell(self.random.choice(self.delivered))
         elif luck < 0.8:
             self.crash()
         elif luck < 0.98:
@@ -209,7 +209,7 @@ class World(Runner):
             assert unfinished == due - {"end"}
         if state.status == "RUNNING":
             expected = [task for task in self.in_phase("queued", "running") if not task.cancelled]
-            assert unfinished <= {each.node for each in (*expected, *self.unheard, *self.timers)}
+            assert unfinished <= {each.node for each in (*expected, *self.undelivered, *self.timers)}
         if state.status.ended:
             assert not unfinished and not self.in_phase("running") and not self.queued
             assert (

@@ -198,7 +198,7 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
 
 
 @pytest.mark.slow
-def test_a_subtask_that_outlasts_the_lease_and_an_idle_crew_is_awaited_by_one_reduce(tmp_path, own):
+def test_a_subtask_that_outlasts_the_lease_and_an_idle_executor_pool_is_awaited_by_one_reduce(tmp_path, own):
     (job := tmp_path / "job.py").write_text(textwrap.dedent(STRAGGLER))
     with started(own, "run", f"{job}:Add", f"-Dran={tmp_path}/ran", "--json", RAYFLOW_LEASE="8s") as run:
         out, err = run.communicate()

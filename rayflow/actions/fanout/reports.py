@@ -16,7 +16,7 @@ from rayflow.authoring.attempt_secrets import masked
 from rayflow.model.fanout import MAX_TRACEBACK, Batch, BatchProgress, FanOutJob, Pin
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
-from rayflow.protocol.batch_messages import BatchReport
+from rayflow.protocol.messages import BatchReport
 from rayflow.store import ledger
 from rayflow.store.arrow_io import MOMENT, numbers, take, texts, to_stream
 from rayflow.store.payloads import mask_of

@@ -21,15 +21,8 @@ from rayflow.actions.fanout.subtask_executor import BatchState, ExecutorPool, Su
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext
 from rayflow.model.fanout import Batch, FanOutJob
-from rayflow.protocol.batch_messages import (
-    AskStartDelay,
-    BatchReport,
-    HandBack,
-    Order,
-    ShowStack,
-    StopSubtask,
-    SubtaskStack,
-)
+from rayflow.protocol import messages
+from rayflow.protocol.messages import BatchReport, Order
 
 _TICK = 0.05
 _REPORT_SECONDS = 0.6
@@ -48,7 +41,7 @@ class BatchChannel:
     """The batch's connection to its runner."""
 
     orders: SimpleQueue[Order | None]
-    send: Callable[[BatchReport | SubtaskStack | AskStartDelay], Any]
+    send: Callable[[BatchReport | messages.SubtaskStack | messages.AskStartDelay], Any]
     progress_file: Path
     send_log: Callable[[], None]
 
@@ -79,7 +72,7 @@ class BatchSupervisor:
     def run(self, tasks: list[Any]) -> BatchReport:
         # Taking from a built-in iterator is atomic, so the executors and the supervisor need no lock.
         self._queue = enumerate(tasks)
-        delay = self._channel.send(AskStartDelay()) if self._interval else None
+        delay = self._channel.send(messages.AskStartDelay()) if self._interval else None
         self._began = time.monotonic() + (delay or 0)
         hand_back_at = (
             self._began + _HAND_BACK_AFTER * min(2, len(self._executors)) + len(tasks) * self._interval
@@ -142,14 +135,14 @@ class BatchSupervisor:
 
     def _on_order(self, order: Order) -> None:
         match order:
-            case HandBack():
+            case messages.HandBack():
                 self._hand_back()
-            case StopSubtask(subtask_id):
+            case messages.StopSubtask(subtask_id):
                 self._unwanted.add(subtask_id)
                 self._hand_back()  # If the subtask has not begun, the runner records its stop.
-            case ShowStack(subtask_id):
+            case messages.ShowStack(subtask_id):
                 executors = (executor for executor, ctx in self._busy() if ctx.task_id == subtask_id)
-                self._channel.send(SubtaskStack(subtask_id, next(map(_stack_of, executors), None)))
+                self._channel.send(messages.SubtaskStack(subtask_id, next(map(_stack_of, executors), None)))
 
     def _enforce(self, now: float) -> None:
         for executor, ctx in self._busy():

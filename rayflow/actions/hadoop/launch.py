@@ -7,22 +7,13 @@ import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from rayflow.actions import clients
+from rayflow.actions import clients, staging
 from rayflow.actions.command_lines import shown
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop import mounts
 from rayflow.actions.launcher_config import action_configuration, java_options, launcher_environment
 from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, run_program
-from rayflow.actions.staging import (
-    file_errors,
-    fix_line_endings,
-    prepare,
-    private_folder,
-    stage,
-    stage_file,
-    write_private,
-)
 from rayflow.files.uris import base_name
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Succeeded
@@ -40,7 +31,7 @@ class Launch:
         self.tag = f"oozie-{ctx.key}"
         """Marks the attempt's YARN applications."""
         self.applications: list[str] = []
-        self.staged = stage(ctx)
+        self.staged = staging.stage(ctx)
         given = action_configuration(ctx)
         given["mapreduce.job.tags"] = ",".join(filter(None, [given.get("mapreduce.job.tags"), self.tag]))
         self.mount_properties = mounts.mount_properties(ctx)
@@ -80,7 +71,7 @@ class Launch:
         return [path.as_uri() for path in self.staged.files if path.is_file() and path.suffix != ".jar"]
 
     def translate(self, texts: Iterable[str]) -> list[str]:
-        with file_errors("JA009", "cannot follow a mount"):
+        with staging.file_errors("JA009", "cannot follow a mount"):
             return [mounts.translate(self.ctx.files, text, self._own_copy) for text in texts]
 
     def _own_copy(self, uri: str) -> Path | None:
@@ -88,8 +79,8 @@ class Launch:
         pinned = self.ctx.app.pinned(uri)
         if not (pinned and pinned.is_file()) or self.ctx.files.exists(uri):
             return None
-        return stage_file(
-            self.ctx, uri, private_folder(self.ctx) / "app" / pinned.relative_to(self.ctx.app.root)
+        return staging.stage_file(
+            self.ctx, uri, staging.private_folder(self.ctx) / "app" / pinned.relative_to(self.ctx.app.root)
         )
 
     def extend_path(self, variable: str, entries: Iterable[str]) -> None:
@@ -100,15 +91,15 @@ class Launch:
         """The action's `<script>`, or its `<query>`, as a file."""
         body = self.ctx.body
         if path := body.value("script"):
-            script = stage_file(self.ctx, path, self.ctx.scratch / base_name(path), tag="script")
-            fix_line_endings(script)
+            script = staging.stage_file(self.ctx, path, self.ctx.scratch / base_name(path), tag="script")
+            staging.fix_line_endings(script)
             return script
         if query := body.find("query"):
             return self.private_file("query.hql", f"{query.text}\n")
         raise ActionError("INVALID_ARGUMENTS", f"a {body.tag} action needs a <script> or a <query>")
 
     def private_file(self, name: str, text: str) -> Path:
-        return write_private(private_folder(self.ctx) / name, text)
+        return staging.write_private(staging.private_folder(self.ctx) / name, text)
 
     def log_moved(self, name: str, words: Sequence[str]) -> None:
         """Logs the arguments that were moved to a file because they hold a secret."""
@@ -153,7 +144,7 @@ class Launch:
         if self.ctx.recovering:
             listed = self._yarn("-list", "-appTags", self.tag)
             self._cancel(_APPLICATION.findall(listed))
-        prepare(self.ctx)
+        staging.prepare(self.ctx)
         try:
             return run_program(self.ctx, argv, env=self.env, watch=on_line)
         except ActionError:

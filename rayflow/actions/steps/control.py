@@ -28,8 +28,8 @@ def gather(ctx: ActionContext) -> Outcome:
     """Saves what the body returned, with a link in the place of each saved value."""
     storage, folder = ctx.storage, values.result_folder(ctx.run_id)
     with running_users_code(ctx):
-        parcel = parcels.wrap(_AddressInputs(ctx, lazily=True).call(), by_link)
-        values.save(storage, folder, parcel.pickled, parcel.tables)
+        packed = parcels.wrap(_AddressInputs(ctx, lazily=True).call(), by_link)
+        values.save(storage, folder, packed.pickled, packed.tables)
         try:
             return Succeeded(result=as_json(EagerValueReader(_LimitedStorage(storage).read).load(folder)))
         except _TooLargeError:

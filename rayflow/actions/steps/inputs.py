@@ -118,8 +118,8 @@ class Inputs:
         return self._record(name).result
 
     def _saved(self, folder: str, name: str) -> Any:
-        if parcel := self._ctx.runner.get_value(name):
-            return parcels.unwrap(parcel, self.reader.follow)
+        if packed := self._ctx.runner.get_value(name):
+            return parcels.unwrap(packed, self.reader.follow)
         return self.reader.load(folder)
 
     def _record(self, name: str) -> NodeRecord:

@@ -35,17 +35,17 @@ def run(ctx: ActionContext) -> Outcome:
                 args, kwargs = as_declared(step.function, args, kwargs)
                 value = finished(step.function(*args, **kwargs))
                 del args, kwargs  # Its inputs may be as large as what is about to be written.
-                parcel = serialized(value, step.__name__)
+                packed = serialized(value, step.__name__)
         except Stopped:
             return Errored("KILLED", "stopped")
         except BaseException as error:
             failure, trace = failure_of(error), users_traceback(error)[-MAX_TRACEBACK:]
             hint = _LARGE_LIST if has_large_list and isinstance(error, TypeError) else ""
             return Errored(failure.code, failure.message + hint, result={"traceback": trace})
-    shown = as_json(value) if len(parcel.pickled) <= _SHOWN and not parcel.tables else None
+    shown = as_json(value) if len(packed.pickled) <= _SHOWN and not packed.tables else None
     ctx.secrets.learn(secrets_of_output(shown))
-    values.save(ctx.storage, values.folder_of(ctx.run_id, ctx.action.name), parcel.pickled, parcel.tables)
-    ctx.runner.put_value(parcel)
+    values.save(ctx.storage, values.folder_of(ctx.run_id, ctx.action.name), packed.pickled, packed.tables)
+    ctx.runner.put_value(packed)
     return Succeeded(result=shown)
 
 

@@ -32,7 +32,7 @@ def test_a_record_has_all_that_is_known_of_its_subtask(orders):
     )
     assert five["node"] and five["host"] and five["duration_ms"] > 0 and five["started_at"].year > 2000
     assert failed["error"] == "KeyError: 'customer-7'"
-    assert 'File "jobs.py"' in failed["traceback"] and "lanes.py" not in failed["traceback"]
+    assert 'File "jobs.py"' in failed["traceback"] and "subtask_executor.py" not in failed["traceback"]
 
 
 @pytest.mark.parametrize(

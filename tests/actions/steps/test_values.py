@@ -230,7 +230,7 @@ def pipeline(folder):
     return same(read_all(folder))
 
 
-def test_a_failed_item_stays_failed_in_the_next_map_until_a_rerun_mends_it(tmp_path, service):
+def test_a_failed_item_stays_failed_in_the_next_map_until_a_rerun_fixes_it(tmp_path, service):
     (direct := tmp_path / "direct").mkdir()
     run = rf.run(pipeline, {"folder": str(tmp_path)})
     for (*_, failure, last), labels in (run.result, pipeline(direct)):

@@ -89,12 +89,12 @@ def test_a_kill_leaves_no_process_and_no_output(tmp_path):
 
 
 @needs_linux
-def test_a_job_whose_director_dies_starts_afresh(tmp_path):
+def test_a_job_whose_driver_task_dies_starts_afresh(tmp_path):
     run, worker, daemon = gated_reducer(tmp_path)
     tasks = Path(psutil.Process(daemon).cwd()).parents[1].glob(f"{run.id}.*")
-    [director] = {int(folder.suffix[1:]) for folder in tasks} - {worker}
+    [driver_task] = {int(folder.suffix[1:]) for folder in tasks} - {worker}
     (tmp_path / "gate").touch()
-    os.kill(director, signal.SIGKILL)
+    os.kill(driver_task, signal.SIGKILL)
     run.wait(check=True)
     assert parts(tmp_path) == [b"a\t\nb\t\nc\t\n"] and not alive(daemon)
     assert not list(tmp_path.glob("_*"))
