@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from rayflow.files.mounts import parse_mounts
 from rayflow.files.text_files import read_text
@@ -31,20 +31,16 @@ _CLIENTS = (
 def _mounts(value: Any) -> dict[str, str]:
     if isinstance(value, str):
         value = [part for part in value.replace("\n", ",").split(",") if part.strip()]
+    problem = f"bad setting mounts: {mask_argument(repr(value))}"
     if not (isinstance(value, dict | list | tuple) and all(isinstance(each, str) for each in value)):
-        raise InputError(
-            f"bad setting mounts: {mask_argument(repr(value))} is not a table of URIs and their folders"
-        )
+        raise InputError(f"{problem} is not a table of URIs and their folders")
+    specs = [f"{source}={to}" for source, to in value.items()] if isinstance(value, dict) else value
     try:
-        return parse_mounts(
-            [f"{source}={to}" for source, to in value.items()] if isinstance(value, dict) else value
-        )
+        return parse_mounts(specs)
     except InputError:
         raise
     except (ValueError, RuntimeError, OSError) as error:
-        raise InputError(
-            f"bad setting mounts: {mask_argument(repr(value))} has a folder that is no path: {error}"
-        ) from None
+        raise InputError(f"{problem} has a folder that is no path: {error}") from None
 
 
 def _absolute(path: Path) -> Path:
@@ -54,13 +50,13 @@ def _absolute(path: Path) -> Path:
         raise InputError(f"{path} starts at the home folder of a user who is not known here") from None
 
 
-def _anchored_database(url: str) -> str:
-    """The runner has another working folder, where a relative path would lead to another store."""
+def _absolute_database(url: str) -> str:
+    """Makes a SQLite path absolute. The runner has another working folder, and would miss the store."""
     path = url.removeprefix("sqlite:///")
     return url if path in (url, "", ":memory:") else f"sqlite:///{_absolute(Path(path))}"
 
 
-def _anchored_storage(url: str) -> str:
+def _absolute_storage(url: str) -> str:
     path = url.removeprefix("file://")
     return url if not path or "://" in path else str(_absolute(Path(path)))
 
@@ -89,13 +85,13 @@ class Settings(BaseSettings):
     )
 
     home: Annotated[Path, AfterValidator(_absolute)] = Field(Path("~/.rayflow"), validate_default=True)
-    database_url: Annotated[str, AfterValidator(_anchored_database)] | None = Field(None, repr=False)
-    storage_url: Annotated[str, AfterValidator(_anchored_storage)] | None = None
+    database_url: Annotated[str, AfterValidator(_absolute_database)] | None = Field(None, repr=False)
+    storage_url: Annotated[str, AfterValidator(_absolute_storage)] | None = None
     ray_address: str | None = None
     url: str | None = None
     token: str | None = Field(None, repr=False)
     secret_key: Annotated[str, AfterValidator(_checked_key)] | None = Field(None, repr=False)
-    """What secrets are encrypted with. During a rotation, the new one, a comma and the old."""
+    """The key that secrets are encrypted with. During a rotation it is `NEW,OLD`."""
     mounts: Annotated[dict[str, str], NoDecode, BeforeValidator(_mounts)] = {}
     cpus: int | None = Field(None, ge=1)
     """CPUs of the embedded Ray. All of the machine's by default."""
@@ -104,7 +100,7 @@ class Settings(BaseSettings):
     backlog: int = Field(32, ge=1)
     """How many runs may wait in Ray for a worker before a gateway leaves new ones queued in the store."""
     lease: Seconds = Field(30.0, ge=2)
-    """How long a silent owner keeps its runs, and how long work goes on without hearing from it."""
+    """How long an owner that has stopped renewing its lease keeps its runs, and its workers go on."""
     public_url: str | None = Field(None, pattern=r"^https?://[^\s/]")
     """Where outside jobs reach the gateway, if that is not the address that it listens on."""
     retention: Seconds | None = Field(None, gt=0)
@@ -117,7 +113,7 @@ class Settings(BaseSettings):
 
     @property
     def key_file(self) -> Path | None:
-        """Only where the database is in the home folder too, so that no lost disk takes just the key."""
+        """The key's file, or None if the database is elsewhere, and would outlive the loss of this disk."""
         is_at_home = Path(self.database.removeprefix("sqlite:///")).is_relative_to(self.home)
         return self.home / "secret.key" if is_at_home else None
 
@@ -135,7 +131,7 @@ class Settings(BaseSettings):
         return self.storage_url or str(self.home / "storage")
 
     def data_folders(self, mounts: Mapping[str, str]) -> tuple[Path, ...]:
-        """What is never part of an app's code, even where it lies in the app's folder."""
+        """The folders that are never packed as an app's code, even if they lie inside the app's folder."""
         places = (each.removeprefix("file://") for each in (self.storage, *mounts.values()))
         return (self.home, *(Path(place) for place in places if "://" not in place))
 
@@ -147,8 +143,6 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls, **flags: Any) -> "Settings":
         """Reads `rayflow.toml` from the home folder, then the working folder; then variables and flags."""
-        from pydantic_settings import EnvSettingsSource
-
         given = {name: value for name, value in flags.items() if value not in (None, [], ())}
         try:
             variables = {"ray_address": os.environ.get("RAY_ADDRESS") or None, **EnvSettingsSource(cls)()}
@@ -161,9 +155,8 @@ class Settings(BaseSettings):
             return cls(**_merged([_read(home / FILE_NAME), *layers]))
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-            raise InputError(
-                mask_argument(f"bad setting {'; '.join(faults).replace('Value error, ', '')}")
-            ) from None
+            message = "; ".join(faults).replace("Value error, ", "")
+            raise InputError(mask_argument(f"bad setting {message}")) from None
 
 
 def _merged(layers: list[dict[str, Any]]) -> dict[str, Any]:
@@ -200,7 +193,7 @@ def _defaults() -> dict[str, Any]:
 
 
 def _check_variables(read: dict[str, Any]) -> None:
-    """Others use the prefix too, such as an action's own variables, so only a near miss is refused."""
+    """Refuses `RAYFLOW_*` variables that look like typos. Other names may be a user's or an action's."""
     _check_names(
         f"a {_PREFIX}* variable", {name: read[name] for name in read.keys() & _defaults()}, _defaults(), ""
     )
@@ -211,13 +204,13 @@ def _check_variables(read: dict[str, Any]) -> None:
             continue
         if name.startswith(("SITE__", "MOUNTS__")):
             continue  # Part of a table, and checked with it.
-        meant = get_close_matches(name, [each for each in known if _is_slip_for(each, name)], n=1, cutoff=0)
-        if meant and not os.environ.get(_PREFIX + meant[0]):  # Beside that one, it is the user's own.
+        meant = get_close_matches(name, [each for each in known if _is_typo_of(each, name)], n=1, cutoff=0)
+        if meant and not os.environ.get(_PREFIX + meant[0]):  # With both set, it is no typo.
             raise InputError(f"there is no setting {variable}; did you mean {_PREFIX}{meant[0]}?")
 
 
-def _is_slip_for(setting: str, name: str) -> bool:
-    """A name with a word of its own, such as TOKEN_CI or the DATABASE_PORT that Kubernetes sets, is none."""
+def _is_typo_of(setting: str, name: str) -> bool:
+    """A name with an extra word, such as TOKEN_CI or Kubernetes's DATABASE_PORT, is not a typo."""
     if f"_{setting}_" in f"_{name}_":
         return False
     is_close = SequenceMatcher(a=name, b=setting).ratio() > 0.85

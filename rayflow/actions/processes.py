@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-from rayflow.model.environment import inherited_variables
 from rayflow.model.run import MARK_VARIABLE
+from rayflow.model.secret_detection import inherited_variables
 
 Stream = int | IO[bytes] | None
 

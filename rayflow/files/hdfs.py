@@ -14,7 +14,7 @@ from pyarrow import fs as arrow
 from rayflow.files import globs
 from rayflow.files.backend import Backend, FileStatus, OpenMode, Permissions
 from rayflow.files.errors import UnreachableError
-from rayflow.model.environment import inherited_variables
+from rayflow.model.secret_detection import inherited_variables
 
 _LONGEST_COMMAND = os.sysconf("SC_ARG_MAX") // 2
 _STICKY = 0o1000

@@ -13,7 +13,7 @@ from rayflow.model.errors import InputError, did_you_mean
 TICK = timedelta(microseconds=1)
 """The least step of time: `t + TICK` turns "from t" into "after t"."""
 FIRST_YEAR = 1900
-"""Of any schedule. An earlier year is a slip, and near the year 1 the arithmetic would overflow."""
+"""The first year of any schedule. An earlier one is a typo, and near the year 1 arithmetic overflows."""
 
 # The three-letter names that Java knows and the tz database does not.
 _JAVA_ZONES = {
@@ -46,7 +46,7 @@ def same_clock(first: str, second: str) -> bool:
 
 
 def in_zone(moment: datetime, tz: tzinfo | None) -> datetime:
-    """Coordinators are often made to end with the year 9999. East of Greenwich that stays in UTC."""
+    """Converts a time, but leaves it in UTC if that overflows: coordinators often end in the year 9999."""
     try:
         return moment.astimezone(tz)
     except (OverflowError, ValueError):
@@ -73,7 +73,7 @@ _USUAL_SECONDS = {
 
 
 def add(moment: datetime, count: int, unit: Unit, tz: tzinfo) -> datetime:
-    """Raises OverflowError outside the years 1 to 9999."""
+    """Adds `count` units on the clock of `tz`. Raises OverflowError outside the years 1 to 9999."""
     moment = moment.astimezone(UTC)
     if unit is Unit.SECOND or count == 0:
         return moment + timedelta(seconds=count)
@@ -93,7 +93,7 @@ def add(moment: datetime, count: int, unit: Unit, tz: tzinfo) -> datetime:
 
 
 def from_wall(wall: datetime, tz: tzinfo) -> datetime:
-    """When the local clock shows this: the later of a repeated pair, and forwards out of a gap."""
+    """Converts a local time to UTC. A repeated time gives the later instant; one in a gap moves forwards."""
     return max(wall.replace(tzinfo=tz, fold=fold).astimezone(UTC) for fold in (0, 1))
 
 
@@ -116,7 +116,7 @@ class Period:
     count: int
     unit: Unit
     aligned: bool = False
-    """Oozie's `endOfDays` and its kin: counting begins at the next boundary, even from a boundary."""
+    """As for Oozie's `endOfDays`: counting begins at the next boundary, even from a boundary."""
 
 
 @dataclass(frozen=True, slots=True)

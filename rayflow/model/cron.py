@@ -49,11 +49,11 @@ class CronTimes:
         """The days that match, forwards or backwards from about this moment's."""
         # A day early, because a time in a gap at the end of one day fires on the next.
         origin = moment.astimezone(self.tz).date() - timedelta(days=max(step, 0))
-        month_number, barren = origin.year * 12 + origin.month - 1, 0
-        while barren < _MONTHS_SEARCHED and 2 <= month_number // 12 < 9999:
+        month_number, empty_months = origin.year * 12 + origin.month - 1, 0
+        while empty_months < _MONTHS_SEARCHED and 2 <= month_number // 12 < 9999:
             year, month = month_number // 12, month_number % 12 + 1
             numbers = self.fields.days_of(year, month)
-            barren = 0 if numbers else barren + 1
+            empty_months = 0 if numbers else empty_months + 1
             for number in numbers[::step]:
                 if ((day := date(year, month, number)) - origin).days * step >= 0:
                     yield self._day(day)

@@ -33,7 +33,7 @@ class _Field:
         raise InputError(f"the {self.name} must be from {self.low} to {self.high}{words}, not {text!r}")
 
     def expand(self, text: str) -> set[int]:
-        """Spelt out, because croniter reads `5-5` as every value and knows only Unix's weekdays."""
+        """Lists the values. croniter would read `5-5` as every value, and knows only Unix's weekdays."""
         values: set[int] = set()
         for part in text.split(","):
             span, slash, stride = part.partition("/")
@@ -126,7 +126,7 @@ def read_cron(expression: str, dialect: Dialect) -> CronFields:
 
 
 def check_weekdays(expression: str) -> None:
-    """Refuses weekdays that Quartz numbers otherwise beside a `?`, which all of Quartz's expressions have."""
+    """Refuses numbered weekdays beside a `?`, which suggests Quartz, where the numbers mean other days."""
     *_, day, _, weekday = ["*", "*", *expression.upper().split()]
     if weekday.startswith("@") or day != "?":
         return

@@ -14,12 +14,12 @@ class Dataset:
     """An EL template over YEAR, MONTH, DAY, HOUR and MINUTE."""
     period: Period
     initial: datetime | None
-    """None: there have always been instances, on the round times of the zone's clock."""
+    """The first instance. With None, instances go back for ever, on the round times of the zone."""
     zone: str = "UTC"
     uri_zone: str = "UTC"
     """The clock that fills in the template. Oozie's is the processing zone, whatever the dataset's zone."""
     done_flag: str = "_SUCCESS"
-    """Empty: the instance is complete as soon as its path exists."""
+    """The file that marks an instance as complete. If empty, the path only has to exist."""
 
     @property
     def grid(self) -> Grid:
@@ -51,14 +51,14 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class Enough:
-    """Met by the instances of one input. With several, each instance is taken from the first that has it."""
+    """A condition that one input's instances exist. With several inputs, any may supply each instance."""
 
     inputs: tuple[str, ...]
     name: str | None = None
     at_least: int | None = None
-    """None asks for them all."""
+    """How many instances are needed. None means all."""
     patience: float = 0.0
-    """Seconds to wait for them all before settling for `at_least`, or for the next part of an `or`."""
+    """Seconds to wait for all instances before accepting `at_least`, or trying the rest of an `or`."""
     type: Literal["enough"] = "enough"
 
 

@@ -9,7 +9,7 @@ INSTALL_ADVICE = "on every node, install rayflow from its checkout: pip install 
 
 
 class RayflowError(Exception):
-    """An error whose message is the whole story: it is shown without a traceback."""
+    """An error whose message says all that is needed, so it is shown without a traceback."""
 
 
 class InputError(RayflowError, ValueError):
@@ -17,7 +17,7 @@ class InputError(RayflowError, ValueError):
 
 
 class NotFoundError(InputError):
-    """No run, app or record goes by that name."""
+    """There is no run, app or record of that name."""
 
 
 class ConflictError(InputError):
@@ -33,11 +33,11 @@ class UnauthorizedError(InputError):
 
 
 class ForbiddenError(InputError):
-    """The token is good, but not for this."""
+    """The token is valid, but its role does not allow this."""
 
 
 class SecretKeyError(InputError):
-    """The key that a store's secrets need is missing, or is another."""
+    """The key for a store's secrets is missing or wrong."""
 
 
 class DamagedError(RayflowError):
@@ -92,13 +92,13 @@ class ActionError(RayflowError):
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """The end of a message that names the likely word, or nothing if none is close."""
+    """Returns "; did you mean 'x'?" for the closest choice, or "" if none is close."""
     matches = get_close_matches(word, list(choices), n=1, cutoff=0.7)
     return f"; did you mean '{matches[0]}'?" if matches else ""
 
 
 def describe_missing_package(complaint: str, where: str) -> str | None:
-    """What to say if rayflow's own code failed for want of a package: those are never shipped."""
+    """Advice for an error text that says a package is missing on `where`. None for any other text."""
     if found := re.search(r"No module named '([\w.]+)'", complaint):
         return f"{where} lacks the Python package '{found[1]}', which rayflow needs; {INSTALL_ADVICE}"
     return None

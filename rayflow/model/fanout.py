@@ -1,4 +1,4 @@
-"""A fan-out's vocabulary.
+"""The data types of a fan-out.
 
 Subtasks are spooled in chunks. A set of a chunk's subtasks is a `Mask`, an integer with one bit for each,
 so the state of a hundred million subtasks fits in a few thousand small records.
@@ -20,7 +20,7 @@ ROOT_NAME = "root"
 MAX_ERROR = 2_000
 MAX_TRACEBACK = 16_000
 TEXT_LIMIT = 200
-"""Of what a record shows of a task, and of a label's value."""
+"""The most characters that a record keeps of a task's text, and of a label's value."""
 
 
 def short_text(text: str) -> str:
@@ -58,19 +58,19 @@ class Chunk:
     size: int
     pin: Pin | None = None
     first_id: int = 0
-    """Its subtasks' ids count up from here. They are given out once the parent has succeeded."""
+    """The id of its first subtask. Ids are assigned once the parent has succeeded."""
 
 
 @dataclass(frozen=True, slots=True)
 class RetryState:
-    """What a subtask has been through so far."""
+    """How often a subtask has been attempted, retried and lost, and when it may run next."""
 
     attempts: int = 0
     retries: int = 0
     losses: int = 0
     not_before: float = 0.0
     verdict: tuple[SubtaskStatus, str] | None = None
-    """Its end and the reason, where that was settled from outside and is still to be recorded."""
+    """A final status and its reason that the runner has decided, and that is still to be recorded."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +79,11 @@ class ChunkState:
     open: Mapping[RetryState, Mask]
     """The subtasks with no final record."""
     failed: Mapping[int, Mask] = field(default_factory=dict)
-    """Those recorded as failed or killed, by their number of attempts: what a rerun opens again."""
+    """The subtasks that failed or were killed, by their number of attempts. A rerun reopens these."""
 
     @property
     def unfinished(self) -> Mask:
-        """Those that have not succeeded."""
+        """The subtasks that have not succeeded."""
         return reduce(or_, (*self.open.values(), *self.failed.values()), 0)
 
 
@@ -111,12 +111,12 @@ class Counts:
 class FanOutState:
     job: FanOutJob
     round: int = 0
-    """How often its failures were opened again. Only successes outlast their round."""
+    """How often its failures were rerun. Only successes carry over to the next round."""
     counts: Counts = Counts()
     root_result: str | None = None
     root_error: str | None = None
     refusal: str | None = None
-    """Why the whole fan-out was given up."""
+    """Why the whole fan-out was aborted."""
 
 
 @dataclass(frozen=True, slots=True)

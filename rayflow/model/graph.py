@@ -25,7 +25,7 @@ class Retry:
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    """What a task needs of a node. One that needs no CPU shares a capped number of places per node."""
+    """What a task needs of a node. Tasks that need no CPU share a limited number of slots per node."""
 
     cpus: float = 0.0
     gpus: float = 0.0
@@ -56,11 +56,11 @@ class Action:
     templated: bool = True
     """Whether the body's texts are EL, to be evaluated when an attempt begins."""
     waits: bool = False
-    """Whether its task may hand over to something that holds no worker, such as a fan-out."""
+    """Whether it can go on without a worker, as a fan-out or a sub-workflow does."""
     imports_code: bool = False
     """Whether it runs users' Python, and so needs workers that serve its run alone."""
     sla: Element | None = None
-    """Its `<sla:info>`, not yet evaluated."""
+    """The action's `<sla:info>`, not yet evaluated."""
     type: Literal["action"] = "action"
 
     @property
@@ -80,7 +80,7 @@ class Decision:
     cases: tuple[Case, ...]
     default: str
     chooser: Action | None = None
-    """What picks the case in a Python workflow, where each `when` is only a label."""
+    """In a Python workflow, the action that picks the case. Each `when` is then only a label."""
     type: Literal["decision"] = "decision"
 
 
@@ -129,9 +129,9 @@ class WorkflowGraph:
     on_failure: str | None = None
     """An action that runs last if an error goes unhandled. The run fails all the same."""
     constants: Mapping[str, Element] = field(default_factory=dict)
-    """What the calls of a Python workflow share, by the name that their pickles know it by."""
+    """Arguments that a Python workflow's calls share, by the name that their pickles use."""
     secret_properties: tuple[str, ...] = ()
-    """Those of the run's properties in which `${secret('NAME')}` is meant. In any other it is only text."""
+    """The properties in which `${secret('NAME')}` is evaluated. In any other it is only text."""
 
     @property
     def is_traced(self) -> bool:
@@ -141,7 +141,7 @@ class WorkflowGraph:
 
 
 def action_of(node: Node) -> Action | None:
-    """What its task carries out, unless that is only EL."""
+    """The action that a node's task runs. None if the task only evaluates EL."""
     return node if isinstance(node, Action) else node.chooser if isinstance(node, Decision) else None
 
 

@@ -10,7 +10,7 @@ class JobKind(StrEnum):
 
     @property
     def suffix(self) -> str:
-        """What its ids end with: -W, -C or -B."""
+        """The end of this kind's ids: -W, -C or -B."""
         return f"-{self[0].upper()}"
 
 

@@ -21,7 +21,7 @@ class NamedSecret:
     """The value, or the name of the environment variable or the path of the file that has it on a worker."""
 
     def value(self) -> str:
-        """As it is on this host now. A file's last line break is not part of it."""
+        """Reads the current value on this host. A file's last line break is dropped."""
         if self.kind == "value":
             return self.text
         where = f"the secret '{self.name}' is the {self.kind} {self.text}, which"
@@ -41,7 +41,7 @@ class NamedSecret:
 
 
 def without_line_break(text: str) -> str:
-    """An editor or `echo` adds one."""
+    """Drops the final line break that an editor or `echo` adds."""
     return text.removesuffix("\n").removesuffix("\r")
 
 

@@ -183,22 +183,24 @@ def parse_job_options(options: Mapping[str, Any]) -> JobOptions:
 
 
 def check_effect(options: Mapping[str, Any], mode: Mode, *, can_map: bool) -> None:
-    """Refuses those of a processor's options that would change nothing. It is for a job that is new."""
+    """Refuses a new job's options that would have no effect in its mode."""
     given = {name for name, value in options.items() if value is not None}
-    idle: dict[str, str] = {}
+    useless: dict[str, str] = {}
     if mode is Mode.STANDALONE:
         of_subtasks = JOB_OPTIONS.keys() - {"mode", "result_limit"}
-        idle = dict.fromkeys(of_subtasks, "a job in the mode standalone has no subtasks")
+        useless = dict.fromkeys(of_subtasks, "a job in the mode standalone has no subtasks")
     elif not can_map:
-        idle = {"max_depth": "only a MapJobProcessor makes a tree of subtasks"}
+        useless = {"max_depth": "only a MapJobProcessor makes a tree of subtasks"}
         if mode is Mode.BROADCAST:
-            idle |= dict.fromkeys(("threads", "node_concurrency"), "a broadcast has one subtask on each node")
+            useless |= dict.fromkeys(
+                ("threads", "node_concurrency"), "a broadcast has one subtask on each node"
+            )
     for prefix in ("", "subtask_"):
         for name, needed in (("retry_delay", "retries"), ("retry_backoff", "retry_delay")):
             if prefix + needed not in given:
-                idle.setdefault(prefix + name, f"it needs {prefix}{needed}")
-    for name in sorted(given & idle.keys()):
-        raise InputError(f"the option {name} would have no effect: {idle[name]}")
+                useless.setdefault(prefix + name, f"it needs {prefix}{needed}")
+    for name in sorted(given & useless.keys()):
+        raise InputError(f"the option {name} would have no effect: {useless[name]}")
 
 
 def _retry(given: Mapping[str, Any], prefix: str) -> Retry:
@@ -210,7 +212,7 @@ def _retry(given: Mapping[str, Any], prefix: str) -> Retry:
 
 
 def _parse(options: Mapping[str, Any], parsers: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
-    """Passes over the other table's options, so that a job's whole set can go to both readers."""
+    """Parses the options in `parsers`, and skips other known ones, so both tables can read one mapping."""
     known = {**POLICY_OPTIONS, **JOB_OPTIONS}
     parsed = {}
     for name, value in options.items():

@@ -37,7 +37,7 @@ class Chose:
 
 
 class Handover:
-    """The attempt goes on without its worker. The runner keeps one kind of waiter for each `kind`."""
+    """The attempt goes on without its worker. The runner has a waiter for each `kind`."""
 
     __slots__ = ()
     kind: ClassVar[str]
@@ -61,7 +61,7 @@ class StartFanOut(Handover):
 class AwaitOutside(Handover):
     kind: ClassVar[str] = "outside job"
     handle: str
-    """Pickled, in base 64. Only workers open it."""
+    """The job's handle, pickled and in base 64. Only workers unpickle it."""
     poll: str | None
     cancel: str | None
     interval: float
@@ -73,7 +73,7 @@ Outcome = Ending | Handover
 
 
 def outside_job_ending(succeeded: bool, result: Any) -> Ending:
-    """What an outside job's callback or poll says. `result` is a JSON value, and a dict adds to the data."""
+    """The ending for an outside job's callback or poll. If `result` is a dict, it adds to the data."""
     data = {**(result if isinstance(result, dict) else {}), "result": "" if result is None else result}
     texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in data.items()}
     if succeeded:

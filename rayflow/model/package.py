@@ -22,21 +22,21 @@ class Package:
     params: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     uri: str | None = None
-    """Where the snapshot's root stood. With it, no job.properties is read."""
+    """Where the snapshot's root was. If it is set, no job.properties is read."""
     mounts: Mapping[str, str] = field(default_factory=dict)
     workdir: str | None = None
     runtime_env: Mapping[str, Any] = field(default_factory=dict)
     graph: str | None = None
-    """Another snapshot, whose `GRAPH_FILE` is a `TracedRun`. With it, nothing needs to be imported."""
+    """Another snapshot, whose `GRAPH_FILE` is a `TracedRun`. If it is set, no user code is imported."""
     fallback_mounts: Mapping[str, str] = field(default_factory=dict)
-    """From the uploader's settings. They may name folders that only a laptop has, so they give way."""
+    """Mounts from the uploader's settings. They may name a laptop's folders, so they rank lowest."""
     properties: Mapping[str, str] = field(default_factory=dict)
-    """What an Oozie app's properties file gives. Once it is inspected, these are among the `params`."""
+    """The values from an Oozie app's properties file. Inspecting the app moves them into `params`."""
 
 
 @dataclass(frozen=True, slots=True)
 class DeployOptions:
-    """What a version was deployed with, beside its files."""
+    """The options that a version was deployed with."""
 
     params: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class DeployOptions:
 
 @dataclass(frozen=True, slots=True)
 class TracedRun:
-    """One run of a Python target, as its submitter's own process worked it out."""
+    """The graph of one run of a Python target, as traced in the submitter's process."""
 
     workflow: WorkflowGraph
     params: Mapping[str, Any]
@@ -64,7 +64,7 @@ class Manifest:
     """The definition's file name, or the reference to the Python object, in `folder`."""
     folder: str = ""
     parameters: tuple[str, ...] = ()
-    """Those that it declares: all that a trigger-only token may set."""
+    """The parameters that the app declares. A trigger-only token may set no others."""
     schedule: Schedule | None = None
     """None for a coordinator or a bundle too, which have their own."""
 

@@ -12,7 +12,7 @@ PROCESSING_ZONE = "rayflow.processing.timezone"
 
 
 def read_processing_zone(text: str) -> str:
-    """`UTC`, or a name such as `GMT+0800`."""
+    """Checks a zone, and returns `UTC` or a name such as `GMT+0800`."""
     match = re.fullmatch(r"UTC|GMT([+-](?:[01][0-9]|2[0-3])):?([0-5][0-9])", text.strip())
     if not match:
         raise InputError(f"{text!r} is not a processing zone; write UTC, or a fixed offset such as GMT+0800")
@@ -25,6 +25,6 @@ def format_in(time: datetime, processing_zone: str) -> str:
 
 
 def format_wall(time: datetime, processing_zone: str) -> str:
-    """What the time's own clock shows, written as though it were the processing zone's."""
+    """Formats the time's local fields with the processing zone's suffix, without converting it."""
     suffix = "Z" if processing_zone == "UTC" else processing_zone.removeprefix("GMT")
     return format_time(time.replace(tzinfo=zone("UTC"))).replace("Z", suffix)

@@ -9,9 +9,9 @@ from rayflow.model.graph import WorkflowGraph
 from rayflow.model.status import ActionStatus, RunStatus
 
 CONTROL_KINDS = ("decision", "kill", "return")
-"""Of the records that are not actions to a user. The last gathers a Python workflow's result."""
+"""The kinds of record that users do not see as actions. `return` gathers a Python workflow's result."""
 MARK_VARIABLE = "RAYFLOW_ATTEMPT"
-"""In the environment of every process of an attempt, by which they are found."""
+"""Set in every process of an attempt, so that leftover processes can be found."""
 WORKER_SET_VARIABLE = "RAYFLOW_WORKERS"
 """In the environment of every worker that runs users' Python. See `cluster/worker_sets.py`."""
 
@@ -27,7 +27,7 @@ class Code:
     folder: str = ""
     """The app's folder inside the archive: a sub-workflow can share its parent's."""
     runtime_env: Mapping[str, Any] = field(default_factory=dict)
-    """Ray's, for the code's dependencies."""
+    """Ray's runtime environment, for the code's dependencies."""
 
     @property
     def app_uri(self) -> str:
@@ -42,7 +42,7 @@ class Source:
     params: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     app: str | None = None
-    """The deployed app that it is a run of. `params` are then those of its trigger."""
+    """The deployed app, if this is a run of one. `params` are then only those of the trigger."""
     version: int | None = None
     restricted: tuple[str, ...] = ()
     """Which of `params` came from a trigger-only token."""
@@ -50,14 +50,14 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Triggered:
-    """What a run has from a trigger-only token, which may not choose what runs."""
+    """The values that a run got from a trigger-only token, which may not choose what runs."""
 
     properties: Mapping[str, bool] = field(default_factory=dict)
-    """Those of an Oozie app that hold such a value, and whether each one in them is a plain word."""
+    """An Oozie app's properties that hold such values. True if every such value is a plain word."""
     texts: tuple[str, ...] = ()
     """For a Python workflow, the values themselves."""
     earlier: Mapping[str, bool] = field(default_factory=dict)
-    """The `properties` of the passes whose outputs a rerun has kept."""
+    """The `properties` of earlier runs whose outputs this rerun has kept."""
 
     @property
     def ever(self) -> dict[str, bool]:
@@ -83,16 +83,16 @@ class RunSpec:
     workdir: str | None = None
     """Where it was submitted from. Python code runs there, on the nodes that have that folder."""
     depth: int = 0
-    """How many workflows stand above this one."""
+    """How deeply it is nested as a sub-workflow. Zero for a top-level run."""
     zone: str | None = None
-    """That of its schedule. A traced workflow's actions each name their own."""
+    """The time zone of its schedule. A traced workflow's actions each name their own."""
     same_code: bool = False
     """Whether this is a rerun with `--same-code`, in which a Python sub-workflow keeps its graph too."""
     triggered: Triggered | None = None
 
     @property
     def name(self) -> str:
-        """What lists and alerts call it. The same code can be deployed under several names."""
+        """The name in lists and alerts. The same code can be deployed under several names."""
         return (self.source and self.source.app) or self.workflow.name
 
 
@@ -100,7 +100,7 @@ class RunSpec:
 class RunState:
     status: RunStatus = RunStatus.PREP
     verdict: RunStatus | None = None
-    """How it will end, once that is settled. The status follows when all of its work has stopped."""
+    """The final status, once that is decided. `status` follows when all work has stopped."""
     error: str | None = None
     result: Any = None
     started_at: float | None = None
@@ -137,12 +137,12 @@ class NodeRecord:
     """An action's kind, or "decision" or "kill"."""
     status: ActionStatus = ActionStatus.PREP
     reached: bool = True
-    """False for what an earlier pass left behind, until a rerun gets this far again."""
+    """False for a record that is left from before a rerun, until the rerun reaches this node."""
     attempts: int = 0
     history: tuple[PastAttempt, ...] = ()
     """The latest attempts before this one."""
     retries: int = 0
-    """How many of the user's retries are spent."""
+    """How many of the configured retries have been used."""
     losses: int = 0
     """How many attempts were lost with their worker, node or runner."""
     interrupted: bool = False
@@ -154,7 +154,7 @@ class NodeRecord:
     ended_at: float | None = None
     host: str | None = None
     handed_to: str | None = None
-    """What the attempt waits on in place of a worker: see `model.outcome.Handover`."""
+    """The `Handover.kind` that the attempt waits on, once it has left its worker."""
     transition: str | None = None
     data: Mapping[str, str] = field(default_factory=dict)
     result: Any = None

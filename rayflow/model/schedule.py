@@ -105,7 +105,7 @@ class Schedule:
     outputs: tuple[Selection, ...] = ()
     sla: Sla | None = None
     contacts: tuple[str, ...] = ()
-    """Who hears of a slot that fails, times out or never starts."""
+    """Who is alerted when a slot fails, times out or never starts."""
     processing_zone: str = "UTC"
     """Oozie's: the fixed offset in which a coordinator.xml's functions give and format times."""
 
@@ -120,7 +120,7 @@ class Schedule:
         return self.processing_zone if same_clock(self.zone, "UTC") else self.zone
 
     def check_unambiguous(self) -> None:
-        """For `validate`, `plan` and `deploy`. A schedule that is stored keeps the meaning that it has."""
+        """Refuses ambiguous cron weekdays in a new schedule. Stored schedules are not checked."""
         if isinstance(self.timetable, Crontab) and self.timetable.dialect is Dialect.UNIX:
             check_weekdays(self.timetable.expression)
 
@@ -170,11 +170,11 @@ class Coordinator:
     configuration: Mapping[str, str] = field(default_factory=dict)
     """More properties for the workflow, as EL to be evaluated for each slot."""
     sla: Element | None = None
-    """An `<sla:info>`, likewise."""
+    """The `<sla:info>`, which is also evaluated for each slot."""
     literal: tuple[str, ...] = ()
     """The properties whose values are never expanded."""
     traced: bool = False
-    """Whether the app is a Python workflow, whose graph is worked out anew for each run."""
+    """Whether the app is a Python workflow, whose graph is traced anew for each run."""
 
 
 @dataclass(frozen=True, slots=True)

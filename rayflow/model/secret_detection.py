@@ -1,6 +1,7 @@
-"""Recognises the passwords and tokens in what users give a run, by their names and by their places."""
+"""Recognises passwords and tokens by their names and by where they stand. `secret_masking` hides them."""
 
 import dataclasses
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
@@ -29,7 +30,7 @@ _PLAIN_KEY = re.compile(
 )
 URL_PASSWORD = re.compile(
     r"(?P<before>://[^/:@\s\[]{0,256}:|\bjdbc:oracle:\w{1,8}:[^/:@\s]{1,256}/"
-    # A user such as ada@corp. In ssh://git@host:team/app@v1 there is no password.
+    # With a user such as ada@corp. In ssh://git@host:team/app@v1 there is no password.
     r"|://[^/:@\s]{1,256}@[^/:@\s\[]{1,256}:(?!\d{1,5}\b)(?=[^/\s]{1,1024}@))(?P<password>"
     # In sqlserver://db:1433;user=ada@corp there is a port, and no password.
     r"(?!\d{1,5}[;?][\w.]{1,64}=)[^/\s]{1,1024}(?=@)"
@@ -50,12 +51,12 @@ _SPACED_NAME = re.compile(r"(?<![\w.-])([\w.-]{1,256})[ \t]{1,16}=[ \t]{0,16}+(?
 _ENTRY = re.compile(
     r"""(["'])(?P<name>[\w.-]{1,256})\1\s?:\s?(["'])(?P<value>(?:\\.|(?!\3)[^\\\n]){1,4096})\3"""
 )
-"""In JSON, or in a dict as Python prints it."""
+"""A quoted name and value, in JSON or in a dict as Python prints it."""
 _HEADER = re.compile(r"uthorization: ?(?:Bearer|Basic|Token) ([\w.~+/=-]{8,4096})")
 _VALUE = re.compile(r"""\"([^"\n]{0,4096})"|'([^'\n]{0,4096})'|(\{[^}\n'"]{1,4096}\}|[^\s;&'"]*)""")
 """ODBC and SQL Server quote with braces."""
-_NO_VALUE_YET = re.compile(r"\$[{(]|^\$(\d|[A-Z_]+|[a-z_]+)$|^`")
-"""An expression, or a shell's variable."""
+_UNEXPANDED = re.compile(r"\$[{(]|^\$(\d|[A-Z_]+|[a-z_]+)$|^`")
+"""An expression or a shell variable, which has no value yet."""
 _REFERENCE = re.compile(r"\$\{[\w(\s]{0,256}\bsecret\s*\(")
 
 
@@ -72,28 +73,28 @@ def is_secret(name: str) -> bool:
 
 
 def is_plainly_secret(name: str) -> bool:
-    """For what a job gives out, where `token` or `user_key` is most likely just data."""
+    """A stricter `is_secret` for a job's output, where `token` or `user_key` is most likely just data."""
     return bool(_PLAINLY_SECRET.search(name.lower())) and is_secret(name)
 
 
 def is_set(value: object) -> bool:
-    """`${secret('NAME')}` only says where a secret is."""
+    """Whether it is a real value: not empty, a boolean, a mask or a `${secret('NAME')}`."""
     text = str(value).strip()
     return text.lower() not in ("", "none", "true", "false", "***") and not _REFERENCE.match(text)
 
 
 def secrets_of(given: Any) -> frozenset[str]:
-    """In parameters, in an action's body, or anywhere in a model object such as a run's spec."""
-    return frozenset(filter(is_set, _secrets(given, is_secret, is_hidden=False)))
+    """Finds the secrets in parameters, in an action's body, or anywhere in a model object such as a spec."""
+    return frozenset(filter(is_set, _secrets(given, is_secret, is_under_secret_name=False)))
 
 
 def secrets_of_output(output: Any) -> frozenset[str]:
-    """In captured output, or in a JSON result."""
-    return frozenset(filter(is_set, _secrets(output, is_plainly_secret, is_hidden=False)))
+    """Finds the secrets in captured output or in a JSON result."""
+    return frozenset(filter(is_set, _secrets(output, is_plainly_secret, is_under_secret_name=False)))
 
 
 def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterator[str]:
-    """Those that a URL, a JDBC address, a command line or JSON holds."""
+    """Finds the secrets inside a text, such as a URL, a JDBC address, a command line or JSON."""
     yield from _url_passwords(text)
     if ":" in text:
         yield from (entry["value"] for entry in _ENTRY.finditer(text) if by_name(entry["name"]))
@@ -112,7 +113,7 @@ def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterato
 
 
 def secrets_in_output(text: str) -> set[str]:
-    """In much text that a job gives out. Most has none, and is passed over fast."""
+    """Finds the secrets in a job's output. It is fast on long text that has none."""
     lowered = text.lower()
     is_likely = any(word in lowered for word in ("pass", "secret", *_OF_A_KEY)) and _PLAINLY_SECRET.search(
         lowered
@@ -136,25 +137,25 @@ def _url_passwords(text: str) -> Iterator[str]:
         yield from (url["password"], unquote(url["password"]))
 
 
-def _secrets(value: object, by_name: Callable[[str], bool], *, is_hidden: bool) -> Iterator[str]:
+def _secrets(value: object, by_name: Callable[[str], bool], *, is_under_secret_name: bool) -> Iterator[str]:
     parts: Any = ()
     if isinstance(value, Element):
-        yield from (each for each in _of_element(value) if not _NO_VALUE_YET.search(each))
+        yield from (each for each in _secrets_in_element(value) if not _UNEXPANDED.search(each))
     elif isinstance(value, Mapping):
-        parts = ((each, is_hidden or by_name(str(name))) for name, each in value.items())
+        parts = ((each, is_under_secret_name or by_name(str(name))) for name, each in value.items())
     elif isinstance(value, list | tuple):
-        parts = ((each, is_hidden) for each in value)
+        parts = ((each, is_under_secret_name) for each in value)
     elif dataclasses.is_dataclass(value):
         parts = ((getattr(value, field.name), False) for field in dataclasses.fields(value))
-    elif is_hidden:
+    elif is_under_secret_name:
         yield str(value).strip()
     elif isinstance(value, str):
         yield from secrets_in(value, by_name)
-    for part, is_part_hidden in parts:
-        yield from _secrets(part, by_name, is_hidden=is_part_hidden)
+    for part, is_part_secret in parts:
+        yield from _secrets(part, by_name, is_under_secret_name=is_part_secret)
 
 
-def _of_element(root: Element) -> Iterator[str]:
+def _secrets_in_element(root: Element) -> Iterator[str]:
     if root.namespace == TRACED:  # It has only pickles.
         return
     for element in root.walk():
@@ -176,3 +177,26 @@ def _of_element(root: Element) -> Iterator[str]:
 def is_secret_flag(word: str) -> bool:
     """Whether the next word of a command is a secret."""
     return word.startswith("-") and "=" not in word and " " not in word and is_secret(word)
+
+
+_OWN_SECRETS = (
+    "RAYFLOW_TOKEN",
+    "RAYFLOW_DATABASE_URL",
+    "RAYFLOW_SECRET_KEY",
+    "RAYFLOW_SITE",
+    "RAYFLOW_STORAGE_URL",
+    "RAYFLOW_WEBHDFS_TOKEN",
+    "RAY_AUTH_TOKEN",
+    "RAY_JOB_CONFIG_JSON_ENV_VAR",
+    "RAY_JOB_HEADERS",
+    "RAY_REDIS_PASSWORD",
+)
+
+
+def inherited_variables() -> dict[str, str]:
+    """The environment for a program that rayflow starts: this one, without rayflow's and Ray's secrets."""
+    return {name: value for name, value in os.environ.items() if not _is_own_secret(name.upper(), value)}
+
+
+def _is_own_secret(name: str, value: str) -> bool:
+    return name.startswith(_OWN_SECRETS) or (name.startswith("RAYFLOW_") and bool(URL_PASSWORD.search(value)))

@@ -1,4 +1,4 @@
-"""Keeps secrets out of the text that people read."""
+"""Masks secrets: replaces them with `***` in logs, errors, parameters and any other text that is shown."""
 
 import json
 import re
@@ -20,20 +20,19 @@ from rayflow.model.sla import ALERT_CONTACTS
 HIDDEN = "***"
 
 SHORTEST_SECRET = 4
-"""A shorter value is hidden only under its name, since it would garble every text."""
+"""A shorter value is masked only under its own name, since it would garble every text."""
 _FRAGMENT = 8
 _CALLBACK = re.compile(r"(?P<before>v1(?:/|%2F)callbacks(?:/|%2F))[\w-]+")
-"""Whoever may only read must not learn the secret that ends an outside job."""
+"""A callback URL can end an action, so a read token must not see it."""
 _WEBHOOK = re.compile(r"(https?://[^/?\s,]+[/?])(?:(?!,https?://|,[^,/\s]+@|,\s)\S)+", re.IGNORECASE)
 
 Span = tuple[int, int]
 
 
 class Masker:
-    """Hides the secrets among `params` and those that are `known`, and any password in a URL.
+    """Masks the secrets among `params`, those that are `known`, and any password in a URL.
 
-    It hides every run of eight characters that a secret has, so one that a program has cut or wrapped is
-    hidden too.
+    Any eight consecutive characters of a secret are masked, so one that a program has cut or wrapped is too.
     """
 
     def __init__(self, params: Mapping[str, object] | None = None, known: Iterable[str] = ()) -> None:
@@ -49,7 +48,7 @@ class Masker:
         return _replaced(text, spans, lambda _: HIDDEN) if (spans := self.spans(text)) else text
 
     def spans(self, text: str) -> list[Span]:
-        """Where it would hide something, in order."""
+        """The ranges of `text` that would be masked, in order."""
         found = list(self._search.spans(text)) if self._search else []
         found += (each.span("password") for each in urls_with_passwords(text) if is_set(each["password"]))
         if "callbacks" in text:
@@ -57,7 +56,7 @@ class Masker:
         return _merged(found) if len(found) > 1 else found
 
     def data(self, data: bytes, *, same_size: bool = False) -> bytes:
-        """For a log. With `same_size`, NULs fill up the place of each secret, and readers drop them."""
+        """Masks a log's bytes. With `same_size`, NULs pad each mask to its secret's length."""
 
         def hidden(secret: str) -> str:
             size = len(secret.encode(errors="surrogateescape"))
@@ -73,7 +72,7 @@ class Masker:
         return shown
 
     def value(self, value: Any) -> Any:
-        """A JSON value, such as captured output. There `token` or `user_key` is most likely just data."""
+        """Masks a JSON value, such as captured output. There `token` or `user_key` counts as plain data."""
         return self._hide(value, is_plainly_secret)
 
     def _hide(self, value: Any, by_name: Callable[[str], bool]) -> Any:
@@ -91,14 +90,14 @@ class Masker:
         return self.text(value) if isinstance(value, str) else value
 
 
-class _Search:
+class _SecretSearch:
     def __init__(self, forms: set[str]) -> None:
         long = [form for form in forms if len(form) >= _FRAGMENT]
         self._fragments = {
             form[at : at + _FRAGMENT] for form in long for at in range(len(form) - _FRAGMENT + 1)
         }
         letters = re.escape("".join(sorted({letter for form in long for letter in form})))
-        # Most text has no run of only these letters, and is passed over at the speed of a pattern.
+        # Most text has no long run of only these letters, and one regex search rules it out.
         self._runs = re.compile(f"[{letters}]{{{_FRAGMENT},}}") if long else None
         short = sorted(forms.difference(long), key=len, reverse=True)
         self._short = re.compile("|".join(map(_pattern, short))) if short else None
@@ -111,12 +110,16 @@ class _Search:
 
 
 @lru_cache(64)
-def _search_for(secrets: frozenset[str]) -> _Search | None:
-    return _Search(forms) if (forms := {form for secret in secrets for form in _spellings(secret)}) else None
+def _search_for(secrets: frozenset[str]) -> _SecretSearch | None:
+    return (
+        _SecretSearch(forms)
+        if (forms := {form for secret in secrets for form in _spellings(secret)})
+        else None
+    )
 
 
 def _spellings(secret: str) -> Iterator[str]:
-    """As programs print it: plain, in a URL, in JSON, in XML, by Python or by a shell."""
+    """The forms in which programs print a secret: plain, in a URL, JSON or XML, by Python or by a shell."""
     if len(secret) >= SHORTEST_SECRET and is_set(secret):
         data = secret.encode(errors="replace")
         yield from (
@@ -131,7 +134,7 @@ def _spellings(secret: str) -> Iterator[str]:
 
 
 def _pattern(form: str) -> str:
-    """A short password such as `hive` leaves `archive` alone, but not `-phive`."""
+    """Matches a short secret as a word: `hive` is found in `-phive`, but not in `archive`."""
     return rf"(?:(?<![^\W_])|(?<=-\w)){re.escape(form)}(?![^\W_])" if form.isalnum() else re.escape(form)
 
 
@@ -154,7 +157,7 @@ def _replaced(text: str, spans: list[Span], hidden: Callable[[str], str]) -> str
 
 
 def mask_argument(argument: str) -> str:
-    """One argument of a command, without the password in its URL or the value of its `password=...`."""
+    """Masks one argument of a command: the password in its URL, or the value of its `password=...`."""
     parts = re.split("([;&])", Masker().text(argument))
     for at, part in enumerate(parts):
         if name := next((found for found in NAME.finditer(part) if is_secret(found[1] or found[2])), None):

@@ -1,4 +1,4 @@
-"""Promises about when work starts and ends, and who hears when one is broken."""
+"""SLAs: when work should start and end, and who is alerted when it does not."""
 
 import re
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Sla:
     should_end: float | None = None
     max_duration: float | None = None
     nominal_time: datetime | None = None
-    """None stands for each slot's own."""
+    """None means each slot's nominal time."""
     alert_on: tuple[AlertKind, ...] = SLA_MISSES
     contacts: tuple[str, ...] = ()
     message: str = ""

@@ -14,7 +14,7 @@ PARENT_SLOT = "rayflow.inherited.slot"
 class SlotStatus(StrEnum):
     WAITING = "WAITING"
     READY = "READY"
-    """It has its data, and waits for its turn."""
+    """It has its data, and waits for the concurrency limit."""
     RUNNING = "RUNNING"
     SUCCEEDED = "SUCCEEDED"
     KILLED = "KILLED"
@@ -49,9 +49,9 @@ class Slot:
     status: SlotStatus = SlotStatus.WAITING
     cause: SlotCause = SlotCause.CLOCK
     triggered: bool = False
-    """Whether a trigger made it. Then it stands for no time of the timetable, and waits for no data."""
+    """Whether a trigger made it. Such a slot is not on the timetable, and waits for no data."""
     since: datetime | None = None
-    """When it began to wait for data. None: it was asked for, and queues behind the throttle."""
+    """When it began to wait for data. None while it is still queued behind the throttle."""
     created_at: datetime | None = None
     """What `coord:actualTime` gives, and where `coord:latest` counts back from."""
     count: int = 1
@@ -60,7 +60,7 @@ class Slot:
     """The last time of a skipped range."""
     missing: tuple[str, ...] = ()
     inputs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The instances that it was found ready with."""
+    """The dataset instances that it became ready with, by input."""
     run_id: str | None = None
     only_failed: bool = False
     """Whether its next start reruns what failed in `run_id`, in place of a whole run."""
@@ -72,7 +72,7 @@ class Slot:
 
     @property
     def live_run(self) -> str | None:
-        """The run that it waits for, or holds back. One that awaits a rerun still names its former run."""
+        """The id of its running or held run. None while it waits for a rerun, though `run_id` is set."""
         held = self.cause is SlotCause.TRIGGER and not self.status.ended
         return self.run_id if held or self.status is SlotStatus.RUNNING else None
 
@@ -95,9 +95,9 @@ class CoordinatorProgress:
     kick_off: datetime | None = None
     """No slot is made before this moment."""
     forgotten: datetime | None = None
-    """Slots up to this time may have been purged, so one that is not on record may still have run."""
+    """Slots up to this time may have been purged, so a missing one may still have run."""
     clock_went_last: bool = False
-    """Whether the latest slot to start was the clock's."""
+    """Whether the slot that started last came from the timetable."""
 
     @property
     def open_slots(self) -> int:

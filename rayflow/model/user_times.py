@@ -16,18 +16,18 @@ _LATEST = datetime(9999, 12, 30)  # noqa: DTZ001 - any offset can still be added
 
 
 def read_moment(value: Moment, tz: str) -> datetime:
-    """In UTC, to the second. One without an offset is on the clock of `tz`, and a date is its midnight."""
+    """Returns UTC, to the second. A time without an offset is in `tz`, and a date means its midnight."""
     return _instant(_parse(value)[0], tz)
 
 
 def read_end(value: Moment, tz: str) -> datetime:
-    """The same for the inclusive end of a range, where a date stands for all of that day."""
+    """Like `read_moment`, for the inclusive end of a range: a date includes all of that day."""
     first, length = _parse(value)
     return _instant(min(first, _LATEST - length) + length, tz) - TICK if length else _instant(first, tz)
 
 
 def _parse(value: Moment) -> tuple[datetime, timedelta]:
-    """When it begins, and how long it lasts on the clock. A time has no length."""
+    """Returns the start and the length of what was written: a day, a week, or zero for a time."""
     if isinstance(value, datetime):
         return value, timedelta()
     if isinstance(value, date):
@@ -59,7 +59,7 @@ def _instant(moment: datetime, tz: str) -> datetime:
 
 
 def _when_reached(wall: datetime, tz: tzinfo) -> datetime:
-    """Where cron fires for it: at the first of a repeated pair, and at the end of a gap."""
+    """Resolves a local time as cron does: to the first of a repeated pair, or to the end of a gap."""
     before, after = (wall.replace(tzinfo=tz, fold=fold).astimezone(UTC) for fold in (0, 1))
     if before <= after:
         return after if wall.fold else before

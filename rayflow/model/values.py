@@ -10,11 +10,11 @@ from typing import Any
 from rayflow.model.secret_masking import HIDDEN
 
 MAX_DATA_BYTES = 2**20
-"""Of an action's data, and of a result that is kept with the run's state."""
+"""The size limit of an action's data, and of a result that is kept with the run's state."""
 
 
 def as_properties(params: Mapping[str, Any]) -> dict[str, str]:
-    """A run's parameters. Null is left unset: as empty text it would make `/data/${day}` name `/data`."""
+    """Parameters as text. Nulls are left out: as "" they would turn `/data/${day}` into `/data`."""
     return {
         name: json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
         for name, value in without_nulls(params).items()
@@ -26,7 +26,7 @@ def without_nulls(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_action_data(values: Mapping[Any, Any]) -> dict[str, str]:
-    """As EL would write each, so that a decision can compare it."""
+    """Writes each value as EL would, so that a decision can compare it."""
     return {str(name): _text(value) for name, value in values.items()}
 
 
@@ -55,6 +55,6 @@ def _unboxed(value: Any) -> Any:
 
 
 def matches_masked(given: str, real: str) -> bool:
-    """Whether it is that value, with any parts of it hidden."""
+    """Whether `given` is `real`, or is `real` with parts of it masked."""
     pattern = "?*".join(map(glob.escape, given.split(HIDDEN)))
     return given == real or (HIDDEN in given and fnmatchcase(real, pattern))

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
@@ -42,7 +42,7 @@ class App:
     uri: str
     """The folder as Oozie would name it."""
     properties: dict[str, str]
-    """As given: `${name}` is not replaced yet, since the app's own defaults take part in that."""
+    """The properties as given. `${name}` is replaced later, once the app's own defaults are known."""
     literal: frozenset[str] = frozenset()
     """The properties whose values are never expanded."""
 
@@ -59,7 +59,7 @@ class App:
 
 @dataclass(frozen=True, slots=True)
 class _AppPath:
-    """What an application path property says."""
+    """The value of an application path property, with the kind of app that it names."""
 
     kind: Kind
     uri: str
@@ -86,7 +86,10 @@ def locate(
     staging: Path,
     literal: Collection[str] = (),
 ) -> App:
-    """`target` is a local folder, definition or properties file. `overrides` beat `config`, and both it."""
+    """Finds the app for a local folder, definition or properties file.
+
+    `overrides` beat the `config` file, which beats the app's own job.properties.
+    """
     path = Path(os.path.abspath(target))  # noqa: PTH100 (a link keeps the folder that it lies in)
     if not path.exists():
         siblings = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
@@ -101,7 +104,7 @@ def locate(
         definition = path
     else:
         nearby = _definition_in(folder, named)
-        # A folder is asked for itself. A properties file is asked for what it names, if that can be had.
+        # A folder means the app in it. A properties file means the app that it names, if that is reachable.
         if named and (not nearby or (names_app and _is_local_or_mounted(named, files))):
             return locate_uri(named.uri, properties, files, staging, kind=named.kind, literal=literal)
         if not nearby:
@@ -152,8 +155,8 @@ def app_at(
 ) -> App:
     """The app whose definition is at `path` on this host, and whose folder Oozie would call `uri`.
 
-    Its application path, which `wf:appPath()` gives, keeps its spelling: the one in `properties`, or else
-    `given`. One that leads elsewhere is replaced, by a file's URI if it named the file.
+    The application path, which `wf:appPath()` returns, keeps its spelling from `properties` or else `given`.
+    If that spelling leads elsewhere, it is replaced by `uri`, or by the file's URI if it named the file.
     """
     name, own = PATH_PROPERTIES[kind], f"{uri}/{path.name}"
     spellings = [resolve_one(name, properties, literal).strip()] if name in properties else []
@@ -166,8 +169,16 @@ def app_at(
     )
 
 
+def name_node_of(app_uri: str, properties: Mapping[str, Any]) -> str | None:
+    """The name node for an app's paths that have no scheme: the app's own, or else `nameNode`."""
+    app = Uri.parse(app_uri)
+    if app.scheme not in ("", "file") and app.authority:
+        return f"{app.scheme}://{app.authority}"
+    return str(properties.get("nameNode", "")).strip() or None
+
+
 def describe_unset_path(kind: Kind, path: str) -> str | None:
-    """Names the variable that is left in an application path once its properties are substituted."""
+    """An error message if an application path still has a `${variable}` in it, or else None."""
     if not (unset := REFERENCE.search(path)):
         return None
     return f"the variable '{unset[1]}' in the {kind}'s path is not set; set it with -D {unset[1]}=..."
@@ -274,7 +285,7 @@ def _app_path_in(
 
 
 def _is_local_or_mounted(named: _AppPath, files: Files) -> bool:
-    """Asks no filesystem but this host's, and those that the user has mounted."""
+    """Whether the definition exists on this host or under a mount. No other filesystem is asked."""
     return (named.uri.startswith("file:") or files.is_mounted(named.uri)) and files.exists(
         f"{named.folder_uri}/{named.definition}"
     )

@@ -1,4 +1,4 @@
-"""What is wrong in one file, gathered so that the user hears all of it at once."""
+"""Collects the errors and warnings of one file, so that the user sees all of them at once."""
 
 from dataclasses import dataclass, field
 
@@ -6,7 +6,7 @@ from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, Problem
 
 MAX_PROBLEMS = 200
-"""Of each kind. Finding a likely word is slow, and nobody reads further."""
+"""The most errors, and the most warnings. Finding a hint is slow, and nobody reads further."""
 
 
 @dataclass
@@ -14,7 +14,7 @@ class Diagnostics:
     path: str
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
-    """What Oozie would only trip over later, or what it refuses and rayflow can run all the same."""
+    """What would fail in Oozie only at run time, and what Oozie refuses but rayflow can run."""
     is_deployed: bool = False
 
     def error(self, where: Element | None, message: str, code: str | None = None) -> None:
@@ -28,8 +28,8 @@ class Diagnostics:
         if len(self.warnings) < MAX_PROBLEMS:
             self.warnings.append(Problem(self.path, where.line if where else None, message))
 
-    def idle(self, where: Element | None, message: str) -> None:
-        """An option without effect is refused in a new app, but does not stop one that is deployed."""
+    def no_effect(self, where: Element | None, message: str) -> None:
+        """Reports an option without effect: an error in a new app, and a warning in a deployed one."""
         (self.warn if self.is_deployed else self.error)(where, message)
 
     def raise_errors(self) -> None:

@@ -20,7 +20,7 @@ _DEFAULTS_FILES: Mapping[Kind, str] = {
 def read_config_default(
     definition: Path, diagnostics: Diagnostics, kind: Kind = "workflow"
 ) -> dict[str, str]:
-    """Each kind of app has a file of its own, so those that share a folder do not share defaults."""
+    """Reads the defaults file beside a definition. Each kind of app has a file of its own."""
     path = definition.with_name(_DEFAULTS_FILES[kind])
     try:
         entries = read_properties(path) if path.is_file() else {}
@@ -33,7 +33,7 @@ def read_config_default(
 
 
 def over_defaults(default_values: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
-    """A default such as `stage=${stage}` only says that the value is to be given, and is left out."""
+    """Lays `given` over the defaults. A default such as `stage=${stage}` sets nothing, and is left out."""
     merged = {**default_values, **given}
     wanted = circular(merged) - given.keys()
     return {name: value for name, value in merged.items() if name not in wanted}
@@ -51,7 +51,7 @@ def defaults(root: Element) -> dict[str, str]:
 
 
 def without_parameters(root: Element) -> Element:
-    """What is EL in a definition: the defaults of its parameters are substituted, not evaluated."""
+    """The definition without `<parameters>`, whose defaults are substituted and are not EL."""
     return replace(root, children=tuple(child for child in root.children if child.tag != "parameters"))
 
 
@@ -62,7 +62,7 @@ def check_parameters(root: Element, diagnostics: Diagnostics) -> None:
 
 
 def with_parameters(root: Element, properties: Mapping[str, str], diagnostics: Diagnostics) -> dict[str, str]:
-    """Adds the defaults. A parameter with no value is an error, and is left empty so that it is only one."""
+    """Adds the defaults. A parameter without a value is reported once, and then counts as empty."""
     complete = over_defaults(defaults(root), properties)
     for entry in declared(root):
         if (name := entry.value("name")) and name not in complete:

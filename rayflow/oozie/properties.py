@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import starmap
 from pathlib import Path
 
+import javaproperties
+
 from rayflow.files.text_files import NOT_TEXT, NOT_UTF8, decode, read_bytes
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem
@@ -16,17 +18,17 @@ from rayflow.oozie.el.values import brief
 from rayflow.oozie.xml_parser import parse_xml
 
 MAX_SUBSTITUTIONS = 1000
-"""In one value."""
+"""The most substitutions in one value."""
 MAX_WORK = 256 * 2**20
-"""Characters copied while substituting in one job's properties."""
+"""The most characters copied while substituting in one job's properties."""
 
 REFERENCE = re.compile(r"\$\{([^}$ ]+)\}")
 # While a literal value is part of another, two of Unicode's non-characters stand for its `$` and `{`.
 _HIDE = str.maketrans("${", "\ufdd0\ufdd1")
 _SHOW = str.maketrans("\ufdd0\ufdd1", "${")
 _BREAKS_OUT = re.compile(r"""['"\\(}]""")
-# Likewise, a reference's number stands for it between two of these, which nobody else can know.
-_FENCE = secrets.token_hex(16)
+# Likewise, a secret reference is replaced by its number between two of these, which no input can guess.
+_DELIMITER = secrets.token_hex(16)
 _NEEDED_EARLY = re.compile(
     r"rayflow\..*|(user|group)\.name|nameNode|oozie\.(libpath|job\.acl|.*\.(notification\.url|application\.path))"
 )
@@ -39,8 +41,6 @@ def read_properties(path: Path) -> dict[str, str]:
 
 
 def parse_properties(data: bytes, path: str) -> dict[str, str]:
-    import javaproperties
-
     properties = {}
     line = 1
     try:
@@ -70,9 +70,8 @@ def _entries(block: Element, path: str) -> Iterator[tuple[str, str]]:
             yield from _entries(child, path)
         elif child.tag != "property":
             remedy = "; other files are never included, so list it as a <job-xml>" * (child.tag == "include")
-            raise DefinitionError(
-                Problem(path, child.line, f"expected <property>, not <{child.tag}>{remedy}")
-            )
+            message = f"expected <property>, not <{child.tag}>{remedy}"
+            raise DefinitionError(Problem(path, child.line, message))
         elif child.value("name") and child.find("value"):
             yield child.value("name"), child.value("value")
 
@@ -105,12 +104,12 @@ def naming_secrets(properties: Mapping[str, object]) -> tuple[str, ...]:
 
 
 def with_references(stored: Mapping[str, str], names: Collection[str]) -> Mapping[str, str]:
-    """The store keeps only a reference's text. `names` are the properties whose text may be taken for one."""
+    """Turns the stored text of the properties in `names` back into secret references."""
     return {**stored, **{name: el.reference_in(stored[name]) for name in names}} if names else stored
 
 
 def resolve_as_hadoop(properties: Mapping[str, str], literal: Collection[str] = ()) -> dict[str, str]:
-    """Like `resolve`, for text that is not the job's and so names no secret."""
+    """Like `resolve`, for Hadoop's own configuration, in which `secret(...)` is only text."""
     substitution = _Substitution(properties, literal, has_secrets=False)
     return {name: substitution.value(name) for name in properties}
 
@@ -120,7 +119,7 @@ def resolve_one(name: str, properties: Mapping[str, str], literal: Collection[st
 
 
 def derived_from(properties: Mapping[str, str], literal: Collection[str]) -> frozenset[str]:
-    """`literal`, and the properties that take in one of those values: all are literal once resolved."""
+    """`literal`, plus the properties that include one of those values, and so are literal once resolved."""
     substitution = _Substitution(properties, literal)
     for name in properties if literal else ():
         substitution.value(name)
@@ -143,7 +142,7 @@ def circular(properties: Mapping[str, str]) -> set[str]:
 
 
 class _Substitution:
-    """References are set aside first, so none can be put together from what is inserted."""
+    """Secret references are replaced by placeholders first, so no inserted text can form a new one."""
 
     def __init__(
         self, properties: Mapping[str, str], literal: Collection[str], *, has_secrets: bool = True
@@ -152,15 +151,17 @@ class _Substitution:
         self.derived: set[str] = set()
         self.work = 0
         self._given, self._references = properties, list[str]()
-        self.properties = {n: self._set_aside(n) for n in properties} if has_secrets else properties
+        self.properties = {n: self._with_placeholders(n) for n in properties} if has_secrets else properties
 
-    def _set_aside(self, name: str) -> str:
+    def _with_placeholders(self, name: str) -> str:
         text = self._given[name]
         if name in self.literal:
-            return self._fenced(text)
+            return self._as_placeholder(text)
         try:
             return "".join(
-                piece if isinstance(piece, str) else self._fenced(el.render_with_references(piece.source, {}))
+                piece
+                if isinstance(piece, str)
+                else self._as_placeholder(el.render_with_references(piece.source, {}))
                 for piece in pieces_of(text)
             )
         except el.UnsetVariableError:
@@ -169,16 +170,16 @@ class _Substitution:
         except el.ELError as error:
             raise InputError(f"the property '{name}': {error}") from None
 
-    def _fenced(self, text: str) -> str:
+    def _as_placeholder(self, text: str) -> str:
         if not isinstance(text, el.Reference):
             return text
         self._references.append(text)
-        return f"{_FENCE}{len(self._references) - 1}{_FENCE}"
+        return f"{_DELIMITER}{len(self._references) - 1}{_DELIMITER}"
 
     def value(self, name: str) -> str:
         if name in self.literal:
             return self._given[name]
-        pieces = enumerate(self._substituted(name).split(_FENCE))
+        pieces = enumerate(self._substituted(name).split(_DELIMITER))
         return joined(self._references[int(piece)] if at % 2 else piece for at, piece in pieces)
 
     def _substituted(self, name: str) -> str:
@@ -187,7 +188,7 @@ class _Substitution:
         while (match := REFERENCE.search(text)) and match[1] in self.properties:
             inserted.append(match[1])
             part = self.properties[match[1]]
-            if match[1] in self.literal and _could_be_read(part, text[: match.start()]):
+            if match[1] in self.literal and _could_form_expression(part, text[: match.start()]):
                 self.derived.add(name)
                 part = part.translate(_HIDE)
             text = text[: match.start()] + part + text[match.end() :]
@@ -200,7 +201,7 @@ class _Substitution:
         return text.translate(_SHOW) if name in self.derived else text
 
 
-def _could_be_read(part: str, before: str) -> bool:
-    """Whether it could begin an expression there, or add to one that has begun."""
+def _could_form_expression(part: str, before: str) -> bool:
+    """Whether `part`, inserted after `before`, could begin an expression or alter an open one."""
     is_inside = before.rfind("${") > before.rfind("}")
     return "$" in part or "{" in part or (is_inside and bool(_BREAKS_OUT.search(part)))

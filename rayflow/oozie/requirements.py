@@ -1,4 +1,4 @@
-"""What a definition needs around it before it can run: client programs, mounts and parameters."""
+"""What a definition needs before it can run: client programs, mounts, parameters and secrets."""
 
 import os
 import re
@@ -60,13 +60,13 @@ class ChildApp:
 
 @dataclass(frozen=True, slots=True)
 class Requirements:
-    """False if the definition runs as it is."""
+    """False as a boolean if the definition runs as it is."""
 
     clients: tuple[str, ...] = ()
     mounts: tuple[str, ...] = ()
     """Filesystems to `--mount`, or to have a client for. `hdfs://` is a name node that is not known yet."""
     parameters: tuple[str, ...] = ()
-    """Those that neither the definition nor the files beside it give a value."""
+    """The parameters that neither the definition nor the files beside it set."""
     starts: tuple[ChildApp, ...] = ()
     secrets: tuple[str, ...] = ()
 
@@ -83,13 +83,13 @@ class Requirements:
 def find_requirements(
     root: Element, properties: Mapping[str, str], folder: Path | None = None
 ) -> Requirements:
-    """`properties` are resolved, and `folder` has its job-xml files. For what it starts, see `callers`."""
+    """Looks at one definition; `with_callers` adds its children. `folder` has its job-xml files."""
     name_node = properties.get("nameNode", "")
     for settings in root.all("global"):
-        name_node = _fill(settings.value("name-node"), properties) or name_node
+        name_node = _substitute(settings.value("name-node"), properties) or name_node
     actions = root.all("action") if root.tag == "workflow-app" else []
     clients = set(_clients(body for action in actions for body in bodies(action)))
-    if any(_fill(each.text, properties).startswith(("hcat://", "${hcat:")) for each in root.walk()):
+    if any(_substitute(each.text, properties).startswith(("hcat://", "${hcat:")) for each in root.walk()):
         clients.add(HCATALOG)
     return Requirements(
         clients=tuple(sorted(clients)),
@@ -103,7 +103,7 @@ def find_requirements(
 def _secrets(root: Element, properties: Mapping[str, str], folder: Path | None) -> Iterator[str]:
     templates = [template for _, template in templates_in(without_parameters(root))]
     values = [properties[name] for name in naming_secrets(properties)]
-    for path in (_fill(each.text, properties) for each in root.walk() if each.tag == "job-xml"):
+    for path in (_substitute(each.text, properties) for each in root.walk() if each.tag == "job-xml"):
         with suppress(InputError, OSError):  # It may be elsewhere, or be made by an earlier action.
             file = folder and folder / (_inside_app(path, properties) or path).lstrip("/")
             values += parse_configuration(read_bytes(file), path).values() if file else ()
@@ -118,9 +118,9 @@ def _secrets(root: Element, properties: Mapping[str, str], folder: Path | None) 
 def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[ChildApp]:
     for element in (each for each in root.walk() if each.find("app-path")):
         propagates = root.tag != "workflow-app" or element.find("propagate-configuration") is not None
-        path = _fill(element.value("app-path"), properties)
+        path = _substitute(element.value("app-path"), properties)
         if path == _OWN_PATH:
-            continue  # It calls itself, and so needs nothing more.
+            continue  # It calls itself, and so requirements nothing more.
         inside = _inside_app(path, properties)
         yield ChildApp(
             "coordinator" if element.tag == "coordinator" else "workflow",
@@ -132,7 +132,7 @@ def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[ChildApp]:
 
 
 def _inside_app(path: str, properties: Mapping[str, str]) -> str | None:
-    """The rest of a path that begins with the app's own folder. Such a path needs no mount."""
+    """The rest of a path that begins with the app's own folder. Such a path requirements no mount."""
     own = (properties.get(name, "").strip() for name in PATH_PROPERTIES.values())
     folders = [_OWN_PATH, *(re.sub(r"(?i)(/[^/]*\.xml)?/*$", "", uri) for uri in own if uri)]
     return next((path[len(top) :] for top in folders if f"{path}/".startswith(f"{top}/")), None)
@@ -166,19 +166,22 @@ def _names(root: Element, properties: Mapping[str, str]) -> Iterator[str]:
 def _filesystems(element: Element, properties: Mapping[str, str], name_node: str) -> Iterator[str]:
     if element.tag in ("name-node", "parameters"):
         return
-    if element.tag == "app-path" and _inside_app(_fill(element.text, properties), properties) is not None:
+    if (
+        element.tag == "app-path"
+        and _inside_app(_substitute(element.text, properties), properties) is not None
+    ):
         return
-    name_node = _fill(element.value("name-node"), properties) or name_node
+    name_node = _substitute(element.value("name-node"), properties) or name_node
     paths = [element.attributes[name] for name in _PATH_ATTRIBUTES if name in element.attributes]
     if element.tag in _PATH_TAGS:
         paths.append(element.text)
     elif element.tag == "property" and _PATH_PROPERTY.fullmatch(element.value("name")):
         paths.append(element.value("value"))
-    elif element.tag == "property" and _fill(element.value("value"), properties) == name_node:
+    elif element.tag == "property" and _substitute(element.value("value"), properties) == name_node:
         return  # It only hands the name node on.
-    texts = [_fill(text, properties) for text in (element.text, *element.attributes.values())]
+    texts = [_substitute(text, properties) for text in (element.text, *element.attributes.values())]
     for path in paths:
-        filled = _fill(path, properties)
+        filled = _substitute(path, properties)
         if not has_scheme(filled) and not re.match(r"\$\{\s*wf:", filled):
             texts.append(name_node if has_scheme(name_node) else "hdfs://")
     for text in texts:
@@ -188,13 +191,16 @@ def _filesystems(element: Element, properties: Mapping[str, str], name_node: str
         yield from _filesystems(child, properties, name_node)
 
 
-def _fill(template: str, properties: Mapping[str, str]) -> str:
-    """With its plain variables replaced, where they are known."""
+def _substitute(template: str, properties: Mapping[str, str]) -> str:
+    """Replaces the plain variables that are known, and leaves everything else."""
     return REFERENCE.sub(lambda match: properties.get(match[1], match[0])[:4096], template.strip())
 
 
 def with_callers(found: Mapping[str, Requirements]) -> dict[str, Requirements]:
-    """By path. One needs the clients, mounts and secrets of what it starts, and no parameter it is given."""
+    """Adds to each definition, by path, the clients, mounts and secrets of the definitions that it starts.
+
+    A parameter that a caller passes is no longer required of the callee.
+    """
     paths = {Path(os.path.abspath(path)): path for path in found}  # noqa: PTH100 (links are not followed)
     by_last_part: dict[str, list[Path]] = {}
     for path in paths:
@@ -216,14 +222,14 @@ def with_callers(found: Mapping[str, Requirements]) -> dict[str, Requirements]:
                 pending.append(callee)
 
     linked = {}
-    for name, needs in found.items():
+    for name, requirements in found.items():
         reached = [found[each] for each in _reached(name, calls)]
         linked[name] = replace(
-            needs,
+            requirements,
             clients=tuple(sorted({client for each in reached for client in each.clients})),
             mounts=Requirements.distinct(mount for each in reached for mount in each.mounts),
             secrets=tuple(sorted({secret for each in reached for secret in each.secrets})),
-            parameters=tuple(each for each in needs.parameters if each not in given[name]),
+            parameters=tuple(each for each in requirements.parameters if each not in given[name]),
         )
     return linked
 
@@ -238,7 +244,7 @@ def _reached(first: str, calls: Mapping[str, list[tuple[str, ChildApp]]]) -> lis
 def _find_callee(
     start: ChildApp, caller: Path, known: Container[Path], by_last_part: Mapping[str, list[Path]]
 ) -> Path | None:
-    """An application path says where an app is uploaded to, so the one whose own path ends most like it."""
+    """An application path names the upload location, so this picks the file whose path ends most like it."""
     wanted = Path(start.path if start.path.lower().endswith(".xml") else f"{start.path}/{start.kind}.xml")
     if start.inside:
         return path if (path := Path(os.path.normpath(f"{caller.parent}/{wanted}"))) in known else None

@@ -17,7 +17,7 @@ class RerunOptions(NamedTuple):
     failed: bool
     skip: list[str]
     params: dict[str, Any]
-    """Without the two, which say nothing about the next rerun."""
+    """The parameters without the two rerun properties, which must not affect the next rerun."""
 
 
 def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> RerunOptions:
@@ -37,14 +37,14 @@ def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> 
 
 
 def as_typed(params: Mapping[str, Any]) -> dict[str, Any]:
-    """What an admin gives an Oozie app's rerun may name secrets."""
+    """Recognises `${secret('NAME')}` in the values that an admin gives a rerun."""
     return {
         name: el.reference_in(value) if isinstance(value, str) else value for name, value in params.items()
     }
 
 
 def with_params(spec: RunSpec, params: Mapping[str, Any]) -> RunSpec:
-    """The same graph with some other values, which are an admin's."""
+    """The same spec with some parameters replaced. The new values are an admin's, so they are not tainted."""
     named = (
         *(name for name in spec.workflow.secret_properties if name not in params),
         *naming_secrets(params),

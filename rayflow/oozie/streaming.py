@@ -93,7 +93,7 @@ def with_current_names(properties: Mapping[str, str]) -> dict[str, str]:
 
 
 def expanded(properties: Mapping[str, str]) -> dict[str, str]:
-    """By their current names, with each `${name}` in a value replaced by that property, as Hadoop does."""
+    """The properties under their current names, with each `${name}` replaced as Hadoop does."""
     current = with_current_names(properties)
     known = current | {FORMER_NAMES[name]: value for name, value in current.items() if name in FORMER_NAMES}
     values = resolve_as_hadoop(known, literal=circular(known))
@@ -101,12 +101,12 @@ def expanded(properties: Mapping[str, str]) -> dict[str, str]:
 
 
 def hadoop_class(name: str) -> str:
-    """The last part of the name of one of Hadoop's own classes. Any other stays whole."""
+    """Drops the package from the name of one of Hadoop's own classes. Any other name is unchanged."""
     return name.rpartition(".")[2] if name.startswith("org.apache.hadoop.") else name
 
 
 def needs_hadoop_for(body: Element) -> str | None:
-    """The first thing in a streaming action that only Hadoop can run. What is still EL is passed over."""
+    """The first thing in a streaming action that only Hadoop can run. Unevaluated EL is skipped."""
     properties, native = expanded(body.properties()), _NATIVE_CLASSES | _NATIVE_VALUES
     if properties.get("mapreduce.output.fileoutputformat.compress", "").lower() == "true":
         native["mapreduce.output.fileoutputformat.compress.codec"] = _NATIVE_CODECS

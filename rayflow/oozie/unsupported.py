@@ -1,6 +1,6 @@
-"""What a workflow can ask of Oozie that rayflow does not do.
+"""Oozie features that rayflow does not have.
 
-What could change a result is refused. What only tunes a Hadoop that is not there is named by `validate`.
+One that could change a result is refused. One that only tunes Hadoop gets a warning from `validate`.
 """
 
 import re
@@ -44,12 +44,12 @@ _READ_BY_FILE_ACTIONS = re.compile(
 
 
 def unknown_credential(body: Element) -> str:
-    """Only the actions that Oozie gives to a launcher read their `cred`."""
+    """The action's `cred` that is not defined, or "". Only actions with a launcher read `cred`."""
     return body.value(UNKNOWN_CREDENTIAL) if body.tag in _USUAL_LAUNCHERS else ""
 
 
 def unsupported_launcher(body: Element) -> str | None:
-    """Why the action must not start. What is still EL is passed over."""
+    """An error message if the action names a custom launcher class. Unevaluated EL is skipped."""
     if body.tag not in _USUAL_LAUNCHERS:
         return None
     given = body.properties().get(_LAUNCHER_CLASS, "")
@@ -69,18 +69,18 @@ def check_job_properties(properties: Mapping[str, str], diagnostics: Diagnostics
 
 
 def without_effect(bodies: Iterable[Element], properties: Mapping[str, str]) -> list[str]:
-    """The settings that change nothing here. The bodies have what they inherit written into them."""
+    """Lists the settings that change nothing here. `bodies` must include what they inherit."""
     names = [name for name in properties if _TUNES_A_LAUNCHER.fullmatch(name)]
-    return sorted({*names, *(name for body in bodies for name in _idle_in(body))})
+    return sorted({*names, *(name for body in bodies for name in _without_effect_in(body))})
 
 
-def _idle_in(body: Element) -> Iterator[str]:
+def _without_effect_in(body: Element) -> Iterator[str]:
     patterns = [_TUNES_A_LAUNCHER] if body.tag in _USUAL_LAUNCHERS else []
     if body.tag == "distcp" or (body.find("streaming") and not needs_hadoop_for(body)):
         patterns += [_TUNES_A_JOB, _TUNES_A_FILESYSTEM]
     elif body.tag == "fs":
         patterns.append(_TUNES_A_FILESYSTEM)
-    idle = (name for name in body.properties() if any(each.fullmatch(name) for each in patterns))
-    yield from (name for name in idle if not _READ_BY_FILE_ACTIONS.fullmatch(name))
+    ignored = (name for name in body.properties() if any(each.fullmatch(name) for each in patterns))
+    yield from (name for name in ignored if not _READ_BY_FILE_ACTIONS.fullmatch(name))
     if body.tag == "distcp" and body.value("java-opts"):
         yield "<java-opts> of <distcp>"

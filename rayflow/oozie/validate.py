@@ -19,7 +19,7 @@ from rayflow.oozie.properties import read_properties, resolve
 from rayflow.oozie.requirements import Requirements, find_requirements, with_callers
 from rayflow.oozie.unsupported import unsupported_launcher, without_effect
 from rayflow.oozie.workflow.el_scope import NODE_FUNCTIONS, functions_without_run
-from rayflow.oozie.workflow.graph_checks import HINTS
+from rayflow.oozie.workflow.graph_checks import MAX_HINTS
 from rayflow.oozie.workflow.inheritance import ActionSettings, complete, credential_names, credentials
 from rayflow.oozie.workflow.loading import check_workflow
 from rayflow.oozie.workflow.policies import check_policies
@@ -65,7 +65,7 @@ def validate(
 
 
 def _definitions(path: Path, overrides: Mapping[str, str]) -> Iterator[tuple[Path, Path | None]]:
-    """Each with the properties file that goes with it."""
+    """Yields each definition at or under `path`, with the properties file that goes with it."""
     if path.is_dir():
         if not (found := list(_search(path))):
             raise InputError("there is no workflow, coordinator or bundle in this folder")
@@ -152,7 +152,7 @@ def _check_workflow(
     config_default: Mapping[str, str],
     diagnostics: Diagnostics,
 ) -> Element:
-    """Gives the definition without the nodes that no run reaches."""
+    """Checks a workflow, and returns it without the nodes that no run reaches."""
     outline = check_workflow(root, properties, diagnostics)
     check_slas(root, diagnostics)
     if folder:
@@ -170,15 +170,15 @@ def _check_workflow(
             if name.lower() not in known_credentials and "${" not in name:
                 hint = did_you_mean(name, known_credentials)
                 diagnostics.warn(action, f"there is no credential '{name}' in <credentials>{hint}")
-    if idle := without_effect(completed, properties):
+    if ignored := without_effect(completed, properties):
         diagnostics.warn(
-            None, f"these are for Hadoop or Oozie's launcher, and have no effect here: {', '.join(idle)}"
+            None, f"these are for Hadoop or Oozie's launcher, and have no effect here: {', '.join(ignored)}"
         )
     functions = functions_without_run({}, Files({}))
     for holder, template in templates_in(without_parameters(root)):
         for node in check_template(holder, template, functions, diagnostics).first_arguments(*NODE_FUNCTIONS):
             if node not in outline.elements:
-                hint = did_you_mean(node, outline.elements) if len(diagnostics.warnings) < HINTS else ""
+                hint = did_you_mean(node, outline.elements) if len(diagnostics.warnings) < MAX_HINTS else ""
                 diagnostics.warn(
                     holder, f"an expression asks about '{node}', and there is no such node{hint}"
                 )

@@ -34,7 +34,7 @@ def root_tag(path: Path) -> str | None:
 
 
 def parse_xml(data: bytes, path: str) -> Element:
-    """Raises `DefinitionError`, which calls the file `path`."""
+    """Raises `DefinitionError` for malformed XML. `path` is only for messages."""
     skipped = 0
     if space := _SPACE_BEFORE.match(check_length(data, path)):
         data, skipped = data[space.end() :], space[1].count(b"\n")

@@ -84,7 +84,7 @@ def _check_attributes(element: Element, shape: ElementRule, diagnostics: Diagnos
 
 
 def _check_children(element: Element, shape: ElementRule, diagnostics: Diagnostics) -> list[Element]:
-    """Gives the children that belong there."""
+    """Reports misplaced children, and returns those that belong in the element."""
     slots = _child_rules(shape.children)
     places = {tag: place for place, slot in enumerate(slots) for tag in slot.tags}
     counts: Counter[int] = Counter()
@@ -126,7 +126,7 @@ def templates_in(element: Element) -> Iterator[tuple[Element, str]]:
 def check_template(
     where: Element, template: str, functions: el.Functions, diagnostics: Diagnostics
 ) -> el.Uses:
-    """Warns of what cannot be evaluated, since Oozie finds out only when it gets there."""
+    """Warns of what cannot be evaluated. It is no error, since Oozie finds out only at run time."""
     try:
         used = el.uses(template)
     except el.ELError as error:

@@ -1,4 +1,4 @@
-"""SLAs that are being tracked, and the outbox. Every function works inside its caller's transaction."""
+"""Tracked SLAs, and the outbox of alerts. Every function works inside its caller's transaction."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from rayflow.store.tables import deliveries, slas
 
 @dataclass(frozen=True, slots=True)
 class TrackedSla:
-    """An SLA, and how far its work has come."""
+    """An SLA, with the start and end of the run, action or slot that it applies to."""
 
     run_id: str
     part: str
@@ -78,28 +78,23 @@ def enqueue_delivery(
     alert: Mapping[str, Any] | None,
     now: float,
 ) -> None:
+    """Adds a masked alert to the outbox. With no `alert` it is one of Oozie's notifications."""
     route = urlsplit(contact).netloc.rpartition("@")[2] if is_webhook(contact) else "mail"
-    protect, alert = (
-        run_secrets.encrypter(connection, run_id),
-        run_secrets.masker(connection, run_id).value(alert),
+    encrypt = run_secrets.encrypter(connection, run_id)
+    alert = run_secrets.masker(connection, run_id).value(alert)
+    insert = deliveries.insert().values(run_id=run_id, scope=scope, route=route, attempts=0)
+    connection.execute(
+        insert.values(contact=encrypt(contact), alert=encrypt(alert), created_at=now, due_at=now)
     )
-    row = {
-        "run_id": run_id,
-        "scope": scope,
-        "contact": protect(contact),
-        "route": route,
-        "alert": protect(alert),
-    }
-    connection.execute(deliveries.insert(), {**row, "created_at": now, "attempts": 0, "due_at": now})
 
 
 def sendable(scope: str | None) -> "sa.Select[*tuple[Any, ...]]":
-    """A query that takes `now`, and the `busy` routes to leave out.
+    """A query for the deliveries that are due. It binds `now`, and the `busy` routes to leave out.
 
-    A notification waits for the earlier ones of its job, so a listener never hears RUNNING after the end.
+    A notification waits for the earlier ones of its job, so RUNNING never arrives after the final status.
     """
     earlier = deliveries.alias()
-    overtakes = sa.exists().where(
+    has_earlier = sa.exists().where(
         earlier.c.run_id == deliveries.c.run_id,
         earlier.c.due_at.is_not(None),
         earlier.c.route == deliveries.c.route,
@@ -109,7 +104,7 @@ def sendable(scope: str | None) -> "sa.Select[*tuple[Any, ...]]":
     query = sa.select(deliveries).where(
         deliveries.c.due_at <= sa.bindparam("now"),
         deliveries.c.route.not_in(sa.bindparam("busy", expanding=True)),
-        deliveries.c.alert.is_not(None) | ~overtakes,
+        deliveries.c.alert.is_not(None) | ~has_earlier,
     )
     return in_scope(query, deliveries, scope).order_by(deliveries.c.due_at, deliveries.c.id)
 
@@ -117,7 +112,7 @@ def sendable(scope: str | None) -> "sa.Select[*tuple[Any, ...]]":
 def claim_deliveries(
     connection: sa.Connection, scope: str | None, busy: Collection[str], now: float, *, until: float
 ) -> list[Delivery]:
-    """One delivery for each route. Unless it is settled, each comes due again at `until`."""
+    """Claims one delivery for each route. Each is due again at `until`, unless an attempt is recorded."""
     rows = connection.execute(sendable(scope).limit(100), {"now": now, "busy": list(busy)})
     taken = {delivery.route: delivery for delivery in reversed([Delivery(*row) for row in rows])}
     claimed = deliveries.c.id.in_([delivery.id for delivery in taken.values()])
@@ -132,7 +127,7 @@ def record_attempt(
     outcome = {"attempts": delivery.attempts + 1, "error": error, "due_at": retry_at}
     connection.execute(deliveries.update().where(deliveries.c.id == delivery.id).values(outcome))
     if retry_at and delivery.alert is None:
-        # They cannot go before it, and need not be looked at until then.
+        # Later notifications cannot overtake this one, so they need not be polled until its retry.
         behind = deliveries.update().where(
             deliveries.c.run_id == delivery.run_id,
             deliveries.c.due_at < retry_at,

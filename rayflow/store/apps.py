@@ -23,7 +23,7 @@ class Version:
     user: str
     created_at: float
     choices: DeployOptions | None
-    """None for one that was stored before revision 0005."""
+    """None for a version that was stored before revision 0005."""
 
 
 _VERSIONS = sa.select(*(app_versions.c[name] for name in Version.__slots__))
@@ -55,12 +55,12 @@ def add(
 
 
 def serve(connection: sa.Connection, version: Version) -> None:
-    """Makes it the one that new runs take."""
+    """Makes this the version that new runs take."""
     upsert(connection, apps, [{"name": version.app, "version": version.number}])
 
 
 def withdraw(connection: sa.Connection, app: str) -> None:
-    """No version serves. The row stays, so that the next deployment's number is a new one."""
+    """Undeploys the app. Its row stays, so that the next deployment gets a new version number."""
     upsert(connection, apps, [{"name": app, "version": 0}])
 
 

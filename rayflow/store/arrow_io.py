@@ -26,7 +26,7 @@ def numbers(values: npt.NDArray[Any], kind: pa.DataType | None = None) -> pa.Arr
 
 
 def numpy_of(column: pa.Array | pa.ChunkedArray) -> npt.NDArray[Any]:
-    """For numbers without nulls, and for flags, of which a null is false."""
+    """Converts a column of numbers without nulls, or of booleans, where null becomes false."""
     if not len(column):
         return np.zeros(0, np.bool_ if column.type == pa.bool_() else np.int64)
     array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
@@ -65,7 +65,7 @@ def texts(values: Sequence[str | None]) -> pa.Array:
 
 
 def sparse_bytes(values: Sequence[bytes], rows: npt.NDArray[np.intp], size: int) -> pa.Array:
-    """Those values in those rows, and null in all others."""
+    """A column of `size` rows that has `values` at `rows`, and null elsewhere."""
     lengths, is_set = np.zeros(size + 1, np.int64), np.zeros(size, np.bool_)
     lengths[rows + 1], is_set[rows] = list(map(len, values)), True
     buffers = (np.packbits(is_set, bitorder="little"), np.cumsum(lengths), b"".join(values))
@@ -118,7 +118,7 @@ def read_parquet(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
 
 
 def to_stream(table: pa.Table) -> bytes:
-    """For a table's way from one process to another. Packing it costs less than Ray's copies of it would."""
+    """Serialises a table for another process. Compressing costs less than the copies that Ray would make."""
     sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
         writer.write_table(table)

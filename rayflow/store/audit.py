@@ -1,4 +1,4 @@
-"""Who changed what: apps, tokens and retention here, and runs in `commands`."""
+"""The audit trail of apps, tokens and retention. Changes to runs are recorded in `commands`."""
 
 import time
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ def record(connection: sa.Connection, user: str, verb: str, subject: str) -> Non
     connection.execute(audit.insert().values(user=user, verb=verb, subject=subject, created_at=time.time()))
 
 
-def verb_before(connection: sa.Connection, subject: str, verb: str, beginnings: Sequence[str]) -> str | None:
-    """The subject's last change before that one, of those whose verb begins so, if it is on record."""
-    own = audit.c.subject == subject
-    mark = connection.scalar(sa.select(sa.func.max(audit.c.id)).where(own, audit.c.verb == verb))
+def verb_before(connection: sa.Connection, subject: str, verb: str, prefixes: Sequence[str]) -> str | None:
+    """The subject's last verb with one of these prefixes, before the latest `verb`. None if there is none."""
+    of_subject = audit.c.subject == subject
+    last_id = connection.scalar(sa.select(sa.func.max(audit.c.id)).where(of_subject, audit.c.verb == verb))
     earlier = sa.select(audit.c.verb).where(
-        own, audit.c.id < (mark or 0), sa.or_(*map(audit.c.verb.startswith, beginnings))
+        of_subject, audit.c.id < (last_id or 0), sa.or_(*map(audit.c.verb.startswith, prefixes))
     )
     found: str | None = connection.scalar(earlier.order_by(audit.c.id.desc()).limit(1))
     return found

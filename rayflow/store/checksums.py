@@ -1,7 +1,7 @@
 """Checksums of stored files, so that damage is an error and never a wrong value.
 
-Each is kept with whatever names its file, which leaves Parquet and Arrow files as other tools expect them.
-Files from before there were checksums have none, and are read as they are.
+A checksum is kept in the file's name or beside it, so Parquet and Arrow files stay readable by other tools.
+Older files have none, and are read unchecked.
 """
 
 import re
@@ -26,7 +26,7 @@ def verified(data: bytes, checksum: int | None, key: str) -> bytes:
 
 
 def save_parquet(storage: Storage, folder: str, data: bytes) -> str:
-    """Returns its key, which ends with the checksum."""
+    """Writes the file and returns its key, which ends with the checksum."""
     storage.write(key := f"{folder}/{token_hex(8)}-{of(data):08x}.parquet", data)
     return key
 

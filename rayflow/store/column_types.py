@@ -15,20 +15,20 @@ from rayflow.store.keyring import Keyring
 
 @dataclass(frozen=True, slots=True, repr=False)
 class _ToEncrypt:
-    """It has no `repr`, since the error of a statement quotes its values."""
+    """Has no `repr`, since the error of a statement quotes its values."""
 
     value: Any
     key: encryption.Key
 
 
 def encrypted(connection: sa.Connection) -> Callable[[Any], Any]:
-    """Marks a value to be encrypted as it is written. Reading decrypts by itself."""
+    """Returns a function that marks a value to be encrypted when it is written. Reads always decrypt."""
     key = Keyring.of(connection.dialect).newest(connection)
     return lambda value: None if value is None else _ToEncrypt(value, key)
 
 
 def decrypted(connection: sa.Connection, text: str) -> str:
-    """For a column that was read as it is stored."""
+    """Decrypts a column that was selected as raw text."""
     return encryption.decrypt_text(Keyring.of(connection.dialect).find, text)
 
 

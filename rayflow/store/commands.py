@@ -1,4 +1,4 @@
-"""Commands for a run's owner. A row outlives any crash, and stays as the record of who asked for what."""
+"""Commands for a run's owner. A row survives a crash, and stays as the record of who asked for what."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -77,6 +77,6 @@ def finish(connection: sa.Connection, command_id: int, reply: Any = None) -> Non
 
 
 def discard_pending(connection: sa.Connection, run_id: str) -> None:
-    """What came too late for one pass of a run must not strike the next."""
+    """Drops commands that came too late for this run, so that they do not affect its rerun."""
     waiting = commands.update().where(commands.c.run_id == run_id, commands.c.done == sa.false())
     connection.execute(waiting.values(done=True))

@@ -26,7 +26,7 @@ class StoreUnavailableError(RayflowError):
 
 class Database:
     def __init__(self, url: str, master_key: MasterKey | None = None) -> None:
-        """Without a master key, a SQLite database has the file beside it."""
+        """Without `master_key`, a SQLite database uses the key file beside it."""
         try:
             # A file's path is not escaped, and can hold a ? or a %.
             path = url.removeprefix("sqlite:///")
@@ -43,12 +43,12 @@ class Database:
         self.keyring = Keyring(master_key or MasterKey(file=beside), self.read)
         self.keyring.attach(self._engine.dialect)
         # SQLite's own wait for its one write lock is a sleep-and-poll; threads do better to queue here.
-        self._turn: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._write_lock: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that is durable once the block ends. On SQLite it holds the write lock throughout."""
-        with self._turn, self._transaction("BEGIN IMMEDIATE", None) as connection:
+        with self._write_lock, self._transaction("BEGIN IMMEDIATE", None) as connection:
             yield connection
 
     def read(self) -> AbstractContextManager[sa.Connection]:
@@ -70,8 +70,8 @@ class Database:
             raise StoreUnavailableError(f"the database {self.name} is unavailable: {error.orig}") from error
 
     def erase_old_rows(self) -> None:
-        """The earlier versions of rows stay in a database's files until their room is used again."""
-        with self._turn, self._engine.connect() as connection:
+        """Vacuums, since old versions of rows stay in a database's files until the space is reused."""
+        with self._write_lock, self._engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("VACUUM")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,4 +1,4 @@
-"""What a timekeeper has to do, in one query that reads only the ends of indexes."""
+"""What a scheduler has to do now, found with one query that reads only the ends of indexes."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from rayflow.store.tables import changes, notices, slas
 @dataclass(frozen=True, slots=True)
 class DueWork:
     wake_at: float | None
-    """Of the schedule that is next."""
+    """When the next schedule is due."""
     changes: bool
     slas: bool
     deliveries: bool
@@ -21,14 +21,14 @@ class DueWork:
 
 
 class DueWorkQuery:
-    def __init__(self, only: str | None) -> None:
-        alarms = schedules.wake_times(only)
+    def __init__(self, scope: str | None) -> None:
+        wake_times = schedules.wake_times(scope)
         late = sa.select(slas.c.part).where(slas.c.check_at <= sa.bindparam("now"))
         self._query = sa.select(
-            alarms.with_only_columns(alarms.selected_columns.wake_at).limit(1).scalar_subquery(),
-            in_scope(sa.select(changes.c.id), changes, only).exists(),
-            in_scope(late, slas, only).exists(),
-            alerts.sendable(only).order_by(None).exists(),
+            wake_times.with_only_columns(wake_times.selected_columns.wake_at).limit(1).scalar_subquery(),
+            in_scope(sa.select(changes.c.id), changes, scope).exists(),
+            in_scope(late, slas, scope).exists(),
+            alerts.sendable(scope).order_by(None).exists(),
             sa.func.coalesce(sa.select(sa.func.max(notices.c.id)).scalar_subquery(), 0),
         )
 
@@ -36,9 +36,11 @@ class DueWorkQuery:
         return DueWork(*connection.execute(self._query, {"now": now, "busy": list(busy_routes)}).one())
 
 
-def due_schedules(connection: sa.Connection, only: str | None, now: float, limit: int) -> list[str]:
-    alarms = schedules.wake_times(only)
+def due_schedules(connection: sa.Connection, scope: str | None, now: float, limit: int) -> list[str]:
+    wake_times = schedules.wake_times(scope)
     return [
         row.id
-        for row in connection.execute(alarms.where(alarms.selected_columns.wake_at <= now).limit(limit))
+        for row in connection.execute(
+            wake_times.where(wake_times.selected_columns.wake_at <= now).limit(limit)
+        )
     ]

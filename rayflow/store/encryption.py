@@ -1,17 +1,16 @@
-"""AES-GCM for a column's text and for a file. Each names the key that it was encrypted with."""
+"""AES-GCM for a column's text and for a file. Each ciphertext names the key that encrypted it."""
 
 import base64
 import hmac
-import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any
 
 from rayflow.model.errors import DamagedError
 
 TEXT_MARK = "aes-gcm:"
-"""Begins an encrypted column. No JSON does."""
+"""The prefix of an encrypted column. No JSON begins like this."""
 FILE_MARK = b"RFAESGCM"
 _ID, _SALT, _TAG = 16, 16, 16
 HEADER = len(FILE_MARK) + _ID + _SALT
@@ -27,7 +26,7 @@ class Key:
     material: bytes = field(repr=False)
 
     def cipher(self, salt: bytes) -> Any:
-        """Each text and file has a key of its own, so that a counter will do as the nonce."""
+        """Derives a key for one text or file from `salt`, so that a counter is safe as the nonce."""
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
         return AESGCM(hmac.digest(self.material, salt, "sha256"))
@@ -55,26 +54,12 @@ def decrypt_text(find: FindKey, text: str) -> str:
     return plain.decode(errors="surrogatepass")
 
 
-def encrypting(key: Key, source: IO[bytes]) -> IO[bytes]:
-    return io.BufferedReader(_Encrypting(key, source))
-
-
-class _Encrypting(io.RawIOBase):
-    def __init__(self, key: Key, source: IO[bytes]) -> None:
-        salt = os.urandom(_SALT)
-        self._cipher, self._source, self._number = key.cipher(salt), source, 0
-        self._ready = memoryview(FILE_MARK + key.id.encode() + salt)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, target: Any) -> int:
-        if not self._ready and (segment := self._source.read(_SEGMENT)):
-            self._ready = memoryview(self._cipher.encrypt(_nonce(self._number), segment, None))
-            self._number += 1
-        size = min(len(target), len(self._ready))
-        target[:size], self._ready = self._ready[:size], self._ready[size:]
-        return size
+def encrypt_file(key: Key, source: IO[bytes]) -> Iterator[bytes]:
+    """Yields the header, and then each encrypted segment."""
+    cipher = key.cipher(salt := os.urandom(_SALT))
+    yield FILE_MARK + key.id.encode() + salt
+    for number, segment in enumerate(iter(lambda: source.read(_SEGMENT), b"")):
+        yield cipher.encrypt(_nonce(number), segment, None)
 
 
 def stored_range(offset: int, size: int | None) -> tuple[int, int | None]:

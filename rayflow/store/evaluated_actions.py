@@ -1,4 +1,4 @@
-"""An action's body as each attempt saw it, once its expressions were evaluated. It is there to be shown."""
+"""Each attempt's action XML with its expressions evaluated, which is kept only for display."""
 
 import json
 from contextlib import suppress
@@ -12,14 +12,14 @@ _LONGEST = 2**20
 
 
 def save(storage: Storage, run_id: str, node: str, body: Element) -> None:
-    """Kept like a log, without a sync: no action waits for a disk, or fails, on its account."""
+    """Appends the body without a sync, and ignores errors: no action should wait or fail for this."""
     line = f"\n{json.dumps(asdict(body))}".encode()
     with suppress(OSError):
         storage.append(_key(run_id, node), line if len(line) <= _LONGEST else b"\n")
 
 
 def latest(storage: DirectStorage, run_id: str, node: str) -> Element | None:
-    """None if there is none, or if it was too long or was cut short by a crash."""
+    """The last attempt's body. None if there is none, or if it was too long or cut short by a crash."""
     key = _key(run_id, node)
     tail = storage.read_log(key, max(0, storage.log_size(key) - _LONGEST), _LONGEST)
     try:

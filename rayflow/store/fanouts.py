@@ -62,7 +62,7 @@ def states_of(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, 
 
 
 def load(connection: sa.Connection, run_id: str, node: str) -> Checkpoint | None:
-    """Everything, as if it had been saved in one commit."""
+    """Reads a fan-out's whole state as one checkpoint, or None if it has none."""
     row = connection.execute(sa.select(fan_outs).where(_of(fan_outs, run_id, node))).one_or_none()
     if row is None:
         return None

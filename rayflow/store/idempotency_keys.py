@@ -1,4 +1,4 @@
-"""Idempotency keys: which request first came with each, and which run it started."""
+"""Idempotency keys, each with the request that first used it and the run that it started."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from rayflow.store.tables import request_keys
 
 ScopedKey = tuple[str, str]
-"""An app's name, or nothing for an upload, and the caller's key."""
+"""The triggered app's name, or "" for an upload, and the caller's key."""
 
 
 class KeyUse(NamedTuple):
     run_id: str
     digest: str | None
-    """Of the request. None for a key that was stored before revision 0005."""
+    """The request's hash. None for a key that was stored before revision 0005."""
 
 
 _FIND = sa.select(request_keys).where(

@@ -1,6 +1,6 @@
-"""The keys that a store's secrets are encrypted with. They are in the database, under the master key.
+"""The data keys that secrets are encrypted with. They are in the database, encrypted by the master key.
 
-So a rotation changes a few rows in one transaction, and work that is under way can still read and write.
+So a rotation changes a few rows in one transaction, and running work can still read and write.
 """
 
 import secrets
@@ -13,20 +13,22 @@ from rayflow.store import encryption
 from rayflow.store.encryption import Key
 from rayflow.store.master_key import MasterKey
 
+Transaction = Callable[[], AbstractContextManager[sa.Connection]]
+
 _KEYS = sa.table("data_keys", sa.column("number"), sa.column("id"), sa.column("encrypted"))
-"""Not the table's own object: its module needs this one, for the columns that are encrypted."""
+"""Not imported from `tables`, which needs this module for its encrypted columns."""
 _NEWEST = sa.select(_KEYS).order_by(_KEYS.c.number.desc()).limit(1)
 _LOCK = sa.text("UPDATE counters SET value = value WHERE name = 'store'")
 
 
 class Keyring:
-    def __init__(self, master: MasterKey, read: Callable[[], AbstractContextManager[sa.Connection]]) -> None:
+    def __init__(self, master: MasterKey, read: Transaction) -> None:
         self._master, self._read = master, read
         self._known: dict[str, Key] = {}
 
     @staticmethod
     def of(dialect: sa.Dialect) -> "Keyring":
-        """A column's type is told nothing else of its database."""
+        """A column type is given only the dialect, so the keyring is attached to that."""
         keyring: Keyring = vars(dialect)["rayflow_keyring"]
         return keyring
 
@@ -34,7 +36,7 @@ class Keyring:
         vars(dialect)["rayflow_keyring"] = self
 
     def find(self, key_id: str) -> Key:
-        """A `KeyError` if the store has no such key."""
+        """Raises `KeyError` if the store has no such key."""
         if key_id not in self._known:
             with self._read() as connection:
                 encrypted = connection.scalar(sa.select(_KEYS.c.encrypted).where(_KEYS.c.id == key_id))
@@ -44,15 +46,15 @@ class Keyring:
         return self._known[key_id]
 
     def newest(self, connection: sa.Connection) -> Key:
-        """The one to encrypt with. The first is made in the caller's transaction, and is undone with it."""
+        """The key to encrypt with. The first is created in the caller's transaction."""
         if (row := connection.execute(_NEWEST).first()) is None:
             connection.execute(_LOCK)
             if (row := connection.execute(_NEWEST).first()) is None:
-                return self._add(connection, 1, self._master.made_if_missing())
+                return self._add(connection, 1, self._master.get_or_create())
         return self._known.get(row.id) or self._unlock(row.id, row.encrypted)
 
     def unlocked(self) -> list[Key]:
-        """All of them, the newest first."""
+        """Every data key, newest first."""
         with self._read() as connection:
             rows = connection.execute(_NEWEST.limit(None)).all()
         return [self._known.get(row.id) or self._unlock(row.id, row.encrypted) for row in rows]
@@ -64,12 +66,8 @@ class Keyring:
         if row:
             self._unlock(row.id, row.encrypted)
 
-    def rotate(
-        self,
-        write: Callable[[], AbstractContextManager[sa.Connection]],
-        also: Callable[[sa.Connection], None],
-    ) -> None:
-        """Puts every key under a new master key, and adds one for all that is written from now on."""
+    def rotate(self, write: Transaction, also: Callable[[sa.Connection], None]) -> None:
+        """Re-encrypts every data key with a new master key, and adds a data key for future writes."""
         with write() as connection:
             self.newest(connection)
         self.check()  # A wrong master key is refused before its file is touched.
@@ -95,7 +93,5 @@ class Keyring:
         masters = {each.id: each for each in self._master.read()}
         if encryption.key_id_of(encrypted) not in masters:
             raise self._master.mismatch()
-        self._known[key_id] = key = Key(
-            key_id, bytes.fromhex(encryption.decrypt_text(masters.__getitem__, encrypted))
-        )
-        return key
+        material = bytes.fromhex(encryption.decrypt_text(masters.__getitem__, encrypted))
+        return self._known.setdefault(key_id, Key(key_id, material))

@@ -1,4 +1,4 @@
-"""Protects what a run stored before a value in it was known to be a secret."""
+"""Masks and encrypts the files that a run stored before a value in them was known to be a secret."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -12,14 +12,14 @@ _LOGS = ("log", "bodies")
 
 
 def mask_logs(storage: DirectStorage, run_id: str, masker: Masker) -> None:
-    """In place, so that whoever is writing or following one is not disturbed."""
+    """Masks in place and keeps every offset, so that writers and followers of a log are not disturbed."""
     for key in storage.files(run_folder(run_id), _LOGS):
         with suppress(FileNotFoundError):
             storage.change_log(key, partial(masker.data, same_size=True))
 
 
 def encrypt_files(storage: DirectStorage, run_id: str) -> None:
-    """Only while nothing of the run is under way. The folder that its Python works in is its users' own."""
+    """Encrypts values, payloads and ledgers, but not the users' working folder. No attempt may be running."""
     folder = run_folder(run_id)
     for key in storage.files(folder):
         node, part = [*key.removeprefix(f"{folder}/").split("/"), ""][:2]

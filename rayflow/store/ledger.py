@@ -57,7 +57,7 @@ def rows(
     attempts: int,
     columns: Mapping[str, pa.Array | str | None],
 ) -> pa.Table:
-    """The records of some of a chunk's subtasks. A text stands for all rows, and what is left out is null."""
+    """Builds ledger rows for some of a chunk's subtasks. A text fills its column; other columns are null."""
     size = len(positions)
     known = payloads.select(["parent_id", "task", "labels"])
     is_one_stretch = size and positions[-1] - positions[0] == size - 1
@@ -85,8 +85,11 @@ def has_status(table: pa.Table, *statuses: str) -> pa.ChunkedArray:
 
 
 def split_outliers(table: pa.Table) -> list[pa.Table]:
-    """Splits off the failures, so that they are listed without reading the rest, and the rows whose ids lag
-    far behind, such as parents and retries: for each of those, `merge_by_id` would hold the whole table."""
+    """Splits off failures, and rows whose ids lag far behind, such as parents and retries.
+
+    Failures can then be listed without reading the rest. For a lagging row, `merge_by_id` would have to hold
+    the whole table in memory.
+    """
     ids = numpy_of(table["id"])
     is_usual = numpy_of(has_status(table, SubtaskStatus.SUCCEEDED))
     is_usual = is_usual & (ids > np.median(ids[::64]) - max(len(ids), 4 * CHUNK_SIZE))
@@ -109,7 +112,7 @@ def write_segment(storage: Storage, folder: str, round_: int, tables: Iterable[p
 
 
 def read_segment(storage: Storage, segment: Segment, round_: int, columns: Sequence[str]) -> pa.Table:
-    """Its rows that still stand in that round: every failure of an earlier one was opened again."""
+    """Reads the rows that are still valid in `round_`: failures of earlier rounds have been rerun."""
     data = checksums.load_parquet(storage, segment.key)
     if segment.round == round_ or segment.succeeded == segment.rows:
         return read_parquet(data, columns)
@@ -120,12 +123,12 @@ def read_segment(storage: Storage, segment: Segment, round_: int, columns: Seque
 def in_id_order(
     storage: Storage, segments: Iterable[Segment], round_: int, columns: Sequence[str]
 ) -> Iterator[pa.Table]:
-    """Every standing row, by id, which must be among the columns."""
+    """Yields every valid row in order of id. `columns` must include the id."""
     return merge_by_id((s.first_id, partial(read_segment, storage, s, round_, columns)) for s in segments)
 
 
 def merge_by_id(sources: Iterable[tuple[int, Callable[[], pa.Table]]]) -> Iterator[pa.Table]:
-    """Merges tables, given the lowest id that each can hold. Each is read only once its ids are due."""
+    """Merges tables by id. Each source is its lowest id and a reader, which is called as late as possible."""
     ordered = sorted(sources, key=lambda source: source[0])
     held: list[pa.Table] = []
     for number, (_, read) in enumerate(ordered):

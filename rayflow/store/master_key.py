@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rayflow.model.errors import SecretKeyError
 from rayflow.store.encryption import Key
+from rayflow.store.storage import sync_folder
 
 SETTING = "RAYFLOW_SECRET_KEY"
 FILE_NAME = "secret.key"
@@ -19,11 +20,11 @@ FILE_NAME = "secret.key"
 
 @dataclass(frozen=True, slots=True)
 class MasterKey:
-    """Where it comes from. Either source can list several, the newest first, as it does during a rotation."""
+    """The master key's source: a setting or a file. During a rotation either lists several, newest first."""
 
     setting: str | None = field(default=None, repr=False)
     file: Path | None = None
-    """None where the database is elsewhere, and would outlive the loss of this disk."""
+    """None if the database is not on this disk, and so would outlive the key."""
 
     def read(self) -> list[Key]:
         text = self.setting or ""
@@ -32,8 +33,8 @@ class MasterKey:
                 text = self.file.read_text(errors="replace")
         return [_derived(each) for each in text.replace(",", " ").split()]
 
-    def made_if_missing(self) -> Key:
-        """Only for a store that has encrypted nothing yet."""
+    def get_or_create(self) -> Key:
+        """Creates the key file if there is none. Call it only if nothing is encrypted yet."""
         if not (self.setting or self.file):
             raise SecretKeyError(
                 f"this needs a key to encrypt a secret with. The database is not in the home folder, so set "
@@ -47,9 +48,9 @@ class MasterKey:
 
     @contextmanager
     def renewed(self) -> Iterator[Key]:
-        """The file has the new key beside the old until the block has ended, so a crash loses nothing."""
+        """Yields a new key. The file has old and new until the block ends, so a crash loses nothing."""
         if self.setting or not self.file:
-            yield self.made_if_missing()
+            yield self.get_or_create()
             return
         with self._locked() as file:
             _write(file, [new := secrets.token_hex(32), *file.read_text().split()])
@@ -87,14 +88,10 @@ def _derived(text: str) -> Key:
 
 
 def _write(path: Path, keys: list[str]) -> None:
-    """Durably, before anything is encrypted with it."""
+    """Writes the key file durably, which must happen before anything is encrypted with it."""
     draft = path.with_suffix(".partial")
     with open(draft, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         print(*keys, sep="\n", file=file, flush=True)
         os.fsync(file.fileno())
     draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync_folder(path.parent)

@@ -29,7 +29,7 @@ def get(connection: sa.Connection, name: str) -> NamedSecret:
 
 
 def listing(connection: sa.Connection) -> list[dict[str, Any]]:
-    """Without their values."""
+    """Lists the secrets without their values."""
     return [dict(row) for row in connection.execute(_LISTED.order_by(named_secrets.c.name)).mappings()]
 
 
@@ -39,7 +39,7 @@ def delete(connection: sa.Connection, name: str) -> None:
 
 
 def encrypt_again(connection: sa.Connection) -> None:
-    """With the newest key."""
+    """Re-encrypts every secret with the newest key."""
     for secret in connection.scalars(sa.select(named_secrets.c.secret)).all():
         update = named_secrets.update().where(named_secrets.c.name == secret.name)
         connection.execute(update, {"secret": encrypted(connection)(secret)})

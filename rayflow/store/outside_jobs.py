@@ -22,23 +22,23 @@ class OutsideJobRow:
     run_number: int
     attempt: int
     job: dict[str, Any] | None
-    """What the attempt handed over. None until it has."""
+    """The job's handle and how to poll it. None until the attempt has started the job."""
     answer: dict[str, Any] | None
-    """What its callback said."""
+    """What the job sent to its callback URL."""
 
 
 _ROWS = sa.select(*(outside_jobs.c[name] for name in OutsideJobRow.__slots__))
 
 
 def register_gateway(connection: sa.Connection, url: str) -> None:
-    """It stays when its gateway stops, since a job may outlast a restart."""
+    """Records where callbacks go. The row stays when the gateway stops, since a job may outlast it."""
     upsert(connection, gateways, [{"url": url.rstrip("/"), "started_at": time.time()}])
 
 
 def issue_callback_url(
     connection: sa.Connection, run_id: str, node: str, run_number: int, attempt: int
 ) -> str:
-    """A new URL, which voids the action's earlier ones. It is empty if no gateway ever served this store."""
+    """Returns a new URL, and voids the action's earlier ones. Empty if no gateway ever registered."""
     secret = secrets.token_urlsafe(32)
     row = {"run_id": run_id, "node": node, "run_number": run_number, "attempt": attempt}
     upsert(connection, outside_jobs, [{**row, "digest": _digest(secret), "job": None, "answer": None}])
@@ -47,7 +47,7 @@ def issue_callback_url(
 
 
 def get(connection: sa.Connection, run_id: str, node: str) -> OutsideJobRow:
-    return OutsideJobRow(*connection.execute(_ROWS.where(_is(run_id, node))).one())
+    return OutsideJobRow(*connection.execute(_ROWS.where(_of_action(run_id, node))).one())
 
 
 def by_secret(connection: sa.Connection, secret: str) -> OutsideJobRow | None:
@@ -56,12 +56,12 @@ def by_secret(connection: sa.Connection, secret: str) -> OutsideJobRow | None:
 
 
 def update(connection: sa.Connection, run_id: str, node: str, **columns: Any) -> None:
-    protect = run_secrets.encrypter(connection, run_id)
-    stored = {name: protect(value) for name, value in columns.items()}
-    connection.execute(outside_jobs.update().where(_is(run_id, node)).values(**stored))
+    encrypt = run_secrets.encrypter(connection, run_id)
+    stored = {name: encrypt(value) for name, value in columns.items()}
+    connection.execute(outside_jobs.update().where(_of_action(run_id, node)).values(**stored))
 
 
-def _is(run_id: str, node: str) -> sa.ColumnElement[bool]:
+def _of_action(run_id: str, node: str) -> sa.ColumnElement[bool]:
     return (outside_jobs.c.run_id == run_id) & (outside_jobs.c.node == node)
 
 

@@ -20,7 +20,7 @@ def register(connection: sa.Connection, seconds: float, *, is_runner: bool, owne
     connection.execute(
         owners.insert().values(
             id=owner,
-            machine=_machine(),
+            machine=_pid_namespace(),
             pid=os.getpid(),
             born=_start_time(psutil.Process()),
             is_runner=is_runner,
@@ -31,7 +31,7 @@ def register(connection: sa.Connection, seconds: float, *, is_runner: bool, owne
 
 
 def renew(connection: sa.Connection, owner: str, seconds: float) -> bool:
-    """False once the lease was revoked. One that merely ran out, with nobody taking over, is renewed."""
+    """Returns False if the lease was revoked. One that has only expired is renewed."""
     renewal = owners.update().where(owners.c.id == owner).values(expires_at=clock(connection) + seconds)
     return connection.execute(renewal).rowcount == 1
 
@@ -48,8 +48,7 @@ def living(connection: sa.Connection, *, only_runners: bool = False) -> set[str]
 
 
 def revoke_dead(database: Database) -> list[str]:
-    """Frees the runs of every owner whose process is gone or whose lease ran out, and names those owners."""
-    revoked = []
+    """Frees the runs of every owner whose process is gone or whose lease ran out. Returns those owners."""
     with database.read() as connection:
         dead = [row for row in _all(connection) if _is_dead(row)]
         # An owner can still take a run between losing its row and finding that out.
@@ -80,13 +79,13 @@ def _all(connection: sa.Connection) -> list[sa.Row[Any]]:
 
 
 def _is_dead(row: sa.Row[Any]) -> bool:
-    return bool(row.expired) or (row.machine == _machine() and _process(row) is None)
+    return bool(row.expired) or (row.machine == _pid_namespace() and _process(row) is None)
 
 
 def _process(row: sa.Row[Any]) -> psutil.Process | None:
-    """The owner's process, if it is alive on this machine and its id has not passed to another."""
+    """The owner's process, if it is alive on this machine and its pid has not been reused."""
     with suppress(psutil.NoSuchProcess):
-        if row.machine == _machine():
+        if row.machine == _pid_namespace():
             process = psutil.Process(row.pid)
             if abs(_start_time(process) - row.born) < 1.5 and process.status() != psutil.STATUS_ZOMBIE:
                 return process
@@ -94,12 +93,12 @@ def _process(row: sa.Row[Any]) -> psutil.Process | None:
 
 
 def _start_time(process: psutil.Process) -> float:
-    """Seconds after boot, which setting the clock does not change."""
+    """In seconds after boot, which setting the clock does not change."""
     return process.create_time() - psutil.boot_time()
 
 
 @cache
-def _machine() -> str:
-    """Names the space in which process ids mean the same. Containers can share a host name and not that."""
+def _pid_namespace() -> str:
+    """Identifies where this process's pid is valid. Containers can share a host name, but not pids."""
     namespace = Path("/proc/self/ns/pid")
     return f"{socket.gethostname()} {namespace.readlink() if namespace.is_symlink() else ''}".strip()

@@ -28,7 +28,7 @@ class Page:
     first_index: int
     pickled: bytes
     texts: list[str] | npt.NDArray[np.int64]
-    """Integers stand for themselves: Arrow writes them out far faster than `str`."""
+    """What a listing shows of each payload. Integers stay numbers: Arrow formats them faster than `str`."""
     labels: list[Mapping[str, str]] | None = None
 
 

@@ -1,4 +1,4 @@
-"""What may be forgotten, and what is still in use."""
+"""Finds and deletes old rows, and finds what is still in use."""
 
 import re
 from collections.abc import Collection
@@ -16,11 +16,10 @@ _SNAPSHOT = re.compile(r'"snapshot": "([0-9a-f]+)"')
 
 
 def old_runs(connection: sa.Connection, before: float) -> list[str]:
-    """Those that ended before then and that nothing needs. What a parent started waits for that to go."""
+    """The runs that ended before `before` and that nothing needs. A sub-workflow stays with its parent."""
     parent = runs.alias()
-    of_a_slot = runs.c.id.endswith(JobKind.WORKFLOW.suffix) & runs.c.parent_id.endswith(
-        JobKind.COORDINATOR.suffix
-    )
+    is_workflow = runs.c.id.endswith(JobKind.WORKFLOW.suffix)
+    of_a_slot = is_workflow & runs.c.parent_id.endswith(JobKind.COORDINATOR.suffix)
     recent_slots = sa.select(slots.c.run_id).where(
         slots.c.run_id.is_not(None), slots.c.ended_at.is_(None) | (slots.c.ended_at >= before)
     )
@@ -36,13 +35,13 @@ def old_runs(connection: sa.Connection, before: float) -> list[str]:
 
 
 def drop_runs(connection: sa.Connection, run_ids: Collection[str], before: float) -> list[str]:
-    """Leaves any that was rerun since it was chosen."""
+    """Deletes the runs, except any that has been rerun meanwhile. Returns the ids that were deleted."""
     delete = runs.delete().where(runs.c.id.in_(run_ids), runs.c.ended_at < before)
     return list(connection.scalars(delete.returning(runs.c.id)))
 
 
 def drop_records(connection: sa.Connection, before: float) -> None:
-    """An app keeps the version that serves, and the latest few whatever their age."""
+    """Deletes old audit rows and app versions. An app keeps its serving version and its latest few."""
     later = app_versions.alias()
     highest = (
         sa.select(sa.func.max(later.c.number)).where(later.c.app == app_versions.c.app).scalar_subquery()
@@ -58,7 +57,7 @@ def existing(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
 
 
 def snapshots_in_use(connection: sa.Connection) -> set[str]:
-    """From the stored text: a million specs are too many to build."""
+    """Searches the stored JSON as text, since parsing a million specs would take too long."""
     used: set[str] = set()
     for column in (specs.c.spec, app_versions.c.package):
         for text in connection.scalars(sa.select(sa.cast(column, sa.Text)).execution_options(yield_per=500)):

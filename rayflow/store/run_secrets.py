@@ -1,6 +1,6 @@
-"""The values that count as secret in a run. A run shares them with its sub-workflows, and has its schedule's.
+"""The values that count as secret in a run. Sub-workflows share them, and a schedule's runs inherit its.
 
-Whatever users' text is written for a run that has any, is encrypted. Every function works inside its
+Once a run has one, every column that can hold its users' text is encrypted. Every function works inside its
 caller's transaction.
 """
 
@@ -43,7 +43,7 @@ _SENSITIVE_COLUMNS = (
     (slas.c.run_id, ("sla",)),
     (deliveries.c.run_id, ("contact", "alert", "error")),
 )
-"""The columns that can hold it, after the one that names their run."""
+"""For each table: the column that names the run, and the columns that can hold a secret."""
 
 
 def of(connection: sa.Connection, run_id: str) -> frozenset[str]:
@@ -51,17 +51,17 @@ def of(connection: sa.Connection, run_id: str) -> frozenset[str]:
 
 
 def masker(connection: sa.Connection, run_id: str, params: Mapping[str, Any] | None = None) -> Masker:
-    """For whoever shows any text of the run. With its `params`, it can show those too."""
+    """Returns the `Masker` for any text of the run. With `params`, it can show those masked too."""
     return Masker(params, of(connection, run_id))
 
 
 def encrypter(connection: sa.Connection, run_id: str) -> Callable[[Any], Any]:
-    """Gives a column's value as it is to be written for that run."""
+    """Returns a function that marks a column's value for encryption if the run has any secret."""
     return encrypted(connection) if connection.scalar(_HAS_ANY, {"run": run_id}) else lambda value: value
 
 
 def add(connection: sa.Connection, root_id: str, found: Collection[str]) -> None:
-    """With a run's first secret, the rows that it has already are encrypted."""
+    """Registers secrets. With a run's first one, the rows that it has already are encrypted."""
     if not found:
         return
     connection.execute(sa.select(runs.c.id).where(runs.c.id == root_id).with_for_update())
@@ -78,7 +78,7 @@ def add(connection: sa.Connection, root_id: str, found: Collection[str]) -> None
 def encrypt_rows(
     connection: sa.Connection, table: sa.Table, columns: Collection[str], where: sa.ColumnElement[bool]
 ) -> None:
-    """Those that are in the clear."""
+    """Encrypts those of the selected values that are still in the clear."""
     key, names = Keyring.of(connection.dialect).newest(connection), list(table.primary_key)
     texts = (sa.type_coerce(table.c[name], sa.Text) for name in columns)
     for row in connection.execute(sa.select(*names, *texts).where(where).with_for_update()).all():

@@ -39,14 +39,14 @@ class RunRow:
     user: str
     created_at: float
     nominal_time: float
-    parent_id: str | None
     root_id: str
-    number: int
     held: bool
     owner: str | None
-    epoch: int
-    state: RunState
-    waiting_for: tuple[str, ...] | None
+    parent_id: str | None = None
+    number: int = 0
+    epoch: int = 0
+    state: RunState = RunState()
+    waiting_for: tuple[str, ...] | None = None
 
     @property
     def lease(self) -> Lease:
@@ -100,7 +100,7 @@ def create(
 def create_all(
     connection: sa.Connection, wanted: Sequence[tuple[RunSpec, str, str | None, bool]]
 ) -> list[RunRow]:
-    """`create` for many runs, each with its user, its owner and whether it is held, in three statements."""
+    """Creates many runs in three statements. Each is a spec, a user, an owner and whether it is held."""
     if not wanted:
         return []
     ids = _new_ids(connection, len(wanted), JobKind.WORKFLOW)
@@ -110,42 +110,26 @@ def create_all(
 
 
 def _new_row(run_id: str, spec: RunSpec, user: str, owner: str | None, held: bool) -> RunRow:
-    return RunRow(
-        id=run_id,
-        serial=int(run_id.partition("-")[0]),
-        name=spec.name,
-        user=user,
-        created_at=time.time(),
-        nominal_time=spec.nominal_time.timestamp(),
-        parent_id=None,
-        root_id=run_id,
-        number=0,
-        held=held,
-        owner=owner,
-        epoch=0,
-        state=RunState(),
-        waiting_for=None,
-    )
+    serial, nominal_time = int(run_id.partition("-")[0]), spec.nominal_time.timestamp()
+    return RunRow(run_id, serial, spec.name, user, time.time(), nominal_time, run_id, held, owner)
 
 
 def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequence[RunSpec]) -> None:
     pairs = list(zip(rows, their_specs, strict=True))
     values = [{name: getattr(row, name) for name in RunRow.__slots__} for row in rows]
     connection.execute(runs.insert(), [{**each, "status": each["state"].status} for each in values])
-    stored = [_protected(connection, spec, row.root_id, row.parent_id) for row, spec in pairs]
-    connection.execute(
-        specs.insert(), [{"run_id": r.id, "spec": s} for r, s in zip(rows, stored, strict=True)]
-    )
+    stored = [_spec_row(connection, row.id, spec, row.root_id, row.parent_id) for row, spec in pairs]
+    connection.execute(specs.insert(), stored)
     for row, spec in pairs:
         if not is_schedule(row.id):
             status_changes.start_watching(connection, row.id, spec, row.parent_id)
 
 
-def _protected(connection: sa.Connection, spec: RunSpec, root_id: str, heir_of: str | None) -> Any:
-    """Notes the spec's secrets, with those of the run `heir_of`, and gives it as it is to be written."""
-    found = secrets_of(spec) | (run_secrets.of(connection, heir_of) if heir_of else frozenset())
+def _spec_row(connection: sa.Connection, run_id: str, spec: RunSpec, root_id: str, source: str | None) -> Any:
+    """Registers the spec's secrets and those of the run `source`, and returns the row for `specs`."""
+    found = secrets_of(spec) | (run_secrets.of(connection, source) if source else frozenset())
     run_secrets.add(connection, root_id, found)
-    return encrypted(connection)(spec) if found else spec
+    return {"run_id": run_id, "spec": encrypted(connection)(spec) if found else spec}
 
 
 def select(connection: sa.Connection, query: sa.Select[Any]) -> list[RunRow]:
@@ -164,17 +148,17 @@ def get_all(connection: sa.Connection, run_ids: Collection[str]) -> list[RunRow]
 
 
 def family_of(connection: sa.Connection, root_id: str) -> list[str]:
-    """The run and its sub-workflows."""
+    """The ids of a top-level run and its sub-workflows."""
     return list(connection.scalars(sa.select(runs.c.id).where(runs.c.root_id == root_id)))
 
 
-def ids_starting(connection: sa.Connection, prefix: str, table: sa.Table = runs) -> list[str]:
+def ids_starting(connection: sa.Connection, prefix: str) -> list[str]:
     """Up to three ids with that prefix."""
     serial, dash, _ = prefix.partition("-")
-    query = sa.select(table.c.id).where(table.c.id.startswith(prefix, autoescape=True))
+    query = sa.select(runs.c.id).where(runs.c.id.startswith(prefix, autoescape=True))
     if not serial.isascii() or not serial.isdigit() or not prefix.isprintable():
         return []
-    if table is runs and len(serial) < 18 and (dash or len(serial) >= 7):
+    if len(serial) < 18 and (dash or len(serial) >= 7):
         query = query.where(runs.c.serial == int(serial))  # Neither database serves LIKE from the index.
     return list(connection.scalars(query.limit(3)))
 
@@ -193,13 +177,13 @@ def spec_of(connection: sa.Connection, run_id: str) -> RunSpec:
 
 
 def params_of(connection: sa.Connection, run_id: str) -> dict[str, Any]:
-    """For lists, where building each run's graph would take most of the time."""
+    """Reads only the parameters. For a list of runs, building each graph would take most of the time."""
     text = sa.select(sa.type_coerce(specs.c.spec, sa.Text)).where(specs.c.run_id == run_id)
     return dict(json.loads(decrypted(connection, connection.execute(text).scalar_one()))["params"])
 
 
 def records_of(connection: sa.Connection, run_id: str) -> list[NodeRecord]:
-    """In order of start. Those that never started come last."""
+    """The run's nodes in order of start. Those that never started come last."""
     records = connection.scalars(sa.select(nodes.c.record).where(nodes.c.run_id == run_id))
     return sorted(records, key=lambda record: (record.started_at is None, record.started_at, record.name))
 
@@ -221,12 +205,9 @@ def save_records(connection: sa.Connection, run_id: str, records: Iterable[NodeR
     """Every change of an action's status passes through here."""
     latest = {record.name: record for record in records}
     if latest:
-        protect = run_secrets.encrypter(connection, run_id)
-        upsert(
-            connection,
-            nodes,
-            [{"run_id": run_id, "name": n, "record": protect(r)} for n, r in latest.items()],
-        )
+        encrypt = run_secrets.encrypter(connection, run_id)
+        rows = [{"run_id": run_id, "name": name, "record": encrypt(each)} for name, each in latest.items()]
+        upsert(connection, nodes, rows)
     status_changes.record_node_statuses(connection, run_id, latest.values())
 
 
@@ -251,7 +232,7 @@ def orphans(connection: sa.Connection, limit: int) -> list[str]:
 def claim(
     connection: sa.Connection, root_ids: Collection[str], owner: str, holder: str | None
 ) -> list[RunRow]:
-    """Takes unfinished runs, and their sub-workflows, from nobody or from the `holder` who submitted them."""
+    """Takes over unfinished runs and their sub-workflows, if they have no owner or belong to `holder`."""
     free = runs.c.owner.is_(None) | (runs.c.owner == holder)
     roots = sa.select(runs.c.id).where(runs.c.id.in_(root_ids), runs.c.ended_at.is_(None), free)
     taken = list(connection.scalars(roots.order_by(runs.c.serial).with_for_update()))
@@ -265,7 +246,7 @@ def claim(
 def reopen(
     connection: sa.Connection, row: RunRow, spec: RunSpec, *, owner: str | None, root_id: str
 ) -> RunRow:
-    """Makes an ended run new again, under the same id."""
+    """Resets an ended run for a rerun under the same id."""
     run_secrets.add(connection, root_id, run_secrets.of(connection, row.id))
     save_state(connection, row.id, RunState())
     update(
@@ -279,15 +260,14 @@ def reopen(
         held=False,
         waiting_for=None,
     )
-    upsert(connection, specs, [{"run_id": row.id, "spec": _protected(connection, spec, root_id, row.id)}])
+    upsert(connection, specs, [_spec_row(connection, row.id, spec, root_id, row.id)])
     status_changes.start_watching(connection, row.id, spec, row.parent_id)
     return get(connection, row.id)
 
 
 def replace_spec(connection: sa.Connection, run_id: str, spec: RunSpec) -> None:
     update(connection, run_id, name=spec.name)
-    stored = _protected(connection, spec, get(connection, run_id).root_id, run_id)
-    upsert(connection, specs, [{"run_id": run_id, "spec": stored}])
+    upsert(connection, specs, [_spec_row(connection, run_id, spec, get(connection, run_id).root_id, run_id)])
 
 
 def release(connection: sa.Connection, run_id: str, owner: str | None) -> None:
@@ -297,13 +277,14 @@ def release(connection: sa.Connection, run_id: str, owner: str | None) -> None:
 
 
 def finish(connection: sa.Connection, run_id: str, state: RunState) -> None:
+    """The last write of a run."""
     save_state(connection, run_id, state)
     update(connection, run_id, waiting_for=None)
     commands.discard_pending(connection, run_id)
 
 
 def abort(connection: sa.Connection, run_id: str, status: RunStatus, reason: str) -> None:
-    """Ends a run, with its sub-workflows, when no state machine is driving it."""
+    """Ends a run and its sub-workflows when no state machine is driving them."""
     state, now = get(connection, run_id, lock=True).state, time.time()
     if state.status.ended:
         return

@@ -20,7 +20,7 @@ from rayflow.store.tables import owners as owner_rows
 
 _ACTIVE, _ENDED = "active", "ended"
 _QUEUES = [cause.value for cause in SlotCause if cause is not SlotCause.CLOCK]
-"""A slot that was asked for, and is not let in yet, has its cause for its phase."""
+"""The phases of slots that were requested and wait for the throttle. Each phase is a slot's cause."""
 _LEADER = "timekeeping"
 
 
@@ -33,7 +33,7 @@ class ScheduleRow:
     parent_id: str | None
     """Its bundle."""
     owner: str | None
-    """The process that runs it in the foreground. With None it is the gateways'."""
+    """The process that runs it in the foreground. None if gateways run it."""
     state: RunState
     app: str | None
     revision: int
@@ -73,9 +73,9 @@ _ENDS = sa.select(runs.c.id, runs.c.ended_at).where(runs.c.id.in_(sa.bindparam("
 
 
 def lock(connection: sa.Connection) -> None:
-    """Orders every transaction that writes a schedule.
+    """Serialises every transaction that writes a schedule.
 
-    It is the lock that numbering a run takes anyway. With one lock, there is no order to get wrong.
+    It takes the lock that numbering a run takes anyway. With only one lock, there can be no deadlock.
     """
     if connection.dialect.name != "sqlite":
         connection.execute(_LOCK)
@@ -146,12 +146,12 @@ def save_slots(connection: sa.Connection, schedule_id: str, changed: Iterable[Sl
         for slot in changed
     ]
     if rows:
-        protect = run_secrets.encrypter(connection, schedule_id)
-        upsert(connection, slots, [{**row, "slot": protect(row["slot"])} for row in rows])
+        encrypt = run_secrets.encrypter(connection, schedule_id)
+        upsert(connection, slots, [{**row, "slot": encrypt(row["slot"])} for row in rows])
 
 
 def active_slots(connection: sa.Connection, schedule_id: str) -> list[Slot]:
-    """Those that are running or let in."""
+    """The slots that are running, ready or waiting for data."""
     return list(connection.scalars(_IN_PHASE, {"schedule": schedule_id, "phase": _ACTIVE}))
 
 
@@ -193,7 +193,7 @@ def find_slots(
 def unscheduled_runs(
     connection: sa.Connection, name: str, first: datetime, last: datetime
 ) -> list[tuple[str, float, str]]:
-    """The id, nominal time and status of each workflow of this name that nothing else started."""
+    """The id, nominal time and status of each workflow of this name that has no parent."""
     query = sa.select(runs.c.id, runs.c.nominal_time, runs.c.status).where(
         runs.c.name == name,
         runs.c.parent_id.is_(None),
@@ -209,7 +209,7 @@ def unfinished(connection: sa.Connection, run_ids: Collection[str]) -> set[str]:
 
 
 def drop_ended_slots(connection: sa.Connection, before: datetime) -> dict[str, float]:
-    """Gives the latest nominal time that each schedule lost."""
+    """Deletes old slots, and returns the latest deleted nominal time of each schedule."""
     old = slots.c.ended_at < before.timestamp()
     latest = sa.select(slots.c.schedule_id, sa.func.max(slots.c.nominal_time)).where(old)
     lost = {row[0]: row[1] for row in connection.execute(latest.group_by(slots.c.schedule_id))}
@@ -217,57 +217,58 @@ def drop_ended_slots(connection: sa.Connection, before: datetime) -> dict[str, f
     return lost
 
 
-# The timekeeper's side. `only` is the id of one job in the foreground, and None is the gateways' share.
+# For the scheduler. `scope` is the id of one job in the foreground, or None for all that gateways run.
 
 
-def _in_scope(only: str | None) -> sa.ColumnElement[bool]:
-    if only:
+def _in_scope(scope: str | None) -> sa.ColumnElement[bool]:
+    if scope:
         # Not for a coordinator, whose children are all the runs that it ever made.
-        itself = runs.c.id == only
-        return itself | (runs.c.parent_id == only) if kind_of(only) is JobKind.BUNDLE else itself
+        itself = runs.c.id == scope
+        return itself | (runs.c.parent_id == scope) if kind_of(scope) is JobKind.BUNDLE else itself
     return _OWNER.is_(None)
 
 
 def set_owner(connection: sa.Connection, job_id: str, owner: str | None) -> None:
-    """Makes a job, with its coordinators, that owner's to keep in the foreground. None gives it up."""
+    """Gives a job and its coordinators to a foreground process, or with None back to the gateways."""
     ids = list(connection.scalars(sa.select(schedules.c.id).select_from(_JOINED).where(_in_scope(job_id))))
     connection.execute(runs.update().where(runs.c.id.in_(ids)).values(owner=owner))
 
 
 def live_runs(connection: sa.Connection, job_id: str) -> list[str]:
-    """The runs of its slots that are going."""
+    """The ids of the runs that a job's slots have going."""
     ids = sa.select(schedules.c.id).select_from(_JOINED).where(_in_scope(job_id))
     going = (slots.c.schedule_id.in_(ids), slots.c.phase == _ACTIVE, slots.c.status == SlotStatus.RUNNING)
     return list(connection.scalars(sa.select(slots.c.run_id).where(*going)))
 
 
-def wake_times(only: str | None) -> sa.Select[Any]:
+def wake_times(scope: str | None) -> sa.Select[Any]:
     """A query for the ids of schedules and when to wake them, soonest first."""
     query = sa.select(schedules.c.wake_at, schedules.c.id).select_from(_JOINED)
-    return query.where(schedules.c.wake_at.is_not(None), _in_scope(only)).order_by(schedules.c.wake_at)
+    return query.where(schedules.c.wake_at.is_not(None), _in_scope(scope)).order_by(schedules.c.wake_at)
 
 
-def wake_abandoned(connection: sa.Connection, only: str | None, keeper: str, now: float) -> None:
-    """Wakes the schedules for which another timekeeper held work in its memory."""
-    others = (schedules.c.tended_by < keeper) | (schedules.c.tended_by > keeper)
-    left = sa.select(schedules.c.id).select_from(_JOINED).where(others, _in_scope(only))
+def wake_abandoned(connection: sa.Connection, scope: str | None, scheduler: str, now: float) -> None:
+    """Wakes the schedules for which another scheduler had unfinished work in memory."""
+    others = (schedules.c.tended_by < scheduler) | (schedules.c.tended_by > scheduler)
+    left = sa.select(schedules.c.id).select_from(_JOINED).where(others, _in_scope(scope))
     if ids := list(connection.scalars(left)):
         lock(connection)
         connection.execute(_UPDATE, [{"schedule": each, "wake_at": now, "tended_by": None} for each in ids])
 
 
 def leader(connection: sa.Connection) -> str | None:
-    """The living owner who keeps the gateways' time."""
+    """The live owner that runs the gateways' schedules, if there is one."""
     holder = connection.scalar(sa.select(duties.c.owner).where(duties.c.name == _LEADER))
     return holder if holder in owners.living(connection) else None
 
 
 def has_scheduler(connection: sa.Connection, row: ScheduleRow) -> bool:
-    """Whether a living process keeps the schedule's time, or is about to."""
+    """Whether a live process runs this schedule, or is about to."""
     return row.owner in owners.living(connection) or leader(connection) is not None
 
 
 def become_leader(connection: sa.Connection, owner: str) -> bool:
+    """Makes `owner` the leader if there is none. Returns whether it is the leader now."""
     lock(connection)
     if (holder := leader(connection)) is None:
         upsert(connection, duties, [{"name": _LEADER, "owner": owner}])
@@ -275,7 +276,7 @@ def become_leader(connection: sa.Connection, owner: str) -> bool:
 
 
 def add_notices(connection: sa.Connection, uris: Collection[str], now: float) -> None:
-    """Every timekeeper reads each, so they are kept for a minute."""
+    """Reports paths as ready. The rows are kept for a minute, so that every scheduler sees them."""
     if uris:
         lock(connection)
         connection.execute(notices.delete().where(notices.c.created_at < now - 60))

@@ -1,4 +1,4 @@
-"""Whether an app's files hold a secret, as a `job.properties` with a password does."""
+"""Searches an app's files for secrets, such as a password in job.properties, to decide on encryption."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -66,13 +66,13 @@ def _has_secret(name: str, text: str) -> bool:
     lines = _XML_PAIR.sub("=", text).splitlines() if name.endswith(".xml") else text.splitlines()
     pairs = (pair for line in filter(_LIKELY.search, lines) for pair in _PAIR.finditer(line))
     # The search by line is for comments, and for files that nothing here can parse.
-    return any(_is_given(pair, name) and is_secret(pair["name"]) for pair in pairs) or _parsed_has_secret(
-        name, text
-    )
+    return any(
+        _has_literal_value(pair, name) and is_secret(pair["name"]) for pair in pairs
+    ) or _parsed_has_secret(name, text)
 
 
 def _parsed_has_secret(name: str, text: str) -> bool:
-    """By the rules that a run has, whatever the file's layout."""
+    """Applies the rules that a run uses to the parsed file, whatever its layout."""
     with suppress(*_UNREADABLE):
         if name.endswith(".xml"):
             return bool(secrets_of(_parse_xml(text)))
@@ -90,8 +90,8 @@ def _element(node: ElementTree.Element) -> Element:
     return Element(node.tag.rpartition("}")[2], text, node.attrib, tuple(map(_element, node)))
 
 
-def _is_given(pair: re.Match[str], file: str) -> bool:
-    """Whether the value stands there itself, and not a variable or a word of a sentence."""
+def _has_literal_value(pair: re.Match[str], file: str) -> bool:
+    """Whether the value is written out, and is not a variable or a word of a sentence."""
     value, between = pair["value"], pair.string[pair.end("name") : pair.start("value")]
     is_key = pair["name"].startswith("-") or (
         file.endswith(".properties") and not pair.string[: pair.start()].strip()

@@ -20,7 +20,7 @@ from rayflow.store.secret_scan import MARK, MOST_READ, SUFFIXES, holds_secret
 from rayflow.store.storage import Storage
 
 Contents = Mapping[str, Path | bytes]
-"""What goes in, by its path in the archive."""
+"""The files to pack, by their paths in the archive."""
 
 
 def save(storage: Storage, contents: Contents) -> str:
@@ -38,20 +38,20 @@ def name_of(archive: BufferedRandom | BufferedReader | BytesIO) -> str:
 
 
 def save_packed(storage: Storage, file: BufferedRandom | BufferedReader) -> str:
-    """For an archive that `pack` has written."""
+    """Like `save`, for an archive that `pack` has written."""
     snapshot = name_of(file)
-    if not (storage.keep(key_of(snapshot)) and _is_whole(storage, snapshot)):
-        fitting = storage.encrypting() if _holds_secret(file) else storage
+    if not (storage.keep(key_of(snapshot)) and _is_intact(storage, snapshot)):
+        target = storage.encrypting() if _holds_secret(file) else storage
         file.seek(0)
-        fitting.upload(key_of(snapshot), file)
+        target.upload(key_of(snapshot), file)
     return snapshot
 
 
-def encrypt_if_secret(storage: Storage, snapshot: str, is_known_to_be: bool) -> None:
-    """For one that may have been stored in the clear."""
+def encrypt_if_secret(storage: Storage, snapshot: str, is_known_secret: bool) -> None:
+    """Encrypts a snapshot that is stored in the clear, if it holds a secret."""
     with tempfile.TemporaryFile() as buffer:
-        is_clear = not storage.is_encrypted(key := key_of(snapshot)) and _is_whole(storage, snapshot, buffer)
-        if is_clear and (is_known_to_be or _holds_secret(buffer)):
+        is_clear = not storage.is_encrypted(key := key_of(snapshot)) and _is_intact(storage, snapshot, buffer)
+        if is_clear and (is_known_secret or _holds_secret(buffer)):
             storage.encrypt(key)
 
 
@@ -69,7 +69,7 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
 
 
 def process_cache() -> Path:
-    """Where this process unpacks snapshots. It goes with the process, since they are in the clear there."""
+    """Where this process unpacks snapshots. They are in the clear there, so it is deleted at exit."""
     return Path(_temporary_folder().name, "code")
 
 
@@ -104,7 +104,7 @@ def unpack(storage: Storage, snapshot: str, cache: Path) -> Path:
         return folder
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as staging, tempfile.TemporaryFile(dir=cache) as buffer:
-        if not _is_whole(storage, snapshot, buffer):
+        if not _is_intact(storage, snapshot, buffer):
             raise DamagedError(key_of(snapshot), "run or deploy the same code again, which writes it anew")
         (fresh := Path(staging, "code")).mkdir()
         with zipfile.ZipFile(buffer) as archive:
@@ -118,8 +118,8 @@ def unpack(storage: Storage, snapshot: str, cache: Path) -> Path:
     return folder
 
 
-def _is_whole(storage: Storage, snapshot: str, copy: IO[bytes] | None = None) -> bool:
-    """Whether the stored archive has the hash that it is named by."""
+def _is_intact(storage: Storage, snapshot: str, copy: IO[bytes] | None = None) -> bool:
+    """Whether the stored archive has the hash that it is named by. Also writes the archive to `copy`."""
     found = hashlib.sha256()
     with suppress(DamagedError):
         for block in storage.blocks(key_of(snapshot)):

@@ -1,6 +1,6 @@
-"""The journal of changes to the runs that a schedule, an SLA or a listener cares about.
+"""A queue of status changes, for the runs that a schedule, an SLA or a notification URL depends on.
 
-A change is noted in the transaction that makes it, so none is lost while no timekeeper is running.
+A change is queued in the transaction that makes it, so none is lost while no scheduler is running.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -28,7 +28,7 @@ class StatusChange:
     node: str
     """Empty for the run itself."""
     status: str
-    """An action's is as Oozie's notifications give it: `S:RUNNING`, or `T:` and its transition."""
+    """For an action, as in Oozie's notifications: `S:RUNNING`, or `T:` and its transition."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ _PARENT = sa.select(runs.c.parent_id).where(runs.c.id == sa.bindparam("run"))
 
 
 def start_watching(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str | None) -> None:
-    """Watches a new or reopened run, if anything asks for that. A contact that is no address is refused."""
+    """Starts queueing a new or reopened run's changes, if anything needs them. Refuses bad contacts."""
     nodes, params = spec.workflow.nodes.values(), spec.params
     of_actions = bool(params.get(ACTION_URL)) or any(isinstance(n, Action) and n.sla for n in nodes)
     # A sub-workflow's failure is its parent's to report.
@@ -74,17 +74,17 @@ def record_run_status(connection: sa.Connection, run_id: str, status: RunStatus)
 
 
 def record_node_statuses(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
-    news = [
+    statuses = [
         (record.name, f"T:{record.transition}" if record.transition else f"S:{record.status}")
         for record in records
         if record.reached and record.status is not ActionStatus.PREP
     ]
-    if news and (watch := get_watch(connection, run_id)) and watch.of_actions:
-        _insert(connection, run_id, watch.scope, news)
+    if statuses and (watch := get_watch(connection, run_id)) and watch.of_actions:
+        _insert(connection, run_id, watch.scope, statuses)
 
 
-def _insert(connection: sa.Connection, run_id: str, scope: str, news: Iterable[tuple[str, str]]) -> None:
-    rows = [{"run_id": run_id, "scope": scope, "node": node, "status": status} for node, status in news]
+def _insert(connection: sa.Connection, run_id: str, scope: str, statuses: Iterable[tuple[str, str]]) -> None:
+    rows = [{"run_id": run_id, "scope": scope, "node": node, "status": status} for node, status in statuses]
     connection.execute(changes.insert(), rows)
 
 
@@ -102,5 +102,5 @@ def save_seen(connection: sa.Connection, run_id: str, seen: Mapping[str, str]) -
 
 
 def in_scope(query: Query, table: sa.FromClause, scope: str | None) -> Query:
-    """Only the rows of one job, or with None, all."""
+    """Restricts a query to one job's rows. None keeps all rows."""
     return query if scope is None else query.where(table.c.scope == scope)

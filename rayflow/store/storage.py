@@ -6,9 +6,9 @@ import shutil
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from io import BytesIO
+from io import BufferedReader, BytesIO, RawIOBase
 from pathlib import Path
 from secrets import token_hex
 from typing import IO, Any, Self
@@ -25,11 +25,30 @@ class StorageError(RayflowError, OSError):
     """The storage cannot be reached, or refuses. The same request may succeed later."""
 
 
+class _Concatenation(RawIOBase):
+    def __init__(self, buffers: Iterable[Any]) -> None:
+        self._buffers, self._rest = iter(buffers), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, target: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._buffers, b"")).cast("B")
+        size = min(len(target), len(self._rest))
+        target[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
+
+
+def as_file(buffers: Iterable[Any]) -> IO[bytes]:
+    """A file that reads these buffers in turn. Unlike `BytesIO`, it does not copy them first."""
+    return BufferedReader(_Concatenation(buffers))
+
+
 class Storage(ABC):
-    """What a worker may do with it. A missing key is a `FileNotFoundError`."""
+    """The operations that workers have too. A missing key raises `FileNotFoundError`."""
 
     find_key: Callable[[str | None], encryption.Key]
-    """By its id, or with None the one to encrypt with. Whoever opens the storage sets it."""
+    """Returns a key by id, or for None the key to encrypt with. Set when the storage is opened."""
     _must_encrypt: Callable[[], bool] | None = None
 
     @abstractmethod
@@ -39,7 +58,7 @@ class Storage(ABC):
     def upload_raw(self, key: str, source: IO[bytes]) -> None: ...
 
     def encrypting(self, when: Callable[[], bool] = lambda: True) -> Self:
-        """The same storage, in which files are encrypted as they are written. Logs never are."""
+        """Returns a view of this storage that encrypts files while `when()` is true, but never logs."""
         other = copy.copy(self)
         other._must_encrypt = when
         return other
@@ -71,8 +90,9 @@ class Storage(ABC):
 
     def upload(self, key: str, source: IO[bytes]) -> None:
         """The file is whole and durable when this returns, and never visible before."""
-        is_secret = self._must_encrypt and self._must_encrypt()
-        self.upload_raw(key, encryption.encrypting(self.find_key(None), source) if is_secret else source)
+        if self._must_encrypt and self._must_encrypt():
+            source = as_file(encryption.encrypt_file(self.find_key(None), source))
+        self.upload_raw(key, source)
 
     def is_encrypted(self, key: str) -> bool:
         return self.read_raw(key, 0, len(encryption.FILE_MARK)) == encryption.FILE_MARK
@@ -97,7 +117,7 @@ class Storage(ABC):
         self.upload(key, BytesIO(data))
 
     def keep(self, key: str) -> bool:
-        """Whether the file exists. Where that is cheap, it then counts as new to a purge."""
+        """Whether the file exists. On a local disk this also touches it, so that a purge spares it."""
         try:
             self.read_raw(key, size=1)
         except FileNotFoundError:
@@ -106,22 +126,22 @@ class Storage(ABC):
 
 
 class DirectStorage(Storage):
-    """Storage that this process can reach by itself."""
+    """Storage that this process reaches directly, and not through the runner."""
 
     @abstractmethod
     def exists(self, key: str) -> bool: ...
 
     @abstractmethod
     def listing(self, folder: str) -> dict[str, float]:
-        """What lies straight in it, and when each file was written."""
+        """The names directly in a folder, each with the time that it was written."""
 
     @abstractmethod
     def files(self, folder: str, parts: Collection[str] | None = None) -> list[str]:
-        """The keys under a run's folder. With `parts`, only those of each node's logs with these names."""
+        """The keys under a run's folder. With `parts`, only each node's logs of these names."""
 
     @abstractmethod
     def change_log(self, key: str, change: Callable[[bytes], bytes]) -> None:
-        """For a key from `files`. `change` is given a piece at a time, and must keep its size."""
+        """Rewrites a log from `files` in place. `change` gets a piece at a time, and keeps its size."""
 
     @abstractmethod
     def log_size(self, key: str) -> int:
@@ -152,7 +172,7 @@ class FolderStorage(DirectStorage):
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        _sync(path.parent)
+        sync_folder(path.parent)
 
     def append(self, key: str, data: bytes) -> None:
         path = self.root / key
@@ -203,10 +223,10 @@ def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        _sync(folder.parent)
+        sync_folder(folder.parent)
 
 
-def _sync(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     """A synced file can still vanish in a power cut unless the entry that names it is synced too."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -229,7 +249,7 @@ class ObjectStorage(DirectStorage):
 
     @contextmanager
     def _at(self, key: str) -> Iterator[str]:
-        """Gives the key's path. Each client has errors of its own, and callers expect an `OSError`."""
+        """Yields the key's path, and turns each client's own errors into an `OSError`."""
         try:
             yield f"{self._root.rstrip('/')}/{key}"
         except FileNotFoundError:
@@ -253,7 +273,7 @@ class ObjectStorage(DirectStorage):
                 with self._at(key):
                     file.write(block)
         except BaseException:
-            with suppress(Exception):  # The first error is the one to tell.
+            with suppress(Exception):  # The first error is the one to report.
                 file.discard()
             file.closed = True  # Closing it, as its finaliser would, publishes the part that was written.
             raise

@@ -25,13 +25,12 @@ class Store:
     database: Database
     storage: DirectStorage
     id: str
-    """Tells this store from any other. A file of this name in storage tells a worker that it shares it."""
+    """Identifies this store. A worker that finds a file of this name in storage can use that directly."""
 
     @classmethod
     def of(cls, settings: "Settings") -> "Store":
-        store = cls.open(
-            settings.database, settings.storage, MasterKey(settings.secret_key, settings.key_file)
-        )
+        master_key = MasterKey(settings.secret_key, settings.key_file)
+        store = cls.open(settings.database, settings.storage, master_key)
         clear_secrets.remove_unpacked_code(settings.home)
         return store
 
@@ -51,13 +50,13 @@ class Store:
         store = cls(database, open_storage(storage_url), f"store-{number:016x}")
         store.storage.find_key = store.find_key
         if not store.storage.exists(store.id):
-            store._mark(storage_url)
+            store._claim_storage(storage_url)
         if clear_until is not None:
-            clear_secrets.encrypt(store, clear_until)
+            clear_secrets.encrypt(database, store.storage, clear_until)
         return store
 
     def find_key(self, key_id: str | None) -> Key:
-        """With None, the one to encrypt with. Not from inside a transaction that writes."""
+        """Returns a key by id, or for None the key to encrypt with. Do not call it in a write transaction."""
         if key_id:
             return self.database.keyring.find(key_id)
         if keys := self.database.keyring.unlocked():
@@ -66,7 +65,7 @@ class Store:
             return self.database.keyring.newest(connection)
 
     def keys_for(self, snapshot: str, *, has_secrets: bool) -> tuple[Key, ...]:
-        """For a worker that has no runner to ask, if it is to read or write what is encrypted."""
+        """The keys for a worker task that has no runner to ask. Empty if it handles nothing encrypted."""
         if not (has_secrets or self.storage.is_encrypted(snapshots.key_of(snapshot))):
             return ()
         self.find_key(None)
@@ -75,8 +74,8 @@ class Store:
     def rotate_key(self) -> None:
         self.database.keyring.rotate(self.database.write, named_secrets.encrypt_again)
 
-    def _mark(self, storage_url: str) -> None:
-        """Hosts that share a database and not its storage would each lack the others' code and logs."""
+    def _claim_storage(self, storage_url: str) -> None:
+        """Marks the storage as this database's. Refuses if the database already uses another one."""
         with self.database.write() as connection:
             connection.execute(counters.select().where(counters.c.name == "store").with_for_update())
             has_storage = connection.scalar(sa.select(counters.c.value).where(counters.c.name == "storage"))

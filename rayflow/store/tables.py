@@ -1,4 +1,4 @@
-"""The tables of runs. A change here needs a revision in `migrations/versions`."""
+"""Every SQL table. A change here needs a revision in `migrations/versions`."""
 
 from typing import Any
 
@@ -14,17 +14,27 @@ from rayflow.model.slot import CoordinatorProgress, Slot
 from rayflow.store.column_types import EncryptableText, JsonModel
 
 metadata = sa.MetaData()
+_SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
-counters = sa.Table(
+
+def _table(name: str, *parts: sa.schema.SchemaItem, **options: Any) -> sa.Table:
+    return sa.Table(name, metadata, *parts, **options)
+
+
+def _reference(name: str, table: str, **options: Any) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+# Runs
+
+counters = _table(
     "counters",
-    metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("value", sa.BigInteger, nullable=False),
 )
 
-owners = sa.Table(
+owners = _table(
     "owners",
-    metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("machine", sa.Text, nullable=False),
     sa.Column("pid", sa.Integer, nullable=False),
@@ -33,9 +43,8 @@ owners = sa.Table(
     sa.Column("expires_at", sa.Double, nullable=False),
 )
 
-runs = sa.Table(
+runs = _table(
     "runs",
-    metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("serial", sa.BigInteger, nullable=False, unique=True),
     sa.Column("name", sa.Text, nullable=False),
@@ -44,7 +53,7 @@ runs = sa.Table(
     sa.Column("nominal_time", sa.Double, nullable=False),
     # The workflow or schedule that started it.
     sa.Column("parent_id", sa.Text),
-    # The run whose owner owns this one too: itself, unless it is a sub-workflow.
+    # The top-level run, which shares its owner with its sub-workflows. For that run, its own id.
     sa.Column("root_id", sa.Text, nullable=False),
     # How many times it was rerun.
     sa.Column("number", sa.Integer, nullable=False),
@@ -65,31 +74,24 @@ runs = sa.Table(
 )
 
 
-def _run_id(**options: Any) -> sa.Column[str]:
-    return sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), **options)
-
-
 # Apart from `runs`, because it is large and that row is rewritten at every commit.
-specs = sa.Table(
+specs = _table(
     "specs",
-    metadata,
-    _run_id(primary_key=True),
+    _reference("run_id", "runs", primary_key=True),
     sa.Column("spec", JsonModel(RunSpec), nullable=False),
 )
 
-nodes = sa.Table(
+nodes = _table(
     "nodes",
-    metadata,
-    _run_id(primary_key=True),
+    _reference("run_id", "runs", primary_key=True),
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("record", JsonModel(NodeRecord), nullable=False),
 )
 
-commands = sa.Table(
+commands = _table(
     "commands",
-    metadata,
     sa.Column("id", sa.Integer, primary_key=True),
-    _run_id(nullable=False),
+    _reference("run_id", "runs", nullable=False),
     sa.Column("verb", sa.Text, nullable=False),
     sa.Column("arguments", JsonModel(dict[str, Any]), nullable=False),
     sa.Column("user", sa.Text, nullable=False),
@@ -101,10 +103,9 @@ commands = sa.Table(
     sqlite_autoincrement=True,
 )
 
-fan_outs = sa.Table(
+fan_outs = _table(
     "fan_outs",
-    metadata,
-    _run_id(primary_key=True),
+    _reference("run_id", "runs", primary_key=True),
     sa.Column("node", sa.Text, primary_key=True),
     sa.Column("state", JsonModel(FanOutState), nullable=False),
     sa.Column("running", JsonModel(dict[int, tuple[str, str, float]]), nullable=False),
@@ -121,18 +122,16 @@ def _of_a_fan_out() -> list[sa.schema.SchemaItem]:
 
 
 # Only chunks with open or failed subtasks have a row. Masks are deflated and in base 64.
-chunks = sa.Table(
+chunks = _table(
     "chunks",
-    metadata,
     *_of_a_fan_out(),
     sa.Column("chunk", JsonModel(Chunk), nullable=False),
     sa.Column("open", JsonModel(list[tuple[RetryState, str]]), nullable=False),
     sa.Column("failed", JsonModel(dict[int, str]), nullable=False),
 )
 
-segments = sa.Table(
+segments = _table(
     "segments",
-    metadata,
     *_of_a_fan_out(),
     sa.Column("round", sa.Integer, nullable=False),
     sa.Column("rows", sa.Integer, nullable=False),
@@ -142,23 +141,20 @@ segments = sa.Table(
 )
 
 
-def _reference(name: str, table: str, **options: Any) -> sa.Column[str]:
-    return sa.Column(name, sa.Text, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
-
+# Schedules and alerts
 
 # A coordinator or a bundle. Its name, status and owner are in `runs`, and its code in `specs`.
-schedules = sa.Table(
+schedules = _table(
     "schedules",
-    metadata,
     _reference("id", "runs", primary_key=True),
     sa.Column("app", sa.Text),
-    # Counts the changes of its definition, so that work done for an older one is known for stale.
+    # Counts the changes of the definition, so that work done for an older revision can be discarded.
     sa.Column("revision", sa.Integer, nullable=False),
     # The latest version of its app, or of its bundle, has no such schedule.
     sa.Column("retired", sa.Boolean, nullable=False),
     sa.Column("progress", JsonModel(CoordinatorProgress), nullable=False),
     sa.Column("wake_at", sa.Double),
-    # The timekeeper that is looking for its data or preparing its runs.
+    # The scheduler that is polling for its data or preparing its runs.
     sa.Column("tended_by", sa.Text),
     sa.Index("schedules_by_app", "app", unique=True),
     sa.Index("schedules_by_wake", "wake_at"),
@@ -166,16 +162,14 @@ schedules = sa.Table(
 )
 
 # Apart from `schedules`, because it is large and that row is rewritten for every slot.
-coordinators = sa.Table(
+coordinators = _table(
     "coordinators",
-    metadata,
     _reference("id", "schedules", primary_key=True),
     sa.Column("definition", JsonModel(Coordinator), nullable=False),
 )
 
-slots = sa.Table(
+slots = _table(
     "slots",
-    metadata,
     _reference("schedule_id", "schedules", primary_key=True),
     sa.Column("number", sa.BigInteger, primary_key=True),
     # These five repeat parts of `slot`, to be searched by.
@@ -191,19 +185,17 @@ slots = sa.Table(
     sa.Index("slots_by_status", "schedule_id", "status", "number"),
 )
 
-# Which row of `owners` holds a duty that only one process has at a time.
-duties = sa.Table(
+# Leader election: which row of `owners` has a role that only one process may have at a time.
+duties = _table(
     "duties",
-    metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("owner", sa.Text, nullable=False),
 )
 
-# Paths that are said to be ready, until the timekeeper has looked.
-notices = sa.Table(
+# Paths that users have reported as ready, so that schedulers check them at once.
+notices = _table(
     "notices",
-    metadata,
-    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", _SERIAL, primary_key=True),
     sa.Column("uri", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     sqlite_autoincrement=True,
@@ -211,9 +203,8 @@ notices = sa.Table(
 
 # The runs whose changes matter to a schedule, an SLA or a listener. Here and below, `scope` is the job
 # that was submitted: the bundle, coordinator or workflow at the top.
-watches = sa.Table(
+watches = _table(
     "watches",
-    metadata,
     _reference("run_id", "runs", primary_key=True),
     sa.Column("scope", sa.Text, nullable=False),
     sa.Column("of_run", sa.Boolean, nullable=False),
@@ -222,11 +213,10 @@ watches = sa.Table(
     sa.Column("seen", JsonModel(dict[str, str]), nullable=False),
 )
 
-# Written with the change itself, and deleted with what follows from it.
-changes = sa.Table(
+# Status changes. A row is written with its change, and deleted when a scheduler has acted on it.
+changes = _table(
     "changes",
-    metadata,
-    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", _SERIAL, primary_key=True),
     sa.Column("run_id", sa.Text, nullable=False),
     sa.Column("scope", sa.Text, nullable=False),
     sa.Column("node", sa.Text, nullable=False),
@@ -234,9 +224,8 @@ changes = sa.Table(
     sqlite_autoincrement=True,
 )
 
-slas = sa.Table(
+slas = _table(
     "slas",
-    metadata,
     _reference("run_id", "runs", primary_key=True),
     # An action's name or a slot's number. Empty for the run itself.
     sa.Column("part", sa.Text, primary_key=True),
@@ -252,16 +241,15 @@ slas = sa.Table(
 )
 
 # The outbox. A row stays as the record of what was sent.
-deliveries = sa.Table(
+deliveries = _table(
     "deliveries",
-    metadata,
-    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", _SERIAL, primary_key=True),
     _reference("run_id", "runs", nullable=False),
     sa.Column("scope", sa.Text, nullable=False),
     sa.Column("contact", EncryptableText, nullable=False),
     # A webhook's host and port, or "mail".
     sa.Column("route", sa.Text, nullable=False),
-    # Null for one of Oozie's notifications, whose URL says it all.
+    # Null for one of Oozie's notifications, which sends nothing but its URL.
     sa.Column("alert", JsonModel(dict[str, Any])),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
@@ -274,10 +262,11 @@ deliveries = sa.Table(
 )
 
 
-tokens = sa.Table(
+# Tokens, apps and outside jobs
+
+tokens = _table(
     "tokens",
-    metadata,
-    # Never used twice, since the record of who did what has only this name.
+    # Never reused, since the audit trail identifies a token only by this name.
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("digest", sa.Text, nullable=False, unique=True),
     sa.Column("role", sa.Text, nullable=False),
@@ -291,17 +280,15 @@ tokens = sa.Table(
     sa.Column("revoked_at", sa.Double),
 )
 
-apps = sa.Table(
+apps = _table(
     "apps",
-    metadata,
     sa.Column("name", sa.Text, primary_key=True),
     # The version that new runs take. After a rollback it is not the highest, and 0 is none.
     sa.Column("version", sa.Integer, nullable=False),
 )
 
-app_versions = sa.Table(
+app_versions = _table(
     "app_versions",
-    metadata,
     sa.Column("app", sa.Text, sa.ForeignKey("apps.name", ondelete="CASCADE"), primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("package", JsonModel(Package), nullable=False),
@@ -312,22 +299,20 @@ app_versions = sa.Table(
 )
 
 # Idempotency keys. One lasts as long as its run.
-request_keys = sa.Table(
+request_keys = _table(
     "request_keys",
-    metadata,
     # The app that was triggered, or empty for an upload.
     sa.Column("scope", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
-    _run_id(nullable=False),
+    _reference("run_id", "runs", nullable=False),
     sa.Column("digest", sa.Text),
     sa.Index("request_keys_by_run", "run_id"),
 )
 
 # The latest attempt of each action that has a callback URL or an outside job.
-outside_jobs = sa.Table(
+outside_jobs = _table(
     "outside_jobs",
-    metadata,
-    _run_id(primary_key=True),
+    _reference("run_id", "runs", primary_key=True),
     sa.Column("node", sa.Text, primary_key=True),
     sa.Column("run_number", sa.Integer, nullable=False),
     sa.Column("attempt", sa.Integer, nullable=False),
@@ -337,17 +322,15 @@ outside_jobs = sa.Table(
 )
 
 # Where callbacks can be sent. Each gateway renews its `started_at`, and the newest is handed out.
-gateways = sa.Table(
+gateways = _table(
     "gateways",
-    metadata,
     sa.Column("url", sa.Text, primary_key=True),
     sa.Column("started_at", sa.Double, nullable=False),
 )
 
 # Who changed what, where the subject is not a run: a run's changes are in `commands`.
-audit = sa.Table(
+audit = _table(
     "audit",
-    metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("user", sa.Text, nullable=False),
     sa.Column("verb", sa.Text, nullable=False),
@@ -357,18 +340,18 @@ audit = sa.Table(
 )
 
 
+# Secrets
+
 # The highest number is the one to encrypt with. See `keyring.py`.
-data_keys = sa.Table(
+data_keys = _table(
     "data_keys",
-    metadata,
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("encrypted", sa.Text, nullable=False),
 )
 
-named_secrets = sa.Table(
+named_secrets = _table(
     "named_secrets",
-    metadata,
     sa.Column("name", sa.Text, primary_key=True),
     # Repeats a part of `secret`, so that a list needs no key.
     sa.Column("kind", sa.Text, nullable=False),
@@ -378,9 +361,8 @@ named_secrets = sa.Table(
 )
 
 # What is masked in a run and its sub-workflows. Only a run that has a row here is encrypted.
-run_secrets = sa.Table(
+run_secrets = _table(
     "run_secrets",
-    metadata,
-    sa.Column("root_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    _reference("root_id", "runs", primary_key=True),
     sa.Column("secrets", JsonModel(list[str]), nullable=False),
 )

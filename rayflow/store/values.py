@@ -1,13 +1,12 @@
 """Where the values of a Python workflow are kept. To the store they are only bytes."""
 
-import io
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from rayflow.model.errors import DamagedError
 from rayflow.store import checksums
-from rayflow.store.storage import Storage, node_folder
+from rayflow.store.storage import Storage, as_file, node_folder
 
 _KEY = re.compile(r"runs/(?P<run>[\w-]+)/[\w%-]+/values/[\w-]+(\.arrow)?", re.ASCII)
 
@@ -26,9 +25,9 @@ def run_of(key: str) -> str | None:
 
 
 def save(storage: Storage, folder: str, pickled: bytes, tables: Sequence[Any]) -> None:
-    """The file `value` comes last. It has its own checksum, a line with each Arrow file's, and the pickle."""
+    """Writes the Arrow files, then `value`: its checksum, a line of the Arrow files' checksums, a pickle."""
     for number, table in enumerate(tables):
-        storage.upload(f"{folder}/{number}.arrow", io.BufferedReader(_Reader(table)))
+        storage.upload(f"{folder}/{number}.arrow", as_file([table]))
     rest = b"%b\n%b" % (b" ".join(b"%08x" % checksums.of(table) for table in tables), pickled)
     storage.write(f"{folder}/value", b"crc32 %08x\n%b" % (checksums.of(rest), rest))
 
@@ -50,23 +49,8 @@ def load(read: Callable[[str], bytes], folder: str) -> tuple[bytes, tuple[bytes,
 
 
 def save_constant(storage: Storage, run_id: str, name: str, data: bytes) -> str:
-    """For what a run's sub-workflows are called with. The name says what is in it. Returns its key."""
+    """Stores an argument of the run's sub-workflows under a name made from it, and returns its key."""
     key = f"{folder_of(run_id, '.constants')}/{name}"
     if not storage.keep(key) or storage.read(key) != data:
         storage.write(key, data)
     return key
-
-
-class _Reader(io.RawIOBase):
-    """Unlike `BytesIO`, it does not copy its buffer."""
-
-    def __init__(self, buffer: Any) -> None:
-        self._rest = memoryview(buffer).cast("B")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, target: Any) -> int:
-        size = min(len(target), len(self._rest))
-        target[:size], self._rest = self._rest[:size], self._rest[size:]
-        return size

@@ -8,7 +8,7 @@ from rayflow.oozie.coordinator.times import read_time
 
 
 def read_definition(root: Element, fields: FieldReader) -> Bundle | None:
-    """None if anything is wrong, or not yet known."""
+    """Returns None if there are errors, or if the file is only being checked."""
     name = fields.read(root, "name", str, _functions(fields))
     kick_off = fields.read(
         (root.find("controls") or root).find("kick-off-time"),

@@ -19,10 +19,10 @@ MAX_INCLUDES = 200
 
 
 @dataclass
-class Catalogue:
+class DatasetCatalog:
     fetch: Fetch | None
     datasets: dict[str, Dataset | None] = field(default_factory=dict)
-    """None for one that could not be read."""
+    """By name. The value is None for a dataset that could not be read."""
     complete: bool = True
     """Whether every included file was read, so that a name which is not here is a mistake."""
     _included: list[str] = field(default_factory=list)
@@ -80,22 +80,22 @@ def _dataset(element: Element, name: str, fields: FieldReader) -> Dataset | None
 
 
 def read_events(
-    block: Element | None, tag: str, catalogue: Catalogue, fields: FieldReader
+    block: Element | None, tag: str, catalog: DatasetCatalog, fields: FieldReader
 ) -> dict[str, Selection | None]:
-    """By name, with None for one that could not be read."""
+    """Reads `<data-in>` or `<data-out>` elements by name. The value is None for one that has errors."""
     events: dict[str, Selection | None] = {}
     for element in block.all(tag) if block else ():
         name = element.attributes.get("name", "")
         if name in events:
             fields.diagnostics.error(element, f"there are two <{tag}> named '{name}'")
-        events[name] = _selection(element, name, catalogue, fields)
+        events[name] = _selection(element, name, catalog, fields)
     return events
 
 
-def _selection(element: Element, name: str, catalogue: Catalogue, fields: FieldReader) -> Selection | None:
+def _selection(element: Element, name: str, catalog: DatasetCatalog, fields: FieldReader) -> Selection | None:
     wanted = fields.read(element, "dataset", str)
-    if wanted is not None and wanted not in catalogue.datasets and catalogue.complete:
-        hint = did_you_mean(wanted, catalogue.datasets)
+    if wanted is not None and wanted not in catalog.datasets and catalog.complete:
+        hint = did_you_mean(wanted, catalog.datasets)
         fields.diagnostics.error(element, f"there is no dataset '{wanted}'{hint}")
     singles, ends = element.all("instance"), element.all("start-instance") + element.all("end-instance")
     if len(ends) != (0 if singles else 2):
@@ -107,7 +107,7 @@ def _selection(element: Element, name: str, catalogue: Catalogue, fields: FieldR
         if not each.text.strip():
             fields.diagnostics.error(each, f"<{each.tag}> is empty", "E1021")
     templates = [fields.first_pass(each, INSTANCE_SIGNATURES) for each in singles or ends]
-    dataset = catalogue.datasets.get(wanted or "")
+    dataset = catalog.datasets.get(wanted or "")
     if dataset is None or None in templates:
         return None
     if (keep := element.attributes.get("nocleanup", "false").strip()) not in ("true", "1", "false", "0"):

@@ -1,4 +1,4 @@
-"""Reads the values of one file, noting what is wrong with each and carrying on."""
+"""Evaluates and parses the attributes and texts of one file, collecting errors as it goes."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -23,7 +23,7 @@ _READS_PROPERTIES = ("coord:conf", "coord:user", "hadoop:conf", "bundle:conf")
 
 
 class FieldReader:
-    """A method gives None where the value is wrong, or depends on properties and there are none yet."""
+    """A method returns None if the value is wrong, or needs properties and the file is only being checked."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class FieldReader:
         """The variables that have been reported. Each is named once, however many values need it."""
 
     def of_file(self, path: str) -> "FieldReader":
-        """For an included file. Its problems go into the same lists."""
+        """Returns a reader for an included file, which reports into the same lists."""
         inner = copy(self)
         inner.diagnostics = replace(self.diagnostics, path=path)
         return inner
@@ -56,7 +56,7 @@ class FieldReader:
         return anywhere(self.properties, self.processing_zone)
 
     def are_set(self, where: Element, variables: Iterable[str]) -> bool:
-        """Reports those that are not."""
+        """Whether all the variables are set. Reports each missing one once."""
         lacking = [] if self.checking else [name for name in variables if name not in self.properties]
         for name in lacking:
             if name not in self._unset:
@@ -65,7 +65,7 @@ class FieldReader:
         return not lacking
 
     def unsupported(self, where: Element, message: str) -> None:
-        """Valid for Oozie, so only a warning until it is submitted."""
+        """Reports what only Oozie can do: a warning in a check, and an error on submission."""
         if self.checking:
             self.diagnostics.warn(where, message)
         else:
@@ -79,7 +79,7 @@ class FieldReader:
         functions: el.Functions | None = None,
         render: Callable[[str, Mapping[str, str], el.Functions], str] = el.render,
     ) -> T | None:
-        """An attribute, or with None the element's text."""
+        """Evaluates and parses an attribute, or the element's text if `attribute` is None."""
         if where is None:
             return None
         if (template := where.text if attribute is None else where.attributes.get(attribute)) is None:
@@ -101,7 +101,7 @@ class FieldReader:
     def first_pass(
         self, where: Element | None, later: el.Functions, variables: tuple[str, ...] = ()
     ) -> str | None:
-        """An element's text, with all filled in but these functions and variables."""
+        """Evaluates an element's text, but leaves the `later` functions and `variables` in place."""
         known = {**self.functions, **later}
         if where is None or not self._can_evaluate(where, where.text, known, variables):
             return None
@@ -116,7 +116,7 @@ class FieldReader:
             return None
 
     def calls(self, where: Element, template: str, functions: el.Functions) -> el.Uses | None:
-        """What a template uses, if it can be read and all of its calls can work."""
+        """Returns what a template uses. If it is malformed or misuses a function, reports that instead."""
         try:
             used = el.uses(template)
         except el.ELError as error:
@@ -136,12 +136,12 @@ class FieldReader:
     def period(
         self, where: Element | None, attribute: str | None, parse: Callable[[str, Period], T]
     ) -> T | None:
-        """For a frequency or a timeout. `parse` also gets one of the units that the number counts."""
+        """Reads a frequency or a timeout. `parse` also gets the unit that the number counts."""
         units = [Period(60, Unit.SECOND)]
         return self.read(where, attribute, lambda text: parse(text, units[-1]), in_frequency(units.append))
 
     def time(self, where: Element, attribute: str) -> datetime | None:
-        """One that follows a coordinator's start, which has settled the processing zone."""
+        """Reads a time, and warns if its offset is not the processing zone's. Read the start first."""
 
         def parse(text: str) -> datetime:
             if (written := zone_written(text)) not in ("UTC", self.processing_zone) and not self.checking:

@@ -99,13 +99,13 @@ def anywhere(properties: Mapping[str, str], processing_zone: str = "UTC") -> el.
     }
 
 
-def in_frequency(note_unit: Callable[[Period], None]) -> el.Functions:
-    """As in Oozie, each gives a plain number and notes its unit aside, so `coord:days(1) * 2` is two days."""
+def in_frequency(record_unit: Callable[[Period], None]) -> el.Functions:
+    """As in Oozie, each returns a number and records its unit, so `coord:days(1) * 2` is two days."""
 
     def count(factor: int, unit: Period, n: int) -> int:
         if n < 1:
             raise InputError(f"the number of periods must be at least 1, not {n}")
-        note_unit(unit)
+        record_unit(unit)
         return n * factor
 
     return {name: el.Function(partial(count, *meaning), (int,)) for name, meaning in _FREQUENCIES.items()}

@@ -12,14 +12,14 @@ from rayflow.oozie.coordinator.instances import InstanceResolver, Search
 Exists = Callable[[str], bool]
 
 _MOST_NAMED = 20
-"""Lacking paths per input. Beyond them it is plain that the input is not ready, so no more are looked at."""
+"""The most missing paths that are listed for one input. No more are checked after that."""
 
 
 @dataclass(frozen=True, slots=True)
 class Readiness:
     ready: bool
     inputs: Mapping[str, tuple[str, ...]]
-    """By the name of an input or of a part of the logic. A search that found too little is left out."""
+    """The instances, by input or named part of the logic. An incomplete search is left out."""
     missing: tuple[str, ...]
 
 
@@ -40,7 +40,7 @@ def instances_of(coordinator: Coordinator, selection: Selection, slot: Slot) -> 
 
 
 class SlotInputs:
-    """What one slot waits for. Making it raises `InputError` if the definition does not work at that time."""
+    """The inputs that one slot waits for. Raises `InputError` if they cannot be resolved for its time."""
 
     def __init__(self, coordinator: Coordinator, slot: Slot) -> None:
         schedule = coordinator.schedule
@@ -59,7 +59,7 @@ class SlotInputs:
                 ]
 
     def assess(self, exists: Exists, waited: float) -> Readiness:
-        """`waited` is the seconds since the slot began to wait."""
+        """Checks whether the inputs exist. `waited` is the seconds since the slot began to wait."""
         wanted = {name: list(self._wanted(name, exists)) for name in self.named}
         assessment = _Assessment(wanted, exists, waited)
         ready = assessment.meet(self._logic) is not None
@@ -91,11 +91,11 @@ class _Assessment:
         self.parts: dict[str, tuple[str, ...]] = {}
         self.used: set[str] = set()
         self.missing: list[str] = []
-        self._patient = False
+        self._still_waiting = False
         """Whether the part that was last found unmet is still within its `wait`."""
 
     def meet(self, logic: Logic) -> tuple[str, ...] | None:
-        """The instances that meet it, or None if it is not met."""
+        """Returns the instances that satisfy `logic`, or None if it is not satisfied."""
         known = len(self.missing)
         if isinstance(logic, Enough):
             uris = self._enough(logic)
@@ -110,16 +110,16 @@ class _Assessment:
         return uris
 
     def _first(self, parts: Sequence[Logic]) -> tuple[str, ...] | None:
-        """A later part is not turned to while an earlier one is still given time."""
+        """Evaluates an `or`. A later part is not tried while an earlier one is within its `wait`."""
         for part in parts:
-            if (uris := self.meet(part)) is not None or self._patient:
+            if (uris := self.meet(part)) is not None or self._still_waiting:
                 return uris
         return None
 
     def _all(self, parts: Sequence[Logic]) -> tuple[str, ...] | None:
-        outcomes = [(self.meet(part), self._patient) for part in parts]
-        if unmet := [patient for uris, patient in outcomes if uris is None]:
-            self._patient = unmet[0]  # Oozie looks no further than the first.
+        outcomes = [(self.meet(part), self._still_waiting) for part in parts]
+        if unmet := [still_waiting for uris, still_waiting in outcomes if uris is None]:
+            self._still_waiting = unmet[0]  # Oozie looks no further than the first.
             return None
         # Oozie lists the last part's instances first.
         return tuple(uri for uris, _ in outcomes[::-1] for uri in uris or ())
@@ -138,8 +138,8 @@ class _Assessment:
                 lacking.append(f"up to {len(first) - seen + 1:,} more of '{logic.inputs[0]}'")
                 break
         settles = logic.at_least is not None and len(found) >= logic.at_least
-        self._patient = self._waited < logic.patience
-        if lacking and (self._patient or not settles):
+        self._still_waiting = self._waited < logic.patience
+        if lacking and (self._still_waiting or not settles):
             self.missing += lacking
             return None
         self.used.update(logic.inputs)

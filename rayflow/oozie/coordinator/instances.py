@@ -46,7 +46,7 @@ class Search:
 
     text: str
     skip: int
-    """How many of those that exist to pass over."""
+    """How many existing instances to skip."""
     take: int
     origin: int
     reach: int | None
@@ -60,7 +60,7 @@ class Search:
 
 
 @dataclass(frozen=True, slots=True)
-class _Call:
+class _DeferredCall:
     name: str
     number: int = 0
     more: tuple[int, ...] = ()
@@ -68,7 +68,7 @@ class _Call:
 
 
 class InstanceResolver:
-    """A dataset as seen from one slot."""
+    """Resolves a dataset's instances for one slot."""
 
     def __init__(
         self, dataset: Dataset, coordinator: Coordinator, *, nominal_time: datetime, actual_time: datetime
@@ -81,11 +81,11 @@ class InstanceResolver:
         self._processing_zone = coordinator.schedule.processing_zone
         self._grid = dataset.grid
         self._current = self._grid.index(nominal_time)
-        self._calls: list[_Call] = []
+        self._calls: list[_DeferredCall] = []
         self._plain = anywhere(self._properties, self._processing_zone)
 
     def select(self, selection: Selection) -> list[datetime | Search]:
-        """A range is newest first. Instances before the initial one are left out."""
+        """Lists the instances, a range newest first. Those before the initial one are left out."""
         try:
             if selection.is_range:
                 return self._range(*map(self._end_of_range, selection.instances))
@@ -101,9 +101,9 @@ class InstanceResolver:
         return el.render(self.dataset.uri, {**self._properties, **texts}, self._plain)
 
     def evaluate(self, template: str, *, echo: bool = False) -> str:
-        """A call that text cannot answer is noted instead. With `echo`, every naming function's call is."""
+        """Calls such as `coord:latest` are deferred to `_calls`. With `echo`, so is `coord:current`."""
         self._calls = []
-        calls = {name: partial(self._note, name) for name in _NAMING}
+        calls = {name: partial(self._defer, name) for name in _NAMING}
         functions = {f"coord:{name}": el.Function(call, _NAMING[name]) for name, call in calls.items()}
         if not echo:
             functions["coord:current"] = el.Function(lambda n: self._listed(n, n), (int,))
@@ -114,10 +114,10 @@ class InstanceResolver:
         functions["coord:tzOffset"] = el.Function(self._tz_offset)
         return el.render(template, self._properties, {**self._plain, **functions}).strip()
 
-    def _note(self, name: str, *arguments: int | str) -> str:
+    def _defer(self, name: str, *arguments: int | str) -> str:
         numbers = [each for each in arguments if isinstance(each, int)] or [0]
         text = next((each for each in arguments if isinstance(each, str)), "")
-        self._calls.append(_Call(name, numbers[0], tuple(numbers[1:]), text))
+        self._calls.append(_DeferredCall(name, numbers[0], tuple(numbers[1:]), text))
         return ""
 
     def _single(self, template: str) -> list[datetime | Search]:
@@ -135,12 +135,12 @@ class InstanceResolver:
             return [self._search(call.name.removesuffix("Range"), call.number, *call.more)]
         raise InputError(f"coord:{call.name} can only be a <start-instance>")
 
-    def _end_of_range(self, template: str) -> _Call:
+    def _end_of_range(self, template: str) -> _DeferredCall:
         if self.evaluate(template, echo=True) or len(self._calls) != 1 or "Range" in self._calls[0].name:
             raise InputError(f"an end of a range is one call, such as ${{coord:current(0)}}, not {template}")
         return self._calls[0]
 
-    def _range(self, start: _Call, end: _Call) -> list[datetime | Search]:
+    def _range(self, start: _DeferredCall, end: _DeferredCall) -> list[datetime | Search]:
         anchored = start.name == "absolute" or start.name in _BOUNDARIES
         if end.name != ("current" if anchored else start.name):
             needed = "current" if anchored else start.name
@@ -160,7 +160,7 @@ class InstanceResolver:
             return [self._search(start.name, first, end.number, *end.more)]
         return [*self._between(first, end.number)]
 
-    def _anchor(self, call: _Call) -> int:
+    def _anchor(self, call: _DeferredCall) -> int:
         """The instance that a fixed time names, counted from the current one."""
         if unit := _BOUNDARIES.get(call.name):
             tz = self._grid.tz
@@ -214,7 +214,7 @@ class InstanceResolver:
         return self._listed(steps, steps)
 
     def _periods_away(self, n: int) -> datetime | None:
-        """On the dataset's clock. It counts from the nominal time, not from an instance."""
+        """The local time `n` dataset periods from the nominal time. None before the first instance."""
         if self._nominal_time < self._grid.origin:
             return None
         period, tz = self.dataset.period, self._grid.tz

@@ -10,7 +10,7 @@ from rayflow.files.uris import Uri, is_relative
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem
 from rayflow.model.schedule import Bundle, Coordinator
-from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind, locate_uri
+from rayflow.oozie.apps import PATH_PROPERTIES, App, Kind, locate_uri, name_node_of
 from rayflow.oozie.coordinator import bundle, reader
 from rayflow.oozie.coordinator.fields import FieldReader
 from rayflow.oozie.coordinator.schema import check_schema
@@ -27,7 +27,7 @@ from rayflow.oozie.xml_parser import parse_xml
 
 
 def check_definition(root: Element, diagnostics: Diagnostics) -> None:
-    """Notes what can be found wrong in a coordinator or a bundle without any of its properties."""
+    """Reports what is wrong in a coordinator or a bundle, as far as that shows without properties."""
     check_schema(root, diagnostics)
     check_parameters(root, diagnostics)
     if root.tag == "bundle-app":
@@ -66,21 +66,21 @@ def load_bundle(app: App) -> tuple[Bundle, list[Problem]]:
 def load_members(
     app: App, loaded: Bundle, files: Files, staging: Path, site_zone: str = "UTC"
 ) -> tuple[list[tuple[App, Coordinator]], list[Problem]]:
-    """Each coordinator under the name that the bundle gives it. All their problems are raised at once."""
+    """Loads each coordinator under the name that the bundle gives it. Raises all problems at once."""
     members: list[tuple[App, Coordinator]] = []
     errors: list[Problem] = []
     warnings: list[Problem] = []
     for member in loaded.members:
         try:
             child = locate_child(app, member.app_path, "coordinator", member.properties, files, staging)
-            coordinator, doubts = load_coordinator(child, files, site_zone)
+            coordinator, child_warnings = load_coordinator(child, files, site_zone)
         except DefinitionError as error:
             errors += error.problems
         except InputError as error:
             errors.append(Problem(app.label, None, f"the coordinator '{member.name}': {error}"))
         else:
             members.append((child, replace(coordinator, name=member.name)))
-            warnings += doubts
+            warnings += child_warnings
     if errors:
         raise DefinitionError(*in_order(errors))
     return members, in_order(warnings)
@@ -114,10 +114,8 @@ def prefer_local(app: App, path: str, files: Files) -> str:
 
 
 def files_of(app_uri: str, properties: Mapping[str, str], files: Files) -> Files:
-    """With the name node that an app's paths belong to when they have no scheme."""
-    app = Uri.parse(app_uri)
-    own = f"{app.scheme}://{app.authority}" if app.scheme not in ("", "file") and app.authority else ""
-    name_node = own or properties.get("nameNode", "").strip() or files.default_fs
+    """Returns `files` with the app's user, and with its name node for paths that have no scheme."""
+    name_node = name_node_of(app_uri, properties) or files.default_fs
     return Files(files.mounts, name_node, user=properties.get("user.name") or files.user)
 
 

@@ -15,7 +15,7 @@ from rayflow.model.schedule import Coordinator, Crontab, Order, Periodic, Schedu
 from rayflow.model.sla import ALERT_CONTACTS, read_contacts
 from rayflow.model.slot import Slot
 from rayflow.model.units import format_time
-from rayflow.oozie.coordinator.datasets import Catalogue, Fetch, read_events, read_logic
+from rayflow.oozie.coordinator.datasets import DatasetCatalog, Fetch, read_events, read_logic
 from rayflow.oozie.coordinator.fields import FieldReader, not_empty, periods, whole_number
 from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES
 from rayflow.oozie.coordinator.instances import InstanceResolver
@@ -31,15 +31,15 @@ _HIGHEST_THROTTLE = 500
 def read_definition(
     root: Element, fields: FieldReader, fetch: Fetch | None, site_zone: str = "UTC"
 ) -> Coordinator | None:
-    """None if anything is wrong, or not yet known. `site_zone` is the setting of the processing zone."""
+    """Returns None if there are errors, or if the file is only being checked."""
     fields.processing_zone = _processing_zone(root, fields, site_zone)
     name = fields.read(root, "name", str)
     schedule = _schedule(root, fields)
     controls = _controls(root.find("controls") or Element("controls"), fields)
-    catalogue = Catalogue(fetch)
-    catalogue.add(root.find("datasets") or Element("datasets"), fields)
-    inputs = read_events(root.find("input-events"), "data-in", catalogue, fields)
-    outputs = read_events(root.find("output-events"), "data-out", catalogue, fields)
+    catalog = DatasetCatalog(fetch)
+    catalog.add(root.find("datasets") or Element("datasets"), fields)
+    inputs = read_events(root.find("input-events"), "data-in", catalog, fields)
+    outputs = read_events(root.find("output-events"), "data-out", catalog, fields)
     logic = read_logic(root.find("input-logic"), inputs, fields)
     action = root.find("action") or Element("action")
     workflow = action.find("workflow") or Element("workflow")
@@ -79,8 +79,8 @@ def _processing_zone(root: Element, fields: FieldReader, site_zone: str) -> str:
         chosen = site_zone
         message = f"its start is in UTC, but the setting site.processing_timezone puts it in {chosen}"
         fields.diagnostics.warn(root, f"{message}; set {PROCESSING_ZONE} to say which zone is meant")
-    elif (idle := fields.properties.get(_SERVERS_ZONE, chosen).strip()) != chosen:
-        message = f"{_SERVERS_ZONE}={idle} has no effect in a job, so times are in {chosen}"
+    elif (ignored := fields.properties.get(_SERVERS_ZONE, chosen).strip()) != chosen:
+        message = f"{_SERVERS_ZONE}={ignored} has no effect in a job, so times are in {chosen}"
         fields.diagnostics.warn(root, f"{message}; write the start with its offset, or set {PROCESSING_ZONE}")
     return chosen
 
@@ -177,7 +177,7 @@ def _configuration(
 
 
 def _check_first_slot(coordinator: Coordinator, root: Element, fields: FieldReader) -> Coordinator | None:
-    """Works out the first slot, so that what would fail every slot is refused now."""
+    """Evaluates the first slot, so that what would fail in every slot is refused now."""
     schedule = coordinator.schedule
     try:
         contacts = read_contacts(fields.properties.get(ALERT_CONTACTS, ""))

@@ -1,4 +1,4 @@
-"""`<sla:info>`, of a coordinator's action, a workflow or a workflow's action."""
+"""Reads `<sla:info>` of coordinators, workflows and actions, and the properties that disable alerts."""
 
 import math
 import re
@@ -30,16 +30,16 @@ _ONLY_RECORDED = (
     "app-name", "parent-client-id", "parent-sla-id", "dev-contact", "qa-contact", "se-contact",
     "alert-frequency", "alert-percentage",
 )  # fmt: skip
-"""Of schema 0.1. Oozie stores them for other programs to read, and acts on none."""
+"""Elements of schema 0.1 that Oozie stores for other programs, and never acts on."""
 _SHAPES = {"info": ElementRule(" ".join(f"{tag}?" for tag in _READ + _ONLY_RECORDED), ordered=False)}
 
 
 def check_slas(root: Element, diagnostics: Diagnostics) -> None:
-    """Of a coordinator or a workflow: its own `<sla:info>`, and its actions'."""
+    """Checks the `<sla:info>` of a coordinator or a workflow, and those of its actions."""
     for info in (info for holder in (root, *root.all("action")) for info in holder.all("info")):
         check_element(info, _SHAPES, diagnostics)
-        if idle := [f"<sla:{tag}>" for tag in _ONLY_RECORDED if info.find(tag)]:
-            diagnostics.warn(info, f"nothing acts on {', '.join(idle)}, here or in Oozie")
+        if ignored := [f"<sla:{tag}>" for tag in _ONLY_RECORDED if info.find(tag)]:
+            diagnostics.warn(info, f"nothing acts on {', '.join(ignored)}, here or in Oozie")
         events = info.value("alert-events")
         if info.value("alert-contact") and not events:
             diagnostics.warn(info, "<sla:alert-contact> hears of nothing without <sla:alert-events>")
@@ -58,7 +58,7 @@ def _event_names(text: str) -> list[str]:
 
 
 def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
-    """Both schemas, 0.1 and 0.2. Without `<alert-events>` it is tracked and nobody is told, as in Oozie."""
+    """Reads schema 0.1 or 0.2. As in Oozie, an SLA without `<alert-events>` is tracked but alerts nobody."""
 
     def text(tag: str) -> str:
         return evaluate(info.value(tag)).strip()
@@ -91,7 +91,7 @@ def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
 
 
 def _contacts(text: str) -> tuple[str, ...]:
-    """Oozie takes any text here. What is no address shows as a delivery that failed."""
+    """Oozie accepts any text here, so a bad address is kept, and shows up as a failed delivery."""
     try:
         return read_contacts(text)
     except InputError:
@@ -99,7 +99,7 @@ def _contacts(text: str) -> tuple[str, ...]:
 
 
 def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:
-    """By action, with the workflow's own under the empty name. As in Oozie, they are fixed at submission."""
+    """The run's SLAs by action, the workflow's own under "". As in Oozie, they are fixed at submission."""
     workflow, properties = spec.workflow, properties_of(spec)
     infos = {"": workflow.sla, **{n.name: n.sla for n in workflow.nodes.values() if isinstance(n, Action)}}
     functions = {
@@ -119,23 +119,23 @@ def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:
 _SLOTS = "oozie.sla.disable.alerts"
 _COORDINATORS = f"{_SLOTS}.coord"
 _OLDER_THAN = (f"{_SLOTS}.older.than", "oozie.sla.disable.alert.older.than")
-"""Hours. It keeps a coordinator that catches up from sending a mail for each old slot."""
-_OOZIES_HOURS = 48
+"""In hours. It keeps a coordinator that catches up from sending a mail for each old slot."""
+_DEFAULT_HOURS = 48
 
 
 def are_alerts_disabled(coordinator: Coordinator, coordinator_id: str, slot: Slot, now: datetime) -> bool:
-    with suppress(InputError):  # Refused in a new coordinator. A stored one rather alerts than not.
+    with suppress(InputError):  # A new coordinator is refused for this. A stored one keeps alerting.
         return any(disabling_rules(coordinator, coordinator_id, slot, now))
     return False
 
 
 def disabling_rules(coordinator: Coordinator, coordinator_id: str, slot: Slot, now: datetime) -> list[bool]:
-    """Raises `InputError` if one of the properties cannot be read."""
+    """Whether each rule disables this slot's alerts. Raises `InputError` for a malformed property."""
 
     def listed(name: str) -> list[str]:
         return [*filter(None, map(str.strip, coordinator.properties.get(name, "").split(",")))]
 
-    hours = _OOZIES_HOURS if coordinator.sla else 0
+    hours = _DEFAULT_HOURS if coordinator.sla else 0
     for name in _OLDER_THAN[::-1]:
         if text := coordinator.properties.get(name, "").strip():
             try:

@@ -1,4 +1,4 @@
-"""What a coordinator's definition comes to for one slot, and a dry run over many."""
+"""Evaluates a coordinator's outputs, properties and SLA for one slot, and plans many slots for a dry run."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ from rayflow.oozie.coordinator.sla import read_sla
 from rayflow.oozie.properties import with_references
 
 _MOST_LOOKS = 10_000
-"""In one dry run. A search for data that is not there goes back to the initial instance."""
+"""The most paths that a dry run checks. A search for absent data goes back to the initial instance."""
 
 
 def outputs_of(coordinator: Coordinator, slot: Slot) -> dict[str, list[str]]:
@@ -58,7 +58,7 @@ def sla_of(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> Sla | N
 
 
 def without_waiting(coordinator: Coordinator, slot: Slot, exists: Exists | None = None) -> Slot:
-    """The slot with the inputs that it has now. With no `exists`, it is taken to have every one it names."""
+    """Returns the slot with the inputs that exist now. Without `exists`, all named ones are assumed to."""
     needs = SlotInputs(coordinator, slot)
     searches = any(isinstance(each, Search) for named in needs.named.values() for each in named)
     # Only a search or a choice among inputs depends on what is there.

@@ -27,14 +27,14 @@ def read_time(text: str) -> datetime:
 
 
 def zone_written(text: str) -> str:
-    """The processing zone of the only server that would take this time."""
+    """The processing zone that a time's offset implies, since Oozie accepts only its own offset."""
     read_time(text)
     offset = re.split(r"T[0-9:]+", text.strip())[1]
     return read_processing_zone("UTC" if offset == "Z" else f"GMT{offset}")
 
 
 def format_like_java(time: datetime, pattern: str) -> str:
-    """In the time's own fixed offset, and with the names and weeks of the United States."""
+    """Formats in the time's own fixed offset, with the names and weeks of the United States."""
 
     def piece(token: re.Match[str]) -> str:
         if token[2]:

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from html import escape
 from urllib.parse import quote_plus
 
+import javaproperties
+
 from rayflow.oozie.el import java_regex
 from rayflow.oozie.el.evaluator import Function, Functions
 from rayflow.oozie.el.syntax import SECRET
@@ -30,8 +32,6 @@ def _to_json(entries: Value) -> str:
 
 
 def _to_properties(entries: Mapping[str, Value]) -> str:
-    import javaproperties
-
     texts = {name: to_text(value) for name, value in entries.items()}
     return javaproperties.dumps(texts, timestamp=False, ensure_ascii=False)
 

@@ -1,4 +1,4 @@
-"""The value of an expression's tree."""
+"""Evaluates an expression's tree."""
 
 import math
 import operator
@@ -47,7 +47,7 @@ _COERCIONS: Mapping[type, Callable[[Value], Value]] = {
     object: lambda value: value,
 }
 _ON_TEXT = ("concat", "replaceAll", "appendAll", "trim", "urlEncode")
-"""These need nothing but their arguments, so they can be called later."""
+"""These functions need only their arguments, so a call on a secret can be deferred to the worker."""
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -112,7 +112,7 @@ class Evaluator:
                 return self._chain(tree)
 
     def value_or_reference(self, tree: Tree) -> Value:
-        """Asks for a secret's value only to compare it or to compute with it."""
+        """Like `value`, but a secret stays a `Reference` unless it is compared or computed with."""
         match tree:
             case Variable(name):
                 return self._variable(name)

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     import regex
 
 MAX_SECONDS = 5
-"""For all the matching of one call: a pattern can backtrack for years."""
+"""The time limit of one call, since a pattern can backtrack for years."""
 MAX_REPEATS = 100_000
-"""The product of nested `{n}` counts, which the `regex` package unrolls in memory."""
+"""The limit on the product of nested `{n}` counts, which the `regex` package unrolls in memory."""
 
 _BREAKS = r"\n\r\x85\u2028\u2029"
 _SHORTHANDS = {

@@ -1,4 +1,4 @@
-"""Text that names secrets, as it is carried to the worker that fetches them."""
+"""Text that refers to named secrets, which stays unevaluated until a worker fetches them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,9 +15,9 @@ _OTHER_THAN_A_NAME = re.compile(r"\$\{(?![\w.-]+\})")
 
 
 class Reference(str):
-    """It reads `a${secret('b')}`. Only its type makes it one, so no text from outside can pass for one.
+    """A text such as `a${secret('b')}`. Only this type is evaluated, so no outside text can pass for one.
 
-    Its text is spelt so that `pieces_of` finds in it no expression but its own.
+    It is spelt so that `pieces_of` finds exactly its own expressions in it again.
     """
 
     pieces: tuple[Piece, ...]
@@ -35,7 +35,7 @@ class Reference(str):
 
 
 def joined(parts: Iterable[Piece]) -> str:
-    """A `Reference` if any part is one, or is an expression."""
+    """Concatenates the parts. The result is a `Reference` if any part is one, or is an expression."""
     flat = (each for part in parts for each in (part.pieces if isinstance(part, Reference) else [part]))
     pieces: list[Piece] = []
     for is_text, group in groupby(filter(None, flat), lambda each: isinstance(each, str)):
@@ -51,7 +51,7 @@ def joined(parts: Iterable[Piece]) -> str:
 
 
 def called(function: str, arguments: Iterable[str]) -> str:
-    """The reference to what a function will give."""
+    """Returns a reference to the result of a call that is made later."""
     return joined([parse(f"{function}({', '.join(map(as_operand, arguments))})")])
 
 
@@ -69,7 +69,7 @@ def _concatenated(pieces: list[Piece]) -> str:
 
 
 def pieces_of(value: str) -> Iterator[Piece]:
-    """A property's value, in which only what calls `secret` is an expression. Never give it outside text."""
+    """Splits a property's value into text and the expressions that call `secret`. Only for trusted text."""
     done = at = 0
     last = max((call.start() for call in _CALL.finditer(value)), default=0) if SECRET in value else 0
     while (start := value.find("${", at, last)) >= 0:
@@ -83,5 +83,5 @@ def pieces_of(value: str) -> Iterator[Piece]:
 
 
 def reference_in(value: str) -> str:
-    """A `Reference` if the value names a secret. For an admin's text, and for a reference that was stored."""
+    """Returns a `Reference` if the value names a secret. Only for an admin's text or a stored reference."""
     return value if isinstance(value, Reference) else joined(pieces_of(value))

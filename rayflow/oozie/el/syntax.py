@@ -8,10 +8,10 @@ from rayflow.model import named_secret
 from rayflow.oozie.el.values import ELError, Value, brief
 
 MAX_EXPRESSION = 65_536
-"""Characters in one `${...}`."""
+"""The most characters in one `${...}`."""
 MAX_DEPTH = 100
 SECRET = "secret"
-"""The function that names one."""
+"""The name of the function that reads a named secret."""
 
 KEYWORDS = "and|or|not|eq|ne|lt|gt|le|ge|true|false|null|empty|div|mod|instanceof"
 NAME = rf"(?!(?:{KEYWORDS})(?![\w$]))(?:[^\W\d]|\$)[\w$]*"
@@ -89,7 +89,7 @@ def split(template: str) -> list[str | Expression]:
 
 
 def parse(body: str) -> Expression:
-    """What stands between `${` and `}`."""
+    """Parses what stands between `${` and `}`."""
     return _parse_cached(body) if len(body) <= _LONGEST_CACHED else _parse(body)
 
 

@@ -26,9 +26,9 @@ class Uses:
     """What a template mentions, in order of appearance."""
 
     variables: tuple[str, ...]
-    """Without the constants."""
+    """The variables, without EL's constants."""
     certain: tuple[str, ...]
-    """The variables that no short-circuit can spare."""
+    """The variables that are always evaluated, whatever a condition gives."""
     calls: tuple[FunctionCall, ...]
 
     @property
@@ -60,7 +60,7 @@ def render_with_references(
 
 
 def reveal(text: str, functions: Functions) -> str:
-    """Any text but a `Reference` stays as it is."""
+    """Evaluates a `Reference`, fetching its secrets. Any other text is returned as it is."""
     return to_text(Evaluator({}, functions).revealed(text))
 
 

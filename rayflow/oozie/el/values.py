@@ -11,7 +11,7 @@ from rayflow.model.errors import InputError
 Value: TypeAlias = "bool | int | float | str | Mapping[str, Value] | None"
 
 MAX_RESULT = 16 * 2**20
-"""Characters in a value or in a rendered template."""
+"""The most characters in a value or in a rendered template."""
 
 _JAVA_SPACE = "".join(map(chr, range(0x21)))
 _LONG = re.compile(r"([+-]?)0*(\d{1,19})")
@@ -25,7 +25,7 @@ class ELError(InputError):
 
 
 def brief(text: str) -> str:
-    """Short enough for a message, and on one line."""
+    """Shortens a text to one line for a message."""
     line = " ".join(text[:1000].split())
     return line if len(line) <= 160 else f"{line[:157]}..."
 

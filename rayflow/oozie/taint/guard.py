@@ -1,4 +1,4 @@
-"""Holds a trigger-only token's values to their places on the worker, where all that they reach is known."""
+"""Checks on the worker, just before an action runs, that no tainted value is in a place it may not be."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,12 +17,12 @@ from rayflow.oozie.taint.sinks import Risk, TaintSink, is_word, named_in, proper
 from rayflow.oozie.xml_schema import templates_in
 
 _OUTPUTS = ("wf:actionData", "wf:errorMessage", "wf:actionExternalId")
-_UNMISTAKABLE = 4
-"""A shorter text is found in another only where it stands alone."""
+_SHORTEST_SUBSTRING = 4
+"""A shorter text counts as part of another only where it is a word of its own."""
 
 
 class TaintGuard:
-    """What an action gives out counts as triggered if anything that it was given did."""
+    """An action's output counts as tainted if any of its inputs was."""
 
     def __init__(
         self, spec: RunSpec, render: Callable[[str], str], job_xml: Callable[[str], Mapping[str, str]]
@@ -34,7 +34,7 @@ class TaintGuard:
         self._outputs: dict[frozenset[str], list[bool]] = {}
 
     def check(self, action: Action, job_xml: Mapping[str, str] | None = None) -> None:
-        """Of its body, or else of one of its files. Raises `ForbiddenError`."""
+        """Checks the action's body, or one of its job-xml files. Raises `ForbiddenError`."""
         body = self._body(action)
         if job_xml is not None:
             body = replace(body, children=(configuration_element(job_xml),))
@@ -62,18 +62,18 @@ class TaintGuard:
         return passed
 
     def _triggered_in(self, template: str) -> Iterator[tuple[str, bool]]:
-        """Each such expression, and whether the token has brought no more than plain words to it."""
+        """Yields each tainted expression, and whether its tainted parts are only plain words."""
         for source in (part.source for part in split(template) if isinstance(part, Expression)):
             used, marked = el.uses(source), self._triggered.properties
             found = [marked[name] for name in properties_in(used, marked)]
-            if found := found + self._given_to(frozenset(self._nodes_in(used))):
+            if found := found + self._taint_of(frozenset(self._nodes_in(used))):
                 yield source, all(found) or is_word(self._render(source))
 
     def _nodes_in(self, used: el.Uses) -> set[str]:
         return named_in(used, _OUTPUTS, self._spec.workflow.nodes)
 
-    def _given_to(self, nodes: frozenset[str]) -> list[bool]:
-        """For each triggered property that reached these, directly or not, whether it is plain."""
+    def _taint_of(self, nodes: frozenset[str]) -> list[bool]:
+        """For each tainted property that reached these nodes, even indirectly, whether it is plain."""
         if nodes not in self._outputs:
             names, seen, pending = set[str](), set(nodes), set(nodes)
             while pending:
@@ -99,7 +99,7 @@ class TaintGuard:
                 yield el.uses(template)
 
     def _body(self, action: Action) -> Element:
-        """config-default.xml enters an action with its values filled in. This shows whose they are."""
+        """The body, with values from config-default.xml traced back to the properties that they came from."""
         configuration = action.body.properties()
         for name in configuration.keys() & self._ever.keys():
             value = str(self._spec.params.get(name, "")).strip()
@@ -110,7 +110,7 @@ class TaintGuard:
 
 
 def texts_in(value: Any) -> Iterator[str]:
-    """All that a JSON value says, for `Triggered.texts`."""
+    """Yields every key and scalar of a JSON value as text, for `Triggered.texts`."""
     if isinstance(value, Mapping):
         yield from texts_in([*value, *value.values()])
     elif isinstance(value, list | tuple):
@@ -133,14 +133,14 @@ def passed_by_python(triggered: Triggered | None, path: str, given: Mapping[str,
 
 def _taken_from(texts: Iterable[str], value: str) -> Iterator[str]:
     for text in texts:
-        if _holds(value, text):
+        if _contains(value, text):
             yield text
-        elif _holds(text, value):
+        elif _contains(text, value):
             yield value
 
 
-def _holds(whole: str, part: str) -> bool:
+def _contains(whole: str, part: str) -> bool:
     whole, part = whole.casefold(), part.casefold()
-    if len(part) >= _UNMISTAKABLE or part not in whole:
+    if len(part) >= _SHORTEST_SUBSTRING or part not in whole:
         return part in whole
     return bool(re.search(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", whole))

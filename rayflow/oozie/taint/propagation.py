@@ -1,4 +1,4 @@
-"""Which properties take in a given value. The app is read with a mark in the value's place."""
+"""Finds which properties include a given value, by loading the app with a marker in the value's place."""
 
 import secrets
 from collections.abc import Collection, Mapping
@@ -20,38 +20,38 @@ def markers_for(names: Collection[str]) -> dict[str, str]:
 
 
 def tainted_properties(
-    workflow: WorkflowGraph, params: Mapping[str, Any], marks: Mapping[str, str]
+    workflow: WorkflowGraph, params: Mapping[str, Any], markers: Mapping[str, str]
 ) -> dict[str, list[str]]:
-    """The properties that hold marks, each with the names that these stand for."""
+    """Maps each property that holds markers to the names that those markers stand for."""
     texts = {name: str(text) for name, text in {**params, WORKFLOW_NAME: workflow.name}.items()}
     return {
-        taker: [name for name, mark in marks.items() if mark in text]
-        for taker, text in texts.items()
+        tainted: [name for name, marker in markers.items() if marker in text]
+        for tainted, text in texts.items()
         if MARKER in text
     }
 
 
-def as_triggered(taken: Mapping[str, list[str]], given: Mapping[str, bool]) -> Triggered:
-    return Triggered({taker: all(given[name] for name in names) for taker, names in taken.items()})
+def as_triggered(sources: Mapping[str, list[str]], given: Mapping[str, bool]) -> Triggered:
+    return Triggered({tainted: all(given[name] for name in names) for tainted, names in sources.items()})
 
 
 def propagate_to_child(child: App, given: Mapping[str, bool]) -> Triggered | None:
-    """From the triggered properties that a sub-workflow is given to all that it has.
+    """Finds a sub-workflow's tainted properties, from the tainted ones that it is given.
 
     Raises `ForbiddenError` if one becomes a setting. Its actions are checked as they begin.
     """
     if not given:
         return None
-    marks = markers_for(given)
+    markers = markers_for(given)
     try:
-        taken = tainted_properties(
-            *load_workflow(replace(child, properties={**child.properties, **marks})), marks
+        sources = tainted_properties(
+            *load_workflow(replace(child, properties={**child.properties, **markers})), markers
         )
     except InputError:
         raise _refusal(given, "a setting, such as retries,") from None
-    for name in filter(is_setting, taken):
-        raise _refusal(taken[name], f"the setting {name}")
-    return as_triggered(taken, given)
+    for name in filter(is_setting, sources):
+        raise _refusal(sources[name], f"the setting {name}")
+    return as_triggered(sources, given)
 
 
 def _refusal(names: Collection[str], setting: str) -> ForbiddenError:

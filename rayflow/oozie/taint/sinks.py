@@ -1,4 +1,4 @@
-"""Where a value ends up in a workflow, if its giver may start that but not change what it runs."""
+"""Finds the places in a workflow that a property reaches, and rates how far each can change what runs."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -13,35 +13,25 @@ from rayflow.oozie import el
 from rayflow.oozie.workflow.schema import OWN_KINDS
 
 SETTINGS = ("oozie.", "rayflow.", "user.name", "group.name")
-"""How the names of the properties begin that steer rayflow itself."""
+"""The prefixes of the properties that control rayflow itself."""
 WORKFLOW_NAME = "wf:name"
-"""Stands among the properties for the workflow's name, which may be made from them."""
+"""A stand-in property for the workflow's name, which may be built from real properties."""
 
 _CODE = {
-    *("exec", "main-class", "class", "config-class", "function", "start", "poll", "cancel", "jar", "script"),
-    *(
-        "file",
-        "archive",
-        "job-xml",
-        "app-path",
-        "pipes",
-        "record-reader",
-        "git-uri",
-        "key-path",
-        "attachment",
-    ),
-    *("host", "name-node", "job-tracker", "resource-manager", "master", "jdbc-url", "launcher"),
-}
+    "exec", "main-class", "class", "config-class", "function", "start", "poll", "cancel", "jar", "script",
+    "file", "archive", "job-xml", "app-path", "pipes", "record-reader", "git-uri", "key-path", "attachment",
+    "host", "name-node", "job-tracker", "resource-manager", "master", "jdbc-url", "launcher",
+}  # fmt: skip
 _OPTIONS = {*POLICY_OPTIONS, *JOB_OPTIONS, "interval"}
 _COMMAND_LINES = ("command", "mapper", "reducer")
-_WHOLE = {
+_PASSED_WHOLE = {
     "shell": ("argument", "env-var"),
     "java": ("arg",),
     "spark": ("arg",),
     "email": ("subject", "body"),
     **dict.fromkeys(OWN_KINDS, ("param",)),
 }
-"""Each of these reaches its program as one piece, whatever is in it."""
+"""These elements reach their program as one argument, whatever is in them."""
 _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|env|sudo|python[\d.]*|perl|ruby|node")
 _WORD = re.compile(r"(?!-\D|.*\.\.)[\w.,:/@=+%-]*")
 
@@ -77,12 +67,12 @@ def is_word(value: str) -> bool:
 
 
 def is_setting(name: str) -> bool:
-    """`nameNode` is where an action's files are when their paths have no scheme."""
+    """Whether a property controls rayflow. `nameNode` does: it locates files whose paths have no scheme."""
     return name.startswith(SETTINGS) or name == "nameNode"
 
 
 def worst_sink(workflow: WorkflowGraph, names: Collection[str]) -> TaintSink:
-    """The worst place that any of these properties reaches."""
+    """The riskiest place that any of these properties reaches."""
     found = [TaintSink(Risk.CODE, f"the setting {name}") for name in filter(is_setting, names)]
     for action in (node for node in workflow.nodes.values() if isinstance(node, Action)):
         found += (
@@ -101,22 +91,23 @@ def mentions(template: str, names: Collection[str]) -> bool:
 
 
 def properties_in(used: el.Uses, names: Collection[str]) -> set[str]:
-    """Those of `names` that a template may read."""
+    """The properties among `names` that a template may read."""
     read = {*used.variables, *named_in(used, ("wf:conf",), names)}
     return {name for name in read | ({WORKFLOW_NAME} & set(used.functions)) if name in names}
 
 
 def named_in(used: el.Uses, functions: tuple[str, ...], names: Collection[str]) -> set[str]:
-    """Those of `names` that it may give one of these functions: all, if it works a name out."""
+    """The `names` that a template may pass to one of these functions: all, if it computes a name."""
     asked = used.first_arguments(*functions)
     is_computed = len(asked) < sum(call.name in functions for call in used.calls)
     return set(names) if is_computed else {name for name in asked if name in names}
 
 
 def sinks(body: Element, render: Callable[[str], str] = str) -> Iterator[tuple[str, str | None, Risk]]:
-    """A template of None stands for a file that is read later, and may use any property.
+    """Yields the tag, template and risk of each place in an action.
 
-    `render` is for the texts that decide what kind of place another is.
+    A template of None stands for a file that is read later, and may use any property. `render` evaluates the
+    texts that decide what kind of place another is, such as `<exec>`.
     """
     program = _program_argument(body, render)
     for child in body.children:
@@ -127,7 +118,7 @@ def sinks(body: Element, render: Callable[[str], str] = str) -> Iterator[tuple[s
             yield tag, text, Risk.CODE
         elif child is program:
             yield from _command_line(tag, text)
-        elif tag in _WHOLE.get(body.tag, ()):
+        elif tag in _PASSED_WHOLE.get(body.tag, ()):
             yield tag, _outside_expressions(text, "=") if tag == "env-var" else "", Risk.CODE
         else:
             yield from _parts(child, render)

@@ -11,14 +11,13 @@ from pathlib import Path
 from rayflow.files.app_files import AppFiles
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
-from rayflow.files.uris import Uri
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.graph import Action, Decision
 from rayflow.model.processing_zone import PROCESSING_ZONE, format_in, read_processing_zone
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.oozie import el
-from rayflow.oozie.apps import PATH_PROPERTIES
+from rayflow.oozie.apps import PATH_PROPERTIES, name_node_of
 from rayflow.oozie.el import ELError, Function, Functions, Value
 from rayflow.oozie.properties import (
     configuration_element,
@@ -39,7 +38,7 @@ NODE_FUNCTIONS = (
     "wf:actionTrackerUri",
     "hadoop:counters",
 )
-"""Each takes the name of a node."""
+"""The functions that take the name of a node."""
 _RUN_FUNCTIONS: Mapping[str, tuple[type, ...]] = {
     **dict.fromkeys(("wf:id", "wf:name", "wf:appPath", "wf:run", "wf:lastErrorNode"), ()),
     **dict.fromkeys(("wf:callback", *NODE_FUNCTIONS), (str,)),
@@ -84,12 +83,12 @@ class WorkflowScope:
             "wf:run": lambda: run_number,
             "wf:lastErrorNode": lambda: last_error_node,
             "wf:callback": self._callback,
-            "wf:transition": lambda node: self._known(node).transition,
-            "wf:errorCode": lambda node: self._known(node).error_code,
-            "wf:errorMessage": lambda node: self._known(node).error,
+            "wf:transition": lambda node: self._record_of(node).transition,
+            "wf:errorCode": lambda node: self._record_of(node).error_code,
+            "wf:errorMessage": lambda node: self._record_of(node).error,
             "wf:actionData": self._data,
             "wf:actionExternalId": self._external_id,
-            "wf:actionExternalStatus": lambda node: self._known(node).external_status,
+            "wf:actionExternalStatus": lambda node: self._record_of(node).external_status,
             "wf:actionTrackerUri": self._tracker,
             "hadoop:counters": self._counters,
         }
@@ -145,7 +144,7 @@ class WorkflowScope:
         return replace(body, children=(*others, configuration_element(merged)))
 
     def with_secrets(self, body: Element) -> Element:
-        """A sub-workflow's properties keep their references, so that its own attempts fetch them."""
+        """Fills in the secrets. A sub-workflow's properties keep references, for its own attempts."""
         if body.tag != "sub-workflow":
             return body.map_text(self.reveal)
         parts = (
@@ -154,7 +153,7 @@ class WorkflowScope:
         return replace(body, children=tuple(parts))
 
     def guard(self, read: Callable[[str], bytes]) -> TaintGuard | None:
-        """None for a run that has nothing from a trigger-only token."""
+        """Returns None for a run that has no value from a trigger-only token."""
         if not self._spec.triggered:
             return None
         return TaintGuard(self._spec, self.render_with_references, lambda path: self._job_xml(path, read))
@@ -164,7 +163,7 @@ class WorkflowScope:
             return el.BASIC[el.SECRET].call(name)
         try:
             return self._fetch_secret(name)
-        except InputError as error:  # No fault of the expression's: a retry may find it.
+        except InputError as error:  # The expression is valid, and a retry may find the secret.
             raise ActionError("JA018", str(error)) from None
 
     def _job_xml(self, path: str, read: Callable[[str], bytes]) -> dict[str, str]:
@@ -175,24 +174,23 @@ class WorkflowScope:
             raise ActionError(code, f"<job-xml>{path}</job-xml>: {error}") from None
         if own := [name for name in entries if name.startswith("rayflow.")]:
             remedy = "put it in the action's <configuration>"
-            raise ActionError(
-                "JA009", f"<job-xml>{path}</job-xml> is read too late to set {own[0]}; {remedy}"
-            )
+            problem = f"<job-xml>{path}</job-xml> is read too late to set {own[0]}"
+            raise ActionError("JA009", f"{problem}; {remedy}")
         return entries
 
-    def _known(self, node: str) -> NodeRecord:
+    def _record_of(self, node: str) -> NodeRecord:
         return (self._record(node) if node in self._spec.workflow.nodes else None) or NodeRecord(node, "")
 
     def _timestamp(self) -> str:
         return format_in(datetime.now(UTC).replace(second=0, microsecond=0), read_processing_zone(self._zone))
 
     def _data(self, node: str) -> Mapping[str, str]:
-        record = self._known(node)
+        record = self._record_of(node)
         return _Captured(node, record.data) if record.kind in ("java", "shell", "ssh") else record.data
 
     def _external_id(self, node: str) -> str | None:
         """Oozie gives a dash for a node that starts no job."""
-        record = self._known(node)
+        record = self._record_of(node)
         return record.external_id or ("-" if record.status.ended else None)
 
     def _callback(self, status: str) -> str:
@@ -201,7 +199,7 @@ class WorkflowScope:
 
     def _tracker(self, name: str) -> str | None:
         node = self._spec.workflow.nodes.get(name)
-        if not self._known(name).status.ended:
+        if not self._record_of(name).status.ended:
             return None
         if not isinstance(node, Action):
             return "-"
@@ -213,7 +211,7 @@ class WorkflowScope:
         )
 
     def _counters(self, node: str) -> Value:
-        if not (counters := self._known(node).counters):
+        if not (counters := self._record_of(node).counters):
             raise ELError(f"the action '{node}' has no Hadoop counters")
         # RECORDS is the name that this group had before Hadoop 2.
         tasks = next((counters[group] for group in _TASK_COUNTERS if group in counters), {})
@@ -227,8 +225,10 @@ class _Captured(Mapping[str, str]):
         self._node, self._entries = node, entries
 
     def __getitem__(self, name: str) -> str:
-        is_spoilt = "\ufffd" in name + self._entries.get(name, "")
-        if is_spoilt or (name not in self._entries and any(self._was(name, each) for each in self)):
+        is_garbled = "\ufffd" in name + self._entries.get(name, "")
+        if is_garbled or (
+            name not in self._entries and any(self._may_have_been(name, each) for each in self)
+        ):
             raise ELError(
                 f"'{name}' in the output of '{self._node}' was not UTF-8, and has lost characters; "
                 "print it as UTF-8 or with \\uXXXX escapes"
@@ -242,12 +242,12 @@ class _Captured(Mapping[str, str]):
         return len(self._entries)
 
     @staticmethod
-    def _was(name: str, captured: str) -> bool:
+    def _may_have_been(name: str, captured: str) -> bool:
         return "\ufffd" in captured and _NOT_ASCII.sub("?", captured) == _NOT_ASCII.sub("?", name)
 
 
 def properties_of(spec: RunSpec) -> Mapping[str, str]:
-    """For expressions to read."""
+    """The run's properties as expressions read them, with secret references restored."""
     return with_references(spec.params, spec.workflow.secret_properties)
 
 
@@ -258,12 +258,7 @@ def app_path(spec: RunSpec) -> str:
 
 def default_fs(spec: RunSpec, body: Element | None) -> str | None:
     """The name node that a path without a scheme belongs to. `body` is an evaluated one."""
-    if body and (name_node := body.value("name-node")):
-        return name_node
-    app = Uri.parse(spec.code.app_uri)
-    if app.scheme not in ("", "file") and app.authority:
-        return f"{app.scheme}://{app.authority}"
-    return str(spec.params.get("nameNode", "")).strip() or None
+    return (body and body.value("name-node")) or name_node_of(spec.code.app_uri, spec.params)
 
 
 def evaluate_template(template: str, properties: Mapping[str, str], files: Files) -> str:
@@ -286,7 +281,7 @@ def property_functions(properties: Mapping[str, str]) -> Functions:
 def functions_without_run(
     properties: Mapping[str, str], files: Files, app: AppFiles | None = None
 ) -> Functions:
-    """Every function of a workflow. Those that ask about a run say that there is none."""
+    """Every function of a workflow. Those that need a run raise `ELError`."""
 
     def no_run(*_: Value) -> Value:
         raise ELError("this function has a value only inside a run")
@@ -310,9 +305,8 @@ def hadoop_conf(_cluster: str, name: str) -> str:
         raise ELError(
             f"there is no Hadoop configuration in {folder} to read {name} from; set HADOOP_CONF_DIR"
         )
-    return resolve_as_hadoop(
-        {key: value for site in sites for key, value in read_properties(site).items()}
-    ).get(name, "")
+    properties = {key: value for site in sites for key, value in read_properties(site).items()}
+    return resolve_as_hadoop(properties).get(name, "")
 
 
 def _file_functions(default: Files, app: AppFiles | None) -> Functions:

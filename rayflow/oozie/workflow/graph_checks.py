@@ -13,12 +13,12 @@ from rayflow.oozie.workflow.outline import Outline
 MAX_NAME = 128
 FORK_JOIN_SWITCH = "oozie.wf.validate.ForkJoin"
 
-HINTS = 20
-"""Looking for the likely node compares a name with every other, so only the first few get that."""
+MAX_HINTS = 20
+"""A "did you mean" hint compares a name with every node's, so only the first few problems get one."""
 
 
 def check_routes(outline: Outline, diagnostics: Diagnostics, *, pair_forks: bool = True) -> set[str]:
-    """Gives the nodes that the start leads to. As in Oozie, little is asked of the others."""
+    """Checks the graph and returns the reachable nodes. As in Oozie, the others are barely checked."""
     reached, acyclic = _walk(outline, diagnostics)
     sound = acyclic and bool(outline.start)
     dangling: list[tuple[str | None, str]] = [] if outline.start in outline.nodes else [(None, outline.start)]
@@ -28,7 +28,7 @@ def check_routes(outline: Outline, diagnostics: Diagnostics, *, pair_forks: bool
             diagnostics.error(outline.elements[name], message, "E0724")
         for target in dict.fromkeys(successors(node)):
             if target == name:
-                diagnostics.error(outline.pointer(name, name), f"'{name}' goes to itself", "E0706")
+                diagnostics.error(outline.transition(name, name), f"'{name}' goes to itself", "E0706")
                 sound = False
             elif target not in outline.nodes:
                 dangling.append((name, target))
@@ -36,19 +36,19 @@ def check_routes(outline: Outline, diagnostics: Diagnostics, *, pair_forks: bool
         matters = source is None or source in reached
         sound = sound and not matters
         if target:
-            hint = did_you_mean(target, outline.nodes) if count < HINTS else ""
+            hint = did_you_mean(target, outline.nodes) if count < MAX_HINTS else ""
             subject = f"'{source}'" if source else "the start"
             message = f"{subject} goes to '{target}', and there is no such node{hint}"
             if matters:
-                diagnostics.error(outline.pointer(source, target), message, "E0708")
+                diagnostics.error(outline.transition(source, target), message, "E0708")
             else:
-                diagnostics.warn(outline.pointer(source, target), message)
+                diagnostics.warn(outline.transition(source, target), message)
     if sound:
         for name, node in outline.nodes.items():
             if name not in reached and not isinstance(node, Kill):
                 diagnostics.warn(outline.elements[name], f"no route leads to '{name}'")
         if pair_forks:
-            _Pairing(outline, diagnostics).check(reached)
+            _ForkJoinCheck(outline, diagnostics).check(reached)
     return reached
 
 
@@ -66,7 +66,9 @@ def _walk(outline: Outline, diagnostics: Diagnostics) -> tuple[set[str], bool]:
         elif target in route:
             names = list(route)
             loop = brief(" -> ".join([*names[names.index(target) :], target]))
-            diagnostics.error(outline.pointer(current, target), f"these nodes form a loop: {loop}", "E0707")
+            diagnostics.error(
+                outline.transition(current, target), f"these nodes form a loop: {loop}", "E0707"
+            )
             acyclic = False
         elif target not in reached:
             reached.add(target)
@@ -81,14 +83,14 @@ class _Visit:
     fork: str | None = None
     """The innermost open fork."""
     decision: str | None = None
-    """The first decision on the way here. Routes that part there exclude each other, so they may meet."""
+    """The first decision on the way here. Its branches exclude each other, so they may meet again."""
     by_ok: bool = True
 
     def on_to(self, name: str) -> "_Visit":
         return replace(self, name=name, source=self.name)
 
 
-class _Pairing:
+class _ForkJoinCheck:
     """Oozie walks each node once, depth first. That order decides what it accepts, so it is kept."""
 
     def __init__(self, outline: Outline, diagnostics: Diagnostics) -> None:
@@ -98,7 +100,7 @@ class _Pairing:
         self.decision_above: dict[str, str | None] = {}
         self.fork_of: dict[str, str] = {}
         self.joins_of: defaultdict[str, list[str]] = defaultdict(list)
-        self.lost = False
+        self.is_broken = False
         """Once a pair is broken, whatever is found further on would only be its echo."""
 
     def check(self, reached: set[str]) -> None:
@@ -111,7 +113,7 @@ class _Pairing:
             message = "each fork needs a join of its own; the forks are {}, and the joins {}".format(*listed)
             self._fail(max(forks, joins, key=len)[-1], message, "E0730")
         pending = [self._enter(_Visit(self.outline.start))]
-        while pending and not self.lost:
+        while pending and not self.is_broken:
             if visit := next(pending[-1], None):
                 pending.append(self._enter(visit))
             else:
@@ -172,8 +174,8 @@ class _Pairing:
             self._fail(visit.name, message, "E0758")
 
     def _flag(self, visit: _Visit, message: str, code: str) -> None:
-        self.diagnostics.error(self.outline.pointer(visit.source, visit.name), message, code)
+        self.diagnostics.error(self.outline.transition(visit.source, visit.name), message, code)
 
     def _fail(self, name: str, message: str, code: str) -> None:
         self.diagnostics.error(self.outline.elements[name], message, code)
-        self.lost = True
+        self.is_broken = True

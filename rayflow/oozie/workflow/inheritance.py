@@ -68,7 +68,7 @@ class ActionSettings:
 
 
 def complete(body: Element, shared: ActionSettings, config_default: Mapping[str, str]) -> Element:
-    """The body with all that it inherits written into it."""
+    """Returns the action's body with everything that it inherits written into it."""
     if body.tag in _SELF_CONTAINED:
         return body
     settings = ActionSettings.of(body).over(shared)
@@ -94,7 +94,7 @@ def credential_names(action: Element) -> list[str]:
 
 
 def credentials(root: Element) -> dict[str, Element]:
-    """By name in lower case, which is how Oozie looks for them."""
+    """The workflow's credentials by lower-case name, which is how Oozie looks them up."""
     return {
         each.attributes.get("name", "").lower(): each
         for block in root.all("credentials")

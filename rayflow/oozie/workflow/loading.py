@@ -120,7 +120,7 @@ def check_workflow(root: Element, properties: Mapping[str, str], diagnostics: Di
 def _default_templates(
     config_default: Mapping[str, str], properties: Mapping[str, str], literal: frozenset[str]
 ) -> dict[str, str]:
-    """config-default.xml as it enters each action. Only what it cannot resolve alone comes from the job."""
+    """config-default.xml as each action inherits it. Values it cannot resolve come from the job."""
     templates, left_to_job = {}, circular(config_default)
     alone = resolve_as_hadoop(
         {name: value for name, value in config_default.items() if name not in left_to_job}
@@ -140,7 +140,7 @@ def _escaped(value: str) -> str:
 
 
 def _check_first_nodes(outline: Outline, properties: Mapping[str, str], diagnostics: Diagnostics) -> None:
-    """An unset variable is an error only once it is evaluated, but in these nodes it is sure to be."""
+    """Reports unset variables in the first nodes, which every run is sure to evaluate."""
     named: set[str] = set()
     for node in _first_nodes(outline):
         element = node.body if isinstance(node, Action) else outline.elements[node.name]

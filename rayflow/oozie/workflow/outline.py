@@ -19,13 +19,13 @@ class Outline:
     root: Element
     start: str
     nodes: dict[str, Node]
-    """A transition that the definition lacks is an empty name here, and already an error."""
+    """A missing transition is an empty name here, and has been reported as an error."""
     elements: dict[str, Element]
 
-    def pointer(self, name: str | None, target: str) -> Element | None:
-        """The element by which a node, or else the start, names `target`."""
+    def transition(self, name: str | None, target: str) -> Element | None:
+        """The element in which the node `name`, or the start for None, names `target`."""
         owner = self.root.find("start") if name is None else self.elements[name]
-        candidates = _pointers(owner) if owner else []
+        candidates = _transitions(owner) if owner else []
         return next((each for each in candidates if target in (_to(each), _to(each, "start"))), owner)
 
 
@@ -44,15 +44,15 @@ def read_outline(root: Element, diagnostics: Diagnostics) -> Outline:
             diagnostics.error(element, f"'{brief(name)}' is not a node's name: {rule}", "E0724")
         if (first := elements.setdefault(name, element)) is not element:
             diagnostics.error(element, f"the name '{name}' is already taken, on line {first.line}", "E0705")
-    for pointer in (each for element in (*root.all("start"), *written) for each in _pointers(element)):
+    for transition in (each for element in (*root.all("start"), *written) for each in _transitions(element)):
         for attribute in ("to", "start"):
-            if attribute in pointer.attributes and not _to(pointer, attribute):
-                diagnostics.error(pointer, f"the '{attribute}' of <{pointer.tag}> is empty", "E0701")
+            if attribute in transition.attributes and not _to(transition, attribute):
+                diagnostics.error(transition, f"the '{attribute}' of <{transition.tag}> is empty", "E0701")
     nodes = {name: _node(name, element) for name, element in elements.items()}
     return Outline(root, _to(root.find("start")), nodes, elements)
 
 
-def _pointers(node: Element) -> list[Element]:
+def _transitions(node: Element) -> list[Element]:
     return [node, *(node.find("switch") or node).children]
 
 

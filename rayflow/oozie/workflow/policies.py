@@ -58,7 +58,7 @@ def read_policy(
             take(child, f"<{child.tag}>", _ELEMENTS[child.tag], child.text)
     can_retry = body.find("retries") or "retry-max" in given or "rayflow.retries" in inherited
     if (pause := body.find("retry-delay") or body.find("retry-backoff")) and not can_retry:
-        diagnostics.idle(pause, f"<{pause.tag}> would have no effect without <retries>")
+        diagnostics.no_effect(pause, f"<{pause.tag}> would have no effect without <retries>")
     _check_later_options(body, diagnostics)
     return parse_policy(options, cpus=1 if body.tag in ("python", "processor") else 0)
 
@@ -66,7 +66,7 @@ def read_policy(
 def check_policies(
     actions: Iterable[Element], inherited: Mapping[str, str], diagnostics: Diagnostics
 ) -> None:
-    """Before any run, so what is still EL is passed over."""
+    """Checks the options without a run, so unevaluated EL is skipped."""
     for action in actions:
         for body in bodies(action)[:1] if action.tag == "action" else ():
             read_policy(action, body, inherited, lambda text: "" if "${" in text else text, diagnostics)
@@ -82,7 +82,9 @@ def check_property_names(root: Element, properties: Mapping[str, str], diagnosti
             continue
         # The job's properties are the user's to name, and an expression may read any of them.
         if (hint := did_you_mean(option, _ELEMENTS)) or where:
-            report = diagnostics.idle if where else diagnostics.error  # A trigger can bring a job's property.
+            report = (
+                diagnostics.no_effect if where else diagnostics.error
+            )  # A trigger can bring a job's property.
             report(where, f"there is no option {name}{hint or '; there are ' + ', '.join(_ELEMENTS)}")
 
 
@@ -99,13 +101,15 @@ def _backoff(text: str) -> int:
 
 
 def _check_later_options(body: Element, diagnostics: Diagnostics) -> None:
-    """Those that are read when the action begins. One that holds EL cannot be judged until then."""
+    """Checks the options that are read when the action begins, except those that hold EL."""
     if body.tag not in ("processor", "external"):
         return
     parsers = {**JOB_OPTIONS, "interval": parse_duration}
     given = {name: child for child in body.children if (name := child.tag.replace("-", "_")) in parsers}
     if "interval" in given and not body.find("poll"):
-        diagnostics.idle(given["interval"], "<interval> is the time between polls, and there is no <poll>")
+        diagnostics.no_effect(
+            given["interval"], "<interval> is the time between polls, and there is no <poll>"
+        )
     sound = {}
     for name, child in given.items():
         try:
@@ -124,4 +128,4 @@ def _check_later_options(body: Element, diagnostics: Diagnostics) -> None:
             if "mode" in sound:
                 check_effect(given, JOB_OPTIONS["mode"](sound["mode"]), can_map=True)
         except InputError as error:
-            diagnostics.idle(body, str(error))
+            diagnostics.no_effect(body, str(error))

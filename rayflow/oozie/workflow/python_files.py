@@ -17,26 +17,26 @@ _TAGS = ("function", "class", "start", "poll", "cancel")
 
 
 def check_python_files(outline: Outline, folder: Path, diagnostics: Diagnostics) -> None:
-    """A module, an absolute path and what holds EL may all be found on a worker, and are passed over."""
-    fault_of = cache(partial(_fault_of, folder))  # Many actions name the same file.
+    """Skips modules, absolute paths and EL, which can only be resolved on a worker."""
+    problem_with = cache(partial(_problem_with, folder))  # Many actions name the same file.
     for node in outline.nodes.values():
         if isinstance(node, Action) and node.kind in OWN_KINDS:
             for child in node.body.children:
                 if child.tag in _TAGS and (text := child.text.strip()) and "${" not in text:
-                    _check(child, text, fault_of, diagnostics)
+                    _check(child, text, problem_with, diagnostics)
 
 
 def _check(
-    where: Element, reference: str, fault_of: Callable[[str], str | None], diagnostics: Diagnostics
+    where: Element, reference: str, problem_with: Callable[[str], str | None], diagnostics: Diagnostics
 ) -> None:
     place, _, name = reference.rpartition(":")
     if not (place and name):
         diagnostics.error(where, f"{reference!r} names no Python object; write file.py:Name or module:Name")
-    elif place.endswith(".py") and not place.startswith("/") and (fault := fault_of(place)):
-        diagnostics.error(where, fault)
+    elif place.endswith(".py") and not place.startswith("/") and (problem := problem_with(place)):
+        diagnostics.error(where, problem)
 
 
-def _fault_of(folder: Path, place: str) -> str | None:
+def _problem_with(folder: Path, place: str) -> str | None:
     if Path(os.path.normpath(place)).parts[0] == "..":
         return f"{place} lies outside the app's folder, and a run has only what is inside"
     if not os.path.isfile(folder / place):  # noqa: PTH113 (false for a name too long)

@@ -103,7 +103,7 @@ def _installed_kinds() -> frozenset[str]:
 
 
 def runs_users_python(kind: str) -> bool:
-    """A type that another package adds is users' Python too."""
+    """True for rayflow's own Python actions, and for any type that another package adds."""
     return kind in OWN_KINDS or kind not in _KINDS
 
 
