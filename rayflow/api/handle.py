@@ -9,7 +9,7 @@ from rayflow.authoring.references import as_text
 from rayflow.client.protocol import Client
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.status import RunStatus
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.submission.requests import RerunRequest
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class Run:
         if not isinstance(labels, Mapping | None):
             raise InputError(f"labels takes a dict, like {{'region': 'eu'}}, not {labels!r:.60}")
         status, name, search = (None if each is None else str(each) for each in (status, name, search))
-        wanted = Selection(status, name, search, as_text(labels or {}), action, id, limit)
+        wanted = SubtaskFilter(status, name, search, as_text(labels or {}), action, id, limit)
         table = pa.concat_tables([SCHEMA.empty_table(), *self._client.subtasks(self.id, wanted)])
         frame: pd.DataFrame = table.to_pandas(maps_as_pydicts="lossy")
         return frame.assign(labels=pd.Series([each or {} for each in frame["labels"]], dtype=object))

@@ -86,11 +86,11 @@ def subtasks(
     """Lists or exports the records of a run's subtasks, during the run or after it."""
     from rayflow.cli.display import show_subtask, subtask_row
     from rayflow.queries import exports
-    from rayflow.queries.selection import Selection, read_labels
+    from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
     from rayflow.queries.subtasks import as_json
 
     is_cut = limit is None and not (common.json or output)
-    wanted = Selection(
+    wanted = SubtaskFilter(
         status, name, search, read_labels(label or ()), action, subtask, _LISTED + 1 if is_cut else limit
     )
     with common.client() as client:

@@ -42,7 +42,7 @@ Defines = Annotated[list[str] | None, option("NAME=VALUE", "Sets a parameter.", 
 Config = Annotated[Path | None, option("FILE", "Reads parameters from a file.", "--config")]
 NominalTime = Annotated[
     str | None,
-    option("TIME", "The time that the run stands for. Its schedule's zone is the default.", default="now"),
+    option("TIME", "The run's nominal time. With no offset, it is in its schedule's zone.", default="now"),
 ]
 Limit = Annotated[int, option("N", None, min=1, max=1_000_000)]
 Wait = Annotated[bool, option(None, "Waits for the run's end, and exits as the run ended.", "--wait")]
@@ -138,9 +138,8 @@ class StrictCommand(TyperCommand):
         given: Counter[Any] = Counter(order)
         for flag, count in given.items():
             # A later --home or --url beats an earlier one, as it beats a variable.
-            if count > 1 and not (
-                flag.multiple or flag.is_flag or flag.name in CommonOptions.__dataclass_fields__
-            ):
+            is_common = flag.name in CommonOptions.__dataclass_fields__
+            if count > 1 and not (flag.multiple or flag.is_flag or is_common):
                 raise InputError(f"{flag.opts[0]} takes one value, and is given {count} times")
         return super().parse_args(ctx, args)
 

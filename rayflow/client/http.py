@@ -20,7 +20,7 @@ from rayflow.model.package import GRAPH_FILE, Package, TracedRun
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.queries import responses
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.settings import Settings
 from rayflow.store import snapshots
 from rayflow.submission.requests import Deployment, RerunRequest, Submission
@@ -111,7 +111,7 @@ class HttpClient(Client):
         body = {"action": action, "offsets": dict(offsets)}
         return self._call("POST", f"/runs/{job_id}/logs", json=body, repeatable=True)
 
-    def subtasks(self, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
+    def subtasks(self, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]:
         import pyarrow as pa
 
         params = asdict(wanted)

@@ -38,7 +38,7 @@ from rayflow.model.ids import is_schedule
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.queries import responses
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.settings import Settings
 from rayflow.store import snapshots
 from rayflow.submission.requests import RerunRequest, Submission
@@ -135,7 +135,7 @@ class JobsApiClient(Client):
     def logs(self, job_id: str, action: str | None, offsets: Mapping[str, int]) -> list[responses.LogPiece]:
         return self._call(lambda head: head.logs(job_id, action, offsets))
 
-    def subtasks(self, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
+    def subtasks(self, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]:
         import pyarrow as pa
 
         for text in self._call(lambda head: encode_tables(head.subtasks(run_id, wanted))):

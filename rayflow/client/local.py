@@ -28,7 +28,7 @@ from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
 from rayflow.queries import admin_views, app_views, jobs, rerun_code, responses, run_views, schedule_views
 from rayflow.queries.logs import read_logs
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.scheduler.purge import purge
 from rayflow.scheduler.scheduler import Scheduler, Scope
 from rayflow.schedules import backfills, operations, slot_operations
@@ -171,7 +171,7 @@ class LocalClient(Client):
     def logs(self, job_id: str, action: str | None, offsets: Mapping[str, int]) -> list[responses.LogPiece]:
         return read_logs(self.store, job_id, action, offsets)
 
-    def subtasks(self, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
+    def subtasks(self, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]:
         from rayflow.queries import subtasks
 
         return subtasks.select(self.store, run_id, wanted)

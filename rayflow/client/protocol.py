@@ -14,7 +14,7 @@ from rayflow.model.package import Package
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.queries import responses
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.settings import Settings
 from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
 
@@ -152,7 +152,7 @@ class Client(ABC):
         self, job_id: str, action: str | None, offsets: Mapping[str, int]
     ) -> list[responses.LogPiece]: ...
     @abstractmethod
-    def subtasks(self, run_id: str, wanted: Selection) -> Iterator[pa.Table]: ...
+    def subtasks(self, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]: ...
     @abstractmethod
     def failures(self, run_id: str) -> list[responses.FailureCause]: ...
 

@@ -15,7 +15,7 @@ from rayflow.gateway.strict_routes import strict
 
 
 def create_app(gateway: Gateway) -> FastAPI:
-    """The gateway runs for as long as the application does."""
+    """The application starts the gateway's background work, and stops it on shutdown."""
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

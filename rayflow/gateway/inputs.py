@@ -24,6 +24,7 @@ _SNAPSHOT = "^[0-9a-f]{32}$"
 _ERROR = {"$ref": "#/components/schemas/ErrorBody"}
 
 RunId = Annotated[str, Path(description="A run's id, or any unique beginning of it.")]
+SubtaskId = Annotated[int, Path(ge=0, le=LARGEST)]
 ActionName = Annotated[str | None, Query(description="Only this action's.")]
 IdempotencyKey = Annotated[
     str | None,
@@ -80,7 +81,7 @@ class RequestBody(BaseModel):
 
 
 def _check(value: Any, depth: int) -> None:
-    """Python's JSON reader lets through what neither a database nor a command line can hold."""
+    """Refuses what Python's JSON parser accepts, but a database or a command line cannot hold."""
     if depth > _DEEPEST:
         raise ValueError(f"values are nested more than {_DEEPEST} deep")
     if isinstance(value, str):

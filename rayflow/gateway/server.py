@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 def serve(settings: Settings, host: str, port: int, certificate: Path | None, key: Path | None) -> None:
-    """Returns on SIGINT or SIGTERM."""
+    """Serves until SIGINT or SIGTERM. The gateway's URL is in the home folder meanwhile."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("rayflow").setLevel(logging.INFO)
     for name in ("RAYFLOW_TOKEN", "RAYFLOW_SECRET_KEY"):

@@ -41,19 +41,15 @@ def describe(store: Store, name: str) -> VersionView:
 
 def listing(store: Store, *, limit: int, offset: int) -> list[VersionView]:
     with store.database.read() as connection:
-        return [
-            view(connection, each, each.number)
-            for each in apps.listing(connection, limit=limit, offset=offset)
-        ]
+        found = apps.listing(connection, limit=limit, offset=offset)
+        return [view(connection, each, each.number) for each in found]
 
 
 def versions(store: Store, name: str, *, limit: int, offset: int) -> list[VersionView]:
     with store.database.read() as connection:
         number = apps.serving(connection, name).number
-        return [
-            view(connection, each, number)
-            for each in apps.versions(connection, name, limit=limit, offset=offset)
-        ]
+        found = apps.versions(connection, name, limit=limit, offset=offset)
+        return [view(connection, each, number) for each in found]
 
 
 def masker_of(version: Version) -> Masker:
@@ -81,19 +77,23 @@ def find(store: Store, text: str, limit: int, offset: int) -> list[dict[str, Any
     """Apps with `text` in their name, each with the ids and statuses of its latest runs, oldest first."""
     is_deployed = app_table.c.version > 0
     query = sa.select(app_table.c.name).where(is_deployed, app_table.c.name.icontains(text, autoescape=True))
+    found = []
     with store.database.read() as connection:
-        return [
-            {
-                "name": name,
-                "version": (version := apps.serving(connection, name)).number,
-                "kind": version.manifest.kind,
-                "user": version.user,
-                "created_at": version.created_at,
-                "schedule_id": lifecycle.of_app(connection, name),
-                "runs": [(row.id, row.state.status) for row in _latest_runs(connection, version, 12)][::-1],
-            }
-            for name in connection.scalars(query.order_by(app_table.c.name).limit(limit).offset(offset)).all()
-        ]
+        for name in connection.scalars(query.order_by(app_table.c.name).limit(limit).offset(offset)).all():
+            version = apps.serving(connection, name)
+            latest = [(row.id, row.state.status) for row in _latest_runs(connection, version, 12)]
+            found.append(
+                {
+                    "name": name,
+                    "version": version.number,
+                    "kind": version.manifest.kind,
+                    "user": version.user,
+                    "created_at": version.created_at,
+                    "schedule_id": lifecycle.of_app(connection, name),
+                    "runs": latest[::-1],
+                }
+            )
+    return found
 
 
 def latest_runs(store: Store, version: Version, limit: int) -> list[RunSummary]:
@@ -105,14 +105,13 @@ def _latest_runs(connection: sa.Connection, version: Version, limit: int) -> lis
     """Newest first. A run has its app's name, unless a slot of an Oozie coordinator started it."""
     named = runs.ROWS.where(table.c.name == version.app, IS_WORKFLOW)
     found = runs.select(connection, named.order_by(table.c.serial.desc()).limit(limit))
-    if version.manifest.kind in ("coordinator", "bundle") and (
-        top := schedules.of_app(connection, version.app)
-    ):
+    kind = version.manifest.kind
+    if kind in ("coordinator", "bundle") and (top := schedules.of_app(connection, version.app)):
         members = sa.select(table.c.id).where(table.c.parent_id == top)
         latest = sa.select(slots.c.run_id).where(slots.c.run_id.is_not(None)).order_by(slots.c.number.desc())
         ids = [
             run_id
-            for each in (connection.scalars(members).all() if version.manifest.kind == "bundle" else [top])
+            for each in (connection.scalars(members).all() if kind == "bundle" else [top])
             for run_id in connection.scalars(latest.where(slots.c.schedule_id == each).limit(limit))
         ]
         found += runs.get_all(connection, set(sorted(ids)[-limit:]) - {row.id for row in found})

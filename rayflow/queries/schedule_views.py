@@ -238,10 +238,10 @@ def _waits(connection: sa.Connection, row: ScheduleRow, upcoming: datetime | Non
         yield "its runs to end: it was killed"
     if progress.kick_off and progress.kick_off > datetime.now(UTC):
         yield f"its bundle's kick-off time, {format_time(progress.kick_off)}"
-    tally, limit = progress.tally, row.definition.schedule.concurrency
-    if tally.get(SlotStatus.READY) and limit is not None and tally.get(SlotStatus.RUNNING, 0) >= limit:
+    counts, limit = progress.tally, row.definition.schedule.concurrency
+    if counts.get(SlotStatus.READY) and limit is not None and counts.get(SlotStatus.RUNNING, 0) >= limit:
         yield f"a run to end: more slots are ready, and the concurrency is {limit}"
-    active = schedules.active_slots(connection, row.id) if tally.get(SlotStatus.WAITING) else []
+    active = schedules.active_slots(connection, row.id) if counts.get(SlotStatus.WAITING) else []
     masker = run_secrets.masker(connection, row.id) if active else Masker()
     for slot in sorted(active, key=lambda slot: slot.nominal_time):
         for path in slot.missing:

@@ -1,6 +1,7 @@
 """Hides secrets in a table of subtasks, and searches the table by the text that is left to see."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import numpy.typing as npt
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayflow.model.secret_masking import Masker
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.store.arrow_io import LABELS, keep, label_maps, numpy_of, texts
 
 Flags = npt.NDArray[np.bool_]
@@ -20,7 +21,7 @@ _MAY_HOLD_SECRET = r"://[^/:@\s]*:[^/\s]*[@?]|jdbc:oracle|callbacks(/|%2F)"
 """Matches every text in which a masker would hide something by its form alone, such as a URL's password."""
 
 
-def deciding_columns(wanted: Selection) -> list[str]:
+def deciding_columns(wanted: SubtaskFilter) -> list[str]:
     """The columns that `matches` needs."""
     deciding = {
         "id": wanted.id is not None,
@@ -32,7 +33,7 @@ def deciding_columns(wanted: Selection) -> list[str]:
     return [name for name, decides in deciding.items() if decides]
 
 
-def matches(table: pa.Table, wanted: Selection, masker: Masker) -> Flags:
+def matches(table: pa.Table, wanted: SubtaskFilter, masker: Masker) -> Flags:
     """Which rows fit. It compares the masked text, so that a search cannot confirm a guess at a secret."""
     asked = "".join([wanted.search or "", wanted.name or "", *wanted.labels, *wanted.labels.values()])
     if "*" in asked:
@@ -46,7 +47,7 @@ def matches(table: pa.Table, wanted: Selection, masker: Masker) -> Flags:
     return fits
 
 
-def _matches(table: pa.Table, wanted: Selection) -> Flags:
+def _matches(table: pa.Table, wanted: SubtaskFilter) -> Flags:
     fits = np.ones(len(table), np.bool_)
     if wanted.id is not None:
         fits &= numpy_of(table["id"]) == wanted.id
@@ -54,7 +55,7 @@ def _matches(table: pa.Table, wanted: Selection) -> Flags:
         if value is not None:
             fits &= _equals(table[column], value)
     for name, value in wanted.labels.items():
-        fits &= _has_label(table, name, value)
+        fits &= _by_label(table, partial(_is_label, name, value))
     if text := wanted.search:
         found = _by_label(table, lambda _, items: _contains(items, text))
         for column in _SEARCHED:
@@ -64,20 +65,25 @@ def _matches(table: pa.Table, wanted: Selection) -> Flags:
 
 
 def _contains(column: pa.Array | pa.ChunkedArray, text: str) -> Flags:
-    """One search through all of a column's bytes is many times quicker than one for each row."""
     text = texts([text])[0].as_py()  # As it would have been stored.
-    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-    if any((data := chunk.buffers()[2]) and text.encode() in data.to_pybytes() for chunk in chunks):
+    if _has_bytes(column, text.encode()):
         return numpy_of(pc.match_substring(column, text))
     return np.zeros(len(column), np.bool_)
+
+
+def _has_bytes(column: pa.Array | pa.ChunkedArray, *needles: bytes) -> bool:
+    """One search through all of a column's bytes is many times quicker than a search in each row."""
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    buffers = (data.to_pybytes() for chunk in chunks if (data := chunk.buffers()[2]))
+    return any(needle in data for data in buffers for needle in needles)
 
 
 def _equals(column: pa.Array | pa.ChunkedArray, text: str) -> Flags:
     return numpy_of(pc.is_in(column, texts([text])))
 
 
-def _has_label(table: pa.Table, name: str, value: str) -> Flags:
-    return _by_label(table, lambda keys, items: _equals(keys, name) & _equals(items, value))
+def _is_label(name: str, value: str, keys: pa.Array, items: pa.Array) -> Flags:
+    return _equals(keys, name) & _equals(items, value)
 
 
 def _by_label(table: pa.Table, test: Callable[[pa.Array, pa.Array], Flags]) -> Flags:
@@ -92,7 +98,7 @@ def _by_label(table: pa.Table, test: Callable[[pa.Array, pa.Array], Flags]) -> F
 
 def masked(table: pa.Table, masker: Masker) -> pa.Table:
     """Hides secrets in any of the ledger's columns. Returns the same table if there is clearly none."""
-    hide = masker.text
+    hide, maskable = masker.text, (*_TEXTS, "name") if masker.knows_secrets else _TEXTS
     for at, name in enumerate(table.column_names):
         column = table[name]
         if column.null_count == len(column):
@@ -102,9 +108,7 @@ def masked(table: pa.Table, masker: Masker) -> pa.Table:
             if masker.knows_secrets or _may_hold_secret(pa.chunked_array([labels.keys, labels.items])):
                 hidden = [each and {hide(k): hide(v) for k, v in each} for each in labels.to_pylist()]
                 table = table.set_column(at, name, label_maps(hidden))
-        elif (masker.knows_secrets and name in (*_TEXTS, "name")) or (
-            name in _TEXTS and _may_hold_secret(column)
-        ):
+        elif name in maskable and (masker.knows_secrets or _may_hold_secret(column)):
             values = column.to_pylist()
             shown = {each: each and hide(each) for each in set(values)}
             table = table.set_column(at, name, texts([shown[each] for each in values]).cast(column.type))
@@ -112,7 +116,5 @@ def masked(table: pa.Table, masker: Masker) -> pa.Table:
 
 
 def _may_hold_secret(column: pa.ChunkedArray) -> bool:
-    """One search through all of a column's bytes is many times quicker than a pattern for each row."""
-    buffers = (data.to_pybytes() for chunk in column.chunks if (data := chunk.buffers()[2]))
-    has_sign = any(sign in data for data in buffers for sign in _SECRET_HINTS)
-    return has_sign and bool(numpy_of(pc.match_substring_regex(column, _MAY_HOLD_SECRET)).any())
+    has_hint = _has_bytes(column, *_SECRET_HINTS)
+    return has_hint and bool(numpy_of(pc.match_substring_regex(column, _MAY_HOLD_SECRET)).any())

@@ -18,7 +18,7 @@ from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_epoch
 from rayflow.queries import run_views
 from rayflow.queries.responses import SubtaskView
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.queries.subtask_search import deciding_columns, masked, matches
 from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs
 from rayflow.store.arrow_io import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
@@ -70,7 +70,7 @@ def fan_outs_of(store: Store, run_id: str, action: str | None = None) -> list[Sa
     return found
 
 
-def select(store: Store, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
+def select(store: Store, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]:
     """The subtasks that fit, by action and id, in tables of `SCHEMA`. Reads only what the limit needs."""
     skip, room = wanted.offset, wanted.limit
     for fan_out in fan_outs_of(store, run_id, wanted.action):
@@ -82,7 +82,7 @@ def select(store: Store, run_id: str, wanted: Selection) -> Iterator[pa.Table]:
                 return
 
 
-def _pieces(store: Store, run_id: str, fan_out: SavedFanOut, wanted: Selection) -> Iterator[pa.Table]:
+def _pieces(store: Store, run_id: str, fan_out: SavedFanOut, wanted: SubtaskFilter) -> Iterator[pa.Table]:
     last = 0
     while True:
         try:
@@ -105,7 +105,7 @@ def reload_after_merge(store: Store, run_id: str, stale: SavedFanOut) -> SavedFa
 
 
 def _sources(
-    storage: Storage, fan_out: SavedFanOut, wanted: Selection
+    storage: Storage, fan_out: SavedFanOut, wanted: SubtaskFilter
 ) -> Iterator[tuple[int, Callable[[], pa.Table]]]:
     """Each ledger file and open chunk that may hold a match: its first id, and a function that reads it."""
     saved = fan_out.saved
@@ -124,7 +124,7 @@ def _sources(
             yield chunk.first_id, partial(_unfinished, storage, state, fan_out, wanted)
 
 
-def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
+def _may_hold(segment: Segment, round_: int, wanted: SubtaskFilter) -> bool:
     if wanted.id is not None and not segment.first_id <= wanted.id <= segment.last_id:
         return False
     if wanted.status in (SubtaskStatus.FAILED, SubtaskStatus.KILLED):
@@ -132,7 +132,7 @@ def _may_hold(segment: Segment, round_: int, wanted: Selection) -> bool:
     return wanted.status is None or (wanted.status == SubtaskStatus.SUCCEEDED and segment.succeeded > 0)
 
 
-def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: Selection) -> pa.Table:
+def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: SubtaskFilter) -> pa.Table:
     """A ledger file's rows that fit. The filtered columns are read first, and others only on a match."""
     data = checksums.load_parquet(storage, segment.key)
     if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
@@ -150,7 +150,7 @@ def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: 
     return pa.concat_tables(found) if found else pa.Table.from_batches([], ledger.SCHEMA)
 
 
-def _unfinished(storage: Storage, state: ChunkState, fan_out: SavedFanOut, wanted: Selection) -> pa.Table:
+def _unfinished(storage: Storage, state: ChunkState, fan_out: SavedFanOut, wanted: SubtaskFilter) -> pa.Table:
     """The rows that fit among a chunk's subtasks that have no record yet."""
     chunk = state.chunk
     known = payloads.read_chunk(storage, chunk.key, ["parent_id", "task", "labels"])
@@ -179,7 +179,9 @@ def _presented(table: pa.Table, fan_out: SavedFanOut) -> pa.Table:
     return pa.table([columns[field.name].cast(field.type) for field in SCHEMA], schema=SCHEMA)
 
 
-def page(store: Store, run_id: str, wanted: Selection, *, limit: int, offset: int = 0) -> list[SubtaskView]:
+def page(
+    store: Store, run_id: str, wanted: SubtaskFilter, *, limit: int, offset: int = 0
+) -> list[SubtaskView]:
     tables = select(store, run_id, replace(wanted, limit=limit, offset=offset))
     return [row for table in tables for row in as_json(table)]
 

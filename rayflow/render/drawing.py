@@ -74,7 +74,7 @@ def masked_graph(workflow: WorkflowGraph, masker: Masker) -> WorkflowGraph:
 
 
 def as_text(workflow: WorkflowGraph) -> str:
-    """A line for each node, in the order of a run, with a fork's branches set in."""
+    """A line for each node, in the order of a run, with a fork's branches indented."""
     depths = {workflow.start: 0}
     rows: list[tuple[str, str, str]] = [("start", "", f"-> {workflow.start}")]
     for node in _in_order(workflow):
@@ -113,7 +113,7 @@ def as_svg(
 
 
 def _in_order(workflow: WorkflowGraph) -> list[Node]:
-    """The route on which all goes well comes first."""
+    """The nodes in the order of a run: the route of successes first, and kill nodes last."""
     after: dict[Hashable, tuple[str, ...]] = {n: successors(node) for n, node in workflow.nodes.items()}
     names = in_flow_order([*reversed(list(after)), workflow.start], after)
     nodes = [workflow.nodes[name] for name in cast(list[str], names) if name in workflow.nodes]
@@ -369,11 +369,11 @@ def _markup(text: str) -> str:
 
 
 def _cut(text: str, length: int) -> str:
-    """Names that are long tend to differ at their ends, so the middle goes."""
+    """Shortens text by cutting out the middle, since long names tend to differ at their ends."""
     text = " ".join(_plain(text).split())
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"
 
 
 def _otherwise(node: Decision) -> list[tuple[str, str]]:
-    """A Python switch may have no default, and then repeats its last case there."""
+    """The default branch. A Python switch without one repeats its last case there, which is left out."""
     return [] if node.chooser and node.default == node.cases[-1].to else [(node.default, "otherwise")]

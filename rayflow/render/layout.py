@@ -26,7 +26,7 @@ class Layout:
     height: float
     centres: Mapping[Hashable, Point]
     routes: Mapping[Edge, list[Point]]
-    """From the foot of one box to the head of another."""
+    """Each edge's points, from the bottom of its source to the top of its target."""
 
 
 @dataclass(eq=False, slots=True)
@@ -45,7 +45,7 @@ class _Place:
 
 
 def in_flow_order(roots: Iterable[Hashable], after: Mapping[Hashable, Sequence[Hashable]]) -> list[Hashable]:
-    """Each node before those that it leads to, and each branch in one piece."""
+    """A topological order that keeps the nodes of each branch together."""
     done: list[Hashable] = []
     seen = set()
     pending = [(root, False) for root in roots]
@@ -104,7 +104,7 @@ def _chains(boxes: Mapping[Hashable, _Place], edges: list[Edge]) -> dict[Edge, l
 
 
 def _rows(boxes: list[_Place]) -> list[list[_Place]]:
-    """Depth first, so that branches stand in the order in which they were written."""
+    """Fills the rows depth first, so that branches stand in the order in which they were written."""
     rows: list[list[_Place]] = [[] for _ in range(max(box.row for box in boxes) + 1)]
     pending, seen = boxes[::-1], set()
     while pending:

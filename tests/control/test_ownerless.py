@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import rayflow as rf
-from rayflow.cli.controlling import _outermost
+from rayflow.cli.control import _outermost
 from rayflow.control import reruns, run_control
 from rayflow.model.status import ActionStatus
 from rayflow.store import owners, runs

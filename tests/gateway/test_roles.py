@@ -147,22 +147,22 @@ _BODIES = {
 
 
 @pytest.fixture(scope="module")
-def hub(tmp_path_factory):
+def state(tmp_path_factory):
     """It is never started, and so runs nothing."""
-    hub = GatewayState(Settings(home=tmp_path_factory.mktemp("roles")), "http://testserver")
-    deploy(hub.client, workflow("<fs/>"))
-    yield hub
-    hub.intake.close()
-    hub.client.close()
+    state = GatewayState(Settings(home=tmp_path_factory.mktemp("roles")), "http://testserver")
+    deploy(state.client, workflow("<fs/>"))
+    yield state
+    state.intake.close()
+    state.client.close()
 
 
 @pytest.fixture(scope="module")
-def app(hub):
-    return create_app(hub)
+def app(state):
+    return create_app(state)
 
 
 @pytest.fixture(scope="module")
-def token_of(hub):
+def token_of(state):
     roles = {
         "admin": ("admin", None),
         "read": ("read", None),
@@ -170,7 +170,7 @@ def token_of(hub):
         "trigger of another app": ("trigger", "other"),
         "revoked admin": ("admin", None),
     }
-    with hub.store.database.write() as connection:
+    with state.store.database.write() as connection:
         made = {
             who: tokens.create(connection, f"t{at}", *role, user="test")
             for at, (who, role) in enumerate(roles.items())
@@ -221,13 +221,13 @@ def test_only_an_admin_has_the_gateway_read_a_path_to_validate(app, token_of, tm
         assert (answer.status_code in (401, 403)) == is_refused
 
 
-def test_repeating_a_trigger_is_no_way_to_read_its_run(app, hub, token_of):
+def test_repeating_a_trigger_is_no_way_to_read_its_run(app, state, token_of):
     def trigger(who):
         headers = {"Authorization": f"Bearer {token_of[who]}", "Idempotency-Key": "k"}
         return TestClient(app).post("/api/v1/apps/app/runs", headers=headers)
 
     run_id = trigger("trigger").json()["id"]
-    with hub.store.database.write() as connection:
+    with state.store.database.write() as connection:
         runs.save_records(connection, run_id, [NodeRecord("a", "fs", ActionStatus.OK, data={"n": "private"})])
     assert "private" in trigger("admin").text
     again = trigger("trigger")

@@ -5,7 +5,7 @@ import pytest
 
 from rayflow.model.secret_masking import Masker
 from rayflow.model.values import matches_masked
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.queries.subtask_search import masked, matches
 from rayflow.store.arrow_io import label_maps, texts
 
@@ -33,7 +33,7 @@ def test_a_search_sees_only_what_is_shown(text, known):
     assert VALUE not in str(masked(table, masker).to_pydict())
 
     def found(**wanted):
-        return matches(table, Selection(**wanted), masker).tolist()
+        return matches(table, SubtaskFilter(**wanted), masker).tolist()
 
     assert (
         found(search=VALUE[:2]) == found(labels={"word": text}) == found(labels={text: "key"}) == [False] * 3

@@ -12,7 +12,7 @@ from rayflow.model.fanout import Chunk, FanOutJob, FanOutState
 from rayflow.model.options import JobOptions, Mode
 from rayflow.model.run import NodeRecord
 from rayflow.queries import subtasks
-from rayflow.queries.selection import Selection
+from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.runner.fanout import FanOutWaiter
 from rayflow.runner.ledger_writer import LedgerWriter
 from rayflow.store import fanouts, ledger, runs
@@ -54,7 +54,7 @@ def test_small_files_are_merged_under_a_reader_who_misses_nothing(run, tmp_path)
             asyncio.run(record(run, [number]))
 
     add(range(1, 11))
-    tables = subtasks.select(run.runner.store, run.id, Selection())
+    tables = subtasks.select(run.runner.store, run.id, SubtaskFilter())
     first = next(tables)
     add(range(11, 41))
     assert [n for table in (first, *tables) for n in table["id"].to_pylist()] == list(range(1, 41))

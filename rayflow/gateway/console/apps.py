@@ -42,7 +42,7 @@ def console_app(request: Request, client: Viewer, name: str) -> Response:
 
 @router.post("/apps/{name}/runs", openapi_extra=form_of(f"{_PARAMETER}*", "others", "nominal_time", "once"))
 def console_trigger(request: Request, _: Operator, fields: Fields, name: str) -> Response:
-    """A field that is left empty keeps its default. `once` makes a form that is sent twice start one run."""
+    """Triggers the app. Empty fields keep their defaults. `once` is the form's idempotency key."""
     params = {
         key.removeprefix(_PARAMETER): v for key, v in fields.items() if key.startswith(_PARAMETER) and v
     }

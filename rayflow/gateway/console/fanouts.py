@@ -2,26 +2,23 @@
 
 import time
 from functools import cache
-from typing import Annotated
 
-from fastapi import Path, Request, Response
+from fastapi import Request, Response
 
 from rayflow.gateway.auth import gateway_of
 from rayflow.gateway.console.formats import url
 from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render, show_message
 from rayflow.gateway.console.session import Fields, Operator, Viewer
-from rayflow.gateway.inputs import form_of
+from rayflow.gateway.inputs import SubtaskId, form_of
 from rayflow.gateway.lifecycle import Gateway
 from rayflow.model.errors import NotFoundError
 from rayflow.queries import run_detail, subtasks
 from rayflow.queries.fanout_progress import progress
 from rayflow.queries.segment_stats import SegmentStatsCache
-from rayflow.queries.selection import Selection, read_labels
+from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 
 _WAIT_SECONDS = 0.12
 """Seconds that a page waits for ledger files that were never read. The rest come with its next refresh."""
-
-SubtaskId = Annotated[int, Path(ge=0, lt=2**53)]
 
 router = new_router()
 
@@ -56,7 +53,7 @@ def console_subtasks(
 ) -> Response:
     detail = run_detail.load(client.store, run_id := client.resolve(prefix))
     labels = {key: value.strip() for key, value in read_labels([label] if label.strip() else []).items()}
-    wanted = Selection(status or None, name or None, search or None, labels, action or None)
+    wanted = SubtaskFilter(status or None, name or None, search or None, labels, action or None)
     found = subtasks.page(client.store, run_id, wanted, limit=PAGE + 1, offset=offset)
     given = {"action": action, "status": status, "name": name, "label": label, "search": search}
     page = paged(found, offset, PAGE, "runs", run_id, "subtasks", **given)
@@ -69,9 +66,8 @@ def console_subtask(
     request: Request, client: Viewer, prefix: str, subtask: SubtaskId, action: str = ""
 ) -> Response:
     detail = run_detail.load(client.store, run_id := client.resolve(prefix))
-    if not (
-        found := subtasks.page(client.store, run_id, Selection(id=subtask, action=action or None), limit=1)
-    ):
+    wanted = SubtaskFilter(id=subtask, action=action or None)
+    if not (found := subtasks.page(client.store, run_id, wanted, limit=1)):
         raise NotFoundError(f"{run_id} has no subtask {subtask}")
     return render(request, "subtask.html", run=detail.run, subtask=found[0], now=time.time())
 

@@ -103,7 +103,7 @@ def _failure(request: Request, error: Exception) -> Response:
 
 
 async def not_found(request: Request, error: Exception) -> Response:
-    """For an address that no route has. A browser gets a page."""
+    """The 404 for a path that has no route: a page for a browser, and JSON for anything else."""
     if "text/html" not in request.headers.get("accept", "") or request.url.path.startswith("/api/"):
         return await errors.answer(request, error)
     response = _failure(request, NotFoundError(f"there is no page {request.url.path!r:.200}"))
@@ -120,7 +120,7 @@ router = new_router()
 
 @router.get("/static/{name}")
 def console_static(name: str, v: str = "") -> Response:
-    """`v` changes with the files, so that a browser's cache holds none that is out of date."""
+    """The style sheet, script or icon. `v` is a hash of them, so that browsers never use an old copy."""
     if name not in _STATIC:
         raise NotFoundError(f"there is no file {name!r}")
     return Response(_STATIC[name], media_type=_TYPES[name], headers={"Cache-Control": "max-age=86400"})

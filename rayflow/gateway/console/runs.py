@@ -88,7 +88,7 @@ def console_run(request: Request, client: Viewer, prefix: str) -> Response:
 
 
 def _graph(detail: run_detail.RunDetail) -> Markup | str:
-    """The picture, in which every text is escaped already, or the reason why there is none."""
+    """The graph as SVG, with its text escaped already, or else the reason why it cannot be drawn."""
     actions = (name for name, node in detail.spec.workflow.nodes.items() if action_of(node))
     urls = {name: url("runs", detail.run["id"], "actions", name) for name in actions}
     try:

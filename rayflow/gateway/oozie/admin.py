@@ -1,4 +1,4 @@
-"""The server itself, and the answer for whatever else Oozie has."""
+"""Oozie's status and version routes, and the refusal of all routes that rayflow does not offer."""
 
 from importlib import metadata
 
@@ -16,7 +16,7 @@ router = new_router()
 @router.get("")
 @router.get("/")
 def oozie_console(job: str = "") -> Response:
-    """Where Oozie has its own console. Bookmarks and the mails of apps lead to `?job=ID`."""
+    """Redirects from the address of Oozie's console. Bookmarks and apps' mails link to `?job=ID`."""
     return redirect(url("runs", job.partition("@")[0]) if job else "/")
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
@@ -101,7 +102,7 @@ def _parameters(job: JobRequest) -> tuple[str, ...]:
 
 @router.put("/{version}/jobs")
 def oozie_change_jobs(client: Admin, query: Query) -> AsciiJson:
-    """Answers with the jobs that it changed."""
+    """Kills, suspends or resumes the jobs that fit a filter, and lists those that it changed."""
     act = query.choice("action", {name: _ACTIONS[name] for name in _FROM_STATUSES})
     query.only("action", "jobtype", "filter", "offset", "len")
     if not search.narrows(query.required("filter")):
@@ -114,9 +115,8 @@ def oozie_change_jobs(client: Admin, query: Query) -> AsciiJson:
                 changed.append(row.id)
     _wake(query)
     rows = [jobs.row(client.store, job_id) for job_id in changed]
-    return AsciiJson(
-        query.documents.listing(query.kind, rows, len(rows), **query.page_of_jobs) | {"ids": changed}
-    )
+    listing = query.documents.listing(query.kind, rows, len(rows), **query.page_of_jobs)
+    return AsciiJson(listing | {"ids": changed})
 
 
 def _wake(query: OozieQuery) -> None:
@@ -185,20 +185,15 @@ def _rerun(job: JobRequest, given: Given) -> AsciiJson | None:
 
 
 def _rerun_slots(job: JobRequest, given: Given) -> AsciiJson | None:
-    query, submissions = job.query, Submissions(job.client)
-    # What a rerun of only the failed actions keeps, it must not delete.
-    failed = query.flag("failed")
-    how: dict[str, Any] = {
-        "failed": failed,
-        "refresh": query.flag("refresh"),
-        "cleanup": not (query.flag("nocleanup") or failed),
-    }
+    query, failed = job.query, job.query.flag("failed")
+    # A rerun of only the failed actions keeps the others' outputs, so it must not delete them.
+    cleanup = not (query.flag("nocleanup") or failed)
+    how = SlotRerun(failed=failed, refresh=query.flag("refresh"), cleanup=cleanup)
     if job.kind is JobKind.COORDINATOR:
-        return _slots(job, submissions.rerun_slots(job.id, given, SlotRerun(**query.scope, **how)))
+        return _slots(job, Submissions(job.client).rerun_slots(job.id, given, replace(how, **query.scope)))
     names = [name.strip() for name in query.text("coord-scope").split(",") if name.strip()]
-    submissions.rerun_slots(
-        job.id, given, SlotRerun(dates=query.text("date-scope") or None, coordinators=names, **how)
-    )
+    how = replace(how, dates=query.text("date-scope") or None, coordinators=names)
+    Submissions(job.client).rerun_slots(job.id, given, how)
     return None
 
 

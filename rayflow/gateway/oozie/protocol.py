@@ -93,7 +93,7 @@ class OozieQuery:
         self.documents = OozieDocuments(gateway.store, console, zone(self.text("timezone", "GMT")))
 
     def only(self, *names: str) -> None:
-        """Refuses any other parameter. Oozie passes over them, and would kill a whole job for a `scpoe`."""
+        """Refuses other parameters. Oozie ignores them, so a misspelt `scope` would kill a whole job."""
         given = [name for name, value in self.request.query_params.multi_items() if value.strip()]
         for name in given:
             if name not in (*names, *_ANYWHERE):

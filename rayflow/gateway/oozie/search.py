@@ -43,7 +43,7 @@ _IS_QUEUED = sa.and_(table.c.status == RunStatus.PREP, ~table.c.held | table.c.p
 
 
 def awaits_start(row: RunRow) -> bool:
-    """Whether it is a workflow that was submitted, and that nobody has started."""
+    """Whether the job is a workflow that was submitted and has not been started."""
     return not is_schedule(row.id) and row.held and row.parent_id is None and not row.state.status.ended
 
 
@@ -68,7 +68,7 @@ def frequency_of(schedule: Schedule) -> tuple[str, str]:
 
 
 def find_jobs(store: Store, kind: JobKind, text: str, *, limit: int, offset: int) -> tuple[list[RunRow], int]:
-    """A page, newest first, and how many there are in all. Values of one key are alternatives."""
+    """A page of the jobs that fit, newest first, and their total. Values of one key are alternatives."""
     wanted: dict[str, list[str]] = defaultdict(list)
     keys = (*_KEYS, "frequency", "unit") if kind is JobKind.COORDINATOR else _KEYS
     try:
@@ -88,7 +88,7 @@ def find_jobs(store: Store, kind: JobKind, text: str, *, limit: int, offset: int
 
 
 def narrows(text: str) -> bool:
-    """Whether a filter of jobs asks for more than an order."""
+    """Whether a filter leaves out any job, as opposed to only sorting them."""
     return any(not part.lower().startswith("sortby") for part in _parts(text))
 
 

@@ -1,14 +1,22 @@
-"""Tokens, the audit log, and retention."""
+"""Tokens, named secrets, the audit log and retention. No answer holds a secret's value."""
 
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rayflow.gateway.auth import Admin, Reader
 from rayflow.gateway.inputs import Paging, RequestBody
+from rayflow.model.named_secret import NamedSecret
 from rayflow.model.units import parse_duration
-from rayflow.queries.responses import AuditEntry, CreatedToken, PurgeResult, TokenView
+from rayflow.queries.responses import (
+    AuditEntry,
+    CreatedToken,
+    KeyRotation,
+    PurgeResult,
+    SecretView,
+    TokenView,
+)
 from rayflow.store.tokens import Role
 
 router = APIRouter(prefix="/api/v1", tags=["Administration"])
@@ -18,6 +26,20 @@ class NewToken(RequestBody):
     name: str
     role: Role
     app: str | None = Field(None, description="The one app of a token whose role is `trigger`.")
+
+
+class NewSecret(RequestBody):
+    """Give exactly one of `value`, `variable` and `file`."""
+
+    value: str | None = Field(None, repr=False)
+    variable: str | None = Field(None, description="An environment variable that each worker has.")
+    file: str | None = Field(None, description="The absolute path of a file that each worker has.")
+
+    @model_validator(mode="after")
+    def _check_one(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError("give exactly one of value, variable and file")
+        return self
 
 
 class PurgeBody(RequestBody):
@@ -41,13 +63,36 @@ def revoke_token(name: str, client: Admin) -> TokenView:
     return client.revoke_token(name)
 
 
+@router.get("/secrets")
+def list_secrets(client: Admin, paging: Paging) -> list[SecretView]:
+    return paging.of(client.secrets)
+
+
+@router.post("/secrets/rotate-key")
+def rotate_key(client: Admin) -> KeyRotation:
+    """Encrypts the store's secrets with a new key. Runs go on meanwhile."""
+    return client.rotate_key()
+
+
+@router.put("/secrets/{name:path}")
+def set_secret(name: str, body: NewSecret, client: Admin) -> SecretView:
+    """Makes or replaces a secret. Attempts that begin from now on get the new value."""
+    given: Any = body.model_dump(exclude_none=True).popitem()
+    return client.set_secret(NamedSecret(name, *given))
+
+
+@router.delete("/secrets/{name:path}", status_code=204)
+def delete_secret(name: str, client: Admin) -> None:
+    client.delete_secret(name)
+
+
 @router.get("/audit")
 def list_changes(
     client: Reader,
     paging: Paging,
     subject: Annotated[str | None, Query(description="A run's id, an app, a token or a secret.")] = None,
 ) -> list[AuditEntry]:
-    """Who changed what, newest first. Who started a run is that run's `user`."""
+    """Who changed what, newest first. A run's own `user` says who started it."""
     return paging.of(client.audit_log, subject=subject)
 
 

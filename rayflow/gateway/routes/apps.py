@@ -25,7 +25,7 @@ Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 
 
 class TimingBody(RequestBody):
-    """At most one of the first four. `concurrency` alone limits an app that is only ever triggered."""
+    """At most one of `cron`, `every`, `fixed_delay` and `at`. `concurrency` also limits triggered runs."""
 
     cron: str | None = Field(None, examples=["30 2 * * *"])
     every: str | None = None
@@ -74,7 +74,7 @@ async def upload(request: Request, client: Admin) -> UploadView:
 def deploy_app(body: NewVersion, client: Admin) -> DeploymentView:
     """Adds a version, and starts or updates its schedule. If it fails, the old version goes on serving.
 
-    What the request leaves unsaid is kept from the version that serves.
+    Parameters and flags that the request does not give are kept from the version that serves.
     """
     timing = body.schedule.model_dump(exclude_none=True) if body.schedule else {}
     reset = tuple(name.replace("_", "-") for name in body.reset)
@@ -107,7 +107,7 @@ def undeploy_app(name: str, client: Admin) -> None:
 
 @router.get(APPS + "/{name}/versions")
 def list_versions(name: str, client: Reader, paging: Paging) -> list[VersionView]:
-    """Newest first."""
+    """The app's versions, newest first."""
     return paging.of(client.versions, name)
 
 

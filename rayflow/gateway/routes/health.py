@@ -18,7 +18,7 @@ class Health(BaseModel):
 
 @router.get("/healthz", openapi_extra={"security": []})
 async def healthz() -> Health:
-    """Answers as long as the process serves. It needs no token, and so says nothing more."""
+    """A liveness probe. It needs no token, and so reveals nothing about the store."""
     return Health()
 
 

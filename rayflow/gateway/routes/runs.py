@@ -129,7 +129,7 @@ def get_value(
 
 @router.get("/{run_id}/logs", response_class=Response, responses=of_type("text/plain"))
 def get_logs(run_id: RunId, client: Reader, action: ActionName = None) -> StreamingResponse:
-    """All that its actions have written so far, with a heading for each unless one is named."""
+    """The logs so far, as text. Each action has a heading, unless `action` names one."""
     run_id = client.resolve(run_id)
     client.logs(run_id, action, {})  # An error must come before the first byte.
     texts = with_headings(client.all_logs(run_id, action, {}), action)
@@ -138,7 +138,7 @@ def get_logs(run_id: RunId, client: Reader, action: ActionName = None) -> Stream
 
 @router.post("/{run_id}/logs")
 def follow_logs(run_id: RunId, body: LogRequest, client: Reader) -> list[LogPiece]:
-    """About a megabyte of what follows `offsets`, which can be too many for a URL. It changes nothing."""
+    """The next megabyte or so of logs. A POST only because `offsets` can be too long for a URL."""
     return client.logs(client.resolve(run_id), body.action, body.offsets)
 
 
@@ -152,7 +152,7 @@ def kill_run(run_id: RunId, client: Admin) -> JobView:
 
 @router.post("/{run_id}/suspend")
 def suspend_run(run_id: RunId, client: Admin) -> JobView:
-    """Nothing more starts. What is running finishes."""
+    """No more actions start. Those that are running finish."""
     client.suspend(run_id := client.resolve(run_id))
     client.wait_until_not(run_id, RunStatus.PREP, RunStatus.RUNNING, seconds=_EFFECT_SECONDS)
     return client.describe(run_id)

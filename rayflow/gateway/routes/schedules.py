@@ -55,7 +55,7 @@ def _state(client: LocalClient, name: str) -> ScheduleState:
 
 @router.get("/schedules")
 def list_schedules(client: Reader, paging: Paging) -> list[ScheduleState]:
-    """Newest first."""
+    """Coordinators and bundles, newest first."""
     return paging.of(client.schedules)
 
 

@@ -6,44 +6,42 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
 from rayflow.gateway.auth import Admin, Reader
-from rayflow.gateway.inputs import LARGEST, ActionName, Paging, RunId, of_type
+from rayflow.gateway.inputs import LARGEST, ActionName, Paging, RunId, SubtaskId, of_type
 from rayflow.queries.responses import FailureCause, StackView, SubtaskView
-from rayflow.queries.selection import Selection, read_labels
+from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 
 router = APIRouter(prefix="/api/v1/runs/{run_id}", tags=["Subtasks"])
 
-ARROW = "application/vnd.apache.arrow.stream"
-
-SubtaskId = Annotated[int, Path(ge=0, le=LARGEST)]
+_ARROW = "application/vnd.apache.arrow.stream"
 
 
-async def _selection(
+async def _read_filter(
     status: Annotated[str | None, Query(examples=["FAILED"])] = None,
     name: Annotated[str | None, Query(description="The name that `map` gave them.")] = None,
     search: Annotated[str | None, Query(description="In the task, labels, result, error or log.")] = None,
     label: Annotated[list[str] | None, Query(description="`NAME=VALUE`")] = None,
     action: ActionName = None,
     id: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
-) -> Selection:
-    return Selection(status, name, search, read_labels(label or ()), action, id)
+) -> SubtaskFilter:
+    return SubtaskFilter(status, name, search, read_labels(label or ()), action, id)
 
 
-Wanted = Annotated[Selection, Depends(_selection)]
+Wanted = Annotated[SubtaskFilter, Depends(_read_filter)]
 
 
 @router.get("/subtasks")
 def list_subtasks(run_id: RunId, client: Reader, wanted: Wanted, paging: Paging) -> list[SubtaskView]:
-    """By action and then by id, during the run or after it."""
+    """A run's subtasks by action and then by id, during the run or after it."""
     from rayflow.queries.subtasks import page
 
     return paging.of(page, client.store, client.resolve(run_id), wanted)
 
 
-@router.get("/subtasks.arrow", response_class=Response, responses=of_type(ARROW))
+@router.get("/subtasks.arrow", response_class=Response, responses=of_type(_ARROW))
 def export_subtasks(
     run_id: RunId,
     client: Reader,
@@ -69,7 +67,7 @@ def export_subtasks(
                 sink.truncate()
         yield sink.getvalue()
 
-    return StreamingResponse(pieces(), media_type=ARROW)
+    return StreamingResponse(pieces(), media_type=_ARROW)
 
 
 @router.get("/failures")

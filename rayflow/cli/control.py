@@ -54,7 +54,7 @@ def suspend(run_id: RunId, common: CommonOptions) -> None:
 
 
 def resume(run_id: RunId, common: CommonOptions, wait: Wait = False) -> None:
-    """Continues a suspended run. One that has no owner is taken over and driven to its end."""
+    """Continues a suspended run. If its process has died, this one takes it over and runs it to its end."""
     with common.client() as client:
         run_id = client.resolve(run_id)
         _check_mounts(client, run_id, common)
@@ -80,7 +80,7 @@ def rerun(
     config: Config = None,
     wait: Wait = False,
 ) -> None:
-    """Runs an ended run again, under the same id and on its code as that is now."""
+    """Runs an ended run again, under the same id and with the current version of its code."""
     with common.client() as client:
         run_id, params = client.resolve(run_id), parameters(defines, config)
         is_slots = bool(chosen or more or is_schedule(run_id))

@@ -9,7 +9,7 @@ from rayflow.model.status import SubtaskStatus
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class SubtaskFilter:
     status: str | None = None
     name: str | None = None
     search: str | None = None
