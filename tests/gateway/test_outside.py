@@ -1,5 +1,6 @@
 """Outside jobs. One app serves all of these, so that they share their workers."""
 
+import re
 import textwrap
 
 import httpx
@@ -133,6 +134,7 @@ def test_without_a_gateway_polling_alone_ends_it(tmp_path):
     (out / "done").touch()
     assert run.wait(check=True).actions()["data"][0]["rows"] == "7"
 
-    (tmp_path / "workflow.xml").write_text(FILES["workflow.xml"].replace("<poll>jobs.py:check</poll>", ""))
+    unpolled = re.sub(r"<(poll|interval)>.*?</\1>", "", FILES["workflow.xml"])
+    (tmp_path / "workflow.xml").write_text(unpolled)
     assert "nothing could end this job" in run.rerun().error
     assert len(lines_of(out / "urls")) == 1

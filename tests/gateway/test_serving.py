@@ -13,7 +13,7 @@ from tests.support.runs import cli, cli_json, sh
 
 OPEN = ("/healthz", "/api/v1/callbacks/")
 READS_BY_POST = ("/logs",)
-ADMIN_READS = ("/kept", "/tokens", "/origin", "/result", "/values")
+ADMIN_READS = ("/secrets", "/kept", "/tokens", "/origin", "/result", "/values")
 
 
 @pytest.fixture(scope="module")
