@@ -26,7 +26,7 @@ OWN_SCRIPTS = Path(sys.executable).parent
 
 
 def locate(site: Site, program: str) -> str | None:
-    """By the setting if there is one; else by the tool's `*_HOME`, on the PATH, or beside rayflow."""
+    """Finds a program by its setting, or else by the tool's `*_HOME`, on the PATH, or beside rayflow."""
     if configured := site.clients.get(program):
         found = shutil.which(Path(configured).expanduser())
     else:

@@ -192,7 +192,7 @@ class ActionContext:
 
     @property
     def key(self) -> str:
-        """The same on every attempt, so that the work can be made idempotent."""
+        """The action's idempotency key, which is the same on every attempt."""
         return hashlib.blake2b(f"{self.run_id}@{self.action.name}".encode(), digest_size=16).hexdigest()
 
     def say(self, line: str) -> None:

@@ -30,7 +30,7 @@ class Move:
         return self._is_becoming_target() or self.ctx.files.exists(self._marker(self.target))
 
     def seems_done(self) -> bool:
-        """A source that an earlier command makes may be missing only because that has not run."""
+        """Whether the source is gone and the target is there, unless an earlier command makes the source."""
         files = self.ctx.files
         return not self.is_remade and not files.glob(self.source) and files.exists(self.target)
 
@@ -65,7 +65,7 @@ class Move:
             raise
 
     def _steps(self, marker: str, *, into_folder: bool, resumes: bool) -> list[tuple[str, str]]:
-        """Each source and its new name. Nothing has moved yet when this refuses."""
+        """Each source with its new name. It checks them all before anything is moved."""
         files, steps = self.ctx.files, dict[str, str]()
         matches = [entry for entry in files.glob(self.source) if entry.uri != marker]
         if not matches:

@@ -17,7 +17,7 @@ _S3_ENCRYPTION = re.compile(r"(server-side-)?encryption[.-](algorithm|key)")
 
 
 def umask_of(properties: Mapping[str, str]) -> int | None:
-    """Written like 027, or as what it allows: u=rwx,g=rx,o=."""
+    """The umask property, which is written like 027, or as what it allows: u=rwx,g=rx,o=."""
     if not (text := properties.get(_UMASK, "").strip()):
         return None
     if re.fullmatch("0?[0-7]{3}", text):
@@ -31,7 +31,7 @@ def umask_of(properties: Mapping[str, str]) -> int | None:
 
 
 def missing_folders(files: Files, uri: str) -> list[str]:
-    """The folder and those above it that making it would make, from the bottom up."""
+    """The folders that a `mkdir` of `uri` would create, from the bottom up."""
     missing, here = [], Uri.parse(files.resolve(uri))
     is_mounted = files.is_mounted(uri)
     while here.parts and files.is_mounted(str(here)) == is_mounted and not files.exists(str(here)):

@@ -34,7 +34,7 @@ def action_configuration(ctx: ActionContext) -> dict[str, str]:
 
 
 def write_configuration(path: Path, properties: Mapping[str, str], *, over: Path | None = None) -> Path:
-    """As Hadoop's XML, with whatever else the file `over` holds, if there is one."""
+    """Writes properties as Hadoop's XML, on top of those in the file `over`."""
     root = ElementTree.Element("configuration")
     if over and over.is_file():
         try:

@@ -23,7 +23,7 @@ class MailError(RayflowError):
 
 
 def parse_addresses(text: str) -> list[Address]:
-    """A list with commas between, such as `ops@example.org, Ada <ada@example.org>`."""
+    """Parses a list with commas, such as `ops@example.org, Ada <ada@example.org>`."""
     text = re.sub(r"(\s*,)+", ",", _one_line(text)).strip(", ")
     problem = InputError(f"{text!r} is not a list of mail addresses with commas between them")
     try:
@@ -46,7 +46,7 @@ def compose(
     content_type: str = "text/plain",
     attachments: Iterable[tuple[str, bytes]] = (),
 ) -> EmailMessage:
-    """No text can add a header: line breaks in the subject and in file names become spaces."""
+    """Builds a mail. Line breaks in the subject and in file names become spaces, lest they add a header."""
     senders = parse_addresses(smtp.sender)
     if len(senders) != 1:
         raise InputError(f"site.smtp.sender in rayflow.toml must be one mail address, not {smtp.sender!r}")

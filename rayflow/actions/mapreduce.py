@@ -43,7 +43,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def _run_on_hadoop(ctx: ActionContext) -> Outcome:
-    """An Oozie job is only a configuration, and no command of Hadoop's submits one and waits for it."""
+    """Compiles and runs a small Java program that submits the job, since no Hadoop command does that."""
     java, javac = (clients.require(ctx.site, program) for program in ("java", "javac"))
     if not (libraries := hadoop_classpath(ctx)):
         raise clients.missing(ctx.site, "hadoop")

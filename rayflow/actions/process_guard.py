@@ -92,7 +92,7 @@ class _Guard:
             self._wait(min(left, 0.05))
 
     def _any_left(self) -> bool:
-        """Also collects those that have ended."""
+        """Whether any descendant still runs. It reaps those that have ended."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.command:
@@ -102,7 +102,7 @@ class _Guard:
         return True
 
     def _signal_all(self, number: int) -> bool:
-        """Whether it reached any. One that belongs to another user, after sudo, is beyond reach."""
+        """Whether the signal reached any descendant. It cannot reach another user's, as after sudo."""
         reached = False
         for target in _descendants() if _LINUX else [-self.command]:
             try:

@@ -54,7 +54,7 @@ def run_program(
     held_input: bytes | None = None,
     watch: Callable[[str], None] | None = None,
 ) -> Finished:
-    """Runs it in the scratch folder, with its output going to the log as it comes.
+    """Runs a program in the scratch folder, with its output going to the log as it comes.
 
     `watch` is shown each line of output. `held_input` begins an input that stays open while it is wanted.
     Raises ActionError if it cannot start, is stopped, or prints more than can be captured.

@@ -43,7 +43,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def _for_hadoop(ctx: ActionContext, configuration: dict[str, str], env: dict[str, str]) -> dict[str, str]:
-    """The script's arguments stay as written, so it is Hadoop's clients in it that follow the mounts."""
+    """The variables by which Hadoop's clients in the script follow the run's mounts."""
     mounted = mount_properties(ctx)
     if configuration.get(_SETUP, "").lower() != "true":
         return hadoop_variables(ctx, env, mounted) if mounted else {}

@@ -65,7 +65,7 @@ def _line(text: str, tag: str, quote: _Quote) -> str:
 
 
 def _expanding(text: str, tag: str, quote: _Quote) -> str:
-    """A variable that the host lacks is an error: it may be a stray `$` in a password."""
+    """Quotes all but variables. One that the host lacks is an error: it may be a `$` in a password."""
     parts = _VARIABLE.split(text)
     for part in parts[::2]:
         _refuse(_SUBSTITUTION, part, tag)

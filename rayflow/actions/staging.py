@@ -51,7 +51,7 @@ def file_errors(code: str, what: str, *, missing: str | None = None) -> Iterator
 
 
 def private_folder(ctx: ActionContext) -> Path:
-    """For the launcher's own files, where no name of the user's can clash with them."""
+    """A folder for the launcher's own files, where no name of the user's can clash with them."""
     folder = ctx.scratch / ".launcher"
     folder.mkdir(mode=0o700, exist_ok=True)
     return folder

@@ -31,7 +31,7 @@ class Stopped(BaseException):
 def running_users_code(
     ctx: ActionContext, route: Callable[[TextIO], TextIO] = lambda log: log
 ) -> Iterator[None]:
-    """In the folder that the run was started from, with all output going to the action's log.
+    """Changes to the run's working folder, and sends all output to the action's log.
 
     `route` can put something between `print` and that log.
     """

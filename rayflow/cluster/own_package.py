@@ -26,7 +26,7 @@ class RayPackage:
 
     @property
     def name(self) -> str:
-        """By content: a node that has a package of this name does not fetch it again."""
+        """A hash of the content, so that a node which has the package does not fetch it again."""
         return f"_ray_pkg_{hashlib.sha256(self.data).hexdigest()[:24]}.zip"
 
     @property

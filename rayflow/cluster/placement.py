@@ -45,7 +45,7 @@ def list_nodes() -> list[NodeInfo]:
 
 
 def placement_of(action: Action, *, is_broadcast: bool = False) -> Placement:
-    """A broadcast reaches busy nodes too, so it takes a CPU only if it asks for one."""
+    """An action's resources. A broadcast takes no CPU unless it asks, so that it reaches busy nodes."""
     body: Element = action.body
     if (is_broadcast or body.value("mode").lower() == "broadcast") and not body.value("num-cpus"):
         return replace(action.policy.placement, cpus=0)
@@ -53,7 +53,7 @@ def placement_of(action: Action, *, is_broadcast: bool = False) -> Placement:
 
 
 def share_of_node(name: str, cap: int, takes: int = 1) -> dict[str, float]:
-    """A request that lets `cap` of its kind run on a node. Every node has one of any implicit resource."""
+    """A resource request that caps such tasks at `cap` per node, by one of Ray's implicit resources."""
     units = _UNITS // cap if _UNITS // (_UNITS // cap) == cap else math.ceil(_UNITS / cap)
     return {f"{IMPLICIT_RESOURCE_PREFIX}rayflow-{name}": min(units * takes, _UNITS) / _UNITS}
 

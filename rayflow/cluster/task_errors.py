@@ -13,7 +13,7 @@ def describe(error: ray.exceptions.RayError, at: Pin | None) -> str:
     where = f" on {at.host}" if at else ""
     match error:
         case ray.exceptions.OutOfMemoryError():
-            return f"Ray ended its worker{where} for want of memory"
+            return f"Ray ended its worker{where} because the node ran out of memory"
         case ray.exceptions.NodeDiedError():
             return f"its node died{where}"
         case ray.exceptions.WorkerCrashedError():

@@ -78,7 +78,7 @@ class _Spare:
 
 
 class Spares:
-    """Sets with one worker started ahead, for the runtime environments that were last asked for."""
+    """Worker sets with one worker started ahead, for the most recently used runtime environments."""
 
     def __init__(self, base: Mapping[str, Any], new_name: Callable[[], str] = _random_name) -> None:
         self._new_name = new_name

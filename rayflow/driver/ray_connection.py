@@ -123,7 +123,7 @@ class DriverProcess:
         self.handle(Claim(run_ids, holder, claims_queue))
 
     def changes_to(self, environ: Mapping[str, str]) -> Variables:
-        """A private Ray's workers have this process's environment as it was when that Ray started."""
+        """How `environ` differs from the environment that the private Ray was started with."""
         changed = () if self._is_standing else environ.items() ^ self._environ.items()
         return {name: environ.get(name) for name, _ in changed}
 

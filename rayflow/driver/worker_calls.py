@@ -61,7 +61,7 @@ def start(request: StartCall, storage_url: str, base_env: dict[str, Any], spares
     try:
         return _TASK.options(**options).remote(request.pickled_call, storage_url)
     except (TypeError, ValueError) as error:
-        raise InputError(f"the runtime environment is not one that Ray takes: {error}") from None
+        raise InputError(f"Ray does not accept the runtime environment: {error}") from None
 
 
 def answer(ref: Any) -> str | None:

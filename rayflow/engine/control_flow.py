@@ -28,7 +28,7 @@ class JoinCounter:
     arrived: dict[str | tuple[str, ...], list[tuple[str, ...]]] = field(default_factory=dict)
 
     def look_ahead(self) -> "JoinCounter":
-        """A copy to plan on. What has really arrived is over, so nothing needs to wait for it."""
+        """A copy to plan on. The tasks that have arrived have ended, so it forgets their names."""
         return JoinCounter(
             self.workflow, {key: [()] * len(arrivals) for key, arrivals in self.arrived.items()}
         )

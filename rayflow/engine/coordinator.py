@@ -171,7 +171,7 @@ class CoordinatorMachine:
         return min(filter(None, moments), default=None)
 
     def _skip_stale_times(self, now: datetime) -> None:
-        """Passes over any number of times in one step."""
+        """Records any number of missed times as one skipped range."""
         first = self.next_time()
         if (
             not self.schedule.order.skips
@@ -300,7 +300,7 @@ class CoordinatorMachine:
             self._instructions += [order(s.run_id) for s in self._in_order(SlotStatus.RUNNING) if s.run_id]
 
     def _update(self, schedule: Schedule, now: datetime, *, revived: bool) -> None:
-        """The cursor never goes back over a time that has a slot, nor forwards over one that is owed."""
+        """Changes the schedule, without making a time's slot twice or dropping one that is due."""
         if not revived:
             self._refuse_if_killed("changed")
         old, cursor = self.schedule, self.progress.cursor

@@ -69,7 +69,7 @@ def _differs_only_by_defaults(old: RunSpec, new: RunSpec) -> bool:
 
 
 def _skipped(workflow: WorkflowGraph, records: Mapping[str, NodeRecord], names: Collection[str]) -> set[str]:
-    """As in Oozie, a fork or a join may be named, to no effect."""
+    """Checks the nodes that the user wants skipped. As in Oozie, a fork or a join is ignored."""
     named = {name for name in names if not isinstance(workflow.nodes.get(name), Fork | Join)} - {":start:"}
     for name in sorted(named):
         if name not in records or records[name].status not in (ActionStatus.OK, ActionStatus.ERROR):
@@ -80,7 +80,7 @@ def _skipped(workflow: WorkflowGraph, records: Mapping[str, NodeRecord], names: 
 
 
 def _can_keep(workflow: WorkflowGraph, name: str) -> bool:
-    """A switch and the return only look at saved values, and follow the code as it is now."""
+    """Whether a node's outcome can be kept. A switch, the return and `on_failure` always run again."""
     match workflow.nodes.get(name):
         case Action() as action:
             return action.kind != "return" and name != workflow.on_failure

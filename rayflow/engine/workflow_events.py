@@ -12,7 +12,7 @@ from rayflow.model.run import NodeRecord, RunState
 
 @dataclass(frozen=True, slots=True)
 class Adopted:
-    """A runner took the run, new or half done. Nothing of an earlier owner's is still running."""
+    """A runner has claimed the run, new or half done. No task of an earlier owner's is still running."""
 
 
 @dataclass(frozen=True, slots=True)

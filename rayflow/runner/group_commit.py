@@ -52,7 +52,7 @@ class GroupCommitter:
             self._loop.call_soon_threadsafe(_resolve, entries, self._write(entries))
 
     def _write(self, entries: list[_QueuedWrite]) -> list[Any]:
-        """Each entry's value or exception."""
+        """Commits the entries, and returns the value or the exception of each."""
         if not any(entry.work for entry in entries):
             return [None] * len(entries)
         pause = 0.05

@@ -124,7 +124,7 @@ class LiveRun(RunContext):
         """Ends this run and its sub-workflows here, after a bug in rayflow or the loss of the lease."""
         if self.final_state.done():
             return
-        reason = self.secrets.masker.text(f"its runner met {type(error).__name__}: {error}")
+        reason = self.secrets.masker.text(f"its runner failed with {type(error).__name__}: {error}")
         self._unload(RunState(RunStatus.FAILED, error=reason))
         for child in [run for run in self.live_runs.values() if run.row.parent_id == self.id]:
             child._abort(error)

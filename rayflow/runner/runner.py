@@ -212,7 +212,7 @@ class Runner:
             await LiveRun.load(self._context, self._runs, run_id)
         except Exception as error:
             _log.exception("%s cannot be loaded", run_id)
-            reason = f"its runner could not take it up: {type(error).__name__}: {error}"
+            reason = f"its runner could not load it: {type(error).__name__}: {error}"
             await self._context.committer.commit(
                 None, lambda c: runs.abort(c, run_id, RunStatus.FAILED, reason)
             )

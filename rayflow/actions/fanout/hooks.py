@@ -64,7 +64,7 @@ def check_result(returned: Any, hook: str, limit: int) -> str | HookFailure | No
 
 
 def run_hook(processor: Processor, hook: str, ctx: JobContext, limit: int) -> str | HookFailure | None:
-    """For a hook that is called once for the job. Only `process` has to return something."""
+    """Runs a hook that is called once for the job. Only `process` has to return something."""
     try:
         returned = getattr(processor, hook)(ctx)
     except BaseException as error:

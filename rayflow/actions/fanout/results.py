@@ -45,7 +45,7 @@ class LedgerResults:
         return frame
 
     def first_failure(self, *, home: str | None = None) -> str:
-        """It names the subtask's host, unless that is `home`."""
+        """Describes the first failed subtask, with its host unless that is `home`."""
         failing = [segment for segment in self._segments if segment.succeeded < segment.rows]
         columns = [*_COLUMNS, "task", "host"]
         for table in ledger.in_id_order(self._storage, failing, self._state.round, columns):

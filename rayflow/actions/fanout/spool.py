@@ -121,7 +121,7 @@ def _labels(given: Any) -> Mapping[str, str]:
 
 
 def _grouped(pages: Iterable[Page]) -> Iterator[tuple[list[Page], bool]]:
-    """A chunk's worth at a time, and whether that filled it."""
+    """Groups pages into chunks, and yields each group with whether it is full."""
     group: list[Page] = []
     items = size = 0
     for page in pages:

@@ -139,7 +139,7 @@ def _store_result(state: BatchState, index: int, returned: Any) -> None:
 
 
 class SubtaskOutput(io.TextIOBase):
-    """Stands in for `sys.stdout`, and files what is printed under the subtask that the thread is running.
+    """Stands in for `sys.stdout`, and keeps what is printed with the subtask that printed it.
 
     A process has one, since a logging handler keeps the stream that it was made with.
     """
@@ -167,10 +167,10 @@ class SubtaskOutput(io.TextIOBase):
         return self.log.write(text)
 
     def close(self) -> None:
-        """Other subtasks, and later jobs, write to it too."""
+        """Does nothing, because other subtasks and later jobs write to this stream too."""
 
     def reconfigure(self, **_: Any) -> None:
-        """It is UTF-8 and unbuffered already, which is what callers ask for."""
+        """Does nothing: callers ask for UTF-8 or no buffering, and the stream has both."""
 
     def writable(self) -> bool:
         return True

@@ -48,7 +48,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def _write_site_file(launch: Launch, hive: str, secrets: dict[str, str]) -> None:
-    """An app's own file takes the place of the installation's, and the secrets go over either."""
+    """Writes hive-site.xml: the app's file or else the installation's, with the secrets added."""
     own = launch.ctx.scratch / _SITE_FILE
     if not (secrets or own.is_file()):
         return

@@ -46,7 +46,7 @@ class Launch:
         self._cause = self._root_cause = ""
 
     def _pass_system_properties(self) -> None:
-        """In Oozie the client runs in the launcher's JVM. Its other options size a JVM that is not here."""
+        """Passes on the launcher's `-D` options. The others size Oozie's launcher JVM, which is not here."""
         words = self.translate(word for word in java_options(self.ctx) if word.startswith("-D"))
         self.add_tool_options(words)
 
@@ -127,7 +127,7 @@ class Launch:
         return self.translate(given)
 
     def run(self, argv: Sequence[str], *, watch: Callable[[str], None] | None = None) -> Finished:
-        """Runs `<prepare>` and then the client. What it left on YARN is cancelled, as far as can be."""
+        """Runs `<prepare>` and then the client, and tries to cancel what a stopped client left on YARN."""
 
         def on_line(line: str) -> None:
             self.applications += _SUBMITTED.findall(line)
@@ -177,7 +177,7 @@ class Launch:
 
 
 def query_client(ctx: ActionContext, argv: Sequence[str]) -> str:
-    """A helper command's short answer, or nothing if it fails. It runs even once the action is stopped."""
+    """Runs a short command, even after a stop, and returns its output, or nothing if it fails."""
     try:
         with GuardedProcess(argv, cwd=ctx.scratch, stdout=subprocess.PIPE, stderr=ctx.log) as process:
             assert process.stdout

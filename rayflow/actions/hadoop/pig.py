@@ -39,7 +39,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def _without_secrets(launch: Launch, words: list[str]) -> list[str]:
-    """The parameters move together and come last, as one can name another, and the last of a name wins."""
+    """Moves parameters to a file if one has a secret. All move, since they can refer to each other."""
     taken, others = take_values(words, "-param", "-p")
     warn_of_secrets(launch.ctx, others, "pass it in a <param> or in the <configuration>")
     pairs = [pair for _, pair in taken]

@@ -196,7 +196,7 @@ def _master(ctx: ActionContext, given: dict[str, str]) -> tuple[str, str]:
 
 
 def _application(ctx: ActionContext, jar: str) -> str:
-    """A copy in the working folder, unless it is somewhere that Spark reaches by itself."""
+    """The jar's URI: that of a copy in the working folder, unless Spark can reach the jar itself."""
     staged = ctx.scratch / base_name(jar)
     if is_relative(jar) and (ctx.scratch / jar).is_file():
         return (ctx.scratch / jar).as_uri()

@@ -19,7 +19,7 @@ _ENTRY_BYTES = 500
 
 
 class LargeList(UserList[Any]):
-    """Whatever needs all the values, such as `sort` or `repr`, reads them into `data`, and works on that.
+    """Reads values one at a time. A method that needs them all, such as `sort`, loads them into `data`.
 
     A value that is changed in place is kept, as a list would keep it. It is no subclass of `list`, because
     C code would read the empty list underneath.

@@ -52,7 +52,7 @@ def write(storage: Storage, folder: str, entries: Iterator[bytes]) -> tuple[tupl
 
 
 class Pages:
-    """Without `places`, which older runs lack, each file is one page."""
+    """Reads a map's values. Older runs have no `places`, and there each file is one page."""
 
     def __init__(
         self,

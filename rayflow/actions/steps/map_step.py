@@ -125,7 +125,7 @@ def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemP
 
 
 def _interrupt(*_: object) -> None:
-    """A step has no `ctx.killed` to look at. On other threads it runs on until it is ended by force."""
+    """Stops the main thread's item, since a step has no `ctx.killed`. Other threads are ended by force."""
     if _on_main[0] and _on_main[0].killed:
         raise Stopped
 

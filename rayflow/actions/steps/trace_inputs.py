@@ -45,7 +45,7 @@ class AppPlacer:
 
 
 def params_as_json(params: Mapping[str, Any]) -> dict[str, Any]:
-    """As JSON, for people to read and, where the annotations allow, for a rerun to convert back."""
+    """For people to read, and for a rerun to convert back where the annotations allow."""
     return {name: _shown(value) for name, value in params.items()}
 
 

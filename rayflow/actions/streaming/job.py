@@ -142,7 +142,7 @@ def read_job(ctx: ActionContext) -> StreamingJob:
 
 
 def split_command(command: str) -> tuple[str, ...]:
-    """As Hadoop does, with no shell: a quote ends a word, and a backslash is a backslash.
+    """Splits a command as Hadoop does, with no shell: a quote ends a word, and nothing is escaped.
 
     Hadoop URL-decodes every command, so apps write a plus as `%2B`. Here one that was plainly never encoded,
     such as `awk '{n+=$2}'`, stays as it is.

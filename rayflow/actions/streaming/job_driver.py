@@ -90,7 +90,7 @@ class _JobDriver:
         self._reduces: dict[int, TaskDone] = {}
 
     def run(self) -> pipe.Counters:
-        """A dead node takes its maps' output along. They run again, and so do the reduces that missed it."""
+        """Runs the maps and the reduces. If a node dies, the maps whose output it held run again."""
         for _ in range(_MOST_ROUNDS):
             self._map()
             if not (lost := self._reduce()):

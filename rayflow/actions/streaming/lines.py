@@ -43,7 +43,7 @@ def whole_lines(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
         unfinished = len(chunk) - end + (0 if end else unfinished)
         if unfinished > LONGEST_LINE:
             raise ActionError(
-                "JA018", f"a line is longer than {LONGEST_LINE // 2**20} MB, the most there may be"
+                "JA018", f"a line is longer than {LONGEST_LINE // 2**20} MB, which is the limit"
             )
         if end and (len(held) >= size or line_count >= _MOST_LINES):
             cut = len(held) - unfinished

@@ -77,7 +77,7 @@ class StderrReader:
 
 def check_counters(counters: Counters) -> None:
     if len(counters) > MOST_COUNTERS:
-        raise ActionError("JA018", f"the job has more than {MOST_COUNTERS:,} counters, the most there may be")
+        raise ActionError("JA018", f"the job has more than {MOST_COUNTERS:,} counters, which is the limit")
 
 
 def run_through(

@@ -71,7 +71,7 @@ def _write(sink: pa.NativeFile, batches: Iterable[pa.RecordBatch]) -> None:
 
 
 def _read(run: Path) -> Iterator[pa.RecordBatch]:
-    """A run is read once, and gives its room on the disk back."""
+    """Reads a sorted run, and deletes its file."""
     with pa.OSFile(str(run)) as file:
         run.unlink()
         yield from pa.ipc.open_stream(file, options=pa.ipc.IpcReadOptions(use_threads=False))

@@ -50,7 +50,7 @@ def find_splits(files: Files, settings: Configuration) -> list[InputSplit]:
             splits.append(InputSplit(entry.uri, start, end))
             if len(splits) > MOST_TASKS:
                 raise ActionError(
-                    "JA018", f"the input makes more than {MOST_TASKS:,} maps, the most there may be"
+                    "JA018", f"the input makes more than {MOST_TASKS:,} maps, which is the limit"
                 )
     return splits
 

@@ -49,7 +49,7 @@ class TaskReport:
 
 
 def last_attempt(work: PoolWork, ctx: ActionContext) -> Iterator[Any]:
-    """Reports a failure where it would otherwise end the job."""
+    """Runs a task's last attempt, and reports a failure instead of raising it."""
     try:
         yield from work(ctx)
     except ActionError as error:
@@ -205,7 +205,7 @@ class _Task:
                 files.move(entry.uri, target)
 
     def write_part(self, blocks: Iterable[bytes]) -> None:
-        """The part joins the finished ones only when it is whole."""
+        """Writes the task's output file, and moves it among the finished ones once it is whole."""
         job, files = self.job, self.ctx.files
         draft, part = (
             f"{job.workspace}/{self._attempt_id}",
