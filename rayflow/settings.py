@@ -13,8 +13,8 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from rayflow.files.mounts import parse_mounts
 from rayflow.files.text_files import read_text
+from rayflow.model.clock import read_processing_zone
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.processing_zone import read_processing_zone
 from rayflow.model.secret_masking import mask_argument
 from rayflow.model.site import Site
 from rayflow.model.units import parse_duration

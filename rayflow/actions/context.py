@@ -156,7 +156,7 @@ class WorkerEnvironment:
     scratch: Path
     log: BinaryIO
     stop: StopSignal
-    is_away: bool = False
+    is_other_host: bool = False
     """Whether this is another host than the runner's."""
 
 

@@ -32,7 +32,7 @@ def run_batch(
 ) -> BatchReport:
     """Raises `InputError` if this code cannot run these subtasks at all, so that no retry would help."""
     table, positions = _chunk(ctx.storage, batch.chunk.key), payloads.positions_in(batch.mask)
-    if batch.tally.verdict:
+    if batch.history.verdict:
         return replace(forced_outcome_report(batch, table, positions), is_last=True)
 
     def route(log: TextIO) -> TextIO:
@@ -52,7 +52,7 @@ def run_batch(
         state = BatchState(
             **job_settings(ctx, job),
             task_name=batch.chunk.name,
-            task_attempt=batch.tally.attempts + 1,
+            task_attempt=batch.history.attempts + 1,
             is_root=batch.chunk.depth == 0,
             payloads=table,
             positions=positions,

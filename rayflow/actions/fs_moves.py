@@ -40,7 +40,7 @@ class Move:
         marker = self._marker(self.target if into_folder else self._parent)
         is_marked = files.exists(marker)
         steps = self._steps(marker, into_folder=into_folder, resumes=is_marked and ctx.recovering)
-        if len(steps) > 1 or not all(files.moves_at_once(*step) for step in steps):
+        if len(steps) > 1 or not all(files.moves_atomically(*step) for step in steps):
             files.mkdir(marker)
             is_marked = True
         for source, place in steps:
@@ -83,7 +83,7 @@ class Move:
                     continue
                 if place in steps:
                     self._refuse("FS008", f"{steps[place]} and {entry.uri} would both become {place}")
-                elif files.exists(place) and not (resumes and not files.moves_at_once(entry.uri, place)):
+                elif files.exists(place) and not (resumes and not files.moves_atomically(entry.uri, place)):
                     self._refuse("FS008", f"cannot move {entry.uri} to {place}, which exists already")
                 else:
                     steps[place] = entry.uri

@@ -109,4 +109,9 @@ def context_for(attempt: Attempt, env: WorkerEnvironment, body: Element | None =
 
 def _files(env: WorkerEnvironment, body: Element | None) -> Files:
     spec = env.spec
-    return Files(spec.mounts, default_fs(spec, body), user=spec.params.get("user.name"), is_away=env.is_away)
+    return Files(
+        spec.mounts,
+        default_fs(spec, body),
+        user=spec.params.get("user.name"),
+        is_other_host=env.is_other_host,
+    )

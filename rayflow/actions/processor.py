@@ -99,7 +99,7 @@ def finish(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> E
     if state.root_error is not None:
         return Errored(FAILED, state.root_error)
     if not job.options.tolerance.allows(unsuccessful := counts.failed + counts.killed, counts.total):
-        example = results.first_failure(home=None if ctx.files.is_away else ctx.runner.here.host)
+        example = results.first_failure(home=None if ctx.files.is_other_host else ctx.runner.here.host)
         summary = f"{unsuccessful:,} of {counts.total:,} subtasks failed, such as {example}"
         return Errored(FAILED, summary, result=result)
     return _ending(ctx, next((each for each in verdicts if isinstance(each, HookFailure)), result))

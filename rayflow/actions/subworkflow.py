@@ -6,9 +6,9 @@ from pathlib import Path
 from rayflow.actions.context import ActionContext
 from rayflow.files.code_files import folder_contents
 from rayflow.files.uris import base_name, is_relative
+from rayflow.model.clock import PROCESSING_ZONE
 from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.outcome import Outcome, StartChild
-from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.sla import WORKFLOW_URL
 from rayflow.model.slot import PARENT_SLOT

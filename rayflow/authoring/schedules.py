@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 
 from rayflow.model import dataset as model
 from rayflow.model.clock import Period, Unit, zone
-from rayflow.model.cron_syntax import Dialect, read_cron
+from rayflow.model.cron import Dialect, read_cron
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.schedule import Crontab, Delayed, Listed, Order, Periodic, Schedule, Timetable
 from rayflow.model.sla import Sla, read_contacts

@@ -8,6 +8,7 @@ from rayflow.engine import retries
 from rayflow.engine.frontier import STOPPED, Frontier, SubtaskGroup, full_mask
 from rayflow.model.fanout import (
     CHUNK_SIZE,
+    AttemptHistory,
     Batch,
     BatchProgress,
     Chunk,
@@ -16,7 +17,6 @@ from rayflow.model.fanout import (
     FanOutJob,
     FanOutState,
     Mask,
-    RetryState,
 )
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
@@ -68,9 +68,10 @@ class FanOutMachine:
             FanOutState(replace(job, folder=state.job.folder), state.round + 1, counts, state.root_result)
         )
         for old in chunks:
-            again = {RetryState(attempts): mask for attempts, mask in old.failed.items()}
-            for tally, mask in old.open.items():
-                again[RetryState(tally.attempts)] = again.get(RetryState(tally.attempts), 0) | mask
+            again = {AttemptHistory(attempts): mask for attempts, mask in old.failed.items()}
+            for history, mask in old.open.items():
+                fresh = AttemptHistory(history.attempts)
+                again[fresh] = again.get(fresh, 0) | mask
             machine._frontier.load(ChunkState(old.chunk, again), is_new=True)
             machine._check_depth(old.chunk)
         return machine
@@ -92,22 +93,22 @@ class FanOutMachine:
                 self._planned_until = max(self._planned_until, now) + size / (self._options.rate or 1)
             number, threads = next(self._numbers), min(threads, size)
             self._batches[number] = _RunningBatch(taken, threads, is_probe)
-            last_try = not retries.may_retry_error(taken.tally, self._options.retry)
-            batches.append(Batch(number, taken.chunk, taken.mask, taken.tally, threads, last_try))
+            last_try = not retries.may_retry_error(taken.history, self._options.retry)
+            batches.append(Batch(number, taken.chunk, taken.mask, taken.history, threads, last_try))
         return batches
 
     def _threads_for(self, group: SubtaskGroup) -> int:
         options = self._options
         threads = min(options.threads, options.node_concurrency or options.threads)
-        if options.concurrency is None or group.tally.verdict:
+        if options.concurrency is None or group.history.verdict:
             return threads
-        busy = sum(batch.threads for batch in self._batches.values() if not batch.group.tally.verdict)
+        busy = sum(batch.threads for batch in self._batches.values() if not batch.group.history.verdict)
         return min(threads, options.concurrency - busy)
 
     def _size_for(self, group: SubtaskGroup, threads: int, window: int) -> int:
-        if group.tally.verdict:
+        if group.history.verdict:
             return CHUNK_SIZE
-        if group.tally.losses:
+        if group.history.losses:
             return 1  # A suspect runs alone, so that the next death is certainly its own.
         if any(batch.is_probe and not batch.running for batch in self._batches.values()):
             return threads  # Unless the probe has been reported as still running, and so is a slow one.
@@ -126,7 +127,7 @@ class FanOutMachine:
         return min(size, _MOST_RESULT_BYTES // self._options.result_limit)
 
     def is_paced(self, group: SubtaskGroup | Batch) -> bool:
-        return bool(self._options.rate and group.chunk.depth and not group.tally.verdict)
+        return bool(self._options.rate and group.chunk.depth and not group.history.verdict)
 
     @property
     def in_flight(self) -> int:
@@ -157,7 +158,7 @@ class FanOutMachine:
             if chunk.depth:
                 chunk = replace(chunk, first_id=self.state.counts.total + 1)
                 self._count(Counts(total=chunk.size))
-            self._frontier.load(ChunkState(chunk, {RetryState(): full_mask(chunk.size)}), is_new=True)
+            self._frontier.load(ChunkState(chunk, {AttemptHistory(): full_mask(chunk.size)}), is_new=True)
 
     def _check_depth(self, chunk: Chunk) -> None:
         if chunk.depth > self._options.max_depth:
@@ -180,12 +181,12 @@ class FanOutMachine:
         """Returns whether the report's rows go into the ledger. Those of a late or repeated one do not."""
         if (batch := self._batches.get(number)) is None:
             return False
-        group, chunk, tally = batch.group, batch.group.chunk, batch.group.tally
+        group, chunk, history = batch.group, batch.group.chunk, batch.group.history
         batch.running = progress.running
         succeeded = self._frontier.remove(group, progress.succeeded)
         failed = self._frontier.remove(group, progress.failed)
         killed = self._frontier.remove(group, progress.killed)
-        self._frontier.mark_failed(chunk, failed | killed, tally.attempts + (not tally.verdict))
+        self._frontier.mark_failed(chunk, failed | killed, history.attempts + (not history.verdict))
         self._force_outcome(group, progress.to_retry & group.stopped, *STOPPED)
         self._retry(group, progress.to_retry, now)
         self._requeue(group, progress.returned)
@@ -213,16 +214,16 @@ class FanOutMachine:
         """The batch's worker died. `suspects` has the age in seconds of each subtask that was under way."""
         if (batch := self._batches.get(number)) is None:
             return
-        group, tally, timeout = batch.group, batch.group.tally, self._options.timeout
+        group, history, timeout = batch.group, batch.group.history, self._options.timeout
         for position, age in suspects.items():
             if group.stopped >> position & 1:
                 self._force_outcome(group, 1 << position, *STOPPED)
             elif timeout and age > timeout and group.chunk.depth:
                 self._fail(group, 1 << position, f"timed out after {format_duration(timeout)}", now)
-            elif not retries.may_retry_loss(tally):
-                self._fail(group, 1 << position, f"lost {tally.losses + 1} times: {cause}", now)
+            elif not retries.may_retry_loss(history):
+                self._fail(group, 1 << position, f"lost {history.losses + 1} times: {cause}", now)
             else:
-                self._frontier.move(group, 1 << position, retries.subtask_after_loss(tally))
+                self._frontier.move(group, 1 << position, retries.subtask_after_loss(history))
         self.batch_ended(number)
 
     def node_lost(self, number: int, cause: str) -> None:
@@ -258,23 +259,23 @@ class FanOutMachine:
 
     def _requeue(self, group: SubtaskGroup, mask: Mask) -> None:
         self._force_outcome(group, mask & group.stopped, *STOPPED, attempted=False)
-        self._frontier.move(group, mask, group.tally)
+        self._frontier.move(group, mask, group.history)
 
     def _fail(self, group: SubtaskGroup, mask: Mask, cause: str, now: float) -> None:
-        if retries.may_retry_error(group.tally, self._options.retry):
+        if retries.may_retry_error(group.history, self._options.retry):
             self._retry(group, mask, now)
         else:
             self._force_outcome(group, mask, SubtaskStatus.FAILED, cause)
 
     def _retry(self, group: SubtaskGroup, mask: Mask, now: float) -> None:
-        self._frontier.move(group, mask, retries.subtask_after_error(group.tally, self._options.retry, now))
+        self._frontier.move(group, mask, retries.subtask_after_error(group.history, self._options.retry, now))
 
     def _force_outcome(
         self, group: SubtaskGroup, mask: Mask, status: SubtaskStatus, cause: str, *, attempted: bool = True
     ) -> None:
         """Ends subtasks from outside. They go out in one more batch, because workers write every row."""
-        tally = RetryState(group.tally.attempts + attempted, verdict=(status, cause))
-        self._frontier.move(group, mask, tally)
+        history = AttemptHistory(group.history.attempts + attempted, verdict=(status, cause))
+        self._frontier.move(group, mask, history)
 
     def _count(self, more: Counts) -> None:
         self.state = replace(self.state, counts=self.state.counts + more)

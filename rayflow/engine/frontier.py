@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 
-from rayflow.model.fanout import Chunk, ChunkState, Mask, RetryState
+from rayflow.model.fanout import AttemptHistory, Chunk, ChunkState, Mask
 from rayflow.model.status import SubtaskStatus
 
 STOPPED = (SubtaskStatus.KILLED, "stopped by a user")
@@ -20,7 +20,7 @@ class SubtaskGroup:
 
     chunk: Chunk
     mask: Mask
-    tally: RetryState
+    history: AttemptHistory
     stopped: Mask = 0
     """Those that a user stopped while they were in a batch."""
 
@@ -44,25 +44,25 @@ class Frontier:
 
     def load(self, state: ChunkState, *, is_new: bool) -> None:
         self._entries[state.chunk.key] = _ChunkEntry(state.chunk, failed=dict(state.failed))
-        for tally, mask in state.open.items():
-            self.put(state.chunk, mask, tally)
+        for history, mask in state.open.items():
+            self.put(state.chunk, mask, history)
         if state.open and not is_new:
             self._changed.discard(state.chunk.key)
 
-    def put(self, chunk: Chunk, mask: Mask, tally: RetryState) -> None:
+    def put(self, chunk: Chunk, mask: Mask, history: AttemptHistory) -> None:
         if not mask:
             return
-        group = SubtaskGroup(chunk, mask, tally)
+        group = SubtaskGroup(chunk, mask, history)
         self._entries[chunk.key].groups.add(group)
         self._changed.add(chunk.key)
-        if tally.not_before:
-            heapq.heappush(self._delayed, (tally.not_before, next(self._order), group))
+        if history.not_before:
+            heapq.heappush(self._delayed, (history.not_before, next(self._order), group))
         else:
             self._queue(group)
 
     def _queue(self, group: SubtaskGroup) -> None:
         first_id = group.chunk.first_id + lowest_bit(group.mask)
-        is_work = not group.tally.verdict  # A verdict only needs its row, and waits behind nothing.
+        is_work = not group.history.verdict  # A verdict only needs its row, and waits behind nothing.
         heapq.heappush(self._ready, (is_work, -group.chunk.depth, first_id, next(self._order), group))
 
     def peek(self, now: float) -> SubtaskGroup | None:
@@ -74,7 +74,7 @@ class Frontier:
 
     def take(self, group: SubtaskGroup, size: int) -> SubtaskGroup:
         """Splits off the first subtasks of a queued group. They stay open until they are removed."""
-        taken = SubtaskGroup(group.chunk, lowest_bits(group.mask, size), group.tally)
+        taken = SubtaskGroup(group.chunk, lowest_bits(group.mask, size), group.history)
         groups = self._entries[group.chunk.key].groups
         groups.add(taken)
         group.mask ^= taken.mask
@@ -91,9 +91,9 @@ class Frontier:
                 self._entries[group.chunk.key].groups.remove(group)
         return held
 
-    def move(self, group: SubtaskGroup, mask: Mask, tally: RetryState) -> None:
-        """Takes subtasks out of a group, and queues them with that tally."""
-        self.put(group.chunk, self.remove(group, mask), tally)
+    def move(self, group: SubtaskGroup, mask: Mask, history: AttemptHistory) -> None:
+        """Takes subtasks out of a group, and queues them with that history."""
+        self.put(group.chunk, self.remove(group, mask), history)
 
     def mark_stopped(self, group: SubtaskGroup, mask: Mask) -> None:
         group.stopped |= mask
@@ -120,11 +120,11 @@ class Frontier:
         states = []
         for key in self._changed:
             entry = self._entries[key]
-            still_open: dict[RetryState, Mask] = defaultdict(int)
+            still_open: dict[AttemptHistory, Mask] = defaultdict(int)
             for group in entry.groups:
-                for tally, mask in _as_saved(group):
+                for history, mask in _as_saved(group):
                     # `|` would copy the one integer that untouched chunks share.
-                    still_open[tally] = still_open[tally] | mask if still_open[tally] else mask
+                    still_open[history] = still_open[history] | mask if still_open[history] else mask
             states.append(ChunkState(entry.chunk, dict(still_open), dict(entry.failed)))
             if not entry.groups:
                 del self._entries[key]
@@ -132,12 +132,15 @@ class Frontier:
         return states
 
 
-def _as_saved(group: SubtaskGroup) -> list[tuple[RetryState, Mask]]:
+def _as_saved(group: SubtaskGroup) -> list[tuple[AttemptHistory, Mask]]:
     """The group as the next owner must find it: a user's stop holds even if the batch never answers."""
     if not (stopped := group.mask & group.stopped):
-        return [(group.tally, group.mask)]
-    parts = (RetryState(group.tally.attempts, verdict=STOPPED), stopped), (group.tally, group.mask ^ stopped)
-    return [(tally, mask) for tally, mask in parts if mask]
+        return [(group.history, group.mask)]
+    parts = (
+        (AttemptHistory(group.history.attempts, verdict=STOPPED), stopped),
+        (group.history, group.mask ^ stopped),
+    )
+    return [(history, mask) for history, mask in parts if mask]
 
 
 @lru_cache(maxsize=16)  # Untouched chunks share one integer, however many of them wait.

@@ -8,18 +8,18 @@ of the user's tries.
 from dataclasses import replace
 
 from rayflow.engine.node_records import to_try_again
-from rayflow.model.fanout import RetryState
+from rayflow.model.fanout import AttemptHistory
 from rayflow.model.graph import Retry
 from rayflow.model.run import NodeRecord
 
 FREE_RETRIES = 3
 
 
-def may_retry_error(so_far: NodeRecord | RetryState, retry: Retry) -> bool:
+def may_retry_error(so_far: NodeRecord | AttemptHistory, retry: Retry) -> bool:
     return so_far.retries < retry.times
 
 
-def may_retry_loss(so_far: NodeRecord | RetryState) -> bool:
+def may_retry_loss(so_far: NodeRecord | AttemptHistory) -> bool:
     return so_far.losses < FREE_RETRIES
 
 
@@ -33,9 +33,11 @@ def action_after_loss(record: NodeRecord, cause: str, now: float, *, had_begun: 
     return replace(again, losses=record.losses + 1, interrupted=record.interrupted or had_begun)
 
 
-def subtask_after_error(tally: RetryState, retry: Retry, now: float) -> RetryState:
-    return RetryState(tally.attempts + 1, tally.retries + 1, not_before=now + retry.wait(tally.retries))
+def subtask_after_error(history: AttemptHistory, retry: Retry, now: float) -> AttemptHistory:
+    return AttemptHistory(
+        history.attempts + 1, history.retries + 1, not_before=now + retry.wait(history.retries)
+    )
 
 
-def subtask_after_loss(tally: RetryState) -> RetryState:
-    return replace(tally, attempts=tally.attempts + 1, losses=tally.losses + 1)
+def subtask_after_loss(history: AttemptHistory) -> AttemptHistory:
+    return replace(history, attempts=history.attempts + 1, losses=history.losses + 1)

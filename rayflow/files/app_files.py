@@ -50,7 +50,7 @@ class AppFiles:
     def exists(self, path: str) -> bool:
         return self.pinned(path) is not None or self.files.exists(self.uri(path))
 
-    def holder_of(self, uri: str, finds: Callable[[Files, str], object]) -> Files:
+    def files_for(self, uri: str, finds: Callable[[Files, str], object]) -> Files:
         """Returns the `Files` to look `uri` up in: the snapshot, if the app was never uploaded to its path.
 
         An app that was uploaded is looked up in place, since a file that is gone there has been moved or

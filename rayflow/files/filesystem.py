@@ -58,10 +58,10 @@ class Files:
         default_fs: str | None = None,
         *,
         user: str | None = None,
-        is_away: bool = False,
+        is_other_host: bool = False,
     ) -> None:
-        """`is_away` says that the mounts were given on another host, so their folders must exist here."""
-        self.is_away = is_away
+        """`is_other_host` says that the mounts were given elsewhere, so their folders must exist here."""
+        self.is_other_host = is_other_host
         self.mounts = dict(mounts)
         self.default_fs = default_fs or None
         self.user = user or getpass.getuser()
@@ -69,7 +69,9 @@ class Files:
 
     def with_default(self, default_fs: str | None) -> "Files":
         """The same mounts with another default name node. An empty `default_fs` keeps the current one."""
-        return Files(self.mounts, default_fs or self.default_fs, user=self.user, is_away=self.is_away)
+        return Files(
+            self.mounts, default_fs or self.default_fs, user=self.user, is_other_host=self.is_other_host
+        )
 
     def resolve(self, uri: str) -> str:
         """The full URI in the user's terms: with its name node, and without `.` and `..`."""
@@ -186,7 +188,7 @@ class Files:
             backend.mkdir(new.parent.path)
             backend.rename(old.path, path)
 
-    def moves_at_once(self, source: str, target: str) -> bool:
+    def moves_atomically(self, source: str, target: str) -> bool:
         """Whether the move is atomic. Any other copies and then deletes, and can be interrupted."""
         old, new = self._real(self._resolve(source)), self._real(self._resolve(target))
         with self._locate(source, "look at") as (backend, path):
@@ -316,7 +318,12 @@ class Files:
     def _real(self, uri: Uri) -> Uri:
         mount = self._mount(uri)
         # Making the folder here would leave each host with its own copy of the data.
-        if mount and self.is_away and mount.target.scheme == "file" and not Path(mount.target.path).exists():
+        if (
+            mount
+            and self.is_other_host
+            and mount.target.scheme == "file"
+            and not Path(mount.target.path).exists()
+        ):
             raise UnreachableError(
                 f"{mount.source} is mounted on {mount.target.path}, which {socket.gethostname()} does not "
                 "have. Mount it on a folder that the nodes share, or on s3://"

@@ -62,7 +62,7 @@ class Chunk:
 
 
 @dataclass(frozen=True, slots=True)
-class RetryState:
+class AttemptHistory:
     """How often a subtask has been attempted, retried and lost, and when it may run next."""
 
     attempts: int = 0
@@ -76,7 +76,7 @@ class RetryState:
 @dataclass(frozen=True, slots=True)
 class ChunkState:
     chunk: Chunk
-    open: Mapping[RetryState, Mask]
+    open: Mapping[AttemptHistory, Mask]
     """The subtasks with no final record."""
     failed: Mapping[int, Mask] = field(default_factory=dict)
     """The subtasks that failed or were killed, by their number of attempts. A rerun reopens these."""
@@ -126,7 +126,7 @@ class Batch:
     number: int
     chunk: Chunk
     mask: Mask
-    tally: RetryState
+    history: AttemptHistory
     threads: int
     last_try: bool
     """Whether a failure is final. Only final outcomes go into the ledger."""

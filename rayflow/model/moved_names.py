@@ -4,7 +4,9 @@ A pickle names a class or a function by its module, and stored runs outlive any 
 whatever a pickle can name gets a line here when it moves, and no forwarding module is left behind.
 """
 
-MOVED: dict[str, str] = {}
+MOVED: dict[str, str] = {
+    "rayflow.model.cron_syntax": "rayflow.model.cron",
+}
 """From old to new: `"rayflow.a.b:Name": "rayflow.c.d:Name"`, or `"rayflow.a.b": "rayflow.c.d"` for all that
 a module holds. A name's line comes before its module's. What moves again gets a second line.
 

@@ -7,8 +7,7 @@ from enum import StrEnum
 from typing import Any, Literal, Protocol
 
 from rayflow.model.clock import TICK, Period, grid, same_clock, zone
-from rayflow.model.cron import CronTimes
-from rayflow.model.cron_syntax import Dialect, check_weekdays, read_cron
+from rayflow.model.cron import CronTimes, Dialect, check_weekdays, read_cron
 from rayflow.model.dataset import Logic, Selection
 from rayflow.model.element import Element
 from rayflow.model.sla import Sla

@@ -95,7 +95,8 @@ def secrets_of_output(output: Any) -> frozenset[str]:
 
 def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterator[str]:
     """Finds the secrets inside a text, such as a URL, a JDBC address, a command line or JSON."""
-    yield from _url_passwords(text)
+    if ":" in text or "=" in text:
+        yield from _url_passwords(text)
     if ":" in text:
         yield from (entry["value"] for entry in _ENTRY.finditer(text) if by_name(entry["name"]))
         yield from _HEADER.findall(text)

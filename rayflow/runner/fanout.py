@@ -149,7 +149,7 @@ class FanOutWaiter(AttemptWaiter):
             return max(1, 2 * places)
         window = max(1, places - sum(demands), places // (len(demands) + 1))
         for task in [each for each in self.batches.values() if not each.at][::-1]:
-            if len(self.batches) > window and not task.batch.tally.verdict:
+            if len(self.batches) > window and not task.batch.history.verdict:
                 task.requeue()
         return window
 
@@ -171,12 +171,12 @@ class FanOutWaiter(AttemptWaiter):
             yield actions
 
     def _submit(self, batch: Batch) -> None:
-        pin = None if batch.tally.verdict else self._pin_of(batch)
+        pin = None if batch.history.verdict else self._pin_of(batch)
         self.batches[batch.number] = task = BatchTask(self, batch, pin)
         cap = self.machine.state.job.options.node_concurrency
         shares = placement.share_of_node(f"{self.run.id}-{self.ticket}", cap, batch.threads) if cap else {}
         task.submit(
-            None if batch.tally.verdict else self.wanted, node=pin.node if pin else None, shares=shares
+            None if batch.history.verdict else self.wanted, node=pin.node if pin else None, shares=shares
         )
 
     def _pin_of(self, batch: Batch) -> Pin | None:

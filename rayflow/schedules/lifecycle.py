@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from rayflow.model.clock import PROCESSING_ZONE
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.ids import kind_of
-from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.schedule import Schedule
 from rayflow.model.slot import CoordinatorProgress
 from rayflow.schedules.spec import ScheduleSpec

@@ -38,7 +38,7 @@ def save(connection: sa.Connection, run_id: str, node: str, checkpoint: Checkpoi
             **of,
             "key": state.chunk.key,
             "chunk": state.chunk,
-            "open": [(tally, _pack(mask)) for tally, mask in state.open.items()],
+            "open": [(history, _pack(mask)) for history, mask in state.open.items()],
             "failed": {attempts: _pack(mask) for attempts, mask in state.failed.items()},
         }
         for state in checkpoint.chunks
@@ -69,7 +69,7 @@ def load(connection: sa.Connection, run_id: str, node: str) -> Checkpoint | None
     frontier = [
         ChunkState(
             found.chunk,
-            {tally: _unpack(mask) for tally, mask in found.open},
+            {history: _unpack(mask) for history, mask in found.open},
             {attempts: _unpack(mask) for attempts, mask in found.failed.items()},
         )
         for found in connection.execute(sa.select(chunks).where(_of(chunks, run_id, node)))

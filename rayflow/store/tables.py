@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.fanout import Chunk, FanOutState, RetryState
+from rayflow.model.fanout import AttemptHistory, Chunk, FanOutState
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.run import NodeRecord, RunSpec, RunState
@@ -126,7 +126,7 @@ chunks = _table(
     "chunks",
     *_of_a_fan_out(),
     sa.Column("chunk", JsonModel(Chunk), nullable=False),
-    sa.Column("open", JsonModel(list[tuple[RetryState, str]]), nullable=False),
+    sa.Column("open", JsonModel(list[tuple[AttemptHistory, str]]), nullable=False),
     sa.Column("failed", JsonModel(dict[int, str]), nullable=False),
 )
 

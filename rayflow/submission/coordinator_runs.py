@@ -10,9 +10,9 @@ from typing import Any
 
 from rayflow.files.app_files import AppFiles
 from rayflow.files.code_files import folder_contents
+from rayflow.model.clock import PROCESSING_ZONE
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.package import Manifest, Package
-from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.schedule import Coordinator
 from rayflow.model.slot import PARENT_SLOT, Slot

@@ -47,7 +47,7 @@ class RunnerConnection:
         self._actor = ray.get_actor(messages.runner_name(owner), messages.NAMESPACE)
         self.info: RunnerInfo = self.send(messages.GetRunnerInfo()).result()
         self.here = Pin(ray.get_runtime_context().get_node_id(), socket.gethostname())
-        self.is_away = self.here.host != self.info.at.host
+        self.is_other_host = self.here.host != self.info.at.host
         self._local = LocalRpcClient(self.info.socket_path) if self.here == self.info.at else None
         self.folder = cleanup.node_folder(self.info.store_id)
         self._specs: dict[str, RunSpec] = {}
@@ -156,8 +156,8 @@ class TaskContext(RunnerClient):
         for folder in (self.runner.folder, self.folder, self.scratch):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
-        site, is_away, log = self.runner.info.site, self.runner.is_away, self._log.open()
-        return WorkerEnvironment(self.spec, code, site, self, self.scratch, log, self.stop, is_away)
+        site, is_other_host, log = self.runner.info.site, self.runner.is_other_host, self._log.open()
+        return WorkerEnvironment(self.spec, code, site, self, self.scratch, log, self.stop, is_other_host)
 
     def close(self) -> None:
         """Afterwards the log is whole in storage, and a stopped task has left no process."""

@@ -13,7 +13,7 @@ from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.engine.coordinator_rules import BackfillKind, backfill_times, choose_backfill
 from rayflow.model.clock import TICK, Period, Unit
-from rayflow.model.cron_syntax import Dialect
+from rayflow.model.cron import Dialect
 from rayflow.model.dataset import Dataset, Selection
 from rayflow.model.errors import ConflictError
 from rayflow.model.schedule import Crontab, Delayed, Order, Periodic, Schedule

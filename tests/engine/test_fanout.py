@@ -90,21 +90,21 @@ def test_a_subtask_that_kills_workers_fails_alone():
         machine.batch_lost(batch.number, {1: 0.1}, "its worker died", NOW)
         batch = next_batch(machine)
         assert batch.mask == 0b10
-    assert batch.tally.verdict == ("FAILED", "lost 4 times: its worker died")
-    assert next_batch(machine).tally.attempts == 0
+    assert batch.history.verdict == ("FAILED", "lost 4 times: its worker died")
+    assert next_batch(machine).history.attempts == 0
 
 
 def test_a_subtask_past_its_timeout_fails():
     machine = fan_out(1, timeout=5)
     machine.batch_lost(next_batch(machine).number, {0: 6.0}, "its worker was stopped", NOW)
-    assert next_batch(machine).tally.verdict == ("FAILED", "timed out after 5s")
+    assert next_batch(machine).history.verdict == ("FAILED", "timed out after 5s")
 
 
 def test_recording_verdicts_does_not_upset_the_concurrency_limit():
     machine = fan_out(10, concurrency=1)
     running = next_batch(machine)
     machine.stop_subtask(2)
-    assert [batch.tally.verdict for batch in machine.plan(NOW, 8)] == [STOPPED]
+    assert [batch.history.verdict for batch in machine.plan(NOW, 8)] == [STOPPED]
     finish(machine, running)
     assert [batch.threads for batch in machine.plan(NOW, 8)] == [1]
 
@@ -121,7 +121,7 @@ def test_a_stopped_subtask_is_not_retried():
     batch = next_batch(machine)
     assert machine.stop_subtask(1) == (True, batch.number)
     finish(machine, batch, to_retry=1)
-    assert next_batch(machine).tally.verdict == STOPPED
+    assert next_batch(machine).history.verdict == STOPPED
 
 
 def test_stopping_a_running_subtask_survives_a_crash():
@@ -129,7 +129,7 @@ def test_stopping_a_running_subtask_survives_a_crash():
     next_batch(machine)
     machine.checkpoint()
     machine.stop_subtask(1)
-    assert next_batch(FanOutMachine(*machine.checkpoint())).tally.verdict == STOPPED
+    assert next_batch(FanOutMachine(*machine.checkpoint())).history.verdict == STOPPED
 
 
 def test_a_tree_that_never_ends_is_refused():
@@ -149,7 +149,7 @@ def test_a_rerun_opens_what_failed_and_what_never_started():
     finish(machine, next_batch(machine), failed=0b10)
     state, chunks = machine.checkpoint()
     again = FanOutMachine.reopened(state, chunks, state.job)
-    assert [(batch.mask, batch.tally.attempts) for batch in again.plan(NOW, 9)] == [(0b10, 1), (0b100, 0)]
+    assert [(batch.mask, batch.history.attempts) for batch in again.plan(NOW, 9)] == [(0b10, 1), (0b100, 0)]
     assert (again.state.round, again.state.counts) == (1, Counts(total=3, succeeded=1))
 
 

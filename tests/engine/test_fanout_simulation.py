@@ -66,9 +66,9 @@ class World:
     def plan(self):
         for batch in self.machine.plan(self.now, 4):
             ids = {batch.chunk.first_id + position for position in members(batch.mask)}
-            assert ids and batch.threads > 0 and batch.tally.not_before <= self.now
+            assert ids and batch.threads > 0 and batch.history.not_before <= self.now
             assert not ids & self.next_ledger.keys(), "recorded work runs again"
-            assert batch.tally.verdict or not ids & self.stopped, "a stopped subtask runs again"
+            assert batch.history.verdict or not ids & self.stopped, "a stopped subtask runs again"
             assert not any(
                 b.chunk == batch.chunk and left & batch.mask for b, left in self.in_flight.values()
             )
@@ -76,7 +76,8 @@ class World:
             self.machine.batch_began(batch.number, self.now)
         if limit := self.state.job.options.concurrency:
             assert (
-                sum(batch.threads for batch, _ in self.in_flight.values() if not batch.tally.verdict) <= limit
+                sum(batch.threads for batch, _ in self.in_flight.values() if not batch.history.verdict)
+                <= limit
             )
 
     def receive(self, number, progress, rows):
@@ -130,8 +131,8 @@ class World:
         for position in members(left)[: self.random.randint(1, 8)]:
             subtask = self.payloads[batch.chunk.key][position]
             nature = "sound" if self.is_mended else subtask.nature
-            if batch.tally.verdict:
-                outcome = batch.tally.verdict[0].lower()
+            if batch.history.verdict:
+                outcome = batch.history.verdict[0].lower()
             elif nature == "deadly":
                 return self.die(number, [position])
             elif nature == "broken" or (nature == "flaky" and self.random.random() < 0.5):
@@ -168,7 +169,7 @@ class World:
         luck = self.random.random()
         if luck < 0.3 and self.in_flight:
             batch, left = self.random.choice(list(self.in_flight.values()))
-            under_way = [] if batch.tally.verdict or self.is_mended else members(left)[: batch.threads]
+            under_way = [] if batch.history.verdict or self.is_mended else members(left)[: batch.threads]
             self.die(batch.number, under_way)
         elif luck < 0.45 and self.pending_reports:
             del self.pending_reports[self.random.randrange(len(self.pending_reports))]

@@ -157,7 +157,7 @@ def test_the_snapshot_answers_for_an_app_only_if_that_was_never_uploaded(files, 
 
     def found(*patterns):
         uris = [f"{NN}/apps/demo/{pattern}" for pattern in patterns]
-        return [bool(app.holder_of(uri, Files.glob).glob(uri)) for uri in uris]
+        return [bool(app.files_for(uri, Files.glob).glob(uri)) for uri in uris]
 
     assert found("in/*", "out/b", "absent") == [True, True, False]
     write(tmp_path / "lake/apps/demo/workflow.xml")

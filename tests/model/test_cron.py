@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rayflow.model.clock import TICK, zone
-from rayflow.model.cron import CronTimes
-from rayflow.model.cron_syntax import Dialect, read_cron
+from rayflow.model.cron import CronTimes, Dialect, read_cron
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Crontab, Schedule
 from tests.support.caps import capped, seeded

@@ -63,7 +63,7 @@ def test_an_action_gets_its_configuration_credentials_and_libraries(tmp_path, la
     }
 
 
-def test_retries_are_spent_and_then_the_handler_is_told_oozies_code(tmp_path, run, service):
+def test_retries_are_spent_and_then_the_handler_gets_oozies_code(tmp_path, run, service):
     move = '<fs><move source="hdfs://nn/absent" target="/b"/></fs>'
     asked = ("wf:lastErrorNode()", "wf:errorCode('a')", "wf:transition('a')", "wf:errorMessage('a')")
     tell = sh('printf "said=%s|%s|%s|%.16s" "$@"', *(f"${{{each}}}" for each in asked), capture=True)

@@ -50,7 +50,7 @@ def test_what_oozie_would_trip_over_later_is_a_warning(tmp_path):
         tmp_path, {"workflow.xml": workflow(action(body=body), action("b")), "job.properties": 'in="/data"'}
     )
     [report] = validate([tmp_path])
-    told = "\n".join(map(str, report.warnings))
+    warnings = "\n".join(map(str, report.warnings))
     assert report.valid
     for words in (
         "'wf:user'",
@@ -58,7 +58,7 @@ def test_what_oozie_would_trip_over_later_is_a_warning(tmp_path):
         "no route leads to 'b'",
         "quotes",
     ):
-        assert words in told
+        assert words in warnings
 
 
 def test_the_report(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rayflow.authoring.schedules import Cron, Every
-from rayflow.model.fanout import Chunk, ChunkState, RetryState
+from rayflow.model.fanout import AttemptHistory, Chunk, ChunkState
 from rayflow.model.graph import Case, Decision, Fork, Join
 from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.run import NodeRecord
@@ -70,7 +70,9 @@ def test_a_fan_outs_figures_are_those_of_its_records(rig, fan_out):
 def test_time_left_follows_the_recent_rate_and_a_rerun_forgets_failures(rig, fan_out):
     cache = SegmentStatsCache(rig.store.storage)
     now = max(each.span[1] for stats in cache.of(fan_out.saved.added, 0, None) for each in stats.by_node)
-    chunk = ChunkState(Chunk("unread", "order", 1, 49_500, first_id=200_001), {RetryState(): 2**49_500 - 1})
+    chunk = ChunkState(
+        Chunk("unread", "order", 1, 49_500, first_id=200_001), {AttemptHistory(): 2**49_500 - 1}
+    )
     saved = replace(fan_out.saved, chunks=[chunk], running={200_001: ("0f3a91c07", "worker-0", now)})
     figures = progress(cache, replace(fan_out, saved=saved, has_stopped=False), now, None)
     order, page = figures["names"]

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 from rayflow.model.fanout import (
     CHUNK_SIZE,
+    AttemptHistory,
     Chunk,
     ChunkState,
     Counts,
     FanOutJob,
     FanOutState,
     Pin,
-    RetryState,
     Segment,
 )
 from rayflow.model.options import Mode, parse_job_options
@@ -24,9 +24,9 @@ STATE = FanOutState(
 CHUNK = ChunkState(
     Chunk("key", "item", 1, CHUNK_SIZE, Pin("node", "host"), 2**33),
     {
-        RetryState(): (1 << CHUNK_SIZE) - 8,
-        RetryState(1, 1, not_before=1700000000.123456): 1,
-        RetryState(verdict=(SubtaskStatus.KILLED, "stopped")): 2,
+        AttemptHistory(): (1 << CHUNK_SIZE) - 8,
+        AttemptHistory(1, 1, not_before=1700000000.123456): 1,
+        AttemptHistory(verdict=(SubtaskStatus.KILLED, "stopped")): 2,
     },
     {3: 4},
 )

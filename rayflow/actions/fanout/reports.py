@@ -133,8 +133,8 @@ class BatchReporter:
 
 def forced_outcome_report(batch: Batch, payloads: pa.Table, positions: Indices) -> BatchReport:
     """For subtasks that did not run here, because the engine has decided their outcome."""
-    assert batch.tally.verdict
-    status, cause = batch.tally.verdict
+    assert batch.history.verdict
+    status, cause = batch.history.verdict
     is_killed = status is SubtaskStatus.KILLED
     progress = BatchProgress(failed=0 if is_killed else batch.mask, killed=batch.mask if is_killed else 0)
     if batch.chunk.depth == 0:
@@ -142,5 +142,5 @@ def forced_outcome_report(batch: Batch, payloads: pa.Table, positions: Indices) 
     pin = batch.chunk.pin
     columns = {"status": status, "error": cause, "node": pin and pin.node, "host": pin and pin.host}
     return BatchReport(
-        progress, to_stream(ledger.rows(batch.chunk, payloads, positions, batch.tally.attempts, columns))
+        progress, to_stream(ledger.rows(batch.chunk, payloads, positions, batch.history.attempts, columns))
     )

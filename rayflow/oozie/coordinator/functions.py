@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 from functools import cache, partial
 
-from rayflow.model.clock import Period, Unit, add, zone
+from rayflow.model.clock import Period, Unit, add, format_in, format_wall, zone
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.processing_zone import format_in, format_wall
 from rayflow.model.units import format_time
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.times import format_like_java, read_time

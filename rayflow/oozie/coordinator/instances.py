@@ -7,10 +7,9 @@ from datetime import datetime, timedelta
 from functools import partial
 from itertools import count, takewhile
 
-from rayflow.model.clock import TICK, Unit, add, beginning, from_wall, utc_offset, zone
+from rayflow.model.clock import TICK, Unit, add, beginning, format_in, from_wall, utc_offset, zone
 from rayflow.model.dataset import Dataset, Selection
 from rayflow.model.errors import InputError
-from rayflow.model.processing_zone import format_in
 from rayflow.model.schedule import Coordinator
 from rayflow.model.units import format_time, parse_time
 from rayflow.oozie import el

@@ -5,12 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from rayflow.model.clock import FIRST_YEAR, Period, Unit, same_clock
-from rayflow.model.cron_syntax import Dialect, read_cron
+from rayflow.model.clock import FIRST_YEAR, PROCESSING_ZONE, Period, Unit, read_processing_zone, same_clock
+from rayflow.model.cron import Dialect, read_cron
 from rayflow.model.dataset import Junction, Logic
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.processing_zone import PROCESSING_ZONE, read_processing_zone
 from rayflow.model.schedule import Coordinator, Crontab, Order, Periodic, Schedule
 from rayflow.model.sla import ALERT_CONTACTS, read_contacts
 from rayflow.model.slot import Slot

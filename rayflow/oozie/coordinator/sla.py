@@ -42,10 +42,10 @@ def check_slas(root: Element, diagnostics: Diagnostics) -> None:
             diagnostics.warn(info, f"nothing acts on {', '.join(ignored)}, here or in Oozie")
         events = info.value("alert-events")
         if info.value("alert-contact") and not events:
-            diagnostics.warn(info, "<sla:alert-contact> hears of nothing without <sla:alert-events>")
+            diagnostics.warn(info, "<sla:alert-contact> gets no alerts without <sla:alert-events>")
         for name in () if "${" in events else _event_names(events):
             if name in _MET_EVENTS:
-                diagnostics.warn(info, f"nobody is told of {name}; as in Oozie, only misses are sent")
+                diagnostics.warn(info, f"no alert is sent for {name}; as in Oozie, only misses are sent")
             elif name not in SLA_MISSES:
                 hint = did_you_mean(name, SLA_MISSES)
                 diagnostics.warn(

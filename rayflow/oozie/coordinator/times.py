@@ -3,8 +3,8 @@
 import re
 from datetime import date, datetime, timedelta
 
+from rayflow.model.clock import read_processing_zone
 from rayflow.model.errors import InputError
-from rayflow.model.processing_zone import read_processing_zone
 from rayflow.model.units import parse_time
 
 _TIME = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)T(\d\d?):(\d\d?)(Z|[+-]\d\d:?\d\d)", re.ASCII)

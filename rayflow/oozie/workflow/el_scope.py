@@ -11,10 +11,10 @@ from pathlib import Path
 from rayflow.files.app_files import AppFiles
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
+from rayflow.model.clock import PROCESSING_ZONE, format_in, read_processing_zone
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.graph import Action, Decision
-from rayflow.model.processing_zone import PROCESSING_ZONE, format_in, read_processing_zone
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES, name_node_of
@@ -324,7 +324,7 @@ def _file_functions(default: Files, app: AppFiles | None) -> Functions:
         def call(path: str) -> Value:
             try:
                 uri = default.resolve(path.strip())
-                return ask(app.holder_of(uri, finds) if app else default, uri)
+                return ask(app.files_for(uri, finds) if app else default, uri)
             except FilesError as error:
                 raise ELError(str(error)) from None
 

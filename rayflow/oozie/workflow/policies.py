@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from rayflow.model.clock import PROCESSING_ZONE
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.graph import Policy
 from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS, check_effect, parse_job_options, parse_policy
-from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.model.sla import ALERT_CONTACTS
 from rayflow.model.units import parse_duration
 from rayflow.oozie.diagnostics import Diagnostics

@@ -6,8 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from rayflow.files.filesystem import Files
+from rayflow.model.clock import PROCESSING_ZONE
 from rayflow.model.errors import DefinitionError, InputError
-from rayflow.model.processing_zone import PROCESSING_ZONE
 from rayflow.oozie.apps import locate
 from rayflow.oozie.coordinator.loading import load_coordinator
 from rayflow.oozie.coordinator.slots import plan

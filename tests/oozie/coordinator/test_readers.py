@@ -183,9 +183,9 @@ IDLE = {
     "enabled is 'yes'": bundle_xml({"a": {}}).replace('name="a"', 'name="a" enabled="yes"'),
     "'min' has no effect here": coordinator_xml(reading(NOW) + COMBINED),
     "nothing acts on <sla:dev-contact>": sla("dev-contact", "a@example.org"),
-    "hears of nothing": sla("alert-contact", "a@example.org"),
+    "gets no alerts": sla("alert-contact", "a@example.org"),
     "did you mean 'START_MISS'": sla("alert-events", "start_mis"),
-    "nobody is told of END_MET": sla("alert-events", "end_met"),
+    "no alert is sent for END_MET": sla("alert-events", "end_met"),
 }
 
 

@@ -130,7 +130,7 @@ def test_output_that_a_rerun_keeps_stays_marked_when_an_admin_replaces_the_value
     assert is_refusal(worker.run(reuse.spec, records))
 
 
-def test_a_repeated_trigger_has_the_same_marks(idle):
+def test_a_repeated_trigger_has_the_same_tainted_properties(idle):
     version = deploy(idle, passing("${dir}", one(runs("sh"))), {"dir": "/data/${v}"}, declares="v")
     source = source_of(version, params := {"v": "5"}, restricted=True)
     cast = app_runs.template_for(idle.scheduler.resolver, version, ("v",)).fill(params, NOW, source)

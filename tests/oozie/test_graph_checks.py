@@ -46,7 +46,7 @@ def test_conformance(case, tmp_path):
         ([action(ok="")], 3, "E0701", "is empty"),
     ],
 )
-def test_a_fault_is_told_once_with_its_place(tmp_path, nodes, line, code, words):
+def test_a_fault_is_reported_once_with_its_place(tmp_path, nodes, line, code, words):
     [problem] = problems(tmp_path, workflow(*nodes))
     assert (problem.line, problem.code) == (line, code)
     assert words in problem.message
