@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from rayflow.api.secrets import secret
     from rayflow.authoring.branching import switch
     from rayflow.authoring.calls import Output, output
+    from rayflow.authoring.external_steps import external, job
     from rayflow.authoring.keys import key
     from rayflow.authoring.nominal import nominal_date, nominal_time
-    from rayflow.authoring.outside import external, job
     from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once
     from rayflow.authoring.steps import Step, step
     from rayflow.authoring.workflows import Workflow, workflow
@@ -36,8 +36,8 @@ _LAZY = {
     "key": "authoring.keys",
     "nominal_date": "authoring.nominal",
     "nominal_time": "authoring.nominal",
-    "external": "authoring.outside",
-    "job": "authoring.outside",
+    "external": "authoring.external_steps",
+    "job": "authoring.external_steps",
     "Step": "authoring.steps",
     "step": "authoring.steps",
     "Workflow": "authoring.workflows",

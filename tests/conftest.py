@@ -6,6 +6,7 @@ import pytest
 pytest_plugins = [
     "tests.support.schedule_fixtures",
     "tests.support.postgres",
+    "tests.support.ray_mark",
     "tests.support.runs",
     "tests.support.gateway",
     "tests.support.s3",
@@ -19,6 +20,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "ray: runs work on Ray")
     config.addinivalue_line("markers", "slow: starts a Ray of its own, or many other processes")
     config.addinivalue_line("markers", "corpus: reads real Oozie apps from the folder in OOZIE_CORPUS")
 
@@ -28,6 +30,8 @@ def pytest_collection_modifyitems(config, items):
     # Files that share a gateway, or the workers of one snapshot, go to one process.
     served = {item.path for item in items if "gateway" in item.fixturenames}
     for item in items:
+        if "gateway" in item.fixturenames:
+            item.add_marker(pytest.mark.ray)
         group = "fanout" if item.path.parent.name == "fanout" else item.path.stem
         item.add_marker(pytest.mark.xdist_group("gateway" if item.path in served else group))
     if not CORPUS:

@@ -22,7 +22,7 @@ from rayflow.protocol import messages
 from rayflow.store.storage import Storage
 
 if TYPE_CHECKING:
-    from rayflow.authoring.parcels import Parcel
+    from rayflow.authoring.serialization import Serialized
 
 
 class StopSignal(threading.Event):
@@ -111,11 +111,11 @@ class RunnerClient(ABC):
         """Sends the runner a message about this task, and returns the answer."""
 
     @abstractmethod
-    def put_value(self, value: "Parcel") -> None:
+    def put_value(self, value: "Serialized") -> None:
         """Makes a step's value the object that its task returns."""
 
     @abstractmethod
-    def get_value(self, step: str) -> "Parcel | None":
+    def get_value(self, step: str) -> "Serialized | None":
         """An earlier step's value from the object store. None if it is only in storage."""
 
     def pool(self, body: Element) -> Pool:

@@ -11,8 +11,8 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.usercode import call, running_users_code
 from rayflow.authoring import references, unpickling
 from rayflow.authoring.arguments import bind
-from rayflow.authoring.jobs import params_in
 from rayflow.authoring.processor import ProcessResult
+from rayflow.authoring.processor_action import params_in
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome, outside_job_ending
 from rayflow.model.units import parse_duration

@@ -9,8 +9,8 @@ from rayflow.actions.fanout.hooks import FAILED, HookFailure, build, call_kill_h
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext, ListedResults, Setting, Shard, TaskResult, context_in
-from rayflow.authoring.jobs import check_processor, options_in, params_in
 from rayflow.authoring.processor import MapJobProcessor, Processor
+from rayflow.authoring.processor_action import check_processor, options_in, params_in
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import ROOT_NAME, Chunk, ChunkState, FanOutJob, FanOutState, Segment
 from rayflow.model.options import Mode

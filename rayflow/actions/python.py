@@ -6,7 +6,7 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.usercode import call, running_users_code
 from rayflow.authoring import references
 from rayflow.authoring.arguments import bind
-from rayflow.authoring.jobs import params_in
+from rayflow.authoring.processor_action import params_in
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.outcome import Outcome, Succeeded
 from rayflow.model.values import MAX_DATA_BYTES, as_action_data, as_json

@@ -14,8 +14,8 @@ from typing import Any, TextIO
 from rayflow.actions.context import ActionContext
 from rayflow.authoring import keys, nominal
 from rayflow.authoring.arguments import finished
-from rayflow.authoring.clashes import own_modules_first
 from rayflow.authoring.references import describe, users_traceback
+from rayflow.authoring.shadowed_modules import own_modules_first
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.fanout import MAX_ERROR
 from rayflow.store.storage import FolderStorage, run_folder

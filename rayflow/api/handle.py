@@ -20,7 +20,13 @@ _CAUSES_SHOWN = 5
 
 
 class Run:
-    """Every attribute is read afresh from the store."""
+    """A run, as `rf.run`, `rf.submit` and `rf.get_run` give it. Its attributes are always up to date.
+
+    Example:
+        >>> run = rf.run(rf.step(lambda: print("hello")))
+        >>> print(run.status, run.logs(), end="")
+        SUCCEEDED hello
+    """
 
     def __init__(self, client: Client, run_id: str) -> None:
         self._client = client
@@ -40,11 +46,13 @@ class Run:
 
     @property
     def error(self) -> str | None:
+        """Why it failed, if it did."""
         error: str | None = self._client.describe(self.id)["error"]
         return error
 
     @property
     def waiting_for(self) -> list[str]:
+        """What holds it up now, such as a resource that no node has, or the time of a retry."""
         return list(self._client.describe(self.id)["waiting_for"])
 
     @property
@@ -62,7 +70,7 @@ class Run:
         return self
 
     def kill(self) -> Self:
-        """Gives its work a few seconds to stop. The kill stands in any case, and `wait` sees it out."""
+        """Kills it, and waits a few seconds for its work to stop. `wait` waits longer."""
         self._client.kill(self.id)
         self._client.wait_until_not(self.id, *(each for each in RunStatus if not each.ended))
         return self
@@ -80,11 +88,18 @@ class Run:
         return self
 
     def rerun(self, failed: bool = False, *, same_code: bool = False, wait: bool = True) -> Self:
-        """Runs it again under the same id, on its code as that is now. `failed` reuses all that succeeded."""
+        """Runs it again under the same id, on the code as it is now.
+
+        Args:
+            failed: Keep all that succeeded, and run the rest.
+            same_code: Take the code that it ran before.
+            wait: Return only when it has ended.
+        """
         self._client.rerun(self.id, RerunRequest(failed, same_code))
         return self.wait() if wait else self
 
     def logs(self, action: str | None = None) -> str:
+        """What one action has printed, or all of them."""
         return "".join(piece["text"] for piece in self._client.all_logs(self.id, action, {}))
 
     def actions(self) -> "pd.DataFrame":
@@ -109,7 +124,13 @@ class Run:
         id: int | None = None,
         limit: int | None = None,
     ) -> "pd.DataFrame":
-        """The record of each subtask that fits, during the run or after it."""
+        """The record of each subtask, during the run or after it.
+
+        Args:
+            status, name, labels, action, id: Keep only the subtasks that have these.
+            search: Keep only those with this text in their item, result or error.
+            limit: The most rows.
+        """
         import pandas as pd
         import pyarrow as pa
 
@@ -139,11 +160,22 @@ class Run:
 
 
 class RunFailed(RayflowError):
-    """A run ended other than SUCCEEDED. The message says which actions and subtasks failed, and why."""
+    """A run did not succeed. The message says which actions and subtasks failed, and why.
+
+    Attributes:
+        run: The `Run`.
+
+    Example:
+        >>> try:
+        ...     rf.run(rf.step(lambda: 1 / 0))
+        ... except rf.RunFailed as error:
+        ...     print(error.run.status)
+        FAILED
+    """
 
     def __init__(self, run: Run) -> None:
         view: Any = run._client.describe(run.id)
-        super().__init__(_account_of(run, view))
+        super().__init__(_failure_message(run, view))
         self.run = run
         failed = (each for each in view["actions"] if each.get("traceback") and not each["transition"])
         for action in islice(failed, _CAUSES_SHOWN):
@@ -153,7 +185,7 @@ class RunFailed(RayflowError):
         return RayflowError, self.args  # A `Run` belongs to its process.
 
 
-def _account_of(run: Run, view: Any) -> str:
+def _failure_message(run: Run, view: Any) -> str:
     error = view["error"] or ""
     lines = [f"{view['name']} ({run.id}) ended {view['status']}" + (f": {error}" if error else "")]
     lines += (

@@ -29,7 +29,7 @@ class Connection:
     def submit(
         self, target: Any, params: Params = None, *, nominal_time: Moment = None, **options: Any
     ) -> Run:
-        """Starts a run and returns at once. `target` is a workflow, a processor's class, or a TARGET."""
+        """As `rf.submit`."""
         if not isinstance(params, Mapping | None):
             raise InputError(f"params takes a dict, like {{'day': '2026-01-05'}}, not {params!r:.60}")
         at = nominal_time if isinstance(nominal_time, datetime | None) else str(nominal_time)
@@ -45,7 +45,7 @@ class Connection:
         nominal_time: Moment = None,
         **options: Any,
     ) -> Run:
-        """Starts a run and waits for its end. Ctrl-C kills it. Raises `RunFailed` unless `check` is false."""
+        """As `rf.run`."""
         run = self.submit(target, params, nominal_time=nominal_time, **options)
         try:
             return run.wait(check=check)
@@ -55,12 +55,23 @@ class Connection:
             raise
 
     def get_run(self, run_id: str) -> Run:
-        """Any unique beginning of an id will do."""
+        """As `rf.get_run`."""
         return Run(self._client, self._client.resolve(run_id))
 
 
 def connect(url: str, *, token: str | None = None) -> Connection:
-    """A gateway. The token is by default RAYFLOW_TOKEN or, for one on this host, that in the home folder."""
+    """Connects to a gateway. The connection has `run`, `submit` and `get_run`, which work there.
+
+    Args:
+        url: The gateway's address.
+        token: By default `RAYFLOW_TOKEN` or, for a gateway on this host, the token in the home folder.
+
+    Raises:
+        RayflowError: The URL is wrong. A gateway that is down or refuses the token shows at the first call.
+
+    Example:
+        >>> gateway = rf.connect("http://127.0.0.1:11000", token="...")
+    """
     if not url:
         raise InputError("write a gateway's URL like http://127.0.0.1:11000")
     return Connection(open_client(Settings.load(url=url, token=token)))
@@ -94,15 +105,54 @@ def _finish(client: Client, pid: int) -> None:
 def run(
     target: Any, params: Params = None, *, check: bool = True, nominal_time: Moment = None, **options: Any
 ) -> Run:
-    """Runs a workflow, a processor's class or a TARGET to its end. With `check`, a failure raises."""
+    """Starts a run and waits for its end. Ctrl-C kills it.
+
+    Args:
+        target: A workflow, a step, a processor's class, a text like `"flow.py:name"`, or an Oozie app's path.
+        params: Its parameters, by name.
+        check: Whether a run that does not succeed raises `RunFailed`.
+        nominal_time: The time that the run stands for. By default, now.
+        options: For a processor, its options, such as `subtask_retries=2`.
+
+    Raises:
+        RunFailed: The run did not succeed.
+        RayflowError: The target cannot be loaded, or a parameter or an option is wrong.
+
+    Example:
+        >>> rf.run(rf.step(lambda text: text.upper()), {"text": "done"}).result
+        'DONE'
+    """
     return _default().run(target, params, check=check, nominal_time=nominal_time, **options)
 
 
 def submit(target: Any, params: Params = None, *, nominal_time: Moment = None, **options: Any) -> Run:
-    """Returns at once. With no gateway or standing cluster, the process waits for the run at exit."""
+    """Starts a run and returns at once. With no gateway or standing cluster, Python waits for the run at exit.
+
+    Args:
+        target, params, nominal_time, options: As for `rf.run`.
+
+    Raises:
+        RayflowError: The target cannot be loaded, or a parameter or an option is wrong.
+
+    Example:
+        >>> rf.submit(rf.step(lambda: 7)).wait().result
+        7
+    """
     return _default().submit(target, params, nominal_time=nominal_time, **options)
 
 
 def get_run(run_id: str) -> Run:
-    """Finds a run by its id, or by any unique beginning of it."""
+    """Finds a run, or a schedule.
+
+    Args:
+        run_id: Its id, or any unique beginning of that.
+
+    Raises:
+        RayflowError: No id begins so, or several do.
+
+    Example:
+        >>> run_id = rf.run(rf.step(lambda: 7)).id
+        >>> rf.get_run(run_id).result
+        7
+    """
     return _default().get_run(run_id)

@@ -14,8 +14,18 @@ from rayflow.model.run import MARK_VARIABLE, WORKER_SET_VARIABLE
 def secret(name: str) -> str:
     """The value of a secret that `rayflow secret set` has stored. It is masked in all that the run writes.
 
-    Call it in a step, a hook or an action's function. Each attempt gets the value as it is then. In a direct
-    call it comes from this machine's store. Raises an error that names the secret if there is none.
+    Each attempt gets the value as it is then. In a direct call it comes from this machine's store.
+
+    Args:
+        name: The secret's name.
+
+    Raises:
+        RayflowError: There is no such secret, or the call is in a workflow's body or at a module's top level.
+
+    Example:
+        >>> @rf.step
+        ... def authorization():
+        ...     return {"Authorization": f"Bearer {rf.secret('vendor')}"}
     """
     # In either place the value would be pickled with the workflow, and so stored with the run.
     if tracing() or sys._getframe(1).f_code.co_name == "<module>":

@@ -10,7 +10,20 @@ R = TypeVar("R")
 
 
 def switch(value: Any, cases: Mapping[Any, Callable[[], R]], default: Callable[[], R] | None = None) -> R:
-    """Runs only the branch whose key equals `value`, and gives what that branch returns."""
+    """Runs only the branch whose key equals `value`, and gives what that branch returns.
+
+    Args:
+        value: A step's output, or a plain value.
+        cases: For each key, a function with no parameters that calls the steps of that branch.
+        default: The branch for any other value.
+
+    Raises:
+        RayflowError: No key equals the value, and there is no default.
+
+    Example:
+        >>> rf.switch(2 > 1, {True: lambda: "large", False: lambda: "small"})
+        'large'
+    """
     if not isinstance(cases, Mapping) or not cases:
         raise InputError(
             "rf.switch takes its branches as a dict, like {True: lambda: ..., False: lambda: ...}"

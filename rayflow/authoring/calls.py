@@ -82,8 +82,10 @@ def tracing() -> "Trace | None":
 
 
 class Trace:
-    def __init__(self, freeze: Freeze, nominal_time: datetime, tz: str | None = None) -> None:
-        self.freeze = freeze
+    def __init__(
+        self, freeze: Freeze, as_step: Callable[[Any], Any], nominal_time: datetime, tz: str | None
+    ) -> None:
+        self.freeze, self._as_step = freeze, as_step
         self.nominal_time = nominal_time
         """On the clock of the workflow's schedule."""
         self.tz = tz
@@ -172,14 +174,12 @@ class Trace:
 
     def handle(self, failing: Call | None, handler: Callable[[Failure], Any]) -> Call:
         """With None, the handler is the whole run's."""
-        from rayflow.authoring.steps import as_step
-
         if not callable(handler):
             raise InputError(f"a handler is a function that takes an rf.Failure, not {handler!r:.60}")
         last = failing
         while last and last.handler:
             last = last.handler
-        step = as_step(handler)
+        step = self._as_step(handler)
         payload = step._payload((FailureOf(last.name if last else None),), {})
         step._check_called_once()
         call = self._new(step._name, step._kind, failing.scope if failing else self.top, step._options, None)
@@ -214,13 +214,20 @@ def _refusing(use: str, remedy: str = _ON_VALUE) -> Callable[..., NoReturn]:
 
 
 class Output(Uncopied, Generic[T]):
-    """What calling a step gives inside a workflow: the value that it will have."""
+    """What calling a step gives in a workflow's body. It stands for the value that the step will have.
+
+    Pass it to another step, whole or as `output[key]`. An `if`, a loop or arithmetic on it is an error.
+
+    Example:
+        >>> rf.workflow(lambda: rf.step(int)("many").on_error(lambda failure: 0))()
+        0
+    """
 
     def __init__(self, call: Call, path: tuple[Any, ...] = ()) -> None:
         self._call, self._path = call, path
 
     def on_error(self, handler: Callable[[Failure], T]) -> T:
-        """If the step fails, `handler` is called with an `rf.Failure`, and its value stands in."""
+        """If the step fails, `handler` is called with a `Failure`, and its value is used instead."""
         if self._call.kind == "switch":
             raise InputError("on_error goes on a step inside a branch, not on rf.switch")
         if self._path:
@@ -281,7 +288,18 @@ class Output(Uncopied, Generic[T]):
 
 
 def output(value: T) -> Output[T]:
-    """For type checkers, which take a step's call for its value: `rf.output(load(day)).on_error(...)`."""
+    """Tells a type checker that a step's call is an `Output`, so that it accepts `on_error` and `after`.
+
+    Args:
+        value: What calling a step gave in a workflow's body.
+
+    Raises:
+        RayflowError: It is anything else.
+
+    Example:
+        >>> rf.workflow(lambda: rf.output(rf.step(int)("many")).on_error(lambda failure: 0))()
+        0
+    """
     if not isinstance(value, Output):
         raise InputError(f"rf.output takes what calling a step gives in a workflow, not {value!r:.60}")
     return value

@@ -10,7 +10,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from rayflow.authoring.calls import FailureOf, Output
-from rayflow.authoring.steps import Decorated
+from rayflow.authoring.decorated import Decorated
 
 _UNSET = object()
 

@@ -7,7 +7,7 @@ from enum import Enum
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-from rayflow.authoring import parcels
+from rayflow.authoring import serialization
 from rayflow.authoring.calls import FailureOf, Output
 from rayflow.authoring.copies import IMMUTABLE
 from rayflow.authoring.fingerprints import digest
@@ -28,7 +28,7 @@ class Split:
 
 
 def split(payload: Any, notice: Callable[[Any], Any]) -> Split:
-    whole = Split(parcels.flatten(parcels.wrap(payload, notice)), {}, [])
+    whole = Split(serialization.to_bytes(serialization.serialize(payload, notice)), {}, [])
     if len(whole.data) <= _LARGE:
         return whole
     splitter = _Splitter(notice)
@@ -71,8 +71,8 @@ class _Splitter:
                 self.constants[name] = data
                 self.sources.append((part, name))
                 self.parts.append(objects)
-        parcel, objects = parcels.wrap_around(value, self._notice, links)
-        return parcels.flatten(parcel), objects
+        serialized, objects = serialization.serialize_with_constants(value, self._notice, links)
+        return serialization.to_bytes(serialized), objects
 
 
 def _parts_of(value: Any) -> Iterable[Any]:

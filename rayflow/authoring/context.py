@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 
 class TaskResult(NamedTuple):
-    """The final record of one subtask."""
+    """The final record of one subtask, as `ctx.task_results` has it.
+
+    Example:
+        >>> ctx = rf.JobContext(task_results=[rf.TaskResult(1, "number", True, "49", None)])
+    """
 
     id: int
     name: str
@@ -93,8 +97,16 @@ class Setting:
 
 
 class JobContext:
-    """One call of a hook. To test a processor, build one yourself from any of its attributes:
-    `JobContext(params={"rows": "10"})` is a root's, and `JobContext(task=7)` a subtask's."""
+    """What a processor's hook is told of its run and its task. A test can build one.
+
+    Args:
+        task: The subtask's item. None makes the root's context.
+        attributes: Any of the others, such as `params` or `shard_id`.
+
+    Example:
+        >>> rf.JobContext(task=7, params={"rows": "10"}).task
+        7
+    """
 
     __slots__ = ("_index", "_setting", "_workflows_called", "task")
     _workflows_called: int
@@ -111,23 +123,27 @@ class JobContext:
 
     @property
     def run_id(self) -> str:
+        """The id of the run."""
         return self._setting.run_id
 
     @property
     def job_name(self) -> str:
+        """The name of the action."""
         return self._setting.job_name
 
     @property
     def params(self) -> Mapping[str, Any]:
+        """The job's parameters: text, or JSON values if they were given from Python."""
         return self._setting.params
 
     @property
     def task_name(self) -> str:
+        """The name that was given to `map`, or `root`."""
         return self._setting.task_name
 
     @property
     def task_id(self) -> int:
-        """The root's is 0."""
+        """The subtask's id in the ledger. The root's is 0."""
         return self._setting.id_of(self._index)
 
     @property
@@ -147,6 +163,7 @@ class JobContext:
 
     @property
     def schedule_time(self) -> datetime:
+        """The run's nominal time."""
         return self._setting.schedule_time
 
     @property
@@ -156,14 +173,17 @@ class JobContext:
 
     @property
     def shard_id(self) -> int | None:
+        """In the mode `sharding`, this shard's number."""
         return self.task.id if isinstance(self.task, Shard) else None
 
     @property
     def shard_parameter(self) -> str | None:
+        """In the mode `sharding`, this shard's value."""
         return self.task.parameter if isinstance(self.task, Shard) else None
 
     @property
     def shard_count(self) -> int | None:
+        """In the mode `sharding`, the number of shards."""
         return self._setting.shard_count
 
     @property

@@ -28,7 +28,7 @@ class Uncopied:
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class Snapshot:
+class FrozenValue:
     """A value as it was at one moment."""
 
     pickled: bytes
@@ -36,7 +36,7 @@ class Snapshot:
     """The objects in it that are not copied."""
 
     @classmethod
-    def of(cls, value: Any) -> "Snapshot":
+    def of(cls, value: Any) -> "FrozenValue":
         try:
             return _Pickler(is_wary=False).snapshot(value)
         except Exception:
@@ -59,7 +59,7 @@ def copy_of(value: Any) -> Any:
     # A record of plain fields is the usual item of a large map, and a pickle would double what it costs.
     if (shallow := _shallow_copier(kind)) and _FLAT.issuperset(map(type, gc.get_referents(value))):
         return shallow(value)
-    return Snapshot.of(value).copy()
+    return FrozenValue.of(value).copy()
 
 
 @cache
@@ -102,9 +102,9 @@ class _Pickler(pickle.Pickler):
         self._kept: list[Any] = []
         super().__init__(self._file, pickle.HIGHEST_PROTOCOL)
 
-    def snapshot(self, value: Any) -> Snapshot:
+    def snapshot(self, value: Any) -> FrozenValue:
         self.dump(value)
-        return Snapshot(self._file.getvalue(), self._kept)
+        return FrozenValue(self._file.getvalue(), self._kept)
 
     def reducer_override(self, thing: Any) -> Any:
         if thing is _kept or not (_has_identity(thing) or (self._is_wary and not _can_pickle(thing))):

@@ -13,17 +13,26 @@ _NAMED_ITEMS = 5
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """Why a step failed, after its last retry. Two are equal if the same thing went wrong, in any run."""
+    """Why a step failed, after its last retry. A handler gets one. So does a failed item's place in a map.
+
+    Attributes:
+        step: The step's name.
+        error: Such as `ValueError: no such page`.
+        type: The name of the exception's class, or `TIMEOUT` or `LOST`.
+        items: For a `map`, the first hundred items that failed: each as text, with its error.
+        traceback, attempts, run_id: Details, which play no part when two failures are compared.
+
+    Example:
+        >>> rf.step(int, tolerance=1).map(["1", "two"])[1].type
+        'ValueError'
+    """
 
     step: str
     error: str
-    """Such as `ValueError: no such page`."""
     type: str | None = None
-    """The name of the exception's class, or TIMEOUT or LOST."""
     traceback: str | None = field(default=None, compare=False)
     attempts: int = field(default=1, compare=False)
     items: tuple[tuple[str, str], ...] = ()
-    """For a `map`, the first items that failed: each as text, with its error."""
     run_id: str = field(default="local", compare=False)
 
     def __str__(self) -> str:

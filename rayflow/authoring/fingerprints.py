@@ -18,8 +18,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from rayflow.authoring.calls import Output
-from rayflow.authoring.parcels import to_arrow_file
-from rayflow.authoring.steps import Decorated
+from rayflow.authoring.decorated import Decorated
+from rayflow.authoring.serialization import to_arrow_file
 
 Known = dict[int, tuple[Any, str]]
 """By id, each object met so far, which is kept alive so that no other gets its id, and its fingerprint."""

@@ -57,9 +57,15 @@ def for_direct_call() -> str | None:
 
 
 def key() -> str:
-    """The same on every attempt of this step, item or action, and on no other: use it for idempotent writes.
+    """A text that is the same on every attempt of this step or item, and different for all others.
 
-    Outside a run nothing is attempted twice, so it is always a new one.
+    Use it to make a write safe to repeat. Outside a run, it is a new one each time.
+
+    Raises:
+        RayflowError: It is called in a workflow's body, or in a thread or process that a step has started.
+
+    Example:
+        >>> headers = {"Idempotency-Key": rf.key()}
     """
     if tracing():
         raise InputError("rf.key() has no value in a workflow's body; call it inside the step that writes")

@@ -79,9 +79,19 @@ def present() -> RunTime:
 
 
 def nominal_date(days: int = 0) -> date:
-    """The date of the run's nominal time in its schedule's zone, moved by `days`.
+    """The date of the run's nominal time, in its schedule's zone.
 
-    It is for a parameter's default, a workflow's body, a step and whatever a step calls.
+    Use it as a parameter's default, in a workflow's body, in a step, or in whatever a step calls.
+
+    Args:
+        days: How far to move the date, such as -1 for the day before.
+
+    Raises:
+        RayflowError: `days` is not a whole number.
+
+    Example:
+        >>> @rf.workflow
+        ... def nightly(day=rf.nominal_date(-1)): ...
     """
     if type(days) is not int:
         raise InputError(f"nominal_date takes a whole number of days, such as -1, not {days!r}")
@@ -89,7 +99,12 @@ def nominal_date(days: int = 0) -> date:
 
 
 def nominal_time() -> datetime:
-    """The run's nominal time in its schedule's zone, wherever `nominal_date` has a value."""
+    """The run's nominal time, in its schedule's zone. Use it wherever you can use `nominal_date`.
+
+    Example:
+        >>> @rf.workflow
+        ... def hourly(hour=rf.nominal_time()): ...
+    """
     return cast(datetime, _now_or_later(Nominal(None)))
 
 

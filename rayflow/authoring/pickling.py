@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import cloudpickle
 
-from rayflow.authoring import scripts, shapes
+from rayflow.authoring import class_fields, scripts
 from rayflow.model.errors import InputError
 
 _PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
@@ -31,7 +31,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
 
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, type) and (checked := shapes.reduce_class(thing)) is not NotImplemented:
+        if isinstance(thing, type) and (checked := class_fields.reduce_class(thing)) is not NotImplemented:
             return checked
         if type(thing) is _CACHED and _cannot_be_imported(thing):
             return cached, (thing.__wrapped__, thing.cache_parameters())
@@ -48,7 +48,7 @@ class ValuePickler(Pickler):
         if not (isinstance(thing, type) and (name := scripts.name_in_script(thing))):
             return super().reducer_override(thing)
         script = scripts.file_of(sys.modules["__main__"])
-        return scripts.script_class, (script, name, shapes.fields_of(thing), _definition(thing))
+        return scripts.script_class, (script, name, class_fields.fields_of(thing), _definition(thing))
 
 
 @functools.lru_cache(256)

@@ -11,15 +11,29 @@ from rayflow.model.errors import InputError
 
 @dataclass(slots=True)
 class ProcessResult:
+    """What a processor's hook returns.
+
+    Args:
+        succeeded: False fails the task, with `result` as its error.
+        result: It is recorded as text: the value itself, or its `str`.
+
+    Example:
+        >>> failed = rf.ProcessResult(False, "no such order")
+    """
+
     succeeded: bool
     result: Any = None
-    """Recorded as text: the value itself, or its `str`."""
 
 
 class Processor:
     """A job that runs on one node, on every node of a group, or once for each shard.
 
     It is built with no arguments. In a fan-out each worker thread builds its own.
+
+    Example:
+        >>> class Greet(rf.Processor):
+        ...     def process(self, ctx):
+        ...         return rf.ProcessResult(True, f"Hello, {ctx.params['name']}")
     """
 
     def pre_process(self, ctx: JobContext) -> ProcessResult | None:
@@ -39,7 +53,15 @@ class Processor:
 
 
 class MapJobProcessor(Processor):
-    """A job whose tasks can make subtasks, to any depth. `process` is called for the root and for each."""
+    """A job whose tasks can make subtasks, to any depth. `process` is called for the root and for each.
+
+    Example:
+        >>> class Squares(rf.MapJobProcessor):
+        ...     def process(self, ctx):
+        ...         if self.is_root_task(ctx):
+        ...             return self.map(range(1000), "number")
+        ...         return rf.ProcessResult(True, ctx.task**2)
+    """
 
     _rayflow_spool: Callable[[Iterable[Any], str], None] | None = None
 
@@ -54,6 +76,7 @@ class MapJobProcessor(Processor):
         return ProcessResult(True)
 
     def is_root_task(self, ctx: JobContext) -> bool:
+        """Whether this is the first task, which no `map` made."""
         return ctx._setting.is_root
 
     def reduce(self, ctx: JobContext) -> ProcessResult | None:

@@ -30,23 +30,32 @@ _OF_ANY_TIMETABLE = (
 
 @dataclass(frozen=True, kw_only=True)
 class Timing:
-    """What every kind of schedule takes. A time without an offset is on the clock of `tz`."""
+    """The options that every kind of schedule takes.
+
+    Args:
+        tz: The time zone. A time without an offset is on its clock.
+        start: The first time that can run. By default, the time of the first deployment.
+        end: No time from this one on runs.
+        concurrency: How many of its runs may go at once, however they were started. None is no limit.
+        catch_up: Which missed times run. By default `"all"` for cron or with `wait_for`, and else `"latest"`.
+        data_offset: From the nominal time to `ctx.data_time`, such as `"-1d"`.
+        wait_timeout: How long a slot waits for its data. By default, for ever.
+        alert: Mail addresses and webhook URLs to tell of failures, skipped slots and missed limits.
+        should_start, should_end: Limits that count from the nominal time. A miss raises an alert.
+        max_duration: The same for the length of a run.
+
+    Raises:
+        RayflowError: A value is wrong.
+    """
 
     tz: str = "UTC"
     start: Moment | None = None
-    """Inclusive. By default, the time of the first deployment."""
     end: Moment | None = None
-    """Exclusive."""
     concurrency: int | None = 1
-    """How many of its runs may go at once, however they were started. None is no limit."""
     catch_up: CatchUp | None = None
-    """Which of the times that it has fallen behind on are run. By default all, for cron or `wait_for`."""
     data_offset: Duration = 0
-    """From the nominal time to `ctx.data_time`, such as `"-1d"`."""
     wait_timeout: Duration | None = None
-    """How long a slot waits for its data. By default, for ever."""
     alert: str | Sequence[str] = ()
-    """Mail addresses and webhook URLs that hear of failures, timeouts, skipped slots and missed limits."""
     should_start: Duration | None = None
     should_end: Duration | None = None
     max_duration: Duration | None = None
@@ -102,7 +111,14 @@ class Timing:
 
 @dataclass(frozen=True)
 class Cron(Timing):
-    """Unix cron on the local clock of `tz`. With six fields, seconds come first."""
+    """A schedule by Unix cron, on the clock of `tz`. It takes the options of `Timing`.
+
+    Args:
+        expression: Five fields, or six with the seconds first.
+
+    Example:
+        >>> nightly = rf.Cron("30 2 * * *", tz="Europe/Berlin")
+    """
 
     expression: str
     _usual_catch_up: ClassVar[CatchUp] = "all"
@@ -116,7 +132,14 @@ class Cron(Timing):
 
 @dataclass(frozen=True)
 class Every(Timing):
-    """A fixed rate, counted from the start. `"1d"`, `"1w"`, `"1mo"` and `"1y"` keep the local time of day."""
+    """A schedule at a fixed rate, counted from its start. It takes the options of `Timing`.
+
+    Args:
+        interval: Such as `"15m"`. `"1d"`, `"1w"`, `"1mo"` and `"1y"` keep the local time of day.
+
+    Example:
+        >>> hourly = rf.Every("1h", start="2026-01-05T00:30")
+    """
 
     interval: Duration
 
@@ -126,7 +149,14 @@ class Every(Timing):
 
 @dataclass(frozen=True)
 class FixedDelay(Timing):
-    """Each run starts this long after the one before it has ended."""
+    """A schedule that pauses between runs. It takes the options of `Timing`.
+
+    Args:
+        delay: The time from the end of one run to the start of the next.
+
+    Example:
+        >>> polling = rf.FixedDelay("30s")
+    """
 
     delay: Duration
 
@@ -138,7 +168,14 @@ class FixedDelay(Timing):
 
 @dataclass(frozen=True)
 class Once(Timing):
-    """One run. If its time has passed it starts at once, unless `catch_up` is `"none"`."""
+    """A schedule of one run. It takes the options of `Timing`.
+
+    Args:
+        at: Its time. If that has passed, it starts at once, unless `catch_up` is `"none"`.
+
+    Example:
+        >>> cut_over = rf.Once("2026-03-01T04:00", tz="Asia/Tokyo")
+    """
 
     at: Moment
 
@@ -154,17 +191,29 @@ class Once(Timing):
 
 @dataclass(frozen=True)
 class Dataset:
-    """Data that arrives at `uri`, a template over `${YEAR}`, `${MONTH}`, `${DAY}`, `${HOUR}`, `${MINUTE}`."""
+    """Data that arrives once in each period. Each arrival is an instance, which a workflow can wait for.
+
+    Args:
+        uri: An absolute path or a URI, with `${YEAR}`, `${MONTH}`, `${DAY}`, `${HOUR}` or `${MINUTE}` in it.
+        every: The period.
+        done_flag: The file in an instance that says it is complete. With `""`, the path itself is enough.
+        start: The time of the first instance. By default they fall on round local times, weeks on Mondays.
+        tz: The time zone. By default, the schedule's.
+        name: By default, that of the last folder before the variables.
+
+    Raises:
+        RayflowError: The URI is relative or has another variable, or a value is wrong.
+
+    Example:
+        >>> last_week = rf.Dataset("s3://lake/orders/${YEAR}/${MONTH}/${DAY}").current(-7, -1)
+    """
 
     uri: str
     _: KW_ONLY
     every: Duration = "1d"
     done_flag: str = "_SUCCESS"
-    """The file in an instance that says it is complete. With `""`, the path itself is enough."""
     start: Moment | None = None
-    """Its first instance. By default they fall on round local times, weeks on Mondays."""
     tz: str | None = None
-    """By default, the schedule's."""
     name: str | None = None
 
     def __post_init__(self) -> None:

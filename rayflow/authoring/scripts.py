@@ -12,7 +12,7 @@ from pathlib import PurePath
 from types import ModuleType
 from typing import Any
 
-from rayflow.authoring import shapes, unpickling
+from rayflow.authoring import class_fields, unpickling
 
 imported: list[ModuleType] = []
 """On a worker, the files that its run's targets are in."""
@@ -78,7 +78,7 @@ def script_class(script: str, name: str, fields: tuple[str, ...], pickled: bytes
     for module in (sys.modules["__main__"], *imported):
         kind = vars(module).get(name)
         if isinstance(kind, type) and file_of(module) == script:
-            shapes.check_fields(kind, fields)
+            class_fields.check_fields(kind, fields)
             return kind
     return _by_value(pickled)
 

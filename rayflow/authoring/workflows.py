@@ -6,25 +6,29 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from rayflow.authoring import arguments, references
 from rayflow.authoring.calls import Freeze, Output, Trace, tracing
 from rayflow.authoring.copies import copy_of, is_data
+from rayflow.authoring.decorated import Decorated, P, R
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.nominal import RunTime
-from rayflow.authoring.steps import Decorated, Step
+from rayflow.authoring.steps import Step, as_step
 from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
     from rayflow.authoring.schedules import Dataset, Instances, Timing
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 
 class Workflow(Decorated[P, R]):
-    """Called in another workflow, it is a sub-workflow. Called anywhere else, it runs in this process."""
+    """What `@rf.workflow` makes. A call in another workflow's body is a sub-workflow. Any other call runs it
+    in this process, with no Ray, retries or records.
+
+    Example:
+        >>> rf.workflow(lambda text: rf.step(len)(text))("four")
+        4
+    """
 
     _kind = "workflow"
 
@@ -41,10 +45,8 @@ class Workflow(Decorated[P, R]):
         if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
             raise InputError(f"{self.__name__}: a workflow is a plain function; its steps may be async")
         self._on_failure = on_failure
-        self._timing, self._wait_for = (
-            schedule,
-            list(wait_for) if isinstance(wait_for, Iterator) else wait_for,
-        )
+        self._timing = schedule
+        self._wait_for = list(wait_for) if isinstance(wait_for, Iterator) else wait_for
         self._schedule = None
         if schedule is not None or wait_for:
             from rayflow.authoring.schedules import build_schedule
@@ -55,7 +57,7 @@ class Workflow(Decorated[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if trace := tracing():
             return cast(R, Output(trace.add(self._name, "workflow", self._payload(args, kwargs), {})))
-        from rayflow.authoring.direct import run_here
+        from rayflow.authoring.direct_call import run_here
 
         return cast(R, run_here(self, args, kwargs))
 
@@ -95,7 +97,7 @@ class Workflow(Decorated[P, R]):
         freeze: Freeze,
         tz: str | None = None,
     ) -> Trace:
-        trace = Trace(freeze, *RunTime.of(nominal_time, self._zone(tz)))
+        trace = Trace(freeze, as_step, *RunTime.of(nominal_time, self._zone(tz)))
         with trace.active():
             _, args, kwargs = self._payload(args, kwargs)
             trace.close(trace.top, cast(Any, self.function)(*args, **self._fresh(args, kwargs), **kwargs))
@@ -134,6 +136,20 @@ def workflow(
 def workflow(function: Any = None, /, **options: Any) -> Any:
     """Makes a function a workflow. Its body runs once for each run, to lay out the steps that it calls.
 
-    `schedule` and `wait_for` take effect when it is deployed. `on_failure` is called once if a run fails.
+    Args:
+        name: Its name in lists, and as a deployed app. By default, the function's.
+        schedule: When it runs once it is deployed: a `Cron`, `Every`, `FixedDelay` or `Once`.
+        wait_for: The data that each scheduled run waits for, such as `[orders.current(-1)]`.
+        on_failure: A function that is called with a `Failure` if a run fails.
+
+    Raises:
+        RayflowError: The function is `async` or a generator, or `wait_for` has no schedule.
+
+    Example:
+        >>> @rf.workflow(schedule=rf.Cron("30 2 * * *"))
+        ... def lengths(text: str):
+        ...     return rf.step(len).map(text.split())
+        >>> lengths("to be kept")
+        [2, 2, 4]
     """
     return functools.partial(Workflow, **options) if function is None else Workflow(function, **options)

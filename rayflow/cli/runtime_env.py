@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from rayflow.authoring.jobs import plain_params
+from rayflow.authoring.processor_action import plain_params
 from rayflow.files.text_files import read_bytes, read_text
 from rayflow.model.errors import InputError
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
-from rayflow.authoring.jobs import plain_params
+from rayflow.authoring.processor_action import plain_params
 from rayflow.client.http_transport import HttpTransport, part
 from rayflow.client.protocol import Client
 from rayflow.model.ids import is_schedule

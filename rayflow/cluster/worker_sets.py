@@ -36,7 +36,7 @@ _PRELOADED = (
     "rayflow.actions.steps.control",
     "rayflow.actions.steps.map_step",
     "rayflow.actions.steps.nested",
-    "rayflow.authoring.direct",
+    "rayflow.authoring.direct_call",
     "rayflow.submission.load_in_worker",
 )
 """What Ray imports for a worker's first task, and what rayflow does for most runs."""

@@ -9,7 +9,15 @@ INSTALL_ADVICE = "on every node, install rayflow from its checkout: pip install 
 
 
 class RayflowError(Exception):
-    """An error whose message says all that is needed, so it is shown without a traceback."""
+    """The base of rayflow's own errors. The message names the cause, and the remedy where there is one.
+
+    Example:
+        >>> try:
+        ...     rf.step(len, time_out=3)
+        ... except rf.RayflowError as error:
+        ...     print(error)
+        a step has no option 'time_out'; did you mean 'timeout'?
+    """
 
 
 class InputError(RayflowError, ValueError):

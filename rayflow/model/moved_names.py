@@ -5,6 +5,8 @@ whatever a pickle can name gets a line here when it moves, and no forwarding mod
 """
 
 MOVED: dict[str, str] = {
+    "rayflow.authoring.outside": "rayflow.authoring.external_steps",
+    "rayflow.authoring.parcels": "rayflow.authoring.serialization",
     "rayflow.model.cron_syntax": "rayflow.model.cron",
 }
 """From old to new: `"rayflow.a.b:Name": "rayflow.c.d:Name"`, or `"rayflow.a.b": "rayflow.c.d"` for all that

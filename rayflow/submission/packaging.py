@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from rayflow.authoring import references
-from rayflow.authoring.jobs import plain_options, plain_params
-from rayflow.authoring.packing import pack_reference
+from rayflow.authoring.needed_files import pack_reference
+from rayflow.authoring.processor_action import plain_options, plain_params
 from rayflow.files.code_files import folder_contents
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError, NotFoundError

@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from rayflow.authoring import references
-from rayflow.authoring.clashes import own_modules_first
-from rayflow.authoring.packing import Packed, pack_object, pack_reference
+from rayflow.authoring.needed_files import Packed, pack_object, pack_reference
+from rayflow.authoring.shadowed_modules import own_modules_first
 from rayflow.authoring.workflows import Workflow, as_workflow
 from rayflow.model.errors import InputError
 

@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 
 from rayflow.actions.processor import check_continues
 from rayflow.authoring import references
-from rayflow.authoring.clashes import own_modules_first
-from rayflow.authoring.jobs import check_processor, options_in
+from rayflow.authoring.processor_action import check_processor, options_in
+from rayflow.authoring.shadowed_modules import own_modules_first
 from rayflow.driver import ray_connection
 from rayflow.driver.messages import WorkerCall
 from rayflow.engine.rerun_plan import REMEDY, Reuse

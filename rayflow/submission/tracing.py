@@ -14,11 +14,11 @@ import cloudpickle
 
 from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
 from rayflow.authoring import references, unpickling
-from rayflow.authoring.bodies import Drafter
-from rayflow.authoring.clashes import own_modules_first
-from rayflow.authoring.jobs import check_processor, lone_job, plain_options, plain_params
-from rayflow.authoring.packing import Packed
+from rayflow.authoring.graph_builder import GraphBuilder
+from rayflow.authoring.needed_files import Packed
 from rayflow.authoring.processor import MapJobProcessor
+from rayflow.authoring.processor_action import check_processor, lone_job, plain_options, plain_params
+from rayflow.authoring.shadowed_modules import own_modules_first
 from rayflow.authoring.workflows import Workflow, as_workflow
 from rayflow.model.errors import InputError
 from rayflow.model.options import check_effect, parse_job_options
@@ -87,18 +87,18 @@ def _trace_workflow(
     place = references.split(packed.reference)[0]
     is_pickled = place.endswith(references.PICKLED)
     placer = AppPlacer(packed.root, [Path.cwd()], without)
-    drafter = Drafter(
-        packed.root, "" if is_pickled else packed.reference, placer, module=workflow.__module__, tz=tz
+    builder = GraphBuilder(
+        packed.root, "" if is_pickled else packed.reference, placer, module=workflow.__module__ or "", tz=tz
     )
     # These come first, since the body may change what it is given.
     params = in_effect(workflow, given, at, tz)
     source = _source(workflow, packed.target or _target_in_main(workflow), given)
     with own_modules_first(packed.root, python_targets.source_files(packed)):
-        graph = drafter.draft(workflow, (), given, at)
+        graph = builder.build(workflow, (), given, at)
     # The graph holds its own pickle of each call, so the workflow's pickle is not needed.
     code = {name: file for name, file in packed.contents.items() if not (is_pickled and name == place)}
-    mark = {secret_scan.MARK: b""} if drafter.files and secrets_of(params) else {}
-    contents = {**code, **placer.files, **drafter.files, **mark}
+    mark = {secret_scan.MARK: b""} if builder.files and secrets_of(params) else {}
+    contents = {**code, **placer.files, **builder.files, **mark}
     return TracedTarget(TracedRun(graph, params, source), contents, packed.root, at)
 
 

@@ -30,7 +30,7 @@ from rayflow.worker import cleanup
 from rayflow.worker.attempt_log import AttemptLog
 
 if TYPE_CHECKING:
-    from rayflow.authoring.parcels import Parcel
+    from rayflow.authoring.serialization import Serialized
 
 _SPECS_KEPT = 8
 _QUIET = 0.1
@@ -135,7 +135,7 @@ class TaskContext(RunnerClient):
         self.scratch = self.folder / "work"
         self.stop = StopSignal()
         self.orders: SimpleQueue[Order | None] = SimpleQueue()
-        self.value: Parcel | None = None
+        self.value: Serialized | None = None
         self._closed = threading.Event()
         self._outer_variables: Variables = {}
         self.secrets = AttemptSecrets(
@@ -172,14 +172,14 @@ class TaskContext(RunnerClient):
     def ask(self, message: Any) -> Any:
         return self.runner.call(messages.FromTask(self.task_id, message))
 
-    def put_value(self, value: "Parcel") -> None:
+    def put_value(self, value: "Serialized") -> None:
         self.value = value
 
-    def get_value(self, step: str) -> "Parcel | None":
+    def get_value(self, step: str) -> "Serialized | None":
         refs = self.runner.send(messages.FromTask(self.task_id, messages.AskValue(step))).result()
         for ref in filter(None, refs or ()):
             with suppress(ray.exceptions.RayError):  # It was lost with its node.
-                value: Parcel | None = ref.future().result()
+                value: Serialized | None = ref.future().result()
                 return value
         return None
 

@@ -313,9 +313,9 @@ def by_reference(home):
 @rf.step
 def never_returned(folder):
     """Its worker dies after the step is recorded, as Ray serialises the object that it returns."""
-    from rayflow.authoring.parcels import Parcel
+    from rayflow.authoring.serialization import Serialized
 
-    Parcel.__reduce_ex__ = lambda *_: (note(folder, "order", "died"), os._exit(1))
+    Serialized.__reduce_ex__ = lambda *_: (note(folder, "order", "died"), os._exit(1))
     return mark(folder, "made", "kept")
 
 

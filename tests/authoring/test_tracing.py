@@ -20,11 +20,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rayflow as rf
-from rayflow.authoring import parcels
+from rayflow.authoring import serialization
 from rayflow.authoring.arguments import bind, convert
-from rayflow.authoring.bodies import Drafter
-from rayflow.authoring.jobs import job_body, params_in
-from rayflow.authoring.packing import by_value
+from rayflow.authoring.graph_builder import GraphBuilder
+from rayflow.authoring.needed_files import by_value
+from rayflow.authoring.processor_action import job_body, params_in
 from rayflow.engine import workflow_events as events
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model.errors import InputError
@@ -197,12 +197,12 @@ def test_each_annotation_converts_by_itself_and_any_value_can_be_a_parameter():
 
 
 def test_code_from_another_python_is_refused(monkeypatch):
-    parcel = parcels.wrap(lambda: 0)
+    serialized = serialization.serialize(lambda: 0)
     monkeypatch.setattr("rayflow.authoring.pickling._PYTHON", "Python 4.0")
     with pytest.raises(
         InputError, match=r"sent from Python 3.\d+, and Python 4.0 cannot run it; use the same"
     ):
-        parcels.unwrap(parcel, None)
+        serialization.deserialize(serialized, None)
 
 
 def test_a_job_is_started_where_it_is_called_and_not_where_it_was_named():
@@ -292,7 +292,7 @@ def test_any_traced_graph_runs_each_reached_step_once_and_in_order(data):
             seen.append(made)
         return [each for each in seen if data.draw(st.booleans())]
 
-    graph = Drafter(Path(), "", str).draft(rf.workflow(lambda: grow([], ())), (), {}, datetime.now(UTC))
+    graph = GraphBuilder(Path(), "", str).build(rf.workflow(lambda: grow([], ())), (), {}, datetime.now(UTC))
     machine, tickets, ran, chosen = WorkflowMachine(graph, RunState()), {}, [], {}
 
     def tell(event):
@@ -342,7 +342,9 @@ FRAMES = {
 
 @pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
 def test_a_frame_comes_back_the_same_and_can_be_changed(frame):
-    back = parcels.unwrap(parcels.unflatten(parcels.flatten(parcels.wrap(frame))), None)
+    back = serialization.deserialize(
+        serialization.from_bytes(serialization.to_bytes(serialization.serialize(frame))), None
+    )
     pd.testing.assert_frame_equal(back, frame, check_exact=True)
     for column in range(len(back.columns) if len(back) else 0):
         back.iat[0, column] = back.iat[-1, column]

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["rayflow.cli.main", "rayflow.client.local", "httpx", "pytest"])
+_FORKS.set_forkserver_preload(["rayflow.cli.main", "rayflow.client.local", "httpx", "tests.support.ray_mark"])
 
 
 def run(arguments, *, env=None, cwd=None):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayflow.authoring.jobs import lone_job
+from rayflow.authoring.processor_action import lone_job
 from rayflow.model.element import Element
 from rayflow.model.fanout import Counts, FanOutJob, FanOutState
 from rayflow.model.graph import Action, End, Fork, Join, Kill, WorkflowGraph

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import rayflow as rf
-from rayflow.authoring.packing import pack_reference
+from rayflow.authoring.needed_files import pack_reference
 from rayflow.model.errors import InputError
 from tests.support.gateway import unique
 from tests.support.waiting import until

@@ -15,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from rayflow.authoring import attempt_secrets, shapes, unpickling
+from rayflow.authoring import attempt_secrets, class_fields, unpickling
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.pickling import ValuePickler
 from rayflow.authoring.references import as_text, describe
@@ -160,7 +160,7 @@ class _ByName(pickle.Pickler):
             return NotImplemented
         if thing.__module__ == "__main__":
             raise pickle.PicklingError
-        return shapes.reduce_class(thing) if isinstance(thing, type) else NotImplemented
+        return class_fields.reduce_class(thing) if isinstance(thing, type) else NotImplemented
 
 
 def _pickled(items: Any) -> bytes:
@@ -187,7 +187,7 @@ def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
         start = starts[number]
         sampled, items = unpickling.loads(pages[start].as_buffer())
         for kind, fields in sampled:  # Only older pages list any. In newer ones each class checks itself.
-            shapes.check_fields(kind, fields)
+            class_fields.check_fields(kind, fields)
         wanted = positions[cuts[number] : cuts[number + 1]] - start
         payloads += items if len(wanted) == len(items) else [items[each] for each in wanted.tolist()]
     return payloads

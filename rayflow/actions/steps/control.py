@@ -8,7 +8,7 @@ from rayflow.actions.steps.inputs import Inputs, routes_of
 from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.steps.value_reader import EagerValueReader
 from rayflow.actions.usercode import running_users_code
-from rayflow.authoring import parcels
+from rayflow.authoring import serialization
 from rayflow.authoring.branching import choose
 from rayflow.model.graph import Decision
 from rayflow.model.outcome import Chose, Outcome, Succeeded
@@ -28,7 +28,7 @@ def gather(ctx: ActionContext) -> Outcome:
     """Saves what the body returned, with a link in the place of each saved value."""
     storage, folder = ctx.storage, values.result_folder(ctx.run_id)
     with running_users_code(ctx):
-        packed = parcels.wrap(_AddressInputs(ctx, lazily=True).call(), by_link)
+        packed = serialization.serialize(_AddressInputs(ctx, lazily=True).call(), by_link)
         values.save(storage, folder, packed.pickled, packed.tables)
         try:
             return Succeeded(result=as_json(EagerValueReader(_LimitedStorage(storage).read).load(folder)))
@@ -45,7 +45,7 @@ class _Address:
         return _Address(self.folder, (*self.path, key))
 
     def __reduce__(self) -> Any:
-        return parcels.link, ("saved", self.folder, self.path)
+        return serialization.link, ("saved", self.folder, self.path)
 
 
 class _AddressInputs(Inputs):

@@ -13,10 +13,10 @@ from typing import Any
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.value_reader import ValueReader
-from rayflow.authoring import parcels, references, scripts
-from rayflow.authoring.bodies import SCRIPT
+from rayflow.authoring import references, scripts, serialization
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.fingerprints import digest
+from rayflow.authoring.graph_builder import SCRIPT
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, DamagedError
 from rayflow.model.graph import Action, Decision
@@ -54,8 +54,8 @@ class Inputs:
         return self._bytes_of(element) if element else None
 
     def _read(self, element: Element) -> Any:
-        return parcels.unwrap(
-            parcels.unflatten(self._bytes_of(element)), self._follow, scripts.ScriptUnpickler
+        return serialization.deserialize(
+            serialization.from_bytes(self._bytes_of(element)), self._follow, scripts.ScriptUnpickler
         )
 
     def _bytes_of(self, element: Element) -> bytes:
@@ -119,7 +119,7 @@ class Inputs:
 
     def _saved(self, folder: str, name: str) -> Any:
         if packed := self._ctx.runner.get_value(name):
-            return parcels.unwrap(packed, self.reader.follow)
+            return serialization.deserialize(packed, self.reader.follow)
         return self.reader.load(folder)
 
     def _record(self, name: str) -> NodeRecord:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from rayflow.actions.steps.map_pages import Pages, encode
-from rayflow.authoring import parcels
+from rayflow.authoring import serialization
 from rayflow.authoring.copies import IMMUTABLE
 from rayflow.authoring.fingerprints import fingerprint
 
@@ -110,7 +110,7 @@ class LargeList(UserList[Any]):
         value, data = self._handed_out[index]
         with suppress(Exception):  # The same bytes settle it at little cost, and others say nothing.
             is_plain = data[:1] == pickle.PROTO
-            if data == (pickle.dumps(value, data[1]) if is_plain else encode(parcels.wrap(value))):
+            if data == (pickle.dumps(value, data[1]) if is_plain else encode(serialization.serialize(value))):
                 return False
         return fingerprint(value) != fingerprint(self.pages.decode(data))
 
@@ -122,4 +122,4 @@ def _references(pair: tuple[Any, bytes]) -> int:
 def by_link(thing: Any) -> Any:
     """A pickling hook: a `LargeList` that is unchanged is saved as a link to its pages, not copied."""
     is_saved = type(thing) is LargeList and thing.is_as_stored
-    return (parcels.link, ("results", *thing.pages.address)) if is_saved else None
+    return (serialization.link, ("results", *thing.pages.address)) if is_saved else None

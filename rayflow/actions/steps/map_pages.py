@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import accumulate, chain, islice
 from typing import Any
 
-from rayflow.authoring import parcels, unpickling
+from rayflow.authoring import serialization, unpickling
 from rayflow.model.fanout import CHUNK_SIZE
 from rayflow.store import checksums
 from rayflow.store.storage import Storage
@@ -31,9 +31,9 @@ def pointer(pack: str, offset: int, data: bytes) -> bytes:
     return POINTER + f"{pack} {offset} {len(data)} {checksums.of(data)}".encode()
 
 
-def encode(parcel: parcels.Parcel) -> bytes:
-    has_links = parcels.link.__module__.encode() in parcel.pickled
-    return parcels.flatten(parcel) if has_links else parcel.pickled
+def encode(serialized: serialization.Serialized) -> bytes:
+    has_links = serialization.link.__module__.encode() in serialized.pickled
+    return serialization.to_bytes(serialized) if has_links else serialized.pickled
 
 
 def write(storage: Storage, folder: str, entries: Iterator[bytes]) -> tuple[tuple[int, ...], bytes]:
@@ -90,7 +90,7 @@ class Pages:
     def decode(self, data: bytes) -> Any:
         if data[:1] == pickle.PROTO:
             return unpickling.loads(data)
-        return parcels.unwrap(parcels.unflatten(data), self._follow)
+        return serialization.deserialize(serialization.from_bytes(data), self._follow)
 
     def _all_entries(self) -> Iterator[bytes]:
         return chain.from_iterable(map(self._entries, range(len(self._starts) - 1)))

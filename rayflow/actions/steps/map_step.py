@@ -19,12 +19,12 @@ from rayflow.actions.steps.inputs import Inputs, as_declared
 from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.map_result_writer import RAISED, SCALARS
 from rayflow.actions.usercode import Stopped, failure_of, running_users_code
-from rayflow.authoring import keys, parcels
+from rayflow.authoring import keys, serialization
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.context import JobContext
 from rayflow.authoring.copies import copy_of
 from rayflow.authoring.failure import MOST_ITEMS, Failure, is_failed_item, map_error
-from rayflow.authoring.fixed import FixedArguments
+from rayflow.authoring.fixed_arguments import FixedArguments
 from rayflow.authoring.items import each_item
 from rayflow.authoring.processor import Processor, ProcessResult
 from rayflow.model.fanout import CHUNK_SIZE, FanOutJob, FanOutState, Segment
@@ -147,7 +147,7 @@ def finish(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> E
     sizes, places = map_pages.write(storage, folder := values.folder_of(ctx.run_id, name), entries)
     if sum(sizes) != counts.total:
         return Errored("JA018", f"the ledger has {sum(sizes):,} records of {counts.total:,} items")
-    values.save(storage, folder, dumps(parcels.Link("results", folder, sizes, places)), ())
+    values.save(storage, folder, dumps(serialization.Link("results", folder, sizes, places)), ())
     return Succeeded()
 
 

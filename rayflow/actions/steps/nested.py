@@ -15,7 +15,7 @@ from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
-from rayflow.authoring.bodies import Drafter, with_params
+from rayflow.authoring.graph_builder import GraphBuilder, with_params
 from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import InputError
 from rayflow.model.outcome import Outcome
@@ -39,11 +39,13 @@ def workflow(ctx: ActionContext) -> Outcome:
         placer = AppPlacer(root, [Path(spec.code.uri.removeprefix("file://")), Path.cwd()])
         attributes = ctx.body.attributes
         source, module, tz = attributes["source"], attributes["module"], attributes.get("tz")
-        drafter = Drafter(root, source, placer, keep, by_link, module=module, tz=tz, script=inputs.script())
+        builder = GraphBuilder(
+            root, source, placer, keep, by_link, module=module, tz=tz, script=inputs.script()
+        )
         params = params_as_json(inspect.signature(child.function).bind(*args, **kwargs).arguments)
         ctx.secrets.learn(secrets_of(params))
-        graph = drafter.draft(child, args, kwargs, spec.nominal_time)
-    code, added = spec.code, placer.files | drafter.files
+        graph = builder.build(child, args, kwargs, spec.nominal_time)
+    code, added = spec.code, placer.files | builder.files
     if any(not (root / name).exists() for name in added):
         own = {str(path.relative_to(root)): path for path in root.rglob("*") if _is_code(path)}
         code = replace(code, snapshot=snapshots.save(storage, own | added), folder="")

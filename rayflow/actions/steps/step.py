@@ -6,10 +6,10 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.inputs import Inputs, as_declared
 from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.usercode import Stopped, failure_of, interruptible, running_users_code
-from rayflow.authoring import keys, parcels
+from rayflow.authoring import keys, serialization
 from rayflow.authoring.arguments import finished
-from rayflow.authoring.parcels import Parcel
 from rayflow.authoring.references import describe, users_traceback
+from rayflow.authoring.serialization import Serialized
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import MAX_TRACEBACK
 from rayflow.model.outcome import Errored, Outcome, Succeeded
@@ -49,9 +49,9 @@ def run(ctx: ActionContext) -> Outcome:
     return Succeeded(result=shown)
 
 
-def serialized(value: Any, name: str) -> Parcel:
+def serialized(value: Any, name: str) -> Serialized:
     try:
-        return parcels.wrap(value, by_link)
+        return serialization.serialize(value, by_link)
     except Exception as error:
         raise InputError(
             f"what {name} returned cannot be pickled ({describe(error)}); "

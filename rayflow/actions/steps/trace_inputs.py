@@ -10,7 +10,7 @@ from enum import Enum
 from pathlib import Path, PurePath
 from typing import Any
 
-from rayflow.authoring.outside import OozieApp
+from rayflow.authoring.external_steps import OozieApp
 from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import NotFoundError
 

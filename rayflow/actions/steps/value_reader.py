@@ -7,8 +7,8 @@ from typing import Any
 
 from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.map_pages import Pages
-from rayflow.authoring import parcels
-from rayflow.authoring.parcels import Parcel
+from rayflow.authoring import serialization
+from rayflow.authoring.serialization import Serialized
 from rayflow.store import values
 
 _ONE_LIST, _ALL_LISTS = 2**26, 2**28
@@ -25,7 +25,7 @@ class ValueReader:
         self.gave_large_list = False
 
     def load(self, folder: str) -> Any:
-        return parcels.unwrap(Parcel(*values.load(self.read, folder)), self.follow)
+        return serialization.deserialize(Serialized(*values.load(self.read, folder)), self.follow)
 
     def follow(self, kind: str, *address: Any) -> Any:
         if kind == "results":

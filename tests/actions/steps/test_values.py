@@ -19,9 +19,9 @@ import pytest
 import rayflow as rf
 from rayflow.actions.steps import map_pages, value_reader
 from rayflow.actions.steps.large_list import LargeList, by_link
-from rayflow.authoring import parcels
+from rayflow.authoring import serialization
 from rayflow.authoring.fingerprints import fingerprint
-from rayflow.authoring.fixed import FixedArguments
+from rayflow.authoring.fixed_arguments import FixedArguments
 from rayflow.model.errors import DamagedError, InputError
 from rayflow.store.storage import FolderStorage
 from rayflow.submission.enqueue import NewJob, enqueue
@@ -528,7 +528,7 @@ def large(tmp_path):
 
     def make(values):
         storage, entries, pack = Counting(tmp_path), [], bytearray()
-        for data in (map_pages.encode(parcels.wrap(value)) for value in values):
+        for data in (map_pages.encode(serialization.serialize(value)) for value in values):
             entries.append(data if len(data) < 256 else map_pages.pointer("pack", len(pack), data))
             pack += data
         storage.write("map/pack", bytes(pack))

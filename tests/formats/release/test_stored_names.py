@@ -16,7 +16,7 @@ import rayflow as rf
 from rayflow.actions.fanout import spool
 from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.map_pages import Pages
-from rayflow.authoring import fingerprints, parcels, scripts, unpickling
+from rayflow.authoring import fingerprints, scripts, serialization, unpickling
 from rayflow.authoring.calls import FailureOf
 from rayflow.authoring.context import Shard
 from rayflow.authoring.schedules import build_schedule
@@ -37,7 +37,7 @@ def load_without_links(data):
     class Reader(unpickling.Unpickler):
         def find_class(self, module, name):
             found = super().find_class(module, name)
-            return (lambda *address: address) if found is parcels.link else found
+            return (lambda *address: address) if found is serialization.link else found
 
     return Reader(io.BytesIO(data)).load()
 
@@ -117,8 +117,10 @@ def test_the_store_is_read_after_a_move_only_by_the_table(loaded, move):
 
 
 READERS = {
-    "value": lambda data: parcels.unwrap(parcels.Parcel(data), None),
-    "call": lambda data: parcels.unwrap(parcels.Parcel(data), None, scripts.ScriptUnpickler),
+    "value": lambda data: serialization.deserialize(serialization.Serialized(data), None),
+    "call": lambda data: serialization.deserialize(
+        serialization.Serialized(data), None, scripts.ScriptUnpickler
+    ),
     "map result": lambda data: Pages(None, None, "", []).decode(data),
     "script": scripts.load,
     "class of a script": lambda data: scripts.script_class("gone.py", "Gone", (), data),
@@ -140,9 +142,11 @@ def test_payloads_follow_a_move(move):
 
 
 def test_a_link_is_followed_after_it_has_moved(monkeypatch):
-    monkeypatch.setitem(MOVED, "rayflow.gone:old_link", f"{parcels.link.__module__}:{parcels.link.__name__}")
-    parcel = parcels.Parcel(b"crayflow.gone\nold_link\n(Voutput\nVload\ntR.")
-    assert parcels.unwrap(parcel, lambda *address: address) == ("output", "load")
+    monkeypatch.setitem(
+        MOVED, "rayflow.gone:old_link", f"{serialization.link.__module__}:{serialization.link.__name__}"
+    )
+    serialized = serialization.Serialized(b"crayflow.gone\nold_link\n(Voutput\nVload\ntR.")
+    assert serialization.deserialize(serialized, lambda *address: address) == ("output", "load")
 
 
 def test_lines_for_modules_names_and_second_moves(monkeypatch):
@@ -164,8 +168,8 @@ def test_a_stored_module_may_have_moved_or_be_gone(monkeypatch):
             module.__file__ = "somewhere.py"
             return cloudpickle.dumps(module)
 
-    monkeypatch.setitem(MOVED, "rayflow.old", parcels.__name__)
-    assert unpickling.loads(stored("rayflow.old")) is parcels
+    monkeypatch.setitem(MOVED, "rayflow.old", serialization.__name__)
+    assert unpickling.loads(stored("rayflow.old")) is serialization
     assert unpickling.loads(stored("rayflow.gone.too")).__name__ == "rayflow.gone.too"
     with pytest.raises(ModuleNotFoundError):
         unpickling.loads(stored("a_module_of_the_users"))

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from rayflow.authoring.calls import Output, Trace, tracing
-from rayflow.authoring.jobs import check_processor, plain_options
+from rayflow.authoring.decorated import checked_name, name_of
 from rayflow.authoring.processor import MapJobProcessor, Processor
-from rayflow.authoring.steps import checked_name, name_of
+from rayflow.authoring.processor_action import check_processor, plain_options
 from rayflow.model.errors import InputError
 from rayflow.model.options import POLICY_OPTIONS, check_effect, parse_job_options
 from rayflow.model.units import Duration, parse_duration
@@ -70,7 +70,19 @@ def job(
 ) -> Any:
     """A processor or an Oozie app as a step. Its value is the processor's result, or the id of the app's run.
 
-    In a workflow's body it is that step's output. Anywhere else it is a step for a body to call.
+    In a workflow's body it gives that step's output. Anywhere else it gives a step for a body to call.
+
+    Args:
+        target: A processor's class, or the path of an Oozie app, relative to the file that names it.
+        params: Its parameters, which may be outputs of steps.
+        name: Its name in `status` and `logs`.
+        options: Those of `rf.step`. A processor also takes `mode`, `shards` and its other options.
+
+    Raises:
+        RayflowError: The class is no processor, or an option is wrong or would have no effect.
+
+    Example:
+        >>> etl = rf.job("apps/etl", params={"region": "eu"}, retries=1)
     """
     if isinstance(target, str | PathLike):
         path = fspath(target)
@@ -95,8 +107,19 @@ def external(
 ) -> Any:
     """Work that runs elsewhere, as a step that holds no worker while it waits.
 
-    `start(callback_url, **params)` returns a handle. The step ends when that URL is called, or when
-    `poll(handle)` returns a `ProcessResult`. `cancel(handle)` is called after a kill or a timeout.
+    Args:
+        start: Called as `start(callback_url, **params)`, and returns a handle. A POST to the URL ends it.
+        poll: Called with the handle. It returns None while the work goes on, and then a `ProcessResult`.
+        every: The time between two polls.
+        cancel: Called with the handle after a kill or a timeout.
+        params, name, options: As for `rf.job`.
+
+    Raises:
+        RayflowError: `start`, `poll` or `cancel` is not a function, or an option is wrong.
+
+    Example:
+        >>> def start_export(callback_url, table): ...
+        >>> export = rf.external(start_export, params={"table": "orders"}, timeout="2h")
     """
     given = {"start": start, "poll": poll, "cancel": cancel}
     functions = {role: each for role, each in given.items() if each is not None or role == "start"}

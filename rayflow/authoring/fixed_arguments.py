@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from rayflow.authoring.copies import Snapshot, copy_of, is_data
+from rayflow.authoring.copies import FrozenValue, copy_of, is_data
 from rayflow.authoring.fingerprints import digest, fingerprint
 from rayflow.model.errors import InputError
 
@@ -50,7 +50,7 @@ class FixedArguments:
 
 
 def _pickle_digest(value: Any) -> str:
-    return digest(Snapshot.of(value).pickled)
+    return digest(FrozenValue.of(value).pickled)
 
 
 def _contents(value: Any) -> str:
@@ -62,4 +62,4 @@ def _contents(value: Any) -> str:
 
 
 def _is_small(value: Any) -> bool:
-    return getattr(value, "__len__", int)() <= _COPIED and len(Snapshot.of(value).pickled) <= _COPIED
+    return getattr(value, "__len__", int)() <= _COPIED and len(FrozenValue.of(value).pickled) <= _COPIED

@@ -11,12 +11,12 @@ RETURN = "return"
 """The last action, which gathers what the body returned."""
 
 
-def wire(name: str, trace: Trace, action_for: Callable[[Call], Action]) -> WorkflowGraph:
+def to_graph(name: str, trace: Trace, action_for: Callable[[Call], Action]) -> WorkflowGraph:
     """`action_for` leaves the transitions empty."""
-    return _Wiring(trace, action_for).graph(name)
+    return _Transitions(trace, action_for).graph(name)
 
 
-class _Wiring:
+class _Transitions:
     def __init__(self, trace: Trace, action_for: Callable[[Call], Action]) -> None:
         self._trace, self._action_for = trace, action_for
         self._nodes: dict[str, Node] = {}
@@ -33,11 +33,11 @@ class _Wiring:
             self._add(call)
         last = Call(RETURN, RETURN, top, {}, top.result, reads=top.reads)
         self._nodes[RETURN] = replace(self._action_for(last), ok=end.name)
-        if mourner := self._trace.on_failure:
-            self._nodes[mourner.name] = replace(self._action_for(mourner), ok=end.name)
+        if handler := self._trace.on_failure:
+            self._nodes[handler.name] = replace(self._action_for(handler), ok=end.name)
         nodes = {**self._nodes, end.name: end}
         return WorkflowGraph(
-            name, start, nodes, result_of=RETURN, on_failure=mourner.name if mourner else None
+            name, start, nodes, result_of=RETURN, on_failure=handler.name if handler else None
         )
 
     def _connect(self, scope: Scope) -> None:

@@ -16,14 +16,14 @@ _USUAL = ("bool", "int32", "int64", "float32", "float64", "str")
 
 
 @dataclass(frozen=True, slots=True)
-class Parcel:
+class Serialized:
     pickled: bytes
     tables: tuple[Any, ...] = ()
     """Buffers, which Ray passes without a copy."""
 
 
 def link(kind: str, *address: Any) -> Any:
-    """In a pickle, it stands for a value that is kept elsewhere. `unwrap` reads that instead."""
+    """In a pickle, it stands for a value that is kept elsewhere. `deserialize` reads that instead."""
     raise pickle.UnpicklingError("a step's output can be read only inside the run that made it")
 
 
@@ -37,7 +37,7 @@ class Link:
         return link, self._arguments
 
 
-class _Wrapper(ValuePickler):
+class _Serializer(ValuePickler):
     def __init__(self, file: io.BytesIO, notice: Callable[[Any], Any] | None) -> None:
         super().__init__(file)
         self.tables: list[Any] = []
@@ -112,41 +112,41 @@ def from_arrow_file(buffer: Any) -> Any:
     return pa.ipc.open_file(pa.py_buffer(buffer)).read_all()
 
 
-def wrap(value: Any, notice: Callable[[Any], Any] | None = None) -> Parcel:
+def serialize(value: Any, notice: Callable[[Any], Any] | None = None) -> Serialized:
     """`notice` sees each object of a class that is not built in, and may answer as `__reduce__` does."""
-    wrapper = _Wrapper(file := io.BytesIO(), notice)
-    wrapper.dump(value)
-    return Parcel(file.getvalue(), tuple(wrapper.tables))
+    serializer = _Serializer(file := io.BytesIO(), notice)
+    serializer.dump(value)
+    return Serialized(file.getvalue(), tuple(serializer.tables))
 
 
-def wrap_around(
+def serialize_with_constants(
     value: Any, notice: Callable[[Any], Any], constants: Mapping[int, str]
-) -> tuple[Parcel, dict[int, Any]]:
+) -> tuple[Serialized, dict[int, Any]]:
     """With the name of a constant in the place of each object whose id is there.
 
     Also gives the objects that were pickled, by id.
     """
 
-    class Around(_Wrapper):
+    class Around(_Serializer):
         def persistent_id(self, thing: Any) -> str | None:
             return None if thing is value else constants.get(id(thing))
 
-    wrapper = (Around if constants else _Wrapper)(file := io.BytesIO(), notice)
-    wrapper.dump(value)
-    objects = {number: thing for number, (_, thing) in wrapper.memo.copy().items()}
-    return Parcel(file.getvalue(), tuple(wrapper.tables)), objects
+    serializer = (Around if constants else _Serializer)(file := io.BytesIO(), notice)
+    serializer.dump(value)
+    objects = {number: thing for number, (_, thing) in serializer.memo.copy().items()}
+    return Serialized(file.getvalue(), tuple(serializer.tables)), objects
 
 
-def unwrap(parcel: Parcel, follow: Callable[..., Any], base: Any = Unpickler) -> Any:
+def deserialize(serialized: Serialized, follow: Callable[..., Any], base: Any = Unpickler) -> Any:
     """`follow` is given the arguments of each `link`, and returns its value."""
 
     def read(kind: str, *address: Any) -> Any:
         if kind not in ("frame", "table"):
             return follow(kind, *address)
-        table = from_arrow_file(parcel.tables[address[0]])
+        table = from_arrow_file(serialized.tables[address[0]])
         return table if kind == "table" else _writable(table.to_pandas())
 
-    class Unwrapper(base):  # type: ignore[misc]
+    class Deserializer(base):  # type: ignore[misc]
         def persistent_load(self, name: str) -> Any:
             return follow("constant", name)
 
@@ -154,7 +154,7 @@ def unwrap(parcel: Parcel, follow: Callable[..., Any], base: Any = Unpickler) ->
             found = super().find_class(module, name)
             return read if found is link else found
 
-    return Unwrapper(io.BytesIO(parcel.pickled)).load()
+    return Deserializer(io.BytesIO(serialized.pickled)).load()
 
 
 def _writable(frame: Any) -> Any:
@@ -165,15 +165,15 @@ def _writable(frame: Any) -> Any:
     return frame
 
 
-def flatten(parcel: Parcel) -> bytes:
+def to_bytes(serialized: Serialized) -> bytes:
     """As one run of bytes: a line with the size of each table, the tables, and the pickle."""
-    sizes = " ".join(str(len(table)) for table in parcel.tables)
-    return b"".join([f"{sizes}\n".encode(), *parcel.tables, parcel.pickled])
+    sizes = " ".join(str(len(table)) for table in serialized.tables)
+    return b"".join([f"{sizes}\n".encode(), *serialized.tables, serialized.pickled])
 
 
-def unflatten(data: bytes) -> Parcel:
+def from_bytes(data: bytes) -> Serialized:
     at, tables = data.index(b"\n") + 1, []
     for size in map(int, data[:at].split()):
         tables.append(data[at : at + size])
         at += size
-    return Parcel(data[at:], tuple(tables))
+    return Serialized(data[at:], tuple(tables))

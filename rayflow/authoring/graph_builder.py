@@ -9,14 +9,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from rayflow.authoring import constants, fingerprints, parcels, references
+from rayflow.authoring import constants, fingerprints, references, serialization
 from rayflow.authoring.calls import Call, FailureOf, Output
+from rayflow.authoring.external_steps import OozieApp
 from rayflow.authoring.fingerprints import digest
-from rayflow.authoring.jobs import job_body
-from rayflow.authoring.outside import OozieApp
-from rayflow.authoring.packing import by_value, is_installed
+from rayflow.authoring.needed_files import by_value, is_installed
+from rayflow.authoring.processor_action import job_body
 from rayflow.authoring.scripts import name_in_script
-from rayflow.authoring.wiring import wire
+from rayflow.authoring.transitions import to_graph
 from rayflow.authoring.workflows import Workflow, located
 from rayflow.model import graph
 from rayflow.model.element import Element
@@ -42,7 +42,7 @@ class _Frozen:
 
 
 @dataclass
-class Drafter:
+class GraphBuilder:
     """Traces a workflow whose files are under `root`."""
 
     root: Path
@@ -66,7 +66,7 @@ class Drafter:
     _fingerprints: dict[str, str] = field(default_factory=dict)
     """Of the constants, which would be worked out again for each call that is given one."""
 
-    def draft(
+    def build(
         self, workflow: Workflow[..., Any], args: Any, kwargs: Mapping[str, Any], nominal_time: datetime
     ) -> graph.WorkflowGraph:
         try:
@@ -76,7 +76,7 @@ class Drafter:
         self.tz = trace.tz
         if self._from_script:
             self._constants[SCRIPT] = self._holding(SCRIPT, self.script or self._pickled_script())
-        return replace(wire(workflow._name, trace, self._action_for), constants=self._constants)
+        return replace(to_graph(workflow._name, trace, self._action_for), constants=self._constants)
 
     def _pickled_script(self) -> bytes:
         """In one piece, after the body has run: the steps share their globals, as in a direct call."""
@@ -93,12 +93,12 @@ class Drafter:
         def notice(thing: Any) -> Any:
             if isinstance(thing, Output):
                 found.append(thing)
-                return parcels.link, ("output", thing._call.name, thing._path)
+                return serialization.link, ("output", thing._call.name, thing._path)
             if isinstance(thing, FailureOf):
-                return parcels.link, ("failure", thing.name)
+                return serialization.link, ("failure", thing.name)
             if name := name_in_script(thing):
                 self._from_script[name] = thing
-                return parcels.link, (SCRIPT, name)
+                return serialization.link, (SCRIPT, name)
             return self.notice and self.notice(thing)
 
         split, known = constants.split(payload, notice), fingerprints.Known()

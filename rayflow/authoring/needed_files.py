@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from rayflow.authoring import neighbours, references
+from rayflow.authoring import data_files, references
 from rayflow.files.code_files import folder_contents, is_secret
 from rayflow.model.errors import InputError
 
@@ -180,10 +180,10 @@ def _found_by(path: Path, root: Path, texts: Mapping[Path, bytes]) -> list[Path]
     """The files and folders that a module reads. `texts` has the source of all the app's modules."""
 
     def is_imported(variable: str) -> bool:
-        return any(neighbours.takes(text, variable) for other, text in texts.items() if other != path)
+        return any(data_files.takes(text, variable) for other, text in texts.items() if other != path)
 
     source = path.read_bytes()
-    places = neighbours.named_by(source, path, is_imported)
+    places = data_files.named_by(source, path, is_imported)
     imports = imported_by(source, path.parent.relative_to(root).parts)
     if path.parent != root and any(name.startswith(_RESOURCE_READERS) for name in imports):
         places.add(path.parent)  # A package needs no `__init__.py`.

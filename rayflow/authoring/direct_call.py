@@ -11,22 +11,24 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial, reduce
 from operator import getitem
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rayflow.authoring import closures, keys, nominal
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.branching import choose
 from rayflow.authoring.calls import Call, FailureOf, Output, Scope, Trace
-from rayflow.authoring.copies import Snapshot, copy_of
+from rayflow.authoring.copies import FrozenValue, copy_of
 from rayflow.authoring.failure import MOST_ITEMS, Failure, is_failed_item, map_error, takes_failures
-from rayflow.authoring.fixed import FixedArguments
+from rayflow.authoring.fixed_arguments import FixedArguments
 from rayflow.authoring.items import each_item
 from rayflow.authoring.references import describe, users_traceback
-from rayflow.authoring.steps import Step
-from rayflow.authoring.workflows import Workflow
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import MAX_ERROR, short_text
 from rayflow.model.options import parse_job_options
+
+if TYPE_CHECKING:
+    from rayflow.authoring.steps import Step
+    from rayflow.authoring.workflows import Workflow
 
 
 class _Failed(Exception):
@@ -43,12 +45,12 @@ class _Failed(Exception):
         return cls(error, Failure(step, text, type(error).__name__, users_traceback(error)))
 
 
-def run_here(workflow: Workflow[..., Any], args: Any, kwargs: Any) -> Any:
+def run_here(workflow: "Workflow[..., Any]", args: Any, kwargs: Any) -> Any:
     """A step's exception is raised as it is, with no retries."""
     return _unwrapped(partial(_run, workflow, args, kwargs, keys.for_direct_call()))
 
 
-def map_here(step: Step[..., Any], slot: str | None, fixed: Mapping[str, Any], items: Any) -> list[Any]:
+def map_here(step: "Step[..., Any]", slot: str | None, fixed: Mapping[str, Any], items: Any) -> list[Any]:
     key = keys.for_direct_call()
     values: list[Any] = _unwrapped(partial(_map, step, step._name, step._options, slot, fixed, items, key))
     return values
@@ -62,7 +64,7 @@ def _unwrapped(work: Callable[[], Any]) -> Any:
     raise error
 
 
-def _run(workflow: Workflow[..., Any], args: Any, kwargs: Any, key: str | None) -> Any:
+def _run(workflow: "Workflow[..., Any]", args: Any, kwargs: Any, key: str | None) -> Any:
     outer = nominal.present()
     trace = workflow._trace(args, kwargs, outer.time, _freeze, outer.tz)
     with nominal.in_direct_call(nominal.RunTime(trace.nominal_time, trace.tz)):
@@ -70,7 +72,7 @@ def _run(workflow: Workflow[..., Any], args: Any, kwargs: Any, key: str | None) 
 
 
 def _map(
-    step: Step[..., Any],
+    step: "Step[..., Any]",
     name: str,
     options: Mapping[str, Any],
     slot: str | None,
@@ -118,7 +120,7 @@ def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 class _Walk:
     def __init__(self, trace: Trace, key: str | None) -> None:
         self._trace, self._key = trace, key
-        self._values: dict[Call, Snapshot] = {}
+        self._values: dict[Call, FrozenValue] = {}
         self._failures: dict[str | None, Failure] = {}
         """By step, and under None the one that ended the workflow."""
 
@@ -136,24 +138,24 @@ class _Walk:
             self._carry_out(call)
         return self._thaw(scope.result)
 
-    def _carry_out(self, call: Call) -> Snapshot:
+    def _carry_out(self, call: Call) -> FrozenValue:
         if call not in self._values:
             for earlier in call.needs:
                 self._carry_out(earlier)
             self._values[call] = self._attempt(call)
         return self._values[call]
 
-    def _attempt(self, call: Call) -> Snapshot:
+    def _attempt(self, call: Call) -> FrozenValue:
         if call.kind == "switch":
             try:
                 taken = choose(*self._thaw(call.payload))
             except Exception as error:
                 raise _Failed.of(error, call.name) from None
-            return Snapshot.of(self._through(call.branches[taken]))
+            return FrozenValue.of(self._through(call.branches[taken]))
         if call.kind not in ("step", "map", "workflow"):
             raise _NeedsRunError(f"{call.name} needs a real run: use rf.run(workflow) in place of calling it")
         try:
-            return Snapshot.of(self._value_of(call))
+            return FrozenValue.of(self._value_of(call))
         except _NeedsRunError:
             raise
         except (Exception, SystemExit) as error:
@@ -173,7 +175,7 @@ class _Walk:
         with keys.doing(key):
             return _call(target.function, *args, **kwargs)
 
-    def _thaw(self, frozen: Snapshot) -> Any:
+    def _thaw(self, frozen: FrozenValue) -> Any:
         """With values in the place of outputs. Two mentions of one output get the same copy of its value."""
         value_of = cache(lambda call: self._carry_out(call).copy())
 
@@ -189,7 +191,7 @@ class _NeedsRunError(InputError):
     """No handler stands in for it, since a run would not have failed."""
 
 
-def _freeze(payload: Any) -> tuple[Snapshot, list[Output[Any]]]:
+def _freeze(payload: Any) -> tuple[FrozenValue, list[Output[Any]]]:
     found: list[Any] = []
 
     def note(blank: Any) -> Any:
@@ -197,6 +199,6 @@ def _freeze(payload: Any) -> tuple[Snapshot, list[Output[Any]]]:
         closures.replacing(getattr(blank, "_path", ()), note)
         return blank
 
-    snapshot = Snapshot.of(payload)
+    snapshot = FrozenValue.of(payload)
     kept = [closures.replacing(closures.as_of_now(thing), note) for thing in snapshot.kept]
-    return Snapshot(snapshot.pickled, kept), [each for each in found if isinstance(each, Output)]
+    return FrozenValue(snapshot.pickled, kept), [each for each in found if isinstance(each, Output)]

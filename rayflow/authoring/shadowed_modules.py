@@ -11,7 +11,7 @@ from importlib.machinery import FrozenImporter
 from pathlib import Path
 from types import ModuleType
 
-from rayflow.authoring.packing import imported_by
+from rayflow.authoring.needed_files import imported_by
 
 _own: dict[Path, dict[str, ModuleType]] = {}
 """By the app's folder, its modules that have stepped back."""
