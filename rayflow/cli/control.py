@@ -61,7 +61,7 @@ def resume(run_id: RunId, common: CommonOptions, wait: Wait = False) -> None:
         was_suspended = client.status(run_id) == RunStatus.SUSPENDED
         client.resume(run_id)
         if not (was_suspended or client.is_driving(run_id) or client.wait(run_id, _OWNER_EXIT_SECONDS).ended):
-            client.resume(run_id)  # Its owner may have been on the way out.
+            client.resume(run_id)  # Its owner may have been about to exit the first time.
         if wait or client.is_driving(run_id) or (client.status(run_id).ended and not was_suspended):
             follow(client, _outermost(client, run_id), common, kills=client.is_driving(run_id))
         client.wait_until_not(run_id, RunStatus.SUSPENDED)

@@ -146,9 +146,8 @@ def _print_deployment(view: "DeploymentView", common: CommonOptions) -> None:
     lines = [f"{view['name']} serves version {view['version']}{schedule}"]
     for kind, form, values in (("params", "{} = {}", view["params"]), ("flags", "--{} {}", view["flags"])):
         for name, value in as_properties(values).items():
-            lines.append(
-                printable(f"  {form.format(name, value)}{'  (kept)' * (name in view['kept'][kind])}")
-            )
+            mark = "  (kept)" if name in view["kept"][kind] else ""
+            lines.append(printable(f"  {form.format(name, value)}{mark}"))
     common.print(view, *lines)
 
 

@@ -14,7 +14,6 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from rayflow.cli.options import CommonOptions
 from rayflow.cli.output import brief, printable
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
@@ -111,6 +110,14 @@ def table_of(rows: Iterable[Sequence[RenderableType]], headings: Sequence[str] =
     return table
 
 
+def print_table(rows: Iterable[Mapping[str, str]], empty: str) -> None:
+    """Prints rows that map headings to cells, or `empty` if there are none. A STATUS column is coloured."""
+    table = list(rows)
+    headings = list(table[0]) if table else []
+    cells = ([status_text(row[h]) if h == "STATUS" else row[h] for h in headings] for row in table)
+    console().print(table_of(cells, headings) if table else empty)
+
+
 def run_row(view: RunSummary) -> dict[str, str]:
     return {
         "ID": view["id"],
@@ -138,40 +145,14 @@ def show_subtask(view: SubtaskView) -> None:
     console().print(table_of((Text(name, "dim"), printable(text).rstrip()) for name, text in texts.items()))
 
 
-def _headline(view: JobView) -> Text:
+def show_job(view: JobView, failures: Sequence[FailureCause], where: str, *, with_actions: bool) -> None:
+    """`where` is added to each suggested command, so that it reaches the same store."""
+    out = console()
     time = f" {'in' if view['ended_at'] else 'for'} {took(view)}" if took(view) else ""
-    return Text.assemble(
-        (brief(view["name"]), "bold"), f"  {view['id']}  ", status_text(view["status"]), time
-    )
-
-
-def show_status(view: JobView, failures: Sequence[FailureCause], common: CommonOptions) -> None:
-    out, parts = console(), list[JobPart](view["actions"])
-    out.print(_headline(view))
-    if "schedule" in view and (timing := view["schedule"]):
-        counts = ", ".join(f"{count:,} {status}" for status, count in view["slots"].items()) or "none"
-        out.print(printable(f"Schedule: {timing['frequency']} ({timing['timezone']}). Slots: {counts}"))
-        earlier = [p for p in parts[:-_SLOTS_SHOWN] if p["status"] not in ("SUCCEEDED", "SKIPPED", "IGNORED")]
-        parts = earlier[:_SLOTS_SHOWN] + parts[-_SLOTS_SHOWN:]
-    if parts:
-        out.print(
-            table_of((f"  {label_of(p)}", status_text(p["status"]), took(p), detail_of(p)) for p in parts)
-        )
-    for name, to in view["decisions"].items() if "decisions" in view else ():
-        out.print(printable(f"Decided: {name} → {to}"))
-    for reason in view["waiting_for"]:
-        out.print(printable(f"Waiting for {reason}"), soft_wrap=True)
-    _show_outcome(view, failures, common, out)
-
-
-def show_ending(view: JobView, failures: Sequence[FailureCause], common: CommonOptions) -> None:
-    (out := console()).print(_headline(view))
-    _show_outcome(view, failures, common, out)
-
-
-def _show_outcome(
-    view: JobView, failures: Sequence[FailureCause], common: CommonOptions, out: Console
-) -> None:
+    name, status = Text(brief(view["name"]), "bold"), status_text(view["status"])
+    out.print(Text.assemble(name, f"  {view['id']}  ", status, time))
+    if with_actions:
+        _show_actions(view, out)
     if view["result"] is not None:
         out.print(f"Result: {brief(view['result'], 2000)}", soft_wrap=True)
     if view["error"]:
@@ -182,7 +163,23 @@ def _show_outcome(
         if len(failures) > _CAUSES_SHOWN:
             out.print(f"  and {len(failures) - _CAUSES_SHOWN:,} more causes")
     if RunStatus(view["status"]).ended:
-        _suggest_commands(view, common, out)
+        _suggest_commands(view, where, out)
+
+
+def _show_actions(view: JobView, out: Console) -> None:
+    parts = list[JobPart](view["actions"])
+    if "schedule" in view and (timing := view["schedule"]):
+        counts = ", ".join(f"{count:,} {status}" for status, count in view["slots"].items()) or "none"
+        out.print(printable(f"Schedule: {timing['frequency']} ({timing['timezone']}). Slots: {counts}"))
+        earlier = [p for p in parts[:-_SLOTS_SHOWN] if p["status"] not in ("SUCCEEDED", "SKIPPED", "IGNORED")]
+        parts = earlier[:_SLOTS_SHOWN] + parts[-_SLOTS_SHOWN:]
+    if parts:
+        rows = ((f"  {label_of(p)}", status_text(p["status"]), took(p), detail_of(p)) for p in parts)
+        out.print(table_of(rows))
+    for name, to in view["decisions"].items() if "decisions" in view else ():
+        out.print(printable(f"Decided: {name} → {to}"))
+    for reason in view["waiting_for"]:
+        out.print(printable(f"Waiting for {reason}"), soft_wrap=True)
 
 
 def _cause_row(cause: FailureCause) -> tuple[str, str, str]:
@@ -190,7 +187,7 @@ def _cause_row(cause: FailureCause) -> tuple[str, str, str]:
     return f"  {cause['count']:,}", brief(cause["name"], 24), f"{brief(cause['cause'], 200)}  ({example})"
 
 
-def _suggest_commands(view: JobView, common: CommonOptions, out: Console) -> None:
+def _suggest_commands(view: JobView, where: str, out: Console) -> None:
     short, counts = view["id"].partition("-")[0], view["subtasks"]
     commands = {
         f"logs {short}": "what its actions printed",
@@ -199,12 +196,8 @@ def _suggest_commands(view: JobView, common: CommonOptions, out: Console) -> Non
         f"rerun {short} --failed": "only what failed, again" if view["status"] != "SUCCEEDED" else "",
         "runs": "every run so far",
     }
-    places = {"--home": common.home, "--url": common.url}
-    where = "".join(f" {flag} {shlex.quote(str(value))}" for flag, value in places.items() if value)
     out.print("Next:", style="dim")
-    rows = (
-        (f"  {_program()} {words}{where}", Text(f"# {why}", "dim")) for words, why in commands.items() if why
-    )
+    rows = [(f"  {_program()} {cmd}{where}", Text(f"# {why}", "dim")) for cmd, why in commands.items() if why]
     out.print(table_of(rows))
 
 

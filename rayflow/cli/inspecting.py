@@ -7,12 +7,11 @@ from typing import Annotated
 
 import typer
 
-from rayflow.cli.options import CommonOptions, Limit, RunId, option
-from rayflow.cli.output import print_json, print_table, printable
+from rayflow.cli.options import LISTED, CommonOptions, Limit, RunId, option
+from rayflow.cli.output import print_json, printable
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.status import RunStatus
-
-_LISTED = 50
+from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 
 ActionName = Annotated[str | None, option("NAME", "Only this action's.")]
 
@@ -21,7 +20,7 @@ def runs(
     common: CommonOptions,
     status: Annotated[list[str] | None, option("S", "Only runs with this status.")] = None,
     name: Annotated[str | None, option("NAME", "Only runs of this name.", "--name")] = None,
-    limit: Limit = _LISTED,
+    limit: Limit = LISTED,
 ) -> None:
     """Lists runs, newest first."""
     from rayflow.cli.display import run_row
@@ -36,12 +35,15 @@ def runs(
 
 def status(run_id: RunId, common: CommonOptions) -> None:
     """Shows one run: its actions, what it waits for, and its failures by cause."""
-    from rayflow.cli.display import show_status
+    from rayflow.cli.display import show_job
 
     with common.client() as client:
         view = client.describe(run_id := client.resolve(run_id))
         failures = client.failures(run_id) if view["subtasks"]["failed"] else []
-    print_json({**view, "failures": failures}) if common.json else show_status(view, failures, common)
+    if common.json:
+        print_json({**view, "failures": failures})
+    else:
+        show_job(view, failures, common.where, with_actions=True)
 
 
 def logs(
@@ -84,15 +86,13 @@ def subtasks(
     output: Annotated[Path | None, option("FILE", "Writes a .parquet or .csv file.")] = None,
 ) -> None:
     """Lists or exports the records of a run's subtasks, during the run or after it."""
-    from rayflow.cli.display import show_subtask, subtask_row
+    from rayflow.cli.display import print_table, show_subtask, subtask_row
     from rayflow.queries import exports
-    from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
     from rayflow.queries.subtasks import as_json
 
     is_cut = limit is None and not (common.json or output)
-    wanted = SubtaskFilter(
-        status, name, search, read_labels(label or ()), action, subtask, _LISTED + 1 if is_cut else limit
-    )
+    limit = LISTED + 1 if is_cut else limit
+    wanted = SubtaskFilter(status, name, search, read_labels(label or ()), action, subtask, limit)
     with common.client() as client:
         tables = client.subtasks(client.resolve(run_id), wanted)
         if output:
@@ -111,9 +111,9 @@ def subtasks(
         for row in found:
             show_subtask(row)
         return
-    print_table(map(subtask_row, found[:_LISTED] if is_cut else found), "No subtasks fit.")
-    if is_cut and len(found) > _LISTED:
-        print(f"The first {_LISTED}. --limit shows more, and --output writes them all to a file.")
+    print_table(map(subtask_row, found[:LISTED] if is_cut else found), "No subtasks fit.")
+    if is_cut and len(found) > LISTED:
+        print(f"The first {LISTED}. --limit shows more, and --output writes them all to a file.")
 
 
 def stack(

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rayflow.cli import admin, checking, control, deploying, inspecting, oozie, planning, running, schedules
+from rayflow.cli import admin, checking, control, deploying, inspecting, oozie, running, schedules
 from rayflow.cli.options import CommonOptions, StrictCommand, leading_options, masker, with_option_groups
 from rayflow.cli.output import printable
 from rayflow.model.errors import InputError, RayflowError
@@ -38,7 +38,7 @@ def _add(to: typer.Typer, panel: str | None, *functions: Callable[..., Any], **n
         register(with_option_groups(function, _REFUSED.get(name, {})))
 
 
-_add(app, "Run", running.run, checking.validate, eval=checking.evaluate, plan=planning.plan)
+_add(app, "Run", running.run, checking.validate, eval=checking.evaluate, plan=checking.plan)
 _add(app, "Look", inspecting.runs, inspecting.status, inspecting.logs, inspecting.subtasks, inspecting.stack)
 _add(app, "Control", control.kill, control.suspend, control.resume, control.rerun)
 _add(app, "Schedules", schedules.schedules, schedules.backfill, schedules.change)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from rayflow.cli.oozie_text import OoziePrinter, dry_run
 from rayflow.cli.options import CommonOptions, Defines, option, parameters
 from rayflow.cli.output import print_json, printable
 from rayflow.model.clock import zone
@@ -23,10 +24,9 @@ from rayflow.model.ids import JobKind, kind_of
 
 if TYPE_CHECKING:
     from rayflow.cli.oozie_client import OozieClient
-    from rayflow.cli.oozie_text import OoziePrinter
 
 SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["-help", "--help"]}
-"""An unknown flag reaches the command whole. The parser would complain of its first letter."""
+"""Passes an unknown flag on to the command, since the parser's own error would name only its first letter."""
 
 _ENDED = ("SUCCEEDED", "KILLED", "FAILED", "DONEWITHERROR", "TIMEDOUT", "SKIPPED", "IGNORED", "OK", "ERROR")
 _HEADER = "header:"
@@ -95,7 +95,7 @@ class ServerFlags:
                 "this needs a gateway: start `rayflow serve`, or name one with -oozie or OOZIE_URL"
             )
         url = (url or settings.url_file.read_text()).strip().rstrip("/")
-        # Not where the host itself is called oozie.
+        # Oozie's URLs end in /oozie. In http://oozie that is the host's name, and must stay.
         url = url.removesuffix("/oozie") if url.count("/") > 2 else url
         settings = settings.model_copy(update={"url": url, "token": self.password or settings.token})
         return closing(OozieClient(settings, self.doas, headers, debug=self.debug))
@@ -107,9 +107,7 @@ class FormatFlags:
     timezone: Annotated[str | None, _flag("-timezone", "ZONE", "OOZIE_TIMEZONE or GMT by default.")] = None
     localtime: Annotated[bool, _flag("-localtime", None, "Times in this host's zone.")] = False
 
-    def printer(self, common: CommonOptions) -> "OoziePrinter":
-        from rayflow.cli.oozie_text import OoziePrinter
-
+    def printer(self, common: CommonOptions) -> OoziePrinter:
         if self.localtime and self.timezone:
             raise InputError("give -timezone or -localtime, not both")
         if common.json and (self.localtime or self.timezone):
@@ -180,11 +178,9 @@ class DetailFlags:
         return parameters(given, None)
 
     def check(self, verb: str, what: str) -> None:
-        """Refuses a flag that the verb does not read. Oozie kills a whole bundle despite -coordinator."""
-        given = asdict(self) | {
-            "defines": [d for d in self.defines or () if not d.startswith(_HEADER)] or None
-        }
-        for name, value in given.items():
+        """Refuses a flag that the verb would ignore. In Oozie, -kill -coordinator kills the whole bundle."""
+        defines = [each for each in self.defines or () if not each.startswith(_HEADER)]
+        for name, value in (asdict(self) | {"defines": defines or None}).items():
             if value is not None and value is not False and name not in _DETAILS.get(verb, ()):
                 flag = {"defines": "D", "length": "len"}.get(name, name)
                 raise InputError(f"-{flag} has no effect with {what}; leave it out")
@@ -293,19 +289,16 @@ def version(common: CommonOptions) -> None:
 
 
 def _submit(client: "OozieClient", verb: str, details: DetailFlags) -> tuple[Any, Iterable[str]]:
-    from rayflow.cli.oozie_text import dry_run
-
     if not (details.config or details.defines):
         raise InputError(f"-{verb} needs the job's properties, as in -config job.properties")
     properties = {"user.name": getpass.getuser(), **details.properties()}
-    answer = client.send(
-        "POST", "jobs", properties, details.config, action="start" if verb == "run" else verb
-    )
+    action = "start" if verb == "run" else verb
+    answer = client.send("POST", "jobs", properties, details.config, action=action)
     return answer, dry_run(answer["id"]) if verb == "dryrun" else [f"job: {answer['id']}"]
 
 
 def _rerun(
-    client: "OozieClient", job_id: str, details: DetailFlags, printer: "OoziePrinter"
+    client: "OozieClient", job_id: str, details: DetailFlags, printer: OoziePrinter
 ) -> tuple[Any, Iterable[str]]:
     if "@" in job_id:
         raise InputError(f"name the job, {job_id.partition('@')[0]}, and a coordinator's actions by -action")

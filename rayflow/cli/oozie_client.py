@@ -80,9 +80,8 @@ class OozieClient:
                 "The gateway finds no app at %s, so %s was uploaded in its place", app.uri, app.folder
             )
         name = apps.PATH_PROPERTIES[app.kind]
-        return self._send(
-            method, path, {**properties, name: app.properties[name]}, {**params, "upload": upload}
-        )
+        properties = {**properties, name: app.properties[name]}
+        return self._send(method, path, properties, {**params, "upload": upload})
 
     def _send(self, method: str, path: str, properties: Mapping[str, str], params: Mapping[str, Any]) -> Any:
         mounts = [f"{source}={target}" for source, target in self._settings.mounts.items()]
@@ -96,7 +95,7 @@ class OozieClient:
         )
 
     def _url(self, method: str, path: str) -> str:
-        # Dots too, which by themselves would move along the path.
+        # Dots are escaped too, since `.` and `..` would be read as steps in the path.
         escaped = quote(path, safe="/@", errors="backslashreplace").replace(".", "%2E")
         url = f"{self._http.url}/oozie/v2/{escaped}"
         if self._debug:

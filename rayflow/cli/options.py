@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
@@ -13,7 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from rayflow.cli.output import print_json, print_table
+from rayflow.cli.output import print_json
+from rayflow.files.mounts import parse_mounts
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.secret_detection import is_secret
 from rayflow.model.secret_masking import Masker
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from rayflow.client.protocol import Client
     from rayflow.settings import Settings
 
+LISTED = 50
+"""How many rows a list has, unless `--limit` says otherwise."""
 _AFTER_NAME = re.compile(r"[^\w.-].*", re.DOTALL)
 
 
@@ -67,9 +71,13 @@ class CommonOptions:
     @property
     def mounts(self) -> dict[str, str]:
         """The mounts given with `--mount`, without those of the settings."""
-        from rayflow.files.mounts import parse_mounts
-
         return parse_mounts(self.mount or ())
+
+    @property
+    def where(self) -> str:
+        """The flags that another command needs in order to reach the same store."""
+        places = {"--home": self.home, "--url": self.url}
+        return "".join(f" {flag} {shlex.quote(str(value))}" for flag, value in places.items() if value)
 
     def client(self) -> "AbstractContextManager[Client]":
         """The client that the settings ask for: of a gateway, of Ray's Jobs API, or of the local store."""
@@ -94,11 +102,11 @@ class CommonOptions:
         return closing(HttpClient(settings))
 
     def apps_client(self) -> "AbstractContextManager[Client]":
-        """A running gateway, or else the local store, whose apps a gateway takes up when it starts."""
+        """A running gateway, or else the local store, whose apps a gateway serves once it starts."""
         return self.gateway() if self.settings.url_file.exists() else self.admin_client()
 
     def admin_client(self) -> "AbstractContextManager[Client]":
-        """The gateway at the URL, or else the local store. That needs no token, so it can replace one."""
+        """The gateway at the URL, or else the local store, where a lost token can be replaced without one."""
         if self.settings.url:
             return self.gateway()
         from rayflow.client.local import LocalClient
@@ -117,6 +125,8 @@ class CommonOptions:
         print_json(value) if self.json else print(*(f"{line}\n" for line in lines), sep="", end="")
 
     def print_table(self, value: Any, rows: Iterable[Mapping[str, str]], empty: str) -> None:
+        from rayflow.cli.display import print_table
+
         print_json(value) if self.json else print_table(rows, empty)
 
 

@@ -1,10 +1,10 @@
-"""Printing that is safe for users' text. Rich takes a while to load, so only a table loads it."""
+"""Printing that is safe for users' text. Tables are in `display`, since Rich takes a while to load."""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
@@ -24,16 +24,6 @@ def brief(value: Any, length: int = 100) -> str:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2 if sys.stdout.isatty() else None, default=str))
-
-
-def print_table(rows: Iterable[Mapping[str, str]], empty: str) -> None:
-    """Prints rows that map headings to cells, or `empty` if there are none. A STATUS column is coloured."""
-    from rayflow.cli.display import console, status_text, table_of
-
-    table = list(rows)
-    headings: Sequence[str] = list(table[0]) if table else ()
-    cells = ([status_text(row[h]) if h == "STATUS" else row[h] for h in headings] for row in table)
-    console().print(table_of(cells, headings) if table else empty)
 
 
 @contextmanager

@@ -106,14 +106,14 @@ def follow(client: "Client", run_id: str, common: CommonOptions, *, kills: bool 
         with suppress(ConflictError):
             client.kill(run_id)
         client.wait(run_id)
-    from rayflow.cli.display import show_ending
+    from rayflow.cli.display import show_job
 
     view = client.describe(run_id)
     failures = client.failures(run_id) if view["subtasks"]["failed"] else []
     if common.json:
         print_json({**view, "failures": failures} if view["subtasks"]["failed"] else view)
     else:
-        show_ending(view, failures, common)
+        show_job(view, failures, common.where, with_actions=False)
     raise typer.Exit(0 if view["status"] == "SUCCEEDED" else 1)
 
 

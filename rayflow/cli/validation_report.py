@@ -8,18 +8,44 @@ from importlib.util import find_spec
 from typing import Any
 
 from rayflow.actions.clients import locate
+from rayflow.authoring.manifests import describe
+from rayflow.authoring.workflows import as_workflow
+from rayflow.cli.output import stdout_aside
 from rayflow.files.filesystem import Files
-from rayflow.model.errors import Problem
+from rayflow.model.errors import InputError, Problem
 from rayflow.oozie.requirements import HCATALOG, LAUNCHER, SMTP, Requirements
-from rayflow.oozie.validate import ValidationReport
+from rayflow.oozie.validate import ValidationReport, validate
 from rayflow.settings import Settings
+from rayflow.submission import python_targets, tracing
+from rayflow.submission.requests import RunRequest
 
 _NAMES_SHOWN = 6
 
 
+def check(paths: Sequence[str], params: dict[str, str]) -> list[ValidationReport]:
+    python = [path for path in paths if python_targets.is_python(path) or path.endswith(".py")]
+    # All at once, so that a coordinator and its workflow are seen together.
+    reports = validate((path for path in paths if path not in python), params)
+    return reports + [_check_python(path, params) for path in python]
+
+
+def _check_python(target: str, params: dict[str, str]) -> ValidationReport:
+    try:
+        with stdout_aside():
+            thing, _ = python_targets.load(target)
+            declared = describe(thing).parameters if as_workflow(thing) else ()
+            if needed := ", ".join(p.name for p in declared if p.required and p.name not in params):
+                warning = f"its body was not traced, since that needs -D for {needed}"
+                return ValidationReport(target, warnings=[Problem(target, None, warning)])
+            tracing.trace(RunRequest(target, params))
+    except InputError as error:
+        return ValidationReport(target, [Problem(target, None, str(error))])
+    return ValidationReport(target)
+
+
 def report_json(reports: Iterable[ValidationReport]) -> list[dict[str, Any]]:
     def entry(problem: Problem, report: ValidationReport) -> dict[str, Any]:
-        # One in a job.properties or a dataset file has no line in the definition.
+        # A problem in a job.properties or a dataset file has no line in the definition.
         own = problem.path == report.path
         return {"line": problem.line if own else None, "message": problem.text if own else str(problem)}
 
@@ -88,11 +114,8 @@ def _remedies(needs: list[Requirements], settings: Settings) -> Iterator[tuple[s
     for client, count in Counter(client for each in needs for client in each.clients).most_common():
         yield client, count, _client_remedy(client, settings)
     for mount, count in Counter(mount for each in needs for mount in each.mounts).most_common():
-        other = (
-            "Hadoop's client"
-            if mount.startswith(("hdfs:", "viewfs:", "maprfs:"))
-            else "its package for fsspec"
-        )
+        is_hadoop = mount.startswith(("hdfs:", "viewfs:", "maprfs:"))
+        other = "Hadoop's client" if is_hadoop else "its package for fsspec"
         yield mount, count, f"add --mount {mount}=FOLDER, or install {other}"
     for name, count in Counter(name for each in needs for name in each.secrets).most_common():
         yield name, count, f"is set with `rayflow secret set {name}`"

@@ -71,7 +71,7 @@ class HttpClient(Client):
     def _code(self, submission: Submission) -> dict[str, Any]:
         package, source = submission.package, submission.source
         if submission.traced:
-            # Apart from the code, so that runs of the same code share a snapshot.
+            # The graph is uploaded separately, so that runs of the same code share a snapshot.
             text = json.dumps(TypeAdapter(TracedRun).dump_python(submission.traced), default=str)
             package = replace(package, graph=self.upload({GRAPH_FILE: text.encode()}))
         origin = source and {"target": source.target, "params": source.params, "options": source.options}
@@ -138,9 +138,8 @@ class HttpClient(Client):
         self._call("POST", f"/runs/{run_id}/subtasks/{subtask}/kill", params={"action": action})
 
     def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
-        return self._call("POST", f"/runs/{run_id}/subtasks/{subtask}/stack", params={"action": action})[
-            "stack"
-        ]
+        path = f"/runs/{run_id}/subtasks/{subtask}/stack"
+        return self._call("POST", path, params={"action": action})["stack"]
 
     def resolve_schedule(self, name: str) -> str:
         return self._call("GET", f"/schedules/{part(name)}")["id"]
@@ -162,9 +161,8 @@ class HttpClient(Client):
         self._call("POST", f"/schedules/{schedule_id}/slots/kill", json={"numbers": numbers, "dates": dates})
 
     def ignore_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
-        self._call(
-            "POST", f"/schedules/{schedule_id}/slots/ignore", json={"numbers": numbers, "dates": dates}
-        )
+        body = {"numbers": numbers, "dates": dates}
+        self._call("POST", f"/schedules/{schedule_id}/slots/ignore", json=body)
 
     def path_ready(self, uris: Sequence[str]) -> None:
         self._call("POST", "/paths/ready", json={"paths": list(uris)})

@@ -23,8 +23,8 @@ _ERRORS = {
     413: errors.TooLargeError,
 }
 _TIMEOUT = httpx.Timeout(120, connect=5)
-_PATIENCE = 60.0
-"""Seconds that a gateway which has answered before may be away, as for a restart."""
+_RETRY_SECONDS = 60.0
+"""How long to wait for a gateway that has answered before, and may be restarting."""
 _PAGE = 1000
 
 
@@ -50,25 +50,24 @@ class HttpTransport:
 
     def call(self, method: str, path: str, *, repeatable: bool = False, **options: Any) -> Any:
         """Gives the answer's JSON. A GET, and what is `repeatable`, waits for a gateway that is away."""
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _RETRY_SECONDS
         while True:
             try:
                 with self.stream(method, path, **options) as response:
                     return response.json() if response.read() else None
             except GatewayUnavailableError:
-                if (
-                    not (self._has_answered and (repeatable or method == "GET"))
-                    or time.monotonic() > deadline
-                ):
+                may_repeat = self._has_answered and (repeatable or method == "GET")
+                if not may_repeat or time.monotonic() > deadline:
                     raise
                 time.sleep(0.5)
-            except ValueError as error:
-                if isinstance(error, InputError):
-                    raise
+            except InputError:
+                raise
+            except ValueError:
                 raise RayflowError(f"{self.url} does not answer as a rayflow gateway does") from None
 
     def upload(self, contents: snapshots.Contents) -> str:
-        self.call("GET", "/tokens", params={"limit": 1})  # A refusal in mid-upload would be a broken pipe.
+        # Checks the token first, since a refusal in mid-upload would show only as a broken pipe.
+        self.call("GET", "/tokens", params={"limit": 1})
         with tempfile.TemporaryFile() as file:
             snapshots.pack(contents, file)
             headers = {"Content-Type": "application/zip"}
@@ -77,11 +76,8 @@ class HttpTransport:
     def pages(self, path: str, limit: int, offset: int, **filters: Any) -> list[Any]:
         found: list[Any] = []
         while size := min(limit - len(found), _PAGE):
-            found += (
-                page := self.call(
-                    "GET", path, params={**filters, "limit": size, "offset": offset + len(found)}
-                )
-            )
+            page = self.call("GET", path, params={**filters, "limit": size, "offset": offset + len(found)})
+            found += page
             if len(page) < size:
                 break
         return found
@@ -127,7 +123,7 @@ class HttpTransport:
 
 
 def part(name: str) -> str:
-    """A name as one part of a path. Dots are escaped too, since by themselves they would move along it."""
+    """A name as one part of a path. Dots are escaped too, since `.` and `..` are steps in a path."""
     return quote(name, safe="", errors="backslashreplace").replace(".", "%2E") or "%20"
 
 

@@ -45,7 +45,7 @@ class HeadCall:
 def main() -> None:
     from rayflow.client.local import LocalClient  # The caller imports this module too, and needs no SQL.
 
-    # Or the runner would inherit this job's folder, and every worker would fetch it.
+    # Clears the runtime environment. The runner would inherit this job's folder, and every worker fetch it.
     os.environ[_JOB_CONFIG] = json.dumps({**json.loads(os.environ[_JOB_CONFIG]), "runtime_env": {}})
     call: HeadCall = pickle.loads(Path(CALL_FILE).read_bytes())
     try:

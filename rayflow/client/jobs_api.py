@@ -8,12 +8,12 @@ import json
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from secrets import token_hex
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 import cloudpickle
 
@@ -52,6 +52,13 @@ _PYTHON = "Python {}.{}".format(*sys.version_info)
 # Calls and users' objects travel pickled, which only the same Python can read.
 _ENTRYPOINT = "python -V && python -V | grep -qF '{}.' && exec python -m rayflow.client.job_entrypoint"
 _POLL = 0.3
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+def _on_head(method: Callable[[LocalClient], Callable[_P, _T]]) -> Callable[Concatenate[Any, _P], _T]:
+    """Makes a method that passes its arguments on to that method of the head's client."""
+    return lambda self, /, *args, **options: self._call(lambda head: method(head)(*args, **options))
 
 
 class JobsApiClient(Client):
@@ -102,9 +109,6 @@ class JobsApiClient(Client):
         origin = None if is_schedule(job_id) else self._call(lambda head: head.origin(job_id))
         return None if origin and origin["workdir"] else origin
 
-    def _rerun_code_at_store(self, job_id: str) -> str:
-        return self._call(lambda head: head.rerun_code(job_id))
-
     def resolve(self, prefix: str) -> str:
         return prefix if prefix in self._followers else self._follow(prefix)
 
@@ -119,30 +123,15 @@ class JobsApiClient(Client):
             self._follow(job_id)
         return self._followers[job_id].latest("view").copy()
 
-    def result(self, run_id: str) -> Any:
-        return self._call(lambda head: head.result(run_id))
-
     def read_value(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
-        return base64.b64decode(
-            self._call(lambda head: encode_value(head.read_value(run_id, key, offset, size)))
-        )
-
-    def runs(
-        self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
-    ) -> list[responses.RunSummary]:
-        return self._call(lambda head: head.runs(statuses=statuses, name=name, limit=limit, offset=offset))
-
-    def logs(self, job_id: str, action: str | None, offsets: Mapping[str, int]) -> list[responses.LogPiece]:
-        return self._call(lambda head: head.logs(job_id, action, offsets))
+        text = self._call(lambda head: encode_value(head.read_value(run_id, key, offset, size)))
+        return base64.b64decode(text)
 
     def subtasks(self, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]:
         import pyarrow as pa
 
         for text in self._call(lambda head: encode_tables(head.subtasks(run_id, wanted))):
             yield pa.ipc.open_stream(base64.b64decode(text)).read_all()
-
-    def failures(self, run_id: str) -> list[responses.FailureCause]:
-        return self._call(lambda head: head.failures(run_id))
 
     def kill(self, job_id: str) -> None:
         self._call_and_follow(job_id, lambda head: head.kill(job_id))
@@ -153,21 +142,6 @@ class JobsApiClient(Client):
     def resume(self, job_id: str) -> None:
         self._call_and_follow(job_id, lambda head: head.resume(job_id))
 
-    def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:
-        self._call(lambda head: head.stop_subtask(run_id, subtask, action))
-
-    def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
-        return self._call(lambda head: head.stack(run_id, subtask, action))
-
-    def resolve_schedule(self, name: str) -> str:
-        return self._call(lambda head: head.resolve_schedule(name))
-
-    def schedules(self, *, limit: int = 50, offset: int = 0) -> list[responses.ScheduleState]:
-        return self._call(lambda head: head.schedules(limit=limit, offset=offset))
-
-    def change_schedule(self, schedule_id: str, values: str) -> None:
-        self._call(lambda head: head.change_schedule(schedule_id, values))
-
     def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]:
         return self._call_and_follow(
             schedule_id, lambda head: head.backfill(schedule_id, start, end, which, preview=preview)
@@ -176,17 +150,22 @@ class JobsApiClient(Client):
     def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:
         return self._call_and_follow(schedule_id, lambda head: head.rerun_slots(schedule_id, asked))
 
-    def kill_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
-        self._call(lambda head: head.kill_slots(schedule_id, numbers=numbers, dates=dates))
-
-    def ignore_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
-        self._call(lambda head: head.ignore_slots(schedule_id, numbers=numbers, dates=dates))
-
-    def path_ready(self, uris: Sequence[str]) -> None:
-        self._call(lambda head: head.path_ready(uris))
+    _rerun_code_at_store = _on_head(lambda head: head.rerun_code)
+    result = _on_head(lambda head: head.result)
+    runs = _on_head(lambda head: head.runs)
+    logs = _on_head(lambda head: head.logs)
+    failures = _on_head(lambda head: head.failures)
+    stop_subtask = _on_head(lambda head: head.stop_subtask)
+    stack = _on_head(lambda head: head.stack)
+    resolve_schedule = _on_head(lambda head: head.resolve_schedule)
+    schedules = _on_head(lambda head: head.schedules)
+    change_schedule = _on_head(lambda head: head.change_schedule)
+    kill_slots = _on_head(lambda head: head.kill_slots)
+    ignore_slots = _on_head(lambda head: head.ignore_slots)
+    path_ready = _on_head(lambda head: head.path_ready)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        """Ray keeps a job's files and output, where tokens, secrets and deployed values must not be."""
+        """Tokens, secrets and deployed values are refused, since Ray keeps a job's files and output."""
         raise InputError("this does not go through Ray's Jobs API; name the cluster's gateway with --url")
 
     add_version = kept_values = apps = versions = rollback = undeploy = purge = audit_log = _refuse
@@ -237,7 +216,7 @@ class _RayJob:
         return self._has_ended and not RunStatus(self.latest("view")["status"]).ended
 
     def dismiss(self) -> None:
-        """Stops it, unless its run needs it."""
+        """Stops the Ray job, unless it is driving its run."""
         if not (self._has_ended or self.fields["is_needed"]):
             with suppress(RayflowError):
                 self._api.stop(self._name)

@@ -75,7 +75,7 @@ class LocalClient(Client):
 
     @contextmanager
     def _changing(self) -> Iterator[sa.Connection]:
-        """A transaction in which a job whose owner has died counts as having none."""
+        """A write transaction that first revokes dead owners' leases, and afterwards wakes the scheduler."""
         owners.revoke_dead(self.store.database)
         with self.store.database.write() as connection:
             yield connection
@@ -129,16 +129,11 @@ class LocalClient(Client):
             return runs.unique_match(prefix, runs.ids_starting(connection, prefix))
 
     def spec(self, job_id: str) -> RunSpec:
-        with self.store.database.read() as connection:
-            return runs.spec_of(connection, job_id)
-
-    def _row(self, job_id: str) -> runs.RunRow:
-        with self.store.database.read() as connection:
-            return runs.get(connection, job_id)
+        return jobs.spec(self.store, job_id)
 
     def status(self, job_id: str) -> RunStatus:
         self._bring_up_to_date(job_id)
-        status = self._row(job_id).state.status
+        status = jobs.row(self.store, job_id).state.status
         self.scheduler.raise_if_given_up(job_id)
         return status
 
@@ -155,18 +150,19 @@ class LocalClient(Client):
             operations.record_ended_runs(self.store, job_id)
 
     def result(self, run_id: str) -> Any:
-        return self._row(run_id).state.result
+        return jobs.row(self.store, run_id).state.result
 
     def read_value(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
         with suppress(FileNotFoundError):
-            if (owner := values.run_of(key)) and self._row(owner).root_id == self._row(run_id).root_id:
+            owner = values.run_of(key)
+            if owner and jobs.row(self.store, owner).root_id == jobs.row(self.store, run_id).root_id:
                 return self.store.storage.read(key, offset, size)
         raise NotFoundError(f"{run_id} has no value {key!r:.200}")
 
     def runs(
         self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
     ) -> list[responses.RunSummary]:
-        return jobs.listing(self.store, statuses=statuses, name=name, limit=limit, offset=offset)
+        return jobs.listing(self.store, jobs.RunFilter(statuses, name=name), limit=limit, offset=offset)
 
     def logs(self, job_id: str, action: str | None, offsets: Mapping[str, int]) -> list[responses.LogPiece]:
         return read_logs(self.store, job_id, action, offsets)
@@ -184,23 +180,22 @@ class LocalClient(Client):
     # Control
 
     def kill(self, job_id: str) -> None:
+        kill = operations.kill if is_schedule(job_id) else run_control.kill
         with self._changing() as connection:
-            (operations.kill if is_schedule(job_id) else run_control.kill)(connection, job_id, user=self.user)
+            kill(connection, job_id, user=self.user)
 
     def suspend(self, job_id: str) -> None:
+        suspend = operations.suspend if is_schedule(job_id) else run_control.suspend
         with self._changing() as connection:
-            (operations.suspend if is_schedule(job_id) else run_control.suspend)(
-                connection, job_id, user=self.user
-            )
+            suspend(connection, job_id, user=self.user)
 
     def resume(self, job_id: str) -> None:
+        resume = operations.resume if is_schedule(job_id) else run_control.resume
         self._bring_up_to_date(job_id)
         with self._changing() as connection:
             if runs.get(connection, job_id).state.status.ended:
                 return
-            (operations.resume if is_schedule(job_id) else run_control.resume)(
-                connection, job_id, user=self.user
-            )
+            resume(connection, job_id, user=self.user)
         self.scheduler.adopt(job_id)
 
     def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.ids import JobKind, is_schedule
+from rayflow.model.run import RunSpec
 from rayflow.model.status import RunStatus
 from rayflow.queries import run_views, schedule_views
 from rayflow.queries.responses import JobView, RunSummary
@@ -59,6 +60,11 @@ def row(store: Store, job_id: str) -> runs.RunRow:
         return runs.get(connection, job_id)
 
 
+def spec(store: Store, job_id: str) -> RunSpec:
+    with store.database.read() as connection:
+        return runs.spec_of(connection, job_id)
+
+
 def rows(store: Store, job_ids: Collection[str]) -> list[runs.RunRow]:
     """The rows of those jobs that exist."""
     with store.database.read() as connection:
@@ -70,9 +76,9 @@ def summary(store: Store, job_id: str) -> RunSummary:
         return _summaries(connection, [runs.get(connection, job_id)])[0]
 
 
-def listing(store: Store, *, limit: int = 50, offset: int = 0, **filters: Any) -> list[RunSummary]:
-    """Runs and schedules, newest first. `filters` are the fields of `RunFilter`."""
-    query = runs.ROWS.where(*RunFilter(**filters).conditions()).order_by(table.c.serial.desc())
+def listing(store: Store, wanted: RunFilter, *, limit: int, offset: int) -> list[RunSummary]:
+    """Runs and schedules, newest first."""
+    query = runs.ROWS.where(*wanted.conditions()).order_by(table.c.serial.desc())
     with store.database.read() as connection:
         return _summaries(connection, runs.select(connection, query.limit(limit).offset(offset)))
 

@@ -89,7 +89,7 @@ def list_runs(
     parent_id: Annotated[str | None, Query(description="The workflow or schedule that started it.")] = None,
 ) -> list[RunSummary]:
     """Runs, coordinators and bundles, newest first."""
-    return paging.of(jobs.listing, client.store, statuses=status or (), name=name, parent_id=parent_id)
+    return paging.of(jobs.listing, client.store, jobs.RunFilter(status or (), name=name, parent_id=parent_id))
 
 
 @router.get("/{run_id}")

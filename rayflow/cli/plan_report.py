@@ -1,52 +1,44 @@
-"""`plan`: a dry run, which shows a workflow's graph or a schedule's next slots."""
+"""What `plan` prints: a workflow's graph, or a schedule's next slots."""
 
 import sys
 import tempfile
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-from rayflow.cli.options import CommonOptions, Config, Defines, Target, masker, option, parameters
+from rayflow.authoring.workflows import as_workflow
+from rayflow.cli.options import LISTED, CommonOptions, masker
 from rayflow.cli.output import printable, stdout_aside
+from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError
 from rayflow.model.graph import WorkflowGraph
+from rayflow.model.schedule import Coordinator
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.secret_masking import Masker
 from rayflow.model.units import parse_time
+from rayflow.oozie.apps import App
+from rayflow.oozie.coordinator.loading import files_of, load_bundle, load_coordinator, load_members
+from rayflow.oozie.coordinator.slots import plan
+from rayflow.oozie.workflow.loading import outline_workflow
+from rayflow.render.drawing import as_svg, as_text, masked_graph
+from rayflow.submission import packaging, python_targets, tracing
 from rayflow.submission.requests import RunRequest
-
-if TYPE_CHECKING:
-    from rayflow.oozie.apps import App
-
-_LISTED = 50
 
 PlannedSlots = list[dict[str, Any]]
 
 
-def plan(
-    target: Target,
-    common: CommonOptions,
-    defines: Defines = None,
-    config: Config = None,
-    limit: Annotated[int | None, option("N", "How many slots to list.", min=1, default=str(_LISTED))] = None,
-    svg: Annotated[Path | None, option("FILE", "Draws a workflow's graph there.")] = None,
-) -> None:
-    """A dry run: a schedule's actions with their inputs and parameters, or a workflow's graph."""
-    from rayflow.oozie.workflow.loading import outline_workflow
-    from rayflow.render.drawing import as_svg, as_text, masked_graph
-    from rayflow.submission import packaging, python_targets
-
-    request = RunRequest(target, parameters(defines, config))
+def show_plan(request: RunRequest, common: CommonOptions, limit: int | None, svg: Path | None) -> None:
+    target = request.target
     with tempfile.TemporaryDirectory() as staging:
         if python_targets.is_python(target):
-            workflow, slots = _plan_python(request, limit or _LISTED)
+            workflow, slots = _plan_python(request, limit or LISTED)
         elif (app := packaging.locate(request, common.settings.mounts, Path(staging))).kind == "workflow":
             workflow, slots = outline_workflow(app), []
         elif svg:
             raise InputError(f"--svg draws a workflow, and {target} is a {app.kind}; name its workflow.xml")
         else:
-            slots = _plan_oozie_schedule(app, Path(staging), common, limit or _LISTED)
+            slots = _plan_oozie_schedule(app, Path(staging), common, limit or LISTED)
             common.print({"actions": slots}, *_slot_lines(slots))
             return
     workflow = masked_graph(workflow, Masker(known=masker().secrets | secrets_of(workflow)))
@@ -62,11 +54,6 @@ def plan(
 
 def _plan_python(request: RunRequest, limit: int) -> tuple[WorkflowGraph, PlannedSlots]:
     """The graph that a run would have now, and the next slots of its schedule with their parameters."""
-    from rayflow.authoring.workflows import as_workflow
-    from rayflow.model.schedule import Coordinator
-    from rayflow.oozie.coordinator.slots import plan
-    from rayflow.submission import python_targets, tracing
-
     with stdout_aside():
         thing, _ = python_targets.load(request.target)
         graph = tracing.trace(replace(request, target=thing)).graph.workflow
@@ -80,12 +67,8 @@ def _plan_python(request: RunRequest, limit: int) -> tuple[WorkflowGraph, Planne
     return graph, slots
 
 
-def _plan_oozie_schedule(app: "App", staging: Path, common: CommonOptions, limit: int) -> PlannedSlots:
+def _plan_oozie_schedule(app: App, staging: Path, common: CommonOptions, limit: int) -> PlannedSlots:
     """The first slots in order of time. In a bundle, each names its coordinator."""
-    from rayflow.files.filesystem import Files
-    from rayflow.oozie.coordinator.loading import files_of, load_bundle, load_coordinator, load_members
-    from rayflow.oozie.coordinator.slots import plan
-
     files, slots = Files(common.settings.mounts), []
     site_zone = common.settings.site.processing_timezone
     if app.kind == "bundle":
