@@ -12,9 +12,9 @@ from urllib.parse import quote
 from rayflow.client.http_transport import HttpTransport
 from rayflow.files.code_files import folder_contents
 from rayflow.files.filesystem import Files
-from rayflow.gateway.oozie.xml_documents import NOT_XML, configuration
 from rayflow.model.errors import InputError
 from rayflow.oozie import apps
+from rayflow.queries.oozie.xml_documents import NOT_XML, configuration
 from rayflow.settings import Settings
 
 _NO_APP = "E0504"

@@ -79,9 +79,8 @@ def error_response(status: int, message: str, problems: Sequence[dict[str, Any]]
     code = _CODES.get(status) or HTTPStatus(status).name.lower()
     # No Basic challenge: a browser would keep the token, and send it with any site's form.
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
-    return AsciiJson(
-        {"error": {"code": code, "message": message, "problems": list(problems)}}, status, headers
-    )
+    error = {"code": code, "message": message, "problems": list(problems)}
+    return AsciiJson({"error": error}, status, headers)
 
 
 def install(app: FastAPI) -> None:

@@ -4,12 +4,15 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 
 from prometheus_client import Metric
 
 from rayflow.client.local import LocalClient
 from rayflow.gateway.first_token import FirstToken
 from rayflow.queries import metrics
+from rayflow.queries.cluster_status import ClusterStatus
+from rayflow.queries.segment_stats import SegmentStatsCache
 from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
 from rayflow.store import outside_jobs, tokens
@@ -46,6 +49,14 @@ class Gateway:
             self._first_token.release()
         self.client.close()
 
+    @cached_property
+    def cluster_status(self) -> ClusterStatus:
+        return ClusterStatus(self.scheduler.supervisor)
+
+    @cached_property
+    def segment_stats(self) -> SegmentStatsCache:
+        return SegmentStatsCache(self.store.storage)
+
     def principal_of(self, token: str) -> Principal | None:
         """None for a token that is unknown or revoked."""
         with self.store.database.read() as connection:
@@ -63,7 +74,8 @@ class Gateway:
     def _check_key(self) -> None:
         self.store.database.keyring.check()
         if self.settings.secret_key:
-            self.store.find_key(None)  # Or a command that lacks the setting could encrypt with another key.
+            # Makes the first data key now, before a command without the setting can make a different one.
+            self.store.find_key(None)
         elif not self.settings.key_file:
             _log.warning(
                 "The database is not in the home folder and RAYFLOW_SECRET_KEY is not set, so whatever has a "
@@ -75,7 +87,7 @@ class Gateway:
             outside_jobs.register_gateway(connection, self._url)
 
     def _renew(self) -> None:
-        """Or outside jobs would be sent for ever to a gateway that started later and has died since."""
+        """Renews the token's lease, and the URL for callbacks, which a gateway that has died may hold."""
         while not self._stopping.wait(self.settings.lease / 3):
             with suppress(StoreUnavailableError):
                 self._announce()

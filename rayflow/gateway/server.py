@@ -24,7 +24,7 @@ def serve(settings: Settings, host: str, port: int, certificate: Path | None, ke
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("rayflow").setLevel(logging.INFO)
     for name in ("RAYFLOW_TOKEN", "RAYFLOW_SECRET_KEY"):
-        os.environ.pop(name, None)  # Or every job could print it.
+        os.environ.pop(name, None)  # Jobs inherit the environment, and could print it.
     _check_tls(certificate, key)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

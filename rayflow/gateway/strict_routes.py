@@ -31,14 +31,13 @@ def strict(router: APIRouter, default_extra: dict[str, Any] | None = None) -> AP
     routes = [copy.copy(route) for route in router.routes]
     for route in routes:
         assert isinstance(route, APIRoute)
-        route.endpoint = _with_check(
-            _check_for(route, route.openapi_extra or default_extra or {}), route.endpoint
-        )
+        check = _check_for(route, route.openapi_extra or default_extra or {})
+        route.endpoint = _with_check(check, route.endpoint)
     return APIRouter(routes=routes)
 
 
 def _with_check(check: Callable[..., Any], endpoint: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds `check` as the last dependency, so that the token is checked first. A router's come earlier."""
+    """Adds `check` as the last dependency. As a router's dependency it would run before the token's check."""
 
     def blocking(_checked: None, **given: Any) -> Any:
         return endpoint(**given)

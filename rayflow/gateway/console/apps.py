@@ -43,9 +43,8 @@ def console_app(request: Request, client: Viewer, name: str) -> Response:
 @router.post("/apps/{name}/runs", openapi_extra=form_of(f"{_PARAMETER}*", "others", "nominal_time", "once"))
 def console_trigger(request: Request, _: Operator, fields: Fields, name: str) -> Response:
     """Triggers the app. Empty fields keep their defaults. `once` is the form's idempotency key."""
-    params = {
-        key.removeprefix(_PARAMETER): v for key, v in fields.items() if key.startswith(_PARAMETER) and v
-    }
+    filled = {key: value for key, value in fields.items() if key.startswith(_PARAMETER) and value}
+    params = {key.removeprefix(_PARAMETER): value for key, value in filled.items()}
     for number, line in enumerate(fields.get("others", "").splitlines(), 1):
         key, equals, value = (part.strip() for part in line.partition("="))
         if key and equals:

@@ -1,7 +1,6 @@
 """A fan-out, the search through its subtasks, and one subtask."""
 
 import time
-from functools import cache
 
 from fastapi import Request, Response
 
@@ -10,22 +9,15 @@ from rayflow.gateway.console.formats import url
 from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render, show_message
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import SubtaskId, form_of
-from rayflow.gateway.lifecycle import Gateway
 from rayflow.model.errors import NotFoundError
 from rayflow.queries import run_detail, subtasks
 from rayflow.queries.fanout_progress import progress
-from rayflow.queries.segment_stats import SegmentStatsCache
 from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 
 _WAIT_SECONDS = 0.12
 """Seconds that a page waits for ledger files that were never read. The rest come with its next refresh."""
 
 router = new_router()
-
-
-@cache
-def _segment_stats(gateway: Gateway) -> SegmentStatsCache:
-    return SegmentStatsCache(gateway.store.storage)
 
 
 @router.get("/runs/{prefix}/fan-outs/{name:path}")
@@ -35,7 +27,7 @@ def console_fan_out(request: Request, client: Viewer, prefix: str, name: str) ->
     if not (found and action and action["subtasks"]):  # Not yet, or not again since a rerun.
         return redirect(url("runs", run_id, "actions", name))
     now = time.time()
-    figures = progress(_segment_stats(gateway_of(request)), found[0], now, _WAIT_SECONDS)
+    figures = progress(gateway_of(request).segment_stats, found[0], now, _WAIT_SECONDS)
     return render(request, "fan_out.html", run=detail.run, name=name, action=action, now=now, **figures)
 
 

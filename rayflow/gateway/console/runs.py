@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterator
-from functools import cache
 from typing import Literal
 
 from fastapi import Request, Response
@@ -16,13 +15,11 @@ from rayflow.gateway.console.formats import page_of, url
 from rayflow.gateway.console.pages import PAGE, Count, new_router, redirect, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import form_of
-from rayflow.gateway.lifecycle import Gateway
 from rayflow.model.errors import InputError
 from rayflow.model.graph import action_of
 from rayflow.model.ids import is_schedule
 from rayflow.model.units import parse_time
 from rayflow.queries import jobs, overview, run_detail
-from rayflow.queries.cluster_status import ClusterStatus
 from rayflow.submission.requests import RerunRequest
 
 _WIDTH = re.compile(r'<svg [^>]* width="(\d+)"')
@@ -30,15 +27,10 @@ _WIDTH = re.compile(r'<svg [^>]* width="(\d+)"')
 router = new_router()
 
 
-@cache
-def _cluster_status(gateway: Gateway) -> ClusterStatus:
-    return ClusterStatus(gateway.scheduler.supervisor)
-
-
 @router.get("/")
 def console_overview(request: Request, client: Viewer) -> Response:
     figures = overview.overview(client.store, time.time())
-    return render(request, "overview.html", **figures, cluster=_cluster_status(gateway_of(request)).latest())
+    return render(request, "overview.html", **figures, cluster=gateway_of(request).cluster_status.latest())
 
 
 @router.get("/runs")

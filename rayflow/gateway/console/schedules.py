@@ -77,9 +77,8 @@ def console_backfill(request: Request, client: Operator, fields: Fields, name: s
     if not is_preview:
         return redirect(page_of(job_id))
     span = f"{nominal(times[0])} to {nominal(times[-1])}" if len(times) > 1 else nominal(times[0])
-    return show_message(
-        request, "Backfill", f"This would start {len(times):,} run{'s' * (len(times) > 1)}: {span} UTC."
-    )
+    count = f"{len(times):,} run{'s' * (len(times) > 1)}"
+    return show_message(request, "Backfill", f"This would start {count}: {span} UTC.")
 
 
 @router.post("/schedules/{name}/slots/{number}/rerun")

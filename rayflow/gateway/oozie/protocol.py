@@ -11,9 +11,6 @@ from rayflow.client.local import LocalClient
 from rayflow.files.mounts import parse_mounts
 from rayflow.gateway.auth import gateway_of
 from rayflow.gateway.errors import error_response, route_class, status_of
-from rayflow.gateway.oozie import search
-from rayflow.gateway.oozie.documents import OozieDocuments
-from rayflow.gateway.oozie.submissions import Given
 from rayflow.model import errors
 from rayflow.model.clock import zone
 from rayflow.model.errors import InputError, NotFoundError, did_you_mean
@@ -21,7 +18,10 @@ from rayflow.model.ids import JobKind, kind_of
 from rayflow.model.slot import Slot
 from rayflow.oozie.properties import parse_configuration
 from rayflow.queries import jobs
+from rayflow.queries.oozie import search
+from rayflow.queries.oozie.documents import OozieDocuments
 from rayflow.store.runs import RunRow
+from rayflow.submission.oozie_jobs import JobConfig
 
 _T = TypeVar("_T")
 
@@ -84,7 +84,7 @@ class OozieQuery:
     """A request's parameters. As in Oozie, an empty one counts as absent."""
 
     def __init__(self, request: Request) -> None:
-        self.request = request
+        self._params = request.query_params
         self.version: str = request.path_params["version"]
         if self.version not in ("v1", "v2"):
             raise not_offered(f"the version {self.version!r:.50} of Oozie's API, only v1 and v2")
@@ -94,7 +94,7 @@ class OozieQuery:
 
     def only(self, *names: str) -> None:
         """Refuses other parameters. Oozie ignores them, so a misspelt `scope` would kill a whole job."""
-        given = [name for name, value in self.request.query_params.multi_items() if value.strip()]
+        given = [name for name, value in self._params.multi_items() if value.strip()]
         for name in given:
             if name not in (*names, *_ANYWHERE):
                 taken = f"only {', '.join(names)}" if names else "none"
@@ -106,7 +106,7 @@ class OozieQuery:
                 raise InputError(f"the parameter {name} is given more than once [E0302]")
 
     def text(self, name: str, default: str = "") -> str:
-        return self.request.query_params.get(name, "").strip() or default
+        return self._params.get(name, "").strip() or default
 
     def required(self, name: str) -> str:
         if not (text := self.text(name)):
@@ -149,7 +149,7 @@ class OozieQuery:
     @property
     def has_scope(self) -> bool:
         """Whether slots are named. An empty scope counts, since it must not come to mean the whole job."""
-        return any(name in self.request.query_params for name in ("type", "scope"))
+        return any(name in self._params for name in ("type", "scope"))
 
     @property
     def scope(self) -> dict[str, Any]:
@@ -157,7 +157,7 @@ class OozieQuery:
         by = self.choice("type", {"action": "numbers", "date": "dates"})
         return {"numbers": None, "dates": None, by: self.required("scope")}
 
-    def given(self, body: bytes) -> Given:
+    def config(self, body: bytes) -> JobConfig:
         properties = parse_configuration(body, "the configuration") if body.strip() else {}
         if user := self.text("doAs"):
             properties["user.name"] = user
@@ -165,7 +165,7 @@ class OozieQuery:
             properties.setdefault("user.name", user)
         if (upload := self.text("upload")) and not re.fullmatch(r"[0-9a-f]{32}", upload):
             raise InputError(f"{upload!r:.100} is not the name of an upload [E0303]")
-        return Given(properties, upload or None, parse_mounts(self.request.query_params.getlist("mount")))
+        return JobConfig(properties, upload or None, parse_mounts(self._params.getlist("mount")))
 
 
 class JobRequest:

@@ -7,11 +7,11 @@ from fastapi.responses import StreamingResponse
 
 from rayflow.gateway.auth import Reader
 from rayflow.gateway.errors import AsciiJson
-from rayflow.gateway.oozie import search
 from rayflow.gateway.oozie.protocol import JobRequest, Query, new_router, not_offered
 from rayflow.model.ids import JobKind
 from rayflow.queries import jobs, run_detail
 from rayflow.queries.logs import with_headings
+from rayflow.queries.oozie import search
 
 router = new_router()
 
@@ -68,9 +68,9 @@ def _info(job: JobRequest) -> dict[str, object]:
         )
         return documents.coordinator(job.id, found, total)
     page = slice(query.offset, query.offset + query.number("len", 2**31))
-    return (
-        documents.workflow(job.id, page) if job.kind is JobKind.WORKFLOW else documents.bundle(job.id, page)
-    )
+    if job.kind is JobKind.WORKFLOW:
+        return documents.workflow(job.id, page)
+    return documents.bundle(job.id, page)
 
 
 def _status(job: JobRequest) -> AsciiJson:
@@ -82,7 +82,7 @@ def _definition(job: JobRequest) -> Response:
 
 
 def _log(job: JobRequest) -> Response:
-    """What the actions wrote and the job's error, where Oozie has its server's log."""
+    """What the actions wrote, and the job's error. Oozie answers this with its server's log."""
     client, action, sources = job.client, None, {"": job.id}
     if job.kind is JobKind.WORKFLOW:
         client.logs(job.id, action := job.part, {})  # An error must come before the first byte.
@@ -107,9 +107,8 @@ def _graph(job: JobRequest) -> Response:
         raise not_offered(f"a graph as {wanted!r:.50}, only as svg")
     if job.query.text("show-kill", "true").lower() not in ("true", "yes", "1"):
         raise not_offered("a graph without its kill nodes")
-    return Response(
-        run_detail.load(job.client.store, job.id).svg(standalone=True), media_type="image/svg+xml"
-    )
+    svg = run_detail.load(job.client.store, job.id).svg(standalone=True)
+    return Response(svg, media_type="image/svg+xml")
 
 
 def _all_runs(job: JobRequest) -> AsciiJson:

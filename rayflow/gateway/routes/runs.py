@@ -32,7 +32,7 @@ router = APIRouter(prefix="/api/v1/runs", tags=["Runs"])
 
 _BYTES = "application/octet-stream"
 _EFFECT_SECONDS = 1.0
-"""How long an answer waits to show the command's effect. The command stands in any case."""
+"""How long an answer waits to show the command's effect. The command takes effect even if that is later."""
 
 
 class SubmitBody(RequestBody):

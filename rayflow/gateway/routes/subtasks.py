@@ -1,4 +1,4 @@
-"""The records of a run's subtasks. Arrow is loaded by the first request for them."""
+"""The records of a run's subtasks."""
 
 import io
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Annotated
 
+import pyarrow as pa
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
@@ -13,6 +14,7 @@ from rayflow.gateway.auth import Admin, Reader
 from rayflow.gateway.inputs import LARGEST, ActionName, Paging, RunId, SubtaskId, of_type
 from rayflow.queries.responses import FailureCause, StackView, SubtaskView
 from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
+from rayflow.queries.subtasks import SCHEMA, page
 
 router = APIRouter(prefix="/api/v1/runs/{run_id}", tags=["Subtasks"])
 
@@ -36,8 +38,6 @@ Wanted = Annotated[SubtaskFilter, Depends(_read_filter)]
 @router.get("/subtasks")
 def list_subtasks(run_id: RunId, client: Reader, wanted: Wanted, paging: Paging) -> list[SubtaskView]:
     """A run's subtasks by action and then by id, during the run or after it."""
-    from rayflow.queries.subtasks import page
-
     return paging.of(page, client.store, client.resolve(run_id), wanted)
 
 
@@ -50,10 +50,6 @@ def export_subtasks(
     offset: Annotated[int, Query(ge=0, le=LARGEST)] = 0,
 ) -> StreamingResponse:
     """Every subtask that fits, with no paging, as a compressed Arrow stream."""
-    import pyarrow as pa
-
-    from rayflow.queries.subtasks import SCHEMA
-
     tables = client.subtasks(client.resolve(run_id), replace(wanted, limit=limit, offset=offset))
     first = list(islice(tables, 1))  # An error must come before the first byte.
 

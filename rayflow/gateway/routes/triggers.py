@@ -1,4 +1,4 @@
-"""The trigger. The usual one leaves the event loop only for its commit."""
+"""The route that triggers an app. With warm caches it stays on the event loop, except for its commit."""
 
 import asyncio
 import json
@@ -53,9 +53,8 @@ async def trigger_app(request: Request) -> AsciiJson:
     """Starts a run of the version that serves. The run is durable when this answers."""
     intake, digest = gateway_of(request).intake, digest_of(token_of(request))
     if known := intake.callers.get(digest):
-        with suppress(
-            InputError, RequestValidationError, StaleVersionError
-        ):  # It may be out of date, so it never refuses.
+        # The caches may be out of date, so only the slow way below may refuse a request.
+        with suppress(InputError, RequestValidationError, StaleVersionError):
             if answer := intake.trigger_from_cache(await _read(request, known)):
                 return _response(await asyncio.wrap_future(answer))
     principal = intake.callers[digest] = await run_in_threadpool(caller, request)

@@ -10,7 +10,6 @@ from typing import Any
 import javaproperties
 import sqlalchemy as sa
 
-from rayflow.gateway.oozie import search, xml_documents
 from rayflow.model.clock import TICK, in_zone
 from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
@@ -26,6 +25,7 @@ from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.workflow.el_scope import property_functions
 from rayflow.queries import run_views
+from rayflow.queries.oozie import search, xml_documents
 from rayflow.queries.run_detail import route
 from rayflow.queries.schedule_views import upcoming_times
 from rayflow.render.drawing import START
@@ -96,9 +96,8 @@ class OozieDocuments:
             "consoleUrl": f"{self._console}/{'runs' if kind is JobKind.WORKFLOW else 'schedules'}/{row.id}",
         }
         if kind is JobKind.WORKFLOW:
-            return shared | self._workflow(
-                connection, row, _path(row.id, spec, masker) if spec else None, params
-            )
+            path = _path(row.id, spec, masker) if spec else None
+            return shared | self._workflow(connection, row, path, params)
         schedule = schedules.get(connection, row.id)
         path = _path(row.id, spec or runs.spec_of(connection, row.id), masker)
         if kind is JobKind.BUNDLE:
@@ -212,9 +211,8 @@ class OozieDocuments:
     ) -> Document:
         node = spec.workflow.nodes.get(record.name)
         action = node if isinstance(node, Action) else None
-        status = (
-            "USER_RETRY" if record.status == ActionStatus.PREP and record.retries else record.status.value
-        )
+        is_retrying = record.status == ActionStatus.PREP and record.retries
+        status = "USER_RETRY" if is_retrying else record.status.value
         data = masker.value(record.data)
         conf = ""
         if action and action.templated:
@@ -277,7 +275,7 @@ def _parent(connection: sa.Connection, row: RunRow) -> str | None:
 
 
 def _records(connection: sa.Connection, row: RunRow, workflow: WorkflowGraph) -> list[NodeRecord]:
-    """In order of start, and with the control nodes, as Oozie lists them."""
+    """A run's records in order of start, with the control nodes added, as Oozie lists them."""
     records = {each.name: each for each in runs.records_of(connection, row.id) if each.reached}
     if (began := row.state.started_at) is None:
         return []
@@ -287,7 +285,7 @@ def _records(connection: sa.Connection, row: RunRow, workflow: WorkflowGraph) ->
 
 
 def _path(job_id: str, spec: RunSpec, masker: Masker) -> str:
-    path = spec.params.get(PATH_PROPERTIES[xml_documents.app_kind(job_id)]) or spec.code.app_uri
+    path = spec.params.get(PATH_PROPERTIES[kind_of(job_id).value]) or spec.code.app_uri
     return masker.text(str(path))
 
 

@@ -9,16 +9,16 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rayflow.client.local import LocalClient
 from rayflow.files.code_files import folder_contents
 from rayflow.files.errors import FilesError, UnreachableError
 from rayflow.files.filesystem import Files
 from rayflow.files.text_files import MAX_BYTES
-from rayflow.gateway.oozie import xml_documents
 from rayflow.model.errors import ConflictError, DefinitionError, InputError, NotFoundError
 from rayflow.model.graph import End, Fork, Join
+from rayflow.model.ids import kind_of
 from rayflow.model.package import Package
 from rayflow.model.run import RunSpec
+from rayflow.model.secret_masking import Masker
 from rayflow.model.slot import Slot, SlotRerun
 from rayflow.model.values import as_properties, matches_masked
 from rayflow.oozie import apps
@@ -31,12 +31,15 @@ from rayflow.oozie.validate import validate
 from rayflow.oozie.workflow.el_scope import properties_of
 from rayflow.oozie.workflow.inheritance import GLOBAL_PROPERTY
 from rayflow.oozie.workflow.loading import load_workflow
+from rayflow.queries import jobs
+from rayflow.queries.oozie import xml_documents
 from rayflow.schedules import lifecycle, slot_operations
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import audit, snapshots
 from rayflow.store import schedules as schedule_rows
 from rayflow.submission.enqueue import NewJob, enqueue
 from rayflow.submission.requests import RerunRequest, Submission
+from rayflow.submission.resolve import Resolver
 
 SLOT_MARK = "action for new instance"
 """Oozie's command splits a coordinator's dry run at these words."""
@@ -50,8 +53,8 @@ class NoAppError(NotFoundError):
 
 
 @dataclass(frozen=True, slots=True)
-class Given:
-    """A request's configuration."""
+class JobConfig:
+    """The configuration that one of Oozie's clients sends with a request."""
 
     properties: Mapping[str, str]
     upload: str | None = None
@@ -63,26 +66,28 @@ class Given:
         return [kind for kind, name in PATH_PROPERTIES.items() if self.properties.get(name)]
 
 
-class Submissions:
-    def __init__(self, client: LocalClient) -> None:
-        self._client, self._store, self._settings = client, client.store, client.settings
-        self._resolver = client.scheduler.resolver
+class OozieJobs:
+    """`user` is the name of the caller's token."""
 
-    def submit(self, given: Given, *, start: bool) -> str:
-        """The job is its `user.name`'s, and the audit trail has the token. A coordinator always starts."""
+    def __init__(self, resolver: Resolver, user: str) -> None:
+        self._resolver, self._user = resolver, user
+        self._store, self._settings = resolver.store, resolver.settings
+
+    def submit(self, given: JobConfig, *, start: bool) -> str:
+        """The job belongs to `user.name`, and the audit log names the token. Coordinators always start."""
         kind, given = _only_kind(given), self._completed(given)
         user, held = given.properties["user.name"], not start and kind != "coordinator"
         with self._app(kind, given) as app:
             spec = self._resolver.resolve_job(self._submission(app, given), user)
         with self._store.database.write() as connection:
             [row] = enqueue(connection, [NewJob(spec, user, held=held)])
-            audit.record(connection, self._client.user, "submit", row.id)
+            audit.record(connection, self._user, "submit", row.id)
         for warning in spec.warnings if isinstance(spec, ScheduleSpec) else ():
             _log.warning("%s: %s", row.id, warning)
         return row.id
 
-    def dry_run(self, given: Given) -> str:
-        """OK for a workflow, a bundle's definition, or a coordinator's with its first slots."""
+    def dry_run(self, given: JobConfig) -> str:
+        """Returns OK for a workflow, the XML of a bundle, or the XML and first slots of a coordinator."""
         kind, given = _only_kind(given), self._completed(given)
         with self._app(kind, given) as app, tempfile.TemporaryDirectory() as staging:
             if kind == "workflow":
@@ -108,14 +113,14 @@ class Submissions:
                 raise NoAppError(f"{error} [E0505]") from None
         with tempfile.TemporaryDirectory() as staging:
             (path := Path(staging, "definition.xml")).write_bytes(content)
-            with _called(path, name):
+            with _renaming(path, name):
                 apps.kind_of(path)
                 if errors := validate([path], alone=True)[0].errors:
                     raise DefinitionError(*errors)
 
-    def rerun(self, run_id: str, given: Given) -> None:
-        """A workflow's definition is read again, as Oozie does. One that is not to be had keeps its code."""
-        spec = self._client.spec(run_id)
+    def rerun_request(self, run_id: str, given: JobConfig) -> RerunRequest:
+        """Reads the workflow's definition again, as Oozie does. If it is gone, the run keeps its code."""
+        spec = jobs.spec(self._store, run_id)
         # What the first job.properties said about reruns holds, unless this request says otherwise.
         asked = {name: value for name, value in given.properties.items() if name.startswith(_RERUN)}
         before = {name: value for name, value in spec.params.items() if name.startswith(_RERUN)}
@@ -123,7 +128,8 @@ class Submissions:
         # Scripts list every node that was OK, and these have no outcome to keep.
         skip = [name for name in listed if not isinstance(spec.workflow.nodes.get(name), Fork | Join | End)]
         upload = None
-        if PATH_PROPERTIES["workflow"] in spec.params and not (spec.depth or _is_deployed(spec)):
+        is_deployed = spec.source and spec.source.app
+        if PATH_PROPERTIES["workflow"] in spec.params and not (spec.depth or is_deployed):
             kept = {name: value for name, value in spec.params.items() if name != GLOBAL_PROPERTY}
             again = self._completed(replace(given, properties={**kept, **changed}), spec)
             try:
@@ -133,44 +139,44 @@ class Submissions:
                 if "workflow" in given.kinds:
                     raise
                 if changed:  # From the snapshot, so that the new values shape the graph as well.
-                    path = self._pinned(run_id, spec)
+                    path = xml_documents.pinned_definition(self._store.storage, run_id, spec)
                     app = apps.app_at("workflow", path, spec.code.app_uri, again.properties)
                     upload = replace(self._submission(app, again), source=spec.source, root=None)
         if not upload:
             self._refuse_mounts(given, spec, "submit the job anew")
         params = {} if upload else _resolved(changed, spec)
-        self._client.reopen(
-            run_id, RerunRequest(failed, skip=skip, params=params, code=upload, is_resolved=True)
-        )
+        return RerunRequest(failed, skip=skip, params=params, code=upload, is_resolved=True)
 
-    def rerun_slots(self, schedule_id: str, asked: Given, choice: SlotRerun) -> Sequence[Slot]:
-        """With the files that are at the application path now, if the gateway can read them."""
-        spec, code = self._client.spec(schedule_id), None
+    def rerun_slots(self, schedule_id: str, asked: JobConfig, choice: SlotRerun) -> Sequence[Slot]:
+        """Reruns them with the files that are at the application path now, if the gateway can read them."""
+        spec, code = jobs.spec(self._store, schedule_id), None
         _refuse_changes(asked, spec)
         self._refuse_mounts(asked, spec, "give it to -update first")
-        if PATH_PROPERTIES[kind := xml_documents.app_kind(schedule_id)] in spec.params and not self._app_of(
-            schedule_id
-        ):
-            given = self._completed(Given(spec.params), spec)
+        kind: Kind = kind_of(schedule_id).value
+        if PATH_PROPERTIES[kind] in spec.params and not self._app_of(schedule_id):
+            given = self._completed(JobConfig(spec.params), spec)
             with suppress(NoAppError), self._app(kind, given) as app:
-                code = self._schedule_spec(app, given).named(spec.workflow.name)
-        reopened = slot_operations.rerun(self._store, schedule_id, choice, user=self._client.user, code=code)
+                submission = self._submission(app, given)
+                code = self._resolver.resolve_again(submission, self._user).named(spec.workflow.name)
+        reopened = slot_operations.rerun(self._store, schedule_id, choice, user=self._user, code=code)
         return reopened.get(schedule_id, [])
 
-    def update(self, schedule_id: str, given: Given, *, dry_run: bool) -> tuple[str, str]:
-        """Gives the differences and the warnings.
+    def update(self, schedule_id: str, given: JobConfig, *, dry_run: bool) -> tuple[str, str]:
+        """Returns the differences and the warnings.
 
-        Properties that name a path replace the old ones, and others add to them.
+        A configuration that names an application path replaces the old properties. Any other adds to them.
         """
-        spec, kind = self._client.spec(schedule_id), xml_documents.app_kind(schedule_id)
+        kind: Kind = kind_of(schedule_id).value
+        spec = jobs.spec(self._store, schedule_id)
         if name := self._app_of(schedule_id):
             raise ConflictError(f"{schedule_id} belongs to the app {name}; update it with `rayflow deploy`")
-        before, changed = self._pinned(schedule_id, spec), _changes(given, spec)
+        before = xml_documents.pinned_definition(self._store.storage, schedule_id, spec)
+        changed = _changes(given, spec)
         kept = given.properties.keys() if kind in given.kinds else spec.params.keys()
         properties = {name: spec.params[name] for name in {*kept, "user.name"} & spec.params.keys()}
         given = self._completed(replace(given, properties=properties | changed), spec)
         with self._app(kind, given) as app:
-            updated = self._schedule_spec(app, given)
+            updated = self._resolver.resolve_again(self._submission(app, given), self._user)
             after = xml_documents.definition(app.path, updated.template.params)
         with self._store.database.read() as connection:
             warnings = lifecycle.describe_update(connection, schedule_id, updated)
@@ -179,35 +185,30 @@ class Submissions:
                 schedule_rows.lock(connection)
                 if schedule_rows.get(connection, schedule_id).parent_id:  # Its bundle knows it by its name.
                     updated = updated.named(spec.workflow.name)
-                lifecycle.update(connection, schedule_id, updated, user=self._client.user)
-        old, new = (
-            xml_documents.configuration(xml_documents.shown_properties(s.params))
-            for s in (spec, updated.template)
-        )
+                lifecycle.update(connection, schedule_id, updated, user=self._user)
         definitions = _diff("Job definition changes", xml_documents.definition(before, spec.params), after)
-        return definitions + _diff("Job conf changes", old, new), "".join(
-            f"Warning: {each}\n" for each in warnings
-        )
+        conf = _diff("Job conf changes", _shown_properties(spec), _shown_properties(updated.template))
+        return definitions + conf, "".join(f"Warning: {each}\n" for each in warnings)
 
-    def _refuse_mounts(self, given: Given, earlier: RunSpec, remedy: str) -> None:
-        """For a rerun that keeps the job's own."""
-        new, old = (self._completed(each, earlier).mounts for each in (given, Given({})))
+    def _refuse_mounts(self, given: JobConfig, earlier: RunSpec, remedy: str) -> None:
+        """Refuses mounts that differ from the job's, for a rerun that cannot change them."""
+        new, old = (self._completed(each, earlier).mounts for each in (given, JobConfig({})))
         if changed := sorted(source for source in new if new[source] != old.get(source)):
             raise InputError(
                 f"this rerun keeps the job's mounts, and {changed[0]} would change; {remedy} [E0302]"
             )
 
-    def _completed(self, given: Given, earlier: RunSpec | None = None) -> Given:
-        """The gateway's mounts win, as they do for any upload."""
+    def _completed(self, given: JobConfig, earlier: RunSpec | None = None) -> JobConfig:
+        """Adds `user.name` and the mounts. The gateway's mounts win, as they do for any upload."""
         brought = {**(earlier.mounts if earlier else {}), **given.mounts}
         mounts = self._resolver.mounts(Package("", fallback_mounts=brought))
-        user = given.properties.get("user.name") or self._client.user
+        user = given.properties.get("user.name") or self._user
         if not user.isprintable() or len(user) > 256:
             raise InputError(f"user.name must be one short line, not {user!r:.100} [E0303]")
-        return Given({**given.properties, "user.name": user}, given.upload, mounts)
+        return JobConfig({**given.properties, "user.name": user}, given.upload, mounts)
 
     @contextmanager
-    def _app(self, kind: Kind, given: Given) -> Iterator[App]:
+    def _app(self, kind: Kind, given: JobConfig) -> Iterator[App]:
         properties = given.properties
         uri = resolve_one(PATH_PROPERTIES[kind], properties).strip()
         name_node = resolve_one("nameNode", properties).strip() if "nameNode" in properties else None
@@ -225,7 +226,7 @@ class Submissions:
                         f"{error}. Put the app there, give `rayflow serve` a --mount FROM=TO for that path, "
                         "or name a folder of the gateway's host as file:///... [E0504]"
                     ) from None
-            with _called(app.folder, app.uri):
+            with _renaming(app.folder, app.uri):
                 yield app
 
     def _uploaded(self, kind: Kind, uri: str, snapshot: str, properties: Mapping[str, str]) -> App:
@@ -237,18 +238,11 @@ class Submissions:
             raise InputError(f"the upload has no {kind} named {name} [E0505]")
         return apps.app_at(kind, root / name, folder, properties)
 
-    def _submission(self, app: App, given: Given) -> Submission:
-        snapshot = self._client.upload(
-            folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
-        )
+    def _submission(self, app: App, given: JobConfig) -> Submission:
+        contents = folder_contents(app.folder, without=self._settings.data_folders(given.mounts))
+        snapshot = snapshots.save(self._store.storage, contents)
         package = Package(snapshot, app.definition, app.properties, uri=app.uri, fallback_mounts=given.mounts)
         return Submission(package, root=app.folder)
-
-    def _schedule_spec(self, app: App, given: Given) -> ScheduleSpec:
-        return self._resolver.resolve_again(self._submission(app, given), self._client.user)
-
-    def _pinned(self, job_id: str, spec: RunSpec) -> Path:
-        return xml_documents.pinned_definition(self._store.storage, job_id, spec)
 
     def _app_of(self, schedule_id: str) -> str | None:
         with self._store.database.read() as connection:
@@ -267,7 +261,7 @@ def _is_absent(files: Files, uri: str, kind: Kind) -> bool:
         return isinstance(error, UnreachableError)
 
 
-def _only_kind(given: Given) -> Kind:
+def _only_kind(given: JobConfig) -> Kind:
     names = ", ".join(reversed(list(PATH_PROPERTIES.values())))
     if not given.kinds:
         raise InputError(f"the configuration must set one of {names} [E0302]")
@@ -276,11 +270,7 @@ def _only_kind(given: Given) -> Kind:
     return given.kinds[0]
 
 
-def _is_deployed(spec: RunSpec) -> bool:
-    return bool(spec.source and spec.source.app)
-
-
-def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
+def _changes(given: JobConfig, earlier: RunSpec) -> dict[str, str]:
     """Clients send back the configuration that they were shown, and its *** must not replace a secret."""
     real = as_properties(earlier.params)
     return {
@@ -291,25 +281,23 @@ def _changes(given: Given, earlier: RunSpec) -> dict[str, str]:
 
 
 def _resolved(changed: Mapping[str, str], earlier: RunSpec) -> dict[str, str]:
-    """The client takes parameters as they are, and a job.properties counts on substitution."""
-    resolved = resolve(
-        {**as_properties(properties_of(earlier)), **changed}, earlier.params.keys() - changed.keys()
-    )
+    """Expands `${...}` in the changed values, as in a job.properties. A rerun itself does not."""
+    properties = {**as_properties(properties_of(earlier)), **changed}
+    resolved = resolve(properties, earlier.params.keys() - changed.keys())
     return {name: resolved[name] for name in changed}
 
 
-def _refuse_changes(given: Given, schedule: RunSpec) -> None:
-    """Oozie would give them to the slots that it reruns. Scripts also send the job's own, which is fine."""
+def _refuse_changes(given: JobConfig, schedule: RunSpec) -> None:
+    """Refuses new property values for a rerun of slots. Scripts send the job's own, which is fine."""
     own, unused = as_properties(schedule.params), (_RERUN, *PATH_PROPERTIES.values())
     wanted = _resolved(_changes(given, schedule), schedule)
-    failed, skipped, _ = read_rerun(
-        False, (), {name: wanted[name] for name in wanted if wanted[name] != own.get(name)}
-    )
+    differing = {name: value for name, value in wanted.items() if value != own.get(name)}
+    failed, skipped, _ = read_rerun(False, (), differing)
     if failed or skipped:
         raise InputError(
             f"{_RERUN}* is for a workflow's rerun; -failed keeps what succeeded in a schedule's [E0302]"
         )
-    if names := [name for name in wanted if wanted[name] != own.get(name) and not name.startswith(unused)]:
+    if names := [name for name in differing if not name.startswith(unused)]:
         raise InputError(
             f"a schedule's actions are rerun with its own properties, and this would change "
             f"{', '.join(sorted(names)):.500}; give the new values to -update first [E0301]"
@@ -317,8 +305,8 @@ def _refuse_changes(given: Given, schedule: RunSpec) -> None:
 
 
 @contextmanager
-def _called(place: Path, name: str) -> Iterator[None]:
-    """Problems name their files as the client knows them."""
+def _renaming(place: Path, name: str) -> Iterator[None]:
+    """Replaces `place` with `name` in problems' paths, since the client knows the files by that name."""
 
     def renamed(path: str) -> str:
         full = Path.cwd() / path
@@ -328,6 +316,10 @@ def _called(place: Path, name: str) -> Iterator[None]:
         yield
     except DefinitionError as error:
         raise DefinitionError(*(replace(each, path=renamed(each.path)) for each in error.problems)) from None
+
+
+def _shown_properties(spec: RunSpec) -> str:
+    return xml_documents.configuration(as_properties(Masker(spec.params).params()))
 
 
 def _diff(title: str, old: str, new: str) -> str:

@@ -23,7 +23,7 @@ from rayflow.store.store import Store
 from rayflow.store.tables import coordinators, slots
 from rayflow.store.tables import runs as table
 
-# Clients ask for these among others, and nothing here ever has them.
+# Oozie's statuses that rayflow never uses. Filters may name them, since Oozie's clients do.
 _OTHER_JOB_STATUSES = (
     *("PREMATER", "PREPPAUSED", "PREPSUSPENDED", "IGNORED"),
     *("RUNNINGWITHERROR", "SUSPENDEDWITHERROR", "PAUSEDWITHERROR"),
@@ -104,7 +104,10 @@ def find_slots(
                 raise InputError("status is compared only with = and !=")
             known = (*SlotStatus, *_OTHER_SLOT_STATUSES)
             value = _one_of(given.upper(), known, key) if key == "status" else parse_time(given).timestamp()
-            equal[key].append(value) if sign == "=" else where.append(_SIGNS[sign](columns[key], value))
+            if sign == "=":
+                equal[key].append(value)
+            else:
+                where.append(_SIGNS[sign](columns[key], value))
     except InputError as error:
         raise InputError(f"the filter: {error} [E0421]") from None
     where += [columns[key].in_(values) for key, values in equal.items()]

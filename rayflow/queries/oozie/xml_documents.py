@@ -15,7 +15,6 @@ from rayflow.model.ids import kind_of
 from rayflow.model.run import RunSpec
 from rayflow.model.secret_detection import is_secret, secrets_of
 from rayflow.model.secret_masking import HIDDEN, Masker
-from rayflow.model.values import as_properties
 from rayflow.oozie.apps import PATH_PROPERTIES, Kind
 from rayflow.oozie.properties import configuration_element
 from rayflow.oozie.xml_parser import parse_xml
@@ -25,13 +24,9 @@ from rayflow.store.storage import Storage
 NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def app_kind(job_id: str) -> Kind:
-    return kind_of(job_id).value
-
-
 def pinned_definition(storage: Storage, job_id: str, spec: RunSpec) -> Path:
     """The job's XML file in its code snapshot, whatever has become of the original."""
-    kind = app_kind(job_id)
+    kind: Kind = kind_of(job_id).value
     if named := spec.params.get(PATH_PROPERTIES[kind]):
         folder = snapshots.unpack(storage, spec.code.snapshot, snapshots.process_cache()) / spec.code.folder
         for name in (base_name(str(named)), f"{kind}.xml"):
@@ -48,12 +43,8 @@ def definition(path: Path, params: Mapping[str, Any], known: Collection[str] = (
     return masker.text(data.decode(encoding or "utf-8", "replace").removeprefix("\ufeff"))
 
 
-def shown_properties(params: Mapping[str, Any], known: Collection[str] = ()) -> dict[str, str]:
-    return as_properties(Masker(params, known).params())
-
-
 def configuration(properties: Mapping[str, str]) -> str:
-    """Properties as Hadoop's XML. This hides no secret, so pass `shown_properties` to show it."""
+    """Properties as Hadoop's XML. This hides no secret, so mask the properties before showing it."""
     return _written(configuration_element(dict(sorted(properties.items()))))
 
 
