@@ -4,7 +4,7 @@ import getpass
 import os
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -82,7 +82,7 @@ class ServerFlags:
     username: Annotated[str | None, typer.Option("-username", hidden=True)] = None
 
     def client(
-        self, common: CommonOptions, unknown: list[str] | None, headers: Mapping[str, str] | None = None
+        self, common: CommonOptions, unknown: list[str] | None, headers: dict[str, str] | None = None
     ) -> "closing[OozieClient]":
         from rayflow.cli.oozie_client import OozieClient
 
@@ -98,7 +98,7 @@ class ServerFlags:
         # Oozie's URLs end in /oozie. In http://oozie that is the host's name, and must stay.
         url = url.removesuffix("/oozie") if url.count("/") > 2 else url
         settings = settings.model_copy(update={"url": url, "token": self.password or settings.token})
-        return closing(OozieClient(settings, self.doas, headers, debug=self.debug))
+        return closing(OozieClient(settings, self.doas, headers or {}, self.debug))
 
 
 @dataclass(frozen=True)

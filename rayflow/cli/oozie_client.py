@@ -23,17 +23,10 @@ _log = logging.getLogger(__name__)
 
 
 class OozieClient:
-    def __init__(
-        self,
-        settings: Settings,
-        do_as: str | None = None,
-        headers: Mapping[str, str] | None = None,
-        *,
-        debug: bool = False,
-    ) -> None:
+    def __init__(self, settings: Settings, do_as: str | None, headers: dict[str, str], debug: bool) -> None:
         """With `debug`, each request is named on standard error."""
         self._settings, self._http, self._do_as = settings, HttpTransport(settings), do_as
-        self._headers, self._debug = dict(headers or {}), debug
+        self._headers, self._debug = headers, debug
         for name, value in self._headers.items():
             if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
                 raise InputError(f"header:{name} cannot be sent: a header is one line of ASCII")

@@ -1,1 +1,1 @@
-"""The HTTP face of the client. No rule of scheduling lives here."""
+"""The HTTP API, Oozie's API and the console. They call the client, and hold no rule of scheduling."""

@@ -42,7 +42,8 @@ def create_app(gateway: Gateway) -> FastAPI:
     ProcessCollector(registry=registry)
     app.add_middleware(RequestLimits)
     app.add_middleware(RequestMetrics, registry=registry)
-    errors.install(app)
+    for kind in errors.HANDLED:
+        app.add_exception_handler(kind, errors.answer)
     app.add_exception_handler(404, console.pages.not_found)
     for router in routes.ROUTERS:
         app.include_router(strict(router))

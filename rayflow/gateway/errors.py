@@ -7,7 +7,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
@@ -38,6 +38,8 @@ _STATUSES: Sequence[tuple[type[Exception], int]] = (
     (RayflowError, 503),
     (OSError, 503),
 )
+# Starlette re-raises what only the handler for `Exception` takes, so the expected kinds are named too.
+HANDLED = (RayflowError, OSError, AnyHTTPException, RequestValidationError, ClientDisconnect, Exception)
 _CODES = {400: "bad_request", 413: "too_large", 422: "invalid", 500: "internal", 503: "unavailable"}
 _log = logging.getLogger(__name__)
 
@@ -81,13 +83,6 @@ def error_response(status: int, message: str, problems: Sequence[dict[str, Any]]
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
     error = {"code": code, "message": message, "problems": list(problems)}
     return AsciiJson({"error": error}, status, headers)
-
-
-def install(app: FastAPI) -> None:
-    # Starlette re-raises what only the handler for `Exception` takes, so the expected kinds are named.
-    expected = (RayflowError, OSError, AnyHTTPException, RequestValidationError, ClientDisconnect)
-    for kind in (*expected, Exception):
-        app.add_exception_handler(kind, answer)
 
 
 def route_class(

@@ -17,7 +17,7 @@ def token_view(row: tokens.TokenRow) -> TokenView:
     }
 
 
-def list_tokens(store: Store, *, limit: int = 50, offset: int = 0) -> list[TokenView]:
+def list_tokens(store: Store, *, limit: int, offset: int) -> list[TokenView]:
     """By name, revoked ones included."""
     with store.database.read() as connection:
         return list(map(token_view, tokens.listing(connection, limit=limit, offset=offset)))
@@ -33,9 +33,7 @@ def list_secrets(store: Store, *, limit: int | None = None, offset: int = 0) -> 
     ]
 
 
-def audit_log(
-    store: Store, *, subject: str | None = None, limit: int = 50, offset: int = 0
-) -> list[AuditEntry]:
+def audit_log(store: Store, *, subject: str | None, limit: int, offset: int) -> list[AuditEntry]:
     """Who changed what, newest first."""
     with store.database.read() as connection:
         rows = audit.listing(connection, subject=subject, limit=limit, offset=offset)

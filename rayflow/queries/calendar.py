@@ -83,6 +83,5 @@ def waiting_slots(store: Store, schedule_id: str) -> list[SlotView]:
     """The slots that wait for data, oldest first."""
     with store.database.read() as connection:
         waiting = [slot for slot in schedule_rows.active_slots(connection, schedule_id) if slot.missing]
-        return schedule_views.slots_json(
-            connection, schedule_id, sorted(waiting, key=lambda s: s.nominal_time)
-        )
+        waiting.sort(key=lambda slot: slot.nominal_time)
+        return schedule_views.slots_json(connection, schedule_id, waiting)

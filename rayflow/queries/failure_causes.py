@@ -35,10 +35,8 @@ def _causes(storage: Storage, fan_out: SavedFanOut) -> list[FailureCause]:
     mask = fan_out.masker.text
     for segment in fan_out.saved.added:
         if segment.round == fan_out.saved.state.round and segment.succeeded < segment.rows:
-            table = read_parquet(
-                checksums.load_parquet(storage, segment.key), ["id", "name", "task", "error"]
-            )
-            for row, count in group_by_error(keep(table, numpy_of(table["error"].is_valid()))):
+            data = checksums.load_parquet(storage, segment.key)
+            for row, count in group_by_error(read_parquet(data, ["id", "name", "task", "error"])):
                 key = (row["name"], row["pattern"])
                 has_own_row = key in causes or len(causes) < _MOST_CAUSES
                 fresh: FailureCause = {
@@ -53,7 +51,9 @@ def _causes(storage: Storage, fan_out: SavedFanOut) -> list[FailureCause]:
 
 
 def group_by_error(table: pa.Table) -> list[tuple[dict[str, Any], int]]:
-    """Groups rows by task name and by error without its `VARYING_PARTS`. Gives each first row and count."""
+    """Groups failed rows by name and by error less its `VARYING_PARTS`. Gives each first row and count."""
+    if not len(table := keep(table, numpy_of(table["error"].is_valid()))):
+        return []
     table = table.append_column("pattern", pc.replace_substring_regex(table["error"], VARYING_PARTS, "_"))
     names, patterns = (
         numpy_of(table[column].cast(pa.string()).combine_chunks().dictionary_encode().indices)

@@ -194,17 +194,9 @@ def _causes(fan_out: SavedFanOut, known: Sequence[SegmentStats], whole: _Totals)
     causes: list[dict[str, Any]] = []
     for key, count in counts.most_common(_MOST_CAUSES):
         error = fan_out.masker.text(examples[key].error)
-        common = max(re.sub(VARYING_PARTS, "***", error.partition("\n")[0]).split("***"), key=len).strip()[
-            :100
-        ]
-        causes.append(
-            {
-                "name": fan_out.masker.text(key[0]),
-                "error": error,
-                "count": count,
-                "id": examples[key].first_id,
-                "common": common,
-            }
-        )
+        fixed_parts = re.sub(VARYING_PARTS, "***", error.partition("\n")[0]).split("***")
+        common = max(fixed_parts, key=len).strip()[:100]
+        name, first = fan_out.masker.text(key[0]), examples[key].first_id
+        causes.append({"name": name, "error": error, "count": count, "id": first, "common": common})
     wrong = whole.statuses[SubtaskStatus.FAILED] + whole.statuses[SubtaskStatus.KILLED]
     return {"causes": causes, "other_failures": wrong - sum(cause["count"] for cause in causes)}

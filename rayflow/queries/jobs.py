@@ -86,7 +86,7 @@ def listing(store: Store, wanted: RunFilter, *, limit: int, offset: int) -> list
 def find_runs(store: Store, wanted: RunFilter, limit: int) -> list[dict[str, Any]]:
     """Workflow runs only, newest first, each with the `serial` that `RunFilter.before` takes."""
     for status in (each for each in wanted.statuses if each not in list(RunStatus)):
-        raise InputError(f"a run is never {status!r}{did_you_mean(status.upper(), RunStatus)}")
+        raise InputError(f"{status!r} is not a run's status{did_you_mean(status.upper(), RunStatus)}")
     newest = table.c.serial.desc()
     query = sa.select(table.c.serial).where(IS_WORKFLOW, *wanted.conditions()).order_by(newest).limit(limit)
     with store.database.read() as connection:

@@ -1,6 +1,7 @@
 """Reads a job's logs, a piece at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,6 +14,7 @@ from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 
 _PIECE = 2**20
+_TAIL = 2**16
 _SLOTS = 200
 """A coordinator's logs are those of its latest slots' runs, each under its number."""
 
@@ -41,6 +43,22 @@ def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[st
                 pieces.append({"action": name, "text": text, "offset": offset + len(data)})
                 room -= len(data)
     return pieces
+
+
+def log_from(store: Store, run_id: str, action: str, offset: int) -> tuple[str, int]:
+    """A piece of the action's own log, and where the next begins."""
+    pieces = (each for each in read_logs(store, run_id, action, {action: offset}) if each["action"] == action)
+    return next(((piece["text"], piece["offset"]) for piece in pieces), ("", offset))
+
+
+def log_tail(store: Store, run_id: str, action: str) -> dict[str, Any]:
+    """The end of an action's log. It begins with a whole line: half a secret would not be masked."""
+    key = log_key(run_id, action)
+    if start := max(0, store.storage.log_size(key) - _TAIL):
+        tail = store.storage.read_log(key, start, _TAIL)
+        start += tail.replace(b"\r", b"\n").find(b"\n") + 1 or len(tail)
+    text, offset = log_from(store, run_id, action, start)
+    return {"text": text, "skipped": start, "offset": offset}
 
 
 def with_headings(pieces: Iterable[LogPiece], heading: str | None = None, prefix: str = "") -> Iterator[str]:

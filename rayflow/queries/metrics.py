@@ -29,9 +29,8 @@ def of_store(connection: sa.Connection) -> Iterator[GaugeMetricFamily]:
     counts = dict.fromkeys(map(str, RunStatus), 0)
     counts.update(connection.execute(by_status.where(IS_WORKFLOW)).all())
     yield _by_status("runs", "Workflow runs in the store.", counts.items())
-    yield _by_status(
-        "schedules", "Coordinators and bundles.", connection.execute(by_status.where(~IS_WORKFLOW))
-    )
+    of_schedules = connection.execute(by_status.where(~IS_WORKFLOW))
+    yield _by_status("schedules", "Coordinators and bundles.", of_schedules)
     live = sa.select(slots.c.status, _COUNT).where(slots.c.ended_at.is_(None)).group_by(slots.c.status)
     yield _by_status("slots", "Slots that have not ended.", connection.execute(live))
 

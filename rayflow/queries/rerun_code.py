@@ -1,4 +1,4 @@
-"""Which code a rerun would take. Every face says this before the rerun starts."""
+"""Which code a rerun would take. The command line and the console say this before it starts."""
 
 import sqlalchemy as sa
 

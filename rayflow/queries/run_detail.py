@@ -1,4 +1,4 @@
-"""One run in depth: the route that it took, and each action's configuration and log."""
+"""One run in depth: the route that it took, and each action's configuration."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,14 +13,11 @@ from rayflow.model.secret_detection import is_secret
 from rayflow.model.secret_masking import HIDDEN, Masker
 from rayflow.model.units import format_duration
 from rayflow.queries import jobs, run_views, schedule_views
-from rayflow.queries.logs import read_logs
 from rayflow.queries.responses import ActionView, JobView, SlaView
 from rayflow.render import drawing
 from rayflow.store import commands, evaluated_actions, run_secrets, runs
-from rayflow.store.storage import log_key
 from rayflow.store.store import Store
 
-_TAIL = 2**16
 _SHOWN_STEP_ATTRIBUTES = ("source", "reads", "handler", "options")
 _SHOWN_STEP_CHILDREN = ("class", "mode", "start", "poll", "cancel", "interval", "app-path")
 
@@ -42,19 +39,18 @@ class RunDetail:
 
     def view_of(self, action: str) -> ActionView | None:
         """An action as the API gives it, or None if the run has not reached it."""
-        listed = next(
-            (view for view in self.run["actions"] if "kind" in view and view["name"] == action), None
-        )
+        for view in self.run["actions"]:
+            if "kind" in view and view["name"] == action:
+                return view
         record = self.records.get(action)  # A switch in Python runs like an action, and is not listed as one.
-        return listed or (run_views.of_action(record, self.masker, None) if record else None)
+        return run_views.of_action(record, self.masker, None) if record else None
 
     def svg(self, **options: Any) -> str:
         """The graph with the statuses and the route taken. `options` are those of `drawing.as_svg`."""
         passed, taken = route(self.spec.workflow, self.records)
         statuses = dict.fromkeys(passed, "passed") | {name: r.status for name, r in self.records.items()}
-        return drawing.as_svg(
-            drawing.masked_graph(self.spec.workflow, self.masker), statuses, taken, **options
-        )
+        graph = drawing.masked_graph(self.spec.workflow, self.masker)
+        return drawing.as_svg(graph, statuses, taken, **options)
 
 
 def load(store: Store, run_id: str) -> RunDetail:
@@ -163,19 +159,3 @@ def _settings(element: Element, path: str) -> Iterator[tuple[str, str]]:
             if child.text.strip() or is_flag:
                 yield f"{path}{child.tag}", child.text.strip()
             yield from _settings(child, f"{path}{child.tag} ")
-
-
-def log_from(store: Store, run_id: str, action: str, offset: int) -> tuple[str, int]:
-    """A piece of the action's own log, and where the next begins."""
-    pieces = (each for each in read_logs(store, run_id, action, {action: offset}) if each["action"] == action)
-    return next(((piece["text"], piece["offset"]) for piece in pieces), ("", offset))
-
-
-def log_tail(store: Store, run_id: str, action: str) -> dict[str, Any]:
-    """The end of an action's log. It begins with a whole line: half a secret would not be masked."""
-    key = log_key(run_id, action)
-    if start := max(0, store.storage.log_size(key) - _TAIL):
-        tail = store.storage.read_log(key, start, _TAIL)
-        start += tail.replace(b"\r", b"\n").find(b"\n") + 1 or len(tail)
-    text, offset = log_from(store, run_id, action, start)
-    return {"text": text, "skipped": start, "offset": offset}

@@ -107,7 +107,7 @@ def summary_of(store: Store, schedule_id: str) -> ScheduleSummary:
         return summary(connection, schedules.get(connection, schedule_id))
 
 
-def listing(store: Store, *, limit: int = 50, offset: int = 0) -> list[ScheduleSummary]:
+def listing(store: Store, *, limit: int, offset: int) -> list[ScheduleSummary]:
     """Coordinators and bundles, newest first."""
     with store.database.read() as connection:
         return [summary(connection, row) for row in schedules.newest(connection, limit, offset)]
@@ -125,16 +125,10 @@ def find(store: Store, text: str, limit: int, offset: int) -> list[ScheduleSumma
 
 
 def slots(
-    store: Store,
-    schedule_id: str,
-    *,
-    status: str | None = None,
-    limit: int = 100,
-    offset: int = 0,
-    newest_first: bool = False,
+    store: Store, schedule_id: str, *, status: str | None, limit: int, offset: int, newest_first: bool
 ) -> list[SlotView]:
     if status and status.upper() not in list(SlotStatus):
-        raise InputError(f"a slot is never {status!r}{did_you_mean(status.upper(), SlotStatus)}")
+        raise InputError(f"{status!r} is not a slot's status{did_you_mean(status.upper(), SlotStatus)}")
     statuses = [SlotStatus(status.upper())] if status else []
     with store.database.read() as connection:
         found = schedules.find_slots(
@@ -173,7 +167,7 @@ def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> SlotView:
     }
 
 
-def next_times(store: Store, schedule_id: str, count: int = 5) -> list[datetime]:
+def next_times(store: Store, schedule_id: str, count: int) -> list[datetime]:
     with store.database.read() as connection:
         return list(islice(upcoming_times(schedules.get(connection, schedule_id)), count))
 

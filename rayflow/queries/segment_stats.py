@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from rayflow.model.fanout import Segment
 from rayflow.queries.failure_causes import group_by_error
 from rayflow.store import ledger
-from rayflow.store.arrow_io import keep, numbers, numpy_of
+from rayflow.store.arrow_io import numbers, numpy_of
 from rayflow.store.storage import Storage
 
 BINS_PER_DECADE = 20
@@ -71,14 +71,10 @@ def read_stats(storage: Storage, segment: Segment, round_: int) -> SegmentStats:
     table = ledger.read_segment(storage, segment, round_, columns).unify_dictionaries().combine_chunks()
     if not len(table):
         return SegmentStats(segment.round, (), {}, None, ())
-    (names, name_codes), (nodes, node_codes) = (
-        _dictionary_codes(table["name"]),
-        _dictionary_codes(table["node"]),
-    )
-    (hosts, host_codes), (statuses, status_codes) = (
-        _dictionary_codes(table["host"]),
-        _dictionary_codes(table["status"]),
-    )
+    names, name_codes = _dictionary_codes(table["name"])
+    nodes, node_codes = _dictionary_codes(table["node"])
+    hosts, host_codes = _dictionary_codes(table["host"])
+    statuses, status_codes = _dictionary_codes(table["status"])
     micros = _numbers(table["duration_us"])
     starts = _numbers(table["started_at"].cast(pa.int64())) / 1e6
     ends, is_timed = starts + micros / 1e6, (micros >= 0) & (starts >= 0)
@@ -105,7 +101,10 @@ def read_stats(storage: Storage, segment: Segment, round_: int) -> SegmentStats:
         durations[name] = np.bincount(bins[timed], minlength=BINS) + durations.get(name, 0)
     at = int(micros.argmax())
     slowest = (float(micros[at]) / 1e6, table["id"][at].as_py()) if is_timed[at] else None
-    return SegmentStats(segment.round, by_node, durations, slowest, _causes(table) if has_errors else ())
+    groups = group_by_error(table.select(["id", "name", "error"])) if has_errors else []
+    commonest = sorted(groups, key=lambda each: -each[1])[:_MOST_CAUSES]
+    causes = [ErrorGroup(r["name"], r["pattern"], count, r["id"], r["error"]) for r, count in commonest]
+    return SegmentStats(segment.round, by_node, durations, slowest, causes)
 
 
 def _dictionary_codes(column: pa.ChunkedArray) -> tuple[list[str], npt.NDArray[np.int64]]:
@@ -118,16 +117,6 @@ def _dictionary_codes(column: pa.ChunkedArray) -> tuple[list[str], npt.NDArray[n
 def _numbers(column: Any) -> npt.NDArray[np.int64]:
     """The column as integers, with -1 for null."""
     return numpy_of(pc.coalesce(column, _MISSING))
-
-
-def _causes(table: pa.Table) -> list[ErrorGroup]:
-    failed = keep(table.select(["id", "name", "error"]), numpy_of(table["error"].is_valid()))
-    commonest = (
-        sorted(group_by_error(failed), key=lambda each: -each[1])[:_MOST_CAUSES] if len(failed) else []
-    )
-    return [
-        ErrorGroup(row["name"], row["pattern"], count, row["id"], row["error"]) for row, count in commonest
-    ]
 
 
 class SegmentStatsCache:

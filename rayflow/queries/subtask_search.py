@@ -1,4 +1,4 @@
-"""Hides secrets in a table of subtasks, and searches the table by the text that is left to see."""
+"""Hides secrets in a table of subtasks, and searches the masked text."""
 
 from collections.abc import Callable
 from functools import partial

@@ -112,9 +112,8 @@ def _sources(
     for segment in saved.added:
         if _may_hold(segment, saved.state.round, wanted):
             yield segment.first_id, partial(_recorded, storage, segment, fan_out, wanted)
-    statuses = (
-        [SubtaskStatus.KILLED] if fan_out.has_stopped else [SubtaskStatus.PENDING, SubtaskStatus.RUNNING]
-    )
+    going = [SubtaskStatus.PENDING, SubtaskStatus.RUNNING]
+    statuses = [SubtaskStatus.KILLED] if fan_out.has_stopped else going
     for state in saved.chunks if wanted.status in (None, *statuses) else ():
         chunk = state.chunk
         ids = range(chunk.first_id, chunk.first_id + chunk.size)

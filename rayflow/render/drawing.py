@@ -194,9 +194,8 @@ class _GraphDrawer:
             conditions: dict[str, list[str]] = {}
             for to, when in [*((case.to, case.when) for case in node.cases), *_otherwise(node)]:
                 conditions.setdefault(to, []).append(re.sub(r"^\$\{([^}]*)\}$", r"\1", when).strip())
-            yield from (
-                self._new_edge(node.name, to, "case", ", or ".join(w)) for to, w in conditions.items()
-            )
+            for to, whens in conditions.items():
+                yield self._new_edge(node.name, to, "case", ", or ".join(whens))
         elif isinstance(node, Action):
             yield self._new_edge(node.name, node.ok, "ok")
             if node.error and node.error != node.ok:
@@ -218,9 +217,8 @@ class _GraphDrawer:
                     frame_of |= {member: (name, at) for branch in branches for member in branch}
 
         edges: dict[tuple[Hashable, Hashable], _Edge] = {}
-        for edge in sorted(
-            (edge for name in names for edge in self.edges[name]), key=lambda edge: edge.taken
-        ):
+        outgoing = [edge for name in names for edge in self.edges[name]]
+        for edge in sorted(outgoing, key=lambda edge: edge.taken):
             source, target = frame_of.get(edge.source, edge.source), frame_of.get(edge.target, edge.target)
             if source != target and target in pictures:
                 edges[source, target] = edge
@@ -230,12 +228,10 @@ class _GraphDrawer:
             {key: (picture.width, picture.height) for key, picture in pictures.items()},
             (pair for each in stops.values() for pair in pairwise(each)),
         )
-        markup = [
-            _edge_markup(
-                edge, [point for pair in pairwise(stops[ends]) for point in layout.routes.get(pair, ())]
-            )
-            for ends, edge in sorted(edges.items(), key=lambda entry: entry[1].taken)
-        ]
+        markup = []
+        for ends, edge in sorted(edges.items(), key=lambda entry: entry[1].taken):
+            points = [point for pair in pairwise(stops[ends]) for point in layout.routes.get(pair, ())]
+            markup.append(_edge_markup(edge, points))
         for key, (x, y) in layout.centres.items():
             markup.append(pictures[key].at(x - pictures[key].width / 2, y - pictures[key].height / 2))
         return _Picture(layout.width, layout.height, "".join(markup))
@@ -335,10 +331,8 @@ def _edge_markup(edge: _Edge, points: list[Point]) -> str:
     line = "M{:.1f} {:.1f}".format(*points[0])
     for (x0, y0), (x1, y1) in pairwise(points):
         middle = (y0 + y1) / 2
-        straight = abs(x1 - x0) < 0.05
-        line += (
-            f"V{y1:.1f}" if straight else f"C{x0:.1f} {middle:.1f} {x1:.1f} {middle:.1f} {x1:.1f} {y1:.1f}"
-        )
+        curve = f"C{x0:.1f} {middle:.1f} {x1:.1f} {middle:.1f} {x1:.1f} {y1:.1f}"
+        line += f"V{y1:.1f}" if abs(x1 - x0) < 0.05 else curve
     dashes = ' stroke-dasharray="5 4"' if edge.kind == "error" else ""
     return (
         f'<g class="edge {edge.kind}{" taken" * edge.taken}">'

@@ -76,9 +76,8 @@ def arrange(sizes: Mapping[Hashable, Point], edges: Iterable[Edge]) -> Layout:
         boxes[target].row = max(boxes[target].row, boxes[source].row + 1)
     last = max(box.row for box in boxes.values())
     for node in (node for node in reversed(order) if node not in main):
-        boxes[node].row = min(
-            (boxes[to].row - 1 for to in after[node] if number[node] < number[to]), default=last
-        )
+        above_successors = (boxes[to].row - 1 for to in after[node] if number[node] < number[to])
+        boxes[node].row = min(above_successors, default=last)
 
     chains = _chains(boxes, forward)
     rows = _rows([boxes[node] for node in (*main, *order)])
@@ -190,14 +189,10 @@ def _measure(
     centres = {node: (box.x - left, fmean(spans[box.row])) for node, box in boxes.items()}
     routes = {}
     for edge, (first, *waypoints, last) in chains.items():
-        points = [
-            (first.x - left, centres[edge[0]][1] + first.height / 2),
-            (first.x - left, spans[first.row][1]),
-        ]
+        source, target = edge
+        start_x, end_x = first.x - left, last.x - left
+        points = [(start_x, centres[source][1] + first.height / 2), (start_x, spans[first.row][1])]
         points += [(place.x - left, y) for place in waypoints for y in spans[place.row]]
-        points += [
-            (last.x - left, spans[last.row][0]),
-            (last.x - left, centres[edge[1]][1] - last.height / 2),
-        ]
+        points += [(end_x, spans[last.row][0]), (end_x, centres[target][1] - last.height / 2)]
         routes[edge] = list(dict.fromkeys(points))
     return Layout(right - left, spans[-1][1], centres, routes)

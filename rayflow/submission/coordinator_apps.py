@@ -35,12 +35,10 @@ def read(store: Store, settings: Settings, app: App, root: Path, template: RunSp
             else:
                 own_root = member.folder
                 contents = folder_contents(own_root, without=settings.data_folders(template.mounts))
-                code = Code(
-                    snapshots.save(store.storage, contents), member.uri, "", template.code.runtime_env
-                )
-            members.append(
-                _coordinator(member, own_root, replace(template, code=code, source=None), definition, [])
-            )
+                snapshot = snapshots.save(store.storage, contents)
+                code = Code(snapshot, member.uri, "", template.code.runtime_env)
+            own_template = replace(template, code=code, source=None)
+            members.append(_coordinator(member, own_root, own_template, definition, []))
     warnings = [*warnings, *member_warnings, *(each for member in members for each in member.warnings)]
     spec = ScheduleSpec(replace(template, params=app.properties), None, tuple(members), bundle.kick_off)
     return replace(spec.named(bundle.name), warnings=tuple(warnings))
@@ -49,7 +47,7 @@ def read(store: Store, settings: Settings, app: App, root: Path, template: RunSp
 def _coordinator(
     app: App, root: Path, template: RunSpec, definition: Coordinator, warnings: list[Problem]
 ) -> ScheduleSpec:
-    """Its workflow may be put in place later, but an unreachable filesystem would fail every slot."""
+    """A missing workflow may come later, so it is a warning. An unreachable filesystem is an error."""
     files = AppFiles(root, template.code, files_for(definition, template))
     try:
         is_there = files.exists(definition.app_path)

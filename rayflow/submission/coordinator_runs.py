@@ -52,23 +52,18 @@ def spec_of_slot(
     pinned = AppFiles(snapshots.unpack(store.storage, code.snapshot, snapshots.process_cache()), code, files)
     copy, uri = pinned.pinned(definition.app_path), pinned.uri(definition.app_path)
     if not copy:
-        files.stat(uri)  # A filesystem that is down is tried again, where a missing workflow is not.
+        files.stat(uri)  # Raises for a filesystem that is down, so that the slot is tried again.
     with tempfile.TemporaryDirectory() as staging:
         app = locate_uri(f"file://{copy}" if copy else uri, properties, files, Path(staging), literal=literal)
         if copy:
-            root, code = (
-                pinned.root,
-                replace(code, folder="/".join(app.folder.relative_to(pinned.root).parts)),
-            )
+            root = pinned.root
+            code = replace(code, folder="/".join(app.folder.relative_to(root).parts))
         else:
-            contents = folder_contents(app.folder, without=resolver.settings.data_folders(template.mounts))
-            root, code = (
-                app.folder,
-                Code(snapshots.save(store.storage, contents), app.uri, "", code.runtime_env),
-            )
-        properties = app_at(
-            "workflow", app.path, code.app_uri, properties, literal, given=definition.app_path
-        ).properties
+            root = app.folder
+            contents = folder_contents(root, without=resolver.settings.data_folders(template.mounts))
+            code = Code(snapshots.save(store.storage, contents), app.uri, "", code.runtime_env)
+        located = app_at("workflow", app.path, code.app_uri, properties, literal, given=definition.app_path)
+        properties = located.properties
         target = str(app.path.relative_to(root))
         package = Package(
             code.snapshot,
@@ -88,10 +83,7 @@ def spec_of_slot(
 
 
 def spec_for_trigger(
-    resolver: Resolver,
-    schedule_id: str,
-    params: Mapping[str, Any],
-    nominal_time: datetime | None = None,
+    resolver: Resolver, schedule_id: str, params: Mapping[str, Any], nominal_time: datetime | None = None
 ) -> RunSpec:
     """The run of a coordinator.xml at any time, with the inputs that it names, whether or not they exist."""
     with resolver.store.database.read() as connection:

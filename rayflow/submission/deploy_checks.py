@@ -47,7 +47,7 @@ def check(
 
 
 def _check_used(root: Path, names: Collection[str]) -> None:
-    """A parameter that was renamed would otherwise fall back to its default unnoticed."""
+    """Refuses a kept parameter that no XML mentions. If it was renamed, its value would be lost."""
     texts = [decode(path.read_bytes()) for path in root.rglob("*.xml") if path.is_file()] if names else []
     for name in names:
         if not any(re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", text) for text in texts):
@@ -79,7 +79,7 @@ def _check_pinned(schedule: ScheduleSpec, snapshot: str, root: Path) -> None:
 
 
 def _check_data_offset(schedule: ScheduleSpec) -> None:
-    """Only a processor has a data time. Another workflow that this one starts may hold one."""
+    """Refuses a data offset unless there is a processor to read it, or a sub-workflow that may have one."""
     actions = filter(None, map(action_of, schedule.template.workflow.nodes.values()))
     kinds = {action.body.attributes.get("does", action.kind) for action in actions}
     if schedule.definition and schedule.definition.schedule.data_offset and kinds.isdisjoint(_READERS):

@@ -85,7 +85,7 @@ class Deployer:
         return self.resolver.resolve_schedule(Submission(package, Source(name, app=name)), manifest)
 
     def _name_in_code(self, package: Package) -> str:
-        """Python may import only in the runtime environment that an earlier deployment has given it."""
+        """The name that the code gives itself. Importing it may need an earlier deployment's environment."""
         try:
             return self.resolver.describe(package, self.user).name
         except InputError:
@@ -105,9 +105,8 @@ class Deployer:
                 version = apps.serving(connection, name)
         except NotFoundError:
             return None, DeployOptions()
-        return version, version.choices or inferred_deploy_options.infer(
-            version, self.resolver, package, deployment
-        )
+        given = version.choices or inferred_deploy_options.infer(version, self.resolver, package, deployment)
+        return version, given
 
     def _serve(
         self,
@@ -119,9 +118,8 @@ class Deployer:
     ) -> DeploymentView:
         warnings = [str(each) for each in schedule.warnings] if schedule else []
         if schedule:
-            schedule = replace(
-                schedule, template=replace(schedule.template, source=app_runs.source_of(version))
-            )
+            template = replace(schedule.template, source=app_runs.source_of(version))
+            schedule = replace(schedule, template=template)
             if stored := schedules.of_app(connection, version.app):
                 warnings += lifecycle.describe_update(connection, stored, schedule)
         elif retired := lifecycle.of_app(connection, version.app):
@@ -141,7 +139,7 @@ class Deployer:
 
 @contextmanager
 def _naming_kept_values(kept: DeployOptions, number: int) -> Iterator[None]:
-    """The cause of a refusal may be a value that the command did not give."""
+    """Adds the kept values to a refusal's message, since one of them may be its cause."""
     try:
         yield
     except (DefinitionError, NotFoundError):

@@ -16,7 +16,7 @@ class NewJob:
     spec: RunSpec | ScheduleSpec
     user: str
     owner: str | None = None
-    """The process that sees it through. With None it queues for any gateway."""
+    """The process that runs it to its end. With None it queues for any gateway."""
     held: bool = False
     """Whether it waits for `resume` before it starts."""
     schedule_id: str | None = None

@@ -37,7 +37,7 @@ def infer(version: Version, resolver: Resolver, new: Package, deployment: Deploy
     elif manifest.kind != "processor":
         with resolver.unpacked(Submission(package)) as root:
             own_parameters = [each.value("name") for each in declared(read_xml(root / package.target))]
-            params = _beside_its_file(version, root, new.properties, {*new.params, *deployment.unset})
+            params = _given_params(version, root, new.properties, {*new.params, *deployment.unset})
     return DeployOptions(
         params,
         package.options,
@@ -58,7 +58,7 @@ def _own_schedule(version: Version, resolver: Resolver, **timing: Any) -> Schedu
         ) from None
 
 
-def _beside_its_file(
+def _given_params(
     version: Version, root: Path, now: Mapping[str, str], settled: Collection[str]
 ) -> dict[str, Any]:
     """The version's params less those from its job.properties. `now` is what that file holds today."""

@@ -1,4 +1,4 @@
-"""A gateway's triggers and uploads. Those that arrive together share one commit, which comes first."""
+"""A gateway's triggers and uploads. Those that arrive together share a commit, and are then answered."""
 
 import hashlib
 import json
@@ -27,10 +27,10 @@ from rayflow.store.database import StoreUnavailableError
 from rayflow.store.idempotency_keys import KeyUse, ScopedKey
 from rayflow.store.tokens import Principal
 from rayflow.submission import app_runs
+from rayflow.submission.app_runs import RunSpecTemplate
 from rayflow.submission.enqueue import NewJob, enqueue
 from rayflow.submission.requests import Submission, nominal_time
 from rayflow.submission.resolve import Resolver
-from rayflow.submission.run_spec_template import RunSpecTemplate
 
 _BATCH = 200
 _MOST_TEMPLATES = 1_000
@@ -90,7 +90,7 @@ def _claim(scope: str, key: str | None, *request: Any) -> _Claim | None:
 
 
 @dataclass(frozen=True, slots=True)
-class _Order:
+class _Request:
     spec: RunSpec | ScheduleSpec
     user: str
     version: Version | None
@@ -106,7 +106,7 @@ class Intake:
     ) -> None:
         self._resolver, self._database = resolver, resolver.store.database
         self._on_runs, self._on_schedules = on_runs, on_schedules
-        self._orders: SimpleQueue[_Order | None] = SimpleQueue()
+        self._requests: SimpleQueue[_Request | None] = SimpleQueue()
         self._templates: dict[tuple[str, ...], tuple[Version, RunSpecTemplate | None]] = {}
         """By the app's name and the names of a trigger's parameters."""
         self.callers: dict[str, Principal] = {}
@@ -115,7 +115,7 @@ class Intake:
         self._thread.start()
 
     def close(self) -> None:
-        self._orders.put(None)
+        self._requests.put(None)
         self._thread.join()
 
     def trigger_from_cache(self, trigger: Trigger) -> Future[Answer] | None:
@@ -133,7 +133,7 @@ class Intake:
             return None
         source = app_runs.source_of(version, trigger.params, restricted=restricted)
         at = nominal_time(trigger.nominal_time, version.manifest.clock)
-        return self._order(template.fill(params, at, source), trigger.principal.name, version, trigger.claim)
+        return self._queue(template.fill(params, at, source), trigger.principal.name, version, trigger.claim)
 
     def trigger(self, trigger: Trigger) -> Answer:
         principal = trigger.principal
@@ -141,7 +141,7 @@ class Intake:
             raise ForbiddenError(f"the token {principal.name} may not trigger {trigger.app}")
         if trigger.nominal_time and not principal.is_admin:
             raise ForbiddenError("a trigger-only token may not set the nominal time")
-        if earlier := self._earlier(trigger.claim):
+        if earlier := self._answer_to_repeat(trigger.claim):
             return earlier
         while True:
             version = app_views.serving(self._resolver.store, trigger.app)
@@ -151,17 +151,17 @@ class Intake:
             )
             self._cache_template(version, tuple(trigger.params))
             with suppress(StaleVersionError):
-                return self._order(spec, principal.name, version, trigger.claim).result()
+                return self._queue(spec, principal.name, version, trigger.claim).result()
 
     def submit(self, submission: Submission, user: str, key: str | None) -> Answer:
         """Starts an upload: one run or, for a coordinator or a bundle, its schedule."""
         source = submission.source and asdict(submission.source)
         claim = _claim("", key, asdict(submission.package), source, submission.nominal_time)
-        if earlier := self._earlier(claim):
+        if earlier := self._answer_to_repeat(claim):
             return earlier
-        return self._order(self._resolver.resolve_job(submission, user), user, None, claim).result()
+        return self._queue(self._resolver.resolve_job(submission, user), user, None, claim).result()
 
-    def _earlier(self, claim: _Claim | None) -> Answer | None:
+    def _answer_to_repeat(self, claim: _Claim | None) -> Answer | None:
         """A repeat is answered even if the app has changed, and would refuse it now."""
         if claim:
             with self._database.read() as connection:
@@ -183,80 +183,77 @@ class Intake:
                 self._templates.clear()
             self._templates[key] = version, template if template and template.is_exact else None
 
-    def _order(
+    def _queue(
         self, spec: RunSpec | ScheduleSpec, user: str, version: Version | None, claim: _Claim | None
     ) -> Future[Answer]:
-        self._orders.put(order := _Order(spec, user, version, claim, Future()))
-        return order.answer
+        self._requests.put(request := _Request(spec, user, version, claim, Future()))
+        return request.answer
 
     def _loop(self) -> None:
         while True:
-            batch = [self._orders.get()]
-            while len(batch) < _BATCH and not self._orders.empty():
-                batch.append(self._orders.get())
+            batch = [self._requests.get()]
+            while len(batch) < _BATCH and not self._requests.empty():
+                batch.append(self._requests.get())
             self._commit([each for each in batch if each and each.answer.set_running_or_notify_cancel()])
             if None in batch:
                 return
 
-    def _commit(self, orders: list[_Order]) -> None:
+    def _commit(self, requests: list[_Request]) -> None:
         try:
             with self._database.write() as connection:
-                outcomes = _write(connection, orders)
+                outcomes = _write(connection, requests)
         except Exception as error:
-            if len(orders) > 1 and not isinstance(error, StoreUnavailableError):
-                for order in orders:  # One bad order must not take the others with it.
-                    self._commit([order])
+            if len(requests) > 1 and not isinstance(error, StoreUnavailableError):
+                for request in requests:  # One bad request must not take the others with it.
+                    self._commit([request])
                 return
-            outcomes = [error] * len(orders)
-        for order, outcome in zip(orders, outcomes, strict=True):
+            outcomes = [error] * len(requests)
+        for request, outcome in zip(requests, outcomes, strict=True):
             if isinstance(outcome, Exception):
-                order.answer.set_exception(outcome)
+                request.answer.set_exception(outcome)
             else:
-                order.answer.set_result(outcome)
+                request.answer.set_result(outcome)
                 if outcome[0]["parent_id"] or is_schedule(outcome[0]["id"]):
                     self._on_schedules()
         self._on_runs()
 
 
-def _write(connection: sa.Connection, orders: list[_Order]) -> list[Answer | Exception]:
+def _write(connection: sa.Connection, requests: list[_Request]) -> list[Answer | Exception]:
     schedule_rows.lock(connection)  # Also keeps two gateways from taking one key.
-    valid = tokens.still_valid(connection, {order.user for order in orders})
-    serving = apps.numbers_serving(connection, {order.version.app for order in orders if order.version})
+    valid = tokens.still_valid(connection, {each.user for each in requests})
+    serving = apps.numbers_serving(connection, {each.version.app for each in requests if each.version})
     schedule_of = {app: lifecycle.of_app(connection, app) for app in serving}
-    known = idempotency_keys.find(connection, {order.claim.key for order in orders if order.claim})
+    known = idempotency_keys.find(connection, {each.claim.key for each in requests if each.claim})
     outcomes: dict[int, Answer | Exception] = {}
     new_jobs: dict[int, NewJob] = {}
     first_with: dict[ScopedKey, tuple[int, str]] = {}
-    for index, order in enumerate(orders):
-        version, claim = order.version, order.claim
-        if order.user not in valid:
+    for index, request in enumerate(requests):
+        version, claim = request.version, request.claim
+        if request.user not in valid:
             outcomes[index] = UnauthorizedError("the token was revoked")
         elif version and serving.get(version.app) != version.number:
             outcomes[index] = StaleVersionError()
         elif claim is None or not (claim.key in known or claim.key in first_with):
             if claim:
                 first_with[claim.key] = index, claim.digest
-            new_jobs[index] = NewJob(
-                order.spec, order.user, schedule_id=schedule_of[version.app] if version else None
-            )
+            schedule_id = schedule_of[version.app] if version else None
+            new_jobs[index] = NewJob(request.spec, request.user, schedule_id=schedule_id)
     rows = dict(zip(new_jobs, enqueue(connection, list(new_jobs.values())), strict=True))
     fresh = {key: KeyUse(rows[index].id, digest) for key, (index, digest) in first_with.items()}
     idempotency_keys.add(connection, fresh)
     known |= fresh
-    for index, order in enumerate(orders):
+    for index, request in enumerate(requests):
         if row := rows.get(index):  # A plain run can be described with no query.
-            outcomes[index] = (
-                _described(connection, row.id) if row.parent_id or row.held else run_views.of_queued(row),
-                True,
-            )
-        elif index not in outcomes and order.claim:
-            answer = order.claim.answer(connection, known[order.claim.key])
+            view = _described(connection, row.id) if row.parent_id or row.held else run_views.of_queued(row)
+            outcomes[index] = view, True
+        elif index not in outcomes and request.claim:
+            answer = request.claim.answer(connection, known[request.claim.key])
             outcomes[index] = answer if isinstance(answer, ConflictError) else (answer, False)
-    return [outcomes[index] for index in range(len(orders))]
+    return [outcomes[index] for index in range(len(requests))]
 
 
 def _described(connection: sa.Connection, run_id: str) -> JobView:
-    """Without the app's own parameters, which are not for a trigger-only token to read."""
+    """The run's view without its parameters and mounts, which a trigger-only token may not read."""
     view = jobs.describe(connection, run_id)
     view["params"] = view["mounts"] = None
     return view

@@ -1,4 +1,4 @@
-"""Jobs as Oozie's clients give them: properties that name an application path."""
+"""Submits, reruns and updates jobs as Oozie's clients give them: properties that name an app's path."""
 
 import difflib
 import logging

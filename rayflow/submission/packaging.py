@@ -1,7 +1,7 @@
 """The first step of the way in, on the caller's host: a `RunRequest` becomes a snapshot and a `Package`."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import chdir, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -74,13 +74,12 @@ class Packager:
         """Finds the code with the values that earlier deployments have left, and sends only the new ones."""
         with tempfile.TemporaryDirectory() as staging:
             if name is None and not (_is_sent_whole(request) or python_targets.is_python(request.target)):
-                name = read_xml(locate(request, self.settings.mounts, Path(staging)).path).attributes.get(
-                    "name"
-                )
+                app = locate(request, self.settings.mounts, Path(staging))
+                name = read_xml(app.path).attributes.get("name")
             earlier: KeptValues = {"params": {}, "mounts": {}}
             with suppress(NotFoundError):  # The app is new, or its name is one that `deploy` will refuse.
                 earlier = kept(name) if name else earlier
-            params = {key: value for key, value in earlier["params"].items() if key not in deployment.unset}
+            params = _without(earlier["params"], deployment.unset)
             mounts = {**self.settings.mounts, **({} if "mount" in deployment.reset else earlier["mounts"])}
             complete = replace(request, params={**params, **request.params})
             package = self._package(complete, mounts, Path(staging), is_one_run=False).package
@@ -143,8 +142,8 @@ def locate(request: RunRequest, fallback_mounts: Mapping[str, str], staging: Pat
     return apps.locate(target, as_properties(request.params), files, staging=staging)
 
 
-def _without(mounts: Mapping[str, str], others: Mapping[str, str]) -> dict[str, str]:
-    return {source: target for source, target in mounts.items() if source not in others}
+def _without(values: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in names}
 
 
 def _properties_in_files(request: RunRequest, app: apps.App) -> dict[str, str]:
@@ -152,9 +151,7 @@ def _properties_in_files(request: RunRequest, app: apps.App) -> dict[str, str]:
     path, own_path = Path(request.target), apps.PATH_PROPERTIES[app.kind]
     file = path if apps.is_properties(path) else apps.job_properties(path if path.is_dir() else path.parent)
     beaten = {k: v for k, v in (read_properties(file) if file else {}).items() if k in request.params}
-    others = {
-        name: value for name, value in app.properties.items() if name not in as_properties(request.params)
-    }
+    others = _without(app.properties, as_properties(request.params))
     return {**others, **beaten, own_path: app.properties[own_path]}
 
 

@@ -55,19 +55,19 @@ def source_files(packed: Packed) -> list[Path]:
 
 def _load_afresh(packed: Packed) -> Any:
     """Imports the files as they are now, with no module left over from an earlier run."""
-    with _in_place_of_earlier(packed), own_modules_first(packed.root, source_files(packed), anew=True):
+    with _forgetting_earlier_targets(packed), own_modules_first(packed.root, source_files(packed), anew=True):
         return _load(packed)
 
 
 @contextmanager
-def _in_place_of_earlier(packed: Packed) -> Iterator[None]:
+def _forgetting_earlier_targets(packed: Packed) -> Iterator[None]:
     """Two targets can each have a `helpers.py`. Only what was imported for a target is ever forgotten."""
     tops = {file.relative_to(packed.root).parts[0].removesuffix(".py") for file in source_files(packed)}
 
-    def is_targets(name: str) -> bool:
+    def is_own(name: str) -> bool:
         return name.partition(".")[0] in tops or name.startswith(references.ALIAS)
 
-    for name in [name for name in _imported if is_targets(name)]:
+    for name in [name for name in _imported if is_own(name)]:
         if _imported.pop(name) is sys.modules.get(name):
             del sys.modules[name]
     if tops:
@@ -77,7 +77,7 @@ def _in_place_of_earlier(packed: Packed) -> Iterator[None]:
     try:
         yield
     finally:
-        _imported.update({name: sys.modules[name] for name in set(sys.modules) - before if is_targets(name)})
+        _imported.update({name: sys.modules[name] for name in set(sys.modules) - before if is_own(name)})
 
 
 def _load(packed: Packed) -> Any:

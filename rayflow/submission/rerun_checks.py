@@ -30,7 +30,7 @@ _FAN_OUTS = TypeAdapter(list[_FanOut])
 
 
 def unfinished(connection: sa.Connection, run_id: str, reuse: Reuse) -> list[_FanOut]:
-    """An action whose class or mode is an expression is checked only when it starts."""
+    """The fan-outs to check. One whose class or mode is an expression is checked only when it starts."""
     found = []
     for name in fanouts.states_of(connection, [run_id])[run_id].keys() - reuse.kept - reuse.afresh:
         action, saved = reuse.spec.workflow.nodes.get(name), fanouts.load(connection, run_id, name)
@@ -38,9 +38,8 @@ def unfinished(connection: sa.Connection, run_id: str, reuse: Reuse) -> list[_Fa
             parts = tuple(each for each in action.body.children if each.tag in ("class", "mode", "shards"))
             if not (action.templated and any("${" in each.text for each in parts)):
                 body = Element(action.kind, "", action.body.attributes, parts)
-                found.append(
-                    (name, body, saved.state.job, [(c.chunk, hex(c.unfinished)) for c in saved.chunks])
-                )
+                masks = [(each.chunk, hex(each.unfinished)) for each in saved.chunks]
+                found.append((name, body, saved.state.job, masks))
     return found
 
 
@@ -58,8 +57,8 @@ def check(
 
 
 def check_in_worker(root: Path, storage: Storage, folder: str, fan_outs: Any) -> str | None:
-    """Gives the reason for a refusal."""
-    from rayflow.actions.fanout.spool import check_payloads
+    """Returns why the new code cannot go on with a fan-out, or None if it can."""
+    from rayflow.actions.fanout.spool import check_payloads  # It loads Arrow, which the caller does not need.
 
     app = root / folder
     for name, body, was, masks in _FAN_OUTS.validate_python(fan_outs):

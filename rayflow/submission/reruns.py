@@ -38,9 +38,8 @@ def rerun(
     failed, skip, params = read_rerun(asked.failed, asked.skip, asked.params)
     if not (asked.is_resolved or earlier.workflow.result_of):
         params = as_typed(params)
-    if None in params.values() and (
-        asked.code or asked.same_code or not (earlier.source and earlier.source.app)
-    ):
+    takes_serving_version = earlier.source and earlier.source.app and not (asked.code or asked.same_code)
+    if None in params.values() and not takes_serving_version:
         raise InputError("null unsets a trigger's value, and only in a rerun on the version that serves")
     resolver.check_mounts(asked.mounts)
     spec = _resolve(resolver, row, earlier, asked, params, user)

@@ -122,7 +122,7 @@ class Resolver:
         if schedule is None:
             with self.unpacked(submission) as root:
                 return coordinator_apps.read(self.store, self.settings, app_in(package, root), root, template)
-        if schedule.timetable == Listed():  # Only a limit. Triggers may bring parameters that it needs.
+        if schedule.timetable == Listed():  # No times, only a limit. Only triggers may have its parameters.
             return ScheduleSpec.of_run(template, schedule, traced=True)
         spec = self.resolve(submission, manifest)
         if manifest.kind == "python":  # Without the defaults that this trace filled in, such as today's date.
@@ -170,9 +170,8 @@ class Resolver:
             package = replace(package, options=plain_options(package.options))
             request = RunRequest(package.target, package.params, package.options)
             describe = partial(load_in_worker.describe, request=request, timing=timing, declares=declares)
-            return replace(submission, package=package), _MANIFEST.validate_python(
-                self._call(package, describe)
-            )
+            manifest = _MANIFEST.validate_python(self._call(package, describe))
+            return replace(submission, package=package), manifest
         for name in package.options:
             raise InputError(f"the option {name} is for a processor, not an Oozie app")
         with self.unpacked(submission) as root:
@@ -226,9 +225,8 @@ class Resolver:
         workdir = package.workdir if package.uri else None
         keys = self.store.keys_for(code.snapshot, has_secrets=bool(secrets_of(function.keywords)))
         seconds = _INSTALL_SECONDS if package.runtime_env else _IMPORT_SECONDS
-        return call_in_worker(
-            self.connect(), WorkerCall(function, self.store.id, code, workdir, keys), seconds
-        )
+        call = WorkerCall(function, self.store.id, code, workdir, keys)
+        return call_in_worker(self.connect(), call, seconds)
 
 
 def app_in(package: Package, root: Path, params: Mapping[str, Any] = {}) -> apps.App:
@@ -258,9 +256,8 @@ def _with_definition(package: Package, root: Path, mounts: Mapping[str, str], us
         raise InputError(f"{package.target} leads to {app.uri}, which is not in the upload")
     target = app.path.relative_to(root)
     is_named = not app.uri.startswith("file:") and len(target.parts) == 1
-    return replace(
-        package, target=str(target), params=app.properties, uri=app.uri if is_named else package.uri
-    )
+    uri = app.uri if is_named else package.uri
+    return replace(package, target=str(target), params=app.properties, uri=uri)
 
 
 def _check_environment(runtime_env: Mapping[str, Any]) -> None:

@@ -80,9 +80,8 @@ def _trace_workflow(
 ) -> TracedTarget:
     at, options = nominal_time(request.nominal_time, workflow._zone(tz)), request.options
     refuse_job_options(options)
-    earlier = (
-        unpickling.loads(base64.b64decode(options[_PICKLED_PARAMS])) if _PICKLED_PARAMS in options else {}
-    )
+    pickled = options.get(_PICKLED_PARAMS)
+    earlier = unpickling.loads(base64.b64decode(pickled)) if pickled else {}
     given = workflow._bind({**earlier, **request.params})
     place = references.split(packed.reference)[0]
     is_pickled = place.endswith(references.PICKLED)

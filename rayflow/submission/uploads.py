@@ -26,7 +26,7 @@ _BAD_NAMES = (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL)
 
 
 def accept(storage: Storage, file: IO[bytes]) -> str:
-    """Returns the name of its snapshot, which leaves out what the ignore rules do."""
+    """Stores the archive as a snapshot, without the files that the ignore rules match. Returns its name."""
     with tempfile.TemporaryDirectory() as staging:
         extract(file, Path(staging))
         return snapshots.save(storage, folder_contents(Path(staging)))
@@ -49,7 +49,7 @@ def extract(file: IO[bytes], folder: Path) -> None:
 
 
 def _measure(file: IO[bytes]) -> int:
-    """`ZipFile` holds every entry in memory before it can be asked how many there are."""
+    """Returns the archive's size. Counts its entries first, since `ZipFile` loads them all into memory."""
     file.seek(0)
     marks = sum(block.count(_DIRECTORY_ENTRY) for block in iter(lambda: file.read(2**22), b""))
     if marks > 25 * MAX_CODE_FILES:  # The entries of jars that are stored inside it count too.
@@ -58,7 +58,7 @@ def _measure(file: IO[bytes]) -> int:
 
 
 def _check_size(entries: list[zipfile.ZipInfo], packed: int) -> None:
-    """No entry gives more bytes than it declares."""
+    """The declared sizes can be trusted, since `ZipFile` reads no more than an entry declares."""
     size = sum(entry.file_size for entry in entries)
     if len(entries) > MAX_CODE_FILES:
         raise TooLargeError(f"the archive holds more than the limit of {MAX_CODE_FILES:,} files")

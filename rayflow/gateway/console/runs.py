@@ -20,6 +20,7 @@ from rayflow.model.graph import action_of
 from rayflow.model.ids import is_schedule
 from rayflow.model.units import parse_time
 from rayflow.queries import jobs, overview, run_detail
+from rayflow.queries.logs import log_from, log_tail
 from rayflow.submission.requests import RerunRequest
 
 _WIDTH = re.compile(r'<svg [^>]* width="(\d+)"')
@@ -103,7 +104,7 @@ def console_action(request: Request, client: Viewer, prefix: str, name: str) -> 
         action=detail.view_of(name),
         settings=settings,
         is_resolved=is_resolved,
-        log=run_detail.log_tail(client.store, detail.run["id"], name),
+        log=log_tail(client.store, detail.run["id"], name),
     )
 
 
@@ -111,14 +112,14 @@ def console_action(request: Request, client: Viewer, prefix: str, name: str) -> 
 def console_log(client: Viewer, prefix: str, name: str, offset: Count = 0, piece: bool = False) -> Response:
     """An action's log from `offset` on. With `piece`, which the script sends, only the next piece."""
     run_id = client.resolve(prefix)
-    first, end = run_detail.log_from(client.store, run_id, name, offset)
+    first, end = log_from(client.store, run_id, name, offset)
     if piece:
         return PlainTextResponse(formats.log_text(first), headers={"X-Next-Offset": str(end)})
 
     def pieces(text: str, offset: int) -> Iterator[str]:
         while text:
             yield text
-            text, offset = run_detail.log_from(client.store, run_id, name, offset)
+            text, offset = log_from(client.store, run_id, name, offset)
 
     return StreamingResponse(pieces(first, end), media_type="text/plain")
 
