@@ -52,10 +52,12 @@ def test_logs_name_each_action_and_a_near_miss(failed):
     assert "has no action 'nope'" in cli("logs", failed.id, "nope", status=2).stderr
 
 
-def test_a_terminal_gets_progress_that_is_redrawn(tmp_path, service):
+def test_a_terminal_gets_progress_that_is_redrawn(tmp_path, local_client):
     run = rf.submit(EXAMPLES / "nightly", {"rows": 5000, "out": tmp_path})
     screen = io.StringIO()
-    watch(service, run.id, Console(file=screen, force_terminal=True, width=120, _environ={"TERM": "xterm"}))
+    watch(
+        local_client, run.id, Console(file=screen, force_terminal=True, width=120, _environ={"TERM": "xterm"})
+    )
 
     assert "\x1b[2K" in screen.getvalue()
     assert "5,000 subtasks: 5,000 succeeded" in screen.getvalue()

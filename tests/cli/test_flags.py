@@ -72,9 +72,9 @@ def test_a_processors_option_must_mean_something_in_its_mode(processor, fine, id
         rf.run(processor, **fine, **idle)
 
 
-def test_none_leaves_an_oozie_apps_parameter_unset(tmp_path, service):
+def test_none_leaves_an_oozie_apps_parameter_unset(tmp_path, local_client):
     app = write_app(tmp_path, "", start="end", files={"job.properties": "db=prod"})
-    params = resolved(service.store, service.settings, app, {"db": None, "day": None}).params
+    params = resolved(local_client.store, local_client.settings, app, {"db": None, "day": None}).params
     assert (params["db"], "day" in params) == ("prod", False)
 
 

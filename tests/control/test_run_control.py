@@ -42,23 +42,23 @@ def stubborn_app(tmp_path, *arguments, **options):
 
 
 @needs_linux
-def test_a_kill_reaches_a_daemon_in_a_sub_workflow(tmp_path, service):
+def test_a_kill_reaches_a_daemon_in_a_sub_workflow(tmp_path, local_client):
     app, pids = stubborn_app(tmp_path)
     run = rf.submit(app)
     [pid] = until(lambda: lines_of(pids), seconds=60)
 
     assert run.kill().wait().status == "KILLED"
     assert not alive(int(pid))
-    assert rf.get_run(service.describe(run.id)["actions"][0]["external_id"]).status == "KILLED"
+    assert rf.get_run(local_client.describe(run.id)["actions"][0]["external_id"]).status == "KILLED"
 
 
 @needs_linux
-def test_a_timeout_ends_the_daemon_before_the_retry(tmp_path, service):
+def test_a_timeout_ends_the_daemon_before_the_retry(tmp_path, local_client):
     # On a busy machine an attempt can time out before it has started its daemon.
     app, pids = stubborn_app(tmp_path, "once", timeout="1s", retries=30)
     run = rf.run(app)
 
-    [work] = service.describe(service.describe(run.id)["actions"][0]["external_id"])["actions"]
+    [work] = local_client.describe(local_client.describe(run.id)["actions"][0]["external_id"])["actions"]
     assert {past["error"] for past in work["earlier_attempts"]} == {"timed out after 1s"}
     assert lines_of(pids)
     assert not any(alive(int(pid)) for pid in lines_of(pids))
@@ -100,12 +100,12 @@ def test_a_kill_interrupts_a_python_function_and_ends_its_children(tmp_path):
     assert not alive(int(pid))
 
 
-def test_suspension_reaches_a_sub_workflow_and_lets_running_work_finish(tmp_path, service):
+def test_suspension_reaches_a_sub_workflow_and_lets_running_work_finish(tmp_path, local_client):
     ran, gate = tmp_path / "ran", tmp_path / "gate"
     nodes = action("a", sh(GATED, ran, gate, "a"), "b") + action("b", sh(GATED, ran, gate, "b"))
     run = rf.submit(with_child(tmp_path / "app", nodes, "a"))
     until(lambda: lines_of(ran), seconds=60)
-    inner = rf.get_run(service.describe(run.id)["actions"][0]["external_id"])
+    inner = rf.get_run(local_client.describe(run.id)["actions"][0]["external_id"])
 
     assert run.suspend().status == "SUSPENDED"
     until(lambda: inner.status == "SUSPENDED")

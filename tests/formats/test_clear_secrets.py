@@ -42,10 +42,10 @@ def stored(home):
 def test_its_secrets_are_encrypted_or_masked_and_its_runs_go_on(old, tmp_path, monkeypatch):
     assert found_in(stored(old)) == SECRETS
     monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))
-    with closing(LocalClient(Settings(home=old, cpus=2))) as service:
-        export, pages, scan = runs = [Connection(service).get_run(f"000000{n}") for n in (1, 2, 3)]
+    with closing(LocalClient(Settings(home=old, cpus=2))) as local_client:
+        export, pages, scan = runs = [Connection(local_client).get_run(f"000000{n}") for n in (1, 2, 3)]
         assert not found_in(stored(old)) and b"PAR1" not in stored(old / "storage").encode("latin-1")
-        shown = [(run.logs(), run.subtasks().to_dict(), service.describe(run.id)) for run in runs]
+        shown = [(run.logs(), run.subtasks().to_dict(), local_client.describe(run.id)) for run in runs]
         assert not found_in(str(shown)) and "signing in with *** ***\n" in export.logs()
 
         for run in runs:
@@ -94,9 +94,9 @@ def test_it_is_migrated_on_postgresql_once_there_is_a_key(old, postgres, postgre
     pod = {"home": old.parent / "pod", "database_url": postgres_url, "storage_url": str(old / "storage")}
     with pytest.raises(SecretKeyError, match="set RAYFLOW_SECRET_KEY"):
         Store.of(Settings(**pod))
-    with closing(LocalClient(Settings(**pod, secret_key="made-up-" * 4))) as service:
-        export = Connection(service).get_run("0000001")
+    with closing(LocalClient(Settings(**pod, secret_key="made-up-" * 4))) as local_client:
+        export = Connection(local_client).get_run("0000001")
         assert not on_disk() | found_in(stored(old / "storage"))
         assert "signing in with *** ***\n" in export.logs()
-        with service.store.database.read() as connection:
+        with local_client.store.database.read() as connection:
             assert run_secrets.of(connection, export.id) >= {PROPERTY, CAPTURED, XML}

@@ -45,12 +45,12 @@ def copy(folder, tmp_path):
 
 @pytest.fixture
 def opened(copy):
-    with closing(LocalClient(Settings(home=copy, cpus=2))) as service:
-        yield service
+    with closing(LocalClient(Settings(home=copy, cpus=2))) as local_client:
+        yield local_client
 
 
-def first_run(service, name):
-    return Connection(service).get_run(service.runs(name=name)[-1]["id"])
+def first_run(local_client, name):
+    return Connection(local_client).get_run(local_client.runs(name=name)[-1]["id"])
 
 
 def schema_of(path):

@@ -36,8 +36,8 @@ class Fleet:
 
 @pytest.fixture
 def fleet(tmp_path, monkeypatch):
-    with closing(LocalClient(Settings(home=tmp_path))) as service:
-        yield Fleet(service.store.database, tmp_path, monkeypatch)
+    with closing(LocalClient(Settings(home=tmp_path))) as local_client:
+        yield Fleet(local_client.store.database, tmp_path, monkeypatch)
 
 
 def test_a_new_token_on_a_renamed_host_ends_the_old_one(fleet):

@@ -17,12 +17,12 @@ def lake(tmp_path):
 
 
 @pytest.fixture
-def run(service, lake):
+def run(local_client, lake):
     """Runs an app to its end, with every name node mounted on `lake`."""
 
     def to_its_end(app, params=None):
         return Run(
-            service, service.submit(RunRequest(app, params or {}, mounts={"hdfs://": str(lake)}))
+            local_client, local_client.submit(RunRequest(app, params or {}, mounts={"hdfs://": str(lake)}))
         ).wait()
 
     return to_its_end
@@ -30,9 +30,9 @@ def run(service, lake):
 
 @pytest.fixture
 def idle(tmp_path):
-    """A service that runs nothing, and so starts no Ray."""
-    with closing(LocalClient(Settings(home=tmp_path / "home"), Scope.STORE)) as service:
-        yield service
+    """A client that runs nothing, and so starts no Ray."""
+    with closing(LocalClient(Settings(home=tmp_path / "home"), Scope.STORE)) as local_client:
+        yield local_client
 
 
 @pytest.fixture

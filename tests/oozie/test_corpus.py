@@ -17,16 +17,16 @@ def examples(corpus, lake):
     return source / "apps"
 
 
-def test_apaches_shell_example(examples, run, service):
-    view = service.describe(run(examples / "shell").id)
+def test_apaches_shell_example(examples, run, local_client):
+    view = local_client.describe(run(examples / "shell").id)
     assert (view["status"], view["decisions"]) == ("SUCCEEDED", {"check-output": "end"})
     assert view["actions"][0]["data"] == {"my_output": "Hello Oozie"}
 
 
-def test_advancedflow(corpus, lake, run, service):
+def test_advancedflow(corpus, lake, run, local_client):
     app = corpus / "GoogleCloudPlatform+oozie-to-airflow/examples/advancedflow"
     shutil.copytree(app / "hdfs", lake / "user" / getpass.getuser() / "examples/apps/advancedflow")
-    view = service.describe(run(app, {"oozie.wf.workflow.notification.url": ""}).id)
+    view = local_client.describe(run(app, {"oozie.wf.workflow.notification.url": ""}).id)
     errors = {each["name"]: each["error_code"] for each in view["actions"] if each["status"] != "OK"}
     assert (view["status"], errors) == ("SUCCEEDED", {"task3-1-node": "FS006", "task4-1-node": "FS006"})
     assert len(list(lake.rglob("test-task*"))) == 20

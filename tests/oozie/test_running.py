@@ -21,15 +21,15 @@ print("files=" + " ".join(sorted(name for name in os.listdir() if name[0] != "."
 """
 
 
-def actions(service, finished):
-    return {each["name"]: each for each in service.describe(finished.id)["actions"]}
+def actions(local_client, finished):
+    return {each["name"]: each for each in local_client.describe(finished.id)["actions"]}
 
 
 def layer(source, names):
     return configuration({f"my.{name}": source for name in names})
 
 
-def test_an_action_gets_its_configuration_credentials_and_libraries(tmp_path, lake, run, service):
+def test_an_action_gets_its_configuration_credentials_and_libraries(tmp_path, lake, run, local_client):
     head = (
         f"<global><name-node>${{nameNode}}</name-node><job-xml>global.xml</job-xml>"
         f"{layer('global', 'de')}</global>"
@@ -51,7 +51,7 @@ def test_an_action_gets_its_configuration_credentials_and_libraries(tmp_path, la
     }
     write(lake, {"conf/own.xml": layer("own file of ${wf:name()}", "bcdef"), "shared/common.jar": ""})
     finished = run(write(tmp_path / "每日 R&D", files))
-    assert actions(service, finished)["a"]["data"] == {
+    assert actions(local_client, finished)["a"]["data"] == {
         "a": "global file",
         "b": "global file",
         "f": "own file of test",
@@ -63,7 +63,7 @@ def test_an_action_gets_its_configuration_credentials_and_libraries(tmp_path, la
     }
 
 
-def test_retries_are_spent_and_then_the_handler_gets_oozies_code(tmp_path, run, service):
+def test_retries_are_spent_and_then_the_handler_gets_oozies_code(tmp_path, run, local_client):
     move = '<fs><move source="hdfs://nn/absent" target="/b"/></fs>'
     asked = ("wf:lastErrorNode()", "wf:errorCode('a')", "wf:transition('a')", "wf:errorMessage('a')")
     tell = sh('printf "said=%s|%s|%s|%.16s" "$@"', *(f"${{{each}}}" for each in asked), capture=True)
@@ -72,22 +72,22 @@ def test_retries_are_spent_and_then_the_handler_gets_oozies_code(tmp_path, run, 
         tmp_path / "app", action("a", move, error="b", attributes=retries) + action("b", tell), start="a"
     )
     finished = run(app, {"times": 4})
-    seen = actions(service, finished)
+    seen = actions(local_client, finished)
     assert (finished.status, seen["a"]["status"], seen["a"]["attempts"]) == ("SUCCEEDED", "ERROR", 5)
     assert seen["b"]["data"] == {"said": "a|FS006|b|move: the source"}
 
 
-def test_nodes_without_a_job_have_oozies_status_id_and_tracker(tmp_path, run, service):
+def test_nodes_without_a_job_have_oozies_status_id_and_tracker(tmp_path, run, local_client):
     functions = ("actionExternalStatus", "actionExternalId", "actionTrackerUri")
     asked = [" ".join(f"${{wf:{name}('{node}')}}" for name in functions) for node in "abc"]
     nodes = action("a", "<fs/>", "b") + decision("b", [("end", "false")], "c")
     nodes += action("c", '<fs><move source="hdfs://nn/absent" target="/b"/></fs>', error="d")
     nodes += action("d", sh('echo "said=$1, $2, $3"', *asked, capture=True))
     finished = run(write_app(tmp_path / "app", nodes, start="a"))
-    assert actions(service, finished)["d"]["data"] == {"said": "OK - -, c - -, ERROR - -"}
+    assert actions(local_client, finished)["d"]["data"] == {"said": "OK - -, c - -, ERROR - -"}
 
 
-def test_oozies_rerun_properties(tmp_path, run, service):
+def test_oozies_rerun_properties(tmp_path, run, local_client):
     marks = tmp_path / "marks"
     note = 'echo "$1" >> "$2"; echo "from=$1"; test "$3" = true'
     nodes = action("a", sh(note, "a${wf:run()}", marks, "true", capture=True), "b")
@@ -95,7 +95,7 @@ def test_oozies_rerun_properties(tmp_path, run, service):
     finished = run(write_app(tmp_path / "app", nodes, start="a"), {"mended": False})
 
     def rerun(**params):
-        service.rerun(
+        local_client.rerun(
             finished.id,
             RerunRequest(params={name.replace("_", "."): value for name, value in params.items()}),
         )
@@ -111,7 +111,7 @@ def test_oozies_rerun_properties(tmp_path, run, service):
         rerun(oozie_wf_rerun_skip_nodes="c")
 
 
-def test_a_secret_stays_hidden_up_and_down_a_sub_workflow(tmp_path, run, service):
+def test_a_secret_stays_hidden_up_and_down_a_sub_workflow(tmp_path, run, local_client):
     given = configuration({"login": "ada/${db_password}"})
     call = f"<sub-workflow><app-path>child</app-path>{given}</sub-workflow>"
     app = write_app(tmp_path / "app", action("a", call), start="a")
@@ -120,7 +120,10 @@ def test_a_secret_stays_hidden_up_and_down_a_sub_workflow(tmp_path, run, service
         app / "child", child, start="b", files={"config-default.xml": configuration({"api_token": "t-98765"})}
     )
     finished = run(app, {"db_password": "swordfish"})
-    views = [service.describe(finished.id), service.describe(actions(service, finished)["a"]["external_id"])]
+    views = [
+        local_client.describe(finished.id),
+        local_client.describe(actions(local_client, finished)["a"]["external_id"]),
+    ]
     for text in (*map(json.dumps, views), finished.logs()):
         assert "denied: ada/*** ***" in text
         assert "swordfish" not in text and "t-98765" not in text
@@ -173,7 +176,7 @@ def test_plan_needs_no_parameters_and_draws(tmp_path):
 
 
 @pytest.mark.skipif(not (find_spec("pyspark") and shutil.which("java")), reason="needs Java and pyspark")
-def test_the_spark_example_builds_its_report_once(lake, run, service):
+def test_the_spark_example_builds_its_report_once(lake, run, local_client):
     assert run(EXAMPLES / "spark_report").error is None
     [part] = lake.glob("reports/revenue/part-*")
     assert lines_of(part) == [
@@ -184,4 +187,4 @@ def test_the_spark_example_builds_its_report_once(lake, run, service):
         "west,1,9.99",
     ]
     again = run(EXAMPLES / "spark_report")
-    assert (again.status, actions(service, again)) == ("SUCCEEDED", {})
+    assert (again.status, actions(local_client, again)) == ("SUCCEEDED", {})

@@ -73,10 +73,10 @@ CHOOSES_CODE = {
 }
 
 
-def triggered(service, files, value, *, restricted=True):
+def triggered(local_client, files, value, *, restricted=True):
     return app_runs.for_trigger(
-        service.scheduler.resolver,
-        deploy(service, files, declares="v"),
+        local_client.scheduler.resolver,
+        deploy(local_client, files, declares="v"),
         {"v": value},
         NOW,
         restricted=restricted,

@@ -63,9 +63,9 @@ NAP = 'echo $$ >> "$1"; until [ -e "$2" ]; do sleep 0.02; done'
 @pytest.fixture
 def own(tmp_path):
     """A home that no other test's runner looks at."""
-    service = LocalClient(Settings(home=tmp_path / "home"))
-    yield service
-    service.close()
+    local_client = LocalClient(Settings(home=tmp_path / "home"))
+    yield local_client
+    local_client.close()
 
 
 @contextmanager
@@ -167,15 +167,15 @@ def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, 
 
 @pytest.mark.slow
 def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_starts_nothing(
-    tmp_path, service
+    tmp_path, local_client
 ):
     first, second, gate = tmp_path / "first", tmp_path / "second", tmp_path / "gate"
     nodes = action("a", sh(NAP, first, gate), "b") + action("b", sh(NAP, second, gate))
     app = write_app(tmp_path / "app", nodes, start="a", name="twice-owned")
-    with started(service, "run", app, RAYFLOW_LEASE="10m") as process:
+    with started(local_client, "run", app, RAYFLOW_LEASE="10m") as process:
         until(lambda: lines_of(first))
-        run = rf.get_run(service.runs(name="twice-owned")[0]["id"])
-        with service.store.database.write() as connection:
+        run = rf.get_run(local_client.runs(name="twice-owned")[0]["id"])
+        with local_client.store.database.write() as connection:
             its = tables.owners.c.id == runs.get(connection, run.id).owner
             pid = connection.execute(tables.owners.select().where(its)).one().pid
             old, command = psutil.Process(pid), psutil.Process(process.pid)
@@ -186,14 +186,14 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
             connection.execute(tables.owners.update().where(its).values(machine="elsewhere", expires_at=0))
         gate.touch()  # The old attempt ends, and its report waits for the old runner.
         run.resume().wait(check=True)
-        before = service.describe(run.id)
+        before = local_client.describe(run.id)
 
         old.resume()
         until(lambda: not alive(pid), seconds=60)
         command.resume()
         assert process.wait(60) == 0
 
-    assert service.describe(run.id) == before
+    assert local_client.describe(run.id) == before
     assert (len(lines_of(first)), len(lines_of(second))) == (2, 1)
 
 

@@ -174,7 +174,7 @@ def test_a_run_keeps_its_code_and_a_rerun_takes_the_new(tmp_path):
     assert lines_of(ran) == ["a", "old", "old", "new", "a", "new"]
 
 
-def test_waits_say_what_they_are_for(tmp_path, service):
+def test_waits_say_what_they_are_for(tmp_path, local_client):
     nodes = (
         '<fork name="all"><path start="gpu"/><path start="far"/><path start="again"/>'
         '<path start="one"/><path start="other"/><path start="call"/></fork>'
@@ -196,7 +196,9 @@ def test_waits_say_what_they_are_for(tmp_path, service):
         reasons = until(settled, seconds=60)
     finally:
         run.kill().wait()  # It holds every CPU, which later tests need.
-    [inner] = [each["external_id"] for each in service.describe(run.id)["actions"] if each["name"] == "call"]
+    [inner] = [
+        each["external_id"] for each in local_client.describe(run.id)["actions"] if each["name"] == "call"
+    ]
     assert f"call: the sub-workflow {inner}" in reasons
     assert "a free worker with 2 CPU" in reasons
     assert "gpu: a node with 64 GPU; the cluster has none" in reasons
@@ -227,7 +229,7 @@ def test_a_private_ray_runs_actions_at_its_callers_priority(tmp_path):
     assert lines_of(tmp_path / "nice") == [str(os.nice(0))]
 
 
-def test_a_decision_keeps_its_route_in_a_rerun_of_what_failed(tmp_path, service):
+def test_a_decision_keeps_its_route_in_a_rerun_of_what_failed(tmp_path, local_client):
     (tmp_path / "in").touch()
     decision = (
         f'<decision name="arrived"><switch><case to="{{}}">${{{{fs:exists("file://{tmp_path}/in")}}}}</case>'
@@ -245,6 +247,6 @@ def test_a_decision_keeps_its_route_in_a_rerun_of_what_failed(tmp_path, service)
         run.rerun(failed=True)
     assert run.rerun(failed=True, same_code=True).status == "SUCCEEDED"
     assert lines_of(tmp_path / "loads") == ["loaded"]
-    service.rerun(run.id, RerunRequest(same_code=True, skip=["arrived", "move"]))
+    local_client.rerun(run.id, RerunRequest(same_code=True, skip=["arrived", "move"]))
     assert run.wait().status == run.rerun(same_code=True).status == "SUCCEEDED"
     assert lines_of(tmp_path / "loads") == ["loaded"] * 2  # The last rerun decided again.

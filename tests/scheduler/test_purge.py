@@ -26,16 +26,16 @@ def opened(tmp_path, **settings):
 
 
 @pytest.fixture
-def service(tmp_path, database_url):
-    yield (service := opened(tmp_path, database_url=database_url))
-    service.close()
+def local_client(tmp_path, database_url):
+    yield (local_client := opened(tmp_path, database_url=database_url))
+    local_client.close()
 
 
-def add(service, days_ago, parent=None):
+def add(local_client, days_ago, parent=None):
     """A run with a log and code of its own. With None, it has not ended."""
-    storage = service.store.storage
+    storage = local_client.store.storage
     spec = replace(SPEC, code=Code(snapshots.save(storage, {"a": str(time.time_ns()).encode()}), "file:///a"))
-    with service.store.database.write() as connection:
+    with local_client.store.database.write() as connection:
         run_id = runs.create(connection, runs.new_id(connection), spec, user="u", parent_id=parent).id
         if days_ago is not None:
             runs.save_state(
@@ -45,55 +45,55 @@ def add(service, days_ago, parent=None):
     return run_id
 
 
-def left(service):
-    run_ids = {run["id"] for run in service.runs()}
-    assert service.store.storage.listing("runs").keys() == run_ids
+def left(local_client):
+    run_ids = {run["id"] for run in local_client.runs()}
+    assert local_client.store.storage.listing("runs").keys() == run_ids
     return run_ids
 
 
-def test_only_what_ended_long_ago_goes_and_a_child_goes_with_its_parent(service):
-    old, recent, live = add(service, 9), add(service, 1), add(service, None)
-    grandchild = add(service, 9, add(service, 9, old))
-    kept = {recent, live, add(service, 9, recent), add(service, 9, live)}
-    assert service.purge(5 * DAY, preview=True)["runs"] == 1
-    assert len(left(service)) == 7
-    service.store.storage.append(log_key("0000099-of-a-purge-that-was-cut-off", "a"), b"text")
+def test_only_what_ended_long_ago_goes_and_a_child_goes_with_its_parent(local_client):
+    old, recent, live = add(local_client, 9), add(local_client, 1), add(local_client, None)
+    grandchild = add(local_client, 9, add(local_client, 9, old))
+    kept = {recent, live, add(local_client, 9, recent), add(local_client, 9, live)}
+    assert local_client.purge(5 * DAY, preview=True)["runs"] == 1
+    assert len(left(local_client)) == 7
+    local_client.store.storage.append(log_key("0000099-of-a-purge-that-was-cut-off", "a"), b"text")
 
-    assert service.acting_for("ada").purge(5 * DAY)["runs"] == 3
-    assert left(service) == kept
+    assert local_client.acting_for("ada").purge(5 * DAY)["runs"] == 3
+    assert left(local_client) == kept
     with pytest.raises(NotFoundError):
-        service.describe(grandchild)
-    assert [(each["user"], each["verb"]) for each in service.audit_log()] == [("ada", "purge")]
-    with service.store.database.read() as connection:
+        local_client.describe(grandchild)
+    assert [(each["user"], each["verb"]) for each in local_client.audit_log()] == [("ada", "purge")]
+    with local_client.store.database.read() as connection:
         gauges = {
             (s.name, *s.labels.values()): s.value for m in metrics.of_store(connection) for s in m.samples
         }
     assert (gauges["rayflow_runs", "FAILED"], gauges["rayflow_queued_runs",]) == (3, 1)
 
 
-def test_code_goes_once_no_run_and_no_version_has_it(service, monkeypatch):
+def test_code_goes_once_no_run_and_no_version_has_it(local_client, monkeypatch):
     monkeypatch.setattr(retention, "VERSIONS_KEPT", 1)
-    storage, text = service.store.storage, workflow("<fs/>")["workflow.xml"].encode()
+    storage, text = local_client.store.storage, workflow("<fs/>")["workflow.xml"].encode()
     versions = [snapshots.save(storage, {"workflow.xml": text + b" " * n}) for n in range(3)]
     for snapshot in versions:
-        service.add_version("app", Package(snapshot), Deployment())
-    service.rollback("app", 1)
-    add(service, 9)
-    in_use = {service.spec(add(service, None)).code.snapshot, versions[0], versions[2]}
-    assert service.purge(0)["snapshots"] == 0  # Any of them may be on its way to a run.
+        local_client.add_version("app", Package(snapshot), Deployment())
+    local_client.rollback("app", 1)
+    add(local_client, 9)
+    in_use = {local_client.spec(add(local_client, None)).code.snapshot, versions[0], versions[2]}
+    assert local_client.purge(0)["snapshots"] == 0  # Any of them may be on its way to a run.
     monkeypatch.setattr(purge, "_FRESH_SECONDS", -1)
-    assert service.purge(0)["snapshots"] == 2
+    assert local_client.purge(0)["snapshots"] == 2
     assert storage.listing("code").keys() == {f"{each}.zip" for each in in_use}
-    assert [each["version"] for each in service.versions("app")] == [3, 1]
+    assert [each["version"] for each in local_client.versions("app")] == [3, 1]
 
 
 def test_on_s3_too_and_never_the_files_of_another_database(tmp_path, s3_url, monkeypatch):
     monkeypatch.setattr(purge, "_FRESH_SECONDS", -60)
-    service = opened(tmp_path, storage_url=s3_url)
-    _, kept = add(service, 9), add(service, 1)
-    assert service.purge(5 * DAY)["snapshots"] == 1
-    assert left(service) == {kept}
+    local_client = opened(tmp_path, storage_url=s3_url)
+    _, kept = add(local_client, 9), add(local_client, 1)
+    assert local_client.purge(5 * DAY)["snapshots"] == 1
+    assert left(local_client) == {kept}
     other = opened(tmp_path / "other", storage_url=s3_url)
     assert other.purge(0)["snapshots"] == 0
-    assert left(service) == {kept}
-    service.close(), other.close()
+    assert left(local_client) == {kept}
+    local_client.close(), other.close()

@@ -24,14 +24,16 @@ def gateways(database_url, tmp_path):
     with ExitStack() as stack:
 
         def another(on_runs=lambda: None):
-            service = stack.enter_context(closing(LocalClient(settings, Scope.STORE)))
-            return stack.enter_context(closing(Intake(service.scheduler.resolver, on_runs, lambda: None)))
+            local_client = stack.enter_context(closing(LocalClient(settings, Scope.STORE)))
+            return stack.enter_context(
+                closing(Intake(local_client.scheduler.resolver, on_runs, lambda: None))
+            )
 
-        service = stack.enter_context(closing(LocalClient(settings, Scope.STORE)))
-        snapshot = service.upload({"workflow.xml": workflow("<fs/>")["workflow.xml"].encode()})
-        service.add_version("app", Package(snapshot), Deployment())
-        token = service.create_token("ada", "admin", None)["token"]
-        with service.store.database.read() as connection:
+        local_client = stack.enter_context(closing(LocalClient(settings, Scope.STORE)))
+        snapshot = local_client.upload({"workflow.xml": workflow("<fs/>")["workflow.xml"].encode()})
+        local_client.add_version("app", Package(snapshot), Deployment())
+        token = local_client.create_token("ada", "admin", None)["token"]
+        with local_client.store.database.read() as connection:
             ada = tokens.check(connection, token)
         yield another, lambda day, key: Trigger("app", ada, {"day": day}, key=key)
 

@@ -59,23 +59,26 @@ class App:
         done = cli("deploy", self.folder, "--home", self.home, *flags, status=status)
         return done.stderr if status else done.stdout
 
-    def service(self):
+    def local_client(self):
         return closing(LocalClient(Settings(home=self.home)))
 
     def serving(self):
-        with self.service() as service:
-            return app_views.serving(service.store, "one")
+        with self.local_client() as local_client:
+            return app_views.serving(local_client.store, "one")
 
     def next_run(self):
-        with self.service() as service:
+        with self.local_client() as local_client:
             return app_runs.for_trigger(
-                service.scheduler.resolver, app_views.serving(service.store, "one"), {}, NOON
+                local_client.scheduler.resolver, app_views.serving(local_client.store, "one"), {}, NOON
             )
 
 
 def forget_choices(home, app):
     """As revision 0004 stored its versions."""
-    with closing(LocalClient(Settings(home=home))) as service, service.store.database.write() as connection:
+    with (
+        closing(LocalClient(Settings(home=home))) as local_client,
+        local_client.store.database.write() as connection,
+    ):
         connection.execute(app_versions.update().where(app_versions.c.app == app).values(choices=None))
 
 
@@ -153,10 +156,10 @@ def test_flags_are_kept_until_they_are_changed_or_reset(app):
 def test_a_deployment_that_lands_meanwhile_is_not_lost(app, monkeypatch):
     app.deploy()
     package, others = replace(app.serving().package, params={"ours": "1"}), [lambda: app.deploy("-Ddb=prod")]
-    with app.service() as service:
+    with app.local_client() as local_client:
         monkeypatch.setattr(deploy_checks, "check", lambda *_: others and others.pop()())
         assert (
-            service.add_version("one", package, Deployment())["params"].items()
+            local_client.add_version("one", package, Deployment())["params"].items()
             >= {"ours": "1", "db": "prod"}.items()
         )
 
@@ -185,10 +188,10 @@ def test_a_data_offset_that_nothing_reads_is_refused(app):
 def test_an_idle_option_is_refused_by_deploy_but_stops_no_version_that_serves(app, monkeypatch):
     app.runs(own("python", "<function>m:f</function><retry-delay>1m</retry-delay>"))
     assert "without <retries>" in app.says(status=2)
-    with app.service() as service:
-        snapshot = snapshots.save(service.store.storage, folder_contents(app.folder))
+    with app.local_client() as local_client:
+        snapshot = snapshots.save(local_client.store.storage, folder_contents(app.folder))
         monkeypatch.setattr(deploy_checks, "check", lambda *_: None)
-        service.add_version("one", Package(snapshot, "workflow.xml"), Deployment())
+        local_client.add_version("one", Package(snapshot, "workflow.xml"), Deployment())
     assert app.next_run().name == "one"
 
 

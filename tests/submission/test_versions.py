@@ -27,25 +27,25 @@ BUNDLE = """<bundle-app xmlns="uri:oozie:bundle:0.2" name="b">
 
 
 @pytest.fixture
-def service(tmp_path):
-    yield (service := LocalClient(Settings(home=tmp_path / "home"), Scope.STORE))
-    service.close()
+def local_client(tmp_path):
+    yield (local_client := LocalClient(Settings(home=tmp_path / "home"), Scope.STORE))
+    local_client.close()
 
 
-def deploy(service, files, target=".", **timing):
-    snapshot = service.upload({name: text.encode() for name, text in files.items()})
-    return service.add_version("app", Package(snapshot, target), Deployment(timing))
+def deploy(local_client, files, target=".", **timing):
+    snapshot = local_client.upload({name: text.encode() for name, text in files.items()})
+    return local_client.add_version("app", Package(snapshot, target), Deployment(timing))
 
 
-def test_a_rollback_passes_over_a_version_that_was_rolled_back(service):
+def test_a_rollback_passes_over_a_version_that_was_rolled_back(local_client):
     for _ in range(2):
-        deploy(service, {"workflow.xml": GOOD})
-    assert service.rollback("app")["version"] == 1
+        deploy(local_client, {"workflow.xml": GOOD})
+    assert local_client.rollback("app")["version"] == 1
     for _ in range(2):
-        deploy(service, {"workflow.xml": GOOD})
-    assert [service.rollback("app")["version"] for _ in range(2)] == [3, 1]
+        deploy(local_client, {"workflow.xml": GOOD})
+    assert [local_client.rollback("app")["version"] for _ in range(2)] == [3, 1]
     with pytest.raises(ConflictError, match="no version before 1"):
-        service.rollback("app")
+        local_client.rollback("app")
 
 
 @pytest.mark.parametrize("target", ["load/workflow.xml", "daily/coordinator.xml", "all/bundle.xml"])
@@ -56,29 +56,29 @@ def test_a_rollback_passes_over_a_version_that_was_rolled_back(service):
         (workflow(own("python", "<function>gone.py:f</function>"))["workflow.xml"], "no file gone.py"),
     ],
 )
-def test_an_app_that_cannot_run_leaves_the_old_version_serving(service, target, broken, cause):
+def test_an_app_that_cannot_run_leaves_the_old_version_serving(local_client, target, broken, cause):
     files = {"daily/coordinator.xml": coordinator_xml(app_path="../load"), "all/bundle.xml": BUNDLE}
-    assert deploy(service, {**files, "load/workflow.xml": GOOD}, target)["warnings"] == []
+    assert deploy(local_client, {**files, "load/workflow.xml": GOOD}, target)["warnings"] == []
     with pytest.raises(DefinitionError, match=f"^load/workflow.xml:1: .*{cause}"):
-        deploy(service, {**files, "load/workflow.xml": broken}, target)
-    assert app_views.serving(service.store, "app").number == 1
+        deploy(local_client, {**files, "load/workflow.xml": broken}, target)
+    assert app_views.serving(local_client.store, "app").number == 1
 
 
-def test_a_coordinator_reaches_the_rest_of_its_upload(service):
+def test_a_coordinator_reaches_the_rest_of_its_upload(local_client):
     files = {"daily/coordinator.xml": coordinator_xml(app_path="../load"), "load/workflow.xml": GOOD}
-    snapshot = deploy(service, files, "daily/coordinator.xml")["snapshot"]
+    snapshot = deploy(local_client, files, "daily/coordinator.xml")["snapshot"]
     code = app_runs.for_trigger(
-        service.scheduler.resolver, app_views.serving(service.store, "app"), {}, T("2021-01-10")
+        local_client.scheduler.resolver, app_views.serving(local_client.store, "app"), {}, T("2021-01-10")
     ).code
     assert (code.snapshot, code.folder) == (snapshot, "load")
 
 
-def test_a_limit_on_triggers_ends_with_its_app_and_comes_back_with_it(service):
-    job = deploy(service, {"workflow.xml": GOOD}, concurrency=1)["schedule_id"]
-    service.undeploy("app")
-    assert service.status(job).ended
-    assert deploy(service, {"workflow.xml": GOOD}, concurrency=1)["schedule_id"] == job
-    assert not service.status(job).ended
+def test_a_limit_on_triggers_ends_with_its_app_and_comes_back_with_it(local_client):
+    job = deploy(local_client, {"workflow.xml": GOOD}, concurrency=1)["schedule_id"]
+    local_client.undeploy("app")
+    assert local_client.status(job).ended
+    assert deploy(local_client, {"workflow.xml": GOOD}, concurrency=1)["schedule_id"] == job
+    assert not local_client.status(job).ended
 
 
 @pytest.mark.parametrize(

@@ -84,15 +84,17 @@ class Worker:
         return NamedSecret(name, "value", self.secrets[name])
 
 
-def deploy(service, files, params=None, declares=()):
+def deploy(local_client, files, params=None, declares=()):
     """The version that serves."""
-    snapshot = service.upload({name: text.encode() for name, text in files.items()})
-    service.add_version("app", Package(snapshot, params=params or {}), Deployment(declares=tuple(declares)))
-    return app_views.serving(service.store, "app")
+    snapshot = local_client.upload({name: text.encode() for name, text in files.items()})
+    local_client.add_version(
+        "app", Package(snapshot, params=params or {}), Deployment(declares=tuple(declares))
+    )
+    return app_views.serving(local_client.store, "app")
 
 
-def rerun_spec(service, spec, params):
+def rerun_spec(local_client, spec, params):
     """The spec that a rerun of a run of `deploy`'s app would get."""
     return app_runs.for_rerun(
-        service.scheduler.resolver, app_views.serving(service.store, "app"), spec, params
+        local_client.scheduler.resolver, app_views.serving(local_client.store, "app"), spec, params
     )

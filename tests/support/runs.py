@@ -31,7 +31,7 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture
-def service():
+def local_client():
     """What `rf.run` uses."""
     return running._default()._client
 

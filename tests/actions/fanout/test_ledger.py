@@ -93,8 +93,8 @@ def test_exports_hold_every_row_and_no_formula(orders, tmp_path):
     assert (rows[9]["result"], rows[9]["labels"], rows[6]["result"]) == ("'=1+1", '{"shop": "shop-0"}', "6")
 
 
-def test_failures_are_filed_apart_from_the_bulk(orders, service):
-    with service.store.database.read() as connection:
+def test_failures_are_filed_apart_from_the_bulk(orders, local_client):
+    with local_client.store.database.read() as connection:
         segments = fanouts.load(connection, orders.id, "Orders").added
     assert sum(segment.rows for segment in segments if segment.succeeded == segment.rows) > SIZE / 2
 
@@ -107,11 +107,11 @@ def test_reading_the_ledger_needs_no_pandas(orders):
     assert " pyarrow\n" in imports.stderr and " pandas\n" not in imports.stderr
 
 
-def test_a_secret_parameter_is_hidden_in_every_column(jobs, service):
+def test_a_secret_parameter_is_hidden_in_every_column(jobs, local_client):
     run = jobs.run("Leaky", {"password": "correct-horse"}, ends="FAILED")
     (record,) = run.subtasks().to_dict("records")
     assert (record["task"], record["labels"], record["log"]) == ("***", {"login": "***"}, "***\n")
-    assert "correct-horse" not in f"{record} {run.error} {service.failures(run.id)}"
+    assert "correct-horse" not in f"{record} {run.error} {local_client.failures(run.id)}"
 
 
 def test_a_job_retry_runs_only_what_failed(jobs):

@@ -29,10 +29,10 @@ def test_any_dag_runs_and_the_result_is_the_real_value():
     assert sorted(run.actions()["name"]) == ["add", "add-2", "add-3", "same", "same-2", "same-3"]
 
 
-def test_a_result_is_also_json_where_it_can_be(service):
-    assert service.describe(rf.run(flows.same, {"value": (1, "a")}).id)["result"] == [1, "a"]
+def test_a_result_is_also_json_where_it_can_be(local_client):
+    assert local_client.describe(rf.run(flows.same, {"value": (1, "a")}).id)["result"] == [1, "a"]
     run = rf.run(flows.same, {"value": {1, 2}})
-    assert (service.describe(run.id)["result"], rf.get_run(run.id).result) == (None, {1, 2})
+    assert (local_client.describe(run.id)["result"], rf.get_run(run.id).result) == (None, {1, 2})
 
 
 def test_independent_steps_run_at_once_and_after_orders_the_others(at, tmp_path):
@@ -162,13 +162,13 @@ def test_a_map_keeps_its_order_over_many_chunks():
     assert rf.run(flows.many, {"count": 140_000}).result == (140_000, True)
 
 
-def test_a_sub_workflow_is_traced_with_real_values_and_rerun_with_its_parent(at, tmp_path, service):
+def test_a_sub_workflow_is_traced_with_real_values_and_rerun_with_its_parent(at, tmp_path, local_client):
     run = rf.run(flows.nesting, at, check=False)
     assert "unless: OSError: not yet" in run.error
     (tmp_path / "fixed").touch()
     assert run.rerun(failed=True).result == 2 + 1 + 200_000
     assert order(tmp_path) == ["top", "unless", "unless"]
-    child = service.describe(service.describe(run.id)["actions"][-1]["external_id"])
+    child = local_client.describe(local_client.describe(run.id)["actions"][-1]["external_id"])
     assert (child["name"], child["parent_id"], child["params"]["n"]) == ("countdown", run.id, 2)
 
 
@@ -186,26 +186,26 @@ def test_an_oozie_app_is_a_step_with_its_own_properties(tmp_path):
     assert rf.get_run(run.result).actions()["name"].tolist() == ["say"]
 
 
-def test_parameters_are_converted_and_a_rerun_gets_the_same(service):
+def test_parameters_are_converted_and_a_rerun_gets_the_same(local_client):
     late = datetime(2026, 1, 6, 3, tzinfo=UTC)
     run = rf.run(flows.dated, {"n": "4", "tags": '["a"]', "extra": {date(2020, 1, 1)}}, nominal_time=late)
     expected = (date(2026, 1, 4), 4, ("a",), {date(2020, 1, 1)}, 22)
     assert run.result == expected == run.rerun().result
-    assert service.describe(run.id)["params"]["day"] == "2026-01-04"
+    assert local_client.describe(run.id)["params"]["day"] == "2026-01-04"
     with pytest.raises(InputError, match="new parameters only when its code is read again"):
-        service.rerun(run.id, RerunRequest(same_code=True, params={"n": "5"}))
+        local_client.rerun(run.id, RerunRequest(same_code=True, params={"n": "5"}))
 
 
-def test_only_a_runs_own_values_are_given_out(service):
+def test_only_a_runs_own_values_are_given_out(local_client):
     one, other = (rf.run(flows.same, {"value": 1}).id for _ in range(2))
-    assert service.read_value(one, f"runs/{one}/same/values/value")
+    assert local_client.read_value(one, f"runs/{one}/same/values/value")
     for key in (
         f"runs/{other}/same/values/value",
         f"runs/{one}/same/log",
         f"runs/{one}/../{other}/values/value",
     ):
         with pytest.raises(NotFoundError):
-            service.read_value(one, key)
+            local_client.read_value(one, key)
 
 
 EDITED = """

@@ -230,7 +230,7 @@ def pipeline(folder):
     return same(read_all(folder))
 
 
-def test_a_failed_item_stays_failed_in_the_next_map_until_a_rerun_fixes_it(tmp_path, service):
+def test_a_failed_item_stays_failed_in_the_next_map_until_a_rerun_fixes_it(tmp_path, local_client):
     (direct := tmp_path / "direct").mkdir()
     run = rf.run(pipeline, {"folder": str(tmp_path)})
     for (*_, failure, last), labels in (run.result, pipeline(direct)):
@@ -241,7 +241,7 @@ def test_a_failed_item_stays_failed_in_the_next_map_until_a_rerun_fixes_it(tmp_p
             "TEXT 3",
         )
         assert 'raise KeyError("torn")' in failure.traceback and labels == ["str", "str", "Failure", "str"]
-    child = rf.get_run(service.runs(name="read_all")[0]["id"])
+    child = rf.get_run(local_client.runs(name="read_all")[0]["id"])
     assert child.subtasks("FAILED", action="summarize")[["error", "attempts"]].values.tolist() == [
         ["failed earlier, in ocr: KeyError: 'torn'", 1]
     ]
@@ -429,7 +429,7 @@ def inner(frame, folder):
 
 
 @pytest.mark.parametrize("way", ["step", "map", "switch", "inner"])
-def test_a_rerun_does_not_reuse_what_was_made_from_another_frame(tmp_path, service, way):
+def test_a_rerun_does_not_reuse_what_was_made_from_another_frame(tmp_path, local_client, way):
     (tmp_path / "changing.py").write_text(CHANGING)
     (tmp_path / "rates.csv").write_text("n\n1\n2\n")
     run = rf.run(f"{tmp_path}/changing.py:flow", {"folder": str(tmp_path), "way": way}, check=False)
@@ -438,13 +438,13 @@ def test_a_rerun_does_not_reuse_what_was_made_from_another_frame(tmp_path, servi
     if way == "inner":
         assert "'total' is called with other arguments now" in run.rerun(failed=True).error
     else:
-        before = service.describe(run.id)
+        before = local_client.describe(run.id)
         with pytest.raises(InputError, match="is called with other arguments now"):
             run.rerun(failed=True)
         (tmp_path / "rates.csv").write_text("n\n1\n2\n")
         with pytest.raises(InputError, match="is called with other arguments now"):
-            service.rerun(run.id, RerunRequest(failed=True, params={"extra": 1}))
-        assert service.describe(run.id) == before
+            local_client.rerun(run.id, RerunRequest(failed=True, params={"extra": 1}))
+        assert local_client.describe(run.id) == before
     (tmp_path / "rates.csv").write_text("n\n1\n2\n")
     assert way == "map" or run.rerun(failed=True).result == 3
 
@@ -501,13 +501,13 @@ def test_damage_to_a_stored_file_is_an_error_that_names_it(tmp_path, home, patte
     )
 
 
-def test_a_damaged_snapshot_is_named_and_written_again(tmp_path, home, service):
+def test_a_damaged_snapshot_is_named_and_written_again(tmp_path, home, local_client):
     (tmp_path / "tiny.py").write_text(
         f"import rayflow as rf\nflow = rf.step(lambda: {os.urandom(8).hex()!r})"
     )
-    spec = resolved(service.store, service.settings, f"{tmp_path}/tiny.py:flow")
+    spec = resolved(local_client.store, local_client.settings, f"{tmp_path}/tiny.py:flow")
     os.truncate(file := home / f"storage/code/{spec.code.snapshot}.zip", 20)
-    with service.store.database.write() as connection:
+    with local_client.store.database.write() as connection:
         [row] = enqueue(connection, [NewJob(spec, "ada")])
     assert f"{file.name} in rayflow's storage is damaged" in rf.get_run(row.id).resume().wait().error
     assert rf.run(f"{tmp_path}/tiny.py:flow").status == "SUCCEEDED" and file.stat().st_size > 20

@@ -34,12 +34,12 @@ def flows(work):
 
 @pytest.fixture(scope="module")
 def opened(work, flows):
-    with closing(LocalClient(Settings(home=work / "home", cpus=2))) as service:
-        yield service
+    with closing(LocalClient(Settings(home=work / "home", cpus=2))) as local_client:
+        yield local_client
 
 
-def run_named(service, name):
-    return Connection(service).get_run(service.runs(name=name)[-1]["id"])
+def run_named(local_client, name):
+    return Connection(local_client).get_run(local_client.runs(name=name)[-1]["id"])
 
 
 def keys_in_errors(run):
