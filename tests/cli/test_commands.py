@@ -20,6 +20,7 @@ def failed(tmp_path_factory):
     return rf.run(write_app(tmp_path_factory.mktemp("app"), nodes, start="a", name="shown"), check=False)
 
 
+@pytest.mark.ray
 def test_status_and_runs_give_the_promised_json(failed):
     view = cli_json("status", failed.id[:7])
     [listed] = cli_json("runs", "--name", "shown", "--status", "killed")
@@ -36,6 +37,7 @@ def test_status_and_runs_give_the_promised_json(failed):
     assert listed.items() <= view.items()
 
 
+@pytest.mark.ray
 def test_users_text_is_neither_markup_nor_an_escape_code(failed):
     shown = cli("status", failed.id).stdout
 
@@ -44,6 +46,7 @@ def test_users_text_is_neither_markup_nor_an_escape_code(failed):
     assert f"rerun {failed.id[:7]} --failed" in shown
 
 
+@pytest.mark.ray
 def test_logs_name_each_action_and_a_near_miss(failed):
     assert [line for line in cli("logs", failed.id, "-f").stdout.splitlines() if "==>" in line] == [
         "==> a <==",
@@ -52,6 +55,7 @@ def test_logs_name_each_action_and_a_near_miss(failed):
     assert "has no action 'nope'" in cli("logs", failed.id, "nope", status=2).stderr
 
 
+@pytest.mark.ray
 def test_a_terminal_gets_progress_that_is_redrawn(tmp_path, local_client):
     run = rf.submit(EXAMPLES / "nightly", {"rows": 5000, "out": tmp_path})
     screen = io.StringIO()
@@ -85,7 +89,9 @@ def test_an_invalid_definition_gives_every_error_before_anything_starts(tmp_path
         (["run", EXAMPLES / "nighty"], "did you mean 'nightly'?"),
         (["run", EXAMPLES / "nightly", "-D", "rows"], "-D takes NAME=VALUE"),
         (["run", EXAMPLES / "nightly", "--retries", "2"], "is for a processor"),
-        (["run", EXAMPLES / "nightly", "--nominal-time", "soon"], "is not a time"),
+        pytest.param(
+            ["run", EXAMPLES / "nightly", "--nominal-time", "soon"], "is not a time", marks=pytest.mark.ray
+        ),
         (["run", f"{EXAMPLES}/nightly/scan.py:ScanOrder"], "did you mean 'ScanOrders'?"),
     ],
 )

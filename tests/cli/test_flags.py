@@ -37,8 +37,10 @@ class Tree(rf.MapJobProcessor):
         ("subtasks 1 --status FAILED --status KILLED", "--status takes one value"),
         ("rerun 1 --slots 1 --slots=2", "--slots takes one value"),
         ("subtasks 1 --label a=1 --label a=2", "one at a time"),
-        ("run nightly --nominal-time=", "is not a time"),
-        ("run six_hourly --nominal-time 2026-01-05", "takes no nominal time"),
+        pytest.param("run nightly --nominal-time=", "is not a time", marks=pytest.mark.ray),
+        pytest.param(
+            "run six_hourly --nominal-time 2026-01-05", "takes no nominal time", marks=pytest.mark.ray
+        ),
         ("plan nightly --limit 3", "--limit is for a schedule's actions"),
         ("deploy nightly --entry=", "--entry is empty"),
         ("token create x --role=", "the role is"),

@@ -1,5 +1,7 @@
 """Targets, and homes, in one folder and another."""
 
+import pytest
+
 import rayflow as rf
 from rayflow.submission import tracing
 from rayflow.submission.requests import RunRequest
@@ -31,6 +33,7 @@ def test_each_target_is_read_with_its_own_modules_as_they_are_now(tmp_path, monk
         assert capsys.readouterr().out == f"{name}\n" * 2  # Each run imports them anew.
 
 
+@pytest.mark.ray
 def test_a_local_module_is_rerun_from_another_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(write_twin(tmp_path / "a", "mine"))
     run = rf.run("twin:flow")
@@ -50,6 +53,7 @@ def test_a_homes_name_is_not_read_as_a_url(tmp_path):
     assert list(tmp_path.iterdir()) == [home]
 
 
+@pytest.mark.ray
 def test_an_apps_own_folder_can_have_any_name(tmp_path):
     body = (
         '<shell xmlns="uri:oozie:shell-action:1.0"><exec>say</exec>'
