@@ -14,7 +14,7 @@ from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
 from rayflow.model.run import Attempt, Triggered
 from rayflow.model.secret_detection import secrets_of
 from rayflow.oozie.el import ELError
-from rayflow.oozie.workflow.el_scope import WorkflowScope, default_fs
+from rayflow.oozie.el_scope import WorkflowScope, default_fs
 from rayflow.store import evaluated_actions
 
 

@@ -14,7 +14,7 @@ from rayflow.model.sla import WORKFLOW_URL
 from rayflow.model.slot import PARENT_SLOT
 from rayflow.oozie import apps
 from rayflow.oozie.taint import propagation
-from rayflow.oozie.workflow.el_scope import properties_of
+from rayflow.oozie.workflow.functions import properties_of
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.oozie.workflow.policies import OPTION_PROPERTIES
 from rayflow.store import snapshots

@@ -39,7 +39,7 @@ def evaluate(
 ) -> None:
     """Evaluates a template of Oozie's expression language."""
     from rayflow.files.filesystem import Files
-    from rayflow.oozie.workflow.el_scope import evaluate_template
+    from rayflow.oozie.workflow.functions import evaluate_template
 
     value = evaluate_template(template, parameters(defines, config), Files(common.settings.mounts))
     common.print({"value": value}, value)

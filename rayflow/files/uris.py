@@ -70,3 +70,7 @@ def is_relative(text: str) -> bool:
 
 def base_name(text: str) -> str:
     return text.rstrip("/").rpartition("/")[2]
+
+
+def parent_of(uri: str) -> str:
+    return str(Uri.parse(uri).parent)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
-from rayflow.files.uris import Uri, base_name, is_relative
+from rayflow.files.uris import Uri, base_name, is_relative, parent_of
 from rayflow.model.errors import DefinitionError, InputError, NotFoundError, Problem, did_you_mean
 from rayflow.oozie.properties import REFERENCE, read_properties, resolve_one
 from rayflow.oozie.xml_parser import read_xml, root_tag
@@ -24,7 +24,7 @@ PATH_PROPERTIES: Mapping[Kind, str] = {
     "coordinator": "oozie.coord.application.path",
     "workflow": "oozie.wf.application.path",
 }
-"""Outermost first: a folder with a coordinator and its workflow is the coordinator's."""
+"""Outermost first, so that a folder with a coordinator and its workflow counts as a coordinator app."""
 KINDS: Mapping[str, Kind] = {f"{kind}-app": kind for kind in PATH_PROPERTIES}
 """By the tag of a definition's root."""
 
@@ -36,9 +36,9 @@ MAX_DOWNLOAD_FILES = 20_000
 class App:
     kind: Kind
     folder: Path
-    """On this host."""
+    """The app's folder on this host."""
     definition: str
-    """A file's name in the folder."""
+    """The name of the definition's file in that folder."""
     uri: str
     """The folder as Oozie would name it."""
     properties: dict[str, str]
@@ -74,30 +74,21 @@ class _AppPath:
 
     @property
     def folder_uri(self) -> str:
-        return _parent(self.uri) if self.names_file else self.uri
+        return parent_of(self.uri) if self.names_file else self.uri
 
 
 def locate(
-    target: str,
-    overrides: Mapping[str, str],
-    files: Files,
-    *,
-    config: Path | None = None,
-    staging: Path,
-    literal: Collection[str] = (),
+    target: str, overrides: Mapping[str, str], files: Files, *, staging: Path, literal: Collection[str] = ()
 ) -> App:
-    """Finds the app for a local folder, definition or properties file.
-
-    `overrides` beat the `config` file, which beats the app's own job.properties.
-    """
-    path = Path(os.path.abspath(target))  # noqa: PTH100 (a link keeps the folder that it lies in)
+    """Finds the app for a local folder, definition or properties file. `overrides` beat its properties."""
+    path = Path(os.path.abspath(target))  # noqa: PTH100 (links must not be followed)
     if not path.exists():
         siblings = [each.name for each in path.parent.iterdir()] if path.parent.is_dir() else []
         raise NotFoundError(f"{target} does not exist{did_you_mean(path.name, siblings)}")
     folder = path if path.is_dir() else path.parent
     names_app = is_properties(path)
-    sources = [path if names_app else job_properties(folder), config]
-    properties = _overlay(*(read_properties(source) for source in sources if source), overrides)
+    source = path if names_app else job_properties(folder)
+    properties = _overlay(read_properties(source) if source else {}, overrides)
     named = _app_path_in(properties, literal, files, folder)
 
     if path.is_file() and not names_app:
@@ -133,7 +124,7 @@ def locate_uri(
         raise NotFoundError(unset)
     try:
         full = files.resolve(uri.strip())
-        folder_uri, name = (full, f"{kind}.xml") if files.is_dir(full) else (_parent(full), base_name(full))
+        folder_uri, name = (full, f"{kind}.xml") if files.is_dir(full) else (parent_of(full), base_name(full))
         if not files.exists(f"{folder_uri}/{name}"):
             raise NotFoundError(f"there is no {kind} at {files.describe(f'{folder_uri}/{name}')}")
         folder = files.local_path(folder_uri) or _download(folder_uri, files, staging)
@@ -204,8 +195,8 @@ def job_properties(folder: Path) -> Path | None:
 
 
 def kind_of(path: Path) -> Kind:
-    if (tag := root_tag(path) or "") in KINDS:
-        return KINDS[tag]
+    if kind := KINDS.get(root_tag(path) or ""):
+        return kind
     root = read_xml(path)
     if root.tag in KINDS:
         return KINDS[root.tag]
@@ -220,7 +211,7 @@ def definition_beside(path: Path, properties: Mapping[str, str]) -> Path | None:
 
 
 def explain_absence(path: Path, properties: Mapping[str, str]) -> str:
-    """Why there is no `definition_beside` a properties file."""
+    """The error message for a properties file for which `definition_beside` finds nothing."""
     named = _app_path_in(_overlay(properties), (), Files({}), path.parent)
     unset = named and describe_unset_path(named.kind, named.uri)
     return unset or "the definition that it names does not lie beside it; validate that file itself"
@@ -289,10 +280,6 @@ def _is_local_or_mounted(named: _AppPath, files: Files) -> bool:
     return (named.uri.startswith("file:") or files.is_mounted(named.uri)) and files.exists(
         f"{named.folder_uri}/{named.definition}"
     )
-
-
-def _parent(uri: str) -> str:
-    return str(Uri.parse(uri).parent)
 
 
 def _download(uri: str, files: Files, staging: Path) -> Path:

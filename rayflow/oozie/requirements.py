@@ -14,6 +14,7 @@ from rayflow.model.element import Element
 from rayflow.model.errors import InputError
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
+from rayflow.oozie.coordinator.instances import URI_VARIABLES
 from rayflow.oozie.el.secrets import pieces_of
 from rayflow.oozie.parameters import declared, without_parameters
 from rayflow.oozie.properties import REFERENCE, naming_secrets, parse_configuration
@@ -40,7 +41,6 @@ _CLIENTS = {
 }
 _CLUSTER_URI = re.compile(r"\b(hdfs|viewfs|maprfs|gs|wasbs?|abfss?|adl|o3fs|ofs|oss)://([^/\s,;'\"#]*)")
 _OWN_PATH = "${wf:appPath()}"
-_DATE_FIELDS = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
 _PATH_ATTRIBUTES = ("path", "source", "target")
 _PATH_TAGS = ("uri-template", "app-path", "destination-uri")
 _PATH_PROPERTY = re.compile(r"mapred\.(in|out)put\.dir|mapreduce\.(in|out)put\.file\w+format\.\w+dir")
@@ -120,7 +120,7 @@ def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[ChildApp]:
         propagates = root.tag != "workflow-app" or element.find("propagate-configuration") is not None
         path = _substitute(element.value("app-path"), properties)
         if path == _OWN_PATH:
-            continue  # It calls itself, and so requirements nothing more.
+            continue  # It calls itself, and so needs nothing more.
         inside = _inside_app(path, properties)
         yield ChildApp(
             "coordinator" if element.tag == "coordinator" else "workflow",
@@ -132,7 +132,7 @@ def _starts(root: Element, properties: Mapping[str, str]) -> Iterator[ChildApp]:
 
 
 def _inside_app(path: str, properties: Mapping[str, str]) -> str | None:
-    """The rest of a path that begins with the app's own folder. Such a path requirements no mount."""
+    """The rest of a path that begins with the app's own folder. Such a path needs no mount."""
     own = (properties.get(name, "").strip() for name in PATH_PROPERTIES.values())
     folders = [_OWN_PATH, *(re.sub(r"(?i)(/[^/]*\.xml)?/*$", "", uri) for uri in own if uri)]
     return next((path[len(top) :] for top in folders if f"{path}/".startswith(f"{top}/")), None)
@@ -152,7 +152,7 @@ def _clients(actions: Iterable[Element]) -> Iterator[str]:
 
 def _names(root: Element, properties: Mapping[str, str]) -> Iterator[str]:
     yield from (entry.value("name") for entry in declared(root) if entry.value("name"))
-    ignored = () if root.tag == "workflow-app" else _DATE_FIELDS
+    ignored = () if root.tag == "workflow-app" else URI_VARIABLES
     variables: set[str] = set()
     for _, template in templates_in(without_parameters(root)):
         with suppress(el.ELError):
@@ -166,10 +166,8 @@ def _names(root: Element, properties: Mapping[str, str]) -> Iterator[str]:
 def _filesystems(element: Element, properties: Mapping[str, str], name_node: str) -> Iterator[str]:
     if element.tag in ("name-node", "parameters"):
         return
-    if (
-        element.tag == "app-path"
-        and _inside_app(_substitute(element.text, properties), properties) is not None
-    ):
+    own_text = _substitute(element.text, properties)
+    if element.tag == "app-path" and _inside_app(own_text, properties) is not None:
         return
     name_node = _substitute(element.value("name-node"), properties) or name_node
     paths = [element.attributes[name] for name in _PATH_ATTRIBUTES if name in element.attributes]
@@ -179,7 +177,7 @@ def _filesystems(element: Element, properties: Mapping[str, str], name_node: str
         paths.append(element.value("value"))
     elif element.tag == "property" and _substitute(element.value("value"), properties) == name_node:
         return  # It only hands the name node on.
-    texts = [_substitute(text, properties) for text in (element.text, *element.attributes.values())]
+    texts = [own_text, *(_substitute(text, properties) for text in element.attributes.values())]
     for path in paths:
         filled = _substitute(path, properties)
         if not has_scheme(filled) and not re.match(r"\$\{\s*wf:", filled):

@@ -1,4 +1,4 @@
-"""The two properties by which Oozie's users say what a rerun keeps."""
+"""The parameters of a rerun, and Oozie's two properties that say which nodes it skips."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ class RerunOptions(NamedTuple):
 
 
 def read_rerun(failed: bool, skip: Sequence[str], params: Mapping[str, Any]) -> RerunOptions:
-    """Adds what the properties ask for to what the flags do."""
+    """Combines the flags `failed` and `skip` with the two rerun properties in `params`."""
     others = dict(params)
     if _FAILED in others and _SKIP in others:
         raise InputError(f"a rerun takes {_FAILED} or {_SKIP}, not both [E0404]")

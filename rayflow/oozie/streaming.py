@@ -87,14 +87,10 @@ _NATIVE_VALUES = {
 _NATIVE_CODECS = "DefaultCodec DeflateCodec GzipCodec BZip2Codec"
 
 
-def with_current_names(properties: Mapping[str, str]) -> dict[str, str]:
-    """Where both names are given, the later one wins."""
-    return {_CURRENT_NAMES.get(name, name): value for name, value in properties.items()}
-
-
 def expanded(properties: Mapping[str, str]) -> dict[str, str]:
     """The properties under their current names, with each `${name}` replaced as Hadoop does."""
-    current = with_current_names(properties)
+    # Where both names are given, the later one wins.
+    current = {_CURRENT_NAMES.get(name, name): value for name, value in properties.items()}
     known = current | {FORMER_NAMES[name]: value for name, value in current.items() if name in FORMER_NAMES}
     values = resolve_as_hadoop(known, literal=circular(known))
     return {name: values[name] for name in current}

@@ -4,29 +4,32 @@ import getpass
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, Problem, did_you_mean
-from rayflow.oozie import apps
+from rayflow.oozie import apps, el
 from rayflow.oozie.coordinator.loading import check_definition
 from rayflow.oozie.coordinator.sla import check_slas
 from rayflow.oozie.diagnostics import Diagnostics, in_order
+from rayflow.oozie.el.evaluator import describe_misuse
 from rayflow.oozie.parameters import defaults, over_defaults, read_config_default, without_parameters
 from rayflow.oozie.properties import read_properties, resolve
 from rayflow.oozie.requirements import Requirements, find_requirements, with_callers
 from rayflow.oozie.unsupported import unsupported_launcher, without_effect
-from rayflow.oozie.workflow.el_scope import NODE_FUNCTIONS, functions_without_run
+from rayflow.oozie.workflow.functions import NODE_FUNCTIONS, functions_without_run
 from rayflow.oozie.workflow.graph_checks import MAX_HINTS
 from rayflow.oozie.workflow.inheritance import ActionSettings, complete, credential_names, credentials
 from rayflow.oozie.workflow.loading import check_workflow
+from rayflow.oozie.workflow.outline import Outline
 from rayflow.oozie.workflow.policies import check_policies
 from rayflow.oozie.workflow.python_files import check_python_files
-from rayflow.oozie.workflow.schema import NODE_TAGS, bodies
+from rayflow.oozie.workflow.schema import NODE_TAGS
 from rayflow.oozie.xml_parser import read_xml, root_tag
-from rayflow.oozie.xml_schema import check_template, templates_in
+from rayflow.oozie.xml_schema import templates_in
 
 _USUAL_NAMES = [f"{kind}.xml" for kind in apps.PATH_PROPERTIES]
 
@@ -51,15 +54,14 @@ def validate(
     `alone` is for a definition that came without its app's other files.
     """
     reports: list[ValidationReport] = []
+    overrides = overrides or {}
     for path in map(Path, paths):
         try:
-            found = list(_definitions(path, overrides or {}))
+            found = list(_definitions(path, overrides))
         except InputError as error:
             reports.append(ValidationReport(str(path), _problems(error, path)))
         else:
-            reports += [
-                _report(definition, properties, overrides or {}, alone) for definition, properties in found
-            ]
+            reports += [_report(definition, properties, overrides, alone) for definition, properties in found]
     needs = with_callers({report.path: report.needs for report in reports})
     return [replace(report, needs=needs[report.path]) for report in reports]
 
@@ -94,19 +96,17 @@ def _properties_for(definition: Path) -> Path | None:
     if beside := apps.job_properties(definition.parent):
         return beside
     above = apps.job_properties(definition.parent.parent)
-    try:
-        return (
-            above if above and apps.definition_beside(above, read_properties(above)) == definition else None
-        )
-    except InputError:
-        return None
+    with suppress(InputError):
+        if above and apps.definition_beside(above, read_properties(above)) == definition:
+            return above
+    return None
 
 
 def _report(
     path: Path, properties_file: Path | None, overrides: Mapping[str, str], alone: bool
 ) -> ValidationReport:
     diagnostics = Diagnostics(str(path))
-    needs = Requirements()
+    needs, folder = Requirements(), None if alone else path.parent
     try:
         root = read_xml(path)
         kind = apps.kind_of(path)
@@ -119,12 +119,10 @@ def _report(
             diagnostics.errors += _problems(error, path)
             properties = default_values | given
         if kind == "workflow":
-            root = _check_workflow(
-                root, None if alone else path.parent, properties, config_default, diagnostics
-            )
+            root = _check_workflow(root, folder, properties, config_default, diagnostics)
         else:
             check_definition(root, diagnostics)
-        needs = find_requirements(root, properties, None if alone else path.parent)
+        needs = find_requirements(root, properties, folder)
     except InputError as error:
         diagnostics.errors += _problems(error, path)
     return ValidationReport(str(path), in_order(diagnostics.errors), in_order(diagnostics.warnings), needs)
@@ -140,9 +138,9 @@ def _read_properties(path: Path, diagnostics: Diagnostics) -> dict[str, str]:
 
 
 def _problems(error: InputError, path: Path) -> list[Problem]:
-    return (
-        list(error.problems) if isinstance(error, DefinitionError) else [Problem(str(path), None, str(error))]
-    )
+    if isinstance(error, DefinitionError):
+        return list(error.problems)
+    return [Problem(str(path), None, str(error))]
 
 
 def _check_workflow(
@@ -159,13 +157,12 @@ def _check_workflow(
         check_python_files(outline, folder, diagnostics)
     shared = ActionSettings.of(root.find("global"))
     inherited = {**config_default, **properties, **shared.configuration}
-    check_policies((outline.elements[name] for name in outline.nodes), inherited, diagnostics)
+    check_policies(outline, inherited, diagnostics)
     known_credentials, completed = credentials(root), []
-    for action in (outline.elements[name] for name in outline.nodes):
-        for body in bodies(action)[:1] if action.tag == "action" else ():
-            completed.append(complete(body, shared, config_default))
-            if refused := unsupported_launcher(completed[-1]):
-                diagnostics.warn(action, f"a run that reaches this action fails: {refused}")
+    for action, body in outline.actions:
+        completed.append(complete(body, shared, config_default))
+        if refused := unsupported_launcher(completed[-1]):
+            diagnostics.warn(action, f"a run that reaches this action fails: {refused}")
         for name in credential_names(action):
             if name.lower() not in known_credentials and "${" not in name:
                 hint = did_you_mean(name, known_credentials)
@@ -174,17 +171,30 @@ def _check_workflow(
         diagnostics.warn(
             None, f"these are for Hadoop or Oozie's launcher, and have no effect here: {', '.join(ignored)}"
         )
-    functions = functions_without_run({}, Files({}))
-    for holder, template in templates_in(without_parameters(root)):
-        for node in check_template(holder, template, functions, diagnostics).first_arguments(*NODE_FUNCTIONS):
-            if node not in outline.elements:
-                hint = did_you_mean(node, outline.elements) if len(diagnostics.warnings) < MAX_HINTS else ""
-                diagnostics.warn(
-                    holder, f"an expression asks about '{node}', and there is no such node{hint}"
-                )
+    _check_expressions(outline, diagnostics)
     reached = (
         child
         for child in root.children
         if child.tag not in NODE_TAGS or child.attributes.get("name", "").strip() in outline.nodes
     )
     return replace(root, children=tuple(reached))
+
+
+def _check_expressions(outline: Outline, diagnostics: Diagnostics) -> None:
+    """Warns of what cannot be evaluated. It is no error, since Oozie finds out only at run time."""
+    functions = functions_without_run({}, Files({}))
+    for holder, template in templates_in(without_parameters(outline.root)):
+        try:
+            used = el.uses(template)
+        except el.ELError as error:
+            diagnostics.warn(holder, str(error))
+            continue
+        for call in used.calls:
+            if misuse := describe_misuse(call.name, len(call.operands), functions):
+                diagnostics.warn(holder, misuse)
+        for node in used.first_arguments(*NODE_FUNCTIONS):
+            if node not in outline.elements:
+                hint = did_you_mean(node, outline.elements) if len(diagnostics.warnings) < MAX_HINTS else ""
+                diagnostics.warn(
+                    holder, f"an expression asks about '{node}', and there is no such node{hint}"
+                )

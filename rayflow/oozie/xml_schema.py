@@ -7,9 +7,7 @@ from functools import cache
 
 from rayflow.model.element import Element
 from rayflow.model.errors import did_you_mean
-from rayflow.oozie import el
 from rayflow.oozie.diagnostics import Diagnostics
-from rayflow.oozie.el.evaluator import describe_misuse
 from rayflow.oozie.el.values import brief
 
 _INVALID = "E0701"
@@ -58,21 +56,21 @@ def _child_rules(children: str) -> tuple[_ChildRule, ...]:
     )
 
 
-def check_element(element: Element, shapes: Schema, diagnostics: Diagnostics, *, parent: str = "") -> None:
+def check_element(element: Element, schema: Schema, diagnostics: Diagnostics, *, parent: str = "") -> None:
     """Unknown, missing and doubled elements and attributes are errors. A wrong order is a warning."""
-    shape = shapes.get(f"{parent}/{element.tag}") or shapes.get(element.tag, ElementRule())
-    if shape is ANYTHING:
+    rule = schema.get(f"{parent}/{element.tag}") or schema.get(element.tag, ElementRule())
+    if rule is ANYTHING:
         return
-    _check_attributes(element, shape, diagnostics)
-    if shape.children and element.text.strip():
+    _check_attributes(element, rule, diagnostics)
+    if rule.children and element.text.strip():
         diagnostics.warn(element, f"the text '{brief(element.text)}' in <{element.tag}> is ignored")
-    if shape.children or element.children:
-        for child in _check_children(element, shape, diagnostics):
-            check_element(child, shapes, diagnostics, parent=element.tag)
+    if rule.children or element.children:
+        for child in _check_children(element, rule, diagnostics):
+            check_element(child, schema, diagnostics, parent=element.tag)
 
 
-def _check_attributes(element: Element, shape: ElementRule, diagnostics: Diagnostics) -> None:
-    known = {word.rstrip("?"): word[-1] != "?" for word in shape.attributes.split()}
+def _check_attributes(element: Element, rule: ElementRule, diagnostics: Diagnostics) -> None:
+    known = {word.rstrip("?"): word[-1] != "?" for word in rule.attributes.split()}
     hints = ""
     for name in element.attributes:
         if name not in known:
@@ -83,36 +81,36 @@ def _check_attributes(element: Element, shape: ElementRule, diagnostics: Diagnos
             diagnostics.error(element, f"<{element.tag}> needs the attribute '{name}'", _INVALID)
 
 
-def _check_children(element: Element, shape: ElementRule, diagnostics: Diagnostics) -> list[Element]:
+def _check_children(element: Element, rule: ElementRule, diagnostics: Diagnostics) -> list[Element]:
     """Reports misplaced children, and returns those that belong in the element."""
-    slots = _child_rules(shape.children)
-    places = {tag: place for place, slot in enumerate(slots) for tag in slot.tags}
+    parts = _child_rules(rule.children)
+    places = {tag: place for place, part in enumerate(parts) for tag in part.tags}
     counts: Counter[int] = Counter()
     known: list[Element] = []
-    hints, ordered = "", shape.ordered
+    hints, ordered = "", rule.ordered
     for child in element.children:
         if (place := places.get(child.tag)) is None:
-            if not shape.open:
+            if not rule.open:
                 hints += (hint := did_you_mean(child.tag, places))
                 hint = hint or (f"; it takes {', '.join(places)}" if places else "; it holds text only")
                 diagnostics.error(child, f"<{child.tag}> does not belong in <{element.tag}>{hint}", _INVALID)
             continue
         counts[place] += 1
-        if counts[place] > 1 and not slots[place].repeats:
-            diagnostics.error(child, f"<{element.tag}> takes only one {_either(slots[place])}", _INVALID)
+        if counts[place] > 1 and not parts[place].repeats:
+            diagnostics.error(child, f"<{element.tag}> takes only one {_either(parts[place])}", _INVALID)
         elif ordered and known and place < places[known[-1].tag]:
             diagnostics.warn(child, f"Oozie wants <{child.tag}> before <{known[-1].tag}>")
             ordered = False
         known.append(child)
-    for place, slot in enumerate(slots):
+    for place, part in enumerate(parts):
         # A misspelt child is one mistake, not also a missing one.
-        if slot.required and not counts[place] and not any(f"'{tag}'" in hints for tag in slot.tags):
-            diagnostics.error(element, f"<{element.tag}> needs {_either(slot)}", _INVALID)
+        if part.required and not counts[place] and not any(f"'{tag}'" in hints for tag in part.tags):
+            diagnostics.error(element, f"<{element.tag}> needs {_either(part)}", _INVALID)
     return known
 
 
-def _either(slot: _ChildRule) -> str:
-    return " or ".join(f"<{tag}>" for tag in slot.tags)
+def _either(part: _ChildRule) -> str:
+    return " or ".join(f"<{tag}>" for tag in part.tags)
 
 
 def templates_in(element: Element) -> Iterator[tuple[Element, str]]:
@@ -121,18 +119,3 @@ def templates_in(element: Element) -> Iterator[tuple[Element, str]]:
         for text in (*each.attributes.values(), each.text):
             if "${" in text:
                 yield each, text
-
-
-def check_template(
-    where: Element, template: str, functions: el.Functions, diagnostics: Diagnostics
-) -> el.Uses:
-    """Warns of what cannot be evaluated. It is no error, since Oozie finds out only at run time."""
-    try:
-        used = el.uses(template)
-    except el.ELError as error:
-        diagnostics.warn(where, str(error))
-        return el.uses("")
-    for call in used.calls:
-        if misuse := describe_misuse(call.name, len(call.operands), functions):
-            diagnostics.warn(where, misuse)
-    return used

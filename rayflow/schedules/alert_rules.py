@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
@@ -102,8 +103,9 @@ class AlertRules:
                 _log.warning("the SLA of %s@%d is not tracked: %s", row.id, slot.number, error)
                 return
             assert sla
-            if are_alerts_disabled(row.definition, row.id, slot, self.now):
-                sla = replace(sla, alert_on=())
+            with suppress(InputError):  # A new coordinator is refused for this. A stored one keeps alerting.
+                if are_alerts_disabled(row.definition, row.id, slot, self.now):
+                    sla = replace(sla, alert_on=())
             tracked = TrackedSla(row.id, str(slot.number), self.scope, row.name, sla)
         if tracked and slot.cause is SlotCause.CLOCK:
             if slot.status is SlotStatus.SKIPPED or row.progress.killed:

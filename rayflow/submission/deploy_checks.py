@@ -60,7 +60,7 @@ def _check_workflow(path: Path, properties: Mapping[str, str]) -> None:
     properties = {**read_config_default(path, diagnostics), **properties}
     outline = check_workflow(root, properties, diagnostics)
     inherited = properties | dict(ActionSettings.of(root.find("global")).configuration)
-    check_policies((outline.elements[name] for name in outline.nodes), inherited, diagnostics)
+    check_policies(outline, inherited, diagnostics)
     check_slas(root, diagnostics)
     check_python_files(outline, path.parent, diagnostics)
     diagnostics.raise_errors()

@@ -28,7 +28,7 @@ from rayflow.oozie.coordinator.slots import plan
 from rayflow.oozie.properties import resolve, resolve_one
 from rayflow.oozie.reruns import read_rerun
 from rayflow.oozie.validate import validate
-from rayflow.oozie.workflow.el_scope import properties_of
+from rayflow.oozie.workflow.functions import properties_of
 from rayflow.oozie.workflow.inheritance import GLOBAL_PROPERTY
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.queries import jobs

@@ -3,7 +3,7 @@
 import pytest
 
 from rayflow.files.filesystem import Files
-from rayflow.oozie.workflow.el_scope import evaluate_template
+from rayflow.oozie.workflow.functions import evaluate_template
 from tests.support.actions import NAME_NODE, tree, write
 
 

@@ -4,7 +4,7 @@ import pytest
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError
 from rayflow.oozie.apps import locate, locate_uri
-from tests.support.workflows import action, configuration, workflow, write
+from tests.support.workflows import action, workflow, write
 
 WORKFLOW = workflow(action())
 COORDINATOR = '<coordinator-app xmlns="uri:oozie:coordinator:0.4"/>'
@@ -69,11 +69,10 @@ def test_the_definition_may_lie_in_a_folder_below(tmp_path, find, path):
 
 def test_layers_of_properties(tmp_path):
     write(tmp_path, {"workflow.xml": WORKFLOW, "job.properties": "a=job\nb=job\nc=job\nuser.name=etl"})
-    write(tmp_path, {"prod.xml": configuration({"a": "config", "b": "config"})})
-    app = locate(str(tmp_path), {"a": "flag"}, Files({}), config=tmp_path / "prod.xml", staging=tmp_path)
+    app = locate(str(tmp_path), {"a": "flag"}, Files({}), staging=tmp_path)
     assert app.properties == {
         "a": "flag",
-        "b": "config",
+        "b": "job",
         "c": "job",
         "user.name": "etl",
         "oozie.wf.application.path": f"file://{tmp_path}",

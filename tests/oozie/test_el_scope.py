@@ -8,7 +8,8 @@ from rayflow.model.errors import ActionError
 from rayflow.model.run import Code, NodeRecord, RunSpec
 from rayflow.model.status import ActionStatus
 from rayflow.oozie.el import ELError
-from rayflow.oozie.workflow.el_scope import WorkflowScope, default_fs, evaluate_template
+from rayflow.oozie.el_scope import WorkflowScope, default_fs
+from rayflow.oozie.workflow.functions import evaluate_template
 from tests.support.workflows import action, configuration, decision, load, shell, workflow, write
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

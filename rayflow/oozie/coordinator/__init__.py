@@ -1,1 +1,1 @@
-"""coordinator.xml and bundle.xml turned into the model, and what a definition comes to for each slot."""
+"""Reads coordinator.xml and bundle.xml into the model, and evaluates a coordinator for each slot."""

@@ -9,16 +9,13 @@ from rayflow.oozie.coordinator.times import read_time
 
 def read_definition(root: Element, fields: FieldReader) -> Bundle | None:
     """Returns None if there are errors, or if the file is only being checked."""
-    name = fields.read(root, "name", str, _functions(fields))
-    kick_off = fields.read(
-        (root.find("controls") or root).find("kick-off-time"),
-        None,
-        lambda text: read_time(text) if text else None,
-        _functions(fields),
-    )
+    functions = {"bundle:conf": el.Function(fields.properties.get, (str,))}
+    name = fields.read(root, "name", str, functions)
+    kick_off_time = (root.find("controls") or root).find("kick-off-time")
+    kick_off = fields.read(kick_off_time, None, lambda text: read_time(text) if text else None, functions)
     members: dict[str, Member] = {}
     for element in root.all("coordinator"):
-        member, enabled = _member(element, fields)
+        member, enabled = _member(element, fields, functions)
         if member.name in members:
             fields.diagnostics.error(element, f"there are two coordinators named '{member.name}'", "E1304")
         elif enabled and member.name:
@@ -30,8 +27,7 @@ def read_definition(root: Element, fields: FieldReader) -> Bundle | None:
     return Bundle(name or "", tuple(members.values()), kick_off)
 
 
-def _member(element: Element, fields: FieldReader) -> tuple[Member, bool]:
-    functions = _functions(fields)
+def _member(element: Element, fields: FieldReader, functions: el.Functions) -> tuple[Member, bool]:
     own = {
         fields.read(entry.find("name"), None, str, functions): fields.read(
             entry.find("value"), None, str, functions, el.render_with_references
@@ -39,7 +35,7 @@ def _member(element: Element, fields: FieldReader) -> tuple[Member, bool]:
         for block in element.all("configuration")
         for entry in block.all("property")
     }
-    # As in Oozie, an empty value sets nothing. One that could not be read is no second mistake below.
+    # As in Oozie, an empty value sets nothing. An unreadable one counts as set, so it is reported only once.
     given = {name: value or "" for name, value in own.items() if name and value != ""}
     properties = {**fields.properties, **given}
     # A coordinator's name and `enabled` may use its own properties too.
@@ -52,7 +48,3 @@ def _member(element: Element, fields: FieldReader) -> tuple[Member, bool]:
         fields.diagnostics.warn(element, "critical has no effect, as in Oozie: the others go on if it fails")
     app_path = fields.read(element.find("app-path"), None, not_empty, functions)
     return Member(name or "", app_path or "", properties), enabled in (None, "true")
-
-
-def _functions(fields: FieldReader) -> el.Functions:
-    return {"bundle:conf": el.Function(fields.properties.get, (str,))}

@@ -23,7 +23,7 @@ _READS_PROPERTIES = ("coord:conf", "coord:user", "hadoop:conf", "bundle:conf")
 
 
 class FieldReader:
-    """A method returns None if the value is wrong, or needs properties and the file is only being checked."""
+    """Its methods return None for a wrong value, and in a mere check for one that needs properties."""
 
     def __init__(
         self,
@@ -122,7 +122,7 @@ class FieldReader:
         except el.ELError as error:
             self.diagnostics.error(where, str(error), "E1004")
             return None
-        sound = True
+        is_valid = True
         for call in used.calls:
             if call.name in HCATALOG:
                 self.unsupported(where, f"{call.name} needs HCatalog, which rayflow does not support")
@@ -130,8 +130,8 @@ class FieldReader:
                 self.unsupported(where, misuse)
             else:
                 continue
-            sound = False
-        return used if sound else None
+            is_valid = False
+        return used if is_valid else None
 
     def period(
         self, where: Element | None, attribute: str | None, parse: Callable[[str, Period], T]

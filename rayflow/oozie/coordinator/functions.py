@@ -1,7 +1,7 @@
 """The `coord:` functions that need no dataset, by the place in a definition where each may stand."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, tzinfo
 from functools import cache, partial
 
@@ -73,7 +73,7 @@ def _dates(processing_zone: str) -> el.Functions:
         return format_like_java(read_time(time).astimezone(tz), pattern)
 
     return {
-        "timestamp": el.Function(lambda: _to_the_minute(datetime.now(UTC), processing_zone)),
+        "timestamp": el.Function(lambda: to_the_minute(datetime.now(UTC), processing_zone)),
         "coord:dateOffset": el.Function(offset, (str, int, str)),
         "coord:dateTzOffset": el.Function(tz_offset, (str, str)),
         "coord:formatTime": el.Function(formatted, (str, str)),
@@ -81,11 +81,13 @@ def _dates(processing_zone: str) -> el.Functions:
     }
 
 
-def _to_the_minute(time: datetime, processing_zone: str) -> str:
+def to_the_minute(time: datetime, processing_zone: str) -> str:
     return format_in(time.replace(second=0), processing_zone)
 
 
 def anywhere(properties: Mapping[str, str], processing_zone: str = "UTC") -> el.Functions:
+    """The functions that every part of a coordinator may call."""
+
     def conf(name: str) -> str | None:
         return properties[name].strip() if name in properties else None
 
@@ -110,38 +112,8 @@ def in_frequency(record_unit: Callable[[Period], None]) -> el.Functions:
     return {name: el.Function(partial(count, *meaning), (int,)) for name, meaning in _FREQUENCIES.items()}
 
 
-def in_action(
-    *,
-    name: str,
-    action_id: str,
-    nominal_time: datetime,
-    actual_time: datetime,
-    processing_zone: str,
-    inputs: Mapping[str, Sequence[str]],
-    outputs: Mapping[str, Sequence[str]],
-) -> el.Functions:
-    def data_in(event: str) -> str:
-        # What Oozie gives for a branch of the input logic that was not met. Workflows test for it.
-        return ",".join(inputs[event]) if event in inputs else f"${{coord:dataIn('{event}')}}"
-
-    return {
-        "coord:name": el.Function(lambda: name),
-        "coord:actionId": el.Function(lambda: action_id),
-        "coord:nominalTime": el.Function(lambda: _to_the_minute(nominal_time, processing_zone)),
-        "coord:actualTime": el.Function(lambda: _to_the_minute(actual_time, processing_zone)),
-        "coord:dataIn": el.Function(data_in, (str,)),
-        "coord:dataOut": el.Function(lambda event: ",".join(outputs.get(event, ())), (str,)),
-    }
-
-
-_NEVER = datetime.fromtimestamp(0, UTC)
-ACTION_SIGNATURES = in_action(
-    name="",
-    action_id="",
-    nominal_time=_NEVER,
-    actual_time=_NEVER,
-    processing_zone="UTC",
-    inputs={},
-    outputs={},
-)
-"""For checking names and numbers of arguments before there is a slot."""
+ACTION_SIGNATURES: el.Functions = {
+    **{f"coord:{name}": el.Function(str) for name in ("name", "actionId", "nominalTime", "actualTime")},
+    **{f"coord:{name}": el.Function(str, (str,)) for name in ("dataIn", "dataOut")},
+}
+"""For checking names and numbers of arguments before there is a slot. `slots.py` gives their values."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from rayflow.model.dataset import Enough, Junction, Logic, Selection
+from rayflow.model.dataset import Enough, Junction, Logic
 from rayflow.model.schedule import Coordinator
 from rayflow.model.slot import Slot
 from rayflow.oozie.coordinator.instances import InstanceResolver, Search
@@ -30,26 +30,16 @@ class _Wanted:
     flag: str
 
 
-def instances_of(coordinator: Coordinator, selection: Selection, slot: Slot) -> InstanceResolver:
-    return InstanceResolver(
-        selection.dataset,
-        coordinator,
-        nominal_time=slot.nominal_time,
-        actual_time=slot.created_at or slot.nominal_time,
-    )
-
-
 class SlotInputs:
     """The inputs that one slot waits for. Raises `InputError` if they cannot be resolved for its time."""
 
     def __init__(self, coordinator: Coordinator, slot: Slot) -> None:
         schedule = coordinator.schedule
         self._logic = schedule.logic or Junction("and", tuple(Enough((i.name,)) for i in schedule.inputs))
-        self._instances = {each.name: instances_of(coordinator, each, slot) for each in schedule.inputs}
+        self._instances = {each.name: InstanceResolver(coordinator, each, slot) for each in schedule.inputs}
         self.named: dict[str, list[str | Search]] = {}
-        for selection in schedule.inputs:
-            name, instances = selection.name, self._instances[selection.name]
-            chosen = instances.select(selection)
+        for name, instances in self._instances.items():
+            chosen = instances.select()
             if name in slot.inputs and any(isinstance(each, Search) for each in chosen):
                 # A rerun reads what the first run read.
                 self.named[name] = [*slot.inputs[name]]

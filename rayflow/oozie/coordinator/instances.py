@@ -11,6 +11,7 @@ from rayflow.model.clock import TICK, Unit, add, beginning, format_in, from_wall
 from rayflow.model.dataset import Dataset, Selection
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator
+from rayflow.model.slot import Slot
 from rayflow.model.units import format_time, parse_time
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.functions import anywhere, shift
@@ -67,24 +68,24 @@ class _DeferredCall:
 
 
 class InstanceResolver:
-    """Resolves a dataset's instances for one slot."""
+    """Resolves the instances of one input or output for one slot."""
 
-    def __init__(
-        self, dataset: Dataset, coordinator: Coordinator, *, nominal_time: datetime, actual_time: datetime
-    ) -> None:
-        self.dataset = dataset
+    def __init__(self, coordinator: Coordinator, selection: Selection, slot: Slot) -> None:
+        self.dataset = selection.dataset
+        self._selection = selection
         self._properties = coordinator.properties
-        self._nominal_time = nominal_time
-        self._actual_time = actual_time
+        self._nominal_time = slot.nominal_time
+        self._actual_time = slot.created_at or slot.nominal_time
         self._job_zone = zone(coordinator.schedule.zone)
         self._processing_zone = coordinator.schedule.processing_zone
-        self._grid = dataset.grid
-        self._current = self._grid.index(nominal_time)
+        self._grid = self.dataset.grid
+        self._current = self._grid.index(slot.nominal_time)
         self._calls: list[_DeferredCall] = []
         self._plain = anywhere(self._properties, self._processing_zone)
 
-    def select(self, selection: Selection) -> list[datetime | Search]:
+    def select(self) -> list[datetime | Search]:
         """Lists the instances, a range newest first. Those before the initial one are left out."""
+        selection = self._selection
         try:
             if selection.is_range:
                 return self._range(*map(self._end_of_range, selection.instances))
@@ -99,12 +100,12 @@ class InstanceResolver:
         texts = dict(zip(URI_VARIABLES, f"{local:%Y %m %d %H %M}".split(), strict=True))
         return el.render(self.dataset.uri, {**self._properties, **texts}, self._plain)
 
-    def evaluate(self, template: str, *, echo: bool = False) -> str:
-        """Calls such as `coord:latest` are deferred to `_calls`. With `echo`, so is `coord:current`."""
+    def evaluate(self, template: str, *, defer_all: bool = False) -> str:
+        """Defers calls such as `coord:latest` to `_calls`, and with `defer_all` also `coord:current`."""
         self._calls = []
         calls = {name: partial(self._defer, name) for name in _NAMING}
         functions = {f"coord:{name}": el.Function(call, _NAMING[name]) for name, call in calls.items()}
-        if not echo:
+        if not defer_all:
             functions["coord:current"] = el.Function(lambda n: self._listed(n, n), (int,))
             functions["coord:currentRange"] = el.Function(self._listed, (int, int))
             functions["coord:offset"] = el.Function(self._offset, (int, str))
@@ -135,14 +136,13 @@ class InstanceResolver:
         raise InputError(f"coord:{call.name} can only be a <start-instance>")
 
     def _end_of_range(self, template: str) -> _DeferredCall:
-        if self.evaluate(template, echo=True) or len(self._calls) != 1 or "Range" in self._calls[0].name:
+        if self.evaluate(template, defer_all=True) or len(self._calls) != 1 or "Range" in self._calls[0].name:
             raise InputError(f"an end of a range is one call, such as ${{coord:current(0)}}, not {template}")
         return self._calls[0]
 
     def _range(self, start: _DeferredCall, end: _DeferredCall) -> list[datetime | Search]:
         anchored = start.name == "absolute" or start.name in _BOUNDARIES
-        if end.name != ("current" if anchored else start.name):
-            needed = "current" if anchored else start.name
+        if end.name != (needed := "current" if anchored else start.name):
             raise InputError(
                 f"a range from coord:{start.name} must end in coord:{needed}, not coord:{end.name}"
             )

@@ -1,4 +1,4 @@
-"""From an app and its properties to a coordinator or a bundle."""
+"""Loads a coordinator or a bundle from its app and its properties."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -43,7 +43,7 @@ def check_definition(root: Element, diagnostics: Diagnostics) -> None:
 def load_coordinator(app: App, files: Files, site_zone: str = "UTC") -> tuple[Coordinator, list[Problem]]:
     """The coordinator and any warnings. Raises one `DefinitionError` with every problem.
 
-    `site_zone` is the setting of the processing zone.
+    `site_zone` is the setting site.processing_timezone.
     """
     root, fields = _open(app)
     files = files_of(app.uri, fields.properties, files)

@@ -18,7 +18,7 @@ from rayflow.oozie.coordinator.datasets import DatasetCatalog, Fetch, read_event
 from rayflow.oozie.coordinator.fields import FieldReader, not_empty, periods, whole_number
 from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES
 from rayflow.oozie.coordinator.instances import InstanceResolver
-from rayflow.oozie.coordinator.sla import disabling_rules
+from rayflow.oozie.coordinator.sla import are_alerts_disabled
 from rayflow.oozie.coordinator.slots import configuration_of, sla_of, without_waiting
 from rayflow.oozie.coordinator.times import read_time, zone_written
 
@@ -45,10 +45,8 @@ def read_definition(
     app_path = fields.read(workflow.find("app-path"), None, not_empty)
     configuration = _configuration(workflow, {*inputs, *_part_names(logic)}, outputs, fields)
     if sla := action.find("info"):
-        texts = [fields.first_pass(child, ACTION_SIGNATURES) or "" for child in sla.children]
-        sla = replace(
-            sla, children=tuple(replace(c, text=t) for c, t in zip(sla.children, texts, strict=True))
-        )
+        parts = [replace(c, text=fields.first_pass(c, ACTION_SIGNATURES) or "") for c in sla.children]
+        sla = replace(sla, children=tuple(parts))
     if fields.checking or fields.diagnostics.errors or not schedule or not app_path:
         return None
     schedule = replace(
@@ -146,9 +144,8 @@ def _order(text: str) -> Order:
 
 
 def _part_names(logic: Logic | None) -> list[str]:
-    below = (
-        [name for part in logic.parts for name in _part_names(part)] if isinstance(logic, Junction) else []
-    )
+    parts = logic.parts if isinstance(logic, Junction) else ()
+    below = [name for part in parts for name in _part_names(part)]
     return [logic.name, *below] if logic and logic.name else below
 
 
@@ -190,7 +187,7 @@ def _check_first_slot(coordinator: Coordinator, root: Element, fields: FieldRead
                 slot = without_waiting(coordinator, Slot(1, time))
                 configuration_of(coordinator, slot, "")
                 if sla_of(coordinator, slot, ""):
-                    disabling_rules(coordinator, "", slot, time)
+                    are_alerts_disabled(coordinator, "", slot, time)  # It checks the properties.
         except InputError as error:
             fields.diagnostics.error(root.find("action"), str(error), "E1004")
     return replace(coordinator, schedule=replace(schedule, contacts=contacts))
@@ -204,8 +201,8 @@ def _check_first_instances(
     elements = [element for block in blocks for element in block.children]
     for element, selection in zip(elements, schedule.inputs + schedule.outputs, strict=True):
         try:
-            instances = InstanceResolver(selection.dataset, coordinator, nominal_time=time, actual_time=time)
-            instances.select(selection)
+            instances = InstanceResolver(coordinator, selection, Slot(1, time))
+            instances.select()
             instances.uri(time)
         except InputError as error:
             fields.diagnostics.error(element, str(error), "E1010")

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -18,7 +17,7 @@ from rayflow.oozie import el
 from rayflow.oozie.coordinator.fields import whole_number
 from rayflow.oozie.coordinator.times import read_time
 from rayflow.oozie.diagnostics import Diagnostics
-from rayflow.oozie.workflow.el_scope import app_path, properties_of, property_functions
+from rayflow.oozie.workflow.functions import app_path, properties_of, property_functions
 from rayflow.oozie.xml_schema import ElementRule, check_element
 
 _MET_EVENTS = ("START_MET", "END_MET", "DURATION_MET")
@@ -31,19 +30,19 @@ _ONLY_RECORDED = (
     "alert-frequency", "alert-percentage",
 )  # fmt: skip
 """Elements of schema 0.1 that Oozie stores for other programs, and never acts on."""
-_SHAPES = {"info": ElementRule(" ".join(f"{tag}?" for tag in _READ + _ONLY_RECORDED), ordered=False)}
+_SCHEMA = {"info": ElementRule(" ".join(f"{tag}?" for tag in _READ + _ONLY_RECORDED), ordered=False)}
 
 
 def check_slas(root: Element, diagnostics: Diagnostics) -> None:
     """Checks the `<sla:info>` of a coordinator or a workflow, and those of its actions."""
     for info in (info for holder in (root, *root.all("action")) for info in holder.all("info")):
-        check_element(info, _SHAPES, diagnostics)
+        check_element(info, _SCHEMA, diagnostics)
         if ignored := [f"<sla:{tag}>" for tag in _ONLY_RECORDED if info.find(tag)]:
             diagnostics.warn(info, f"nothing acts on {', '.join(ignored)}, here or in Oozie")
         events = info.value("alert-events")
         if info.value("alert-contact") and not events:
             diagnostics.warn(info, "<sla:alert-contact> gets no alerts without <sla:alert-events>")
-        for name in () if "${" in events else _event_names(events):
+        for name in () if "${" in events else _comma_list(events.upper()):
             if name in _MET_EVENTS:
                 diagnostics.warn(info, f"no alert is sent for {name}; as in Oozie, only misses are sent")
             elif name not in SLA_MISSES:
@@ -53,8 +52,8 @@ def check_slas(root: Element, diagnostics: Diagnostics) -> None:
                 )
 
 
-def _event_names(text: str) -> list[str]:
-    return [name.strip().upper() for name in text.split(",") if name.strip()]
+def _comma_list(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
 
 
 def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
@@ -74,7 +73,7 @@ def read_sla(info: Element, evaluate: Callable[[str], str]) -> Sla:
             raise InputError(f"<sla:{tag}> must be minutes, such as ${{2 * HOURS}}, not {written!r}")
         return minutes * 60
 
-    names = _event_names(text("alert-events"))
+    names = _comma_list(text("alert-events").upper())
     # Oozie takes an event that it does not know for END_MISS, and mails only misses.
     kinds = [AlertKind(n) if n in SLA_MISSES else AlertKind.END_MISS for n in names if n not in _MET_EVENTS]
     nominal_time = text("nominal-time")
@@ -95,7 +94,7 @@ def _contacts(text: str) -> tuple[str, ...]:
     try:
         return read_contacts(text)
     except InputError:
-        return tuple(filter(None, map(str.strip, text.split(","))))
+        return tuple(_comma_list(text))
 
 
 def slas_of_run(spec: RunSpec, run_id: str) -> dict[str, Sla]:
@@ -124,29 +123,18 @@ _DEFAULT_HOURS = 48
 
 
 def are_alerts_disabled(coordinator: Coordinator, coordinator_id: str, slot: Slot, now: datetime) -> bool:
-    with suppress(InputError):  # A new coordinator is refused for this. A stored one keeps alerting.
-        return any(disabling_rules(coordinator, coordinator_id, slot, now))
-    return False
-
-
-def disabling_rules(coordinator: Coordinator, coordinator_id: str, slot: Slot, now: datetime) -> list[bool]:
-    """Whether each rule disables this slot's alerts. Raises `InputError` for a malformed property."""
-
-    def listed(name: str) -> list[str]:
-        return [*filter(None, map(str.strip, coordinator.properties.get(name, "").split(",")))]
-
-    hours = _DEFAULT_HOURS if coordinator.sla else 0
+    """Raises `InputError` for a malformed property."""
+    properties, hours = coordinator.properties, _DEFAULT_HOURS if coordinator.sla else 0
     for name in _OLDER_THAN[::-1]:
-        if text := coordinator.properties.get(name, "").strip():
+        if text := properties.get(name, "").strip():
             try:
                 hours = whole_number(text)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
-    return [
-        0 < hours < (now - slot.nominal_time) // timedelta(hours=1),
-        not {coordinator.name, coordinator_id}.isdisjoint(listed(_COORDINATORS)),
-        *(_includes(part, slot) for part in listed(_SLOTS)),
-    ]
+    is_old = 0 < hours < (now - slot.nominal_time) // timedelta(hours=1)
+    names, ranges = (_comma_list(properties.get(name, "")) for name in (_COORDINATORS, _SLOTS))
+    matching = [part for part in ranges if _includes(part, slot)]  # A list, so that every part is checked.
+    return is_old or coordinator.name in names or coordinator_id in names or bool(matching)
 
 
 def _includes(part: str, slot: Slot) -> bool:

@@ -14,9 +14,9 @@ from rayflow.model.sla import Sla
 from rayflow.model.slot import Slot
 from rayflow.model.units import format_time
 from rayflow.oozie import el
-from rayflow.oozie.coordinator.functions import anywhere, in_action
-from rayflow.oozie.coordinator.input_readiness import Exists, SlotInputs, instances_of
-from rayflow.oozie.coordinator.instances import Search
+from rayflow.oozie.coordinator.functions import anywhere, to_the_minute
+from rayflow.oozie.coordinator.input_readiness import Exists, SlotInputs
+from rayflow.oozie.coordinator.instances import InstanceResolver, Search
 from rayflow.oozie.coordinator.sla import read_sla
 from rayflow.oozie.properties import with_references
 
@@ -27,8 +27,8 @@ _MOST_LOOKS = 10_000
 def outputs_of(coordinator: Coordinator, slot: Slot) -> dict[str, list[str]]:
     outputs = {}
     for selection in coordinator.schedule.outputs:
-        instances = instances_of(coordinator, selection, slot)
-        chosen = instances.select(selection)
+        instances = InstanceResolver(coordinator, selection, slot)
+        chosen = instances.select()
         if any(isinstance(each, Search) for each in chosen):
             raise InputError(f"the output '{selection.name}' cannot be named by coord:latest or coord:future")
         outputs[selection.name] = [instances.uri(each) for each in chosen if isinstance(each, datetime)]
@@ -112,13 +112,18 @@ def _shown_inputs(coordinator: Coordinator, slot: Slot) -> Mapping[str, Sequence
 
 
 def _functions(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> el.Functions:
-    action = in_action(
-        name=coordinator.name,
-        action_id=f"{coordinator_id}@{slot.number}",
-        nominal_time=slot.nominal_time,
-        actual_time=slot.created_at or slot.nominal_time,
-        processing_zone=coordinator.schedule.processing_zone,
-        inputs=slot.inputs,
-        outputs=outputs_of(coordinator, slot),
-    )
-    return {**anywhere(coordinator.properties, coordinator.schedule.processing_zone), **action}
+    zone, outputs = coordinator.schedule.processing_zone, outputs_of(coordinator, slot)
+
+    def data_in(event: str) -> str:
+        # What Oozie gives for a branch of the input logic that was not met. Workflows test for it.
+        return ",".join(slot.inputs[event]) if event in slot.inputs else f"${{coord:dataIn('{event}')}}"
+
+    return {
+        **anywhere(coordinator.properties, zone),
+        "coord:name": el.Function(lambda: coordinator.name),
+        "coord:actionId": el.Function(lambda: f"{coordinator_id}@{slot.number}"),
+        "coord:nominalTime": el.Function(lambda: to_the_minute(slot.nominal_time, zone)),
+        "coord:actualTime": el.Function(lambda: to_the_minute(slot.created_at or slot.nominal_time, zone)),
+        "coord:dataIn": el.Function(data_in, (str,)),
+        "coord:dataOut": el.Function(lambda event: ",".join(outputs.get(event, ())), (str,)),
+    }

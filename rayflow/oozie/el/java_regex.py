@@ -122,7 +122,7 @@ def _expand(replacement: str, match: "regex.Match[str]") -> str:
 
 @lru_cache(maxsize=256)
 def _compile(pattern: str) -> "regex.Pattern[str]":
-    import regex
+    import regex  # Most workers never need it.
 
     try:
         return regex.compile("(?-f)" + _Translation(pattern).run(), regex.VERSION1)
@@ -136,7 +136,7 @@ class _Translation:
         self.pattern = pattern
         self.position = 0
         self.flags: list[set[str]] = [set()]
-        """Those of each open group."""
+        """The flags of each open group."""
         self.repeats = [1]
         """The largest product of counts inside each open group."""
         self.last_repeats = 1
@@ -164,9 +164,8 @@ class _Translation:
         if token["quoted"] is not None:
             return "".join(map(self._literal, token["quoted"]))
         if token["p"]:
-            return (
-                f"[{'^' if token['p'] == 'P' else ''}{self._property(token['property'] or token['letter'])}]"
-            )
+            members = self._property(token["property"] or token["letter"] or "")
+            return f"[^{members}]" if token["p"] == "P" else f"[{members}]"
         if token["hex"] or token["octal"]:
             return self._literal(chr(int(token["hex"], 16) if token["hex"] else int(token["octal"], 8)))
         if token["control"]:
@@ -184,10 +183,10 @@ class _Translation:
             return _ESCAPES.get(letter, token[0])
         raise ValueError(f"{token[0]} is not an escape")
 
-    def _property(self, name: str | None) -> str:
+    def _property(self, name: str) -> str:
         if name in _POSIX and "U" not in self.flags[-1]:
             return _POSIX[name]
-        return _PROPERTIES.get(name or "") or rf"\p{{{(name or '').removeprefix('java')}}}"
+        return _PROPERTIES.get(name) or rf"\p{{{name.removeprefix('java')}}}"
 
     def _literal(self, character: str) -> str:
         code = rf"\U{ord(character):08x}"
@@ -238,11 +237,8 @@ class _Translation:
                 return f"(?:(?![^{breaks}]){inside_crlf})"
             case "$":
                 return character if "d" in flags else _LAST_BREAK
-        return (
-            character
-            if character in "^)|*+?\\" or (character.isascii() and character.isalnum())
-            else self._literal(character)
-        )
+        is_kept = character in "^)|*+?\\" or (character.isascii() and character.isalnum())
+        return character if is_kept else self._literal(character)
 
     def _count(self, repeats: int) -> str:
         if not (count := self._take(_COUNT)):

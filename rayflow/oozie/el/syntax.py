@@ -106,9 +106,7 @@ def _parse(body: str) -> Expression:
         raise ELError(f"cannot read {brief(source)}: {error}") from None
     level = [tree]
     for _ in range(MAX_DEPTH):
-        if not all(
-            _names_in_quotes(node) for node in level if isinstance(node, FunctionCall) and node.name == SECRET
-        ):
+        if any(map(_misuses_secret, level)):
             # A triggered value could choose a name that is worked out, and `validate` could not list it.
             raise ELError(f"{SECRET} takes one name in quotes, as in ${{{SECRET}('db')}}")
         if not (level := [operand for node in level for operand in operands(node)]):
@@ -116,11 +114,11 @@ def _parse(body: str) -> Expression:
     raise ELError(f"{brief(source)} is nested deeper than the limit of {MAX_DEPTH}")
 
 
-def _names_in_quotes(call: FunctionCall) -> bool:
-    match call.operands:
-        case (Literal(str(name)),):
-            return bool(named_secret.NAME.fullmatch(name))
-    return False
+def _misuses_secret(tree: Tree) -> bool:
+    match tree:
+        case FunctionCall(function, (Literal(str(name)),)) if function == SECRET:
+            return not named_secret.NAME.fullmatch(name)
+    return isinstance(tree, FunctionCall) and tree.name == SECRET
 
 
 _parse_cached = lru_cache(maxsize=4096)(_parse)

@@ -1,4 +1,4 @@
-"""Text with `${...}` in it: rendered at once or in two passes, or asked what it needs."""
+"""Renders text that has `${...}` in it, in one pass or two, and lists what such a text uses."""
 
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
@@ -86,22 +86,24 @@ def render_first_pass(
     for part in split(template):
         if isinstance(part, str):
             piece = part.replace("${", "\\${")
+        elif _must_wait(part, later, literal):
+            # A backslash that a value ended with would escape this expression.
+            if pieces and pieces[-1].endswith("\\"):
+                pieces[-1] = pieces[-1][:-1] + "${'\\\\'}"
+            piece = part.source
         else:
-            used = _uses([part])
-            read = (*used.variables, *used.first_arguments(*used.functions))
-            if any(name in later for name in (*used.variables, *used.functions)) or any(
-                name in literal for name in read
-            ):
-                # A backslash that a value ended with would escape this expression.
-                if pieces and pieces[-1].endswith("\\"):
-                    pieces[-1] = pieces[-1][:-1] + "${'\\\\'}"
-                piece = part.source
-            else:
-                piece = _text(part, evaluator.value)
+            piece = _text(part, evaluator.value)
         check_size(size := size + len(piece))
         if piece:
             pieces.append(piece)
     return "".join(pieces)
+
+
+def _must_wait(expression: Expression, later: Container[str], literal: Container[str]) -> bool:
+    used = _uses([expression])
+    mentioned = (*used.variables, *used.functions)
+    read = (*used.variables, *used.first_arguments(*used.functions))
+    return any(name in later for name in mentioned) or any(name in literal for name in read)
 
 
 def uses(template: str) -> Uses:
@@ -119,12 +121,10 @@ def _uses(expressions: list[Expression]) -> Uses:
             variables[tree.name] = certain or variables.get(tree.name, False)
         elif isinstance(tree, FunctionCall):
             calls.append(tree)
-        lazy = isinstance(tree, Choice) or (
-            isinstance(tree, Chain) and tree.operators[0] in ("and", "or", "[]")
-        )
-        pending += reversed(
-            [(each, certain and not (lazy and at > 0)) for at, each in enumerate(operands(tree))]
-        )
+        short_circuits = isinstance(tree, Chain) and tree.operators[0] in ("and", "or", "[]")
+        is_lazy = short_circuits or isinstance(tree, Choice)
+        below = [(each, certain and not (is_lazy and at > 0)) for at, each in enumerate(operands(tree))]
+        pending += reversed(below)
     return Uses(tuple(variables), tuple(name for name, certain in variables.items() if certain), tuple(calls))
 
 

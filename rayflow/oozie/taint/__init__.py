@@ -1,1 +1,1 @@
-"""Keeps the values from a trigger-only token, which may start an app, from choosing what it runs."""
+"""A trigger-only token may start an app. This keeps its values from choosing what the app runs."""

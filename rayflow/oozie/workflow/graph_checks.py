@@ -20,7 +20,7 @@ MAX_HINTS = 20
 def check_routes(outline: Outline, diagnostics: Diagnostics, *, pair_forks: bool = True) -> set[str]:
     """Checks the graph and returns the reachable nodes. As in Oozie, the others are barely checked."""
     reached, acyclic = _walk(outline, diagnostics)
-    sound = acyclic and bool(outline.start)
+    is_valid = acyclic and bool(outline.start)
     dangling: list[tuple[str | None, str]] = [] if outline.start in outline.nodes else [(None, outline.start)]
     for name, node in outline.nodes.items():
         if name in reached and len(name) > MAX_NAME:
@@ -29,12 +29,12 @@ def check_routes(outline: Outline, diagnostics: Diagnostics, *, pair_forks: bool
         for target in dict.fromkeys(successors(node)):
             if target == name:
                 diagnostics.error(outline.transition(name, name), f"'{name}' goes to itself", "E0706")
-                sound = False
+                is_valid = False
             elif target not in outline.nodes:
                 dangling.append((name, target))
     for count, (source, target) in enumerate(dangling):
         matters = source is None or source in reached
-        sound = sound and not matters
+        is_valid = is_valid and not matters
         if target:
             hint = did_you_mean(target, outline.nodes) if count < MAX_HINTS else ""
             subject = f"'{source}'" if source else "the start"
@@ -43,7 +43,7 @@ def check_routes(outline: Outline, diagnostics: Diagnostics, *, pair_forks: bool
                 diagnostics.error(outline.transition(source, target), message, "E0708")
             else:
                 diagnostics.warn(outline.transition(source, target), message)
-    if sound:
+    if is_valid:
         for name, node in outline.nodes.items():
             if name not in reached and not isinstance(node, Kill):
                 diagnostics.warn(outline.elements[name], f"no route leads to '{name}'")
@@ -101,7 +101,7 @@ class _ForkJoinCheck:
         self.fork_of: dict[str, str] = {}
         self.joins_of: defaultdict[str, list[str]] = defaultdict(list)
         self.is_broken = False
-        """Once a pair is broken, whatever is found further on would only be its echo."""
+        """Once a fork and a join do not match, the walk stops: further errors would only follow from it."""
 
     def check(self, reached: set[str]) -> None:
         forks, joins = (

@@ -1,4 +1,4 @@
-"""From an app and its properties to the graph that a run is made of."""
+"""Loads a workflow app, with its properties, into the graph that a run follows."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from rayflow.oozie.el.evaluator import describe_unset
 from rayflow.oozie.parameters import check_parameters, over_defaults, read_config_default, with_parameters
 from rayflow.oozie.properties import circular, derived_from, naming_secrets, resolve, resolve_as_hadoop
 from rayflow.oozie.unsupported import UNKNOWN_CREDENTIAL, check_job_properties
-from rayflow.oozie.workflow.el_scope import property_functions
+from rayflow.oozie.workflow.functions import property_functions
 from rayflow.oozie.workflow.graph_checks import FORK_JOIN_SWITCH, check_routes
 from rayflow.oozie.workflow.inheritance import (
     GLOBAL_PROPERTY,
@@ -89,10 +89,8 @@ def load_workflow(
     except el.ELError as error:
         diagnostics.error(root, f"the workflow's name: {error}")
     diagnostics.raise_errors()
-    named = naming_secrets(properties)
-    return WorkflowGraph(
-        title, outline.start, nodes, sla=root.find("info"), secret_properties=named
-    ), properties
+    sla, secrets = root.find("info"), naming_secrets(properties)
+    return WorkflowGraph(title, outline.start, nodes, sla=sla, secret_properties=secrets), properties
 
 
 def outline_workflow(app: App) -> WorkflowGraph:

@@ -22,6 +22,12 @@ class Outline:
     """A missing transition is an empty name here, and has been reported as an error."""
     elements: dict[str, Element]
 
+    @property
+    def actions(self) -> list[tuple[Element, Element]]:
+        """Each `<action>` that has a body, with that body."""
+        actions = (node for node in self.nodes.values() if isinstance(node, Action) and node.body.tag)
+        return [(self.elements[action.name], action.body) for action in actions]
+
     def transition(self, name: str | None, target: str) -> Element | None:
         """The element in which the node `name`, or the start for None, names `target`."""
         owner = self.root.find("start") if name is None else self.elements[name]

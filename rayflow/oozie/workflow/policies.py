@@ -1,7 +1,7 @@
 """How an action is run: Oozie's retry attributes and rayflow's options, as one `Policy`."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rayflow.model.clock import PROCESSING_ZONE
@@ -12,15 +12,16 @@ from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS, check_effect, par
 from rayflow.model.sla import ALERT_CONTACTS
 from rayflow.model.units import parse_duration
 from rayflow.oozie.diagnostics import Diagnostics
-from rayflow.oozie.workflow.schema import OWN_KINDS, bodies
+from rayflow.oozie.workflow.outline import Outline
+from rayflow.oozie.workflow.schema import OWN_KINDS
 
 Evaluate = Callable[[str], str]
 """Gives a template's value. An empty one leaves the option unset."""
 
 OPTION_PROPERTIES = {f"rayflow.{name.replace('_', '-')}": name for name in POLICY_OPTIONS}
 _ELEMENTS = {name.replace("_", "-"): name for name in POLICY_OPTIONS}
-_OF_A_JOB = (ALERT_CONTACTS, PROCESSING_ZONE, "rayflow.cron.", "rayflow.inherited.")
-_RETRY_INTERVAL = "10"
+_JOB_PROPERTIES = (ALERT_CONTACTS, PROCESSING_ZONE, "rayflow.cron.", "rayflow.inherited.")
+_DEFAULT_RETRY_DELAY = 600.0
 _BACKOFFS = {"periodic": 1, "exponential": 2}
 
 
@@ -51,7 +52,7 @@ def read_policy(
     take(action, "retry-interval", "retry_delay", given.get("retry-interval", ""), _minutes)
     take(action, "retry-policy", "retry_backoff", given.get("retry-policy", ""), _backoff)
     if "retry-max" in given:
-        options.setdefault("retry_delay", _minutes(_RETRY_INTERVAL))
+        options.setdefault("retry_delay", _DEFAULT_RETRY_DELAY)
     take_properties(body.properties())
     for child in body.children if body.tag in OWN_KINDS else ():
         if child.tag in _ELEMENTS:
@@ -63,28 +64,24 @@ def read_policy(
     return parse_policy(options, cpus=1 if body.tag in ("python", "processor") else 0)
 
 
-def check_policies(
-    actions: Iterable[Element], inherited: Mapping[str, str], diagnostics: Diagnostics
-) -> None:
+def check_policies(outline: Outline, inherited: Mapping[str, str], diagnostics: Diagnostics) -> None:
     """Checks the options without a run, so unevaluated EL is skipped."""
-    for action in actions:
-        for body in bodies(action)[:1] if action.tag == "action" else ():
-            read_policy(action, body, inherited, lambda text: "" if "${" in text else text, diagnostics)
+    for action, body in outline.actions:
+        read_policy(action, body, inherited, lambda text: "" if "${" in text else text, diagnostics)
 
 
 def check_property_names(root: Element, properties: Mapping[str, str], diagnostics: Diagnostics) -> None:
-    """A misspelt option would otherwise be one more property, which nothing reads."""
+    """Reports unknown `rayflow.*` properties, so that a misspelt option is not silently ignored."""
     blocks = [block for block in root.walk() if block.tag == "configuration"]
     named = [(entry, entry.value("name")) for block in blocks for entry in block.all("property")]
     for where, name in (*named, *((None, name) for name in properties)):
         prefix, _, option = name.partition(".")
-        if prefix != "rayflow" or option in _ELEMENTS or name.startswith(_OF_A_JOB) or "${" in name:
+        if prefix != "rayflow" or option in _ELEMENTS or name.startswith(_JOB_PROPERTIES) or "${" in name:
             continue
         # The job's properties are the user's to name, and an expression may read any of them.
         if (hint := did_you_mean(option, _ELEMENTS)) or where:
-            report = (
-                diagnostics.no_effect if where else diagnostics.error
-            )  # A trigger can bring a job's property.
+            # A job's property is always an error, even in a deployed app, since a trigger can bring one.
+            report = diagnostics.no_effect if where else diagnostics.error
             report(where, f"there is no option {name}{hint or '; there are ' + ', '.join(_ELEMENTS)}")
 
 
@@ -110,22 +107,23 @@ def _check_later_options(body: Element, diagnostics: Diagnostics) -> None:
         diagnostics.no_effect(
             given["interval"], "<interval> is the time between polls, and there is no <poll>"
         )
-    sound = {}
+    valid = {}
     for name, child in given.items():
         try:
             if "${" not in child.text:
                 parsers[name](child.text.strip())
-                sound[name] = child.text.strip()
+                valid[name] = child.text.strip()
         except InputError as error:
             diagnostics.error(child, f"<{child.tag}>: {error}")
-    if body.tag == "processor" and all(name in sound for name in given if name in ("mode", "shards")):
+    layout = given.keys() & {"mode", "shards"}
+    if body.tag == "processor" and layout <= valid.keys():
         try:
-            parse_job_options({name: sound[name] for name in ("mode", "shards") if name in sound})
+            parse_job_options({name: valid[name] for name in layout})
         except InputError as error:
             diagnostics.error(body, str(error))
             return
         try:
-            if "mode" in sound:
-                check_effect(given, JOB_OPTIONS["mode"](sound["mode"]), can_map=True)
+            if "mode" in valid:
+                check_effect(given, JOB_OPTIONS["mode"](valid["mode"]), can_map=True)
         except InputError as error:
             diagnostics.no_effect(body, str(error))

@@ -1,14 +1,11 @@
 """Checks the Python files that a workflow's actions name, without importing them."""
 
 import os
-from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
 from rayflow.files.text_files import read_bytes
-from rayflow.model.element import Element
 from rayflow.model.errors import did_you_mean
-from rayflow.model.graph import Action
 from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.workflow.outline import Outline
 from rayflow.oozie.workflow.schema import OWN_KINDS
@@ -19,21 +16,15 @@ _TAGS = ("function", "class", "start", "poll", "cancel")
 def check_python_files(outline: Outline, folder: Path, diagnostics: Diagnostics) -> None:
     """Skips modules, absolute paths and EL, which can only be resolved on a worker."""
     problem_with = cache(partial(_problem_with, folder))  # Many actions name the same file.
-    for node in outline.nodes.values():
-        if isinstance(node, Action) and node.kind in OWN_KINDS:
-            for child in node.body.children:
-                if child.tag in _TAGS and (text := child.text.strip()) and "${" not in text:
-                    _check(child, text, problem_with, diagnostics)
-
-
-def _check(
-    where: Element, reference: str, problem_with: Callable[[str], str | None], diagnostics: Diagnostics
-) -> None:
-    place, _, name = reference.rpartition(":")
-    if not (place and name):
-        diagnostics.error(where, f"{reference!r} names no Python object; write file.py:Name or module:Name")
-    elif place.endswith(".py") and not place.startswith("/") and (problem := problem_with(place)):
-        diagnostics.error(where, problem)
+    children = (child for _, body in outline.actions if body.tag in OWN_KINDS for child in body.children)
+    for child in children:
+        if child.tag not in _TAGS or not (text := child.text.strip()) or "${" in text:
+            continue
+        place, _, name = text.rpartition(":")
+        if not (place and name):
+            diagnostics.error(child, f"{text!r} names no Python object; write file.py:Name or module:Name")
+        elif place.endswith(".py") and not place.startswith("/") and (problem := problem_with(place)):
+            diagnostics.error(child, problem)
 
 
 def _problem_with(folder: Path, place: str) -> str | None:

@@ -23,7 +23,7 @@ from rayflow.model.status import ActionStatus
 from rayflow.model.values import as_properties
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
-from rayflow.oozie.workflow.el_scope import property_functions
+from rayflow.oozie.workflow.functions import property_functions
 from rayflow.queries import run_views
 from rayflow.queries.oozie import search, xml_documents
 from rayflow.queries.run_detail import route

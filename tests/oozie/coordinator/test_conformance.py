@@ -9,7 +9,7 @@ import pytest
 from rayflow.model.errors import DefinitionError, InputError
 from rayflow.model.slot import Slot
 from rayflow.model.units import format_time
-from rayflow.oozie.coordinator.input_readiness import instances_of
+from rayflow.oozie.coordinator.instances import InstanceResolver
 from rayflow.oozie.coordinator.slots import plan
 from tests.support.coordinators import T, coordinator_xml, dataset_xml, event_xml, load
 
@@ -60,7 +60,9 @@ def answer(case, folder):
     coordinator = load(folder, coordinator_xml(body, configuration=configuration, **span))
     if in_instance:
         slot = Slot(1, T(case["nominal_time"]))
-        return instances_of(coordinator, coordinator.schedule.inputs[0], slot).evaluate(case["expr"]), None
+        return InstanceResolver(coordinator, coordinator.schedule.inputs[0], slot).evaluate(
+            case["expr"]
+        ), None
     [action] = plan(coordinator, now=T("2030-01-01"), limit=1)
     if not dataset:
         return action["properties"]["value"], None

@@ -1,15 +1,12 @@
 """What a workflow's expressions can see while it runs, and the evaluation of its nodes."""
 
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
-from pathlib import Path
 
 from rayflow.files.app_files import AppFiles
-from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
 from rayflow.model.clock import PROCESSING_ZONE, format_in, read_processing_zone
 from rayflow.model.element import Element
@@ -17,71 +14,52 @@ from rayflow.model.errors import ActionError, DefinitionError, InputError
 from rayflow.model.graph import Action, Decision
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.oozie import el
-from rayflow.oozie.apps import PATH_PROPERTIES, name_node_of
+from rayflow.oozie.apps import name_node_of
 from rayflow.oozie.el import ELError, Function, Functions, Value
 from rayflow.oozie.properties import (
     configuration_element,
     parse_configuration,
-    read_properties,
-    resolve_as_hadoop,
-    with_references,
 )
 from rayflow.oozie.taint.guard import TaintGuard
-
-NODE_FUNCTIONS = (
-    "wf:transition",
-    "wf:errorCode",
-    "wf:errorMessage",
-    "wf:actionData",
-    "wf:actionExternalId",
-    "wf:actionExternalStatus",
-    "wf:actionTrackerUri",
-    "hadoop:counters",
+from rayflow.oozie.workflow.functions import (
+    RUN_FUNCTIONS,
+    app_path,
+    functions_without_run,
+    properties_of,
+    property_functions,
 )
-"""The functions that take the name of a node."""
-_RUN_FUNCTIONS: Mapping[str, tuple[type, ...]] = {
-    **dict.fromkeys(("wf:id", "wf:name", "wf:appPath", "wf:run", "wf:lastErrorNode"), ()),
-    **dict.fromkeys(("wf:callback", *NODE_FUNCTIONS), (str,)),
-}
+
 _TASK_COUNTERS = ("org.apache.hadoop.mapred.Task$Counter", "org.apache.hadoop.mapreduce.TaskCounter")
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
-_HADOOP_BLOCK_SIZE = 128 * 2**20
 
 
+@dataclass(kw_only=True)
 class WorkflowScope:
     """Evaluates for one attempt. Every method raises `ELError` for an expression that has no value."""
 
-    def __init__(
-        self,
-        *,
-        run_id: str,
-        spec: RunSpec,
-        run_number: int,
-        last_error_node: str | None,
-        record: Callable[[str], NodeRecord | None],
-        files: Files,
-        callback_url: Callable[[], str] | None = None,
-        site_zone: str = "UTC",
-        app: AppFiles | None = None,
-        fetch_secret: Callable[[str], str] | None = None,
-    ) -> None:
-        self._app, self._fetch_secret = app, fetch_secret
-        self._properties = properties_of(spec)
-        self._zone = str(spec.params.get(PROCESSING_ZONE) or site_zone)
-        self._spec = spec
-        self._record = cache(record)
-        self._callback_url = callback_url
-        self._run, self._files = (run_id, run_number, last_error_node), files
+    run_id: str
+    spec: RunSpec
+    run_number: int
+    last_error_node: str | None
+    record: Callable[[str], NodeRecord | None]
+    files: Files
+    callback_url: Callable[[], str] | None = None
+    site_zone: str = "UTC"
+    app: AppFiles | None = None
+    fetch_secret: Callable[[str], str] | None = None
+
+    def __post_init__(self) -> None:
+        self._properties = properties_of(self.spec)
+        self.record = cache(self.record)
 
     @cached_property
     def _functions(self) -> Functions:
-        spec, files, (run_id, run_number, last_error_node) = self._spec, self._files, self._run
         calls: Mapping[str, Callable[..., Value]] = {
-            "wf:id": lambda: run_id,
-            "wf:name": lambda: spec.workflow.name,
-            "wf:appPath": lambda: app_path(spec),
-            "wf:run": lambda: run_number,
-            "wf:lastErrorNode": lambda: last_error_node,
+            "wf:id": lambda: self.run_id,
+            "wf:name": lambda: self.spec.workflow.name,
+            "wf:appPath": lambda: app_path(self.spec),
+            "wf:run": lambda: self.run_number,
+            "wf:lastErrorNode": lambda: self.last_error_node,
             "wf:callback": self._callback,
             "wf:transition": lambda node: self._record_of(node).transition,
             "wf:errorCode": lambda node: self._record_of(node).error_code,
@@ -92,9 +70,10 @@ class WorkflowScope:
             "wf:actionTrackerUri": self._tracker,
             "hadoop:counters": self._counters,
         }
+        files = self.files.with_default(default_fs(self.spec, None))
         return {
-            **functions_without_run(self._properties, files.with_default(default_fs(spec, None)), self._app),
-            **{name: Function(calls[name], takes) for name, takes in _RUN_FUNCTIONS.items()},
+            **functions_without_run(self._properties, files, self.app),
+            **{name: Function(calls[name], takes) for name, takes in RUN_FUNCTIONS.items()},
             "timestamp": Function(self._timestamp),
             el.SECRET: Function(self._secret, (str,)),
         }
@@ -116,7 +95,7 @@ class WorkflowScope:
         return chosen[0] if chosen else decision.default
 
     def evaluate_action(self, action: Action, read: Callable[[str], bytes]) -> Element:
-        """The body's values, with its job-xml files merged into one `<configuration>`.
+        """The evaluated body, with its job-xml files merged into one `<configuration>`.
 
         Secrets are still references: see `with_secrets`. Raises `ActionError` if one of those files cannot
         be read, and `ForbiddenError` if a trigger-only token's value is where it may not be.
@@ -154,15 +133,15 @@ class WorkflowScope:
 
     def guard(self, read: Callable[[str], bytes]) -> TaintGuard | None:
         """Returns None for a run that has no value from a trigger-only token."""
-        if not self._spec.triggered:
+        if not self.spec.triggered:
             return None
-        return TaintGuard(self._spec, self.render_with_references, lambda path: self._job_xml(path, read))
+        return TaintGuard(self.spec, self.render_with_references, lambda path: self._job_xml(path, read))
 
     def _secret(self, name: str) -> Value:
-        if not self._fetch_secret:
+        if not self.fetch_secret:
             return el.BASIC[el.SECRET].call(name)
         try:
-            return self._fetch_secret(name)
+            return self.fetch_secret(name)
         except InputError as error:  # The expression is valid, and a retry may find the secret.
             raise ActionError("JA018", str(error)) from None
 
@@ -179,10 +158,11 @@ class WorkflowScope:
         return entries
 
     def _record_of(self, node: str) -> NodeRecord:
-        return (self._record(node) if node in self._spec.workflow.nodes else None) or NodeRecord(node, "")
+        return (self.record(node) if node in self.spec.workflow.nodes else None) or NodeRecord(node, "")
 
     def _timestamp(self) -> str:
-        return format_in(datetime.now(UTC).replace(second=0, microsecond=0), read_processing_zone(self._zone))
+        zone = read_processing_zone(str(self.spec.params.get(PROCESSING_ZONE) or self.site_zone))
+        return format_in(datetime.now(UTC).replace(second=0, microsecond=0), zone)
 
     def _data(self, node: str) -> Mapping[str, str]:
         record = self._record_of(node)
@@ -194,11 +174,11 @@ class WorkflowScope:
         return record.external_id or ("-" if record.status.ended else None)
 
     def _callback(self, status: str) -> str:
-        url = self._callback_url() if self._callback_url else ""
+        url = self.callback_url() if self.callback_url else ""
         return url and f"{url}?status={status}"
 
     def _tracker(self, name: str) -> str | None:
-        node = self._spec.workflow.nodes.get(name)
+        node = self.spec.workflow.nodes.get(name)
         if not self._record_of(name).status.ended:
             return None
         if not isinstance(node, Action):
@@ -246,94 +226,6 @@ class _Captured(Mapping[str, str]):
         return "\ufffd" in captured and _NOT_ASCII.sub("?", captured) == _NOT_ASCII.sub("?", name)
 
 
-def properties_of(spec: RunSpec) -> Mapping[str, str]:
-    """The run's properties as expressions read them, with secret references restored."""
-    return with_references(spec.params, spec.workflow.secret_properties)
-
-
-def app_path(spec: RunSpec) -> str:
-    """The application path as it was given: a folder, or the definition's file."""
-    return str(spec.params.get(PATH_PROPERTIES["workflow"]) or spec.code.app_uri)
-
-
 def default_fs(spec: RunSpec, body: Element | None) -> str | None:
     """The name node that a path without a scheme belongs to. `body` is an evaluated one."""
     return (body and body.value("name-node")) or name_node_of(spec.code.app_uri, spec.params)
-
-
-def evaluate_template(template: str, properties: Mapping[str, str], files: Files) -> str:
-    """With no run. The properties are taken as they are: the value of one is never evaluated."""
-    with_name_node = files.with_default(properties.get("nameNode", "").strip())
-    return el.render(template, properties, functions_without_run(properties, with_name_node))
-
-
-def property_functions(properties: Mapping[str, str]) -> Functions:
-    """The functions that can be evaluated when a run is submitted."""
-    return {
-        **el.BASIC,
-        "wf:conf": Function(properties.get, (str,)),
-        "wf:user": Function(lambda: properties.get("user.name")),
-        "wf:group": Function(lambda: properties.get("oozie.job.acl") or properties.get("group.name")),
-        "hadoop:conf": Function(hadoop_conf, (str, str)),
-    }
-
-
-def functions_without_run(
-    properties: Mapping[str, str], files: Files, app: AppFiles | None = None
-) -> Functions:
-    """Every function of a workflow. Those that need a run raise `ELError`."""
-
-    def no_run(*_: Value) -> Value:
-        raise ELError("this function has a value only inside a run")
-
-    def no_catalog(_: Value) -> Value:
-        raise ELError("hcat:exists needs HCatalog, which rayflow does not support")
-
-    return {
-        "hcat:exists": Function(no_catalog, (str,)),
-        **property_functions(properties),
-        **_file_functions(files, app),
-        **{name: Function(no_run, takes) for name, takes in _RUN_FUNCTIONS.items()},
-    }
-
-
-def hadoop_conf(_cluster: str, name: str) -> str:
-    """A property of the one cluster that this host is set up for."""
-    home = os.environ.get("HADOOP_HOME")
-    folder = os.environ.get("HADOOP_CONF_DIR") or (f"{home}/etc/hadoop" if home else "/etc/hadoop/conf")
-    if not (sites := sorted(Path(folder).glob("*-site.xml"))):
-        raise ELError(
-            f"there is no Hadoop configuration in {folder} to read {name} from; set HADOOP_CONF_DIR"
-        )
-    properties = {key: value for site in sites for key, value in read_properties(site).items()}
-    return resolve_as_hadoop(properties).get(name, "")
-
-
-def _file_functions(default: Files, app: AppFiles | None) -> Functions:
-    def dir_size(files: Files, path: str) -> int:
-        return sum(entry.size for entry in files.listdir(path)) if files.is_dir(path) else -1
-
-    def block_size(files: Files, path: str) -> int:
-        if not (entry := files.stat(path)):
-            return -1
-        return 0 if entry.is_dir else files.block_size(path) or _HADOOP_BLOCK_SIZE
-
-    def on_path(
-        ask: Callable[[Files, str], Value], finds: Callable[[Files, str], object] = Files.exists
-    ) -> Function:
-        def call(path: str) -> Value:
-            try:
-                uri = default.resolve(path.strip())
-                return ask(app.files_for(uri, finds) if app else default, uri)
-            except FilesError as error:
-                raise ELError(str(error)) from None
-
-        return Function(call, (str,))
-
-    return {
-        "fs:exists": on_path(lambda files, path: bool(files.glob(path)), Files.glob),
-        "fs:isDir": on_path(Files.is_dir),
-        "fs:fileSize": on_path(lambda files, path: entry.size if (entry := files.stat(path)) else -1),
-        "fs:dirSize": on_path(dir_size),
-        "fs:blockSize": on_path(block_size),
-    }
