@@ -13,7 +13,7 @@ from pathlib import Path
 
 from rayflow.actions.context import ActionContext, PoolWork
 from rayflow.actions.distcp_attributes import check_preservable, preserve
-from rayflow.actions.distcp_options import Options, parse_options
+from rayflow.actions.distcp_options import Options, distcp_error, parse_options
 from rayflow.actions.fs_settings import apply_umask, check_s3, missing_folders, umask_of
 from rayflow.actions.pool import RetryingPool, require_shared
 from rayflow.actions.programs import check_stop
@@ -21,8 +21,8 @@ from rayflow.actions.staging import file_errors, prepare
 from rayflow.files.errors import UnreachableError
 from rayflow.files.filesystem import Entry, Files
 from rayflow.files.text_files import as_text, read_bytes
-from rayflow.files.uris import Uri
-from rayflow.model.errors import ActionError, DefinitionError
+from rayflow.files.uris import Uri, parent_of
+from rayflow.model.errors import DefinitionError
 from rayflow.model.outcome import Succeeded
 
 _COUNTERS = "org.apache.hadoop.tools.mapred.CopyMapper$Counter"
@@ -60,13 +60,9 @@ class _UnreadableError(OSError):
     """The only kind of failure that `-i` passes over, as in DistCp."""
 
 
+@file_errors("JA018", "distcp")
 def run(ctx: ActionContext) -> Succeeded:
     options = parse_options(ctx.body.values("arg"), ctx.body.properties())
-    with file_errors("JA018", "distcp"):
-        return _run(ctx, options)
-
-
-def _run(ctx: ActionContext, options: Options) -> Succeeded:
     files, umask = ctx.files, umask_of(options.properties)
     named = files.with_default(options.name_node)
     target = named.resolve(options.target)
@@ -76,14 +72,14 @@ def _run(ctx: ActionContext, options: Options) -> Succeeded:
     sources = _sources(ctx, options, named)
     check_preservable(files, options, [source.uri for source in sources], target)
     _check(files, options, sources, target)
-    # If a lost attempt's half-made target counted as there, the source would go into it by its name.
+    # A target that a lost attempt half made must count as absent, or the source would be copied into it.
     made_here = f"{target}/.distcp.{ctx.key}/new"
     there = files.stat(target)
     if there and there.is_dir and files.exists(made_here):
         there = None
     if there and not there.is_dir:
         options = replace(options, overwrite=True)  # DistCp replaces a file that is named as the target.
-    parent = str(Uri.parse(target).parent)
+    parent = parent_of(target)
     # Hidden beside the target, and the same for every attempt, so that each clears away the last one's.
     goal = f"{parent}/_distcp.{ctx.key}" if options.atomic else target
     if options.atomic:
@@ -104,17 +100,13 @@ def _run(ctx: ActionContext, options: Options) -> Succeeded:
         if options.delete and not is_one_file:
             _delete_extras(ctx, goal, {copy.target for copy in copies})
         if umask is not None:
-            apply_umask(
-                files, umask, made_files=[c.target for c in results.copied], made_folders=made_folders
-            )
+            made_files = [copy.target for copy in results.copied]
+            apply_umask(files, umask, made_files=made_files, made_folders=made_folders)
         if options.preserve:
             # A folder that is synchronised into keeps its own attributes.
             syncs = options.update or options.overwrite
-            done = [
-                *results.copied,
-                *results.skipped,
-                *(c for c in folders if not (syncs and c.target == goal)),
-            ]
+            other_folders = [copy for copy in folders if not (syncs and copy.target == goal)]
+            done = [*results.copied, *results.skipped, *other_folders]
             preserve(ctx, options, [(c.source, c.target) for c in done if not _own_copy(ctx, c.source.uri)])
         if options.atomic:
             files.move(goal, target)
@@ -130,15 +122,13 @@ def _run(ctx: ActionContext, options: Options) -> Succeeded:
 
 
 def _write_log(files: Files, folder: str, options: Options, results: _CopyResults) -> None:
-    lines = [f"SKIP: {copy.source.uri}" for copy in results.skipped] + [
-        f"FAIL: {each}" for each in results.failures
-    ]
-    for what, copies in (
-        {"COPIED": results.copied, "SKIPPED": results.skipped}.items() if options.is_verbose else ()
-    ):
-        lines += [
-            f"FILE_{what}: source={c.source.uri}, size={c.source.size} --> target={c.target}" for c in copies
-        ]
+    lines = [f"SKIP: {copy.source.uri}" for copy in results.skipped]
+    lines += [f"FAIL: {each}" for each in results.failures]
+    if options.is_verbose:
+        for what, copies in (("COPIED", results.copied), ("SKIPPED", results.skipped)):
+            for copy in copies:
+                source = f"source={copy.source.uri}, size={copy.source.size}"
+                lines.append(f"FILE_{what}: {source} --> target={copy.target}")
     files.write_bytes(f"{folder}/part-m-00000", os.fsencode("".join(f"{line}\n" for line in lines)))
     files.write_bytes(f"{folder}/_SUCCESS", b"")
 
@@ -149,14 +139,14 @@ def _sources(ctx: ActionContext, options: Options, named: Files) -> list[Entry]:
     for pattern in _lines_of(ctx, options.source_list) or options.sources:
         check_s3(named, options.properties, uri := named.resolve(pattern))
         if own := _own_copy(ctx, uri):
-            matches = [Entry(uri, False, own.stat().st_size, time.time(), None, False)]
+            matches = [Entry(uri, is_dir=False, size=own.stat().st_size, modified=time.time())]
         else:
             matches = named.glob(pattern, limit=None)
         if not matches:
-            raise ActionError("JA018", f"distcp: there is nothing at {named.describe(pattern)}")
+            raise distcp_error(f"there is nothing at {named.describe(pattern)}")
         sources += matches
     if not sources:
-        raise ActionError("JA018", f"distcp: {options.source_list} lists nothing to copy")
+        raise distcp_error(f"{options.source_list} lists nothing to copy")
     return sources
 
 
@@ -178,22 +168,20 @@ def _lines_of(ctx: ActionContext, path: str | None) -> list[str]:
         data = read_bytes(own, _MOST_LISTED) if own else ctx.files.read_bytes(path, _MOST_LISTED)
         return list(filter(None, map(str.strip, as_text(data, path).splitlines())))
     except DefinitionError as error:
-        raise ActionError("JA018", f"distcp: {error}") from None
+        raise distcp_error(f"{error}") from None
 
 
 def _check(files: Files, options: Options, sources: Sequence[Entry], target: str) -> None:
     there, real = files.stat(target), Uri.parse(files.translate(target))
     if there and options.atomic:
-        raise ActionError("JA018", f"distcp: with -atomic the target must be new, and {target} exists")
+        raise distcp_error(f"with -atomic the target must be new, and {target} exists")
     if there and not there.is_dir and (len(sources) > 1 or sources[0].is_dir):
-        raise ActionError("JA018", f"distcp: only a single file can be copied onto the file {target}")
+        raise distcp_error(f"only a single file can be copied onto the file {target}")
     if options.delete:
         files.check_removable(target, "use -delete on")
         for source in sources:
             if real.contains(Uri.parse(files.translate(source.uri))):
-                raise ActionError(
-                    "JA018", f"distcp: -delete would remove {source.uri}, which is in the target"
-                )
+                raise distcp_error(f"-delete would remove {source.uri}, which is in the target")
 
 
 def _plan(
@@ -204,7 +192,7 @@ def _plan(
         lines = [options.excluded] if options.excluded else _lines_of(ctx, options.filters)
         filters = [re.compile(line) for line in lines]
     except re.error as error:
-        raise ActionError("JA018", f"distcp: the filter {error.pattern!r}: {error}") from None
+        raise distcp_error(f"the filter {error.pattern!r}: {error}") from None
     copies: dict[str, _Copy] = {}
 
     def add(entry: Entry, target: str) -> bool:
@@ -216,7 +204,7 @@ def _plan(
         is_new = target not in copies
         earlier = copies.setdefault(target, _Copy(entry, target)).source
         if earlier.uri != entry.uri and not (earlier.is_dir and entry.is_dir):
-            raise ActionError("JA018", f"distcp: {earlier.uri} and {entry.uri} would both become {target}")
+            raise distcp_error(f"{earlier.uri} and {entry.uri} would both become {target}")
         for child in ctx.files.listdir(entry.uri) if entry.is_dir else ():
             is_wanted |= add(child, f"{target.rstrip('/')}/{child.name}")
         if is_new and not is_wanted:
@@ -329,7 +317,7 @@ def _copy_file(ctx: ActionContext, options: Options, copy: _Copy, draft: str) ->
         raise _UnreadableError(f"{copy.source.uri} changed while it was copied")
     old, new = ctx.files.local_path(copy.source.uri), ctx.files.local_path(draft)
     if "p" in options.preserve and old and new and old.exists():
-        shutil.copymode(old, new)  # Already, so that a private file is never open to others under its name.
+        shutil.copymode(old, new)  # Before the move, so that a private file is never open to others.
     ctx.files.replace(draft, copy.target)
 
 

@@ -57,32 +57,32 @@ def parse_options(arguments: Sequence[str], configuration: Mapping[str, str] | N
         elif word.startswith("-D"):
             name, _, setting = (word[2:] or next(words, "")).partition("=")
             if not name.strip():
-                raise _refusal("-D needs a value, like name=value")
+                raise distcp_error("-D needs a value, like name=value")
             defined[name.strip()] = setting.strip()
         elif word in f"{_WITH_VALUE} {_IDLE_WITH_VALUE}".split():
             if (value := next(words, None)) is None:
-                raise _refusal(f"{word} needs a value")
+                raise distcp_error(f"{word} needs a value")
             given[word] = value
         elif re.fullmatch(r"-p[rbugpcaxte]*", word):
             given["-p"] = word[2:]
         else:
             hint = did_you_mean(word, f"{_FLAGS} {_WITH_VALUE}".split())
-            raise _refusal(f"the option {word} is not supported{hint}")
+            raise distcp_error(f"the option {word} is not supported{hint}")
 
     syncs = "-update" in given or "-overwrite" in given
     if "" in paths or (len(paths) != 1 if "-f" in given else len(paths) < 2):
-        raise _refusal(f"expected sources (or -f and a list of them) and then a target, but got {paths}")
+        raise distcp_error(f"expected sources (or -f and a list of them) and then a target, but got {paths}")
     if "-update" in given and "-overwrite" in given:
-        raise _refusal("-update and -overwrite exclude each other")
+        raise distcp_error("-update and -overwrite exclude each other")
     if "-delete" in given and not syncs:
-        raise _refusal("-delete needs -update or -overwrite")
+        raise distcp_error("-delete needs -update or -overwrite")
     if "-atomic" in given and syncs:
-        raise _refusal("-atomic makes a new target, so it cannot go with -update or -overwrite")
+        raise distcp_error("-atomic makes a new target, so it cannot go with -update or -overwrite")
     for name, pattern in {"-m": r"[0-9]{1,9}", "-bandwidth": r"[0-9]{0,9}\.?[0-9]{1,9}"}.items():
         if not re.fullmatch(pattern, given.get(name, "0")):
-            raise _refusal(f"{name} takes a number, not {given[name]!r}")
+            raise distcp_error(f"{name} takes a number, not {given[name]!r}")
     if "-v" in given and "-log" not in given:
-        raise _refusal("-v needs -log")
+        raise distcp_error("-v needs -log")
     properties = {**(configuration or {}), **defined}
     filters, excluded = _filters(given.get("-filters"), properties)
     return Options(
@@ -118,8 +118,10 @@ def _filters(file: str | None, properties: Mapping[str, str]) -> tuple[str | Non
         case "TrueCopyFilter":
             return None, None
         case other:
-            raise _refusal(f"{_FILTER_CLASS} names the Java class {other}; list its patterns for -filters")
+            raise distcp_error(
+                f"{_FILTER_CLASS} names the Java class {other}; list its patterns for -filters"
+            )
 
 
-def _refusal(problem: str) -> ActionError:
+def distcp_error(problem: str) -> ActionError:
     return ActionError("JA018", f"distcp: {problem}")

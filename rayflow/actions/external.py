@@ -8,6 +8,7 @@ from types import MethodType
 from typing import Any
 
 from rayflow.actions.context import ActionContext
+from rayflow.actions.python import load_function
 from rayflow.actions.usercode import call, running_users_code
 from rayflow.authoring import references, unpickling
 from rayflow.authoring.arguments import bind
@@ -25,7 +26,7 @@ _SHORTEST_INTERVAL = 0.1
 def run(ctx: ActionContext) -> Outcome:
     body = ctx.body
     with running_users_code(ctx):
-        start = _function(ctx, body.value("start"))
+        start = load_function(ctx, body.value("start"))
         if not inspect.signature(start).parameters:
             raise InputError(f"{body.value('start')} must take the callback URL as its first parameter")
         params = bind(MethodType(start, ""), params_in(body, ctx.spec.params))  # Without that first one.
@@ -45,7 +46,7 @@ def hand_over(
 ) -> Outcome:
     """To be called under `running_users_code`. `poll` and `cancel` are references."""
     for reference in filter(None, (poll, cancel)):
-        _function(ctx, reference)  # A misspelt one must not come to light with the job under way.
+        load_function(ctx, reference)  # So that a misspelt one is found before the job starts.
     if not (url := ctx.runner.callback_url()) and not poll:
         raise ActionError(
             "JA018", "nothing could end this job: it has no poll, and no gateway takes its callback"
@@ -60,7 +61,7 @@ def call_job(ctx: ActionContext, job: AwaitOutside, reference: str) -> Ending | 
     """Calls the job's poll or cancel. Returns None if the job still runs, and a text if the call failed."""
     try:
         with running_users_code(ctx):
-            function = _function(ctx, reference)
+            function = load_function(ctx, reference)
             answer = call(ctx, lambda: function(unpickling.loads(base64.b64decode(job.handle))))
     except (ActionError, InputError) as error:
         return str(error)
@@ -74,14 +75,8 @@ def _plain(result: Any) -> Any:
     return None if result is None else as_json(str(result)) if (value := as_json(result)) is None else value
 
 
-def _function(ctx: ActionContext, reference: str) -> Callable[..., Any]:
-    if not callable(function := references.load(reference, ctx.app.folder)):
-        raise InputError(f"{reference} is not a function")
-    return function  # type: ignore[no-any-return]
-
-
 def _pickled_handle(handle: Any) -> str:
-    import cloudpickle
+    import cloudpickle  # Only a job with a poll or a cancel needs it.
 
     try:
         data = cloudpickle.dumps(handle)

@@ -13,7 +13,7 @@ from rayflow.actions.fs_moves import Move
 from rayflow.actions.fs_settings import apply_umask, check_s3, missing_folders, umask_of
 from rayflow.actions.programs import check_stop
 from rayflow.files.errors import DeniedError, FilesError, TooManyMatchesError
-from rayflow.files.uris import Uri, has_scheme, is_relative
+from rayflow.files.uris import Uri, has_scheme, is_relative, parent_of
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Outcome, Succeeded
@@ -121,7 +121,7 @@ def _place_in_trash(ctx: ActionContext, uri: Uri) -> str:
 
 def _move_ends(ctx: ActionContext, command: Element) -> tuple[str, str]:
     source = _path(ctx, command, "source")
-    home = str(replace(Uri.parse(source), parts=()))
+    home = str(Uri.parse(source).root)
     target = ctx.files.with_default(home).resolve(command.attributes.get("target", "").strip())
     if not ctx.files.same_filesystem(source, target):
         raise ActionError("FS007", f"move: {target} is not on the filesystem of {source}; use distcp")
@@ -148,7 +148,7 @@ def _touchz(ctx: ActionContext, command: Element) -> None:
     path = _path(ctx, command)
     if (entry := ctx.files.stat(path)) and (entry.is_dir or entry.size):
         raise FilesError(f"{path} is {'a folder' if entry.is_dir else 'a file that is not empty'}")
-    with _under_umask(ctx, str(Uri.parse(path).parent), path):
+    with _under_umask(ctx, parent_of(path), path):
         ctx.files.write_bytes(path, b"")
     ctx.say(f"touched {path}")
 

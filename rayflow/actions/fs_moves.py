@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rayflow.actions.context import ActionContext
 from rayflow.actions.programs import check_stop
 from rayflow.files.errors import FilesError
-from rayflow.files.uris import Uri
+from rayflow.files.uris import Uri, parent_of
 from rayflow.model.errors import ActionError
 
 
@@ -21,7 +21,7 @@ class Move:
 
     ctx: ActionContext
     source: str
-    """A glob."""
+    """The source, which may be a glob."""
     target: str
     is_remade: bool = False
     """Whether an earlier command of the action makes the source."""
@@ -37,7 +37,7 @@ class Move:
     def perform(self) -> None:
         ctx, files = self.ctx, self.ctx.files
         into_folder = files.is_dir(self.target) and not self._is_becoming_target()
-        marker = self._marker(self.target if into_folder else self._parent)
+        marker = self._marker(self.target if into_folder else parent_of(self.target))
         is_marked = files.exists(marker)
         steps = self._steps(marker, into_folder=into_folder, resumes=is_marked and ctx.recovering)
         if len(steps) > 1 or not all(files.moves_atomically(*step) for step in steps):
@@ -73,7 +73,7 @@ class Move:
         elif len(matches) > 1 and not into_folder:
             many = f"{self.source} matches {len(matches)} paths"
             self._refuse("FS012", f"{many}, so {self.target} must be an existing folder")
-        elif not into_folder and not files.is_dir(self._parent):
+        elif not into_folder and not files.is_dir(parent_of(self.target)):
             self._refuse("FS008", f"the folder of the target {files.describe(self.target)} does not exist")
         else:
             for entry in matches:
@@ -96,16 +96,11 @@ class Move:
         self.ctx.say(f"move: {reason}; passed over, since an earlier attempt may have done it")
 
     def _is_becoming_target(self) -> bool:
-        files = self.ctx.files
-        has_parent = Uri.parse(self.target).parts and files.is_mounted(self._parent) == files.is_mounted(
-            self.target
-        )
-        return bool(has_parent) and files.exists(self._marker(self._parent))
+        files, parent = self.ctx.files, parent_of(self.target)
+        if not Uri.parse(self.target).parts or files.is_mounted(parent) != files.is_mounted(self.target):
+            return False
+        return files.exists(self._marker(parent))
 
     def _marker(self, folder: str) -> str:
         name = hashlib.blake2b(ascii([self.ctx.key, self.source, self.target]).encode(), digest_size=12)
         return self.ctx.files.resolve(f"{folder}/.moving.{name.hexdigest()}")
-
-    @property
-    def _parent(self) -> str:
-        return str(Uri.parse(self.target).parent)

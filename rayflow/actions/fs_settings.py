@@ -46,7 +46,7 @@ def apply_umask(files: Files, umask: int, *, made_files: Iterable[str], made_fol
 
 
 def check_s3(files: Files, properties: Mapping[str, str], uri: str) -> None:
-    """Refuses what would otherwise go to another server than was asked, or be less protected there."""
+    """Refuses S3 properties that cannot be honoured, if they choose the server or protect the data."""
     place = Uri.parse(files.resolve(uri))
     if place.store != "s3" or files.is_mounted(uri):
         return

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
+from importlib.metadata import entry_points
 
 from rayflow.actions.context import ActionContext
 from rayflow.model.errors import ActionError, did_you_mean
@@ -58,8 +59,6 @@ def find(kind: str) -> ActionFunction:
     """The function for an element's tag: rayflow's own, or another package's by its entry point."""
     if kind in _MODULES:
         return partial(_run_builtin, import_module(f"rayflow.actions.{_MODULES[kind]}").run)
-    from importlib.metadata import entry_points
-
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=kind):
         try:
             return partial(_run_plugin, entry.load())
@@ -67,31 +66,26 @@ def find(kind: str) -> ActionFunction:
             raise ActionError(
                 "E0723", f"cannot load <{kind}> actions from {entry.value}: {error!r}"
             ) from error
+    known = sorted({*_MODULES, *entry_points(group=ENTRY_POINT_GROUP).names})
     raise ActionError(
         "E0723",
         f"there is no action type <{kind}>, and no installed package adds it to the entry points "
-        f"'{ENTRY_POINT_GROUP}'{did_you_mean(kind, known())}",
+        f"'{ENTRY_POINT_GROUP}'{did_you_mean(kind, known)}",
     )
 
 
 def _run_builtin(run: ActionFunction, ctx: ActionContext) -> Outcome:
-    """An action that is refused takes no error transition, lest the run succeed without it."""
-    if name := unknown_credential(ctx.body):  # Oozie's own error, and so no refusal.
+    """A refused action takes no error transition, or the run could succeed without it."""
+    if name := unknown_credential(ctx.body):  # Oozie has this error too, so it is not a refusal.
         raise ActionError("JA021", f"there is no credential '{name}' in <credentials>")
     cause = unsupported_launcher(ctx.body)
     return Errored("JA010", cause, fatal=True) if cause else run(ctx)
 
 
 def _run_plugin(function: Callable[[ActionContext], object], ctx: ActionContext) -> Outcome:
-    """Another package returns its action's data or raises, and so imports nothing of rayflow's."""
+    """A plugin returns its action's data or raises, so that it need not import anything from rayflow."""
     data = function(ctx)
     if not isinstance(data, Mapping | None):
         kind = type(data).__name__
         raise ActionError("JA018", f"a <{ctx.body.tag}> action must return a dict or None, not a {kind}")
     return Succeeded({str(name): str(value) for name, value in (data or {}).items()})
-
-
-def known() -> list[str]:
-    from importlib.metadata import entry_points
-
-    return sorted({*_MODULES, *entry_points(group=ENTRY_POINT_GROUP).names})

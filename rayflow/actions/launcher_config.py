@@ -57,20 +57,12 @@ def write_configuration(path: Path, properties: Mapping[str, str], *, over: Path
     return write_private(path, f'<?xml version="{version}" encoding="UTF-8"?>\n{text}\n')
 
 
-def launcher_option(ctx: ActionContext, name: str) -> str:
-    """A child of `<launcher>`, or else the property that stands for it."""
-    given = [block.value(name) for block in ctx.body.all("launcher") if block.find(name)]
-    return given[-1] if given else ctx.body.properties().get(f"oozie.launcher.{name.replace('-', '')}", "")
-
-
 def java_options(ctx: ActionContext) -> list[str]:
-    """YARN hands them to a shell, so they split on spaces and honour quotes. Nothing is expanded here."""
+    """The JVM's options, split into words as YARN's shell would. Nothing in them is expanded."""
     properties = ctx.body.properties()
     older = ("mapred.child.java.opts", "mapreduce.map.java.opts", "yarn.app.mapreduce.am.command-opts")
-    texts = [*ctx.body.values("java-opt"), *ctx.body.values("java-opts")] or [
-        *(properties.get(f"oozie.launcher.{name}", "") for name in older),
-        launcher_option(ctx, "java-opts"),
-    ]
+    given = [*ctx.body.values("java-opt"), *ctx.body.values("java-opts")]
+    texts = given or [properties.get(f"oozie.launcher.{name}", "") for name in (*older, "javaopts")]
     try:
         return [word for text in texts for word in shlex.split(text)]
     except ValueError as error:
@@ -85,7 +77,7 @@ def launcher_environment(ctx: ActionContext, configuration: Mapping[str, str]) -
         configuration.get(f"oozie.launcher.{name}", "")
         for name in ("mapred.child.env", "mapreduce.map.env", "yarn.app.mapreduce.am.env")
     ]
-    for text in (*older, launcher_option(ctx, "env")):
+    for text in (*older, ctx.body.properties().get("oozie.launcher.env", "")):
         for pair in re.split(r"[:,]\s*(?=[A-Za-z_]\w*=)", text):
             set_variable(env, pair)
     env["OOZIE_ACTION_CONF_XML"] = str(write_configuration(private_folder(ctx) / "action.xml", configuration))
@@ -93,7 +85,7 @@ def launcher_environment(ctx: ActionContext, configuration: Mapping[str, str]) -
 
 
 def set_variable(env: dict[str, str], pair: str, *, extends: bool = True) -> bool:
-    """Sets `NAME=value`, or answers False. The value is text.
+    """Sets `NAME=value` without expanding the value. Returns False if the pair is malformed.
 
     With `extends`, which is for the variables that YARN would set, a search path can name its own value.
     """

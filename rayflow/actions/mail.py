@@ -46,7 +46,7 @@ def compose(
     content_type: str = "text/plain",
     attachments: Iterable[tuple[str, bytes]] = (),
 ) -> EmailMessage:
-    """Builds a mail. Line breaks in the subject and in file names become spaces, lest they add a header."""
+    """Builds a mail. Line breaks in the subject and file names become spaces, so they add no header."""
     senders = parse_addresses(smtp.sender)
     if len(senders) != 1:
         raise InputError(f"site.smtp.sender in rayflow.toml must be one mail address, not {smtp.sender!r}")

@@ -35,7 +35,7 @@ class Finished:
     """The end of standard error, masked."""
 
     def failure(self, code: str, cause: str | None = None) -> ActionError:
-        """Tells the exit status, and `cause` or else the last lines of standard error."""
+        """An error with the exit status, and `cause` or else the last lines of standard error."""
         if self.status < 0:
             how = f"was ended by signal {-self.status} ({signal.strsignal(-self.status)})"
         else:
@@ -49,22 +49,21 @@ def run_program(
     argv: Sequence[str],
     *,
     env: Mapping[str, str] | None = None,
-    cwd: Path | None = None,
     capture: bool = False,
     held_input: bytes | None = None,
     watch: Callable[[str], None] | None = None,
 ) -> Finished:
     """Runs a program in the scratch folder, with its output going to the log as it comes.
 
-    `watch` is shown each line of output. `held_input` begins an input that stays open while it is wanted.
+    `watch` is shown each line of output. `held_input` is written to its input, which then stays open.
     Raises ActionError if it cannot start, is stopped, or prints more than can be captured.
     """
     name = Path(argv[0]).name
     check_stop(ctx)
     ctx.say(f"$ {shown(ctx, argv)}")
-    env = {"PWD": str(cwd or ctx.scratch), **attempt_variables(ctx), **(env or {})}
+    env = {"PWD": str(ctx.scratch), **attempt_variables(ctx), **(env or {})}
     stdin = subprocess.DEVNULL if held_input is None else subprocess.PIPE
-    process = start_program(ctx, name, argv, env, stdin, cwd)
+    process = start_program(ctx, name, argv, env, stdin)
 
     output, errors, unfinished = bytearray(), b"", {True: b"", False: b""}
     with process:
@@ -96,15 +95,10 @@ def run_program(
 
 
 def start_program(
-    ctx: ActionContext,
-    name: str,
-    argv: Sequence[str],
-    env: Mapping[str, str],
-    stdin: int,
-    cwd: Path | None = None,
+    ctx: ActionContext, name: str, argv: Sequence[str], env: Mapping[str, str], stdin: int
 ) -> GuardedProcess:
-    """Starts a program with its output on pipes. `name` is what an error calls it."""
-    cwd, grace, pipe = cwd or ctx.scratch, ctx.action.policy.grace, subprocess.PIPE
+    """Starts a program in the scratch folder, with its output on pipes. `name` is what an error calls it."""
+    cwd, grace, pipe = ctx.scratch, ctx.action.policy.grace, subprocess.PIPE
     try:
         return GuardedProcess(argv, cwd=cwd, env=env, stdin=stdin, stdout=pipe, stderr=pipe, grace=grace)
     except OSError as error:

@@ -1,6 +1,7 @@
 """The `python` action: a function of the app's, called with its params."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.usercode import call, running_users_code
@@ -15,9 +16,7 @@ from rayflow.model.values import MAX_DATA_BYTES, as_action_data, as_json
 def run(ctx: ActionContext) -> Outcome:
     with running_users_code(ctx):
         reference = ctx.body.value("function")
-        function = references.load(reference, ctx.app.folder)
-        if not callable(function):
-            raise InputError(f"{reference} is not a function")
+        function = load_function(ctx, reference)
         value = call(ctx, function, **bind(function, params_in(ctx.body, ctx.spec.params)))
     data = as_action_data(value) if isinstance(value, Mapping) else {}
     if (size := sum(len(name) + len(text) for name, text in data.items())) > MAX_DATA_BYTES:
@@ -27,3 +26,9 @@ def run(ctx: ActionContext) -> Outcome:
             "write the data to a file and return its path",
         )
     return Succeeded(data, as_json(value))
+
+
+def load_function(ctx: ActionContext, reference: str) -> Callable[..., Any]:
+    if not callable(function := references.load(reference, ctx.app.folder)):
+        raise InputError(f"{reference} is not a function")
+    return function  # type: ignore[no-any-return]

@@ -64,20 +64,19 @@ def write_private(path: Path, text: str) -> Path:
     return path
 
 
-def stage(ctx: ActionContext, folder: Path | None = None) -> Staged:
-    """Puts the action's files, archives and libraries in `folder`, by default its scratch folder."""
-    folder = folder or ctx.scratch
-    files = {name: stage_file(ctx, path, folder / name) for path, name in _listed(ctx, "file")}
+def stage(ctx: ActionContext) -> Staged:
+    """Puts the action's files, archives and libraries in its scratch folder."""
+    files = {name: stage_file(ctx, path, ctx.scratch / name) for path, name in _listed(ctx, "file")}
     archives = {}
     for path, name in _listed(ctx, "archive"):
         packed = private_folder(ctx) / "archives" / name / base_name(path)
         with file_errors("JA009", f"<archive> {path}", missing="JA008"):
             ctx.app.fetch(path, packed)
-            _unpack(packed, folder / name)
+            _unpack(packed, ctx.scratch / name)
         archives[name] = packed
     for path in _libraries(ctx):
         if (name := base_name(path)) not in files and name not in archives:
-            files[name] = _stage_library(ctx, path, folder / name)
+            files[name] = _stage_library(ctx, path, ctx.scratch / name)
     return Staged(tuple(files.values()), archives)
 
 
@@ -106,7 +105,7 @@ def prepare(ctx: ActionContext) -> None:
 
 
 def fix_line_endings(path: Path) -> None:
-    """Undoes what a Windows editor did to a script, which no Unix interpreter would forgive."""
+    """Removes a byte-order mark and Windows line endings from a script, since interpreters fail on them."""
     with path.open("rb") as file:
         first = file.readline(4096)
     if b"\0" not in first and (first.startswith(codecs.BOM_UTF8) or first.endswith(b"\r\n")):
@@ -127,7 +126,7 @@ def _listed(ctx: ActionContext, tag: str) -> list[tuple[str, str]]:
     # Hadoop's own way to say the same, for the launcher or for a streaming job's tasks.
     properties, prefix = ctx.body.properties(), "" if ctx.body.find("streaming") else "oozie.launcher."
     texts += [properties.get(f"{prefix}{api}.cache.{tag}s", "") for api in ("mapred", "mapreduce.job")]
-    if "#" in own or "," in own:  # In the name of the folder that was run, they separate nothing.
+    if "#" in own or "," in own:  # In the name of the app's folder, they are not separators.
         texts = [text.replace(f"{own}/", "./") for text in texts]
     return [split_link(entry) for text in texts for entry in text.split(",") if entry.strip()]
 
@@ -162,11 +161,8 @@ def _libraries(ctx: ActionContext) -> Iterator[str]:
 
 def _stage_library(ctx: ActionContext, path: str, destination: Path) -> Path:
     """A shared library folder can hold gigabytes of jars, so those on this disk are linked."""
-    if (
-        path.endswith(".jar")
-        and not ctx.app.pinned(path)
-        and (jar := ctx.files.local_path(ctx.app.uri(path)))
-    ):
+    is_shared_jar = path.endswith(".jar") and not ctx.app.pinned(path)
+    if is_shared_jar and (jar := ctx.files.local_path(ctx.app.uri(path))):
         destination.symlink_to(jar)
         return destination
     return stage_file(ctx, path, destination, tag="lib")

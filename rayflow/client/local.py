@@ -35,6 +35,7 @@ from rayflow.schedules import backfills, operations, slot_operations
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
 from rayflow.store import owners, runs, schedules, snapshots, tokens, values
+from rayflow.store.commands import Verb
 from rayflow.store.store import Store
 from rayflow.submission.enqueue import NewJob, enqueue
 from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
@@ -251,12 +252,14 @@ class LocalClient(Client):
 
     def kill_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
         with self._changing() as connection:
-            slot_operations.kill_slots(connection, schedule_id, user=self.user, numbers=numbers, dates=dates)
+            slot_operations.kill_or_ignore(
+                connection, schedule_id, Verb.KILL, user=self.user, numbers=numbers, dates=dates
+            )
 
     def ignore_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
         with self._changing() as connection:
-            slot_operations.ignore_slots(
-                connection, schedule_id, user=self.user, numbers=numbers, dates=dates
+            slot_operations.kill_or_ignore(
+                connection, schedule_id, Verb.IGNORE, user=self.user, numbers=numbers, dates=dates
             )
 
     def path_ready(self, uris: Sequence[str]) -> None:

@@ -11,8 +11,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from rayflow.engine import coordinator_events as events
-from rayflow.engine.coordinator_rules import final_status, is_single
-from rayflow.engine.slot_data_wait import deadline, first_status
+from rayflow.engine.coordinator_rules import deadline, final_status, first_status
 from rayflow.model.clock import TICK
 from rayflow.model.errors import ConflictError
 from rayflow.model.schedule import Delayed, Listed, Order, Schedule
@@ -20,11 +19,11 @@ from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 
 BACKLOG = 100
-"""How many slots are admitted to wait for a place. The rest of a catch-up is only a cursor."""
+"""The most READY slots at once. Further times of a catch-up get their slots as these start."""
 LONGEST_BACKLOG = 500
-"""The same for LIFO, which picks the newest of them, and the highest throttle."""
+"""The same limit under LIFO, which picks the newest of the READY slots."""
 MOST_RUNNING = 1000
-"""Stands in for a concurrency without a limit, so that years of catching up do not all start at once."""
+"""The limit for a schedule that has none, so that years of catching up do not all start at once."""
 _TOO_LATE = timedelta(minutes=1)
 
 
@@ -157,7 +156,7 @@ class CoordinatorMachine:
         return None if self.progress.held or (time and pause and time >= pause) else time
 
     def _blocked(self) -> bool:
-        """Whether new times would only be skipped. They are left, to become one skipped range later."""
+        """Whether new slots could only be skipped. None is made, so they become one skipped range later."""
         ready = any(slot.status is SlotStatus.READY for slot in self._unstarted_by_clock())
         return self.schedule.order.skips and ready and self._free_places() == 0
 
@@ -172,13 +171,8 @@ class CoordinatorMachine:
 
     def _skip_stale_times(self, now: datetime) -> None:
         """Records any number of missed times as one skipped range."""
-        first = self.next_time()
-        if (
-            not self.schedule.order.skips
-            or not first
-            or first > now
-            or isinstance(self.schedule.timetable, Delayed)
-        ):
+        first, is_delayed = self.next_time(), isinstance(self.schedule.timetable, Delayed)
+        if not self.schedule.order.skips or is_delayed or not first or first > now:
             return
         times = self.schedule.times
         limits = filter(None, (now + TICK, self.schedule.end, self.progress.pause_at))
@@ -248,7 +242,8 @@ class CoordinatorMachine:
             self._reopen(slot, SlotCause.RERUN, now, refresh=event.refresh, **how)
 
     def _backfill(self, times: Iterable[datetime], now: datetime) -> None:
-        by_time = {slot.nominal_time: slot for slot in self.slots.values() if is_single(slot)}
+        single = (slot for slot in self.slots.values() if slot.count == 1 and not slot.triggered)
+        by_time = {slot.nominal_time: slot for slot in single}
         for time in times:
             if time not in by_time:
                 by_time[time] = self._add(time, now, cause=SlotCause.BACKFILL)

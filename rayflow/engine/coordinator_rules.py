@@ -1,14 +1,14 @@
-"""A coordinator's stateless rules: which times a backfill runs, and the status of a whole schedule."""
+"""A coordinator's stateless rules: a slot's wait for data, a backfill's times and a schedule's status."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from rayflow.model.clock import TICK
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Delayed, Schedule
-from rayflow.model.slot import CoordinatorProgress, Slot, SlotStatus
+from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
 
@@ -21,6 +21,19 @@ class BackfillKind(StrEnum):
     FAILED = "failed"
     """Slots that failed, were killed or timed out."""
     ALL = "all"
+
+
+def first_status(schedule: Schedule, slot: Slot | None = None) -> SlotStatus:
+    """A slot is WAITING if its schedule has inputs, unless a trigger asked for it."""
+    triggered = slot and (slot.triggered or slot.cause is SlotCause.TRIGGER)
+    return SlotStatus.WAITING if schedule.inputs and not triggered else SlotStatus.READY
+
+
+def deadline(schedule: Schedule, slot: Slot) -> datetime | None:
+    """After this time, a check that finds data missing times the slot out. Downtime alone never does."""
+    if schedule.timeout is None or slot.since is None:
+        return None
+    return slot.since + timedelta(seconds=schedule.timeout)
 
 
 def backfill_times(
@@ -65,11 +78,6 @@ def choose_backfill(
         return which is BackfillKind.ALL or (bool(statuses) and all(status.went_wrong for status in statuses))
 
     return list(filter(wanted, times))
-
-
-def is_single(slot: Slot) -> bool:
-    """Whether the slot stands for exactly one time of the timetable."""
-    return slot.count == 1 and not slot.triggered
 
 
 def final_status(progress: CoordinatorProgress) -> RunStatus:

@@ -1,27 +1,20 @@
 """Checks a run or a slot against its SLA."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from rayflow.model.clock import TICK
 from rayflow.model.sla import AlertKind, Sla
 
 
-@dataclass(frozen=True, slots=True)
-class SlaResult:
-    met: tuple[AlertKind, ...]
-    missed: tuple[AlertKind, ...]
-    """`met` and `missed` name each limit by the alert that missing it raises."""
-    next_check: datetime | None
-    """When the next limit will be missed, unless the work starts or ends first."""
-
-
 def check_sla(
     sla: Sla, now: datetime, *, started_at: datetime | None, ended_at: datetime | None, succeeded: bool
-) -> SlaResult:
-    """As in Oozie, work that ends without succeeding misses its end, however early that is."""
+) -> tuple[list[AlertKind], datetime | None]:
+    """Returns the limits that are missed, and when the next will be, unless the work starts or ends first.
+
+    As in Oozie, work that ends without succeeding misses its end, however early that is.
+    """
     assert sla.nominal_time, "an SLA is judged only once it has a nominal time"
-    met, missed, pending = [], [], []
+    missed, pending = [], []
     for kind, origin, seconds, reached in (
         (AlertKind.START_MISS, sla.nominal_time, sla.should_start, started_at),
         (AlertKind.END_MISS, sla.nominal_time, sla.should_end, ended_at if succeeded else None),
@@ -31,9 +24,9 @@ def check_sla(
             continue
         limit = origin + timedelta(seconds=seconds)
         if reached and reached <= limit:
-            met.append(kind)
-        elif reached or ended_at or now > limit:
+            continue
+        if reached or ended_at or now > limit:
             missed.append(kind)
         else:
             pending.append(limit + TICK)
-    return SlaResult(tuple(met), tuple(missed), min(pending, default=None))
+    return missed, min(pending, default=None)

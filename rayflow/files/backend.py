@@ -11,7 +11,6 @@ class FileStatus(NamedTuple):
     is_dir: bool
     size: int
     modified: float
-    block_size: int | None = None
     is_link: bool = False
     is_dangling: bool = False
 

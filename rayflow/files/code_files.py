@@ -107,7 +107,7 @@ class _Rules:
     """Ignore patterns. As with git, each folder may have its own, and the nearest match decides."""
 
     def __init__(self) -> None:
-        from pathspec import GitIgnoreSpec
+        from pathspec import GitIgnoreSpec  # Most commands pack no code.
 
         self._parse = GitIgnoreSpec.from_lines
         self._by_prefix = {"": self._parse(_DEFAULTS)}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rayflow.files import globs
-from rayflow.files.backend import Backend, FileStatus, OpenMode, Permissions
+from rayflow.files.backend import Backend, OpenMode, Permissions
 from rayflow.files.errors import (
     DeniedError,
     FilesError,
@@ -35,9 +35,7 @@ class Entry:
     size: int
     """Zero for a folder."""
     modified: float
-    block_size: int | None
-    """None if the listing does not include it. `Files.block_size` asks for it."""
-    is_link: bool
+    is_link: bool = False
     is_dangling: bool = False
     """A link to nothing. It is listed, so that reading it is an error, but it does not exist."""
 
@@ -82,18 +80,18 @@ class Files:
 
     def translate(self, uri: str) -> str:
         """The URI of the real place, for another program: `file:///...` under a local mount."""
-        return str(self._real(self._resolve(uri)))
+        return str(self._real(uri))
 
     def local_path(self, uri: str) -> Path | None:
         """The path on this host's disk, whether it exists or not. None on any other filesystem."""
-        real = self._real(self._resolve(uri))
+        real = self._real(uri)
         return Path(real.path) if real.scheme == "file" else None
 
     def same_filesystem(self, one: str, other: str) -> bool:
-        return replace(self._resolve(one), parts=()).contains(self._resolve(other))
+        return self._resolve(one).root.contains(self._resolve(other))
 
     def stat(self, uri: str) -> Entry | None:
-        """None if nothing is there. Where the filesystem cannot tell, that is an error."""
+        """Returns None if nothing is there, and raises if the filesystem cannot tell."""
         return None if (entry := self._lstat(uri)) is None or entry.is_dangling else entry
 
     def exists(self, uri: str) -> bool:
@@ -101,9 +99,6 @@ class Files:
 
     def is_dir(self, uri: str) -> bool:
         return (entry := self.stat(uri)) is not None and entry.is_dir
-
-    def size(self, uri: str) -> int:
-        return self.require(uri).size
 
     def block_size(self, uri: str) -> int | None:
         """None where the filesystem has no blocks."""
@@ -126,7 +121,7 @@ class Files:
         return [entries[name] for name in sorted(entries)]
 
     def walk(self, uri: str) -> Iterator[Entry]:
-        """Everything under a folder, parents first. A link to a folder is given, and not entered."""
+        """Everything under a folder, parents first. A link to a folder is listed, but not entered."""
         for entry in self.listdir(uri):
             yield entry
             if entry.is_dir and not entry.is_link:
@@ -175,12 +170,12 @@ class Files:
         self.check_removable(source, "move")
         if not self._lstat(source):
             self.require(source)
-        old, new = self._real(self._resolve(source)), self._real(self._resolve(target))
+        old, new = self._real(source), self._real(target)
         if self.exists(target):
             raise FilesError(f"cannot move {source} to {self.describe(target)}: that exists already")
         if old.contains(new):
             raise FilesError(f"cannot move {source} into itself, to {target}")
-        if (old.store, old.host) != (new.store, new.host):
+        if not old.root.contains(new):
             self.copy(source, target)
             self.delete(source)
             return
@@ -190,11 +185,9 @@ class Files:
 
     def moves_atomically(self, source: str, target: str) -> bool:
         """Whether the move is atomic. Any other copies and then deletes, and can be interrupted."""
-        old, new = self._real(self._resolve(source)), self._real(self._resolve(target))
+        old, new = self._real(source), self._real(target)
         with self._locate(source, "look at") as (backend, path):
-            return (old.store, old.host) == (new.store, new.host) and backend.renames_atomically(
-                path, new.path
-            )
+            return old.root.contains(new) and backend.renames_atomically(path, new.path)
 
     def replace(self, source: str, target: str) -> None:
         """Moves a file onto another. On a local disk that is atomic."""
@@ -220,9 +213,8 @@ class Files:
         found: dict[str, Permissions] = {}
         for batch, paths in self._by_filesystem(uris):
             with self._locate(batch[0], "read the permissions of", len(batch) - 1) as (backend, _):
-                found |= {
-                    uri: each for uri, each in zip(batch, backend.permissions(paths), strict=True) if each
-                }
+                pairs = zip(batch, backend.permissions(paths), strict=True)
+                found |= {uri: each for uri, each in pairs if each}
         return found
 
     def chmod(self, uris: str | Iterable[str], mode: int) -> None:
@@ -245,7 +237,7 @@ class Files:
     def check_removable(self, uri: str, verb: str) -> None:
         """An empty parameter turns `${nameNode}/${dir}` into a root, so no root may be deleted or moved."""
         full = self._resolve(uri)
-        real = self._real(full)
+        real = self._through_mount(full)
         if any(mount.lies_under(full) or real.contains(mount.target) for mount in self._table):
             raise FilesError(f"refusing to {verb} {self.describe(uri)}: it is, or holds, the root of a mount")
         if not real.parts:
@@ -254,7 +246,7 @@ class Files:
     def describe(self, uri: str) -> str:
         """For a message: the URI, the place that it stands for, and the host if that place is local."""
         full = self._resolve(uri)
-        real = self._real(full)
+        real = self._through_mount(full)
         if real.scheme == "file":
             host = socket.gethostname()
             return f"{full} (on {host})" if real == full else f"{full} ({real.path} on {host})"
@@ -264,7 +256,7 @@ class Files:
         full = self._resolve(uri)
         above_mount = any(mount.lies_under(full) and not mount.covers(full) for mount in self._table)
         if above_mount and self._mount(full):
-            return Entry(str(full), *FileStatus(True, 0, 0.0))
+            return Entry(str(full), is_dir=True, size=0, modified=0.0)
         with self._locate(uri, "look at") as (backend, path):
             status = backend.stat(path)
         return status and Entry(str(full), *status)
@@ -280,7 +272,7 @@ class Files:
         """Groups URIs by filesystem, keeping their order. Each group comes with its real paths."""
         batches: dict[tuple[str, str], dict[str, str]] = {}
         for uri in [uris] if isinstance(uris, str) else uris:
-            real = self._real(self._resolve(uri))
+            real = self._real(uri)
             batches.setdefault((real.store, real.host), {})[uri] = real.path
         return ((list(batch), list(batch.values())) for batch in batches.values())
 
@@ -295,7 +287,7 @@ class Files:
                 uri = replace(home, parts=start + uri.parts)
         if ".." not in uri.parts:
             return uri
-        here = replace(uri, parts=())
+        here = uri.root
         for part in uri.parts:
             if part != "..":
                 here = here.child(part)
@@ -315,15 +307,14 @@ class Files:
     def _mount(self, uri: Uri) -> Mount | None:
         return next((mount for mount in self._table if mount.covers(uri)), None)
 
-    def _real(self, uri: Uri) -> Uri:
+    def _real(self, text: str) -> Uri:
+        return self._through_mount(self._resolve(text))
+
+    def _through_mount(self, uri: Uri) -> Uri:
         mount = self._mount(uri)
+        is_local = mount and mount.target.scheme == "file"
         # Making the folder here would leave each host with its own copy of the data.
-        if (
-            mount
-            and self.is_other_host
-            and mount.target.scheme == "file"
-            and not Path(mount.target.path).exists()
-        ):
+        if mount and is_local and self.is_other_host and not Path(mount.target.path).exists():
             raise UnreachableError(
                 f"{mount.source} is mounted on {mount.target.path}, which {socket.gethostname()} does not "
                 "have. Mount it on a folder that the nodes share, or on s3://"
@@ -336,15 +327,17 @@ class Files:
 
     def _copy(self, source: str, other: "Files", target: str) -> None:
         top = self.require(source)
-        if self._real(self._resolve(source)).contains(other._real(other._resolve(target))):
+        if self._real(source).contains(other._real(target)):
             raise FilesError(f"cannot copy {source} onto or into itself, to {target}")
         if not top.is_dir:
-            return self._copy_file(top, other, target)
+            self._copy_file(top, other, target)
+            return
         other.mkdir(target)
         for entry in self.listdir(source):
-            inner = f"{target}/{entry.name}"
-            self._copy(entry.uri, other, inner) if entry.is_dir else self._copy_file(entry, other, inner)
-        return None
+            if entry.is_dir:
+                self._copy(entry.uri, other, f"{target}/{entry.name}")
+            else:
+                self._copy_file(entry, other, f"{target}/{entry.name}")
 
     def _copy_file(self, entry: Entry, other: "Files", target: str) -> None:
         with (
@@ -360,7 +353,7 @@ class Files:
         found: dict[str, Entry] = {}
         for choice in globs.alternatives(pattern):
             full = self._resolve(choice)
-            for entry in self._match(replace(full, parts=()), [*map(globs.matcher, full.parts)], stat):
+            for entry in self._match(full.root, [*map(globs.matcher, full.parts)], stat):
                 found[entry.uri] = entry
                 if limit is not None and len(found) > limit:
                     raise TooManyMatchesError(f"{pattern} matches more than {limit:,} paths")
@@ -383,7 +376,7 @@ class Files:
     @contextmanager
     def _locate(self, uri: str, verb: str, others: int = 0) -> Iterator[tuple[Backend, str]]:
         """Yields a URI's backend and real path. Errors in the block become `FilesError`s about the URI."""
-        real = self._real(full := self._resolve(uri))
+        real = self._through_mount(full := self._resolve(uri))
         try:
             if mount := self._mount(full):
                 mount.check_folder()

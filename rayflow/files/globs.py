@@ -20,15 +20,14 @@ def escape(path: str) -> str:
 
 def alternatives(pattern: str) -> list[str]:
     """The pattern with each choice of its braces written out. They may nest, and may hold slashes."""
-    found = list(islice(_alternatives(pattern), GLOB_LIMIT + 1))
-    if len(found) > GLOB_LIMIT:
+    choices = (
+        "/".join(names)
+        for flat in _expand(pattern, pattern, only_slashes=True)
+        for names in product(*(_names(part, pattern) for part in flat.split("/")))
+    )
+    if len(found := list(islice(choices, GLOB_LIMIT + 1))) > GLOB_LIMIT:
         raise _too_many(pattern)
     return found
-
-
-def _alternatives(pattern: str) -> Iterator[str]:
-    for flat in _expand(pattern, pattern, only_slashes=True):
-        yield from map("/".join, product(*(_names(part, pattern) for part in flat.split("/"))))
 
 
 def _names(part: str, pattern: str) -> list[str]:

@@ -45,6 +45,10 @@ class Uri:
         return self.scheme == "file" and self.authority.lower().partition(":")[0] not in ("", "localhost")
 
     @property
+    def root(self) -> "Uri":
+        return replace(self, parts=())
+
+    @property
     def parent(self) -> "Uri":
         return replace(self, parts=self.parts[:-1])
 

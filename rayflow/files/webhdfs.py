@@ -194,9 +194,7 @@ def _refusal(response: requests.Response, server: str) -> OSError:
 
 def _to_status(info: dict[str, Any]) -> FileStatus:
     is_dir = info["type"] == "directory"
-    return FileStatus(
-        is_dir, 0 if is_dir else info["size"], info["modificationTime"] / 1000, info["blockSize"]
-    )
+    return FileStatus(is_dir, 0 if is_dir else info["size"], info["modificationTime"] / 1000)
 
 
 class _Download(AbstractBufferedFile):  # type: ignore[misc]

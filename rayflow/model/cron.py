@@ -202,7 +202,7 @@ def _listed(values: set[int]) -> str:
 @lru_cache(maxsize=16384)
 def _matching_days(rules: tuple[str | _Day, ...], first_weekday: int, length: int) -> tuple[int, ...]:
     """Months come in 28 shapes, so croniter is asked about each once, however far a schedule reaches."""
-    from croniter import croniter_range
+    from croniter import croniter_range  # Most commands and workers never need it.
 
     first = next(
         datetime(year, month, 1)  # noqa: DTZ001 - a date on no clock in particular

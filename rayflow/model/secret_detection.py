@@ -116,9 +116,8 @@ def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterato
 def secrets_in_output(text: str) -> set[str]:
     """Finds the secrets in a job's output. It is fast on long text that has none."""
     lowered = text.lower()
-    is_likely = any(word in lowered for word in ("pass", "secret", *_OF_A_KEY)) and _PLAINLY_SECRET.search(
-        lowered
-    )
+    has_hint = any(word in lowered for word in ("pass", "secret", *_OF_A_KEY))
+    is_likely = has_hint and _PLAINLY_SECRET.search(lowered)
     return set(filter(is_set, secrets_in(text, is_plainly_secret) if is_likely else _url_passwords(text)))
 
 

@@ -1,5 +1,6 @@
 """Masks secrets: replaces them with `***` in logs, errors, parameters and any other text that is shown."""
 
+import html
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -111,26 +112,18 @@ class _SecretSearch:
 
 @lru_cache(64)
 def _search_for(secrets: frozenset[str]) -> _SecretSearch | None:
-    return (
-        _SecretSearch(forms)
-        if (forms := {form for secret in secrets for form in _spellings(secret)})
-        else None
-    )
+    forms = {form for secret in secrets for form in _spellings(secret)}
+    return _SecretSearch(forms) if forms else None
 
 
 def _spellings(secret: str) -> Iterator[str]:
     """The forms in which programs print a secret: plain, in a URL, JSON or XML, by Python or by a shell."""
     if len(secret) >= SHORTEST_SECRET and is_set(secret):
         data = secret.encode(errors="replace")
-        yield from (
-            secret,
-            quote(data, safe=""),
-            quote_plus(data),
-            json.dumps(secret)[1:-1],
-            repr(secret)[1:-1],
-        )
-        yield from (secret.replace("'", "'\"'\"'"), secret.replace("'", "'\\''"), repr(data)[2:-1])
-        yield secret.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        yield from (secret, quote(data, safe=""), quote_plus(data))
+        yield from (json.dumps(secret)[1:-1], repr(secret)[1:-1], repr(data)[2:-1])
+        yield from (secret.replace("'", "'\"'\"'"), secret.replace("'", "'\\''"))
+        yield html.escape(secret, quote=False)
 
 
 def _pattern(form: str) -> str:

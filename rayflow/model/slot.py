@@ -1,4 +1,4 @@
-"""A coordinator's record: a slot for each nominal time, and how far the whole has come."""
+"""A coordinator's record: a slot for each nominal time, and the progress of the whole."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -121,4 +121,4 @@ class SlotRerun:
     cleanup: bool = False
     """First deletes the slots' outputs."""
     coordinators: Sequence[str] = ()
-    """Only these of a bundle's."""
+    """For a bundle, the coordinators to rerun. Empty means all."""

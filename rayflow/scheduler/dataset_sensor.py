@@ -15,7 +15,7 @@ from functools import partial
 from itertools import count
 
 from rayflow.engine import coordinator_events as events
-from rayflow.engine.slot_data_wait import deadline
+from rayflow.engine.coordinator_rules import deadline
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
 from rayflow.files.uris import Uri
@@ -33,7 +33,7 @@ SHORTEST_CEILING, LONGEST_CEILING = 2.0, 60.0
 _LOCAL_RATE, _REMOTE_RATE = 100, 10
 """The most checks a second on one filesystem, unless that would stretch the interval past its longest."""
 _MOST_POLLED = 200
-"""Paths for one slot. A search through years of instances that are not there is repeated whole instead."""
+"""The most paths that are polled for one slot. A slot that lacks more is assessed again as a whole."""
 _REASSESS = 600.0
 _BATCH = 16
 
@@ -80,7 +80,7 @@ class DatasetSensor:
         self._recent_since = 0.0
 
     def watch(self, schedule_id: str, wanted: Iterable[WaitingSlot]) -> None:
-        """These are now the schedule's waiting slots."""
+        """Replaces the schedule's waiting slots with these."""
         old, new = self._waiters.pop(schedule_id, {}), {}
         for waiter in wanted:
             known = old.get(number := waiter.slot.number)
@@ -99,7 +99,7 @@ class DatasetSensor:
             self.watch(schedule_id, ())
 
     def notice(self, uris: Iterable[str]) -> None:
-        """Looks at once at whatever is wanted at or under these. A notice alone never starts a run."""
+        """Checks the wanted paths at or under these URIs now. A notice alone never starts a run."""
         tops = {(top.store, top.host, top.parts) for top in map(Uri.parse, uris)}
         mounts_seen: dict[int, set[tuple[str, str, tuple[str, ...]]]] = {}
         self._recent = {}
@@ -160,7 +160,7 @@ class DatasetSensor:
         for selection in waiter.definition.schedule.inputs:
             with suppress(FilesError):  # The assessment reports it.
                 stores.add(_store_of(waiter.files.translate(selection.dataset.uri)))
-        # One that reads a sound store and a slow one must not use up the sound one's threads.
+        # A slot that reads a fast store and a slow one must not use up the fast one's threads.
         now, key = self._clock(), " ".join(sorted(stores))
         self._threads.submit(
             key, partial(self._check_inputs, waiter, now), partial(self._assessed, waiter, now)

@@ -1,5 +1,6 @@
 """Delivers the outbox, at least once: a crash after sending and before recording sends again."""
 
+import html
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -53,9 +54,8 @@ class OutboxSender:
         if error:
             life = _ALERT_LIFE if delivery.alert else _NOTIFICATION_LIFE
             # Counted in attempts too, so that one which waited out a long downtime is still retried.
-            if not isinstance(error, InputError) and (
-                now - delivery.created_at < life or delivery.attempts < 3
-            ):
+            is_recent = now - delivery.created_at < life or delivery.attempts < 3
+            if is_recent and not isinstance(error, InputError):
                 retry_at = now + min(2.0 ** min(delivery.attempts, 20), _LONGEST_WAIT)
             if not retry_at or not delivery.attempts:
                 fate = "will be tried again" if retry_at else "is given up"
@@ -79,12 +79,12 @@ def _send(delivery: Delivery, smtp: Smtp) -> None:
         mail.send(smtp, mail.compose(smtp, to=to, subject=f"[rayflow] {headline}", body=text))
     else:
         # Chat services show `text`, and read the three characters as markup.
-        plain = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        plain = html.escape(text, quote=False)
         _request(delivery, "POST", {"id": delivery.id, **alert, "text": plain})
 
 
 def _request(delivery: Delivery, method: str, body: object) -> None:
-    import httpx
+    import httpx  # Most commands send no webhook.
 
     try:
         # The answer's body is never read, so it cannot be endless.

@@ -92,7 +92,7 @@ class ScheduleLoop:
         self._thread.start()
 
     def wake(self) -> None:
-        """Saves the wait for the next poll, after this process has changed a schedule."""
+        """Makes the loop look now, and not at its next poll, after this process has changed a schedule."""
         self._woken.set()
 
     def stop(self) -> None:
@@ -119,15 +119,12 @@ class ScheduleLoop:
             try:
                 self._woken.wait(self._step())
             except Exception as error:
-                _log.error(
-                    "the schedule loop failed: %s",
-                    error,
-                    exc_info=not isinstance(error, StoreUnavailableError),
-                )
+                is_unexpected = not isinstance(error, StoreUnavailableError)
+                _log.error("the schedule loop failed: %s", error, exc_info=is_unexpected)
                 self._stopping.wait(1)
 
     def _step(self) -> float:
-        """Does what is due, and gives the seconds until it should be called again."""
+        """Does what is due, and returns the seconds until it should be called again."""
         self._woken.clear()
         self._threads.collect()
         if abs(self._clock() - self._renew_at) >= self._lease / 10:
@@ -222,7 +219,7 @@ class ScheduleLoop:
             return partial(self._sensor.watch, schedule_id, ())
         self._deliver(coordinator, self._inboxes.get(schedule_id, _Inbox()))
         machine, row = coordinator.machine, coordinator.row
-        # Time stands still meanwhile, or a slot that is slower to prepare than its period would be skipped.
+        # Time is not advanced while a run is prepared, or one that takes over a period would be skipped.
         paused = schedule_id in self._preparing and machine.schedule.order.skips
         if not paused:
             coordinator.advance(create=True)
@@ -235,12 +232,10 @@ class ScheduleLoop:
         elif slow and retry_at > now:
             wake_at, slow = min(retry_at, wake_at or retry_at), []
         coordinator.save(wake_at=wake_at, tended_by=self._id if startable or waiting else None)
-        files = coordinator.files if waiting else None
-        waiters = [
-            WaitingSlot(schedule_id, row.revision, coordinator.definition, files, slot)
-            for slot in waiting
-            if files
-        ]
+        waiters = []
+        if waiting:
+            definition, files = coordinator.definition, coordinator.files
+            waiters = [WaitingSlot(schedule_id, row.revision, definition, files, slot) for slot in waiting]
         starts = [self._slot_start(coordinator, slot) for slot in slow if schedule_id not in self._preparing]
         key = _thread_key(coordinator) if starts else ""
 
@@ -255,10 +250,9 @@ class ScheduleLoop:
         return follow_up
 
     def _deliver(self, coordinator: CoordinatorTransaction, inbox: _Inbox) -> None:
+        connection, schedule_id = coordinator.connection, coordinator.row.id
         if inbox.runs:
-            coordinator.include(
-                schedules.find_slots(coordinator.connection, coordinator.row.id, run_ids=inbox.runs)
-            )
+            coordinator.include(schedules.find_slots(connection, schedule_id, run_ids=inbox.runs))
         for waiter, finding in inbox.sensed:
             slot = coordinator.machine.slots.get(finding.number)
             if slot and (coordinator.row.revision, slot.since) == (waiter.revision, waiter.slot.since):
@@ -268,9 +262,7 @@ class ScheduleLoop:
                 if isinstance(outcome, RunSpec):
                     coordinator.start(slot, outcome)
                 else:
-                    masker = run_secrets.masker(
-                        coordinator.connection, coordinator.row.id, coordinator.definition.properties
-                    )
+                    masker = run_secrets.masker(connection, schedule_id, coordinator.definition.properties)
                     error = masker.text(str(outcome) or repr(outcome))
                     coordinator.handle(events.SlotInvalid(slot.number, error))
 

@@ -76,27 +76,29 @@ class AlertRules:
 
     def check(self, tracked: TrackedSla) -> None:
         """Each limit is reported once, however often it is found missed."""
-        sla, ends = tracked.sla, (_datetime(tracked.started_at), _datetime(tracked.ended_at))
-        verdict = check_sla(sla, self.now, started_at=ends[0], ended_at=ends[1], succeeded=tracked.succeeded)
-        newly_missed = [kind for kind in verdict.missed if kind not in tracked.missed]
+        sla, started_at, ended_at = tracked.sla, _datetime(tracked.started_at), _datetime(tracked.ended_at)
+        missed, next_check = check_sla(
+            sla, self.now, started_at=started_at, ended_at=ended_at, succeeded=tracked.succeeded
+        )
+        newly_missed = [kind for kind in missed if kind not in tracked.missed]
         for kind in newly_missed:
             if kind in sla.alert_on and sla.nominal_time:
-                text = "\n".join(filter(None, (_miss(kind, sla), sla.message, _upstream(sla))))
+                upstream = sla.upstream and f"Upstream: {sla.upstream}"
+                text = "\n".join(filter(None, (_miss(kind, sla), sla.message, upstream)))
                 self._alert(
                     tracked.run_id, tracked.subject, tracked.name, sla.nominal_time, sla.contacts, kind, text
                 )
-        check_at = _seconds(verdict.next_check)
-        alerts.save_sla(
-            self.connection, replace(tracked, missed=(*tracked.missed, *newly_missed), check_at=check_at)
-        )
+        checked = replace(tracked, missed=(*tracked.missed, *newly_missed), check_at=_seconds(next_check))
+        alerts.save_sla(self.connection, checked)
 
     # Slots.
 
     def _track_slot(self, row: ScheduleRow, slot: Slot) -> None:
         assert row.definition
+        if slot.cause is not SlotCause.CLOCK:  # A backfill or a rerun is always late.
+            return
         tracked = next(iter(alerts.slas_of(self.connection, row.id, str(slot.number))), None)
-        # A backfill or a rerun is late by its nature.
-        if tracked is None and slot.cause is SlotCause.CLOCK:
+        if tracked is None:
             try:
                 sla = sla_of(row.definition, slot, row.id)
             except InputError as error:
@@ -107,12 +109,11 @@ class AlertRules:
                 if are_alerts_disabled(row.definition, row.id, slot, self.now):
                     sla = replace(sla, alert_on=())
             tracked = TrackedSla(row.id, str(slot.number), self.scope, row.name, sla)
-        if tracked and slot.cause is SlotCause.CLOCK:
-            if slot.status is SlotStatus.SKIPPED or row.progress.killed:
-                tracked = replace(tracked, sla=replace(tracked.sla, alert_on=()))
-            started_at, ended_at = _seconds(slot.started_at), _seconds(slot.ended_at)
-            succeeded = slot.status is SlotStatus.SUCCEEDED
-            self.check(replace(tracked, started_at=started_at, ended_at=ended_at, succeeded=succeeded))
+        if slot.status is SlotStatus.SKIPPED or row.progress.killed:
+            tracked = replace(tracked, sla=replace(tracked.sla, alert_on=()))
+        started_at, ended_at = _seconds(slot.started_at), _seconds(slot.ended_at)
+        succeeded = slot.status is SlotStatus.SUCCEEDED
+        self.check(replace(tracked, started_at=started_at, ended_at=ended_at, succeeded=succeeded))
 
     def _problem_of(self, slot: Slot) -> tuple[AlertKind, str] | None:
         if slot.status is SlotStatus.TIMEDOUT:
@@ -148,7 +149,7 @@ class AlertRules:
             started_at, ended_at = record.started_at, record.ended_at
             succeeded = record.status is ActionStatus.OK
         elif tracked.part and succeeded:
-            # A route that was not taken breaks no promise.
+            # An action on a route that was not taken misses no limit.
             alerts.save_sla(self.connection, replace(tracked, ended_at=ended_at, check_at=None))
             return
         elif tracked.part:
@@ -232,11 +233,6 @@ def _miss(kind: AlertKind, sla: Sla) -> str:
     assert sla.nominal_time
     if kind is AlertKind.DURATION_MISS:
         return f"It has taken longer than {format_duration(sla.max_duration or 0)}"
-    verb, seconds = (
-        ("start", sla.should_start) if kind is AlertKind.START_MISS else ("succeed", sla.should_end)
-    )
+    is_start = kind is AlertKind.START_MISS
+    verb, seconds = ("start", sla.should_start) if is_start else ("succeed", sla.should_end)
     return f"It did not {verb} by {format_time(sla.nominal_time + timedelta(seconds=seconds or 0))}"
-
-
-def _upstream(sla: Sla) -> str:
-    return sla.upstream and f"Upstream: {sla.upstream}"

@@ -27,7 +27,7 @@ def backfill(
     preview: bool = False,
     now: datetime | None = None,
 ) -> list[datetime]:
-    """Gives the times that it starts, from `start` up to and including `end`. A preview only reads.
+    """Returns the times that it starts, from `start` up to and including `end`. A preview only reads.
 
     A time without an offset is on the schedule's clock, and a date as the end includes all of that day.
     """

@@ -12,7 +12,7 @@ from rayflow.model.ids import kind_of
 from rayflow.model.schedule import Schedule
 from rayflow.model.slot import CoordinatorProgress
 from rayflow.schedules.spec import ScheduleSpec
-from rayflow.schedules.transaction import CoordinatorTransaction, roll_up
+from rayflow.schedules.transaction import CoordinatorTransaction, update_bundle_status
 from rayflow.store import commands, runs, schedules
 from rayflow.store.commands import Verb
 from rayflow.store.schedules import ScheduleRow
@@ -90,7 +90,7 @@ def update(
             _create(connection, member, progress, now, user=user, owner=row.owner, parent_id=row.id)
     for dropped in known.values():
         _retire(connection, dropped, user, now)
-    roll_up(connection, row.id, now)
+    update_bundle_status(connection, row.id, now)
 
 
 def describe_update(connection: sa.Connection, schedule_id: str, spec: ScheduleSpec) -> list[str]:
@@ -115,7 +115,7 @@ def _warnings(row: ScheduleRow, old: Schedule, new: Schedule) -> Iterator[str]:
 
 
 def of_app(connection: sa.Connection, app: str) -> str | None:
-    """The app's schedule, unless it is retired or killed. Then a trigger starts a run like any other."""
+    """The app's schedule, unless it is retired or killed. Without one, a trigger starts a plain run."""
     if schedule_id := schedules.of_app(connection, app):
         row = schedules.get(connection, schedule_id)
         return None if row.retired or row.progress.killed else schedule_id
@@ -149,7 +149,7 @@ def _create(
 
 
 def _retire(connection: sa.Connection, schedule_id: str, user: str, now: datetime) -> None:
-    """It makes no more slots. Those that it has made run to their end."""
+    """Stops a schedule from making slots. Those that it has made run to their end."""
     row = schedules.get(connection, schedule_id)
     for member in schedules.members(connection, schedule_id) if row.is_bundle else ():
         _retire(connection, member.id, user, now)

@@ -15,7 +15,7 @@ from rayflow.model.units import format_time
 from rayflow.model.user_times import read_moment
 from rayflow.oozie.coordinator.fields import whole_number
 from rayflow.schedules.spec import timed
-from rayflow.schedules.transaction import CoordinatorTransaction, roll_up
+from rayflow.schedules.transaction import CoordinatorTransaction, update_bundle_status
 from rayflow.store import alerts, commands, runs, schedules
 from rayflow.store.commands import Verb
 from rayflow.store.runs import RunRow
@@ -28,12 +28,12 @@ _MOST_NOTICES, _LONGEST_URI = 1000, 4096
 
 def suspend(connection: sa.Connection, schedule_id: str, *, user: str, now: datetime | None = None) -> None:
     """Also suspends its running workflows. The times that pass meanwhile get their slots when it resumes."""
-    _send_to_unfinished(connection, schedule_id, events.ScheduleSuspended(), Verb.SUSPEND, user, now)
+    _suspend_or_resume(connection, schedule_id, Verb.SUSPEND, user, now)
 
 
 def resume(connection: sa.Connection, schedule_id: str, *, user: str, now: datetime | None = None) -> None:
     """Also starts a schedule that was submitted as held."""
-    _send_to_unfinished(connection, schedule_id, events.ScheduleResumed(), Verb.RESUME, user, now)
+    _suspend_or_resume(connection, schedule_id, Verb.RESUME, user, now)
     if (row := schedules.get(connection, schedule_id)).is_bundle:
         schedules.update(connection, schedule_id, progress=replace(row.progress, held=False))
 
@@ -49,7 +49,7 @@ def kill(connection: sa.Connection, schedule_id: str, *, user: str, now: datetim
         coordinator.handle(events.ScheduleKilled())
         coordinator.close()
     if row.is_bundle:
-        roll_up(connection, row.id, now or datetime.now(UTC))
+        update_bundle_status(connection, row.id, now or datetime.now(UTC))
 
 
 def change(
@@ -122,7 +122,7 @@ def _hold(connection: sa.Connection, run_id: str, schedule_id: str) -> None:
 
 
 def record_ended_runs(store: Store, schedule_id: str) -> None:
-    """Brings the slots up to date if no process keeps the schedule's time, so that they can be shown."""
+    """Records the ends of runs in their slots if no schedule loop is doing so, so that they can be shown."""
     with store.database.read() as connection:
         live = schedules.live_runs(connection, schedule_id)
         ended = set(live) - schedules.unfinished(connection, live)
@@ -135,7 +135,7 @@ def record_ended_runs(store: Store, schedule_id: str) -> None:
 
 
 def path_ready(connection: sa.Connection, uris: Collection[str]) -> None:
-    """Has every slot that waits for a path at or under one of these look for it now."""
+    """Makes each slot that waits for a path at or under one of these URIs check for it now."""
     if len(uris) > _MOST_NOTICES:
         raise InputError(f"one notice names up to {_MOST_NOTICES:,} paths; name a folder above them")
     for uri in uris:
@@ -158,13 +158,8 @@ def coordinators_of(connection: sa.Connection, row: ScheduleRow) -> list[Schedul
     return schedules.members(connection, row.id) if row.is_bundle else [row]
 
 
-def _send_to_unfinished(
-    connection: sa.Connection,
-    schedule_id: str,
-    event: events.Event,
-    verb: Verb,
-    user: str,
-    now: datetime | None,
+def _suspend_or_resume(
+    connection: sa.Connection, schedule_id: str, verb: Verb, user: str, now: datetime | None
 ) -> None:
     schedules.lock(connection)
     row = schedules.get(connection, schedule_id)
@@ -173,7 +168,9 @@ def _send_to_unfinished(
     for each in living:
         coordinator = CoordinatorTransaction(connection, each.id, now, user=user)
         if not coordinator.machine.progress.status.ended:
-            coordinator.handle(event)
+            coordinator.handle(
+                events.ScheduleSuspended() if verb is Verb.SUSPEND else events.ScheduleResumed()
+            )
         coordinator.close()
     commands.add(connection, row.id, verb, user=user, done=True)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -98,44 +98,23 @@ def _was_updated(connection: sa.Connection, schedule_id: str) -> bool:
     return any(each.verb == Verb.UPDATE for each in commands.history(connection, schedule_id))
 
 
-def kill_slots(
+def kill_or_ignore(
     connection: sa.Connection,
     schedule_id: str,
+    verb: Literal[Verb.KILL, Verb.IGNORE],
     *,
     user: str,
     numbers: str | None = None,
     dates: str | None = None,
 ) -> None:
-    _send_for_slots(connection, schedule_id, events.SlotsKilled, Verb.KILL, user, numbers, dates)
-
-
-def ignore_slots(
-    connection: sa.Connection,
-    schedule_id: str,
-    *,
-    user: str,
-    numbers: str | None = None,
-    dates: str | None = None,
-) -> None:
-    """Slots that went wrong no longer count against the schedule's status."""
-    _send_for_slots(connection, schedule_id, events.SlotsIgnored, Verb.IGNORE, user, numbers, dates)
-
-
-def _send_for_slots(
-    connection: sa.Connection,
-    schedule_id: str,
-    event: type[events.SlotsKilled | events.SlotsIgnored],
-    verb: Verb,
-    user: str,
-    numbers: str | None,
-    dates: str | None,
-) -> None:
+    """A slot that went wrong and is ignored no longer counts against the schedule's status."""
     if not (numbers or dates):
         raise InputError("name the slots by number or by date")
     coordinator = CoordinatorTransaction(connection, schedule_id, user=user)
     if not (slots := choose_slots(connection, schedule_id, numbers, dates)):
         raise NotFoundError(f"{schedule_id} has no slot at {numbers or dates}")
     coordinator.include(slots)
+    event = events.SlotsKilled if verb is Verb.KILL else events.SlotsIgnored
     coordinator.handle(event(tuple(slot.number for slot in slots)))
     coordinator.close()
     commands.add(connection, schedule_id, verb, user=user, done=True, numbers=numbers, dates=dates)

@@ -150,9 +150,8 @@ class CoordinatorTransaction:
 
     def close(self) -> None:
         """Saves a user's change, and has the schedule loop look at what follows from it."""
-        self._record_ended_runs(
-            list(self.machine.slots.values())
-        )  # A run that nobody owns is killed at once.
+        # A run that nobody owns is killed at once, so it may have ended in this transaction.
+        self._record_ended_runs(list(self.machine.slots.values()))
         self.advance(create=False)
         self.save(wake_at=self.now)
 
@@ -162,8 +161,8 @@ class CoordinatorTransaction:
         schedules.update(
             self.connection, row.id, progress=progress, wake_at=wake_at and wake_at.timestamp(), **columns
         )
-        if set_status(self.connection, row, progress.status, self.now) and row.parent_id:
-            roll_up(self.connection, row.parent_id, self.now)
+        if _set_status(self.connection, row, progress.status, self.now) and row.parent_id:
+            update_bundle_status(self.connection, row.parent_id, self.now)
 
     def _apply(self, instruction: events.Instruction) -> None:
         self.has_runner_work |= not isinstance(instruction, events.ReportStatus)
@@ -185,9 +184,8 @@ class CoordinatorTransaction:
         if slot.status is SlotStatus.SUCCEEDED and self.definition.schedule.outputs:
             with suppress(InputError, OSError):  # Its consumers then find the data by polling.
                 written = [uri for uris in outputs_of(self.definition, slot).values() for uri in uris]
-                schedules.add_notices(
-                    self.connection, [*map(self.files.resolve, written)], self.now.timestamp()
-                )
+                resolved = list(map(self.files.resolve, written))
+                schedules.add_notices(self.connection, resolved, self.now.timestamp())
 
     def _reopens(self, slot: Slot) -> bool:
         """Whether it reruns what failed in a run that is still there to be reopened."""
@@ -209,9 +207,8 @@ class CoordinatorTransaction:
                     reruns.reopen(connection, run_id, spec, failed_only=True, owner=owner)
             except ConflictError as error:
                 # What succeeded may not run again unasked, so the slot ends as it had.
-                refusal = run_secrets.masker(connection, run_id, spec.params).text(
-                    f"it was not rerun: {error}"
-                )
+                masker = run_secrets.masker(connection, run_id, spec.params)
+                refusal = masker.text(f"it was not rerun: {error}")
                 status = runs.get(connection, run_id).state.status
                 self.handle(events.RunEnded(slot.number, status, self.now, refusal))
         else:
@@ -222,16 +219,17 @@ class CoordinatorTransaction:
             order(self.connection, run_id, user=self._user)
 
 
-def set_status(connection: sa.Connection, row: ScheduleRow, status: RunStatus, now: datetime) -> bool:
-    """Keeps the row in `runs` in step, and says whether that changed it."""
-    if status is not row.state.status:
-        started_at = row.state.started_at or now.timestamp()
-        ended_at = now.timestamp() if status.ended else None
-        runs.save_state(connection, row.id, RunState(status, started_at=started_at, ended_at=ended_at))
-    return status is not row.state.status
+def _set_status(connection: sa.Connection, row: ScheduleRow, status: RunStatus, now: datetime) -> bool:
+    """Writes the status to the schedule's row in `runs`, and returns whether it has changed."""
+    if status is row.state.status:
+        return False
+    started_at = row.state.started_at or now.timestamp()
+    ended_at = now.timestamp() if status.ended else None
+    runs.save_state(connection, row.id, RunState(status, started_at=started_at, ended_at=ended_at))
+    return True
 
 
-def roll_up(connection: sa.Connection, bundle_id: str, now: datetime) -> None:
+def update_bundle_status(connection: sa.Connection, bundle_id: str, now: datetime) -> None:
     bundle, members = schedules.get(connection, bundle_id), schedules.members(connection, bundle_id)
     statuses = [member.state.status for member in members]
-    set_status(connection, bundle, bundle_status(statuses, killed=bundle.progress.killed), now)
+    _set_status(connection, bundle, bundle_status(statuses, killed=bundle.progress.killed), now)

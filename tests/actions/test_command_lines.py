@@ -129,7 +129,7 @@ def test_hive_gets_the_apps_site_file_and_system_properties_and_lists_its_jobs(b
     for name in ("conf/hive-site.xml", "conf/hive-env.sh"):
         write(bench.folder / name, "the installation's")
     write(bench.app / "lib/hive-site.xml", "the app's")
-    launcher = "<launcher><java-opts>-XX:MaxPermSize=1g -Duser.timezone=UTC</java-opts></launcher>"
+    launcher = configuration({"oozie.launcher.javaopts": "-XX:MaxPermSize=1g -Duser.timezone=UTC"})
     assert bench.run(f"<hive>{launcher}<query>q</query></hive>").data == {"hadoopJobs": "job_1_7,job_1_8"}
     folder = bench.scratch / ".launcher/hive-conf"
     assert f"HIVE_CONF_DIR {folder}\nJAVA_TOOL_OPTIONS -Duser.timezone=UTC\n" in bench.log

@@ -107,7 +107,7 @@ def test_neither_a_link_name_nor_an_archive_leaves_the_working_folder(bench):
 def test_environment(bench):
     rest = (
         "<env-var>A=x=$HOME</env-var><env-var>EMPTY=</env-var><env-var>MY_PATH=:$MY_PATH::/x</env-var>"
-        "<launcher><env>B=1:C=/a:/b:PATH=$PATH:/opt/x</env></launcher>"
+        + configuration({"oozie.launcher.env": "B=1:C=/a:/b:PATH=$PATH:/opt/x"})
     )
     data = bench.run(sh("env", rest)).data
     assert (data["A"], data["EMPTY"], data["B"], data["C"]) == ("x=$HOME", "", "1", "/a:/b")

@@ -144,7 +144,7 @@ def test_globs_and_copies_to_and_from_the_local_disk(files, tmp_path_factory):
 
 
 def test_what_is_missing_is_named(files):
-    for ask in (files.read_bytes, files.listdir, files.size):
+    for ask in (files.read_bytes, files.listdir, files.require):
         with pytest.raises(MissingPathError, match=f"{NN}/absent"):
             ask("/absent")
 
@@ -186,7 +186,7 @@ def test_webhdfs_sets_attributes_as_the_user(name_node, monkeypatch):
     with pytest.raises(DeniedError, match=r"access=WRITE$"):
         Files({}, name_node.uri, user="eve").delete("/f")
     monkeypatch.setenv("RAYFLOW_WEBHDFS_TOKEN", "t0ken")
-    assert files.require("/f").block_size == 2**26
+    assert files.block_size("/f") == 2**26
     assert name_node.calls[-1] == {"op": "GETFILESTATUS", "delegation": "t0ken"}
 
 

@@ -12,6 +12,7 @@ from rayflow.queries import schedule_views
 from rayflow.schedules import backfills, lifecycle, operations, slot_operations
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import commands, owners, runs
+from rayflow.store.commands import Verb
 from rayflow.store.schedules import deployed
 from rayflow.submission import coordinator_runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml
@@ -80,7 +81,13 @@ def test_how_a_coordinator_ends(rig, ends, status):
     for end in ends.split():
         rig.finish(end)
     assert rig.read(runs.get, job).state.status == status
-    rig.write(slot_operations.ignore_slots, job, user="ada", numbers="2" if "SUCCEEDED" in ends else "1-3")
+    rig.write(
+        slot_operations.kill_or_ignore,
+        job,
+        Verb.IGNORE,
+        user="ada",
+        numbers="2" if "SUCCEEDED" in ends else "1-3",
+    )
     assert rig.describe(job)["status"] == "SUCCEEDED"
 
 

@@ -1,13 +1,12 @@
 """The `hive` action, through Hive's own command line."""
 
-import os
 import re
 
 from rayflow.actions import clients
 from rayflow.actions.command_lines import holds_secret, warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.conf_dirs import installed, linked_copy
-from rayflow.actions.hadoop.launch import Launch, options
+from rayflow.actions.hadoop.launch import Launch, hiveconf_options
 from rayflow.actions.launcher_config import write_configuration
 from rayflow.model.outcome import Outcome
 
@@ -27,11 +26,11 @@ def run(ctx: ActionContext) -> Outcome:
         configuration.setdefault("hive.aux.jars.path", ",".join(jar.as_uri() for jar in jars))
     hidden = {name: value for name, value in configuration.items() if holds_secret(ctx, f"{name}={value}")}
     plain = {name: value for name, value in configuration.items() if name not in hidden}
-    command = [hive, *options("--hiveconf", plain), "-f", str(launch.script())]
+    command = [hive, *hiveconf_options(plain), "-f", str(launch.script())]
     for number, word in enumerate(launch.parameters("--hivevar")):
         name, equals, value = word.partition("=")
         if equals and holds_secret(ctx, word):
-            # Hive expands a variable's value in its turn. A `set` command could not hold every character.
+            # Hive expands a variable's value too. A `set` command could not hold every character.
             hidden[key := f"rayflow.hivevar.{number // 2}.secret"] = value
             value = f"${{hiveconf:{key}}}"
         command.append(f"{name}{equals}{value}")
@@ -52,7 +51,7 @@ def _write_site_file(launch: Launch, hive: str, secrets: dict[str, str]) -> None
     own = launch.ctx.scratch / _SITE_FILE
     if not (secrets or own.is_file()):
         return
-    usual = installed({**os.environ, **launch.env}.get("HIVE_CONF_DIR"), hive, "conf", "/etc/hive/conf")
+    usual = installed(launch.variable("HIVE_CONF_DIR"), hive, "conf", "/etc/hive/conf")
     folder = linked_copy(launch.ctx, "hive-conf", usual, without=[_SITE_FILE])
     if secrets:
         launch.log_moved(_SITE_FILE, [f"{name}={value}" for name, value in secrets.items()])

@@ -8,7 +8,7 @@ import javaproperties
 from rayflow.actions import clients
 from rayflow.actions.command_lines import take_values, warn_of_secrets, which_are_secret
 from rayflow.actions.context import ActionContext
-from rayflow.actions.hadoop.launch import Launch, oozie_properties, options
+from rayflow.actions.hadoop.launch import Launch, hiveconf_options, oozie_properties
 from rayflow.model.outcome import Outcome
 
 _REFUSED = "-u -n -p -d -e -f -a --help"
@@ -25,13 +25,13 @@ def run(ctx: ActionContext) -> Outcome:
         *launch.parameters("--hivevar"),
         *launch.arguments(refusing=_REFUSED),
         *("--hiveconf", f"mapreduce.job.tags={launch.configuration['mapreduce.job.tags']}"),
-        *options("--hiveconf", oozie_properties(launch)),
+        *hiveconf_options(oozie_properties(launch)),
     ]
     taken, others = take_values(words, "--hivevar", "--hiveconf")
     warn_of_secrets(ctx, others, "pass it in a <param>")
     if any(which_are_secret(ctx, [url, *(pair for _, pair in taken)])):
         connection = {"url": url, "user": ctx.files.user, "password": password, "driver": _DRIVER}
-        words = ["-f", str(_connecting(launch, script, connection | _variables(taken))), *others]
+        words = ["-f", str(_script_with_login(launch, script, connection | _variables(taken))), *others]
     else:
         login = ["-n", ctx.files.user, "-w", str(launch.private_file("password", password))]
         words = ["-u", url, *login, "-d", _DRIVER, "-f", str(script), *words]
@@ -42,12 +42,12 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def _variables(taken: list[tuple[str, str]]) -> dict[str, str]:
-    """Under the names by which beeline itself hands them to the driver."""
+    """The `--hivevar` and `--hiveconf` pairs, under the names that beeline gives them for its driver."""
     parts = ((flag.removeprefix("--"), *pair.partition("=")) for flag, pair in taken)
     return {f"{kind}:{name}": value if equals else "true" for kind, name, equals, value in parts}
 
 
-def _connecting(launch: Launch, script: Path, connection: dict[str, str]) -> Path:
+def _script_with_login(launch: Launch, script: Path, connection: dict[str, str]) -> Path:
     """The script, after a line that connects by a file of properties.
 
     After `--property-file`, beeline would go on to the installation's default server, and run it there.

@@ -24,7 +24,7 @@ _CAUSE = re.compile(r'(Exception in thread "main"|FAILED:|Error:|[\w.]+(Error|Ex
 
 
 class Launch:
-    """One attempt's working folder, configuration and environment. Find the client before making one."""
+    """One attempt's working folder, configuration and environment. Making one stages the action's files."""
 
     def __init__(self, ctx: ActionContext) -> None:
         self.ctx = ctx
@@ -42,18 +42,18 @@ class Launch:
         self.env = launcher_environment(ctx, self.configuration)
         self.extend_path("HADOOP_CLASSPATH", self.classpath)
         if ctx.body.tag not in ("java", "map-reduce"):  # Those two start the JVM themselves.
-            self._pass_system_properties()
+            # Only the `-D` options are passed on. The others size Oozie's launcher JVM, which is not here.
+            self.add_tool_options(self.translate(word for word in java_options(ctx) if word.startswith("-D")))
         self._cause = self._root_cause = ""
 
-    def _pass_system_properties(self) -> None:
-        """Passes on the launcher's `-D` options. The others size Oozie's launcher JVM, which is not here."""
-        words = self.translate(word for word in java_options(self.ctx) if word.startswith("-D"))
-        self.add_tool_options(words)
+    def variable(self, name: str) -> str:
+        """An environment variable as the client will see it."""
+        return self.env.get(name, os.environ.get(name, ""))
 
     def add_tool_options(self, words: Sequence[str]) -> None:
         """Adds to JAVA_TOOL_OPTIONS, which every JVM reads."""
         if words:
-            before = self.env.get("JAVA_TOOL_OPTIONS", os.environ.get("JAVA_TOOL_OPTIONS", ""))
+            before = self.variable("JAVA_TOOL_OPTIONS")
             self.env["JAVA_TOOL_OPTIONS"] = f"{before} {shlex.join(words)}".strip()
 
     @property
@@ -72,20 +72,10 @@ class Launch:
 
     def translate(self, texts: Iterable[str]) -> list[str]:
         with staging.file_errors("JA009", "cannot follow a mount"):
-            return [mounts.translate(self.ctx.files, text, self._own_copy) for text in texts]
+            return [mounts.translate(self.ctx, text) for text in texts]
 
-    def _own_copy(self, uri: str) -> Path | None:
-        """The snapshot's copy of a file, for an app that runs from a local folder and was never put there."""
-        pinned = self.ctx.app.pinned(uri)
-        if not (pinned and pinned.is_file()) or self.ctx.files.exists(uri):
-            return None
-        return staging.stage_file(
-            self.ctx, uri, staging.private_folder(self.ctx) / "app" / pinned.relative_to(self.ctx.app.root)
-        )
-
-    def extend_path(self, variable: str, entries: Iterable[str]) -> None:
-        before = self.env.get(variable, os.environ.get(variable, ""))
-        self.env[variable] = os.pathsep.join(filter(None, [*entries, before]))
+    def extend_path(self, name: str, entries: Iterable[str]) -> None:
+        self.env[name] = os.pathsep.join(filter(None, [*entries, self.variable(name)]))
 
     def script(self) -> Path:
         """The action's `<script>`, or its `<query>`, as a file."""
@@ -188,8 +178,8 @@ def query_client(ctx: ActionContext, argv: Sequence[str]) -> str:
         return ""
 
 
-def options(flag: str, properties: Mapping[str, str], prefix: str = "") -> list[str]:
-    return [word for name, value in properties.items() for word in (flag, f"{prefix}{name}={value}")]
+def hiveconf_options(properties: Mapping[str, str]) -> list[str]:
+    return [word for name, value in properties.items() for word in ("--hiveconf", f"{name}={value}")]
 
 
 def oozie_properties(launch: Launch) -> dict[str, str]:

@@ -1,29 +1,29 @@
-"""Showing the run's mounts to a client, which knows nothing of rayflow."""
+"""Makes a Hadoop client follow the run's mounts."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from urllib.parse import quote
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.conf_dirs import hadoop_folder
-from rayflow.files.filesystem import Files
+from rayflow.actions.staging import private_folder, stage_file
 from rayflow.files.mounts import Mount, mount_table
 from rayflow.files.uris import Uri
 
 _URI_IN_TEXT = re.compile(r"(?<![A-Za-z0-9+.-])[A-Za-z][A-Za-z0-9+.-]*://[^\s,;'\"#]*")
 
 
-def translate(files: Files, text: str, own_copy: Callable[[str], Path | None]) -> str:
+def translate(ctx: ActionContext, text: str) -> str:
     """The text with each mounted URI in it replaced by the real one, or by a local copy if there is one."""
 
     def real(found: re.Match[str]) -> str:
-        if not files.is_mounted(uri := found[0]):
+        if not ctx.files.is_mounted(uri := found[0]):
             return uri
-        if copy := own_copy(uri):
-            return f"file://{copy}"
-        return _for_hadoop(files.translate(uri)).rstrip("/") + ("/" if uri.endswith("/") else "")
+        # An app that runs from a local folder was never put there, so the snapshot's file stands in.
+        if (pinned := ctx.app.pinned(uri)) and pinned.is_file() and not ctx.files.exists(uri):
+            copy = private_folder(ctx) / "app" / pinned.relative_to(ctx.app.root)
+            return f"file://{stage_file(ctx, uri, copy)}"
+        return _for_hadoop(ctx.files.translate(uri)).rstrip("/") + ("/" if uri.endswith("/") else "")
 
     return _URI_IN_TEXT.sub(real, text)
 
@@ -41,9 +41,8 @@ def mount_properties(ctx: ActionContext) -> dict[str, str]:
     others = [uri for uri in (*named, *(mount.source for mount in mounts)) if uri.authority]
     has_cluster = hadoop_folder(ctx) is not None
     tables: dict[str, str] = {}
-    for authority in dict.fromkeys(
-        [*(uri.authority for uri in others if uri.scheme == home.scheme), home.authority]
-    ):
+    authorities = [uri.authority for uri in others if uri.scheme == home.scheme]
+    for authority in dict.fromkeys([*authorities, home.authority]):
         tables |= _table(replace(home, authority=authority), mounts, has_cluster)
     if not tables:
         return {}
@@ -59,13 +58,11 @@ def mount_properties(ctx: ActionContext) -> dict[str, str]:
 
 def _table(root: Uri, mounts: list[Mount], has_cluster: bool) -> dict[str, str]:
     table = f"fs.viewfs.mounttable.{root.authority.partition(':')[0] or 'localhost'}"
-    links = {
-        f"{table}.link.{mount.source.path}" if mount.source.parts else f"{table}.linkFallback": quote(
-            _for_hadoop(str(mount.target)), safe=":/@"
-        )
-        for mount in reversed(mounts)
-        if mount.serves(root)
-    }
+    links = {}
+    for mount in reversed(mounts):
+        if mount.serves(root):
+            link = f"link.{mount.source.path}" if mount.source.parts else "linkFallback"
+            links[f"{table}.{link}"] = quote(_for_hadoop(str(mount.target)), safe=":/@")
     if links and has_cluster and root.authority:  # What no mount covers is still on the name node.
         links.setdefault(f"{table}.linkFallback", str(root))
     return links

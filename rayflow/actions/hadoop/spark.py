@@ -157,13 +157,11 @@ def _setting(option: str, value: str) -> tuple[str, str]:
 
 def _defaults(launch: Launch, submit: str, named: str | None) -> dict[str, str]:
     """Merges the worker's defaults, the app's and the file `named`, since spark-submit reads only one."""
-    ctx, env = launch.ctx, {**os.environ, **launch.env}
-    home = env.get("SPARK_HOME")
+    ctx, home = launch.ctx, launch.variable("SPARK_HOME")
     if not home and Path(submit).parent == clients.OWN_SCRIPTS and (pyspark := find_spec("pyspark")):
-        home = pyspark.origin and str(Path(pyspark.origin).parent)
-    folder = installed(
-        env.get("SPARK_CONF_DIR") or (home and f"{home}/conf"), submit, "conf", "/etc/spark/conf"
-    )
+        home = str(Path(pyspark.origin).parent) if pyspark.origin else ""
+    chosen = launch.variable("SPARK_CONF_DIR") or (home and f"{home}/conf")
+    folder = installed(chosen, submit, "conf", "/etc/spark/conf")
     paths = [each / _DEFAULTS_FILE for each in (folder, ctx.scratch) if each]
     paths = [path for path in paths if path.is_file()]
     if named and (ctx.scratch / named).is_file():

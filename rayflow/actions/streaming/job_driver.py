@@ -1,9 +1,10 @@
 """Drives a whole streaming job, its maps and then its reduces, from the action's own task."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from rayflow.actions.command_lines import shown, warn_of_secrets
 from rayflow.actions.context import ActionContext, PoolWork, SharedObject, TaskDone
@@ -25,6 +26,9 @@ _ALWAYS_COUNTED = """
     REDUCE_INPUT_GROUPS REDUCE_INPUT_RECORDS REDUCE_OUTPUT_RECORDS
 """
 _MOST_ROUNDS = 10
+
+_Inputs = Sequence[InputSplit] | Mapping[int, list[tuple[int, SharedObject]]]
+"""What each task reads, by its number."""
 
 
 def run(ctx: ActionContext) -> Succeeded:
@@ -75,17 +79,13 @@ def run(ctx: ActionContext) -> Succeeded:
 class _JobDriver:
     def __init__(self, ctx: ActionContext, job: StreamingJob, splits: list[InputSplit]) -> None:
         self._ctx, self._job, self._splits, self._pool = ctx, job, splits, RetryingPool(ctx)
-        self._attempts = {
-            kind: job.configuration.number(f"mapreduce.{kind}.maxattempts", 4, least=1)
-            for kind in ("map", "reduce")
-        }
-        self._failures_allowed = {
-            kind: count
-            * job.configuration.number(f"mapreduce.{kind}.failures.maxpercent", 0, most=100)
-            // 100
-            for kind, count in {"map": len(splits), "reduce": job.reducers}.items()
-        }
+        self._attempts: dict[str, int] = {}
+        self._failures_allowed: dict[str, int] = {}
         """How many more tasks of each kind may be given up."""
+        for kind, count in {"map": len(splits), "reduce": job.reducers}.items():
+            self._attempts[kind] = job.configuration.number(f"mapreduce.{kind}.maxattempts", 4, least=1)
+            percent = job.configuration.number(f"mapreduce.{kind}.failures.maxpercent", 0, most=100)
+            self._failures_allowed[kind] = count * percent // 100
         self._maps: dict[int, TaskDone] = {}
         self._reduces: dict[int, TaskDone] = {}
 
@@ -100,13 +100,10 @@ class _JobDriver:
         raise ActionError("JA018", f"the maps' output was lost {_MOST_ROUNDS} times")
 
     def _map(self) -> None:
-        def attempt_of(number: int, attempt: int) -> PoolWork:
-            return partial(map_split, self._job, number, self._splits[number], attempt)
-
         # The largest go first, so that none of them is left to run alone at the end.
         due = sorted(range(len(self._splits)), key=lambda n: self._splits[n].start - self._splits[n].end)
         names = {f"map {n} of {self._splits[n].uri}": n for n in due if n not in self._maps}
-        self._maps |= self._run("map", names, attempt_of)
+        self._maps |= self._run("map", names, map_split, self._splits)
 
     def _reduce(self) -> set[int]:
         """Returns the maps whose output is gone."""
@@ -114,23 +111,19 @@ class _JobDriver:
         for origin, done in sorted(self._maps.items()):
             for destination, shared in zip(done.result.destinations, done.objects, strict=True):
                 objects[destination].append((origin, shared))
-
-        def attempt_of(number: int, attempt: int) -> PoolWork:
-            return partial(reduce_partition, self._job, number, objects[number], attempt)
-
         names = {f"reduce {n}": n for n in range(self._job.reducers) if n not in self._reduces}
-        ended = self._run("reduce", names, attempt_of)
+        ended = self._run("reduce", names, reduce_partition, objects)
         self._reduces |= {number: done for number, done in ended.items() if not done.result.lost_maps}
         return {number for done in ended.values() for number in done.result.lost_maps}
 
     def _run(
-        self, kind: str, names: Mapping[str, int], attempt_of: Callable[[int, int], PoolWork]
+        self, kind: str, names: Mapping[str, int], task: Callable[..., Iterator[Any]], inputs: _Inputs
     ) -> dict[int, TaskDone]:
         """Returns each task's result by its number. A task that was given up has no output."""
         attempts = self._attempts[kind]
 
         def work(name: str, attempt: int) -> PoolWork:
-            plain = attempt_of(names[name], attempt)
+            plain = partial(task, self._job, names[name], inputs[names[name]], attempt)
             is_last = self._failures_allowed[kind] and self._pool.failures[name] == attempts - 1
             return partial(last_attempt, plain) if is_last else plain
 
@@ -153,10 +146,7 @@ class _JobDriver:
         for done in (*self._maps.values(), *self._reduces.values()):
             counters.update(done.result.counters)
         counters[_INPUT_COUNTERS, "BYTES_READ"] = sum(split.end - split.start for split in self._splits)
-        for prefix, counts in {
-            "TOTAL_LAUNCHED": self._pool.launches,
-            "NUM_FAILED": self._pool.failures,
-        }.items():
+        for prefix, counts in (("TOTAL_LAUNCHED", self._pool.launches), ("NUM_FAILED", self._pool.failures)):
             for kind in ("map", "reduce"):
                 count = sum(count for name, count in counts.items() if name.startswith(kind))
                 counters[_JOB_COUNTERS, f"{prefix}_{kind.upper()}S"] = count

@@ -16,7 +16,7 @@ _COMPLEMENT = bytes(range(255, -1, -1))
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class KeySpan:
     """One `-k` option. Fields and bytes count from 1, and 0 stands for the last."""
 
     first_field: int = 1
@@ -31,7 +31,7 @@ class KeyFields:
     """The options of a `KeyFieldBasedComparator` or a `KeyFieldBasedPartitioner`."""
 
     separator: bytes
-    spans: tuple[Span, ...]
+    spans: tuple[KeySpan, ...]
 
     @classmethod
     def parse(cls, options: str, separator: bytes) -> "KeyFields":
@@ -41,13 +41,12 @@ class KeyFields:
                 raise ValueError("expected options like -k2,2nr -k1.3,1")
             field, byte, own, last_field, last_byte, more, for_all = match.groups("")
             if field:
-                spans.append(
-                    Span(
-                        int(field), int(byte or 1) or 1, int(last_field or 0), int(last_byte or 0), own + more
-                    )
-                )
+                first, last = (int(field), int(byte or 1) or 1), (int(last_field or 0), int(last_byte or 0))
+                spans.append(KeySpan(*first, *last, own + more))
             flags, position = flags + for_all, match.end()
-        return cls(separator, tuple(replace(span, flags=span.flags or flags) for span in spans or [Span()]))
+        return cls(
+            separator, tuple(replace(span, flags=span.flags or flags) for span in spans or [KeySpan()])
+        )
 
     def cut(self, key: bytes) -> list[bytes | None]:
         """Each span's part of a key. None where the key ends before it."""

@@ -78,7 +78,7 @@ def map_split(
 
 
 def _grouped_runs(runs: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Runs]]:
-    """Ray pays for each object, so small runs travel together."""
+    """Groups small runs, since each object in Ray has a fixed cost."""
     held, size = defaultdict[int, Runs](list), 0
     for destination, run in runs:
         held[destination].append(run)
@@ -174,9 +174,8 @@ class _Task:
         joiner = job.reduce_joiner if job.combiner.argv else final
         for spill in self._parse(printed, job.mapper, joiner, job.sort_bytes, "MAP_OUTPUT_RECORDS"):
             for records in self._combined(spill, final) if job.combiner.argv else [spill]:
-                for destination, rows in shuffle.sort(
-                    records, job.comparator, job.partitioner, job.reducers
-                ).items():
+                partitions = shuffle.sort(records, job.comparator, job.partitioner, job.reducers)
+                for destination, rows in partitions.items():
                     yield destination, shuffle.pack(rows)
 
     def _combined(self, records: lines.Records, joiner: bytes) -> Iterator[lines.Records]:
@@ -207,10 +206,8 @@ class _Task:
     def write_part(self, blocks: Iterable[bytes]) -> None:
         """Writes the task's output file, and moves it among the finished ones once it is whole."""
         job, files = self.job, self.ctx.files
-        draft, part = (
-            f"{job.workspace}/{self._attempt_id}",
-            f"{job.finished}/part-{self.number:05}{job.suffix}",
-        )
+        draft = f"{job.workspace}/{self._attempt_id}"
+        part = f"{job.finished}/part-{self.number:05}{job.suffix}"
         with files.open(draft, "wb") as file:
             for block in _compressed(blocks, job.suffix) if job.suffix else blocks:
                 file.write(block)
