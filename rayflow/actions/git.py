@@ -34,10 +34,10 @@ def run(ctx: ActionContext) -> Outcome:
         raise finished.failure("JA018")
 
     _check_links(clone.resolve())
-    # A password in the URI must not land among the data.
+    # A password in the URI must not be copied with the clone.
     config = clone / ".git/config"
     config.write_bytes(re.sub(rb"(url = \"?https?://)[^/\s]*@", rb"\1", config.read_bytes()))
-    # Only now, so that a server that is down does not cost the last good copy.
+    # After the clone, so that the last good copy is not deleted if the server is down.
     prepare(ctx)
     destination = ctx.body.value("destination-uri")
     with file_errors("JA018", "<destination-uri>"):
@@ -60,7 +60,7 @@ def _without_login(ctx: ActionContext, uri: str) -> tuple[str, list[str]]:
 
 
 def _check_links(clone: Path) -> None:
-    """The copy has what a link leads to in its place. That must be neither a worker's file nor endless."""
+    """The copy follows links, so none may lead to a worker's own files, or into a loop."""
     links = [path for path in clone.rglob("*") if path.is_symlink()]
     for link in links:
         target = Path(os.path.realpath(link))

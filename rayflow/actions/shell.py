@@ -29,7 +29,7 @@ def run(ctx: ActionContext) -> Outcome:
             return Errored("JA010", f"<env-var> must be NAME=value, not {pair!r}", fatal=True)
     stage(ctx)
     env |= _for_hadoop(ctx, configuration, env)
-    # Before <prepare>, so that a misspelt program does not cost the old output.
+    # Before <prepare>, so that the old output is not deleted if the program is misspelt.
     program = _find(ctx, ctx.body.value("exec"), f"{search_path}{os.pathsep}{env['PATH']}")
     prepare(ctx)
     capture = ctx.body.find("capture-output") is not None

@@ -78,6 +78,6 @@ def _script(ctx: ActionContext) -> tuple[str, bytes]:
 
 
 def ssh_command(ctx: ActionContext) -> list[str]:
-    """ssh keeps the first value of an option, so the site's own come first."""
+    """The ssh client with its options. It keeps the first value of each, so the site's come first."""
     options = (word for option in (*ctx.site.ssh_options, *_OPTIONS) for word in ("-o", option))
     return [clients.require(ctx.site, "ssh"), *options]

@@ -76,8 +76,8 @@ def _refuse(syntax: re.Pattern[str], text: str, tag: str) -> None:
     if found := syntax.search(text):
         raise ActionError(
             "EXECUTION_FAILED",
-            f"<{tag}> has {found[0]!r}, but meets no shell; put it in single quotes to pass it as text, "
-            "or write <command>sh -c</command> and put the whole line in one <arg>",
+            f"<{tag}> has {found[0]!r}, but no shell reads it; put it in single quotes to pass it as "
+            "text, or write <command>sh -c</command> and put the whole line in one <arg>",
         )
 
 

@@ -278,7 +278,7 @@ class CoordinatorMachine:
         for slot in slots:
             if not slot.status.went_wrong:
                 raise ConflictError(
-                    f"slot {slot.number} is {slot.status}; only one that went wrong is ignored"
+                    f"slot {slot.number} is {slot.status}; only one that went wrong can be ignored"
                 )
         for slot in slots:
             self._change(slot, status=SlotStatus.IGNORED)

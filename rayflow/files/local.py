@@ -21,7 +21,7 @@ _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 class LocalBackend(Backend):
-    """Plain system calls: most actions touch nothing else, and importing fsspec would slow each worker."""
+    """Uses plain system calls, since importing fsspec would slow the start of each worker."""
 
     def stat(self, path: str) -> FileStatus | None:
         try:

@@ -17,7 +17,7 @@ _COPIES_AT_ONCE = 16
 
 
 class S3Backend(Backend):
-    """s3fs's own `rm` and `mv` read `*` and `[` in a key as a glob, and it keeps no empty folders."""
+    """Calls S3 directly, since s3fs reads `*` and `[` in a key as a glob, and keeps no empty folders."""
 
     def __init__(self, bucket: str) -> None:
         self.bucket = bucket

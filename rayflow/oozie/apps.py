@@ -176,7 +176,7 @@ def describe_unset_path(kind: Kind, path: str) -> str | None:
 
 
 def _spells(text: str, uri: str) -> bool:
-    """Whether the text is the URI, perhaps without its name node."""
+    """Whether the text names the URI, perhaps without its name node."""
     written, meant = Uri.parse(text), Uri.parse(uri)
     if is_relative(text) or posixpath.normpath(written.path) != meant.path:
         return False

@@ -75,7 +75,7 @@ class AlertRules:
                 self._track_run(each, row, records.get(each.part))
 
     def check(self, tracked: TrackedSla) -> None:
-        """Each limit is reported once, however often it is found missed."""
+        """Alerts of the SLA's missed limits, each only once, and saves when to check again."""
         sla, started_at, ended_at = tracked.sla, _datetime(tracked.started_at), _datetime(tracked.ended_at)
         missed, next_check = check_sla(
             sla, self.now, started_at=started_at, ended_at=ended_at, succeeded=tracked.succeeded

@@ -85,7 +85,7 @@ def change(
 def trigger(
     connection: sa.Connection, schedule_id: str, spec: RunSpec, *, user: str, now: datetime | None = None
 ) -> RunRow:
-    """The run is held until the schedule's concurrency limit lets it go. It waits for no data."""
+    """Creates a run that is held until the schedule's concurrency limit allows it. It waits for no data."""
     coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
     run_id, spec = runs.new_id(connection), timed(spec, coordinator.definition, spec.nominal_time)
     runs.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)

@@ -106,7 +106,7 @@ class CoordinatorTransaction:
         schedules.update(self.connection, self.row.id, revision=self.row.revision, retired=retired)
 
     def start(self, slot: Slot, spec: RunSpec) -> None:
-        """Does nothing unless it is still this slot's turn."""
+        """Starts the slot's run from `spec`, if it is still this slot's turn."""
         if slot in self.machine.startable:
             self._prepared = spec
             run_id = slot.run_id if self._reopens(slot) else None
@@ -132,7 +132,7 @@ class CoordinatorTransaction:
         )
 
     def former_spec(self, slot: Slot) -> RunSpec | None:
-        """None if the slot has had no run, or that run was purged."""
+        """The spec of the slot's last run. None if it has had none, or that run was purged."""
         with suppress(sa.exc.NoResultFound):
             return runs.spec_of(self.connection, slot.run_id or "")
         return None

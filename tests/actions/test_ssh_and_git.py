@@ -70,7 +70,7 @@ def test_ssh_errors_have_oozies_codes(remote, sshd):
     failed = remote.error(ssh("sh -c", "<arg>echo no disk >&amp;2; exit 3</arg>"))
     assert (failed.code, failed.message.endswith("no disk")) == ("E1111", True)
     assert remote.error(ssh("true", host="-oProxyCommand=x")).code == "COULD_NOT_RESOLVE_HOST"
-    assert "meets no shell" in remote.error(ssh("ls | wc")).message
+    assert "no shell reads it" in remote.error(ssh("ls | wc")).message
     remote.site = Site(ssh_options=(*sshd.options, f"IdentityFile={sshd.home}/host"))
     assert remote.error(ssh("true")).code == "AUTH_FAILED"
     remote.site = Site(ssh_options=(f"Port={free_port()}",))
@@ -79,7 +79,7 @@ def test_ssh_errors_have_oozies_codes(remote, sshd):
 
 @pytest.mark.parametrize("line", ["job 2>/dev/null", "a;b", 'echo "$(id)"', "echo `date`", "echo ${A:-b}"])
 def test_what_only_a_shell_would_understand_is_refused(remote, line):
-    assert "meets no shell" in remote.error(ssh(line)).message
+    assert "no shell reads it" in remote.error(ssh(line)).message
 
 
 def test_globs_and_variables_are_the_hosts(remote, sshd):

@@ -50,7 +50,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def java_command(launch: Launch, java: str, libraries: list[str]) -> list[str]:
-    """Up to the main class: the options, the class path, and the system properties that Oozie sets."""
+    """The command up to the main class: options, class path, and the system properties that Oozie sets."""
     ctx = launch.ctx
     classpath = [*launch.classpath, *libraries]
     if launch.mount_properties:
@@ -92,7 +92,7 @@ def without_secrets(launch: Launch, command: list[str], call: list[str]) -> list
     for is_moved, group in groupby(marked, lambda each: each[1] and not each[0].startswith("@")):
         words = [word for word, _ in group]
         line += in_file(words) if is_moved else words
-    # The JVM reads no file that is named after the main class, so that goes along.
+    # The JVM reads no argument file that comes after the main class, so the class goes in the file too.
     return line + (in_file(call) if any(which_are_secret(launch.ctx, call)) else call)
 
 

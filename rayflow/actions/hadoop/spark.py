@@ -29,7 +29,7 @@ _ADDED_TO = {
     "spark.driver.extraJavaOptions": " ",
     "spark.executor.extraJavaOptions": " ",
 }
-"""Where `<spark-opts>` adds to a default and does not replace it, and what stands between the two."""
+"""The settings where `<spark-opts>` adds to the default, each with the separator between the two."""
 _SETTING_OF = {
     "--archives": "spark.archives",
     "--driver-class-path": "spark.driver.extraClassPath",
@@ -64,7 +64,7 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def split_options(text: str) -> list[tuple[str, str]]:
-    """Oozie's rule, which is not a shell's: a value is all that stands between two `--options`."""
+    """Splits as Oozie does, and not as a shell: a value is all that stands between two `--options`."""
     found = [match for match in _QUOTED_OR_OPTION.finditer(text) if match[1]]
     if stray := text[: found[0].start() if found else None].strip():
         raise ActionError("JA018", f"<spark-opts> must begin with an option such as --conf, not {stray!r}")

@@ -36,7 +36,7 @@ def run(ctx: ActionContext) -> Succeeded:
     umask = umask_of(job.configuration)
     for path in (*input_patterns(job.configuration), job.output):
         check_s3(files, job.configuration, path)
-    stage(ctx)  # Each task does so too. Here, a missing file is found before it costs the old output.
+    stage(ctx)  # Each task does so too. Here, a missing file is found before <prepare> deletes anything.
     prepare(ctx)
     is_marked = job.configuration.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", True)
     flag = f"{job.finished if is_marked else job.workspace}/_SUCCESS"

@@ -26,7 +26,7 @@ class Readiness:
 @dataclass(frozen=True, slots=True)
 class _Wanted:
     uri: str | None
-    """None for a place in a search that nothing fills yet."""
+    """None for an instance that a search has not found yet."""
     flag: str
 
 

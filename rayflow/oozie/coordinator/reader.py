@@ -65,7 +65,7 @@ def read_definition(
 
 
 def _processing_zone(root: Element, fields: FieldReader, site_zone: str) -> str:
-    """Oozie takes only times with its own offset, so a job's start tells which server it was written for."""
+    """The zone that a job was written for. Its start shows it, since Oozie accepts only its own offset."""
     chosen = fields.read(root, "start", zone_written) or "UTC"
     if asked := fields.properties.get(PROCESSING_ZONE):
         try:

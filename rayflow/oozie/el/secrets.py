@@ -15,9 +15,9 @@ _OTHER_THAN_A_NAME = re.compile(r"\$\{(?![\w.-]+\})")
 
 
 class Reference(str):
-    """A text such as `a${secret('b')}`. Only this type is evaluated, so no outside text can pass for one.
+    """A text such as `a${secret('b')}`. Only this type is evaluated, so a plain text never is.
 
-    It is spelt so that `pieces_of` finds exactly its own expressions in it again.
+    Its text is written so that `pieces_of` finds exactly the same expressions in it again.
     """
 
     pieces: tuple[Piece, ...]

@@ -57,5 +57,5 @@ def propagate_to_child(child: App, given: Mapping[str, bool]) -> Triggered | Non
 def _refusal(names: Collection[str], setting: str) -> ForbiddenError:
     return ForbiddenError(
         f"a value from a trigger-only token may not choose {setting} in a sub-workflow, "
-        f"and does through {' or '.join(names)}"
+        f"but {' or '.join(names)} would"
     )

@@ -55,7 +55,7 @@ def load_workflow(
         raise diagnostics.failure() from None
     for name in el.CONSTANTS.keys() & properties.keys():
         diagnostics.error(
-            None, f"'{name}' is a constant of the expression language, not a free name", "E0808"
+            None, f"'{name}' is a constant of the expression language, and cannot name a property", "E0808"
         )
 
     functions = property_functions(properties)
