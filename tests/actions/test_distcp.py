@@ -42,6 +42,7 @@ def under(name, files):
         ("-Dmapreduce.map.memory.mb=9 -pb -m 2 -filters skip.txt /src /dst", {}, {"a": b"new a"}),
     ],
 )
+@pytest.mark.ray
 def test_what_goes_where(tmp_path, arguments, before, after):
     write(tmp_path, SOURCE | under("dst", before))
     succeed(tmp_path, distcp(tmp_path, arguments), {"skip.txt": "\ufeff.*/sub dir.*\r\n"})
@@ -49,6 +50,7 @@ def test_what_goes_where(tmp_path, arguments, before, after):
     assert not list(tmp_path.rglob("[._]distcp*"))
 
 
+@pytest.mark.ray
 def test_many_files_are_shared_out_and_an_update_skips_them(tmp_path):
     write(tmp_path, {f"src/{n % 7}/{n}": str(n) for n in range(300)})
     (tmp_path / "src/empty").mkdir()
@@ -74,6 +76,7 @@ def test_many_files_are_shared_out_and_an_update_skips_them(tmp_path):
         ("-atomic /src /other", "must be new"),
     ],
 )
+@pytest.mark.ray
 def test_a_copy_that_would_go_wrong_changes_nothing(tmp_path, arguments, cause):
     before = contents(write(tmp_path / "data", SOURCE | {"twin/a": ""}))
     assert cause in fail(tmp_path, distcp(tmp_path / "data", arguments))
@@ -98,6 +101,7 @@ def test_bad_arguments_are_explained(arguments, cause):
         parse_options(arguments.split())
 
 
+@pytest.mark.ray
 def test_a_kill_leaves_the_old_file_whole(tmp_path):
     write(tmp_path, {"src/a": b"x" * 2**20, "dst/a": "old"})
     run = submit(tmp_path, distcp(tmp_path, "-overwrite -bandwidth 0.001 /src /dst"))

@@ -41,6 +41,7 @@ def gated_reducer(tmp_path):
     return run, int(worker), int(daemon)
 
 
+@pytest.mark.ray
 def test_a_failed_split_is_tried_again_alone_and_counts_once(tmp_path):
     script = f"""read word; echo $word | tee -a {tmp_path}/mapped; echo reporter:counter:Mine,maps,1 >&2
         [ $word != b ] || [ $(grep -c b {tmp_path}/mapped) = 3 ]"""
@@ -51,6 +52,7 @@ def test_a_failed_split_is_tried_again_alone_and_counts_once(tmp_path):
     assert (counted["Mine"], counted[JOB]["NUM_FAILED_MAPS"]) == ({"maps": 3}, 2)
 
 
+@pytest.mark.ray
 def test_a_split_that_keeps_failing_ends_the_job_and_its_other_tasks(tmp_path):
     write(tmp_path, {"in/bad": "the largest goes first\n", **{f"in/{n}": "good\n" for n in range(9)}})
     mapper = f"sh -c 'grep -q good || exit 7; echo $$ >> {tmp_path}/pids; exec sleep 600'"
@@ -59,6 +61,7 @@ def test_a_split_that_keeps_failing_ends_the_job_and_its_other_tasks(tmp_path):
     assert not any(alive(int(pid)) for pid in lines_of(tmp_path / "pids"))
 
 
+@pytest.mark.ray
 def test_a_job_can_do_without_a_share_of_its_maps(tmp_path):
     def job(percent):
         settings = {"mapred.max.map.failures.percent": percent, "mapreduce.map.maxattempts": 2}
@@ -70,6 +73,7 @@ def test_a_job_can_do_without_a_share_of_its_maps(tmp_path):
 
 
 @needs_linux
+@pytest.mark.ray
 def test_a_dead_worker_costs_only_its_own_task(tmp_path):
     run, worker, daemon = gated_reducer(tmp_path)
     (tmp_path / "gate").touch()
@@ -80,6 +84,7 @@ def test_a_dead_worker_costs_only_its_own_task(tmp_path):
 
 
 @needs_linux
+@pytest.mark.ray
 def test_a_kill_leaves_no_process_and_no_output(tmp_path):
     run, _, daemon = gated_reducer(tmp_path)
     scratch = Path(psutil.Process(daemon).cwd())
@@ -89,6 +94,7 @@ def test_a_kill_leaves_no_process_and_no_output(tmp_path):
 
 
 @needs_linux
+@pytest.mark.ray
 def test_a_job_whose_driver_task_dies_starts_afresh(tmp_path):
     run, worker, daemon = gated_reducer(tmp_path)
     tasks = Path(psutil.Process(daemon).cwd()).parents[1].glob(f"{run.id}.*")

@@ -27,6 +27,7 @@ MAP_ONLY = {"mapreduce.job.reduces": 0}
 LIB = "org.apache.hadoop.mapred.lib"
 
 
+@pytest.mark.ray
 def test_the_example_copies_counts_and_decides_by_a_counter_on_s3(tmp_path, s3_url):
     files, more = Files({}), b"more of the words\n" * 3
     files.write_bytes(f"{s3_url}/books/more.gz", gzip.compress(more))
@@ -39,6 +40,7 @@ def test_the_example_copies_counts_and_decides_by_a_counter_on_s3(tmp_path, s3_u
 
 
 @pytest.mark.parametrize("combiner", ["", SUM])
+@pytest.mark.ray
 def test_many_splits_spills_and_merge_passes_equal_sort_and_uniq(tmp_path, combiner):
     draw = random.Random(1)
     words = [f"w{int(draw.paretovariate(0.3))}é" for _ in range(400_000)]
@@ -59,6 +61,7 @@ def test_many_splits_spills_and_merge_passes_equal_sort_and_uniq(tmp_path, combi
     assert tasks["COMBINE_OUTPUT_RECORDS"] < 200_000 and counted[JOB]["TOTAL_LAUNCHED_MAPS"] == 2
 
 
+@pytest.mark.ray
 def test_input_is_globbed_decompressed_and_read_as_people_save_it(tmp_path):
     files = {
         "my data/1/a.gz": gzip.compress(b"gz\n") + gzip.compress(b"gz2\n"),
@@ -75,6 +78,7 @@ def test_input_is_globbed_decompressed_and_read_as_people_save_it(tmp_path):
     assert parts(tmp_path) == [b"bom\t\nbz\t\nbz2\t\ndeflate\t\ngz\t\ngz2\t\nlatin\xe9\t\nmac\t\n"]
 
 
+@pytest.mark.ray
 def test_a_map_only_job_keeps_the_order_and_can_compress(tmp_path):
     write(tmp_path, {"in/a": "z\t1\na\n", "in/below/b": "m\t2\t3\n"})
     settings = {
@@ -88,6 +92,7 @@ def test_a_map_only_job_keeps_the_order_and_can_compress(tmp_path):
     assert list(map(gzip.decompress, parts(tmp_path))) == [b"z,1\na,\n", b"m,2\t3\n"]
 
 
+@pytest.mark.ray
 def test_a_secondary_sort_partitions_on_one_field_and_orders_by_another(tmp_path):
     write(tmp_path, {"in/a": "a.9.x\nb.10.y\na.10.z\n", "in/b": "b.-1.u\na.100.v\nb.2.w\n"})
     settings = {
@@ -127,11 +132,13 @@ def test_a_secondary_sort_partitions_on_one_field_and_orders_by_another(tmp_path
         ),
     ],
 )
+@pytest.mark.ray
 def test_the_other_text_formats(tmp_path, settings, expected):
     succeed(write(tmp_path, {"in/a": "a=1\r\nb\nc=3"}), streaming(tmp_path, settings=MAP_ONLY | settings))
     assert parts(tmp_path) == expected
 
 
+@pytest.mark.ray
 def test_a_program_has_its_files_its_variables_its_counters_and_the_log(tmp_path):
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
         archive.add(write(tmp_path, {"word": "packed"}) / "word", "word")
@@ -154,6 +161,7 @@ def test_a_program_has_its_files_its_variables_its_counters_and_the_log(tmp_path
     assert "[map 0] note\n" in run.logs() and "reporter" not in run.logs()
 
 
+@pytest.mark.ray
 def test_hadoops_variables_cache_files_side_files_and_marker(tmp_path):
     stored = {
         "mapred.output.dir": "${base}/out",
@@ -195,6 +203,7 @@ def test_a_setting_that_would_change_the_result_is_not_passed_over(tmp_path, nam
     assert name in message or "the variable 'hadoop.tmp.dir'" in message
 
 
+@pytest.mark.ray
 def test_an_existing_output_is_an_error_unless_prepare_deletes_it(tmp_path):
     write(tmp_path, {"in/a": "new\n", "out/old": "old"})
     assert "already exists" in fail(tmp_path, streaming(tmp_path))
@@ -224,6 +233,7 @@ def test_an_existing_output_is_an_error_unless_prepare_deletes_it(tmp_path):
         ({"in/a": "x"}, {"settings": {"mapred.output.dir": ""}}, "needs the property"),
     ],
 )
+@pytest.mark.ray
 def test_a_job_that_cannot_succeed_says_why_and_leaves_nothing(tmp_path, files, options, cause):
     settings = {"mapred.map.max.attempts": 1, "mapred.reduce.max.attempts": 1, **options.get("settings", {})}
     assert cause in fail(write(tmp_path, files), streaming(tmp_path, **options | {"settings": settings}))
@@ -241,6 +251,7 @@ def test_a_format_that_needs_hadoop_is_refused_by_name_or_handed_over(tmp_path):
 
 
 @pytest.mark.corpus
+@pytest.mark.ray
 def test_apaches_example(tmp_path, corpus):
     examples = corpus / "apache+oozie/examples/src/main"
     user = Files({}).user
