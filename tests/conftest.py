@@ -21,7 +21,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "ray: runs work on Ray")
-    config.addinivalue_line("markers", "slow: starts a Ray of its own, or many other processes")
+    config.addinivalue_line("markers", "slow: starts a Ray of its own, a server, or many other processes")
     config.addinivalue_line("markers", "corpus: reads real Oozie apps from the folder in OOZIE_CORPUS")
 
 
@@ -32,11 +32,19 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "gateway" in item.fixturenames:
             item.add_marker(pytest.mark.ray)
+        if _needs_a_server(item):
+            item.add_marker(pytest.mark.slow)
         group = "fanout" if item.path.parent.name == "fanout" else item.path.stem
         item.add_marker(pytest.mark.xdist_group("gateway" if item.path in served else group))
     if not CORPUS:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("corpus")])
         items[:] = [item for item in items if not item.get_closest_marker("corpus")]
+
+
+def _needs_a_server(item):
+    params = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    names = {*item.fixturenames, *(each for each in params if isinstance(each, str))}
+    return not names.isdisjoint({"postgres", "postgresql", "s3_environment", "s3"})
 
 
 def pytest_runtest_setup(item):

@@ -126,7 +126,7 @@ def run(
 
 
 def submit(target: Any, params: Params = None, *, nominal_time: Moment = None, **options: Any) -> Run:
-    """Starts a run and returns at once. With no gateway or standing cluster, Python waits for the run at exit.
+    """Starts a run and returns at once. With no gateway or standing cluster, Python waits for it at exit.
 
     Args:
         target, params, nominal_time, options: As for `rf.run`.

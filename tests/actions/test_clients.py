@@ -18,6 +18,7 @@ from tests.support.waiting import until
 PYSPARK = find_spec("pyspark")
 SPARK_HOME = PYSPARK and Path(PYSPARK.origin).parent
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK"),
     pytest.mark.skipif(not PYSPARK, reason="needs pyspark, from the extra test-clients"),
 ]

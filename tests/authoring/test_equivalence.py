@@ -18,6 +18,7 @@ def called_directly(params):
         return "FAILED", None
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_direct_call_the_run_and_a_rerun_are_equal(tmp_path, seed):
     params = {"seed": seed, "folder": str(tmp_path)}

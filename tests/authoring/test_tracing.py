@@ -96,7 +96,7 @@ def cycle():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (lambda: 1 if same(1) else 2, r"test_authoring.py:\d+: the output of same .* `if`; .* rf.switch"),
+        (lambda: 1 if same(1) else 2, r"test_tracing.py:\d+: the output of same .* `if`; .* rf.switch"),
         (lambda: same(1) > 3, "cannot be compared.* rf.switch"),
         (lambda: same(1) == 3, "cannot be compared"),
         (lambda: list(same([1])), r"looped over.* step.map\(items\)"),
@@ -116,7 +116,7 @@ def cycle():
         (lambda: rf.job("nowhere"), "no Oozie app at nowhere"),
         (lambda: rf.external(print, mode="map"), "the option mode is for a processor"),
         (lambda: [same(n) for n in range(10_001)], "10,000 steps at most; use step.map"),
-        (lambda: 1 / 0, r'raised:\nTraceback.*\n  File ".*test_authoring.py"(.|\n)*ZeroDivisionError'),
+        (lambda: 1 / 0, r'raised:\nTraceback.*\n  File ".*test_tracing.py"(.|\n)*ZeroDivisionError'),
         (lambda: same([1])[0].on_error(same), "on_error goes on a step's whole output"),
         (lambda: same(rf.key()), "no value in a workflow's body"),
         (leak, "same-2 is in a branch of rf.switch"),

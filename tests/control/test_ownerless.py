@@ -45,6 +45,7 @@ def test_a_kill_does_not_wait_for_ray_to_start(local_client):
     assert local_client.status(run.id) == "KILLED"
 
 
+@pytest.mark.ray
 def test_a_suspension_reaches_the_sub_workflow_when_the_run_is_taken_over(local_client, family):
     (parent, child), database = family, local_client.store.database
     [call] = (each for each in read(database, runs.records_of, parent.id) if each.name == "call")
@@ -61,6 +62,7 @@ def test_a_suspension_reaches_the_sub_workflow_when_the_run_is_taken_over(local_
     assert parent.resume().wait().status == "SUCCEEDED"
 
 
+@pytest.mark.ray
 def test_a_parent_and_its_sub_workflow_are_not_rerun_side_by_side(local_client, family):
     parent, child = family
     reopen(local_client, child)

@@ -11,6 +11,8 @@ from tests.support.actions import alive
 from tests.support.runs import action, lines_of, sh, write_app
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 # A grandchild in a session of its own that ignores SIGTERM. An attempt notes if the last one's lives.
 # With "once", the attempt that has had one to look for succeeds.
 STUBBORN = """

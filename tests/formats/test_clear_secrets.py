@@ -39,6 +39,7 @@ def stored(home):
     return "".join(path.read_bytes().decode("latin-1") for path in home.rglob("*") if path.is_file())
 
 
+@pytest.mark.ray
 def test_its_secrets_are_encrypted_or_masked_and_its_runs_go_on(old, tmp_path, monkeypatch):
     assert found_in(stored(old)) == SECRETS
     monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))

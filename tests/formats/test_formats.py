@@ -101,6 +101,7 @@ def test_what_is_encrypted_is_read_back(opened):
         assert named_secrets.get(connection, "greeting").text == "LOGNAME"
 
 
+@pytest.mark.ray
 def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))
     assert first_run(opened, "Sum").resume().wait(check=True).result == str(sum(range(200)))

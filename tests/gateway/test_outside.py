@@ -11,6 +11,8 @@ from tests.support.gateway import error_of, workflow
 from tests.support.runs import lines_of
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 JOBS = """
     import pathlib, urllib.request
     import rayflow as rf

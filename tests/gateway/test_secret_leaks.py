@@ -80,6 +80,9 @@ class Scene:
         return until(lambda: self.note_command_lines() or condition())
 
 
+pytestmark = [pytest.mark.ray, pytest.mark.slow]
+
+
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     outside = tmp_path_factory.mktemp("outside")

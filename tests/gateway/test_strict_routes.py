@@ -93,7 +93,7 @@ def test_a_mount_of_the_uploaders_settings_gives_way_and_its_flag_does_not(gatew
     for command in (["submit", "."], ["deploy", "."], ["rerun", run["id"]]):
         said = gateway.cli(*command, "--mount", f"{LAKE}=laptop", cwd=tmp_path, status=2).stderr
         assert "cannot move it" in said
-    for command in (["rerun", "--same-code"], ["resume"]):
-        said = gateway.cli(*command, run["id"], "--mount", "hdfs://=lake", status=2).stderr
-        assert "keeps the mounts" in said
+    assert "keeps the mounts" in gateway.cli("resume", run["id"], "--mount", "hdfs://=lake", status=2).stderr
     assert gateway.cli_json("resume", run["id"], "--mount", f"{LAKE}={gateway.lake}")["id"] == run["id"]
+    gateway.cli("rerun", "--same-code", run["id"], "--mount", f"hdfs://={tmp_path}")
+    assert gateway.ended(run["id"])["mounts"] == {LAKE: str(gateway.lake), "hdfs://": str(tmp_path)}

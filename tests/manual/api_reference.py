@@ -12,7 +12,8 @@ PAGE = ROOT / "docs/api.md"
 INTRODUCTION = """# Python API
 
 Every name that `import rayflow as rf` gives. This page is made from their docstrings,
-so `help(rf.step)` shows the same. A duration is a number of seconds, a `timedelta`, or a text such as `"1h30m"`.
+so `help(rf.step)` shows the same. A duration is a number of seconds,
+a `timedelta`, or a text such as `"1h30m"`.
 """
 
 

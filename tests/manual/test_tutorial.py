@@ -11,6 +11,8 @@ import pytest
 from tests.support.manual import ROOT, blocks
 from tests.support.runs import EXAMPLES
 
+pytestmark = pytest.mark.ray
+
 
 def files_in(package):
     return {path.relative_to(package) for path in package.rglob("*.*") if "__pycache__" not in path.parts}

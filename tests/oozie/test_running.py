@@ -12,6 +12,8 @@ from rayflow.submission.requests import RerunRequest
 from tests.support.runs import EXAMPLES, action, cli, lines_of, sh, write_app
 from tests.support.workflows import configuration, decision, workflow, write
 
+pytestmark = pytest.mark.ray
+
 SHOW = """#!/usr/bin/env python3
 import os, xml.etree.ElementTree as tree
 for entry in tree.parse(os.environ["OOZIE_ACTION_CONF_XML"]).getroot():

@@ -19,6 +19,8 @@ from tests.support.actions import alive
 from tests.support.runs import RAYFLOW, action, cli, cli_json, lines_of, sh, write_app
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 JOB = """
     import pathlib, time
     import rayflow as rf

@@ -5,6 +5,8 @@ import os
 from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
+import pytest
+
 import rayflow as rf
 from rayflow.runner.ledger_writer import LedgerWriter
 from rayflow.runner.live_secrets import LiveSecrets
@@ -45,11 +47,13 @@ def stored_of(run):
     return b"".join(path.read_bytes() for path in files)
 
 
+@pytest.mark.ray
 def test_the_last_output_of_a_worker_that_dies_is_kept_and_masked():
     run = rf.run(crashing, {"password": SECRET}, check=False)
     assert b"refused ***, aborting" in stored_of(run) and SECRET.encode() not in stored_of(run)
 
 
+@pytest.mark.ray
 def test_a_password_that_only_a_payload_has_is_a_secret():
     run = rf.run(Tenants)
     assert run.result == "True"
@@ -72,6 +76,7 @@ def learning_late():
     return log_in(read_word())
 
 
+@pytest.mark.ray
 def test_a_value_from_before_the_first_secret_is_encrypted_when_the_run_ends():
     run = rf.run(learning_late)
     assert SECRET.encode() not in stored_of(run)

@@ -9,6 +9,8 @@ from rayflow.submission.requests import RerunRequest
 from tests.support.runs import EXAMPLES, action, lines_of, sh, write_app
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 STEPS = """
     import asyncio, logging, os, subprocess, sys
 

@@ -11,6 +11,8 @@ from tests.support.coordinators import bundle_xml, coordinator_xml
 from tests.support.runs import EXAMPLES, action, cli, cli_json, lines_of, sh, write_app
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 
 def slots_of(local_client, job, field="status"):
     return [slot[field] for slot in local_client.describe(job)["actions"]]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
+import pytest
 import sqlalchemy as sa
 
 from rayflow.authoring.schedules import Cron, build_schedule
@@ -28,6 +29,7 @@ sys.stdin.read()
 """
 
 
+@pytest.mark.slow
 def test_no_time_is_missed_or_doubled_as_schedule_loops_are_killed_in_the_midst_of_their_work(each_rig):
     rig = each_rig
     command = [sys.executable, "-c", KEEPER, rig.settings.home, rig.settings.database]

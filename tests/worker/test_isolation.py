@@ -59,6 +59,7 @@ def set_of(values):
 """
 
 
+@pytest.mark.ray
 def test_nothing_that_a_run_leaves_in_a_process_reaches_the_next(tmp_path):
     write(tmp_path, {"leaky.py": LEAKY})
     draws, workers = set(), []
@@ -85,12 +86,14 @@ def appending(tables: list = []):  # noqa: B006
     return tables, variable("ORDERS_DB")
 
 
+@pytest.mark.ray
 def test_a_run_has_its_callers_environment_as_it_is_now_and_defaults_as_they_were(monkeypatch):
     for value in (None, "north", "south", None):
         monkeypatch.setenv("ORDERS_DB", value) if value else monkeypatch.delenv("ORDERS_DB", raising=False)
         assert rf.run(appending).result == (["orders"], value) == appending()
 
 
+@pytest.mark.ray
 def test_a_run_is_in_the_zone_that_its_caller_has_set_since_ray_started(monkeypatch):
     offset = rf.step(lambda: time.localtime().tm_gmtoff)
     assert rf.run(offset).result == offset()
@@ -147,6 +150,7 @@ def test_deployed_code_has_its_folder_and_its_schedules_date(gateway, tmp_path):
     assert run["result"] == "2026-01-05"
 
 
+@pytest.mark.ray
 def test_a_workflow_whose_file_was_edited_after_its_import_runs_as_it_is_now(tmp_path, monkeypatch):
     source = "import rayflow as rf\n@rf.workflow\ndef flow():\n    return {!r}"
     monkeypatch.syspath_prepend(write(tmp_path, {"edited_since.py": source.format("old")}))
@@ -200,6 +204,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_a_scripts_steps_share_its_globals_and_can_use_multiprocessing(tmp_path):
     write(tmp_path, {"script.py": SCRIPT})
     env = os.environ | {"RAYFLOW_HOME": str(home := tmp_path / "home")}
@@ -258,6 +263,7 @@ def flow():
 """
 
 
+@pytest.mark.ray
 def test_a_package_goes_whole(tmp_path):
     package = {
         "__init__.py": "",
@@ -339,6 +345,7 @@ def flow():
 """
 
 
+@pytest.mark.ray
 def test_an_apps_own_module_wins_over_one_that_rayflow_has_imported(tmp_path):
     import secrets
 

@@ -12,6 +12,8 @@ from tests.support.manual import blocks
 from tests.support.runs import EXAMPLES, write_app
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 FOLDER = EXAMPLES / "processors"
 
 

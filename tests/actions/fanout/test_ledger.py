@@ -12,6 +12,8 @@ from rayflow.store import fanouts
 from tests.support.runs import cli, cli_json, lines_of
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 SIZE = 400_000
 FAILING = [n for n in range(SIZE) if n % 10_000 in (7, 8, 9)]
 

@@ -17,6 +17,7 @@ def calls(jobs, hook=None):
     return [call for call in map(json.loads, jobs.notes()) if hook in (None, call["hook"])]
 
 
+@pytest.mark.ray
 def test_standalone_hooks_share_one_object_and_a_whole_context(jobs):
     run = jobs.run("Hooks", nominal_time="2026-01-05T02:30Z")
     last = calls(jobs)[-1]
@@ -34,6 +35,7 @@ def test_standalone_hooks_share_one_object_and_a_whole_context(jobs):
     assert jobs.counts(run) == {}
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize("mode", ["standalone", "broadcast"])
 @pytest.mark.parametrize(("hook", "called"), [("pre_process", 1), ("process", 3), ("post_process", 3)])
 def test_a_failing_hook_fails_the_job_and_post_process_still_runs(jobs, mode, hook, called):
@@ -42,6 +44,7 @@ def test_a_failing_hook_fails_the_job_and_post_process_still_runs(jobs, mode, ho
     assert [call["hook"] for call in calls(jobs)] == ["pre_process", "process", "post_process"][:called]
 
 
+@pytest.mark.ray
 def test_a_job_retry_keeps_the_key(jobs):
     jobs.run("Hooks", {"fail": "process", "attempts": 2}, retries=2, retry_delay="50ms", retry_backoff=2)
     attempts = calls(jobs, "process")
@@ -49,6 +52,7 @@ def test_a_job_retry_keeps_the_key(jobs):
     assert len({call["key"] for call in attempts}) == 1
 
 
+@pytest.mark.ray
 def test_each_shard_runs_once_between_the_hooks(jobs):
     run = jobs.run("Hooks", shards="0=a,7=x=y\n2=")
     parts = calls(jobs, "process")
@@ -66,6 +70,7 @@ def processor(name, inside):
     return f'<processor xmlns="uri:rayflow:action:1.0"><class>jobs.py:{name}</class>{inside}</processor>'
 
 
+@pytest.mark.ray
 def test_every_mode_is_a_workflow_action(jobs):
     folder = '<param name="folder">${folder}</param>'
     nodes = [
@@ -126,6 +131,7 @@ def test_a_bad_job_is_bad_input_to_the_command():
     assert "shard 0 is listed twice" in cli("run", f"{JOBS}:Hooks", "--shards", "0=a,0=b", status=2).stderr
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize(
     ("name", "what", "problem"),
     [
@@ -140,10 +146,12 @@ def test_a_bad_value_names_its_cause(jobs, name, what, problem):
     assert problem in jobs.run(name, {"what": what}, ends="FAILED").error
 
 
+@pytest.mark.ray
 def test_the_result_limit_can_be_raised(jobs):
     assert jobs.run("Returns", {"what": "long"}, result_limit="2KB").result == "é" * 600
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
@@ -165,6 +173,7 @@ def test_a_context_can_be_built_without_a_run():
     assert closing.task_results.to_arrow()["result"].to_pylist() == ["5"]
 
 
+@pytest.mark.ray
 def test_a_subtask_cannot_close_the_output_of_the_others(jobs):
     assert jobs.run("Meddles").subtasks()["log"].tolist() == [f"{n}\n" for n in range(8)]
 

@@ -5,6 +5,8 @@ import rayflow as rf
 from tests.support.runs import cli
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 
 def survivors(jobs):
     assert jobs.notes("pids")

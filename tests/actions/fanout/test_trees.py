@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.ray
+
 
 def most_at_once(frame):
     ends = frame["started_at"] + pd.to_timedelta(frame["duration_ms"], "ms")

@@ -13,6 +13,8 @@ from tests.authoring import flows
 from tests.support.memory import peak_growth
 from tests.support.runs import action, lines_of, sh, write_app
 
+pytestmark = pytest.mark.ray
+
 
 @pytest.fixture
 def at(tmp_path):

@@ -75,6 +75,7 @@ class CountIds(rf.MapJobProcessor):
         return rf.ProcessResult(True, sum(int(each.result) for each in ctx.task_results))
 
 
+@pytest.mark.ray
 def test_each_item_is_taken_as_it_is_yielded():
     assert list(map(sum, both(paged))) == [499_500, 499_500]
     assert rf.run(CountIds).result == str(499_500 + 4950)
@@ -99,6 +100,7 @@ def rows():
     return used_as_a_list(made), made, same(made[1:])
 
 
+@pytest.mark.ray
 def test_a_maps_result_is_a_list_and_each_step_and_item_has_its_own_copies():
     text = '[{"n": 2}, {"n": 9}]'
     assert both(rows) == ((list, text, text.replace('"', "'"), (2, 1)), [{"n": 1}, {"n": 2}], [{"n": 2}])
@@ -109,6 +111,7 @@ def spoiling():
     return row.map([1, 2], into=list(range(10_000)))
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize("call", [lambda: rf.run(spoiling), spoiling], ids=["run", "direct"])
 def test_an_item_that_changes_a_large_fixed_argument_is_refused(call):
     with pytest.raises(rf.RayflowError, match="row changed its argument 'into', which all items"):
@@ -144,6 +147,7 @@ def tagging():
     return tagged.map([{"n": n, "seen": seen} for n in range(20)], tags=Tags())
 
 
+@pytest.mark.ray
 def test_items_share_neither_their_parts_nor_a_fixed_pydantic_model():
     assert both(tagging) == [(1, 1)] * 20
 
@@ -189,6 +193,7 @@ def changing_after_the_call():
     return calls
 
 
+@pytest.mark.ray
 def test_a_step_gets_what_there_was_when_it_was_called():
     assert both(changing_after_the_call) == [[0], 0, [0, 1], 1, [0, 1, 2], 2]
 
@@ -230,6 +235,7 @@ def pipeline(folder):
     return same(read_all(folder))
 
 
+@pytest.mark.ray
 def test_a_failed_item_stays_failed_in_the_next_map_until_a_rerun_fixes_it(tmp_path, local_client):
     (direct := tmp_path / "direct").mkdir()
     run = rf.run(pipeline, {"folder": str(tmp_path)})
@@ -267,6 +273,7 @@ class Tolerant(rf.MapJobProcessor):
         return rf.ProcessResult(True, sum(each.succeeded for each in ctx.task_results))
 
 
+@pytest.mark.ray
 def test_a_processors_tolerated_failures_are_rerun(tmp_path):
     run = rf.run(Tolerant, {"folder": str(tmp_path)}, tolerance=1)
     (tmp_path / "fixed").touch()
@@ -311,6 +318,7 @@ def banking(folder):
     return transfers(folder)
 
 
+@pytest.mark.ray
 def test_what_a_step_calls_has_the_runs_date_and_keys_of_its_own(tmp_path):
     run = rf.run(banking, {"folder": str(tmp_path)}, nominal_time=datetime(2026, 1, 4, 15, tzinfo=UTC))
     before, day = date(2026, 1, 4), date(2026, 1, 5)
@@ -353,6 +361,7 @@ def stored_bytes(home):
     return sum(path.stat().st_size for path in home.glob("storage/**/*") if path.is_file())
 
 
+@pytest.mark.ray
 def test_a_constant_is_stored_once_and_shared_objects_stay_shared(home):
     before = stored_bytes(home)
     assert both(sharing, seed=1) == ([2_000_000] * 30, [2_000_000] * 4, True)
@@ -428,6 +437,7 @@ def inner(frame, folder):
 """
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize("way", ["step", "map", "switch", "inner"])
 def test_a_rerun_does_not_reuse_what_was_made_from_another_frame(tmp_path, local_client, way):
     (tmp_path / "changing.py").write_text(CHANGING)
@@ -449,6 +459,7 @@ def test_a_rerun_does_not_reuse_what_was_made_from_another_frame(tmp_path, local
     assert way == "map" or run.rerun(failed=True).result == 3
 
 
+@pytest.mark.ray
 def test_with_the_same_code_a_sub_workflow_goes_on_with_its_first_arguments(tmp_path):
     rates = tmp_path / "rates.csv"
     rates.write_text("first")
@@ -477,6 +488,7 @@ def saving(folder):
     return once_fixed(folder, many_kinds(1), texts), ocr.options(tolerance=0).map(range(3), folder=folder)
 
 
+@pytest.mark.ray
 @pytest.mark.parametrize(
     "pattern",
     [
@@ -501,6 +513,7 @@ def test_damage_to_a_stored_file_is_an_error_that_names_it(tmp_path, home, patte
     )
 
 
+@pytest.mark.ray
 def test_a_damaged_snapshot_is_named_and_written_again(tmp_path, home, local_client):
     (tmp_path / "tiny.py").write_text(
         f"import rayflow as rf\nflow = rf.step(lambda: {os.urandom(8).hex()!r})"
@@ -595,6 +608,7 @@ def too_large():
     return peak_growth(arrays), rf.step(json.dumps)(arrays).on_error(lambda failure: failure.error)
 
 
+@pytest.mark.ray
 def test_results_that_are_too_large_to_hold_take_flat_memory():
     (total, grown), error = rf.run(too_large).result
     assert total == sum(range(200)) and grown < 60
