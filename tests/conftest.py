@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ pytest_plugins = [
     "tests.support.postgres",
     "tests.support.ray_mark",
     "tests.support.runs",
+    "tests.support.stores",
     "tests.support.gateway",
     "tests.support.s3",
 ]
@@ -39,6 +41,10 @@ def pytest_collection_modifyitems(config, items):
     if not CORPUS:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("corpus")])
         items[:] = [item for item in items if not item.get_closest_marker("corpus")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all that the tests have imported.
 
 
 def _needs_a_server(item):

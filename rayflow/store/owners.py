@@ -4,7 +4,6 @@ import os
 import secrets
 import socket
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +96,6 @@ def _start_time(process: psutil.Process) -> float:
     return process.create_time() - psutil.boot_time()
 
 
-@cache
 def _pid_namespace() -> str:
     """Identifies where this process's pid is valid. Containers can share a host name, but not pids."""
     namespace = Path("/proc/self/ns/pid")

@@ -391,6 +391,7 @@ flow(1)  # type: ignore[arg-type]
 """
 
 
+@pytest.mark.slow
 def test_a_step_keeps_its_signature(tmp_path):
     """Under --strict, an `ignore` that hides no error is an error."""
     assert str(inspect.signature(flows.any_size)) == "(sizes)" and flows.unless.__doc__

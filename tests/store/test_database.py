@@ -28,6 +28,7 @@ def test_a_store_keeps_its_id_and_marks_its_storage(database_url, tmp_path):
     assert first.id == second.id and first.storage.exists(first.id)
 
 
+@pytest.mark.slow
 def test_processes_that_open_a_fresh_store_together_get_the_same_one(database_url, tmp_path):
     script = (
         "import sys, alembic.command; from rayflow.store.store import Store;"

@@ -552,6 +552,7 @@ def large(tmp_path):
     return make
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [10, 500])
 def test_large_results_cost_about_the_same_in_any_order(large, width):
     values, costs = [f"{n:0{width}}" for n in range(70_000)], []

@@ -32,6 +32,7 @@ NUMBERS = [
 ]
 
 
+@pytest.mark.slow
 def test_keys_go_where_hadoop_sends_them_and_in_its_order():
     if not (shutil.which("javac") and (pyspark := find_spec("pyspark"))):
         pytest.skip("needs a JDK and pyspark")
