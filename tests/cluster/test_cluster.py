@@ -2,11 +2,9 @@
 
 import json
 import re
-import sqlite3
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
@@ -165,8 +163,11 @@ def test_one_app_gets_the_same_spec_through_every_entrance(site):
     ids["slot"] = until(lambda: next((s["run_id"] for s in gateway.ask("/schedules/same/slots")), None))
     assert {gateway.ended(run_id)["status"] for run_id in ids.values()} == {"SUCCEEDED"}
 
-    with closing(sqlite3.connect(site.head.outside(site.head.home / ".rayflow/rayflow.db"))) as database:
-        stored = dict(database.execute("SELECT run_id, spec FROM specs"))
+    read = "print(json.dumps(dict(sqlite3.connect(sys.argv[1]).execute('SELECT run_id, spec FROM specs'))))"
+    database = str(site.head.home / ".rayflow/rayflow.db")
+    stored = json.loads(
+        site.head.run(["python", "-c", f"import json, sqlite3, sys; {read}", database]).stdout
+    )
     specs = {way: TypeAdapter(RunSpec).validate_json(stored[run_id]) for way, run_id in ids.items()}
     first = specs["command line"]
     assert (first.params["out"], first.mounts) == ("/data/monday", {"viewfs://": "s3://lake/mounted"})
