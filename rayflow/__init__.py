@@ -7,6 +7,7 @@ from rayflow.authoring.context import JobContext, TaskResult
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.model.errors import RayflowError
+from rayflow.model.pool import Pool
 
 if TYPE_CHECKING:
     from rayflow.api.handle import Run, RunFailed
@@ -59,6 +60,7 @@ __all__ = [
     "MapJobProcessor",
     "Once",
     "Output",
+    "Pool",
     "ProcessResult",
     "Processor",
     "RayflowError",

@@ -15,9 +15,10 @@ from rayflow.files.mounts import parse_mounts
 from rayflow.files.text_files import read_text
 from rayflow.model.clock import read_processing_zone
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.limits import Limits
 from rayflow.model.secret_masking import mask_argument
 from rayflow.model.site import Site
-from rayflow.model.units import parse_duration
+from rayflow.model.units import parse_duration, parse_size
 
 FILE_NAME = "rayflow.toml"
 _PREFIX = "RAYFLOW_"
@@ -76,6 +77,16 @@ def _checked_site(site: Site) -> Site:
     return replace(site, clients=clients, processing_timezone=read_processing_zone(site.processing_timezone))
 
 
+def _limits(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    sizes = {name: parse_size(given[name]) for name in given.keys() & {"log", "payloads"}}
+    for name, value in (given | sizes).items():
+        if not str(value).isdigit() or not int(value):
+            raise ValueError(f"{name} is a whole number from 1, not {value!r}")
+    return given | sizes
+
+
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
 
 
@@ -105,6 +116,7 @@ class Settings(BaseSettings):
     """Where outside jobs reach the gateway, if that is not the address that it listens on."""
     retention: Seconds | None = Field(None, gt=0)
     """How long a gateway keeps a run that has ended. For ever by default."""
+    limits: Annotated[Limits, BeforeValidator(_limits)] = Limits()
     site: Annotated[Site, AfterValidator(_checked_site)] = Field(Site(), repr=False)
 
     @property
@@ -114,7 +126,7 @@ class Settings(BaseSettings):
     @property
     def key_file(self) -> Path | None:
         """The key's file, or None if the database is elsewhere, and would outlive the loss of this disk."""
-        is_at_home = Path(self.database.removeprefix("sqlite:///")).is_relative_to(self.home)
+        is_at_home = self.sqlite_file and self.sqlite_file.is_relative_to(self.home)
         return self.home / "secret.key" if is_at_home else None
 
     @property
@@ -125,6 +137,11 @@ class Settings(BaseSettings):
     @property
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.home / 'rayflow.db'}"
+
+    @property
+    def sqlite_file(self) -> Path | None:
+        path = self.database.removeprefix("sqlite:///")
+        return None if path == self.database else Path(path)
 
     @property
     def storage(self) -> str:
@@ -202,7 +219,7 @@ def _check_variables(read: dict[str, Any]) -> None:
         name = variable.upper().removeprefix(_PREFIX)
         if not value or not variable.upper().startswith(_PREFIX) or name in known:
             continue
-        if name.startswith(("SITE__", "MOUNTS__")):
+        if name.startswith(("SITE__", "MOUNTS__", "LIMITS__")):
             continue  # Part of a table, and checked with it.
         meant = get_close_matches(name, [each for each in known if _is_typo_of(each, name)], n=1, cutoff=0)
         if meant and not os.environ.get(_PREFIX + meant[0]):  # With both set, it is no typo.

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Protocol, cast
@@ -86,7 +86,7 @@ class TaskFailed:
     """Whether its worker or node died, as opposed to an error in the task."""
 
 
-class Pool(Protocol):
+class TaskGroup(Protocol):
     def width(self) -> int:
         """How many tasks the cluster could run at once."""
 
@@ -118,7 +118,32 @@ class RunnerClient(ABC):
     def get_value(self, step: str) -> "Serialized | None":
         """An earlier step's value from the object store. None if it is only in storage."""
 
-    def pool(self, body: Element) -> Pool:
+    @abstractmethod
+    def running_nested_work(self) -> AbstractContextManager[None]:
+        """The Ray tasks and actors that are started in this block end with the task."""
+
+    @abstractmethod
+    def keep_nested_work(self) -> Callable[[], None] | None:
+        """Lets them outlive this task, for the next batch of its fan-out. Returns what ends them, if any."""
+
+    @abstractmethod
+    def start_child_run(self, spec: RunSpec) -> str: ...
+
+    @abstractmethod
+    def wait_for_child_run(self, run_id: str | None, timeout: float | None = None) -> None:
+        """Gives up the task's CPU meanwhile. None stands for all that the task has started."""
+
+    @abstractmethod
+    def call_client(self, call: messages.ClientCall) -> Any: ...
+
+    @abstractmethod
+    def save_dataset(self, dataset: Any, folder: str) -> tuple[str, ...]:
+        """Writes a Ray Dataset to storage, and returns its files' keys."""
+
+    @abstractmethod
+    def load_dataset(self, keys: Sequence[str]) -> Any: ...
+
+    def pool(self, body: Element) -> TaskGroup:
         """A pool to spread the action's work over the cluster. Its tasks see that evaluated body."""
         raise NotImplementedError("only an action's own task has a pool")
 

@@ -71,6 +71,7 @@ def run_batch(
             _OUTPUT.batch = None
         if result_writer:
             kind.fixed.check()
+        pool.on_close += filter(None, [ctx.runner.keep_nested_work()])
         # A processor whose `kill` was called may consider itself killed for good.
         pool.close() if state.is_root or state.stopped else subtask_executor.release_pool(key, pool)
     if state.stopped:

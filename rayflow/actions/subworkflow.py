@@ -26,7 +26,7 @@ _NEVER_INHERITED = (*apps.PATH_PROPERTIES.values(), WORKFLOW_URL, "oozie.wf.exte
 
 
 def run(ctx: ActionContext) -> Outcome:
-    _check_depth(ctx)
+    check_depth(ctx)
     path = ctx.body.value("app-path")
     properties = _properties(ctx)
     try:
@@ -48,11 +48,11 @@ def run(ctx: ActionContext) -> Outcome:
 
 
 def start_child(ctx: ActionContext, spec: RunSpec) -> StartChild:
-    _check_depth(ctx)
+    check_depth(ctx)
     return StartChild(replace(spec, source=None, depth=ctx.spec.depth + 1))
 
 
-def _check_depth(ctx: ActionContext) -> None:
+def check_depth(ctx: ActionContext) -> None:
     if ctx.spec.depth >= MAX_DEPTH:
         raise ActionError("SUBWF001", f"sub-workflows are nested more than {MAX_DEPTH} deep")
 

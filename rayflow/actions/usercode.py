@@ -22,6 +22,9 @@ from rayflow.store.storage import FolderStorage, run_folder
 
 _LOG_FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s")
 
+under_way: list[ActionContext] = []
+"""The attempt whose users' code is running. It is no context variable, so that its threads have it too."""
+
 
 class Stopped(BaseException):
     """Raised inside a function when its run is killed or its time is up. `except Exception` lets it by."""
@@ -37,6 +40,7 @@ def running_users_code(
     """
     with ExitStack() as undo:
         undo.enter_context(chdir(_working_folder(ctx)))
+        undo.enter_context(ctx.runner.running_nested_work())
         undo.enter_context(own_modules_first(ctx.app.folder))
         zone = ctx.action.body.attributes.get("tz") if ctx.spec.workflow.is_traced else ctx.spec.zone
         undo.enter_context(nominal.in_worker(nominal.RunTime.of(ctx.spec.nominal_time, zone)))
@@ -58,7 +62,10 @@ def running_users_code(
         root.addHandler(handler)
         if root.level > logging.INFO:
             root.setLevel(logging.INFO)
+        under_way.append(ctx)
+        undo.callback(under_way.pop)
         yield
+        ctx.runner.wait_for_child_run(None)  # As a script does at its exit.
 
 
 def _working_folder(ctx: ActionContext) -> Path:

@@ -13,6 +13,7 @@ from rayflow.client.connect import open_client
 from rayflow.client.protocol import Client
 from rayflow.driver.ray_connection import has_own_ray
 from rayflow.model.errors import ConflictError, InputError
+from rayflow.model.run import MARK_VARIABLE
 from rayflow.settings import Settings
 from rayflow.submission.requests import RunRequest
 
@@ -27,13 +28,19 @@ class Connection:
         self._client = client
 
     def submit(
-        self, target: Any, params: Params = None, *, nominal_time: Moment = None, **options: Any
+        self,
+        target: Any,
+        params: Params = None,
+        *,
+        nominal_time: Moment = None,
+        priority: int | None = None,
+        **options: Any,
     ) -> Run:
         """As `rf.submit`."""
         if not isinstance(params, Mapping | None):
             raise InputError(f"params takes a dict, like {{'day': '2026-01-05'}}, not {params!r:.60}")
         at = nominal_time if isinstance(nominal_time, datetime | None) else str(nominal_time)
-        request = RunRequest(target, params or {}, options, at)
+        request = RunRequest(target, params or {}, options, at, priority=priority)
         return Run(self._client, self._client.submit(request))
 
     def run(
@@ -43,10 +50,11 @@ class Connection:
         *,
         check: bool = True,
         nominal_time: Moment = None,
+        priority: int | None = None,
         **options: Any,
     ) -> Run:
         """As `rf.run`."""
-        run = self.submit(target, params, nominal_time=nominal_time, **options)
+        run = self.submit(target, params, nominal_time=nominal_time, priority=priority, **options)
         try:
             return run.wait(check=check)
         except KeyboardInterrupt:
@@ -83,6 +91,12 @@ _turn = threading.Lock()
 
 def _default() -> Connection:
     """The settings are read each time, so that a change of RAYFLOW_HOME, as tests make, takes effect."""
+    if MARK_VARIABLE in os.environ:
+        from rayflow.actions.usercode import under_way
+        from rayflow.client.in_step import StepClient
+
+        if under_way:  # And not a process that a step has started.
+            return Connection(StepClient(under_way[-1]))
     settings = Settings.load()
     key = (repr(dict(settings)), has_own_ray())
     with _turn:
@@ -103,15 +117,22 @@ def _finish(client: Client, pid: int) -> None:
 
 
 def run(
-    target: Any, params: Params = None, *, check: bool = True, nominal_time: Moment = None, **options: Any
+    target: Any,
+    params: Params = None,
+    *,
+    check: bool = True,
+    nominal_time: Moment = None,
+    priority: int | None = None,
+    **options: Any,
 ) -> Run:
-    """Starts a run and waits for its end. Ctrl-C kills it.
+    """Starts a run and waits for its end. Ctrl-C kills it. In a step, the run is that step's child.
 
     Args:
         target: A workflow, a step, a processor's class, a text like `"flow.py:name"`, or an Oozie app's path.
         params: Its parameters, by name.
         check: Whether a run that does not succeed raises `RunFailed`.
         nominal_time: The time that the run stands for. By default, now.
+        priority: From -1000 to 1000. On a full cluster or in a pool, a higher one goes first.
         options: For a processor, its options, such as `subtask_retries=2`.
 
     Raises:
@@ -122,14 +143,23 @@ def run(
         >>> rf.run(rf.step(lambda text: text.upper()), {"text": "done"}).result
         'DONE'
     """
-    return _default().run(target, params, check=check, nominal_time=nominal_time, **options)
+    return _default().run(
+        target, params, check=check, nominal_time=nominal_time, priority=priority, **options
+    )
 
 
-def submit(target: Any, params: Params = None, *, nominal_time: Moment = None, **options: Any) -> Run:
+def submit(
+    target: Any,
+    params: Params = None,
+    *,
+    nominal_time: Moment = None,
+    priority: int | None = None,
+    **options: Any,
+) -> Run:
     """Starts a run and returns at once. With no gateway or standing cluster, Python waits for it at exit.
 
     Args:
-        target, params, nominal_time, options: As for `rf.run`.
+        target, params, nominal_time, priority, options: As for `rf.run`.
 
     Raises:
         RayflowError: The target cannot be loaded, or a parameter or an option is wrong.
@@ -138,7 +168,7 @@ def submit(target: Any, params: Params = None, *, nominal_time: Moment = None, *
         >>> rf.submit(rf.step(lambda: 7)).wait().result
         7
     """
-    return _default().submit(target, params, nominal_time=nominal_time, **options)
+    return _default().submit(target, params, nominal_time=nominal_time, priority=priority, **options)
 
 
 def get_run(run_id: str) -> Run:

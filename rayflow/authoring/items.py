@@ -3,13 +3,16 @@
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, MappingView, Set
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, cast
 
+from rayflow import limits
 from rayflow.authoring.copies import copy_of
 from rayflow.model.errors import InputError
 
 _ROWS_AT_ONCE = 2048
+_FEW = 1000
+"""Items for which it is not worth reading the settings."""
 
 
 def check_items(items: Any, taker: str) -> None:
@@ -28,6 +31,18 @@ def each_item(items: Any) -> Iterator[Any]:
         return chain.from_iterable(items[at].to_pylist() for at in _slices(len(items)))
     # A generator may change what it has yielded, as one does that fills the same list for each page.
     return iter(items) if is_in_memory(items) else map(copy_of, cast(Iterable[Any], items))
+
+
+def listed(items: Any, step: str) -> list[Any]:
+    """The items of an iterator that a workflow's body gives to a `map`."""
+    rest = each_item(items)
+    found = list(islice(rest, _FEW))
+    if len(found) == _FEW:
+        found += islice(rest, max(0, (most := limits.current().body_items) + 1 - _FEW))
+        if len(found) > most:
+            problem = f"{step}.map is given more than {{}} items by the workflow's body, which holds them all"
+            raise InputError(limits.exceeded("body_items", problem))
+    return found
 
 
 def is_in_memory(items: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence, Sized
+from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from rayflow.model.element import Element
 from rayflow.model.errors import InputError
 from rayflow.model.graph import Action, End, WorkflowGraph
 from rayflow.model.options import JOB_OPTIONS, JobOptions, Mode, parse_job_options, parse_policy
+from rayflow.model.pool import Pool
 
 
 def check_processor(thing: Any, options: JobOptions) -> Mode:
@@ -30,10 +32,14 @@ def plain_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Checked, and as JSON values."""
     parse_policy(options), parse_job_options(options)
     given = {name: value for name, value in options.items() if value is not None}
-    plain: dict[str, Any] = json.loads(
-        json.dumps(given, default=lambda v: v.total_seconds() if isinstance(v, timedelta) else str(v))
-    )
+    plain: dict[str, Any] = json.loads(json.dumps(given, default=_plain_option))
     return plain
+
+
+def _plain_option(value: Any) -> Any:
+    if isinstance(value, Pool):
+        return asdict(value)
+    return value.total_seconds() if isinstance(value, timedelta) else str(value)
 
 
 def plain_params(params: Mapping[str, Any]) -> dict[str, Any]:

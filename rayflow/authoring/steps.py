@@ -8,10 +8,11 @@ from typing import Any, Protocol, Self, TypedDict, Unpack, cast, overload
 from rayflow.authoring.calls import Output, tracing
 from rayflow.authoring.decorated import Decorated, P, R, checked_name
 from rayflow.authoring.failure import takes_failures
-from rayflow.authoring.items import check_items, each_item
+from rayflow.authoring.items import check_items, listed
 from rayflow.authoring.nominal import in_direct_call, present
 from rayflow.authoring.processor_action import plain_options
 from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.pool import Pool
 from rayflow.model.units import Duration
 
 
@@ -27,6 +28,8 @@ class StepOptions(TypedDict, total=False):
     memory: str | int
     resources: Mapping[str, float]
     group: str | None
+    pool: Pool | str | None
+    runtime_env: Mapping[str, Any] | None
     # These count only in a `map`, where retries and the timeout are each item's.
     concurrency: int | None
     node_concurrency: int | None
@@ -70,7 +73,7 @@ class Step(Decorated[P, R]):
             is_transient = isinstance(items, Iterator | MappingView)
             is_for_failures = takes_failures(self.function, self._signature, slot)
             call = trace.add(self._name, "map", (origin, slot, kwargs), self._options, is_for_failures)
-            trace.load_items(call, list(each_item(items)) if is_transient else items)
+            trace.load_items(call, listed(items, self.__name__) if is_transient else items)
             return cast(list[R], Output(call))
         from rayflow.authoring.direct_call import map_here
 
@@ -128,6 +131,8 @@ def step(function: Any = None, /, **options: Any) -> Any:
         grace: The time from the request to stop until its process is killed. 5 seconds by default.
         num_cpus, num_gpus, memory, resources: What it needs of a node. One CPU by default.
         group: The `rayflow.io/group` label of the nodes that it may run on.
+        pool: A `Pool`, or the name of one. Each attempt, or each item of a `map`, waits for its turn there.
+        runtime_env: Ray's runtime environment for this step alone, such as `{"pip": ["pendulum"]}`.
         concurrency, node_concurrency: In a `map`, the most items at once, in all and on one node.
         threads: In a `map`, the items at once in each worker.
         rate: In a `map`, the most items to start in a second.

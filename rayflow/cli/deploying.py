@@ -13,6 +13,7 @@ from rayflow.cli.options import (
     Defines,
     Limit,
     NominalTime,
+    Priority,
     Target,
     Wait,
     option,
@@ -99,12 +100,13 @@ def trigger(
     config: Config = None,
     nominal_time: NominalTime = None,
     key: Annotated[str | None, option("TEXT", "A repeat with this key starts no new run.", "--key")] = None,
+    priority: Priority = None,
     wait: Wait = False,
 ) -> None:
     """Starts a run of a deployed app, and returns."""
     params = parameters(defines, config)
     with common.gateway() as gateway:
-        view = gateway.trigger(name, params, nominal_time, key)
+        view = gateway.trigger(name, params, nominal_time, key, priority)
         if wait:
             follow(gateway, view["id"], common, kills=False)
     common.print(view, view["id"])

@@ -10,7 +10,18 @@ from typing import Annotated, Any
 
 import typer
 
-from rayflow.cli import admin, checking, control, deploying, inspecting, oozie, running, schedules
+from rayflow.cli import (
+    admin,
+    checking,
+    control,
+    copying,
+    deploying,
+    inspecting,
+    oozie,
+    pools,
+    running,
+    schedules,
+)
 from rayflow.cli.options import CommonOptions, StrictCommand, leading_options, masker, with_option_groups
 from rayflow.cli.output import printable
 from rayflow.model.errors import InputError, RayflowError
@@ -18,11 +29,18 @@ from rayflow.model.errors import InputError, RayflowError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _token = typer.Typer(no_args_is_help=True, help="Makes, lists and revokes a gateway's tokens.")
 _secret = typer.Typer(no_args_is_help=True, help="Sets, lists and deletes the secrets that jobs ask for.")
+_pools = typer.Typer(help="Shows the pools, and changes their limits while runs go on.")
 
 _DEPLOYED = {"mount": "runs take the mounts of their deployment and of the gateway"}
 _REFUSED = {
     "eval": dict.fromkeys(("url", "ray_address"), "it runs on this host, and sees this host's files"),
     **dict.fromkeys(("trigger", "rollback", "backfill"), _DEPLOYED),
+    **{
+        name: dict.fromkeys(
+            ("url", "ray_address", "mount"), "it opens the store that this host's settings name"
+        )
+        for name in ("backup", "restore", "move_store")
+    },
     "serve": {
         "url": "a gateway listens where --host and --port say",
         "json": "a gateway only writes its log",
@@ -45,6 +63,7 @@ _add(app, "Schedules", schedules.schedules, schedules.backfill, schedules.change
 _add(app, "Schedules", schedules.ignore, schedules.ready)
 _add(app, "Gateway", admin.serve, deploying.deploy, deploying.submit, deploying.trigger, deploying.apps)
 _add(app, "Gateway", deploying.versions, deploying.rollback, deploying.undeploy, admin.audit, admin.purge)
+_add(app, "Store", copying.backup, copying.restore, copying.move_store)
 for _function in (oozie.job, oozie.jobs, oozie.admin, oozie.version):
     app.command(cls=oozie.OozieCommand, rich_help_panel="Oozie's commands", context_settings=oozie.SETTINGS)(
         with_option_groups(_function)
@@ -52,8 +71,18 @@ for _function in (oozie.job, oozie.jobs, oozie.admin, oozie.version):
 _add(_token, None, create=admin.create_token, list=admin.list_tokens, revoke=admin.revoke_token)
 _add(_secret, None, set=admin.set_secret, list=admin.list_secrets, delete=admin.delete_secret)
 _add(_secret, None, admin.rotate_key)
+_add(_pools, None, list=pools.list_pools, set=pools.set_pool, reset=pools.reset_pool)
+app.add_typer(_pools, name="pools", rich_help_panel="Control")
 app.add_typer(_token, name="token", rich_help_panel="Gateway")
 app.add_typer(_secret, name="secret", rich_help_panel="Run")
+
+
+@_pools.callback(invoke_without_command=True)
+@with_option_groups
+def _before_pools(context: typer.Context, common: CommonOptions) -> None:
+    leading_options.update({name: value for name, value in asdict(common).items() if value})
+    if context.invoked_subcommand is None:
+        pools.list_pools(common)
 
 
 def _show_version(wanted: bool) -> None:

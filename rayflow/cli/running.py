@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from rayflow.cli.options import CommonOptions, Config, Defines, NominalTime, Target, option, parameters
+from rayflow.cli.options import (
+    CommonOptions,
+    Config,
+    Defines,
+    NominalTime,
+    Priority,
+    Target,
+    option,
+    parameters,
+)
 from rayflow.cli.output import print_json, stdout_aside
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.values import without_nulls
@@ -30,6 +39,7 @@ class JobFlags:
     mode: Annotated[str | None, _option("NAME", "standalone, broadcast, map or sharding.")] = None
     shards: Annotated[str | None, _option("LIST", "Such as 0=a,1=b.")] = None
     group: Annotated[str | None, _option("NAME", "Only nodes with this rayflow.io/group label.")] = None
+    pool: Annotated[str | None, _option("NAME", "A pool in which each subtask takes its turn.")] = None
     concurrency: Annotated[str | None, _option("N", "The most subtasks at once.")] = None
     node_concurrency: Annotated[str | None, _option("N", "The most subtasks at once on a node.")] = None
     threads: Annotated[str | None, _option("N", "Subtasks at once in each worker, for I/O.")] = None
@@ -60,6 +70,7 @@ class CodeFlags:
         None
     )
     runtime_env: Annotated[Path | None, option("FILE", "A Ray runtime environment, as YAML or JSON.")] = None
+    priority: Priority = None
     defines: Defines = None
     config: Config = None
 
@@ -67,7 +78,9 @@ class CodeFlags:
         self, target: str, common: CommonOptions, flags: JobFlags, at: str | None = None
     ) -> RunRequest:
         params, options = parameters(self.defines, self.config), without_nulls(asdict(flags))
-        return RunRequest(target, params, options, at, common.mounts, self.entry, self._environment())
+        return RunRequest(
+            target, params, options, at, common.mounts, self.entry, self._environment(), self.priority
+        )
 
     def _environment(self) -> dict[str, Any]:
         if (path := self.runtime_env) is None:

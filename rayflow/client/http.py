@@ -17,6 +17,7 @@ from rayflow.client.protocol import Client
 from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import GRAPH_FILE, Package, TracedRun
+from rayflow.model.pool import Pool
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.queries import responses
@@ -48,10 +49,15 @@ class HttpClient(Client):
         self._transport.close()
 
     def trigger(
-        self, app: str, params: Mapping[str, Any], at: str | None, key: str | None = None
+        self,
+        app: str,
+        params: Mapping[str, Any],
+        at: str | None,
+        key: str | None = None,
+        priority: int | None = None,
     ) -> responses.JobView:
         """Only a gateway takes triggers."""
-        body = {"params": plain_params(params), "nominal_time": at}
+        body = {"params": plain_params(params), "nominal_time": at, "priority": priority}
         return self._call("POST", f"/apps/{part(app)}/runs", json=body, **_idempotent(key))
 
     def upload(self, contents: snapshots.Contents) -> str:
@@ -209,6 +215,15 @@ class HttpClient(Client):
 
     def rotate_key(self) -> responses.KeyRotation:
         return self._call("POST", "/secrets/rotate-key")
+
+    def pools(self) -> list[responses.PoolView]:
+        return self._call("GET", "/pools")
+
+    def set_pool(self, pool: Pool) -> responses.PoolView:
+        return self._call("PUT", f"/pools/{pool.name}/limits", json={"slots": pool.slots, "rate": pool.rate})
+
+    def reset_pool(self, name: str) -> responses.PoolView:
+        return self._call("DELETE", f"/pools/{part(name)}/limits")
 
     def audit_log(
         self, *, subject: str | None = None, limit: int = 50, offset: int = 0

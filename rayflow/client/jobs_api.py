@@ -13,10 +13,11 @@ from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from secrets import token_hex
-from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
+from rayflow.client.forwarding import ForwardingClient
 from rayflow.client.job_entrypoint import (
     CALL_FILE,
     MARK,
@@ -25,7 +26,6 @@ from rayflow.client.job_entrypoint import (
     encode_tables,
     encode_value,
 )
-from rayflow.client.protocol import Client
 from rayflow.cluster.jobs_api import JobsApi
 from rayflow.model.errors import (
     ConflictError,
@@ -52,17 +52,13 @@ _PYTHON = "Python {}.{}".format(*sys.version_info)
 # Calls and users' objects travel pickled, which only the same Python can read.
 _ENTRYPOINT = "python -V && python -V | grep -qF '{}.' && exec python -m rayflow.client.job_entrypoint"
 _POLL = 0.3
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
 
 
-def _on_head(method: Callable[[LocalClient], Callable[_P, _T]]) -> Callable[Concatenate[Any, _P], _T]:
-    """Makes a method that passes its arguments on to that method of the head's client."""
-    return lambda self, /, *args, **options: self._call(lambda head: method(head)(*args, **options))
-
-
-class JobsApiClient(Client):
+class JobsApiClient(ForwardingClient):
     """Its runs are in the head's store, and the head's settings apply as a gateway's do."""
+
+    # Ray keeps a job's files and output, and so must not get tokens, secrets or deployed values.
+    _refusal = "this does not go through Ray's Jobs API; name the cluster's gateway with --url"
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self._api = settings, JobsApi(settings.ray_address or "")
@@ -149,27 +145,6 @@ class JobsApiClient(Client):
 
     def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:
         return self._call_and_follow(schedule_id, lambda head: head.rerun_slots(schedule_id, asked))
-
-    _rerun_code_at_store = _on_head(lambda head: head.rerun_code)
-    result = _on_head(lambda head: head.result)
-    runs = _on_head(lambda head: head.runs)
-    logs = _on_head(lambda head: head.logs)
-    failures = _on_head(lambda head: head.failures)
-    stop_subtask = _on_head(lambda head: head.stop_subtask)
-    stack = _on_head(lambda head: head.stack)
-    resolve_schedule = _on_head(lambda head: head.resolve_schedule)
-    schedules = _on_head(lambda head: head.schedules)
-    change_schedule = _on_head(lambda head: head.change_schedule)
-    kill_slots = _on_head(lambda head: head.kill_slots)
-    ignore_slots = _on_head(lambda head: head.ignore_slots)
-    path_ready = _on_head(lambda head: head.path_ready)
-
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        """Tokens, secrets and deployed values are refused, since Ray keeps a job's files and output."""
-        raise InputError("this does not go through Ray's Jobs API; name the cluster's gateway with --url")
-
-    add_version = kept_values = apps = versions = rollback = undeploy = purge = audit_log = _refuse
-    create_token = revoke_token = tokens = set_secret = secrets = delete_secret = rotate_key = _refuse
 
 
 def _for_another_host(submission: Submission) -> Submission:

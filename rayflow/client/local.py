@@ -22,6 +22,7 @@ from rayflow.model.errors import InputError, NotFoundError
 from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import Package
+from rayflow.model.pool import Pool
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
@@ -34,7 +35,7 @@ from rayflow.scheduler.scheduler import Scheduler, Scope
 from rayflow.schedules import backfills, operations, slot_operations
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
-from rayflow.store import owners, runs, schedules, snapshots, tokens, values
+from rayflow.store import audit, owners, pools, runs, schedules, snapshots, tokens, values
 from rayflow.store.commands import Verb
 from rayflow.store.store import Store
 from rayflow.submission.enqueue import NewJob, enqueue
@@ -292,6 +293,25 @@ class LocalClient(Client):
 
     def undeploy(self, name: str) -> None:
         self._deployer().undeploy(name)
+
+    # Pools
+
+    def pools(self) -> list[responses.PoolView]:
+        return admin_views.list_pools(self.store)
+
+    def set_pool(self, pool: Pool) -> responses.PoolView:
+        if not pool.has_limits:
+            raise InputError("give the pool's slots, its rate or both")
+        with self.store.database.write() as connection:
+            pools.override(connection, pool)
+            audit.record(connection, self.user, "set-pool", pool.name)
+        return next(each for each in self.pools() if each["name"] == pool.name)
+
+    def reset_pool(self, name: str) -> responses.PoolView:
+        with self.store.database.write() as connection:
+            pools.reset(connection, name)
+            audit.record(connection, self.user, "reset-pool", name)
+        return next(each for each in self.pools() if each["name"] == name)
 
     # Administration
 

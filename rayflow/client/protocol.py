@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import Package
+from rayflow.model.pool import Pool
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.queries import responses
@@ -71,7 +73,7 @@ class Client(ABC):
             waited = time.monotonic() - began
             if timeout is not None and waited >= timeout:
                 break
-            time.sleep(min(pause + waited / 100, 0.5))
+            threading.Event().wait(min(pause + waited / 100, 0.5))  # Unlike a sleep, it frees a step's CPU.
         return status
 
     def wait_until_not(self, job_id: str, *statuses: RunStatus, seconds: float = 20.0) -> None:
@@ -215,6 +217,17 @@ class Client(ABC):
     @abstractmethod
     def undeploy(self, name: str) -> None:
         """The app takes no more triggers and makes no more slots. Runs that it has started go on."""
+
+    # Pools
+
+    @abstractmethod
+    def pools(self) -> list[responses.PoolView]: ...
+    @abstractmethod
+    def set_pool(self, pool: Pool) -> responses.PoolView:
+        """Overrides the limits that `pool` gives, whatever any code says."""
+
+    @abstractmethod
+    def reset_pool(self, name: str) -> responses.PoolView: ...
 
     # Administration
 

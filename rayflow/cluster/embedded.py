@@ -1,18 +1,16 @@
-"""A private Ray: it listens only on loopback, prints nothing, and contacts nothing outside.
-
-Its use of Ray's internals is in this file and `setup_worker.py`, and tests pin the effect.
-"""
+"""A private Ray: it listens only on loopback, prints nothing, and contacts nothing outside."""
 
 import logging
 import os
 import secrets
 from pathlib import Path
 
+from rayflow.cluster import ray_internals
+
 
 def prepare_environment() -> None:
     """Must run before Ray is imported."""
-    # Ray's only switch for binding to loopback. `_node_ip_address` is rewritten to the outside address.
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    ray_internals.use_loopback()
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # Other users of this machine can reach loopback too. Its own token is written to no file.
     os.environ["RAY_AUTH_MODE"] = "token"
@@ -33,29 +31,12 @@ def prepare_environment() -> None:
         os.environ.setdefault(name, value)
 
 
-def silence_helpers() -> None:
-    """Keeps Ray from starting its dashboard, which queries the cloud metadata addresses whatever its settings
-    say, and its autoscaler and log monitor, which have nothing to do here."""
-    from ray._private import utils
-    from ray._private.node import Node
-
-    for method in ("start_api_server", "start_monitor", "start_log_monitor"):
-        setattr(Node, method, lambda *_, **__: None)
-    # Where `ray[default]` is installed, the node's agent would load it all and serve HTTP, for nobody.
-    utils.get_dashboard_dependency_error = lambda: ImportError("not wanted")
-
-
-def use_own_worker_script() -> None:
-    from ray._private import ray_constants
-
-    ray_constants.SETUP_WORKER_FILENAME = str(Path(__file__).with_name("setup_worker.py"))
-
-
 def start(folder: Path, cpus: int | None) -> None:
     import ray
 
-    silence_helpers()
-    use_own_worker_script()
+    ray_internals.check_loopback()
+    ray_internals.silence_helpers()
+    ray_internals.use_own_worker_script()
     ray.init(
         address="local",
         num_cpus=cpus,
@@ -64,10 +45,3 @@ def start(folder: Path, cpus: int | None) -> None:
         logging_level=logging.ERROR,
         _temp_dir=str(folder),
     )
-
-
-def was_started_here() -> bool:
-    """Whether the cluster that this process is connected to ends with it."""
-    from ray._private.worker import global_worker
-
-    return bool(global_worker.node and global_worker.node.is_head())

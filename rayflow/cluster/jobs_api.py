@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from rayflow.model.errors import INSTALL_ADVICE, InputError, RayflowError
 
 MAX_PACKAGE = 100 * 2**20
 """The largest request that Ray's dashboard takes."""
+_OLDEST_RAY = (2, 52)
 _ENDED = ("SUCCEEDED", "FAILED", "STOPPED")
 
 
@@ -36,10 +36,10 @@ class JobsApi:
                 f"{self.address} is not Ray's Jobs API, whose port is 8265 by default. "
                 "For a rayflow gateway, use --url"
             ) from None
-        if theirs.split(".")[:2] != (ours := version("ray")).split(".")[:2]:
+        if not _OLDEST_RAY <= tuple(map(int, theirs.split(".")[:2])) < (_OLDEST_RAY[0] + 1,):
             raise RayflowError(
-                f"the cluster at {self.address} runs Ray {theirs}, and this rayflow is for Ray {ours}. "
-                f"Start the cluster again with that one; {INSTALL_ADVICE}"
+                f"the cluster at {self.address} runs Ray {theirs}, and this rayflow is for Ray 2, from 2.52. "
+                f"Start the cluster again with one of those; {INSTALL_ADVICE}"
             )
 
     def submit(self, name: str, entrypoint: str, files: Mapping[str, bytes]) -> None:

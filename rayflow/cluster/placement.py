@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import ray
-from ray._raylet import IMPLICIT_RESOURCE_PREFIX  # type: ignore[attr-defined]
 
+from rayflow.cluster import ray_internals
 from rayflow.model.element import Element
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action, Placement
@@ -55,7 +55,7 @@ def placement_of(action: Action, *, is_broadcast: bool = False) -> Placement:
 def share_of_node(name: str, cap: int, takes: int = 1) -> dict[str, float]:
     """A resource request that caps such tasks at `cap` per node, by one of Ray's implicit resources."""
     units = _UNITS // cap if _UNITS // (_UNITS // cap) == cap else math.ceil(_UNITS / cap)
-    return {f"{IMPLICIT_RESOURCE_PREFIX}rayflow-{name}": min(units * takes, _UNITS) / _UNITS}
+    return {ray_internals.implicit_resource(f"rayflow-{name}"): min(units * takes, _UNITS) / _UNITS}
 
 
 def ray_options(

@@ -16,21 +16,26 @@ from typing import Any
 
 _CONTEXT = "--serialized-runtime-env-context="
 _TEMP = "--temp-dir="
-_RAYS_OWN = "ray._private.workers.setup_worker"
 _SET_VARIABLE = "RAYFLOW_WORKERS"
 """As in `model/run.py`. Importing rayflow for it would double the time that this script takes."""
 
 
 def main(arguments: list[str]) -> None:
+    del sys.path[0]  # This script's folder, whose modules would hide others of their names.
     context = json.loads(_value(arguments, _CONTEXT))
     variables = context.pop("env_vars", {})
     python = context.pop("py_executable", sys.executable)
     # Packages, a folder or a variable to expand: those are Ray's to set up.
     if python != sys.executable or any(context.values()) or any("$" in each for each in variables.values()):
-        os.execv(sys.executable, [sys.executable, "-P", "-m", _RAYS_OWN, *arguments])
+        from rayflow.cluster.ray_internals import SETUP_WORKER_MODULE
+
+        os.execv(sys.executable, [sys.executable, "-P", "-m", SETUP_WORKER_MODULE, *arguments])
     own = [each for each in arguments if not each.startswith((_CONTEXT, "--language="))]
     # A user's variable may be one that counts only as a process starts, such as LD_LIBRARY_PATH.
-    if sys.platform == "linux" and list(variables) == [_SET_VARIABLE] and _ask_for_fork(own, variables):
+    is_plain = _SET_VARIABLE in variables and all(
+        name.startswith((_SET_VARIABLE, "__RAY")) for name in variables
+    )
+    if sys.platform == "linux" and is_plain and _ask_for_fork(own, variables):
         return
     os.execve(python, [python, *own], os.environ | variables)
 
@@ -64,7 +69,6 @@ def _ask_for_fork(arguments: list[str], variables: dict[str, str]) -> bool:
 def _serve(server: socket.socket) -> Any:
     """Returns only in a fork, with its request."""
     os.setsid()  # Ray kills the process group of a worker that has ended.
-    del sys.path[0]  # This script's folder, whose modules would hide others of their names.
     _preload()
     earlier = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     server.settimeout(1)

@@ -1,7 +1,7 @@
 """Joining a cluster that somebody else started.
 
 Left to itself, Ray retries a wrong address for minutes, and then gives a traceback that names no remedy.
-So each way to fail is looked for first, through Ray's internals, and a test pins each.
+So each way to fail is looked for first, and a test pins each.
 """
 
 import logging
@@ -11,7 +11,9 @@ import socket
 from contextlib import suppress
 from typing import Any
 
-from rayflow.cluster import own_package
+import psutil
+
+from rayflow.cluster import own_package, ray_internals
 from rayflow.model.errors import RayflowError
 
 _CONNECT_SECONDS = 5
@@ -24,16 +26,16 @@ def prepare_environment() -> None:
 
 def join(address: str) -> None:
     import ray
-    from ray._private import services
 
     try:
         found = _find(address)
-        if not services.find_node_ids():  # type: ignore[no-untyped-call]
+        if not any(each.info["name"] == "raylet" for each in psutil.process_iter(["name"])):
             raise RayflowError(
                 f"{socket.gethostname()} is not one of its nodes. Run this on a node, or give the address "
                 f"of Ray's Jobs API: --ray-address http://{address.rpartition(':')[0]}:8265"
             )
-        _check_versions(found)
+        if found != "auto":
+            _check_versions(found)
         ray.init(address=found, log_to_driver=False, logging_level=logging.ERROR)
     except (RayflowError, OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise RayflowError(f"cannot join the Ray cluster at {address}: {error}") from None
@@ -41,21 +43,16 @@ def join(address: str) -> None:
 
 def wait_for_node_exit() -> None:
     """Blocks until the local node is gone. Ray does not tell a driver, whose calls just time out."""
-    from ray._private.worker import global_worker
-
-    assert global_worker.node
     with socket.socket(socket.AF_UNIX) as line, suppress(ConnectionError):
-        line.connect(global_worker.node.raylet_socket_name)
+        line.connect(ray_internals.raylet_socket())
         line.recv(1)
 
 
 def _find(address: str) -> str:
-    from ray._private import services
-
     if address == "auto":
         os.environ.pop("RAY_ADDRESS", None)  # It would stand for "auto", and the flag beats it.
         try:
-            address = str(services.canonicalize_bootstrap_address(address))
+            address = ray_internals.local_address()
         except ConnectionError:
             raise RayflowError(
                 "no Ray is running on this host. Start one with `ray start --head`, "
@@ -63,7 +60,8 @@ def _find(address: str) -> str:
             ) from None
     host, _, port = address.rpartition(":")
     try:
-        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        if host:
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
     except OSError as error:
         raise RayflowError(
             f"{error.strerror or error}. Check that its head is up (`ray status`), and its address"
@@ -73,36 +71,28 @@ def _find(address: str) -> str:
 
 def _check_versions(address: str) -> None:
     import ray
-    from ray._common.usage.usage_lib import get_cluster_metadata
-    from ray._private.utils import check_version_info
-    from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
     try:
-        theirs: Any = get_cluster_metadata(GcsClient(address=address))
+        theirs = ray_internals.other_versions(address)
     except ray.exceptions.RpcError:
         raise RayflowError(
             "what listens there is not Ray's head, whose port is 6379 by default. "
             f"If it is the Jobs API, write http://{address}"
         ) from None
-    try:
-        check_version_info(theirs, address)
-    except RuntimeError:
+    if theirs:
         raise RayflowError(
-            f"it runs Ray {theirs['ray_version']} on Python {theirs['python_version']}, and this is "
+            f"it runs Ray {theirs[0]} on Python {theirs[1]}, and this is "
             f"Ray {ray.__version__} on Python {platform.python_version()}. "
             "Install rayflow in the environment that `ray start` ran in"
-        ) from None
+        )
 
 
 def runtime_env() -> dict[str, Any]:
     """Ships this rayflow to a runner and its tasks. Ray keeps the package while a detached actor uses it."""
     import ray
-    from ray._private.runtime_env import packaging
 
     package = own_package.own_code()
-    packaging.pin_runtime_env_uri(package.uri)
-    if not packaging.package_exists(package.uri):
-        packaging.upload_package_to_gcs(package.uri, package.data)
+    ray_internals.upload_package(package.uri, package.data)
     # An actor's list replaces its job's.
     inherited = ray.get_runtime_context().runtime_env.get("py_modules", [])
     return {"py_modules": [package.uri, *(uri for uri in inherited if uri != package.uri)]}

@@ -17,6 +17,7 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from rayflow.cluster import ray_internals
 from rayflow.model.run import WORKER_SET_VARIABLE
 
 _THREADS_VARIABLE = "RAYFLOW_WORKER_THREADS"
@@ -26,9 +27,9 @@ _FIRST_START, _RENEWAL = 1.0, 5.0
 renewals, since Ray may end an idle worker."""
 _PRELOADED = (
     "pyarrow",
-    "ray._common.pydantic_compat",
-    "starlette.datastructures",
+    *ray_internals.FIRST_TASK_IMPORTS,
     "rayflow.worker.tasks",
+    "rayflow.worker.app_code",
     "rayflow.actions.perform",
     "rayflow.actions.processor",
     "rayflow.actions.fanout_tasks",
@@ -45,9 +46,20 @@ _PRELOADED = (
 def environment(runtime_env: Mapping[str, Any], name: str, cpus: float = 0) -> dict[str, Any]:
     """The runtime environment for a task of the named set."""
     variables = {**runtime_env.get("env_vars", {}), WORKER_SET_VARIABLE: name}
+    if owner_of(name):
+        variables[ray_internals.SETUP_HOOK_VARIABLE] = "rayflow.worker.app_code.prepare"
     if cpus >= 2:  # NumPy's threads are counted as it is imported, for the first task of its worker.
         variables[_THREADS_VARIABLE] = str(int(cpus))
     return {**runtime_env, "env_vars": variables}
+
+
+def new_name(owner: str) -> str:
+    return f"{owner}-{secrets.token_hex(8)}"
+
+
+def owner_of(name: str) -> str:
+    """The runner that a set belongs to. Empty for one that serves no run."""
+    return name.rpartition("-")[0]
 
 
 def name_in(options: Mapping[str, Any]) -> str | None:
@@ -65,10 +77,6 @@ def preload() -> None:
 _PRELOAD: Any = ray.remote(max_retries=0, num_cpus=0)(preload)
 
 
-def _random_name() -> str:
-    return secrets.token_hex(8)
-
-
 @dataclass
 class _Spare:
     runtime_env: Mapping[str, Any]
@@ -80,7 +88,7 @@ class _Spare:
 class Spares:
     """Worker sets with one worker started ahead, for the most recently used runtime environments."""
 
-    def __init__(self, base: Mapping[str, Any], new_name: Callable[[], str] = _random_name) -> None:
+    def __init__(self, base: Mapping[str, Any], new_name: Callable[[], str]) -> None:
         self._new_name = new_name
         self._spares: dict[str, _Spare] = {}
         self.take(base)

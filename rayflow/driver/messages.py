@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from rayflow.model.errors import RayflowError
 from rayflow.model.run import Code
 from rayflow.protocol.messages import Claim, Retire
 from rayflow.store.encryption import Key
@@ -36,6 +37,10 @@ class StartCall:
 class PollCall:
     number: int
     give_up: bool
+
+
+class RunnerCrashedError(RayflowError):
+    """The arguments are the dead runner's id as an owner, and the cause."""
 
 
 class ListNodes:

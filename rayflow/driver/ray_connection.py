@@ -19,7 +19,7 @@ from typing import Any, Protocol
 
 from rayflow.driver.messages import DriverRequest, ListNodes, PollCall, StartCall, WorkerCall
 from rayflow.model.errors import InputError, RayflowError
-from rayflow.protocol.messages import Claim, Retire, Variables
+from rayflow.protocol.messages import Retire, Variables
 from rayflow.settings import Settings
 from rayflow.store.master_key import SETTING
 
@@ -35,8 +35,6 @@ class Cluster(Protocol):
     """A connection to Ray. `ray_driver.Driver` implements and documents it."""
 
     def is_standing(self) -> bool: ...
-
-    def claim(self, run_ids: Mapping[str, Variables], holder: str | None, claims_queue: bool) -> None: ...
 
     def changes_to(self, environ: Mapping[str, str]) -> Variables: ...
 
@@ -118,9 +116,6 @@ class DriverProcess:
 
     def is_standing(self) -> bool:
         return self._is_standing
-
-    def claim(self, run_ids: Mapping[str, Variables], holder: str | None, claims_queue: bool) -> None:
-        self.handle(Claim(run_ids, holder, claims_queue))
 
     def changes_to(self, environ: Mapping[str, str]) -> Variables:
         """How `environ` differs from the environment that the private Ray was started with."""

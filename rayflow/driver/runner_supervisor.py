@@ -9,8 +9,11 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from rayflow.driver import ray_connection
+from rayflow.driver.crashes import CrashTracker
+from rayflow.driver.messages import RunnerCrashedError
 from rayflow.model.errors import RayflowError
 from rayflow.model.status import RunStatus
+from rayflow.protocol.messages import GAVE_UP, Claim, Retire
 from rayflow.settings import Settings
 from rayflow.store import owners, runs
 from rayflow.store.database import StoreUnavailableError
@@ -35,6 +38,7 @@ class RunnerSupervisor:
         """Each with this process's environment as it was when the run was asked for."""
         self._unsent: set[str] = set()
         self._failures: dict[str, RayflowError] = {}
+        self._crashes = CrashTracker()
         self._changed = threading.Condition()
         self._woken = threading.Event()
         self._is_closed = self._has_connected = False
@@ -123,12 +127,44 @@ class RunnerSupervisor:
         if self._is_closed or not (wanted or self._claims_queue):
             return
         changes = {run_id: self.cluster.changes_to(environ) for run_id, environ in sorted(wanted.items())}
-        self.cluster.claim(changes, self._holder, self._claims_queue)
+        isolated = self._crashes.isolated
+        shared = {run_id: each for run_id, each in changes.items() if run_id not in isolated}
+        is_claimed = self._claim(Claim(shared, self._holder, self._claims_queue))
+        for name, group in list(self._crashes.groups.items()):
+            self._claim(Claim({each: changes.get(each, {}) for each in group}, self._holder, False, name))
+        if isolated:
+            with self._store.database.write() as connection:
+                self.holder(connection)
+        with self._store.database.read() as connection:
+            unused = self._crashes.forget_ended(connection)
+        for name in unused:
+            self.cluster.handle(Retire(name))
         self._has_connected = True
         with self._changed:
-            self._unsent -= wanted.keys()
+            self._unsent -= wanted.keys() if is_claimed else set()
             self._changed.notify_all()
         self._forget_ended()
+
+    def _claim(self, claim: Claim) -> bool:
+        """False if the runner was dead. The next round starts another."""
+        try:
+            self.cluster.handle(claim)
+        except RunnerCrashedError as crash:
+            owner, cause = crash.args
+            self.wake()
+            with self._store.database.write() as connection:
+                if cause.startswith(GAVE_UP):
+                    had = runs.roots_of(connection, owner)
+                else:
+                    had = self._crashes.record(
+                        connection, claim.runner, owner, cause, self.holder(connection)
+                    )
+            if had or self._claims_queue:  # A script's runner ends by itself between two runs.
+                _log.warning(
+                    "The runner has ended, and its runs (%d) go to another. The cause: %s", len(had), cause
+                )
+            return False
+        return True
 
     def _forget_ended(self) -> None:
         # Under the lock, so that a run which is being rerun just now is not dropped as ended.

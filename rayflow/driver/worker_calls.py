@@ -5,26 +5,32 @@ import pickle
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
 
+from rayflow import limits
 from rayflow.cluster import placement, worker_sets
 from rayflow.driver.messages import StartCall, WorkerCall
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.graph import Placement
+from rayflow.model.limits import Limits
 from rayflow.model.secret_masking import Masker
 from rayflow.store import snapshots
 from rayflow.store.encryption import Key
 from rayflow.store.storage import open_storage
 from rayflow.worker.cleanup import node_folder
 
+if TYPE_CHECKING:
+    from rayflow.settings import Settings
+
 _AT_ONCE = 4
 
 
-def run_call(pickled_call: bytes, storage_url: str) -> str:
+def run_call(pickled_call: bytes, storage_url: str, in_force: Limits) -> str:
     """Returns JSON even for a failure, since the gateway would have to unpickle a user's exception."""
     call: WorkerCall = pickle.loads(pickled_call)
+    limits.use(in_force)
     storage = open_storage(storage_url)
     storage.find_key = partial(_find_key, call.keys)
     root = (cache := node_folder(call.store_id) / "code") / call.code.snapshot
@@ -49,7 +55,9 @@ def spares(base_env: dict[str, Any]) -> worker_sets.Spares:
     return worker_sets.Spares(base_env, lambda: "calls")
 
 
-def start(request: StartCall, storage_url: str, base_env: dict[str, Any], spares: worker_sets.Spares) -> Any:
+def start(
+    request: StartCall, settings: "Settings", base_env: dict[str, Any], spares: worker_sets.Spares
+) -> Any:
     """Submits the call on this node, which is known to reach storage, and returns its ref."""
     runtime_env = {**base_env, **request.runtime_env}
     options = placement.ray_options(
@@ -59,7 +67,7 @@ def start(request: StartCall, storage_url: str, base_env: dict[str, Any], spares
         runtime_env=worker_sets.environment(runtime_env, spares.take(runtime_env)),
     )
     try:
-        return _TASK.options(**options).remote(request.pickled_call, storage_url)
+        return _TASK.options(**options).remote(request.pickled_call, settings.storage, settings.limits)
     except (TypeError, ValueError) as error:
         raise InputError(f"Ray does not accept the runtime environment: {error}") from None
 

@@ -57,9 +57,11 @@ class CoordinatorMachine:
                 # A trigger's run can be killed while it is still held.
                 if (slot := self.slots.get(number)) and slot.live_run:
                     self._end(slot, SlotStatus(status), ended_at, error)
-            case events.TriggerReceived(time, run_id):
+            case events.TriggerReceived(time, run_id, priority):
                 self._refuse_if_killed("triggered")
-                self._add(time, now, cause=SlotCause.TRIGGER, triggered=True, run_id=run_id)
+                self._add(
+                    time, now, cause=SlotCause.TRIGGER, triggered=True, run_id=run_id, priority=priority
+                )
             case events.RunReopened(number):
                 self._reopen(self.slots[number], SlotCause.TRIGGER, now, refresh=False)
             case events.RerunAsked():
@@ -96,8 +98,11 @@ class CoordinatorMachine:
         """The slots whose runs are to be prepared, in order."""
         slots: list[Slot] = []
         queue = self._in_order(SlotStatus.WAITING, SlotStatus.READY)
-        if self.schedule.order.skips and not self.progress.clock_went_last:
-            # Behind a long backfill, every slot of the clock would be skipped. They take turns instead.
+        skips, went_last = self.schedule.order.skips, self.progress.clock_went_last
+        # A clock that skips may always have a slot ready, so it alternates with the rest.
+        if not (skips and went_last):
+            queue.sort(key=lambda slot: (slot.cause is SlotCause.BACKFILL, -slot.priority))
+        if skips and not went_last:
             queue.sort(key=lambda slot: slot.cause is not SlotCause.CLOCK)
         for slot in queue:
             if slot.status is SlotStatus.READY:

@@ -60,6 +60,7 @@ class TriggerReceived(Event):
 
     nominal_time: datetime
     run_id: str
+    priority: int = 0
 
 
 @dataclass(frozen=True, slots=True)

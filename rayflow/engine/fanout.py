@@ -18,6 +18,7 @@ from rayflow.model.fanout import (
     FanOutState,
     Mask,
 )
+from rayflow.model.pool import Pool
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
 
@@ -42,6 +43,16 @@ class _RunningBatch:
     begun: bool = False
     running: Mapping[int, float] = field(default_factory=dict)
 
+    @property
+    def busy(self) -> int:
+        """The threads that have work. A batch that has handed back the rest keeps only its slow subtasks."""
+        return min(self.threads, self.group.mask.bit_count())
+
+
+def _is_work(group: SubtaskGroup) -> bool:
+    """Whether these are subtasks that will run, as against the root, or outcomes to be recorded."""
+    return bool(group.chunk.depth and not group.history.verdict)
+
 
 class FanOutMachine:
     """Every subtask is in the frontier until an outcome removes it, so none can go unaccounted for."""
@@ -57,6 +68,8 @@ class FanOutMachine:
         self._deepest = 0
         self._planned_until = 0.0
         self._started_until = 0.0
+        self.pool: Pool | None = None
+        """The limits of the action's pool, as far as they are known."""
         for chunk in chunks:
             self._frontier.load(chunk, is_new=False)
 
@@ -89,20 +102,22 @@ class FanOutMachine:
             self._deepest = max(self._deepest, group.chunk.depth)
             taken = self._frontier.take(group, 1 if is_probe else self._size_for(group, threads, window))
             size = taken.mask.bit_count()
-            if self.is_paced(taken):
-                self._planned_until = max(self._planned_until, now) + size / (self._options.rate or 1)
+            interval = 1 / self._rate if self._rate and _is_work(taken) else 0.0
+            if interval and self._options.rate:
+                self._planned_until = max(self._planned_until, now) + size / self._options.rate
             number, threads = next(self._numbers), min(threads, size)
             self._batches[number] = _RunningBatch(taken, threads, is_probe)
             last_try = not retries.may_retry_error(taken.history, self._options.retry)
-            batches.append(Batch(number, taken.chunk, taken.mask, taken.history, threads, last_try))
+            batches.append(Batch(number, taken.chunk, taken.mask, taken.history, threads, last_try, interval))
         return batches
 
     def _threads_for(self, group: SubtaskGroup) -> int:
         options = self._options
         threads = min(options.threads, options.node_concurrency or options.threads)
+        threads = min(threads, (self.pool and self.pool.slots) or threads)
         if options.concurrency is None or group.history.verdict:
             return threads
-        busy = sum(batch.threads for batch in self._batches.values() if not batch.group.history.verdict)
+        busy = sum(batch.busy for batch in self._batches.values() if not batch.group.history.verdict)
         return min(threads, options.concurrency - busy)
 
     def _size_for(self, group: SubtaskGroup, threads: int, window: int) -> int:
@@ -115,19 +130,25 @@ class FanOutMachine:
         each, counts = self._seconds_each.get(group.chunk.name, _THREADED_BATCH_SECONDS), self.state.counts
         if threads > 1:
             seconds = _THREADED_BATCH_SECONDS
-        elif self._options.rate:
+        elif self._rate:
             seconds = _PACED_BATCH
         else:
             seconds = min(
                 max(_SHORTEST_BATCH, (counts.total - counts.ended) * each / window / 2), _LONGEST_BATCH
             )
         size = threads * min(max(1, int(seconds / each)), self._sizes.get(group.chunk.name, 1))
-        if self._options.rate:
-            size = min(size, max(1, int(self._options.rate * max(seconds, each))))
+        if self.pool and self.pool.rate and self._rate != self.pool.rate:
+            return 1  # The pool reserves a batch's starts at its own pace, which this one would not keep.
+        if self._rate:
+            size = min(size, max(1, int(self._rate * max(seconds, each))))
         return min(size, _MOST_RESULT_BYTES // self._options.result_limit)
 
-    def is_paced(self, group: SubtaskGroup | Batch) -> bool:
-        return bool(self._options.rate and group.chunk.depth and not group.history.verdict)
+    @property
+    def _rate(self) -> float | None:
+        return min(filter(None, (self._options.rate, self.pool.rate if self.pool else None)), default=None)
+
+    def busy_threads(self, number: int) -> int:
+        return self._batches[number].busy
 
     @property
     def in_flight(self) -> int:
@@ -137,15 +158,18 @@ class FanOutMachine:
     def next_retry(self) -> float | None:
         return self._frontier.next_retry
 
+    def has_ready(self, now: float) -> bool:
+        """Whether `plan` would give a batch, were there room for one."""
+        group = self._frontier.peek(now)
+        return bool(group and self._threads_for(group) and self._planned_until <= now + _PACED_BATCH)
+
     def is_done(self, now: float) -> bool:
         return not self._batches and self._frontier.peek(now) is None and self.next_retry is None
 
     def checkpoint(self) -> tuple[FanOutState, list[ChunkState]]:
         """What to commit, together with the ledger rows of every report so far."""
         running = sum(
-            min(batch.threads, batch.group.mask.bit_count())
-            for batch in self._batches.values()
-            if batch.begun and batch.group.chunk.depth
+            batch.busy for batch in self._batches.values() if batch.begun and batch.group.chunk.depth
         )
         counts = replace(self.state.counts, running=running)
         return replace(self.state, counts=counts), self._frontier.changes()
@@ -167,14 +191,18 @@ class FanOutMachine:
                 "if it is meant to be, raise the option max_depth"
             )
 
+    def set_threads(self, number: int, threads: int) -> None:
+        """The batch has got fewer than it was planned with."""
+        self._batches[number].threads = threads
+
     def batch_began(self, number: int, now: float) -> float:
         """Returns the seconds that the batch must wait under the rate limit, before its first subtask."""
         batch = self._batches[number]
         batch.begun = True
-        if not self.is_paced(batch.group):
+        if not (self._options.rate and _is_work(batch.group)):
             return 0.0
         start = max(self._started_until, now)
-        self._started_until = start + batch.group.mask.bit_count() / (self._options.rate or 1)
+        self._started_until = start + batch.group.mask.bit_count() / self._options.rate
         return start - now
 
     def batch_reported(self, number: int, progress: BatchProgress, now: float) -> bool:

@@ -38,6 +38,7 @@ class WorkflowMachine:
         self.last_error_node: str | None = None
         self.active: dict[str, Position] = {}
         """The tasks that control has reached, and that have not ended."""
+        self.deferred: frozenset[str] = frozenset()
         self._joins = JoinCounter(workflow)
         self._entered: set[str] = set()
         self._at_end = False
@@ -81,10 +82,14 @@ class WorkflowMachine:
                 self._on_timer(node)
             case events.Killed(reason):
                 self._conclude(RunStatus.KILLED, reason)
+            case events.Failed(reason):
+                self._conclude(RunStatus.FAILED, reason)
             case events.Suspended() if self.state.status != RunStatus.SUSPENDED and not self.state.verdict:
                 self._set_state(status=RunStatus.SUSPENDED)
             case events.Resumed() if self.state.status == RunStatus.SUSPENDED:
                 self._set_state(status=RunStatus.RUNNING)
+            case events.Deferred(nodes):
+                self.deferred, self._plan_is_stale = nodes, True
 
     def _current(self, node: str, ticket: int) -> _Submission | None:
         submission = self._submitted.get(node)
@@ -299,18 +304,18 @@ class WorkflowMachine:
         while ahead:
             position = ahead.popleft()
             task = self.workflow.nodes[position.node]
-            if (
-                isinstance(task, End)
-                or (position.after and task.name in self._entered)
-                or task.name in planned
-            ):
+            # An action has no ref to follow, or to be followed by, until its pool lets it in.
+            has_pool = isinstance(task, Action) and task.policy.pool is not None
+            if isinstance(task, End) or task.name in planned:
+                continue
+            if position.after and (has_pool or task.name in self._entered):
                 continue
             record = self.records.get(task.name)
             if record and record.status.ended:
                 continue  # Kept by a rerun. Planning goes on from here once control has passed it.
             planned.add(task.name)
             self._submit(task.name, [self._submitted[name].ticket for name in position.after])
-            if isinstance(task, Action):
+            if isinstance(task, Action) and not has_pool:
                 ahead += joins.flow(Position(task.ok, position.forks, (task.name,)))
         for name, submission in list(self._submitted.items()):
             if name not in planned and not submission.begun:
@@ -319,9 +324,9 @@ class WorkflowMachine:
     def _may_submit(self, node: str) -> bool:
         if self.state.status != RunStatus.RUNNING:
             return False
-        if submission := self._submitted.get(node):
+        if (submission := self._submitted.get(node)) and submission.begun:
             return not submission.stopping
-        return (self.records[node].retry_at or 0) <= self._now
+        return node not in self.deferred and (self.records[node].retry_at or 0) <= self._now
 
     def _submit(self, node: str, after: list[int]) -> None:
         if earlier := self._submitted.get(node):

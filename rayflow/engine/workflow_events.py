@@ -57,6 +57,13 @@ class Killed:
 
 
 @dataclass(frozen=True, slots=True)
+class Failed:
+    """The run has passed a limit."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Suspended:
     pass
 
@@ -66,7 +73,26 @@ class Resumed:
     pass
 
 
-Event = Adopted | Began | HandedOver | Ended | Lost | TimerFired | Killed | Suspended | Resumed
+@dataclass(frozen=True, slots=True)
+class Deferred:
+    """These nodes, and no others, stay out of Ray for now, since it is another app's turn."""
+
+    nodes: frozenset[str]
+
+
+Event = (
+    Adopted
+    | Began
+    | HandedOver
+    | Ended
+    | Lost
+    | TimerFired
+    | Killed
+    | Failed
+    | Suspended
+    | Resumed
+    | Deferred
+)
 
 
 @dataclass(frozen=True, slots=True)

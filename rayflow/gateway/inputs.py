@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from rayflow.files.mounts import parse_mounts
 from rayflow.gateway.errors import RESPONSES
 from rayflow.model.package import Package
+from rayflow.model.run import MAX_PRIORITY
 from rayflow.model.user_times import read_moment
 from rayflow.model.values import without_nulls
 
@@ -109,6 +110,9 @@ Time = Annotated[
         description="Without an offset it is on the schedule's clock, or with no schedule in UTC.",
     ),
 ]
+Priority = Annotated[
+    int, Field(ge=-MAX_PRIORITY, le=MAX_PRIORITY, description="Higher goes first. 0 by default.")
+]
 Params = Annotated[dict[str, Any], Field(max_length=10_000)]
 
 
@@ -134,6 +138,7 @@ class CodeBody(RequestBody):
     )
     workdir: str | None = Field(None, description="Python runs in this folder, on the nodes that have it.")
     graph: str | None = Field(None, pattern=_SNAPSHOT, description="For rayflow's own client.")
+    priority: Priority | None = None
 
     def package(self) -> Package:
         mounts, fallback = read_mounts(self.mounts), read_mounts(self.fallback_mounts)

@@ -130,6 +130,8 @@ class Batch:
     threads: int
     last_try: bool
     """Whether a failure is final. Only final outcomes go into the ledger."""
+    interval: float = 0.0
+    """Under a rate limit, the seconds between two starts."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from rayflow.model.element import Element
+from rayflow.model.pool import Pool
 
 TRACED = "rayflow:traced"
 """The namespace of the bodies that tracing a Python workflow makes."""
@@ -43,6 +44,9 @@ class Policy:
     grace: float = 5.0
     """Seconds between asking an attempt to stop and forcing it."""
     placement: Placement = field(default_factory=Placement)
+    pool: Pool | None = None
+    runtime_env: Mapping[str, Any] = field(default_factory=dict)
+    """Laid over the app's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +147,10 @@ class WorkflowGraph:
 def action_of(node: Node) -> Action | None:
     """The action that a node's task runs. None if the task only evaluates EL."""
     return node if isinstance(node, Action) else node.chooser if isinstance(node, Decision) else None
+
+
+def pool_of(node: Node) -> Pool | None:
+    return node.policy.pool if isinstance(node, Action) else None
 
 
 def successors(node: Node) -> tuple[str, ...]:

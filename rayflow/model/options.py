@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from rayflow.model import runtime_env
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.graph import Placement, Policy, Retry
+from rayflow.model.pool import Pool
 from rayflow.model.units import parse_duration, parse_size
 
 
@@ -82,6 +84,11 @@ def _group(value: Any) -> str:
     return name
 
 
+def _pool(value: Any) -> Pool:
+    """From a `Pool`, its fields, or a name."""
+    return value if isinstance(value, Pool) else Pool(**value) if isinstance(value, dict) else Pool(value)
+
+
 def _pairs(value: Any, example: str) -> list[tuple[str, str]]:
     if isinstance(value, Mapping):
         return [(str(name), str(item)) for name, item in value.items()]
@@ -133,7 +140,9 @@ POLICY_OPTIONS: Mapping[str, Callable[[Any], Any]] = {
     "memory": parse_size,
     "resources": _resources,
     "group": _group,
+    "pool": _pool,
 }
+STEP_OPTIONS: Mapping[str, Callable[[Any], Any]] = {**POLICY_OPTIONS, "runtime_env": runtime_env.checked}
 JOB_OPTIONS: Mapping[str, Callable[[Any], Any]] = {
     "mode": _mode,
     "shards": _shards,
@@ -152,8 +161,8 @@ JOB_OPTIONS: Mapping[str, Callable[[Any], Any]] = {
 
 
 def parse_policy(options: Mapping[str, Any], *, cpus: float = 0.0) -> Policy:
-    """Reads `POLICY_OPTIONS`, as text or as Python values. `cpus` is the default for the kind of action."""
-    given = _parse(options, POLICY_OPTIONS)
+    """Reads `STEP_OPTIONS`, as text or as Python values. `cpus` is the default for the kind of action."""
+    given = _parse(options, STEP_OPTIONS)
     return Policy(
         retry=_retry(given, ""),
         timeout=given.get("timeout"),
@@ -165,6 +174,8 @@ def parse_policy(options: Mapping[str, Any], *, cpus: float = 0.0) -> Policy:
             resources=given.get("resources", {}),
             group=given.get("group"),
         ),
+        pool=given.get("pool"),
+        runtime_env=given.get("runtime_env", {}),
     )
 
 
@@ -213,7 +224,7 @@ def _retry(given: Mapping[str, Any], prefix: str) -> Retry:
 
 def _parse(options: Mapping[str, Any], parsers: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
     """Parses the options in `parsers`, and skips other known ones, so both tables can read one mapping."""
-    known = {**POLICY_OPTIONS, **JOB_OPTIONS}
+    known = {**STEP_OPTIONS, **JOB_OPTIONS}
     parsed = {}
     for name, value in options.items():
         if name not in known:

@@ -32,6 +32,7 @@ class Package:
     """Mounts from the uploader's settings. They may name a laptop's folders, so they rank lowest."""
     properties: Mapping[str, str] = field(default_factory=dict)
     """The values from an Oozie app's properties file. Inspecting the app moves them into `params`."""
+    priority: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,7 @@ class DeployOptions:
     runtime_env: Mapping[str, Any] = field(default_factory=dict)
     timing: Mapping[str, Any] = field(default_factory=dict)
     declares: tuple[str, ...] = ()
+    priority: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from typing import Any
 from rayflow.model.graph import WorkflowGraph
 from rayflow.model.status import ActionStatus, RunStatus
 
+MAX_PRIORITY = 1000
 CONTROL_KINDS = ("decision", "kill", "return")
 """The kinds of record that users do not see as actions. `return` gathers a Python workflow's result."""
 MARK_VARIABLE = "RAYFLOW_ATTEMPT"
@@ -89,6 +90,14 @@ class RunSpec:
     same_code: bool = False
     """Whether this is a rerun with `--same-code`, in which a Python sub-workflow keeps its graph too."""
     triggered: Triggered | None = None
+    priority: int = 0
+    """Higher goes first."""
+    is_backfill: bool = False
+
+    @property
+    def rank(self) -> int:
+        """Lower goes first, in the queue, in a pool and on the cluster. A backfill comes after all else."""
+        return -self.priority + self.is_backfill * 4 * MAX_PRIORITY
 
     @property
     def name(self) -> str:

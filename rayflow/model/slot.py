@@ -69,6 +69,8 @@ class Slot:
     started_at: datetime | None = None
     ended_at: datetime | None = None
     error: str | None = None
+    priority: int = 0
+    """How far a trigger's priority is above its app's."""
 
     @property
     def live_run(self) -> str | None:

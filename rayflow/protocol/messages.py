@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rayflow.model.fanout import Batch, BatchProgress, FanOutJob, FanOutState, Pin, Segment
+from rayflow.model.limits import Limits
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome
-from rayflow.model.run import Attempt
+from rayflow.model.run import Attempt, RunSpec
 from rayflow.model.site import Site
 
 NAMESPACE = "rayflow"
+GAVE_UP = "The runner exits, since "
+"""Begins the last words of a runner whose end is no fault of its runs."""
 
 Variables = Mapping[str, str | None]
 """How a caller's environment has changed since it started its private Ray. None stands for a removal."""
@@ -29,10 +32,25 @@ class Claim:
     holder: str | None
     claims_queue: bool
     """Whether the runner also claims every other run that has no owner, as a gateway's does."""
+    runner: str = ""
+    """Which of the driver's runners it is for. There are others only for runs that keep crashing theirs."""
 
 
+@dataclass(frozen=True, slots=True)
 class Retire:
     """Tells the runner to claim no more runs, and to exit when its last has ended."""
+
+    runner: str | None = None
+    """As in `Claim`. None is all of them."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClientCall:
+    """What a step asks about runs. `function` is rayflow's own, pickled, and takes the runner's settings."""
+
+    function: bytes
+    reopens: str | None = None
+    """A run that the call leaves without an owner, for this runner to claim."""
 
 
 class GetRunnerInfo:
@@ -40,7 +58,9 @@ class GetRunnerInfo:
 
 
 @dataclass(frozen=True, slots=True)
-class IsWorkerSetInUse:
+class GetWorkerSet:
+    """For the `Code` and the working folder of the set's run. The answer is None unless that is going."""
+
     name: str
 
 
@@ -91,6 +111,7 @@ class RunnerInfo:
     store_id: str
     storage: str
     site: Site
+    limits: Limits
     lease: float
     at: Pin
     socket_path: str
@@ -180,6 +201,35 @@ class FoundSecrets:
     secrets: frozenset[str]
 
 
+class StopMe:
+    """The task has begun to stop itself, and is to be forced after the grace period."""
+
+
+class WaitForClose:
+    """Returns when the task has ended."""
+
+
+@dataclass(frozen=True, slots=True)
+class HasNestedTasks:
+    """Whether Ray tasks that users' code has started are still open."""
+
+    has_any: bool
+
+
+@dataclass(frozen=True, slots=True)
+class StartChildRun:
+    """For `rf.run` in a step. The answer is the run's id."""
+
+    spec: RunSpec
+
+
+@dataclass(frozen=True, slots=True)
+class WaitForChildRun:
+    """Returns when the run has ended, or at once if the task has not started it. None is all that it has."""
+
+    run_id: str | None
+
+
 class AskUpstream:
     """For the results of the actions that led to this one."""
 
@@ -238,6 +288,10 @@ class SubtaskStack:
     id: int
     text: str | None
     """None if the subtask is not running."""
+
+
+class BatchStarted:
+    """The batch has loaded its code, so its silence counts against the subtasks' timeout from now on."""
 
 
 class AskStartDelay:

@@ -1,8 +1,8 @@
-"""Tokens, named secrets and the audit log, as JSON. No view holds a token or a secret's value."""
+"""Tokens, named secrets, pools and the audit log, as JSON. No view holds a token or a secret's value."""
 
 from rayflow.model.units import format_epoch
-from rayflow.queries.responses import AuditEntry, SecretView, TokenView
-from rayflow.store import audit, named_secrets, tokens
+from rayflow.queries.responses import AuditEntry, PoolView, SecretView, TokenView
+from rayflow.store import audit, named_secrets, pools, tokens
 from rayflow.store.store import Store
 
 
@@ -31,6 +31,21 @@ def list_secrets(store: Store, *, limit: int | None = None, offset: int = 0) -> 
         SecretView(name=r["name"], kind=r["kind"], user=r["user"], updated_at=format_epoch(r["updated_at"]))
         for r in rows
     ]
+
+
+def list_pools(store: Store) -> list[PoolView]:
+    with store.database.read() as connection:
+        return [
+            PoolView(
+                name=each.limits.name,
+                slots=each.limits.slots,
+                rate=each.limits.rate,
+                is_overridden=each.is_overridden,
+                running=each.running,
+                waiting=each.waiting,
+            )
+            for each in pools.states(connection)
+        ]
 
 
 def audit_log(store: Store, *, subject: str | None, limit: int, offset: int) -> list[AuditEntry]:

@@ -35,7 +35,7 @@ def _causes(storage: Storage, fan_out: SavedFanOut) -> list[FailureCause]:
     mask = fan_out.masker.text
     for segment in fan_out.saved.added:
         if segment.round == fan_out.saved.state.round and segment.succeeded < segment.rows:
-            data = checksums.load_parquet(storage, segment.key)
+            data = checksums.load_parquet(storage.read, segment.key)
             for row, count in group_by_error(read_parquet(data, ["id", "name", "task", "error"])):
                 key = (row["name"], row["pattern"])
                 has_own_row = key in causes or len(causes) < _MOST_CAUSES

@@ -321,6 +321,15 @@ class SecretView(TypedDict):
     updated_at: str
 
 
+class PoolView(TypedDict):
+    name: str
+    slots: Annotated[int | None, _doc("The most that run at once.")]
+    rate: Annotated[float | None, _doc("The most that start in a second.")]
+    is_overridden: Annotated[bool, _doc("Whether an operator has set limits, which beat those in code.")]
+    running: Annotated[int, _doc("The slots in use.")]
+    waiting: Annotated[int, _doc("The slots that are asked for. A `map` asks for only a few at a time.")]
+
+
 class KeyRotation(TypedDict):
     file: Annotated[str | None, _doc("Where the new key is. Null if it is in RAYFLOW_SECRET_KEY.")]
 

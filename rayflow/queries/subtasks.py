@@ -133,7 +133,7 @@ def _may_hold(segment: Segment, round_: int, wanted: SubtaskFilter) -> bool:
 
 def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: SubtaskFilter) -> pa.Table:
     """A ledger file's rows that fit. The filtered columns are read first, and others only on a match."""
-    data = checksums.load_parquet(storage, segment.key)
+    data = checksums.load_parquet(storage.read, segment.key)
     if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
     if not (columns := deciding_columns(wanted)):

@@ -19,6 +19,7 @@ from rayflow.runner.subworkflows import SubWorkflowWaiter
 from rayflow.runner.task_handle import TaskHandle
 from rayflow.runner.waiter import AttemptWaiter
 from rayflow.store import outside_jobs
+from rayflow.store.pools import TicketRow
 
 
 def _waiter_class(kind: str) -> type[AttemptWaiter]:
@@ -41,6 +42,10 @@ class ActionAttempt(TaskHandle):
 
     def submit_after(self, after: Iterable["ActionAttempt"]) -> None:
         wanted = placement_of(action) if (action := action_of(self.task)) else None
+        # A map's own task only lists the items, which each take their turn.
+        if action and (pool := action.policy.pool) and action.kind != "map":
+            goes_on = action.waits and action.kind != "processor"
+            self.pool_ticket = self.run.request_ticket(pool, self.node, outlives_owner=goes_on)
         refs = [attempt.outcome_ref() for attempt in after]
         self.submit(wanted, refs, returns_value=self.run.value_refs.is_wanted(self.node))
 
@@ -52,7 +57,12 @@ class ActionAttempt(TaskHandle):
             return self._end_ref
         return self.ref
 
-    def rejoin(self) -> None:
+    def waiting_for(self) -> list[str]:
+        return self.waiter.waiting_for() if self.waiter else super().waiting_for()
+
+    def rejoin(self, in_pool: TicketRow | None) -> None:
+        if in_pool:
+            self.pool_ticket = self.runner.pools.take_over(in_pool)
         self._start_waiter(self.run.machine.records[self.node].handed_to or "", None)
 
     def stop(self) -> None:
@@ -63,10 +73,13 @@ class ActionAttempt(TaskHandle):
         super().stop()
 
     async def assignment(self, at: Pin) -> Assignment | None:
+        if delay := await self.start_delay(1):
+            await asyncio.sleep(delay)
         committed = self.run.handle(Began(self.node, self.ticket, at.host))
         is_wanted = self.run.machine.is_running(self.node, self.ticket)
         if not is_wanted:
             self.close()
+            self.leave_pool()
             self.run.forget_attempt(self.ticket)
         elif self.value_ref:
             self.run.value_refs.hold(self.node, self.value_ref)
@@ -98,7 +111,9 @@ class ActionAttempt(TaskHandle):
     def _start_waiter(self, kind: str, handover: Handover | None) -> asyncio.Event:
         """Returns an event that is set once the handover is committed."""
         self.waiter = waiter = _waiter_class(kind)(self.run, self.node, self.ticket)
-        waiter.is_stopping = self._is_stopping
+        waiter.is_stopping, waiter.pool_ticket = self._is_stopping, self.pool_ticket
+        if kind == StartFanOut.kind:
+            self.leave_pool()
         started = asyncio.Event()
 
         async def wait() -> None:
@@ -122,6 +137,7 @@ class ActionAttempt(TaskHandle):
         return ending
 
     def _end(self, event: Ended | Lost) -> asyncio.Future[None]:
+        self.leave_pool()
         committed = self.run.handle(event)
         if (record := self.run.machine.records.get(self.node)) and record.status.ended:
             self.run.value_refs.release(self.node)

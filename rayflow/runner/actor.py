@@ -20,7 +20,8 @@ class RunnerActor:
         self._timeout = timeout
         self._exit_timer = _exit_after(timeout)
 
-    async def start(self, settings: "Settings", owner: str) -> None:
+    async def start(self, settings: "Settings", owner: str) -> int:
+        """Returns its process's id."""
         self._exit_timer.cancel()
         try:
             from rayflow.runner.runner import Runner
@@ -30,6 +31,7 @@ class RunnerActor:
         except Exception:
             _exit_after(self._timeout)  # A driver that is still there is told why first.
             raise
+        return os.getpid()
 
     async def handle(self, request: Any) -> Any:
         return await self._runner.handle(request)

@@ -3,19 +3,21 @@
 import asyncio
 import json
 from collections.abc import Callable, Coroutine, Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from typing import Any, Protocol, TypeVar
 
 import ray
 import sqlalchemy as sa
 
-from rayflow.cluster import placement
+from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.worker_sets import Spares
 from rayflow.model.graph import Placement
+from rayflow.model.run import Code
 from rayflow.protocol.messages import BeginTask, SweepResult, TaskSetup, Variables
 from rayflow.protocol.storage_relay import StorageRelay
 from rayflow.runner.group_commit import GroupCommitter
+from rayflow.runner.pool_broker import PoolBroker
 from rayflow.settings import Settings
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
@@ -43,9 +45,14 @@ class RunnerContext:
         self.nodes = placement.list_nodes()
         self.tasks: dict[int, OpenTask] = {}
         self.task_ids = count(1)
-        self.spares = Spares({})
-        self.worker_sets: set[str] = set()
-        """The worker sets whose run is live."""
+        self.spares = Spares({}, partial(worker_sets.new_name, owner))
+        self.worker_sets: dict[str, tuple[Code, str | None]] = {}
+        """The code and the working folder of each set whose run is live."""
+        self.pools = PoolBroker(self.committer, owner, settings.lease)
+        self.began_at: dict[str, float] = {}
+        """When each app's last task began."""
+        self.turns_changed = asyncio.Event()
+        """Set when a task begins or ends."""
         self.variables: dict[str, Variables] = {}
         """Environment variables, by root run. They may be secret, so they are never stored."""
         self.poll_now = asyncio.Event()
@@ -85,6 +92,12 @@ class RunnerContext:
 
     def submit(self, task_id: int, options: Mapping[str, Any], after: Iterable[Any]) -> Any:
         return _task_with(json.dumps(options)).remote(self.owner, task_id, *after)
+
+    def kill(self, node: str, mark: str) -> None:
+        """Kills the worker of the task with that mark. Unlike `ray.cancel`, it needs no answer from it."""
+        tasks.kill.options(**placement.ray_options(Placement(), shares={}, node=node)).remote(
+            self.store.id, mark
+        )
 
     async def sweep(self, node: str, mark: str) -> SweepResult:
         """Kills every process with that mark on the node. Returns when they are gone, or the node is."""

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
+from rayflow import limits
 from rayflow.cluster import placement
 from rayflow.engine.fanout import FanOutMachine
 from rayflow.engine.retries import FREE_RETRIES
@@ -43,6 +44,8 @@ class FanOutWaiter(AttemptWaiter):
         self.nodes_used: set[str] = set()
         self.has_lost = False
         self._is_loaded = False
+        self._allowance: int | None = None
+        self._window_size = 0
         self._final_task: ResultTask | None = None
         self._saved: Checkpoint | None = None
 
@@ -88,6 +91,8 @@ class FanOutWaiter(AttemptWaiter):
                 return Errored("JA018", refusal) if (refusal := self.machine.state.refusal) else STOPPED
             finish = messages.FinishFanOut(self.machine.state, self.ledger_writer.segments)
             self._final_task = ResultTask(self, finish)
+            if (pool := self.action.policy.pool) and self.action.kind != "map":
+                self._final_task.pool_ticket = self.run.request_ticket(pool, self.node, starts=0)
             self._final_task.submit(self.wanted)
             if not isinstance(ending := await self._final_task.result, str):
                 return ending or STOPPED
@@ -128,9 +133,52 @@ class FanOutWaiter(AttemptWaiter):
                 task.stop()
             elif self.run.is_suspended:
                 task.hand_back()
+            task.force_if_frozen()
+        if pool := self.action.policy.pool:
+            self.machine.pool = self.runner.pools.limits.get(pool.name)
         if not (self._is_halted or self.run.is_suspended) and self.ledger_writer.fullness < 2:
-            for batch in self.machine.plan(time.time(), self._window()):
+            window = self._window_size = self._window()
+            if self._allowance is not None:
+                window = min(window, len(self.batches) - len(self._unstarted()) + self._allowance)
+                self._requeue_beyond(window)
+            if self._node_with_idle_threads():  # The batches that are queued wait for that node's share.
+                self._requeue_beyond(len(self.batches) - 1)
+            for batch in self.machine.plan(time.time(), window):
                 self._submit(batch)
+            if self.machine.state.counts.total > limits.current().subtasks:
+                self.machine.refuse(limits.exceeded("subtasks", "it has more than {} subtasks"))
+
+    def _unstarted(self) -> list["BatchTask"]:
+        return [
+            each
+            for each in self.batches.values()
+            if not (each.at or each.waits_for_pool or each.batch.history.verdict)
+        ]
+
+    def _requeue_beyond(self, window: int) -> None:
+        for task in reversed(self._unstarted()):
+            if len(self.batches) > window:
+                task.requeue()
+
+    def demand(self) -> tuple[Placement, int] | None:
+        if (
+            not self._is_loaded
+            or self._final_task
+            or self._is_halted
+            or self.run.is_suspended
+            or self.action.policy.pool
+        ):
+            return None
+        held_back = (
+            max(0, self._window_size - len(self.batches)) if self.machine.has_ready(time.time()) else 0
+        )
+        count = len(self._unstarted()) + held_back
+        return (self.wanted, count) if count else None
+
+    def allow(self, count: int | None) -> None:
+        if count != self._allowance:
+            self._allowance = count
+            self.changed.set()
 
     def _window(self) -> int:
         """How many batches to keep in flight.
@@ -148,9 +196,7 @@ class FanOutWaiter(AttemptWaiter):
         if not (wanted.cpus and (demands := list(islice(self._competing_demands(), places or 1)))):
             return max(1, 2 * places)
         window = max(1, places - sum(demands), places // (len(demands) + 1))
-        for task in [each for each in self.batches.values() if not each.at][::-1]:
-            if len(self.batches) > window and not task.batch.history.verdict:
-                task.requeue()
+        self._requeue_beyond(window)
         return window
 
     def _competing_demands(self) -> Iterator[int]:
@@ -162,12 +208,16 @@ class FanOutWaiter(AttemptWaiter):
 
         seen = {self}
         for task in self.runner.tasks.values():
-            other = task.waiter if isinstance(task, TaskHandle) and not task.at else None
+            other = (
+                task.waiter if isinstance(task, TaskHandle) and not (task.at or task.waits_for_pool) else None
+            )
             if isinstance(other, FanOutWaiter) and other not in seen:
                 seen.add(other)
                 if competes(other.wanted):
                     yield len(other.batches) or 1
-        if actions := sum(competes(each) for run in self.run.live_runs.values() for each in run.unstarted()):
+        if actions := sum(
+            competes(each) for run in self.run.live_runs.values() for _, each in run.unstarted()
+        ):
             yield actions
 
     def _submit(self, batch: Batch) -> None:
@@ -175,9 +225,28 @@ class FanOutWaiter(AttemptWaiter):
         self.batches[batch.number] = task = BatchTask(self, batch, pin)
         cap = self.machine.state.job.options.node_concurrency
         shares = placement.share_of_node(f"{self.run.id}-{self.ticket}", cap, batch.threads) if cap else {}
-        task.submit(
-            None if batch.history.verdict else self.wanted, node=pin.node if pin else None, shares=shares
+        node = pin.node if pin else None
+        if not pin and (node := self._node_with_idle_threads()):
+            task.borrows_on, shares = node, {}
+        if (pool := self.action.policy.pool) and not batch.history.verdict:
+            starts = batch.mask.bit_count() if batch.chunk.depth else 0
+            task.pool_ticket = self.run.request_ticket(pool, self.node, slots=batch.threads, starts=starts)
+        task.submit(None if batch.history.verdict else self.wanted, node=node, shares=shares)
+
+    def threads_on(self, node: str) -> int:
+        """The subtasks that are running there, or about to."""
+        on_node = (
+            each for each in self.batches.values() if each.is_admitted and each.at and each.at.node == node
         )
+        return sum(self.machine.busy_threads(each.batch.number) for each in on_node)
+
+    def _node_with_idle_threads(self) -> str | None:
+        """A node whose share is held by a batch that has only a few slow subtasks left."""
+        if not (cap := self.machine.state.job.options.node_concurrency):
+            return None
+        borrowing = {each.borrows_on for each in self.batches.values() if not each.has_idle_threads}
+        nodes = (each.at.node for each in self.batches.values() if each.at and each.has_idle_threads)
+        return next((node for node in nodes if node not in borrowing and self.threads_on(node) < cap), None)
 
     def _pin_of(self, batch: Batch) -> Pin | None:
         """The node for a part of a broadcast. On a new cluster or in a rerun, it is found by host name."""
@@ -213,11 +282,14 @@ class FanOutWaiter(AttemptWaiter):
         if self.ledger_writer.storage_error:
             return [f"storage that takes its records ({self.ledger_writer.storage_error})"]
         tasks = [self._final_task] if self._final_task else list(self.batches.values())
-        if tasks and not any(task.at for task in tasks):
-            return [placement.waits_for(self.runner.nodes, self.wanted)]
+        if tasks and all(task.waits_for_pool for task in tasks):
+            return tasks[0].waiting_for()
+        if (tasks or self._allowance == 0) and not any(task.at for task in tasks):
+            turn = ", after other apps' turns" if self._allowance == 0 else ""
+            return [placement.waits_for(self.runner.nodes, self.wanted) + turn]
         if not tasks and (due := self.machine.next_retry):
             return [f"a subtask's retry at {format_time(datetime.fromtimestamp(due, UTC))}"]
-        return []
+        return list(dict.fromkeys(reason for task in tasks if task.at for reason in task.waiting_for()))
 
     async def on_command(self, command: RunCommand) -> Any:
         subtask = command.arguments["subtask"]
@@ -238,6 +310,10 @@ class BatchTask(TaskHandle):
         super().__init__(fan_out.run, fan_out.node, fan_out)
         self.fan_out, self._machine = fan_out, fan_out.machine
         self.batch, self.pin = batch, pin
+        self.borrows_on: str | None = None
+        """The node on which it runs within another batch's share."""
+        self.is_admitted = self.has_idle_threads = False
+        self._heard_at: float | None = None
         self._is_handing_back = False
         self._stacks: dict[int, asyncio.Future[str | None]] = {}
 
@@ -280,10 +356,31 @@ class BatchTask(TaskHandle):
         self._stacks.pop(subtask, None)
         return answer.result() if answer.done() else None
 
-    async def assignment(self, at: Pin) -> messages.Assignment:
-        state = self._machine.state
+    def force_if_frozen(self) -> None:
+        """The worker keeps its subtasks' timeouts itself, and reports twice a second unless it is frozen."""
+        timeout = self._machine.state.job.options.timeout if self.batch.chunk.depth else None
+        limit = timeout and timeout + self.fan_out.action.policy.grace + _ANSWER_SECONDS
+        if limit and self._heard_at and time.monotonic() - self._heard_at > limit:
+            self._heard_at = None
+            self.force()
+
+    async def assignment(self, at: Pin) -> messages.Assignment | None:
+        state, threads = self._machine.state, self.batch.threads
         self.fan_out.nodes_used.add(at.node)
-        if not self._machine.is_paced(self.batch):
+        if (cap := state.job.options.node_concurrency) and not self.batch.history.verdict:
+            # Ray's count of the node's share is too low while a batch borrows from one that has since ended.
+            while (room := cap - self.fan_out.threads_on(at.node)) < 1 and self.is_open:
+                await asyncio.sleep(_PACING_TICK)
+            threads = min(threads, room)
+        if not self.is_open:
+            return None
+        self.is_admitted = True
+        self.batch = replace(
+            self.batch, threads=min(threads, self.pool_ticket.slots) if self.pool_ticket else threads
+        )
+        self._machine.set_threads(self.batch.number, self.batch.threads)
+        self.leave_pool(keeping=self.batch.threads)
+        if not self.batch.interval:
             self._machine.batch_began(self.batch.number, time.time())
         return messages.RunBatch(state.job, self.batch, state.round)
 
@@ -291,7 +388,10 @@ class BatchTask(TaskHandle):
         fan_out = self.fan_out
         match message:
             case messages.AskStartDelay():
-                return self._machine.batch_began(self.batch.number, time.time())
+                own = self._machine.batch_began(self.batch.number, time.time())
+                return max(own, await self.start_delay(self.batch.mask.bit_count()))
+            case messages.BatchStarted():
+                self._heard_at = time.monotonic()
             case messages.SubtaskStack(subtask, text) if (
                 answer := self._stacks.get(subtask)
             ) and not answer.done():
@@ -302,8 +402,13 @@ class BatchTask(TaskHandle):
                 if self._machine.batch_reported(self.batch.number, progress, time.time()) and rows:
                     fan_out.blameless_losses = 0
                     fan_out.ledger_writer.add(rows)
+                self._heard_at = time.monotonic()
                 if is_last:
                     self._release()
+                else:
+                    busy = self._machine.busy_threads(self.batch.number)
+                    self.has_idle_threads = busy < self.batch.threads
+                    self.leave_pool(keeping=max(1, busy))
             case messages.TaskEnded(Errored(message=reason)):
                 self._machine.refuse(reason)
                 self._release()
@@ -312,6 +417,7 @@ class BatchTask(TaskHandle):
 
     def _release(self) -> None:
         self.close()
+        self.leave_pool()
         self._machine.batch_ended(self.batch.number)
         del self.fan_out.batches[self.batch.number]
         for answer in self._stacks.values():

@@ -71,9 +71,14 @@ class LedgerWriter:
         for segment, size in written:
             if _is_small(segment.rows, size):
                 self._small[int(math.log(size, _MERGE))].append(segment)
-        for segment in old:
-            with suppress(OSError):  # Nothing names it any more, and a purge takes the whole folder.
-                await asyncio.to_thread(self._storage.delete, segment.key)
+        if old:
+            await asyncio.to_thread(self._delete, old)
+
+    def _delete(self, segments: list[Segment]) -> None:
+        """Nothing names them any more. One that stays goes with its run's folder, at a purge."""
+        with suppress(OSError, StoreUnavailableError):
+            for segment in segments if self._run.runner.store.may_delete() else ():
+                self._storage.delete(segment.key)
 
     def _save_files(
         self, state: FanOutState, old: list[Segment], tables: list[pa.Table]
@@ -81,7 +86,7 @@ class LedgerWriter:
         """Returns each new segment with its size in memory."""
         if not tables:
             return []
-        files = (checksums.load_parquet(self._storage, segment.key) for segment in old)
+        files = (checksums.load_parquet(self._storage.read, segment.key) for segment in old)
         earlier = [read_parquet(data).cast(ledger.SCHEMA) for data in files]
         table = pa.concat_tables(sorted([*earlier, *tables], key=lambda each: each["id"][0].as_py()))
         parts = [table] if _is_small(len(table), table.nbytes) else ledger.split_outliers(table)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -12,18 +12,21 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
+from rayflow import limits
 from rayflow.cluster import placement
 from rayflow.engine import workflow_events as events
-from rayflow.model.graph import Action
-from rayflow.model.run import RunState
+from rayflow.model.graph import Action, Placement, pool_of
+from rayflow.model.outcome import StartFanOut
+from rayflow.model.run import NodeRecord, RunState
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
 from rayflow.runner.action_attempt import ActionAttempt
 from rayflow.runner.context import RunnerContext
+from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
 from rayflow.runner.task_handle import TaskHandle
-from rayflow.store import commands, run_secrets, runs
+from rayflow.store import commands, pools, run_secrets, runs
 from rayflow.store.commands import RunCommand, Verb
 
 _MOST_REASONS = 20
@@ -35,6 +38,9 @@ class LiveRun(RunContext):
         super().__init__(*args)
         self.attempts: dict[int, ActionAttempt] = {}
         """By ticket."""
+        self.taken_over: dict[str, pools.TicketRow] = {}
+        """By node, the pool's ticket of an attempt whose work has gone on without a runner."""
+        self._descendants: set[str] = set()
         self._seen_commands: set[int] = set()
         self._published = self.row.waiting_for or ()
         self._noticed: list[str] = []
@@ -46,6 +52,7 @@ class LiveRun(RunContext):
         live_runs: dict[str, Self],
         run_id: str,
         first_events: Callable[[], list[events.Event]] = list,
+        parent_tickets: Mapping[str, Ticket] = {},
     ) -> Self:
         """Starts or recovers a run that the runner has claimed. No task begins before `first_events`."""
 
@@ -56,6 +63,7 @@ class LiveRun(RunContext):
 
         row, spec, records, waiting, secrets = await runner.read(read)
         run = cls(runner, live_runs, row, spec, records)
+        run.parent_tickets |= parent_tickets
         run.secrets.add_stored(secrets)
         if secrets and run_id == row.root_id and not (records or row.number):
             run.secrets.began_encrypted = True
@@ -67,6 +75,7 @@ class LiveRun(RunContext):
             # What the last owner started must be gone before it runs again.
             nodes = placement.in_group(await runner.refresh_nodes(), None)
             await asyncio.gather(*(runner.sweep(node.id, f"{run_id}.") for node in nodes))
+            await run._take_over(records, [node.id for node in nodes])
         live_runs[run_id] = run
         for event in (events.Adopted(), *first_events()):
             run.handle(event)
@@ -74,8 +83,39 @@ class LiveRun(RunContext):
             run.on_command(command)
         return run
 
-    async def load_child(self, run_id: str, first_events: Callable[[], list[events.Event]]) -> Self:
-        return await type(self).load(self.runner, self.live_runs, run_id, first_events)
+    async def _take_over(self, records: list[NodeRecord], nodes: list[str]) -> None:
+        """Keeps the pools' slots of work that goes on, and ends the runs that a lost step had started."""
+        handed_over = [each for each in records if each.status == ActionStatus.RUNNING and each.handed_to]
+        awaited = {each.external_id for each in handed_over}
+        going_on = [each.name for each in handed_over if each.handed_to != StartFanOut.kind]
+
+        def take_over(connection: sa.Connection) -> list[str]:
+            self.taken_over = pools.take_over(connection, self.id, going_on, self.runner.owner)
+            lost = [child.id for child in runs.children_of(connection, self.id) if child.id not in awaited]
+            return [
+                each
+                for child in lost
+                for each in runs.abort(
+                    connection, child, RunStatus.KILLED, "the step that started it was lost"
+                )
+            ]
+
+        ended = await self.commit(take_over)
+        await asyncio.gather(*(self.runner.sweep(node, f"{run_id}.") for node in nodes for run_id in ended))
+
+    async def load_child(
+        self, run_id: str, first_events: Callable[[], list[events.Event]], ticket: Ticket | None
+    ) -> Self:
+        tickets = self.parent_tickets | ({ticket.pool: ticket} if ticket else {})
+        root = self.live_runs.get(self.row.root_id, self)
+        root._descendants.add(run_id)
+        if len(root._descendants) > limits.current().subworkflows:
+            root.handle(
+                events.Failed(limits.exceeded("subworkflows", "it has more than {} sub-workflows under way"))
+            )
+        child = await type(self).load(self.runner, self.live_runs, run_id, first_events, tickets)
+        child.final_state.add_done_callback(lambda _: root._descendants.discard(run_id))
+        return child
 
     def _execute(self, instruction: events.Instruction) -> None:
         match instruction:
@@ -84,7 +124,7 @@ class LiveRun(RunContext):
                 self.attempts[ticket].submit_after(filter(None, map(self.attempts.get, after)))
             case events.Rejoin(node, ticket):
                 self.attempts[ticket] = ActionAttempt(self, node, ticket)
-                self.attempts[ticket].rejoin()
+                self.attempts[ticket].rejoin(self.taken_over.pop(node, None))
             case events.Cancel(ticket) if ticket in self.attempts:
                 self.attempts[ticket].withdraw()
                 self.forget_attempt(ticket)
@@ -113,12 +153,21 @@ class LiveRun(RunContext):
             if isinstance(handle, TaskHandle) and handle.run is self:
                 handle.force() if handle.at else handle.withdraw()
                 handle.close()
+        if self.runner.pools.tickets_of(self.id):
+            self.runner.spawn(self._leave_pools())
         for ticket in list(self.attempts):
             self.forget_attempt(ticket)
         for task in self._background:
             task.cancel()
         self.final_state.set_result(state)
         self.runner.poll_now.set()
+
+    async def _leave_pools(self) -> None:
+        """Frees the slots of attempts that an abort has cut off, once their processes are gone."""
+        tickets, nodes = self.runner.pools.tickets_of(self.id), placement.in_group(self.runner.nodes, None)
+        await asyncio.gather(*(self.runner.sweep(node.id, f"{self.id}.") for node in nodes))
+        for ticket in tickets:
+            self.runner.pools.shrink(ticket, 0)
 
     def _abort(self, error: BaseException) -> None:
         """Ends this run and its sub-workflows here, after a bug in rayflow or the loss of the lease."""
@@ -162,6 +211,53 @@ class LiveRun(RunContext):
                 lambda connection: commands.finish(connection, command.id, self.secrets.masker.value(reply))
             )
 
+    # Its turn
+
+    def unstarted(self) -> Iterator[tuple[str, Placement]]:
+        if self.machine.state.status != RunStatus.RUNNING:
+            return
+        in_line = {each.node for each in self.attempts.values() if each.waits_for_pool}
+        for name in self.machine.active:
+            record, task = self.machine.records[name], self.spec.workflow.nodes[name]
+            if (
+                record.status == ActionStatus.PREP
+                and (record.retry_at or 0) <= time.time()
+                and name not in in_line
+            ):
+                yield name, placement.placement_of(task) if isinstance(task, Action) else Placement()
+
+    @property
+    def is_in_backlog(self) -> bool:
+        """Whether it waits for a worker or a pool. A run that no node can serve would do so for ever."""
+        can_run = (
+            placement.capacity(self.runner.nodes, wanted, per_node=1) for _, wanted in self.unstarted()
+        )
+        return any(can_run) or any(each.waits_for_pool for each in self.attempts.values())
+
+    def demands(self) -> Iterator[tuple[str, Placement, int]]:
+        """Each action that wants workers, with what one needs, and how many."""
+        nodes = self.spec.workflow.nodes
+        yield from ((name, wanted, 1) for name, wanted in self.unstarted() if isinstance(nodes[name], Action))
+        for attempt in self.attempts.values():
+            if attempt.waiter and (demand := attempt.waiter.demand()):
+                yield attempt.node, *demand
+
+    def take_turns(self, allowed: Mapping[str, int]) -> None:
+        """`allowed` has how many tasks of an action may wait in Ray. Any other action has no limit."""
+        for attempt in self.attempts.values():
+            if attempt.waiter:
+                attempt.waiter.allow(allowed.get(attempt.node))
+        # One that its pool has let in would lose its place there.
+        deferred = frozenset(
+            name
+            for name, count in allowed.items()
+            if not count
+            and self.machine.records[name].status == ActionStatus.PREP
+            and not pool_of(self.spec.workflow.nodes[name])
+        )
+        if deferred != self.machine.deferred:
+            self.handle(events.Deferred(deferred))
+
     # What the run waits for
 
     def publish_waits(self) -> None:
@@ -178,11 +274,12 @@ class LiveRun(RunContext):
         if self.runner.relay.is_full:
             yield f"room on the disk that holds {self.runner.settings.storage}"
         for attempt in self.attempts.values():
-            if attempt.waiter:
-                yield from (f"{attempt.node}: {reason}" for reason in attempt.waiter.waiting_for())
+            yield from (f"{attempt.node}: {reason}" for reason in attempt.waiting_for())
+        unstarted = dict(self.unstarted())
         for name in self.machine.active if self.machine.state.status == RunStatus.RUNNING else ():
             record, task = self.machine.records[name], self.spec.workflow.nodes[name]
             if record.retry_at and record.retry_at > time.time():
                 yield f"{name}: its retry at {format_time(datetime.fromtimestamp(record.retry_at, UTC))}"
-            elif record.status == ActionStatus.PREP and isinstance(task, Action):
-                yield f"{name}: {placement.waits_for(self.runner.nodes, placement.placement_of(task))}"
+            elif name in unstarted and isinstance(task, Action):
+                turn = ", after other apps' turns" if name in self.machine.deferred else ""
+                yield f"{name}: {placement.waits_for(self.runner.nodes, unstarted[name])}{turn}"

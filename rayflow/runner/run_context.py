@@ -10,14 +10,18 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from rayflow.cluster import placement, worker_sets
+from rayflow.cluster import worker_sets
 from rayflow.engine import workflow_events as events
+from rayflow.engine.fair_turns import Lane
 from rayflow.engine.workflow import WorkflowMachine
+from rayflow.model import runtime_env
 from rayflow.model.graph import Action, Placement
+from rayflow.model.pool import Pool
 from rayflow.model.run import NodeRecord, RunSpec, RunState
-from rayflow.model.status import ActionStatus, RunStatus
+from rayflow.model.status import RunStatus
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.live_secrets import LiveSecrets
+from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.value_refs import ValueRefs
 from rayflow.store import runs
 
@@ -43,12 +47,17 @@ class RunContext(ABC):
         self.value_refs = ValueRefs(spec.workflow)
         root = live_runs.get(row.root_id)
         self.secrets: LiveSecrets = root.secrets if root else LiveSecrets(runner, row.root_id)
+        self.lane: Lane = root.lane if root else (row.name, row.rank)
+        self.parent_tickets: dict[str, Ticket] = {}
+        """By pool, the tickets that the attempts which wait for this run hold."""
         self.final_state: asyncio.Future[RunState] = asyncio.get_running_loop().create_future()
         self._background: set[asyncio.Task[None]] = set()
 
     @abstractmethod
-    async def load_child(self, run_id: str, first_events: Callable[[], list[events.Event]]) -> "RunContext":
-        """Starts or resumes a sub-workflow in the same runner."""
+    async def load_child(
+        self, run_id: str, first_events: Callable[[], list[events.Event]], ticket: Ticket | None
+    ) -> "RunContext":
+        """Starts or resumes a sub-workflow in this runner. `ticket` is that of the attempt that waits."""
 
     @abstractmethod
     def forget_attempt(self, ticket: int) -> None:
@@ -123,10 +132,14 @@ class RunContext(ABC):
         return pickle.dumps(self.spec)
 
     def runtime_env_of(self, action: Action) -> Mapping[str, Any]:
+        environment = runtime_env.merged(self.spec.code.runtime_env, action.policy.runtime_env)
         if not action.imports_code:
-            return self.spec.code.runtime_env
-        cpus = action.policy.placement.cpus
-        return worker_sets.environment(self.spec.code.runtime_env, self.worker_set, cpus)
+            return environment
+        return worker_sets.environment(environment, self.worker_set, action.policy.placement.cpus)
+
+    def request_ticket(self, pool: Pool, node: str, **options: Any) -> Ticket:
+        of_parent = self.parent_tickets.get(pool.name)
+        return self.runner.pools.request(pool, self.row, self.lane[0], node, of_parent=of_parent, **options)
 
     @cached_property
     def worker_set(self) -> str:
@@ -134,14 +147,11 @@ class RunContext(ABC):
         parent = self.live_runs.get(self.row.parent_id or "")
         if parent and parent.spec.code == self.spec.code and self.spec.workflow.is_traced:
             return parent.worker_set
-        self.runner.worker_sets.add(name := self.runner.spares.take(self.spec.code.runtime_env))
-        self.final_state.add_done_callback(lambda _: self.runner.worker_sets.discard(name))
+        name = self.runner.spares.take(self.spec.code.runtime_env)
+        self.runner.worker_sets[name] = self.spec.code, self.spec.workdir
+        self.final_state.add_done_callback(lambda _: self.runner.worker_sets.pop(name))
         return name
 
-    def unstarted(self) -> Iterator[Placement]:
-        """The resources of each task that waits only for a worker."""
-        if self.machine.state.status == RunStatus.RUNNING:
-            for name in self.machine.active:
-                record, task = self.machine.records[name], self.spec.workflow.nodes[name]
-                if record.status == ActionStatus.PREP and (record.retry_at or 0) <= time.time():
-                    yield placement.placement_of(task) if isinstance(task, Action) else Placement()
+    @abstractmethod
+    def unstarted(self) -> Iterator[tuple[str, Placement]]:
+        """Each node whose task waits only for a worker, with what it needs."""

@@ -3,10 +3,13 @@
 import asyncio
 import logging
 import os
+import pickle
 import shutil
 import socket
+import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,11 +18,15 @@ from typing import Any
 import ray
 import sqlalchemy as sa
 
-from rayflow.cluster import placement
+from rayflow import limits
+from rayflow.cluster import ray_internals
+from rayflow.engine import fair_turns
+from rayflow.engine.fair_turns import Lane
 from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.status import RunStatus
 from rayflow.protocol import local_rpc, messages
+from rayflow.runner import turns
 from rayflow.runner.context import RunnerContext, retry_while_store_is_down
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
@@ -36,6 +43,7 @@ _log = logging.getLogger(__name__)
 
 class Runner:
     async def start(self, settings: Settings, owner: str) -> None:
+        limits.use(settings.limits)
         store = Store.of(settings)
         with store.database.write() as connection:
             owners.register(connection, settings.lease, is_runner=True, owner=owner)
@@ -43,18 +51,20 @@ class Runner:
         self._runs: dict[str, LiveRun] = {}
         context = ray.get_runtime_context()
         here = Pin(context.get_node_id(), socket.gethostname())
-        socket_path = Path(context.get_temp_dir(), owner, "runner")
+        socket_path = ray_internals.temp_folder() / owner / "runner"
         self._server = await local_rpc.serve(socket_path, self.handle)
         self._info = messages.RunnerInfo(
-            store.id, settings.storage, settings.site, settings.lease, here, str(socket_path)
+            store.id, settings.storage, settings.site, settings.limits, settings.lease, here, str(socket_path)
         )
         self._driver_seen_at = time.monotonic()
         self._claims_queue = False
         self._loading: set[str] = set()
+        self._admitted: dict[str, Lane] = {}
         self._is_open = asyncio.Event()
         self._is_open.set()
         threading.Thread(target=self._renew_lease, name="rayflow-lease", daemon=True).start()
-        self._context.spawn(self._poll()).add_done_callback(_exit_on_error)
+        for loop in (self._poll(), self._share_out(), self._context.pools.keep_in_step()):
+            self._context.spawn(loop).add_done_callback(_exit_on_error)
 
     async def handle(self, request: object) -> Any:
         """Answers a request from a worker or from the driver. The most frequent come first."""
@@ -72,8 +82,13 @@ class Runner:
             case messages.WaitForEnd(run_id, ticket):
                 attempt = run.attempts.get(ticket) if (run := self._runs.get(run_id)) else None
                 return await attempt.ended.wait() if attempt else None
-            case messages.IsWorkerSetInUse(name):
-                return name in context.worker_sets
+            case messages.GetWorkerSet(name):
+                return context.worker_sets.get(name)
+            case messages.ClientCall(function, reopens):
+                answer = await asyncio.to_thread(pickle.loads(function), context.settings)
+                if reopens:
+                    await self._claim([reopens], None)
+                return answer
             case messages.GetRunnerInfo():
                 return self._info
             case messages.GetKey(key_id):
@@ -115,12 +130,12 @@ class Runner:
             try:
                 with context.store.database.write() as connection:
                     if not owners.renew(connection, context.owner, lease):
-                        os._exit(1)
+                        _exit("its lease was revoked")
                 failing_since = None
             except StoreUnavailableError:
                 failing_since = failing_since or time.monotonic()
                 if time.monotonic() - failing_since > lease * 2 / 3:
-                    os._exit(1)
+                    _exit("it could not reach the database to renew its lease")
 
     async def _poll(self) -> None:
         """The main loop: delivers commands and claims queued runs, until the driver and all runs are gone."""
@@ -145,14 +160,28 @@ class Runner:
         shutil.rmtree(Path(self._info.socket_path).parent, ignore_errors=True)
         ray.kill(context.actor)  # Ray would report an exit as a crash, on its driver's terminal.
 
+    async def _share_out(self) -> None:
+        """While anything is deferred, each task that begins or ends can make it another's turn."""
+        context = self._context
+        while True:
+            context.turns_changed.clear()
+            began = time.monotonic()
+            if turns.share_out(context, self._runs.values()):
+                await asyncio.sleep(4 * (time.monotonic() - began))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(context.turns_changed.wait(), _POLL)
+            else:
+                await asyncio.sleep(max(_POLL, 20 * (time.monotonic() - began)))
+
     async def _deliver_commands(self) -> None:
         for command in await self._context.read(lambda c: commands.pending_for(c, self._context.owner)):
             if run := self._runs.get(command.run_id):
                 run.on_command(command)
 
     async def _check_cluster(self) -> None:
-        if self._claims_queue:
+        if self._claims_queue or self._context.pools.is_waiting:
             await self._revoke_dead()
+        if self._claims_queue:
             self._start_spares()
         if self._runs:
             await self._context.refresh_nodes()
@@ -178,15 +207,21 @@ class Runner:
         await asyncio.to_thread(revoke)
 
     async def _claim_from_queue(self) -> None:
-        context = self._context
-        # A run that no node can serve would hold its place in the backlog for ever.
-        waiting = sum(
-            any(placement.capacity(context.nodes, wanted, per_node=1) for wanted in run.unstarted())
-            for run in self._runs.values()
+        self._admitted = {run_id: lane for run_id, lane in self._admitted.items() if run_id in self._loading}
+        waiting = Counter(
+            [*self._admitted.values(), *(run.lane for run in self._runs.values() if run.is_in_backlog)]
         )
-        if (room := context.settings.backlog - waiting - len(self._loading)) > 0 and (
-            found := await context.read(lambda connection: runs.orphans(connection, room))
-        ):
+
+        def read(connection: sa.Connection) -> dict[str, Lane]:
+            wanted = fair_turns.admit(runs.queue_lengths(connection), waiting, self._context.settings.backlog)
+            return {
+                each: lane
+                for lane, count in wanted.items()
+                for each in runs.oldest_queued(connection, *lane, count)
+            }
+
+        if found := await self._context.read(read):
+            self._admitted |= found
             await self._claim(found, None)
 
     async def _claim(self, run_ids: Collection[str], holder: str | None) -> None:
@@ -220,8 +255,13 @@ class Runner:
             self._loading.discard(run_id)
 
 
-def _exit_on_error(polling: asyncio.Task[None]) -> None:
-    """A runner whose main loop has failed must not keep its lease."""
-    if error := polling.exception():
+def _exit_on_error(loop: asyncio.Task[None]) -> None:
+    """A runner that has lost one of its loops must not keep its lease."""
+    if error := loop.exception():
         _log.error("the runner failed", exc_info=error)
         os._exit(1)
+
+
+def _exit(reason: str) -> None:
+    print(f"{messages.GAVE_UP}{reason}", file=sys.stderr, flush=True)
+    os._exit(1)

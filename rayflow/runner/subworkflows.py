@@ -77,7 +77,7 @@ class SubWorkflowWaiter(AttemptWaiter):
         assert child_id
         # A resume may be waiting for the parent, and must reach a child that was suspended with it.
         self._is_suspended = self.run.row.state.status == RunStatus.SUSPENDED and not self._is_new
-        self._child = await self.run.load_child(child_id, self._events_from_parent)
+        self._child = await self.run.load_child(child_id, self._events_from_parent, self.pool_ticket)
 
     async def wait(self) -> Ending:
         if self._refusal:

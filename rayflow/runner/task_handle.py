@@ -1,8 +1,9 @@
 """A Ray task as its runner sees it: submitted, begun, watched, and ended or lost."""
 
 import asyncio
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -18,6 +19,8 @@ from rayflow.model.outcome import Ending, Handover
 from rayflow.model.run import Attempt
 from rayflow.protocol import messages
 from rayflow.protocol.messages import Assignment, SweepResult
+from rayflow.runner.child_runs import ChildRuns
+from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
 from rayflow.runner.waiter import AttemptWaiter
 from rayflow.store import fanouts, named_secrets
@@ -39,6 +42,13 @@ class TaskHandle(ABC):
         """A step's second return, which the runner passes on and never fetches."""
         self.at: Pin | None = None
         """Where the task began. None until it has."""
+        self.wanted: Placement | None = None
+        self.pool_ticket: Ticket | None = None
+        """Set before `submit`, which then waits for it."""
+        self._has_nested_tasks = False
+        self._child_runs = ChildRuns(run)
+        self._closed = asyncio.Event()
+        self._after: list[Any] = []
         self._worker_set: str | None = None
         self._pool_nodes: set[str] = set()
         self._orders: list[Any] = []
@@ -60,7 +70,7 @@ class TaskHandle(ABC):
     def submit(
         self,
         wanted: Placement | None,
-        after: Iterable[Any] = (),
+        after: Sequence[Any] = (),
         *,
         node: str | None = None,
         shares: Mapping[str, float] = {},
@@ -75,12 +85,40 @@ class TaskHandle(ABC):
             control = placement.share_of_node("control", _CONTROL_TASKS)
             options = placement.ray_options(Placement(), shares=control)
         self._worker_set, options["name"] = worker_sets.name_in(options), self.node
-        if returns_value:
-            self.ref, self.value_ref = self.runner.submit(self.id, options | {"num_returns": 2}, after)
-        else:
-            self.ref = self.runner.submit(self.id, options, after)
-        self.runner.tasks[self.id] = self
-        self.run.spawn(self._watch_ref())
+        self.wanted, self._after, self.runner.tasks[self.id] = wanted, list(after), self
+
+        def send() -> None:
+            if returns_value:
+                self.ref, self.value_ref = self.runner.submit(self.id, options | {"num_returns": 2}, after)
+            else:
+                self.ref = self.runner.submit(self.id, options, after)
+            self.run.spawn(self._watch_ref())
+
+        async def send_in_turn(ticket: Ticket) -> None:
+            await ticket.is_granted.wait()
+            if self.is_open:
+                send()
+
+        self.run.spawn(send_in_turn(self.pool_ticket)) if self.pool_ticket else send()
+
+    @property
+    def waits_for_pool(self) -> bool:
+        return bool(self.pool_ticket and not self.pool_ticket.is_granted.is_set())
+
+    def waiting_for(self) -> list[str]:
+        if self.pool_ticket and self.waits_for_pool:
+            return [self.runner.pools.waits_for(self.pool_ticket)]
+        nested = ["the Ray tasks that it has started"] if self._has_nested_tasks and self.is_open else []
+        return [*nested, *(f"the run {run_id} that it has started" for run_id in self._child_runs.ids)]
+
+    def leave_pool(self, keeping: int = 0) -> None:
+        """Gives its slots back. Call it only when none of its work still runs in them."""
+        if self.pool_ticket:
+            self.runner.pools.shrink(self.pool_ticket, keeping)
+            self.pool_ticket.is_granted.set()
+
+    async def start_delay(self, starts: int) -> float:
+        return await self.runner.pools.reserve_starts(self.pool_ticket, starts) if self.pool_ticket else 0.0
 
     @property
     def is_open(self) -> bool:
@@ -89,6 +127,8 @@ class TaskHandle(ABC):
     def close(self) -> None:
         self.runner.tasks.pop(self.id, None)
         self._has_orders.set()
+        self._closed.set()
+        self.runner.turns_changed.set()
         if self._force_timer:
             self._force_timer.cancel()
 
@@ -96,7 +136,20 @@ class TaskHandle(ABC):
         """Cancels a task that has not begun. If Ray starts it all the same, `begin` is refused."""
         if self.is_open:
             self.close()
-            ray.cancel(self.ref)
+            self.leave_pool()
+            if self._after:
+                self.runner.spawn(self._cancel_once_resolved())
+            elif self.ref:
+                ray.cancel(self.ref)
+
+    async def _cancel_once_resolved(self) -> None:
+        """Ray aborts the whole process if a task is cancelled just as its arguments are being filled in.
+
+        That happens on the thread which also answers these waits, in order. So it is over after the second.
+        """
+        for _ in range(2):
+            await asyncio.gather(*self._after, return_exceptions=True)
+        ray.cancel(self.ref)
 
     def send_order(self, order: Any) -> None:
         self._orders.append(order)
@@ -108,10 +161,13 @@ class TaskHandle(ABC):
             task = self.run.spec.workflow.nodes[self.node]
             grace = task.policy.grace if isinstance(task, Action) else 0
             self.send_order(messages.StopTask())
+            self._child_runs.kill()
             self._force_timer = asyncio.get_running_loop().call_later(grace + _SLACK, self.force)
 
     def force(self) -> None:
         ray.cancel(self.ref, force=True)
+        if self.at:  # A frozen worker would never act on that.
+            self.runner.kill(self.at.node, self.mark)
 
     def with_host(self, error: str) -> str:
         """Adds the host to an error, if there are several: often one of them lacks a path or a program."""
@@ -122,7 +178,8 @@ class TaskHandle(ABC):
     # Called by the task
 
     async def begin(self, request: messages.BeginTask) -> messages.TaskSetup | None:
-        self.at = request.at
+        self.at, self.runner.began_at[self.run.lane[0]] = request.at, time.monotonic()
+        self.runner.turns_changed.set()
         if (assignment := await self.assignment(request.at)) is None:
             return None
         run, record = self.run, self.run.machine.records[self.node]
@@ -149,6 +206,19 @@ class TaskHandle(ABC):
             case messages.BeginPoolTask(at):
                 self._pool_nodes.add(at.node)
                 return True
+            case messages.StartChildRun(spec):
+                return await self._child_runs.start(spec, self.pool_ticket)
+            case messages.WaitForChildRun(run_id):
+                return await self._child_runs.wait(run_id)
+            case messages.TaskEnded():
+                await self._child_runs.end()
+            case messages.StopMe():
+                return TaskHandle.stop(self)
+            case messages.WaitForClose():
+                return await self._closed.wait()
+            case messages.HasNestedTasks(has_any):
+                self._has_nested_tasks = has_any
+                return None
             case messages.AskValue(step):
                 return [self.run.value_refs.ref_of(step)]  # In a list, so that Ray leaves it a ref.
             case messages.AskSecret(name):
@@ -163,7 +233,7 @@ class TaskHandle(ABC):
             case messages.AskNodes() if isinstance(action := workflow.nodes[self.node], Action):
                 nodes = await self.runner.refresh_nodes()
                 return [node.pin for node in placement.in_group(nodes, action.policy.placement.group)]
-        return await self.on_report(message)
+        return await self.on_report(message) if self.is_open else None
 
     async def _watch_ref(self) -> None:
         """Notices a task that ends without reporting, and cleans up after it."""
@@ -171,6 +241,7 @@ class TaskHandle(ABC):
             returned, cause = await self.ref, "it ended without an outcome"
         except ray.exceptions.RayError as error:
             returned, cause = None, self.run.secrets.masker.text(task_errors.describe(error, self.at))
+        await self._child_runs.end()
         if returned is not None and self.is_open:
             await self.on_report(returned)
         if self.is_open:
@@ -181,6 +252,7 @@ class TaskHandle(ABC):
                 key = log_key(self.run.id, self.node)
                 with suppress(OSError):
                     await asyncio.to_thread(self.runner.store.storage.append, key, unsent)
+            self.leave_pool()
             self.on_lost(cause, swept.suspects)
 
 
@@ -207,6 +279,7 @@ class ResultTask(TaskHandle):
         result = message.outcome if isinstance(message, messages.TaskEnded) else message.result
         assert not isinstance(result, Handover)
         self.close()
+        self.leave_pool()
         self.result.set_result(result)
 
     def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:

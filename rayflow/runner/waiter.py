@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Any
 
-from rayflow.model.graph import Action
+from rayflow.model.graph import Action, Placement
 from rayflow.model.outcome import Ending, Errored
+from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
 from rayflow.store.commands import RunCommand
 
@@ -20,6 +21,8 @@ class AttemptWaiter(ABC):
         """How the marks of its tasks begin."""
         self.is_stopping = False
         self.changed = asyncio.Event()
+        self.pool_ticket: Ticket | None = None
+        """Its attempt's."""
 
     @abstractmethod
     async def start(self, handover: Any) -> None:
@@ -35,6 +38,14 @@ class AttemptWaiter(ABC):
 
     @abstractmethod
     def waiting_for(self) -> list[str]: ...
+
+    def demand(self) -> tuple[Placement, int] | None:
+        """What each of its tasks that want a worker needs, and how many there are."""
+        return None
+
+    def allow(self, count: int | None) -> None:
+        """Limits how many of those may wait in Ray, while apps take turns."""
+        return
 
     def on_change(self) -> None:
         """Called when the run is suspended or resumed, or the attempt must stop."""

@@ -15,8 +15,6 @@ from rayflow.store.store import Store
 
 _BATCH = 200
 """Runs to a transaction: SQLite has one writer, and the runner must not wait long for it."""
-_FRESH_SECONDS = 3600
-"""A snapshot is stored before the run or the version that names it."""
 
 
 def purge(store: Store, older_than: float, *, user: str, preview: bool = False) -> PurgeResult:
@@ -47,7 +45,7 @@ def _drop_runs(store: Store, before: datetime) -> int:
             with store.database.write() as connection:
                 schedule_rows.lock(connection)
                 dropped = retention.drop_runs(connection, batch, before.timestamp())
-            for run_id in dropped:
+            for run_id in dropped if store.may_delete() else ():
                 store.storage.delete(run_folder(run_id))
             count += len(dropped)
     return count
@@ -61,22 +59,16 @@ def _sweep(store: Store) -> int:
     for batch in _batches(list(storage.listing("runs"))):
         with store.database.read() as connection:
             gone = set(batch) - retention.existing(connection, batch)
-        for run_id in gone:
+        for run_id in gone if gone and store.may_delete() else ():
             storage.delete(run_folder(run_id))
-    if not (unused := _old_snapshots(store)):
-        return 0
-    with store.database.read() as connection:
-        unused -= retention.snapshots_in_use(connection)
-    unused &= _old_snapshots(store)  # One may have been taken up again during that search.
-    for snapshot in unused:
-        storage.delete(snapshots.key_of(snapshot))
+    if unused := snapshots.not_used_lately(storage):
+        with store.database.read() as connection:
+            unused -= retention.snapshots_in_use(connection)
+    deleted = [each for each in unused if store.may_delete() and snapshots.delete_if_unused(storage, each)]
+    for snapshot in deleted:
         shutil.rmtree(snapshots.process_cache() / snapshot, ignore_errors=True)
-    return len(unused)
-
-
-def _old_snapshots(store: Store) -> set[str]:
-    found, limit = store.storage.listing("code"), time.time() - _FRESH_SECONDS
-    return {name.removesuffix(".zip") for name, at in found.items() if name.endswith(".zip") and at < limit}
+    snapshots.drop_old_marks(storage)
+    return len(deleted)
 
 
 def _batches(items: Sequence[str]) -> Iterator[Sequence[str]]:

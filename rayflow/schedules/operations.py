@@ -90,7 +90,8 @@ def trigger(
     run_id, spec = runs.new_id(connection), timed(spec, coordinator.definition, spec.nominal_time)
     runs.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)
     _hold(connection, run_id, schedule_id)
-    coordinator.handle(events.TriggerReceived(spec.nominal_time, run_id))
+    above = spec.priority - coordinator.template.priority
+    coordinator.handle(events.TriggerReceived(spec.nominal_time, run_id, above))
     coordinator.close()
     return runs.get(connection, run_id)
 

@@ -19,7 +19,7 @@ from rayflow.files.filesystem import Files
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.run import RunSpec, RunState
 from rayflow.model.schedule import Coordinator, Order
-from rayflow.model.slot import Slot, SlotStatus
+from rayflow.model.slot import Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.oozie.coordinator.slots import outputs_of
 from rayflow.schedules.alert_rules import AlertRules
@@ -108,7 +108,7 @@ class CoordinatorTransaction:
     def start(self, slot: Slot, spec: RunSpec) -> None:
         """Starts the slot's run from `spec`, if it is still this slot's turn."""
         if slot in self.machine.startable:
-            self._prepared = spec
+            self._prepared = replace(spec, is_backfill=slot.cause is SlotCause.BACKFILL)
             run_id = slot.run_id if self._reopens(slot) else None
             self.handle(events.RunPrepared(slot.number, run_id or runs.new_id(self.connection)))
 

@@ -6,6 +6,7 @@ Older files have none, and are read unchecked.
 
 import re
 import zlib
+from collections.abc import Callable
 from secrets import token_hex
 from typing import Any
 
@@ -31,6 +32,6 @@ def save_parquet(storage: Storage, folder: str, data: bytes) -> str:
     return key
 
 
-def load_parquet(storage: Storage, key: str) -> bytes:
+def load_parquet(read: Callable[[str], bytes], key: str) -> bytes:
     named = _IN_NAME.search(key)
-    return verified(storage.read(key), int(named["checksum"], 16) if named else None, key)
+    return verified(read(key), int(named["checksum"], 16) if named else None, key)

@@ -16,6 +16,8 @@ from rayflow.store.keyring import Keyring
 from rayflow.store.master_key import FILE_NAME, MasterKey
 
 _BUSY_SECONDS = 60
+_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '20s'"
+"""A paused process must not keep its row locks from whoever takes over its work."""
 _READ_ONLY = "25006"
 """What PostgreSQL's standby answers to a write, as in the middle of a failover."""
 
@@ -48,7 +50,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that is durable once the block ends. On SQLite it holds the write lock throughout."""
-        with self._write_lock, self._transaction("BEGIN IMMEDIATE", None) as connection:
+        with self._write_lock, self._transaction("BEGIN IMMEDIATE", _IDLE_LIMIT) as connection:
             yield connection
 
     def read(self) -> AbstractContextManager[sa.Connection]:
@@ -56,11 +58,10 @@ class Database:
         return self._transaction("BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
     @contextmanager
-    def _transaction(self, on_sqlite: str, on_postgresql: str | None) -> Iterator[sa.Connection]:
+    def _transaction(self, on_sqlite: str, on_postgresql: str) -> Iterator[sa.Connection]:
         try:
             with self._engine.begin() as connection:
-                if opening := on_sqlite if self.is_sqlite else on_postgresql:
-                    connection.exec_driver_sql(opening)
+                connection.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgresql)
                 yield connection
         except sa.exc.DBAPIError as error:
             is_outage = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
@@ -103,9 +104,8 @@ def _sqlite(url: sa.URL) -> sa.Engine:
 def _postgresql(url: sa.URL) -> sa.Engine:
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise InputError(f"the database must be PostgreSQL or SQLite, not {url.get_backend_name()}")
-    # A paused process must not keep its row locks from whoever takes over its work.
-    options = ["-c idle_in_transaction_session_timeout=20s", *url.normalized_query.get("options", ())]
-    arguments = {"connect_timeout": 10, "client_encoding": "utf8", "options": " ".join(options)}
+    # Nothing outlasts a transaction, since behind PgBouncer the next one has another connection.
+    arguments = {"connect_timeout": 10, "client_encoding": "utf8", "prepare_threshold": None}
     try:
         return sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
@@ -128,6 +128,13 @@ def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, 
     """Inserts or replaces by primary key, so a commit whose fate is unknown can be repeated."""
     if rows:
         connection.execute(_upsert(connection.dialect.name, table, tuple(rows[0])), rows)
+
+
+def insert_missing(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Leaves a row as it is if its primary key is there already."""
+    if rows:
+        insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+        connection.execute(insert.on_conflict_do_nothing(), rows)
 
 
 @cache

@@ -113,7 +113,7 @@ def write_segment(storage: Storage, folder: str, round_: int, tables: Iterable[p
 
 def read_segment(storage: Storage, segment: Segment, round_: int, columns: Sequence[str]) -> pa.Table:
     """Reads the rows that are still valid in `round_`: failures of earlier rounds have been rerun."""
-    data = checksums.load_parquet(storage, segment.key)
+    data = checksums.load_parquet(storage.read, segment.key)
     if segment.round == round_ or segment.succeeded == segment.rows:
         return read_parquet(data, columns)
     table = read_parquet(data, list({*columns, "status"}))

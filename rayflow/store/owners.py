@@ -38,7 +38,9 @@ def renew(connection: sa.Connection, owner: str, seconds: float) -> bool:
 def unregister(connection: sa.Connection, owner: str) -> None:
     connection.execute(owners.delete().where(owners.c.id == owner))
     connection.execute(
-        runs.update().where(runs.c.ended_at.is_(None), runs.c.owner == owner).values(owner=None)
+        runs.update()
+        .where(runs.c.ended_at.is_(None), runs.c.owner == owner)
+        .values(owner=None, lost_by=owner)
     )
 
 

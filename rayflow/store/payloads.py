@@ -66,7 +66,7 @@ def _labels_of(page: Page) -> Sequence[Mapping[str, str] | None]:
 
 
 def read_chunk(storage: Storage, key: str, columns: Sequence[str] | None = None) -> pa.Table:
-    return read_parquet(checksums.load_parquet(storage, key), columns).combine_chunks()
+    return read_parquet(checksums.load_parquet(storage.read, key), columns).combine_chunks()
 
 
 def positions_in(mask: Mask) -> npt.NDArray[np.intp]:

@@ -17,7 +17,7 @@ from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store import commands, run_secrets, status_changes
 from rayflow.store.column_types import decrypted, encrypted
 from rayflow.store.database import upsert
-from rayflow.store.tables import counters, nodes, runs, specs
+from rayflow.store.tables import counters, nodes, owners, runs, specs
 
 
 class LeaseLostError(RayflowError):
@@ -47,6 +47,7 @@ class RunRow:
     epoch: int = 0
     state: RunState = RunState()
     waiting_for: tuple[str, ...] | None = None
+    rank: int = 0
 
     @property
     def lease(self) -> Lease:
@@ -111,7 +112,9 @@ def create_all(
 
 def _new_row(run_id: str, spec: RunSpec, user: str, owner: str | None, held: bool) -> RunRow:
     serial, nominal_time = int(run_id.partition("-")[0]), spec.nominal_time.timestamp()
-    return RunRow(run_id, serial, spec.name, user, time.time(), nominal_time, run_id, held, owner)
+    return RunRow(
+        run_id, serial, spec.name, user, time.time(), nominal_time, run_id, held, owner, rank=spec.rank
+    )
 
 
 def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequence[RunSpec]) -> None:
@@ -218,15 +221,51 @@ def fence(connection: sa.Connection, lease: Lease) -> None:
         raise LeaseLostError(f"{lease.run_id} has another owner now")
 
 
-def orphans(connection: sa.Connection, limit: int) -> list[str]:
-    """The oldest unfinished top-level runs that nobody owns or holds."""
+_QUEUED = sa.and_(
+    runs.c.ended_at.is_(None),
+    runs.c.owner.is_(None),
+    runs.c.held == sa.false(),
+    runs.c.root_id == runs.c.id,
+    ~sa.exists().where(owners.c.id == runs.c.isolated_by),
+)
+
+
+def queue_lengths(connection: sa.Connection) -> dict[tuple[str, int], int]:
+    """How many unfinished top-level runs nobody owns or holds, by name and rank. The oldest come first."""
+    query = (
+        sa.select(runs.c.name, runs.c.rank, sa.func.count()).where(_QUEUED).group_by(runs.c.name, runs.c.rank)
+    )
+    return {
+        (name, rank): n for name, rank, n in connection.execute(query.order_by(sa.func.min(runs.c.serial)))
+    }
+
+
+def oldest_queued(connection: sa.Connection, name: str, rank: int, limit: int) -> list[str]:
+    query = sa.select(runs.c.id).where(
+        _QUEUED, runs.c.name + "" == name, runs.c.rank == rank
+    )  # Not by the name's index.
+    return list(connection.scalars(query.order_by(runs.c.serial).limit(limit)))
+
+
+def roots_of(connection: sa.Connection, owner: str) -> list[str]:
+    """The unfinished top-level runs that the owner has, or had until it was lost."""
     query = sa.select(runs.c.id).where(
         runs.c.ended_at.is_(None),
-        runs.c.owner.is_(None),
-        runs.c.held == sa.false(),
+        (runs.c.owner == owner) | (runs.c.lost_by == owner),
         runs.c.root_id == runs.c.id,
     )
-    return list(connection.scalars(query.order_by(runs.c.serial).limit(limit)))
+    return list(connection.scalars(query.order_by(runs.c.serial)))
+
+
+def isolate(connection: sa.Connection, run_ids: Collection[str], holder: str) -> None:
+    """Keeps the runs out of the queue for as long as the holder lives."""
+    connection.execute(runs.update().where(runs.c.id.in_(run_ids)).values(isolated_by=holder))
+
+
+def children_of(connection: sa.Connection, run_id: str) -> list[RunRow]:
+    """The unfinished runs that this one has started, and that share its owner."""
+    query = ROWS.where(runs.c.parent_id == run_id, runs.c.ended_at.is_(None), runs.c.root_id != runs.c.id)
+    return select(connection, query)
 
 
 def claim(
@@ -253,12 +292,14 @@ def reopen(
         connection,
         row.id,
         name=spec.name,
+        rank=spec.rank,
         number=row.number + 1,
         owner=owner,
         epoch=row.epoch + 1,
         root_id=root_id,
         held=False,
         waiting_for=None,
+        isolated_by=None,
     )
     upsert(connection, specs, [_spec_row(connection, row.id, spec, root_id, row.id)])
     status_changes.start_watching(connection, row.id, spec, row.parent_id)
@@ -283,18 +324,21 @@ def finish(connection: sa.Connection, run_id: str, state: RunState) -> None:
     commands.discard_pending(connection, run_id)
 
 
-def abort(connection: sa.Connection, run_id: str, status: RunStatus, reason: str) -> None:
-    """Ends a run and its sub-workflows when no state machine is driving them."""
+def abort(connection: sa.Connection, run_id: str, status: RunStatus, reason: str) -> list[str]:
+    """Ends a run and its sub-workflows when no state machine is driving them. Returns their ids."""
     state, now = get(connection, run_id, lock=True).state, time.time()
     if state.status.ended:
-        return
+        return []
     unfinished = [each for each in records_of(connection, run_id) if each.reached and not each.status.ended]
-    for record in unfinished:
-        if record.handed_to == "sub-workflow" and record.external_id:
-            abort(connection, record.external_id, status, reason)
+    below = [
+        each
+        for child in children_of(connection, run_id)
+        for each in abort(connection, child.id, status, reason)
+    ]
     stopped = (
         replace(record, status=ActionStatus.KILLED, ended_at=now, retry_at=None, handed_to=None)
         for record in unfinished
     )
     save_records(connection, run_id, stopped)
     finish(connection, run_id, replace(state, status=status, verdict=status, error=reason, ended_at=now))
+    return [run_id, *below]

@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import tempfile
+import time
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,10 +18,14 @@ from typing import IO
 from rayflow.files.code_files import IGNORE_FILE
 from rayflow.model.errors import DamagedError, InputError
 from rayflow.store.secret_scan import MARK, MOST_READ, SUFFIXES, holds_secret
-from rayflow.store.storage import Storage
+from rayflow.store.storage import DirectStorage, Storage
 
 Contents = Mapping[str, Path | bytes]
 """The files to pack, by their paths in the archive."""
+
+_MARKS = "marks"
+_FRESH_SECONDS = 3600
+_DELETION_SECONDS = 15
 
 
 def save(storage: Storage, contents: Contents) -> str:
@@ -40,11 +45,52 @@ def name_of(archive: BufferedRandom | BufferedReader | BytesIO) -> str:
 def save_packed(storage: Storage, file: BufferedRandom | BufferedReader) -> str:
     """Like `save`, for an archive that `pack` has written."""
     snapshot = name_of(file)
-    if not (storage.keep(key_of(snapshot)) and _is_intact(storage, snapshot)):
+    if not (keep(storage, snapshot) and _is_intact(storage, snapshot)):
         target = storage.encrypting() if _holds_secret(file) else storage
         file.seek(0)
         target.upload(key_of(snapshot), file)
     return snapshot
+
+
+def keep(storage: Storage, snapshot: str) -> bool:
+    """Whether the snapshot is stored. If so, no purge deletes it in the next hour.
+
+    This writes its mark and then reads the purge's, and `delete_if_unused` does the reverse. So one of the
+    two always sees the other's, with no lock, which an object store does not have.
+    """
+    storage.upload_raw(f"{_MARKS}/{snapshot}.used", BytesIO())
+    deadline = time.monotonic() + 2 * _DELETION_SECONDS
+    while storage.exists(mark := f"{_MARKS}/{snapshot}.deleting"):
+        if time.monotonic() > deadline:  # That purge has died, or has given up.
+            storage.delete(mark)
+        time.sleep(0.05)
+    return storage.exists(key_of(snapshot))
+
+
+def not_used_lately(storage: DirectStorage) -> set[str]:
+    """The snapshots that were not written or kept in the last hour. One is stored before any row names it."""
+    limit, marks = time.time() - _FRESH_SECONDS, storage.listing(_MARKS)
+    stored = {name[:-4]: at for name, at in storage.listing("code").items() if name.endswith(".zip")}
+    return {name for name, at in stored.items() if max(at, marks.get(f"{name}.used", 0)) < limit}
+
+
+def delete_if_unused(storage: DirectStorage, snapshot: str) -> bool:
+    """Deletes a snapshot that no row names, unless it has been kept since `not_used_lately` gave it."""
+    began, used = time.monotonic(), f"{_MARKS}/{snapshot}.used"
+    storage.upload_raw(mark := f"{_MARKS}/{snapshot}.deleting", BytesIO())
+    try:
+        is_unused = storage.written_at(used) < time.time() - _FRESH_SECONDS
+        if is_unused := is_unused and time.monotonic() - began < _DELETION_SECONDS:
+            storage.delete(key_of(snapshot))
+    finally:
+        storage.delete(mark)
+    return is_unused
+
+
+def drop_old_marks(storage: DirectStorage) -> None:
+    for name, at in storage.listing(_MARKS).items():
+        if at < time.time() - 2 * _FRESH_SECONDS and not storage.exists(key_of(name.partition(".")[0])):
+            storage.delete(f"{_MARKS}/{name}")
 
 
 def encrypt_if_secret(storage: Storage, snapshot: str, is_known_secret: bool) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -116,8 +117,7 @@ class Storage(ABC):
     def write(self, key: str, data: bytes) -> None:
         self.upload(key, BytesIO(data))
 
-    def keep(self, key: str) -> bool:
-        """Whether the file exists. On a local disk this also touches it, so that a purge spares it."""
+    def exists(self, key: str) -> bool:
         try:
             self.read_raw(key, size=1)
         except FileNotFoundError:
@@ -129,11 +129,12 @@ class DirectStorage(Storage):
     """Storage that this process reaches directly, and not through the runner."""
 
     @abstractmethod
-    def exists(self, key: str) -> bool: ...
-
-    @abstractmethod
     def listing(self, folder: str) -> dict[str, float]:
         """The names directly in a folder, each with the time that it was written."""
+
+    @abstractmethod
+    def written_at(self, key: str) -> float:
+        """Zero for a file that is not there."""
 
     @abstractmethod
     def files(self, folder: str, parts: Collection[str] | None = None) -> list[str]:
@@ -188,17 +189,17 @@ class FolderStorage(DirectStorage):
     def exists(self, key: str) -> bool:
         return (self.root / key).exists()
 
-    def keep(self, key: str) -> bool:
-        with suppress(FileNotFoundError, PermissionError):
-            os.utime(self.root / key)
-        return self.exists(key)
-
     def listing(self, folder: str) -> dict[str, float]:
         found = {}
         for path in (self.root / folder).glob("*"):
             with suppress(FileNotFoundError):
                 found[path.name] = path.stat().st_mtime
         return found
+
+    def written_at(self, key: str) -> float:
+        with suppress(FileNotFoundError):
+            return (self.root / key).stat().st_mtime
+        return 0.0
 
     def files(self, folder: str, parts: Collection[str] | None = None) -> list[str]:
         patterns = ["**/*"] if parts is None else [f"[!.]*/{part}" for part in parts]
@@ -299,6 +300,11 @@ class ObjectStorage(DirectStorage):
                 found[entry["name"].rstrip("/").rpartition("/")[2]] = written
         return found
 
+    def written_at(self, key: str) -> float:
+        with suppress(FileNotFoundError), self._at(key) as path:
+            return float(self._fs.modified(path).timestamp())
+        return 0.0
+
     def _parts(self, key: str) -> list[tuple[str, int]]:
         with self._at(key) as path:
             found: dict[str, Any] = self._fs.find(path, detail=True)
@@ -336,6 +342,12 @@ def run_folder(run_id: str) -> str:
 
 def node_folder(run_id: str, node: str) -> str:
     return f"{run_folder(run_id)}/{quote(node, safe='').replace('.', '%2E')}"
+
+
+def log_of(key: str) -> str | None:
+    """If the key is that of a file which grows by `append`, or of a part of one, that file's key."""
+    found = re.match(r"runs/[^/]+/[^/.]+/(log|bodies)(?=/|$)", key)
+    return found[0] if found else None
 
 
 def log_key(run_id: str, node: str) -> str:

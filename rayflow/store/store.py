@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from rayflow.model.errors import InputError
-from rayflow.store import named_secrets, snapshots
+from rayflow.store import named_secrets, owners, snapshots
 from rayflow.store.database import Database, upsert
 from rayflow.store.encryption import Key
 from rayflow.store.master_key import MasterKey
 from rayflow.store.migrations import clear_secrets
 from rayflow.store.migrations.upgrade import upgrade
 from rayflow.store.storage import DirectStorage, open_storage
-from rayflow.store.tables import counters
+from rayflow.store.tables import counters, duties
 
 if TYPE_CHECKING:
     from rayflow.settings import Settings
+
+BACKUP_DUTY = "backup "
+MOVED = "moved"
+"""The counter that marks a database whose rows have gone to another."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,10 @@ class Store:
         with database.read() as connection:
             number = connection.scalar(sa.select(counters.c.value).where(counters.c.name == "store"))
             clear_until = connection.scalar(sa.select(counters.c.value).where(clear_secrets.PENDING))
+            if connection.scalar(sa.select(counters.c.value).where(counters.c.name == MOVED)):
+                raise InputError(
+                    f"the store in {database.name} was moved to PostgreSQL; set RAYFLOW_DATABASE_URL to that"
+                )
         store = cls(database, open_storage(storage_url), f"store-{number:016x}")
         store.storage.find_key = store.find_key
         if not store.storage.exists(store.id):
@@ -70,6 +78,20 @@ class Store:
             return ()
         self.find_key(None)
         return tuple(self.database.keyring.unlocked())
+
+    def close(self) -> None:
+        self.database.close()
+
+    def may_delete(self) -> bool:
+        """False while a backup is being made. Ask after the commit that has left a file unnamed.
+
+        A backup that begins later reads the rows as they are after that commit, and does not need the file.
+        """
+        with self.database.read() as connection:
+            makers = set(
+                connection.scalars(sa.select(duties.c.owner).where(duties.c.name.startswith(BACKUP_DUTY)))
+            )
+            return not (makers and makers & owners.living(connection))
 
     def rotate_key(self) -> None:
         self.database.keyring.rotate(self.database.write, named_secrets.encrypt_again)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from rayflow.model.fanout import AttemptHistory, Chunk, FanOutState
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import DeployOptions, Manifest, Package
+from rayflow.model.pool import Pool
 from rayflow.model.run import NodeRecord, RunSpec, RunState
 from rayflow.model.schedule import Coordinator
 from rayflow.model.sla import AlertKind, Sla
@@ -66,6 +67,11 @@ runs = _table(
     sa.Column("ended_at", sa.Double),
     sa.Column("state", JsonModel(RunState), nullable=False),
     sa.Column("waiting_for", JsonModel(tuple[str, ...])),
+    # As `RunSpec.rank`.
+    sa.Column("rank", sa.Integer, nullable=False, server_default="0"),
+    # The last owner that was lost, and the process that gives it a runner apart since it may be the cause.
+    sa.Column("lost_by", sa.Text),
+    sa.Column("isolated_by", sa.Text),
     sa.Index("runs_by_name", "name", "serial"),
     sa.Index("runs_by_status", "status", "serial"),
     sa.Index("runs_by_parent", "parent_id"),
@@ -138,6 +144,44 @@ segments = _table(
     sa.Column("succeeded", sa.Integer, nullable=False),
     sa.Column("first_id", sa.BigInteger, nullable=False),
     sa.Column("last_id", sa.BigInteger, nullable=False),
+)
+
+
+# Pools
+
+pools = _table(
+    "pools",
+    sa.Column("name", sa.Text, primary_key=True),
+    # The limits that code has given, and the serial number of the newest run that gave any.
+    sa.Column("declared", JsonModel(Pool)),
+    sa.Column("declared_by", sa.BigInteger, nullable=False),
+    # The limits that `rayflow pools set` has given.
+    sa.Column("override", JsonModel(Pool)),
+    # How far the rate is used up: by tickets that were granted, and by work that has got a worker.
+    sa.Column("admitted_until", sa.Double, nullable=False),
+    sa.Column("started_until", sa.Double, nullable=False),
+    # The apps that were served last, the latest at the end.
+    sa.Column("turns", JsonModel(list[str]), nullable=False),
+)
+
+# One for each attempt or batch that waits for a pool, or is in it.
+pool_tickets = _table(
+    "pool_tickets",
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("pool", sa.Text, nullable=False),
+    sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("run_id", sa.Text, nullable=False),
+    sa.Column("node", sa.Text, nullable=False),
+    sa.Column("app", sa.Text, nullable=False),
+    sa.Column("rank", sa.Integer, nullable=False),
+    sa.Column("slots", sa.Integer, nullable=False),
+    sa.Column("starts", sa.Integer, nullable=False),
+    sa.Column("outlives_owner", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("granted", sa.Boolean, nullable=False),
+    # Set once its owner is gone: when none of that owner's work can still be running.
+    sa.Column("expires_at", sa.Double),
+    sa.Index("pool_tickets_by_pool", "pool", "granted", "app", "rank", "created_at"),
 )
 
 

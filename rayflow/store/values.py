@@ -8,7 +8,7 @@ from rayflow.model.errors import DamagedError
 from rayflow.store import checksums
 from rayflow.store.storage import Storage, as_file, node_folder
 
-_KEY = re.compile(r"runs/(?P<run>[\w-]+)/[\w%-]+/values/[\w-]+(\.arrow)?", re.ASCII)
+_KEY = re.compile(r"runs/(?P<run>[\w-]+)/[\w%-]+/values/[\w-]+(\.arrow|\.parquet)?", re.ASCII)
 
 
 def folder_of(run_id: str, node: str) -> str:
@@ -51,6 +51,6 @@ def load(read: Callable[[str], bytes], folder: str) -> tuple[bytes, tuple[bytes,
 def save_constant(storage: Storage, run_id: str, name: str, data: bytes) -> str:
     """Stores an argument of the run's sub-workflows under a name made from it, and returns its key."""
     key = f"{folder_of(run_id, '.constants')}/{name}"
-    if not storage.keep(key) or storage.read(key) != data:
+    if not storage.exists(key) or storage.read(key) != data:
         storage.write(key, data)
     return key

@@ -72,6 +72,7 @@ def spec_of_slot(
             uri=code.uri,
             workdir=template.workdir,
             runtime_env=code.runtime_env,
+            priority=template.priority,
         )
         spec = resolver.resolve(
             Submission(package, template.source, slot.nominal_time, root=root),

@@ -24,6 +24,7 @@ def given_in(package: Package, deployment: Deployment) -> DeployOptions:
         package.runtime_env,
         deployment.timing,
         deployment.declares,
+        package.priority,
     )
 
 
@@ -45,6 +46,7 @@ def kept(earlier: DeployOptions, package: Package, deployment: Deployment) -> De
         {} if given.runtime_env or "runtime-env" in reset else earlier.runtime_env,
         {name: value for name, value in timing.items() if _timing_flag(name) not in reset},
         () if given.declares or "declare" in reset else earlier.declares,
+        None if given.priority is not None or "priority" in reset else earlier.priority,
     )
 
 
@@ -57,6 +59,7 @@ def together(old: DeployOptions, new: DeployOptions) -> DeployOptions:
         new.runtime_env or old.runtime_env,
         {**old.timing, **new.timing},
         new.declares or old.declares,
+        old.priority if new.priority is None else new.priority,
     )
 
 
@@ -68,6 +71,7 @@ def applied(choices: DeployOptions, package: Package) -> Package:
         mounts=choices.mounts,
         fallback_mounts=choices.fallback_mounts,
         runtime_env=choices.runtime_env,
+        priority=choices.priority,
     )
 
 
@@ -88,6 +92,7 @@ def flags_of(choices: DeployOptions) -> dict[str, str]:
         "mount": ", ".join(f"{source}={target}" for source, target in mounts.items()),
         "runtime-env": ", ".join(environment),
         "declare": ", ".join(choices.declares),
+        "priority": "" if choices.priority is None else str(choices.priority),
     }
     return {name: text for name, text in flags.items() if text}
 

@@ -53,13 +53,18 @@ class Trigger:
     """A null is left out, so that the deployed value or the default applies."""
     nominal_time: str | None = None
     key: str | None = None
+    priority: int | None = None
+    """In place of the app's."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "params", without_nulls(self.params))
 
+    def applied_to(self, spec: RunSpec) -> RunSpec:
+        return spec if self.priority is None else replace(spec, priority=self.priority)
+
     @property
     def claim(self) -> "_Claim | None":
-        claim = _claim(self.app, self.key, self.params, self.nominal_time)
+        claim = _claim(self.app, self.key, self.params, self.nominal_time, self.priority)
         return claim and replace(claim, may_read=self.principal.may_read)
 
 
@@ -127,20 +132,22 @@ class Intake:
         params = as_properties(trigger.params) if is_xml else trigger.params
         if restricted and (
             trigger.nominal_time
+            or trigger.priority is not None
             or any(name not in version.manifest.parameters for name in params)
             or (is_xml and template.objection(params))
         ):
             return None
         source = app_runs.source_of(version, trigger.params, restricted=restricted)
         at = nominal_time(trigger.nominal_time, version.manifest.clock)
-        return self._queue(template.fill(params, at, source), trigger.principal.name, version, trigger.claim)
+        spec = trigger.applied_to(template.fill(params, at, source))
+        return self._queue(spec, trigger.principal.name, version, trigger.claim)
 
     def trigger(self, trigger: Trigger) -> Answer:
         principal = trigger.principal
         if not principal.may_trigger(trigger.app):
             raise ForbiddenError(f"the token {principal.name} may not trigger {trigger.app}")
-        if trigger.nominal_time and not principal.is_admin:
-            raise ForbiddenError("a trigger-only token may not set the nominal time")
+        if (trigger.nominal_time or trigger.priority is not None) and not principal.is_admin:
+            raise ForbiddenError("a trigger-only token may not set the nominal time or the priority")
         if earlier := self._answer_to_repeat(trigger.claim):
             return earlier
         while True:
@@ -151,7 +158,7 @@ class Intake:
             )
             self._cache_template(version, tuple(trigger.params))
             with suppress(StaleVersionError):
-                return self._queue(spec, principal.name, version, trigger.claim).result()
+                return self._queue(trigger.applied_to(spec), principal.name, version, trigger.claim).result()
 
     def submit(self, submission: Submission, user: str, key: str | None) -> Answer:
         """Starts an upload: one run or, for a coordinator or a bundle, its schedule."""

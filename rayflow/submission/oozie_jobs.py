@@ -230,7 +230,7 @@ class OozieJobs:
                 yield app
 
     def _uploaded(self, kind: Kind, uri: str, snapshot: str, properties: Mapping[str, str]) -> App:
-        if not self._store.storage.keep(snapshots.key_of(snapshot)):
+        if not snapshots.keep(self._store.storage, snapshot):
             raise InputError(f"there is no upload {snapshot}; upload the code again [E0303]")
         root = snapshots.unpack(self._store.storage, snapshot, snapshots.process_cache())
         folder, _, name = uri.rpartition("/") if uri.lower().endswith(".xml") else (uri, "", f"{kind}.xml")

@@ -128,6 +128,7 @@ class Packager:
             fallback_mounts=_without(fallback, request.mounts),
             workdir=str(Path.cwd()),
             runtime_env=request.runtime_env,
+            priority=request.priority,
         )
         return Submission(package, source, at, traced, root)
 

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from rayflow.model.errors import InputError
 from rayflow.model.package import Package, TracedRun
-from rayflow.model.run import Source
+from rayflow.model.run import MAX_PRIORITY, Source
 from rayflow.model.user_times import Moment, read_moment
 
 
@@ -26,6 +27,13 @@ class RunRequest:
     entry: str | None = None
     """What to run in the target, which is then a folder, a zip or a wheel that is sent whole."""
     runtime_env: Mapping[str, Any] = field(default_factory=dict)
+    priority: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.priority is not None and not (
+            type(self.priority) is int and abs(self.priority) <= MAX_PRIORITY
+        ):
+            raise InputError(f"a priority is a whole number from -{MAX_PRIORITY} to {MAX_PRIORITY}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,9 @@ def rerun(
         raise InputError("null unsets a trigger's value, and only in a rerun on the version that serves")
     resolver.check_mounts(asked.mounts)
     spec = _resolve(resolver, row, earlier, asked, params, user)
-    spec = replace(spec, same_code=asked.same_code, mounts={**spec.mounts, **asked.mounts})
+    spec = replace(
+        spec, same_code=asked.same_code, mounts={**spec.mounts, **asked.mounts}, priority=earlier.priority
+    )
     with store.database.read() as connection:
         plan = reruns.plan(connection, run_id, spec, failed_only=failed, skip=skip)
         is_same = (plan.spec.code, plan.spec.source) == (earlier.code, earlier.source)

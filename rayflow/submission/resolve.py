@@ -5,7 +5,6 @@ the submitter has not traced is imported only in a worker.
 """
 
 import json
-import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -24,7 +23,8 @@ from rayflow.authoring.schedules import schedule_from_flags
 from rayflow.driver.messages import WorkerCall
 from rayflow.driver.ray_connection import Cluster, call_in_worker
 from rayflow.files.filesystem import Files
-from rayflow.model.errors import DefinitionError, InputError, NotFoundError, did_you_mean
+from rayflow.model import runtime_env
+from rayflow.model.errors import DefinitionError, InputError, NotFoundError
 from rayflow.model.graph import WorkflowGraph
 from rayflow.model.package import GRAPH_FILE, Manifest, Package, TracedRun
 from rayflow.model.run import Code, RunSpec
@@ -43,8 +43,6 @@ from rayflow.submission import coordinator_apps, load_in_worker
 from rayflow.submission.requests import RunRequest, Submission, nominal_time
 
 _IMPORT_SECONDS, _INSTALL_SECONDS = 120, 900
-_ENVIRONMENT_KEYS = ("pip", "uv", "conda", "env_vars", "image_uri", "py_executable", "config")
-_RAYFLOW_REQUIREMENT = re.compile(r"""['"]rayflow\s*(['"\[<>=!~;])""", re.IGNORECASE)
 _MANIFEST, _WORKFLOW, _TRACED = TypeAdapter(Manifest), TypeAdapter(WorkflowGraph), TypeAdapter(TracedRun)
 
 
@@ -109,7 +107,16 @@ class Resolver:
         else:
             raise InputError(f"{manifest.name} is a {manifest.kind}, not a workflow")
         return RunSpec(
-            workflow, merged, code, at, at, self.mounts(package), source, package.workdir, zone=zone
+            workflow,
+            merged,
+            code,
+            at,
+            at,
+            self.mounts(package),
+            source,
+            package.workdir,
+            zone=zone,
+            priority=package.priority or 0,
         )
 
     def resolve_schedule(self, submission: Submission, manifest: Manifest) -> ScheduleSpec:
@@ -119,6 +126,7 @@ class Resolver:
         template = ScheduleSpec.template_of(
             manifest.name, package.params, code, mounts, submission.source, package.workdir
         )
+        template = replace(template, priority=package.priority or 0)
         if schedule is None:
             with self.unpacked(submission) as root:
                 return coordinator_apps.read(self.store, self.settings, app_in(package, root), root, template)
@@ -152,9 +160,9 @@ class Resolver:
         """Finds out what the package holds, and completes it. `timing` and `declares` are a deployment's."""
         package = submission.package
         for snapshot in filter(None, (package.snapshot, package.graph)):
-            if not self.store.storage.keep(snapshots.key_of(snapshot)):
+            if not snapshots.keep(self.store.storage, snapshot):
                 raise NotFoundError(f"there is no upload {snapshot}; upload the code again")
-        _check_environment(package.runtime_env)
+        runtime_env.checked(package.runtime_env)
         if package.graph:
             if package.params or package.options or package.properties:
                 raise InputError("a graph has its parameters and options in it, and takes no others")
@@ -258,16 +266,3 @@ def _with_definition(package: Package, root: Path, mounts: Mapping[str, str], us
     is_named = not app.uri.startswith("file:") and len(target.parts) == 1
     uri = app.uri if is_named else package.uri
     return replace(package, target=str(target), params=app.properties, uri=uri)
-
-
-def _check_environment(runtime_env: Mapping[str, Any]) -> None:
-    for key, value in runtime_env.items():
-        if key not in _ENVIRONMENT_KEYS:
-            known, hint = ", ".join(_ENVIRONMENT_KEYS), did_you_mean(key, _ENVIRONMENT_KEYS)
-            raise InputError(f"a runtime environment may have {known}, not {key!r}{hint}")
-        if key in ("pip", "uv", "conda") and _RAYFLOW_REQUIREMENT.search(repr(value)):
-            raise InputError("leave rayflow out of the runtime environment: that name is another's on PyPI")
-        if key in ("pip", "uv") and isinstance(value, str):
-            raise InputError(f"the runtime environment's {key} must list the packages, not name a file")
-    if not isinstance(runtime_env.get("env_vars", {}), dict):
-        raise InputError("the runtime environment's env_vars must map names to texts")

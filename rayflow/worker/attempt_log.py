@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from rayflow import limits
 from rayflow.model.secret_masking import Masker
 from rayflow.store.storage import FolderStorage, Storage
 
@@ -26,14 +27,22 @@ class AttemptLog:
         self._sent: int | None = None
         self._lock = threading.RLock()
         self._file: BinaryIO | None = None
+        self._earlier_bytes = 0
 
     def open(self) -> BinaryIO:
         if isinstance(self._storage, FolderStorage) and not self._masker().secrets:
             (path := self._storage.root / self._key).parent.mkdir(parents=True, exist_ok=True)
             self._file = path.open("ab", buffering=0)
+            self._earlier_bytes = self._file.tell()
         else:
             self._file, self._sent = self._open_local(), 0
         return self._file
+
+    @property
+    def is_too_long(self) -> bool:
+        with self._lock:
+            size = os.fstat(self._file.fileno()).st_size if self._file else 0
+        return size - self._earlier_bytes > limits.current().log
 
     def _open_local(self) -> BinaryIO:
         return (self._folder / _LOCAL).open("a+b", buffering=0)
@@ -48,17 +57,17 @@ class AttemptLog:
                         with suppress(OSError):
                             if os.path.samestat(os.fstat(descriptor), direct):
                                 os.dup2(local.fileno(), descriptor, inheritable=descriptor in (1, 2))
-                self._sent = 0
+                self._sent = self._earlier_bytes = 0
 
     def send(self, *, is_last: bool = False) -> None:
         """Copies new output to storage. Only the last call sends part of a line, so no secret is cut."""
         with self._lock:
-            while self._sent is not None and self._file:
+            while self._sent is not None and self._file and (is_last or not self.is_too_long):
                 data = os.pread(self._file.fileno(), _PIECE, self._sent)
                 if self._masker().secrets and (len(data) == _PIECE or not is_last):
                     lines = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
                     data = data[:lines] if lines or len(data) < _PIECE else data
-                if not data:
+                if not data or self._sent > limits.current().log:
                     return
                 self._storage.append(self._key, self._masker().data(data))
                 self._sent += len(data)

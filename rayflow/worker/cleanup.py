@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import ray
 
+from rayflow.cluster import ray_internals
 from rayflow.model.run import MARK_VARIABLE
 from rayflow.protocol.messages import SweepResult
 from rayflow.worker import attempt_log
@@ -17,7 +17,7 @@ PROGRESS_FILE = "progress"
 
 
 def node_folder(store_id: str) -> Path:
-    return Path(ray.get_runtime_context().get_temp_dir(), "rayflow", store_id)
+    return ray_internals.temp_folder() / "rayflow" / store_id
 
 
 def task_folder(base: Path, mark: str) -> Path:
@@ -42,9 +42,8 @@ def _mark_of(process: psutil.Process) -> str:
     return ""
 
 
-def sweep(store_id: str, mark: str) -> SweepResult:
-    """Kills the workers and processes of all tasks whose mark starts so, and removes their folders."""
-    result = SweepResult()
+def kill(store_id: str, mark: str) -> list[Path]:
+    """Kills the workers and processes of all tasks whose mark starts so, and returns their folders."""
     folders = [folder for folder in node_folder(store_id).glob("tasks/*") if folder.name.startswith(mark)]
     for folder in folders:
         with suppress(psutil.Error, OSError):
@@ -53,6 +52,12 @@ def sweep(store_id: str, mark: str) -> SweepResult:
             if worker.pid != os.getpid() and worker.create_time() <= folder.stat().st_mtime + 1:
                 worker.kill()
     end_processes(store_id, mark)
+    return folders
+
+
+def sweep(store_id: str, mark: str) -> SweepResult:
+    """Kills those tasks, reads what they have left in their folders, and removes the folders."""
+    result, folders = SweepResult(), kill(store_id, mark)
     for folder in folders:
         if (folder / PROGRESS_FILE).is_file():
             from rayflow.actions.fanout.progress_file import running_subtasks  # It loads NumPy.

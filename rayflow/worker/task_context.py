@@ -5,14 +5,16 @@ import pickle
 import socket
 import threading
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
-from functools import cache, cached_property, lru_cache
+from contextlib import AbstractContextManager, suppress
+from functools import cache, cached_property, lru_cache, partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import ray
 
+from rayflow import limits
 from rayflow.actions.context import RunnerClient, StopSignal, WorkerEnvironment
 from rayflow.authoring import attempt_secrets
 from rayflow.authoring.attempt_secrets import AttemptSecrets
@@ -28,6 +30,7 @@ from rayflow.store.encryption import Key
 from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
 from rayflow.worker import cleanup
 from rayflow.worker.attempt_log import AttemptLog
+from rayflow.worker.nested_ray import NestedWork
 
 if TYPE_CHECKING:
     from rayflow.authoring.serialization import Serialized
@@ -46,6 +49,7 @@ class RunnerConnection:
         self.owner = owner
         self._actor = ray.get_actor(messages.runner_name(owner), messages.NAMESPACE)
         self.info: RunnerInfo = self.send(messages.GetRunnerInfo()).result()
+        limits.use(self.info.limits)
         self.here = Pin(ray.get_runtime_context().get_node_id(), socket.gethostname())
         self.is_other_host = self.here.host != self.info.at.host
         self._local = LocalRpcClient(self.info.socket_path) if self.here == self.info.at else None
@@ -53,8 +57,11 @@ class RunnerConnection:
         self._specs: dict[str, RunSpec] = {}
         self._keys: dict[str | None, Key] = {}
 
+    def ref_of(self, request: object) -> Any:
+        return self._actor.handle.remote(request)
+
     def send(self, request: object) -> Future[Any]:
-        future: Future[Any] = self._actor.handle.remote(request).future()
+        future: Future[Any] = self.ref_of(request).future()
         return future
 
     def call(self, request: object) -> Any:
@@ -91,6 +98,10 @@ class RunnerConnection:
 
 
 connect = lru_cache(maxsize=8)(RunnerConnection)
+
+
+def _read_storage(owner: str, key: str) -> bytes:
+    return connect(owner).storage.read(key)
 
 
 @cache
@@ -136,7 +147,11 @@ class TaskContext(RunnerClient):
         self.stop = StopSignal()
         self.orders: SimpleQueue[Order | None] = SimpleQueue()
         self.value: Serialized | None = None
+        self.refusal: str | None = None
+        """Why the task has stopped itself."""
         self._closed = threading.Event()
+        self.nested: NestedWork | None = None
+        self._has_child_runs = False
         self._outer_variables: Variables = {}
         self.secrets = AttemptSecrets(
             setup.secrets,
@@ -162,6 +177,8 @@ class TaskContext(RunnerClient):
     def close(self) -> None:
         """Afterwards the log is whole in storage, and a stopped task has left no process."""
         self._closed.set()
+        if self.nested:
+            self.nested.end()
         os.environ.pop(MARK_VARIABLE, None)
         _set_variables(self._outer_variables)
         if self.stop.is_set():
@@ -183,10 +200,50 @@ class TaskContext(RunnerClient):
                 return value
         return None
 
+    def running_nested_work(self) -> AbstractContextManager[None]:
+        self.nested = self.nested or NestedWork(
+            partial(self.runner.ref_of, messages.FromTask(self.task_id, messages.WaitForClose())),
+            lambda is_waiting: self.ask(messages.HasNestedTasks(is_waiting)),
+        )
+        return self.nested.watching()
+
+    def keep_nested_work(self) -> Callable[[], None] | None:
+        kept, self.nested = self.nested, None
+        return kept.end if kept and not kept.is_empty else None
+
+    def start_child_run(self, spec: RunSpec) -> str:
+        self._has_child_runs = True
+        return str(self.ask(messages.StartChildRun(spec)))
+
+    def wait_for_child_run(self, run_id: str | None, timeout: float | None = None) -> None:
+        if self.nested and (run_id or self._has_child_runs):
+            self.nested.expect_waits()
+            with suppress(TimeoutError):
+                self.runner.send(messages.FromTask(self.task_id, messages.WaitForChildRun(run_id))).result(
+                    timeout
+                )
+
+    def call_client(self, call: messages.ClientCall) -> Any:
+        return _raise_if_error(self.runner.call(call))
+
+    def save_dataset(self, dataset: Any, folder: str) -> tuple[str, ...]:
+        from rayflow.worker import datasets
+
+        return datasets.save(dataset, self.storage, folder)
+
+    def load_dataset(self, keys: Sequence[str]) -> Any:
+        from rayflow.worker import datasets
+
+        return datasets.load(keys, partial(_read_storage, self.runner.owner))
+
     def send_log(self) -> None:
         """Output that storage does not take now is sent the next time."""
         with suppress(OSError):
             self._log.send()
+        if self._log.is_too_long and not self.stop.is_set():
+            self.refusal = limits.exceeded("log", "this attempt has written more than {} to its log")
+            self.ask(messages.StopMe())
+            self.stop.set()
 
     def listen(self) -> None:
         if not self._closed.is_set():

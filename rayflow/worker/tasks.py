@@ -11,7 +11,7 @@ from typing import Any
 
 import ray
 
-from rayflow.actions.context import Pool
+from rayflow.actions.context import TaskGroup
 from rayflow.authoring import attempt_secrets
 from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.model.element import Element
@@ -35,7 +35,7 @@ def run_step(owner: str, task_id: int, *after: None) -> tuple[Any, Any]:
         return None, None
     task = _ActionTask(runner, task_id, *begun)
     if worker_set := task.setup.worker_set:
-        _WATCHER.begin_task(partial(runner.call, messages.IsWorkerSetInUse(worker_set)))
+        _WATCHER.begin_task(partial(runner.call, messages.GetWorkerSet(worker_set)))
     try:
         return _run_and_report(task)
     finally:
@@ -43,7 +43,7 @@ def run_step(owner: str, task_id: int, *after: None) -> tuple[Any, Any]:
 
 
 class _ActionTask(TaskContext):
-    def pool(self, body: Element) -> Pool:
+    def pool(self, body: Element) -> TaskGroup:
         from rayflow.worker.pool_tasks import RayPool
 
         return RayPool(self, body)
@@ -52,7 +52,10 @@ class _ActionTask(TaskContext):
 def _run_and_report(task: TaskContext) -> tuple[Any, Any]:
     try:
         with attempt_secrets.in_use(task.secrets):
-            if isinstance(result := _run_assignment(task), TaskEnded):
+            result = _run_assignment(task)
+            if task.refusal:
+                result = TaskEnded(Errored("JA018", task.refusal))
+            if isinstance(result, TaskEnded):
                 result = TaskEnded(_masked(result.outcome, task.secrets))
     finally:
         task.close()
@@ -139,3 +142,4 @@ _WATCHER = _RunWatcher()
 action: Any = ray.remote(max_retries=0)(run_action)
 step: Any = ray.remote(max_retries=0)(run_step)
 sweep: Any = ray.remote(max_retries=3, num_cpus=0)(cleanup.sweep)
+kill: Any = ray.remote(max_retries=3, num_cpus=0)(cleanup.kill)

@@ -91,3 +91,15 @@ def left_running(world, load):
         yield str(error)
     for line in lines_of(load.folder / "overlaps"):
         yield f"{line} began while a process of its earlier attempt was alive"
+
+
+def crowded(load):
+    for line in lines_of(load.folder / "too-many"):
+        yield f"{line} began while its pool was full"
+    try:
+        until(
+            lambda: not any(pool["running"] or pool["waiting"] for pool in load.gateway.ask("/pools")),
+            seconds=45,
+        )
+    except AssertionError:
+        yield f"slots were never freed: {load.gateway.ask('/pools')}"

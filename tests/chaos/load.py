@@ -32,6 +32,7 @@ class Load:
     def start(self):
         (self.folder / "locks").mkdir()
         self.gateway.wait_until_up()
+        self.gateway.cli("pools", "set", "chaos", "--slots=2")
         self.gateway.cli("deploy", APP, "--name=mixed", f"-Dfolder={self.folder}", "-Dseconds=0.4")
         schedule = ["--name=tick", f"--cron=*/{TICK} * * * * *", f"-Dfolder={self.folder}"]
         schedule += ["--retries=20", "--retry-delay=1s"]

@@ -54,6 +54,7 @@ def run(faults, seed, postgres=None, database_url=None, *, minutes=1e6, keep=Non
                 *audit.repeated(executions, load.recorded),
                 *audit.unrecorded(load, runs),
                 *audit.left_running(world, load),
+                *audit.crowded(load),
             ]
         finally:
             if keep:

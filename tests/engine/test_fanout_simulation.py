@@ -76,7 +76,11 @@ class World:
             self.machine.batch_began(batch.number, self.now)
         if limit := self.state.job.options.concurrency:
             assert (
-                sum(batch.threads for batch, _ in self.in_flight.values() if not batch.history.verdict)
+                sum(
+                    min(batch.threads, left.bit_count())
+                    for batch, left in self.in_flight.values()
+                    if not batch.history.verdict
+                )
                 <= limit
             )
 

@@ -91,7 +91,7 @@ def test_history_logs_subtasks_and_values_are_read_back(opened):
 
 
 @pytest.mark.parametrize(
-    "folder", [each for each in STORES if each.name >= "0006"], ids=lambda each: each.name
+    "folder", [each for each in STORES if each.name >= "0007"], ids=lambda each: each.name
 )
 def test_what_is_encrypted_is_read_back(opened):
     run = first_run(opened, "signed_in")

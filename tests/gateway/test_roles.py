@@ -69,6 +69,7 @@ TABLE = {
         GET /api/v1/schedules/{name}/slots
         GET /api/v1/schedules/{name}/next-times
         GET /api/v1/audit
+        GET /api/v1/pools
         GET /metrics
         GET /openapi.json
         GET /docs
@@ -122,6 +123,8 @@ TABLE = {
         DELETE /api/v1/secrets/{name:path}
         POST /api/v1/secrets/rotate-key
         POST /api/v1/purge
+        PUT /api/v1/pools/{name}/limits
+        DELETE /api/v1/pools/{name}/limits
         POST /oozie/{version}/jobs
         PUT /oozie/{version}/jobs
         PUT /oozie/{version}/job/{name:path}

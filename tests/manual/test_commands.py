@@ -20,7 +20,7 @@ LINES = [
 @pytest.mark.parametrize(("page", "line"), LINES)
 def test_a_line_names_a_command_its_flags_and_examples_that_exist(page, line):
     command, words = typer.main.get_command(app), shlex.split(line, comments=True)
-    while hasattr(command, "commands"):
+    while hasattr(command, "commands") and (words or not command.invoke_without_command):
         command = command.commands[words.pop(0)]
     command.make_context("rayflow", list(words))
     assert all((ROOT / word.partition(":")[0]).exists() for word in words if word.startswith("examples/"))

@@ -72,12 +72,12 @@ def test_curl_triggers_an_app_and_tokens_come_and_go(shell, gateway, tmp_path):
     )
 
 
-def test_a_backup_of_a_live_gateway_opens_as_a_home_folder(shell, gateway, tmp_path):
+def test_a_backup_of_a_live_gateway_is_restored(shell, gateway, tmp_path):
     run_id = gateway.ended(gateway.trigger(gateway.deployed(workflow(sh("echo kept")))))["id"]
-    shell(block("operating.md", ".backup"), needs=["sqlite3"])
-    with closing(LocalClient(Settings(home=tmp_path / "backup"))) as restored:
+    shell(block("operating.md", "rayflow backup"))
+    with closing(LocalClient(Settings(home=tmp_path / "restored"))) as restored:
         assert restored.describe(run_id)["status"] == "SUCCEEDED"
-    assert "kept" in (tmp_path / "backup/storage/runs" / run_id / "a/log").read_text()
+        assert [piece["text"] for piece in restored.logs(run_id, "a", {})][-1].endswith("kept\n")
 
 
 def test_oozies_command_submits_and_follows_a_job(shell, gateway, tmp_path):

@@ -9,7 +9,6 @@ from rayflow.model.package import Package
 from rayflow.model.run import Code, RunState
 from rayflow.model.status import RunStatus
 from rayflow.queries import metrics
-from rayflow.scheduler import purge
 from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
 from rayflow.store import retention, runs, snapshots
@@ -81,14 +80,14 @@ def test_code_goes_once_no_run_and_no_version_has_it(local_client, monkeypatch):
     add(local_client, 9)
     in_use = {local_client.spec(add(local_client, None)).code.snapshot, versions[0], versions[2]}
     assert local_client.purge(0)["snapshots"] == 0  # Any of them may be on its way to a run.
-    monkeypatch.setattr(purge, "_FRESH_SECONDS", -1)
+    monkeypatch.setattr(snapshots, "_FRESH_SECONDS", -1)
     assert local_client.purge(0)["snapshots"] == 2
     assert storage.listing("code").keys() == {f"{each}.zip" for each in in_use}
     assert [each["version"] for each in local_client.versions("app")] == [3, 1]
 
 
 def test_on_s3_too_and_never_the_files_of_another_database(tmp_path, s3_url, monkeypatch):
-    monkeypatch.setattr(purge, "_FRESH_SECONDS", -60)
+    monkeypatch.setattr(snapshots, "_FRESH_SECONDS", -60)
     local_client = opened(tmp_path, storage_url=s3_url)
     _, kept = add(local_client, 9), add(local_client, 1)
     assert local_client.purge(5 * DAY)["snapshots"] == 1

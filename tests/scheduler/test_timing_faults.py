@@ -136,8 +136,8 @@ def test_the_limit_holds_for_catch_up_reruns_backfills_and_triggers(each_rig):
 
     assert {len(together) for together in rounds} == {1}
     hours = [format_time(T("2021-01-08") + timedelta(hours=n)) for n in range(30)]
-    asked = ["2021-01-07T23:00Z", hours[1], hours[3]]
-    expected = [*hours[:11], *asked, *hours[11:16], "2021-01-08T15:30Z", *hours[16:]]
+    reruns, trigger, backfill = [hours[1], hours[3]], "2021-01-08T15:30Z", "2021-01-07T23:00Z"
+    expected = [*hours[:11], *reruns, *hours[11:16], trigger, *hours[16:], backfill]
     assert rig.times([row for [row] in rounds]) == expected
     assert rig.describe(job)["status"] == "SUCCEEDED"
 

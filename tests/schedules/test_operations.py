@@ -17,6 +17,7 @@ from rayflow.store.schedules import deployed
 from rayflow.submission import coordinator_runs
 from tests.support.coordinators import T, bundle_xml, coordinator_xml, dataset_xml, event_xml
 from tests.support.schedule_rig import empty_spec, workflow_xml
+from tests.support.stores import queued
 
 PAST = {"start": "2021-01-09T00:00Z", "end": "2021-01-09T03:00Z"}
 
@@ -41,7 +42,7 @@ def test_a_coordinator_runs_its_pinned_workflow_with_each_slots_properties(each_
     assert [(rig.spec(r).params["at"], rig.spec(r).params["queue"]) for r in rig.runs()] == [
         (time, "q") for time in hours(0, 1, 2, day=9)
     ]
-    assert rig.read(runs.orphans, 10) == []
+    assert rig.read(queued) == []
 
 
 def test_a_workflow_elsewhere_is_read_for_each_slot(rig):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from rayflow.store import owners, runs, tables
-from tests.support.stores import new_run, read, write
+from tests.support.stores import new_run, queued, read, write
 
 RUNNER = """
 import sys
@@ -43,9 +43,9 @@ def test_a_living_owner_keeps_its_runs_until_it_resigns(database):
     owner = write(database, owners.register, 60, is_runner=True)
     run = new_run(database, owner=owner)
     owners.revoke_dead(database)
-    assert (read(database, owners.living), read(database, runs.orphans, 9)) == ({owner}, [])
+    assert (read(database, owners.living), read(database, queued)) == ({owner}, [])
     write(database, owners.unregister, owner)
-    assert read(database, runs.orphans, 9) == [run.id]
+    assert read(database, queued) == [run.id]
 
 
 def test_a_lease_that_only_ran_out_can_be_renewed(database):
@@ -69,7 +69,7 @@ def test_a_run_that_a_revoked_owner_takes_is_freed_again(database):
     owners.revoke_dead(database)
     write(database, runs.claim, [run.id], owner, None)
     owners.revoke_dead(database)
-    assert read(database, runs.orphans, 9) == [run.id]
+    assert read(database, queued) == [run.id]
 
 
 def test_the_runs_of_a_dead_process_are_freed_without_waiting_for_its_lease(database, start_runner):
@@ -79,7 +79,7 @@ def test_the_runs_of_a_dead_process_are_freed_without_waiting_for_its_lease(data
     process.kill()
     process.wait()
     owners.revoke_dead(database)
-    assert read(database, runs.orphans, 9) == [run.id]
+    assert read(database, queued) == [run.id]
 
 
 def test_a_runner_that_was_paused_in_mid_commit_is_ended_and_replaced(database, start_runner):
@@ -90,7 +90,7 @@ def test_a_runner_that_was_paused_in_mid_commit_is_ended_and_replaced(database, 
     process.send_signal(signal.SIGSTOP)
     owners.revoke_dead(database)
     assert process.wait() == -signal.SIGKILL
-    assert read(database, runs.orphans, 9) == [run.id]
+    assert read(database, queued) == [run.id]
 
 
 def test_a_process_that_only_inherited_a_runners_id_is_left_alone(database, start_runner):

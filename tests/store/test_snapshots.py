@@ -1,11 +1,13 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from rayflow.files.code_files import MAX_CODE_BYTES, folder_contents
 from rayflow.model.errors import InputError
 from rayflow.store import snapshots
+from tests.support.waiting import until
 from tests.support.workflows import write
 
 
@@ -131,3 +133,23 @@ def test_each_folder_may_have_rules_and_the_nearest_decides(app):
     kept = ["data/x", "etl/.env", "etl/a.key", "etl/keep.csv", "etl/more/data/x"]
     write(app, {**dict.fromkeys([*kept, "etl/data/x", "etl/b.csv", "keep.csv", "a.key"], ""), **rules})
     assert names(app) == sorted([*kept, *rules])
+
+
+@pytest.mark.parametrize("moment", ["before the purge looks", "just as it deletes"])
+def test_code_that_is_sent_again_during_a_purge_is_there_afterwards(storage, monkeypatch, moment):
+    contents = {"a.py": b"pass"}
+    name, written_at, delete = snapshots.save(storage, contents), storage.written_at, storage.delete
+    storage.delete(f"marks/{name}.used")  # As if it had been stored long ago.
+    sender, has_marked = ThreadPoolExecutor(1), lambda: written_at(f"marks/{name}.used")
+    sent = []
+
+    def send_and_then(step, key):
+        if not sent:
+            sent.append(sender.submit(snapshots.save, storage, contents))
+            until(has_marked)
+        return step(key)
+
+    hooked = ("written_at", written_at) if moment == "before the purge looks" else ("delete", delete)
+    monkeypatch.setattr(storage, hooked[0], partial(send_and_then, hooked[1]))
+    assert snapshots.delete_if_unused(storage, name) == (moment == "just as it deletes")
+    assert storage.exists(snapshots.key_of(sent[0].result()))

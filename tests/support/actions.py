@@ -2,6 +2,7 @@
 
 import itertools
 import socket
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -109,7 +110,9 @@ class Bench:
             app=AppFiles(self.app, code, files),
             site=self.site,
             runner=SimpleNamespace(
-                secrets=AttemptSecrets(secrets_of([params, body]), {}.get, lambda found: None)
+                secrets=AttemptSecrets(secrets_of([params, body]), {}.get, lambda found: None),
+                running_nested_work=nullcontext,
+                wait_for_child_run=lambda run_id: None,
             ),
             scratch=self.scratch,
             log=(self.folder / "log").open("ab", buffering=0),

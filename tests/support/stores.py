@@ -52,3 +52,9 @@ def read(database, function, *arguments, **options):
 def write(database, function, *arguments, **options):
     with database.write() as connection:
         return function(connection, *arguments, **options)
+
+
+def queued(connection):
+    """The runs that nobody owns or holds."""
+    lanes = runs.queue_lengths(connection).items()
+    return sorted(each for lane, count in lanes for each in runs.oldest_queued(connection, *lane, count))

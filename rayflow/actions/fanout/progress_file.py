@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 
 class ProgressFile:
-    """Nanoseconds since the epoch, by a subtask's index in the batch. Zero is "not yet"."""
+    """Nanoseconds on the node's monotonic clock, by a subtask's index in the batch. Zero is "not yet"."""
 
     def __init__(self, path: Path, size: int) -> None:
         # Written out, because touching a hole in a mapped file on a full disk is a crash, not an error.
@@ -20,7 +20,7 @@ class ProgressFile:
 
     def heartbeat(self, frozen_after: float) -> None:
         """Records that the supervisor is alive. Silence for `frozen_after` seconds means it is frozen."""
-        self._heartbeat[0] = now = time.time_ns()
+        self._heartbeat[0] = now = time.monotonic_ns()
         self._heartbeat[1] = now + int(frozen_after * 1e9)
 
     def read(self) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
@@ -37,5 +37,5 @@ def running_subtasks(path: Path) -> dict[int, float]:
     times = np.fromfile(path, np.int64)
     (starts, ends), (last_beat, frozen_at) = times[:-2].reshape(2, -1), times[-2:]
     indices = np.flatnonzero((starts > 0) & (ends == 0))
-    end = frozen_at if len(indices) == 1 and time.time_ns() >= frozen_at else last_beat
+    end = frozen_at if len(indices) == 1 and time.monotonic_ns() >= frozen_at else last_beat
     return {int(index): max(0, int(end - starts[index])) / 1e9 for index in indices}

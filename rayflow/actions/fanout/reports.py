@@ -40,6 +40,7 @@ class BatchReporter:
         self._batch, self._job, self._state, self._here = batch, job, state, here
         self._reported = np.zeros(len(state.results), np.bool_)
         self.returned: list[int] = []
+        self._epoch = time.time_ns() - time.monotonic_ns()
 
     def report(self) -> BatchReport:
         state = self._state
@@ -62,14 +63,16 @@ class BatchReporter:
         returned, self.returned = self.returned, []
         running = np.flatnonzero((starts > 0) & (ends == 0))
         # Subtasks handed back behind a slow one may be slow too, and must not form one batch again.
-        timed = time.time_ns() - starts[running] if returned and len(running) else durations[done]
+        timed = time.monotonic_ns() - starts[running] if returned and len(running) else durations[done]
         progress = BatchProgress(
             succeeded,
             failed,
             killed,
             to_retry,
             returned=mask_of(state.positions[returned]),
-            running={int(state.positions[index]): float(starts[index] / 1e9) for index in running},
+            running={
+                int(state.positions[index]): float(starts[index] + self._epoch) / 1e9 for index in running
+            },
             children=state.spool.flush(
                 pending for index, pending in children.items() if index not in failures
             ),
@@ -89,7 +92,7 @@ class BatchReporter:
             "status": pa.DictionaryArray.from_arrays(numbers(codes[final]), _STATUSES),
             "node": self._here.node,
             "host": self._here.host,
-            "started_at": numbers(starts[final] // 1000, MOMENT),
+            "started_at": numbers((starts[final] + self._epoch) // 1000, MOMENT),
             "duration_us": numbers(durations[final] // 1000),
         }
         if state.result_writer:

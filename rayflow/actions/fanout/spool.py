@@ -15,6 +15,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from rayflow import limits
 from rayflow.authoring import attempt_secrets, class_fields, unpickling
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.pickling import ValuePickler
@@ -44,6 +45,8 @@ class PendingChildren:
     parent_id: int
     place: int
     count: int = 0
+    size: int = 0
+    """The bytes of their pickles."""
     chunks: list[Chunk] = field(default_factory=list)
     pages: list[tuple[str, Page]] = field(default_factory=list)
 
@@ -105,9 +108,14 @@ def _pages(
     items: Iterator[Any] | range, pending: PendingChildren, labeller: Labeller | None
 ) -> Iterator[Page]:
     """Pages grow from a few items, so that large payloads are never many in memory."""
-    done, size = 0, 4
+    done, size, most = 0, 4, limits.current()
     while page := items[done : done + size] if isinstance(items, range) else list(islice(items, size)):
         pickled, texts = _packed(page)
+        pending.size += len(pickled)
+        if pending.count + done + len(page) > most.subtasks:
+            raise InputError(limits.exceeded("subtasks", "map was given more than {} items"))
+        if pending.size > most.payloads:
+            raise InputError(limits.exceeded("payloads", "the items given to map take more than {}"))
         labels = [_labels(labeller(item)) for item in page] if labeller else None
         yield Page(pending.parent_id, pending.place, pending.count + done, pickled, texts, labels)
         done += len(page)

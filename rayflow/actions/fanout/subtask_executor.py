@@ -81,7 +81,12 @@ class SubtaskExecutor:
     def run(self, state: BatchState, queue: Iterator[tuple[int, Any]]) -> None:
         self.thread = threading.get_ident()
         process = self._build()
-        starts, ends, results, now = state.progress.starts, state.progress.ends, state.results, time.time_ns
+        starts, ends, results, now = (
+            state.progress.starts,
+            state.progress.ends,
+            state.results,
+            time.monotonic_ns,
+        )
         new, short = JobContext.__new__, state.result_limit // 6  # No character takes more bytes than that.
         for index, task in queue:
             ctx = new(JobContext)
@@ -193,6 +198,7 @@ class ExecutorPool:
         self._kind = kind
         self._executors: list[SubtaskExecutor] = []
         self._threads: list[ThreadPoolExecutor] = []
+        self.on_close: list[Callable[[], None]] = []
 
     def executors(self, count: int) -> list[SubtaskExecutor]:
         self._executors += [SubtaskExecutor(self._kind) for _ in range(count - len(self._executors))]
@@ -212,10 +218,11 @@ class ExecutorPool:
             future.result()
 
     def close(self) -> None:
+        while self.on_close:
+            self.on_close.pop()()
         for executor in self._executors:
-            executor.processor = (
-                None  # It refers back to its executor, and would wait for the cycle collector.
-            )
+            # It refers back to its executor, and would wait for the cycle collector.
+            executor.processor = None
         for thread in self._threads:
             thread.shutdown(wait=False)
 

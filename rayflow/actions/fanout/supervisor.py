@@ -41,7 +41,7 @@ class BatchChannel:
     """The batch's connection to its runner."""
 
     orders: SimpleQueue[Order | None]
-    send: Callable[[BatchReport | messages.SubtaskStack | messages.AskStartDelay], Any]
+    send: Callable[[object], Any]
     progress_file: Path
     send_log: Callable[[], None]
 
@@ -60,7 +60,7 @@ class BatchSupervisor:
         self._executors = pool.executors(batch.threads)
         self._grace = ctx.action.policy.grace
         self._timeout = None if state.is_root else job.options.timeout
-        self._interval = 1 / job.options.rate if job.options.rate and not state.is_root else 0.0
+        self._interval = batch.interval
         self._reporter = BatchReporter(batch, job, state, ctx.runner.here)
         self._queue: Iterator[tuple[int, Any]] = iter(())
         self._began = 0.0
@@ -77,6 +77,8 @@ class BatchSupervisor:
         hand_back_at = (
             self._began + _HAND_BACK_AFTER * min(2, len(self._executors)) + len(tasks) * self._interval
         )
+        if self._timeout:
+            self._channel.send(messages.BatchStarted())
         self._arm_watchdog()
         watcher = threading.Thread(target=self._watch, args=[hand_back_at], daemon=True)
         watcher.start()
@@ -166,7 +168,7 @@ class BatchSupervisor:
         ]
 
     def _age(self, ctx: JobContext) -> float:
-        return (time.time_ns() - self._state.progress.starts[ctx._index]) / 1e9
+        return (time.monotonic_ns() - self._state.progress.starts[ctx._index]) / 1e9
 
     def _stop(self, executor: SubtaskExecutor, ctx: JobContext, reason: str) -> None:
         self._hand_back()  # First, so that the hook cannot meet the executor's next subtask.

@@ -73,7 +73,7 @@ class _LimitedStorage:
         self._storage, self._left = storage, MAX_DATA_BYTES
 
     def read(self, key: str, offset: int = 0, size: int | None = None) -> bytes:
-        if key.endswith(".arrow"):
+        if key.endswith((".arrow", ".parquet")):
             raise _TooLargeError
         data = self._storage.read(key, offset, self._left + 1 if size is None else min(size, self._left + 1))
         self._left -= len(data)

@@ -12,7 +12,7 @@ from typing import Any
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.large_list import LargeList
-from rayflow.actions.steps.value_reader import ValueReader
+from rayflow.actions.steps.value_reader import ALL_LISTS, ValueReader
 from rayflow.authoring import references, scripts, serialization
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.fingerprints import digest
@@ -29,7 +29,7 @@ class Inputs:
     def __init__(self, ctx: ActionContext, *, lazily: bool = False) -> None:
         """With `lazily`, the results of a map are not read until they are used, however few they are."""
         self._ctx = ctx
-        self.reader = ValueReader(ctx.storage.read, room=-1) if lazily else ValueReader(ctx.storage.read)
+        self.reader = ValueReader(ctx.storage.read, -1 if lazily else ALL_LISTS, ctx.runner.load_dataset)
         self._values: dict[str, Any] = {}
         self._lazy: Inputs | None = None
 

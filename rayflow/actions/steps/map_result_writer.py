@@ -41,7 +41,7 @@ class MapResultWriter:
     def put(self, index: int, value: Any, name: str) -> str | None:
         """Returns what the subtask's record shows as its result."""
         is_scalar = type(value) in SCALARS
-        entry = pickle.dumps(value) if is_scalar else map_pages.encode(serialized(value, name))
+        entry = pickle.dumps(value) if is_scalar else map_pages.encode(serialized(self._ctx, value, name))
         if len(entry) > _INLINE:
             self._entries[index] = self._spill(entry)
             is_text = type(value) is str

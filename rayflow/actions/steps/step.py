@@ -1,5 +1,6 @@
 """One call of a step: its function runs, and its value is saved before the action counts as done."""
 
+import sys
 from typing import Any
 
 from rayflow.actions.context import ActionContext
@@ -19,6 +20,11 @@ from rayflow.store import values
 
 _SHOWN = 2**16
 """Bytes up to which a value is also kept with the run's state, as a processor's `ctx.upstream` needs."""
+_ONLY_IN_RAY = {
+    "ObjectRef": "an object ref",
+    "ObjectRefGenerator": "a generator of object refs",
+    "ActorHandle": "an actor's handle",
+}
 _LARGE_LIST = (
     " (it was given more results of a map than are read at once; annotate that parameter as a `list` "
     "to have them all in memory)"
@@ -35,7 +41,7 @@ def run(ctx: ActionContext) -> Outcome:
                 args, kwargs = as_declared(step.function, args, kwargs)
                 value = finished(step.function(*args, **kwargs))
                 del args, kwargs  # Its inputs may be as large as what is about to be written.
-                packed = serialized(value, step.__name__)
+                packed = serialized(ctx, value, step.__name__)
         except Stopped:
             return Errored("KILLED", "stopped")
         except BaseException as error:
@@ -49,10 +55,33 @@ def run(ctx: ActionContext) -> Outcome:
     return Succeeded(result=shown)
 
 
-def serialized(value: Any, name: str) -> Serialized:
+def serialized(ctx: ActionContext, value: Any, name: str) -> Serialized:
+    dataset_errors: list[BaseException] = []
+
+    def notice(thing: Any) -> Any:
+        if type(thing).__module__.partition(".")[0] != "ray":
+            return by_link(thing)
+        if kind := _ONLY_IN_RAY.get(type(thing).__name__):
+            raise InputError(
+                f"{name} returned {kind}, which ends with its attempt and so cannot be saved; "
+                "return the value itself, as ray.get gives it"
+            )
+        if not isinstance(thing, getattr(sys.modules.get("ray.data"), "Dataset", ())):
+            return None
+        try:
+            keys = ctx.runner.save_dataset(thing, values.folder_of(ctx.run_id, ctx.action.name))
+        except Exception as error:
+            dataset_errors.append(error)
+            raise
+        return serialization.link, ("dataset", keys)
+
     try:
-        return serialization.serialize(value, by_link)
+        return serialization.serialize(value, notice)
     except Exception as error:
+        if dataset_errors or isinstance(
+            error, InputError
+        ):  # A Dataset's own functions run only as it is saved.
+            raise
         raise InputError(
             f"what {name} returned cannot be pickled ({describe(error)}); "
             "return plain data, not an open file, a lock or a connection"

@@ -9,19 +9,24 @@ from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.map_pages import Pages
 from rayflow.authoring import serialization
 from rayflow.authoring.serialization import Serialized
-from rayflow.store import values
+from rayflow.store import checksums, values
 
-_ONE_LIST, _ALL_LISTS = 2**26, 2**28
+_ONE_LIST, ALL_LISTS = 2**26, 2**28
 """Bytes up to which the results of one map, and of all that a step is given, are read whole."""
 
 
 class ValueReader:
     """Follows the links in saved values."""
 
-    def __init__(self, read: Callable[..., bytes], room: int = _ALL_LISTS) -> None:
+    def __init__(
+        self,
+        read: Callable[..., bytes],
+        room: int = ALL_LISTS,
+        load_dataset: Callable[[Any], Any] | None = None,
+    ) -> None:
         self.read = read
         """As `Storage.read`."""
-        self._room = room
+        self._room, self._load_dataset = room, load_dataset or self._as_table
         self.gave_large_list = False
 
     def load(self, folder: str) -> Any:
@@ -30,8 +35,19 @@ class ValueReader:
     def follow(self, kind: str, *address: Any) -> Any:
         if kind == "results":
             return self._results(Pages(self.read, self.follow, *address))
+        if kind == "dataset":
+            return self._load_dataset(*address)
         folder, path = address
         return reduce(getitem, path, self.load(folder))
+
+    def _as_table(self, keys: tuple[str, ...]) -> Any:
+        """A Ray Dataset, where there may be no Ray to use one."""
+        import pyarrow as pa
+
+        from rayflow.store.arrow_io import read_parquet
+
+        parts = [read_parquet(checksums.load_parquet(self.read, key)) for key in keys]
+        return pa.concat_tables(parts, promote_options="permissive") if parts else pa.table({})
 
     def _results(self, pages: Pages) -> Any:
         if (size := pages.size_within(min(self._room, _ONE_LIST))) is None:

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 
 from rayflow.gateway.auth import caller, gateway_of, token_of
 from rayflow.gateway.errors import AsciiJson
-from rayflow.gateway.inputs import LONGEST_KEY, Params, RequestBody, Time
+from rayflow.gateway.inputs import LONGEST_KEY, Params, Priority, RequestBody, Time
 from rayflow.model.errors import InputError
 from rayflow.queries.responses import JobView
 from rayflow.store.tokens import Principal, digest_of
@@ -23,6 +23,7 @@ router = APIRouter(tags=["Apps"])
 class NewRun(RequestBody):
     params: Params = Field({}, description="For a null, the deployed value or the default applies.")
     nominal_time: Time | None = None
+    priority: Priority | None = None
 
 
 # The route reads these itself. FastAPI would take longer, and read the body before the token.
@@ -70,7 +71,7 @@ async def _read(request: Request, principal: Principal) -> Trigger:
         raise RequestValidationError([{**f, "loc": ("body", *f["loc"])} for f in error.errors()]) from None
     except (ValueError, RecursionError) as error:
         raise RequestValidationError([{"type": "json_invalid", "ctx": {"error": error}, "msg": ""}]) from None
-    return Trigger(request.path_params["name"], principal, body.params, body.nominal_time, key)
+    return Trigger(request.path_params["name"], principal, body.params, body.nominal_time, key, body.priority)
 
 
 def _response(answer: Answer) -> AsciiJson:

@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 
 import rayflow as rf
-from rayflow.cluster import embedded, standing
+from rayflow.cluster import embedded, ray_internals, standing
 from tests.support.waiting import until
 
 JOBS = Path(__file__).with_name("jobs.py")
@@ -62,8 +62,8 @@ def scenario(cluster, folder, head, plain, doomed):
 
 def main(folder):
     embedded.prepare_environment()
-    embedded.silence_helpers()
-    embedded.use_own_worker_script()
+    ray_internals.silence_helpers()
+    ray_internals.use_own_worker_script()
     import ray
     from ray.cluster_utils import Cluster
 

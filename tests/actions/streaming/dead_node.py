@@ -6,7 +6,7 @@ import random
 import sys
 from pathlib import Path
 
-from rayflow.cluster import embedded
+from rayflow.cluster import embedded, ray_internals
 from tests.support.runs import lines_of
 from tests.support.streaming import streaming, submit
 from tests.support.waiting import until
@@ -24,8 +24,8 @@ def main(folder, ray_folder):
     import ray
     from ray.cluster_utils import Cluster
 
-    embedded.silence_helpers()
-    embedded.use_own_worker_script()
+    ray_internals.silence_helpers()
+    ray_internals.use_own_worker_script()
     # Too large for Ray to pass inline, so it stays in the node's own store.
     noise = random.Random(1).randbytes
     write(folder, {f"in/{name}": "\n".join(noise(16).hex() for _ in range(20_000)) for name in "ab"})

@@ -5,6 +5,10 @@ began=$(date +%s%N)
 echo "$2 $3 $began" >> "$1/executions"
 exec 9> "$1/locks/$2-$3"
 flock -n 9 || echo "$2 $3" >> "$1/overlaps"
+if [ "$3" = left ]; then  # It is in the pool, whose two slots are two locks.
+    { exec 8> "$1/locks/slot-0"; flock -n 8; } || { exec 8> "$1/locks/slot-1"; flock -n 8; } ||
+        { exec 8> "$1/locks/slot-0"; flock -n 8; } || echo "$2 $3" >> "$1/too-many"
+fi
 setsid sh -c 'trap "" TERM; sleep 86400; : chaos-daemon' < /dev/null > /dev/null 2>&1 &
 sleep "$4"
 kill -9 -$!
