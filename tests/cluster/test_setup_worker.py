@@ -23,7 +23,7 @@ WORKER = "import json, os, sys; print(json.dumps([sys.argv[1:], os.environ['MARK
 )
 def test_a_worker_gets_its_arguments_and_its_environment(tmp_path, context, mark, folder):
     (worker := tmp_path / "the worker.py").write_text(WORKER)
-    whole = {"command_prefix": [], "py_executable": sys.executable, "container": {}, **context}
+    whole = {"command_prefix": [], "py_executable": sys.executable, **context}
     flags = ["--port=1", f"--serialized-runtime-env-context={json.dumps(whole)}", "--language=PYTHON"]
     command = [sys.executable, setup_worker.__file__, worker, *flags]
     said = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"OTHER": "outer"})

@@ -70,9 +70,10 @@ def main(folder):
     cluster, small = Cluster(), {"num_cpus": 1, "object_store_memory": 10**8}
     try:
         head = cluster.add_node(include_dashboard=False, **small)
+        # Before there are others, since an older Ray joins whichever node it finds on this host.
+        ray.init(address=cluster.address, log_to_driver=False, logging_level=logging.ERROR)
         plain = cluster.add_node(labels=BLUE, **small)
         doomed = cluster.add_node(labels=BLUE, resources={"ssd": 1}, **small)
-        ray.init(address=cluster.address, log_to_driver=False, logging_level=logging.ERROR)
         (watch := threading.Thread(target=standing.wait_for_node_exit, daemon=True)).start()
         seen = scenario(cluster, folder, head, plain, doomed)
         seen["watch ended"] = [not watch.is_alive()]
