@@ -1,6 +1,7 @@
 """`deploy`, `submit` and `trigger`, and the commands for deployed apps."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,11 +22,13 @@ from rayflow.cli.options import (
 )
 from rayflow.cli.output import brief, print_json, printable, stdout_aside
 from rayflow.cli.running import CodeFlags, JobFlags, follow
+from rayflow.model.errors import InputError
+from rayflow.model.slot import Past
 from rayflow.model.values import as_properties
 from rayflow.submission.requests import Deployment
 
 if TYPE_CHECKING:
-    from rayflow.queries.responses import DeploymentView, VersionView
+    from rayflow.queries.responses import DeploymentView, PastView, VersionView
 
 AppName = Annotated[str, typer.Argument(metavar="NAME", help="A deployed app's name.")]
 
@@ -40,7 +43,7 @@ class TimingFlags:
     at: Annotated[str | None, _option("TIME", "Once.")] = None
     tz: Annotated[str | None, _option("ZONE", "Such as Europe/Berlin. UTC by default.")] = None
     data_offset: Annotated[str | None, _option("DURATION", "From the nominal time to the data time.")] = None
-    start: Annotated[str | None, _option("TIME", "The first time. Now by default.")] = None
+    start: Annotated[str | None, _option("TIME", "The first time. Now, or a coordinator's own.")] = None
     end: Annotated[str | None, _option("TIME", "Exclusive.")] = None
     catch_up: Annotated[str | None, _option("KIND", "After an outage: all, latest or none.")] = None
     max_runs: Annotated[int | None, _option("N", "The app's runs at once, however they were started.")] = None
@@ -54,12 +57,30 @@ class TimingFlags:
         return {"concurrency" if name == "max_runs" else name: value for name, value in given.items()}
 
 
+_past = partial(option, rich_help_panel="Taking over")
+_HOLES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class TakeOverFlags:
+    adopt: Annotated[bool, _past(None, "Runs no past slot whose outputs are done.", "--adopt")] = False
+    redo: Annotated[bool, _past(None, "Runs past slots whose outputs are done.", "--redo")] = False
+    suspended: Annotated[bool, _past(None, "Starts nothing until `resume`.", "--suspended")] = False
+    preview: Annotated[bool, _past(None, "Lists the holes, and deploys nothing.", "--preview")] = False
+
+    def past(self) -> Past | None:
+        if self.adopt and self.redo:
+            raise InputError("give --adopt or --redo, not both")
+        return Past.ADOPT if self.adopt else Past.REDO if self.redo else None
+
+
 def deploy(
     target: Target,
     common: CommonOptions,
     flags: JobFlags,
     code: CodeFlags,
     schedule: TimingFlags,
+    taking: TakeOverFlags,
     name: Annotated[str | None, option("NAME", None, "--name", default="its own")] = None,
     declare: Annotated[list[str] | None, option("NAME", "A parameter that trigger tokens may set.")] = None,
     unset: Annotated[list[str] | None, option("NAME", "Drops a parameter that was given before.")] = None,
@@ -68,9 +89,16 @@ def deploy(
     """Uploads a new version of an app. It keeps the earlier parameters and flags until they are changed."""
     request = code.request(target, common, flags)
     dropped = tuple(flag.lstrip("-").replace("_", "-") for flag in reset or ())
-    deployment = Deployment(schedule.timing(), tuple(declare or ()), tuple(unset or ()), dropped)
+    deployment = Deployment(
+        schedule.timing(), tuple(declare or ()), tuple(unset or ()), dropped, taking.past(), taking.suspended
+    )
     with common.apps_client() as client:
-        _print_deployment(client.deploy(request, name, deployment), common)
+        if taking.preview:
+            view = client.preview_deploy(request, name, deployment)
+            warnings = (printable(f"  warning: {warning}") for warning in view["warnings"])
+            common.print(view, "It can be deployed.", *past_lines(view["past"]), *warnings)
+        else:
+            _print_deployment(client.deploy(request, name, deployment), common, suspended=taking.suspended)
 
 
 def submit(
@@ -141,7 +169,15 @@ def undeploy(name: AppName, common: CommonOptions) -> None:
     common.print({"name": name}, f"{name} is no longer deployed")
 
 
-def _print_deployment(view: "DeploymentView", common: CommonOptions) -> None:
+def past_lines(past: "list[PastView]") -> Iterator[str]:
+    for each in past:
+        adopted = ", ".join(f"{count:,} {status}" for status, count in sorted(each["adopted"].items()))
+        holes = ", ".join(each["first_holes"][:_HOLES_SHOWN] + ["..."] * (each["holes"] > _HOLES_SHOWN))
+        text = f"  past slots of {each['name']}: adopted {adopted or 'none'}; to run {each['holes']:,}"
+        yield printable(f"{text} ({holes})" if holes else text)
+
+
+def _print_deployment(view: "DeploymentView", common: CommonOptions, *, suspended: bool = False) -> None:
     for warning in view["warnings"]:
         print(printable(f"warning: {warning}"), file=sys.stderr)
     schedule = f", on the schedule {view['schedule_id']}" if view["schedule_id"] else ""
@@ -150,6 +186,9 @@ def _print_deployment(view: "DeploymentView", common: CommonOptions) -> None:
         for name, value in as_properties(values).items():
             mark = "  (kept)" if name in view["kept"][kind] else ""
             lines.append(printable(f"  {form.format(name, value)}{mark}"))
+    lines += past_lines(view["past"])
+    if suspended:
+        lines.append(f"It starts nothing until `rayflow resume {view['schedule_id']}{common.where}`")
     common.print(view, *lines)
 
 

@@ -87,7 +87,11 @@ def label_of(part: JobPart) -> str:
 def detail_of(part: JobPart) -> str:
     if "number" in part:
         span = f"{part['count']:,} times, up to {part['last_time']}" if part["last_time"] else ""
-        details = (part["run_id"], span, part["error"] or ", ".join(part["missing"]))
+        details = (
+            part["run_id"] or "elsewhere" * part["elsewhere"],
+            span,
+            part["error"] or ", ".join(part["missing"]),
+        )
         return brief("; ".join(filter(None, details)), 200)
     if "run_id" in part:  # A bundle's coordinator.
         return part["run_id"]

@@ -16,6 +16,7 @@ from rayflow.cli import (
     control,
     copying,
     deploying,
+    importing,
     inspecting,
     oozie,
     pools,
@@ -63,6 +64,7 @@ _add(app, "Schedules", schedules.schedules, schedules.backfill, schedules.change
 _add(app, "Schedules", schedules.ignore, schedules.ready)
 _add(app, "Gateway", admin.serve, deploying.deploy, deploying.submit, deploying.trigger, deploying.apps)
 _add(app, "Gateway", deploying.versions, deploying.rollback, deploying.undeploy, admin.audit, admin.purge)
+_add(app, "Gateway", importing.import_oozie)
 _add(app, "Store", copying.backup, copying.restore, copying.move_store)
 for _function in (oozie.job, oozie.jobs, oozie.admin, oozie.version):
     app.command(cls=oozie.OozieCommand, rich_help_panel="Oozie's commands", context_settings=oozie.SETTINGS)(

@@ -49,4 +49,5 @@ class ForwardingClient(Client):
         raise InputError(self._refusal)
 
     add_version = kept_values = apps = versions = rollback = undeploy = purge = audit_log = _refuse
+    preview_version = _refuse
     create_token = revoke_token = tokens = set_secret = secrets = delete_secret = rotate_key = _refuse

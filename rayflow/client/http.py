@@ -158,7 +158,7 @@ class HttpClient(Client):
 
     def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]:
         body = {"start": start, "end": end, "which": which, "preview": preview}
-        return self._call("POST", f"/schedules/{schedule_id}/backfill", json=body)["times"]
+        return self._call("POST", f"/schedules/{schedule_id}/backfill", json=body, **_SLOW)["times"]
 
     def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:
         return self._call("POST", f"/schedules/{schedule_id}/slots/rerun", json=asdict(asked))
@@ -176,9 +176,17 @@ class HttpClient(Client):
     def add_version(
         self, name: str | None, package: Package, deployment: Deployment
     ) -> responses.DeploymentView:
+        return self._send_version("/apps", name, package, deployment)
+
+    def preview_version(
+        self, name: str | None, package: Package, deployment: Deployment
+    ) -> responses.DeploymentPreview:
+        return self._send_version("/deployment-previews", name, package, deployment)
+
+    def _send_version(self, path: str, name: str | None, package: Package, deployment: Deployment) -> Any:
         body = {"name": name, "code": asdict(package), **asdict(deployment)}
         body["schedule"] = body.pop("timing")
-        return self._call("POST", "/apps", json=body, **_SLOW)
+        return self._call("POST", path, json=body, **_SLOW)
 
     def kept_values(self, name: str) -> responses.KeptValues:
         return self._call("GET", f"/apps/{part(name)}/kept")

@@ -32,7 +32,7 @@ from rayflow.queries.logs import read_logs
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.scheduler.purge import purge
 from rayflow.scheduler.scheduler import Scheduler, Scope
-from rayflow.schedules import backfills, operations, slot_operations
+from rayflow.schedules import backfills, operations, slot_operations, take_over
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
 from rayflow.store import audit, owners, pools, runs, schedules, snapshots, tokens, values
@@ -194,7 +194,9 @@ class LocalClient(Client):
     def resume(self, job_id: str) -> None:
         resume = operations.resume if is_schedule(job_id) else run_control.resume
         self._bring_up_to_date(job_id)
+        surveys = take_over.before_resuming(self.store, job_id) if is_schedule(job_id) else {}
         with self._changing() as connection:
+            take_over.record(connection, surveys)
             if runs.get(connection, job_id).state.status.ended:
                 return
             resume(connection, job_id, user=self.user)
@@ -231,9 +233,10 @@ class LocalClient(Client):
             operations.change(connection, schedule_id, values, user=self.user)
 
     def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]:
+        done = backfills.done_elsewhere(self.store, schedule_id, start, end, which)
         with self.store.database.read() if preview else self._changing() as connection:
             times = backfills.backfill(
-                connection, schedule_id, start, end, which, user=self.user, preview=preview
+                connection, schedule_id, start, end, which, user=self.user, preview=preview, done=done
             )
         if times and not preview:
             self.scheduler.adopt(schedule_id)
@@ -278,6 +281,11 @@ class LocalClient(Client):
         self, name: str | None, package: Package, deployment: Deployment
     ) -> responses.DeploymentView:
         return self._deployer().deploy(name, package, deployment)
+
+    def preview_version(
+        self, name: str | None, package: Package, deployment: Deployment
+    ) -> responses.DeploymentPreview:
+        return self._deployer().preview(name, package, deployment)
 
     def kept_values(self, name: str) -> responses.KeptValues:
         return self._deployer().kept(name)

@@ -46,6 +46,13 @@ class Client(ABC):
         package = self._packager().for_deployment(request, name, deployment, self.kept_values)
         return self.add_version(name, package, deployment)
 
+    def preview_deploy(
+        self, request: RunRequest, name: str | None, deployment: Deployment
+    ) -> responses.DeploymentPreview:
+        """Makes every check of `deploy`, and says what it would do with past slots."""
+        package = self._packager().for_deployment(request, name, deployment, self.kept_values)
+        return self.preview_version(name, package, deployment)
+
     def rerun(self, job_id: str, asked: RerunRequest = RerunRequest()) -> None:  # noqa: B008 (it is frozen)
         """A run that was submitted from a path takes the files that are at that path now."""
         if asked.same_code or is_schedule(job_id) or not (origin := self._readable_origin(job_id)):
@@ -201,6 +208,11 @@ class Client(ABC):
         self, name: str | None, package: Package, deployment: Deployment
     ) -> responses.DeploymentView:
         """The half of `deploy` that happens at the store."""
+
+    @abstractmethod
+    def preview_version(
+        self, name: str | None, package: Package, deployment: Deployment
+    ) -> responses.DeploymentPreview: ...
 
     @abstractmethod
     def kept_values(self, name: str) -> responses.KeptValues:

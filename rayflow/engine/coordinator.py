@@ -5,7 +5,7 @@ trigger asked for it. Only `startable` lets one run, so the concurrency limit ho
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -83,6 +83,8 @@ class CoordinatorMachine:
                 self.progress = replace(self.progress, pause_at=at)
             case events.Updated(schedule, revived):
                 self._update(schedule, now, revived=revived)
+            case events.TakenOver():
+                self._take_over(event, now)
         self.progress = replace(self.progress, status=self._status(now))
         return self._instructions
 
@@ -293,7 +295,7 @@ class CoordinatorMachine:
             verb = "suspended" if suspended else "resumed"
             raise ConflictError(f"it has ended as {self.progress.status}, and cannot be {verb}")
         if not suspended:
-            self.progress = replace(self.progress, held=False)
+            self.progress = replace(self.progress, held=False, on_resume=None)
         if suspended != self.progress.suspended:
             self.progress = replace(self.progress, suspended=suspended)
             order = events.SuspendRun if suspended else events.ResumeRun
@@ -317,6 +319,50 @@ class CoordinatorMachine:
                 self._end(slot, SlotStatus.SKIPPED, now)
             elif slot.since and (new.inputs, new.logic) != (old.inputs, old.logic):
                 self._change(slot, status=first_status(self.schedule, slot), inputs={}, missing=())
+
+    def _take_over(self, event: events.TakenOver, now: datetime) -> None:
+        if event.start:
+            self._begin_at(event.start)
+        if event.suspends and not self._status(now).ended:
+            self.progress = replace(self.progress, status=self._status(now))
+            self._suspend(True)
+        pause = event.pause_at or self.progress.pause_at
+        self.progress = replace(self.progress, on_resume=event.on_resume, pause_at=pause)
+        # What happened elsewhere has had its alerts and notifications there.
+        earlier = len(self._instructions)
+        self._adopt(event.outcomes, now)
+        del self._instructions[earlier:]
+
+    def _begin_at(self, start: datetime) -> None:
+        if not self.progress.tally:
+            self.progress = replace(self.progress, cursor=self.schedule.start, numbers=0)
+        if (first := self._owed_time()) and first < start:
+            left_out = self.schedule.times.count(first, min(start, self.schedule.end or start))
+            self.progress = replace(self.progress, cursor=start, numbers=self.progress.numbers + left_out)
+
+    def _adopt(self, outcomes: Mapping[datetime, SlotStatus], now: datetime) -> None:
+        ended: dict[str, Any] = {"ended_at": now, "elsewhere": True}
+        for slot in list(self.slots.values()):
+            if (
+                slot.nominal_time in outcomes
+                and slot.is_untouched
+                and (slot.elsewhere or not slot.status.ended)
+            ):
+                self._change(slot, status=outcomes[slot.nominal_time], missing=(), **ended)
+        for time in sorted(outcomes):
+            while (owed := self._owed_time()) and owed <= time:
+                last = owed
+                if owed == time:
+                    self._add(time, now, status=outcomes[time], **ended)
+                elif self.schedule.order.skips:
+                    last = self.schedule.times.last_until(time - TICK) or owed
+                    count = self.schedule.times.count(owed, last + TICK)
+                    span = {"count": count, "last_time": last if count > 1 else None, "ended_at": now}
+                    number = self._add(owed, now, status=SlotStatus.SKIPPED, **span).number
+                    self.progress = replace(self.progress, numbers=number + count - 1)
+                else:  # Not as a backfill, which would let later times overtake it.
+                    self._add(owed, now, cause=SlotCause.RERUN)
+                self.progress = replace(self.progress, cursor=last + TICK)
 
     def _cursor_under(self, new: Schedule, now: datetime) -> datetime | None:
         """The cursor for a new timetable, which owes no slots for the time that the old one served."""

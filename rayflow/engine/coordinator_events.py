@@ -1,11 +1,11 @@
 """The events that a coordinator's state machine handles, and the instructions that it returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from rayflow.model.schedule import Schedule
-from rayflow.model.slot import Slot
+from rayflow.model.slot import Past, Slot, SlotStatus
 from rayflow.model.status import RunStatus
 
 
@@ -119,6 +119,19 @@ class Updated(Event):
     schedule: Schedule
     revived: bool = False
     """The schedule was killed or retired. Unless it names a start, it owes no slots for the time since."""
+
+
+@dataclass(frozen=True, slots=True)
+class TakenOver(Event):
+    """A deployment says how the schedule starts. The holes between the outcomes are queued."""
+
+    outcomes: Mapping[datetime, SlotStatus] = field(default_factory=dict)
+    """How times ended elsewhere."""
+    start: datetime | None = None
+    """Earlier times keep their numbers, and get no slots."""
+    suspends: bool = False
+    on_resume: Past | None = None
+    pause_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

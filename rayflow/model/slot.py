@@ -42,6 +42,14 @@ class SlotCause(StrEnum):
     TRIGGER = "trigger"
 
 
+class Past(StrEnum):
+    """What to do about past slots that have outputs already."""
+
+    ASK = "ask"
+    ADOPT = "adopt"
+    REDO = "redo"
+
+
 @dataclass(frozen=True, slots=True)
 class Slot:
     number: int
@@ -71,6 +79,13 @@ class Slot:
     error: str | None = None
     priority: int = 0
     """How far a trigger's priority is above its app's."""
+    elsewhere: bool = False
+    """Whether its end was adopted, from its outputs or from another scheduler."""
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether it is one time of the timetable that has had no run here."""
+        return not (self.run_id or self.triggered) and self.count == 1
 
     @property
     def live_run(self) -> str | None:
@@ -100,6 +115,8 @@ class CoordinatorProgress:
     """Slots up to this time may have been purged, so a missing one may still have run."""
     clock_went_last: bool = False
     """Whether the slot that started last came from the timetable."""
+    on_resume: Past | None = None
+    """Set while it is deployed suspended: another scheduler may be doing its slots meanwhile."""
 
     @property
     def open_slots(self) -> int:

@@ -184,6 +184,7 @@ class SlotView(TypedDict):
     cause: Annotated[str, _one_of(SlotCause)]
     missing: Annotated[list[str], _doc("The input paths that do not exist yet.")]
     count: Annotated[int, _doc("More than one for a range of skipped times, up to `last_time`.")]
+    elsewhere: Annotated[bool, _doc("Whether its end was adopted, and it had no run here.")]
     last_time: str | None
     created_at: str | None
     started_at: str | None
@@ -285,10 +286,23 @@ class VersionView(TypedDict):
     created_at: str
 
 
-class DeploymentView(VersionView):
+class PastView(TypedDict):
+    """What a deployment does with a coordinator's past times."""
+
+    name: str
+    adopted: Annotated[dict[str, int], _doc("How many slots are recorded with each status, and do not run.")]
+    holes: Annotated[int, _doc("How many run.")]
+    first_holes: list[str]
+
+
+class DeploymentPreview(TypedDict):
+    past: list[PastView]
+    warnings: list[str]
+
+
+class DeploymentView(VersionView, DeploymentPreview):
     flags: Annotated[dict[str, str], _doc("Its other settings, by the flags of `rayflow deploy`.")]
     kept: Annotated[dict[str, list[str]], _doc("The `params` and `flags` kept from an earlier version.")]
-    warnings: list[str]
 
 
 class KeptValues(TypedDict):

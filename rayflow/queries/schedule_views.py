@@ -159,6 +159,7 @@ def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> SlotView:
         "cause": slot.cause.value,
         "missing": [masker.text(path) for path in slot.missing],
         "count": slot.count,
+        "elsewhere": slot.elsewhere,
         "last_time": _time(slot.last_time),
         "created_at": _stamp(slot.created_at),
         "started_at": _stamp(slot.started_at),

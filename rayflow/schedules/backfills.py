@@ -1,5 +1,6 @@
 """Runs the past times of a schedule that a user asks for."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -11,9 +12,12 @@ from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
 from rayflow.model.user_times import Moment, read_end, read_moment
+from rayflow.schedules import past_outputs
+from rayflow.schedules.spec import files_for
 from rayflow.schedules.transaction import CoordinatorTransaction
 from rayflow.store import commands, runs, schedules
 from rayflow.store.commands import Verb
+from rayflow.store.store import Store
 
 
 def backfill(
@@ -25,11 +29,13 @@ def backfill(
     *,
     user: str,
     preview: bool = False,
+    done: Collection[datetime] = (),
     now: datetime | None = None,
 ) -> list[datetime]:
     """Returns the times that it starts, from `start` up to and including `end`. A preview only reads.
 
     A time without an offset is on the schedule's clock, and a date as the end includes all of that day.
+    The times in `done` are left out.
     """
     if which not in list(BackfillKind):
         raise InputError(f"a backfill is of {', '.join(BackfillKind)}, not {which!r}")
@@ -43,6 +49,7 @@ def backfill(
     slots = schedules.find_slots(connection, row.id, times=(start, end))
     unscheduled = _triggered_without_slot(connection, row.app, times) if row.app and times else []
     times = choose_backfill(times, [*slots, *unscheduled], BackfillKind(which), row.progress.forgotten)
+    times = [time for time in times if time not in done]
     if coordinator:
         coordinator.include(slots)
         coordinator.handle(events.BackfillAsked(tuple(times)))
@@ -50,6 +57,17 @@ def backfill(
         span = {"start": format_time(start), "end": format_time(end), "which": which}
         commands.add(connection, row.id, Verb.BACKFILL, user=user, done=True, **span)
     return times
+
+
+def done_elsewhere(store: Store, schedule_id: str, start: Moment, end: Moment, which: str) -> set[datetime]:
+    """The times that have had no run here, and are not missing since their outputs are done."""
+    with store.database.read() as connection:
+        definition = schedules.get(connection, schedule_id).definition
+        if which != BackfillKind.MISSING or not (definition and definition.schedule.outputs):
+            return set()
+        times = backfill(connection, schedule_id, start, end, which, user="", preview=True)
+        files = files_for(definition, runs.spec_of(connection, schedule_id))
+    return past_outputs.look(definition, files, times, "--which all runs the times without looking").done
 
 
 def _triggered_without_slot(connection: sa.Connection, app: str, times: list[datetime]) -> list[Slot]:

@@ -78,6 +78,8 @@ def update(
     if spec.definition:
         coordinator = CoordinatorTransaction(connection, row.id, now, user=user)
         coordinator.redefine(spec.definition, revived=row.retired or row.progress.killed)
+        if spec.take_over:
+            coordinator.take_over(spec.take_over)
         coordinator.close()
         return
     progress = replace(row.progress, killed=False, kick_off=spec.kick_off)
@@ -143,8 +145,14 @@ def _create(
     if definition and schedule:
         schedules.define(connection, schedule_id, replace(definition, schedule=schedule))
         schedules.update(connection, schedule_id, wake_at=now.timestamp())
+    if spec.take_over:
+        coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
+        coordinator.take_over(spec.take_over)
+        coordinator.save(wake_at=now)
     for member in spec.members:
         _create(connection, member, progress, now, user=user, owner=owner, parent_id=schedule_id)
+    if any(member.take_over for member in spec.members):
+        update_bundle_status(connection, schedule_id, now)
     return schedule_id
 
 

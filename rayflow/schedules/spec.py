@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
+from rayflow.engine.coordinator_events import TakenOver
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import Problem
 from rayflow.model.graph import WorkflowGraph
@@ -25,6 +26,8 @@ class ScheduleSpec:
     members: tuple["ScheduleSpec", ...] = ()
     kick_off: datetime | None = None
     warnings: tuple[Problem, ...] = ()
+    take_over: TakenOver | None = None
+    """How a coordinator that is being deployed starts."""
 
     @classmethod
     def of_run(cls, spec: RunSpec, schedule: Schedule, *, traced: bool = False) -> Self:

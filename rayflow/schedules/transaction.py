@@ -105,6 +105,12 @@ class CoordinatorTransaction:
         schedules.define(self.connection, self.row.id, self.definition)
         schedules.update(self.connection, self.row.id, revision=self.row.revision, retired=retired)
 
+    def take_over(self, event: events.TakenOver) -> None:
+        if event.outcomes:
+            span = min(event.outcomes), max(event.outcomes)
+            self.include(schedules.find_slots(self.connection, self.row.id, times=span))
+        self.handle(event)
+
     def start(self, slot: Slot, spec: RunSpec) -> None:
         """Starts the slot's run from `spec`, if it is still this slot's turn."""
         if slot in self.machine.startable:

@@ -10,15 +10,29 @@ from rayflow.model.errors import ConflictError, DefinitionError, InputError, Not
 from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.run import Source
 from rayflow.queries import app_views
-from rayflow.queries.responses import DeploymentView, KeptValues
+from rayflow.queries.responses import DeploymentPreview, DeploymentView, KeptValues
 from rayflow.schedules import lifecycle
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import apps, audit, schedules
 from rayflow.store.apps import Version
 from rayflow.store.tokens import check_name
 from rayflow.submission import app_runs, deploy_checks, deploy_options, inferred_deploy_options
+from rayflow.submission.deploy_start import StartPlanner
 from rayflow.submission.requests import Deployment, Submission
 from rayflow.submission.resolve import Resolver
+
+
+@dataclass(frozen=True, slots=True)
+class _Prepared:
+    """A version that has passed every check."""
+
+    replaces: int
+    package: Package
+    manifest: Manifest
+    chosen: DeployOptions
+    kept: DeployOptions
+    schedule: ScheduleSpec | None
+    preview: DeploymentPreview
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +42,27 @@ class Deployer:
 
     def deploy(self, name: str | None, package: Package, deployment: Deployment) -> DeploymentView:
         """All that can fail comes before the one commit, so a bad version never serves."""
+        name = self._name(name, package)
+        while True:
+            new = self._prepare(name, package, deployment)
+            with self.resolver.store.database.write() as connection:
+                schedules.lock(connection)
+                # If another deployment came in meanwhile, start over, or its values would be lost.
+                if apps.numbers_serving(connection, [name]).get(name, 0) == new.replaces:
+                    version = apps.add(
+                        connection, name, new.package, new.manifest, new.chosen, user=self.user
+                    )
+                    view = self._serve(connection, version, new.schedule, "deploy", new.kept)
+                    view["past"] = new.preview["past"]
+                    view["warnings"] += new.preview["warnings"]
+                    return view
+
+    def preview(self, name: str | None, package: Package, deployment: Deployment) -> DeploymentPreview:
+        new = self._prepare(self._name(name, package), package, deployment)
+        own = [str(each) for each in new.schedule.warnings] if new.schedule else []
+        return {"past": new.preview["past"], "warnings": own + new.preview["warnings"]}
+
+    def _name(self, name: str | None, package: Package) -> str:
         if package.graph:
             raise InputError("a graph is one run's, and cannot be deployed")
         self.resolver.check_mounts(package.mounts)
@@ -36,24 +71,24 @@ class Deployer:
             check_name(name, "an app")
         except InputError as error:
             raise InputError(f"{error}; --name gives it another") from None
-        while True:
-            former, earlier = self._serving_options(name, package, deployment)
-            number, kept = former.number if former else 0, deploy_options.kept(earlier, package, deployment)
-            chosen = deploy_options.together(kept, deploy_options.given_in(package, deployment))
-            with _naming_kept_values(kept, number):
-                given = Submission(deploy_options.applied(chosen, package), Source(name, app=name))
-                submission, manifest = self.resolver.inspect(given, self.user, chosen.timing, chosen.declares)
-                parameters = tuple(dict.fromkeys((*manifest.parameters, *chosen.declares)))
-                manifest = replace(manifest, parameters=parameters)
-                schedule = self._schedule(name, submission.package, manifest)
-                gone = set(former.manifest.parameters if former else ()) - {*earlier.declares, *parameters}
-                deploy_checks.check(self.resolver, submission, manifest, schedule, gone & kept.params.keys())
-            with self.resolver.store.database.write() as connection:
-                schedules.lock(connection)
-                # If another deployment came in meanwhile, start over, or its values would be lost.
-                if apps.numbers_serving(connection, [name]).get(name, 0) == number:
-                    version = apps.add(connection, name, submission.package, manifest, chosen, user=self.user)
-                    return self._serve(connection, version, schedule, "deploy", kept)
+        return name
+
+    def _prepare(self, name: str, package: Package, deployment: Deployment) -> _Prepared:
+        former, earlier = self._serving_options(name, package, deployment)
+        number, kept = former.number if former else 0, deploy_options.kept(earlier, package, deployment)
+        chosen = deploy_options.together(kept, deploy_options.given_in(package, deployment))
+        with _naming_kept_values(kept, number):
+            given = Submission(deploy_options.applied(chosen, package), Source(name, app=name))
+            submission, manifest = self.resolver.inspect(given, self.user, chosen.timing, chosen.declares)
+            parameters = tuple(dict.fromkeys((*manifest.parameters, *chosen.declares)))
+            manifest = replace(manifest, parameters=parameters)
+            schedule = self._schedule(name, submission.package, manifest)
+            gone = set(former.manifest.parameters if former else ()) - {*earlier.declares, *parameters}
+            deploy_checks.check(self.resolver, submission, manifest, schedule, gone & kept.params.keys())
+        planner = StartPlanner(self.resolver.store, name, deployment, chosen.timing.get("start"))
+        schedule = planner.plan(schedule)
+        preview = DeploymentPreview(past=planner.past, warnings=planner.warnings)
+        return _Prepared(number, submission.package, manifest, chosen, kept, schedule, preview)
 
     def kept(self, name: str) -> KeptValues:
         _, earlier = self._serving_options(name, Package(""), Deployment(reset=("schedule",)))
@@ -133,6 +168,7 @@ class Deployer:
             **app_views.view(connection, version, version.number),
             "flags": {name: masker.text(text) for name, text in flags.items()},
             "kept": {"params": list(kept.params), "flags": list(deploy_options.flags_of(kept))},
+            "past": [],
             "warnings": warnings,
         }
 

@@ -9,6 +9,7 @@ from typing import Any
 from rayflow.model.errors import InputError
 from rayflow.model.package import Package, TracedRun
 from rayflow.model.run import MAX_PRIORITY, Source
+from rayflow.model.slot import Past, SlotStatus
 from rayflow.model.user_times import Moment, read_moment
 
 
@@ -50,6 +51,17 @@ class Submission:
 
 
 @dataclass(frozen=True, slots=True)
+class FormerState:
+    """A coordinator as the scheduler that has run it so far reports it."""
+
+    slots: Mapping[str, SlotStatus] = field(default_factory=dict)
+    """By nominal time."""
+    end: str | None = None
+    concurrency: int | None = None
+    pause_at: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Deployment:
     """What `rayflow deploy` takes beside the code."""
 
@@ -61,6 +73,9 @@ class Deployment:
     """Parameters of earlier deployments to drop."""
     reset: tuple[str, ...] = ()
     """Flags of earlier deployments to drop, without their leading dashes. "schedule" drops all its flags."""
+    past: Past | None = None
+    suspended: bool = False
+    former: FormerState | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -186,8 +186,10 @@ class Resolver:
             package = _with_definition(package, root, self.mounts(package), user)
             definition = read_xml(path := root / package.target)
             kind, folder = apps.kind_of(path), "/".join(path.parent.relative_to(root).parts)
-        if timing and kind != "workflow":
-            raise InputError(f"a {kind} has its schedule in its XML, and takes no other")
+        if kind != "workflow":
+            if timing.keys() - {"start"}:
+                raise InputError(f"a {kind} has its schedule in its XML, and takes no other, only --start")
+            timing = {}  # The start is where it is taken up, and does not move its times.
         if declares and kind == "bundle":
             raise InputError("--declare is for triggers, and a bundle takes none")
         name, names = definition.attributes.get("name", ""), [p.value("name") for p in declared(definition)]

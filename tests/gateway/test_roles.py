@@ -107,6 +107,7 @@ TABLE = {
         POST /api/v1/runs/{run_id}/subtasks/{subtask}/stack
         POST /api/v1/uploads
         POST /api/v1/apps
+        POST /api/v1/deployment-previews
         GET /api/v1/apps/{name}/kept
         DELETE /api/v1/apps/{name}
         POST /api/v1/apps/{name}/rollback

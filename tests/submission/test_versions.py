@@ -57,7 +57,8 @@ def test_a_rollback_passes_over_a_version_that_was_rolled_back(local_client):
     ],
 )
 def test_an_app_that_cannot_run_leaves_the_old_version_serving(local_client, target, broken, cause):
-    files = {"daily/coordinator.xml": coordinator_xml(app_path="../load"), "all/bundle.xml": BUNDLE}
+    future = coordinator_xml(app_path="../load", start="2099-01-01T00:00Z", end="2099-01-02T00:00Z")
+    files = {"daily/coordinator.xml": future, "all/bundle.xml": BUNDLE}
     assert deploy(local_client, {**files, "load/workflow.xml": GOOD}, target)["warnings"] == []
     with pytest.raises(DefinitionError, match=f"^load/workflow.xml:1: .*{cause}"):
         deploy(local_client, {**files, "load/workflow.xml": broken}, target)

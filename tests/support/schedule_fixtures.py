@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.schedule_rig import Rig
+from tests.support.takeover import Daily
 
 
 @pytest.fixture
@@ -24,3 +25,9 @@ def each_rig(tmp_path, database_url, no_faults):
     """On SQLite and on PostgreSQL."""
     with closing(Rig(tmp_path, database_url)) as rig:
         yield rig
+
+
+@pytest.fixture
+def daily(rig):
+    with closing((daily := Daily(rig)).client):
+        yield daily

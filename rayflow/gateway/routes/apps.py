@@ -8,13 +8,14 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from rayflow.gateway.auth import Admin, Reader
-from rayflow.gateway.inputs import CodeBody, Paging, RequestBody
+from rayflow.gateway.inputs import CodeBody, Paging, RequestBody, Time
 from rayflow.gateway.middleware import UPLOADS
 from rayflow.model.errors import TooLargeError
+from rayflow.model.slot import Past, SlotStatus
 from rayflow.queries import app_views
-from rayflow.queries.responses import DeploymentView, KeptValues, UploadView, VersionView
+from rayflow.queries.responses import DeploymentPreview, DeploymentView, KeptValues, UploadView, VersionView
 from rayflow.submission import uploads
-from rayflow.submission.requests import Deployment
+from rayflow.submission.requests import Deployment, FormerState
 
 router = APIRouter(tags=["Apps"])
 
@@ -43,6 +44,17 @@ class TimingBody(RequestBody):
     max_duration: str | None = None
 
 
+class FormerBody(RequestBody):
+    """A coordinator as the scheduler that has run it so far reports it."""
+
+    slots: dict[str, SlotStatus] = Field(
+        {}, description="By nominal time. Those that ended, and gaps, do not run."
+    )
+    end: Time | None = None
+    concurrency: Annotated[int, Field(gt=-(2**31), lt=2**31)] | None = None
+    pause_at: Time | None = None
+
+
 class NewVersion(RequestBody):
     name: str | None = Field(None, description="By default, the name that the code gives itself.")
     code: CodeBody
@@ -50,6 +62,20 @@ class NewVersion(RequestBody):
     declares: list[str] = Field([], description="More parameters that a trigger-only token may set.")
     unset: list[str] = Field([], description="Parameters of earlier deployments that are not to be kept.")
     reset: list[str] = Field([], description="Flags of `rayflow deploy`, likewise.", examples=[["schedule"]])
+    past: Literal["adopt", "redo"] | None = Field(None, description="For past slots that have outputs.")
+    suspended: bool = Field(False, description="Its schedule starts nothing until it is resumed.")
+    former: FormerBody | None = Field(None, description="Needs `past` to be `adopt`.")
+
+    def deployment(self) -> Deployment:
+        return Deployment(
+            self.schedule.model_dump(exclude_none=True) if self.schedule else {},
+            tuple(self.declares),
+            tuple(self.unset),
+            tuple(name.replace("_", "-") for name in self.reset),
+            Past(self.past) if self.past else None,
+            self.suspended,
+            FormerState(**dict(self.former)) if self.former else None,
+        )
 
 
 class RollbackBody(RequestBody):
@@ -76,10 +102,13 @@ def deploy_app(body: NewVersion, client: Admin) -> DeploymentView:
 
     Parameters and flags that the request does not give are kept from the version that serves.
     """
-    timing = body.schedule.model_dump(exclude_none=True) if body.schedule else {}
-    reset = tuple(name.replace("_", "-") for name in body.reset)
-    deployment = Deployment(timing, tuple(body.declares), tuple(body.unset), reset)
-    return client.add_version(body.name, body.code.package(), deployment)
+    return client.add_version(body.name, body.code.package(), body.deployment())
+
+
+@router.post("/api/v1/deployment-previews")
+def preview_deployment(body: NewVersion, client: Admin) -> DeploymentPreview:
+    """Makes every check of a deployment, says what it would do with past slots, and changes nothing."""
+    return client.preview_version(body.name, body.code.package(), body.deployment())
 
 
 @router.get(APPS + "/{name}/kept")
