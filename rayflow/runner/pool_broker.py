@@ -101,12 +101,12 @@ class PoolBroker:
                 del self._open[ticket.run_id][ticket.id]
                 if not self._open[ticket.run_id]:
                     del self._open[ticket.run_id]
-            if ticket.lender:
-                ticket.lender.borrower = None
+            # A slot goes back up a chain of lenders only from its lower end, where the work runs.
+            while ticket.lender and not (ticket.slots or ticket.borrower):
+                ticket = ticket.lender
+                ticket.borrower = None
             if not (ticket.lender or ticket.borrower):
                 self._resized.append(ticket)
-            if ticket.lender and not ticket.lender.slots:
-                self._resized.append(ticket.lender)
             self._changed.set()
 
     async def reserve_starts(self, ticket: Ticket, starts: int) -> float:

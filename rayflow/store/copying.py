@@ -3,6 +3,7 @@
 Rows and files are copied as they are stored, so none of this needs the key to the secrets.
 """
 
+import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -15,12 +16,12 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import ConflictError, InputError, RayflowError
 from rayflow.settings import Settings
-from rayflow.store import owners, tables
+from rayflow.store import owners, retention, snapshots, tables
 from rayflow.store.column_types import EncryptableText
 from rayflow.store.database import Database, StoreUnavailableError, upsert
 from rayflow.store.migrations.upgrade import upgrade
 from rayflow.store.storage import DirectStorage, FolderStorage, as_file, log_of, open_storage, run_folder
-from rayflow.store.store import BACKUP_DUTY, MOVED, Store
+from rayflow.store.store import BACKUP_DUTY, MOVED, Store, id_of
 
 DATABASE_FILE = "rayflow.db"
 _ROWS_AT_ONCE = 500
@@ -45,8 +46,11 @@ def back_up(store: Store, folder: Path) -> Copied:
     """
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder; give each backup one of its own")
+    _check_storage(store)
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
+        with suppress(PermissionError):  # A mount point may belong to someone else.
+            folder.chmod(0o700)
     except OSError as error:
         raise InputError(f"cannot make {folder}: {error.strerror}") from None
     with tempfile.TemporaryDirectory(dir=folder) as drafts:
@@ -55,6 +59,17 @@ def back_up(store: Store, folder: Path) -> Copied:
         with draft.open("rb") as file:  # Last, so that a folder which has a database is a whole backup.
             FolderStorage(folder).upload_raw(DATABASE_FILE, file)
     return copied
+
+
+def _check_storage(store: Store) -> None:
+    """SQLite opens with any storage, so a shell that lacks the setting would back up no files."""
+    with store.database.read() as connection:
+        needed = retention.snapshots_in_use(connection)
+    if needed and not any(store.storage.exists(snapshots.key_of(each)) for each in needed):
+        raise InputError(
+            "the storage has none of the code of this store's runs and apps, so the backup would lack their "
+            "files. Set RAYFLOW_STORAGE_URL as the gateway has it"
+        )
 
 
 def _copy_until_settled(store: Store, drafts: Path, files: FolderStorage) -> tuple[Path, Copied]:
@@ -81,20 +96,43 @@ def restore(folder: Path, settings: Settings) -> Copied:
     """Fills an empty database, and its storage, from a backup."""
     if not (path := folder.absolute() / DATABASE_FILE).is_file():
         raise InputError(f"{folder} is not a whole backup: it has no {DATABASE_FILE}")
+    files = FolderStorage(folder / "storage")
+    if len(store_ids := _store_ids(files)) != 1:
+        raise InputError(f"{folder} is not a whole backup: it must have one file storage/store-...")
     if settings.sqlite_file:
         settings.sqlite_file.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with closing(Database(f"sqlite:///{path}")) as backup, closing(Database(settings.database)) as target:
-        upgrade(backup)
+    with closing(Database(settings.database)) as target, _upgraded_copy(path) as backup:
         _check_empty(target)
-        files, storage = FolderStorage(folder / "storage"), open_storage(settings.storage)
-        (store_id,) = (name for name in files.listing("") if name.startswith("store-"))
+        storage, (store_id,) = open_storage(settings.storage), store_ids
         if storage.listing("runs"):
             raise ConflictError(f"the storage {settings.storage} has runs in it; restore into an empty one")
-        for name in [name for name in storage.listing("") if name.startswith("store-")]:
+        with target.read() as connection:
+            own = id_of(connection)
+        # A purge of the restored store would delete that one's code.
+        if _store_ids(storage) - {own, store_id} and storage.listing("code"):
+            raise ConflictError(
+                f"the storage {settings.storage} is another store's; restore into an empty one"
+            )
+        for name in _store_ids(storage):
             storage.delete(name)  # The mark of the empty database, which takes the backup's id.
         _copy_files(files, storage, list(runs := _rounds_of(backup)), store_id)
         _copy_rows(backup, target)
         return Copied(len(runs), bool(_count(backup, tables.data_keys)))
+
+
+def _store_ids(storage: DirectStorage) -> set[str]:
+    return {name for name in storage.listing("") if name.startswith("store-")}
+
+
+@contextmanager
+def _upgraded_copy(path: Path) -> Iterator[Database]:
+    """The backup stays as it is: it may be read-only, and an older release may have to open it again."""
+    with tempfile.TemporaryDirectory() as drafts:
+        for each in filter(Path.exists, (path, path.with_name(f"{path.name}-wal"))):
+            shutil.copyfile(each, Path(drafts, each.name))
+        with closing(Database(f"sqlite:///{drafts}/{path.name}")) as copy:
+            upgrade(copy)
+            yield copy
 
 
 def move(store: Store, database_url: str) -> Copied:
@@ -121,6 +159,9 @@ def _check_empty(database: Database) -> None:
         raise ConflictError(
             f"the database {database.name} has runs, apps or secrets in it; give an empty one"
         )
+    with database.read() as connection:
+        if owners.living(connection):
+            raise ConflictError(f"a gateway is using the database {database.name}; stop it first")
 
 
 def _count(database: Database, table: sa.Table) -> int:

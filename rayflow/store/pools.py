@@ -6,6 +6,7 @@ Each write is safe to repeat, since the answer to a commit can be lost.
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
+from math import inf
 from typing import Any
 
 import sqlalchemy as sa
@@ -76,26 +77,31 @@ def _limits(row: Any) -> Pool:
     return replace(row.declared or Pool(row.name), **{k: v for k, v in given.items() if v is not None})
 
 
+def _change_limits(connection: sa.Connection, row: Any, **columns: Any) -> None:
+    _update(connection, row.name, **columns)
+    # Or a start that was put far ahead by a low rate would hold up a higher one.
+    if (_limits(_lock(connection, row.name)).rate or inf) > (_limits(row).rate or inf):
+        _update(connection, row.name, admitted_until=row.now, started_until=row.now)
+
+
 def declare(connection: sa.Connection, pool: Pool, serial: int) -> None:
     """Takes the limits from a run's code, unless a newer run has given some."""
     row = _lock(connection, pool.name)
     if pool.has_limits and serial >= row.declared_by and (serial, pool) != (row.declared_by, row.declared):
-        _update(connection, pool.name, declared=pool, declared_by=serial)
+        _change_limits(connection, row, declared=pool, declared_by=serial)
 
 
 def override(connection: sa.Connection, pool: Pool) -> None:
     row = _lock(connection, pool.name)
     earlier = row.override or pool
     slots = earlier.slots if pool.slots is None else pool.slots
-    _update(connection, pool.name, override=replace(pool, slots=slots, rate=pool.rate or earlier.rate))
-    if pool.rate:  # Or a start that was put far ahead by a low rate would hold up the new one.
-        _update(connection, pool.name, admitted_until=row.now, started_until=row.now)
+    _change_limits(connection, row, override=replace(pool, slots=slots, rate=pool.rate or earlier.rate))
 
 
 def reset(connection: sa.Connection, name: str) -> None:
     if name not in (known := list(connection.scalars(sa.select(pools.c.name)))):
         raise NotFoundError(f"there is no pool {name!r}{did_you_mean(name, known)}")
-    _update(connection, name, override=None)
+    _change_limits(connection, _lock(connection, name), override=None)
 
 
 def states(connection: sa.Connection) -> list[PoolState]:

@@ -24,6 +24,11 @@ MOVED = "moved"
 """The counter that marks a database whose rows have gone to another."""
 
 
+def id_of(connection: sa.Connection) -> str:
+    number = connection.scalar(sa.select(counters.c.value).where(counters.c.name == "store"))
+    return f"store-{number:016x}"
+
+
 @dataclass(frozen=True, slots=True)
 class Store:
     database: Database
@@ -49,13 +54,13 @@ class Store:
                 raise InputError(f"{home} cannot be the state folder: {error.strerror}") from None
         upgrade(database)
         with database.read() as connection:
-            number = connection.scalar(sa.select(counters.c.value).where(counters.c.name == "store"))
+            store_id = id_of(connection)
             clear_until = connection.scalar(sa.select(counters.c.value).where(clear_secrets.PENDING))
             if connection.scalar(sa.select(counters.c.value).where(counters.c.name == MOVED)):
                 raise InputError(
                     f"the store in {database.name} was moved to PostgreSQL; set RAYFLOW_DATABASE_URL to that"
                 )
-        store = cls(database, open_storage(storage_url), f"store-{number:016x}")
+        store = cls(database, open_storage(storage_url), store_id)
         store.storage.find_key = store.find_key
         if not store.storage.exists(store.id):
             store._claim_storage(storage_url)

@@ -1,7 +1,9 @@
 """Backups, restores and moves."""
 
+import shutil
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -162,3 +164,46 @@ def test_a_store_moves_to_postgresql_once_nothing_uses_it(opened, postgres_url):
     assert_whole(opened("home", database_url=postgres_url).store, run_id)
     with pytest.raises(InputError, match="was moved to PostgreSQL"):
         opened("home").runs()
+
+
+def test_a_backup_is_private_and_a_restore_only_reads_it(opened, tmp_path, monkeypatch):
+    ended_run(store := opened("home").store)
+    (folder := tmp_path / "backup").mkdir(0o755)
+    copying.back_up(store, folder)
+    assert folder.stat().st_mode & 0o077 == 0
+    before, upgrade = (folder / "rayflow.db").read_bytes(), copying.upgrade
+
+    def later_release(database):
+        upgrade(database)
+        with database.write() as connection:
+            connection.exec_driver_sql("CREATE TABLE IF NOT EXISTS later (x)")
+
+    monkeypatch.setattr(copying, "upgrade", later_release)
+    assert copying.restore(folder, opened("new").settings).runs == 1
+    assert (folder / "rayflow.db").read_bytes() == before
+
+
+def test_a_backup_with_the_wrong_storage_is_refused(opened, tmp_path):
+    store = opened("home", storage_url=str(tmp_path / "files")).store
+    code = replace(SPEC.code, snapshot=snapshots.save(store.storage, {"a.py": b"pass"}))
+    write(store.database, runs.replace_spec, new_run(store.database).id, replace(SPEC, code=code))
+    with pytest.raises(InputError, match="RAYFLOW_STORAGE_URL"):
+        copying.back_up(opened("home").store, tmp_path / "backup")
+    assert copying.back_up(store, tmp_path / "backup").runs == 1
+
+
+def test_a_restore_takes_nothing_from_under_another_store_or_a_gateway(opened, tmp_path):
+    copying.back_up(opened("home").store, folder := tmp_path / "backup")
+    other = opened("other", storage_url=(shared := str(tmp_path / "shared"))).store
+    snapshots.save(other.storage, {"a.py": b"pass"})
+    with pytest.raises(ConflictError, match="another store's"):
+        copying.restore(folder, opened("new", storage_url=shared).settings)
+    assert other.storage.exists(other.id)
+
+    write((served := opened("served")).store.database, owners.register, 60, is_runner=False)
+    with pytest.raises(ConflictError, match="stop it first"):
+        copying.restore(folder, served.settings)
+
+    shutil.rmtree(folder / "storage")
+    with pytest.raises(InputError, match="not a whole backup"):
+        copying.restore(folder, opened("third").settings)

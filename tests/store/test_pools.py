@@ -130,3 +130,21 @@ def test_the_newest_runs_limits_hold_unless_an_operator_has_set_others(store):
 def test_a_wrong_limit_is_refused(given):
     with pytest.raises(InputError, match=next(iter(given))):
         Pool("p", **given)
+
+
+@pytest.mark.parametrize("how", ["reset", "newer code"])
+def test_a_low_rate_holds_nothing_up_once_it_is_lifted(store, how):
+    slow, fast, who = Pool("p", rate=1e-5), Pool("p", rate=1000), owner(store)
+    with store.database.write() as connection:
+        if how == "reset":
+            pools.override(connection, slow)
+        pools.declare(connection, slow, 1)
+        pools.reserve_starts(connection, "p", 1)
+    ask(store, who, fast if how == "reset" else slow)
+    assert len(granted(store, who, slow)) == 1
+    ticket = ask(store, who, fast, serial=2)
+    with store.database.write() as connection:
+        if how == "reset":
+            pools.reset(connection, "p")
+        assert pools.reserve_starts(connection, "p", 1) == 0
+    assert ticket in granted(store, who, fast)
