@@ -84,8 +84,8 @@ class Slot:
 
     @property
     def is_untouched(self) -> bool:
-        """Whether it is one time of the timetable that has had no run here."""
-        return not (self.run_id or self.triggered) and self.count == 1
+        """Whether it is one time of the timetable that has had no run here, and no backfill asked for."""
+        return not (self.run_id or self.triggered or self.cause is SlotCause.BACKFILL) and self.count == 1
 
     @property
     def live_run(self) -> str | None:

@@ -8,7 +8,7 @@ from rayflow.engine import coordinator_events as events
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.ids import kind_of
 from rayflow.model.schedule import Schedule
-from rayflow.model.slot import Past
+from rayflow.model.slot import Past, SlotStatus
 from rayflow.model.units import format_time
 from rayflow.model.user_times import read_moment
 from rayflow.queries.responses import PastView
@@ -85,13 +85,17 @@ class StartPlanner:
             )
             found = take_over.survey(self.store, spec, row, past, self.now, start, reported)
             outcomes = dict(found.outcomes)
-            self._report(found)
+            is_new = start and "start" in asked.timing
+            holes = tuple(time for time in found.holes if not (is_new and start and time < start))
+            self._report(replace(found, holes=holes, unsure=tuple(sorted({*found.unsure} & {*holes}))))
         elif past is not Past.REDO and not start:
             self.warnings += self._unchecked(spec.name, definition.schedule)
         elif asked.past and row and row.progress.tally and not (is_stopped or pending):
             self.warnings.append(
                 f"--redo leaves {spec.name}'s slots as they are; rerun or backfill runs them"
             )
+        if row and start and "start" in asked.timing:
+            outcomes = dict.fromkeys(self._queued_before(row, start), SlotStatus.SKIPPED) | outcomes
         waits = asked.suspended or bool(row and row.progress.suspended and (pending or asked.past))
         # The former scheduler may go on until this one is resumed.
         on_resume = (asked.past or pending or Past.ASK) if waits and definition.schedule.outputs else None
@@ -118,6 +122,11 @@ class StartPlanner:
                     f"{name} has passed {format_time(start)}; backfill runs times that it left out"
                 )
         return start
+
+    def _queued_before(self, row: ScheduleRow, start: datetime) -> list[datetime]:
+        with self.store.database.read() as connection:
+            queued = schedules.find_slots(connection, row.id, statuses=[SlotStatus.WAITING, SlotStatus.READY])
+        return [slot.nominal_time for slot in queued if slot.is_untouched and slot.nominal_time < start]
 
     def _as_changed(self, schedule: Schedule, former: FormerState) -> Schedule:
         changed = replace(schedule, end=read_moment(former.end, "UTC")) if former.end else schedule

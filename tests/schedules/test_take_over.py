@@ -45,6 +45,15 @@ def test_a_start_keeps_the_numbers_and_a_backfill_passes_over_what_is_done(daily
     assert daily.ran() == [4, 5, 2]
 
 
+def test_a_later_start_skips_the_holes_before_it_and_a_backfill_is_not_adopted(daily):
+    daily.wrote(2, 4)
+    daily.deploy(past=Past.ADOPT, suspended=True)
+    assert daily.deploy(text(3))["past"][0]["holes"] == 2
+    daily.client.backfill(daily.id, text(4), text(4), "all", preview=False)
+    daily.client.resume(daily.id)
+    assert daily.ran() == [3, 5, 4]
+
+
 def test_resuming_adopts_what_was_done_while_it_was_suspended(daily):
     daily.wrote(1, 3)
     daily.deploy(past=Past.ADOPT, suspended=True)
