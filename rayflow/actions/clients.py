@@ -23,15 +23,22 @@ _HOMES = {
 
 OWN_SCRIPTS = Path(sys.executable).parent
 """Where pip puts the programs of packages installed beside rayflow, such as pyspark's."""
+SUPPLIED = "rayflow-hadoop"
+"""The name of an attempt's folder of the commands that stand in for Hadoop's."""
 
 
 def locate(site: Site, program: str) -> str | None:
-    """Finds a program by its setting, or else by the tool's `*_HOME`, on the PATH, or beside rayflow."""
+    """Finds a program by its setting, or else by the tool's `*_HOME`, on the PATH, or beside rayflow.
+
+    The commands that rayflow itself gives a script are passed over.
+    """
     if configured := site.clients.get(program):
         found = shutil.which(Path(configured).expanduser())
     else:
         homes = [f"{home}/bin" for name in _HOMES.get(program, ()) if (home := os.environ.get(name))]
-        found = shutil.which(program, path=os.pathsep.join([*homes, *os.get_exec_path(), str(OWN_SCRIPTS)]))
+        folders = [*homes, *os.get_exec_path(), str(OWN_SCRIPTS)]
+        real = (each for each in folders if not each.rstrip("/").endswith(f"/{SUPPLIED}/bin"))
+        found = shutil.which(program, path=os.pathsep.join(real))
     return str(Path(found).absolute()) if found else None
 
 
