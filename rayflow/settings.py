@@ -8,7 +8,7 @@ from difflib import SequenceMatcher, get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from rayflow.files.mounts import parse_mounts
@@ -17,7 +17,7 @@ from rayflow.model.clock import read_processing_zone
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.limits import Limits
 from rayflow.model.secret_masking import mask_argument
-from rayflow.model.site import Site
+from rayflow.model.site import Hive, Site
 from rayflow.model.units import parse_duration, parse_size
 
 FILE_NAME = "rayflow.toml"
@@ -68,7 +68,17 @@ def _checked_key(keys: str) -> str:
     return keys
 
 
-def _checked_site(site: Site) -> Site:
+def _checked_hive(hive: Hive, home: Path) -> Hive:
+    if hive.metastore and not hive.metastore.startswith(("postgresql://", "thrift://")):
+        raise ValueError("hive.metastore is a postgresql:// or a thrift:// URL")
+    if hive.idle < 1:
+        raise ValueError("hive.idle is a number of seconds, from 1")
+    jars = tuple(str(_absolute(Path(jar))) for jar in hive.jars)
+    return replace(hive, jars=jars, folder=str(_absolute(Path(hive.folder or home / "hive"))))
+
+
+def _checked_site(site: Site, info: ValidationInfo) -> Site:
+    site = replace(site, hive=_checked_hive(site.hive, info.data.get("home", Path())))
     # A variable's name cannot hold a hyphen.
     clients = {name.replace("_", "-"): path for name, path in site.clients.items()}
     for name in clients.keys() - _CLIENTS:
@@ -117,7 +127,7 @@ class Settings(BaseSettings):
     retention: Seconds | None = Field(None, gt=0)
     """How long a gateway keeps a run that has ended. For ever by default."""
     limits: Annotated[Limits, BeforeValidator(_limits)] = Limits()
-    site: Annotated[Site, AfterValidator(_checked_site)] = Field(Site(), repr=False)
+    site: Annotated[Site, AfterValidator(_checked_site)] = Field(Site(), repr=False, validate_default=True)
 
     @property
     def token_file(self) -> Path:

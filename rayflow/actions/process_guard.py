@@ -99,7 +99,7 @@ class _Guard:
                     self.status = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
             return not _LINUX and self._signal_all(0)
-        return True
+        return self.status is None or not _LINUX or bool(_descendants())
 
     def _signal_all(self, number: int) -> bool:
         """Whether the signal reached any descendant. It cannot reach another user's, as after sudo."""
@@ -139,10 +139,17 @@ def _descendants() -> list[int]:
         with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
             parent = int(stat.read().rpartition(b")")[2].split()[1])
             children.setdefault(parent, []).append(int(name))
-    found = children.pop(os.getpid(), [])
+    found = [pid for pid in children.pop(os.getpid(), []) if not _is_shared(pid)]
     for pid in found:
         found += children.pop(pid, [])
     return found
+
+
+def _is_shared(pid: int) -> bool:
+    """Whether other actions rely on it, as they do on the Hive engine that a script has started."""
+    with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environ:  # noqa: PTH123
+        return b"RAYFLOW_SHARED=1" in environ.read().split(b"\0")
+    return False
 
 
 def main(worker: int) -> None:

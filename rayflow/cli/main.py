@@ -22,6 +22,7 @@ from rayflow.cli import (
     pools,
     running,
     schedules,
+    sql,
 )
 from rayflow.cli.options import CommonOptions, StrictCommand, leading_options, masker, with_option_groups
 from rayflow.cli.output import printable
@@ -42,6 +43,10 @@ _REFUSED = {
         )
         for name in ("backup", "restore", "move_store")
     },
+    "sql": {
+        **dict.fromkeys(("url", "ray_address"), "it runs on this host, with this host's settings"),
+        "json": "it prints rows as Hive does",
+    },
     "serve": {
         "url": "a gateway listens where --host and --port say",
         "json": "a gateway only writes its log",
@@ -57,7 +62,7 @@ def _add(to: typer.Typer, panel: str | None, *functions: Callable[..., Any], **n
         register(with_option_groups(function, _REFUSED.get(name, {})))
 
 
-_add(app, "Run", running.run, checking.validate, eval=checking.evaluate, plan=checking.plan)
+_add(app, "Run", running.run, checking.validate, eval=checking.evaluate, plan=checking.plan, sql=sql.sql)
 _add(app, "Look", inspecting.runs, inspecting.status, inspecting.logs, inspecting.subtasks, inspecting.stack)
 _add(app, "Control", control.kill, control.suspend, control.resume, control.rerun)
 _add(app, "Schedules", schedules.schedules, schedules.backfill, schedules.change)

@@ -11,6 +11,7 @@ import shutil
 import signal
 import sys
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -20,6 +21,7 @@ import psutil
 
 from rayflow.cluster import embedded, standing
 from rayflow.model.errors import RayflowError
+from rayflow.model.run import SHARED_VARIABLE
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -79,8 +81,7 @@ def _exit_with_node(folder: Path) -> None:
 
 def _tear_down(folder: Path) -> NoReturn:
     """Kills every descendant and exits. Ray needs no orderly shutdown, since the state is in the store."""
-    me = psutil.Process()
-    while alive := [each for each in me.children(recursive=True) if _is_running(each)]:
+    while alive := [each for each in _own_descendants() if _is_running(each)]:
         for process in alive:
             with suppress(psutil.Error):
                 process.kill()
@@ -90,6 +91,17 @@ def _tear_down(folder: Path) -> NoReturn:
             pass
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)
+
+
+def _own_descendants() -> Iterator[psutil.Process]:
+    """Not the Hive engine, which an action of this Ray's may have started and another's may be using."""
+    for child in psutil.Process().children():
+        with suppress(psutil.Error, OSError):
+            if SHARED_VARIABLE in child.environ():
+                continue
+        yield child
+        with suppress(psutil.Error):
+            yield from child.children(recursive=True)
 
 
 def _is_running(process: psutil.Process) -> bool:

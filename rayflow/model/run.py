@@ -11,6 +11,8 @@ from rayflow.model.status import ActionStatus, RunStatus
 MAX_PRIORITY = 1000
 CONTROL_KINDS = ("decision", "kill", "return")
 """The kinds of record that users do not see as actions. `return` gathers a Python workflow's result."""
+SHARED_VARIABLE = "RAYFLOW_SHARED"
+"""Marks a process that serves many attempts, and so is not ended with the one that started it."""
 MARK_VARIABLE = "RAYFLOW_ATTEMPT"
 """Set in every process of an attempt, so that leftover processes can be found."""
 WORKER_SET_VARIABLE = "RAYFLOW_WORKERS"

@@ -20,6 +20,26 @@ class Smtp:
 
 
 @dataclass(frozen=True, slots=True)
+class Hive:
+    """Where Hive scripts run, and where their tables are."""
+
+    engine: Literal["auto", "spark", "hive"] = "auto"
+    """`auto` is Spark SQL on a worker that has no Hive."""
+    servers: tuple[str, ...] = ()
+    """If there are any, only these `jdbc:hive2://` URLs run on Spark SQL, whatever `engine` is."""
+    metastore: str | None = field(default=None, repr=False)
+    """A `postgresql://` or `thrift://` URL. None is the embedded one, in `folder`."""
+    warehouse: str | None = None
+    jars: tuple[str, ...] = ()
+    spark: Mapping[str, str] = field(default_factory=dict)
+    """Spark's settings, over rayflow's."""
+    idle: float = 600.0
+    """Seconds without work after which the engine ends."""
+    folder: str = ""
+    """The engine's own files. The settings make it `hive` in the home folder."""
+
+
+@dataclass(frozen=True, slots=True)
 class Site:
     """Part of the settings. It travels to workers with each attempt, and is never stored."""
 
@@ -30,5 +50,6 @@ class Site:
     ssh_options: tuple[str, ...] = ()
     """Each is given to ssh with `-o`, such as `Port=2222`."""
     smtp: Smtp = Smtp()
+    hive: Hive = Hive()
     processing_timezone: str = "UTC"
     """Oozie's `oozie.processing.timezone`: UTC, or a fixed offset such as `GMT+0800`."""

@@ -5,6 +5,7 @@ import re
 from rayflow.actions import clients
 from rayflow.actions.command_lines import holds_secret, warn_of_secrets
 from rayflow.actions.context import ActionContext
+from rayflow.actions.hadoop import hive_on_spark
 from rayflow.actions.hadoop.conf_dirs import installed, linked_copy
 from rayflow.actions.hadoop.launch import Launch, hiveconf_options
 from rayflow.actions.launcher_config import write_configuration
@@ -16,6 +17,8 @@ _UNNUMBERED_ERROR = "40000"
 
 
 def run(ctx: ActionContext) -> Outcome:
+    if hive_on_spark.is_chosen(ctx.site, "hive"):
+        return hive_on_spark.run(ctx, "hive", _REFUSED)
     hive = clients.require(ctx.site, "hive")
     launch = Launch(ctx)
     configuration = {"hive.log.trace.id": f"oozie:{ctx.run_id}", **launch.configuration}

@@ -8,6 +8,7 @@ import javaproperties
 from rayflow.actions import clients
 from rayflow.actions.command_lines import take_values, warn_of_secrets, which_are_secret
 from rayflow.actions.context import ActionContext
+from rayflow.actions.hadoop import hive_on_spark
 from rayflow.actions.hadoop.launch import Launch, hiveconf_options, oozie_properties
 from rayflow.model.outcome import Outcome
 
@@ -16,6 +17,8 @@ _DRIVER = "org.apache.hive.jdbc.HiveDriver"
 
 
 def run(ctx: ActionContext) -> Outcome:
+    if hive_on_spark.is_chosen(ctx.site, "beeline", ctx.body.value("jdbc-url")):
+        return hive_on_spark.run(ctx, "beeline", _REFUSED)
     beeline = clients.require(ctx.site, "beeline")
     launch = Launch(ctx)
     url = _with_principal(ctx.body.value("jdbc-url"), launch.configuration.get("hive2.server.principal"))

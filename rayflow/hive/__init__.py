@@ -1,0 +1,1 @@
+"""Hive scripts and tables, on Spark SQL."""

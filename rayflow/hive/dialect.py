@@ -1,0 +1,148 @@
+"""Rewrites a Hive statement as the one that does the same on Spark."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rayflow.hive.connection import HiveError
+from rayflow.hive.script import STRING, VARIABLE
+
+_GENERIC = "org.apache.hadoop.hive.ql.udf.generic.Generic"
+HIVES_OWN = {
+    "add_months": f"{_GENERIC}UDFAddMonths",
+    "field": f"{_GENERIC}UDFField",
+    "greatest": f"{_GENERIC}UDFGreatest",
+    "hash": f"{_GENERIC}UDFHash",
+    "least": f"{_GENERIC}UDFLeast",
+    "percentile_approx": f"{_GENERIC}UDAFPercentileApprox",
+}
+"""The functions that Spark lacks, or that give another answer there."""
+_OF_POPULATION = {"std": "stddev_pop", "stddev": "stddev_pop", "variance": "var_pop"}
+_SERDES = {
+    "org.apache.hadoop.hive.contrib.serde2.RegexSerDe": "org.apache.hadoop.hive.serde2.RegexSerDe",
+    "org.apache.hadoop.hive.serde2.JsonSerDe": "org.apache.hive.hcatalog.data.JsonSerDe",
+}
+_TEXT = r"""('_*'|"_*")"""
+_NAME = r"((?:`[^`]*`|\w+)(?:\s*\.\s*(?:`[^`]*`|\w+))?)"
+_DOTTED = re.compile(r"`(\w+)\.(\w+)`")
+
+
+@dataclass(frozen=True, slots=True)
+class Places:
+    """What the paths and commands in a statement stand for."""
+
+    shared: Callable[[str], str]
+    local: Callable[[str], str]
+    command: Callable[[str], str]
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _unquoted(literal: str) -> str:
+    escapes = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "0": "\0", "%": "\\%", "_": "\\_"}
+
+    def plain(found: re.Match[str]) -> str:
+        code = found[1]
+        if len(code) == 1:
+            return escapes.get(code, code)
+        return chr(int(code[1:], 16) if code[0] == "u" else int(code, 8))
+
+    return re.sub(r"\\(u[0-9a-fA-F]{4}|[01][0-7]{2}|.)", plain, literal[1:-1], flags=re.DOTALL)
+
+
+class _Sql:
+    """A statement that is searched with its strings blanked, so that no word inside one is taken for SQL."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def find(self, pattern: str) -> list[re.Match[str]]:
+        def blank(found: re.Match[str]) -> str:
+            return found[0] if found[0][0] == "`" else found[0][0] + "_" * (len(found[0]) - 2) + found[0][0]
+
+        blanked = re.sub(rf"{STRING}|`[^`]*`", blank, self.text, flags=re.DOTALL)
+        return list(re.finditer(pattern, blanked, re.IGNORECASE | re.DOTALL))
+
+    def replace(self, pattern: str, new: Callable[[str], str]) -> None:
+        """Replaces the pattern's first group."""
+        for found in reversed(self.find(pattern)):
+            start, end = found.span(1)
+            self.text = self.text[:start] + new(self.text[start:end]) + self.text[end:]
+
+    def replace_strings(self, before: str, new: Callable[[str], str]) -> None:
+        self.replace(rf"{before}\s*{_TEXT}", lambda literal: quoted(new(_unquoted(literal))))
+
+
+def requests_for(statement: str, places: Places) -> list[dict[str, Any]]:
+    """What to ask of the engine. It is nothing for a statement that only tunes Hive."""
+    sql = _Sql(statement)
+    # Hive's SHOW CREATE TABLE quotes a database and a table as one name.
+    sql.replace(r"\b(?:table|view|exists)\s+(`\w+\.\w+`)", lambda name: _DOTTED.sub(r"`\1`.`\2`", name))
+    if sql.find(r"^analyze\s+table\b"):
+        return []
+    if sql.find(r"^(create|alter)\b") and re.search(r"""(?i)['"]transactional['"]\s*=\s*['"]true""", sql.text):
+        raise HiveError("Spark cannot read or write a transactional table's files; make it a plain table")
+    if turned := re.fullmatch(
+        rf"""(?i)alter\s+table\s+{_NAME}\s+set\s+tblproperties\s*\(\s*['"](?-i:EXTERNAL)['"]\s*=\s*['"](\w+)['"]\s*\)""",
+        sql.text,
+    ):
+        return [{"table": turned[1], "external": turned[2].lower() == "true"}]
+    _follow_places(sql, places)
+    _forgive_absence(sql)
+    if not sql.find(r"\bdistribute\s+by\b"):  # With little data Hive has one reducer, and so a total order.
+        sql.replace(r"\b(sort)\s+by\b", lambda _: "ORDER")
+    sql.replace_strings(r"\bserde", lambda name: _SERDES.get(name, name))
+    functions, kind = _use_hives_functions(sql), _table_kind(sql)
+    return [*functions, {"sql": sql.text, **kind}]
+
+
+def _follow_places(sql: _Sql, places: Places) -> None:
+    def checked(place: Callable[[str], str]) -> Callable[[str], str]:
+        def follow(path: str) -> str:
+            if unset := VARIABLE.search(path):
+                raise HiveError(f"the variable {unset[1]} is not set")
+            if not path.strip():
+                raise HiveError("a path is empty")
+            return place(path)
+
+        return follow
+
+    sql.replace_strings(r"\b(?:overwrite|data)\s+local\s+(?:directory|inpath)", checked(places.local))
+    sql.replace_strings(r"\b(?:overwrite\s+directory|data\s+inpath)", checked(places.shared))
+    if sql.find(r"^(create|alter)\b"):
+        sql.replace_strings(r"\blocation", checked(places.shared))
+    if sql.find(r"^create\s+(temporary\s+)?function\b"):
+        sql.replace_strings(r"\b(?:jar|file|archive)", checked(places.shared))
+    else:
+        sql.replace_strings(r"\busing", places.command)
+
+
+def _forgive_absence(sql: _Sql) -> None:
+    """Hive drops what is not there without complaint."""
+    sql.replace(r"^drop\s+(?:table|view|(?:temporary\s+)?function)\b()(?!\s+if\s+exists\b)", lambda _: " IF EXISTS")
+    sql.replace(rf"^alter\s+table\s+{_NAME.replace('(', '(?:', 1)}\s+drop()\s+partition\b", lambda _: " IF EXISTS")
+
+
+def _use_hives_functions(sql: _Sql) -> list[dict[str, Any]]:
+    call = r"(?<![\w.`])(?<!table )(?<!exists )(?<!into )(?<!view )({})\s*\("
+    sql.replace(call.format("|".join(_OF_POPULATION)), lambda name: _OF_POPULATION[name.lower()])
+    own = call.format("|".join(HIVES_OWN))
+    used = sorted({each[1].lower() for each in sql.find(own)})
+    # A view outlives the session, and so can call only a function that does too.
+    lasting = bool(sql.find(r"^(create|alter)\s+(or\s+replace\s+)?view\b"))
+    prefix = "default.hive_" if lasting else "hive_"
+    sql.replace(own, lambda name: prefix + name.lower())
+    create = "CREATE FUNCTION IF NOT EXISTS" if lasting else "CREATE OR REPLACE TEMPORARY FUNCTION"
+    return [{"sql": f"{create} {prefix}{name} AS '{HIVES_OWN[name]}'"} for name in used]
+
+
+def _table_kind(sql: _Sql) -> dict[str, Any]:
+    """Says whether DROP keeps a new table's files, where Spark would decide otherwise."""
+    for made in sql.find(rf"^create\s+(external\s+)?table\s+(?:if\s+not\s+exists\s+)?{_NAME}"):
+        if bool(made[1]) != bool(sql.find(rf"\blocation\s*{_TEXT}")):
+            sql.replace(r"^create\s+(external\s+)", lambda _: "")
+            return {"table": made[2], "external": bool(made[1])}
+    return {}
