@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from rayflow.model.errors import ActionError
@@ -27,7 +28,7 @@ SUPPLIED = "rayflow-hadoop"
 """The name of an attempt's folder of the commands that stand in for Hadoop's."""
 
 
-def locate(site: Site, program: str) -> str | None:
+def locate(site: Site, program: str, env: Mapping[str, str] = os.environ) -> str | None:
     """Finds a program by its setting, or else by the tool's `*_HOME`, on the PATH, or beside rayflow.
 
     The commands that rayflow itself gives a script are passed over.
@@ -35,8 +36,8 @@ def locate(site: Site, program: str) -> str | None:
     if configured := site.clients.get(program):
         found = shutil.which(Path(configured).expanduser())
     else:
-        homes = [f"{home}/bin" for name in _HOMES.get(program, ()) if (home := os.environ.get(name))]
-        folders = [*homes, *os.get_exec_path(), str(OWN_SCRIPTS)]
+        homes = [f"{home}/bin" for name in _HOMES.get(program, ()) if (home := env.get(name))]
+        folders = [*homes, *os.get_exec_path(env), str(OWN_SCRIPTS)]
         real = (each for each in folders if not each.rstrip("/").endswith(f"/{SUPPLIED}/bin"))
         found = shutil.which(program, path=os.pathsep.join(real))
     return str(Path(found).absolute()) if found else None

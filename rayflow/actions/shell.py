@@ -5,16 +5,19 @@ import shutil
 import socket
 from pathlib import Path
 
+from rayflow.actions import clients
 from rayflow.actions.command_lines import warn_of_secrets
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.conf_dirs import hadoop_variables
 from rayflow.actions.hadoop.mounts import mount_properties
+from rayflow.actions.hadoop.script_path import hadoop_commands
 from rayflow.actions.launcher_config import action_configuration, launcher_environment, set_variable
 from rayflow.actions.programs import captured_data, run_program
 from rayflow.actions.staging import fix_line_endings, prepare, stage
 from rayflow.files.uris import base_name, is_relative
 from rayflow.model.errors import ActionError
 from rayflow.model.outcome import Errored, Outcome, Succeeded
+from rayflow.oozie import script_commands
 
 _SETUP = "oozie.action.shell.setup.hadoop.conf.dir"
 
@@ -29,13 +32,14 @@ def run(ctx: ActionContext) -> Outcome:
             return Errored("JA010", f"<env-var> must be NAME=value, not {pair!r}", fatal=True)
     stage(ctx)
     env |= _for_hadoop(ctx, configuration, env)
-    # Before <prepare>, so that the old output is not deleted if the program is misspelt.
-    program = _find(ctx, ctx.body.value("exec"), f"{search_path}{os.pathsep}{env['PATH']}")
-    prepare(ctx)
     capture = ctx.body.find("capture-output") is not None
     arguments = ctx.body.values("argument")
-    warn_of_secrets(ctx, arguments, "pass it in an <env-var>, not in an <argument>")
-    finished = run_program(ctx, [program, *arguments], env=env, capture=capture)
+    with hadoop_commands(ctx, env) as watch:
+        # Before <prepare>, so that the old output is not deleted if the program is misspelt.
+        program = _find(ctx, ctx.body.value("exec"), search_path, env["PATH"])
+        prepare(ctx)
+        warn_of_secrets(ctx, arguments, "pass it in an <env-var>, not in an <argument>")
+        finished = run_program(ctx, [program, *arguments], env=env, capture=capture, watch=watch)
     if finished.status:
         # Oozie gives this one code, whatever the status.
         raise finished.failure("1")
@@ -54,7 +58,7 @@ def _for_hadoop(ctx: ActionContext, configuration: dict[str, str], env: dict[str
     return hadoop_variables(ctx, env, configuration | mounted, files)
 
 
-def _find(ctx: ActionContext, written: str, search_path: str) -> str:
+def _find(ctx: ActionContext, written: str, worker_path: str, own_path: str) -> str:
     """Oozie keeps only the last part of `<exec>`, and looks in the working folder and then on the PATH."""
     name = base_name(written)
     inside = [written] if is_relative(written) and ".." not in Path(written).parts else []
@@ -63,7 +67,11 @@ def _find(ctx: ActionContext, written: str, search_path: str) -> str:
             if not staged.is_symlink():
                 fix_line_endings(staged)
             return str(staged)
-    if found := (written.startswith("/") and shutil.which(written)) or shutil.which(name, path=search_path):
+    search_path = own_path if name in script_commands.ALL else f"{worker_path}{os.pathsep}{own_path}"
+    found = shutil.which(name, path=search_path) or shutil.which(name, path=worker_path)
+    if found := (written.startswith("/") and shutil.which(written)) or found:
+        if name in script_commands.OWN_CLIENT_ONLY and Path(found).parent.parent.name == clients.SUPPLIED:
+            return clients.require(ctx.site, name)
         return found
     problem = (
         f"there is no program {written!r} in the action's files or on the PATH of {socket.gethostname()}"

@@ -86,6 +86,12 @@ class LocalBackend(Backend):
         os.utime(path, (Path(path).stat().st_atime, modified))
 
 
+def open_to_append(path: Path) -> BinaryIO:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _drop_checksum(str(path))
+    return path.open("ab")
+
+
 def _rename(source: str, target: str) -> None:
     """`shutil.move` alone would answer any refusal by copying, and leave the copy behind."""
     try:

@@ -5,12 +5,14 @@ import re
 import shlex
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from rayflow.actions import clients, staging
 from rayflow.actions.command_lines import shown
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop import mounts
+from rayflow.actions.hadoop.script_path import hadoop_commands
 from rayflow.actions.launcher_config import action_configuration, java_options, launcher_environment
 from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, run_program
@@ -135,8 +137,11 @@ class Launch:
             listed = self._yarn("-list", "-appTags", self.tag)
             self._cancel(_APPLICATION.findall(listed))
         staging.prepare(self.ctx)
+        # Users' own programs call `hadoop`. A real client that did would take rayflow's for its Hadoop.
+        is_users = self.ctx.body.tag in ("java", "spark")
         try:
-            return run_program(self.ctx, argv, env=self.env, watch=on_line)
+            with hadoop_commands(self.ctx, self.env) if is_users else nullcontext():
+                return run_program(self.ctx, argv, env=self.env, watch=on_line)
         except ActionError:
             self._cancel(self.applications)
             raise

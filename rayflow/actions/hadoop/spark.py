@@ -79,7 +79,7 @@ def split_options(text: str) -> list[tuple[str, str]]:
 def _arguments(launch: Launch, submit: str) -> list[str]:
     body = launch.ctx.body
     given = split_options(body.value("spark-opts"))
-    master, mode = _master(launch.ctx, dict(given))
+    master, mode = master_and_mode(launch.ctx, dict(given))
     named = {
         "--master": master,
         "--deploy-mode": mode,
@@ -182,7 +182,7 @@ def _after_default(option: str, value: str, defaults: dict[str, str]) -> str:
     return value
 
 
-def _master(ctx: ActionContext, given: dict[str, str]) -> tuple[str, str]:
+def master_and_mode(ctx: ActionContext, given: dict[str, str]) -> tuple[str, str]:
     master = given.get("--master", ctx.body.value("master"))
     mode = given.get("--deploy-mode", ctx.body.value("mode"))
     if master in ("yarn-cluster", "yarn-client"):  # Spark 3 dropped these spellings.

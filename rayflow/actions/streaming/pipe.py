@@ -17,6 +17,7 @@ from rayflow.actions.clients import OWN_SCRIPTS
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop.conf_dirs import hadoop_variables
 from rayflow.actions.hadoop.mounts import mount_properties
+from rayflow.actions.hadoop.script_path import hadoop_commands
 from rayflow.actions.launcher_config import set_variable
 from rayflow.actions.processes import GuardedProcess
 from rayflow.actions.programs import Finished, attempt_variables, check_stop, start_program
@@ -93,7 +94,8 @@ def run_through(
         yield from map(bytes, source)
         return
     stderr.last.clear()
-    with _start(ctx, job, program, task_properties) as process:
+    env = _environment(ctx, job, program, task_properties)
+    with hadoop_commands(ctx, env, runs_jobs=False), _start(ctx, program, env) as process:
         yield from _pump(ctx, job, process, stderr, iter(source))
         status = process.wait()
     check_stop(ctx)
@@ -102,9 +104,9 @@ def run_through(
         raise Finished(program.argv[0], status, b"", errors).failure("JA018")
 
 
-def _start(
+def _environment(
     ctx: ActionContext, job: StreamingJob, program: Program, task_properties: Mapping[str, str]
-) -> GuardedProcess:
+) -> dict[str, str]:
     env = as_variables({**job.configuration, **task_properties}, job.longest_variable)
     env |= attempt_variables(ctx)
     env |= {"PATH": os.pathsep.join([*os.get_exec_path(), str(OWN_SCRIPTS)]), "PWD": str(ctx.scratch)}
@@ -116,7 +118,10 @@ def _start(
         env |= hadoop_variables(ctx, env, mounted)
     (temporary := private_folder(ctx) / "tmp").mkdir(exist_ok=True)
     env["TMPDIR"] = str(temporary)
+    return env
 
+
+def _start(ctx: ActionContext, program: Program, env: Mapping[str, str]) -> GuardedProcess:
     name, *arguments = program.argv
     staged = ctx.scratch / name
     if not (found := str(staged) if staged.is_file() else shutil.which(name, path=env["PATH"])):
