@@ -24,8 +24,8 @@ FILE_NAME = "rayflow.toml"
 _PREFIX = "RAYFLOW_"
 _MAX_BYTES = 2**20
 _CLIENTS = (
-    "beeline", "git", "hadoop", "hadoop-streaming", "hive", "java", "javac", "pig", "spark-submit", "sqoop",
-    "ssh", "yarn",
+    "beeline", "git", "hadoop", "hadoop-streaming", "hive", "java", "javac", "pig", "python",
+    "spark-submit", "sqoop", "ssh", "yarn",
 )  # fmt: skip
 
 

@@ -60,6 +60,7 @@ def _perform(attempt: Attempt, env: WorkerEnvironment) -> Outcome:
             record=env.runner.record,
             callback_url=env.runner.callback_url,
             site_zone=env.site.processing_timezone,
+            site=env.site,
             files=files,
             app=(app := AppFiles(env.code, env.spec.code, files)),
             fetch_secret=env.runner.secrets.fetch,

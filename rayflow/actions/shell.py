@@ -67,6 +67,8 @@ def _find(ctx: ActionContext, written: str, worker_path: str, own_path: str) -> 
             if not staged.is_symlink():
                 fix_line_endings(staged)
             return str(staged)
+    if name == "python" and name in ctx.site.clients:
+        return clients.require(ctx.site, name)
     search_path = own_path if name in script_commands.ALL else f"{worker_path}{os.pathsep}{own_path}"
     found = shutil.which(name, path=search_path) or shutil.which(name, path=worker_path)
     if found := (written.startswith("/") and shutil.which(written)) or found:

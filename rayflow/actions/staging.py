@@ -15,10 +15,12 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.programs import check_stop
 from rayflow.files.errors import FilesError, MissingPathError, UnreachableError
 from rayflow.files.uris import base_name
+from rayflow.hive import partitions
 from rayflow.model.errors import ActionError
 
 _ZIPS = (".zip", ".jar")
 _TARS = (".tar", ".tar.gz", ".tgz")
+_PYTHON_BY_PATH = re.compile(rb"#!\s*/(usr/(local/)?)?bin/python(?=\s)")
 _SHARE_LIBRARY = re.compile(r"/share/?lib(/|$)")
 
 
@@ -88,7 +90,17 @@ def stage_file(ctx: ActionContext, path: str, destination: Path, *, tag: str = "
             destination.unlink()
         ctx.app.fetch(path, destination)
         _make_runnable(destination)
+        if "python" in ctx.site.clients and destination.is_file():
+            _use_sites_python(destination)
     return destination
+
+
+def _use_sites_python(script: Path) -> None:
+    """A `#!` line with a full path would pass by the `python` on the PATH."""
+    with script.open("rb") as file:
+        found = _PYTHON_BY_PATH.match(file.readline(256))
+    if found:
+        script.write_bytes(b"#!/usr/bin/env -S python" + script.read_bytes()[found.end() :])
 
 
 def prepare(ctx: ActionContext) -> None:
@@ -96,7 +108,9 @@ def prepare(ctx: ActionContext) -> None:
         for command in block.children:
             path = command.attributes.get("path", "").strip()
             with file_errors("JA018", f"<prepare> could not {command.tag} {path}"):
-                if command.tag == "delete":
+                if command.tag == "delete" and partitions.is_partition(path):
+                    partitions.drop(ctx.site, ctx.files, path)
+                elif command.tag == "delete":
                     for entry in ctx.files.glob_to_delete(path):
                         ctx.files.delete(entry.uri)
                         ctx.say(f"deleted {entry.uri}")

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from rayflow.authoring.workflows import as_workflow
 from rayflow.cli.options import LISTED, CommonOptions, masker
 from rayflow.cli.output import printable, stdout_aside
 from rayflow.files.filesystem import Files
+from rayflow.hive import partitions
 from rayflow.model.errors import InputError
 from rayflow.model.graph import WorkflowGraph
 from rayflow.model.schedule import Coordinator
@@ -82,7 +84,8 @@ def _plan_oozie_schedule(app: App, staging: Path, common: CommonOptions, limit: 
     for warning in warnings:
         print(printable(Masker(known=known).text(f"warning: {warning}")), file=sys.stderr)
     for member, coordinator in members:
-        exists = files_of(member.uri, coordinator.properties, files).exists
+        own = files_of(member.uri, coordinator.properties, files)
+        exists = partial(partitions.exists, common.settings.site, own)
         named = {"coordinator": coordinator.name} if app.kind == "bundle" else {}
         for slot in plan(coordinator, now=datetime.now(UTC), limit=limit, exists=exists):
             hide = Masker(slot["properties"], known)

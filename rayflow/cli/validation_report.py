@@ -125,7 +125,7 @@ def _remedies(needs: list[Requirements], settings: Settings) -> Iterator[tuple[s
 
 def _client_remedy(client: str, settings: Settings) -> str:
     if client == HCATALOG:
-        return "is not supported; wait for the partition's folder instead"
+        return "is the metastore of site.hive, which needs rayflow's extra `spark` and a JDK"
     if client == LAUNCHER:
         return "is not supported; call the class from a <java> action instead"
     if client == SMTP:

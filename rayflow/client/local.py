@@ -247,7 +247,9 @@ class LocalClient(Client):
         if not asked.same_code and (origin := self.origin(schedule_id)):
             with self._packager().for_rerun(origin, {}, {}) as submission:
                 code = self.scheduler.resolver.resolve_again(submission, self.user)
-        reopened = slot_operations.rerun(self.store, schedule_id, asked, user=self.user, code=code)
+        reopened = slot_operations.rerun(
+            self.store, schedule_id, asked, user=self.user, code=code, site=self.settings.site
+        )
         self.scheduler.adopt(schedule_id)
         with self.store.database.read() as connection:
             return [

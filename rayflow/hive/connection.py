@@ -47,6 +47,7 @@ class Connection:
                 "on a cluster, set site.hive.metastore to a postgresql:// or thrift:// URL"
             )
         self._site, self._say, self._stop = site, say, stop or threading.Event()
+        assert site.hive.folder, "only the settings make a whole Site"
         self._folder = Path(site.hive.folder)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder.chmod(0o700)  # Whoever can connect can run code.

@@ -83,7 +83,9 @@ def requests_for(statement: str, places: Places) -> list[dict[str, Any]]:
     sql.replace(r"\b(?:table|view|exists)\s+(`\w+\.\w+`)", lambda name: _DOTTED.sub(r"`\1`.`\2`", name))
     if sql.find(r"^analyze\s+table\b"):
         return []
-    if sql.find(r"^(create|alter)\b") and re.search(r"""(?i)['"]transactional['"]\s*=\s*['"]true""", sql.text):
+    if sql.find(r"^(create|alter)\b") and re.search(
+        r"""(?i)['"]transactional['"]\s*=\s*['"]true""", sql.text
+    ):
         raise HiveError("Spark cannot read or write a transactional table's files; make it a plain table")
     if turned := re.fullmatch(
         rf"""(?i)alter\s+table\s+{_NAME}\s+set\s+tblproperties\s*\(\s*['"](?-i:EXTERNAL)['"]\s*=\s*['"](\w+)['"]\s*\)""",
@@ -122,8 +124,12 @@ def _follow_places(sql: _Sql, places: Places) -> None:
 
 def _forgive_absence(sql: _Sql) -> None:
     """Hive drops what is not there without complaint."""
-    sql.replace(r"^drop\s+(?:table|view|(?:temporary\s+)?function)\b()(?!\s+if\s+exists\b)", lambda _: " IF EXISTS")
-    sql.replace(rf"^alter\s+table\s+{_NAME.replace('(', '(?:', 1)}\s+drop()\s+partition\b", lambda _: " IF EXISTS")
+    sql.replace(
+        r"^drop\s+(?:table|view|(?:temporary\s+)?function)\b()(?!\s+if\s+exists\b)", lambda _: " IF EXISTS"
+    )
+    sql.replace(
+        rf"^alter\s+table\s+{_NAME.replace('(', '(?:', 1)}\s+drop()\s+partition\b", lambda _: " IF EXISTS"
+    )
 
 
 def _use_hives_functions(sql: _Sql) -> list[dict[str, Any]]:

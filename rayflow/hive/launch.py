@@ -182,7 +182,9 @@ def _compiled(site: Site, folder: Path, jars: Path) -> Path:
         done = subprocess.run([*command, *_SOURCES], capture_output=True, text=True, check=False)
         if done.returncode:
             cause = re.search(r"error: .*|$", done.stderr)
-            raise RayflowError(f"Hive scripts need a JDK 17 or 21, and rayflow's extra `spark`: {cause and cause[0]}")
+            raise RayflowError(
+                f"Hive scripts need a JDK 17 or 21, and rayflow's extra `spark`: {cause and cause[0]}"
+            )
         Path(built).rename(classes)
     return classes
 

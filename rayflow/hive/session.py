@@ -93,7 +93,9 @@ class Session:
             try:
                 self._perform(self._substituted(statement.text))
             except (RayflowError, OSError) as error:
-                failure = StatementError(f"{name}:{statement.line}: Spark SQL could not run `{brief}`: {error}")
+                failure = StatementError(
+                    f"{name}:{statement.line}: Spark SQL could not run `{brief}`: {error}"
+                )
                 if not (self.goes_on or self.settings.get("hive.cli.errors.ignore") == "true"):
                     raise failure from None
                 self.has_failed = True

@@ -47,6 +47,8 @@ class Site:
     """Where a tool's own client is, by program name, for those that are not on the PATH."""
     spark_master: str | None = None
     """Replaces the `<master>` of every spark action, as `local[*]` does for an app written for YARN."""
+    spark_options: Mapping[str, str] = field(default_factory=dict)
+    """By a pattern of Spark's settings or options, the value to use instead of an app's. Empty drops it."""
     ssh_options: tuple[str, ...] = ()
     """Each is given to ssh with `-o`, such as `Port=2222`."""
     smtp: Smtp = Smtp()

@@ -8,11 +8,13 @@ from functools import cache, cached_property
 
 from rayflow.files.app_files import AppFiles
 from rayflow.files.filesystem import Files
+from rayflow.hive import partitions
 from rayflow.model.clock import PROCESSING_ZONE, format_in, read_processing_zone
 from rayflow.model.element import Element
-from rayflow.model.errors import ActionError, DefinitionError, InputError
+from rayflow.model.errors import ActionError, DefinitionError, InputError, RayflowError
 from rayflow.model.graph import Action, Decision
 from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.site import Site
 from rayflow.oozie import el
 from rayflow.oozie.apps import name_node_of
 from rayflow.oozie.el import ELError, Function, Functions, Value
@@ -45,6 +47,7 @@ class WorkflowScope:
     files: Files
     callback_url: Callable[[], str] | None = None
     site_zone: str = "UTC"
+    site: Site = Site()
     app: AppFiles | None = None
     fetch_secret: Callable[[str], str] | None = None
 
@@ -69,6 +72,7 @@ class WorkflowScope:
             "wf:actionExternalStatus": lambda node: self._record_of(node).external_status,
             "wf:actionTrackerUri": self._tracker,
             "hadoop:counters": self._counters,
+            "hcat:exists": self._has_partition,
         }
         files = self.files.with_default(default_fs(self.spec, None))
         return {
@@ -77,6 +81,13 @@ class WorkflowScope:
             "timestamp": Function(self._timestamp),
             el.SECRET: Function(self._secret, (str,)),
         }
+
+    def _has_partition(self, uri: str) -> bool:
+        try:
+            partitions.Partition.parse(uri.strip())
+            return partitions.exists(self.site, self.files, uri.strip())
+        except RayflowError as error:
+            raise ELError(str(error)) from None
 
     def render(self, template: str) -> str:
         return el.render(template, self._properties, self._functions) if "${" in template else template

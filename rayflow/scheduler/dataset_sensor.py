@@ -19,9 +19,11 @@ from rayflow.engine.coordinator_rules import deadline
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
 from rayflow.files.uris import Uri
+from rayflow.hive import partitions
 from rayflow.model.dataset import Junction, Logic
 from rayflow.model.schedule import Coordinator
 from rayflow.model.secret_masking import Masker
+from rayflow.model.site import Site
 from rayflow.model.slot import Slot
 from rayflow.oozie.coordinator.input_readiness import SlotInputs
 from rayflow.scheduler.keyed_thread_pool import KeyedThreadPool
@@ -68,7 +70,9 @@ class DatasetSensor:
         threads: KeyedThreadPool,
         clock: Callable[[], float],
         report: Callable[[WaitingSlot, SensorResult], None],
+        site: Site = Site(),  # noqa: B008 (it is frozen)
     ) -> None:
+        self._exists = partial(partitions.exists, site)
         self._threads, self._clock, self._report = threads, clock, report
         self._waiters: dict[str, dict[int, WaitingSlot]] = {}
         self._paths: dict[str, _Path] = {}
@@ -176,7 +180,7 @@ class DatasetSensor:
             real, mine = files.translate(uri), Future[bool]()
             if (answer := self._recent.setdefault(real, mine)) is mine:
                 try:
-                    mine.set_result(files.exists(uri))
+                    mine.set_result(self._exists(files, uri))
                 except Exception as error:
                     mine.set_exception(error)
             if (answer.exception() or not answer.result()) and len(lacking) < _MOST_POLLED:
@@ -219,7 +223,9 @@ class DatasetSensor:
                 self._load[self._paths.pop(real).store] -= 1
         for real, uri in lacking.items():
             if real not in self._paths:
-                self._paths[real] = path = _Path(real, _store_of(real), partial(waiter.files.exists, uri))
+                self._paths[real] = path = _Path(
+                    real, _store_of(real), partial(self._exists, waiter.files, uri)
+                )
                 self._load[path.store] += 1
                 self._check_later(path)
             self._paths[real].waiters.add(waiter)

@@ -78,7 +78,7 @@ class ScheduleLoop:
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._loop, name="rayflow schedules", daemon=True)
         self._threads = KeyedThreadPool(self.wake)
-        self._sensor = DatasetSensor(self._threads, clock, self._on_sensor_result)
+        self._sensor = DatasetSensor(self._threads, clock, self._on_sensor_result, settings.site)
         self._outbox = OutboxSender(store.database, settings.site.smtp, self._threads, only, clock)
         self._due_work = due_work.DueWorkQuery(only)
         self._last_notice = 0

@@ -10,8 +10,10 @@ import sqlalchemy as sa
 
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator_rules import MAX_BACKFILL
+from rayflow.hive import partitions
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.run import RunSpec
+from rayflow.model.site import Site
 from rayflow.model.slot import Slot, SlotRerun, SlotStatus
 from rayflow.model.user_times import read_end, read_moment
 from rayflow.oozie.coordinator.slots import outputs_of
@@ -31,6 +33,7 @@ def rerun(
     *,
     user: str,
     code: ScheduleSpec | None = None,
+    site: Site = Site(),  # noqa: B008 (it is frozen)
     now: datetime | None = None,
 ) -> dict[str, list[Slot]]:
     """Returns the slots that run again, by coordinator.
@@ -66,7 +69,7 @@ def rerun(
     for row in rows if asked.cleanup else ():
         # Nothing would write again what a slot that succeeded has written.
         rewritten = [slot for slot in chosen[row.id] if not (failed and slot.status is SlotStatus.SUCCEEDED)]
-        _delete_outputs(row, templates[row.id], rewritten)
+        _delete_outputs(row, templates[row.id], rewritten, site)
     reopened, refusal = {}, None
     pins = {each.name: each.template.code for each in (code.members or (code,) if code else ())}
     with store.database.write() as connection:
@@ -153,7 +156,7 @@ def _criteria(numbers: str | None, dates: str | None, clock: str) -> Iterator[di
         yield {"times": times}
 
 
-def _delete_outputs(row: ScheduleRow, template: RunSpec, slots: list[Slot]) -> None:
+def _delete_outputs(row: ScheduleRow, template: RunSpec, slots: list[Slot], site: Site) -> None:
     assert row.definition
     files = files_for(row.definition, template)
     for slot in slots:
@@ -161,4 +164,7 @@ def _delete_outputs(row: ScheduleRow, template: RunSpec, slots: list[Slot]) -> N
             outputs = outputs_of(row.definition, slot)
             for selection in row.definition.schedule.outputs:
                 for uri in outputs[selection.name] if selection.cleanup else ():
-                    files.delete(uri)
+                    if partitions.is_partition(uri):
+                        partitions.drop(site, files, uri)
+                    else:
+                        files.delete(uri)

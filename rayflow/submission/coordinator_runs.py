@@ -5,11 +5,13 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rayflow.files.app_files import AppFiles
 from rayflow.files.code_files import folder_contents
+from rayflow.hive import partitions
 from rayflow.model.clock import PROCESSING_ZONE
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.package import Manifest, Package
@@ -94,7 +96,7 @@ def spec_for_trigger(
         raise InputError(f"{template.workflow.name} is a bundle, which has no one workflow to trigger")
     now = datetime.now(UTC).replace(microsecond=0)
     slot = Slot(0, nominal_time or now, created_at=now)
-    exists = files_for(definition, template).exists
+    exists = partial(partitions.exists, resolver.settings.site, files_for(definition, template))
     slot = without_waiting(definition, slot, exists)
     for name, value in configuration_of(definition, slot, schedule_id).items():
         unfound = UNRESOLVED_INPUT.search(value) if name not in params else None

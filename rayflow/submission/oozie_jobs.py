@@ -158,7 +158,9 @@ class OozieJobs:
             with suppress(NoAppError), self._app(kind, given) as app:
                 submission = self._submission(app, given)
                 code = self._resolver.resolve_again(submission, self._user).named(spec.workflow.name)
-        reopened = slot_operations.rerun(self._store, schedule_id, choice, user=self._user, code=code)
+        reopened = slot_operations.rerun(
+            self._store, schedule_id, choice, user=self._user, code=code, site=self._settings.site
+        )
         return reopened.get(schedule_id, [])
 
     def update(self, schedule_id: str, given: JobConfig, *, dry_run: bool) -> tuple[str, str]:

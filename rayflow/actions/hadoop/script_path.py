@@ -80,6 +80,11 @@ def _install(ctx: ActionContext, folder: Path, env: dict[str, str]) -> None:
     ]
     for name in missing:
         (folder / "bin" / name).symlink_to(start)
+    if "python" in ctx.site.clients:
+        # Not a link, by which an environment's Python would not find its packages.
+        python = shlex.quote(clients.require(ctx.site, "python"))
+        (folder / "bin/python").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
+        (folder / "bin/python").chmod(0o700)
 
     folders = env["PATH"].split(os.pathsep)
     folders.insert(folders[0] == str(ctx.scratch), str(folder / "bin"))  # The action's own files come first.

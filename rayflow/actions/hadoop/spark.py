@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -76,9 +78,26 @@ def split_options(text: str) -> list[tuple[str, str]]:
     ]
 
 
+def as_site_says(ctx: ActionContext, options: Iterable[_Option]) -> list[_Option]:
+    """The options, without those that the site drops, and with its values for those that it replaces."""
+    kept = []
+    for option, value in options:
+        is_setting = option in ("--conf", "-c")
+        names = [value.partition("=")[0]] if is_setting else [option, _SETTING_OF.get(option, option)]
+        rules = ctx.site.spark_options
+        new = next((rules[each] for each in rules if any(fnmatchcase(name, each) for name in names)), None)
+        if new is None:
+            kept.append((option, value))
+            continue
+        ctx.say(f"site.spark_options {'replaces' if new else 'drops'} {names[0]}")
+        if new:
+            kept.append((option, f"{names[0]}={new}" if is_setting else new))
+    return kept
+
+
 def _arguments(launch: Launch, submit: str) -> list[str]:
     body = launch.ctx.body
-    given = split_options(body.value("spark-opts"))
+    given = as_site_says(launch.ctx, split_options(body.value("spark-opts")))
     master, mode = master_and_mode(launch.ctx, dict(given))
     named = {
         "--master": master,
@@ -169,7 +188,8 @@ def _defaults(launch: Launch, submit: str, named: str | None) -> dict[str, str]:
     elif named:
         paths.append(stage_file(ctx, named, private_folder(ctx) / "spark.properties", tag="spark-opts"))
     layers = [parse_properties(read_bytes(path), str(path)) for path in paths]
-    merged = {name: value for layer in layers for name, value in layer.items()}
+    pairs = as_site_says(ctx, (("--conf", f"{k}={v}") for layer in layers for k, v in layer.items()))
+    merged = dict(_setting(*pair) for pair in pairs)
     return dict(zip(merged, launch.translate(merged.values()), strict=True))
 
 

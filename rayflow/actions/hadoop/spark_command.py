@@ -10,7 +10,7 @@ from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop import mounts
 from rayflow.actions.hadoop.conf_dirs import hadoop_folder
 from rayflow.actions.hadoop.script_calls import Reply, Request
-from rayflow.actions.hadoop.spark import master_and_mode
+from rayflow.actions.hadoop.spark import as_site_says, master_and_mode
 from rayflow.oozie.script_commands import SPARK, SPARK_SWITCHES
 
 
@@ -20,6 +20,7 @@ def answer(ctx: ActionContext, request: Request, folder: Path, has_gone: Callabl
     if not (program := clients.locate(ctx.site, name, search) or _beside_submit(ctx, SPARK[name], request)):
         return Reply(refusal=f"{clients.missing(ctx.site, 'spark-submit').message}; pyspark has it")
     options, call = _split(words)
+    options = as_site_says(ctx, options)
     settings = dict(value.partition("=")[::2] for option, value in options if option in ("--conf", "-c"))
     asked = {"--master": settings.get("spark.master", ""), **dict(options)}
     master, mode = master_and_mode(ctx, asked)

@@ -1,8 +1,10 @@
 """A coordinator's datasets, its input and output events, and its input logic."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
+from rayflow.hive.partitions import Partition, is_partition
 from rayflow.model.dataset import Dataset, Enough, Junction, Logic, Selection
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, RayflowError, did_you_mean
@@ -72,8 +74,12 @@ def _dataset(element: Element, name: str, fields: FieldReader) -> Dataset | None
     zone = fields.zone(element)
     uri = fields.first_pass(element.find("uri-template"), {}, URI_VARIABLES)
     flag = fields.read(element.find("done-flag"), None, str) if element.find("done-flag") else "_SUCCESS"
-    if uri and uri.lower().startswith("hcat://"):
-        fields.unsupported(element, f"the dataset '{name}' is in HCatalog, which rayflow does not support")
+    if uri and is_partition(uri):
+        flag = ""  # A partition is complete once it is in the metastore.
+        try:
+            Partition.parse(re.sub(r"\$\{[^}]*\}", "0", uri))
+        except InputError as error:
+            fields.diagnostics.error(element, f"the dataset '{name}': {error}", "E1021")
     if period and initial and zone and uri is not None and flag is not None:
         return Dataset(name, uri, period, initial, zone, fields.processing_zone, flag)
     return None

@@ -11,7 +11,7 @@ from rayflow.model.clock import Period, Unit, zone
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
 from rayflow.oozie import el
-from rayflow.oozie.coordinator.functions import HCATALOG, anywhere, in_frequency
+from rayflow.oozie.coordinator.functions import anywhere, in_frequency
 from rayflow.oozie.coordinator.times import read_time, zone_written
 from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.el.evaluator import describe_misuse, describe_unset
@@ -124,13 +124,9 @@ class FieldReader:
             return None
         is_valid = True
         for call in used.calls:
-            if call.name in HCATALOG:
-                self.unsupported(where, f"{call.name} needs HCatalog, which rayflow does not support")
-            elif misuse := describe_misuse(call.name, len(call.operands), functions):
+            if misuse := describe_misuse(call.name, len(call.operands), functions):
                 self.unsupported(where, misuse)
-            else:
-                continue
-            is_valid = False
+                is_valid = False
         return used if is_valid else None
 
     def period(

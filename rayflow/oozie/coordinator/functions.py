@@ -9,15 +9,8 @@ from rayflow.model.clock import Period, Unit, add, format_in, format_wall, zone
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.units import format_time
 from rayflow.oozie import el
+from rayflow.oozie.coordinator.partition_functions import partition_functions
 from rayflow.oozie.coordinator.times import format_like_java, read_time
-
-HCATALOG = frozenset(
-    f"coord:{name}"
-    for name in (
-        "databaseIn", "databaseOut", "tableIn", "tableOut", "dataInPartitionFilter", "dataInPartitionMin",
-        "dataInPartitionMax", "dataInPartitions", "dataOutPartitions", "dataOutPartitionValue",
-    )
-)  # fmt: skip
 
 UNRESOLVED_INPUT = re.compile(r"\$\{coord:dataIn\('([^']*)'\)\}")
 """What `coord:dataIn` gives for an input whose instances are not known."""
@@ -115,5 +108,6 @@ def in_frequency(record_unit: Callable[[Period], None]) -> el.Functions:
 ACTION_SIGNATURES: el.Functions = {
     **{f"coord:{name}": el.Function(str) for name in ("name", "actionId", "nominalTime", "actualTime")},
     **{f"coord:{name}": el.Function(str, (str,)) for name in ("dataIn", "dataOut")},
+    **partition_functions({}, {}),
 }
 """For checking names and numbers of arguments before there is a slot. `slots.py` gives their values."""

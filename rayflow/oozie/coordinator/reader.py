@@ -18,6 +18,7 @@ from rayflow.oozie.coordinator.datasets import DatasetCatalog, Fetch, read_event
 from rayflow.oozie.coordinator.fields import FieldReader, not_empty, periods, whole_number
 from rayflow.oozie.coordinator.functions import ACTION_SIGNATURES
 from rayflow.oozie.coordinator.instances import InstanceResolver
+from rayflow.oozie.coordinator.partition_functions import OF_INPUTS, OF_OUTPUTS
 from rayflow.oozie.coordinator.sla import are_alerts_disabled
 from rayflow.oozie.coordinator.slots import configuration_of, sla_of, without_waiting
 from rayflow.oozie.coordinator.times import read_time, zone_written
@@ -159,8 +160,8 @@ def _configuration(
         if value is None or not (used := fields.calls(value, value.text, functions)):
             continue
         for function, tag, known in (
-            ("coord:dataIn", "data-in", inputs),
-            ("coord:dataOut", "data-out", outputs),
+            *((each, "data-in", inputs) for each in ("coord:dataIn", *OF_INPUTS)),
+            *((each, "data-out", outputs) for each in ("coord:dataOut", *OF_OUTPUTS)),
         ):
             for event in used.first_arguments(function):
                 if event not in known:

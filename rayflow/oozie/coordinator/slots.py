@@ -17,6 +17,7 @@ from rayflow.oozie import el
 from rayflow.oozie.coordinator.functions import anywhere, to_the_minute
 from rayflow.oozie.coordinator.input_readiness import Exists, SlotInputs
 from rayflow.oozie.coordinator.instances import InstanceResolver, Search
+from rayflow.oozie.coordinator.partition_functions import partition_functions
 from rayflow.oozie.coordinator.sla import read_sla
 from rayflow.oozie.properties import with_references
 
@@ -120,6 +121,7 @@ def _functions(coordinator: Coordinator, slot: Slot, coordinator_id: str) -> el.
 
     return {
         **anywhere(coordinator.properties, zone),
+        **partition_functions(slot.inputs, outputs),
         "coord:name": el.Function(lambda: coordinator.name),
         "coord:actionId": el.Function(lambda: f"{coordinator_id}@{slot.number}"),
         "coord:nominalTime": el.Function(lambda: to_the_minute(slot.nominal_time, zone)),

@@ -30,7 +30,7 @@ NODE_FUNCTIONS = (
 """The functions that take the name of a node."""
 RUN_FUNCTIONS: Mapping[str, tuple[type, ...]] = {
     **dict.fromkeys(("wf:id", "wf:name", "wf:appPath", "wf:run", "wf:lastErrorNode"), ()),
-    **dict.fromkeys(("wf:callback", *NODE_FUNCTIONS), (str,)),
+    **dict.fromkeys(("wf:callback", "hcat:exists", *NODE_FUNCTIONS), (str,)),
 }
 _HADOOP_BLOCK_SIZE = 128 * 2**20
 
@@ -70,11 +70,7 @@ def functions_without_run(
     def no_run(*_: Value) -> Value:
         raise ELError("this function has a value only inside a run")
 
-    def no_catalog(_: Value) -> Value:
-        raise ELError("hcat:exists needs HCatalog, which rayflow does not support")
-
     return {
-        "hcat:exists": Function(no_catalog, (str,)),
         **property_functions(properties),
         **_file_functions(files, app),
         **{name: Function(no_run, takes) for name, takes in RUN_FUNCTIONS.items()},

@@ -131,13 +131,13 @@ MISTAKES = {
         coordinator_xml(reading(NOW, "${coord:current(9999999)}")),
         "more instances than the limit of 100,000",
     ),
-    "an HCatalog function": (
+    "a partition function on a folder": (
         coordinator_xml(reading(NOW), configuration={"v": "${coord:tableIn('in')}"}),
-        "coord:tableIn needs HCatalog",
+        "is not like hcat://",
     ),
-    "an HCatalog dataset": (
-        coordinator_xml(reading(NOW, datasets=dataset_xml("d", "hcat://h/db/t/d=${DAY}"))),
-        "is in HCatalog",
+    "an HCatalog dataset with no table": (
+        coordinator_xml(reading(NOW, datasets=dataset_xml("d", "hcat://h/db"))),
+        "is not like hcat://",
     ),
     "a missing include": (
         coordinator_xml("<datasets><include>no.xml</include></datasets>"),
