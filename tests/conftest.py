@@ -12,6 +12,7 @@ pytest_plugins = [
     "tests.support.stores",
     "tests.support.gateway",
     "tests.support.s3",
+    "tests.support.hive",
 ]
 
 CORPUS = os.environ.get("OOZIE_CORPUS")

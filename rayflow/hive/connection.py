@@ -68,7 +68,7 @@ class Connection:
                 if self._replies.readline():
                     return
                 if not has_told:
-                    self._say("waiting for an engine with other settings to finish its work")
+                    self._say("waiting for an earlier Spark to finish its work and end")
                 has_told = True
             self.close()
             has_started |= self._start_if_absent(has_started)

@@ -97,7 +97,13 @@ def requests_for(statement: str, places: Places) -> list[dict[str, Any]]:
     if not sql.find(r"\bdistribute\s+by\b"):  # With little data Hive has one reducer, and so a total order.
         sql.replace(r"\b(sort)\s+by\b", lambda _: "ORDER")
     sql.replace_strings(r"\bserde", lambda name: _SERDES.get(name, name))
+    sql.replace(r"\bstored\s+as\s+((parquet|orc|avro)file)\b", lambda name: name[:-4])
     functions, kind = _use_hives_functions(sql), _table_kind(sql)
+    for made in sql.find(r"^create\s+temporary\s+table\s+(if\s+not\s+exists\s+)?`?(\w+)\b`?(?![`.])"):
+        return [
+            *functions,
+            {"temporary": made[2], "may_exist": bool(made[1]), "rest": sql.text[made.end() :]},
+        ]
     return [*functions, {"sql": sql.text, **kind}]
 
 

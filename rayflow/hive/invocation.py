@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from rayflow.hive.connection import Connection, HiveError
 from rayflow.hive.output import SEPARATORS, Format
-from rayflow.hive.session import Caller, Session, StatementError
+from rayflow.hive.session import Caller, Session
 
 _ONLY_DECOR = re.compile(
     r"--(silent|verbose|color|showWarnings|showNestedErrs|showElapsedTime|fastConnect|incremental|maxWidth"
@@ -49,8 +49,8 @@ class Invocation:
             session.run(f"USE `{self.database}`", "database")
         for name, text in self.scripts:
             session.run(text, name)
-        if session.has_failed and self.goes_on:
-            raise StatementError("a statement failed")
+        if session.failure:
+            raise session.failure
 
 
 class _Parser(argparse.ArgumentParser):

@@ -71,7 +71,9 @@ def has_spark() -> bool:
 
 def version(site: Site) -> str:
     """Changes with all that a running engine cannot take up."""
-    return _digest(_classes_name(), repr(site.hive), str(site.hive.metastore), os.environ.get("TZ", ""))
+    hive = site.hive
+    fixed = (hive.metastore, hive.jars, sorted(hive.spark.items()), hive.idle, os.environ.get("TZ"))
+    return _digest(_classes_name(), repr((_AS_HIVE, fixed)))
 
 
 @cache

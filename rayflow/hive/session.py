@@ -62,7 +62,8 @@ class Session:
     settings: dict[str, str] = field(default_factory=dict)
     goes_on: bool = False
     """Whether a statement that fails leaves the rest to run."""
-    has_failed: bool = False
+    failure: StatementError | None = None
+    """What decides the status where errors are passed over: any for beeline, and the last for hive."""
     _has_quit: bool = False
 
     def configure(self, settings: Mapping[str, str]) -> None:
@@ -92,13 +93,14 @@ class Session:
             self.caller.say(f"{name}:{statement.line}: {brief}")
             try:
                 self._perform(self._substituted(statement.text))
+                self.failure = self.failure if self.goes_on else None
             except (RayflowError, OSError) as error:
                 failure = StatementError(
                     f"{name}:{statement.line}: Spark SQL could not run `{brief}`: {error}"
                 )
                 if not (self.goes_on or self.settings.get("hive.cli.errors.ignore") == "true"):
                     raise failure from None
-                self.has_failed = True
+                self.failure = failure
                 self.caller.say(f"FAILED: {failure}")
 
     def _substituted(self, text: str) -> str:

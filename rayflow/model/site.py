@@ -31,7 +31,7 @@ class Hive:
     """A `postgresql://` or `thrift://` URL. None is the embedded one, in `folder`."""
     warehouse: str | None = None
     jars: tuple[str, ...] = ()
-    spark: Mapping[str, str] = field(default_factory=dict)
+    spark: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Spark's settings, over rayflow's."""
     idle: float = 600.0
     """Seconds without work after which the engine ends."""

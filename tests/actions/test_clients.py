@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from rayflow.actions.processes import GuardedProcess
-from rayflow.model.site import Site
+from rayflow.model.site import Hive, Site
 from tests.support.actions import AWKWARD, NAME_NODE, configuration, free_port, listening, write
 from tests.support.waiting import until
 
@@ -203,6 +203,7 @@ def test_a_spark_job_without_its_yarn_is_told_the_setting(bench):
 
 def test_hive2_runs_scripts_and_queries_on_a_thrift_server(bench):
     port, home = free_port(), bench.folder / "server"
+    bench.site = Site(hive=Hive(engine="hive"))
     settings = {
         "spark.ui.enabled": "false",
         "spark.sql.catalogImplementation": "in-memory",

@@ -1,6 +1,6 @@
 """Runs the benchmarks one after another, each in a process of its own, and exits with 1 if any failed.
 
-They need the extra `test`, and `peers` for the peers.
+They need the extra `test`, `peers` for the peers, and `spark` for Hive.
 Each also runs alone and takes sizes of its own: see `python -m tests.benchmarks.NAME --help`.
 """
 
@@ -25,6 +25,7 @@ QUICK = {
     "triggers": "--burst 20 --connections 4 --rounds 1",
     "console": "--runs 200 --subtasks 5000 --schedules 5 --repeats 1",
     "wordcount": "--megabytes 1",
+    "hive": "--actions 3",
 }
 """Every benchmark, with the flags that make it tiny."""
 

@@ -27,8 +27,9 @@ class Postgres:
         done = subprocess.run(command, user=self.user, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
-    def start(self):
-        options = f"-c listen_addresses='' -c unix_socket_directories='{self.folder}' -c fsync=off -p 5432"
+    def start(self, address="", port=5432):
+        options = f"-c listen_addresses='{address}' -c unix_socket_directories='{self.folder}' -c fsync=off"
+        options += f" -p {port}"
         self._run("pg_ctl", "--wait", "--log", self.folder / "log", "-o", options, "start")
 
     def stop(self, mode="fast"):

@@ -37,8 +37,11 @@ final class Connection implements Runnable {
                 send("done", true);
                 for (JsonNode request; (request = requests.take()) != END && !isGone; ) answer(request, hello);
             } finally {
-                Engine.release(session != null);
-                if (session != null) session.close();
+                try {
+                    if (session != null) session.close();
+                } finally {
+                    Engine.release(session != null);
+                }
             }
         } catch (IOException | UncheckedIOException | InterruptedException gone) {
             // There is nobody to tell.

@@ -32,9 +32,11 @@ import scala.jdk.javaapi.CollectionConverters;
 /** One script's state. It has a SharedState of its own, since Spark keeps added jars and global views there. */
 final class Session {
     private final String id = UUID.randomUUID().toString();
+    private final String temporary = "rayflow_temporary_" + id.replace("-", "");
     private final String marker;
     private final SparkSession spark;
     private final HiveClient hive;
+    private boolean hasTemporary;
 
     /** `marker` is on the command line of each TRANSFORM script that this session starts. */
     Session(JsonNode options, String marker) {
@@ -55,6 +57,7 @@ final class Session {
         var conf = spark.sessionState().conf();
         request.path("set").properties().forEach(each -> conf.setConfString(each.getKey(), each.getValue().asText()));
         for (JsonNode jar : request.path("jars")) addJar(jar.asText());
+        if (request.has("temporary")) createTemporary(request, send);
         TableIdentifier table = null;
         if (request.has("table")) table = spark.sessionState().sqlParser().parseTableIdentifier(request.get("table").asText());
         // A CREATE TABLE IF NOT EXISTS must not change what is there.
@@ -92,6 +95,22 @@ final class Session {
             }
             send.accept("row", cells);
         }
+    }
+
+    /** Spark has no temporary tables. This is a real one in a database of the session's, behind a temporary view. */
+    private void createTemporary(JsonNode request, BiConsumer<String, Object> send) throws Exception {
+        String name = request.get("temporary").asText();
+        if (spark.sessionState().catalog().getTempView(name).isDefined()) {
+            if (request.get("may_exist").asBoolean()) return;
+            throw new IllegalArgumentException("the temporary table " + name + " exists already");
+        }
+        String table = temporary + "." + name;
+        String folder = "file:" + new File("scratch", id).getAbsolutePath().replace("'", "\\'");
+        spark.sql("CREATE DATABASE IF NOT EXISTS " + temporary + " LOCATION '" + folder + "'");
+        hasTemporary = true;
+        spark.sql("DROP TABLE IF EXISTS " + table); // The script's own DROP removes only the view.
+        run("CREATE TABLE " + table + request.get("rest").asText(), send);
+        spark.table(table).createTempView(name);
     }
 
     /** Hive names an expression with no alias after its position. */
@@ -168,6 +187,7 @@ final class Session {
     }
 
     void close() {
+        if (hasTemporary) hive.dropDatabase(temporary, true, true);
         spark.sharedState().cacheManager().clearCache();
         withMetastore(() -> { Hive.closeCurrent(); return null; });
     }
