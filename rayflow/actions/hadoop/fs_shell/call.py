@@ -113,14 +113,20 @@ class Call:
     properties: Mapping[str, str] = field(default_factory=dict)
     status: int = 0
 
-    def flags(self, known: str, least: int, most: int | None = None, *, valued: str = "") -> dict[str, str]:
-        """Takes the leading flags off the arguments, and checks how many are left."""
+    def flags(self, known: str, least: int, most: int | None = None, *, valued: str = "", is_open: bool = False) -> dict[str, str]:
+        """Takes the leading flags off the arguments, and checks how many are left.
+
+        With `is_open`, an unknown flag is the first argument.
+        """
         found, words = {}, self.arguments
         while words and words[0].startswith("-") and words[0] != "-":
             if (flag := words.pop(0)[1:]) == "-":
                 break
             if flag not in (*known.split(), *valued.split()):
-                raise UsageError(f"Illegal option -{flag}")
+                if not is_open:
+                    raise UsageError(f"Illegal option -{flag}")
+                words.insert(0, f"-{flag}")
+                break
             has_value = flag in valued.split() and len(words) > least and not words[0].startswith("-")
             found[flag] = words.pop(0) if has_value else ""
         if len(words) < least:

@@ -4,12 +4,17 @@ import re
 import time
 from collections.abc import Callable
 
-from rayflow.actions.hadoop.fs_shell.call import EXISTS, NOT_FOLDER, Call, Item, PathError, UsageError
+from rayflow.actions.hadoop.fs_shell.call import EXISTS, MISSING, NOT_FOLDER, Call, Item, PathError, UsageError
 from rayflow.actions.hadoop.fs_shell.listing import permissions
+from rayflow.files import globs
 
-_CLAUSE = re.compile(r"\s*([ugoa]*)([-+=])([rwxXt]*)\s*")
+_CLAUSE = re.compile(r"\s*([ugoa]*)([-+=])([rwxXt]+)\s*")
 _NAME = r"[-_./@a-zA-Z0-9]*"
-_STICKY = 0o1000
+_BITS = {
+    "u": {"r": 0o400, "w": 0o200, "x": 0o100},
+    "g": {"r": 0o040, "w": 0o020, "x": 0o010},
+    "o": {"r": 0o004, "w": 0o002, "x": 0o001, "t": 0o1000},
+}
 
 
 def mkdir(call: Call) -> None:
@@ -31,6 +36,8 @@ def rm(call: Call) -> None:
     def delete(item: Item) -> None:
         if "r" not in flags and "R" not in flags:
             item.require_file()
+        if not item.files.glob_to_delete(globs.escape(item.uri)):  # An earlier argument held it.
+            raise PathError(item, MISSING)
         item.files.delete(item.uri)
         call.print(f"Deleted {item}")
 
@@ -71,10 +78,10 @@ def touch(call: Call) -> None:
         raise UsageError(f"Unable to parse the timestamp {flags['t']}; write it as yyyyMMdd:HHmmss") from None
     for item in call.matches():
         with call.carrying_on():
+            item.require_parent()
             if not item.entry and "c" in flags:
                 continue
             if not item.entry:
-                item.require_parent()
                 item.files.write_bytes(item.uri, b"")
             if "m" in flags or "a" not in flags:
                 item.files.set_modified(item.uri, when)
@@ -93,23 +100,26 @@ def _change(call: Call, is_recursive: bool, change: Callable[[Item], None]) -> N
 
 
 def chmod(call: Call) -> None:
-    is_recursive = call.arguments[:1] == ["-R"]
-    call.arguments = ["--", *call.arguments[is_recursive:]]  # A mode such as -w is not a flag.
-    call.arguments = call.arguments[call.arguments[1:2] == ["--"] :]
-    call.flags("", 2)
+    is_recursive = "R" in call.flags("R", 2, is_open=True)  # A mode such as -w is not a flag.
     mode = call.arguments.pop(0)
     clauses = [_CLAUSE.fullmatch(clause) for clause in mode.split(",")]
     if not (octal := re.fullmatch(r"\s*\+?([01]?[0-7]{3})\s*", mode)) and not all(clauses):
         raise UsageError(f"chmod : mode '{mode}' does not match the expected pattern.")
 
+    # Unlike the shell's chmod, Hadoop's keeps only the last clause for each of user, group and others.
+    last = {
+        who: (clause[2], clause[3])
+        for clause in filter(None, clauses)
+        for who in clause[1].replace("a", "ugo") or "ugo"
+    }
+
     def change(item: Item) -> None:
-        bits = int(octal[1], 8) if octal else permissions(item).mode
-        for who, how, rights in (clause.groups() for clause in clauses if clause):
-            whose = sum(0o7 << 3 * "ogu".index(each) for each in set(who.replace("a", "ugo") or "ugo"))
-            rights = rights.replace("X", "x" if item.is_dir or bits & 0o111 else "")
-            given = whose & sum(0o111 << "xwr".index(each) for each in set(rights) - {"t"})
-            given |= _STICKY if "t" in rights else 0
-            bits = bits & ~given if how == "-" else (bits & ~whose if how == "=" else bits) | given
+        bits = before = int(octal[1], 8) if octal else permissions(item).mode
+        for who, (how, rights) in last.items():
+            rights = rights.replace("X", "x" if item.is_dir or before & 0o111 else "")
+            given = sum(bit for right, bit in _BITS[who].items() if right in rights)
+            kept = bits & ~sum(_BITS[who].values()) if how == "=" else bits
+            bits = kept & ~given if how == "-" else kept | given
         item.files.chmod(item.uri, bits)
 
     _change(call, is_recursive, change)

@@ -45,7 +45,7 @@ def run(call: Call) -> int:
     """Returns the exit status. Raises `UnsupportedError`, or `UnreachableError` for a path with no mount."""
     name, *added = _OLD_NAMES.get(call.name, (call.name,))
     if added:
-        print(f"{call.name}: DEPRECATED: Please use '{name} {added[0]}' instead.", file=call.stderr)
+        print(f"{call.name}: DEPRECATED: Please use '-{name} {added[0]}' instead.", file=call.stderr)
         call.arguments[:0] = added
     if name in ONLY_HADOOP_FS:
         raise UnsupportedError("only Hadoop has it")

@@ -48,7 +48,7 @@ def move_from_local(call: Call) -> None:
         if target.is_dir:
             raise PathError(target, EXISTS)
         if source.files.translate(source.uri) == target.files.translate(target.uri):
-            raise PathError(source, f"to `{target}': are identical")
+            raise OSError(f"`{source}' to `{target}': are identical")
         before, call.status = call.status, 0
         try:
             _copy(call, flags, source, target)
@@ -95,7 +95,7 @@ def _transfer(
         old, new = (Uri.parse(item.files.translate(item.uri)) for item in (source, target))
         if source.is_dir and old.contains(new):
             problem = "are identical" if new.contains(old) else "is a subdirectory of itself"
-            raise PathError(source, f"to `{target}': {problem}")
+            raise OSError(f"`{source}' to `{target}': {problem}")
         act(source, target)
 
     call.each(sources, transfer)
@@ -180,7 +180,7 @@ def append_to_file(call: Call) -> None:
         if not source.entry:
             raise PathError(source, MISSING)
         if source.files.translate(source.uri) == target.files.translate(target.uri):
-            raise PathError(source, f"to `{target}': are identical")
+            raise OSError(f"`{source}' to `{target}': are identical")
     added = chain.from_iterable(map(contents, sources)) if sources else chunks(call.stdin)
     if path := target.files.local_path(target.uri):
         with local.open_to_append(path) as file:

@@ -147,7 +147,7 @@ def _totals(top: Item) -> tuple[int, int, int]:
 def du(call: Call) -> None:
     flags = call.flags("h s v x", 0)
     call.arguments = call.arguments or ["."]
-    rows = [("SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME")] if "v" in flags else []
+    rows: list[tuple[str, str, str]] = []
 
     def add(item: Item) -> None:
         size = (human if "h" in flags else str)(_totals(item)[2])
@@ -157,6 +157,8 @@ def du(call: Call) -> None:
         call.matches(to_read=True),
         lambda item: call.each(item.children(), add) if item.is_dir and "s" not in flags else add(item),
     )
+    if rows and "v" in flags:
+        rows.insert(0, ("SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"))
     first, second = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
     for size, consumed, path in rows:
         call.print(f"{size:{first}}  {consumed:{second}}  {path}")

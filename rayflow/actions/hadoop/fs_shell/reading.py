@@ -9,6 +9,7 @@ from functools import partial
 from typing import IO, BinaryIO
 
 from rayflow.actions.hadoop.fs_shell.call import Call, Item, PathError, UnsupportedError
+from rayflow.files import globs
 
 _CHUNK = 2**20
 _SHOWN = 1024
@@ -40,7 +41,7 @@ def cat(call: Call) -> None:
 
 def head(call: Call) -> None:
     call.flags("", 1, 1)
-    call.each(call.matches(to_read=True), lambda item: _send(call, [_read(item, 0, _SHOWN)]))
+    call.each(_named(call), lambda item: _send(call, [_read(item, 0, _SHOWN)]))
 
 
 def tail(call: Call) -> None:
@@ -56,7 +57,12 @@ def tail(call: Call) -> None:
             position += len(data)
             time.sleep(0 if data else pause)
 
-    call.each(call.matches(to_read=True), show)
+    call.each(_named(call), show)
+
+
+def _named(call: Call) -> list[Item]:
+    """`head` and `tail` take no glob."""
+    return call.expand(globs.escape(call.arguments[0]), to_read=True)
 
 
 def _read(item: Item, start: int, size: int) -> bytes:
