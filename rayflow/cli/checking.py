@@ -22,7 +22,7 @@ def validate(
     """Checks definitions, with no parameters needed."""
     from rayflow.cli.validation_report import check, report_json, report_text
 
-    reports = check(paths, parameters(defines, config))
+    reports = check(paths, parameters(defines, config), common.settings.mounts)
     if common.json:
         print_json(masker().value(report_json(reports)))
     else:

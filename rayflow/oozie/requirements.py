@@ -1,4 +1,4 @@
-"""What a definition needs before it can run: client programs, mounts, parameters and secrets."""
+"""What a definition needs before it can run: programs, files, tables, mounts, parameters and secrets."""
 
 import os
 import re
@@ -7,7 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
+from rayflow.files.filesystem import Files
 from rayflow.files.text_files import read_bytes
 from rayflow.files.uris import has_scheme
 from rayflow.model.element import Element
@@ -16,6 +18,8 @@ from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.oozie.coordinator.instances import URI_VARIABLES
 from rayflow.oozie.el.secrets import pieces_of
+from rayflow.oozie.needs.action_needs import ActionReader, Found
+from rayflow.oozie.needs.app_search import AppSearch
 from rayflow.oozie.parameters import declared, without_parameters
 from rayflow.oozie.properties import REFERENCE, naming_secrets, parse_configuration
 from rayflow.oozie.streaming import needs_hadoop_for
@@ -39,6 +43,7 @@ _CLIENTS = {
     "git": "git",
     "email": SMTP,
 }
+KINDS = ("clients", "commands", "servers", "files", "classes", "tables", "mounts", "parameters", "secrets")
 _CLUSTER_URI = re.compile(r"\b(hdfs|viewfs|maprfs|gs|wasbs?|abfss?|adl|o3fs|ofs|oss)://([^/\s,;'\"#]*)")
 _OWN_PATH = "${wf:appPath()}"
 _PATH_ATTRIBUTES = ("path", "source", "target")
@@ -69,9 +74,20 @@ class Requirements:
     """The parameters that neither the definition nor the files beside it set."""
     starts: tuple[ChildApp, ...] = ()
     secrets: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    """The other programs and the interpreters that its scripts call."""
+    servers: tuple[str, ...] = ()
+    """Hive's, as `jdbc:hive2://host:port`."""
+    files: tuple[str, ...] = ()
+    """Scripts, jars and archives that are neither in the app nor in a mounted folder."""
+    classes: tuple[str, ...] = ()
+    """Java classes that are in none of its jars."""
+    tables: tuple[str, ...] = ()
+    """Those that its queries use and do not create."""
+    creates: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.clients or self.mounts or self.parameters or self.secrets)
+        return any(getattr(self, kind) for kind in KINDS)
 
     @staticmethod
     def distinct(mounts: Iterable[str]) -> tuple[str, ...]:
@@ -81,9 +97,9 @@ class Requirements:
 
 
 def find_requirements(
-    root: Element, properties: Mapping[str, str], folder: Path | None = None
+    root: Element, properties: Mapping[str, str], folder: Path | None = None, mounts: Mapping[str, str] | None = None
 ) -> Requirements:
-    """Looks at one definition; `with_callers` adds its children. `folder` has its job-xml files."""
+    """Looks at one definition; `with_callers` adds its children. `folder` has its files."""
     name_node = properties.get("nameNode", "")
     for settings in root.all("global"):
         name_node = _substitute(settings.value("name-node"), properties) or name_node
@@ -91,9 +107,27 @@ def find_requirements(
     clients = set(_clients(body for action in actions for body in bodies(action)))
     if any(_substitute(each.text, properties).startswith(("hcat://", "${hcat:")) for each in root.walk()):
         clients.add(HCATALOG)
+    found, paths = Found(), list(_filesystems(root, properties, name_node))
+    for body in (body for action in actions for body in bodies(action)) if folder else ():
+        assert folder
+        body = body.map_text(lambda text: _substitute(text, properties))
+        home = body.value("name-node") or name_node
+        home = home if has_scheme(home) else ""
+        files = Files(mounts or {}, home, user=properties.get("user.name"))
+        libraries = filter(None, map(str.strip, properties.get("oozie.libpath", "").split(",")))
+        search = AppSearch(folder, files, lambda path: _inside_app(path, properties))
+        ActionReader(found, search, list(libraries)).read(body)
+        paths += _cluster_roots(path if has_scheme(path) else home or "hdfs://" for path in found.paths)
+        found.paths.clear()
     return Requirements(
-        clients=tuple(sorted(clients)),
-        mounts=Requirements.distinct(_filesystems(root, properties, name_node)),
+        clients=tuple(sorted(clients | found.clients)),
+        commands=tuple(sorted(found.commands)),
+        servers=tuple(sorted(found.servers)),
+        files=tuple(sorted(found.files)),
+        classes=tuple(sorted(found.classes)),
+        tables=tuple(sorted(found.tables - found.created)),
+        creates=tuple(sorted(found.created)),
+        mounts=Requirements.distinct(paths),
         parameters=tuple(sorted({name for name in _names(root, properties) if name not in properties})),
         starts=tuple(_starts(root, properties)),
         secrets=tuple(sorted(set(_secrets(root, properties, folder)))),
@@ -182,11 +216,15 @@ def _filesystems(element: Element, properties: Mapping[str, str], name_node: str
         filled = _substitute(path, properties)
         if not has_scheme(filled) and not re.match(r"\$\{\s*wf:", filled):
             texts.append(name_node if has_scheme(name_node) else "hdfs://")
+    yield from _cluster_roots(texts)
+    for child in element.children:
+        yield from _filesystems(child, properties, name_node)
+
+
+def _cluster_roots(texts: Iterable[str]) -> Iterator[str]:
     for text in texts:
         for scheme, authority in _CLUSTER_URI.findall(text):
             yield f"{scheme}://{'' if '$' in authority else authority}"
-    for child in element.children:
-        yield from _filesystems(child, properties, name_node)
 
 
 def _substitute(template: str, properties: Mapping[str, str]) -> str:
@@ -195,7 +233,7 @@ def _substitute(template: str, properties: Mapping[str, str]) -> str:
 
 
 def with_callers(found: Mapping[str, Requirements]) -> dict[str, Requirements]:
-    """Adds to each definition, by path, the clients, mounts and secrets of the definitions that it starts.
+    """Adds to each definition, by path, the needs of the definitions that it starts.
 
     A parameter that a caller passes is no longer required of the callee.
     """
@@ -222,13 +260,12 @@ def with_callers(found: Mapping[str, Requirements]) -> dict[str, Requirements]:
     linked = {}
     for name, requirements in found.items():
         reached = [found[each] for each in _reached(name, calls)]
-        linked[name] = replace(
-            requirements,
-            clients=tuple(sorted({client for each in reached for client in each.clients})),
-            mounts=Requirements.distinct(mount for each in reached for mount in each.mounts),
-            secrets=tuple(sorted({secret for each in reached for secret in each.secrets})),
-            parameters=tuple(each for each in requirements.parameters if each not in given[name]),
-        )
+        joined = {kind: {need for each in reached for need in getattr(each, kind)} for kind in KINDS}
+        joined["mounts"] = set(Requirements.distinct(joined["mounts"]))
+        joined["tables"] -= {table for each in reached for table in each.creates}
+        joined["parameters"] = set(requirements.parameters) - given[name]
+        changes: dict[str, Any] = {kind: tuple(sorted(needs)) for kind, needs in joined.items()}
+        linked[name] = replace(requirements, **changes)
     return linked
 
 

@@ -47,11 +47,12 @@ class ValidationReport:
 
 
 def validate(
-    paths: Iterable[str | Path], overrides: Mapping[str, str] | None = None, *, alone: bool = False
+    paths: Iterable[str | Path], overrides: Mapping[str, str] | None = None, *, alone: bool = False, mounts: Mapping[str, str] | None = None
 ) -> list[ValidationReport]:
     """A report for each definition that is named, or lies at any depth in a folder that is.
 
-    `alone` is for a definition that came without its app's other files.
+    `alone` is for a definition that came without its app's other files. Scripts and jars are looked for in
+    the folders among `mounts` too.
     """
     reports: list[ValidationReport] = []
     overrides = overrides or {}
@@ -61,7 +62,7 @@ def validate(
         except InputError as error:
             reports.append(ValidationReport(str(path), _problems(error, path)))
         else:
-            reports += [_report(definition, properties, overrides, alone) for definition, properties in found]
+            reports += [_report(definition, properties, overrides, alone, mounts) for definition, properties in found]
     needs = with_callers({report.path: report.needs for report in reports})
     return [replace(report, needs=needs[report.path]) for report in reports]
 
@@ -103,7 +104,7 @@ def _properties_for(definition: Path) -> Path | None:
 
 
 def _report(
-    path: Path, properties_file: Path | None, overrides: Mapping[str, str], alone: bool
+    path: Path, properties_file: Path | None, overrides: Mapping[str, str], alone: bool, mounts: Mapping[str, str] | None
 ) -> ValidationReport:
     diagnostics = Diagnostics(str(path))
     needs, folder = Requirements(), None if alone else path.parent
@@ -122,7 +123,7 @@ def _report(
             root = _check_workflow(root, folder, properties, config_default, diagnostics)
         else:
             check_definition(root, diagnostics)
-        needs = find_requirements(root, properties, folder)
+        needs = find_requirements(root, properties, folder, mounts)
     except InputError as error:
         diagnostics.errors += _problems(error, path)
     return ValidationReport(str(path), in_order(diagnostics.errors), in_order(diagnostics.warnings), needs)
