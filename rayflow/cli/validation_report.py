@@ -1,31 +1,25 @@
 """What `validate` prints: each definition's problems and needs, then what a whole repository needs."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from importlib.util import find_spec
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from rayflow.actions.clients import locate
 from rayflow.authoring.manifests import describe
 from rayflow.authoring.workflows import as_workflow
+from rayflow.cli.needs_on_host import Need, needs_here
 from rayflow.cli.output import stdout_aside
-from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError, Problem
-from rayflow.oozie.requirements import HCATALOG, LAUNCHER, SMTP, Requirements
+from rayflow.oozie.requirements import KINDS
 from rayflow.oozie.validate import ValidationReport, validate
 from rayflow.settings import Settings
 from rayflow.submission import python_targets, tracing
 from rayflow.submission.requests import RunRequest
 
-_NAMES_SHOWN = 6
 
-
-def check(paths: Sequence[str], params: dict[str, str]) -> list[ValidationReport]:
+def check(paths: Sequence[str], params: dict[str, str], mounts: Mapping[str, str]) -> list[ValidationReport]:
     python = [path for path in paths if python_targets.is_python(path) or path.endswith(".py")]
     # All at once, so that a coordinator and its workflow are seen together.
-    reports = validate((path for path in paths if path not in python), params)
+    reports = validate((path for path in paths if path not in python), params, mounts=mounts)
     return reports + [_check_python(path, params) for path in python]
 
 
@@ -55,85 +49,53 @@ def report_json(reports: Iterable[ValidationReport]) -> list[dict[str, Any]]:
             "valid": report.valid,
             "errors": [entry(problem, report) for problem in report.errors],
             "warnings": [entry(problem, report) for problem in report.warnings],
-            "needs": {
-                name: list(getattr(report.needs, name))
-                for name in ("clients", "mounts", "parameters", "secrets")
-            },
+            "needs": {name: list(getattr(report.needs, name)) for name in KINDS},
         }
         for report in reports
     ]
 
 
 def report_text(reports: Sequence[ValidationReport], settings: Settings) -> str:
-    """The reports as text. A mount that the settings already have is not listed as a need."""
-    files = Files(settings.mounts)
-    reports = [
-        replace(r, needs=replace(r.needs, mounts=tuple(m for m in r.needs.mounts if not files.is_mounted(m))))
-        for r in reports
-    ]
-    lines = [line for report in reports for line in _definition(report)]
+    """The reports as text, with their needs held against this host and its settings."""
+    needs = [list(needs_here(report.needs, settings)) if report.valid else [] for report in reports]
+    lines = [line for report, own in zip(reports, needs, strict=True) for line in _definition(report, own)]
     if len(reports) > 1:
-        lines += ["", _totals(reports)]
-    if remedies := list(_remedies([report.needs for report in reports if report.valid], settings)):
-        width = max(len(name) for name, _, _ in remedies)
-        lines.append("")
-        for name, count, remedy in remedies:
-            users = f"{count:>4} {'need' if count > 1 else 'needs':5} " if len(reports) > 1 else "  "
-            lines.append(f"{users}{name:{width}}  {remedy}")
-    return "\n".join(lines)
+        invalid = sum(not report.valid for report in reports)
+        blocked = sum(not all(need.is_met for need in own) for own in needs)
+        lines += [
+            "",
+            f"{len(reports)} definitions. Ready to run: {len(reports) - invalid - blocked}. "
+            f"Valid, with needs: {blocked}. Invalid: {invalid}.",
+        ]
+    return "\n".join([*lines, "", *_ranking(needs)] if any(needs) else lines)
 
 
-def _definition(report: ValidationReport) -> Iterator[str]:
+def _definition(report: ValidationReport, needs: list[Need]) -> Iterator[str]:
     yield from (f"{_place(problem)}: error: {problem.text}" for problem in report.errors)
     yield from (f"{_place(problem)}: warning: {problem.text}" for problem in report.warnings)
-    if not report.valid:
-        return
-    needs = report.needs
-    wanted = [*needs.clients, *(f"a mount for {mount}" for mount in needs.mounts)]
-    wanted += (f"the secret {name}" for name in needs.secrets)
-    if names := needs.parameters:
-        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-        wanted.append(f"-D for {', '.join(names[:_NAMES_SHOWN])}{more}")
-    yield f"{report.path}: valid, and " + (f"needs {'; '.join(wanted)}" if wanted else "runs as it is")
+    if wanted := "; ".join(need.wording for need in needs if not need.is_met):
+        yield f"{report.path}: valid, and needs {wanted}"
+    elif report.valid:
+        used = ", ".join(need.wording for need in needs)
+        yield f"{report.path}: valid, and runs as it is" + (f", with {used}" if used else "")
 
 
 def _place(problem: Problem) -> str:
     return f"{problem.path}:{problem.line}" if problem.line else problem.path
 
 
-def _totals(reports: Sequence[ValidationReport]) -> str:
-    invalid = sum(not report.valid for report in reports)
-    ready = sum(report.valid and not report.needs for report in reports)
-    return (
-        f"{len(reports)} definitions. Ready to run: {ready}. "
-        f"Valid, with needs: {len(reports) - invalid - ready}. Invalid: {invalid}."
-    )
-
-
-def _remedies(needs: list[Requirements], settings: Settings) -> Iterator[tuple[str, int, str]]:
-    for client, count in Counter(client for each in needs for client in each.clients).most_common():
-        yield client, count, _client_remedy(client, settings)
-    for mount, count in Counter(mount for each in needs for mount in each.mounts).most_common():
-        is_hadoop = mount.startswith(("hdfs:", "viewfs:", "maprfs:"))
-        other = "Hadoop's client" if is_hadoop else "its package for fsspec"
-        yield mount, count, f"add --mount {mount}=FOLDER, or install {other}"
-    for name, count in Counter(name for each in needs for name in each.secrets).most_common():
-        yield name, count, f"is set with `rayflow secret set {name}`"
-    if count := sum(bool(each.parameters) for each in needs):
-        yield "parameters", count, "set each with -D name=value, or all with --config FILE"
-
-
-def _client_remedy(client: str, settings: Settings) -> str:
-    if client == HCATALOG:
-        return "is the metastore of site.hive, which needs rayflow's extra `spark` and a JDK"
-    if client == LAUNCHER:
-        return "is not supported; call the class from a <java> action instead"
-    if client == SMTP:
-        return settings.site.smtp.host or "set site.smtp.host in rayflow.toml"
-    if " " in client:
-        return "install one that adds it to the entry points rayflow.actions"
-    if found := locate(settings.site, client):
-        return f"found on this host: {os.path.normpath(found)}"
-    if client == "hadoop" and find_spec("pyspark"):
-        return "not on this host; jobs would run on one machine, with the Hadoop in pyspark"
-    return f"not on this host; install it, or set site.clients.{client} in rayflow.toml"
+def _ranking(needs: list[list[Need]]) -> Iterator[str]:
+    """What blocks the most definitions comes first, and what is there already comes last."""
+    by_name = {need.name: need for own in needs for need in own}
+    counts = Counter(need.name for own in needs for need in own)
+    lacking = ([need.name for need in own if not need.is_met] for own in needs)
+    alone = Counter(names[0] for names in lacking if len(names) == 1)
+    width = max(map(len, counts))
+    for name in sorted(counts, key=lambda name: (by_name[name].is_met, -counts[name], -alone[name])):
+        need, count = by_name[name], counts[name]
+        if len(needs) == 1:
+            yield f"  {name:{width}}  {need.remedy}"
+            continue
+        verb = ("use" if need.is_met else "need") + "s" * (count == 1)
+        freed = f" (all that {alone[name]} lack{'s' * (alone[name] == 1)})" if alone[name] else ""
+        yield f"{count:>4} {verb:5} {name:{width}}  {need.remedy}{freed}"

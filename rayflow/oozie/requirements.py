@@ -97,7 +97,10 @@ class Requirements:
 
 
 def find_requirements(
-    root: Element, properties: Mapping[str, str], folder: Path | None = None, mounts: Mapping[str, str] | None = None
+    root: Element,
+    properties: Mapping[str, str],
+    folder: Path | None = None,
+    mounts: Mapping[str, str] | None = None,
 ) -> Requirements:
     """Looks at one definition; `with_callers` adds its children. `folder` has its files."""
     name_node = properties.get("nameNode", "")

@@ -47,7 +47,11 @@ class ValidationReport:
 
 
 def validate(
-    paths: Iterable[str | Path], overrides: Mapping[str, str] | None = None, *, alone: bool = False, mounts: Mapping[str, str] | None = None
+    paths: Iterable[str | Path],
+    overrides: Mapping[str, str] | None = None,
+    *,
+    alone: bool = False,
+    mounts: Mapping[str, str] | None = None,
 ) -> list[ValidationReport]:
     """A report for each definition that is named, or lies at any depth in a folder that is.
 
@@ -62,7 +66,9 @@ def validate(
         except InputError as error:
             reports.append(ValidationReport(str(path), _problems(error, path)))
         else:
-            reports += [_report(definition, properties, overrides, alone, mounts) for definition, properties in found]
+            reports += [
+                _report(definition, properties, overrides, alone, mounts) for definition, properties in found
+            ]
     needs = with_callers({report.path: report.needs for report in reports})
     return [replace(report, needs=needs[report.path]) for report in reports]
 
@@ -104,7 +110,11 @@ def _properties_for(definition: Path) -> Path | None:
 
 
 def _report(
-    path: Path, properties_file: Path | None, overrides: Mapping[str, str], alone: bool, mounts: Mapping[str, str] | None
+    path: Path,
+    properties_file: Path | None,
+    overrides: Mapping[str, str],
+    alone: bool,
+    mounts: Mapping[str, str] | None,
 ) -> ValidationReport:
     diagnostics = Diagnostics(str(path))
     needs, folder = Requirements(), None if alone else path.parent

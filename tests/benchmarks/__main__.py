@@ -26,6 +26,7 @@ QUICK = {
     "console": "--runs 200 --subtasks 5000 --schedules 5 --repeats 1",
     "wordcount": "--megabytes 1",
     "hive": "--actions 3",
+    "fs_shell": "--repeats 1 --files 5",
 }
 """Every benchmark, with the flags that make it tiny."""
 

@@ -73,7 +73,7 @@ def test_the_report(tmp_path, monkeypatch):
     reports, site = validate(["."]), Site(clients={"pig": "/absent"})
     assert report_text(reports, Settings(site=site)).splitlines()[:2] == [
         "a/workflow.xml: valid, and runs as it is",
-        "b/workflow.xml: valid, and needs pig; a mount for hdfs://nn; -D for day",
+        "b/workflow.xml: valid, and needs pig; a mount for hdfs://nn; the file a; -D for day",
     ]
     mounted = report_text(reports, Settings(site=site, mounts={"hdfs://": "lake"})).splitlines()
     assert mounted[2].startswith("c/workflow.xml:3: error: ")
@@ -81,11 +81,14 @@ def test_the_report(tmp_path, monkeypatch):
         "3 definitions. Ready to run: 1. Valid, with needs: 1. Invalid: 1.",
         "",
         "   1 needs pig         not on this host; install it, or set site.clients.pig in rayflow.toml",
+        "   1 needs files       put each in the app or under a mount, and in a <file>",
         "   1 needs parameters  set each with -D name=value, or all with --config FILE",
     ]
     described = report_json(reports)
     assert described[1]["needs"] == {
         "clients": ["pig"],
+        "files": ["a"],
+        **{kind: [] for kind in ("commands", "servers", "classes", "tables")},
         "mounts": ["hdfs://nn"],
         "parameters": ["day"],
         "secrets": [],

@@ -16,20 +16,24 @@ from rayflow.oozie.needs.queries import parse_query
 from rayflow.oozie.needs.shell_syntax import Command, parse_script
 
 PYTHON_2 = "Python 2"
+YARN = "YARN"
 
-_EVERYWHERE = frozenset(
-    """
-    : [ alias bg break builtin caller cd command compgen continue declare dirs disown echo eval exit false fg
-    getopts hash jobs kill let mapfile popd printf pushd pwd read readarray return set shift shopt test trap true
-    type typeset ulimit umask unalias unset wait awk basename cat chmod cp cut date dirname expr grep head ln ls
-    mkdir mv rm rmdir sed sleep sort tail tee touch tr uniq wc
-    """.split()
-)
+_EVERYWHERE = """
+    : [ alias bg break builtin caller cd command compgen continue declare dirs disown echo eval exit export
+    false fg getopts hash jobs kill let local mapfile popd printf pushd pwd read readarray readonly return
+    set shift shopt test trap true type typeset ulimit umask unalias unset wait awk basename cat chmod cp
+    cut date dirname expr grep head ln ls mkdir mv rm rmdir sed sleep sort tail tee touch tr uniq wc
+"""
 _WRAPPERS = ("env", "exec", "nice", "nohup", "sudo", "time", "timeout", "xargs")
 _SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 _PROGRAM = re.compile(r"[\w./+-]*[A-Za-z][\w./+-]*")
 _CLASS = re.compile(r"([a-z]\w*\.)+[A-Z][\w$]*")
-_IN_HADOOP = ("org.apache.hadoop.", "org.apache.spark.", "org.apache.hive.hcatalog.data.JsonSerDe", "parquet.")
+_IN_HADOOP = (
+    "org.apache.hadoop.",
+    "org.apache.spark.",
+    "org.apache.hive.hcatalog.data.JsonSerDe",
+    "parquet.",
+)
 _STARTED_BY_PYTHON = re.compile(
     r"""(?m)^[^#\n]*?(?:(?:system|[Pp]open|call|run|check_output|getoutput|getstatusoutput)\(|=)\s*\[?\s*[rf]?"""
     rf"""["']((?:\S*/)?(?:{"|".join(script_commands.ALL)})(?:["']\s*,| ).*)"""
@@ -75,7 +79,9 @@ class ActionReader:
             variables |= {str(number): word for number, word in enumerate(arguments, 1)}
             program = body.value("exec")
             # Oozie keeps only the last part of <exec>.
-            self.command(Command([program if program in self.staged else base_name(program), *arguments]), variables)
+            self.command(
+                Command([program if program in self.staged else base_name(program), *arguments]), variables
+            )
         elif body.tag in ("hive", "hive2"):
             self.server(body.value("jdbc-url"))
             script = body.value("script") and self.require(body.value("script"))
@@ -84,6 +90,7 @@ class ActionReader:
         elif body.tag == "pig":
             self.require(body.value("script"))
         elif body.tag == "spark":
+            self.spark_master(body.value("master"))
             for path in map(str.strip, body.value("jar").split(",")):
                 own = self.staged.get(base_name(path)) or self.require(path)
                 self.staged[base_name(path)] = own
@@ -108,7 +115,12 @@ class ActionReader:
                 self.found.classes.add(name)
 
     def require(self, path: str) -> Path | None:
-        if path and "$" not in base_name(path) and not self.search.find(path) and not self.search.is_unseen(path):
+        if (
+            path
+            and "$" not in base_name(path)
+            and not self.search.find(path)
+            and not self.search.is_unseen(path)
+        ):
             is_known = "$" not in path.replace("${wf:appPath()}", "")
             if is_known or not self.search.likeliest(path):
                 self.found.files.add(path)
@@ -123,6 +135,10 @@ class ActionReader:
             self.seen.add(path)
             read(read_script(path))
 
+    def spark_master(self, master: str) -> None:
+        if master.startswith("yarn"):
+            self.found.clients.add(YARN)
+
     def server(self, url: str) -> None:
         if url:
             self.found.servers.add(re.sub(r"(//[^/;?#]*).*", r"\1", url))  # The rest can hold a password.
@@ -130,14 +146,19 @@ class ActionReader:
     def shell(self, text: str, variables: dict[str, str]) -> None:
         script = parse_script(text, variables)
         self.functions |= script.functions
+        inherited = {name: value for name, value in variables.items() if not name.isdecimal()}
         for command in script.commands:
-            self.command(command, variables)
+            self.command(command, inherited)
 
     def command(self, command: Command, variables: dict[str, str]) -> None:
         words = command.words
         while words and base_name(words[0]) in _WRAPPERS:
             takes_value = {at + 1 for at, word in enumerate(words) if word in ("-u", "-n", "-I", "-P", "-s")}
-            plain = (at for at, w in enumerate(words) if at and at not in takes_value and not re.match(r"-|\d|\w+=", w))
+            plain = (
+                at
+                for at, w in enumerate(words)
+                if at and at not in takes_value and not re.match(r"-|\d|\w+=", w)
+            )
             words = words[next(plain, len(words)) :]
         if not words or words[0] in self.functions:
             return
@@ -151,14 +172,24 @@ class ActionReader:
                 self.shell(" ".join(rest[1:2]), variables)
             elif operands and (own := self.local(operands[0])):
                 self.once(own, lambda text: self.shell(text, variables))
-            elif operands and name in ("source", ".") and operands[0].startswith("/") and "$" not in operands[0]:
+            elif (
+                operands
+                and name in ("source", ".")
+                and operands[0].startswith("/")
+                and "$" not in operands[0]
+            ):
                 self.require(f"file://{operands[0]}")
         elif name in script_commands.ALL:
             if program.startswith("/") and "$" not in program:
                 self.found.commands.add(program)
             self.hadoop(name, rest, command.input)
-        elif _PROGRAM.fullmatch(program) and program not in _EVERYWHERE and not program.startswith("-"):
-            if not (is_relative(program) and program.partition("/")[0] in (*self.staged, ".", "..")):
+        elif (
+            _PROGRAM.fullmatch(program) and program not in _EVERYWHERE.split() and not program.startswith("-")
+        ):
+            if is_relative(program) and name.endswith((".sh", ".py")) and name == program:
+                if not any("$" in each for each in self.staged):
+                    self.found.files.add(program)
+            elif program.startswith("/") or name == program:  # Any other may be unpacked or made by then.
                 self.found.commands.add(program)
             if name.startswith("python") and operands and (own := self.local(operands[0])):
                 self.once(own, self.python)
@@ -203,6 +234,9 @@ class ActionReader:
                 self.query(text, dict(pair.partition("=")[::2] for pair in pairs))
         elif name in script_commands.SPARK:
             self.found.clients.add("spark-submit")
+            self.spark_master(
+                "".join([*after("--master"), *(w[9:] for w in words if w.startswith("--master="))])
+            )
             for own in filter(None, (self.local(word) for word in words if word.endswith(".py"))):
                 self.once(own, self.python)
         elif name in script_commands.OWN_CLIENT_ONLY:
@@ -225,7 +259,11 @@ class ActionReader:
             for flag, text in pairwise(words):
                 if flag in ("-mapper", "-combiner", "-reducer") and text.lower() == "aggregate":
                     self.found.clients.add("hadoop-streaming")
-                elif flag in ("-mapper", "-combiner", "-reducer") and text != "NONE" and not _CLASS.fullmatch(text):
+                elif (
+                    flag in ("-mapper", "-combiner", "-reducer")
+                    and text != "NONE"
+                    and not _CLASS.fullmatch(text)
+                ):
                     self.command(Command(text.split()), {})
         if kind in ("fs", "jar", "streaming", "distcp") and not any(map(has_scheme, words)):
             self.found.paths.add("/")

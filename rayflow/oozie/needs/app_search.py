@@ -24,8 +24,10 @@ class AppSearch:
 
     def find(self, path: str) -> Path | None:
         """The file or folder that a run would get."""
-        inside = path if is_relative(path) else self.inside_app(path)
         with suppress(OSError, ValueError):
+            inside = path if is_relative(path) else self.inside_app(path)
+            if inside is None and path.startswith("/"):
+                inside = self.inside_app(self.files.resolve(path))
             if inside is not None and (own := self.folder / inside.lstrip("/")).exists():
                 return own
             if not is_relative(path) and (mounted := self.files.local_path(path)) and mounted.exists():

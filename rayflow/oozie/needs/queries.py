@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
-    r"""--[^\n]*|/\*.*?\*/|('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?:`[^`]*`|\$\{[^}]*\}|[\w.])+|\S)""", re.DOTALL
+    r"""--[^\n]*|/\*.*?\*/|('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?:`[^`]*`|\$\{[^}]*\}|[\w.])+|\S)""",
+    re.DOTALL,
 )
 _STATEMENT = re.compile(r"""(?:--[^\n]*|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^;])+""", re.DOTALL)
 _LEADING_COMMENTS = re.compile(r"(?:\s|--[^\n]*)*")
@@ -74,7 +75,9 @@ def _read_statement(tokens: list[str], database: str, query: Query) -> None:
     if not words or words[0] in ("drop", "show", "grant", "revoke"):
         return
     # `name AS (` defines a common table expression.
-    own = {full(name) for name, *rest in zip(tokens, words[1:], words[2:], strict=False) if rest == ["as", "("]}
+    own = {
+        full(name) for name, *rest in zip(tokens, words[1:], words[2:], strict=False) if rest == ["as", "("]
+    }
     for at, is_created in _table_positions(words):
         if is_created:
             query.created.add(full(tokens[at]))

@@ -8,7 +8,9 @@ _REDIRECTION = re.compile(r"\d*(<<<|<<-?|&>>?|>>|[<>]&|>\||[<>](?!\())")
 _PLAIN = re.compile(r"""[^\s;&|()<>'"`$\\]+""")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(?:\[.*\])?\+?=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
-_BEFORE_A_COMMAND = frozenset({"if", "then", "else", "elif", "fi", "while", "until", "do", "done", "{", "}", "!"})
+_BEFORE_A_COMMAND = frozenset(
+    {"if", "then", "else", "elif", "fi", "while", "until", "do", "done", "{", "}", "!"}
+)
 _DEEPEST = 40
 _LONGEST_VALUE = 2**16
 
@@ -61,6 +63,8 @@ class _Reader:
             elif operator := self.skip(_OPERATOR):
                 if in_pattern:
                     in_pattern, command = operator[0] != ")", Command([])
+                    continue
+                if command.words[:1] == ["case"]:  # Its `in` is on the next line.
                     continue
                 self.finish(command)
                 command, in_pattern = Command([]), open_cases > 0 and operator[0].startswith((";;", ";&"))
@@ -117,9 +121,9 @@ class _Reader:
                 parts.append("$?")
             elif found := self.skip(_VARIABLE):
                 parts.append(self.value(found))
-            elif found := self.skip(r"\$\{[^}]*\}|\$#?"):
-                parts.append(found[0])
-            elif found := self.skip(r'[^"\\$`]+' if is_quoted else _PLAIN):
+            elif (found := self.skip(r"\$\{[^}]*\}|\$#?")) or (
+                found := self.skip(r'[^"\\$`]+' if is_quoted else _PLAIN)
+            ):
                 parts.append(found[0])
             elif not is_quoted and (found := self.skip(r"'([^']*)'?")):
                 parts.append(found[1])

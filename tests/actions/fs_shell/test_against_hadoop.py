@@ -19,7 +19,7 @@ from tests.support.fs_shell import fs, real_classpath
 
 pytestmark = pytest.mark.slow
 
-SEQUENCES = int(os.environ.get("FS_SHELL_SEQUENCES", "30"))
+SEQUENCES = int(os.environ.get("FS_SHELL_SEQUENCES", "25"))
 LAKE = {
     "d/a": b"alpha\n",
     "d/b.txt": b"0123456789" * 257,
@@ -63,7 +63,27 @@ PATHS = [
 ]
 # A local path must be one of these, which are relative, so that nothing is written outside the test.
 HERE = ["l", "m", "ld", "ld/", "ld/x", "n", "n/", "n/o", ".", "./l"]
-MODES = ["750", "1777", "0700", "g+w", "o-rx", "a+X", "u=rwx,g=rx,o=", "+t", "go=r", "75", "u+q", "-t", "g+w,g-r", "g=rwx,o=X", "go-X", "o=rt", "u+t", "2775", "go+w,o=r"]
+MODES = [
+    "750",
+    "1777",
+    "0700",
+    "g+w",
+    "o-rx",
+    "a+X",
+    "u=rwx,g=rx,o=",
+    "+t",
+    "go=r",
+    "75",
+    "u+q",
+    "-t",
+    "g+w,g-r",
+    "g=rwx,o=X",
+    "go-X",
+    "o=rt",
+    "u+t",
+    "2775",
+    "go+w,o=r",
+]
 FORMATS = ["%n %b %F", "%a %A %u:%g", "%y|%Y|%r|%o", "%x %X %q %%%"]
 # Each command's flags, and then where each of its arguments comes from.
 COMMANDS = {

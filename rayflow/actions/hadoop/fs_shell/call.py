@@ -13,6 +13,7 @@ from rayflow.actions.fs_settings import check_s3
 from rayflow.files.app_files import AppFiles
 from rayflow.files.errors import UnreachableError
 from rayflow.files.filesystem import Entry, Files
+from rayflow.files.mounts import mount_table
 from rayflow.files.uris import Uri, base_name, has_scheme, is_relative, parent_of
 
 MISSING = "No such file or directory"
@@ -95,10 +96,13 @@ class Item:
 
 
 def _stat(files: Files, uri: str) -> Entry | None:
-    """Scripts count on the folders that an administrator has made on every cluster."""
+    """The folders that every cluster has count as there, and so does a mount that is yet to be made."""
+    if entry := files.stat(uri):
+        return entry
     place = Uri.parse(uri)
     is_usual = place.scheme == "hdfs" and place.parts in ((), ("tmp",), ("user",), ("user", files.user))
-    return files.stat(uri) or (Entry(uri, is_dir=True, size=0, modified=0.0) if is_usual else None)
+    is_mount = any(mount.lies_under(place) for mount in mount_table(files.mounts))
+    return Entry(uri, is_dir=True, size=0, modified=0.0) if is_usual or is_mount else None
 
 
 @dataclass(slots=True)
@@ -113,7 +117,9 @@ class Call:
     properties: Mapping[str, str] = field(default_factory=dict)
     status: int = 0
 
-    def flags(self, known: str, least: int, most: int | None = None, *, valued: str = "", is_open: bool = False) -> dict[str, str]:
+    def flags(
+        self, known: str, least: int, most: int | None = None, *, valued: str = "", is_open: bool = False
+    ) -> dict[str, str]:
         """Takes the leading flags off the arguments, and checks how many are left.
 
         With `is_open`, an unknown flag is the first argument.

@@ -4,7 +4,15 @@ import re
 import time
 from collections.abc import Callable
 
-from rayflow.actions.hadoop.fs_shell.call import EXISTS, MISSING, NOT_FOLDER, Call, Item, PathError, UsageError
+from rayflow.actions.hadoop.fs_shell.call import (
+    EXISTS,
+    MISSING,
+    NOT_FOLDER,
+    Call,
+    Item,
+    PathError,
+    UsageError,
+)
 from rayflow.actions.hadoop.fs_shell.listing import permissions
 from rayflow.files import globs
 
