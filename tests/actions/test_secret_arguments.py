@@ -27,7 +27,9 @@ def words_of(bench, client):
         words = calls()[-1]
         assert WORD not in str(words) + bench.log
         assert WARNING not in bench.log
-        files = [path for path in bench.scratch.rglob("*") if path.is_file() and WORD in path.read_text()]
+        files = [
+            path for path in bench.scratch.rglob("*") if path.is_file() and WORD.encode() in path.read_bytes()
+        ]
         assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600}
         return words
 

@@ -3,7 +3,6 @@
 import os
 import pickle
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -25,10 +24,6 @@ class ScriptEnv:
     app: AppFiles
     site: Site
     """Without its mail settings."""
-    configuration: Mapping[str, str]
-    """The action's `<configuration>`, with what Oozie adds to it."""
-    mount_properties: Mapping[str, str]
-    """The mounts, as settings for a Hadoop client."""
 
     def save(self, folder: Path) -> None:
         (folder / STATE_FILE).touch(0o600)

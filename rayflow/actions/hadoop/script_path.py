@@ -17,9 +17,7 @@ from pathlib import Path
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
 from rayflow.actions.hadoop import script_calls
-from rayflow.actions.hadoop.mounts import mount_properties
 from rayflow.actions.hadoop.script_env import REFUSALS_FILE, VARIABLE, ScriptEnv
-from rayflow.actions.launcher_config import action_configuration
 from rayflow.actions.staging import private_folder
 from rayflow.model.errors import ActionError
 from rayflow.model.site import Smtp
@@ -63,7 +61,7 @@ def hadoop_commands(
 def _install(ctx: ActionContext, folder: Path, env: dict[str, str]) -> None:
     (folder / "bin").mkdir(parents=True)
     site = replace(ctx.site, smtp=Smtp())
-    ScriptEnv(ctx.files, ctx.app, site, action_configuration(ctx), mount_properties(ctx)).save(folder)
+    ScriptEnv(ctx.files, ctx.app, site).save(folder)
     # A script may set PYTHONPATH or PYTHONHOME for a Python of its own, so the worker's are written in.
     path = [
         str(Path(clients.__file__).parents[2]),
