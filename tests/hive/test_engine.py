@@ -117,7 +117,8 @@ def test_headers_json_and_loaded_files_are_read_as_hive_reads_them(hive):
     write(hive.lake / "stage/1.csv", "name\nada\ntotal\n")
     write(hive.lake / "events/a", '{"ID": 1, "tags": {"a": [1.5]}, "other": 0}\n')
     rows = hive.rows(
-        "CREATE TABLE people (name STRING) TBLPROPERTIES ('skip.header.line.count'='1', 'skip.footer.line.count'='1');"
+        "CREATE TABLE people (name STRING)"
+        " TBLPROPERTIES ('skip.header.line.count'='1', 'skip.footer.line.count'='1');"
         "LOAD DATA INPATH '/stage/*.csv' INTO TABLE people; SELECT * FROM people;"
         "ADD JAR /usr/lib/hive-hcatalog/hive-hcatalog-core.jar;"
         "CREATE EXTERNAL TABLE events (id INT, tags MAP<STRING, ARRAY<DOUBLE>>)"
@@ -162,7 +163,8 @@ def test_an_error_names_its_statement_and_ends_the_script(hive, statement, code)
 
 def test_transform_and_dfs_have_the_actions_files_and_mounts(hive, numbers):
     write(hive.app / "twice.sh", '#!/bin/sh\nwhile read n; do echo "$((n * 2)) $RAYFLOW_ACTION"; done')
-    script = "ADD FILE twice.sh; SELECT TRANSFORM (n) USING 'twice.sh' AS x FROM numbers WHERE n = 3; dfs -cat /numbers/b"
+    query = "SELECT TRANSFORM (n) USING 'twice.sh' AS x FROM numbers WHERE n = 3"
+    script = f"ADD FILE twice.sh; {query}; dfs -cat /numbers/b"
     assert hive.rows(script, "<file>twice.sh</file>") == ["6 work", "2"]
 
 
@@ -193,7 +195,8 @@ def test_scripts_run_at_once_and_lose_no_row(hive, numbers, tmp_path, engine_fol
 
     def add(bench):
         bench.mounts = hive.mounts
-        meet = f"touch {bench.folder}/up; until [ -e {tmp_path}/a/up -a -e {tmp_path}/b/up ]; do sleep 0.05; done; cat"
+        both = f"[ -e {tmp_path}/a/up -a -e {tmp_path}/b/up ]"
+        meet = f"touch {bench.folder}/up; until {both}; do sleep 0.05; done; cat"
         bench.rows(f"INSERT INTO t SELECT TRANSFORM (n) USING 'sh -c \"{meet}\"' AS n FROM numbers")
 
     with ThreadPoolExecutor() as pool:
@@ -233,8 +236,9 @@ def test_hive2_needs_no_server_and_no_kerberos(hive, numbers):
 
 
 def test_a_shell_script_calls_hive_and_beeline(hive, numbers):
+    query = "SELECT sum(n) FROM numbers WHERE n >= ${least}"
     script = f"""
-        echo sum=$(hive -S --database {hive.database} -d least=2 -e 'SELECT sum(n) FROM numbers WHERE n >= ${{least}}')
+        echo sum=$(hive -S --database {hive.database} -d least=2 -e '{query}')
         echo csv=$(echo 'SELECT 1 a, 2 b;' | beeline -u jdbc:hive2://old.invalid --outputformat=csv2)
         hive -e 'SELECT * FROM absent'; echo status=$?
     """

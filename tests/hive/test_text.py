@@ -48,7 +48,8 @@ def test_variables_nest_and_one_that_is_not_set_stays():
         ("DROP VIEW v", "DROP VIEW IF EXISTS v"),
         ("alter table d.t drop partition (a=1)", "alter table d.t drop IF EXISTS partition (a=1)"),
         ('load data local inpath "it\'s" into table t', "load data local inpath 'local:it\\'s' into table t"),
-        ("create external table `d.t` (a int) location '/x'", "create external table `d`.`t` (a int) location 'shared:/x'"),
+        ("create external table `d.t` (a int) location '/x'",
+         "create external table `d`.`t` (a int) location 'shared:/x'"),
     ],
 )  # fmt: skip
 def test_only_what_spark_reads_otherwise_is_rewritten(hive, spark):

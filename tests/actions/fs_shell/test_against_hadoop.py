@@ -61,7 +61,6 @@ PATHS = [
     *["/d/*", "/d/*.txt", "/d/?", "/*/e/part-[0-9]", "/d/{a,e}", "/d/{n,o}", "/n*", "/z/*", "m*"],
     *("/d/./e/../a", "hdfs://nn/d", "hdfs:///d/e/*", "hdfs://nn/n", "/d/s p", "/d//e"),
 ]
-# A local path must be one of these, which are relative, so that nothing is written outside the test.
 HERE = ["l", "m", "ld", "ld/", "ld/x", "n", "n/", "n/o", ".", "./l"]
 MODES = [
     "750",
@@ -118,6 +117,20 @@ COMMANDS = {
     "chown": ("-R", [[getpass.getuser(), "a b"], PATHS]),
     "setrep": ("-R", [["1", "3", "0"], PATHS]),
 }
+
+# Which of a command's paths are on the local disk, where no mount confines them.
+LOCAL_PATHS = {
+    **dict.fromkeys(("-put", "-copyFromLocal", "-moveFromLocal", "-appendToFile"), slice(-1)),
+    **dict.fromkeys(("-get", "-copyToLocal", "-getmerge"), slice(-1, None)),
+}
+
+
+def stays_inside(words):
+    """Whether a command can touch only the lake and the working folder."""
+    paths = [word for word in words[1:] if not word.startswith("-")]
+    local = paths[LOCAL_PATHS.get(words[0], slice(0))]
+    leaving = [path for path in local if Path(path).is_absolute() or ".." in Path(path).parts]
+    return not leaving and not any(path.startswith("file:") for path in paths)
 
 
 def generate(rng):
@@ -185,6 +198,7 @@ def test_generated_sequences(real, tmp_path, monkeypatch):
             for side in sides:
                 settle(side)
             words = generate(rng)
+            assert stays_inside(words), words
             if words[0] == "-appendToFile" and not (words[-2] == "-" or Path(words[-2]).is_file()):
                 continue  # Hadoop would make the target before it fails.
             theirs, ours = real(words), fs(files, *words)
