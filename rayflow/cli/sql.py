@@ -1,13 +1,19 @@
 """`rayflow sql`."""
 
+import io
 import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rayflow.cli.options import CommonOptions, option
 from rayflow.model.errors import InputError
+
+if TYPE_CHECKING:
+    from rayflow.files.filesystem import Files
 
 
 def sql(
@@ -37,4 +43,21 @@ def sql(
     else:
         call.scripts.append(("sql", sys.stdin.read() if statements == "-" else str(statements)))
     files = Files(common.settings.mounts)
-    run_in_terminal(call, common.settings.site, files, files.download)
+    run_in_terminal(call, common.settings.site, files, files.download, partial(_run_command, files))
+
+
+def _run_command(files: "Files", words: Sequence[str]) -> int:
+    """Outside an action there may be no `hadoop` for `dfs`, and a real one would not follow the mounts."""
+    from rayflow.actions.hadoop.fs_shell import commands
+    from rayflow.actions.hadoop.fs_shell.call import Call, UnsupportedError
+    from rayflow.hive.connection import OnlyHiveError
+    from rayflow.hive.terminal import run_program
+
+    match words:
+        case ["hadoop", "fs", command, *rest] | ["hdfs", "dfs", command, *rest]:
+            call = Call(command.removeprefix("-"), rest, files, io.BytesIO(), sys.stdout.buffer, sys.stderr)
+            try:
+                return commands.run(call)
+            except UnsupportedError as error:
+                raise OnlyHiveError(str(error)) from None
+    return run_program(words)

@@ -28,6 +28,10 @@ class HiveError(RayflowError):
     """A statement failed, or could not be run."""
 
 
+class OnlyHiveError(HiveError):
+    """A statement is right, but needs Hive itself."""
+
+
 class Connection:
     """One session. Closing it, or the death of this process, stops its query."""
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rayflow.hive.connection import HiveError
+from rayflow.hive.connection import HiveError, OnlyHiveError
 from rayflow.hive.script import STRING, VARIABLE
 
 _GENERIC = "org.apache.hadoop.hive.ql.udf.generic.Generic"
@@ -15,10 +15,18 @@ HIVES_OWN = {
     "greatest": f"{_GENERIC}UDFGreatest",
     "hash": f"{_GENERIC}UDFHash",
     "least": f"{_GENERIC}UDFLeast",
+    "parse_url": "org.apache.hadoop.hive.ql.udf.UDFParseUrl",
     "percentile_approx": f"{_GENERIC}UDAFPercentileApprox",
+    "sqrt": "org.apache.hadoop.hive.ql.udf.UDFSqrt",
 }
 """The functions that Spark lacks, or that give another answer there."""
-_OF_POPULATION = {"std": "stddev_pop", "stddev": "stddev_pop", "variance": "var_pop"}
+_SPARKS_NAMES = {
+    "java_method": "try_reflect",
+    "reflect": "try_reflect",
+    "std": "stddev_pop",
+    "stddev": "stddev_pop",
+    "variance": "var_pop",
+}
 _SERDES = {
     "org.apache.hadoop.hive.contrib.serde2.RegexSerDe": "org.apache.hadoop.hive.serde2.RegexSerDe",
     "org.apache.hadoop.hive.serde2.JsonSerDe": "org.apache.hive.hcatalog.data.JsonSerDe",
@@ -86,18 +94,21 @@ def requests_for(statement: str, places: Places) -> list[dict[str, Any]]:
     if sql.find(r"^(create|alter)\b") and re.search(
         r"""(?i)['"]transactional['"]\s*=\s*['"]true""", sql.text
     ):
-        raise HiveError("Spark cannot read or write a transactional table's files; make it a plain table")
+        raise OnlyHiveError("Spark cannot read or write a transactional table's files; make it a plain table")
     if turned := re.fullmatch(
         rf"""(?i)alter\s+table\s+{_NAME}\s+set\s+tblproperties\s*\(\s*['"](?-i:EXTERNAL)['"]\s*=\s*['"](\w+)['"]\s*\)""",
         sql.text,
     ):
         return [{"table": turned[1], "external": turned[2].lower() == "true"}]
+    if dropping := _drop_of_ranges(sql):
+        return [dropping]
     _follow_places(sql, places)
     _forgive_absence(sql)
     if not sql.find(r"\bdistribute\s+by\b"):  # With little data Hive has one reducer, and so a total order.
         sql.replace(r"\b(sort)\s+by\b", lambda _: "ORDER")
     sql.replace_strings(r"\bserde", lambda name: _SERDES.get(name, name))
     sql.replace(r"\bstored\s+as\s+((parquet|orc|avro)file)\b", lambda name: name[:-4])
+    sql.replace(r"(?<![\w.`])(input__file__name)\b", lambda _: "input_file_name()")
     functions, kind = _use_hives_functions(sql), _table_kind(sql)
     for made in sql.find(r"^create\s+temporary\s+table\s+(if\s+not\s+exists\s+)?`?(\w+)\b`?(?![`.])"):
         return [
@@ -105,6 +116,28 @@ def requests_for(statement: str, places: Places) -> list[dict[str, Any]]:
             {"temporary": made[2], "may_exist": bool(made[1]), "rest": sql.text[made.end() :]},
         ]
     return [*functions, {"sql": sql.text, **kind}]
+
+
+def _drop_of_ranges(sql: _Sql) -> dict[str, Any] | None:
+    """Spark drops partitions only by `=`."""
+    start = sql.find(rf"^alter\s+table\s+{_NAME}\s+drop\s+(?:if\s+exists\s+)?(?=partition\b.*[<>!])")
+    if not start:
+        return None
+    condition = rf"\s*`?(\w+)`?\s*(<=|>=|<>|!=|==|[<>=])\s*(?:date\s*)?({_TEXT}|-?[\d.]+)\s*"
+    partition = rf"partition\s*\({condition}(?:,{condition})*\)\s*"
+    ending = r"(?:ignore\s+protection\s*)?(?:purge)?"
+    if not re.fullmatch(rf"(?i){partition}(?:,\s*{partition})*{ending}", start[0].string[start[0].end() :]):
+        raise OnlyHiveError("each condition on a partition must be a key, a comparison and a constant")
+    ranges: list[list[list[str]]] = []
+    for found in sql.find(rf"([(,]){condition}"):
+        value = sql.text[found.start(4) : found.end(4)]
+        if unset := VARIABLE.search(value):  # As text it is less than every date, so > would drop them all.
+            raise HiveError(f"the variable {unset[1]} is not set")
+        if found[1] == "(":
+            ranges.append([])
+        operator = {"!=": "<>", "==": "="}.get(found[3], found[3])
+        ranges[-1].append([found[2], operator, _unquoted(value) if found[5] else value])
+    return {"table": start[0][1], "ranges": ranges}
 
 
 def _follow_places(sql: _Sql, places: Places) -> None:
@@ -140,7 +173,7 @@ def _forgive_absence(sql: _Sql) -> None:
 
 def _use_hives_functions(sql: _Sql) -> list[dict[str, Any]]:
     call = r"(?<![\w.`])(?<!table )(?<!exists )(?<!into )(?<!view )({})\s*\("
-    sql.replace(call.format("|".join(_OF_POPULATION)), lambda name: _OF_POPULATION[name.lower()])
+    sql.replace(call.format("|".join(_SPARKS_NAMES)), lambda name: _SPARKS_NAMES[name.lower()])
     own = call.format("|".join(HIVES_OWN))
     used = sorted({each[1].lower() for each in sql.find(own)})
     # A view outlives the session, and so can call only a function that does too.
@@ -154,7 +187,9 @@ def _use_hives_functions(sql: _Sql) -> list[dict[str, Any]]:
 def _table_kind(sql: _Sql) -> dict[str, Any]:
     """Says whether DROP keeps a new table's files, where Spark would decide otherwise."""
     for made in sql.find(rf"^create\s+(external\s+)?table\s+(?:if\s+not\s+exists\s+)?{_NAME}"):
-        if bool(made[1]) != bool(sql.find(rf"\blocation\s*{_TEXT}")):
+        has_location = bool(sql.find(rf"\blocation\s*{_TEXT}"))
+        takes_its_folder = not has_location and not sql.find(r"\bas[\s(]+(select|with|from|values)\b")
+        if takes_its_folder or bool(made[1]) != has_location:
             sql.replace(r"^create\s+(external\s+)", lambda _: "")
-            return {"table": made[2], "external": bool(made[1])}
+            return {"table": made[2], "external": bool(made[1]), "takes_its_folder": takes_its_folder}
     return {}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rayflow.files.filesystem import Files
 from rayflow.files.uris import base_name, has_scheme
-from rayflow.hive.connection import Connection, HiveError, location
+from rayflow.hive.connection import Connection, HiveError, OnlyHiveError, location
 from rayflow.hive.dialect import Places, requests_for
 from rayflow.hive.output import Format
 from rayflow.hive.script import VARIABLE, statements, substitute
@@ -26,9 +26,15 @@ _NOT_FOR_SPARK = re.compile(
 _REDUCERS = ("mapred.reduce.tasks", "mapreduce.job.reduces")
 _BUILT_IN_JAR = re.compile(r"(hive-)?(hcatalog-core|contrib)[-.\w]*\.jar")
 _NUMBERS = {"TABLE_OR_VIEW_NOT_FOUND": "10001", "UNRESOLVED_COLUMN": "10004", "UNRESOLVED_ROUTINE": "10011"}
+_ONLY_HIVES = re.compile(
+    r"\[(PARSE_SYNTAX_ERROR|INVALID_STATEMENT_OR_CLAUSE|\w*UNSUPPORTED)|(is|are) not supported"
+)
 
 
 class StatementError(HiveError):
+    is_sparks_lack = False
+    """Whether Hive might have run it. A script that passes over Hive's errors was not written for those."""
+
     @property
     def number(self) -> str:
         """Hive's number for the error."""
@@ -98,7 +104,11 @@ class Session:
                 failure = StatementError(
                     f"{name}:{statement.line}: Spark SQL could not run `{brief}`: {error}"
                 )
-                if not (self.goes_on or self.settings.get("hive.cli.errors.ignore") == "true"):
+                failure.is_sparks_lack = isinstance(error, OnlyHiveError) or bool(
+                    _ONLY_HIVES.search(str(error))
+                )
+                goes_on = self.goes_on or self.settings.get("hive.cli.errors.ignore") == "true"
+                if failure.is_sparks_lack or not goes_on:
                     raise failure from None
                 self.failure = failure
                 self.caller.say(f"FAILED: {failure}")
@@ -139,7 +149,7 @@ class Session:
             case command if command.startswith("!") and self.format.name == "hive":
                 self._program(_words(text[1:]))
             case command if command.startswith("!") or command == "reset":
-                raise HiveError("rayflow does not have this command")
+                raise OnlyHiveError("rayflow does not have this command")
             case _:
                 self._sql(text)
 

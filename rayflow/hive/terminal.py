@@ -14,13 +14,23 @@ from rayflow.hive.session import Caller
 from rayflow.model.site import Site
 
 
-def run_in_terminal(call: Invocation, site: Site, files: Files, fetch: Callable[[str, Path], object]) -> None:
+def run_program(words: Sequence[str]) -> int:
+    return subprocess.call(words, stdin=subprocess.DEVNULL)
+
+
+def run_in_terminal(
+    call: Invocation,
+    site: Site,
+    files: Files,
+    fetch: Callable[[str, Path], object],
+    run_command: Callable[[Sequence[str]], int] = run_program,
+) -> None:
     def say(line: str) -> None:
         print(line, file=sys.stderr, flush=True)
 
     def run(words: Sequence[str]) -> int:
         sys.stdout.flush()
-        return subprocess.call(words, stdin=subprocess.DEVNULL)
+        return run_command(words)
 
     with (
         tempfile.TemporaryDirectory(prefix="rayflow-hive-") as private,

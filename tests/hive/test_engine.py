@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import shutil
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -74,6 +75,12 @@ def test_values_are_hives_where_sparks_would_differ(hive, numbers):
         "greatest(1, NULL)": "NULL",
         "add_months('2019-02-28', 1)": "2019-03-31",
         "(SELECT round(variance(n), 2) FROM numbers)": "0.67",
+        "sqrt(-1)": "NULL",
+        "'a''b'": "ab",
+        "length(base64(binary(repeat('a', 60))))": "80",
+        "parse_url('http://host/a b?q=1|2', 'QUERY', 'q')": "1|2",
+        "reflect('java.net.URLDecoder', 'decode', '%zz', 'UTF-8')": "NULL",
+        "java_method('java.net.URLDecoder', 'decode', '%41', 'UTF-8')": "A",
         "'${hourly_url}'": "x/hourly",
         "'${unset}'": "${unset}",
     }
@@ -98,6 +105,57 @@ def test_partitions_are_added_to_and_overwritten_from_themselves(hive):
     )
     assert rows == ["NULL\t04", "1\t04", "6\t05"]
     assert tree(hive.tables / "t/month=04") == ["000000_0", "000000_0_copy_1"]
+
+
+def test_an_insert_into_a_table_outside_the_mounts_keeps_its_rows(hive):
+    hive.rows(f"CREATE TABLE t (n INT) LOCATION 'file://{hive.folder}/t'; INSERT INTO t VALUES (1)")
+    assert hive.rows("INSERT INTO t VALUES (2); SELECT sum(n) FROM t") == ["3"]
+
+
+def test_a_range_of_partitions_is_dropped_by_each_keys_type(hive):
+    rows = hive.rows(
+        "CREATE TABLE t (n INT) PARTITIONED BY (day STRING, hour INT);"
+        "INSERT INTO t VALUES (1, 'a', 2), (2, 'a', 10), (3, 'b', 10), (4, 'c', 1), (5, NULL, 10);"
+        "ALTER TABLE t DROP PARTITION (day < 'b', hour > 9), PARTITION (DAY >= 'c');"
+        "ALTER TABLE t DROP PARTITION (hour > 99); SELECT n FROM t ORDER BY n"
+    )
+    assert (rows, (hive.tables / "t/day=a/hour=10").exists()) == (["1", "3", "5"], False)
+    assert "not partitioned by n" in hive.error(hive.body("ALTER TABLE t DROP PARTITION (n > 0)")).message
+
+
+@pytest.mark.parametrize("kind", ["TEXTFILE", "ORC", "PARQUET"])
+def test_a_partition_whose_folder_was_deleted_is_empty(hive, kind):
+    hive.rows(f"CREATE TABLE t (n INT) PARTITIONED BY (d INT) STORED AS {kind}")
+    hive.rows("INSERT INTO t VALUES (1, 1), (2, 2)")
+    shutil.rmtree(hive.tables / "t/d=1")
+    assert (hive.rows("SELECT n FROM t"), (hive.tables / "t/d=1").exists()) == (["2"], False)
+    assert (
+        "does not exist"
+        in hive.error(hive.body("LOAD DATA INPATH '/no' INTO TABLE t PARTITION (d=3)")).message
+    )
+
+
+def test_a_table_is_made_over_the_files_in_its_usual_folder(hive):
+    rows = hive.rows(
+        "CREATE EXTERNAL TABLE t (n INT); INSERT INTO t VALUES (1); DROP TABLE t;"
+        "CREATE EXTERNAL TABLE t (n INT); DROP TABLE t; CREATE TABLE t (n INT); SELECT n FROM t; DROP TABLE t"
+    )
+    assert (rows, tree(hive.tables)) == (["1"], [])
+
+
+def test_a_view_names_its_expressions_and_a_row_knows_its_file(hive, numbers):
+    hive.rows("CREATE VIEW v AS SELECT n + 1, INPUT__FILE__NAME f FROM numbers WHERE n = 2")
+    assert hive.rows("SELECT _c0, f FROM v") == [f"3\t{NAME_NODE}/numbers/b"]
+
+
+def test_a_query_writes_the_one_file_that_a_script_finds_and_archives(hive, numbers):
+    hive.rows(
+        "SET mapred.reduce.tasks = 1; WITH t AS (SELECT n FROM numbers ORDER BY n LIMIT 9)"
+        " INSERT OVERWRITE DIRECTORY '/out' SELECT * FROM t"
+    )
+    script = f"hdfs dfs -mv $(hdfs dfs -ls {NAME_NODE}/out | awk '!/^Found/ {{print $8}}') /archived"
+    hive.run(shell(hive, script))
+    assert (hive.lake / "archived").read_text() == "1\n2\n3\n"
 
 
 def test_drop_keeps_the_files_of_external_tables_only(hive):
@@ -168,11 +226,55 @@ def test_transform_and_dfs_have_the_actions_files_and_mounts(hive, numbers):
     assert hive.rows(script, "<file>twice.sh</file>") == ["6 work", "2"]
 
 
+def build_jar(folder, name, text):
+    jars = Path(find_spec("pyspark").origin).with_name("jars")
+    sources = [
+        write(folder / f"{name}.java", text),
+        Path(partitions.__file__).with_name("jvm") / "SerDe.java",
+    ]
+    subprocess.run(["javac", "-proc:none", "-cp", f"{jars}/*", "-d", folder, *sources], check=True)
+    subprocess.run(["jar", "cf", "udf.jar", f"{name}.class"], cwd=folder, check=True)
+
+
 def udf_jar(folder, answer):
     text = f'public class Answer extends org.apache.hadoop.hive.ql.exec.UDF {{ public String evaluate(int n) {{ return "{answer}"; }} }}'  # noqa: E501
-    [hive_jar] = Path(find_spec("pyspark").origin).parent.glob("jars/hive-exec*")
-    subprocess.run(["javac", "-cp", hive_jar, write(folder / "Answer.java", text)], check=True)
-    subprocess.run(["jar", "cf", "udf.jar", "Answer.class"], cwd=folder, check=True)
+    build_jar(folder, "Answer", text)
+
+
+def test_a_jar_that_went_with_its_action_fails_no_later_query(hive, numbers):
+    udf_jar(hive.folder, "unused")
+    hive.rows(f"ADD JAR {hive.folder}/udf.jar")
+    (hive.folder / "udf.jar").unlink()
+    assert hive.rows("SELECT n FROM numbers WHERE n = 2") == ["2"]
+
+
+OLD_SERDE = """
+import java.util.*;
+import org.apache.hadoop.hive.serde2.*;
+import org.apache.hadoop.hive.serde2.objectinspector.*;
+import org.apache.hadoop.hive.serde2.objectinspector.primitive.PrimitiveObjectInspectorFactory;
+import org.apache.hadoop.io.*;
+
+public class Marked implements SerDe {
+    public void initialize(org.apache.hadoop.conf.Configuration conf, Properties table) {}
+    public Object deserialize(Writable line) { return List.of(line + "!"); }
+    public ObjectInspector getObjectInspector() {
+        return ObjectInspectorFactory.getStandardStructObjectInspector(
+            List.of("s"), List.of(PrimitiveObjectInspectorFactory.javaStringObjectInspector));
+    }
+    public SerDeStats getSerDeStats() { return null; }
+    public Class<Text> getSerializedClass() { return Text.class; }
+    public Writable serialize(Object row, ObjectInspector how) { return null; }
+}
+"""
+
+
+def test_a_serde_built_for_hive_1_reads_a_partition_that_another_script_added(hive, numbers):
+    build_jar(hive.lake, "Marked", OLD_SERDE)
+    add = f"ADD JAR {NAME_NODE}/udf.jar;"
+    hive.rows(f"{add} CREATE EXTERNAL TABLE t (s STRING) PARTITIONED BY (h INT) ROW FORMAT SERDE 'Marked'")
+    hive.rows(f"{add} ALTER TABLE t ADD IF NOT EXISTS PARTITION (h = 7) LOCATION '{NAME_NODE}/numbers'")
+    assert sorted(hive.rows(f"{add} SELECT * FROM t")) == ["1!\t7", "2!\t7", "3!\t7"]
 
 
 def test_nothing_of_one_script_reaches_the_next(hive, numbers, engine_folder):
@@ -245,6 +347,11 @@ def test_a_shell_script_calls_hive_and_beeline(hive, numbers):
     assert hive.run(shell(hive, script)).data == {"sum": "5", "csv": "a,b 1,2", "status": "17"}
 
 
+def test_a_script_cannot_pass_over_what_only_hive_could_run(hive):
+    script = "hive -e 'SET hive.cli.errors.ignore=true; CREATE TEMPORARY MACRO m() 1; SELECT 1'; true"
+    assert "CREATE TEMPORARY MACRO" in hive.error(shell(hive, script)).message
+
+
 def test_rayflow_sql_brings_a_table_over(hive, engine_folder):
     write(hive.lake / "old/day=1/000000_0", "7\n")
     ddl = f"""CREATE DATABASE {hive.database};
@@ -253,13 +360,13 @@ def test_rayflow_sql_brings_a_table_over(hive, engine_folder):
         STORED AS INPUTFORMAT 'org.apache.hadoop.mapred.TextInputFormat'
         OUTPUTFORMAT 'org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat'
         LOCATION '{NAME_NODE}/old' TBLPROPERTIES ('bucketing_version'='2', 'transient_lastDdlTime'='1');
-        MSCK REPAIR TABLE ${{db}}.t; SELECT * FROM ${{db}}.t"""
+        MSCK REPAIR TABLE ${{db}}.t; SELECT * FROM ${{db}}.t; dfs -cat /old/*/*"""
     words = ["sql", "--home", str(hive.folder), "--mount", f"hdfs://={hive.lake}", "--header"]
     env = {**os.environ, "RAYFLOW_SITE__HIVE__FOLDER": str(engine_folder)}
     done = command.run(
         [*words, "-D", f"db={hive.database}", "-f", str(write(hive.folder / "t.hql", ddl))], env=env
     )
-    assert (done.returncode, done.stdout) == (0, "n\tday\n7\t1\n")
+    assert (done.returncode, done.stdout) == (0, "n\tday\n7\t1\n7\n")
     assert hive.rows("SELECT n FROM t WHERE day = 1") == ["7"]
     assert command.run([*words, "SELECT * FROM absent"], env=env).returncode == 1
 
@@ -276,7 +383,7 @@ def test_a_coordinator_waits_for_a_partition_which_prepare_can_drop(hive, tmp_pa
         )
         xml = f"<datasets>{dataset}</datasets><input-events>{event}</input-events>"
         job = rig.submit(coordinator_xml(xml, end="2021-01-10T00:30Z"))
-        assert (rig.slots(job, "missing"), rig.runs()) == ([(f"{table}/hour=00",)], [])
+        assert (rig.slots(job, "missing"), rig.runs()) == ([[f"{table}/hour=00"]], [])
         hive.rows("ALTER TABLE t ADD PARTITION (region='eu', hour='00')")
         rig.wait("1m")
         assert len(rig.runs()) == 1

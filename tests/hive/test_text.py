@@ -56,6 +56,15 @@ def test_only_what_spark_reads_otherwise_is_rewritten(hive, spark):
     assert requests_for(hive, PLACES) == [{"sql": spark or hive}]
 
 
+def test_a_range_of_partitions_is_read_and_never_from_an_unset_variable():
+    drop = "alter table d.t drop if exists partition (a>='x, b<1', `b`!=-2), partition (c = 3) purge"
+    ranges = [[["a", ">=", "x, b<1"], ["b", "<>", "-2"]], [["c", "=", "3"]]]
+    assert requests_for(drop, PLACES) == [{"table": "d.t", "ranges": ranges}]
+    for condition, cause in {"a > '${day}'": "day is not set", "a > 1 or b = 2": "a constant"}.items():
+        with pytest.raises(HiveError, match=cause):
+            requests_for(f"alter table t drop partition ({condition})", PLACES)
+
+
 def test_beelines_url_gives_the_database_settings_and_variables(tmp_path):
     url = "jdbc:hive2://a:1,b:2/sales;principal=hive/_HOST@X?k=1#v=2;w=3"
     call = parse("beeline", ["-u", url, "--silent=true", "--hivevar", "w=4", "-e", "x"], tmp_path)

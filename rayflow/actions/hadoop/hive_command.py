@@ -30,6 +30,8 @@ def main(program: str, words: list[str]) -> int:
             call.scripts.append(("stdin", sys.stdin.read()))
         run_in_terminal(call, env.site, env.files, env.app.fetch)
     except (StatementError, OSError) as error:
+        if isinstance(error, StatementError) and error.is_sparks_lack:
+            script_env.refuse(program, str(error))
         print(f"FAILED: {error}", file=sys.stderr)
         # An exit status holds only the last byte of Hive's number.
         return int(error.number) % 256 if program == "hive" and isinstance(error, StatementError) else 2

@@ -6,12 +6,14 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.*;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.util.Progressable;
+import org.apache.hadoop.util.functional.RemoteIterators;
 
 /** Follows the run's mounts, so that the metastore keeps the locations that the app wrote. */
 public final class MountedFileSystem extends FileSystem {
@@ -35,6 +37,14 @@ public final class MountedFileSystem extends FileSystem {
             });
             setWriteChecksum(false);
             setVerifyChecksum(false);
+        }
+
+        /** Hive adds a file to a table by trying names until one is free, and the disk would replace the first. */
+        @Override
+        public boolean rename(Path source, Path target) throws IOException {
+            synchronized (Local.class) {
+                return !pathToFile(target).isFile() && super.rename(source, target);
+            }
         }
     }
 
@@ -157,6 +167,19 @@ public final class MountedFileSystem extends FileSystem {
                 .map(each -> named(each, new Path(own.getPath(), new Path(null, null, "./" + each.getPath().getName()))))
                 .sorted()
                 .toArray(FileStatus[]::new);
+    }
+
+    /** Hive reads a table or a partition whose folder has gone as empty. Only input formats look for files in these two ways. */
+    @Override
+    public FileStatus[] globStatus(Path pattern, PathFilter filter) throws IOException {
+        FileStatus[] found = super.globStatus(pattern, filter);
+        if (found != null || exists(pattern)) return found;
+        return new FileStatus[] {new FileStatus(0, true, 1, BLOCK, 0, makeQualified(pattern))};
+    }
+
+    @Override
+    public RemoteIterator<LocatedFileStatus> listLocatedStatus(Path path) throws IOException {
+        return exists(path) ? super.listLocatedStatus(path) : RemoteIterators.remoteIteratorFromIterable(List.of());
     }
 
     private static FileStatus named(FileStatus real, Path path) {

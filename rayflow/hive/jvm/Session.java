@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
+import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hive.metastore.IMetaStoreClient;
 import org.apache.hadoop.hive.metastore.api.NoSuchObjectException;
 import org.apache.hadoop.hive.metastore.api.Table;
@@ -23,9 +24,11 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.classic.Dataset;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.execution.HiveResult;
+import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.hive.HiveExternalCatalog;
 import org.apache.spark.sql.hive.client.HiveClient;
 import org.apache.spark.sql.types.StructField;
+import scala.Option;
 import scala.Tuple2;
 import scala.jdk.javaapi.CollectionConverters;
 
@@ -60,15 +63,29 @@ final class Session {
         if (request.has("temporary")) createTemporary(request, send);
         TableIdentifier table = null;
         if (request.has("table")) table = spark.sessionState().sqlParser().parseTableIdentifier(request.get("table").asText());
+        if (request.has("ranges")) {
+            PartitionRanges.drop(spark.sessionState().catalog(), table, request.get("ranges"));
+            return;
+        }
         // A CREATE TABLE IF NOT EXISTS must not change what is there.
         if (table != null && request.has("sql") && spark.sessionState().catalog().tableExists(table)) table = null;
-        if (request.has("sql")) run(request.get("sql").asText(), send);
+        String sql = request.path("sql").asText();
+        if (table != null && request.path("takes_its_folder").asBoolean()) sql += locationIfTaken(table);
+        if (request.has("sql")) run(sql, send);
         if (table != null) setExternal(table, request.get("external").asBoolean());
+    }
+
+    /** Hive makes a table over the files in its usual folder. Spark refuses to, unless the folder is named. */
+    private String locationIfTaken(TableIdentifier table) throws Exception {
+        Path folder = new Path(spark.sessionState().catalog().defaultTablePath(table));
+        if (!folder.getFileSystem(spark.sessionState().newHadoopConf()).exists(folder)) return "";
+        return " LOCATION '" + folder.toString().replace("\\", "\\\\").replace("'", "\\'") + "'";
     }
 
     private void run(String sql, BiConsumer<String, Object> send) throws Exception {
         LogicalPlan plan = spark.sessionState().sqlParser().parsePlan(sql);
-        if (plan instanceof CreateTableAsSelect || plan instanceof CreateView) {
+        if (plan instanceof CreateView view && view.userSpecifiedColumns().isEmpty()) plan = withColumnNames(view);
+        if (plan instanceof CreateTableAsSelect) {
             LogicalPlan query = plan.children().last();
             var names = CollectionConverters.asScala(columnNames(Dataset.ofRows(spark, query))).toList();
             plan = plan.mapChildren(child -> child == query ? new UnresolvedSubqueryColumnAliases(names, query) : child);
@@ -85,6 +102,12 @@ final class Session {
             return;
         }
         send.accept("columns", columnNames(result));
+        // These jobs start as the rows are read. Outside an execution they would get every session's jars, and none of its settings.
+        SQLExecution.withNewExecutionId(result.queryExecution(), Option.empty(), () -> { sendRows(result, send); return null; });
+    }
+
+    private static void sendRows(Dataset<Row> result, BiConsumer<String, Object> send) {
+        StructField[] fields = result.schema().fields();
         var times = HiveResult.getTimeFormatters();
         var bytes = HiveResult.getBinaryFormatter();
         for (var rows = result.toLocalIterator(); rows.hasNext(); ) {
@@ -111,6 +134,17 @@ final class Session {
         spark.sql("DROP TABLE IF EXISTS " + table); // The script's own DROP removes only the view.
         run("CREATE TABLE " + table + request.get("rest").asText(), send);
         spark.table(table).createTempView(name);
+    }
+
+    /** A view's query is kept as text, so its names must go in the list after the view's own. */
+    private LogicalPlan withColumnNames(CreateView view) {
+        var columns = columnNames(Dataset.ofRows(spark, view.query())).stream().map(name -> new Tuple2<>(name, Option.empty())).toList();
+        Object[] fields = new Object[view.productArity()];
+        for (int at = 0; at < fields.length; at++) {
+            boolean isList = view.productElementName(at).equals("userSpecifiedColumns");
+            fields[at] = isList ? CollectionConverters.asScala(columns).toList() : view.productElement(at);
+        }
+        return view.makeCopy(fields);
     }
 
     /** Hive names an expression with no alias after its position. */

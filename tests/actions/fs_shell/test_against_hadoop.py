@@ -109,7 +109,7 @@ COMMANDS = {
     "mv": ("", [PATHS, PATHS, ...]),
     "rm": ("-f -r -R -skipTrash", [PATHS, ...]),
     "rmr": ("-skipTrash", [PATHS]),
-    "rmdir": ("--ignore-fail-on-non-empty", [PATHS, ...]),
+    "rmdir": ("--ignore-fail-on-non-empty", [["/d/v"] * 20 + PATHS, ...]),
     "mkdir": ("-p", [PATHS, ...]),
     "touchz": ("", [PATHS, ...]),
     "touch": ("-c", [PATHS]),
@@ -193,6 +193,7 @@ def test_generated_sequences(real, tmp_path, monkeypatch):
             for folder, contents in {"lake": LAKE, "here": LOCAL}.items():
                 for name, data in contents.items():
                     write(side / folder / name, data)
+            (side / "lake/d/v").mkdir()
         rng = random.Random(seed)
         for _ in range(40):
             for side in sides:
