@@ -148,6 +148,8 @@ def _connect(client: socket.socket, folder: Path) -> None:
 def location(files: Files, path: str) -> str:
     """A path as the metastore keeps it. Hadoop needs a host even where the mounts take any."""
     uri = Uri.parse(files.resolve(path))
+    if uri.scheme == "file":  # The engine's own files are there too, so it follows no mount of the disk.
+        return files.translate(path)
     return str(replace(uri, authority="localhost") if uri.scheme == "hdfs" and not uri.authority else uri)
 
 

@@ -64,6 +64,11 @@ def test_a_command_that_merely_fails_is_the_scripts_own_affair(bench):
     assert bench.run(script(bench, text)).data == {"status": "1"}
 
 
+def test_a_caller_need_pass_on_nothing_but_the_path(bench):
+    bench.run(script(bench, 'env -i PATH="$PATH" hdfs dfs -mkdir /made; true'))
+    assert tree(bench.lake) == ["made"]
+
+
 def test_an_exec_that_is_missing_deletes_nothing(bench):
     write(bench.lake / "old/part")
     error = bench.error('<shell><prepare><delete path="/old"/></prepare><exec>sqoop</exec></shell>')

@@ -112,6 +112,14 @@ def test_an_insert_into_a_table_outside_the_mounts_keeps_its_rows(hive):
     assert hive.rows("INSERT INTO t VALUES (2); SELECT sum(n) FROM t") == ["3"]
 
 
+def test_a_mount_may_be_yet_to_be_made_or_stand_for_a_local_folder(hive):
+    new, real = hive.folder / "new", hive.folder / "real"
+    hive.mounts = {"hdfs://": str(new), f"file://{real}": str(hive.lake)}
+    hive.rows(f"CREATE TABLE t AS SELECT 1; INSERT OVERWRITE DIRECTORY 'file://{real}/out' SELECT * FROM t")
+    assert (new / f"user/hive/warehouse/{hive.database}.db/t/000000_0").read_text() == "1\n"
+    assert (tree(hive.lake / "out"), real.exists()) == (["000000_0"], False)
+
+
 def test_a_range_of_partitions_is_dropped_by_each_keys_type(hive):
     rows = hive.rows(
         "CREATE TABLE t (n INT) PARTITIONED BY (day STRING, hour INT);"
@@ -392,6 +400,22 @@ def test_a_coordinator_waits_for_a_partition_which_prepare_can_drop(hive, tmp_pa
     hive.rows("SELECT 1", f'<prepare><delete path="{table}/hour=00"/></prepare>')
     found = [partitions.exists(hive.site, Files({}), uri) for uri in (table, f"{table}/hour=00", f"{table}2")]
     assert found == [True, False, False]
+
+
+@pytest.mark.ray
+def test_a_workflow_asks_whether_a_partition_exists(hive, engine_folder):
+    hive.rows("CREATE TABLE t (n INT) PARTITIONED BY (d INT); ALTER TABLE t ADD PARTITION (d=1)")
+    answers = "-".join(f"${{hcat:exists('hcat://old.invalid/{hive.database}/t/d={d}')}}" for d in (1, 2))
+    write(
+        hive.app / "workflow.xml",
+        f"""<workflow-app xmlns="uri:oozie:workflow:0.5" name="ask"><start to="ask"/>
+        <action name="ask"><fs><mkdir path="{NAME_NODE}/{answers}"/></fs>
+        <ok to="end"/><error to="end"/></action><end name="end"/></workflow-app>""",
+    )
+    env = {**os.environ, "RAYFLOW_SITE__HIVE__FOLDER": str(engine_folder)}
+    where = ["--home", str(hive.folder / "home"), "--mount", f"hdfs://={hive.lake}"]
+    done = command.run(["run", str(hive.app), *where], env=env)
+    assert (hive.lake / "true-false").is_dir(), done.stdout + done.stderr
 
 
 @pytest.mark.ray

@@ -71,7 +71,10 @@ def _install(ctx: ActionContext, folder: Path, env: dict[str, str]) -> None:
         f"import sys; sys.path[:0] = {path!r}; from {__package__}.script_main import main; sys.exit(main())"
     )
     start = folder / "start"
-    start.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-EPc", code])} "${{0##*/}}" "$@"\n')
+    # The variable is written in too, for a caller that passes on nothing but PATH.
+    export = f"export {VARIABLE}={shlex.quote(str(folder))}"
+    program = shlex.join([sys.executable, "-EPc", code])
+    start.write_text(f'#!/bin/sh\n{export}\nexec {program} "${{0##*/}}" "$@"\n')
     start.chmod(0o700)
     missing = [
         name for name in script_commands.ALL if name in _ALWAYS or not shutil.which(name, path=env["PATH"])

@@ -48,7 +48,12 @@ public final class MountedFileSystem extends FileSystem {
         }
     }
 
-    private record Place(FileSystem store, Path path, boolean isMountPoint) {}
+    private record Place(FileSystem store, Path path, boolean isMountPoint) {
+        /** A mount's folder counts as there before its first write. Hive needs some parent of a new folder to exist. */
+        boolean isYetToBeMade() throws IOException {
+            return isMountPoint && !store.exists(path);
+        }
+    }
 
     private Place place(Path given) throws IOException {
         String path = makeQualified(given).toUri().getPath(), scheme = uri.getScheme().replaceAll("^s3[an]$", "s3");
@@ -155,7 +160,8 @@ public final class MountedFileSystem extends FileSystem {
     @Override
     public FileStatus getFileStatus(Path path) throws IOException {
         Place at = place(path);
-        return named(at.store.getFileStatus(at.path), makeQualified(path));
+        FileStatus real = at.isYetToBeMade() ? new FileStatus(0, true, 1, BLOCK, 0, at.path) : at.store.getFileStatus(at.path);
+        return named(real, makeQualified(path));
     }
 
     @Override
@@ -163,6 +169,7 @@ public final class MountedFileSystem extends FileSystem {
         FileStatus own = getFileStatus(path);
         if (own.isFile()) return new FileStatus[] {own};
         Place at = place(path);
+        if (at.isYetToBeMade()) return new FileStatus[0];
         return Arrays.stream(at.store.listStatus(at.path))
                 .map(each -> named(each, new Path(own.getPath(), new Path(null, null, "./" + each.getPath().getName()))))
                 .sorted()
