@@ -189,7 +189,8 @@ def _table_kind(sql: _Sql) -> dict[str, Any]:
     for made in sql.find(rf"^create\s+(external\s+)?table\s+(?:if\s+not\s+exists\s+)?{_NAME}"):
         has_location = bool(sql.find(rf"\blocation\s*{_TEXT}"))
         takes_its_folder = not has_location and not sql.find(r"\bas[\s(]+(select|with|from|values)\b")
-        if takes_its_folder or bool(made[1]) != has_location:
+        is_copy = re.match(r"(?i)\s+like\b", sql.text[made.end() :])  # Spark cannot parse EXTERNAL with it.
+        if takes_its_folder or is_copy or bool(made[1]) != has_location:
             sql.replace(r"^create\s+(external\s+)", lambda _: "")
             return {"table": made[2], "external": bool(made[1]), "takes_its_folder": takes_its_folder}
     return {}

@@ -27,7 +27,8 @@ _REDUCERS = ("mapred.reduce.tasks", "mapreduce.job.reduces")
 _BUILT_IN_JAR = re.compile(r"(hive-)?(hcatalog-core|contrib)[-.\w]*\.jar")
 _NUMBERS = {"TABLE_OR_VIEW_NOT_FOUND": "10001", "UNRESOLVED_COLUMN": "10004", "UNRESOLVED_ROUTINE": "10011"}
 _ONLY_HIVES = re.compile(
-    r"\[(PARSE_SYNTAX_ERROR|INVALID_STATEMENT_OR_CLAUSE|\w*UNSUPPORTED)|(is|are) not supported"
+    r"\[(PARSE_SYNTAX_ERROR|INVALID_STATEMENT_OR_CLAUSE|\w*UNSUPPORTED)"
+    r"|(is|are) not supported|preserved property"
 )
 
 

@@ -171,12 +171,12 @@ def test_drop_keeps_the_files_of_external_tables_only(hive):
         "CREATE TABLE owned (n INT) LOCATION '/owned'; CREATE EXTERNAL TABLE lent (n INT);"
         "CREATE TABLE freed (n INT); ALTER TABLE freed SET TBLPROPERTIES ('EXTERNAL'='TRUE');"
         "CREATE TABLE IF NOT EXISTS lent (n INT) LOCATION '/other';"
+        "CREATE EXTERNAL TABLE twin LIKE owned LOCATION '/twin';"
     )
-    files = [
-        write(folder / "a") for folder in (hive.lake / "owned", hive.tables / "lent", hive.tables / "freed")
-    ]
-    hive.rows("DROP TABLE owned; DROP TABLE lent; DROP TABLE freed")
-    assert [file.exists() for file in files] == [False, True, True]
+    folders = hive.lake / "owned", hive.tables / "lent", hive.tables / "freed", hive.lake / "twin"
+    files = [write(folder / "a") for folder in folders]
+    hive.rows("DROP TABLE owned; DROP TABLE lent; DROP TABLE freed; DROP TABLE twin")
+    assert [file.exists() for file in files] == [False, True, True, True]
 
 
 def test_headers_json_and_loaded_files_are_read_as_hive_reads_them(hive):
