@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from rayflow.authoring.external_steps import external, job
     from rayflow.authoring.keys import key
     from rayflow.authoring.nominal import nominal_date, nominal_time
+    from rayflow.authoring.parquet import parquet
+    from rayflow.authoring.results import Results
+    from rayflow.authoring.retry_control import Fatal, Retry
     from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once
     from rayflow.authoring.steps import Step, step
     from rayflow.authoring.workflows import Workflow, workflow
@@ -43,6 +46,10 @@ _LAZY = {
     "step": "authoring.steps",
     "Workflow": "authoring.workflows",
     "workflow": "authoring.workflows",
+    "Results": "authoring.results",
+    "parquet": "authoring.parquet",
+    "Fatal": "authoring.retry_control",
+    "Retry": "authoring.retry_control",
     "Cron": "authoring.schedules",
     "Dataset": "authoring.schedules",
     "Every": "authoring.schedules",
@@ -55,6 +62,7 @@ __all__ = [
     "Dataset",
     "Every",
     "Failure",
+    "Fatal",
     "FixedDelay",
     "JobContext",
     "MapJobProcessor",
@@ -64,6 +72,8 @@ __all__ = [
     "ProcessResult",
     "Processor",
     "RayflowError",
+    "Results",
+    "Retry",
     "Run",
     "RunFailed",
     "Step",
@@ -77,6 +87,7 @@ __all__ = [
     "nominal_date",
     "nominal_time",
     "output",
+    "parquet",
     "run",
     "secret",
     "step",

@@ -14,7 +14,7 @@ from rayflow.files.app_files import AppFiles
 from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import RayflowError
-from rayflow.model.fanout import ChunkState, FanOutJob, Pin
+from rayflow.model.fanout import ChunkState, FanOutState, Pin
 from rayflow.model.graph import Action
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.site import Site
@@ -127,6 +127,14 @@ class RunnerClient(ABC):
         """Lets them outlive this task, for the next batch of its fan-out. Returns what ends them, if any."""
 
     @abstractmethod
+    def starting_lasting_work(self) -> AbstractContextManager[None]:
+        """The Ray tasks and actors that are started in this block end only with the worker."""
+
+    @abstractmethod
+    def clean_up_at_end(self, hooks: list[Callable[[], object]]) -> None:
+        """Has the main thread call them, last first, when the run is ending."""
+
+    @abstractmethod
     def start_child_run(self, spec: RunSpec) -> str: ...
 
     @abstractmethod
@@ -154,9 +162,9 @@ class RunnerClient(ABC):
         """The result of each action that led straight to this one."""
         return dict(self.ask(messages.AskUpstream()))
 
-    def earlier_fan_out(self) -> tuple[FanOutJob, Sequence[ChunkState]] | None:
-        """The fan-out that a retry or a rerun of this action continues, and its unfinished chunks."""
-        return cast(tuple[FanOutJob, Sequence[ChunkState]] | None, self.ask(messages.AskFanOut()))
+    def saved_fan_out(self, node: str) -> tuple[FanOutState, Sequence[ChunkState]] | None:
+        """That action's fan-out as it was last committed, and its unfinished chunks."""
+        return cast(tuple[FanOutState, Sequence[ChunkState]] | None, self.ask(messages.AskFanOut(node)))
 
     def nodes(self) -> list[Pin]:
         """The live nodes of the action's group."""

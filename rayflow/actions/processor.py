@@ -1,11 +1,22 @@
 """The `processor` action. A standalone job runs here whole; any other starts a fan-out."""
 
+import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from secrets import token_hex
+from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.fanout.hooks import FAILED, HookFailure, build, call_kill_hook, job_settings, run_hook
+from rayflow.actions.fanout.hooks import (
+    FAILED,
+    HookFailure,
+    build,
+    call_kill_hook,
+    job_settings,
+    overrides,
+    run_hook,
+)
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext, ListedResults, Setting, Shard, TaskResult, context_in
@@ -13,10 +24,12 @@ from rayflow.authoring.processor import MapJobProcessor, Processor
 from rayflow.authoring.processor_action import check_processor, options_in, params_in
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import ROOT_NAME, Chunk, ChunkState, FanOutJob, FanOutState, Segment
-from rayflow.model.options import Mode
+from rayflow.model.options import MOST_THREADS, JobOptions, Mode
 from rayflow.model.outcome import Ending, Errored, Outcome, StartFanOut, Succeeded
 from rayflow.store.storage import Storage, node_folder
 
+_BATCH = 100
+"""The tasks for one call of `process_batch`, unless the option says otherwise."""
 _STOPPED = Errored("KILLED", "stopped")
 
 
@@ -26,9 +39,9 @@ def run(ctx: ActionContext) -> Outcome:
     with running_users_code(ctx):
         kind = references.load(reference, ctx.app.folder)
         mode = check_processor(kind, options)
-        job = FanOutJob(reference, mode, params_in(ctx.body, ctx.spec.params), options, folder)
-        if ctx.attempt > 1 and (earlier := ctx.runner.earlier_fan_out()):
-            check_continues(ctx.storage, job, *earlier)
+        job = FanOutJob(reference, mode, params_in(ctx.body, ctx.spec.params), _fitted(options, kind), folder)
+        if ctx.attempt > 1 and (earlier := ctx.runner.saved_fan_out(ctx.action.name)):
+            check_continues(ctx.storage, job, earlier[0].job, earlier[1])
         setting = Setting(**job_settings(ctx, job), task_attempt=ctx.attempt)
         with _instance(ctx, kind, setting) as (processor, hook_ctx):
             opened = run_hook(processor, "pre_process", hook_ctx, options.result_limit)
@@ -37,6 +50,15 @@ def run(ctx: ActionContext) -> Outcome:
             if mode is Mode.STANDALONE:
                 return _standalone(ctx, processor, hook_ctx, options.result_limit)
     return StartFanOut(job, tuple(_first_chunks(ctx, job)))
+
+
+def _fitted(options: JobOptions, kind: type[Processor]) -> JobOptions:
+    if overrides(kind, "process_batch"):
+        options = replace(options, batch=options.batch or _BATCH)
+    hook = kind.process_batch if options.batch else kind.process
+    if inspect.iscoroutinefunction(hook) and options.concurrency and options.threads == 1:
+        options = replace(options, threads=min(options.concurrency, MOST_THREADS))
+    return options
 
 
 def check_continues(storage: Storage, job: FanOutJob, was: FanOutJob, chunks: Iterable[ChunkState]) -> None:
@@ -49,13 +71,23 @@ def check_continues(storage: Storage, job: FanOutJob, was: FanOutJob, chunks: It
 
 
 def _standalone(ctx: ActionContext, processor: Processor, hook_ctx: JobContext, limit: int) -> Ending:
-    verdict = run_hook(processor, "process", hook_ctx, limit)
+    returns: list[Any] = []
+    if not isinstance(verdict := run_hook(processor, "on_open", hook_ctx, limit), HookFailure):
+        verdict = run_hook(processor, "process", hook_ctx, limit, returns)
+        closed = run_hook(processor, "on_close", hook_ctx, limit)
+        verdict = (
+            closed if isinstance(closed, HookFailure) and not isinstance(verdict, HookFailure) else verdict
+        )
     if not ctx.stop.is_set():
         # As in a broadcast, so that one class serves both modes.
         result, error = (
             (verdict.result, verdict.error) if isinstance(verdict, HookFailure) else (verdict, None)
         )
         own = TaskResult(0, ROOT_NAME, error is None, result, error, hook_ctx.node)
+        if error is None and overrides(type(processor), "post_process"):
+            from rayflow.actions.fanout.result_values import entry_of, task_result  # It loads Arrow.
+
+            own = task_result(own, entry_of(returns[0].result, limit))
         hook_ctx._setting.task_results = ListedResults([own])
         closed = run_hook(processor, "post_process", hook_ctx, limit)
         if isinstance(closed, HookFailure) and not isinstance(verdict, HookFailure):
@@ -123,5 +155,6 @@ def _ending(ctx: ActionContext, verdict: str | HookFailure | None) -> Ending:
     if ctx.stop.is_set():
         return _STOPPED
     if isinstance(verdict, HookFailure):
-        return Errored(verdict.code, verdict.error, result=verdict.result)
+        ending = Errored(verdict.code, verdict.error, result=verdict.result)
+        return replace(ending, is_final=verdict.is_final, retry_after=verdict.retry_after)
     return Succeeded({} if verdict is None else {"result": verdict}, verdict)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from rayflow.actions.context import ActionContext
-from rayflow.authoring import keys, nominal
+from rayflow.authoring import data_uris, keys, nominal, setups
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.authoring.shadowed_modules import own_modules_first
@@ -24,6 +24,9 @@ _LOG_FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s
 
 under_way: list[ActionContext] = []
 """The attempt whose users' code is running. It is no context variable, so that its threads have it too."""
+
+WORKERS_SETUPS = setups.Setups()
+"""A worker serves one run, so these are that run's."""
 
 
 class Stopped(BaseException):
@@ -62,10 +65,19 @@ def running_users_code(
         root.addHandler(handler)
         if root.level > logging.INFO:
             root.setLevel(logging.INFO)
+        data_uris.of_attempt.append(ctx.files)
+        undo.callback(data_uris.of_attempt.pop)
+        undo.callback(setups.in_use.reset, setups.in_use.set(WORKERS_SETUPS))
+        undo.callback(_pass_on_cleanups, ctx)
         under_way.append(ctx)
         undo.callback(under_way.pop)
         yield
         ctx.runner.wait_for_child_run(None)  # As a script does at its exit.
+
+
+def _pass_on_cleanups(ctx: ActionContext) -> None:
+    if hooks := WORKERS_SETUPS.take_cleanups():
+        ctx.runner.clean_up_at_end(hooks)
 
 
 def _working_folder(ctx: ActionContext) -> Path:

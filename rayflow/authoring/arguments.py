@@ -115,14 +115,60 @@ def _validated(value: Any, annotation: Any) -> Any:
         raise InputError(f"{reason[0].lower()}{reason[1:]}") from None
 
 
+def awaited(value: Any) -> Any:
+    """A coroutine's value. Any other value is itself."""
+    if not inspect.iscoroutine(value):
+        return value
+    from rayflow.authoring import event_loop
+
+    return event_loop.run(value)
+
+
 def finished(value: Any) -> Any:
     """What a call gives once it has run to its end: a coroutine's value, or a generator's as a list."""
 
     async def gathered() -> Any:
-        return [copy_of(item) async for item in value] if inspect.isasyncgen(value) else await value
+        return [copy_of(item) async for item in value]
 
-    if inspect.iscoroutine(value) or inspect.isasyncgen(value):
-        import asyncio
+    if inspect.isgenerator(value):
+        return list(map(copy_of, value))
+    return awaited(gathered() if inspect.isasyncgen(value) else value)
 
-        return asyncio.run(gathered())
-    return list(map(copy_of, value)) if inspect.isgenerator(value) else value
+
+class StoredList:
+    """A base for the results of a map that are read as they are used."""
+
+    def _in_memory(self) -> list[Any]:
+        raise NotImplementedError
+
+
+def in_memory(value: Any) -> Any:
+    return value._in_memory() if issubclass(type(value), StoredList) else value
+
+
+def as_declared(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Turns a `StoredList` into a real list, for each parameter that is annotated as `list`."""
+    if not any(issubclass(type(value), StoredList) for value in (*args, *kwargs.values())):
+        return args, dict(kwargs)
+    declared: Mapping[str, inspect.Parameter] = {}
+    with suppress(ValueError):
+        declared = inspect.signature(function).parameters
+    lists = {name for name, each in declared.items() if annotated_class(function, each).lower() == "list"}
+    names = [*declared, *[""] * len(args)]
+
+    def fitted(name: str, value: Any) -> Any:
+        return in_memory(value) if name in lists else value
+
+    return tuple(map(fitted, names, args)), {name: fitted(name, value) for name, value in kwargs.items()}
+
+
+def annotated_class(function: Callable[..., Any], parameter: inspect.Parameter) -> str:
+    """The bare name of the class in a parameter's annotation, such as `list`. Empty if it has none."""
+    hint = _hint(function, parameter, None)
+    if hint is Any:
+        text = parameter.annotation if isinstance(parameter.annotation, str) else ""
+        return text.strip("'\"").partition("[")[0].rpartition(".")[2].removesuffix("Any")
+    hint = hint.__origin__ if typing.get_origin(hint) is typing.Annotated else hint
+    return str(getattr(typing.get_origin(hint) or hint, "__name__", hint))

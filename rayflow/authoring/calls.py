@@ -93,6 +93,7 @@ class Trace:
         self.top = self.scope = Scope()
         self.calls: dict[str, Call] = {}
         self.on_failure: Call | None = None
+        self.concurrency: int | None = None
         self._counts = Counter({"return": 1})
 
     @contextmanager

@@ -27,6 +27,11 @@ class TaskResult(NamedTuple):
     error: str | None
     node: str | None = None
 
+    @property
+    def value(self) -> Any:
+        """What the subtask returned, with its type. `result` is the same as text."""
+        return self.result
+
 
 class TaskResults(Protocol):
     """Read from the ledger as it is iterated, in order of id, any number of times."""

@@ -14,7 +14,7 @@ from rayflow.model.errors import InputError, did_you_mean
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_MAP_OPTIONS = frozenset({"concurrency", "node_concurrency", "threads", "rate", "tolerance"})
+_MAP_OPTIONS = frozenset({"concurrency", "node_concurrency", "threads", "rate", "tolerance", "max_failures"})
 
 
 def checked_name(name: str) -> str:

@@ -3,46 +3,24 @@
 It gives what a run gives. So each step gets copies of its own, and a map tolerates what it would there.
 """
 
-import asyncio
-import contextvars
-import inspect
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from functools import cache, partial, reduce
 from operator import getitem
 from typing import TYPE_CHECKING, Any
 
-from rayflow.authoring import closures, keys, nominal
-from rayflow.authoring.arguments import finished
+from rayflow.authoring import closures, keys, nominal, setups
+from rayflow.authoring.arguments import as_declared, finished
 from rayflow.authoring.branching import choose
 from rayflow.authoring.calls import Call, FailureOf, Output, Scope, Trace
-from rayflow.authoring.copies import FrozenValue, copy_of
-from rayflow.authoring.failure import MOST_ITEMS, Failure, is_failed_item, map_error, takes_failures
-from rayflow.authoring.fixed_arguments import FixedArguments
-from rayflow.authoring.items import each_item
-from rayflow.authoring.references import describe, users_traceback
+from rayflow.authoring.copies import FrozenValue
+from rayflow.authoring.direct_map import Failed, run_map
+from rayflow.authoring.failure import Failure
+from rayflow.authoring.mapped_call import Slot
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import MAX_ERROR, short_text
-from rayflow.model.options import parse_job_options
 
 if TYPE_CHECKING:
     from rayflow.authoring.steps import Step
     from rayflow.authoring.workflows import Workflow
-
-
-class _Failed(Exception):
-    """Carries a step's exception to the caller, who gets it as it is, with what a handler is told of it."""
-
-    def __init__(self, error: BaseException, failure: Failure) -> None:
-        self.error, self.failure = error, failure
-
-    @classmethod
-    def of(cls, error: BaseException, step: str) -> "_Failed":
-        if isinstance(error, _Failed):
-            return cls(error.error, replace(error.failure, step=step))
-        text = describe(error)[:MAX_ERROR]
-        return cls(error, Failure(step, text, type(error).__name__, users_traceback(error)))
 
 
 def run_here(workflow: "Workflow[..., Any]", args: Any, kwargs: Any) -> Any:
@@ -50,16 +28,17 @@ def run_here(workflow: "Workflow[..., Any]", args: Any, kwargs: Any) -> Any:
     return _unwrapped(partial(_run, workflow, args, kwargs, keys.for_direct_call()))
 
 
-def map_here(step: "Step[..., Any]", slot: str | None, fixed: Mapping[str, Any], items: Any) -> list[Any]:
+def map_here(step: "Step[..., Any]", slot: Slot, fixed: Mapping[str, Any], items: Any) -> list[Any]:
     key = keys.for_direct_call()
-    values: list[Any] = _unwrapped(partial(_map, step, step._name, step._options, slot, fixed, items, key))
+    values: list[Any] = _unwrapped(partial(run_map, step, step._name, step._options, slot, fixed, items, key))
     return values
 
 
 def _unwrapped(work: Callable[[], Any]) -> Any:
     try:
-        return work()
-    except _Failed as failed:
+        with setups.scope():
+            return work()
+    except Failed as failed:
         error = failed.error
     raise error
 
@@ -69,52 +48,6 @@ def _run(workflow: "Workflow[..., Any]", args: Any, kwargs: Any, key: str | None
     trace = workflow._trace(args, kwargs, outer.time, _freeze, outer.tz)
     with nominal.in_direct_call(nominal.RunTime(trace.nominal_time, trace.tz)):
         return _Walk(trace, key).run()
-
-
-def _map(
-    step: "Step[..., Any]",
-    name: str,
-    options: Mapping[str, Any],
-    slot: str | None,
-    given: Mapping[str, Any],
-    items: Iterable[Any],
-    key: str | None,
-) -> list[Any]:
-    fixed = FixedArguments(step.__name__, given)
-    passes_failures = not takes_failures(step.function, step._signature, slot)
-    values: list[Any] = []
-    failed: list[_Failed] = []
-    for index, item in enumerate(each_item(items)):
-        if passes_failures and is_failed_item(item):
-            values.append(item)
-            continue
-        args, kwargs = ((), {slot: copy_of(item)}) if slot else ((copy_of(item),), {})
-        try:
-            with keys.doing(keys.derive(key, index)):
-                values.append(copy_of(_call(step.function, *args, **fixed.for_item(), **kwargs)))
-        except (Exception, SystemExit) as error:
-            failure = _Failed.of(error, name).failure
-            values.append(failure := replace(failure, items=((short_text(str(item)), failure.error),)))
-            failed.append(_Failed(error, failure))
-    fixed.check()
-    tolerance = parse_job_options({"tolerance": options.get("tolerance")}).tolerance
-    if tolerance.allows(len(failed), len(values)):
-        return values
-    first = [each.failure for each in failed[:MOST_ITEMS]]
-    text, named = map_error(name, len(failed), len(values), first), tuple(each.items[0] for each in first)
-    raise _Failed(failed[0].error, replace(first[0], error=text, items=named))
-
-
-def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    value = function(*args, **kwargs)
-    if not (inspect.iscoroutine(value) or inspect.isasyncgen(value)):
-        return finished(value)
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return finished(value)
-    with ThreadPoolExecutor(1) as pool:  # A notebook's thread has a loop already.
-        return pool.submit(contextvars.copy_context().run, finished, value).result()
 
 
 class _Walk:
@@ -127,7 +60,7 @@ class _Walk:
     def run(self) -> Any:
         try:
             return self._through(self._trace.top)
-        except _Failed as failed:
+        except Failed as failed:
             self._failures[None] = failed.failure
             if self._trace.on_failure:
                 self._carry_out(self._trace.on_failure)
@@ -150,7 +83,7 @@ class _Walk:
             try:
                 taken = choose(*self._thaw(call.payload))
             except Exception as error:
-                raise _Failed.of(error, call.name) from None
+                raise Failed.of(error, call.name) from None
             return FrozenValue.of(self._through(call.branches[taken]))
         if call.kind not in ("step", "map", "workflow"):
             raise _NeedsRunError(f"{call.name} needs a real run: use rf.run(workflow) in place of calling it")
@@ -159,7 +92,7 @@ class _Walk:
         except _NeedsRunError:
             raise
         except (Exception, SystemExit) as error:
-            failed = _Failed.of(error, call.name)
+            failed = Failed.of(error, call.name)
         self._failures[call.name] = failed.failure
         if call.handler is None:
             raise failed
@@ -169,11 +102,12 @@ class _Walk:
         target, args, kwargs = self._thaw(call.payload)
         key = keys.derive(self._key, call.name)
         if call.kind == "map":
-            return _map(target, call.name, call.options, args, kwargs, self._thaw(call.items), key)
+            return run_map(target, call.name, call.options, args, kwargs, self._thaw(call.items), key)
         if call.kind == "workflow":
-            return _run(target, args, kwargs, key)
-        with keys.doing(key):
-            return _call(target.function, *args, **kwargs)
+            return _run(target, *as_declared(target.function, args, kwargs), key)
+        args, kwargs = as_declared(target.function, args, kwargs)
+        with keys.doing(key), setups.scope() as made:
+            return finished(target.function(*args, **made.filled(kwargs)))
 
     def _thaw(self, frozen: FrozenValue) -> Any:
         """With values in the place of outputs. Two mentions of one output get the same copy of its value."""

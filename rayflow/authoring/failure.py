@@ -44,11 +44,10 @@ def is_failed_item(value: Any) -> bool:
     return type(value) is Failure and len(value.items) == 1 and value.items[0][1] == value.error
 
 
-def takes_failures(function: Callable[..., Any], signature: inspect.Signature, slot: str | None) -> bool:
+def takes_failures(function: Callable[..., Any], parameters: Sequence[inspect.Parameter]) -> bool:
     """Whether a mapped step asks for failed items, by naming `Failure` in the annotation of its item."""
-    parameters = signature.parameters
-    hint = (parameters[slot] if slot else next(iter(parameters.values()))).annotation
-    return _names_failure(hint, getattr(inspect.unwrap(function), "__globals__", {}))
+    names = getattr(inspect.unwrap(function), "__globals__", {})
+    return any(_names_failure(each.annotation, names) for each in parameters)
 
 
 def _names_failure(hint: Any, names: dict[str, Any]) -> bool:

@@ -17,6 +17,7 @@ from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from rayflow.authoring.arguments import StoredList
 from rayflow.authoring.calls import Output
 from rayflow.authoring.decorated import Decorated
 from rayflow.authoring.serialization import to_arrow_file
@@ -71,6 +72,8 @@ def _parts_of(value: Any) -> Iterable[Any]:
         return value.items() if isinstance(value, dict) else value
     if isinstance(value, FunctionType) and "<" in value.__qualname__:  # Its name does not tell it apart.
         return value.__qualname__, value.__code__, *_held_by(value)
+    if issubclass(type(value), StoredList):  # Its layout names the files, which never change.
+        return [value._layout]
     if isinstance(value, CodeType):
         return value.co_code, value.co_consts, value.co_names
     if isinstance(value, type | FunctionType | ModuleType | Decorated):

@@ -2,15 +2,18 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, MappingView, Set
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, MappingView, Sequence, Set, Sized
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
 from typing import Any, cast
 
 from rayflow import limits
 from rayflow.authoring.copies import copy_of
+from rayflow.authoring.failure import is_failed_item
 from rayflow.model.errors import InputError
 
 _ROWS_AT_ONCE = 2048
+_ENDED = object()
 _FEW = 1000
 """Items for which it is not worth reading the settings."""
 
@@ -30,7 +33,32 @@ def each_item(items: Any) -> Iterator[Any]:
     if pa and isinstance(items, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
         return chain.from_iterable(items[at].to_pylist() for at in _slices(len(items)))
     # A generator may change what it has yielded, as one does that fills the same list for each page.
-    return iter(items) if is_in_memory(items) else map(copy_of, cast(Iterable[Any], items))
+    is_safe = is_in_memory(items) or isinstance(items, Zipped)
+    return iter(items) if is_safe else map(copy_of, cast(Iterable[Any], items))
+
+
+@dataclass(frozen=True, slots=True)
+class Zipped:
+    """The items of `map(a, b)`."""
+
+    lists: tuple[Any, ...]
+    passes_failures: bool
+    """Whether a pair is failed if one of its values failed in an earlier map."""
+
+    def __iter__(self) -> Iterator[Any]:
+        if all(isinstance(each, Sized) for each in self.lists) and len(set(map(len, self.lists))) > 1:
+            sizes = " and ".join(f"{len(each):,}" for each in self.lists)
+            raise InputError(f"map was given lists of unequal lengths: {sizes}")
+        for count, values in enumerate(zip_longest(*map(each_item, self.lists), fillvalue=_ENDED)):
+            if any(each is _ENDED for each in values):
+                raise InputError(f"map was given lists of unequal lengths: one ends after {count:,} items")
+            yield next(filter(is_failed_item, values), values) if self.passes_failures else values
+
+
+def frozen_items(lists: Sequence[Any], step: str, *, passes_failures: bool) -> Any:
+    """The items of a map in a workflow's body, in a form that can be read later, and more than once."""
+    kept = [listed(each, step) if isinstance(each, Iterator | MappingView) else each for each in lists]
+    return kept[0] if len(kept) == 1 else Zipped(tuple(kept), passes_failures)
 
 
 def listed(items: Any, step: str) -> list[Any]:

@@ -74,6 +74,6 @@ def key() -> str:
     if MARK_VARIABLE in os.environ:  # A new one would pass for a key, and protect nothing.
         raise InputError(
             "rf.key() is for a step or an action's function. Pass it on to the threads and processes that "
-            "one starts; a processor has ctx.key"
+            "one starts. A call with batch has none, so use the rows' own ids; a processor has ctx.key"
         )
     return secrets.token_hex(16)

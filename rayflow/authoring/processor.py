@@ -1,6 +1,6 @@
 """The classes that users derive their processors from."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ class ProcessResult:
 
     Args:
         succeeded: False fails the task, with `result` as its error.
-        result: It is recorded as text: the value itself, or its `str`.
+        result: It is recorded as text, and `each.value` in `reduce` gives it back with its type.
 
     Example:
         >>> failed = rf.ProcessResult(False, "no such order")
@@ -25,10 +25,13 @@ class ProcessResult:
     result: Any = None
 
 
+_Optional = ProcessResult | Awaitable[ProcessResult | None] | None
+
+
 class Processor:
     """A job that runs on one node, on every node of a group, or once for each shard.
 
-    It is built with no arguments. In a fan-out each worker thread builds its own.
+    It is built with no arguments. In a fan-out each worker thread builds its own. Any hook may be `async`.
 
     Example:
         >>> class Greet(rf.Processor):
@@ -36,19 +39,31 @@ class Processor:
         ...         return rf.ProcessResult(True, f"Hello, {ctx.params['name']}")
     """
 
-    def pre_process(self, ctx: JobContext) -> ProcessResult | None:
+    def pre_process(self, ctx: JobContext) -> _Optional:
         """Runs once, before anything else. If it fails, so does the job."""
         return None
 
-    def process(self, ctx: JobContext) -> ProcessResult:
+    def process(self, ctx: JobContext) -> ProcessResult | Awaitable[ProcessResult]:
         """The work. An exception is a failure."""
         raise InputError(f"{type(self).__name__} has no process(self, ctx)")
 
-    def post_process(self, ctx: JobContext) -> ProcessResult | None:
+    def process_batch(
+        self, ctx: JobContext, tasks: list[Any]
+    ) -> Iterable[ProcessResult] | Awaitable[Iterable[ProcessResult]]:
+        """If defined, it takes the place of `process` for subtasks: a result for each task, in order."""
+        raise InputError(f"{type(self).__name__} has no process_batch(self, ctx, tasks)")
+
+    def on_open(self, ctx: JobContext) -> Any:
+        """Runs once on each instance that does work, before its first task. If it fails, so does the job."""
+
+    def on_close(self, ctx: JobContext) -> Any:
+        """Undoes `on_open`, on the same thread, by the end of the run."""
+
+    def post_process(self, ctx: JobContext) -> _Optional:
         """Runs once at the end, after failures too, but not after a kill."""
         return None
 
-    def kill(self, ctx: JobContext) -> None:
+    def kill(self, ctx: JobContext) -> Any:
         """Called from another thread while `process` runs. After the grace period the worker is ended."""
 
 
@@ -79,7 +94,7 @@ class MapJobProcessor(Processor):
         """Whether this is the first task, which no `map` made."""
         return ctx._setting.is_root
 
-    def reduce(self, ctx: JobContext) -> ProcessResult | None:
+    def reduce(self, ctx: JobContext) -> _Optional:
         """Runs once, after every subtask has ended, with `ctx.task_results`. Its result is the job's."""
         return None
 

@@ -20,7 +20,10 @@ def check_processor(thing: Any, options: JobOptions) -> Mode:
     if not (isinstance(thing, type) and issubclass(thing, Processor)):
         name = getattr(thing, "__name__", f"{thing!r:.60}")
         raise InputError(f"{name} is not a class derived from rayflow.Processor or rayflow.MapJobProcessor")
-    if thing.process is Processor.process:
+    has_batches = thing.process_batch is not Processor.process_batch
+    if options.batch and not has_batches:
+        raise InputError(f"the option batch would have no effect: {thing.__name__} has no process_batch")
+    if thing.process is Processor.process and not (has_batches and options.mode is Mode.SHARDING):
         raise InputError(f"{thing.__name__} has no process(self, ctx)")
     can_map = issubclass(thing, MapJobProcessor)
     if options.mode is Mode.MAP and not can_map:

@@ -48,7 +48,7 @@ class _Serializer(ValuePickler):
             return reduced
         if _is(thing, "pyarrow", "Table"):
             return self._beside("table", thing)
-        if _is(thing, "pandas", "DataFrame") and (table := _as_arrow(thing)) is not None:
+        if _is(thing, "pandas", "DataFrame") and (table := as_arrow(thing)) is not None:
             return self._beside("frame", table)
         return super().reducer_override(thing)
 
@@ -61,7 +61,7 @@ def _is(thing: Any, module: str, name: str) -> bool:
     return type(thing) is getattr(sys.modules.get(module), name, None)
 
 
-def _as_arrow(frame: Any) -> Any:
+def as_arrow(frame: Any) -> Any:
     """None where Arrow would give back another frame, as it does for a column of lists or of mixed types."""
     import pandas as pd
     import pyarrow as pa
@@ -144,7 +144,7 @@ def deserialize(serialized: Serialized, follow: Callable[..., Any], base: Any = 
         if kind not in ("frame", "table"):
             return follow(kind, *address)
         table = from_arrow_file(serialized.tables[address[0]])
-        return table if kind == "table" else _writable(table.to_pandas())
+        return table if kind == "table" else writable(table.to_pandas())
 
     class Deserializer(base):  # type: ignore[misc]
         def persistent_load(self, name: str) -> Any:
@@ -157,7 +157,7 @@ def deserialize(serialized: Serialized, follow: Callable[..., Any], base: Any = 
     return Deserializer(io.BytesIO(serialized.pickled)).load()
 
 
-def _writable(frame: Any) -> Any:
+def writable(frame: Any) -> Any:
     """Arrow leaves the codes of a categorical column in its own buffer, which is read-only."""
     for at, dtype in enumerate(frame.dtypes):
         if dtype.name == "category" or getattr(dtype, "tz", None):

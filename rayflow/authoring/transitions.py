@@ -36,9 +36,8 @@ class _Transitions:
         if handler := self._trace.on_failure:
             self._nodes[handler.name] = replace(self._action_for(handler), ok=end.name)
         nodes = {**self._nodes, end.name: end}
-        return WorkflowGraph(
-            name, start, nodes, result_of=RETURN, on_failure=handler.name if handler else None
-        )
+        on_failure, concurrency = handler.name if handler else None, self._trace.concurrency
+        return WorkflowGraph(name, start, nodes, RETURN, on_failure=on_failure, concurrency=concurrency)
 
     def _connect(self, scope: Scope) -> None:
         for call in scope.calls:

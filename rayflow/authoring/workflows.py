@@ -13,8 +13,12 @@ from rayflow.authoring.calls import Freeze, Output, Trace, tracing
 from rayflow.authoring.copies import copy_of, is_data
 from rayflow.authoring.decorated import Decorated, P, R
 from rayflow.authoring.failure import Failure
+from rayflow.authoring.items import check_items, frozen_items
+from rayflow.authoring.mapped_call import placed, slot_for
 from rayflow.authoring.nominal import RunTime
+from rayflow.authoring.processor_action import plain_options
 from rayflow.authoring.steps import Step, as_step
+from rayflow.authoring.workflow_map import for_each
 from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,6 +64,32 @@ class Workflow(Decorated[P, R]):
         from rayflow.authoring.direct_call import run_here
 
         return cast(R, run_here(self, args, kwargs))
+
+    def map(
+        self,
+        items: Iterable[Any],
+        /,
+        *others: Iterable[Any],
+        concurrency: int | None = None,
+        tolerance: int | str | None = None,
+        **fixed: Any,
+    ) -> list[R]:
+        """Runs it as a sub-workflow for each item, as `Step.map` calls a step.
+
+        Args:
+            concurrency: The most sub-workflows at once.
+            tolerance: Those that may fail: a count, or a share such as `"1%"`.
+        """
+        lists, name = (items, *others), self.__name__
+        for each in lists:
+            check_items(each, f"{name}.map")
+        slot = slot_for(name, self._signature, len(lists), fixed)
+        args, named = placed(slot, (None,) * len(lists))
+        self._payload(args, {**fixed, **named})
+        options = plain_options({"concurrency": concurrency, "tolerance": tolerance})
+        each_run = Workflow(for_each, name=f"{self._name:.96}-map")
+        frozen = frozen_items(lists, name, passes_failures=True)
+        return cast(list[R], each_run(self, frozen, slot, fixed, options))
 
     def _stamp_of_file(self) -> int | None:
         path = Path(getattr(getattr(self.function, "__code__", None), "co_filename", ""))

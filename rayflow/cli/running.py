@@ -60,6 +60,8 @@ class JobFlags:
     resources: Annotated[str | None, _option("LIST", "Custom resources, such as ssd=1.")] = None
     result_limit: Annotated[str | None, _option("SIZE", "The longest result.")] = None
     max_depth: Annotated[str | None, _option("N", "The deepest tree.")] = None
+    batch: Annotated[str | None, _option("N", "Subtasks for one call of process_batch.")] = None
+    max_failures: Annotated[str | None, _option("N", "Give up after this many failed subtasks.")] = None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from rayflow.client.forwarding import ForwardingClient, forwarded
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.run import RunSpec
 from rayflow.model.status import RunStatus
-from rayflow.protocol.messages import ClientCall
+from rayflow.protocol.messages import ClientCall, RerunChildRun
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.settings import Settings
 from rayflow.store import snapshots
@@ -64,8 +64,12 @@ class StepClient(ForwardingClient):
 
     def reopen(self, job_id: str, asked: RerunRequest) -> None:
         sent = replace(asked, code=asked.code and replace(asked.code, root=None))
-        self._started.discard(job_id)
-        self._call(lambda local: local.reopen(job_id, sent), reopens=job_id)
+        if job_id not in self._started:
+            self._call(lambda local: local.reopen(job_id, sent), reopens=job_id)
+        elif refusal := self._ctx.runner.ask(
+            RerunChildRun(job_id, cloudpickle.dumps(partial(_rerun_child, job_id, sent)))
+        ):
+            raise refusal
 
     def wait(self, job_id: str, timeout: float | None = None) -> RunStatus:
         self._ctx.runner.wait_for_child_run(job_id, timeout)
@@ -101,3 +105,12 @@ def _in_runner(function: Callable[[LocalClient], Any], settings: Settings) -> An
         return function(_local[0])
     except RayflowError as error:
         return error
+
+
+def _rerun_child(run_id: str, asked: RerunRequest, settings: Settings, owner: str) -> Any:
+    from rayflow.submission import reruns
+
+    def rerun(local: LocalClient) -> None:
+        reruns.rerun(local.scheduler.resolver, run_id, asked, local.user, lambda _: owner)
+
+    return _in_runner(rerun, settings)

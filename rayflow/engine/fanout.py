@@ -1,5 +1,6 @@
 """The state machine of one fan-out: which subtasks go out next, and what their outcomes change."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -33,6 +34,9 @@ _MOST_RESULT_BYTES = 2**30
 _PROBE_DEPTH = 6
 """Below this depth, one subtask goes to each new depth alone, and batches stay small until it ends. So an
 endless tree meets the depth limit in seconds, before its breadth has filled the disk."""
+_SPLIT = 8
+"""A call that times out or loses its worker becomes this many. Halves would cost more of those faults."""
+_MOST_FAULTS_IN_A_ROW = 40
 
 
 @dataclass(slots=True)
@@ -54,10 +58,17 @@ def _is_work(group: SubtaskGroup) -> bool:
     return bool(group.chunk.depth and not group.history.verdict)
 
 
+def _calls(subtasks: int, call_size: int | None) -> int:
+    return -(-subtasks // (call_size or 1))
+
+
 class FanOutMachine:
     """Every subtask is in the frontier until an outcome removes it, so none can go unaccounted for."""
 
-    def __init__(self, state: FanOutState, chunks: Iterable[ChunkState] = ()) -> None:
+    def __init__(self, state: FanOutState, chunks: Iterable[ChunkState] = (), *, holds: bool = False) -> None:
+        """With `holds`, no subtask goes out until it is released."""
+        self._holds = holds
+        self._faults_in_a_row = 0
         self.state = replace(state, counts=replace(state.counts, running=0))
         self._options = state.job.options
         self._frontier = Frontier()
@@ -71,7 +82,7 @@ class FanOutMachine:
         self.pool: Pool | None = None
         """The limits of the action's pool, as far as they are known."""
         for chunk in chunks:
-            self._frontier.load(chunk, is_new=False)
+            self._frontier.load(chunk, is_new=False, is_held=holds)
 
     @classmethod
     def reopened(cls, state: FanOutState, chunks: Iterable[ChunkState], job: FanOutJob) -> "FanOutMachine":
@@ -105,11 +116,23 @@ class FanOutMachine:
             interval = 1 / self._rate if self._rate and _is_work(taken) else 0.0
             if interval and self._options.rate:
                 self._planned_until = max(self._planned_until, now) + size / self._options.rate
-            number, threads = next(self._numbers), min(threads, size)
+            call_size = self._call_size(taken)
+            number, threads = next(self._numbers), min(threads, _calls(size, call_size))
             self._batches[number] = _RunningBatch(taken, threads, is_probe)
             last_try = not retries.may_retry_error(taken.history, self._options.retry)
-            batches.append(Batch(number, taken.chunk, taken.mask, taken.history, threads, last_try, interval))
+            batch = Batch(number, taken.chunk, taken.mask, taken.history, threads, last_try, interval)
+            if call_size:
+                tolerated = self._options.tolerance.most(self.state.counts.total) - self.state.own_failures
+                batch = replace(
+                    batch, interval=interval * call_size, call_size=call_size, tolerated=tolerated
+                )
+            batches.append(batch)
         return batches
+
+    def _call_size(self, group: SubtaskGroup) -> int | None:
+        if not (self._options.batch and _is_work(group)):
+            return None
+        return group.history.call_size or self._options.batch
 
     def _threads_for(self, group: SubtaskGroup) -> int:
         options = self._options
@@ -125,6 +148,10 @@ class FanOutMachine:
             return CHUNK_SIZE
         if group.history.losses:
             return 1  # A suspect runs alone, so that the next death is certainly its own.
+        call_size = self._call_size(group) or 1
+        return call_size * self._calls_for(group, call_size, threads, window)
+
+    def _calls_for(self, group: SubtaskGroup, call_size: int, threads: int, window: int) -> int:
         if any(batch.is_probe and not batch.running for batch in self._batches.values()):
             return threads  # Unless the probe has been reported as still running, and so is a slow one.
         each, counts = self._seconds_each.get(group.chunk.name, _THREADED_BATCH_SECONDS), self.state.counts
@@ -133,15 +160,14 @@ class FanOutMachine:
         elif self._rate:
             seconds = _PACED_BATCH
         else:
-            seconds = min(
-                max(_SHORTEST_BATCH, (counts.total - counts.ended) * each / window / 2), _LONGEST_BATCH
-            )
+            left = (counts.total - counts.ended) / call_size * each
+            seconds = min(max(_SHORTEST_BATCH, left / window / 2), _LONGEST_BATCH)
         size = threads * min(max(1, int(seconds / each)), self._sizes.get(group.chunk.name, 1))
         if self.pool and self.pool.rate and self._rate != self.pool.rate:
             return 1  # The pool reserves a batch's starts at its own pace, which this one would not keep.
         if self._rate:
-            size = min(size, max(1, int(self._rate * max(seconds, each))))
-        return min(size, _MOST_RESULT_BYTES // self._options.result_limit)
+            size = min(size, max(1, int(self._rate * max(seconds, each) / call_size)))
+        return min(size, _calls(_MOST_RESULT_BYTES // self._options.result_limit, call_size))
 
     @property
     def _rate(self) -> float | None:
@@ -164,7 +190,8 @@ class FanOutMachine:
         return bool(group and self._threads_for(group) and self._planned_until <= now + _PACED_BATCH)
 
     def is_done(self, now: float) -> bool:
-        return not self._batches and self._frontier.peek(now) is None and self.next_retry is None
+        is_idle = not (self._batches or self.is_holding)
+        return is_idle and self._frontier.peek(now) is None and self.next_retry is None
 
     def checkpoint(self) -> tuple[FanOutState, list[ChunkState]]:
         """What to commit, together with the ledger rows of every report so far."""
@@ -182,7 +209,16 @@ class FanOutMachine:
             if chunk.depth:
                 chunk = replace(chunk, first_id=self.state.counts.total + 1)
                 self._count(Counts(total=chunk.size))
-            self._frontier.load(ChunkState(chunk, {AttemptHistory(): full_mask(chunk.size)}), is_new=True)
+            state = ChunkState(chunk, {AttemptHistory(): full_mask(chunk.size)})
+            self._frontier.load(state, is_new=True, is_held=self._holds)
+
+    def release(self, missing: Mapping[int, Mask]) -> None:
+        """Lets out every subtask but those in `missing`, which is by each chunk's first id."""
+        self._frontier.release(missing)
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._frontier.held)
 
     def _check_depth(self, chunk: Chunk) -> None:
         if chunk.depth > self._options.max_depth:
@@ -216,10 +252,15 @@ class FanOutMachine:
         killed = self._frontier.remove(group, progress.killed)
         self._frontier.mark_failed(chunk, failed | killed, history.attempts + (not history.verdict))
         self._force_outcome(group, progress.to_retry & group.stopped, *STOPPED)
-        self._retry(group, progress.to_retry, now)
+        for delay, mask in (*progress.retry_after.items(), (None, progress.to_retry)):
+            self._retry(group, mask, now, delay)
+        self._faults_in_a_row *= not succeeded
+        for mask in progress.timed_out_calls:
+            self._split(group, mask, f"timed out after {format_duration(self._options.timeout or 0)}")
         self._requeue(group, progress.returned)
         if chunk.depth:
             self._count(Counts(0, succeeded.bit_count(), failed.bit_count(), killed.bit_count()))
+            self._count_failures(progress if failed else BatchProgress())
         elif succeeded:
             self.state = replace(self.state, root_result=progress.root_text)
         elif failed | killed:
@@ -227,31 +268,59 @@ class FanOutMachine:
         if succeeded:
             self.add(progress.children)
         if progress.seconds_each is not None:
-            done = (succeeded | failed | progress.to_retry).bit_count() // batch.threads
+            # Failures make no batch larger where they are limited, or one batch would go far past the limit.
+            ended = succeeded if self._options.max_failures else succeeded | failed | progress.to_retry
+            done = _calls(ended.bit_count(), self._call_size(group)) // batch.threads
             self._seconds_each[chunk.name] = max(progress.seconds_each, 1e-9)
             grown = max(self._sizes.get(chunk.name, 1), done * _GROWTH)
             self._sizes[chunk.name] = 1 if progress.returned else grown
         return bool(succeeded | failed | killed)
+
+    def _count_failures(self, progress: BatchProgress) -> None:
+        self.state = replace(self.state, passed_on=self.state.passed_on + progress.passed_on)
+        failures = self.state.own_failures - self.state.counts.killed
+        if progress.error and failures >= (self._options.max_failures or math.inf):
+            self.refuse(f"gave up after {failures:,} failures (max_failures), such as: {progress.error}")
+
+    def _split(self, group: SubtaskGroup, mask: Mask, cause: str) -> None:
+        """No subtask is blamed for a call that it shared, so none of them uses up an attempt."""
+        size = max(1, (mask & group.mask).bit_count() // _SPLIT)
+        self._force_outcome(group, mask & group.stopped, *STOPPED)
+        self._frontier.move(group, mask, replace(group.history, call_size=size))
+        self._count_fault(cause)
+
+    def _count_fault(self, cause: str) -> None:
+        """Gives up where every call takes its worker down or hangs, as finding that row by row takes days."""
+        self._faults_in_a_row += 1
+        counts = self.state.counts
+        could_stand_all = self._options.tolerance.allows(counts.total - counts.succeeded, counts.total)
+        if self._faults_in_a_row >= _MOST_FAULTS_IN_A_ROW and not could_stand_all:
+            self.refuse(f"gave up, since {_MOST_FAULTS_IN_A_ROW} calls in a row came to no end: {cause}")
 
     def batch_ended(self, number: int) -> None:
         """Subtasks that the batch did not report on are queued again, without using an attempt."""
         if batch := self._batches.pop(number, None):
             self._requeue(batch.group, batch.group.mask)
 
-    def batch_lost(self, number: int, suspects: Mapping[int, float], cause: str, now: float) -> None:
-        """The batch's worker died. `suspects` has the age in seconds of each subtask that was under way."""
+    def batch_lost(self, number: int, suspects: Mapping[Mask, float], cause: str, now: float) -> None:
+        """The batch's worker died. `suspects` has each call that was under way, and its age in seconds."""
         if (batch := self._batches.get(number)) is None:
             return
         group, history, timeout = batch.group, batch.group.history, self._options.timeout
-        for position, age in suspects.items():
-            if group.stopped >> position & 1:
-                self._force_outcome(group, 1 << position, *STOPPED)
+        for mask, age in suspects.items():
+            if (mask & group.mask).bit_count() > 1:
+                self._split(group, mask, cause)
+                continue
+            if self._call_size(group):
+                self._count_fault(cause)
+            if group.stopped & mask:
+                self._force_outcome(group, mask, *STOPPED)
             elif timeout and age > timeout and group.chunk.depth:
-                self._fail(group, 1 << position, f"timed out after {format_duration(timeout)}", now)
+                self._fail(group, mask, f"timed out after {format_duration(timeout)}", now)
             elif not retries.may_retry_loss(history):
-                self._fail(group, 1 << position, f"lost {history.losses + 1} times: {cause}", now)
+                self._fail(group, mask, f"lost {history.losses + 1} times: {cause}", now)
             else:
-                self._frontier.move(group, 1 << position, retries.subtask_after_loss(history))
+                self._frontier.move(group, mask, retries.subtask_after_loss(history))
         self.batch_ended(number)
 
     def node_lost(self, number: int, cause: str) -> None:
@@ -295,8 +364,9 @@ class FanOutMachine:
         else:
             self._force_outcome(group, mask, SubtaskStatus.FAILED, cause)
 
-    def _retry(self, group: SubtaskGroup, mask: Mask, now: float) -> None:
-        self._frontier.move(group, mask, retries.subtask_after_error(group.history, self._options.retry, now))
+    def _retry(self, group: SubtaskGroup, mask: Mask, now: float, delay: float | None = None) -> None:
+        retry = retries.with_delay(self._options.retry, delay)
+        self._frontier.move(group, mask, retries.subtask_after_error(group.history, retry, now))
 
     def _force_outcome(
         self, group: SubtaskGroup, mask: Mask, status: SubtaskStatus, cause: str, *, attempted: bool = True

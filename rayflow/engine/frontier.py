@@ -3,7 +3,7 @@
 import heapq
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
@@ -41,21 +41,31 @@ class Frontier:
         self._ready: list[tuple[bool, int, int, int, SubtaskGroup]] = []
         self._delayed: list[tuple[float, int, SubtaskGroup]] = []
         self._order = count()
+        self.held: list[SubtaskGroup] = []
+        """Subtasks whose items an earlier map has still to give."""
 
-    def load(self, state: ChunkState, *, is_new: bool) -> None:
+    def load(self, state: ChunkState, *, is_new: bool, is_held: bool = False) -> None:
         self._entries[state.chunk.key] = _ChunkEntry(state.chunk, failed=dict(state.failed))
         for history, mask in state.open.items():
-            self.put(state.chunk, mask, history)
+            self.put(state.chunk, mask, history, is_held=is_held and not history.verdict)
         if state.open and not is_new:
             self._changed.discard(state.chunk.key)
 
-    def put(self, chunk: Chunk, mask: Mask, history: AttemptHistory) -> None:
+    def release(self, missing: Mapping[int, Mask]) -> None:
+        """Queues all that are held, but for those in `missing`, which is by each chunk's first id."""
+        for group in self.held:
+            self.move(group, group.mask & ~missing.get(group.chunk.first_id, 0), group.history)
+        self.held = [group for group in self.held if group.mask]
+
+    def put(self, chunk: Chunk, mask: Mask, history: AttemptHistory, *, is_held: bool = False) -> None:
         if not mask:
             return
         group = SubtaskGroup(chunk, mask, history)
         self._entries[chunk.key].groups.add(group)
         self._changed.add(chunk.key)
-        if history.not_before:
+        if is_held:
+            self.held.append(group)
+        elif history.not_before:
             heapq.heappush(self._delayed, (history.not_before, next(self._order), group))
         else:
             self._queue(group)

@@ -53,6 +53,8 @@ def plan_reuse(earlier: PreviousPass, spec: RunSpec, *, failed_only: bool, skip:
             kept |= _handled_failures_to_keep(workflow, records, kept, afresh) - outdated
     if workflow.is_traced:
         afresh |= _check_arguments(earlier, workflow, kept, afresh)
+        for name, source in workflow.chained_maps().items():
+            afresh |= {name} & records.keys() - kept if source in afresh else set()
     for name in kept:
         _check_node(workflow, records[name])
     if kept and earlier.spec.triggered:

@@ -23,6 +23,11 @@ def may_retry_loss(so_far: NodeRecord | AttemptHistory) -> bool:
     return so_far.losses < FREE_RETRIES
 
 
+def with_delay(retry: Retry, delay: float | None) -> Retry:
+    """`delay` is what the failed attempt asked for, if anything."""
+    return retry if delay is None else Retry(retry.times, delay)
+
+
 def action_after_error(record: NodeRecord, retry: Retry, error: str, now: float) -> NodeRecord:
     again, due = to_try_again(record, error, now), now + retry.wait(record.retries)
     return replace(again, retries=record.retries + 1, losses=0, interrupted=False, retry_at=due)
@@ -34,9 +39,8 @@ def action_after_loss(record: NodeRecord, cause: str, now: float, *, had_begun: 
 
 
 def subtask_after_error(history: AttemptHistory, retry: Retry, now: float) -> AttemptHistory:
-    return AttemptHistory(
-        history.attempts + 1, history.retries + 1, not_before=now + retry.wait(history.retries)
-    )
+    due = now + retry.wait(history.retries)
+    return AttemptHistory(history.attempts + 1, history.retries + 1, 0, due, call_size=history.call_size)
 
 
 def subtask_after_loss(history: AttemptHistory) -> AttemptHistory:

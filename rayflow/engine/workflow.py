@@ -39,6 +39,10 @@ class WorkflowMachine:
         self.active: dict[str, Position] = {}
         """The tasks that control has reached, and that have not ended."""
         self.deferred: frozenset[str] = frozenset()
+        self.awaits_cleanups = False
+        self.early: set[str] = set()
+        """The active maps that control has not reached: they take an earlier map's results as those come."""
+        self._chained_maps = workflow.chained_maps()
         self._joins = JoinCounter(workflow)
         self._entered: set[str] = set()
         self._at_end = False
@@ -55,6 +59,7 @@ class WorkflowMachine:
             return []
         self._now, self._out = now, []
         self._apply(event)
+        self._overlap_maps()
         self._finish_if_done()
         if self._plan_is_stale:
             self._plan()
@@ -88,6 +93,10 @@ class WorkflowMachine:
                 self._set_state(status=RunStatus.SUSPENDED)
             case events.Resumed() if self.state.status == RunStatus.SUSPENDED:
                 self._set_state(status=RunStatus.RUNNING)
+            case events.CleanedUp(error):
+                self.awaits_cleanups = False
+                if error and self.state.verdict == RunStatus.SUCCEEDED:
+                    self._set_state(verdict=RunStatus.FAILED, error=error)
             case events.Deferred(nodes):
                 self.deferred, self._plan_is_stale = nodes, True
 
@@ -163,7 +172,7 @@ class WorkflowMachine:
         task, record = self.workflow.nodes[node], self.records[node]
         if isinstance(task, Kill):
             self._end_kill_node(record, ending)
-        elif self.state.verdict:
+        elif self.state.verdict or (stopped and node in self.early):
             del self.active[node]
             self._save(node_records.ended(record, ActionStatus.KILLED, self._now))
         elif stopped:
@@ -187,10 +196,9 @@ class WorkflowMachine:
             del self.active[task.name]
             self._save(node_records.errored(record, replace(error, fatal=True), None, self._now))
             self._conclude(RunStatus.FAILED, f"{task.name}: {error.message}")
-        elif retries.may_retry_error(record, task.policy.retry):
-            self._save(
-                record := retries.action_after_error(record, task.policy.retry, error.message, self._now)
-            )
+        elif retries.may_retry_error(record, task.policy.retry) and not error.is_final:
+            retry = retries.with_delay(task.policy.retry, error.retry_after)
+            self._save(record := retries.action_after_error(record, retry, error.message, self._now))
             self._wake_at(task.name, record.retry_at)
         else:
             self.last_error_node = task.name
@@ -213,8 +221,27 @@ class WorkflowMachine:
 
     def _move_past(self, record: NodeRecord) -> None:
         self._save(record)
-        for position in self._next_positions(record, self.active.pop(record.name)):
-            self._advance(position)
+        position = self.active.pop(record.name)
+        # Control passes an early map's outcome when it comes there.
+        for onward in () if record.name in self.early else self._next_positions(record, position):
+            self._advance(onward)
+
+    def _overlap_maps(self) -> None:
+        """Starts each map whose source is giving results, and stops one whose source has failed."""
+        for name, source in self._chained_maps.items() if not self.state.verdict else ():
+            record = self.records.get(name)
+            # A rerun leaves records unreached. Its maps may have read the source's old results, so they wait.
+            if name in self._entered or (record and (record.status.ended or not record.reached)):
+                continue
+            feeding = self._submitted.get(source)
+            is_fed = feeding and feeding.begun and not feeding.stopping and self.records[source].handed_to
+            if name not in self.early and (is_fed or record):
+                self.early.add(name)
+                self.active[name], self._plan_is_stale = Position(name), True
+                if not record:
+                    self._save(NodeRecord(name, "map", reached=True))
+            if name in self.early and not is_fed:
+                self._stop_node(name)
 
     def _next_positions(self, record: NodeRecord, position: Position) -> list[Position]:
         task = self.workflow.nodes[record.name]
@@ -242,6 +269,7 @@ class WorkflowMachine:
                 self._conclude(RunStatus.FAILED, f"control reached '{task.name}' a second time [E0709]")
                 continue
             self._entered.add(task.name)
+            self.early.discard(task.name)
             kind = node_records.kind_of(task)
             record = self.records.get(task.name) or NodeRecord(task.name, kind, reached=False)
             if not record.reached:
@@ -266,12 +294,16 @@ class WorkflowMachine:
     def _stop_active(self) -> None:
         """Stops everything but a kill node, whose message is still to be evaluated."""
         for name in [name for name in self.active if not isinstance(self.workflow.nodes[name], Kill)]:
-            submission = self._submitted.get(name)
-            if submission and submission.begun:
-                self._stop(submission)
-            else:
-                del self.active[name]
-                self._save(node_records.ended(self.records[name], ActionStatus.KILLED, self._now))
+            self._stop_node(name)
+
+    def _stop_node(self, name: str) -> None:
+        submission = self._submitted.get(name)
+        if submission and submission.begun:
+            self._stop(submission)
+        else:
+            del self.active[name]
+            self._save(node_records.ended(self.records[name], ActionStatus.KILLED, self._now))
+            self._plan_is_stale = True
 
     def _finish_if_done(self) -> None:
         if self.state.status == RunStatus.SUSPENDED:
@@ -286,6 +318,9 @@ class WorkflowMachine:
         if not self.state.verdict:
             errors = "\n".join(f"{name}: {self.records[name].error}" for name in self._unhandled)
             self._conclude(RunStatus.FAILED, errors or "a join waits for a path that will never arrive")
+        if self.awaits_cleanups:
+            self._out.append(events.CleanUp())
+            return
         source = self.records.get(self.workflow.result_of or "")
         self._set_state(status=self.state.verdict, result=source and source.result, ended_at=self._now)
 
@@ -296,10 +331,11 @@ class WorkflowMachine:
         self._plan_is_stale = False
         planned: set[str] = set()
         joins = self._joins.look_ahead()
+        held_back = self._beyond_concurrency()
         ahead = deque(
             replace(position, after=())
             for position in self.active.values()
-            if self._may_submit(position.node)
+            if position.node not in held_back and self._may_submit(position.node)
         )
         while ahead:
             position = ahead.popleft()
@@ -320,6 +356,14 @@ class WorkflowMachine:
         for name, submission in list(self._submitted.items()):
             if name not in planned and not submission.begun:
                 self._out.append(events.Cancel(self._submitted.pop(name).ticket))
+
+    def _beyond_concurrency(self) -> set[str]:
+        if (most := self.workflow.concurrency) is None:
+            return set()
+        waiting = [name for name in self.active if self.records[name].kind == "sub-workflow"]
+        waiting.sort(key=lambda name: name not in self._submitted)
+        self._plan_is_stale = len(waiting) > most  # So that the next event can fill a place that it frees.
+        return set(waiting[most:])
 
     def _may_submit(self, node: str) -> bool:
         if self.state.status != RunStatus.RUNNING:

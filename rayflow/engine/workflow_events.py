@@ -80,6 +80,11 @@ class Deferred:
     nodes: frozenset[str]
 
 
+@dataclass(frozen=True, slots=True)
+class CleanedUp:
+    error: str | None = None
+
+
 Event = (
     Adopted
     | Began
@@ -92,6 +97,7 @@ Event = (
     | Suspended
     | Resumed
     | Deferred
+    | CleanedUp
 )
 
 
@@ -141,4 +147,9 @@ class WakeAt:
     at: float
 
 
-Instruction = SaveRun | SaveNode | Submit | Rejoin | Cancel | Stop | WakeAt
+@dataclass(frozen=True, slots=True)
+class CleanUp:
+    """Have the workers undo their setups, and answer with `CleanedUp`. It may come more than once."""
+
+
+Instruction = SaveRun | SaveNode | Submit | Rejoin | Cancel | Stop | WakeAt | CleanUp

@@ -23,6 +23,10 @@ TEXT_LIMIT = 200
 """The most characters that a record keeps of a task's text, and of a label's value."""
 
 
+def row_name(file: str, row: int | str) -> str:
+    return f"{file} row {row}".lstrip()
+
+
 def short_text(text: str) -> str:
     return text if len(text) <= TEXT_LIMIT else f"{text[: TEXT_LIMIT - 1]}…"
 
@@ -59,6 +63,9 @@ class Chunk:
     pin: Pin | None = None
     first_id: int = 0
     """The id of its first subtask. Ids are assigned once the parent has succeeded."""
+    origin: tuple[str, int] | None = None
+    """For items that workers read where they are: their file's name, if any, and the first one's row.
+    There is then no file under `key`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +78,8 @@ class AttemptHistory:
     not_before: float = 0.0
     verdict: tuple[SubtaskStatus, str] | None = None
     """A final status and its reason that the runner has decided, and that is still to be recorded."""
+    call_size: int | None = None
+    """The most of them for one call, once a larger call has timed out or lost its worker."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +126,12 @@ class FanOutState:
     root_error: str | None = None
     refusal: str | None = None
     """Why the whole fan-out was aborted."""
+    passed_on: int = 0
+    """How many of the failed had failed in an earlier map, and were counted against its tolerance."""
+
+    @property
+    def own_failures(self) -> int:
+        return self.counts.failed + self.counts.killed - self.passed_on
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +146,11 @@ class Batch:
     last_try: bool
     """Whether a failure is final. Only final outcomes go into the ledger."""
     interval: float = 0.0
-    """Under a rate limit, the seconds between two starts."""
+    """Under a rate limit, the seconds between the starts of two calls."""
+    call_size: int | None = None
+    """With the option `batch`, the most subtasks for one call."""
+    tolerated: int = 0
+    """How many more failures the fan-out could stand, when this batch was planned."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +169,13 @@ class BatchProgress:
     seconds_each: float | None = None
     root_text: str | None = None
     """The root's result or error, which has no row."""
+    retry_after: Mapping[float, Mask] = field(default_factory=dict)
+    """Those of `to_retry` that have named their own delay."""
+    timed_out_calls: tuple[Mask, ...] = ()
+    """Calls for several subtasks, of which it is not known which were slow."""
+    passed_on: int = 0
+    error: str | None = None
+    """That of one of the failed, as an example."""
 
 
 @dataclass(frozen=True, slots=True)

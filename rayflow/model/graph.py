@@ -136,6 +136,19 @@ class WorkflowGraph:
     """Arguments that a Python workflow's calls share, by the name that their pickles use."""
     secret_properties: tuple[str, ...] = ()
     """The properties in which `${secret('NAME')}` is evaluated. In any other it is only text."""
+    concurrency: int | None = None
+    """The most sub-workflows at once."""
+
+    def chained_maps(self) -> dict[str, str]:
+        """Each map that comes straight after another and takes its results one by one, with that other."""
+        maps = {
+            name: each for name, each in self.nodes.items() if isinstance(each, Action) and each.kind == "map"
+        }
+        return {
+            each.ok: name
+            for name, each in maps.items()
+            if each.ok in maps and maps[each.ok].body.attributes.get("follows") == name
+        }
 
     @property
     def is_traced(self) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,6 +13,8 @@ from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.graph import Placement, Policy, Retry
 from rayflow.model.pool import Pool
 from rayflow.model.units import parse_duration, parse_size
+
+MOST_THREADS = 1024
 
 
 class Mode(StrEnum):
@@ -27,6 +30,10 @@ class Tolerance:
 
     count: int = 0
     share: float = 0.0
+
+    def most(self, total: int) -> int:
+        """The most failures that it allows."""
+        return bisect_left(range(total + 1), True, key=lambda failed: not self.allows(failed, total)) - 1
 
     def allows(self, failed: int, total: int) -> bool:
         return failed <= max(self.count, round(self.share * total, 6))
@@ -46,6 +53,9 @@ class JobOptions:
     tolerance: Tolerance = Tolerance()
     result_limit: int = 1000
     max_depth: int = 1000
+    batch: int | None = None
+    """The most subtasks for one call. None is a call for each."""
+    max_failures: int | None = None
 
 
 def _number(least: float, most: float = 1e12, *, whole: bool = False) -> Callable[[Any], Any]:
@@ -148,13 +158,15 @@ JOB_OPTIONS: Mapping[str, Callable[[Any], Any]] = {
     "shards": _shards,
     "concurrency": _number(1, whole=True),
     "node_concurrency": _number(1, 10_000, whole=True),
-    "threads": _number(1, 1024, whole=True),
+    "threads": _number(1, MOST_THREADS, whole=True),
+    "batch": _number(1, 2**20, whole=True),
     "rate": _number(0.0001),
     "subtask_retries": _number(0, whole=True),
     "subtask_retry_delay": parse_duration,
     "subtask_retry_backoff": _number(1, 100),
     "subtask_timeout": _timeout,
     "tolerance": _tolerance,
+    "max_failures": _number(1, whole=True),
     "result_limit": lambda value: _number(1, 2**20, whole=True)(parse_size(value)),
     "max_depth": _number(1, whole=True),
 }

@@ -27,6 +27,9 @@ class Errored:
     """No retry and no error transition, as for an expression that cannot be evaluated."""
     result: Any = None
     external_status: str = "FAILED/KILLED"
+    is_final: bool = False
+    """No retry, though the error may be handled."""
+    retry_after: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,6 +103,23 @@ class FromTask:
     message: object
 
 
+@dataclass(frozen=True, slots=True)
+class AskIfCleanupIsDue:
+    """A long poll, which also shows that the worker lives."""
+
+    run_id: str
+    holder: int
+
+
+@dataclass(frozen=True, slots=True)
+class CleanupEnded:
+    run_id: str
+    holder: int
+    output: str = field(repr=False)
+    """It is not masked, and nor is `error`."""
+    error: str | None = field(repr=False)
+
+
 # What a runner tells a worker
 
 
@@ -224,6 +241,14 @@ class StartChildRun:
 
 
 @dataclass(frozen=True, slots=True)
+class RerunChildRun:
+    """`function` is as in `ClientCall`. It also takes the owner that the reopened run is to have."""
+
+    run_id: str
+    function: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class WaitForChildRun:
     """Returns when the run has ended, or at once if the task has not started it. None is all that it has."""
 
@@ -234,8 +259,24 @@ class AskUpstream:
     """For the results of the actions that led to this one."""
 
 
+@dataclass(frozen=True, slots=True)
 class AskFanOut:
-    """For the action's earlier fan-out, which a retry or a rerun continues."""
+    """For a saved fan-out's state and unfinished chunks."""
+
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
+class AskSegments:
+    """For the files of a fan-out's ledger that hold successes between two ids."""
+
+    node: str
+    first_id: int
+    last_id: int
+
+
+class HoldsCleanups:
+    """The worker has something to undo when the run ends. The answer is a run's id and a holder's number."""
 
 
 class AskNodes:
@@ -258,7 +299,7 @@ class SweepResult:
     """What a sweep found in the folders of tasks that died."""
 
     suspects: dict[int, float] = field(default_factory=dict)
-    """The age in seconds of each subtask that was running, by its index in the batch."""
+    """The age in seconds of each call that was running, by its index in the batch."""
     log: bytes = field(default=b"", repr=False)
     """Output that never reached storage. It is not masked."""
 
@@ -304,3 +345,5 @@ class BatchReport:
     rows: bytes | None = None
     """The ledger rows of the subtasks that have ended for good, as an Arrow stream."""
     is_last: bool = False
+    spans: bytes | None = None
+    """The same for the successes of a map in batches, as `store.spans` has them."""

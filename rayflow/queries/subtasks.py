@@ -1,5 +1,6 @@
 """A run's subtasks as one table: the ledger's records, and those that have none yet."""
 
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -18,9 +19,10 @@ from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_epoch
 from rayflow.queries import run_views
 from rayflow.queries.responses import SubtaskView
+from rayflow.queries.result_previews import MOST_PREVIEWS, with_previews
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.queries.subtask_search import deciding_columns, masked, matches
-from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs
+from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs, spans
 from rayflow.store.arrow_io import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.storage import Storage
@@ -77,6 +79,8 @@ def select(store: Store, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Tabl
         for table in _pieces(store, run_id, fan_out, wanted) if room != 0 else ():
             table, skip = table[skip:][:room], max(0, skip - len(table))
             if len(table):
+                if (wanted.limit or math.inf) <= MOST_PREVIEWS or wanted.id is not None:
+                    table = with_previews(store.storage, fan_out.saved.added, table, fan_out.masker)
                 yield _presented(table, fan_out)
             if room is not None and (room := room - len(table)) == 0:
                 return
@@ -133,6 +137,9 @@ def _may_hold(segment: Segment, round_: int, wanted: SubtaskFilter) -> bool:
 
 def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: SubtaskFilter) -> pa.Table:
     """A ledger file's rows that fit. The filtered columns are read first, and others only on a match."""
+    if spans.is_spans(segment):
+        table = spans.expanded(storage, spans.read(storage, segment), ledger.SCHEMA)
+        return keep(table, matches(table, wanted, fan_out.masker)) if deciding_columns(wanted) else table
     data = checksums.load_parquet(storage.read, segment.key)
     if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
@@ -152,7 +159,7 @@ def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: 
 def _unfinished(storage: Storage, state: ChunkState, fan_out: SavedFanOut, wanted: SubtaskFilter) -> pa.Table:
     """The rows that fit among a chunk's subtasks that have no record yet."""
     chunk = state.chunk
-    known = payloads.read_chunk(storage, chunk.key, ["parent_id", "task", "labels"])
+    known = None if chunk.origin else payloads.read_chunk(storage, chunk.key, ["parent_id", "task", "labels"])
     tables = []
     for tries, mask in state.open.items():
         if fan_out.has_stopped:

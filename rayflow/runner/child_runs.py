@@ -1,22 +1,29 @@
 """The runs that a step starts with `rf.run` or `rf.submit`. They are its children, and end with its task."""
 
 import asyncio
+import pickle
+from collections.abc import Coroutine
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from rayflow.engine.workflow_events import Event, Killed
+from rayflow.model.errors import RayflowError
 from rayflow.model.run import RunSpec
+from rayflow.protocol.messages import RerunChildRun
 from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
 from rayflow.store import runs
+
+T = TypeVar("T")
 
 
 class ChildRuns:
     def __init__(self, parent: RunContext) -> None:
         self._parent = parent
         self._going: dict[str, RunContext] = {}
-        self._starting: set[asyncio.Task[str]] = set()
+        self._starting: set[asyncio.Task[Any]] = set()
         self._events: list[Event] = []
         """What a child that is still being loaded is told first."""
 
@@ -25,7 +32,20 @@ class ChildRuns:
         return list(self._going)
 
     async def start(self, spec: RunSpec, ticket: Ticket | None) -> str:
-        self._starting.add(task := asyncio.create_task(self._start(spec, ticket)))
+        return await self._as_starting(self._start(spec, ticket))
+
+    async def rerun(self, asked: RerunChildRun, ticket: Ticket | None) -> RayflowError | None:
+        async def reopen_and_load() -> RayflowError | None:
+            runner, reopen = self._parent.runner, pickle.loads(asked.function)
+            refusal: RayflowError | None = await asyncio.to_thread(reopen, runner.settings, runner.owner)
+            if not refusal:
+                await self._load(asked.run_id, ticket)
+            return refusal
+
+        return await self._as_starting(reopen_and_load())
+
+    async def _as_starting(self, work: Coroutine[Any, Any, T]) -> T:
+        self._starting.add(task := asyncio.create_task(work))
         task.add_done_callback(self._starting.discard)
         return await task
 
@@ -40,9 +60,12 @@ class ChildRuns:
                 runs.create(connection, child_id, spec, user=row.user, held=False, **ids)
 
         await parent.commit(create)
-        child = self._going[child_id] = await parent.load_child(child_id, lambda: self._events, ticket)
-        child.final_state.add_done_callback(lambda _: self._going.pop(child_id))
+        await self._load(child_id, ticket)
         return child_id
+
+    async def _load(self, child_id: str, ticket: Ticket | None) -> None:
+        child = self._going[child_id] = await self._parent.load_child(child_id, lambda: self._events, ticket)
+        child.final_state.add_done_callback(lambda _: self._going.pop(child_id))
 
     async def wait(self, run_id: str | None) -> None:
         if ends := [run.final_state for run in self._going.values() if run_id in (None, run.id)]:

@@ -25,7 +25,7 @@ from rayflow.runner.waiter import STOPPED, AttemptWaiter
 from rayflow.store import fanouts
 from rayflow.store.commands import RunCommand, Verb
 from rayflow.store.fanouts import Checkpoint
-from rayflow.store.payloads import positions_in
+from rayflow.store.payloads import mask_of, positions_in
 
 _PACING_TICK = 0.05
 _ANSWER_SECONDS = 5
@@ -53,7 +53,7 @@ class FanOutWaiter(AttemptWaiter):
         if earlier := await self._load():  # A retry or a rerun: what succeeded stands.
             self.machine = FanOutMachine.reopened(earlier.state, earlier.chunks, handover.job)
         else:
-            self.machine = FanOutMachine(FanOutState(handover.job))
+            self.machine = FanOutMachine(FanOutState(handover.job), holds=self._is_early)
             self.machine.add(handover.chunks)
         checkpoint = self._checkpoint()
         await self.run.handle(
@@ -64,7 +64,25 @@ class FanOutWaiter(AttemptWaiter):
     async def rejoin(self) -> None:
         saved = await self._load()
         assert saved
-        self.machine = FanOutMachine(saved.state, saved.chunks)
+        self.machine = FanOutMachine(saved.state, saved.chunks, holds=self._is_early)
+
+    @property
+    def _is_early(self) -> bool:
+        return self.node in self.run.machine.early
+
+    async def _follow_source(self) -> None:
+        """Lets each item out once its success in the earlier map is committed, and all when that map ends."""
+        source = self.action.body.attributes["follows"]
+        while self._is_early and not self.must_stop:
+            saved = await self.runner.read(lambda connection: fanouts.load(connection, self.run.id, source))
+            assert saved
+            self.machine.release({each.chunk.first_id: each.unfinished for each in saved.chunks})
+            self.changed.set()
+            for _ in range(int(INTERVAL / _PACING_TICK)):
+                await asyncio.sleep(_PACING_TICK * self._is_early)
+        if not self._is_early:
+            self.machine.release({})
+            self.changed.set()
 
     async def _load(self) -> Checkpoint | None:
         saved = await self.runner.read(lambda connection: fanouts.load(connection, self.run.id, self.node))
@@ -75,6 +93,8 @@ class FanOutWaiter(AttemptWaiter):
 
     async def wait(self) -> Ending:
         self._is_loaded = True
+        if self.machine.is_holding:
+            self.run.spawn(self._follow_source())
         await self._run_subtasks()
         ending = await self._finish()
         if self._is_halted or self.has_lost:
@@ -85,8 +105,8 @@ class FanOutWaiter(AttemptWaiter):
     async def _finish(self) -> Ending:
         """Runs the final task, which calls `reduce` or gathers the values of a `map`."""
         for _ in range(FREE_RETRIES + 1):
-            while self.run.is_suspended and not self._is_halted:
-                await self.wait_for_change(INTERVAL)
+            while (self.run.is_suspended or self._is_early) and not self._is_halted:
+                await self.wait_for_change(_PACING_TICK if self._is_early else INTERVAL)
             if self._is_halted:
                 return Errored("JA018", refusal) if (refusal := self.machine.state.refusal) else STOPPED
             finish = messages.FinishFanOut(self.machine.state, self.ledger_writer.segments)
@@ -289,6 +309,8 @@ class FanOutWaiter(AttemptWaiter):
             return [placement.waits_for(self.runner.nodes, self.wanted) + turn]
         if not tasks and (due := self.machine.next_retry):
             return [f"a subtask's retry at {format_time(datetime.fromtimestamp(due, UTC))}"]
+        if not tasks and self._is_early:
+            return [f"results of {self.action.body.attributes['follows']}"]
         return list(dict.fromkeys(reason for task in tasks if task.at for reason in task.waiting_for()))
 
     async def on_command(self, command: RunCommand) -> Any:
@@ -396,12 +418,13 @@ class BatchTask(TaskHandle):
                 answer := self._stacks.get(subtask)
             ) and not answer.done():
                 answer.set_result(text)
-            case messages.BatchReport(progress, rows, is_last):
+            case messages.BatchReport(progress, rows, is_last, spans):
                 if progress.root_text and progress.failed:
                     progress = replace(progress, root_text=self.with_host(progress.root_text))
-                if self._machine.batch_reported(self.batch.number, progress, time.time()) and rows:
-                    fan_out.blameless_losses = 0
-                    fan_out.ledger_writer.add(rows)
+                if self._machine.batch_reported(self.batch.number, progress, time.time()):
+                    for each in filter(None, (rows, spans)):
+                        fan_out.blameless_losses = 0
+                        fan_out.ledger_writer.add(each)
                 self._heard_at = time.monotonic()
                 if is_last:
                     self._release()
@@ -433,9 +456,9 @@ class BatchTask(TaskHandle):
             self.fail_without_node(self.pin)
             return
         del fan_out.batches[self.batch.number]
-        self._machine.batch_lost(
-            self.batch.number, {int(positions[i]): age for i, age in suspects.items()}, cause, time.time()
-        )
+        size = self.batch.call_size or 1
+        calls = {mask_of(positions[at * size : (at + 1) * size]): age for at, age in suspects.items()}
+        self._machine.batch_lost(self.batch.number, calls, cause, time.time())
         fan_out.has_lost = True
         fan_out.blameless_losses += not suspects
         if fan_out.blameless_losses > max(_MOST_BLAMELESS_LOSSES, 4 * self._machine.in_flight):

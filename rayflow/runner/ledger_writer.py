@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from rayflow.model.fanout import FanOutState, Segment
 from rayflow.runner.run_context import RunContext
-from rayflow.store import checksums, fanouts, ledger
+from rayflow.store import checksums, fanouts, ledger, spans
 from rayflow.store.arrow_io import read_parquet, read_stream
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.fanouts import Checkpoint
@@ -37,7 +37,7 @@ class LedgerWriter:
         self._tables: list[pa.Table] = []
         self._rows = self._bytes = 0
         self._written_at = time.monotonic()
-        self._small: dict[int, list[Segment]] = defaultdict(list)
+        self._small: dict[tuple[bool, int], list[Segment]] = defaultdict(list)
         self.storage_error: str | None = None
         """Why storage takes no writes at the moment."""
 
@@ -70,7 +70,7 @@ class LedgerWriter:
         self.segments = [*(each for each in self.segments if each not in old), *whole.added]
         for segment, size in written:
             if _is_small(segment.rows, size):
-                self._small[int(math.log(size, _MERGE))].append(segment)
+                self._small[spans.is_spans(segment), int(math.log(size, _MERGE))].append(segment)
         if old:
             await asyncio.to_thread(self._delete, old)
 
@@ -84,16 +84,21 @@ class LedgerWriter:
         self, state: FanOutState, old: list[Segment], tables: list[pa.Table]
     ) -> list[tuple[Segment, int]]:
         """Returns each new segment with its size in memory."""
-        if not tables:
-            return []
-        files = (checksums.load_parquet(self._storage.read, segment.key) for segment in old)
-        earlier = [read_parquet(data).cast(ledger.SCHEMA) for data in files]
-        table = pa.concat_tables(sorted([*earlier, *tables], key=lambda each: each["id"][0].as_py()))
-        parts = [table] if _is_small(len(table), table.nbytes) else ledger.split_outliers(table)
-        return [
-            (ledger.write_segment(self._storage, state.job.folder, state.round, [part]), part.nbytes)
-            for part in parts
-        ]
+        tables = sorted([*map(self._read, old), *tables], key=lambda each: each["id"][0].as_py())
+        storage, folder, written = self._storage, state.job.folder, []
+        if short := [each for each in tables if each.schema == spans.SCHEMA]:
+            segments = spans.write_segments(storage, folder, state.round, table := pa.concat_tables(short))
+            written += [(segment, table.nbytes) for segment in segments]
+        if full := [each for each in tables if each.schema != spans.SCHEMA]:
+            table = pa.concat_tables(full)
+            parts = [table] if _is_small(len(table), table.nbytes) else ledger.split_outliers(table)
+            written += [(ledger.write_segment(storage, folder, state.round, [p]), p.nbytes) for p in parts]
+        return written
+
+    def _read(self, segment: Segment) -> pa.Table:
+        if spans.is_spans(segment):
+            return spans.read(self._storage, segment)
+        return read_parquet(checksums.load_parquet(self._storage.read, segment.key)).cast(ledger.SCHEMA)
 
     def _take_mergeable(self) -> list[Segment]:
         full = [tier for tier, segments in self._small.items() if len(segments) >= _MERGE]

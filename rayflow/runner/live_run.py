@@ -30,6 +30,7 @@ from rayflow.store import commands, pools, run_secrets, runs
 from rayflow.store.commands import RunCommand, Verb
 
 _MOST_REASONS = 20
+_CLEANUP_SECONDS, _CLEANUP_AFTER_KILL = 300, 10
 _log = logging.getLogger(__name__)
 
 
@@ -132,11 +133,19 @@ class LiveRun(RunContext):
                 self.attempts[ticket].stop()
             case events.WakeAt(node, at):
                 self.spawn(self._fire_timer(node, at))
+            case events.CleanUp() if not self.cleanups.is_due.is_set():
+                self.cleanups.is_due.set()
+                self.spawn(self._clean_up())
             case events.SaveRun(state) if state.status.ended:
                 self._unload(state)
             case events.SaveRun():
                 for waiter in [attempt.waiter for attempt in self.attempts.values() if attempt.waiter]:
                     waiter.on_change()
+
+    async def _clean_up(self) -> None:
+        is_killed = self.machine.state.verdict == RunStatus.KILLED
+        error = await self.cleanups.wait(_CLEANUP_AFTER_KILL if is_killed else _CLEANUP_SECONDS)
+        self.handle(events.CleanedUp(error and self.secrets.masker.text(error)))
 
     async def _fire_timer(self, node: str, at: float) -> None:
         await asyncio.sleep(at - time.time())
@@ -273,6 +282,8 @@ class LiveRun(RunContext):
     def _wait_reasons(self) -> Iterator[str]:
         if self.runner.relay.is_full:
             yield f"room on the disk that holds {self.runner.settings.storage}"
+        if self.cleanups.is_due.is_set():
+            yield "its workers to clean up"
         for attempt in self.attempts.values():
             yield from (f"{attempt.node}: {reason}" for reason in attempt.waiting_for())
         unstarted = dict(self.unstarted())

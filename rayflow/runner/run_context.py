@@ -19,6 +19,7 @@ from rayflow.model.graph import Action, Placement
 from rayflow.model.pool import Pool
 from rayflow.model.run import NodeRecord, RunSpec, RunState
 from rayflow.model.status import RunStatus
+from rayflow.runner.cleanups import Cleanups
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.live_secrets import LiveSecrets
 from rayflow.runner.pool_broker import Ticket
@@ -51,6 +52,7 @@ class RunContext(ABC):
         self.parent_tickets: dict[str, Ticket] = {}
         """By pool, the tickets that the attempts which wait for this run hold."""
         self.final_state: asyncio.Future[RunState] = asyncio.get_running_loop().create_future()
+        self.cleanups = Cleanups()
         self._background: set[asyncio.Task[None]] = set()
 
     @abstractmethod
@@ -142,11 +144,17 @@ class RunContext(ABC):
         return self.runner.pools.request(pool, self.row, self.lane[0], node, of_parent=of_parent, **options)
 
     @cached_property
-    def worker_set(self) -> str:
+    def owner_of_workers(self) -> "RunContext":
         """A Python sub-workflow shares its parent's workers, as it shares its process in a direct call."""
         parent = self.live_runs.get(self.row.parent_id or "")
         if parent and parent.spec.code == self.spec.code and self.spec.workflow.is_traced:
-            return parent.worker_set
+            return parent.owner_of_workers
+        return self
+
+    @cached_property
+    def worker_set(self) -> str:
+        if self.owner_of_workers is not self:
+            return self.owner_of_workers.worker_set
         name = self.runner.spares.take(self.spec.code.runtime_env)
         self.runner.worker_sets[name] = self.spec.code, self.spec.workdir
         self.final_state.add_done_callback(lambda _: self.runner.worker_sets.pop(name))

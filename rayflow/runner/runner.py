@@ -82,6 +82,10 @@ class Runner:
             case messages.WaitForEnd(run_id, ticket):
                 attempt = run.attempts.get(ticket) if (run := self._runs.get(run_id)) else None
                 return await attempt.ended.wait() if attempt else None
+            case messages.AskIfCleanupIsDue(run_id, number):
+                return await run.cleanups.poll(number) if (run := self._runs.get(run_id)) else True
+            case messages.CleanupEnded(run_id):
+                return await run.cleanups.on_end(request) if (run := self._runs.get(run_id)) else None
             case messages.GetWorkerSet(name):
                 return context.worker_sets.get(name)
             case messages.ClientCall(function, reopens):

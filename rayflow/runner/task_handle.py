@@ -208,6 +208,8 @@ class TaskHandle(ABC):
                 return True
             case messages.StartChildRun(spec):
                 return await self._child_runs.start(spec, self.pool_ticket)
+            case messages.RerunChildRun():
+                return await self._child_runs.rerun(message, self.pool_ticket)
             case messages.WaitForChildRun(run_id):
                 return await self._child_runs.wait(run_id)
             case messages.TaskEnded():
@@ -225,9 +227,18 @@ class TaskHandle(ABC):
                 return await _error_as_value(self.runner.read(partial(named_secrets.get, name=name)))
             case messages.FoundSecrets(secrets):
                 return await _error_as_value(self.run.secrets.learn(secrets))
-            case messages.AskFanOut():
-                saved = await self.runner.read(lambda c: fanouts.load(c, self.run.id, self.node))
-                return saved and (saved.state.job, saved.chunks)
+            case messages.AskFanOut(node):
+                saved = await self.runner.read(lambda c: fanouts.load(c, self.run.id, node))
+                return saved and (saved.state, saved.chunks)
+            case messages.AskSegments(node, first, last):
+                return await self.runner.read(
+                    lambda c: fanouts.successes_between(c, self.run.id, node, first, last)
+                )
+            case messages.HoldsCleanups():
+                owner = self.run.owner_of_workers
+                owner.machine.awaits_cleanups = True
+                owner.cleanups.add(self.id, self.node, lambda text: self._append_to_log(text.encode()))
+                return owner.id, self.id
             case messages.AskUpstream():
                 return upstream_results(workflow, records, self.node)
             case messages.AskNodes() if isinstance(action := workflow.nodes[self.node], Action):
@@ -248,12 +259,15 @@ class TaskHandle(ABC):
             self.close()
             await asyncio.gather(*(self.runner.sweep(node, self.mark) for node in self._pool_nodes))
             swept = await self.runner.sweep(self.at.node, self.mark) if self.at else SweepResult()
-            if unsent := self.run.secrets.masker.data(swept.log):
-                key = log_key(self.run.id, self.node)
-                with suppress(OSError):
-                    await asyncio.to_thread(self.runner.store.storage.append, key, unsent)
+            if swept.log:
+                await asyncio.to_thread(self._append_to_log, swept.log)
             self.leave_pool()
             self.on_lost(cause, swept.suspects)
+
+    def _append_to_log(self, output: bytes) -> None:
+        key = log_key(self.run.id, self.node)
+        with suppress(OSError):
+            self.runner.store.storage.append(key, self.run.secrets.masker.data(output))
 
 
 class ResultTask(TaskHandle):

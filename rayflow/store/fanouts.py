@@ -74,9 +74,19 @@ def load(connection: sa.Connection, run_id: str, node: str) -> Checkpoint | None
         )
         for found in connection.execute(sa.select(chunks).where(_of(chunks, run_id, node)))
     ]
-    query = sa.select(*(segments.c[name] for name in Segment.__slots__)).where(_of(segments, run_id, node))
-    ledger = [Segment(*found) for found in connection.execute(query.order_by(segments.c.first_id))]
-    return Checkpoint(row.state, frontier, row.running, ledger)
+    return Checkpoint(row.state, frontier, row.running, _segments(connection, _of(segments, run_id, node)))
+
+
+def successes_between(
+    connection: sa.Connection, run_id: str, node: str, first_id: int, last_id: int
+) -> list[Segment]:
+    overlaps = sa.and_(segments.c.first_id <= last_id, segments.c.last_id >= first_id)
+    return _segments(connection, sa.and_(_of(segments, run_id, node), overlaps, segments.c.succeeded > 0))
+
+
+def _segments(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> list[Segment]:
+    query = sa.select(*(segments.c[name] for name in Segment.__slots__)).where(wanted)
+    return [Segment(*found) for found in connection.execute(query.order_by(segments.c.first_id))]
 
 
 def forget(connection: sa.Connection, run_id: str, node: str) -> None:

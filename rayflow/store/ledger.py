@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from rayflow.model.fanout import CHUNK_SIZE, Chunk, Segment
 from rayflow.model.status import SubtaskStatus
-from rayflow.store import checksums
+from rayflow.store import checksums, spans
 from rayflow.store.arrow_io import (
     LABELS,
     MOMENT,
@@ -43,7 +43,7 @@ SCHEMA = pa.schema(
         "host": REPEATED_TEXT,
         "started_at": MOMENT,
         "duration_us": pa.int64(),
-        "value": pa.large_binary(),  # Of an item of `step.map`: see `actions.steps.map_result_writer`.
+        "value": pa.large_binary(),  # See `map_result_writer` and `result_values`.
     }
 )
 SEGMENT_ROWS = 250_000
@@ -52,16 +52,21 @@ SEGMENT_BYTES = 48 * 2**20
 
 def rows(
     chunk: Chunk,
-    payloads: pa.Table,
+    payloads: pa.Table | None,
     positions: npt.NDArray[np.intp],
     attempts: int,
     columns: Mapping[str, pa.Array | str | None],
 ) -> pa.Table:
     """Builds ledger rows for some of a chunk's subtasks. A text fills its column; other columns are null."""
     size = len(positions)
-    known = payloads.select(["parent_id", "task", "labels"])
-    is_one_stretch = size and positions[-1] - positions[0] == size - 1
-    known = known.slice(positions[0], size) if is_one_stretch else take(known, positions)
+    if payloads is None:
+        assert chunk.origin
+        names = spans.row_names(chunk.origin[0], positions + chunk.origin[1])
+        known = pa.table([numbers(np.zeros(size, np.int64)), names], ["parent_id", "task"])
+    else:
+        known = payloads.select(["parent_id", "task", "labels"])
+        is_one_stretch = size and positions[-1] - positions[0] == size - 1
+        known = known.slice(positions[0], size) if is_one_stretch else take(known, positions)
     given = {
         "id": numbers(positions + chunk.first_id),
         "name": chunk.name,
@@ -113,6 +118,8 @@ def write_segment(storage: Storage, folder: str, round_: int, tables: Iterable[p
 
 def read_segment(storage: Storage, segment: Segment, round_: int, columns: Sequence[str]) -> pa.Table:
     """Reads the rows that are still valid in `round_`: failures of earlier rounds have been rerun."""
+    if spans.is_spans(segment):
+        return spans.expanded(storage, spans.read(storage, segment), pa.schema(map(SCHEMA.field, columns)))
     data = checksums.load_parquet(storage.read, segment.key)
     if segment.round == round_ or segment.succeeded == segment.rows:
         return read_parquet(data, columns)

@@ -111,17 +111,28 @@ class NestedWork:
 
 
 _current: list[NestedWork] = []
+_unwatched: list[None] = []
 _lending = threading.Lock()
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """What is started in this block belongs to no attempt, and so lasts as long as the worker."""
+    _unwatched.append(None)
+    try:
+        yield
+    finally:
+        _unwatched.pop()
 
 
 @cache
 def _install() -> None:
     def on_task(refs: Any) -> None:
-        for work in _current:
+        for work in () if _unwatched else _current:
             work.add_task(refs)
 
     def on_actor(actor_id: Any) -> None:
-        for work in _current:
+        for work in () if _unwatched else _current:
             work.add_actor(actor_id)
 
     ray_internals.watch_submissions(on_task, on_actor)

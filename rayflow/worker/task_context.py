@@ -28,9 +28,9 @@ from rayflow.protocol.storage_relay import RelayedStorage, retry_while_disk_is_f
 from rayflow.store import snapshots
 from rayflow.store.encryption import Key
 from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
-from rayflow.worker import cleanup
+from rayflow.worker import cleanup, cleanup_hooks
 from rayflow.worker.attempt_log import AttemptLog
-from rayflow.worker.nested_ray import NestedWork
+from rayflow.worker.nested_ray import NestedWork, unwatched
 
 if TYPE_CHECKING:
     from rayflow.authoring.serialization import Serialized
@@ -210,6 +210,12 @@ class TaskContext(RunnerClient):
     def keep_nested_work(self) -> Callable[[], None] | None:
         kept, self.nested = self.nested, None
         return kept.end if kept and not kept.is_empty else None
+
+    def starting_lasting_work(self) -> AbstractContextManager[None]:
+        return unwatched()
+
+    def clean_up_at_end(self, hooks: list[Callable[[], object]]) -> None:
+        cleanup_hooks.OF_WORKER.add(hooks, self.ask, self.runner.send)
 
     def start_child_run(self, spec: RunSpec) -> str:
         self._has_child_runs = True

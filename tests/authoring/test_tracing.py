@@ -388,6 +388,33 @@ def flow(day: date = rf.nominal_date(-1)) -> int:
 
 assert_type(flow(date.min), int)
 flow(1)  # type: ignore[arg-type]
+
+@rf.step
+def square(number: int) -> int:
+    return number**2
+
+@rf.step
+def total(numbers: list[int]) -> int:
+    return sum(numbers)
+
+@rf.step(batch=10, setup=lambda: 2)
+def scale(numbers: list[int], factor: int) -> list[int]:
+    return [factor * each for each in numbers]
+
+@rf.step(setup=lambda: 2, concurrency=9)
+async def shift(number: int, by: int) -> int:
+    return number + by
+
+@rf.step
+def failures(results: rf.Results) -> int:
+    return len(results.failures)
+
+@rf.workflow
+def totals(xs: list[int]) -> list[int]:
+    scaled = scale.map(rf.parquet("rows"))
+    return [total(square.map(xs)), total(scaled), failures(scaled), total(shift.map(xs))]
+
+assert_type(totals.map([[1]], concurrency=2), list[list[int]])
 """
 
 

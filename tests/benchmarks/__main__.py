@@ -1,6 +1,6 @@
 """Runs the benchmarks one after another, each in a process of its own, and exits with 1 if any failed.
 
-They need the extra `test`, `peers` for the peers, and `spark` for Hive.
+They need the extra `test`, `peers` for the peers and the model, and `spark` for Hive.
 Each also runs alone and takes sizes of its own: see `python -m tests.benchmarks.NAME --help`.
 """
 
@@ -18,6 +18,7 @@ import psutil
 
 QUICK = {
     "fanout": "--ray-tasks 200 --integers 9000 --dataclasses 900 --spin 2000 --memory 5000,20000 --slow 0.2",
+    "batches": "--only bad,memory,requests --rows 50000 --requests 400 --repeats 1",
     "workflows": "--repeats 1 --chain 5 --fork 2",
     "peers": "--scale 0.01",
     "python_values": "--megabytes 4 --items 500",

@@ -15,7 +15,7 @@ _TOKEN = "c" * 32
 _GATEWAY = ("rayflow serve", "rayflow.driver.process")
 _NO_TASKS = ("ray::IDLE", "ray::Runner", "ray::DashboardAgent", "ray::RuntimeEnvAgent")
 # `ray start`, without the dashboard and the like: a node is started many times over.
-_RAY = """from rayflow.cluster.embedded import silence_helpers; silence_helpers()
+_RAY = """from rayflow.cluster.ray_internals import silence_helpers; silence_helpers()
 from ray.scripts.scripts import main; main()"""
 
 

@@ -273,8 +273,9 @@ def test_an_error_names_the_node_that_lacks_a_path(site):
 def test_a_worker_that_lacks_a_dependency_says_what_to_install(site):
     hidden = [hide(worker, "cloudpickle") for worker in site.workers]
     try:
-        (site.shared / "other.py").write_text(JOBS)  # New code has new workers.
-        run = site.gateway.ended(site.gateway.cli("submit", f"{site.shared}/other.py:Heavy")["id"])
+        # Not through the gateway, whose spare workers have started already.
+        words = "run", f"{site.shared}/jobs.py:Heavy", "--ray-address=auto", "--json"
+        run = json.loads(rayflow(site.head, *words, status=1).stdout)
     finally:
         for path in hidden:
             path.unlink()
@@ -297,7 +298,7 @@ def test_a_cluster_that_cannot_be_used_gives_a_short_error_with_the_remedy(site)
         assert len(said.stderr) < 600, said.stderr
 
     laptop, head = site.laptop, site.head
-    other_ray = "import importlib.metadata as m; m.version = lambda _: '2.9.3'"
+    other_ray = "import rayflow.cluster.jobs_api as j; j._OLDEST_RAY = (2, 999)"
     other_python = "import rayflow.client.jobs_api as j; j._PYTHON = 'Python 3.99'"
     cases = [
         (laptop, "head:6380", "Check that its head is up"),
@@ -305,7 +306,7 @@ def test_a_cluster_that_cannot_be_used_gives_a_short_error_with_the_remedy(site)
         (laptop, "ray://head:10001", "HOST:6379"),
         (laptop, "http://head:8266", "cannot reach Ray's Jobs API"),
         (laptop, "http://laptop:9000", "is not Ray's Jobs API"),
-        (laptop, JOBS_API, "this rayflow is for Ray 2.9.3", other_ray),
+        (laptop, JOBS_API, "this rayflow is for Ray 2, from", other_ray),
         (laptop, JOBS_API, "and this is Python 3.99", other_python),
         (head, "auto", "and this is Ray 2.9.3", "import ray; ray.__version__ = '2.9.3'"),
     ]

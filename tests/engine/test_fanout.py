@@ -67,7 +67,7 @@ def test_a_repeated_or_late_report_changes_nothing():
     assert not machine.batch_reported(batch.number, progress, NOW)
     machine.batch_ended(batch.number)
     assert not machine.batch_reported(batch.number, progress, NOW)
-    machine.batch_lost(batch.number, {0: 1.0}, "late news", NOW)
+    machine.batch_lost(batch.number, {0b1: 1.0}, "late news", NOW)
     assert machine.state.counts == Counts(total=6, succeeded=1)
 
 
@@ -87,7 +87,7 @@ def test_a_subtask_that_kills_workers_fails_alone():
     batch = next_batch(machine)
     assert batch.mask == 0b111111110
     for _ in range(FREE_RETRIES + 1):
-        machine.batch_lost(batch.number, {1: 0.1}, "its worker died", NOW)
+        machine.batch_lost(batch.number, {0b10: 0.1}, "its worker died", NOW)
         batch = next_batch(machine)
         assert batch.mask == 0b10
     assert batch.history.verdict == ("FAILED", "lost 4 times: its worker died")
@@ -96,7 +96,7 @@ def test_a_subtask_that_kills_workers_fails_alone():
 
 def test_a_subtask_past_its_timeout_fails():
     machine = fan_out(1, timeout=5)
-    machine.batch_lost(next_batch(machine).number, {0: 6.0}, "its worker was stopped", NOW)
+    machine.batch_lost(next_batch(machine).number, {0b1: 6.0}, "its worker was stopped", NOW)
     assert next_batch(machine).history.verdict == ("FAILED", "timed out after 5s")
 
 
@@ -176,3 +176,43 @@ def test_a_tree_that_never_ends_is_refused_before_it_is_broad():
         children = (Chunk(str(batch.number), "item", depth, size),)
         finish(machine, batch, succeeded=batch.mask, children=children, seconds_each=1e-4)
     assert machine.state.counts.total < 2_000_000
+
+
+def test_a_call_that_dies_is_cut_up_until_its_bad_item_is_alone():
+    machine, deaths = fan_out(2000, batch=2000), 0
+    while not machine.is_done(NOW):
+        batch = next_batch(machine)
+        if batch.history.verdict:
+            finish(machine, batch, failed=batch.mask)
+        elif batch.mask >> 1234 & 1:
+            before = batch.mask & (1 << 1234) - 1
+            done = lowest_bits(before, before.bit_count() // batch.call_size * batch.call_size)
+            machine.batch_reported(batch.number, BatchProgress(succeeded=done), NOW)
+            call = lowest_bits(batch.mask ^ done, batch.call_size)
+            machine.batch_lost(batch.number, {call: 0.1}, "it died", NOW)
+            deaths += 1
+        else:
+            assert batch.history.attempts == 0
+            finish(machine, batch, succeeded=batch.mask, seconds_each=0.001)
+    assert (machine.state.counts, deaths) == (Counts(2000, 1999, 1), 4 + FREE_RETRIES + 1)
+
+
+def test_a_map_whose_every_call_dies_gives_up():
+    machine, deaths = fan_out(60_000, batch=2000), 0
+    while not machine.state.refusal:
+        if (batch := next_batch(machine)).history.verdict:
+            finish(machine, batch, failed=batch.mask)
+        else:
+            machine.batch_lost(batch.number, {lowest_bits(batch.mask, batch.call_size): 0.1}, "it died", NOW)
+            deaths += 1
+    assert deaths == 40 and machine.state.refusal.endswith("it died")
+
+
+def test_held_subtasks_go_out_only_as_they_are_released():
+    machine = FanOutMachine(fan_out(0).state, holds=True)
+    machine.add([Chunk("rows", "item", 1, 3)])
+    assert not machine.plan(NOW, 9) and not machine.is_done(NOW)
+    machine.release({1: 0b101})
+    assert [batch.mask for batch in machine.plan(NOW, 9)] == [0b010]
+    machine.release({})
+    assert [batch.mask for batch in machine.plan(NOW, 9)] == [0b001, 0b100] and not machine.is_holding

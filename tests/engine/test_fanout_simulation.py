@@ -167,7 +167,9 @@ class World:
 
     def die(self, number, suspects):
         del self.in_flight[number]
-        self.machine.batch_lost(number, {p: self.random.uniform(0, 6) for p in suspects}, "it died", self.now)
+        self.machine.batch_lost(
+            number, {1 << p: self.random.uniform(0, 6) for p in suspects}, "it died", self.now
+        )
 
     def upset(self):
         luck = self.random.random()

@@ -113,7 +113,7 @@ def test_flags_give_any_target_a_schedule_and_a_reset_retires_it(gateway, tmp_pa
         ({"options": {"mode": "map"}}, "for a processor"),
         ({"runtime_env": {"working_dir": "."}}, "not 'working_dir'"),
         ({"runtime_env": {"pip": ["Rayflow>=1"]}}, "leave rayflow out"),
-        ({"runtime_env": {"env_vars": {"A": 1}}}, "Ray does not accept the runtime environment"),
+        ({"runtime_env": {"env_vars": {"A": 1}}}, "env_vars must map names to texts"),
         ({"target": "nothing"}, "nothing does not exist"),
     ],
 )

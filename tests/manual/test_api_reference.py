@@ -7,7 +7,7 @@ import re
 import pytest
 
 import rayflow as rf
-from rayflow.authoring.steps import StepOptions
+from rayflow.authoring.steps import AllStepOptions
 from tests.manual import api_reference
 
 STARTS_A_RUN = re.compile(r"rf\.(run|submit)\(")
@@ -27,7 +27,7 @@ def test_a_public_name_has_an_example_that_runs(name):
 @pytest.mark.parametrize("name", [name for name in rf.__all__ if inspect.isfunction(getattr(rf, name))])
 def test_a_function_describes_each_argument(name):
     function = getattr(rf, name)
-    arguments = StepOptions.__annotations__ if name == "step" else inspect.signature(function).parameters
+    arguments = AllStepOptions.__annotations__ if name == "step" else inspect.signature(function).parameters
     if name == "workflow":
         arguments = inspect.signature(rf.Workflow).parameters.keys() - {"function"}
     described = ", ".join(re.findall(r"^    ([a-z_, ]+): ", inspect.getdoc(function), re.MULTILINE))

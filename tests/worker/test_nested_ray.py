@@ -104,7 +104,7 @@ def pooled_inner():
 
 @rf.step(pool=rf.Pool("lent", slots=1))
 def pooled_outer():
-    return rf.run(pooled_inner).result
+    return rf.run(pooled_inner).rerun().result
 
 @rf.step
 def outer(folder, name, path):
@@ -212,7 +212,7 @@ def test_a_step_waits_for_a_run_that_it_only_submitted(flow):
     assert rf.get_run(rf.run(f"{flow}:forgets").result).status == "SUCCEEDED"
 
 
-def test_a_child_uses_the_slot_that_its_parent_holds(flow):
+def test_a_child_uses_the_slot_that_its_parent_holds_in_a_rerun_too(flow):
     assert rf.run(f"{flow}:pooled_outer").result == 1
 
 

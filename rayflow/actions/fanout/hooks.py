@@ -1,25 +1,33 @@
 """Builds a processor, runs its hooks, and checks what they return."""
 
-import inspect
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from rayflow.actions.context import ActionContext
+from rayflow.authoring.arguments import awaited
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.context import JobContext
+from rayflow.authoring.failure import Failure
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.authoring.references import describe, users_traceback
+from rayflow.authoring.retry_control import Fatal, delay_of
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import MAX_ERROR, MAX_TRACEBACK, FanOutJob
+from rayflow.model.graph import Retry
+
+T = TypeVar("T")
 
 FAILED = "JA018"
+FAILED_EARLIER = "failed earlier, in "
+RAISED = b"!"
 
 
 class UpstreamItemError(Exception):
-    """The item comes from another map, where it failed. The arguments are that error and traceback."""
+    """The item comes from another map, where it failed. The argument is that `Failure`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,22 +38,31 @@ class HookFailure:
     code: str = FAILED
     is_final: bool = False
     """Whether no retry could help."""
+    retry_after: float | None = None
+    passed_on: Failure | None = None
 
     @classmethod
     def of(cls, error: BaseException) -> "HookFailure":
         if isinstance(error, UpstreamItemError):
-            return cls(error.args[0][:MAX_ERROR], error.args[1], is_final=True)
+            earlier = error.args[0]
+            text = f"{FAILED_EARLIER}{earlier}"[:MAX_ERROR]
+            return cls(text, earlier.traceback, is_final=True, passed_on=earlier)
         trace = users_traceback(error)[-MAX_TRACEBACK:]
-        return cls(describe(error)[:MAX_ERROR], trace, code=type(error).__name__)
+        text, code = describe(error)[:MAX_ERROR], type(error).__name__
+        return cls(text, trace, code=code, is_final=isinstance(error, Fatal), retry_after=delay_of(error))
+
+    @property
+    def entry(self) -> bytes:
+        """The ledger's `value` for a map's item: its failure in an earlier map, or its exception's class."""
+        if self.passed_on:
+            return pickle.dumps(self.passed_on)
+        return b"" if self.code == FAILED else RAISED + self.code.encode()
 
 
 def check_result(returned: Any, hook: str, limit: int) -> str | HookFailure | None:
     """The result of a success, as text, or what went wrong."""
     if not isinstance(returned, ProcessResult):
         kind = "None" if returned is None else type(returned).__name__
-        if inspect.iscoroutine(returned):
-            returned.close()
-            return HookFailure(f"{hook} cannot be async; call asyncio.run in it, and use the option threads")
         return HookFailure(f"{hook} returned {kind}, not a ProcessResult")
     if isinstance(returned.succeeded, str):  # Any message would count as a success.
         return HookFailure(
@@ -63,22 +80,46 @@ def check_result(returned: Any, hook: str, limit: int) -> str | HookFailure | No
     return text if succeeded else HookFailure(text or f"{hook} returned ProcessResult(False)", result=text)
 
 
-def run_hook(processor: Processor, hook: str, ctx: JobContext, limit: int) -> str | HookFailure | None:
+def run_hook(
+    processor: Processor, hook: str, ctx: JobContext, limit: int, returns: list[Any] | None = None
+) -> str | HookFailure | None:
     """Runs a hook that is called once for the job. Only `process` has to return something."""
     try:
-        returned = getattr(processor, hook)(ctx)
+        returned = awaited(getattr(processor, hook)(ctx))
+        if returns is not None:
+            returns.append(returned)
     except BaseException as error:
         failure = HookFailure.of(error)
         print(failure.traceback, file=sys.stderr)
         return failure
-    return None if returned is None and hook != "process" else check_result(returned, hook, limit)
+    is_plain = hook in ("on_open", "on_close") or (returned is None and hook != "process")
+    return None if is_plain else check_result(returned, hook, limit)
 
 
 def call_kill_hook(processor: Processor, ctx: JobContext) -> None:
     try:
-        processor.kill(ctx)
+        awaited(processor.kill(ctx))
     except Exception as error:
         print(users_traceback(error), file=sys.stderr)
+
+
+def set_up(ctx: ActionContext, retry: Retry, what: str, function: Callable[[], T]) -> T:
+    """Runs what a worker does once for all its subtasks. If that fails, so would each of them."""
+    tries = 0
+    while True:
+        try:
+            with ctx.runner.starting_lasting_work():
+                return function()
+        except (Exception, SystemExit) as error:
+            ctx.say((failure := HookFailure.of(error)).traceback or "")
+            delay = retry.wait(tries) if failure.retry_after is None else failure.retry_after
+            if failure.is_final or tries >= retry.times or ctx.stop.wait(delay):
+                raise InputError(f"{what} failed: {failure.error}") from None
+        tries += 1
+
+
+def overrides(kind: type[Processor], hook: str) -> bool:
+    return getattr(kind, hook) is not getattr(Processor, hook)
 
 
 def build(kind: type[Processor], spool: Callable[[Iterable[Any], str], None] | None = None) -> Processor:

@@ -2,28 +2,25 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from rayflow.actions.fanout import result_values
+from rayflow.actions.fanout.batch_state import KILLED, STOPPED, TIMED_OUT, BatchState
 from rayflow.actions.fanout.hooks import HookFailure
-from rayflow.actions.fanout.subtask_executor import BatchState
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.model.fanout import MAX_TRACEBACK, Batch, BatchProgress, FanOutJob, Pin
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
 from rayflow.protocol.messages import BatchReport
 from rayflow.store import ledger
-from rayflow.store.arrow_io import MOMENT, numbers, take, texts, to_stream
+from rayflow.store.arrow_io import MOMENT, numbers, texts, to_stream
 from rayflow.store.payloads import mask_of
-
-STOPPED = "stopped by a user"
-KILLED = "stopped with its job"
-TIMED_OUT = "timed out"
 
 _LOOP_SECONDS = 5e-7
 """What a subtask costs outside its own start and end."""
@@ -78,12 +75,12 @@ class BatchReporter:
             ),
             seconds_each=max(float(timed.mean()), 0) / 1e9 + _LOOP_SECONDS if len(timed) else None,
         )
+        progress = with_failures(progress, [(state.positions[[at]], each) for at, each in failures.items()])
         if state.is_root:
             if failures:
                 print(failures[0].traceback or failures[0].error, file=sys.stderr)
-            return BatchReport(
-                replace(progress, root_text=failures[0].error if failures else state.results[0])
-            )
+            text = None if state.results[0] is None else str(state.results[0])
+            return BatchReport(replace(progress, root_text=failures[0].error if failures else text))
         final = done[codes[done] != _TO_RETRY]
         if not len(final):
             return BatchReport(progress)
@@ -96,8 +93,9 @@ class BatchReporter:
             "duration_us": numbers(durations[final] // 1000),
         }
         if state.result_writer:
-            tasks = partial(take, state.payloads.select(["task"]), state.positions[final])
-            columns |= state.result_writer.columns(final.tolist(), failures, tasks)
+            columns |= state.result_writer.columns(final.tolist(), failures)
+        if state.shown:
+            columns["task"] = texts([state.shown[index] for index in final.tolist()])
         rows = ledger.rows(
             self._batch.chunk, state.payloads, state.positions[final], state.task_attempt, columns
         )
@@ -117,24 +115,39 @@ class BatchReporter:
             failures[index] = HookFailure(reason + after, masked(stack)[-MAX_TRACEBACK:] or None)
         return failures
 
-    def _texts(self, final: Indices, failures: Mapping[int, HookFailure]) -> dict[str, pa.Array | None]:
+    def _texts(self, final: Indices, failures: Mapping[int, HookFailure]) -> dict[str, pa.Array]:
         state = self._state
         is_one_stretch = final[-1] - final[0] == len(final) - 1
-        if is_one_stretch and not failures and not state.logs:
-            return {"result": texts(state.results[final[0] : final[-1] + 1])}
+        if is_one_stretch and not (failures or state.logs or state.values):
+            return result_values.columns(state.results[final[0] : final[-1] + 1], {})
         indices = final.tolist()
         failed = [failures.get(index) for index in indices]
+        results = [f.result if f else state.results[i] for i, f in zip(indices, failed, strict=True)]
+        entries = {at: state.values.pop(index) for at, index in enumerate(indices) if index in state.values}
         return {
-            "result": texts(
-                [f.result if f else state.results[i] for i, f in zip(indices, failed, strict=True)]
-            ),
+            **result_values.columns(results, {at: each for at, each in entries.items() if not failed[at]}),
             "error": texts([each.error if each else None for each in failed]),
             "traceback": texts([each.traceback if each else None for each in failed]),
             "log": texts([(log := state.logs.pop(index, None)) and masked(log) for index in indices]),
         }
 
 
-def forced_outcome_report(batch: Batch, payloads: pa.Table, positions: Indices) -> BatchReport:
+def with_failures(progress: BatchProgress, failures: Sequence[tuple[Indices, HookFailure]]) -> BatchProgress:
+    """Adds what the engine needs to know of them. Each comes with its subtasks' positions."""
+    delayed: dict[float, list[Indices]] = defaultdict(list)
+    for positions, failure in failures:
+        if failure.retry_after is not None:
+            delayed[failure.retry_after].append(positions)
+    own = (each for _, each in failures if progress.failed and not each.passed_on)
+    return replace(
+        progress,
+        retry_after={d: mask_of(np.concatenate(each)) & progress.to_retry for d, each in delayed.items()},
+        passed_on=sum(bool(failure.passed_on) for _, failure in failures),
+        error=next((each.error for each in own), None),
+    )
+
+
+def forced_outcome_report(batch: Batch, payloads: pa.Table | None, positions: Indices) -> BatchReport:
     """For subtasks that did not run here, because the engine has decided their outcome."""
     assert batch.history.verdict
     status, cause = batch.history.verdict

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rayflow.actions.fanout.result_values import INTEGER, IntegerResult, task_result
 from rayflow.authoring.context import TaskResult
 from rayflow.model.fanout import FanOutState, Segment
 from rayflow.model.status import SubtaskStatus
@@ -31,9 +32,9 @@ class LedgerResults:
         return self._state.counts.ended
 
     def __iter__(self) -> Iterator[TaskResult]:
-        make = partial(tuple.__new__, TaskResult)  # The named tuple's own constructor is Python code.
-        batches = chain.from_iterable(table.to_batches(_SLICE) for table in self._tables())
-        return chain.from_iterable(map(make, zip(*map(_values, b.columns), strict=True)) for b in batches)
+        tables = ledger.in_id_order(self._storage, self._segments, self._state.round, [*_COLUMNS, "value"])
+        shaped = (_shaped(table).append_column("value", table["value"]) for table in tables)
+        return chain.from_iterable(_task_results(b) for table in shaped for b in table.to_batches(_SLICE))
 
     def to_arrow(self) -> pa.Table:
         table = pa.concat_tables([_shaped(pa.Table.from_batches([], ledger.SCHEMA)), *self._tables()])
@@ -64,6 +65,16 @@ def _succeeded(table: pa.Table) -> pa.ChunkedArray:
 
 def _shaped(table: pa.Table) -> pa.Table:
     return table.append_column("succeeded", _succeeded(table)).select(TaskResult._fields)
+
+
+def _task_results(batch: pa.RecordBatch) -> Iterator[TaskResult]:
+    *columns, entries = batch.columns
+    fields = zip(*map(_values, columns), strict=True)
+    kinds = entries.unique()
+    if len(kinds) > 1 or kinds[0].as_py() not in (None, INTEGER):
+        return map(task_result, fields, entries.to_pylist())
+    # The named tuple's own constructor is Python code.
+    return map(partial(tuple.__new__, TaskResult if entries.null_count else IntegerResult), fields)
 
 
 def _values(column: pa.Array) -> Any:

@@ -150,6 +150,12 @@ def _packed(items: Sequence[Any]) -> tuple[bytes, list[str] | npt.NDArray[np.int
     if kinds == {int} and not any(each.isdigit() for each in masker.secrets):
         with suppress(OverflowError):
             return pickled, np.fromiter(items, np.int64, len(items))
+    return pickled, previews(items)
+
+
+def previews(items: Sequence[Any]) -> list[str]:
+    """What a listing shows of each item. It is masked before it is cut."""
+    masker = attempt.masker if (attempt := attempt_secrets.current()) else Masker()
     texts = list(map(str, items))
     if found := secrets_in_output(whole := "\n".join(texts)):
         if attempt:
@@ -157,7 +163,7 @@ def _packed(items: Sequence[Any]) -> tuple[bytes, list[str] | npt.NDArray[np.int
         masker = Masker(known=masker.secrets | found)
     if masker.spans(whole):
         texts = list(map(masker.text, texts))
-    return pickled, list(map(short_text, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
+    return list(map(short_text, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
 
 
 class _ByName(pickle.Pickler):
@@ -203,7 +209,7 @@ def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
 
 def check_payloads(storage: Storage, chunks: Iterable[ChunkState]) -> None:
     """Raises unless this code can unpickle every subtask that a rerun would open."""
-    for state in chunks:
+    for state in (each for each in chunks if not each.chunk.origin):
         table = read_chunk(storage, state.chunk.key)
         try:
             unpickle(table, positions_in(state.unfinished))

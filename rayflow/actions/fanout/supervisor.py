@@ -1,23 +1,25 @@
 """Supervises a batch from a thread: sends reports, follows orders, hands work back and enforces timeouts."""
 
+import asyncio
 import faulthandler
 import os
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import dropwhile
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, Protocol
 
 from rayflow.actions.context import ActionContext
+from rayflow.actions.fanout.batch_state import KILLED, STOPPED, TIMED_OUT, BatchState
+from rayflow.actions.fanout.executor_pool import ExecutorPool
 from rayflow.actions.fanout.hooks import call_kill_hook
-from rayflow.actions.fanout.reports import KILLED, STOPPED, TIMED_OUT, BatchReporter
-from rayflow.actions.fanout.subtask_executor import BatchState, ExecutorPool, SubtaskExecutor
+from rayflow.actions.fanout.subtask_executor import SubtaskExecutor
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext
 from rayflow.model.fanout import Batch, FanOutJob
@@ -46,6 +48,12 @@ class BatchChannel:
     send_log: Callable[[], None]
 
 
+class Reporter(Protocol):
+    returned: list[int]
+
+    def report(self) -> BatchReport: ...
+
+
 class BatchSupervisor:
     def __init__(
         self,
@@ -54,14 +62,16 @@ class BatchSupervisor:
         batch: Batch,
         state: BatchState,
         pool: ExecutorPool,
+        executors: list[SubtaskExecutor],
+        reporter: Reporter,
         channel: BatchChannel,
     ) -> None:
         self._ctx, self._state, self._pool, self._channel = ctx, state, pool, channel
-        self._executors = pool.executors(batch.threads)
+        self._executors, self._reporter = executors, reporter
+        self._most_failures = job.options.max_failures
         self._grace = ctx.action.policy.grace
         self._timeout = None if state.is_root else job.options.timeout
         self._interval = batch.interval
-        self._reporter = BatchReporter(batch, job, state, ctx.runner.here)
         self._queue: Iterator[tuple[int, Any]] = iter(())
         self._began = 0.0
         self._closed = threading.Event()
@@ -83,9 +93,11 @@ class BatchSupervisor:
         watcher = threading.Thread(target=self._watch, args=[hand_back_at], daemon=True)
         watcher.start()
         try:
-            self._pool.run(
-                len(self._executors), self._state, self._paced if self._interval else lambda: self._queue
-            )
+            if self._pool.is_async:
+                self._pool.run_async(len(self._executors), self._state, self._paced_async)
+            else:
+                feed = self._paced if self._interval else lambda: self._queue
+                self._pool.run(len(self._executors), self._state, feed)
         finally:
             self._channel.orders.put(None)
             watcher.join()
@@ -99,6 +111,17 @@ class BatchSupervisor:
             wait = self._began + index * self._interval - time.monotonic()
             if self._closed.wait(max(0, wait)) or (index and wait < -_LATE):
                 return
+            yield index, task
+
+    async def _paced_async(self) -> AsyncIterator[tuple[int, Any]]:
+        for index, task in self._queue:
+            if self._interval:
+                if index and self._began + index * self._interval - time.monotonic() < -_LATE:
+                    return
+                while (wait := self._began + index * self._interval - time.monotonic()) > 0:
+                    await asyncio.sleep(min(wait, _TICK))
+                    if self._closed.is_set():
+                        return
             yield index, task
 
     def _watch(self, hand_back_at: float) -> None:
@@ -129,6 +152,8 @@ class BatchSupervisor:
             faulthandler.dump_traceback_later(limit, exit=True, file=2)
 
     def _is_held_up(self) -> bool:
+        if self._most_failures and self._state.failure_count >= self._most_failures:
+            return True
         return len(self._executors) == 1 and any(self._age(ctx) > _SLOW for _, ctx in self._busy())
 
     def _hand_back(self) -> None:
@@ -143,7 +168,7 @@ class BatchSupervisor:
                 self._unwanted.add(subtask_id)
                 self._hand_back()  # If the subtask has not begun, the runner records its stop.
             case messages.ShowStack(subtask_id):
-                executors = (executor for executor, ctx in self._busy() if ctx.task_id == subtask_id)
+                executors = (e for e, ctx in self._busy() if self._state.has_subtask(ctx._index, subtask_id))
                 self._channel.send(messages.SubtaskStack(subtask_id, next(map(_stack_of, executors), None)))
 
     def _enforce(self, now: float) -> None:
@@ -153,7 +178,7 @@ class BatchSupervisor:
                     self._force(executor, ctx)
             elif self._ctx.stop.is_set():
                 self._stop(executor, ctx, KILLED)
-            elif ctx.task_id in self._unwanted:
+            elif any(self._state.has_subtask(ctx._index, each) for each in self._unwanted):
                 self._stop(executor, ctx, STOPPED)
             elif self._timeout and self._age(ctx) > self._timeout:
                 self._stop(executor, ctx, TIMED_OUT)
@@ -180,6 +205,8 @@ class BatchSupervisor:
             threading.Thread(target=call_kill_hook, args=[executor.processor, ctx], daemon=True)
         )
         self._hooks[-1].start()
+        if (coroutine := executor.coroutine) and executor.ctx is ctx:
+            coroutine.get_loop().call_soon_threadsafe(lambda: executor.ctx is ctx and coroutine.cancel())
 
     def _force(self, executor: SubtaskExecutor, ctx: JobContext) -> None:
         """Exits the worker, since no thread can be killed alone. The progress file shows who was at fault."""
@@ -196,6 +223,14 @@ class BatchSupervisor:
 def _stack_of(executor: SubtaskExecutor) -> str:
     frame = sys._current_frames().get(executor.thread)
     frames = traceback.extract_stack(frame) if frame else []
+    if executor.coroutine:
+        frames = traceback.StackSummary.extract(_awaiting(executor.coroutine.get_coro()))
     below_executor = dropwhile(lambda each: each.filename != SubtaskExecutor.run.__code__.co_filename, frames)
     lines = traceback.format_list([each for each in below_executor if references.is_users(each)])
     return references.shorten_paths("".join(lines))
+
+
+def _awaiting(coroutine: Any) -> Iterator[tuple[Any, int]]:
+    while frame := getattr(coroutine, "cr_frame", None):
+        yield frame, frame.f_lineno
+        coroutine = coroutine.cr_await

@@ -1,17 +1,12 @@
 """Reads a step's function and arguments, with the values of earlier steps in the place of their outputs."""
 
 import base64
-import inspect
 import sys
-import typing
-from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.value_reader import ALL_LISTS, ValueReader
 from rayflow.authoring import references, scripts, serialization
 from rayflow.authoring.failure import Failure
@@ -148,31 +143,3 @@ class Inputs:
 def routes_of(switch: Decision) -> list[str]:
     """Where each branch begins, the default last."""
     return [*(case.to for case in switch.cases), switch.default]
-
-
-def as_declared(
-    function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Turns a `LargeList` into a real list, for each parameter that is annotated as `list`."""
-    if not any(type(value) is LargeList for value in (*args, *kwargs.values())):
-        return args, dict(kwargs)
-    declared: Mapping[str, inspect.Parameter] = {}
-    with suppress(ValueError):
-        declared = inspect.signature(function).parameters
-    lists = {name for name, each in declared.items() if _is_list(each.annotation)}
-    names = [*declared, *[""] * len(args)]
-
-    def fitted(name: str, value: Any) -> Any:
-        return in_memory(value) if name in lists else value
-
-    return tuple(map(fitted, names, args)), {name: fitted(name, value) for name, value in kwargs.items()}
-
-
-def in_memory(value: Any) -> Any:
-    return value.data if type(value) is LargeList else value
-
-
-def _is_list(hint: Any) -> bool:
-    if isinstance(hint, str):
-        return hint.partition("[")[0].lower() in ("list", "typing.list")
-    return list in (hint, typing.get_origin(hint))

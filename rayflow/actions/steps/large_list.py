@@ -11,6 +11,7 @@ from typing import Any
 
 from rayflow.actions.steps.map_pages import Pages, encode
 from rayflow.authoring import serialization
+from rayflow.authoring.arguments import StoredList
 from rayflow.authoring.copies import IMMUTABLE
 from rayflow.authoring.fingerprints import fingerprint
 
@@ -18,7 +19,7 @@ _HANDED_OUT_BYTES = 2**22
 _ENTRY_BYTES = 500
 
 
-class LargeList(UserList[Any]):
+class LargeList(UserList[Any], StoredList):
     """Reads values one at a time. A method that needs them all, such as `sort`, loads them into `data`.
 
     A value that is changed in place is kept, as a list would keep it. It is no subclass of `list`, because
@@ -42,6 +43,9 @@ class LargeList(UserList[Any]):
     def data(self) -> list[Any]:  # type: ignore[override]
         held = {index: value for index, (value, _) in self._handed_out.items()} | self._changed
         return [held.get(index, value) for index, value in enumerate(self.pages)]
+
+    def _in_memory(self) -> list[Any]:
+        return self.data
 
     @property
     def _is_loaded(self) -> bool:
@@ -120,6 +124,8 @@ def _references(pair: tuple[Any, bytes]) -> int:
 
 
 def by_link(thing: Any) -> Any:
-    """A pickling hook: a `LargeList` that is unchanged is saved as a link to its pages, not copied."""
+    """A pickling hook: a map's results that are unchanged are saved as a link, and not copied."""
+    if type(thing) is not LargeList and issubclass(type(thing), StoredList):
+        return (serialization.link, ("rows", thing._layout)) if thing._files is None else None
     is_saved = type(thing) is LargeList and thing.is_as_stored
     return (serialization.link, ("results", *thing.pages.address)) if is_saved else None

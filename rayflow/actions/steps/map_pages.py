@@ -72,7 +72,7 @@ class Pages:
         return self._starts[-1]
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self.decode, map(self._resolve, self._all_entries()))
+        return map(self.decode, map(self.resolve, self._all_entries()))
 
     def size_within(self, limit: int) -> int | None:
         """About the memory that all the values take. None if that is over the limit."""
@@ -85,7 +85,7 @@ class Pages:
 
     def data_at(self, index: int) -> bytes:
         number = bisect_right(self._starts, index) - 1
-        return self._resolve(self._entries(number)[index - self._starts[number]])
+        return self.resolve(self._entries(number)[index - self._starts[number]])
 
     def decode(self, data: bytes) -> Any:
         if data[:1] == pickle.PROTO:
@@ -104,7 +104,7 @@ class Pages:
         entries: list[bytes] = pickle.loads(data)  # Only bytes, so it names nothing.
         return entries
 
-    def _resolve(self, entry: bytes) -> bytes:
+    def resolve(self, entry: bytes) -> bytes:
         if entry[:1] != POINTER:
             return entry
         pack, *numbers = entry[1:].decode().split()

@@ -6,7 +6,7 @@ the rows that point into it are sent.
 
 import pickle
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from secrets import token_hex
 from typing import IO, Any
 
@@ -18,14 +18,10 @@ from rayflow.actions.fanout import hooks
 from rayflow.actions.steps import map_pages
 from rayflow.actions.steps.step import serialized
 from rayflow.authoring.attempt_secrets import masked
-from rayflow.authoring.failure import Failure
-from rayflow.model.fanout import short_text
 from rayflow.store import values
-from rayflow.store.arrow_io import sparse_bytes, texts
+from rayflow.store.arrow_io import sparse_bytes
 
 SCALARS = frozenset({int, float, bool, str, bytes, type(None)})
-RAISED = b"!"
-"""Begins the entry of an item that raised. The name of the exception's class follows."""
 _INLINE = 256
 _SHOWN = 160
 
@@ -34,7 +30,6 @@ class MapResultWriter:
     def __init__(self, ctx: ActionContext) -> None:
         self._ctx = ctx
         self._entries: dict[int, bytes] = {}
-        self._tasks: dict[int, str] = {}
         self._pack: tuple[str, IO[bytes]] | None = None
         self._lock = threading.Lock()
 
@@ -53,14 +48,6 @@ class MapResultWriter:
         self._entries[index] = entry
         return None if value is None else masked(str(value) if is_scalar else repr(value))[:_SHOWN]
 
-    def pass_on(self, index: int, failure: Failure) -> None:
-        """Keeps, as the item's value, its failure in an earlier map."""
-        self._entries[index] = pickle.dumps(failure)
-
-    def replace_item(self, index: int, item: Any) -> None:
-        """Shows the value that a rerun has given to an item that had failed in an earlier map."""
-        self._tasks[index] = short_text(masked(str(item)))
-
     def _spill(self, entry: bytes) -> bytes:
         with self._lock:
             if self._pack is None:
@@ -71,9 +58,9 @@ class MapResultWriter:
         return map_pages.pointer(name, offset, entry)
 
     def columns(
-        self, indices: Sequence[int], failures: Mapping[int, hooks.HookFailure], tasks: Callable[[], pa.Table]
+        self, indices: Sequence[int], failures: Mapping[int, hooks.HookFailure]
     ) -> dict[str, pa.Array]:
-        """Uploads the pack, and returns the ledger's columns. `tasks` gives those items' payloads."""
+        """Uploads the pack, and returns the ledger's columns."""
         with self._lock:
             pack, self._pack = self._pack, None
         if pack:
@@ -83,11 +70,6 @@ class MapResultWriter:
                 ctx.storage.upload(f"{values.folder_of(ctx.run_id, ctx.action.name)}/{name}", file)
             (ctx.scratch / name).unlink()
         for index, failure in failures.items():
-            if not failure.is_final:
-                self._entries[index] = b"" if failure.code == hooks.FAILED else RAISED + failure.code.encode()
+            self._entries[index] = failure.entry
         entries = [self._entries.pop(index, b"") for index in indices]
-        columns = {"value": sparse_bytes(entries, np.arange(len(entries)), len(entries))}
-        if self._tasks:
-            shown = zip(indices, tasks()["task"].to_pylist(), strict=True)
-            columns["task"] = texts([self._tasks.get(index, text) for index, text in shown])
-        return columns
+        return {"value": sparse_bytes(entries, np.arange(len(entries)), len(entries))}

@@ -10,11 +10,12 @@ from rayflow.actions import subworkflow
 from rayflow.actions.context import ActionContext
 from rayflow.actions.external import hand_over
 from rayflow.actions.processor import run as run_processor
-from rayflow.actions.steps.inputs import Inputs, as_declared, in_memory
+from rayflow.actions.steps.inputs import Inputs
 from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.steps.trace_inputs import AppPlacer, params_as_json
 from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
+from rayflow.authoring.arguments import as_declared, in_memory
 from rayflow.authoring.graph_builder import GraphBuilder, with_params
 from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import InputError

@@ -1,15 +1,17 @@
 """One call of a step: its function runs, and its value is saved before the action counts as done."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.actions.steps.inputs import Inputs, as_declared
+from rayflow.actions.steps.inputs import Inputs
 from rayflow.actions.steps.large_list import by_link
-from rayflow.actions.usercode import Stopped, failure_of, interruptible, running_users_code
+from rayflow.actions.usercode import WORKERS_SETUPS, Stopped, failure_of, interruptible, running_users_code
 from rayflow.authoring import keys, serialization
-from rayflow.authoring.arguments import finished
+from rayflow.authoring.arguments import as_declared, finished
 from rayflow.authoring.references import describe, users_traceback
+from rayflow.authoring.retry_control import Fatal, delay_of
 from rayflow.authoring.serialization import Serialized
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import MAX_TRACEBACK
@@ -39,6 +41,8 @@ def run(ctx: ActionContext) -> Outcome:
         try:
             with interruptible(ctx), keys.doing(ctx.key):
                 args, kwargs = as_declared(step.function, args, kwargs)
+                with ctx.runner.starting_lasting_work():
+                    kwargs = WORKERS_SETUPS.filled(kwargs)
                 value = finished(step.function(*args, **kwargs))
                 del args, kwargs  # Its inputs may be as large as what is about to be written.
                 packed = serialized(ctx, value, step.__name__)
@@ -47,7 +51,8 @@ def run(ctx: ActionContext) -> Outcome:
         except BaseException as error:
             failure, trace = failure_of(error), users_traceback(error)[-MAX_TRACEBACK:]
             hint = _LARGE_LIST if has_large_list and isinstance(error, TypeError) else ""
-            return Errored(failure.code, failure.message + hint, result={"traceback": trace})
+            ending = Errored(failure.code, failure.message + hint, result={"traceback": trace})
+            return replace(ending, is_final=isinstance(error, Fatal), retry_after=delay_of(error))
     shown = as_json(value) if len(packed.pickled) <= _SHOWN and not packed.tables else None
     ctx.secrets.learn(secrets_of_output(shown))
     values.save(ctx.storage, values.folder_of(ctx.run_id, ctx.action.name), packed.pickled, packed.tables)

@@ -1,7 +1,7 @@
 """Reads saved values back, on a worker or in the process that asks for a run's result."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from operator import getitem
 from typing import Any
 
@@ -35,6 +35,10 @@ class ValueReader:
     def follow(self, kind: str, *address: Any) -> Any:
         if kind == "results":
             return self._results(Pages(self.read, self.follow, *address))
+        if kind == "rows":
+            from rayflow.authoring.results import Results
+
+            return Results(address[0], partial(checksums.load_parquet, self.read))
         if kind == "dataset":
             return self._load_dataset(*address)
         folder, path = address

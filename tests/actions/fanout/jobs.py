@@ -1,5 +1,6 @@
 """The processors that the tests run. They are in one file, because each snapshot costs a fresh worker."""
 
+import asyncio
 import ctypes
 import json
 import logging
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -328,3 +330,41 @@ class Meddles(rf.MapJobProcessor):
         print(ctx.task, flush=True)
         sys.stdout.close()
         return rf.ProcessResult(True)
+
+
+class InBatches(rf.MapJobProcessor):
+    def on_open(self, ctx):
+        self.thread = threading.get_ident()
+        note(ctx, f"open {os.getpid()} {id(self)}")
+
+    def on_close(self, ctx):
+        assert self.thread == threading.get_ident()
+        note(ctx, f"close {os.getpid()} {id(self)}")
+
+    def process(self, ctx):
+        return self.map(range(1000), "number")
+
+    def process_batch(self, ctx, tasks):
+        assert len(tasks) <= 64
+        return [rf.ProcessResult(n != 9, "nine" if n == 9 else {"share": 7 / (n - 7)}) for n in tasks]
+
+    def reduce(self, ctx):
+        done = [each for each in ctx.task_results if each.succeeded]
+        return rf.ProcessResult(True, (len(done), done[0].value["share"], done[0].result))
+
+
+class Awaiting(rf.MapJobProcessor):
+    async def on_open(self, ctx):
+        self.barrier = asyncio.Barrier(20)
+
+    async def process(self, ctx):
+        if self.is_root_task(ctx):
+            return self.map(range(20), "parent")
+        if ctx.task_name == "parent":
+            await self.barrier.wait()
+            return self.map([ctx.task], "child")
+        return rf.ProcessResult(True, [ctx.task, 2**70, str(ctx.task), True, None][ctx.task % 5])
+
+    async def reduce(self, ctx):
+        values = Counter(type(each.value).__name__ for each in ctx.task_results if each.name == "child")
+        return rf.ProcessResult(True, sorted(values.items()))
