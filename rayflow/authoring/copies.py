@@ -132,3 +132,8 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         is_own = (module, name) == (__name__, _kept.__name__)
         return self.kept.__getitem__ if is_own else super().find_class(module, name)
+
+
+def is_a(value: Any, module: str, *names: str) -> bool:
+    """`isinstance` that imports nothing. Another thread may be half way through importing the module."""
+    return any(isinstance(value, getattr(sys.modules.get(module), name, ())) for name in names)

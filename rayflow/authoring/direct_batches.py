@@ -69,8 +69,12 @@ class DirectBatches:
     def _stretches(self, source: row_sources.RowSource) -> Iterator[tuple[Any, Indices, tuple[str, int]]]:
         start = 0
         for file, first_row, size in source._stretches():
-            if len(indices := self._unfailed(start, size)):
-                yield source._take(indices), indices, (file, first_row - start)
+            indices = self._unfailed(start, size)
+            while len(indices):
+                given = source._take(indices)
+                count = len(given.table if isinstance(given, Rows) else given)
+                yield given, indices[:count], (file, first_row - start)
+                indices = indices[count:]
             start += size
 
     def _unfailed(self, start: int, size: int) -> Indices:

@@ -1,6 +1,5 @@
 """The items of whatever is given to a `map`."""
 
-import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, MappingView, Sequence, Set, Sized
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any, cast
 
 from rayflow import limits
-from rayflow.authoring.copies import copy_of
+from rayflow.authoring.copies import copy_of, is_a
 from rayflow.authoring.failure import is_failed_item
 from rayflow.model.errors import InputError
 
@@ -27,10 +26,9 @@ def check_items(items: Any, taker: str) -> None:
 def each_item(items: Any) -> Iterator[Any]:
     """Those of a DataFrame or an Arrow table are its rows, as dicts."""
     check_items(items, "map")
-    pandas, pa = sys.modules.get("pandas"), sys.modules.get("pyarrow")
-    if pandas and isinstance(items, pandas.DataFrame):
+    if is_a(items, "pandas", "DataFrame"):
         return chain.from_iterable(items.iloc[at].to_dict("records") for at in _slices(len(items)))
-    if pa and isinstance(items, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
+    if is_a(items, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray"):
         return chain.from_iterable(items[at].to_pylist() for at in _slices(len(items)))
     # A generator may change what it has yielded, as one does that fills the same list for each page.
     is_safe = is_in_memory(items) or isinstance(items, Zipped)

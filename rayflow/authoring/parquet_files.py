@@ -1,5 +1,6 @@
 """The files behind an `rf.parquet`, as they were when its map began."""
 
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,8 +43,9 @@ class _Stretch:
 class ParquetFiles:
     _failures: ClassVar[Mapping[int, Failure]] = {}
 
-    def __init__(self, columns: list[str] | None, stretches: list[_Stretch]) -> None:
-        self._columns, self._all = columns, stretches
+    def __init__(self, columns: list[str] | None, order: list[str], stretches: list[_Stretch]) -> None:
+        """`order` has the first file's columns. In an array, only its place tells what a column is."""
+        self._columns, self._order, self._all = columns, order, stretches
         self._starts = [0, *accumulate(each.size for each in stretches)]
         self._last: tuple[int, Rows] | None = None
 
@@ -53,14 +55,18 @@ class ParquetFiles:
         columns = None if wanted is None else list(wanted)
         with ThreadPoolExecutor(_READERS) as pool:
             found = pool.map(partial(_stretches_of, files, columns), _data_files(files, root))
-            return cls(columns, [each for of_file in found for each in of_file])
+            stretches = [each for of_file in found for each in of_file]
+        if not stretches:
+            return cls(columns, [], [])
+        with _opened(files, stretches[0].uri) as first:
+            return cls(columns, first.schema_arrow.names, stretches)
 
     def to_json(self) -> Any:
-        return self._columns, list(map(asdict, self._all))
+        return self._columns, self._order, list(map(asdict, self._all))
 
     @classmethod
     def from_json(cls, saved: Any) -> Self:
-        return cls(saved[0], [_Stretch(**each) for each in saved[1]])
+        return cls(saved[0], saved[1], [_Stretch(**each) for each in saved[2]])
 
     def check_unchanged(self) -> None:
         files = data_uris.files()
@@ -90,18 +96,36 @@ class ParquetFiles:
         files, partitions = data_uris.files(), _partitions(stretch.name)
         try:
             with _opened(files, stretch.uri) as file:
-                own = file.schema_arrow.names
-                wanted = self._columns or [*own, *(name for name in partitions if name not in own)]
+                own, ranges = file.schema_arrow.names, _range_indexes(file.schema_arrow)
+                present = [*own, *ranges, *partitions]
+                wanted = self._columns or [n for n in dict.fromkeys([*self._order, *present]) if n in present]
                 table = file.read_row_groups(
                     stretch.groups, [n for n in wanted if n in own], use_threads=False
                 )
         finally:  # Afterwards, so that a change during the read is noticed too, and explains its failure.
             _check(files, stretch)
         for name in (name for name in wanted if name not in own):
-            table = table.append_column(
-                name, pa.repeat(pa.scalar(partitions[name], pa.string()), stretch.size)
-            )
+            if name in ranges:
+                column = pa.array(ranges[name][stretch.first_row :][: stretch.size], pa.int64())
+            else:
+                column = pa.repeat(pa.scalar(partitions[name], pa.string()), stretch.size)
+            table = table.append_column(name, column)
+        if described := table.schema.pandas_metadata:
+            described["index_columns"] = [
+                each for each in described["index_columns"] if isinstance(each, str)
+            ]
+            table = table.replace_schema_metadata({"pandas": json.dumps(described)})
         return Rows(table.select(wanted), Form.TABLE)
+
+
+def _range_indexes(schema: pa.Schema) -> dict[str, range]:
+    """pandas writes an index of evenly spaced numbers as its bounds alone. One with a name is data."""
+    indexes = (schema.pandas_metadata or {}).get("index_columns", ())
+    return {
+        each["name"]: range(each["start"], each["stop"], each["step"])
+        for each in indexes
+        if isinstance(each, dict) and each["name"]
+    }
 
 
 def _data_files(files: Files, root: str) -> list[tuple[Entry, str]]:
@@ -130,7 +154,10 @@ def _data_files(files: Files, root: str) -> list[tuple[Entry, str]]:
 def _stretches_of(files: Files, columns: list[str] | None, found: tuple[Entry, str]) -> list[_Stretch]:
     entry, name = found
     with _opened(files, entry.uri) as file:
-        footer, known = file.metadata, [*file.schema_arrow.names, *_partitions(name)]
+        footer, known = (
+            file.metadata,
+            [*file.schema_arrow.names, *_range_indexes(file.schema_arrow), *_partitions(name)],
+        )
     for column in (each for each in columns or () if each not in known):
         raise InputError(f"{entry.uri} has no column '{column}'{did_you_mean(column, known)}")
     groups: list[list[int]] = []

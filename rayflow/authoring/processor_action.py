@@ -1,5 +1,6 @@
 """A processor as an action of the model."""
 
+import inspect
 import json
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import asdict
@@ -20,6 +21,12 @@ def check_processor(thing: Any, options: JobOptions) -> Mode:
     if not (isinstance(thing, type) and issubclass(thing, Processor)):
         name = getattr(thing, "__name__", f"{thing!r:.60}")
         raise InputError(f"{name} is not a class derived from rayflow.Processor or rayflow.MapJobProcessor")
+    for hook, wanted in {"on_open": ["ctx"], "on_close": ["ctx"], "process_batch": ["ctx", "tasks"]}.items():
+        try:
+            inspect.signature(getattr(thing, hook)).bind("self", *wanted)
+        except TypeError:
+            called = f"{thing.__name__}.{hook}(self, {', '.join(wanted)})"
+            raise InputError(f"rayflow calls {called}; if that method is no hook, rename it") from None
     has_batches = thing.process_batch is not Processor.process_batch
     if options.batch and not has_batches:
         raise InputError(f"the option batch would have no effect: {thing.__name__} has no process_batch")

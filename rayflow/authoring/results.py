@@ -16,7 +16,7 @@ from rayflow.authoring.arguments import StoredList
 from rayflow.authoring.copies import Uncopied
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.fingerprints import digest
-from rayflow.authoring.rows import Form, Indices, Rows, parquet_file
+from rayflow.authoring.rows import LISTS, VALUE, Form, Indices, Rows, parquet_file
 from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ STRETCH = 2**20
 """The most rows in one chunk of a fan-out over results."""
 _PUBLISHED_BYTES = 2**26
 _ROWS_AT_ONCE = 4096
+_NOTHING = pa.schema({VALUE: pa.null()})
+"""That of a call whose results were all None."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,10 +141,15 @@ class Results(_Base, StoredList, Uncopied):
         earlier = [each for each in found if each.name.startswith("results-") and not each.is_dir]
         if other := next((e for e in found if e not in earlier and not e.name.startswith(("_", "."))), None):
             raise InputError(f"{folder} holds {other.name}, which readers would mix with these results")
+        # Readers pass over hidden names, so what is there stays whole until all of this is written.
+        hidden, names = "_" if found else "", []
+        for number, table in enumerate(_gathered(self._tables(schema), schema)):
+            names.append(f"results-{number:06}.parquet")
+            files.write_bytes(f"{folder}/{hidden}{names[-1]}", parquet_file(table).to_pybytes())
         for old in (f"{folder}/_SUCCESS", *(each.uri for each in earlier)):
             files.delete(old)
-        for number, table in enumerate(_gathered(self._tables(schema), schema)):
-            files.write_bytes(f"{folder}/results-{number:06}.parquet", parquet_file(table).to_pybytes())
+        for name in names if hidden else ():
+            files.move(f"{folder}/{hidden}{name}", f"{folder}/{name}")
         files.write_bytes(f"{folder}/_SUCCESS", b"")
         return folder
 
@@ -155,6 +162,7 @@ class Results(_Base, StoredList, Uncopied):
             schemas = [
                 self._part(n).to(Form.TABLE).schema for n in (numbers if has_pickles else samples.values())
             ]
+            schemas = [each for each in schemas if each != _NOTHING] or schemas
             return pa.unify_schemas(schemas, promote_options="permissive") if schemas else pa.schema([])
         except (pa.ArrowException, TypeError) as error:
             raise InputError(f"these results do not fit in one table: {error}") from None
@@ -162,7 +170,7 @@ class Results(_Base, StoredList, Uncopied):
     def _tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
         for _, rows in self._pieces(0, len(self)):
             both = [schema.empty_table(), rows.to(Form.TABLE)]
-            yield pa.concat_tables(both, promote_options="permissive")
+            yield pa.concat_tables(both, promote_options="permissive").select(range(len(schema)))
 
     def _pieces(self, start: int, stop: int) -> Iterator[tuple[int, Rows]]:
         """The successes among those items, each run of them with its first index."""
@@ -182,20 +190,24 @@ class Results(_Base, StoredList, Uncopied):
         return (("", start, min(STRETCH, len(self) - start)) for start in range(0, len(self), STRETCH))
 
     def _take(self, indices: Indices, room: float = math.inf, least: int = 1) -> Rows | list[Any]:
-        """None of them has failed. Once `room` bytes are used, it ends at a multiple of `least` items."""
-        pieces, count = [], 0
+        """The first of those items, none of which has failed.
+
+        It ends where their types change, or at a multiple of `least` items once `room` bytes are used.
+        """
+        pieces, count = list[Rows](), 0
         for first, rows in self._pieces(int(indices[0]), int(indices[-1]) + 1):
             end = int(np.searchsorted(indices, first + len(rows.table)))
             if end > count:
+                both_are_lists = pieces and rows.form in LISTS and pieces[0].form in LISTS
+                if pieces and not (both_are_lists or _are_alike(rows, pieces[0])):
+                    break
                 pieces.append(rows.take(indices[count:end] - first))
                 room, count = room - pieces[-1].table.nbytes, end
             if room < 0 and count >= least:
                 break
-        places = np.arange(count if count == len(indices) else count - count % least)
-        form, is_uniform = pieces[0].form, len(set(map(types_of, pieces))) == 1
-        if is_uniform or all(each.form is form and form in (Form.TABLE, Form.FRAME) for each in pieces):
-            tables = [each.table for each in pieces]
-            return Rows(pa.concat_tables(tables, promote_options="permissive"), form).take(places)
+        places = np.arange(count if count == len(indices) or count < least else count - count % least)
+        if all(_are_alike(each, pieces[0]) for each in pieces):
+            return Rows(pa.concat_tables([each.table for each in pieces]), pieces[0].form).take(places)
         values = [value for each in pieces for value in each.to(Form.LIST)]
         return [values[place] for place in places.tolist()]
 
@@ -227,6 +239,10 @@ class Results(_Base, StoredList, Uncopied):
 
     def __repr__(self) -> str:
         return f"<{len(self):,} results, {len(self._failures):,} failed>"
+
+
+def _are_alike(one: Rows, other: Rows) -> bool:
+    return bool(one.form is other.form and one.table.schema == other.table.schema)
 
 
 def _gathered(tables: Iterable[pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:

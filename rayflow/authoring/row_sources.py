@@ -1,13 +1,14 @@
 """The items of a map that workers read as rows, with no Python object for each."""
 
-import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from rayflow.authoring import rows
+from rayflow.authoring.copies import is_a
 from rayflow.authoring.parquet import Parquet
 from rayflow.authoring.parquet_files import ParquetFiles
 from rayflow.authoring.results import STRETCH, Layout, Results, types_of
@@ -30,9 +31,12 @@ def table_of(items: Any) -> Rows | None:
     """None for items that Arrow would not give back the same."""
     if isinstance(items, pa.Table | pa.RecordBatch):
         return Rows(pa.table(items), Form.TABLE)
-    if (pandas := sys.modules.get("pandas")) and isinstance(items, pandas.DataFrame):
-        frame = items if any(items.index.names) else items.reset_index(drop=True)
-        return None if as_arrow(frame) is None else rows.encode(frame)
+    if is_a(items, "pandas", "DataFrame"):
+        # As a list of dicts it would lose its index, which is worse than a column of lists turned to arrays.
+        with suppress(pa.ArrowException, TypeError, ValueError):
+            if as_arrow(items) is not None or not rows.has_plain_index(items):
+                return Rows(pa.Table.from_pandas(items, preserve_index=True), Form.FRAME)
+        return None
     is_array = isinstance(items, np.ndarray) and items.ndim and items.dtype.kind in "biufmM"
     return rows.encode(items) if is_array or isinstance(items, pa.Array | pa.ChunkedArray) else None
 

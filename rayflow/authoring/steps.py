@@ -117,6 +117,14 @@ class Step(Decorated[P, R]):
         with in_direct_call(present()):
             return map_here(self, slot, kwargs, Zipped(lists, not is_for_failures) if others else items)
 
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """What a caller must give, which leaves out the setup's parameter."""
+        declared = list(self._signature.parameters.values())
+        named = [each for each in declared if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+        taken = [each for each in named if each.default is each.empty][-1:] if self._setup else []
+        return self._signature.replace(parameters=[each for each in declared if each not in taken])
+
     def _with_setup(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
         """The setup's value goes to the first parameter that is left. A test may fill that one itself."""
         if not self._setup:
@@ -129,6 +137,7 @@ class Step(Decorated[P, R]):
             required = [each for each in declared if each.default is each.empty and each in named]
             # One with a default is the setup's only if no other could be: after an item, or by itself.
             optional = [each for each in left if each.default is None and len(required) <= 1]
+            optional = optional if len(optional) == 1 else []
             if taker := next(iter([each for each in left if each in required] or optional), None):
                 return {**kwargs, taker.name: setups.Setup.of(self._setup)}
             if len(given) == 1 and (left or len(declared) == 1) and (args or len(declared) > 1):

@@ -36,7 +36,8 @@ def with_previews(storage: Storage, segments: Iterable[Segment], table: pa.Table
         rows = Rows.from_parquet(checksums.load_parquet(storage.read, part))
         if rows.form is not Form.PICKLES:  # Only users' own processes unpickle their objects.
             form = Form.LIST if rows.form is Form.ARRAY else rows.form
-            values = Rows(take(rows.table, np.array(list(places.values()))), form).to(Form.LIST)
-            for at, value in zip(places, values, strict=True):
-                results[at] = short_text(masker.text(str(value)))
+            with suppress(OverflowError, ValueError, pa.ArrowException):  # Such as a time past the year 9999.
+                values = Rows(take(rows.table, np.array(list(places.values()))), form).to(Form.LIST)
+                for at, value in zip(places, values, strict=True):
+                    results[at] = short_text(masker.text(str(value)))
     return table.set_column(table.schema.get_field_index("result"), "result", texts(results))

@@ -30,6 +30,8 @@ _SLACK = 1.5
 """Seconds beyond the grace period, in which a worker can end its work and report that."""
 _CONTROL_TASKS = 4
 """Decisions and the like, per node. They have their own cap, so that long actions never delay them."""
+_SENDING_SECONDS = 0.25
+"""Ray queues a task on a thread of its own, and can abort the process if it is cancelled before that."""
 
 
 class TaskHandle(ABC):
@@ -45,6 +47,7 @@ class TaskHandle(ABC):
         self.wanted: Placement | None = None
         self.pool_ticket: Ticket | None = None
         """Set before `submit`, which then waits for it."""
+        self._sent_at = 0.0
         self._has_nested_tasks = False
         self._child_runs = ChildRuns(run)
         self._closed = asyncio.Event()
@@ -88,6 +91,7 @@ class TaskHandle(ABC):
         self.wanted, self._after, self.runner.tasks[self.id] = wanted, list(after), self
 
         def send() -> None:
+            self._sent_at = time.monotonic()
             if returns_value:
                 self.ref, self.value_ref = self.runner.submit(self.id, options | {"num_returns": 2}, after)
             else:
@@ -140,7 +144,8 @@ class TaskHandle(ABC):
             if self._after:
                 self.runner.spawn(self._cancel_once_resolved())
             elif self.ref:
-                ray.cancel(self.ref)
+                wait = self._sent_at + _SENDING_SECONDS - time.monotonic()
+                asyncio.get_running_loop().call_later(max(0, wait), ray.cancel, self.ref)
 
     async def _cancel_once_resolved(self) -> None:
         """Ray aborts the whole process if a task is cancelled just as its arguments are being filled in.

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -130,3 +131,81 @@ def test_async_steps_share_one_loop():
 def test_lists_of_unequal_lengths_are_refused(second):
     with pytest.raises(InputError, match="unequal lengths"):
         flows.add.map([1, 2, 3], second)
+
+
+def frames(rows: pd.DataFrame):
+    return rows
+
+
+def test_dicts_reach_the_next_map_as_they_were():
+    dicts, step = [{"a": 1}, {"a": 2}, {"a": 2.5, "b": "x"}, {"a": "y"}], rf.step(flows.same, batch=2)
+    assert repr(list(step.map(step.options(batch=1).map(dicts)))) == repr(dicts)
+
+
+def test_none_among_dicts_is_a_row_of_nulls():
+    results = rf.step(flows.same, batch=2).map([{"a": 1}, {"a": 2}, None, {"a": 4}, None, None])
+    assert results.to_arrow().to_pydict() == {"a": [1, 2, None, 4, None, None]}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"v": pd.Categorical([5, 6, 5])}),
+        pd.DataFrame({"v": pd.Categorical(["low", "high", "low"], ["low", "mid", "high"], ordered=True)}),
+        pd.DataFrame({"v": [1, 2, 3]}, index=list("abc")),
+        pd.DataFrame({"v": [1, 2, 3]}, index=pd.RangeIndex(100, 103, name="id")),
+        pd.DataFrame(np.eye(3), columns=[7, 8, 9]),
+    ],
+)
+def test_a_frame_comes_back_the_same(frame):
+    back = rf.step(frames, batch=2).map(frame).to_pandas()
+    pd.testing.assert_frame_equal(back, frame, check_index_type="equiv")
+
+
+def test_a_batch_has_its_rows_own_index_which_is_no_column():
+    def index_of(rows: pd.DataFrame):
+        return list(rows.index)
+
+    frame = pd.DataFrame({"n": [1, 2, 3]}, index=[7, 9, 8])
+    assert rf.step(index_of, batch=2).map(frame) == [7, 9, 8]
+    assert rf.step(flows.as_table, batch=2).map(frame).to_arrow().column_names == ["n", "day"]
+    assert rf.step(flows.as_array, batch=2).map(frame).to_numpy().shape == (3, 3)
+
+
+def test_files_give_their_columns_in_one_order_and_their_numbers_whole(tmp_path):
+    def arrays(rows: np.ndarray):
+        return rows.tolist()
+
+    pq.write_table(pa.table({"a": [2**60 + 1, None], "b": [1, 2]}), tmp_path / "1.parquet")
+    pq.write_table(pa.table({"b": [3], "a": [4]}), tmp_path / "2.parquet")
+    assert rf.step(arrays, batch=2).map(rf.parquet(tmp_path)) == [[2**60 + 1, 1], [None, 2], [4, 3]]
+    assert rf.step(frames, batch=2).map(rf.parquet(tmp_path))[0] == {"a": 2**60 + 1, "b": 1}
+
+
+def test_a_named_range_index_in_a_file_is_a_column(tmp_path):
+    pd.DataFrame({"v": range(5)}, index=pd.RangeIndex(100, 105, name="id")).to_parquet(tmp_path / "v.parquet")
+    assert [row["id"] for row in rf.step(frames, batch=2).map(rf.parquet(tmp_path))] == [*range(100, 105)]
+
+
+def test_a_publication_that_fails_leaves_the_earlier_one(tmp_path):
+    step = rf.step(flows.same, batch=1)
+    step.map([7]).to_parquet(tmp_path)
+    with pytest.raises(pa.ArrowInvalid):
+        step.map([0.5, 2**60 + 1]).to_parquet(tmp_path)
+    assert pq.read_table(tmp_path).to_pydict() == {"value": [7]} and (tmp_path / "_SUCCESS").exists()
+
+
+def test_bins_come_back_as_intervals():
+    results = rf.step(lambda numbers: pd.DataFrame({"bin": pd.cut(numbers, [0.0, 2, 9])}), batch=2).map(
+        [1, 3, 5]
+    )
+    assert results.to_pandas()["bin"].tolist() == [pd.Interval(0, 2), pd.Interval(2, 9), pd.Interval(2, 9)]
+
+
+def test_a_masked_value_is_none():
+    assert rf.step(lambda rows: np.ma.masked_equal(rows, 2), batch=3).map([1, 2, 3]) == [1, None, 3]
+
+
+def test_a_setup_with_no_clear_parameter_is_refused():
+    with pytest.raises(InputError, match="no parameter for its value"):
+        rf.step(lambda item, limit=None, model=None: model, setup=dict).map([1])

@@ -93,7 +93,7 @@ def test_an_oozie_app_is_validated_planned_and_run(shell, tmp_path):
     made = '<fs><mkdir path="hdfs://namenode:8020/out/${day}"/></fs>'
     write_app(tmp_path / "apps/daily", action("make", made), start="make")
     (tmp_path / "lake").mkdir()
-    shell(block("oozie.md", "rayflow validate apps/"))
+    shell(block("oozie.md", "rayflow plan apps/"))
     assert (tmp_path / "lake/out/2026-01-05").is_dir()
 
 

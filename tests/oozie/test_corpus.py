@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-pytestmark = pytest.mark.corpus
+pytestmark = [pytest.mark.corpus, pytest.mark.ray]
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_advancedflow(corpus, lake, run, local_client):
         ("spark", "spark/lib/oozie-examples.jar"),
         ("pyspark", "pi.py"),
         ("hive2", "script.q"),
-        ("hive", "site.clients.hive"),
+        ("hive", "script.q"),
         ("pig", "site.clients.pig"),
         ("sqoop", "site.clients.sqoop"),
     ],

@@ -163,7 +163,8 @@ def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, 
     assert "dashboard.py" not in commands and setup_worker.__file__ in commands
     assert {address.removeprefix("::ffff:") for address in listening} - {"::1"} == {"127.0.0.1"}
     assert (process.returncode, json.loads(out)["status"]) == (1, "KILLED")
-    assert all(line.startswith(("Started", "Waiting", "a: ", "Killing")) for line in err.splitlines()), err
+    expected = "Started", "Waiting", "a: ", "The runner has ended", "Killing"
+    assert all(line.startswith(expected) for line in err.splitlines()), err
     assert not any(alive(each.pid) for each in family)
 
 

@@ -3,6 +3,8 @@
 To the executors and the supervisor each call is one subtask. Its items' own outcomes are kept here.
 """
 
+import asyncio
+import inspect
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +16,7 @@ import numpy as np
 
 from rayflow.actions.fanout.batch_state import TIMED_OUT, BatchState
 from rayflow.actions.fanout.hooks import HookFailure
+from rayflow.actions.fanout.subtask_executor import SubtaskExecutor, current
 from rayflow.authoring.arguments import awaited
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.batch_calls import EveryItemFailsError, Splitter, check_length, describe_item
@@ -143,8 +146,21 @@ class CallState(BatchState):
         self.ended.append(call._replace(outcome=failure))
 
 
+def awaited_in_call(value: Any) -> Any:
+    """A coroutine runs as its executor's, so that a stop can cancel it."""
+
+    async def tracked(executor: SubtaskExecutor) -> Any:
+        executor.coroutine = asyncio.current_task()
+        try:
+            return await value
+        finally:
+            executor.coroutine = None
+
+    return awaited(tracked(executor) if inspect.iscoroutine(value) and (executor := current.get()) else value)
+
+
 def _call_hook(processor: Processor, ctx: JobContext, given: Sequence[Any], items: Indices) -> list[Any]:
-    returned = awaited(processor.process_batch(ctx, [copy_of(given[at]) for at in items.tolist()]))
+    returned = awaited_in_call(processor.process_batch(ctx, [copy_of(given[at]) for at in items.tolist()]))
     if not isinstance(returned, Iterable) or isinstance(returned, str):
         raise WrongResultError(f"returned {returned!r:.60} from process_batch, where a list is due")
     check_length(len(results := list(returned)), len(items))

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import dropwhile
@@ -221,12 +221,15 @@ class BatchSupervisor:
 
 
 def _stack_of(executor: SubtaskExecutor) -> str:
-    frame = sys._current_frames().get(executor.thread)
-    frames = traceback.extract_stack(frame) if frame else []
-    if executor.coroutine:
-        frames = traceback.StackSummary.extract(_awaiting(executor.coroutine.get_coro()))
-    below_executor = dropwhile(lambda each: each.filename != SubtaskExecutor.run.__code__.co_filename, frames)
-    lines = traceback.format_list([each for each in below_executor if references.is_users(each)])
+    frames: Iterable[traceback.FrameSummary]
+    if coroutine := executor.coroutine:
+        frames = traceback.StackSummary.extract(_awaiting(coroutine.get_coro()))
+    else:
+        frame, own_file = sys._current_frames().get(executor.thread), SubtaskExecutor.run.__code__.co_filename
+        frames = dropwhile(
+            lambda each: each.filename != own_file, traceback.extract_stack(frame) if frame else []
+        )
+    lines = traceback.format_list([each for each in frames if references.is_users(each)])
     return references.shorten_paths("".join(lines))
 
 

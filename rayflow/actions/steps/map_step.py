@@ -10,6 +10,7 @@ from typing import Any, ClassVar, cast
 from weakref import WeakValueDictionary
 
 from rayflow.actions.context import ActionContext
+from rayflow.actions.fanout.calls import awaited_in_call
 from rayflow.actions.fanout.hooks import UpstreamItemError, set_up
 from rayflow.actions.fanout.spool import check_payloads
 from rayflow.actions.steps import map_items
@@ -105,7 +106,7 @@ def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemP
         def _rayflow_call(self, ctx: JobContext, items: Any, indices: rows.Indices) -> rows.Rows:
             try:
                 self._running[0] = ctx
-                result = rows.encode(finished(call(arguments_for(items, indices, forms))))
+                result = rows.encode(finished(awaited_in_call(call(arguments_for(items, indices, forms)))))
             finally:
                 self._running[0] = None
             check_length(len(result.table), len(indices))
@@ -121,6 +122,9 @@ def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemP
             keys.under_way.set(ctx)
             value = await call(copy_of(ctx.task))
             return ProcessResult(True, cast(Any, ctx._setting).result_writer.put(ctx._index, value, name))
+
+        def kill(self, ctx: JobContext) -> None:
+            """Its coroutine is cancelled. A signal could land in another item's."""
 
     kind = _processors[job.folder, round_] = AsyncItem if inspect.iscoroutinefunction(step.function) else Item
     return kind

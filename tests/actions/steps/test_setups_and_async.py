@@ -104,13 +104,18 @@ def test_concurrency_is_coroutines_in_one_worker():
     assert run.subtasks()["log"].tolist() == [f"item {n}\n" for n in range(300)]
 
 
-def test_a_timeout_cancels_one_coroutine():
-    @rf.step(concurrency=5, timeout=1, tolerance=1)
+def test_a_lone_step_gets_its_setup(notes):
+    assert rf.run(flows.query, {"n": 1}).result == 2
+
+
+@pytest.mark.parametrize("batch", [None, 1])
+def test_a_timeout_cancels_one_coroutine(batch):
+    @rf.step(concurrency=5, timeout=1, grace=600, tolerance=1, batch=batch)
     async def nap(n):
-        await asyncio.sleep(600 * (n == 2))
+        await asyncio.sleep(600 * (n in (2, [2])))
         return n
 
-    results = rf.run(rf.workflow(lambda: nap.map(range(5)))).result
+    results = list(rf.run(rf.workflow(lambda: nap.map(range(5)))).result)
     failure = results.pop(2)
     assert (results, failure.type) == ([0, 1, 3, 4], "TIMEOUT") and "asyncio.sleep" in failure.traceback
 
