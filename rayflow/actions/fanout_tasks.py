@@ -121,7 +121,8 @@ def _prepare(
         "results": [None] * calls,
     }
     if batch.call_size:
-        places = np.delete(np.arange(len(positions)), list(items.failures))
+        places = np.arange(len(positions))
+        places = np.delete(places, list(items.failures)) if items.failures else places
         splitter, timeout = _splitter(job.folder, round_), job.options.timeout
         together = CallState(
             **fields, batch=batch, timeout=timeout, given=items.given, places=places, splitter=splitter

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -28,7 +29,7 @@ else:
 
 STRETCH = 2**20
 """The most rows in one chunk of a fan-out over results."""
-_PUBLISHED_BYTES = 2**26
+_PUBLISHED_BYTES, _WRITERS = 2**25, 2
 _ROWS_AT_ONCE = 4096
 _NOTHING = pa.schema({VALUE: pa.null()})
 """That of a call whose results were all None."""
@@ -142,10 +143,19 @@ class Results(_Base, StoredList, Uncopied):
         if other := next((e for e in found if e not in earlier and not e.name.startswith(("_", "."))), None):
             raise InputError(f"{folder} holds {other.name}, which readers would mix with these results")
         # Readers pass over hidden names, so what is there stays whole until all of this is written.
-        hidden, names = "_" if found else "", []
-        for number, table in enumerate(_gathered(self._tables(schema), schema)):
-            names.append(f"results-{number:06}.parquet")
-            files.write_bytes(f"{folder}/{hidden}{names[-1]}", parquet_file(table).to_pybytes())
+        hidden, names, writes = "_" if found else "", list[str](), list[Future[None]]()
+
+        def write(name: str, table: pa.Table) -> None:
+            files.write_bytes(f"{folder}/{hidden}{name}", parquet_file(table).to_pybytes())
+
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            for number, table in enumerate(_gathered(self._tables(schema), schema)):
+                names.append(f"results-{number:06}.parquet")
+                writes.append(pool.submit(write, names[-1], table))
+                if number >= _WRITERS:  # So that only a few tables are in memory.
+                    writes[number - _WRITERS].result()
+        for each in writes:
+            each.result()
         for old in (f"{folder}/_SUCCESS", *(each.uri for each in earlier)):
             files.delete(old)
         for name in names if hidden else ():

@@ -99,7 +99,10 @@ class Rows(NamedTuple):
 
     def _as_columns(self) -> pa.Buffer:
         own = {_FORM: self.form.encode(), _SCHEMA: b64encode(self.table.schema.serialize())}
-        return parquet_file(self.table.replace_schema_metadata(own))
+        # Ids mostly rise in small steps. Published files do without this encoding, which old readers lack.
+        whole = [each.name for each in self.table.schema if pa.types.is_integer(each.type)]
+        encodings = dict.fromkeys(whole, "DELTA_BINARY_PACKED")
+        return parquet_file(self.table.replace_schema_metadata(own), column_encoding=encodings)
 
     @classmethod
     def from_parquet(cls, data: Any) -> "Rows":
@@ -124,12 +127,14 @@ def _to_frame(table: pa.Table) -> Any:
     )
 
 
-def parquet_file(table: pa.Table) -> pa.Buffer:
+def parquet_file(table: pa.Table, **options: Any) -> pa.Buffer:
     texts = [
         each.name for each in table.schema if not (pa.types.is_primitive(each.type) or each.type.num_fields)
     ]
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, use_dictionary=texts, write_statistics=False, write_batch_size=2**14)
+    pq.write_table(
+        table, sink, use_dictionary=texts, write_statistics=False, write_batch_size=2**14, **options
+    )
     return sink.getvalue()
 
 

@@ -148,7 +148,7 @@ def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, 
         paused = pause_runner(own)
         until(lambda: len(lines_of(pids)) > 1)
         assert not alive(int(first))
-        assert not alive(paused)
+        until(lambda: not alive(paused))
 
         family = psutil.Process(process.pid).children(recursive=True)
         listening, commands = set(), ""
