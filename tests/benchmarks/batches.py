@@ -81,8 +81,10 @@ def in_ray_data(source, small, size, repeats, function, options):
 
         def run(files):
             shutil.rmtree(target := Path(source).with_name("theirs"), ignore_errors=True)
-            rows = ray.data.read_parquet(files).map_batches(function, batch_format="pyarrow", **options)
-            rows.write_parquet(str(target))
+            rows = ray.data.read_parquet(files)
+            if isinstance(function, type):  # Small files are read as one block, which only one actor gets.
+                rows = rows.repartition(target_num_rows_per_block=2 * options["batch_size"])
+            rows.map_batches(function, batch_format="pyarrow", **options).write_parquet(str(target))
             return sum(pq.read_metadata(each).num_rows for each in target.iterdir())
 
         def checked():
