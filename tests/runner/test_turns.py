@@ -41,6 +41,10 @@ def test_the_next_free_cpu_goes_to_the_other_app_and_then_to_the_higher_priority
         params = {"name": name, "folder": str(tmp_path), "count": count}
         return gateway.http.post(f"/api/v1/apps/{app}/runs", json={"params": params, **body}).json()["id"]
 
+    def wants_a_cpu(run_id):
+        """A run that is still queued for a runner waits too, but has no turn yet."""
+        return any(each.startswith("hold") for each in gateway.run(run_id)["waiting_for"])
+
     def deferred(run_id):
         return "after other apps' turns" in "".join(gateway.run(run_id)["waiting_for"])
 
@@ -53,10 +57,10 @@ def test_the_next_free_cpu_goes_to_the_other_app_and_then_to_the_higher_priority
     until(lambda: len(lines_of(starts)) == 2)
     waiting += [trigger(bulk, "bulk", 5) for _ in range(2)]
     waiting += [trigger(other, "other")]
-    until(lambda: gateway.run(waiting[-1])["waiting_for"] and all(map(deferred, waiting[2:4])))
+    until(lambda: wants_a_cpu(waiting[-1]) and all(map(deferred, waiting[2:4])))
     assert next_start(after=0) == "other"
     waiting += [trigger(other, "urgent", priority=5)]
-    until(lambda: gateway.run(waiting[-1])["waiting_for"] and all(map(deferred, waiting[2:4])))
+    until(lambda: wants_a_cpu(waiting[-1]) and all(map(deferred, waiting[2:4])))
     assert next_start(after=1) == "urgent"
     (tmp_path / "all").touch()
     assert {gateway.ended(each)["status"] for each in waiting} == {"SUCCEEDED"}
