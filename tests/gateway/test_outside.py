@@ -87,7 +87,7 @@ def test_a_callback_ends_its_own_attempt_once_and_nothing_else(gateway, start, t
     assert (action["status"], action["attempts"], action["data"]) == ("OK", 2, {"result": "42"})
     assert "out of quota" in action["earlier_attempts"][0]["error"]
 
-    until(lambda: gateway.run(other_id)["waiting_for"])
+    until(lambda: any("a callback" in each for each in gateway.run(other_id)["waiting_for"]))
     gateway.http.post(f"/api/v1/runs/{other_id}/kill").raise_for_status()
     assert gateway.ended(other_id)["status"] == "KILLED"
     assert lines_of(other / "cancels") == ["cancel"] and not (tmp_path / "cancels").exists()
