@@ -71,7 +71,7 @@ def test_a_callback_ends_its_own_attempt_once_and_nothing_else(gateway, start, t
     (other := tmp_path / "other").mkdir()
     run_id, other_id = start(retries=1), start(other)
     first = url_in(tmp_path)
-    until(lambda: any("a callback" in each for each in gateway.run(run_id)["waiting_for"]))
+    until(lambda: gateway.is_waiting_for(run_id, "a callback"))
     page = gateway.client(gateway.new_token("read")).get(f"/runs/{run_id}/actions/a").text
     assert "/callbacks/***" in page and first.rpartition("/")[2] not in page
     assert call(first, succeeded=False, result="out of quota").json() == {"ended": True}
@@ -87,7 +87,7 @@ def test_a_callback_ends_its_own_attempt_once_and_nothing_else(gateway, start, t
     assert (action["status"], action["attempts"], action["data"]) == ("OK", 2, {"result": "42"})
     assert "out of quota" in action["earlier_attempts"][0]["error"]
 
-    until(lambda: any("a callback" in each for each in gateway.run(other_id)["waiting_for"]))
+    until(lambda: gateway.is_waiting_for(other_id, "a callback"))
     gateway.http.post(f"/api/v1/runs/{other_id}/kill").raise_for_status()
     assert gateway.ended(other_id)["status"] == "KILLED"
     assert lines_of(other / "cancels") == ["cancel"] and not (tmp_path / "cancels").exists()

@@ -80,7 +80,7 @@ def test_the_flags_of_a_deployment_change_only_what_they_name(gateway):
     assert found["schedule"]["concurrency"] == 3 and found["next_time"].endswith("-01-01T05:00Z")
 
     name, found = deploy(at="2025-03-10T01:00", tz="Asia/Tokyo")
-    until(lambda: "/no/such/09/_SUCCESS" in " ".join(gateway.run(found["id"])["waiting_for"]))
+    until(lambda: gateway.is_waiting_for(found["id"], "/no/such/09/_SUCCESS"))
     run = gateway.http.post(f"/api/v1/apps/{name}/runs", json={"nominal_time": "2025-03-09T16:00Z"}).json()
     assert gateway.ended(run["id"])["result"] == ["2025-03-10"] * 2
     gateway.http.post(f"/api/v1/runs/{found['id']}/kill").raise_for_status()
@@ -124,7 +124,7 @@ def test_the_example_shows_three_bad_pages_reruns_only_those_and_backfills_a_wee
         orders["write_day"](date(2025, 1, day), 12 if day == 1 else day)
     schedule = gateway.cli_json("backfill", name, "--from", "2025-01-02", "--to", "2025-01-08")["id"]
     until(lambda: len(list(tmp_path.glob("totals/2025-01-*"))) == 6, seconds=200)
-    until(lambda: "orders/2025/01/07" in " ".join(gateway.run(schedule)["waiting_for"]))
+    until(lambda: gateway.is_waiting_for(schedule, "orders/2025/01/07"))
     orders["write_day"](date(2025, 1, 7), 7)
     until(lambda: [slot["status"] for slot in gateway.run(schedule)["actions"]].count("SUCCEEDED") == 8)
     totals = [pd.read_csv(path)["cents"].sum() for path in sorted(tmp_path.glob("totals/2025-01-*"))]

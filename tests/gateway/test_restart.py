@@ -32,7 +32,7 @@ def test_after_kill_9_nothing_that_was_acknowledged_is_lost_or_doubled(tmp_path)
         waiting = {"interval": "1h", "timeout": "1h", "retries": "0", "folder": str(tmp_path)}
         outside = gateway.deployed(FILES, params=waiting)
         outside_id = gateway.trigger(outside)
-        until(lambda: any("a callback" in each for each in gateway.run(outside_id)["waiting_for"]))
+        until(lambda: gateway.is_waiting_for(outside_id, "a callback"))
 
         start = datetime.now(UTC).replace(microsecond=0) - timedelta(seconds=2)
         timing = {"cron": "* * * * * *", "start": str(start), "end": str(start + timedelta(seconds=SLOTS))}

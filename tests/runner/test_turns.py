@@ -46,7 +46,7 @@ def test_the_next_free_cpu_goes_to_the_other_app_and_then_to_the_higher_priority
         return any(each.startswith("hold") for each in gateway.run(run_id)["waiting_for"])
 
     def deferred(run_id):
-        return "after other apps' turns" in "".join(gateway.run(run_id)["waiting_for"])
+        return gateway.is_waiting_for(run_id, "after other apps' turns")
 
     def next_start(after):
         count = len(lines_of(starts))

@@ -118,6 +118,9 @@ class Gateway:
     def run(self, run_id):
         return self.http.get(f"/api/v1/runs/{run_id}").raise_for_status().json()
 
+    def is_waiting_for(self, run_id, text):
+        return any(text in each for each in self.run(run_id)["waiting_for"])
+
     def ended(self, run_id):
         return until(lambda: (run := self.run(run_id))["status"] in ENDED and run)
 
