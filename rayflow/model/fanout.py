@@ -83,6 +83,32 @@ class AttemptHistory:
 
 
 @dataclass(frozen=True, slots=True)
+class OpenAttempt:
+    """What is known of a subtask's attempt that is under way, or that was cut off before it had a record."""
+
+    started_at: float
+    log: str | None = None
+    stopping: str | None = None
+    """Why it was told to stop."""
+    stack: str | None = None
+    """Where it was in its code by then."""
+    seconds: float | None = None
+    """How long it ran. None while it is under way."""
+    number: int = 0
+    at: Pin | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    """A call that was under way when its worker died."""
+
+    age: float
+    """The seconds that count against its timeout."""
+    attempt: OpenAttempt = field(repr=False)
+    """Its log is not masked."""
+
+
+@dataclass(frozen=True, slots=True)
 class ChunkState:
     chunk: Chunk
     open: Mapping[AttemptHistory, Mask]
@@ -151,6 +177,8 @@ class Batch:
     """With the option `batch`, the most subtasks for one call."""
     tolerated: int = 0
     """How many more failures the fan-out could stand, when this batch was planned."""
+    cut_off: Mapping[int, OpenAttempt] = field(default_factory=dict)
+    """For subtasks whose outcome the engine has decided: their last attempts, by position in the chunk."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,6 +204,8 @@ class BatchProgress:
     passed_on: int = 0
     error: str | None = None
     """That of one of the failed, as an example."""
+    attempts: Mapping[int, OpenAttempt] = field(default_factory=dict)
+    """By position, those that have printed or been told to stop since the last report, and have no record."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,3 +218,15 @@ class Segment:
     succeeded: int
     first_id: int
     last_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class PastFanOut:
+    """A fan-out as it stood when its run was rerun. Its files stay in storage until the run is purged."""
+
+    folder: str
+    round: int
+    """As in `FanOutState`."""
+    segments: tuple[Segment, ...]
+    open: tuple[tuple[Chunk, tuple[tuple[AttemptHistory, str], ...]], ...]
+    """The chunks that had subtasks with no record, each with their masks in the stored form."""

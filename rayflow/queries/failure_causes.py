@@ -40,6 +40,7 @@ def _causes(storage: Storage, fan_out: SavedFanOut) -> list[FailureCause]:
                 key = (row["name"], row["pattern"])
                 has_own_row = key in causes or len(causes) < _MOST_CAUSES
                 fresh: FailureCause = {
+                    "id": "",
                     "action": fan_out.action,
                     "name": mask(row["name"]) if has_own_row else "",
                     "cause": mask(row["error"]) if has_own_row else "other causes",

@@ -40,7 +40,7 @@ def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[st
                 data = data[:whole] if whole or len(data) < _PIECE else data
             if data:
                 text = masker.text(data.replace(b"\0", b"").decode(errors="replace"))
-                pieces.append({"action": name, "text": text, "offset": offset + len(data)})
+                pieces.append({"action": name, "text": text, "offset": offset + len(data), "earlier": False})
                 room -= len(data)
     return pieces
 

@@ -1,11 +1,14 @@
 """Which of a run's subtasks are wanted."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.status import SubtaskStatus
+
+CAUSE_ID = re.compile(r"[0-9a-f]{10}(?:-(?P<varying>[0-9a-f]{1,1000}))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +22,10 @@ class SubtaskFilter:
     id: int | None = None
     limit: int | None = None
     offset: int = 0
+    cause: str | None = None
+    """The id of a cause of failure."""
+    round: int | None = None
+    """The subtasks as they stood after this many reruns. By default, as they stand now."""
 
     def __post_init__(self) -> None:
         if self.status is not None:
@@ -26,11 +33,15 @@ class SubtaskFilter:
                 hint = did_you_mean(status, SubtaskStatus)
                 raise InputError(f"a subtask is {', '.join(SubtaskStatus)}, not {self.status!r}{hint}")
             object.__setattr__(self, "status", status)
-        for name in ("id", "limit", "offset"):
+        for name in ("id", "limit", "offset", "round"):
             if not isinstance(value := getattr(self, name), Integral | None):
                 raise InputError(f"{name} takes a whole number, not {value!r:.60}")
         if min(self.limit or 0, self.offset) < 0:
             raise InputError("a limit or an offset cannot be negative")
+        if (self.round or 0) < 0:
+            raise InputError(f"rounds are numbered from 0, so there is no round {self.round}")
+        if self.cause is not None and not (isinstance(self.cause, str) and CAUSE_ID.fullmatch(self.cause)):
+            raise InputError(f"a cause is named by the id that `rayflow status` shows, not {self.cause!r:.60}")
 
 
 def read_labels(pairs: Iterable[str]) -> dict[str, str]:

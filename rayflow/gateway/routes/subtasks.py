@@ -20,6 +20,10 @@ router = APIRouter(prefix="/api/v1/runs/{run_id}", tags=["Subtasks"])
 
 _ARROW = "application/vnd.apache.arrow.stream"
 
+Round = Annotated[
+    int | None, Query(ge=0, le=LARGEST, description="As they stood before a rerun. The first round is 0.")
+]
+
 
 async def _read_filter(
     status: Annotated[str | None, Query(examples=["FAILED"])] = None,
@@ -28,8 +32,10 @@ async def _read_filter(
     label: Annotated[list[str] | None, Query(description="`NAME=VALUE`")] = None,
     action: ActionName = None,
     id: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
+    cause: Annotated[str | None, Query(description="The `id` of one of the run's failures.")] = None,
+    round: Round = None,
 ) -> SubtaskFilter:
-    return SubtaskFilter(status, name, search, read_labels(label or ()), action, id)
+    return SubtaskFilter(status, name, search, read_labels(label or ()), action, id, cause=cause, round=round)
 
 
 Wanted = Annotated[SubtaskFilter, Depends(_read_filter)]
