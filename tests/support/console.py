@@ -27,3 +27,11 @@ class Visitor:
 
 def words(element):
     return re.sub(r"\s+", " ", " ".join(element.itertext())).strip()
+
+
+def status(page, wanted):
+    page.locator("#status", has_text=wanted).wait_for()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()

@@ -51,6 +51,8 @@ class Gateway:
         self.home, self.flags, self.env, self.verify = home, flags, env or {}, verify
         self.log = home / "serve.log"
         self.port = 0
+        self.peer = self
+        """The other gateway on the same store, if there is one."""
 
     def start(self):
         self.home.mkdir(parents=True, exist_ok=True)
@@ -89,7 +91,8 @@ class Gateway:
 
     @property
     def environment(self):
-        return {**os.environ, "RAYFLOW_URL": self.url, "RAYFLOW_TOKEN": self.token}
+        trust = {name: value for name, value in self.env.items() if name == "SSL_CERT_FILE"}
+        return {**os.environ, **trust, "RAYFLOW_URL": self.url, "RAYFLOW_TOKEN": self.token}
 
     def cli(self, *args, **options):
         return cli(*args, env=self.environment, **options)

@@ -1,5 +1,8 @@
 """The console in headless Chromium, with real runs."""
 
+import pytest
+
+from tests.support.console import press, status
 from tests.support.gateway import workflow
 from tests.support.runs import lines_of, sh
 
@@ -29,14 +32,6 @@ SCAN = """
         def labels(self, task):
             return {"order": f"o-{task}"}
 """
-
-
-def status(page, wanted):
-    page.locator("#status", has_text=wanted).wait_for()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_triggered_run_is_watched_to_its_end_without_a_reload(page, gateway, tmp_path):
@@ -78,6 +73,7 @@ def test_a_triggered_run_is_watched_to_its_end_without_a_reload(page, gateway, t
     assert page.get_by_role("button", name="Kill").count() == 0
 
 
+@pytest.mark.parametrize("gateway", ["sqlite"], indirect=True)
 def test_one_failure_among_a_million_is_found_by_its_label_and_rerun(page, gateway, tmp_path):
     app = gateway.deployed({"scan.py": SCAN}, target="scan.py:Scan")
     run_id = gateway.trigger(app, orders=1_000_000, bad=765_432, folder=str(tmp_path))
