@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from rayflow.api.handle import Run, RunFailed
     from rayflow.api.running import connect, get_run, run, submit
     from rayflow.api.secrets import secret
+    from rayflow.authoring.approvals import approval
     from rayflow.authoring.branching import switch
     from rayflow.authoring.calls import Output, output
     from rayflow.authoring.external_steps import external, job
     from rayflow.authoring.keys import key
     from rayflow.authoring.nominal import nominal_date, nominal_time
     from rayflow.authoring.parquet import parquet
+    from rayflow.authoring.reporting import check, progress, report
     from rayflow.authoring.results import Results
     from rayflow.authoring.retry_control import Fatal, Retry
     from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once
@@ -34,6 +36,10 @@ _LAZY = {
     "run": "api.running",
     "submit": "api.running",
     "secret": "api.secrets",
+    "approval": "authoring.approvals",
+    "check": "authoring.reporting",
+    "progress": "authoring.reporting",
+    "report": "authoring.reporting",
     "switch": "authoring.branching",
     "Output": "authoring.calls",
     "output": "authoring.calls",
@@ -79,6 +85,8 @@ __all__ = [
     "Step",
     "TaskResult",
     "Workflow",
+    "approval",
+    "check",
     "connect",
     "external",
     "get_run",
@@ -88,6 +96,8 @@ __all__ = [
     "nominal_time",
     "output",
     "parquet",
+    "progress",
+    "report",
     "run",
     "secret",
     "step",

@@ -16,6 +16,7 @@ ENTRY_POINT_GROUP = "rayflow.actions"
 
 # Names, not modules: a worker imports only the kind that it runs.
 _MODULES = {
+    "approval": "approval",
     "distcp": "distcp",
     "email": "email",
     "external": "external",

@@ -122,6 +122,8 @@ class Run:
         labels: Mapping[str, Any] | None = None,
         action: str | None = None,
         id: int | None = None,
+        cause: str | None = None,
+        round: int | None = None,
         limit: int | None = None,
     ) -> "pd.DataFrame":
         """The record of each subtask, during the run or after it.
@@ -129,6 +131,8 @@ class Run:
         Args:
             status, name, labels, action, id: Keep only the subtasks that have these.
             search: Keep only those with this text in their item, result or error.
+            cause: Keep only those with this cause of failure, by the id that `rayflow status` shows.
+            round: List them as they stood before a rerun. The run's first round is 0.
             limit: The most rows.
         """
         import pandas as pd
@@ -139,7 +143,8 @@ class Run:
         if not isinstance(labels, Mapping | None):
             raise InputError(f"labels takes a dict, like {{'region': 'eu'}}, not {labels!r:.60}")
         status, name, search = (None if each is None else str(each) for each in (status, name, search))
-        wanted = SubtaskFilter(status, name, search, as_text(labels or {}), action, id, limit)
+        labels = as_text(labels or {})
+        wanted = SubtaskFilter(status, name, search, labels, action, id, limit, cause=cause, round=round)
         table = pa.concat_tables([SCHEMA.empty_table(), *self._client.subtasks(self.id, wanted)])
         frame: pd.DataFrame = table.to_pandas(maps_as_pydicts="lossy")
         return frame.assign(labels=pd.Series([each or {} for each in frame["labels"]], dtype=object))

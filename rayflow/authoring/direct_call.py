@@ -8,7 +8,7 @@ from functools import cache, partial, reduce
 from operator import getitem
 from typing import TYPE_CHECKING, Any
 
-from rayflow.authoring import closures, keys, nominal, setups
+from rayflow.authoring import approvals, closures, keys, nominal, setups
 from rayflow.authoring.arguments import as_declared, finished
 from rayflow.authoring.branching import choose
 from rayflow.authoring.calls import Call, FailureOf, Output, Scope, Trace
@@ -16,7 +16,7 @@ from rayflow.authoring.copies import FrozenValue
 from rayflow.authoring.direct_map import Failed, run_map
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.mapped_call import Slot
-from rayflow.model.errors import InputError
+from rayflow.model.errors import InputError, RayflowError
 
 if TYPE_CHECKING:
     from rayflow.authoring.steps import Step
@@ -85,6 +85,8 @@ class _Walk:
             except Exception as error:
                 raise Failed.of(error, call.name) from None
             return FrozenValue.of(self._through(call.branches[taken]))
+        if call.kind == "approval":
+            return self._ask(call)
         if call.kind not in ("step", "map", "workflow"):
             raise _NeedsRunError(f"{call.name} needs a real run: use rf.run(workflow) in place of calling it")
         try:
@@ -93,6 +95,19 @@ class _Walk:
             raise
         except (Exception, SystemExit) as error:
             failed = Failed.of(error, call.name)
+        return self._handle(call, failed)
+
+    def _ask(self, call: Call) -> FrozenValue:
+        if (approved := approvals.ask_on_terminal(self._thaw(call.payload)["question"])) is None:
+            raise _NeedsRunError(
+                f"{call.name} has no terminal to ask on: use rf.run(workflow), or in a test "
+                'mock.patch("rayflow.approval", return_value=True)'
+            )
+        if approved or approvals.rejection_is_a_value(call):
+            return FrozenValue.of(approved)
+        return self._handle(call, Failed.of(RayflowError("rejected"), call.name))
+
+    def _handle(self, call: Call, failed: Failed) -> FrozenValue:
         self._failures[call.name] = failed.failure
         if call.handler is None:
             raise failed

@@ -17,6 +17,7 @@ from rich.text import Text
 from rayflow.cli.output import brief, printable
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
+from rayflow.queries.action_status import status_in
 from rayflow.queries.responses import (
     ActionView,
     BundleMember,
@@ -178,7 +179,7 @@ def _show_actions(view: JobView, out: Console) -> None:
         earlier = [p for p in parts[:-_SLOTS_SHOWN] if p["status"] not in ("SUCCEEDED", "SKIPPED", "IGNORED")]
         parts = earlier[:_SLOTS_SHOWN] + parts[-_SLOTS_SHOWN:]
     if parts:
-        rows = ((f"  {label_of(p)}", status_text(p["status"]), took(p), detail_of(p)) for p in parts)
+        rows = ((f"  {label_of(p)}", status_text(status_in(view, p)), took(p), detail_of(p)) for p in parts)
         out.print(table_of(rows))
     for name, to in view["decisions"].items() if "decisions" in view else ():
         out.print(printable(f"Decided: {name} → {to}"))
@@ -188,7 +189,8 @@ def _show_actions(view: JobView, out: Console) -> None:
 
 def _cause_row(cause: FailureCause) -> tuple[str, str, str]:
     example = f"{cause['example']['id']}: {brief(cause['example']['task'], 40)}"
-    return f"  {cause['count']:,}", brief(cause["name"], 24), f"{brief(cause['cause'], 200)}  ({example})"
+    text = f"{brief(cause['cause'], 200)}  ({example})" + (f"  --cause {cause['id']}" if cause["id"] else "")
+    return f"  {cause['count']:,}", brief(cause["name"], 24), text
 
 
 def _suggest_commands(view: JobView, where: str, out: Console) -> None:
@@ -197,6 +199,7 @@ def _suggest_commands(view: JobView, where: str, out: Console) -> None:
         f"logs {short}": "what its actions printed",
         f"subtasks {short}": "the record of each subtask" if counts["total"] and not counts["failed"] else "",
         f"subtasks {short} --status FAILED": "the subtasks that failed" if counts["failed"] else "",
+        f"subtasks {short} --cause ID": "those with one cause" if counts["failed"] else "",
         f"rerun {short} --failed": "only what failed, again" if view["status"] != "SUCCEEDED" else "",
         "runs": "every run so far",
     }

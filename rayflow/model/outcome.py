@@ -71,6 +71,13 @@ class AwaitOutside(Handover):
     external_id: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class AwaitApproval(Handover):
+    kind: ClassVar[str] = "approval"
+    question: str
+    timeout: float | None
+
+
 Ending = Succeeded | Errored | Chose
 Outcome = Ending | Handover
 

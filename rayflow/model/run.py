@@ -119,6 +119,19 @@ class RunState:
 
 
 @dataclass(frozen=True, slots=True)
+class PastRound:
+    """How a run had ended when it was rerun."""
+
+    number: int
+    status: RunStatus
+    error: str | None
+    started_at: float | None
+    ended_at: float | None
+    failed_actions: Mapping[str, str]
+    """The error of each."""
+
+
+@dataclass(frozen=True, slots=True)
 class Attempt:
     """What the runner says when it lets an attempt begin."""
 

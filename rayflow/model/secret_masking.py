@@ -56,6 +56,10 @@ class Masker:
             found += ((each.end("before"), each.end()) for each in _CALLBACK.finditer(text))
         return _merged(found) if len(found) > 1 else found
 
+    def unfinished(self, text: str) -> int:
+        """How many of the last characters of `text` could be the start of a known secret."""
+        return self._search.unfinished(text) if self._search else 0
+
     def data(self, data: bytes, *, same_size: bool = False) -> bytes:
         """Masks a log's bytes. With `same_size`, NULs pad each mask to its secret's length."""
 
@@ -102,6 +106,11 @@ class _SecretSearch:
         self._runs = re.compile(f"[{letters}]{{{_FRAGMENT},}}") if long else None
         short = sorted(forms.difference(long), key=len, reverse=True)
         self._short = re.compile("|".join(map(_pattern, short))) if short else None
+        self._starts = {each[:size] for each in (*self._fragments, *short) for size in range(1, len(each))}
+
+    def unfinished(self, text: str) -> int:
+        sizes = range(min(len(text), _FRAGMENT - 1), 0, -1)
+        return next((size for size in sizes if text[-size:] in self._starts), 0)
 
     def spans(self, text: str) -> Iterator[Span]:
         for run in self._runs.finditer(text) if self._runs else ():

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rayflow.model.fanout import Batch, BatchProgress, FanOutJob, FanOutState, Pin, Segment
+from rayflow.model.fanout import Batch, BatchProgress, FanOutJob, FanOutState, Pin, Segment, Suspect
 from rayflow.model.limits import Limits
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome
+from rayflow.model.reports import Content, Entry
 from rayflow.model.run import Attempt, RunSpec
 from rayflow.model.site import Site
 
@@ -218,6 +219,13 @@ class FoundSecrets:
     secrets: frozenset[str]
 
 
+@dataclass(frozen=True, slots=True)
+class SaveReports:
+    """The answer is None, or the error that refuses one of them."""
+
+    entries: tuple[tuple[Entry, Content], ...]
+
+
 class StopMe:
     """The task has begun to stop itself, and is to be forced after the grace period."""
 
@@ -298,8 +306,8 @@ class BeginPoolTask:
 class SweepResult:
     """What a sweep found in the folders of tasks that died."""
 
-    suspects: dict[int, float] = field(default_factory=dict)
-    """The age in seconds of each call that was running, by its index in the batch."""
+    suspects: dict[int, Suspect] = field(default_factory=dict)
+    """Each call that was running, by its index in the batch."""
     log: bytes = field(default=b"", repr=False)
     """Output that never reached storage. It is not masked."""
 

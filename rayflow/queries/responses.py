@@ -117,6 +117,7 @@ class LogPiece(TypedDict):
     action: Annotated[str, _doc("In a sub-workflow, a path such as `parent-action/action`.")]
     text: str
     offset: Annotated[int, _doc("Where this action's next piece begins.")]
+    earlier: Annotated[bool, _doc("Whether the run was rerun, and the action has not run since.")]
 
 
 # Subtasks
@@ -147,11 +148,12 @@ class SubtaskExample(TypedDict):
 
 
 class FailureCause(TypedDict):
-    """Failed subtasks whose errors differ only in numbers and in quoted text."""
+    """Failed or killed subtasks with the same error, or with errors that differ only in marked parts."""
 
+    id: Annotated[str, _doc("As the filter `cause`, it lists exactly these subtasks.")]
     action: str
     name: str
-    cause: str
+    cause: Annotated[str, _doc("The error, with `<*>` for each part that varies.")]
     count: int
     example: SubtaskExample
 

@@ -3,22 +3,24 @@
 import asyncio
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rayflow.cluster.placement import placement_of
 from rayflow.engine.workflow_events import Began, Ended, Lost
 from rayflow.model.errors import SecretKeyError
-from rayflow.model.fanout import Pin
+from rayflow.model.fanout import Pin, Suspect
 from rayflow.model.graph import Action, action_of
-from rayflow.model.outcome import Ending, Errored, Handover, StartChild, StartFanOut
+from rayflow.model.outcome import AwaitApproval, Ending, Errored, Handover, StartChild, StartFanOut
 from rayflow.model.secret_detection import secrets_of_output
 from rayflow.protocol.messages import AskCallback, Assignment, RunNode, TaskEnded, WaitForEnd
+from rayflow.runner.approvals import ApprovalWaiter
 from rayflow.runner.external_jobs import ExternalJobWaiter
 from rayflow.runner.run_context import RunContext
 from rayflow.runner.subworkflows import SubWorkflowWaiter
 from rayflow.runner.task_handle import TaskHandle
 from rayflow.runner.waiter import AttemptWaiter
-from rayflow.store import outside_jobs
+from rayflow.store import outside_jobs, reports
 from rayflow.store.pools import TicketRow
 
 
@@ -27,6 +29,8 @@ def _waiter_class(kind: str) -> type[AttemptWaiter]:
         from rayflow.runner.fanout import FanOutWaiter  # A runner loads Arrow only once it has a fan-out.
 
         return FanOutWaiter
+    if kind == AwaitApproval.kind:
+        return ApprovalWaiter
     return SubWorkflowWaiter if kind == StartChild.kind else ExternalJobWaiter
 
 
@@ -77,6 +81,8 @@ class ActionAttempt(TaskHandle):
             await asyncio.sleep(delay)
         committed = self.run.handle(Began(self.node, self.ticket, at.host))
         is_wanted = self.run.machine.is_running(self.node, self.ticket)
+        if is_wanted and self.run.machine.records[self.node].attempts > 1:
+            committed = self.run.commit(partial(reports.reset, run_id=self.run.id, node=self.node))
         if not is_wanted:
             self.close()
             self.leave_pool()
@@ -105,7 +111,7 @@ class ActionAttempt(TaskHandle):
         else:
             await self._end(Ended(self.node, self.ticket, outcome))
 
-    def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
+    def on_lost(self, cause: str, suspects: Mapping[int, Suspect]) -> None:
         self._end(Lost(self.node, self.ticket, cause))
 
     def _start_waiter(self, kind: str, handover: Handover | None) -> asyncio.Event:

@@ -37,7 +37,8 @@ class LiveSecrets:
 
         def add(connection: sa.Connection) -> list[str]:
             run_secrets.add(connection, self._root_id, found)
-            return runs.family_of(connection, self._root_id)
+            runs.index_params(connection, family := runs.family_of(connection, self._root_id))
+            return family
 
         family = await self._runner.committer.commit(None, add)
         self.add_stored(found)

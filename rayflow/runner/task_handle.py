@@ -13,12 +13,13 @@ import ray
 from rayflow.cluster import placement, task_errors, worker_sets
 from rayflow.engine.control_flow import upstream_results
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import Pin
+from rayflow.model.fanout import Pin, Suspect
 from rayflow.model.graph import Action, Placement, action_of
 from rayflow.model.outcome import Ending, Handover
 from rayflow.model.run import Attempt
 from rayflow.protocol import messages
 from rayflow.protocol.messages import Assignment, SweepResult
+from rayflow.runner import reports
 from rayflow.runner.child_runs import ChildRuns
 from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
@@ -67,7 +68,7 @@ class TaskHandle(ABC):
         """Handles what the task reported or returned. It must call `close` once the task's end is known."""
 
     @abstractmethod
-    def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
+    def on_lost(self, cause: str, suspects: Mapping[int, Suspect]) -> None:
         """Called if the task ended without saying how, once none of its processes is left."""
 
     def submit(
@@ -232,6 +233,8 @@ class TaskHandle(ABC):
                 return await _error_as_value(self.runner.read(partial(named_secrets.get, name=name)))
             case messages.FoundSecrets(secrets):
                 return await _error_as_value(self.run.secrets.learn(secrets))
+            case messages.SaveReports():
+                return await self.run.commit(lambda c: reports.save(c, self.run.id, self.node, message))
             case messages.AskFanOut(node):
                 saved = await self.runner.read(lambda c: fanouts.load(c, self.run.id, node))
                 return saved and (saved.state, saved.chunks)
@@ -301,7 +304,7 @@ class ResultTask(TaskHandle):
         self.leave_pool()
         self.result.set_result(result)
 
-    def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
+    def on_lost(self, cause: str, suspects: Mapping[int, Suspect]) -> None:
         self.result.set_result(cause)
 
 

@@ -13,7 +13,6 @@ from rayflow.engine.sla import check_sla
 from rayflow.model.errors import InputError
 from rayflow.model.ids import is_schedule
 from rayflow.model.run import NodeRecord, RunSpec
-from rayflow.model.secret_masking import Masker
 from rayflow.model.sla import (
     ACTION_URL,
     ALERT_CONTACTS,
@@ -29,7 +28,7 @@ from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_duration, format_time
 from rayflow.oozie.coordinator.sla import are_alerts_disabled, slas_of_run
 from rayflow.oozie.coordinator.slots import sla_of
-from rayflow.store import alerts, run_secrets, runs, schedules, status_changes
+from rayflow.store import alerts, runs, schedules, status_changes
 from rayflow.store.alerts import TrackedSla
 from rayflow.store.runs import RunRow
 from rayflow.store.schedules import ScheduleRow
@@ -210,19 +209,8 @@ class AlertRules:
         message: str,
         run_id: str | None = None,
     ) -> None:
-        known = (run_secrets.of(self.connection, each) for each in {job_id, run_id or job_id})
-        masker = Masker(known=frozenset[str]().union(*known))
-        alert = {
-            "kind": kind.value,
-            "subject": subject,
-            "name": masker.text(name),
-            "nominal_time": format_time(nominal_time),
-            "run_id": run_id,
-            "message": masker.text(message),
-            "at": format_time(self.now),
-        }
-        for contact in contacts:
-            alerts.enqueue_delivery(self.connection, job_id, self.scope, contact, alert, self.now.timestamp())
+        alert = alerts.Alert(kind, subject, name, nominal_time, run_id, message)
+        alerts.enqueue_alert(self.connection, job_id, self.scope, contacts, alert, self.now.timestamp())
 
 
 def _seconds(time: datetime | None) -> float | None:

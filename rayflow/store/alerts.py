@@ -1,13 +1,16 @@
 """Tracked SLAs, and the outbox of alerts. Every function works inside its caller's transaction."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
+from rayflow.model.secret_masking import Masker
 from rayflow.model.sla import AlertKind, Sla, is_webhook
+from rayflow.model.units import format_time
 from rayflow.store import run_secrets
 from rayflow.store.database import upsert
 from rayflow.store.status_changes import in_scope
@@ -32,6 +35,16 @@ class TrackedSla:
     @property
     def subject(self) -> str:
         return f"{self.run_id}@{self.part}" if self.part else self.run_id
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    kind: AlertKind
+    subject: str
+    name: str
+    nominal_time: datetime
+    run_id: str | None
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +81,24 @@ def latest_slas(connection: sa.Connection, run_id: str, limit: int, offset: int)
 def slas_due(connection: sa.Connection, scope: str | None, now: float, limit: int) -> list[TrackedSla]:
     query = sa.select(slas).where(slas.c.check_at <= now).order_by(slas.c.check_at).limit(limit)
     return [TrackedSla(*row) for row in connection.execute(in_scope(query, slas, scope))]
+
+
+def enqueue_alert(
+    connection: sa.Connection, job_id: str, scope: str, contacts: Iterable[str], alert: Alert, now: float
+) -> None:
+    known = (run_secrets.of(connection, each) for each in {job_id, alert.run_id or job_id})
+    masker = Masker(known=frozenset[str]().union(*known))
+    body = {
+        "kind": alert.kind.value,
+        "subject": alert.subject,
+        "name": masker.text(alert.name),
+        "nominal_time": format_time(alert.nominal_time),
+        "run_id": alert.run_id,
+        "message": masker.text(alert.message),
+        "at": format_time(datetime.fromtimestamp(now, UTC)),
+    }
+    for contact in contacts:
+        enqueue_delivery(connection, job_id, scope, contact, body, now)
 
 
 def enqueue_delivery(

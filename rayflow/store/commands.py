@@ -20,6 +20,8 @@ class Verb(StrEnum):
     STOP_SUBTASK = "stop-subtask"
     STACK = "stack"
     CALLBACK = "callback"
+    APPROVE = "approve"
+    REJECT = "reject"
     # A schedule's. They take effect at once, and the row is only the record.
     CHANGE = "change"
     UPDATE = "update"

@@ -35,6 +35,13 @@ def register_gateway(connection: sa.Connection, url: str) -> None:
     upsert(connection, gateways, [{"url": url.rstrip("/"), "started_at": time.time()}])
 
 
+def gateway_url(connection: sa.Connection) -> str | None:
+    url: str | None = connection.scalar(
+        sa.select(gateways.c.url).order_by(gateways.c.started_at.desc()).limit(1)
+    )
+    return url
+
+
 def issue_callback_url(
     connection: sa.Connection, run_id: str, node: str, run_number: int, attempt: int
 ) -> str:
@@ -42,8 +49,7 @@ def issue_callback_url(
     secret = secrets.token_urlsafe(32)
     row = {"run_id": run_id, "node": node, "run_number": run_number, "attempt": attempt}
     upsert(connection, outside_jobs, [{**row, "digest": _digest(secret), "job": None, "answer": None}])
-    gateway = connection.scalar(sa.select(gateways.c.url).order_by(gateways.c.started_at.desc()).limit(1))
-    return f"{gateway}{ROUTE}/{secret}" if gateway else ""
+    return f"{gateway}{ROUTE}/{secret}" if (gateway := gateway_url(connection)) else ""
 
 
 def get(connection: sa.Connection, run_id: str, node: str) -> OutsideJobRow:

@@ -15,12 +15,15 @@ from rayflow.store.column_types import encrypted
 from rayflow.store.database import upsert
 from rayflow.store.keyring import Keyring
 from rayflow.store.tables import (
+    approvals,
     commands,
     coordinators,
     deliveries,
     fan_outs,
     nodes,
     outside_jobs,
+    past_rounds,
+    reports,
     run_secrets,
     runs,
     slas,
@@ -38,6 +41,9 @@ _SENSITIVE_COLUMNS = (
     (commands.c.run_id, ("arguments", "reply")),
     (fan_outs.c.run_id, ("state",)),
     (outside_jobs.c.run_id, ("job", "answer")),
+    (reports.c.run_id, ("entry", "content")),
+    (approvals.c.run_id, ("question", "answer")),
+    (past_rounds.c.run_id, ("outcome",)),
     (coordinators.c.id, ("definition",)),
     (slots.c.schedule_id, ("slot",)),
     (slas.c.run_id, ("sla",)),

@@ -14,7 +14,7 @@ from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.run import NodeRecord, RunSpec, RunState
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.status import ActionStatus, RunStatus
-from rayflow.store import commands, run_secrets, status_changes
+from rayflow.store import approvals, commands, param_index, reports, run_secrets, status_changes, tables
 from rayflow.store.column_types import decrypted, encrypted
 from rayflow.store.database import upsert
 from rayflow.store.tables import counters, nodes, owners, runs, specs
@@ -111,7 +111,7 @@ def create_all(
 
 
 def _new_row(run_id: str, spec: RunSpec, user: str, owner: str | None, held: bool) -> RunRow:
-    serial, nominal_time = int(run_id.partition("-")[0]), spec.nominal_time.timestamp()
+    serial, nominal_time = _serial_of(run_id), spec.nominal_time.timestamp()
     return RunRow(
         run_id, serial, spec.name, user, time.time(), nominal_time, run_id, held, owner, rank=spec.rank
     )
@@ -121,18 +121,35 @@ def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequ
     pairs = list(zip(rows, their_specs, strict=True))
     values = [{name: getattr(row, name) for name in RunRow.__slots__} for row in rows]
     connection.execute(runs.insert(), [{**each, "status": each["state"].status} for each in values])
-    stored = [_spec_row(connection, row.id, spec, row.root_id, row.parent_id) for row, spec in pairs]
-    connection.execute(specs.insert(), stored)
+    _save_specs(connection, [(row, spec, row.parent_id) for row, spec in pairs])
     for row, spec in pairs:
         if not is_schedule(row.id):
             status_changes.start_watching(connection, row.id, spec, row.parent_id)
 
 
-def _spec_row(connection: sa.Connection, run_id: str, spec: RunSpec, root_id: str, source: str | None) -> Any:
-    """Registers the spec's secrets and those of the run `source`, and returns the row for `specs`."""
-    found = secrets_of(spec) | (run_secrets.of(connection, source) if source else frozenset())
-    run_secrets.add(connection, root_id, found)
-    return {"run_id": run_id, "spec": encrypted(connection)(spec) if found else spec}
+def _save_specs(connection: sa.Connection, wanted: Iterable[tuple[RunRow, RunSpec, str | None]]) -> None:
+    """Each comes with the run whose secrets it starts with. Those and its own are registered."""
+    stored, index = [], []
+    for row, spec, source in wanted:
+        found = secrets_of(spec) | (run_secrets.of(connection, source) if source else frozenset())
+        run_secrets.add(connection, row.root_id, found)
+        stored.append({"run_id": row.id, "spec": encrypted(connection)(spec) if found else spec})
+        index.append(param_index.row(row.serial, spec.params, found))
+    upsert(connection, specs, stored)
+    upsert(connection, tables.param_index, index)
+
+
+def index_params(connection: sa.Connection, run_ids: Iterable[str]) -> None:
+    """Indexes stored runs anew, as they must be once a value has turned out to be a secret."""
+    index = [
+        param_index.row(_serial_of(each), params_of(connection, each), run_secrets.of(connection, each))
+        for each in run_ids
+    ]
+    upsert(connection, tables.param_index, index)
+
+
+def _serial_of(run_id: str) -> int:
+    return int(run_id.partition("-")[0])
 
 
 def select(connection: sa.Connection, query: sa.Select[Any]) -> list[RunRow]:
@@ -285,8 +302,11 @@ def claim(
 def reopen(
     connection: sa.Connection, row: RunRow, spec: RunSpec, *, owner: str | None, root_id: str
 ) -> RunRow:
-    """Resets an ended run for a rerun under the same id."""
+    """Resets an ended run for a rerun under the same id. Its records have been reset already."""
     run_secrets.add(connection, root_id, run_secrets.of(connection, row.id))
+    kept = {record.name for record in records_of(connection, row.id) if record.status.ended}
+    for node in reports.nodes_of(connection, row.id) - kept:
+        reports.reset(connection, row.id, node)
     save_state(connection, row.id, RunState())
     update(
         connection,
@@ -301,14 +321,14 @@ def reopen(
         waiting_for=None,
         isolated_by=None,
     )
-    upsert(connection, specs, [_spec_row(connection, row.id, spec, root_id, row.id)])
+    _save_specs(connection, [(replace(row, root_id=root_id), spec, row.id)])
     status_changes.start_watching(connection, row.id, spec, row.parent_id)
     return get(connection, row.id)
 
 
 def replace_spec(connection: sa.Connection, run_id: str, spec: RunSpec) -> None:
     update(connection, run_id, name=spec.name)
-    upsert(connection, specs, [_spec_row(connection, run_id, spec, get(connection, run_id).root_id, run_id)])
+    _save_specs(connection, [(get(connection, run_id), spec, run_id)])
 
 
 def release(connection: sa.Connection, run_id: str, owner: str | None) -> None:
@@ -340,5 +360,6 @@ def abort(connection: sa.Connection, run_id: str, status: RunStatus, reason: str
         for record in unfinished
     )
     save_records(connection, run_id, stopped)
+    approvals.close(connection, run_id, None)
     finish(connection, run_id, replace(state, status=status, verdict=status, error=reason, ended_at=now))
     return [run_id, *below]

@@ -11,7 +11,7 @@ from rayflow.store import named_secrets, owners, snapshots
 from rayflow.store.database import Database, upsert
 from rayflow.store.encryption import Key
 from rayflow.store.master_key import MasterKey
-from rayflow.store.migrations import clear_secrets
+from rayflow.store.migrations import clear_secrets, index_params
 from rayflow.store.migrations.upgrade import upgrade
 from rayflow.store.storage import DirectStorage, open_storage
 from rayflow.store.tables import counters, duties
@@ -56,6 +56,7 @@ class Store:
         with database.read() as connection:
             store_id = id_of(connection)
             clear_until = connection.scalar(sa.select(counters.c.value).where(clear_secrets.PENDING))
+            index_until = connection.scalar(sa.select(counters.c.value).where(index_params.PENDING))
             if connection.scalar(sa.select(counters.c.value).where(counters.c.name == MOVED)):
                 raise InputError(
                     f"the store in {database.name} was moved to PostgreSQL; set RAYFLOW_DATABASE_URL to that"
@@ -66,6 +67,8 @@ class Store:
             store._claim_storage(storage_url)
         if clear_until is not None:
             clear_secrets.encrypt(database, store.storage, clear_until)
+        if index_until is not None:
+            index_params.fill(database, index_until)
         return store
 
     def find_key(self, key_id: str | None) -> Key:

@@ -4,11 +4,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.fanout import AttemptHistory, Chunk, FanOutState
+from rayflow.model.approval import Answer
+from rayflow.model.fanout import AttemptHistory, Chunk, Counts, FanOutState, PastFanOut
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.pool import Pool
-from rayflow.model.run import NodeRecord, RunSpec, RunState
+from rayflow.model.reports import Content, Entry
+from rayflow.model.run import NodeRecord, PastRound, RunSpec, RunState
 from rayflow.model.schedule import Coordinator
 from rayflow.model.sla import AlertKind, Sla
 from rayflow.model.slot import CoordinatorProgress, Slot
@@ -87,11 +89,63 @@ specs = _table(
     sa.Column("spec", JsonModel(RunSpec), nullable=False),
 )
 
+# What runs are found by. See `param_index.py`.
+param_index = _table(
+    "param_index",
+    sa.Column(
+        "serial",
+        _SERIAL,
+        sa.ForeignKey("runs.serial", ondelete="CASCADE"),
+        primary_key=True,
+        autoincrement=False,
+    ),
+    sa.Column("digests", sa.Text, nullable=False),
+)
+
+past_rounds = _table(
+    "past_rounds",
+    _reference("run_id", "runs", primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    # Repeats a part of `outcome`, to be searched by.
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("outcome", JsonModel(PastRound), nullable=False),
+    sa.Index("past_rounds_by_status", "status", "run_id"),
+)
+
 nodes = _table(
     "nodes",
     _reference("run_id", "runs", primary_key=True),
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("record", JsonModel(NodeRecord), nullable=False),
+)
+
+# The progress, reports and checks of each action's latest attempt.
+reports = _table(
+    "reports",
+    _reference("run_id", "runs", primary_key=True),
+    sa.Column("node", sa.Text, primary_key=True),
+    # A digest of the name, which is itself encrypted in a run that has secrets.
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("created_at", sa.Double, nullable=False),
+    # Repeats a part of `entry`, so that a list of runs reads nothing else.
+    sa.Column("is_warning", sa.Boolean, nullable=False),
+    sa.Column("entry", JsonModel(Entry), nullable=False),
+    sa.Column("content", JsonModel(Content)),
+    sa.Index("reports_by_warning", "run_id", "is_warning"),
+)
+
+# The latest question of each approval.
+approvals = _table(
+    "approvals",
+    _reference("run_id", "runs", primary_key=True),
+    sa.Column("node", sa.Text, primary_key=True),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("question", JsonModel(str), nullable=False),
+    sa.Column("asked_at", sa.Double, nullable=False),
+    sa.Column("expires_at", sa.Double),
+    sa.Column("is_open", sa.Boolean, nullable=False),
+    sa.Column("answer", JsonModel(Answer)),
+    sa.Index("approvals_by_state", "is_open", "asked_at"),
 )
 
 commands = _table(
@@ -144,6 +198,16 @@ segments = _table(
     sa.Column("succeeded", sa.Integer, nullable=False),
     sa.Column("first_id", sa.BigInteger, nullable=False),
     sa.Column("last_id", sa.BigInteger, nullable=False),
+)
+
+past_fan_outs = _table(
+    "past_fan_outs",
+    _reference("run_id", "runs", primary_key=True),
+    # As in `past_rounds`.
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("node", sa.Text, primary_key=True),
+    sa.Column("counts", JsonModel(Counts), nullable=False),
+    sa.Column("ledger", JsonModel(PastFanOut), nullable=False),
 )
 
 
@@ -255,6 +319,8 @@ watches = _table(
     sa.Column("of_actions", sa.Boolean, nullable=False),
     # The last status that was acted on, by node. The run's own is under the empty name.
     sa.Column("seen", JsonModel(dict[str, str]), nullable=False),
+    # The last OpenLineage event of this round, or empty before the first. Null if the run emits none.
+    sa.Column("lineage", sa.Text),
 )
 
 # Status changes. A row is written with its change, and deleted when a scheduler has acted on it.

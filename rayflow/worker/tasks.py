@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,15 +12,17 @@ from typing import Any
 import ray
 
 from rayflow.actions.context import TaskGroup
-from rayflow.authoring import attempt_secrets
+from rayflow.authoring import attempt_secrets, reporting
 from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.model.element import Element
 from rayflow.model.errors import DamagedError, InputError, SecretKeyError
+from rayflow.model.options import Mode
 from rayflow.model.outcome import Errored, Outcome, Succeeded
 from rayflow.model.secret_detection import secrets_of_output
 from rayflow.protocol import messages
 from rayflow.protocol.messages import TaskEnded
 from rayflow.worker import cleanup
+from rayflow.worker.report_sender import ReportSender
 from rayflow.worker.task_context import TaskContext, connect
 
 
@@ -50,9 +52,13 @@ class _ActionTask(TaskContext):
 
 
 def _run_and_report(task: TaskContext) -> tuple[Any, Any]:
+    assignment = task.setup.assignment
+    has_items = isinstance(assignment, messages.RunBatch) and assignment.job.mode != Mode.STANDALONE
+    reports = ReportSender(task.ask, has_items=has_items)
     try:
         with attempt_secrets.in_use(task.secrets):
-            result = _run_assignment(task)
+            with reporting.recording(reports), closing(reports):
+                result = _run_assignment(task)
             if task.refusal:
                 result = TaskEnded(Errored("JA018", task.refusal))
             if isinstance(result, TaskEnded):

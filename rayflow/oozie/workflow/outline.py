@@ -75,7 +75,7 @@ def _node(name: str, element: Element) -> Node:
                 body,
                 ok=_to(element.find("ok")),
                 error=_to(element.find("error")),
-                waits=body.tag in ("sub-workflow", "processor", "external"),
+                waits=body.tag in ("sub-workflow", "processor", "external", "approval"),
                 imports_code=runs_users_python(body.tag),
                 sla=element.find("info"),
             )

@@ -46,7 +46,8 @@ def read_policy(
             if name in configuration:
                 take(body, name, option, configuration[name])
 
-    take_properties(inherited)
+    if body.tag != "approval":  # The workflow's timeout, pool and retries are meant for work.
+        take_properties(inherited)
     given = action.attributes
     take(action, "retry-max", "retries", given.get("retry-max", ""))
     take(action, "retry-interval", "retry_delay", given.get("retry-interval", ""), _minutes)
@@ -99,9 +100,10 @@ def _backoff(text: str) -> int:
 
 def _check_later_options(body: Element, diagnostics: Diagnostics) -> None:
     """Checks the options that are read when the action begins, except those that hold EL."""
-    if body.tag not in ("processor", "external"):
+    if body.tag not in ("processor", "external", "approval"):
         return
     parsers = {**JOB_OPTIONS, "interval": parse_duration}
+    parsers |= {"timeout": POLICY_OPTIONS["timeout"]} if body.tag == "approval" else {}
     given = {name: child for child in body.children if (name := child.tag.replace("-", "_")) in parsers}
     if "interval" in given and not body.find("poll"):
         diagnostics.no_effect(

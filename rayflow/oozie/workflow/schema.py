@@ -79,6 +79,7 @@ _KINDS: Schema = {
     "python": _own("function", POLICY_OPTIONS),
     "processor": _own("class", POLICY_OPTIONS, JOB_OPTIONS),
     "external": _own("start poll? cancel? interval?", POLICY_OPTIONS),
+    "approval": ElementRule("question timeout?", ordered=False),
 }
 _ACTION: Schema = {
     **_SHARED,

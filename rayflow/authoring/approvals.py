@@ -1,0 +1,61 @@
+"""`rf.approval`."""
+
+import sys
+from typing import cast
+
+from rayflow.authoring.calls import Call, Output, Scope, Trace, tracing
+from rayflow.authoring.decorated import checked_name
+from rayflow.model.errors import InputError
+from rayflow.model.units import Duration, parse_duration
+
+
+def approval(question: str, timeout: Duration | None = None, *, name: str = "approval") -> bool:
+    """A step that waits for a person, with no worker, and alerts the app's contacts.
+
+    Its value is True or False, for `rf.switch` or another step. Where a step only comes `.after` it, or
+    nothing takes its value, a rejection fails it instead. A direct call asks on the terminal.
+
+    Args:
+        question: A text, or the output of a step that words one.
+        timeout: How long it waits before it fails. By default, for ever.
+        name: Its name in `status`, and for `rayflow approve`.
+
+    Raises:
+        RayflowError: It is called anywhere but in a workflow's body.
+
+    Example:
+        >>> @rf.workflow
+        ... def release():
+        ...     rf.step(print)("published").after(rf.approval("Publish?", timeout="1d"))
+    """
+    if (trace := tracing()) is None:
+        raise InputError("rf.approval belongs in a workflow's body, where it waits without a worker")
+    if not isinstance(question, str | Output):
+        raise InputError(f"rf.approval takes its question as a text, not {question!r:.60}")
+    if (seconds := None if timeout is None else parse_duration(timeout)) == 0:
+        raise InputError("an approval's timeout must be more than zero; leave it out to wait for ever")
+    call = trace.add(checked_name(name), "approval", {"question": question, "timeout": seconds}, {})
+    call.about = trace
+    return cast(bool, Output(call))
+
+
+def rejection_is_a_value(call: Call) -> bool:
+    """Whether a rejection gives False. It must not if that would let a step through that has not seen it."""
+    trace: Trace = call.about
+    others = trace.calls.values()
+    branches = [branch for each in others for branch in each.branches]
+    is_read = any(call in each.reads for each in (*others, *branches, trace.top))
+    decided = [branch for each in others if call in each.reads for branch in each.branches]
+    followers = (each for each in others if call in each.needs and call not in each.reads)
+    return is_read and all(_is_within(each.scope, decided) for each in followers)
+
+
+def _is_within(scope: Scope, branches: list[Scope]) -> bool:
+    return any(scope.sees(branch) for branch in branches)
+
+
+def ask_on_terminal(question: str) -> bool | None:
+    """None where there is nobody to ask."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return None
+    return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")

@@ -1,0 +1,60 @@
+"""Finds runs by their parameters, without opening their specs.
+
+A run has one short row, with a digest of each `name=value`. An Oozie app has hundreds of properties, and a row
+for each would slow every trigger. A secret has no digest, or a search could confirm a guess at it.
+"""
+
+import base64
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Mapping
+from datetime import date
+from enum import Enum
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from rayflow.model.secret_masking import Masker
+from rayflow.store.tables import param_index, runs
+
+
+def row(serial: int, params: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
+    shown = Masker(params, secrets).params()
+    plain = ((name, value) for name, value in params.items() if name in shown and shown[name] == value)
+    digests = {_digest(name, text) for name, value in plain for text in _spellings(value)}
+    return {"serial": serial, "digests": " ".join(sorted(digests))}
+
+
+def has(params: Mapping[str, str]) -> sa.ColumnElement[bool]:
+    """A condition on `runs`."""
+    wanted = (param_index.c.digests.contains(_digest(name, text)) for name, text in params.items())
+    return sa.exists().where(param_index.c.serial == runs.c.serial, *wanted)
+
+
+def as_text(value: Any) -> str:
+    """A value as it is searched for, so that Python's `date(2026, 1, 5)` finds what `2026-01-05` does."""
+    if isinstance(value, Enum):
+        return as_text(value.value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, list | tuple | dict | bool | None):
+        return json.dumps(value, default=as_text, sort_keys=True, ensure_ascii=False)
+    return str(value)
+
+
+def _spellings(value: Any) -> Iterator[str]:
+    yield as_text(value)
+    if isinstance(value, bool) or value in ("true", "false", "True", "False"):
+        yield from (str(value).lower(), str(value).capitalize())
+    elif isinstance(value, float) and value.is_integer():
+        yield str(int(value))
+    elif isinstance(value, list | dict):
+        yield json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+
+
+@lru_cache(4096)
+def _digest(name: str, text: str) -> str:
+    """In one case, since SQLite's LIKE ignores it."""
+    pair = json.dumps([name, text]).encode()
+    return base64.b32encode(hashlib.blake2b(pair, digest_size=10).digest()).decode()
