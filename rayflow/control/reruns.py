@@ -10,7 +10,7 @@ from rayflow.engine.rerun_plan import PreviousPass, Reuse, plan_reuse
 from rayflow.model.errors import ConflictError
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.status import ActionStatus
-from rayflow.store import commands, fanouts, runs
+from rayflow.store import commands, fanouts, past_rounds, runs
 
 
 def plan(
@@ -47,7 +47,9 @@ def reopen(
     reuse = plan(connection, run_id, spec, failed_only=failed_only, skip=skip)
     for name in reuse.afresh:
         fanouts.forget(connection, run_id, name)
-    fresh = for_rerun(runs.records_of(connection, run_id), reuse.kept)
+    records = runs.records_of(connection, run_id)
+    past_rounds.save(connection, run_id, row.number, row.state, records)
+    fresh = for_rerun(records, reuse.kept)
     runs.save_records(
         connection, run_id, [replace(r, external_id=None) if r.name in reuse.afresh else r for r in fresh]
     )
