@@ -11,7 +11,7 @@ from rayflow.model.pool import Pool
 
 if TYPE_CHECKING:
     from rayflow.api.handle import Run, RunFailed
-    from rayflow.api.running import connect, get_run, run, submit
+    from rayflow.api.running import connect, get_run, run, runs, submit
     from rayflow.api.secrets import secret
     from rayflow.authoring.approvals import approval
     from rayflow.authoring.branching import switch
@@ -34,6 +34,7 @@ _LAZY = {
     "connect": "api.running",
     "get_run": "api.running",
     "run": "api.running",
+    "runs": "api.running",
     "submit": "api.running",
     "secret": "api.secrets",
     "approval": "authoring.approvals",
@@ -99,6 +100,7 @@ __all__ = [
     "progress",
     "report",
     "run",
+    "runs",
     "secret",
     "step",
     "submit",

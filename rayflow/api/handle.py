@@ -1,5 +1,7 @@
 """A run, as a Python program holds it."""
 
+import base64
+from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
@@ -7,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 from rayflow.api import notebook
 from rayflow.authoring.references import as_text
 from rayflow.client.protocol import Client
+from rayflow.model.approval import Reply
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.status import RunStatus
+from rayflow.queries.responses import ReportView
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.submission.requests import RerunRequest
 
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ACTION_COLUMNS = ["name", "status", "attempts", "data", "error", "kind", "host", "started_at", "ended_at"]
+_ACTION_COLUMNS += ["cached_from", "cached_items"]
 _CAUSES_SHOWN = 5
 
 
@@ -36,6 +41,26 @@ class Run:
     def status(self) -> RunStatus:
         """A text, such as "RUNNING" or "SUCCEEDED"."""
         return self._client.status(self.id)
+
+    @property
+    def name(self) -> str:
+        """Its app's, or else its workflow's."""
+        return self._client.describe(self.id)["name"]
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Its parameters as JSON values, defaults included. Secrets are hidden."""
+        return self._client.describe(self.id)["params"] or {}
+
+    @property
+    def warnings(self) -> list[str]:
+        """The names of the checks that have failed with `warn=True`, in it and in its sub-workflows."""
+        return [each["name"] for each in self._client.describe(self.id).get("warnings", ())]
+
+    @property
+    def earlier_rounds(self) -> list[dict[str, Any]]:
+        """How it had ended before each rerun: the `round`, `status`, `error`, times and `failed_actions`."""
+        return [dict(each) for each in self._client.describe(self.id).get("earlier_rounds", ())]
 
     @property
     def result(self) -> Any:
@@ -87,16 +112,40 @@ class Run:
         self._client.wait_until_not(self.id, RunStatus.SUSPENDED)
         return self
 
-    def rerun(self, failed: bool = False, *, same_code: bool = False, wait: bool = True) -> Self:
+    def rerun(
+        self, failed: bool = False, *, same_code: bool = False, no_cache: bool = False, wait: bool = True
+    ) -> Self:
         """Runs it again under the same id, on the code as it is now.
 
         Args:
             failed: Keep all that succeeded, and run the rest.
             same_code: Take the code that it ran before.
+            no_cache: Run steps even if they have a cached value.
             wait: Return only when it has ended.
         """
-        self._client.rerun(self.id, RerunRequest(failed, same_code))
+        self._client.rerun(self.id, RerunRequest(failed, same_code, no_cache=no_cache))
         return self.wait() if wait else self
+
+    def approve(self, action: str | None = None, *, comment: str = "") -> Self:
+        """Says yes to the approval that it waits for. `action` names one of several."""
+        self._client.answer(self.id, Reply(True, action, comment))
+        return self
+
+    def reject(self, action: str | None = None, *, comment: str = "") -> Self:
+        """Says no to it."""
+        self._client.answer(self.id, Reply(False, action, comment))
+        return self
+
+    def reports(self, action: str | None = None) -> dict[str, Any]:
+        """What its steps gave to `rf.report`, by name: a number, Markdown, a DataFrame of texts or a PNG.
+
+        Where several steps have used a name, each has the key `"action/name"`.
+        """
+        views = [each for each in self._client.reports(self.id) if action in (None, each["action"])]
+        uses = Counter(each["name"] for each in views)
+        return {
+            f"{v['action']}/{v['name']}" if uses[v["name"]] > 1 else v["name"]: _value_of(v) for v in views
+        }
 
     def logs(self, action: str | None = None) -> str:
         """What one action has printed, or all of them."""
@@ -162,6 +211,16 @@ class Run:
 
     def _repr_html_(self) -> str:
         return notebook.as_html(self._client.describe(self.id))
+
+
+def _value_of(report: ReportView) -> Any:
+    if table := report["table"]:
+        import pandas as pd
+
+        return pd.DataFrame(table["rows"], columns=table["columns"])
+    if report["png"]:
+        return base64.b64decode(report["png"])
+    return report["number"] if report["kind"] == "number" else report["markdown"]
 
 
 class RunFailed(RayflowError):

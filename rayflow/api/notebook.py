@@ -7,6 +7,7 @@ from html import escape
 from typing import Any
 
 from rayflow.client.protocol import Client
+from rayflow.model.reports import Progress
 from rayflow.model.status import RunStatus
 
 _REFRESH = 0.3
@@ -48,6 +49,7 @@ def as_html(view: Mapping[str, Any]) -> str:
     shown = sorted(actions, key=lambda each: not each.get("error"))[:_MOST_ROWS]
     rows = "".join(_row(each) for each in actions if each in shown)
     notes = [f"waiting for {reason}" for reason in view["waiting_for"]]
+    notes += [f"warning: the check '{each['name']}' failed" for each in view.get("warnings", ())]
     notes += [f"and {len(actions) - len(shown):,} more"] if len(shown) < len(actions) else []
     if view["error"] and not any(each.get("error") for each in actions):
         notes.append(view["error"])
@@ -68,7 +70,7 @@ def _row(action: Mapping[str, Any]) -> str:
     cells = (
         escape(str(action.get("name") or action["nominal_time"])),
         _status(action["status"]) + (f" ({attempts} attempts)" if attempts > 1 else ""),
-        _bar(counts) if (counts := action.get("subtasks")) else "",
+        _bar(counts) if (counts := action.get("subtasks")) else _own_bar(action),
         _text(action["error"]) if action.get("error") else "",
     )
     return f"<tr>{''.join(f'<td {_CELL}>{cell}</td>' for cell in cells)}</tr>"
@@ -78,6 +80,14 @@ def _bar(counts: Mapping[str, Any]) -> str:
     ended, total = counts["succeeded"] + counts["failed"] + counts["killed"], counts["total"]
     failed = f", {counts['failed']:,} failed" if counts["failed"] else ""
     return f'<progress value="{ended}" max="{total or 1}"></progress> {ended:,} of {total:,}{failed}'
+
+
+def _own_bar(action: Mapping[str, Any]) -> str:
+    if not action.get("progress") or action["status"] == "OK":
+        return ""
+    progress = Progress(**action["progress"])
+    size = f' value="{progress.done}" max="{progress.total}"' if progress.total else ""
+    return f"<progress{size}></progress> {progress}"
 
 
 def _status(status: str) -> str:

@@ -53,7 +53,8 @@ def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, A
             faults.append(f"it has no parameter '{name}'{did_you_mean(name, named)}")
             continue
         try:
-            arguments[name] = convert(value, _hint(function, named[name], value) if name in named else Any)
+            hint = hint_of(function, named[name], value) if name in named else Any
+            arguments[name] = convert(value, hint)
         except InputError as error:
             masker = Masker(params)
             shown = Masker({name: value}, masker.secrets).params().popitem()[1]
@@ -63,7 +64,7 @@ def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, A
     return arguments
 
 
-def _hint(function: Any, parameter: inspect.Parameter, value: Any) -> Any:
+def hint_of(function: Any, parameter: inspect.Parameter, value: Any) -> Any:
     """Each by itself, since one may name what is imported only for type checkers."""
     if parameter.annotation is parameter.empty:
         return _type_of(parameter.default) if isinstance(value, str) else Any
@@ -166,7 +167,7 @@ def as_declared(
 
 def annotated_class(function: Callable[..., Any], parameter: inspect.Parameter) -> str:
     """The bare name of the class in a parameter's annotation, such as `list`. Empty if it has none."""
-    hint = _hint(function, parameter, None)
+    hint = hint_of(function, parameter, None)
     if hint is Any:
         text = parameter.annotation if isinstance(parameter.annotation, str) else ""
         return text.strip("'\"").partition("[")[0].rpartition(".")[2].removesuffix("Any")

@@ -8,7 +8,7 @@ from functools import cache, partial, reduce
 from operator import getitem
 from typing import TYPE_CHECKING, Any
 
-from rayflow.authoring import approvals, closures, keys, nominal, setups
+from rayflow.authoring import approvals, closures, keys, mocked_steps, nominal, setups
 from rayflow.authoring.arguments import as_declared, finished
 from rayflow.authoring.branching import choose
 from rayflow.authoring.calls import Call, FailureOf, Output, Scope, Trace
@@ -45,7 +45,8 @@ def _unwrapped(work: Callable[[], Any]) -> Any:
 
 def _run(workflow: "Workflow[..., Any]", args: Any, kwargs: Any, key: str | None) -> Any:
     outer = nominal.present()
-    trace = workflow._trace(args, kwargs, outer.time, _freeze, outer.tz)
+    with mocked_steps.as_steps(workflow.function):
+        trace = workflow._trace(args, kwargs, outer.time, _freeze, outer.tz)
     with nominal.in_direct_call(nominal.RunTime(trace.nominal_time, trace.tz)):
         return _Walk(trace, key).run()
 

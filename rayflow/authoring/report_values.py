@@ -34,9 +34,7 @@ def as_report(name: str, value: Any) -> tuple[Report, Content]:
         return Report(name, "table"), table
     if png := _png(value):
         if len(png) > _LARGEST_FIGURE:
-            raise InputError(
-                f"the figure '{name}' is {len(png):,} bytes, and the limit is {_LARGEST_FIGURE:,}; lower its dpi"
-            )
+            raise InputError(f"the figure '{name}' is over {_LARGEST_FIGURE:,} bytes; lower its dpi")
         return Report(name, "figure"), base64.b64encode(png).decode()
     raise InputError(
         f"the report '{name}' is a {type(value).__name__}; give Markdown, a DataFrame, a number or a figure"

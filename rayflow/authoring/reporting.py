@@ -130,7 +130,7 @@ def _recorder(function: str) -> Recorder | None:
 def _name(name: Any) -> str:
     if not isinstance(name, str) or not name.strip() or len(name) > _LONGEST_NAME:
         raise InputError(
-            f"the name comes first, and is a text of 1 to {_LONGEST_NAME} characters, not {masked(repr(name)):.60}"
+            f"the name comes first, as 1 to {_LONGEST_NAME} characters, not {masked(repr(name)):.60}"
         )
     return masked(name)
 

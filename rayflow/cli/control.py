@@ -1,13 +1,14 @@
 """`kill`, `suspend`, `resume` and `rerun`."""
 
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
-from rayflow.cli.options import CommonOptions, Config, Defines, RunId, Wait, option, parameters
+from rayflow.cli.options import CommonOptions, Config, Defines, NoCache, RunId, Wait, option, parameters
 from rayflow.cli.output import printable, stdout_aside
 from rayflow.cli.running import follow, print_status
 from rayflow.cli.schedules import RerunFlags, SlotFlags
-from rayflow.model.errors import InputError
+from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.ids import is_schedule
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
@@ -61,7 +62,8 @@ def resume(run_id: RunId, common: CommonOptions, wait: Wait = False) -> None:
         was_suspended = client.status(run_id) == RunStatus.SUSPENDED
         client.resume(run_id)
         if not (was_suspended or client.is_driving(run_id) or client.wait(run_id, _OWNER_EXIT_SECONDS).ended):
-            client.resume(run_id)  # Its owner may have been about to exit the first time.
+            with suppress(ConflictError):
+                client.resume(run_id)  # Its owner may have been about to exit the first time.
         if wait or client.is_driving(run_id) or (client.status(run_id).ended and not was_suspended):
             follow(client, _outermost(client, run_id), common, kills=client.is_driving(run_id))
         client.wait_until_not(run_id, RunStatus.SUSPENDED)
@@ -75,6 +77,7 @@ def rerun(
     more: RerunFlags,
     failed: Annotated[bool, option(None, "Only what failed or never finished.", "--failed")] = False,
     same_code: Annotated[bool, option(None, "The code that it ran before.", "--same-code")] = False,
+    no_cache: NoCache = False,
     skip: Annotated[list[str] | None, option("ACTION", "Keeps this action's outcome.")] = None,
     defines: Defines = None,
     config: Config = None,
@@ -94,10 +97,13 @@ def rerun(
         print(printable(f"A rerun of {run_id} takes {code}."), file=sys.stderr)
         if is_slots:
             how = failed, same_code, more.refresh, more.cleanup, more.coordinator or ()
-            client.rerun_slots(run_id, SlotRerun(chosen.slots, chosen.dates, *how))
+            client.rerun_slots(run_id, SlotRerun(chosen.slots, chosen.dates, *how, no_cache=no_cache))
         else:
             with stdout_aside():
-                client.rerun(run_id, RerunRequest(failed, same_code, skip or (), params, common.mounts))
+                client.rerun(
+                    run_id,
+                    RerunRequest(failed, same_code, skip or (), params, common.mounts, no_cache=no_cache),
+                )
         if wait or client.is_driving(run_id) or client.status(run_id).ended:
             follow(client, run_id, common, kills=client.is_driving(run_id))
         print_status(client, run_id, common)

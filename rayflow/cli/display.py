@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rayflow.cli.output import brief, printable
+from rayflow.model.reports import Progress, format_number
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
 from rayflow.queries.action_status import status_in
@@ -24,6 +25,7 @@ from rayflow.queries.responses import (
     FailureCause,
     JobView,
     RunSummary,
+    RunView,
     SlotView,
     SubtaskCounts,
     SubtaskView,
@@ -38,7 +40,10 @@ _STYLES = {
     **dict.fromkeys(("SUSPENDED", "PAUSED"), "yellow"),
     "RUNNING": "cyan",
 }
+_IF_ANY = ("CACHED FROM", "NOTES")
+"""Columns that are left out where no row has anything in them."""
 _CAUSES_SHOWN = 10
+_PARAMS_SHOWN = _REPORTS_SHOWN = 20
 _SLOTS_SHOWN = 25
 """This many of the latest slots are shown, and as many earlier ones that are open or went wrong."""
 
@@ -80,6 +85,12 @@ def _subtask_summary(counts: SubtaskCounts) -> str:
     return f"{counts['total']:,} subtasks" + (f": {parts}" if counts["total"] else "")
 
 
+def _cache_summary(action: ActionView) -> str:
+    if action["cached_items"]:
+        return f"{action['cached_items']:,} cached, most from {action['cached_from']}"
+    return f"cached from {action['cached_from']}" if action["cached_from"] else ""
+
+
 def label_of(part: JobPart) -> str:
     """An action's name, or a slot's number and time."""
     return printable(f"{part['number']}  {part['nominal_time']}" if "number" in part else part["name"])
@@ -99,6 +110,8 @@ def detail_of(part: JobPart) -> str:
     parts = [
         f"attempt {part['attempts']}" if part["attempts"] > 1 else "",
         _subtask_summary(part["subtasks"]) if part["subtasks"] and not part["error"] else "",
+        _cache_summary(part),
+        str(Progress(**part["progress"])) if part["progress"] and part["status"] != "OK" else "",
         part["external_id"] if part["kind"] == "sub-workflow" and not part["error"] else "",
         brief(part["error"] or " ".join(f"{k}={v}" for k, v in part["data"].items()), 160),
     ]
@@ -118,7 +131,7 @@ def table_of(rows: Iterable[Sequence[RenderableType]], headings: Sequence[str] =
 def print_table(rows: Iterable[Mapping[str, str]], empty: str) -> None:
     """Prints rows that map headings to cells, or `empty` if there are none. A STATUS column is coloured."""
     table = list(rows)
-    headings = list(table[0]) if table else []
+    headings = [h for h in (table[0] if table else ()) if h not in _IF_ANY or any(row[h] for row in table)]
     cells = ([status_text(row[h]) if h == "STATUS" else row[h] for h in headings] for row in table)
     console().print(table_of(cells, headings) if table else empty)
 
@@ -130,7 +143,16 @@ def run_row(view: RunSummary) -> dict[str, str]:
         "CREATED (UTC)": view["created_at"][:19].replace("T", " "),
         "TOOK": took(view),
         "NAME": brief(view["name"], 60),
+        "NOTES": "; ".join(_notes(view)),
     }
+
+
+def _notes(view: RunSummary) -> Iterator[str]:
+    if warnings := view.get("warnings"):
+        more = f" and {len(warnings) - 1:,} more" if warnings[1:] else ""
+        yield f"warning: {brief(warnings[0]['name'], 60)}{more}"
+    if rounds := view.get("earlier_rounds"):
+        yield f"rerun after {', '.join(each['status'] for each in rounds[-3:])}"
 
 
 def subtask_row(view: SubtaskView) -> dict[str, str]:
@@ -139,6 +161,7 @@ def subtask_row(view: SubtaskView) -> dict[str, str]:
         "NAME": brief(view["name"], 24),
         "STATUS": view["status"],
         "MS": "" if view["duration_ms"] is None else f"{view['duration_ms']:,.2f}",
+        "CACHED FROM": (view["cached_from"] or "").partition("-")[0],
         "TASK": brief(view["task"], 40),
         "RESULT OR ERROR": brief(view["error"] or view["result"] or "", 200),
     }
@@ -157,7 +180,11 @@ def show_job(view: JobView, failures: Sequence[FailureCause], where: str, *, wit
     name, status = Text(brief(view["name"]), "bold"), status_text(view["status"])
     out.print(Text.assemble(name, f"  {view['id']}  ", status, time))
     if with_actions:
+        _show_params(view, out)
         _show_actions(view, out)
+    if "decisions" in view:
+        for line, style in _findings(view, is_full=with_actions):
+            out.print(printable(line), style=style, soft_wrap=True)
     if view["result"] is not None:
         out.print(f"Result: {brief(view['result'], 2000)}", soft_wrap=True)
     if view["error"]:
@@ -169,6 +196,39 @@ def show_job(view: JobView, failures: Sequence[FailureCause], where: str, *, wit
             out.print(f"  and {len(failures) - _CAUSES_SHOWN:,} more causes")
     if RunStatus(view["status"]).ended:
         _suggest_commands(view, where, out)
+
+
+def _show_params(view: JobView, out: Console) -> None:
+    pairs = [f"{brief(name, 60)}={brief(value, 200)}" for name, value in (view["params"] or {}).items()]
+    more = f"  and {len(pairs) - _PARAMS_SHOWN:,} more, with --json" if pairs[_PARAMS_SHOWN:] else ""
+    if pairs:
+        out.print(f"Parameters: {'  '.join(pairs[:_PARAMS_SHOWN])}{more}", soft_wrap=True)
+
+
+def _findings(view: RunView, *, is_full: bool) -> Iterator[tuple[str, str]]:
+    """Lines about its reports, checks, answers and earlier rounds, each with its style."""
+    for report in view["reports"][:_REPORTS_SHOWN]:
+        shown = f"({report['kind']})" if report["number"] is None else format_number(report["number"])
+        yield f"Report of {report['action']}: {brief(report['name'])} = {shown}", ""
+    if view["checks"] and is_full:
+        passed = sum(each["status"] == "PASSED" for each in view["checks"])
+        yield f"Checks: {passed:,} of {len(view['checks']):,} passed", ""
+    for check in view.get("warnings", ()):
+        times = (
+            f" {check['failed']:,} of {calls:,} times"
+            if (calls := check["failed"] + check["passed"]) > 1
+            else ""
+        )
+        yield f"Warning from {check['action']}: the check '{check['name']}' failed{times}", "yellow"
+    for asked in (each for each in view["approvals"] if each["user"]):
+        comment = f" ({brief(asked['comment'], 200)})" if asked["comment"] else ""
+        yield (
+            f"{asked['status'].capitalize()} by {asked['user']}: {brief(asked['question'], 200)}{comment}",
+            "",
+        )
+    for past in view.get("earlier_rounds", ()) if is_full else ():
+        error = f": {brief(past['error'], 200)}" if past["error"] else ""
+        yield f"Round {past['round']} ended {past['status']} at {past['ended_at']}{error}", "dim"
 
 
 def _show_actions(view: JobView, out: Console) -> None:
@@ -197,6 +257,7 @@ def _suggest_commands(view: JobView, where: str, out: Console) -> None:
     short, counts = view["id"].partition("-")[0], view["subtasks"]
     commands = {
         f"logs {short}": "what its actions printed",
+        f"reports {short}": "its reports in full" if view.get("reports") else "",
         f"subtasks {short}": "the record of each subtask" if counts["total"] and not counts["failed"] else "",
         f"subtasks {short} --status FAILED": "the subtasks that failed" if counts["failed"] else "",
         f"subtasks {short} --cause ID": "those with one cause" if counts["failed"] else "",

@@ -12,14 +12,17 @@ import typer
 
 from rayflow.cli import (
     admin,
+    approving,
     checking,
     control,
     copying,
     deploying,
+    finding,
     importing,
     inspecting,
     oozie,
     pools,
+    reports,
     running,
     schedules,
     sql,
@@ -63,8 +66,10 @@ def _add(to: typer.Typer, panel: str | None, *functions: Callable[..., Any], **n
 
 
 _add(app, "Run", running.run, checking.validate, eval=checking.evaluate, plan=checking.plan, sql=sql.sql)
-_add(app, "Look", inspecting.runs, inspecting.status, inspecting.logs, inspecting.subtasks, inspecting.stack)
+_add(app, "Look", finding.runs, inspecting.status, inspecting.logs, inspecting.subtasks, inspecting.stack)
+_add(app, "Look", reports.reports, approving.approvals)
 _add(app, "Control", control.kill, control.suspend, control.resume, control.rerun)
+_add(app, "Control", approving.approve, approving.reject)
 _add(app, "Schedules", schedules.schedules, schedules.backfill, schedules.change)
 _add(app, "Schedules", schedules.ignore, schedules.ready)
 _add(app, "Gateway", admin.serve, deploying.deploy, deploying.submit, deploying.trigger, deploying.apps)

@@ -49,6 +49,7 @@ NominalTime = Annotated[
     option("TIME", "The run's nominal time. With no offset, it is in its schedule's zone.", default="now"),
 ]
 Priority = Annotated[int | None, option("N", "Higher goes first.", min=-1000, max=1000, default="0")]
+NoCache = Annotated[bool, option(None, "Runs steps even if they have a cached value.", "--no-cache")]
 Limit = Annotated[int, option("N", None, min=1, max=1_000_000)]
 Wait = Annotated[bool, option(None, "Waits for the run's end, and exits as the run ended.", "--wait")]
 

@@ -12,6 +12,7 @@ from rich.text import Text
 from rayflow.cli.display import JobPart, detail_of, label_of, seconds_of, status_text, table_of, took
 from rayflow.cli.output import brief, printable
 from rayflow.client.protocol import Client
+from rayflow.model.reports import Progress
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
 from rayflow.queries.responses import JobView, SubtaskCounts
@@ -77,6 +78,12 @@ def _live_counts(part: JobPart) -> SubtaskCounts | None:
     return part["subtasks"] if "subtasks" in part and part["status"] == "RUNNING" else None
 
 
+def _own_progress(part: JobPart) -> Progress | None:
+    """What a running step has given to `rf.progress`."""
+    is_going = "progress" in part and part["status"] == "RUNNING"
+    return Progress(**progress) if is_going and (progress := part.get("progress")) else None
+
+
 def _redraw(views: Iterator[JobView], out: Console) -> None:
     rates = _Rates()
     with Live(console=out, auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
@@ -97,6 +104,8 @@ def _frame(view: JobView, rates: _Rates, room: int | None) -> RenderableType:
         if counts := _live_counts(action):
             bar = ProgressBar(max(1, counts["total"]), _ended(counts), width=20)
             detail = table_of([(bar, rates.describe(action["name"], counts))])
+        elif (progress := _own_progress(action)) and progress.total:
+            detail = table_of([(ProgressBar(progress.total, progress.done, width=20), detail)])
         rows.append((f"  {label_of(action)}", status_text(action["status"]), took(action), detail))
     lines += [Text(f"  waiting for {brief(reason, 200)}", "yellow") for reason in view["waiting_for"][:3]]
     title = Text.assemble((brief(view["name"]), "bold"), f"  {view['id']}")
@@ -120,6 +129,8 @@ def _print_changes(views: Iterator[JobView], out: Console) -> None:
                 progress, period = rates.describe(name, counts), (seconds_of(action) or 0) // _PLAIN_INTERVAL
                 if _ended(counts):
                     print_once((name, period), f"{name}: RUNNING, {progress}")
+            elif _own_progress(action):
+                print_once((name, (seconds_of(action) or 0) // _PLAIN_INTERVAL), f"{name}: {status}{detail}")
             elif status not in _LIVE:
                 duration = f" in {took(action)}" if took(action) else ""
                 print_once((name, status), f"{name}: {status}{duration}{detail}")

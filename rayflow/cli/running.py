@@ -14,6 +14,7 @@ from rayflow.cli.options import (
     CommonOptions,
     Config,
     Defines,
+    NoCache,
     NominalTime,
     Priority,
     Target,
@@ -77,11 +78,24 @@ class CodeFlags:
     config: Config = None
 
     def request(
-        self, target: str, common: CommonOptions, flags: JobFlags, at: str | None = None
+        self,
+        target: str,
+        common: CommonOptions,
+        flags: JobFlags,
+        at: str | None = None,
+        no_cache: bool = False,
     ) -> RunRequest:
         params, options = parameters(self.defines, self.config), without_nulls(asdict(flags))
         return RunRequest(
-            target, params, options, at, common.mounts, self.entry, self._environment(), self.priority
+            target,
+            params,
+            options,
+            at,
+            common.mounts,
+            self.entry,
+            self._environment(),
+            self.priority,
+            no_cache,
         )
 
     def _environment(self) -> dict[str, Any]:
@@ -95,10 +109,15 @@ class CodeFlags:
 
 
 def run(
-    target: Target, common: CommonOptions, flags: JobFlags, code: CodeFlags, nominal_time: NominalTime = None
+    target: Target,
+    common: CommonOptions,
+    flags: JobFlags,
+    code: CodeFlags,
+    nominal_time: NominalTime = None,
+    no_cache: NoCache = False,
 ) -> None:
     """Runs a workflow, a coordinator or a processor to its end. Ctrl-C kills it."""
-    request = code.request(target, common, flags, nominal_time)
+    request = code.request(target, common, flags, nominal_time, no_cache)
     with common.client() as client:
         with stdout_aside():
             run_id = client.submit(request)

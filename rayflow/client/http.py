@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from rayflow.authoring.processor_action import plain_params
 from rayflow.client.http_transport import HttpTransport, part
 from rayflow.client.protocol import Client
+from rayflow.model.approval import Reply
 from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import GRAPH_FILE, Package, TracedRun
@@ -21,6 +22,7 @@ from rayflow.model.pool import Pool
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.queries import responses
+from rayflow.queries.run_filter import ANY_RUN, RunFilter
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.settings import Settings
 from rayflow.store import snapshots
@@ -55,9 +57,15 @@ class HttpClient(Client):
         at: str | None,
         key: str | None = None,
         priority: int | None = None,
+        no_cache: bool = False,
     ) -> responses.JobView:
         """Only a gateway takes triggers."""
-        body = {"params": plain_params(params), "nominal_time": at, "priority": priority}
+        body = {
+            "params": plain_params(params),
+            "nominal_time": at,
+            "priority": priority,
+            "no_cache": no_cache,
+        }
         return self._call("POST", f"/apps/{part(app)}/runs", json=body, **_idempotent(key))
 
     def upload(self, contents: snapshots.Contents) -> str:
@@ -70,7 +78,7 @@ class HttpClient(Client):
 
     def reopen(self, job_id: str, asked: RerunRequest) -> None:
         body = {"failed": asked.failed, "same_code": asked.same_code, "skip": list(asked.skip)}
-        values = {"params": plain_params(asked.params), "mounts": asked.mounts}
+        values = {"params": plain_params(asked.params), "mounts": asked.mounts, "no_cache": asked.no_cache}
         code = self._code(asked.code) if asked.code else {}
         self._call("POST", f"/runs/{job_id}/rerun", json={**body, **values, **code}, **_SLOW)
 
@@ -109,9 +117,32 @@ class HttpClient(Client):
                 return bytes(data)
 
     def runs(
-        self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
-    ) -> list[responses.RunSummary]:
-        return self._pages("/runs", limit, offset, status=list(statuses), name=name)
+        self, wanted: RunFilter = ANY_RUN, *, limit: int = 50, offset: int = 0
+    ) -> list[responses.ListedRun]:
+        times = {name: at.isoformat() for name in ("since", "until") if (at := getattr(wanted, name))}
+        return self._pages(
+            "/runs",
+            limit,
+            offset,
+            status=list(wanted.statuses),
+            any_round=wanted.any_round,
+            name=wanted.name,
+            parent_id=wanted.parent_id,
+            param=[f"{name}={value}" for name, value in wanted.params.items()],
+            **times,
+        )
+
+    def reports(self, run_id: str) -> list[responses.ReportView]:
+        return self._call("GET", f"/runs/{run_id}/reports")
+
+    def approvals(self, *, limit: int = 50, offset: int = 0) -> list[responses.ApprovalView]:
+        return self._pages("/approvals", limit, offset)
+
+    def answer(self, run_id: str, reply: Reply) -> responses.ApprovalView:
+        body = asdict(reply)
+        return self._call(
+            "POST", f"/runs/{run_id}/{'approve' if body.pop('approved') else 'reject'}", json=body
+        )
 
     def logs(self, job_id: str, action: str | None, offsets: Mapping[str, int]) -> list[responses.LogPiece]:
         body = {"action": action, "offsets": dict(offsets)}
@@ -156,8 +187,10 @@ class HttpClient(Client):
     def change_schedule(self, schedule_id: str, values: str) -> None:
         self._call("POST", f"/schedules/{schedule_id}/change", json={"values": values})
 
-    def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]:
-        body = {"start": start, "end": end, "which": which, "preview": preview}
+    def backfill(
+        self, schedule_id: str, start: str, end: str, which: str, *, preview: bool, no_cache: bool = False
+    ) -> list[str]:
+        body = {"start": start, "end": end, "which": which, "preview": preview, "no_cache": no_cache}
         return self._call("POST", f"/schedules/{schedule_id}/backfill", json=body, **_SLOW)["times"]
 
     def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:

@@ -57,7 +57,11 @@ class StepClient(ForwardingClient):
         priority = parent.priority if sent.package.priority is None else spec.priority
         code = replace(spec.code, runtime_env=parent.code.runtime_env)
         spec = replace(
-            spec, code=code, priority=priority, triggered=parent.triggered if sent.traced else None
+            spec,
+            code=code,
+            priority=priority,
+            triggered=parent.triggered if sent.traced else None,
+            no_cache=spec.no_cache or parent.no_cache,
         )
         self._started.add(run_id := self._ctx.runner.start_child_run(spec))
         return run_id

@@ -138,9 +138,12 @@ class JobsApiClient(ForwardingClient):
     def resume(self, job_id: str) -> None:
         self._call_and_follow(job_id, lambda head: head.resume(job_id))
 
-    def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]:
+    def backfill(
+        self, schedule_id: str, start: str, end: str, which: str, *, preview: bool, no_cache: bool = False
+    ) -> list[str]:
         return self._call_and_follow(
-            schedule_id, lambda head: head.backfill(schedule_id, start, end, which, preview=preview)
+            schedule_id,
+            lambda head: head.backfill(schedule_id, start, end, which, preview=preview, no_cache=no_cache),
         )
 
     def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:

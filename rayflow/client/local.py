@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING, Any, Self
 import sqlalchemy as sa
 
 from rayflow.client.protocol import Client
-from rayflow.control import callbacks, run_control, secret_control, subtask_control
-from rayflow.model.errors import InputError, NotFoundError
+from rayflow.control import answers, callbacks, run_control, secret_control, subtask_control
+from rayflow.model.approval import Reply
+from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import Package
@@ -27,8 +28,19 @@ from rayflow.model.run import RunSpec
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
-from rayflow.queries import admin_views, app_views, jobs, rerun_code, responses, run_views, schedule_views
+from rayflow.queries import (
+    admin_views,
+    app_views,
+    approval_views,
+    jobs,
+    report_views,
+    rerun_code,
+    responses,
+    run_views,
+    schedule_views,
+)
 from rayflow.queries.logs import read_logs
+from rayflow.queries.run_filter import ANY_RUN, RunFilter
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.scheduler.purge import purge
 from rayflow.scheduler.scheduler import Scheduler, Scope
@@ -162,9 +174,9 @@ class LocalClient(Client):
         raise NotFoundError(f"{run_id} has no value {key!r:.200}")
 
     def runs(
-        self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
-    ) -> list[responses.RunSummary]:
-        return jobs.listing(self.store, jobs.RunFilter(statuses, name=name), limit=limit, offset=offset)
+        self, wanted: RunFilter = ANY_RUN, *, limit: int = 50, offset: int = 0
+    ) -> list[responses.ListedRun]:
+        return jobs.listing(self.store, wanted, limit=limit, offset=offset)
 
     def logs(self, job_id: str, action: str | None, offsets: Mapping[str, int]) -> list[responses.LogPiece]:
         return read_logs(self.store, job_id, action, offsets)
@@ -179,7 +191,19 @@ class LocalClient(Client):
 
         return failure_causes.failures(self.store, run_id)
 
+    def reports(self, run_id: str) -> list[responses.ReportView]:
+        return report_views.whole(self.store, run_id)
+
+    def approvals(self, *, limit: int = 50, offset: int = 0) -> list[responses.ApprovalView]:
+        return approval_views.waiting(self.store, limit=limit, offset=offset)
+
     # Control
+
+    def answer(self, run_id: str, reply: Reply) -> responses.ApprovalView:
+        with self._changing() as connection:
+            view = approval_views.view(connection, answers.answer(connection, run_id, reply, user=self.user))
+        self.scheduler.wake_runner()
+        return view
 
     def kill(self, job_id: str) -> None:
         kill = operations.kill if is_schedule(job_id) else run_control.kill
@@ -197,8 +221,13 @@ class LocalClient(Client):
         surveys = take_over.before_resuming(self.store, job_id) if is_schedule(job_id) else {}
         with self._changing() as connection:
             take_over.record(connection, surveys)
-            if runs.get(connection, job_id).state.status.ended:
+            if (status := runs.get(connection, job_id).state.status) == RunStatus.SUCCEEDED:
                 return
+            if status.ended:
+                raise ConflictError(
+                    f"{job_id} has ended {status}, so there is nothing to resume; "
+                    f"`rayflow rerun {job_id.partition('-')[0]} --failed` goes on from what had succeeded"
+                )
             resume(connection, job_id, user=self.user)
         self.scheduler.adopt(job_id)
 
@@ -232,11 +261,21 @@ class LocalClient(Client):
         with self._changing() as connection:
             operations.change(connection, schedule_id, values, user=self.user)
 
-    def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]:
+    def backfill(
+        self, schedule_id: str, start: str, end: str, which: str, *, preview: bool, no_cache: bool = False
+    ) -> list[str]:
         done = backfills.done_elsewhere(self.store, schedule_id, start, end, which)
         with self.store.database.read() if preview else self._changing() as connection:
             times = backfills.backfill(
-                connection, schedule_id, start, end, which, user=self.user, preview=preview, done=done
+                connection,
+                schedule_id,
+                start,
+                end,
+                which,
+                user=self.user,
+                preview=preview,
+                done=done,
+                no_cache=no_cache,
             )
         if times and not preview:
             self.scheduler.adopt(schedule_id)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from rayflow.model.approval import Reply
 from rayflow.model.ids import is_schedule
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import Package
@@ -16,6 +17,7 @@ from rayflow.model.pool import Pool
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
 from rayflow.queries import responses
+from rayflow.queries.run_filter import ANY_RUN, RunFilter
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.settings import Settings
 from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
@@ -154,8 +156,8 @@ class Client(ABC):
 
     @abstractmethod
     def runs(
-        self, *, statuses: Sequence[str] = (), name: str | None = None, limit: int = 50, offset: int = 0
-    ) -> list[responses.RunSummary]: ...
+        self, wanted: RunFilter = ANY_RUN, *, limit: int = 50, offset: int = 0
+    ) -> list[responses.ListedRun]: ...
     @abstractmethod
     def logs(
         self, job_id: str, action: str | None, offsets: Mapping[str, int]
@@ -164,8 +166,16 @@ class Client(ABC):
     def subtasks(self, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]: ...
     @abstractmethod
     def failures(self, run_id: str) -> list[responses.FailureCause]: ...
+    @abstractmethod
+    def reports(self, run_id: str) -> list[responses.ReportView]: ...
+    @abstractmethod
+    def approvals(self, *, limit: int = 50, offset: int = 0) -> list[responses.ApprovalView]:
+        """Those that wait for an answer."""
 
     # Control
+
+    @abstractmethod
+    def answer(self, run_id: str, reply: Reply) -> responses.ApprovalView: ...
 
     @abstractmethod
     def kill(self, job_id: str) -> None: ...
@@ -191,7 +201,9 @@ class Client(ABC):
     @abstractmethod
     def change_schedule(self, schedule_id: str, values: str) -> None: ...
     @abstractmethod
-    def backfill(self, schedule_id: str, start: str, end: str, which: str, *, preview: bool) -> list[str]: ...
+    def backfill(
+        self, schedule_id: str, start: str, end: str, which: str, *, preview: bool, no_cache: bool = False
+    ) -> list[str]: ...
     @abstractmethod
     def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]: ...
     @abstractmethod

@@ -45,6 +45,7 @@ def _choose(run_id: str, asked: list[ApprovalRow], action: str | None) -> Approv
 
 def _why_closed(row: ApprovalRow, now: float) -> str:
     if row.answer:
-        return f"{row.node} was {'approved' if row.answer.approved else 'rejected'} already, by {row.answer.user}"
+        verdict = "approved" if row.answer.approved else "rejected"
+        return f"{row.node} was {verdict} already, by {row.answer.user}"
     has_expired = row.expires_at is not None and row.expires_at <= now
     return f"{row.node} takes no answer any more: {'its time is up' if has_expired else 'it was stopped'}"

@@ -41,6 +41,8 @@ def succeeded(record: NodeRecord, outcome: Succeeded, transition: str | None, no
         external_id=outcome.external_id or record.external_id,
         external_status=transition if record.kind == "decision" else status,
         counters=outcome.counters,
+        cached_from=outcome.cached_from,
+        cached_items=outcome.cached_items,
     )
 
 

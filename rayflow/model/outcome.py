@@ -17,6 +17,8 @@ class Succeeded:
     """A JSON value."""
     external_id: str | None = None
     counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    cached_from: str | None = None
+    cached_items: int = 0
 
 
 @dataclass(frozen=True, slots=True)

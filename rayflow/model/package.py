@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rayflow.model.graph import WorkflowGraph
+from rayflow.model.parameter import Parameter
 from rayflow.model.run import Source
 from rayflow.model.schedule import Schedule
 
@@ -33,6 +34,7 @@ class Package:
     properties: Mapping[str, str] = field(default_factory=dict)
     """The values from an Oozie app's properties file. Inspecting the app moves them into `params`."""
     priority: int | None = None
+    no_cache: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,8 @@ class Manifest:
     """The parameters that the app declares. A trigger-only token may set no others."""
     schedule: Schedule | None = None
     """None for a coordinator or a bundle too, which have their own."""
+    declared: tuple[Parameter, ...] = ()
+    """What the code says of its parameters. Empty for a version that an earlier release deployed."""
 
     @property
     def has_slots(self) -> bool:

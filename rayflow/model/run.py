@@ -95,6 +95,8 @@ class RunSpec:
     priority: int = 0
     """Higher goes first."""
     is_backfill: bool = False
+    no_cache: bool = False
+    """Whether steps run even if they have a cached value. What they give then takes its place."""
 
     @property
     def rank(self) -> int:
@@ -188,6 +190,9 @@ class NodeRecord:
     """The id of the work elsewhere: a sub-workflow's run, or a Hadoop job."""
     external_status: str | None = None
     counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    cached_from: str | None = None
+    """The run that worked out its value, if that was cached. For a map, the one that most came from."""
+    cached_items: int = 0
 
     @property
     def is_unhandled(self) -> bool:

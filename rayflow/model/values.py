@@ -4,6 +4,8 @@ import glob
 import json
 import sys
 from collections.abc import Mapping
+from datetime import date
+from enum import Enum
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -19,6 +21,17 @@ def as_properties(params: Mapping[str, Any]) -> dict[str, str]:
         name: json.dumps(value, default=str) if isinstance(value, bool | list | dict) else str(value)
         for name, value in without_nulls(params).items()
     }
+
+
+def param_text(value: Any) -> str:
+    """A value as it is searched for, so that Python's `date(2026, 1, 5)` finds what `2026-01-05` does."""
+    if isinstance(value, Enum):
+        return param_text(value.value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, list | tuple | dict | bool | None):
+        return json.dumps(value, default=param_text, sort_keys=True, ensure_ascii=False)
+    return str(value)
 
 
 def without_nulls(params: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError
+from rayflow.model.parameter import Parameter, shown_default
 from rayflow.oozie.apps import Kind
 from rayflow.oozie.diagnostics import Diagnostics
 from rayflow.oozie.properties import circular, read_properties
@@ -48,6 +49,16 @@ def defaults(root: Element) -> dict[str, str]:
     return {
         each.value("name"): each.value("value") for each in reversed(declared(root)) if each.find("value")
     }
+
+
+def described(root: Element, definition: Path, kind: Kind) -> tuple[Parameter, ...]:
+    """The declared parameters, each with the default that applies. Loading the app reports any fault."""
+    values = defaults(root) | read_config_default(definition, Diagnostics(definition.name), kind)
+    names = (each.value("name") for each in declared(root))
+    return tuple(
+        Parameter(name, name not in values, shown_default(name, values[name]) if name in values else None)
+        for name in names
+    )
 
 
 def without_parameters(root: Element) -> Element:

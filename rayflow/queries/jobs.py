@@ -1,8 +1,6 @@
 """Jobs of any kind. This is where an id or a row is sent to `run_views` or to `schedule_views`."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,40 +10,37 @@ from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.run import RunSpec
 from rayflow.model.status import RunStatus
 from rayflow.queries import run_views, schedule_views
-from rayflow.queries.responses import JobView, RunSummary
-from rayflow.store import runs
+from rayflow.queries.responses import JobView, ListedRun, RunSummary
+from rayflow.queries.run_filter import RunFilter
+from rayflow.store import param_index, past_rounds, run_secrets, runs
 from rayflow.store.store import Store
 from rayflow.store.tables import runs as table
 
 IS_WORKFLOW = table.c.id.like(f"%{JobKind.WORKFLOW.suffix}")
 
 
-@dataclass(frozen=True, slots=True)
-class RunFilter:
-    statuses: Sequence[str] = ()
-    text: str = ""
-    """A part of the name in any case, or the start of an id."""
-    name: str | None = None
-    user: str | None = None
-    parent_id: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    before: int | None = None
-    """A serial number. Unlike an offset, it names the same page however many runs are added."""
-
-    def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
-        if self.statuses:
-            yield table.c.status.in_(self.statuses)
-        if text := self.text:
-            yield table.c.name.icontains(text, autoescape=True) | table.c.id.startswith(text, autoescape=True)
-        equal = {table.c.name: self.name, table.c.user: self.user, table.c.parent_id: self.parent_id}
-        yield from (column == value for column, value in equal.items() if value is not None)
-        if self.since:
-            yield table.c.created_at >= self.since.timestamp()
-        if self.until:
-            yield table.c.created_at < self.until.timestamp()
-        if self.before is not None:
-            yield table.c.serial < self.before
+def _conditions(wanted: RunFilter) -> Iterator[sa.ColumnElement[bool]]:
+    if statuses := wanted.statuses:
+        has_status = table.c.status.in_(statuses)
+        yield has_status | past_rounds.had_status(statuses) if wanted.any_round else has_status
+    if text := wanted.text:
+        yield sa.or_(
+            table.c.name.icontains(text, autoescape=True),
+            table.c.id.startswith(text, autoescape=True),
+            table.c.serial == int(text) if text.isdecimal() and len(text) < 10 else sa.false(),
+        )
+    equal = {table.c.name: wanted.name, table.c.user: wanted.user, table.c.parent_id: wanted.parent_id}
+    yield from (column == value for column, value in equal.items() if value is not None)
+    if wanted.since:
+        yield table.c.created_at >= wanted.since.timestamp()
+    if wanted.until:
+        yield table.c.created_at < wanted.until.timestamp()
+    if wanted.before is not None:
+        yield table.c.serial < wanted.before
+    if wanted.ended_since is not None:
+        yield table.c.ended_at >= wanted.ended_since
+    if wanted.params:
+        yield param_index.has(wanted.params)
 
 
 def describe(connection: sa.Connection, job_id: str) -> JobView:
@@ -76,11 +71,16 @@ def summary(store: Store, job_id: str) -> RunSummary:
         return _summaries(connection, [runs.get(connection, job_id)])[0]
 
 
-def listing(store: Store, wanted: RunFilter, *, limit: int, offset: int) -> list[RunSummary]:
+def listing(store: Store, wanted: RunFilter, *, limit: int, offset: int) -> list[ListedRun]:
     """Runs and schedules, newest first."""
-    query = runs.ROWS.where(*wanted.conditions()).order_by(table.c.serial.desc())
+    query = runs.ROWS.where(*_conditions(wanted)).order_by(table.c.serial.desc())
     with store.database.read() as connection:
-        return _summaries(connection, runs.select(connection, query.limit(limit).offset(offset)))
+        views = _summaries(connection, runs.select(connection, query.limit(limit).offset(offset)))
+        return [{**view, "params": _shown_params(connection, view["id"])} for view in views]
+
+
+def _shown_params(connection: sa.Connection, job_id: str) -> dict[str, Any]:
+    return run_secrets.masker(connection, job_id, runs.params_of(connection, job_id)).params()
 
 
 def find_runs(store: Store, wanted: RunFilter, limit: int) -> list[dict[str, Any]]:
@@ -88,7 +88,7 @@ def find_runs(store: Store, wanted: RunFilter, limit: int) -> list[dict[str, Any
     for status in (each for each in wanted.statuses if each not in list(RunStatus)):
         raise InputError(f"{status!r} is not a run's status{did_you_mean(status.upper(), RunStatus)}")
     newest = table.c.serial.desc()
-    query = sa.select(table.c.serial).where(IS_WORKFLOW, *wanted.conditions()).order_by(newest).limit(limit)
+    query = sa.select(table.c.serial).where(IS_WORKFLOW, *_conditions(wanted)).order_by(newest).limit(limit)
     with store.database.read() as connection:
         serials = connection.scalars(query).all()
         found = runs.select(connection, runs.ROWS.where(table.c.serial.in_(serials)).order_by(newest))

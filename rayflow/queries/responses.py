@@ -44,6 +44,80 @@ class AttemptView(TypedDict):
     error: str | None
 
 
+class ProgressView(TypedDict):
+    done: float
+    total: float | None
+
+
+class CheckView(TypedDict):
+    run_id: str
+    action: str
+    name: str
+    status: Literal["PASSED", "FAILED", "WARNING"]
+    passed: Annotated[int, _doc("How often. Each item of a map can make the same check.")]
+    failed: int
+
+
+class ReportSummary(TypedDict):
+    action: str
+    name: str
+    cached_from: Annotated[str | None, _doc("The run that a cached value came from; for a map, most items'.")]
+    cached_items: Annotated[int, _doc("How many of a map's items had a cached value.")]
+    kind: Literal["markdown", "table", "number", "figure"]
+    number: int | float | None
+
+
+class TableView(TypedDict):
+    """The first rows and columns of a DataFrame, as text."""
+
+    columns: list[str]
+    rows: list[list[str]]
+    is_numeric: list[bool]
+    row_count: int
+    column_count: int
+
+
+class NumberPoint(TypedDict):
+    run_id: str
+    nominal_time: str
+    number: int | float
+
+
+class ReportView(ReportSummary):
+    markdown: Annotated[str | None, _doc("As the step gave it. Any HTML in it is to be shown as text.")]
+    table: TableView | None
+    png: Annotated[str | None, _doc("A figure, in base 64.")]
+    history: Annotated[list[NumberPoint], _doc("A number in the latest runs of this name, up to this one.")]
+
+
+ApprovalStatus = Literal["WAITING", "APPROVED", "REJECTED", "UNANSWERED"]
+
+
+class ApprovalView(TypedDict):
+    run_id: str
+    name: Annotated[str, _doc("The run's.")]
+    action: str
+    attempt: int
+    question: str
+    status: ApprovalStatus
+    asked_at: str
+    expires_at: str | None
+    user: Annotated[str | None, _doc("Who answered.")]
+    answered_at: str | None
+    comment: str | None
+
+
+class RoundView(TypedDict):
+    """How a run had ended when it was rerun."""
+
+    round: Annotated[int, _doc("The first is 0.")]
+    status: Annotated[str, _one_of(RunStatus)]
+    error: str | None
+    started_at: str | None
+    ended_at: str | None
+    failed_actions: Annotated[dict[str, str], _doc("The error of each.")]
+
+
 @final
 class ActionView(TypedDict):
     name: str
@@ -61,6 +135,7 @@ class ActionView(TypedDict):
     ended_at: str | None
     earlier_attempts: list[AttemptView]
     subtasks: SubtaskCounts | None
+    progress: Annotated[ProgressView | None, _doc("What it last gave to `rf.progress`.")]
 
 
 class JobStatus(TypedDict):
@@ -90,6 +165,12 @@ class RunSummary(_Job, _Outcome):
 
     reruns: int
     nominal_time: str
+    earlier_rounds: NotRequired[list[RoundView]]
+    warnings: NotRequired[Annotated[list[CheckView], _doc("Also those of its sub-workflows.")]]
+
+
+class ListedRun(RunSummary):
+    params: Annotated[dict[str, Any], _doc("Secrets are hidden.")]
 
 
 @final
@@ -99,6 +180,9 @@ class RunView(RunSummary):
     rerun_code: Annotated[str, _doc("Which code a rerun would take, if it brings none of its own.")]
     actions: list[ActionView]
     decisions: Annotated[dict[str, str], _doc("The node that each decision chose.")]
+    reports: list[ReportSummary]
+    checks: list[CheckView]
+    approvals: Annotated[list[ApprovalView], _doc("Also those of its sub-workflows.")]
 
 
 class OriginView(TypedDict):
@@ -140,6 +224,7 @@ class SubtaskView(TypedDict):
     host: str | None
     started_at: str | None
     duration_ms: float | None
+    cached_from: Annotated[str | None, _doc("The run that a cached value came from.")]
 
 
 class SubtaskExample(TypedDict):

@@ -1,19 +1,19 @@
 """Workflow runs and their actions as JSON, with secrets hidden."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
 from rayflow.model.fanout import Counts, FanOutState
-from rayflow.model.run import CONTROL_KINDS, NodeRecord, RunSpec
+from rayflow.model.run import CONTROL_KINDS, NodeRecord, PastRound, RunSpec
 from rayflow.model.secret_masking import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_epoch, format_time
-from rayflow.queries import rerun_code
-from rayflow.queries.responses import ActionView, RunSummary, RunView, SubtaskCounts
-from rayflow.store import fanouts, owners, run_secrets, runs
+from rayflow.queries import approval_views, report_views, rerun_code
+from rayflow.queries.responses import ActionView, ProgressView, RoundView, RunSummary, RunView, SubtaskCounts
+from rayflow.store import fanouts, owners, past_rounds, reports, run_secrets, runs
 
 NO_OWNER = "an owner: it has no owner, and `rayflow resume {id}` or a gateway takes it over"
 _NO_SECRETS = Masker({})
@@ -27,31 +27,70 @@ def describe(connection: sa.Connection, run_id: str) -> RunView:
     states = fanouts.states_of(connection, [run_id]).get(run_id, {})
     statuses = {record.name: record.status for record in records}
     counts = {node: _counts(state, statuses.get(node), row, living) for node, state in states.items()}
+    said = reports.of_run(connection, run_id)
+    progress, actions = report_views.progress_of(said), [r for r in records if r.kind not in CONTROL_KINDS]
     return {
-        **_summary(row, masker, list(counts.values()), living),
+        **_summaries(connection, [row], {run_id: list(counts.values())}, living, masker)[0],
         "params": masker.params(),
         "mounts": masked_mounts(spec, masker),
         "rerun_code": rerun_code.describe(connection, row, spec),
-        "actions": [of_action(r, masker, counts.get(r.name)) for r in records if r.kind not in CONTROL_KINDS],
+        "actions": [of_action(r, masker, counts.get(r.name), progress.get(r.name)) for r in actions],
         "decisions": {r.name: r.transition for r in records if r.kind == "decision" and r.transition},
+        "reports": report_views.summaries_of(said, masker),
+        "checks": report_views.checks_of(said, masker),
+        "approvals": approval_views.of_family(connection, run_id, masker),
     }
 
 
 def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[RunSummary]:
     states, living = fanouts.states_of(connection, [row.id for row in rows]), owners.living(connection)
-    views = []
+    counts = {r.id: [_counts(state, None, r, living) for state in states.get(r.id, {}).values()] for r in rows}
+    return _summaries(connection, rows, counts, living, None)
+
+
+def _summaries(
+    connection: sa.Connection,
+    rows: Sequence[runs.RunRow],
+    counts: Mapping[str, list[Counts]],
+    living: set[str],
+    known_masker: Masker | None,
+) -> list[RunSummary]:
+    warnings = reports.warnings_of(connection, [row.id for row in rows])
+    rounds, views = past_rounds.of(connection, [row.id for row in rows if row.number]), []
     for row in rows:
-        has_text = row.state.error or row.state.result is not None or row.waiting_for
-        masker = run_secrets.masker(connection, row.id) if has_text else _NO_SECRETS
-        counts = [_counts(state, None, row, living) for state in states.get(row.id, {}).values()]
-        views.append(_summary(row, masker, counts, living))
+        texts = row.state.error, row.state.result is not None, row.waiting_for, row.number, warnings[row.id]
+        masker = known_masker or (run_secrets.masker(connection, row.id) if any(texts) else _NO_SECRETS)
+        view = _summary(row, masker, counts[row.id], living)
+        view["earlier_rounds"] = [_of_round(each, masker) for each in rounds[row.id]]
+        view["warnings"] = report_views.checks_of(warnings[row.id], masker)
+        views.append(view)
     return views
+
+
+def _of_round(past: PastRound, masker: Masker) -> RoundView:
+    return {
+        "round": past.number,
+        "status": str(past.status),
+        "error": past.error and masker.text(past.error),
+        "started_at": format_epoch(past.started_at),
+        "ended_at": format_epoch(past.ended_at),
+        "failed_actions": {name: masker.text(error) for name, error in past.failed_actions.items()},
+    }
 
 
 def of_queued(row: runs.RunRow) -> RunView:
     """A run that was queued just now, without its parameters. This needs no query."""
-    summary = _summary(row, _NO_SECRETS, [], set())
-    return {**summary, "params": None, "mounts": None, "rerun_code": "", "actions": [], "decisions": {}}
+    return {
+        **_summary(row, _NO_SECRETS, [], set()),
+        "params": None,
+        "mounts": None,
+        "rerun_code": "",
+        "actions": [],
+        "decisions": {},
+        "reports": [],
+        "checks": [],
+        "approvals": [],
+    }
 
 
 def masked_mounts(spec: RunSpec, masker: Masker) -> dict[str, str]:
@@ -75,6 +114,8 @@ def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set
         "user": row.user,
         "parent_id": row.parent_id,
         "reruns": row.number,
+        "earlier_rounds": [],
+        "warnings": [],
         "nominal_time": nominal_time(row),
         "created_at": format_epoch(row.created_at),
         "started_at": format_epoch(state.started_at),
@@ -82,6 +123,8 @@ def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set
     }
 
 
+        "cached_from": record.cached_from,
+        "cached_items": record.cached_items,
 def _waiting_for(row: runs.RunRow, living: set[str], masker: Masker) -> list[str]:
     status, waits = row.state.status, [masker.text(each) for each in row.waiting_for or ()]
     if status.ended:
@@ -96,7 +139,7 @@ def _waiting_for(row: runs.RunRow, living: set[str], masker: Masker) -> list[str
     return resume + (waits or (["Ray and a runner to start"] if status == RunStatus.PREP else []))
 
 
-def of_action(record: NodeRecord, masker: Masker, counts: Counts | None) -> ActionView:
+def of_action(record: NodeRecord, masker: Masker, counts: Counts | None, progress: ProgressView | None = None) -> ActionView:
     has_traceback = record.kind in ("step", "map") and record.status == ActionStatus.ERROR and record.result
     return {
         "name": record.name,
@@ -123,6 +166,7 @@ def of_action(record: NodeRecord, masker: Masker, counts: Counts | None) -> Acti
             for past in record.history
         ],
         "subtasks": of_counts(counts) if counts else None,
+        "progress": progress,
     }
 
 

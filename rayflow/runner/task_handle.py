@@ -18,8 +18,9 @@ from rayflow.model.graph import Action, Placement, action_of
 from rayflow.model.outcome import Ending, Handover
 from rayflow.model.run import Attempt
 from rayflow.protocol import messages
+from rayflow.protocol.cache_messages import CacheRequest
 from rayflow.protocol.messages import Assignment, SweepResult
-from rayflow.runner import reports
+from rayflow.runner import cache_requests, reports
 from rayflow.runner.child_runs import ChildRuns
 from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
@@ -242,6 +243,8 @@ class TaskHandle(ABC):
                 return await self.runner.read(
                     lambda c: fanouts.successes_between(c, self.run.id, node, first, last)
                 )
+            case _ if isinstance(message, CacheRequest):
+                return await cache_requests.answer(self.run, message)
             case messages.HoldsCleanups():
                 owner = self.run.owner_of_workers
                 owner.machine.awaits_cleanups = True

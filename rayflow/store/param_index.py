@@ -1,21 +1,20 @@
 """Finds runs by their parameters, without opening their specs.
 
-A run has one short row, with a digest of each `name=value`. An Oozie app has hundreds of properties, and a row
-for each would slow every trigger. A secret has no digest, or a search could confirm a guess at it.
+A run has one short row, with a digest of each `name=value`. An Oozie app has hundreds of properties, and a
+row for each would slow every trigger. A secret has no digest, or a search could confirm a guess at it.
 """
 
 import base64
 import hashlib
 import json
 from collections.abc import Collection, Iterator, Mapping
-from datetime import date
-from enum import Enum
 from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from rayflow.model.secret_masking import Masker
+from rayflow.model.values import param_text
 from rayflow.store.tables import param_index, runs
 
 
@@ -32,19 +31,8 @@ def has(params: Mapping[str, str]) -> sa.ColumnElement[bool]:
     return sa.exists().where(param_index.c.serial == runs.c.serial, *wanted)
 
 
-def as_text(value: Any) -> str:
-    """A value as it is searched for, so that Python's `date(2026, 1, 5)` finds what `2026-01-05` does."""
-    if isinstance(value, Enum):
-        return as_text(value.value)
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, list | tuple | dict | bool | None):
-        return json.dumps(value, default=as_text, sort_keys=True, ensure_ascii=False)
-    return str(value)
-
-
 def _spellings(value: Any) -> Iterator[str]:
-    yield as_text(value)
+    yield param_text(value)
     if isinstance(value, bool) or value in ("true", "false", "True", "False"):
         yield from (str(value).lower(), str(value).capitalize())
     elif isinstance(value, float) and value.is_integer():

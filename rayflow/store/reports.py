@@ -20,7 +20,6 @@ class ReportRow:
     run_id: str
     node: str
     entry: Entry
-    content: Content = None
 
 
 _ROWS = sa.select(reports.c.run_id, reports.c.node, reports.c.entry).order_by(
@@ -66,10 +65,9 @@ def nodes_of(connection: sa.Connection, run_id: str) -> set[str]:
     return set(connection.scalars(sa.select(reports.c.node).where(reports.c.run_id == run_id)))
 
 
-def of_run(connection: sa.Connection, run_id: str, *, with_content: bool = False) -> list[ReportRow]:
+def of_run(connection: sa.Connection, run_id: str) -> list[ReportRow]:
     """In the order in which they were first made."""
-    query = _ROWS.add_columns(reports.c.content) if with_content else _ROWS
-    return [ReportRow(*row) for row in connection.execute(query.where(reports.c.run_id == run_id))]
+    return [ReportRow(*row) for row in connection.execute(_ROWS.where(reports.c.run_id == run_id))]
 
 
 def content_of(connection: sa.Connection, run_id: str, node: str, report: Report) -> Content:

@@ -16,6 +16,7 @@ from rayflow.store.database import upsert
 from rayflow.store.keyring import Keyring
 from rayflow.store.tables import (
     approvals,
+    cache_entries,
     commands,
     coordinators,
     deliveries,
@@ -40,6 +41,7 @@ _SENSITIVE_COLUMNS = (
     (nodes.c.run_id, ("record",)),
     (commands.c.run_id, ("arguments", "reply")),
     (fan_outs.c.run_id, ("state",)),
+    (cache_entries.c.run_id, ("content",)),
     (outside_jobs.c.run_id, ("job", "answer")),
     (reports.c.run_id, ("entry", "content")),
     (approvals.c.run_id, ("question", "answer")),

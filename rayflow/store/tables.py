@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.approval import Answer
+from rayflow.model.cache import CachedItems, CachedValue
 from rayflow.model.fanout import AttemptHistory, Chunk, Counts, FanOutState, PastFanOut
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.package import DeployOptions, Manifest, Package
@@ -208,6 +209,19 @@ past_fan_outs = _table(
     sa.Column("node", sa.Text, primary_key=True),
     sa.Column("counts", JsonModel(Counts), nullable=False),
     sa.Column("ledger", JsonModel(PastFanOut), nullable=False),
+)
+
+# Where later runs find a step's value, or the values of a map, among this run's files.
+cache_entries = _table(
+    "cache_entries",
+    sa.Column("id", _SERIAL, primary_key=True),
+    _reference("run_id", "runs", nullable=False),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("made_at", sa.Double, nullable=False),
+    sa.Column("content", JsonModel(CachedValue | CachedItems), nullable=False),
+    sa.Index("cache_entries_by_key", "key"),
+    sa.Index("cache_entries_by_run", "run_id"),
+    sqlite_autoincrement=True,
 )
 
 

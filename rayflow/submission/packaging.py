@@ -129,6 +129,7 @@ class Packager:
             workdir=str(Path.cwd()),
             runtime_env=request.runtime_env,
             priority=request.priority,
+            no_cache=request.no_cache,
         )
         return Submission(package, source, at, traced, root)
 

@@ -29,6 +29,7 @@ class RunRequest:
     """What to run in the target, which is then a folder, a zip or a wheel that is sent whole."""
     runtime_env: Mapping[str, Any] = field(default_factory=dict)
     priority: int | None = None
+    no_cache: bool = False
 
     def __post_init__(self) -> None:
         if self.priority is not None and not (
@@ -88,7 +89,10 @@ class RerunRequest:
     code: Submission | None = None
     """New code, for a run that was submitted and not deployed."""
     is_resolved: bool = False
+    seen: str | None = None
+    """The state that the console showed, from `queries.seen`. If the run's is another, it is refused."""
     """Whether `params` may have taken in triggered values. Then they are not searched for `${secret()}`."""
+    no_cache: bool = False
 
 
 def nominal_time(given: Moment | None, clock: str | None = None) -> datetime:

@@ -32,7 +32,7 @@ from rayflow.model.schedule import Listed
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.values import as_properties
 from rayflow.oozie import apps
-from rayflow.oozie.parameters import declared
+from rayflow.oozie.parameters import described
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.oozie.xml_parser import read_xml
 from rayflow.schedules.spec import ScheduleSpec
@@ -117,6 +117,7 @@ class Resolver:
             package.workdir,
             zone=zone,
             priority=package.priority or 0,
+            no_cache=package.no_cache,
         )
 
     def resolve_schedule(self, submission: Submission, manifest: Manifest) -> ScheduleSpec:
@@ -186,14 +187,15 @@ class Resolver:
             package = _with_definition(package, root, self.mounts(package), user)
             definition = read_xml(path := root / package.target)
             kind, folder = apps.kind_of(path), "/".join(path.parent.relative_to(root).parts)
+            declared = described(definition, path, kind)
         if kind != "workflow":
             if timing.keys() - {"start"}:
                 raise InputError(f"a {kind} has its schedule in its XML, and takes no other, only --start")
             timing = {}  # The start is where it is taken up, and does not move its times.
         if declares and kind == "bundle":
             raise InputError("--declare is for triggers, and a bundle takes none")
-        name, names = definition.attributes.get("name", ""), [p.value("name") for p in declared(definition)]
-        manifest = Manifest(kind, name, path.name, folder, tuple(names), schedule_from_flags(**timing))
+        name, names = definition.attributes.get("name", ""), tuple(each.name for each in declared)
+        manifest = Manifest(kind, name, path.name, folder, names, schedule_from_flags(**timing), declared)
         if package.runtime_env:
             self._call(package, partial(load_in_worker.do_nothing))
         return replace(submission, package=package), manifest

@@ -15,6 +15,7 @@ from rayflow.client.local import LocalClient
 from rayflow.model.errors import ConflictError
 from rayflow.model.package import Package
 from rayflow.queries import app_views
+from rayflow.queries.run_filter import RunFilter
 from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.settings import Settings
 from rayflow.store import migrations, named_secrets
@@ -50,7 +51,7 @@ def opened(copy):
 
 
 def first_run(local_client, name):
-    return Connection(local_client).get_run(local_client.runs(name=name)[-1]["id"])
+    return Connection(local_client).get_run(local_client.runs(RunFilter(name=name))[-1]["id"])
 
 
 def schema_of(path):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from rayflow.queries import schedule_views
+from rayflow.queries.run_filter import RunFilter
 from rayflow.submission.requests import RerunRequest, RunRequest
 from tests.support.coordinators import bundle_xml, coordinator_xml
 from tests.support.runs import EXAMPLES, action, cli, cli_json, lines_of, sh, write_app
@@ -63,7 +64,7 @@ def test_the_six_hourly_example_and_the_commands_that_show_it(local_client):
     assert data_of(local_client, job) == [{"window": window} for window in windows]
     assert "4  2025-01-01T18:00Z  SUCCEEDED" in cli("status", job[:7]).stdout
     assert cli("logs", job, "4").stdout.endswith(f"window={windows[3]}\n")
-    assert [run["slots"] for run in local_client.runs(name="six-hourly")] == [{"SUCCEEDED": 4}]
+    assert [run["slots"] for run in local_client.runs(RunFilter(name="six-hourly"))] == [{"SUCCEEDED": 4}]
     asked = ("backfill", job, "--from", "2024-12-31T10:00", "--to", "2025-01-01", "--preview")
     assert cli_json(*asked)["times"] == ["2024-12-31T12:00Z", "2024-12-31T18:00Z"]
 

@@ -1,6 +1,19 @@
 """rayflow's own HTTP API. A route calls a query or the client, and opens no transaction itself."""
 
-from rayflow.gateway.routes import about, admin, apps, callbacks, pools, runs, schedules, subtasks, triggers
+from rayflow.gateway.routes import (
+    about,
+    admin,
+    apps,
+    callbacks,
+    pools,
+    reports,
+    runs,
+    schedules,
+    subtasks,
+    triggers,
+)
 
 # Routes are tried in order, so the trigger, which is called most, comes first.
-ROUTERS = [m.router for m in (triggers, runs, subtasks, apps, callbacks, admin, pools, about, schedules)]
+ROUTERS = [
+    m.router for m in (triggers, runs, subtasks, apps, callbacks, admin, pools, about, schedules, reports)
+]

@@ -23,9 +23,9 @@ from rayflow.gateway.inputs import (
 )
 from rayflow.model.run import Source
 from rayflow.model.status import RunStatus
-from rayflow.queries import jobs
 from rayflow.queries.logs import with_headings
-from rayflow.queries.responses import JobStatus, JobView, LogPiece, OriginView, RunSummary
+from rayflow.queries.responses import JobStatus, JobView, ListedRun, LogPiece, OriginView
+from rayflow.queries.run_filter import RunFilter, read_params, read_since
 from rayflow.submission.requests import RerunRequest, Submission
 
 router = APIRouter(prefix="/api/v1/runs", tags=["Runs"])
@@ -44,6 +44,7 @@ class SubmitBody(RequestBody):
 class RerunBody(RequestBody):
     failed: bool = Field(False, description="Only what failed or never finished.")
     same_code: bool = Field(False, description="Not the version of its app that serves now.")
+    no_cache: bool = Field(False, description="Run steps even if they have a cached value.")
     skip: list[str] = Field([], description="Actions that keep their outcome.")
     params: Params = Field({})
     mounts: dict[str, str] = Field({}, description="One that the gateway has for another place is refused.")
@@ -85,11 +86,24 @@ def list_runs(
     client: Reader,
     paging: Paging,
     status: Annotated[list[RunStatus] | None, Query()] = None,
+    any_round: Annotated[bool, Query(description="A status from before a rerun counts too.")] = False,
     name: str | None = None,
     parent_id: Annotated[str | None, Query(description="The workflow or schedule that started it.")] = None,
-) -> list[RunSummary]:
+    since: Annotated[str | None, Query(description="Created since a time, or such as `12h` ago.")] = None,
+    until: Annotated[str | None, Query(description="Created before then.")] = None,
+    param: Annotated[list[str] | None, Query(description="`NAME=VALUE`.", max_length=50)] = None,
+) -> list[ListedRun]:
     """Runs, coordinators and bundles, newest first."""
-    return paging.of(jobs.listing, client.store, jobs.RunFilter(status or (), name=name, parent_id=parent_id))
+    wanted = RunFilter(
+        status or (),
+        name=name,
+        parent_id=parent_id,
+        since=read_since(since),
+        until=read_since(until),
+        params=read_params(param or ()),
+        any_round=any_round,
+    )
+    return paging.of(client.runs, wanted)
 
 
 @router.get("/{run_id}")
@@ -171,5 +185,10 @@ def rerun_run(run_id: RunId, client: Admin, body: RerunBody | None = None) -> Jo
     run_id, body = client.resolve(run_id), body or RerunBody.model_validate({})
     code = _submission(body.code, body.origin) if body.code else None
     mounts = read_mounts(body.mounts)
-    client.reopen(run_id, RerunRequest(body.failed, body.same_code, body.skip, body.params, mounts, code))
+    client.reopen(
+        run_id,
+        RerunRequest(
+            body.failed, body.same_code, body.skip, body.params, mounts, code, no_cache=body.no_cache
+        ),
+    )
     return client.describe(run_id)

@@ -11,6 +11,7 @@ import rayflow as rf
 from rayflow.api.running import Connection
 from rayflow.client.local import LocalClient
 from rayflow.queries import app_views
+from rayflow.queries.run_filter import RunFilter
 from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.settings import Settings
 from tests.formats.release.stored import restore, same_python
@@ -39,7 +40,7 @@ def opened(work, flows):
 
 
 def run_named(local_client, name):
-    return Connection(local_client).get_run(local_client.runs(name=name)[-1]["id"])
+    return Connection(local_client).get_run(local_client.runs(RunFilter(name=name))[-1]["id"])
 
 
 def keys_in_errors(run):

@@ -14,6 +14,7 @@ def _run_id() -> sa.Column[str]:
 def upgrade() -> None:
     _add_search()
     _add_reports()
+    _add_cache()
 
 
 def _add_search() -> None:
@@ -47,6 +48,20 @@ def _add_search() -> None:
         sa.Column("counts", sa.Text, nullable=False),
         sa.Column("ledger", sa.Text, nullable=False),
     )
+
+
+def _add_cache() -> None:
+    op.create_table(
+        "cache_entries",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("made_at", sa.Double, nullable=False),
+        sa.Column("content", sa.Text, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("cache_entries_by_key", "cache_entries", ["key"])
+    op.create_index("cache_entries_by_run", "cache_entries", ["run_id"])
 
 
 def _add_reports() -> None:
