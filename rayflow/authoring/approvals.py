@@ -44,7 +44,9 @@ def rejection_is_a_value(call: Call) -> bool:
     trace: Trace = call.about
     others = trace.calls.values()
     branches = [branch for each in others for branch in each.branches]
-    is_read = any(call in each.reads for each in (*others, *branches, trace.top))
+    is_read = any(call in each.reads for each in others) or any(
+        call in s.reads for s in (*branches, trace.top)
+    )
     decided = [branch for each in others if call in each.reads for branch in each.branches]
     followers = (each for each in others if call in each.needs and call not in each.reads)
     return is_read and all(_is_within(each.scope, decided) for each in followers)

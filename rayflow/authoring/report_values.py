@@ -25,7 +25,7 @@ def as_report(name: str, value: Any) -> tuple[Report, Content]:
             )
         return Report(name, "markdown"), masked(value)
     if isinstance(value, Real | Decimal):
-        if not abs(value) < math.inf:
+        if not math.isfinite(value):
             return Report(name, "markdown"), str(
                 value
             )  # The mean of no rows is worth seeing, but has no plot.

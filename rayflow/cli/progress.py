@@ -80,8 +80,8 @@ def _live_counts(part: JobPart) -> SubtaskCounts | None:
 
 def _own_progress(part: JobPart) -> Progress | None:
     """What a running step has given to `rf.progress`."""
-    is_going = "progress" in part and part["status"] == "RUNNING"
-    return Progress(**progress) if is_going and (progress := part.get("progress")) else None
+    progress = part["progress"] if "progress" in part and part["status"] == "RUNNING" else None
+    return Progress(**progress) if progress else None
 
 
 def _redraw(views: Iterator[JobView], out: Console) -> None:

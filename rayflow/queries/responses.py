@@ -61,8 +61,6 @@ class CheckView(TypedDict):
 class ReportSummary(TypedDict):
     action: str
     name: str
-    cached_from: Annotated[str | None, _doc("The run that a cached value came from; for a map, most items'.")]
-    cached_items: Annotated[int, _doc("How many of a map's items had a cached value.")]
     kind: Literal["markdown", "table", "number", "figure"]
     number: int | float | None
 
@@ -136,6 +134,8 @@ class ActionView(TypedDict):
     earlier_attempts: list[AttemptView]
     subtasks: SubtaskCounts | None
     progress: Annotated[ProgressView | None, _doc("What it last gave to `rf.progress`.")]
+    cached_from: Annotated[str | None, _doc("The run that a cached value came from; for a map, most items'.")]
+    cached_items: Annotated[int, _doc("How many of a map's items had a cached value.")]
 
 
 class JobStatus(TypedDict):

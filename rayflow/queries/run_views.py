@@ -44,7 +44,9 @@ def describe(connection: sa.Connection, run_id: str) -> RunView:
 
 def summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[RunSummary]:
     states, living = fanouts.states_of(connection, [row.id for row in rows]), owners.living(connection)
-    counts = {r.id: [_counts(state, None, r, living) for state in states.get(r.id, {}).values()] for r in rows}
+    counts = {
+        r.id: [_counts(state, None, r, living) for state in states.get(r.id, {}).values()] for r in rows
+    }
     return _summaries(connection, rows, counts, living, None)
 
 
@@ -123,8 +125,6 @@ def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set
     }
 
 
-        "cached_from": record.cached_from,
-        "cached_items": record.cached_items,
 def _waiting_for(row: runs.RunRow, living: set[str], masker: Masker) -> list[str]:
     status, waits = row.state.status, [masker.text(each) for each in row.waiting_for or ()]
     if status.ended:
@@ -139,7 +139,9 @@ def _waiting_for(row: runs.RunRow, living: set[str], masker: Masker) -> list[str
     return resume + (waits or (["Ray and a runner to start"] if status == RunStatus.PREP else []))
 
 
-def of_action(record: NodeRecord, masker: Masker, counts: Counts | None, progress: ProgressView | None = None) -> ActionView:
+def of_action(
+    record: NodeRecord, masker: Masker, counts: Counts | None, progress: ProgressView | None = None
+) -> ActionView:
     has_traceback = record.kind in ("step", "map") and record.status == ActionStatus.ERROR and record.result
     return {
         "name": record.name,
@@ -167,6 +169,8 @@ def of_action(record: NodeRecord, masker: Masker, counts: Counts | None, progres
         ],
         "subtasks": of_counts(counts) if counts else None,
         "progress": progress,
+        "cached_from": record.cached_from,
+        "cached_items": record.cached_items,
     }
 
 
