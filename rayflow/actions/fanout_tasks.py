@@ -15,11 +15,11 @@ from rayflow.actions.fanout.batch_state import BatchState
 from rayflow.actions.fanout.call_reports import CallReporter
 from rayflow.actions.fanout.calls import CallState
 from rayflow.actions.fanout.hooks import job_settings, set_up
-from rayflow.actions.fanout.progress_file import ProgressFile
+from rayflow.actions.fanout.progress_file import LogSlots, ProgressFile
 from rayflow.actions.fanout.reports import BatchReporter, forced_outcome_report
-from rayflow.actions.fanout.subtask_executor import SubtaskOutput
+from rayflow.actions.fanout.subtask_output import SubtaskOutput
 from rayflow.actions.fanout.supervisor import BatchChannel, BatchSupervisor, Reporter
-from rayflow.actions.steps import map_finish, map_step
+from rayflow.actions.steps import map_finish, map_lookup, map_step
 from rayflow.actions.steps.map_items import Items
 from rayflow.actions.steps.map_result_writer import MapResultWriter
 from rayflow.actions.usercode import running_users_code
@@ -43,7 +43,9 @@ def run_batch(
     """Raises `InputError` if this code cannot run these subtasks at all, so that no retry would help."""
     table = None if batch.chunk.origin else _chunk(ctx.storage, batch.chunk.key)
     if batch.history.verdict:
-        return replace(forced_outcome_report(batch, table, payloads.positions_in(batch.mask)), is_last=True)
+        return replace(forced_outcome_report(batch, table), is_last=True)
+    if batch.history.is_lookup:
+        return map_lookup.look_up(ctx, job, batch, round_, table)
 
     def route(log: TextIO) -> TextIO:
         _OUTPUT.log = log
@@ -56,7 +58,8 @@ def run_batch(
         pool = executor_pool.acquire(key := (job.folder, round_, state.is_root), kind, is_async=is_async)
         opening = partial(pool.open, batch.threads, context_in(Setting(**job_settings(ctx, job))))
         executors = set_up(ctx, job.options.retry, "on_open", opening) if pool.has_hooks else opening()
-        _OUTPUT.batch = None if state.is_root else (state, executors)
+        slots = LogSlots(channel.progress_file, len(executors))
+        _OUTPUT.batch = None if state.is_root else (state, executors, slots)
         try:
             report = BatchSupervisor(ctx, job, batch, state, pool, executors, reporter, channel).run(tasks)
         finally:

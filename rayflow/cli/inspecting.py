@@ -1,4 +1,4 @@
-"""`runs`, `status`, `logs`, `subtasks` and `stack`."""
+"""`status`, `logs`, `subtasks` and `stack`."""
 
 import json
 import sys
@@ -7,30 +7,11 @@ from typing import Annotated
 
 import typer
 
-from rayflow.cli.options import LISTED, CommonOptions, Limit, RunId, option
-from rayflow.cli.output import print_json, printable
-from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.status import RunStatus
+from rayflow.cli.options import LISTED, CommonOptions, RunId, option
+from rayflow.cli.output import print_json
 from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 
 ActionName = Annotated[str | None, option("NAME", "Only this action's.")]
-
-
-def runs(
-    common: CommonOptions,
-    status: Annotated[list[str] | None, option("S", "Only runs with this status.")] = None,
-    name: Annotated[str | None, option("NAME", "Only runs of this name.", "--name")] = None,
-    limit: Limit = LISTED,
-) -> None:
-    """Lists runs, newest first."""
-    from rayflow.cli.display import run_row
-
-    statuses = [each.upper() for each in status or ()]
-    for unknown in set(statuses) - set(RunStatus):
-        raise InputError(f"a run is {', '.join(RunStatus)}, not {unknown}{did_you_mean(unknown, RunStatus)}")
-    with common.client() as client:
-        views = client.runs(statuses=statuses, name=name, limit=limit)
-    common.print_table(views, map(run_row, views), "No runs.")
 
 
 def status(run_id: RunId, common: CommonOptions) -> None:
@@ -39,7 +20,7 @@ def status(run_id: RunId, common: CommonOptions) -> None:
 
     with common.client() as client:
         view = client.describe(run_id := client.resolve(run_id))
-        failures = client.failures(run_id) if view["subtasks"]["failed"] else []
+        failures = client.failures(run_id) if view["subtasks"]["failed"] + view["subtasks"]["killed"] else []
     if common.json:
         print_json({**view, "failures": failures})
     else:
@@ -50,27 +31,27 @@ def logs(
     run_id: RunId,
     common: CommonOptions,
     action: Annotated[str | None, typer.Argument(help="Only this action's.")] = None,
-    follow: Annotated[bool, option(None, "Goes on until the run ends.", "--follow", "-f")] = False,
+    follow: Annotated[bool, option(None, "Goes on until the end.", "--follow", "-f")] = False,
+    subtask: Annotated[int | None, option("N", "What this subtask has printed, also while it runs.")] = None,
 ) -> None:
-    """Prints what a run's actions wrote. A subtask's own output is in its record."""
-    texts: dict[str, str] = {}
-    offsets: dict[str, int] = {}
+    """Prints what a run's actions wrote, or one subtask."""
+    from rayflow.cli.log_following import action_pieces, print_pieces, subtask_pieces
+
     with common.client() as client:
-        run_id, heading = client.resolve(run_id), action
-        while True:
-            is_last = not follow or client.wait(run_id, 0.3).ended
-            for piece in client.all_logs(run_id, action, offsets):
-                if common.json:
-                    texts[piece["action"]] = texts.get(piece["action"], "") + piece["text"]
-                    continue
-                if piece["action"] != heading:
-                    print(f"==> {printable(heading := piece['action'])} <==")
-                text = printable(piece["text"]) if sys.stdout.isatty() else piece["text"]
-                print(text, end="" if text.endswith(("\n", "\r")) else "\n", flush=True)
-            if is_last:
-                break
-    if common.json:
-        print_json([{"action": name, "text": text} for name, text in texts.items()])
+        run_id = client.resolve(run_id)
+        if subtask is None:
+            pieces = action_pieces(client, run_id, action, follow=follow)
+        else:
+            pieces = subtask_pieces(client, run_id, action, subtask, follow=follow)
+        if not common.json:
+            print_pieces(pieces, action, has_headings=subtask is None)
+            return
+        texts: dict[str, list[str]] = {}
+        is_earlier: dict[str, bool] = {}
+        for piece in pieces:
+            texts.setdefault(piece["action"], []).append(piece["text"])
+            is_earlier[piece["action"]] = piece["earlier"]
+    print_json([{"action": n, "text": "".join(text), "earlier": is_earlier[n]} for n, text in texts.items()])
 
 
 def subtasks(
@@ -80,6 +61,10 @@ def subtasks(
     name: Annotated[str | None, option("N", "The name that `map` gave them.")] = None,
     search: Annotated[str | None, option("TEXT", "In the task, labels, result, error or log.")] = None,
     label: Annotated[list[str] | None, option("K=V", "With this label.")] = None,
+    cause: Annotated[str | None, option("ID", "With this cause of failure, as `status` lists them.")] = None,
+    round_: Annotated[
+        int | None, option("N", "As they stood before a rerun. The first round is 0.", "--round", min=0)
+    ] = None,
     action: ActionName = None,
     subtask: Annotated[int | None, option("N", "One subtask, in full.", "--id")] = None,
     limit: Annotated[int | None, option("N", None, min=0, default="50 in a table, else all")] = None,
@@ -92,7 +77,8 @@ def subtasks(
 
     is_cut = limit is None and not (common.json or output)
     limit = LISTED + 1 if is_cut else limit
-    wanted = SubtaskFilter(status, name, search, read_labels(label or ()), action, subtask, limit)
+    labels = read_labels(label or ())
+    wanted = SubtaskFilter(status, name, search, labels, action, subtask, limit, cause=cause, round=round_)
     with common.client() as client:
         tables = client.subtasks(client.resolve(run_id), wanted)
         if output:

@@ -37,6 +37,7 @@ endless tree meets the depth limit in seconds, before its breadth has filled the
 _SPLIT = 8
 """A call that times out or loses its worker becomes this many. Halves would cost more of those faults."""
 _MOST_FAULTS_IN_A_ROW = 40
+_LOOKUP_SIZE = CHUNK_SIZE // 2
 
 
 @dataclass(slots=True)
@@ -54,8 +55,8 @@ class _RunningBatch:
 
 
 def _is_work(group: SubtaskGroup) -> bool:
-    """Whether these are subtasks that will run, as against the root, or outcomes to be recorded."""
-    return bool(group.chunk.depth and not group.history.verdict)
+    """Whether these are subtasks that will run, as against the root, lookups, or outcomes to be recorded."""
+    return bool(group.chunk.depth and not (group.history.verdict or group.history.is_lookup))
 
 
 def _calls(subtasks: int, call_size: int | None) -> int:
@@ -94,7 +95,7 @@ class FanOutMachine:
         for old in chunks:
             again = {AttemptHistory(attempts): mask for attempts, mask in old.failed.items()}
             for history, mask in old.open.items():
-                fresh = AttemptHistory(history.attempts)
+                fresh = AttemptHistory(history.attempts, is_lookup=job.looks_up)
                 again[fresh] = again.get(fresh, 0) | mask
             machine._frontier.load(ChunkState(old.chunk, again), is_new=True)
             machine._check_depth(old.chunk)
@@ -135,6 +136,8 @@ class FanOutMachine:
         return group.history.call_size or self._options.batch
 
     def _threads_for(self, group: SubtaskGroup) -> int:
+        if group.history.is_lookup:
+            return 1
         options = self._options
         threads = min(options.threads, options.node_concurrency or options.threads)
         threads = min(threads, (self.pool and self.pool.slots) or threads)
@@ -146,6 +149,8 @@ class FanOutMachine:
     def _size_for(self, group: SubtaskGroup, threads: int, window: int) -> int:
         if group.history.verdict:
             return CHUNK_SIZE
+        if group.history.is_lookup:
+            return _LOOKUP_SIZE
         if group.history.losses:
             return 1  # A suspect runs alone, so that the next death is certainly its own.
         call_size = self._call_size(group) or 1
@@ -209,7 +214,9 @@ class FanOutMachine:
             if chunk.depth:
                 chunk = replace(chunk, first_id=self.state.counts.total + 1)
                 self._count(Counts(total=chunk.size))
-            state = ChunkState(chunk, {AttemptHistory(): full_mask(chunk.size)})
+            state = ChunkState(
+                chunk, {AttemptHistory(is_lookup=self.state.job.looks_up): full_mask(chunk.size)}
+            )
             self._frontier.load(state, is_new=True, is_held=self._holds)
 
     def release(self, missing: Mapping[int, Mask]) -> None:
@@ -258,6 +265,7 @@ class FanOutMachine:
         for mask in progress.timed_out_calls:
             self._split(group, mask, f"timed out after {format_duration(self._options.timeout or 0)}")
         self._requeue(group, progress.returned)
+        self._end_lookup(group, progress.uncached)
         if chunk.depth:
             self._count(Counts(0, succeeded.bit_count(), failed.bit_count(), killed.bit_count()))
             self._count_failures(progress if failed else BatchProgress())
@@ -307,6 +315,8 @@ class FanOutMachine:
         if (batch := self._batches.get(number)) is None:
             return
         group, history, timeout = batch.group, batch.group.history, self._options.timeout
+        if history.is_lookup:  # Should an item be the cause, only running it can tell which.
+            self._end_lookup(group, group.mask)
         for mask, age in suspects.items():
             if (mask & group.mask).bit_count() > 1:
                 self._split(group, mask, cause)
@@ -357,6 +367,10 @@ class FanOutMachine:
     def _requeue(self, group: SubtaskGroup, mask: Mask) -> None:
         self._force_outcome(group, mask & group.stopped, *STOPPED, attempted=False)
         self._frontier.move(group, mask, group.history)
+
+    def _end_lookup(self, group: SubtaskGroup, mask: Mask) -> None:
+        self._force_outcome(group, mask & group.stopped, *STOPPED, attempted=False)
+        self._frontier.move(group, mask, replace(group.history, is_lookup=False))
 
     def _fail(self, group: SubtaskGroup, mask: Mask, cause: str, now: float) -> None:
         if retries.may_retry_error(group.history, self._options.retry):

@@ -42,6 +42,8 @@ class FanOutJob:
     options: JobOptions
     folder: str
     """Where its chunks and ledger go in storage."""
+    looks_up: bool = False
+    """Whether each subtask is first looked for in the cache."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,8 @@ class AttemptHistory:
     """A final status and its reason that the runner has decided, and that is still to be recorded."""
     call_size: int | None = None
     """The most of them for one call, once a larger call has timed out or lost its worker."""
+    is_lookup: bool = False
+    """Whether it is still to be looked for in the cache. That takes no turn in a pool or under a rate."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,6 +208,8 @@ class BatchProgress:
     passed_on: int = 0
     error: str | None = None
     """That of one of the failed, as an example."""
+    uncached: Mask = 0
+    """Looked for in the cache, and not found."""
     attempts: Mapping[int, OpenAttempt] = field(default_factory=dict)
     """By position, those that have printed or been told to stop since the last report, and have no record."""
 
@@ -218,6 +224,10 @@ class Segment:
     succeeded: int
     first_id: int
     last_id: int
+
+    def has_failures_in(self, round_: int) -> bool:
+        """Those of an earlier round have been run again since, and no longer count."""
+        return self.round == round_ and self.succeeded < self.rows
 
 
 @dataclass(frozen=True, slots=True)

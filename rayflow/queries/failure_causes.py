@@ -1,65 +1,85 @@
-"""A run's failed subtasks, grouped by cause."""
+"""A run's failed and killed subtasks, grouped by cause."""
 
-from typing import Any
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from rayflow.engine.frontier import lowest_bit
+from rayflow.model.fanout import Segment
+from rayflow.model.secret_masking import Masker
+from rayflow.queries import error_groups
+from rayflow.queries.error_groups import Cause, Group, Tally
 from rayflow.queries.responses import FailureCause
-from rayflow.queries.subtasks import SavedFanOut, fan_outs_of, reload_after_merge
+from rayflow.queries.saved_fan_outs import SavedFanOut, fan_outs_of, reload_after_merge
+from rayflow.queries.subtask_filter import SubtaskFilter
+from rayflow.queries.subtask_search import masked
+from rayflow.queries.subtasks import page
+from rayflow.queries.unfinished_subtasks import NEVER_ENDED
 from rayflow.store import checksums
-from rayflow.store.arrow_io import keep, numpy_of, read_parquet, take
+from rayflow.store.arrow_io import read_parquet
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
 
-VARYING_PARTS = r"0x[0-9a-f]+|[0-9a-f]{8,}|\d+(\.\d+)?|'[^']*'|\"[^\"]*\""
+OTHER_CAUSES = "other causes"
 _MOST_CAUSES = 1_000
+_READERS = 4
 
 
-def failures(store: Store, run_id: str) -> list[FailureCause]:
-    """Failures by cause, commonest first. Errors that differ only in numbers and quotes are one cause."""
-    groups = []
-    for fan_out in fan_outs_of(store, run_id):
+def failures(store: Store, run_id: str, round_: int | None = None) -> list[FailureCause]:
+    """Commonest first. Where a fan-out has too many causes to list, the rest come last, with an empty id."""
+    listed: list[FailureCause] = []
+    for fan_out in fan_outs_of(store, run_id, round_=round_):
         while True:
             try:
-                groups += _causes(store.storage, fan_out)
+                tallies = _tallies(store.storage, fan_out)
                 break
             except FileNotFoundError:
                 fan_out = reload_after_merge(store, run_id, fan_out)
-    return sorted(groups, key=lambda group: -group["count"])
+        found = causes_of(fan_out, tallies)[:_MOST_CAUSES]
+        listed += (_view(store, run_id, fan_out, cause) for cause in found)
+        if rest := fan_out.failure_count - sum(cause.group.count for cause in found):
+            others = Cause("", "", OTHER_CAUSES, Group(rest, 0, "", OTHER_CAUSES))
+            listed.append(_view(store, run_id, fan_out, others))
+    return sorted(listed, key=lambda each: (not each["id"], -each["count"]))
 
 
-def _causes(storage: Storage, fan_out: SavedFanOut) -> list[FailureCause]:
-    causes: dict[tuple[str, str] | None, FailureCause] = {}
-    mask = fan_out.masker.text
-    for segment in fan_out.saved.added:
-        if segment.round == fan_out.saved.state.round and segment.succeeded < segment.rows:
-            data = checksums.load_parquet(storage.read, segment.key)
-            for row, count in group_by_error(read_parquet(data, ["id", "name", "task", "error"])):
-                key = (row["name"], row["pattern"])
-                has_own_row = key in causes or len(causes) < _MOST_CAUSES
-                fresh: FailureCause = {
-                    "id": "",
-                    "action": fan_out.action,
-                    "name": mask(row["name"]) if has_own_row else "",
-                    "cause": mask(row["error"]) if has_own_row else "other causes",
-                    "count": 0,
-                    "example": {"id": row["id"], "task": mask(row["task"])},
-                }
-                causes.setdefault(key if has_own_row else None, fresh)["count"] += count
-    return list(causes.values())
+def _view(store: Store, run_id: str, fan_out: SavedFanOut, cause: Cause) -> FailureCause:
+    subtask, task = cause.group.first_id, cause.group.task
+    if task is None:  # It has no record.
+        wanted = SubtaskFilter(action=fan_out.action, id=subtask, round=fan_out.past_round)
+        task = next((each["task"] for each in page(store, run_id, wanted, limit=1)), None)
+    return {
+        "id": cause.id,
+        "action": fan_out.action,
+        "name": cause.name,
+        "cause": cause.text,
+        "count": cause.group.count,
+        "example": {"id": subtask, "task": task or ""},
+    }
 
 
-def group_by_error(table: pa.Table) -> list[tuple[dict[str, Any], int]]:
-    """Groups failed rows by name and by error less its `VARYING_PARTS`. Gives each first row and count."""
-    if not len(table := keep(table, numpy_of(table["error"].is_valid()))):
-        return []
-    table = table.append_column("pattern", pc.replace_substring_regex(table["error"], VARYING_PARTS, "_"))
-    names, patterns = (
-        numpy_of(table[column].cast(pa.string()).combine_chunks().dictionary_encode().indices)
-        for column in ("name", "pattern")
-    )
-    kinds = names.astype(np.int64) * len(table) + patterns
-    _, firsts, counts = np.unique(kinds, return_index=True, return_counts=True)
-    return list(zip(take(table, firsts).to_pylist(), counts.tolist(), strict=True))
+def _tallies(storage: Storage, fan_out: SavedFanOut) -> list[Tally]:
+    with ThreadPoolExecutor(_READERS) as readers:
+        segments = (each for each in fan_out.saved.added if each.has_failures_in(fan_out.saved.state.round))
+        return list(readers.map(partial(tally_file, storage, masker=fan_out.masker), segments))
+
+
+def tally_file(storage: Storage, segment: Segment, masker: Masker) -> Tally:
+    """It masks first: a secret that was cut into parts would no longer be recognised."""
+    table = read_parquet(checksums.load_parquet(storage.read, segment.key), ["id", "name", "task", "error"])
+    return error_groups.tally(masked(table, masker))
+
+
+def causes_of(fan_out: SavedFanOut, tallies: Iterable[Tally]) -> list[Cause]:
+    """`tallies` are those of its ledger's files."""
+    return error_groups.causes(fan_out.action, [*tallies, *_never_ended(fan_out)])
+
+
+def _never_ended(fan_out: SavedFanOut) -> Iterator[Tally]:
+    by_name: dict[str, Group] = {}
+    for state in fan_out.saved.chunks if fan_out.has_stopped else ():
+        name = state.chunk.name
+        for mask in state.open.values() if state.chunk.depth else ():
+            group = Group(mask.bit_count(), state.chunk.first_id + lowest_bit(mask), None, NEVER_ENDED)
+            by_name[name] = by_name[name] + group if name in by_name else group
+    return (error_groups.tally_of(fan_out.masker.text(name), group) for name, group in by_name.items())

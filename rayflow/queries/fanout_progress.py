@@ -1,6 +1,5 @@
 """How far a fan-out has come, by task name and by node, from its ledger and its unfinished subtasks."""
 
-import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,23 +10,22 @@ import numpy as np
 import numpy.typing as npt
 
 from rayflow.model.status import SubtaskStatus
-from rayflow.queries.failure_causes import VARYING_PARTS
+from rayflow.queries.failure_causes import causes_of
+from rayflow.queries.saved_fan_outs import SavedFanOut
 from rayflow.queries.segment_stats import (
-    BINS,
     BINS_PER_DECADE,
+    NO_DURATIONS,
     RECENT_SECONDS,
-    ErrorGroup,
+    Durations,
     NodeStats,
     SegmentStats,
     SegmentStatsCache,
 )
-from rayflow.queries.subtasks import NEVER_ENDED, SavedFanOut
 
 _MOST_ROWS = 200
 _MOST_CAUSES = 20
 _MOST_RUNNING = 10
 _MOST_BARS = 48
-_ENDS = (SubtaskStatus.SUCCEEDED, SubtaskStatus.FAILED, SubtaskStatus.KILLED)
 
 
 @dataclass
@@ -36,10 +34,12 @@ class _Totals:
     statuses: Counter[str] = field(default_factory=Counter)
     spans: dict[int, tuple[float, float]] = field(default_factory=dict)
     """First start and last end by round, so that the pause before a rerun does not lower the rate."""
+    finished: int = 0
     recent: int = 0
 
     def add(self, on_node: NodeStats, round_: int, now: float) -> None:
         self.statuses.update(on_node.statuses)
+        self.finished += on_node.finished
         if span := on_node.span:
             first, last = self.spans.get(round_, span)
             self.spans[round_] = (min(first, span[0]), max(last, span[1]))
@@ -48,13 +48,13 @@ class _Totals:
 
     def rate(self, now: float, *, is_live: bool) -> float | None:
         """Subtasks a second: the recent rate while running, if ten have ended lately, or else the average."""
-        if not self.spans:
+        if not self.finished:
             return None
         first, last = self.spans[max(self.spans)]
         if is_live and self.recent >= 10:
             return self.recent / max(now - max(first, int(now - RECENT_SECONDS)), 1e-3)
         seconds = sum(end - start for start, end in self.spans.values()) + is_live * max(now - last, 0)
-        return sum(self.statuses[status] for status in _ENDS) / max(seconds, 1e-6)
+        return self.finished / max(seconds, 1e-6)
 
     def view(self, now: float, *, is_live: bool) -> dict[str, Any]:
         left = self.statuses[SubtaskStatus.PENDING] + self.statuses[SubtaskStatus.RUNNING]
@@ -71,17 +71,17 @@ def progress(
     cache: SegmentStatsCache, fan_out: SavedFanOut, now: float, timeout: float | None
 ) -> dict[str, Any]:
     """The figures of a fan-out's page. `read` is the fraction of the ledger that they cover so far."""
-    saved, is_live = fan_out.saved, not fan_out.has_stopped
-    known = cache.of(saved.added, saved.state.round, timeout)
+    saved, is_live = fan_out.saved, not (fan_out.has_stopped or fan_out.is_held)
+    known = cache.of(saved.added, saved.state.round, fan_out.masker, timeout)
     whole, names, nodes = _Totals(), defaultdict[str, _Totals](_Totals), defaultdict[str, _Totals](_Totals)
-    durations = defaultdict[str, npt.NDArray[np.int64]](lambda: np.zeros(BINS, np.int64))
+    durations = defaultdict[str, Durations](lambda: NO_DURATIONS)
     for stats in known:
         for on_node in stats.by_node:
             nodes[on_node.node].host = on_node.host
             for group in (whole, names[on_node.name], nodes[on_node.node]):
                 group.add(on_node, stats.round, now)
-        for name, counts in stats.durations.items():
-            durations[name] += counts
+        for name, more in stats.durations.items():
+            durations[name] += more
     running = _add_open(fan_out, whole, names, nodes)
     read = len(known) / len(saved.added) if saved.added else 1.0
     overall = whole.view(now, is_live=is_live)
@@ -100,16 +100,17 @@ def progress(
         for view in by_node:
             is_busy = view["running"] or nodes[view["node"]].recent
             view["seconds_left"] = overall["seconds_left"] if is_busy else None
-    everything = sum(durations.values(), np.zeros(BINS, np.int64))
+    everything = sum(durations.values(), NO_DURATIONS)
     return {
         "read": read,
+        "is_live": is_live,
         "rate": overall["rate"],
         "seconds_left": overall["seconds_left"],
         "names": by_name,
         "name_count": len(names),
         "nodes": by_node,
         "running": running,
-        "histogram": _histogram(everything),
+        "histogram": _histogram(everything.bins),
         "median": _quantile(everything, 0.5),
         "p99": _quantile(everything, 0.99),
         "slowest": max((stats.slowest for stats in known if stats.slowest), default=None),
@@ -155,11 +156,12 @@ def _seconds_at(bin_: float) -> float:
     return float(10 ** (bin_ / BINS_PER_DECADE) / 1e6)
 
 
-def _quantile(counts: npt.NDArray[np.int64], fraction: float) -> float | None:
-    """A quantile in seconds: the middle of its bin, and so within 6% of the true value."""
-    if not (total := counts.sum()):
+def _quantile(durations: Durations, fraction: float) -> float | None:
+    """In seconds: the middle of its bin, and so within 6% of the true value, but never beyond an extreme."""
+    if not (total := durations.bins.sum()):
         return None
-    return _seconds_at(int(np.searchsorted(np.cumsum(counts), fraction * total)) + 0.5)
+    middle = _seconds_at(int(np.searchsorted(np.cumsum(durations.bins), fraction * total)) + 0.5)
+    return min(max(middle, durations.least), durations.most)
 
 
 def _histogram(counts: npt.NDArray[np.int64]) -> list[dict[str, Any]]:
@@ -181,22 +183,6 @@ def _histogram(counts: npt.NDArray[np.int64]) -> list[dict[str, Any]]:
 
 
 def _causes(fan_out: SavedFanOut, known: Sequence[SegmentStats], whole: _Totals) -> dict[str, Any]:
-    counts, examples = Counter[tuple[str, str]](), dict[tuple[str, str], ErrorGroup]()
-    for cause in (cause for stats in known for cause in stats.causes):
-        counts[cause.name, cause.pattern] += cause.count
-        examples.setdefault((cause.name, cause.pattern), cause)
-    for state in fan_out.saved.chunks if fan_out.has_stopped else ():
-        if state.chunk.depth and state.open:
-            key, masks = (state.chunk.name, NEVER_ENDED), state.open.values()
-            counts[key] += sum(mask.bit_count() for mask in masks)
-            first = state.chunk.first_id + min((mask & -mask).bit_length() for mask in masks) - 1
-            examples.setdefault(key, ErrorGroup(*key, 0, first, NEVER_ENDED))
-    causes: list[dict[str, Any]] = []
-    for key, count in counts.most_common(_MOST_CAUSES):
-        error = fan_out.masker.text(examples[key].error)
-        fixed_parts = re.sub(VARYING_PARTS, "***", error.partition("\n")[0]).split("***")
-        common = max(fixed_parts, key=len).strip()[:100]
-        name, first = fan_out.masker.text(key[0]), examples[key].first_id
-        causes.append({"name": name, "error": error, "count": count, "id": first, "common": common})
+    causes = causes_of(fan_out, (stats.errors for stats in known))[:_MOST_CAUSES]
     wrong = whole.statuses[SubtaskStatus.FAILED] + whole.statuses[SubtaskStatus.KILLED]
-    return {"causes": causes, "other_failures": wrong - sum(cause["count"] for cause in causes)}
+    return {"causes": causes, "other_failures": wrong - sum(cause.group.count for cause in causes)}

@@ -41,7 +41,9 @@ class SubtaskFilter:
         if (self.round or 0) < 0:
             raise InputError(f"rounds are numbered from 0, so there is no round {self.round}")
         if self.cause is not None and not (isinstance(self.cause, str) and CAUSE_ID.fullmatch(self.cause)):
-            raise InputError(f"a cause is named by the id that `rayflow status` shows, not {self.cause!r:.60}")
+            raise InputError(
+                f"a cause is named by the id that `rayflow status` shows, not {self.cause!r:.60}"
+            )
 
 
 def read_labels(pairs: Iterable[str]) -> dict[str, str]:

@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayflow.model.secret_masking import Masker
+from rayflow.queries.error_groups import has_cause
+from rayflow.queries.saved_fan_outs import SavedFanOut
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.store.arrow_io import LABELS, keep, label_maps, numpy_of, texts
 
@@ -26,15 +28,24 @@ def deciding_columns(wanted: SubtaskFilter) -> list[str]:
     deciding = {
         "id": wanted.id is not None,
         "status": wanted.status,
-        "name": wanted.name is not None,
+        "name": wanted.name is not None or wanted.cause,
         "labels": wanted.labels or wanted.search,
         **dict.fromkeys(_SEARCHED, wanted.search),
+        "error": wanted.search or wanted.cause,
     }
     return [name for name, decides in deciding.items() if decides]
 
 
-def matches(table: pa.Table, wanted: SubtaskFilter, masker: Masker) -> Flags:
+def matches(table: pa.Table, wanted: SubtaskFilter, fan_out: SavedFanOut) -> Flags:
     """Which rows fit. It compares the masked text, so that a search cannot confirm a guess at a secret."""
+    fits = _matches_masked(table, wanted, fan_out.masker)
+    if wanted.cause:
+        errors = masked(table.select(["name", "error"]), fan_out.masker)
+        fits &= has_cause(fan_out.action, errors, wanted.cause)
+    return fits
+
+
+def _matches_masked(table: pa.Table, wanted: SubtaskFilter, masker: Masker) -> Flags:
     asked = "".join([wanted.search or "", wanted.name or "", *wanted.labels, *wanted.labels.values()])
     if "*" in asked:
         return _matches(masked(table, masker), wanted)

@@ -1,10 +1,10 @@
 """A run's subtasks as one table: the ledger's records, and those that have none yet."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,19 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rayflow.model.errors import NotFoundError, did_you_mean
-from rayflow.model.fanout import ChunkState, Segment
-from rayflow.model.secret_masking import Masker
+from rayflow.model.fanout import ChunkState, OpenAttempt, Segment
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_epoch
-from rayflow.queries import run_views
+from rayflow.queries import unfinished_subtasks
 from rayflow.queries.responses import SubtaskView
 from rayflow.queries.result_previews import MOST_PREVIEWS, with_previews
+from rayflow.queries.saved_fan_outs import SavedFanOut, fan_outs_of, reload_after_merge
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.queries.subtask_search import deciding_columns, masked, matches
-from rayflow.store import checksums, fanouts, ledger, owners, payloads, run_secrets, runs, spans
-from rayflow.store.arrow_io import MOMENT, keep, numbers, numpy_of, read_parquet, repeated
-from rayflow.store.fanouts import Checkpoint
+from rayflow.store import checksums, ledger, open_attempts, spans
+from rayflow.store.arrow_io import keep, numbers, numpy_of, read_parquet, repeated
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
 
@@ -34,48 +32,17 @@ SCHEMA = pa.schema(
         pa.field("action", pa.string()),
     ]
 )
-SCHEMA = SCHEMA.remove(SCHEMA.get_field_index("value"))
+SCHEMA = pa.schema(each for each in SCHEMA if each.name not in ("value", "cache_key", "cache_origin"))
 SCHEMA = SCHEMA.set(SCHEMA.get_field_index("duration_us"), pa.field("duration_ms", pa.float64()))
-NEVER_ENDED = "its job ended first"
 
 _READERS = ThreadPoolExecutor(4, "rayflow-ledger")
 _MICROS_PER_MS = numbers(np.array([1000.0]))[0]
 
 
-@dataclass(frozen=True, slots=True)
-class SavedFanOut:
-    """A fan-out's state as of one commit."""
-
-    action: str
-    saved: Checkpoint
-    has_stopped: bool
-    masker: Masker
-
-
-def fan_outs_of(store: Store, run_id: str, action: str | None = None) -> list[SavedFanOut]:
-    """The run's fan-outs, or the one of `action`. Nothing counts as running in a run with no live owner."""
-    with store.database.read() as connection:
-        row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
-        if action is not None and action not in (names := spec.workflow.nodes):
-            raise NotFoundError(f"{run_id} has no action '{action}'{did_you_mean(action, names)}")
-        nodes = fanouts.states_of(connection, [run_id]).get(run_id, {})
-        masker = run_secrets.masker(connection, run_id, spec.params)
-        is_live = row.owner in owners.living(connection)
-        found = []
-        for record in runs.records_of(connection, run_id) if nodes else ():
-            if record.name in nodes and action in (None, record.name):
-                saved = fanouts.load(connection, run_id, record.name)
-                assert saved
-                saved = saved if is_live else Checkpoint(saved.state, saved.chunks, {}, saved.added)
-                has_stopped = run_views.has_stopped(row, record.status)
-                found.append(SavedFanOut(record.name, saved, has_stopped, masker))
-    return found
-
-
 def select(store: Store, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]:
     """The subtasks that fit, by action and id, in tables of `SCHEMA`. Reads only what the limit needs."""
     skip, room = wanted.offset, wanted.limit
-    for fan_out in fan_outs_of(store, run_id, wanted.action):
+    for fan_out in fan_outs_of(store, run_id, wanted.action, wanted.round):
         for table in _pieces(store, run_id, fan_out, wanted) if room != 0 else ():
             table, skip = table[skip:][:room], max(0, skip - len(table))
             if len(table):
@@ -100,14 +67,6 @@ def _pieces(store: Store, run_id: str, fan_out: SavedFanOut, wanted: SubtaskFilt
             fan_out = reload_after_merge(store, run_id, fan_out)
 
 
-def reload_after_merge(store: Store, run_id: str, stale: SavedFanOut) -> SavedFanOut:
-    """For an `except FileNotFoundError`: a live fan-out merges its small files. Re-raises if it has not."""
-    fresh = fan_outs_of(store, run_id, stale.action)
-    if not fresh or fresh[0].saved.added == stale.saved.added:
-        raise
-    return fresh[0]
-
-
 def _sources(
     storage: Storage, fan_out: SavedFanOut, wanted: SubtaskFilter
 ) -> Iterator[tuple[int, Callable[[], pa.Table]]]:
@@ -118,20 +77,24 @@ def _sources(
             yield segment.first_id, partial(_recorded, storage, segment, fan_out, wanted)
     going = [SubtaskStatus.PENDING, SubtaskStatus.RUNNING]
     statuses = [SubtaskStatus.KILLED] if fan_out.has_stopped else going
-    for state in saved.chunks if wanted.status in (None, *statuses) else ():
+    attempts = cache(partial(open_attempts.read, storage, saved.state))
+    may_fit = wanted.status in (None, *statuses) and (fan_out.has_stopped or not wanted.cause)
+    for state in saved.chunks if may_fit else ():
         chunk = state.chunk
         ids = range(chunk.first_id, chunk.first_id + chunk.size)
         is_idle = wanted.status == SubtaskStatus.RUNNING and not any(each in ids for each in saved.running)
         is_elsewhere = wanted.id is not None and wanted.id not in ids
         if chunk.depth and state.open and wanted.name in (None, chunk.name) and not (is_idle or is_elsewhere):
-            yield chunk.first_id, partial(_unfinished, storage, state, fan_out, wanted)
+            yield chunk.first_id, partial(_unfinished, storage, state, fan_out, wanted, attempts)
 
 
 def _may_hold(segment: Segment, round_: int, wanted: SubtaskFilter) -> bool:
     if wanted.id is not None and not segment.first_id <= wanted.id <= segment.last_id:
         return False
+    if wanted.cause and not segment.has_failures_in(round_):
+        return False
     if wanted.status in (SubtaskStatus.FAILED, SubtaskStatus.KILLED):
-        return segment.round == round_ and segment.succeeded < segment.rows
+        return segment.has_failures_in(round_)
     return wanted.status is None or (wanted.status == SubtaskStatus.SUCCEEDED and segment.succeeded > 0)
 
 
@@ -139,42 +102,33 @@ def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: 
     """A ledger file's rows that fit. The filtered columns are read first, and others only on a match."""
     if spans.is_spans(segment):
         table = spans.expanded(storage, spans.read(storage, segment), ledger.SCHEMA)
-        return keep(table, matches(table, wanted, fan_out.masker)) if deciding_columns(wanted) else table
+        return keep(table, matches(table, wanted, fan_out)) if deciding_columns(wanted) else table
     data = checksums.load_parquet(storage.read, segment.key)
     if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
     if not (columns := deciding_columns(wanted)):
-        return read_parquet(data)
+        return ledger.completed(read_parquet(data))
 
     def look_in(group: int) -> pa.Table:
         read = partial(pq.ParquetFile(pa.BufferReader(data)).read_row_group, group, use_threads=False)
-        fits = matches(read(columns), wanted, fan_out.masker)
-        return keep(read(), fits) if fits.any() else None
+        fits = matches(read(columns), wanted, fan_out)
+        return keep(ledger.completed(read()), fits) if fits.any() else None
 
     groups = range(pq.read_metadata(pa.BufferReader(data)).num_row_groups)
     found = [table for table in _READERS.map(look_in, groups) if table is not None]
     return pa.concat_tables(found) if found else pa.Table.from_batches([], ledger.SCHEMA)
 
 
-def _unfinished(storage: Storage, state: ChunkState, fan_out: SavedFanOut, wanted: SubtaskFilter) -> pa.Table:
+def _unfinished(
+    storage: Storage,
+    state: ChunkState,
+    fan_out: SavedFanOut,
+    wanted: SubtaskFilter,
+    attempts: Callable[[], Mapping[int, OpenAttempt]],
+) -> pa.Table:
     """The rows that fit among a chunk's subtasks that have no record yet."""
-    chunk = state.chunk
-    known = None if chunk.origin else payloads.read_chunk(storage, chunk.key, ["parent_id", "task", "labels"])
-    tables = []
-    for tries, mask in state.open.items():
-        if fan_out.has_stopped:
-            columns = {"status": SubtaskStatus.KILLED, "error": NEVER_ENDED}
-        else:
-            columns = {"status": SubtaskStatus.PENDING}
-            for subtask, (node, host, since) in fan_out.saved.running.items():
-                if (at := subtask - chunk.first_id) >= 0 and mask >> at & 1:
-                    mask ^= 1 << at
-                    start = numbers(np.array([int(since * 1e6)]), MOMENT)
-                    row = {"status": SubtaskStatus.RUNNING, "node": node, "host": host, "started_at": start}
-                    tables.append(ledger.rows(chunk, known, np.array([at]), tries.attempts + 1, row))
-        tables.append(ledger.rows(chunk, known, payloads.positions_in(mask), tries.attempts, columns))
-    table = pa.concat_tables(tables)
-    return keep(table, matches(table, wanted, fan_out.masker))
+    table = unfinished_subtasks.rows(storage, state, fan_out, attempts())
+    return keep(table, matches(table, wanted, fan_out))
 
 
 def _presented(table: pa.Table, fan_out: SavedFanOut) -> pa.Table:

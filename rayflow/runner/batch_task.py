@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rayflow.cluster import placement
-from rayflow.model.fanout import Batch, Pin
+from rayflow.model.fanout import Batch, Pin, Suspect
 from rayflow.model.outcome import Errored
 from rayflow.protocol import messages
 from rayflow.runner.task_handle import TaskHandle
@@ -32,6 +32,7 @@ class BatchTask(TaskHandle):
         self.is_admitted = self.has_idle_threads = False
         self._heard_at: float | None = None
         self._is_handing_back = False
+        self._stopped: set[int] = set()
         self._stacks: dict[int, asyncio.Future[str | None]] = {}
 
     def hand_back(self) -> None:
@@ -57,6 +58,7 @@ class BatchTask(TaskHandle):
     def stop_subtask(self, subtask: int) -> None:
         if not self.at:
             return self.requeue()
+        self._stopped.add(subtask)
         self.send_order(messages.StopSubtask(subtask))
 
         def force() -> None:  # A subtask that hangs in C keeps its worker from reading the order.
@@ -99,7 +101,8 @@ class BatchTask(TaskHandle):
         self.leave_pool(keeping=self.batch.threads)
         if not self.batch.interval:
             self._machine.batch_began(self.batch.number, time.time())
-        return messages.RunBatch(state.job, self.batch, state.round)
+        cut_off = self.fan_out.open_attempts.cut_off_in(self.batch) if self.batch.history.verdict else {}
+        return messages.RunBatch(state.job, replace(self.batch, cut_off=cut_off), state.round)
 
     async def on_report(self, message: object) -> float | None:
         fan_out = self.fan_out
@@ -120,6 +123,8 @@ class BatchTask(TaskHandle):
                     for each in filter(None, (rows, spans)):
                         fan_out.blameless_losses = 0
                         fan_out.ledger_writer.add(each)
+                assert self.at
+                fan_out.open_attempts.reported(self.batch, self.at, progress)
                 self._heard_at = time.monotonic()
                 if is_last:
                     self._release()
@@ -138,11 +143,13 @@ class BatchTask(TaskHandle):
         self.leave_pool()
         self._machine.batch_ended(self.batch.number)
         del self.fan_out.batches[self.batch.number]
+        if self.at:
+            self.fan_out.open_attempts.closed(self.batch, self.at, {}, self._stopped)
         for answer in self._stacks.values():
             if not answer.done():
                 answer.set_result(None)
 
-    def on_lost(self, cause: str, suspects: Mapping[int, float]) -> None:
+    def on_lost(self, cause: str, suspects: Mapping[int, Suspect]) -> None:
         fan_out, positions = self.fan_out, positions_in(self.batch.mask)
         fan_out.changed.set()
         if self.batch.number not in fan_out.batches:
@@ -152,7 +159,12 @@ class BatchTask(TaskHandle):
             return
         del fan_out.batches[self.batch.number]
         size = self.batch.call_size or 1
-        calls = {mask_of(positions[at * size : (at + 1) * size]): age for at, age in suspects.items()}
+        calls = {mask_of(positions[at * size : (at + 1) * size]): each.age for at, each in suspects.items()}
+        if self.at:
+            hide, found = self.run.secrets.masker.text, {}
+            for at, attempt in ((at, each.attempt) for at, each in suspects.items()):
+                found[int(positions[at * size])] = replace(attempt, log=attempt.log and hide(attempt.log))
+            fan_out.open_attempts.closed(self.batch, self.at, found, self._stopped)
         self._machine.batch_lost(self.batch.number, calls, cause, time.time())
         fan_out.has_lost = True
         fan_out.blameless_losses += not suspects

@@ -21,6 +21,7 @@ from rayflow.model.units import format_time
 from rayflow.protocol import messages
 from rayflow.runner.batch_task import PACING_TICK, BatchTask
 from rayflow.runner.ledger_writer import INTERVAL, LedgerWriter
+from rayflow.runner.open_attempts import OpenAttempts
 from rayflow.runner.task_handle import ResultTask, TaskHandle
 from rayflow.runner.waiter import STOPPED, AttemptWaiter
 from rayflow.store import fanouts
@@ -31,6 +32,7 @@ from rayflow.store.fanouts import Checkpoint
 class FanOutWaiter(AttemptWaiter):
     machine: FanOutMachine
     ledger_writer: LedgerWriter
+    open_attempts: OpenAttempts
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -50,6 +52,7 @@ class FanOutWaiter(AttemptWaiter):
         else:
             self.machine = FanOutMachine(FanOutState(handover.job), holds=self._is_early)
             self.machine.add(handover.chunks)
+        self.open_attempts = OpenAttempts(self.ledger_writer.storage, self.machine.state)
         checkpoint = self._checkpoint()
         await self.run.handle(
             HandedOver(self.node, self.ticket, handover.kind),
@@ -60,6 +63,8 @@ class FanOutWaiter(AttemptWaiter):
         saved = await self._load()
         assert saved
         self.machine = FanOutMachine(saved.state, saved.chunks, holds=self._is_early)
+        self.open_attempts = OpenAttempts(self.ledger_writer.storage, self.machine.state)
+        await self.open_attempts.load()
 
     @property
     def _is_early(self) -> bool:
@@ -120,8 +125,7 @@ class FanOutWaiter(AttemptWaiter):
             if writing and writing.done():
                 await writing
                 writing = None
-            if not writing and self.ledger_writer.is_due and (checkpoint := self._checkpoint_if_new()):
-                writing = self.ledger_writer.write(checkpoint)
+            if not writing and self.ledger_writer.is_due and (writing := self._save_what_is_new()):
                 writing.add_done_callback(lambda _: self.changed.set())
             if self.batches or not self._is_halted:
                 is_timed = self.machine.state.job.options.rate or self.machine.next_retry
@@ -129,6 +133,22 @@ class FanOutWaiter(AttemptWaiter):
         if writing:
             await writing
         await self.ledger_writer.write(self._checkpoint())
+        await self.open_attempts.save(self.open_attempts.snapshot())
+
+    def _save_what_is_new(self) -> "asyncio.Task[None] | None":
+        """The ledger goes first, so that a subtask's log leaves the open attempts once it has a record."""
+        checkpoint = self._checkpoint_if_new()
+        recording = self.ledger_writer.write(checkpoint) if checkpoint else None
+        if not self.open_attempts.is_due:
+            return recording
+        attempts = self.open_attempts.snapshot()
+
+        async def save() -> None:
+            if recording:
+                await recording
+            await self.open_attempts.save(attempts)
+
+        return asyncio.create_task(save())
 
     @property
     def _is_halted(self) -> bool:
@@ -243,7 +263,7 @@ class FanOutWaiter(AttemptWaiter):
         node = pin.node if pin else None
         if not pin and (node := self._node_with_idle_threads()):
             task.borrows_on, shares = node, {}
-        if (pool := self.action.policy.pool) and not batch.history.verdict:
+        if (pool := self.action.policy.pool) and not (batch.history.verdict or batch.history.is_lookup):
             starts = batch.mask.bit_count() if batch.chunk.depth else 0
             task.pool_ticket = self.run.request_ticket(pool, self.node, slots=batch.threads, starts=starts)
         task.submit(None if batch.history.verdict else self.wanted, node=node, shares=shares)

@@ -32,7 +32,7 @@ class LedgerWriter:
     ) -> None:
         self._must_stop, self._has_given_up = must_stop, False
         self._run, self._node = run, node
-        self._storage = run.runner.store.storage.encrypting(lambda: bool(run.secrets.known))
+        self.storage = run.runner.store.storage.encrypting(lambda: bool(run.secrets.known))
         self.segments = segments
         self._tables: list[pa.Table] = []
         self._rows = self._bytes = 0
@@ -78,14 +78,14 @@ class LedgerWriter:
         """Nothing names them any more. One that stays goes with its run's folder, at a purge."""
         with suppress(OSError, StoreUnavailableError):
             for segment in segments if self._run.runner.store.may_delete() else ():
-                self._storage.delete(segment.key)
+                self.storage.delete(segment.key)
 
     def _save_files(
         self, state: FanOutState, old: list[Segment], tables: list[pa.Table]
     ) -> list[tuple[Segment, int]]:
         """Returns each new segment with its size in memory."""
         tables = sorted([*map(self._read, old), *tables], key=lambda each: each["id"][0].as_py())
-        storage, folder, written = self._storage, state.job.folder, []
+        storage, folder, written = self.storage, state.job.folder, []
         if short := [each for each in tables if each.schema == spans.SCHEMA]:
             segments = spans.write_segments(storage, folder, state.round, table := pa.concat_tables(short))
             written += [(segment, table.nbytes) for segment in segments]
@@ -97,8 +97,8 @@ class LedgerWriter:
 
     def _read(self, segment: Segment) -> pa.Table:
         if spans.is_spans(segment):
-            return spans.read(self._storage, segment)
-        return read_parquet(checksums.load_parquet(self._storage.read, segment.key)).cast(ledger.SCHEMA)
+            return spans.read(self.storage, segment)
+        return read_parquet(checksums.load_parquet(self.storage.read, segment.key)).cast(ledger.SCHEMA)
 
     def _take_mergeable(self) -> list[Segment]:
         full = [tier for tier, segments in self._small.items() if len(segments) >= _MERGE]

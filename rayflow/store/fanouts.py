@@ -38,8 +38,8 @@ def save(connection: sa.Connection, run_id: str, node: str, checkpoint: Checkpoi
             **of,
             "key": state.chunk.key,
             "chunk": state.chunk,
-            "open": [(history, _pack(mask)) for history, mask in state.open.items()],
-            "failed": {attempts: _pack(mask) for attempts, mask in state.failed.items()},
+            "open": [(history, pack(mask)) for history, mask in state.open.items()],
+            "failed": {attempts: pack(mask) for attempts, mask in state.failed.items()},
         }
         for state in checkpoint.chunks
         if state.open or state.failed
@@ -69,8 +69,8 @@ def load(connection: sa.Connection, run_id: str, node: str) -> Checkpoint | None
     frontier = [
         ChunkState(
             found.chunk,
-            {history: _unpack(mask) for history, mask in found.open},
-            {attempts: _unpack(mask) for attempts, mask in found.failed.items()},
+            {history: unpack(mask) for history, mask in found.open},
+            {attempts: unpack(mask) for attempts, mask in found.failed.items()},
         )
         for found in connection.execute(sa.select(chunks).where(_of(chunks, run_id, node)))
     ]
@@ -98,10 +98,10 @@ def _of(table: sa.Table, run_id: str, node: str) -> sa.ColumnElement[bool]:
 
 
 @lru_cache(maxsize=16)
-def _pack(mask: Mask) -> str:
+def pack(mask: Mask) -> str:
     return base64.b64encode(zlib.compress(mask.to_bytes((mask.bit_length() + 7) // 8, "little"))).decode()
 
 
 @lru_cache(maxsize=16)
-def _unpack(text: str) -> Mask:
+def unpack(text: str) -> Mask:
     return int.from_bytes(zlib.decompress(base64.b64decode(text)), "little")

@@ -44,6 +44,9 @@ SCHEMA = pa.schema(
         "started_at": MOMENT,
         "duration_us": pa.int64(),
         "value": pa.large_binary(),  # See `map_result_writer` and `result_values`.
+        "cached_from": REPEATED_TEXT,
+        "cache_key": pa.large_binary(),  # For this and the next, see `actions/cache/item_index.py`.
+        "cache_origin": REPEATED_TEXT,
     }
 )
 SEGMENT_ROWS = 250_000
@@ -85,6 +88,14 @@ def rows(
     return pa.table(arrays, schema=SCHEMA)
 
 
+def completed(table: pa.Table, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
+    """With nulls for the columns that a file from an earlier release lacks."""
+    for field in map(SCHEMA.field, columns):
+        if field.name not in table.column_names:
+            table = table.append_column(field, pa.nulls(len(table), field.type))
+    return table.select(columns)
+
+
 def has_status(table: pa.Table, *statuses: str) -> pa.ChunkedArray:
     return pc.is_in(table["status"], texts(statuses))
 
@@ -122,9 +133,9 @@ def read_segment(storage: Storage, segment: Segment, round_: int, columns: Seque
         return spans.expanded(storage, spans.read(storage, segment), pa.schema(map(SCHEMA.field, columns)))
     data = checksums.load_parquet(storage.read, segment.key)
     if segment.round == round_ or segment.succeeded == segment.rows:
-        return read_parquet(data, columns)
+        return completed(read_parquet(data, columns), columns)
     table = read_parquet(data, list({*columns, "status"}))
-    return table.filter(has_status(table, SubtaskStatus.SUCCEEDED)).select(columns)
+    return completed(table.filter(has_status(table, SubtaskStatus.SUCCEEDED)), columns)
 
 
 def in_id_order(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rayflow import limits
+from rayflow.model.growing_text import LOOK_BACK, next_piece
 from rayflow.model.secret_masking import Masker
 from rayflow.store.storage import FolderStorage, Storage
 
@@ -60,17 +61,19 @@ class AttemptLog:
                 self._sent = self._earlier_bytes = 0
 
     def send(self, *, is_last: bool = False) -> None:
-        """Copies new output to storage. Only the last call sends part of a line, so no secret is cut."""
+        """Copies new output to storage. What could be the start of a secret waits for the next call."""
         with self._lock:
             while self._sent is not None and self._file and (is_last or not self.is_too_long):
                 data = os.pread(self._file.fileno(), _PIECE, self._sent)
-                if self._masker().secrets and (len(data) == _PIECE or not is_last):
-                    lines = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-                    data = data[:lines] if lines or len(data) < _PIECE else data
                 if not data or self._sent > limits.current().log:
                     return
-                self._storage.append(self._key, self._masker().data(data))
-                self._sent += len(data)
+                start = max(0, self._sent - LOOK_BACK)
+                before = os.pread(self._file.fileno(), self._sent - start, start)
+                piece, size = next_piece(self._masker(), before, data, is_last=is_last and len(data) < _PIECE)
+                if not size:
+                    return
+                self._storage.append(self._key, piece)
+                self._sent += size
                 with suppress(OSError):
                     (self._folder / _SENT).write_text(str(self._sent))
 

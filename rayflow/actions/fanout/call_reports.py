@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout import result_values
+from rayflow.actions.fanout.attempt_news import AttemptNews
 from rayflow.actions.fanout.calls import Call, CallState
 from rayflow.actions.fanout.hooks import HookFailure, UpstreamItemError, check_result
 from rayflow.actions.fanout.reports import with_failures
@@ -50,6 +51,7 @@ class CallReporter:
         self._ctx, self._state, self._batch, self._names_rows = ctx, state, state.batch, names_rows
         self.returned: list[int] = []
         self._epoch = time.time_ns() - time.monotonic_ns()
+        self._news = AttemptNews(state, self._epoch)
         self._passed_on = [
             _Record(
                 at, time.monotonic_ns(), 0, None, HookFailure.of(UpstreamItemError(f)), None, f.items[0][0]
@@ -93,6 +95,7 @@ class CallReporter:
             },
             seconds_each=max(float(timed.mean()), 0) / 1e9 if len(timed) else None,
             timed_out_calls=tuple(mask_of(self._positions(each)) for each in _drained(state.timed_out)),
+            attempts=self._news.take(starts, ends),
         )
         final = [r for r in records if not isinstance(r.outcome, HookFailure) or self._is_final(r.outcome)]
         return BatchReport(

@@ -111,6 +111,7 @@ class CallState(BatchState):
                 self._on_timeout(last[0], index)
                 raise _Abandoned
             if index in self.stopped:
+                self.logs[index] = last[0].log or ""  # No record will have it, so it goes to the runner.
                 raise _Abandoned
             if error is None:
                 self.ended.append(last[0])

@@ -40,7 +40,7 @@ class ExecutorPool:
 
     def open(self, count: int, ctx: JobContext) -> list[SubtaskExecutor]:
         """Builds and opens the processors of as many executors. Raises what `on_open` raises."""
-        self._executors += [SubtaskExecutor() for _ in range(count - len(self._executors))]
+        self._executors += [SubtaskExecutor(number) for number in range(len(self._executors), count)]
         owners = self._executors[: 1 if self.is_async else count]
         more = len(owners) - 1 - len(self._threads)
         self._threads += [ThreadPoolExecutor(1, "rayflow-subtasks") for _ in range(more)]

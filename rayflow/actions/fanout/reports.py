@@ -11,6 +11,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from rayflow.actions.fanout import result_values
+from rayflow.actions.fanout.attempt_news import AttemptNews
 from rayflow.actions.fanout.batch_state import KILLED, STOPPED, TIMED_OUT, BatchState
 from rayflow.actions.fanout.hooks import HookFailure
 from rayflow.authoring.attempt_secrets import masked
@@ -18,7 +19,7 @@ from rayflow.model.fanout import MAX_TRACEBACK, Batch, BatchProgress, FanOutJob,
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
 from rayflow.protocol.messages import BatchReport
-from rayflow.store import ledger
+from rayflow.store import ledger, open_attempts
 from rayflow.store.arrow_io import MOMENT, numbers, texts, to_stream
 from rayflow.store.payloads import mask_of
 
@@ -38,6 +39,7 @@ class BatchReporter:
         self._reported = np.zeros(len(state.results), np.bool_)
         self.returned: list[int] = []
         self._epoch = time.time_ns() - time.monotonic_ns()
+        self._news = AttemptNews(state, self._epoch)
 
     def report(self) -> BatchReport:
         state = self._state
@@ -74,6 +76,7 @@ class BatchReporter:
                 pending for index, pending in children.items() if index not in failures
             ),
             seconds_each=max(float(timed.mean()), 0) / 1e9 + _LOOP_SECONDS if len(timed) else None,
+            attempts=self._news.take(starts, ends),
         )
         progress = with_failures(progress, [(state.positions[[at]], each) for at, each in failures.items()])
         if state.is_root:
@@ -147,7 +150,7 @@ def with_failures(progress: BatchProgress, failures: Sequence[tuple[Indices, Hoo
     )
 
 
-def forced_outcome_report(batch: Batch, payloads: pa.Table | None, positions: Indices) -> BatchReport:
+def forced_outcome_report(batch: Batch, payloads: pa.Table | None) -> BatchReport:
     """For subtasks that did not run here, because the engine has decided their outcome."""
     assert batch.history.verdict
     status, cause = batch.history.verdict
@@ -157,6 +160,7 @@ def forced_outcome_report(batch: Batch, payloads: pa.Table | None, positions: In
         return BatchReport(replace(progress, root_text=cause))
     pin = batch.chunk.pin
     columns = {"status": status, "error": cause, "node": pin and pin.node, "host": pin and pin.host}
-    return BatchReport(
-        progress, to_stream(ledger.rows(batch.chunk, payloads, positions, batch.history.attempts, columns))
+    rows = open_attempts.rows(
+        batch.chunk, payloads, batch.mask, batch.history.attempts, columns, batch.cut_off
     )
+    return BatchReport(progress, to_stream(rows))

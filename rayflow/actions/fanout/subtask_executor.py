@@ -1,24 +1,21 @@
 """Calls `process` for each subtask of a batch, on a thread or in a coroutine. This is the hottest path."""
 
 import asyncio
-import io
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextvars import ContextVar
-from typing import Any, TextIO
+from typing import Any
 
 from rayflow.actions.fanout import result_values
 from rayflow.actions.fanout.batch_state import BatchState
 from rayflow.actions.fanout.hooks import HookFailure, check_result
 from rayflow.actions.fanout.spool import PendingChildren
-from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.context import JobContext
 from rayflow.authoring.items import each_item
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.model.errors import InputError
 
-MAX_LOG = 8_000
 _LONGEST_INTEGER = 20
 
 Process = Callable[[JobContext], Any]
@@ -28,7 +25,8 @@ current: ContextVar["SubtaskExecutor | None"] = ContextVar("rayflow_executor", d
 class SubtaskExecutor:
     """Runs one subtask at a time, batch after batch."""
 
-    def __init__(self) -> None:
+    def __init__(self, number: int) -> None:
+        self.number = number
         self.processor: Processor | None = None
         self.ctx: Any = None
         """The `JobContext` of its current subtask, while it has a batch."""
@@ -109,43 +107,3 @@ def _store_result(state: BatchState, index: int, returned: Any) -> None:
     state.results[index] = verdict
     if entry := result_values.entry_of(returned.result, state.result_limit):
         state.values[index] = entry
-
-
-class SubtaskOutput(io.TextIOBase):
-    """Stands in for `sys.stdout`, and keeps what is printed with the subtask that printed it.
-
-    A process has one, since a logging handler keeps the stream that it was made with.
-    """
-
-    encoding = "utf-8"
-
-    def __init__(self) -> None:
-        self.log: TextIO = io.StringIO()
-        self.batch: tuple[BatchState, list[SubtaskExecutor]] | None = None
-
-    def write(self, text: str) -> int:
-        if self.batch:
-            state, executors = self.batch
-            executor = executors[0] if len(executors) == 1 else current.get()
-            if executor and (ctx := executor.ctx):
-                kept = state.logs.get(index := ctx._index, "") + text
-                half, kept = MAX_LOG // 2, kept if len(kept) <= MAX_LOG else masked(kept)
-                state.logs[index] = kept if len(kept) <= MAX_LOG else f"{kept[: half - 3]}\n…\n{kept[-half:]}"
-                return len(text)
-        return self.log.write(text)
-
-    def close(self) -> None:
-        """Does nothing, because other subtasks and later jobs write to this stream too."""
-
-    def reconfigure(self, **_: Any) -> None:
-        """Does nothing: callers ask for UTF-8 or no buffering, and the stream has both."""
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return 1
-
-    @property
-    def buffer(self) -> Any:
-        return self.log.buffer

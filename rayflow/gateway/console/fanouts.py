@@ -12,6 +12,7 @@ from rayflow.gateway.inputs import SubtaskId, form_of
 from rayflow.model.errors import NotFoundError
 from rayflow.queries import run_detail, subtasks
 from rayflow.queries.fanout_progress import progress
+from rayflow.queries.saved_fan_outs import fan_outs_of
 from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 
 _WAIT_SECONDS = 0.12
@@ -23,7 +24,7 @@ router = new_router()
 @router.get("/runs/{prefix}/fan-outs/{name:path}")
 def console_fan_out(request: Request, client: Viewer, prefix: str, name: str) -> Response:
     detail = run_detail.load(client.store, run_id := client.resolve(prefix))
-    found, action = subtasks.fan_outs_of(client.store, run_id, name), detail.view_of(name)
+    found, action = fan_outs_of(client.store, run_id, name), detail.view_of(name)
     if not (found and action and action["subtasks"]):  # Not yet, or not again since a rerun.
         return redirect(url("runs", run_id, "actions", name))
     now = time.time()

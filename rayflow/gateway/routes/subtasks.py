@@ -12,6 +12,7 @@ from fastapi.responses import StreamingResponse
 
 from rayflow.gateway.auth import Admin, Reader
 from rayflow.gateway.inputs import LARGEST, ActionName, Paging, RunId, SubtaskId, of_type
+from rayflow.queries.failure_causes import failures
 from rayflow.queries.responses import FailureCause, StackView, SubtaskView
 from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 from rayflow.queries.subtasks import SCHEMA, page
@@ -73,9 +74,9 @@ def export_subtasks(
 
 
 @router.get("/failures")
-def list_failures(run_id: RunId, client: Reader) -> list[FailureCause]:
-    """Failed subtasks by cause, commonest first."""
-    return client.failures(client.resolve(run_id))
+def list_failures(run_id: RunId, client: Reader, round: Round = None) -> list[FailureCause]:
+    """Failed and killed subtasks by cause, commonest first."""
+    return failures(client.store, client.resolve(run_id), round)
 
 
 @router.post("/subtasks/{subtask}/kill", status_code=204)
