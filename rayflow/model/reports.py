@@ -23,6 +23,7 @@ class Report:
     name: str
     kind: Literal["markdown", "table", "number", "figure"]
     number: int | float | None = None
+    made_at: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)

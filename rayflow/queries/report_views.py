@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from rayflow.model.errors import NotFoundError
 from rayflow.model.reports import Check, Progress, Report, Table
 from rayflow.model.secret_masking import Masker
-from rayflow.model.units import format_time
+from rayflow.model.units import format_epoch, format_time
 from rayflow.queries.responses import (
     CheckView,
     NumberPoint,
@@ -55,11 +55,14 @@ def summaries_of(rows: Iterable[ReportRow], masker: Masker) -> list[ReportSummar
     return [_summary(row.node, row.entry, masker) for row in rows if isinstance(row.entry, Report)]
 
 
-def whole(store: Store, run_id: str, *, with_figures: bool = True) -> list[ReportView]:
+def whole(
+    store: Store, run_id: str, *, with_figures: bool = True, limit: int | None = None, offset: int = 0
+) -> list[ReportView]:
     """A number comes with its values in the runs of the same name up to this one."""
     with store.database.read() as connection:
         run, masker = runs.get(connection, run_id), run_secrets.masker(connection, run_id)
         found = [(r.node, r.entry) for r in reports.of_run(connection, run_id) if isinstance(r.entry, Report)]
+        found = found[offset:][:limit]
         has_numbers = any(report.kind == "number" for _, report in found)
         series = _series(connection, run.name, run.serial) if has_numbers else {}
         views = []
@@ -115,7 +118,13 @@ def _series(connection: sa.Connection, name: str, last_serial: int | None) -> Se
 
 def _summary(node: str, report: Report, masker: Masker) -> ReportSummary:
     number = report.number if masker.value(report.number) == report.number else None
-    return {"action": node, "name": masker.text(report.name), "kind": report.kind, "number": number}
+    return {
+        "action": node,
+        "name": masker.text(report.name),
+        "kind": report.kind,
+        "number": number,
+        "made_at": format_epoch(report.made_at),
+    }
 
 
 def _table(content: Table, masker: Masker) -> TableView:

@@ -63,6 +63,7 @@ class ReportSummary(TypedDict):
     name: str
     kind: Literal["markdown", "table", "number", "figure"]
     number: int | float | None
+    made_at: str
 
 
 class TableView(TypedDict):

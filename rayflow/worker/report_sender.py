@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import ray
@@ -36,7 +37,7 @@ class ReportSender:
             print(f"Progress: {Progress(done, total)}")
 
     def report(self, report: Report, content: Content) -> None:
-        self._send((report, content))
+        self._send((replace(report, made_at=time.time()), content))
 
     def check(self, name: str, passed: bool, warn: bool) -> None:
         with self._counting:
