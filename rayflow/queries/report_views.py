@@ -102,7 +102,7 @@ def _series(connection: sa.Connection, name: str, last_serial: int | None) -> Se
     latest = sa.select(table.c.id, table.c.nominal_time).where(table.c.name == name)
     latest = latest if last_serial is None else latest.where(table.c.serial <= last_serial)
     found = connection.execute(latest.order_by(table.c.serial.desc()).limit(_RUNS_PLOTTED))
-    times = {run_id: at for run_id, at in found}
+    times = {row.id: row.nominal_time for row in found}
     rows = sorted(reports.numbers_of(connection, times), key=lambda row: (times[row.run_id], row.run_id))
     maskers = {run_id: run_secrets.masker(connection, run_id) for run_id in {row.run_id for row in rows}}
     series: Series = defaultdict(list)

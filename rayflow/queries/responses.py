@@ -344,7 +344,7 @@ class SlaView(TypedDict):
 
 class AlertView(TypedDict):
     id: int
-    kind: Annotated[str, _one_of([*AlertKind, "NOTIFICATION"])]
+    kind: Annotated[str, _one_of([*AlertKind, "NOTIFICATION", "LINEAGE"])]
     subject: str
     to: Annotated[str, _doc("A mail address, or a webhook's host.")]
     status: Literal["PENDING", "DELIVERED", "FAILED"]

@@ -2,12 +2,14 @@
 
 import html
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
+from typing import Any
 
 from rayflow.actions import mail
 from rayflow.model.errors import InputError, RayflowError
+from rayflow.model.lineage_settings import emits_lineage
 from rayflow.model.site import Smtp
 from rayflow.scheduler.keyed_thread_pool import KeyedThreadPool
 from rayflow.store import alerts, schedules
@@ -45,7 +47,7 @@ class OutboxSender:
             taken = alerts.claim_deliveries(connection, self._scope, self.busy, now, until=now + _CLAIM)
         for delivery in taken:
             self.busy.add(delivery.route)
-            send = partial(_send, delivery, self._smtp)
+            send = partial(_send, delivery, self._smtp, self._database)
             self._threads.submit(f"to {delivery.route}", send, partial(self._record_outcome, delivery))
 
     def _record_outcome(self, delivery: Delivery, outcome: Future[None]) -> None:
@@ -67,10 +69,13 @@ class OutboxSender:
             )
 
 
-def _send(delivery: Delivery, smtp: Smtp) -> None:
+def _send(delivery: Delivery, smtp: Smtp, database: Database) -> None:
     """Raises `InputError` where trying again cannot help."""
     if (alert := delivery.alert) is None:
         _request(delivery, "GET", None)
+        return
+    if delivery.route == alerts.LINEAGE:
+        _emit(database, delivery.run_id, alert)
         return
     headline = f"{alert['kind']}: {alert['name']} at {alert['nominal_time']}"
     text = f"{headline} ({alert['subject']})\n{alert['message']}"
@@ -81,6 +86,14 @@ def _send(delivery: Delivery, smtp: Smtp) -> None:
         # Chat services show `text`, and read the three characters as markup.
         plain = html.escape(text, quote=False)
         _request(delivery, "POST", {"id": delivery.id, **alert, "text": plain})
+
+
+def _emit(database: Database, run_id: str, event: Mapping[str, Any]) -> None:
+    if not emits_lineage():  # Its client would print the event, and call it sent.
+        raise RayflowError("this process lacks the extra `openlineage`, or its settings")
+    from rayflow.scheduler import lineage_events
+
+    lineage_events.emit(database, run_id, event)
 
 
 def _request(delivery: Delivery, method: str, body: object) -> None:

@@ -16,6 +16,9 @@ from rayflow.store.database import upsert
 from rayflow.store.status_changes import in_scope
 from rayflow.store.tables import deliveries, slas
 
+LINEAGE = "lineage service"
+"""The contact and the route of OpenLineage events."""
+
 
 @dataclass(frozen=True, slots=True)
 class TrackedSla:
@@ -111,6 +114,7 @@ def enqueue_delivery(
 ) -> None:
     """Adds a masked alert to the outbox. With no `alert` it is one of Oozie's notifications."""
     route = urlsplit(contact).netloc.rpartition("@")[2] if is_webhook(contact) else "mail"
+    route = LINEAGE if contact == LINEAGE else route
     encrypt = run_secrets.encrypter(connection, run_id)
     alert = run_secrets.masker(connection, run_id).value(alert)
     insert = deliveries.insert().values(run_id=run_id, scope=scope, route=route, attempts=0)
@@ -122,22 +126,26 @@ def enqueue_delivery(
 def sendable(scope: str | None) -> "sa.Select[*tuple[Any, ...]]":
     """A query for the deliveries that are due. It binds `now`, and the `busy` routes to leave out.
 
-    A notification waits for the earlier ones of its job, so RUNNING never arrives after the final status.
+    A notification or an event waits for its job's earlier ones, so a start never arrives after the end.
     """
     earlier = deliveries.alias()
     has_earlier = sa.exists().where(
         earlier.c.run_id == deliveries.c.run_id,
         earlier.c.due_at.is_not(None),
         earlier.c.route == deliveries.c.route,
-        earlier.c.alert.is_(None),
+        _is_ordered(earlier),
         earlier.c.id < deliveries.c.id,
     )
     query = sa.select(deliveries).where(
         deliveries.c.due_at <= sa.bindparam("now"),
         deliveries.c.route.not_in(sa.bindparam("busy", expanding=True)),
-        deliveries.c.alert.is_not(None) | ~has_earlier,
+        ~_is_ordered(deliveries) | ~has_earlier,
     )
     return in_scope(query, deliveries, scope).order_by(deliveries.c.due_at, deliveries.c.id)
+
+
+def _is_ordered(table: sa.FromClause) -> sa.ColumnElement[bool]:
+    return table.c.alert.is_(None) | (table.c.route == LINEAGE)
 
 
 def claim_deliveries(
@@ -157,13 +165,13 @@ def record_attempt(
     error = error and run_secrets.masker(connection, delivery.run_id).text(error)
     outcome = {"attempts": delivery.attempts + 1, "error": error, "due_at": retry_at}
     connection.execute(deliveries.update().where(deliveries.c.id == delivery.id).values(outcome))
-    if retry_at and delivery.alert is None:
+    if retry_at and (delivery.alert is None or delivery.route == LINEAGE):
         # Later notifications cannot overtake this one, so they need not be polled until its retry.
         behind = deliveries.update().where(
             deliveries.c.run_id == delivery.run_id,
             deliveries.c.due_at < retry_at,
             deliveries.c.route == delivery.route,
-            deliveries.c.alert.is_(None),
+            _is_ordered(deliveries),
         )
         connection.execute(behind.values(due_at=retry_at))
 

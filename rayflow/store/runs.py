@@ -14,7 +14,16 @@ from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.run import NodeRecord, RunSpec, RunState
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.status import ActionStatus, RunStatus
-from rayflow.store import approvals, commands, param_index, reports, run_secrets, status_changes, tables
+from rayflow.store import (
+    approvals,
+    commands,
+    lineage,
+    param_index,
+    reports,
+    run_secrets,
+    status_changes,
+    tables,
+)
 from rayflow.store.column_types import decrypted, encrypted
 from rayflow.store.database import upsert
 from rayflow.store.tables import counters, nodes, owners, runs, specs
@@ -218,7 +227,10 @@ def update(connection: sa.Connection, run_id: str, **columns: Any) -> None:
 def save_state(connection: sa.Connection, run_id: str, state: RunState) -> None:
     """Every change of a run's status passes through here."""
     update(connection, run_id, state=state, status=state.status, ended_at=state.ended_at)
-    status_changes.record_run_status(connection, run_id, state.status)
+    if watch := status_changes.get_watch(connection, run_id):
+        status_changes.record_run_status(connection, run_id, watch, state.status)
+        if watch.lineage is not None:
+            lineage.record(connection, run_id, watch, state)
 
 
 def save_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:

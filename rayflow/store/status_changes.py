@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from rayflow.model.graph import Action
 from rayflow.model.ids import is_schedule
+from rayflow.model.lineage_settings import emits_lineage
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.sla import ACTION_URL, ALERT_CONTACTS, WORKFLOW_URL, read_contacts
 from rayflow.model.status import ActionStatus, RunStatus
@@ -37,6 +38,8 @@ class Watch:
     of_run: bool
     of_actions: bool
     seen: Mapping[str, str]
+    lineage: str | None
+    """The last OpenLineage event of this round, or empty before the first. None if it emits none."""
 
 
 _WATCH = sa.select(*(watches.c[name] for name in Watch.__slots__)).where(
@@ -52,15 +55,21 @@ def start_watching(connection: sa.Connection, run_id: str, spec: RunSpec, parent
     # A sub-workflow's failure is its parent's to report.
     alerts = (not parent_id or is_schedule(parent_id)) and read_contacts(str(params.get(ALERT_CONTACTS, "")))
     of_run = bool(of_actions or alerts or spec.workflow.sla or params.get(WORKFLOW_URL))
-    if not of_run and not is_schedule(parent_id):
+    has_lineage = emits_lineage() or _has_lineage(connection, None if is_schedule(parent_id) else parent_id)
+    if not (of_run or has_lineage or is_schedule(parent_id)):
         return
     scope = run_id
     while parent_id:
         scope, parent_id = parent_id, connection.scalar(_PARENT, {"run": parent_id})
     row = {"run_id": run_id, "scope": scope, "of_run": of_run, "of_actions": of_actions, "seen": {}}
-    upsert(connection, watches, [row])
+    upsert(connection, watches, [{**row, "lineage": "" if has_lineage else None}])
     if of_run:
         _insert(connection, run_id, scope, [("", RunStatus.PREP)])
+
+
+def _has_lineage(connection: sa.Connection, run_id: str | None) -> bool:
+    """A sub-workflow is made by a runner, which on a cluster has none of its gateway's variables."""
+    return bool(run_id and (watch := get_watch(connection, run_id)) and watch.lineage is not None)
 
 
 def get_watch(connection: sa.Connection, run_id: str) -> Watch | None:
@@ -68,8 +77,8 @@ def get_watch(connection: sa.Connection, run_id: str) -> Watch | None:
     return Watch(*row) if row else None
 
 
-def record_run_status(connection: sa.Connection, run_id: str, status: RunStatus) -> None:
-    if (watch := get_watch(connection, run_id)) and (watch.of_run or status.ended):
+def record_run_status(connection: sa.Connection, run_id: str, watch: Watch, status: RunStatus) -> None:
+    if watch.of_run or status.ended:
         _insert(connection, run_id, watch.scope, [("", status)])
 
 
