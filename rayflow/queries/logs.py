@@ -83,8 +83,13 @@ def _before(storage: DirectStorage, key: str, offset: int) -> bytes:
 
 def log_from(store: Store, run_id: str, action: str, offset: int) -> tuple[str, int]:
     """A piece of the action's own log, and where the next begins."""
+    piece = _own_piece(store, run_id, action, offset)
+    return piece["text"], piece["offset"]
+
+
+def _own_piece(store: Store, run_id: str, action: str, offset: int) -> LogPiece:
     pieces = (each for each in read_logs(store, run_id, action, {action: offset}) if each["action"] == action)
-    return next(((piece["text"], piece["offset"]) for piece in pieces), ("", offset))
+    return next(pieces, {"action": action, "text": "", "offset": offset, "earlier": False})
 
 
 def log_tail(store: Store, run_id: str, action: str) -> dict[str, Any]:
@@ -94,11 +99,10 @@ def log_tail(store: Store, run_id: str, action: str) -> dict[str, Any]:
         tail = store.storage.read_log(key, start, _TAIL // 2)
         first = re.search(rb"(?<=[\r\n])", tail) or re.search(rb"[^\x80-\xbf]", tail)
         start += first.start() if first else 0
-    text, offset = log_from(store, run_id, action, start)
-    return {"text": text, "skipped": start, "offset": offset}
+    return {**_own_piece(store, run_id, action, start), "skipped": start}
 
 
-def is_from_earlier_round(record: NodeRecord) -> bool:
+def _is_from_earlier_round(record: NodeRecord) -> bool:
     """Whether all of a node's log was written before a rerun that has not run the node."""
     return bool(record.attempts) and not (record.reached and record.started_at)
 
@@ -140,7 +144,7 @@ def _run_sources(
     masker = run_secrets.masker(connection, run_id, runs.params_of(connection, run_id))
     has_ended = runs.get(connection, run_id).state.status.ended
     for record in runs.records_of(connection, run_id):
-        key, is_earlier = log_key(run_id, record.name), is_earlier_call or is_from_earlier_round(record)
+        key, is_earlier = log_key(run_id, record.name), is_earlier_call or _is_from_earlier_round(record)
         is_growing = not (has_ended or record.status.ended)
         yield _LogSource(prefix + record.name, key, masker, is_growing, is_earlier)
         child = record.external_id if record.kind == "sub-workflow" else None

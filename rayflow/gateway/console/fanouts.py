@@ -1,18 +1,21 @@
 """A fan-out, the search through its subtasks, and one subtask."""
 
 import time
+from dataclasses import replace
 
 from fastapi import Request, Response
 
 from rayflow.gateway.auth import gateway_of
+from rayflow.gateway.console.filters import Faults
 from rayflow.gateway.console.formats import url
 from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render, show_message
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import SubtaskId, form_of
 from rayflow.model.errors import NotFoundError
 from rayflow.queries import run_detail, subtasks
+from rayflow.queries.error_groups import MARK
 from rayflow.queries.fanout_progress import progress
-from rayflow.queries.saved_fan_outs import fan_outs_of
+from rayflow.queries.saved_fan_outs import fan_outs_of, past_rounds
 from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 
 _WAIT_SECONDS = 0.12
@@ -29,7 +32,8 @@ def console_fan_out(request: Request, client: Viewer, prefix: str, name: str) ->
         return redirect(url("runs", run_id, "actions", name))
     now = time.time()
     figures = progress(gateway_of(request).segment_stats, found[0], now, _WAIT_SECONDS)
-    return render(request, "fan_out.html", run=detail.run, name=name, action=action, now=now, **figures)
+    figures |= {"now": now, "varies": MARK, "rounds": past_rounds(client.store, run_id, name)}
+    return render(request, "fan_out.html", run=detail.run, name=name, action=action, **figures)
 
 
 @router.get("/runs/{prefix}/subtasks")
@@ -42,27 +46,51 @@ def console_subtasks(
     name: str = "",
     label: str = "",
     search: str = "",
+    cause: str = "",
+    round: Count | None = None,
     offset: Count = 0,
 ) -> Response:
     detail = run_detail.load(client.store, run_id := client.resolve(prefix))
-    labels = {key: value.strip() for key, value in read_labels([label] if label.strip() else []).items()}
-    wanted = SubtaskFilter(status or None, name or None, search or None, labels, action or None)
-    found = subtasks.page(client.store, run_id, wanted, limit=PAGE + 1, offset=offset)
+    faults, labels = Faults(), {}
+    with faults.of("label"):
+        labels = {key: value.strip() for key, value in read_labels([label] if label.strip() else []).items()}
+    wanted = SubtaskFilter(
+        None, name or None, search or None, labels, action or None, cause=cause or None, round=round
+    )
+    with faults.of("status"):
+        wanted = replace(wanted, status=status or None)
+    found = [] if faults else subtasks.page(client.store, run_id, wanted, limit=PAGE + 1, offset=offset)
     given = {"action": action, "status": status, "name": name, "label": label, "search": search}
-    page = paged(found, offset, PAGE, "runs", run_id, "subtasks", **given)
-    view = detail.view_of(action)
-    return render(request, "subtasks.html", run=detail.run, name=action, action=view, given=given, **page)
+    given |= {"cause": cause, "round": "" if round is None else str(round)}
+    return render(
+        request,
+        "subtasks.html",
+        run=detail.run,
+        name=action,
+        action=detail.view_of(action),
+        given=given,
+        faults=faults,
+        is_past=round not in (None, detail.run["reruns"]),
+        rounds=past_rounds(client.store, run_id, action or None),
+        **paged(found, offset, PAGE, "runs", run_id, "subtasks", **given),
+    )
 
 
 @router.get("/runs/{prefix}/subtasks/{subtask}")
 def console_subtask(
-    request: Request, client: Viewer, prefix: str, subtask: SubtaskId, action: str = ""
+    request: Request,
+    client: Viewer,
+    prefix: str,
+    subtask: SubtaskId,
+    action: str = "",
+    round: Count | None = None,
 ) -> Response:
     detail = run_detail.load(client.store, run_id := client.resolve(prefix))
-    wanted = SubtaskFilter(id=subtask, action=action or None)
+    wanted = SubtaskFilter(id=subtask, action=action or None, round=round)
     if not (found := subtasks.page(client.store, run_id, wanted, limit=1)):
         raise NotFoundError(f"{run_id} has no subtask {subtask}")
-    return render(request, "subtask.html", run=detail.run, subtask=found[0], now=time.time())
+    shown = {"subtask": found[0], "round": round, "is_past": round not in (None, detail.run["reruns"])}
+    return render(request, "subtask.html", run=detail.run, now=time.time(), **shown)
 
 
 @router.post("/runs/{prefix}/subtasks/{subtask}/stack", openapi_extra=form_of("action"))
