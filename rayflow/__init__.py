@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from rayflow.authoring.reporting import check, progress, report
     from rayflow.authoring.results import Results
     from rayflow.authoring.retry_control import Fatal, Retry
-    from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once
+    from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, On, Once
     from rayflow.authoring.steps import Step, step
     from rayflow.authoring.workflows import Workflow, workflow
 
@@ -61,6 +61,7 @@ _LAZY = {
     "Dataset": "authoring.schedules",
     "Every": "authoring.schedules",
     "FixedDelay": "authoring.schedules",
+    "On": "authoring.schedules",
     "Once": "authoring.schedules",
 }
 
@@ -73,6 +74,7 @@ __all__ = [
     "FixedDelay",
     "JobContext",
     "MapJobProcessor",
+    "On",
     "Once",
     "Output",
     "Pool",

@@ -48,9 +48,10 @@ def find_traced(does: str) -> ActionFunction:
 
         return map_step.run
     if does in ("return", "switch"):
+        from rayflow.actions import done_flags
         from rayflow.actions.steps import control
 
-        return control.gather if does == "return" else control.switch
+        return done_flags.gather_and_flag if does == "return" else control.switch
     from rayflow.actions.steps import nested
 
     return nested.ACTIONS[does]

@@ -1,7 +1,9 @@
 """`rf.approval`."""
 
 import sys
-from typing import cast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
 
 from rayflow.authoring.calls import Call, Output, Scope, Trace, tracing
 from rayflow.authoring.decorated import checked_name
@@ -56,8 +58,30 @@ def _is_within(scope: Scope, branches: list[Scope]) -> bool:
     return any(scope.sees(branch) for branch in branches)
 
 
-def ask_on_terminal(question: str) -> bool | None:
-    """None where there is nobody to ask."""
+@contextmanager
+def answered_by_mock() -> Iterator[None]:
+    """In a direct call, what a test has put in the place of `rf.approval` answers a real one."""
+    names = vars(sys.modules["rayflow"])
+    if (mock := names.get("approval", approval)) is approval:
+        yield
+        return
+
+    def ask(question: str, *args: Any, **options: Any) -> Any:
+        output: Any = approval(question, *args, **options)
+        output._call.options = {"answer": lambda worded: mock(worded, *args, **options)}
+        return output
+
+    names["approval"] = ask
+    try:
+        yield
+    finally:
+        names["approval"] = mock
+
+
+def ask_here(call: Call, question: str) -> bool | None:
+    """For a direct call. None where there is nobody to ask."""
+    if answer := call.options.get("answer"):
+        return bool(answer(question))
     if not (sys.stdin and sys.stdin.isatty()):
         return None
     return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")

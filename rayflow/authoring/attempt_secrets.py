@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
+from rayflow.authoring import run_reads
 from rayflow.model.errors import InputError
 from rayflow.model.named_secret import NamedSecret, check_name
 from rayflow.model.secret_masking import Masker
@@ -34,7 +35,7 @@ class AttemptSecrets:
                     f"fetch the secret '{name}' in the step itself, and pass it to its processes"
                 )
             self.learn([value := self._look_up(name).value()])
-            self.fetched.setdefault(name, value)
+            run_reads.secrets[name] = self.fetched.setdefault(name, value)
         return self.fetched[name]
 
     def learn(self, found: Collection[str]) -> None:

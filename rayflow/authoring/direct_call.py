@@ -45,7 +45,7 @@ def _unwrapped(work: Callable[[], Any]) -> Any:
 
 def _run(workflow: "Workflow[..., Any]", args: Any, kwargs: Any, key: str | None) -> Any:
     outer = nominal.present()
-    with mocked_steps.as_steps(workflow.function):
+    with mocked_steps.as_steps(workflow.function), approvals.answered_by_mock():
         trace = workflow._trace(args, kwargs, outer.time, _freeze, outer.tz)
     with nominal.in_direct_call(nominal.RunTime(trace.nominal_time, trace.tz)):
         return _Walk(trace, key).run()
@@ -99,7 +99,7 @@ class _Walk:
         return self._handle(call, failed)
 
     def _ask(self, call: Call) -> FrozenValue:
-        if (approved := approvals.ask_on_terminal(self._thaw(call.payload)["question"])) is None:
+        if (approved := approvals.ask_here(call, self._thaw(call.payload)["question"])) is None:
             raise _NeedsRunError(
                 f"{call.name} has no terminal to ask on: use rf.run(workflow), or in a test "
                 'mock.patch("rayflow.approval", return_value=True)'

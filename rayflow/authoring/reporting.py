@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from numbers import Real
 from typing import Any, Protocol
 
+from rayflow.authoring import run_reads
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.calls import tracing
 from rayflow.model.errors import InputError, RayflowError
@@ -114,6 +115,7 @@ def check(name: str, passed: Any, warn: bool = False) -> None:
     if not warn:
         raise CheckFailed(f"the check '{name}' failed")
     if recorder:
+        run_reads.note(run_reads.WARNING)  # A cached value would come without its warning.
         print(f"Warning: the check '{name}' failed", file=sys.stderr)
     else:
         warnings.warn(f"the check '{name}' failed", stacklevel=2)

@@ -102,9 +102,11 @@ def detail_of(part: JobPart) -> str:
         details = (
             part["run_id"] or "elsewhere" * part["elsewhere"],
             span,
-            part["error"] or ", ".join(part["missing"]),
+            ", ".join(part["waiting_for"]) or part["error"],
         )
-        return brief("; ".join(filter(None, details)), 200)
+        text = "; ".join(filter(None, details))
+        # Nothing else names the paths that a slot gave up waiting for.
+        return printable(text) if part["status"] == "TIMEDOUT" else brief(text, 200)
     if "run_id" in part:  # A bundle's coordinator.
         return part["run_id"]
     parts = [

@@ -16,6 +16,7 @@ from rayflow.cli import (
     checking,
     control,
     copying,
+    datasets,
     deploying,
     finding,
     importing,
@@ -71,7 +72,7 @@ _add(app, "Look", reports.reports, approving.approvals)
 _add(app, "Control", control.kill, control.suspend, control.resume, control.rerun)
 _add(app, "Control", approving.approve, approving.reject)
 _add(app, "Schedules", schedules.schedules, schedules.backfill, schedules.change)
-_add(app, "Schedules", schedules.ignore, schedules.ready)
+_add(app, "Schedules", schedules.ignore, schedules.ready, datasets.datasets)
 _add(app, "Gateway", admin.serve, deploying.deploy, deploying.submit, deploying.trigger, deploying.apps)
 _add(app, "Gateway", deploying.versions, deploying.rollback, deploying.undeploy, admin.audit, admin.purge)
 _add(app, "Gateway", importing.import_oozie)

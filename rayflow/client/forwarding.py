@@ -44,6 +44,7 @@ class ForwardingClient(Client):
     kill_slots = forwarded(lambda local: local.kill_slots)
     ignore_slots = forwarded(lambda local: local.ignore_slots)
     path_ready = forwarded(lambda local: local.path_ready)
+    datasets = forwarded(lambda local: local.datasets)
     pools = forwarded(lambda local: local.pools)
     set_pool = forwarded(lambda local: local.set_pool)
     reset_pool = forwarded(lambda local: local.reset_pool)

@@ -189,9 +189,9 @@ class HttpClient(Client):
 
     def backfill(
         self, schedule_id: str, start: str, end: str, which: str, *, preview: bool, no_cache: bool = False
-    ) -> list[str]:
+    ) -> responses.BackfillView:
         body = {"start": start, "end": end, "which": which, "preview": preview, "no_cache": no_cache}
-        return self._call("POST", f"/schedules/{schedule_id}/backfill", json=body, **_SLOW)["times"]
+        return self._call("POST", f"/schedules/{schedule_id}/backfill", json=body, **_SLOW)
 
     def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:
         return self._call("POST", f"/schedules/{schedule_id}/slots/rerun", json=asdict(asked))
@@ -205,6 +205,9 @@ class HttpClient(Client):
 
     def path_ready(self, uris: Sequence[str]) -> None:
         self._call("POST", "/paths/ready", json={"paths": list(uris)})
+
+    def datasets(self, *, name: str | None = None, periods: int = 30) -> list[responses.DatasetView]:
+        return self._call("GET", "/datasets", params={"periods": periods} | ({"name": name} if name else {}))
 
     def add_version(
         self, name: str | None, package: Package, deployment: Deployment

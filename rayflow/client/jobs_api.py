@@ -140,7 +140,7 @@ class JobsApiClient(ForwardingClient):
 
     def backfill(
         self, schedule_id: str, start: str, end: str, which: str, *, preview: bool, no_cache: bool = False
-    ) -> list[str]:
+    ) -> responses.BackfillView:
         return self._call_and_follow(
             schedule_id,
             lambda head: head.backfill(schedule_id, start, end, which, preview=preview, no_cache=no_cache),

@@ -9,9 +9,10 @@ from __future__ import annotations
 import copy
 import getpass
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 
 import sqlalchemy as sa
@@ -27,7 +28,6 @@ from rayflow.model.pool import Pool
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
-from rayflow.model.units import format_time
 from rayflow.queries import (
     admin_views,
     app_views,
@@ -262,8 +262,16 @@ class LocalClient(Client):
             operations.change(connection, schedule_id, values, user=self.user)
 
     def backfill(
-        self, schedule_id: str, start: str, end: str, which: str, *, preview: bool, no_cache: bool = False
-    ) -> list[str]:
+        self,
+        schedule_id: str,
+        start: str,
+        end: str,
+        which: str,
+        *,
+        preview: bool,
+        no_cache: bool = False,
+        expected: Collection[datetime] | None = None,
+    ) -> responses.BackfillView:
         done = backfills.done_elsewhere(self.store, schedule_id, start, end, which)
         with self.store.database.read() if preview else self._changing() as connection:
             times = backfills.backfill(
@@ -274,12 +282,13 @@ class LocalClient(Client):
                 which,
                 user=self.user,
                 preview=preview,
+                expected=expected,
                 done=done,
                 no_cache=no_cache,
             )
         if times and not preview:
             self.scheduler.adopt(schedule_id)
-        return list(map(format_time, times))
+        return schedule_views.backfill(self.store, schedule_id, times, preview=preview)
 
     def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:
         code = None
@@ -310,6 +319,11 @@ class LocalClient(Client):
     def path_ready(self, uris: Sequence[str]) -> None:
         with self._changing() as connection:
             operations.path_ready(connection, uris)
+
+    def datasets(self, *, name: str | None = None, periods: int = 30) -> list[responses.DatasetView]:
+        from rayflow.queries import dataset_views
+
+        return dataset_views.listing(self.store, self.settings.site, name=name, periods=periods)
 
     # Deployed apps
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from rayflow.model.dataset import Instance
 from rayflow.model.element import Element
 from rayflow.model.pool import Pool
 
@@ -138,6 +139,8 @@ class WorkflowGraph:
     """The properties in which `${secret('NAME')}` is evaluated. In any other it is only text."""
     concurrency: int | None = None
     """The most sub-workflows at once."""
+    outputs: tuple[Instance, ...] = ()
+    """The instances of datasets that get a new version when the run succeeds."""
 
     def chained_maps(self) -> dict[str, str]:
         """Each map that comes straight after another and takes its results one by one, with that other."""

@@ -12,11 +12,11 @@ from typing import Any
 from rayflow.files.filesystem import Files
 from rayflow.files.text_files import read_bytes
 from rayflow.files.uris import has_scheme
+from rayflow.model.dataset import URI_VARIABLES
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError
 from rayflow.oozie import el
 from rayflow.oozie.apps import PATH_PROPERTIES
-from rayflow.oozie.coordinator.instances import URI_VARIABLES
 from rayflow.oozie.el.secrets import pieces_of
 from rayflow.oozie.needs.action_needs import ActionReader, Found
 from rayflow.oozie.needs.app_search import AppSearch

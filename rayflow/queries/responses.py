@@ -271,6 +271,7 @@ class SlotView(TypedDict):
     run_id: str | None
     cause: Annotated[str, _one_of(SlotCause)]
     missing: Annotated[list[str], _doc("The input paths that do not exist yet.")]
+    waiting_for: Annotated[list[str], _doc("Why it has not started. Each phrase follows `waits for`.")]
     count: Annotated[int, _doc("More than one for a range of skipped times, up to `last_time`.")]
     elsewhere: Annotated[bool, _doc("Whether its end was adopted, and it had no run here.")]
     last_time: str | None
@@ -324,10 +325,48 @@ JobView = RunView | ScheduleView
 """`"decisions" in view` tells a run from a schedule, for mypy too."""
 
 
+class DownstreamRuns(TypedDict):
+    id: str
+    name: str
+    times: list[str]
+    is_suspended: bool
+
+
 class BackfillView(TypedDict):
     id: str
     preview: bool
     times: list[str]
+    downstream: Annotated[list[DownstreamRuns], _doc("What their data starts in turn, in order of flow.")]
+
+
+class DatasetJob(TypedDict):
+    id: Annotated[str, _doc("A schedule's, or a run's if that had none.")]
+    name: str
+    status: Annotated[str, _one_of(RunStatus)]
+    is_triggered: Annotated[bool, _doc("For a consumer: whether each version starts a run, as with `rf.On`.")]
+
+
+class InstanceView(TypedDict):
+    time: str
+    label: Annotated[str, _doc("The values in its URI, such as `2026-01-05`.")]
+    uri: str
+    status: Literal["DONE", "WRITING", "HOLE", "ABSENT", "UNKNOWN"]
+    version: Annotated[int, _doc("0 if none was recorded.")]
+    run_id: Annotated[str | None, _doc("The run that is writing it, or that wrote its latest version.")]
+    updated_at: str | None
+
+
+class DatasetView(TypedDict):
+    id: str
+    name: str
+    uri: str
+    frequency: str
+    producers: list[DatasetJob]
+    consumers: list[DatasetJob]
+    latest: Annotated[str | None, _doc("The time of the newest instance that is done.")]
+    instances: Annotated[list[InstanceView], _doc("The latest periods, newest first.")]
+    holes: Annotated[list[str], _doc("Those of them that are absent between two that are done.")]
+    error: Annotated[str | None, _doc("Why some are UNKNOWN.")]
 
 
 class SlaView(TypedDict):

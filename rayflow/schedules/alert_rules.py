@@ -94,7 +94,7 @@ class AlertRules:
 
     def _track_slot(self, row: ScheduleRow, slot: Slot) -> None:
         assert row.definition
-        if slot.cause is not SlotCause.CLOCK:  # A backfill or a rerun is always late.
+        if slot.cause not in (SlotCause.CLOCK, SlotCause.DATA):  # A backfill or a rerun is always late.
             return
         tracked = next(iter(alerts.slas_of(self.connection, row.id, str(slot.number))), None)
         if tracked is None:

@@ -17,6 +17,7 @@ from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store import (
     approvals,
     commands,
+    datasets,
     lineage,
     param_index,
     reports,
@@ -134,6 +135,7 @@ def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequ
     for row, spec in pairs:
         if not is_schedule(row.id):
             status_changes.start_watching(connection, row.id, spec, row.parent_id)
+            datasets.expect(connection, row.id, spec)
 
 
 def _save_specs(connection: sa.Connection, wanted: Iterable[tuple[RunRow, RunSpec, str | None]]) -> None:
@@ -231,6 +233,8 @@ def save_state(connection: sa.Connection, run_id: str, state: RunState) -> None:
         status_changes.record_run_status(connection, run_id, watch, state.status)
         if watch.lineage is not None:
             lineage.record(connection, run_id, watch, state)
+    if state.status is RunStatus.SUCCEEDED:
+        datasets.publish(connection, run_id)
 
 
 def save_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
@@ -335,6 +339,7 @@ def reopen(
     )
     _save_specs(connection, [(replace(row, root_id=root_id), spec, row.id)])
     status_changes.start_watching(connection, row.id, spec, row.parent_id)
+    datasets.expect(connection, row.id, spec, again=True)
     return get(connection, row.id)
 
 

@@ -386,6 +386,64 @@ deliveries = _table(
 )
 
 
+# Datasets. `dataset` is a key that `store/datasets.py` makes, and `label` is as `Instance.label`.
+
+# A purge keeps these rows, or old flags would count as new.
+dataset_instances = _table(
+    "dataset_instances",
+    sa.Column("dataset", sa.Text, primary_key=True),
+    sa.Column("label", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("is_done", sa.Boolean, nullable=False),
+    # When its files were last changed, by their filesystem. Null until a run's version has been looked at.
+    sa.Column("modified", sa.Double),
+    sa.Column("updated_at", sa.Double, nullable=False),
+    sa.Column("run_id", sa.Text),
+)
+
+
+def _of_a_version() -> list[sa.schema.SchemaItem]:
+    return [
+        sa.Column("dataset", sa.Text, primary_key=True),
+        sa.Column("label", sa.Text, primary_key=True),
+        sa.Column("time", sa.Double, nullable=False),
+        # As in the spec of the run that makes it. They pass on to the runs that it starts.
+        sa.Column("is_backfill", sa.Boolean, nullable=False),
+        sa.Column("no_cache", sa.Boolean, nullable=False),
+    ]
+
+
+# What each run writes. `version` is set when the run succeeds.
+dataset_writes = _table(
+    "dataset_writes",
+    _reference("run_id", "runs", primary_key=True),
+    *_of_a_version(),
+    sa.Column("version", sa.Integer),
+    sa.Index("dataset_writes_by_dataset", "dataset", "version"),
+)
+
+# For each schedule that data starts: those datasets, and the ones that it makes.
+dataset_links = _table(
+    "dataset_links",
+    _reference("schedule_id", "schedules", primary_key=True),
+    sa.Column("dataset", sa.Text, primary_key=True),
+    sa.Column("is_output", sa.Boolean, primary_key=True),
+    sa.Column("since", sa.Double, nullable=False),
+    sa.Index("dataset_links_by_dataset", "dataset"),
+)
+
+# A row is written with its version, and deleted in the transaction that gives that version a slot.
+dataset_arrivals = _table(
+    "dataset_arrivals",
+    _reference("schedule_id", "schedules", primary_key=True),
+    *_of_a_version(),
+    sa.Column("version", sa.Integer, primary_key=True),
+    # Whether its schedule has been woken for it.
+    sa.Column("is_noticed", sa.Boolean, nullable=False),
+)
+
+
 # Tokens, apps and outside jobs
 
 tokens = _table(

@@ -58,6 +58,8 @@ TABLE = {
         GET /api/v1/runs/{run_id}/subtasks
         GET /api/v1/runs/{run_id}/subtasks.arrow
         GET /api/v1/runs/{run_id}/failures
+        GET /api/v1/runs/{run_id}/reports
+        GET /api/v1/approvals
         GET /api/v1/runs/{run_id}/slas
         GET /api/v1/runs/{run_id}/alerts
         POST /api/v1/runs/{run_id}/logs
@@ -69,6 +71,7 @@ TABLE = {
         GET /api/v1/schedules/{name}/slots
         GET /api/v1/schedules/{name}/next-times
         GET /api/v1/audit
+        GET /api/v1/datasets
         GET /api/v1/pools
         GET /metrics
         GET /openapi.json
@@ -87,8 +90,11 @@ TABLE = {
         GET /runs/{prefix}/actions/{name:path}
         GET /runs/{prefix}/logs/{name:path}
         GET /runs/{prefix}/fan-outs/{name:path}
+        GET /runs/{prefix}/reports
+        GET /runs/{prefix}/figure
         GET /runs/{prefix}/subtasks
         GET /runs/{prefix}/subtasks/{subtask}
+        GET /datasets
         GET /schedules
         GET /schedules/{name}
         GET /apps
@@ -103,6 +109,9 @@ TABLE = {
         POST /api/v1/runs/{run_id}/suspend
         POST /api/v1/runs/{run_id}/resume
         POST /api/v1/runs/{run_id}/rerun
+        POST /api/v1/runs/{run_id}/approve
+        POST /api/v1/runs/{run_id}/reject
+        POST /runs/{prefix}/answers/{verdict}
         POST /api/v1/runs/{run_id}/subtasks/{subtask}/kill
         POST /api/v1/runs/{run_id}/subtasks/{subtask}/stack
         POST /api/v1/uploads

@@ -14,6 +14,7 @@ def _run_id() -> sa.Column[str]:
 def upgrade() -> None:
     _add_search()
     _add_reports()
+    _add_datasets()
     _add_cache()
 
 
@@ -89,3 +90,50 @@ def _add_reports() -> None:
         sa.Column("answer", sa.Text),
     )
     op.create_index("approvals_by_state", "approvals", ["is_open", "asked_at"])
+
+
+def _add_datasets() -> None:
+    def instance() -> list[sa.schema.SchemaItem]:
+        names = (sa.Column(name, sa.Text, primary_key=True) for name in ("dataset", "label"))
+        return [*names, sa.Column("time", sa.Double, nullable=False)]
+
+    def flags(*names: str) -> list[sa.schema.SchemaItem]:
+        return [sa.Column(name, sa.Boolean, nullable=False) for name in names]
+
+    def schedule_id() -> sa.Column[str]:
+        of_schedule = sa.ForeignKey("schedules.id", ondelete="CASCADE")
+        return sa.Column("schedule_id", sa.Text, of_schedule, primary_key=True)
+
+    op.create_table(
+        "dataset_instances",
+        *instance(),
+        sa.Column("version", sa.Integer, nullable=False),
+        *flags("is_done"),
+        sa.Column("modified", sa.Double),
+        sa.Column("updated_at", sa.Double, nullable=False),
+        sa.Column("run_id", sa.Text),
+    )
+    op.create_table(
+        "dataset_writes",
+        _run_id(),
+        *instance(),
+        *flags("is_backfill", "no_cache"),
+        sa.Column("version", sa.Integer),
+    )
+    op.create_index("dataset_writes_by_dataset", "dataset_writes", ["dataset", "version"])
+    op.create_table(
+        "dataset_links",
+        schedule_id(),
+        sa.Column("dataset", sa.Text, primary_key=True),
+        sa.Column("is_output", sa.Boolean, primary_key=True),
+        sa.Column("since", sa.Double, nullable=False),
+    )
+    op.create_index("dataset_links_by_dataset", "dataset_links", ["dataset"])
+    op.create_table(
+        "dataset_arrivals",
+        schedule_id(),
+        *instance(),
+        *flags("is_backfill", "no_cache"),
+        sa.Column("version", sa.Integer, primary_key=True),
+        *flags("is_noticed"),
+    )
