@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rayflow.authoring import constants, fingerprints, references, serialization
+from rayflow.authoring.approvals import rejection_is_a_value
 from rayflow.authoring.calls import Call, FailureOf, Output
 from rayflow.authoring.external_steps import OozieApp
 from rayflow.authoring.fingerprints import digest
@@ -125,6 +126,8 @@ class GraphBuilder:
         children = [self._holding("call", call.payload.data)]
         children += (self._holding("branch", branch.result.data) for branch in call.branches)
         options = dict(call.options)
+        if cache := options.pop("cache", None):
+            attributes["cache"] = json.dumps(cache)
         match call.kind:
             case "map":
                 options = {f"subtask_{k}" if k in _ITEM_OPTIONS else k: v for k, v in options.items()}
@@ -142,6 +145,8 @@ class GraphBuilder:
                 roles = call.about.functions.items()
                 children += (Element(role, self._reference_of(function)) for role, function in roles)
                 children.append(Element("interval", str(call.about.interval)))
+            case "approval" if rejection_is_a_value(call):
+                attributes["rejection"] = "value"
             case "app":
                 children.append(Element("app-path", self.place_app(call.about)))
         return Action(

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Protocol
 
+from rayflow.authoring import run_reads
 from rayflow.authoring.calls import tracing
 from rayflow.model.errors import InputError
 from rayflow.model.run import MARK_VARIABLE
@@ -70,6 +71,7 @@ def key() -> str:
     if tracing():
         raise InputError("rf.key() has no value in a workflow's body; call it inside the step that writes")
     if work := under_way.get():
+        run_reads.note(run_reads.KEY)
         return work.key
     if MARK_VARIABLE in os.environ:  # A new one would pass for a key, and protect nothing.
         raise InputError(

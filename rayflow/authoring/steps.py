@@ -7,7 +7,7 @@ from contextlib import suppress
 from copy import copy
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypedDict, Unpack, cast, overload
 
-from rayflow.authoring import setups
+from rayflow.authoring import mocked_steps, setups
 from rayflow.authoring.arguments import finished
 from rayflow.authoring.calls import Output, tracing
 from rayflow.authoring.decorated import Decorated, P, R, checked_name
@@ -19,7 +19,7 @@ from rayflow.authoring.processor_action import plain_options
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.options import MOST_THREADS
 from rayflow.model.pool import Pool
-from rayflow.model.units import Duration
+from rayflow.model.units import Duration, parse_duration
 
 if TYPE_CHECKING:
     from rayflow.authoring.results import Results
@@ -39,6 +39,7 @@ class StepOptions(TypedDict, total=False):
     group: str | None
     pool: Pool | str | None
     runtime_env: Mapping[str, Any] | None
+    cache: bool | Duration | None
     # These count only in a `map`, where retries and the timeout are each item's.
     concurrency: int | None
     node_concurrency: int | None
@@ -68,6 +69,7 @@ class Step(Decorated[P, R]):
     def __init__(self, function: Callable[P, R], options: Mapping[str, Any]) -> None:
         super().__init__(function, options.get("name"), _checked(options))
         self._setup = options.get("setup")
+        mocked_steps.defined.add(self)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         given = self._with_setup(args, kwargs)
@@ -169,7 +171,24 @@ def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(f"a step has no option '{name}'{did_you_mean(name, known)}")
     if not ((setup := options.get("setup")) is None or callable(setup)):
         raise InputError(f"setup takes a function with no arguments, not {setup!r:.60}")
-    return plain_options({name: value for name, value in options.items() if name not in ("name", "setup")})
+    plain = plain_options({k: v for k, v in options.items() if k not in ("name", "setup", "cache")})
+    if (cache := options.get("cache")) is None or cache is False:
+        return plain
+    if "batch" in plain:
+        raise InputError(
+            "cache does not go with batch, whose rows have no record each; "
+            "map over the files or the parts with a cached step that has no batch"
+        )
+    return {**plain, "cache": cache is True or _lifetime(cache)}
+
+
+def _lifetime(cache: Any) -> float:
+    try:
+        if seconds := parse_duration(cache):
+            return seconds
+    except InputError as error:
+        raise InputError(f"cache takes True or a duration: {error}") from None
+    raise InputError("cache: a duration of zero would reuse nothing; leave the option out")
 
 
 def as_step(function: Callable[..., Any]) -> Decorated[..., Any]:
@@ -229,6 +248,8 @@ def step(function: Any = None, /, **options: Any) -> Any:
         group: The `rayflow.io/group` label of the nodes that it may run on.
         pool: A `Pool`, or the name of one. Each attempt, or each item of a `map`, waits for its turn there.
         runtime_env: Ray's runtime environment for this step alone, such as `{"pip": ["pendulum"]}`.
+        cache: Reuse the value of an earlier run with the same code and arguments; in a `map`, each item's.
+            A duration such as `"7d"` is the most that it may be old. A direct call always runs.
         concurrency, node_concurrency: In a `map`, the most calls at once, in all and on one node. Those of
             an `async` step are coroutines in one worker.
         threads: In a `map`, the items at once in each worker.

@@ -22,6 +22,7 @@ QUICK = {
     "workflows": "--repeats 1 --chain 5 --fork 2",
     "peers": "--scale 0.01",
     "python_values": "--megabytes 4 --items 500",
+    "cache": "--items 2000 --repeats 1",
     "schedules": "--schedules 20 --rate 1 --seconds 3 --idle 1 --lead 200",
     "triggers": "--burst 20 --connections 4 --rounds 1",
     "console": "--runs 200 --subtasks 5000 --schedules 5 --repeats 1",

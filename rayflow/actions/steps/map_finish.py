@@ -1,10 +1,13 @@
 """The last task of a `step.map`: puts the values in the order of the items, or says which items failed."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pickle import PROTO, dumps
 from typing import Any
 
+from rayflow.actions.cache import item_values
+from rayflow.actions.cache.call import is_cached
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout.batch_state import TIMED_OUT
 from rayflow.actions.fanout.hooks import FAILED_EARLIER, RAISED
@@ -22,6 +25,8 @@ def finish(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> E
     storage, counts, name = ctx.storage, state.counts, ctx.action.name
     with running_users_code(ctx):
         map_items.check_unchanged(ctx, state.job)
+    # Also if the map fails, so that the next run pays only for the items that did.
+    sources = _offer_to_cache(ctx, state, segments) if is_cached(ctx) else Counter()
     failed = sum(1 for _ in _failures(ctx, state, segments))
     if not state.job.options.tolerance.allows(failed, counts.total):
         first = [failure for _, failure in islice(_failures(ctx, state, segments), MOST_ITEMS)]
@@ -44,7 +49,14 @@ def finish(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> E
     if recorded != counts.total:
         return Errored("JA018", f"the ledger has {recorded:,} records of {counts.total:,} items")
     values.save(storage, folder, dumps(link), ())
-    return Succeeded()
+    return Succeeded(
+        cached_from=max(sources, key=sources.__getitem__, default=None), cached_items=sources.total()
+    )
+
+
+def _offer_to_cache(ctx: ActionContext, state: FanOutState, segments: list[Segment]) -> Counter[str]:
+    tables = ledger.in_id_order(ctx.storage, segments, state.round, item_values.LEDGER_COLUMNS)
+    return item_values.offer(ctx, (t.filter(ledger.has_status(t, SubtaskStatus.SUCCEEDED)) for t in tables))
 
 
 def _failures(

@@ -6,20 +6,23 @@ the rows that point into it are sent.
 
 import pickle
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from secrets import token_hex
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
+from rayflow.actions.cache.call import Mentions
+from rayflow.actions.cache.item_values import ItemCache
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout import hooks
 from rayflow.actions.steps import map_pages
 from rayflow.actions.steps.step import serialized
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.store import values
-from rayflow.store.arrow_io import sparse_bytes
+from rayflow.store.arrow_io import repeated, sparse_bytes
 
 SCALARS = frozenset({int, float, bool, str, bytes, type(None)})
 _INLINE = 256
@@ -32,13 +35,32 @@ class MapResultWriter:
         self._entries: dict[int, bytes] = {}
         self._pack: tuple[str, IO[bytes]] | None = None
         self._lock = threading.Lock()
+        self._cache: ItemCache | None = None
+        self._mentions: dict[int, Mentions] = {}
+        self._keys: dict[int, bytes] = {}
+
+    @contextmanager
+    def caching(self, cache: ItemCache, index: int, item: Any) -> Iterator[None]:
+        """Wraps an item's call and its `put`, so that its row has what a later run finds it by."""
+        self._cache, self._mentions[index], key_after = cache, Mentions(), cache.before(self._ctx, item)
+        try:
+            with cache.call.watching():
+                yield
+        finally:
+            mentions = self._mentions.pop(index)
+        if key := key_after(mentions):
+            self._keys[index] = key
 
     def put(self, index: int, value: Any, name: str) -> str | None:
         """Returns what the subtask's record shows as its result."""
         is_scalar = type(value) in SCALARS
-        entry = pickle.dumps(value) if is_scalar else map_pages.encode(serialized(self._ctx, value, name))
+        entry = (
+            pickle.dumps(value)
+            if is_scalar
+            else map_pages.encode(serialized(self._ctx, value, name, self._mentions.get(index)))
+        )
         if len(entry) > _INLINE:
-            self._entries[index] = self._spill(entry)
+            self._entries[index] = self.spill(entry)
             is_text = type(value) is str
             return (
                 masked(value[: 2 * _SHOWN])[:_SHOWN]
@@ -48,7 +70,7 @@ class MapResultWriter:
         self._entries[index] = entry
         return None if value is None else masked(str(value) if is_scalar else repr(value))[:_SHOWN]
 
-    def _spill(self, entry: bytes) -> bytes:
+    def spill(self, entry: bytes) -> bytes:
         with self._lock:
             if self._pack is None:
                 self._pack = (name := f"pack-{token_hex(8)}"), (self._ctx.scratch / name).open("w+b")
@@ -57,10 +79,7 @@ class MapResultWriter:
             file.write(entry)
         return map_pages.pointer(name, offset, entry)
 
-    def columns(
-        self, indices: Sequence[int], failures: Mapping[int, hooks.HookFailure]
-    ) -> dict[str, pa.Array]:
-        """Uploads the pack, and returns the ledger's columns."""
+    def upload(self) -> None:
         with self._lock:
             pack, self._pack = self._pack, None
         if pack:
@@ -69,7 +88,23 @@ class MapResultWriter:
                 file.seek(0)
                 ctx.storage.upload(f"{values.folder_of(ctx.run_id, ctx.action.name)}/{name}", file)
             (ctx.scratch / name).unlink()
+
+    def columns(
+        self, indices: Sequence[int], failures: Mapping[int, hooks.HookFailure]
+    ) -> dict[str, pa.Array]:
+        """Uploads the pack, and returns the ledger's columns."""
+        self.upload()
         for index, failure in failures.items():
             self._entries[index] = failure.entry
         entries = [self._entries.pop(index, b"") for index in indices]
-        return {"value": sparse_bytes(entries, np.arange(len(entries)), len(entries))}
+        columns = {"value": sparse_bytes(entries, np.arange(len(entries)), len(entries))}
+        return columns | self._cache_columns(self._cache, indices) if self._cache else columns
+
+    def _cache_columns(self, cache: ItemCache, indices: Sequence[int]) -> dict[str, pa.Array]:
+        keys = {row: self._keys.pop(index) for row, index in enumerate(indices) if index in self._keys}
+        if not (keys and (origin := cache.origin(self._ctx))):
+            return {}
+        return {
+            "cache_key": sparse_bytes(list(keys.values()), np.array(list(keys), np.intp), len(indices)),
+            "cache_origin": repeated(origin, len(indices)),
+        }

@@ -9,11 +9,13 @@ from secrets import token_hex
 from typing import Any, ClassVar, cast
 from weakref import WeakValueDictionary
 
+from rayflow.actions.cache.call import is_cached
+from rayflow.actions.cache.item_values import ItemCache
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout.calls import awaited_in_call
 from rayflow.actions.fanout.hooks import UpstreamItemError, set_up
 from rayflow.actions.fanout.spool import check_payloads
-from rayflow.actions.steps import map_items
+from rayflow.actions.steps import map_items, map_lookup
 from rayflow.actions.steps.inputs import Inputs
 from rayflow.actions.steps.map_result_writer import SCALARS
 from rayflow.actions.usercode import WORKERS_SETUPS, Stopped, running_users_code
@@ -52,7 +54,7 @@ _on_main: list[JobContext | None] = [None]
 def run(ctx: ActionContext) -> Outcome:
     options = parse_job_options(json.loads(ctx.body.attributes["options"]))
     folder = f"{node_folder(ctx.run_id, ctx.action.name)}/{token_hex(4)}"
-    job = FanOutJob(ctx.action.name, Mode.MAP, {}, options, folder)
+    job = FanOutJob(ctx.action.name, Mode.MAP, {}, options, folder, is_cached(ctx) and not ctx.spec.no_cache)
     with running_users_code(ctx):
         if ctx.attempt > 1 and (earlier := ctx.runner.saved_fan_out(ctx.action.name)):
             state, unfinished = earlier
@@ -71,6 +73,7 @@ def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemP
     signal.signal(signal.SIGUSR2, _interrupt)
     if known := _processors.get((job.folder, round_)):
         return known
+    cache = map_lookup.cache_of(ctx, job, round_)
     step, slot, given = Inputs(ctx).call()
     if wanted := {name: each for name, each in given.items() if type(each) is Setup}:
         try:
@@ -126,8 +129,23 @@ def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemP
         def kill(self, ctx: JobContext) -> None:
             """Its coroutine is cancelled. A signal could land in another item's."""
 
-    kind = _processors[job.folder, round_] = AsyncItem if inspect.iscoroutinefunction(step.function) else Item
+    kind: type[ItemProcessor] = AsyncItem if inspect.iscoroutinefunction(step.function) else Item
+    kind = _processors[job.folder, round_] = _caching(kind, cache) if cache else kind
     return kind
+
+
+def _caching(kind: Any, cache: ItemCache) -> type[ItemProcessor]:
+    class CachedItem(kind):  # type: ignore[misc]
+        def process(self, ctx: Any) -> Any:
+            with ctx._setting.result_writer.caching(cache, ctx._index, ctx.task):
+                return super().process(ctx)
+
+    class CachedAsyncItem(kind):  # type: ignore[misc]
+        async def process(self, ctx: Any) -> Any:
+            with ctx._setting.result_writer.caching(cache, ctx._index, ctx.task):
+                return await super().process(ctx)
+
+    return CachedAsyncItem if inspect.iscoroutinefunction(kind.process) else CachedItem
 
 
 def _interrupt(*_: object) -> None:

@@ -1,4 +1,4 @@
-"""The steps that hand over to something else: a sub-workflow, an Oozie app, a processor or an outside job."""
+"""The steps that hand over their work: to a sub-workflow, an Oozie app, a processor, a job or a person."""
 
 import inspect
 from dataclasses import replace
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rayflow.actions import subworkflow
+from rayflow.actions.approval import ask
 from rayflow.actions.context import ActionContext
 from rayflow.actions.external import hand_over
 from rayflow.actions.processor import run as run_processor
@@ -92,9 +93,13 @@ def external(ctx: ActionContext) -> Outcome:
         return hand_over(ctx, start, params, poll=poll, cancel=cancel, interval=float(body.value("interval")))
 
 
+def approval(ctx: ActionContext) -> Outcome:
+    return ask(ctx, **_params(ctx))
+
+
 def _params(ctx: ActionContext) -> dict[str, Any]:
     with running_users_code(ctx):
         return {name: in_memory(value) for name, value in Inputs(ctx).call().items()}
 
 
-ACTIONS = {"workflow": workflow, "app": app, "processor": processor, "external": external}
+ACTIONS = {each.__name__: each for each in (workflow, app, processor, external, approval)}

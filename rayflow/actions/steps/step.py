@@ -1,9 +1,13 @@
 """One call of a step: its function runs, and its value is saved before the action counts as done."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+from rayflow.actions.cache.call import Mentions, is_cached, say_why_not
+from rayflow.actions.cache.contents import UncacheableError
+from rayflow.actions.cache.step_values import StepCache
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.inputs import Inputs
 from rayflow.actions.steps.large_list import by_link
@@ -40,12 +44,19 @@ def run(ctx: ActionContext) -> Outcome:
         del inputs
         try:
             with interruptible(ctx), keys.doing(ctx.key):
-                args, kwargs = as_declared(step.function, args, kwargs)
-                with ctx.runner.starting_lasting_work():
-                    kwargs = WORKERS_SETUPS.filled(kwargs)
-                value = finished(step.function(*args, **kwargs))
-                del args, kwargs  # Its inputs may be as large as what is about to be written.
-                packed = serialized(ctx, value, step.__name__)
+                cache, mentions = _cache_for(ctx, step.function, args, kwargs), Mentions()
+                if cache and (packed := cache.earlier_value()):
+                    value = (
+                        serialization.deserialize(packed, serialization.link) if _is_shown(packed) else None
+                    )
+                else:
+                    with cache.calling(mentions) if cache else nullcontext():
+                        args, kwargs = as_declared(step.function, args, kwargs)
+                        with ctx.runner.starting_lasting_work():
+                            kwargs = WORKERS_SETUPS.filled(kwargs)
+                        value = finished(step.function(*args, **kwargs))
+                        del args, kwargs  # Its inputs may be as large as what is about to be written.
+                        packed = serialized(ctx, value, step.__name__, mentions if cache else None)
         except Stopped:
             return Errored("KILLED", "stopped")
         except BaseException as error:
@@ -53,17 +64,37 @@ def run(ctx: ActionContext) -> Outcome:
             hint = _LARGE_LIST if has_large_list and isinstance(error, TypeError) else ""
             ending = Errored(failure.code, failure.message + hint, result={"traceback": trace})
             return replace(ending, is_final=isinstance(error, Fatal), retry_after=delay_of(error))
-    shown = as_json(value) if len(packed.pickled) <= _SHOWN and not packed.tables else None
+    shown = as_json(value) if _is_shown(packed) else None
     ctx.secrets.learn(secrets_of_output(shown))
-    values.save(ctx.storage, values.folder_of(ctx.run_id, ctx.action.name), packed.pickled, packed.tables)
+    values.save(
+        ctx.storage, folder := values.folder_of(ctx.run_id, ctx.action.name), packed.pickled, packed.tables
+    )
+    if cache:
+        cache.offer(folder, packed)
     ctx.runner.put_value(packed)
-    return Succeeded(result=shown)
+    return Succeeded(result=shown, cached_from=cache.cached_from if cache else None)
 
 
-def serialized(ctx: ActionContext, value: Any, name: str) -> Serialized:
+def _cache_for(ctx: ActionContext, function: Any, args: Any, kwargs: Any) -> StepCache | None:
+    try:
+        return StepCache(ctx, function, (args, kwargs)) if is_cached(ctx) else None
+    except UncacheableError as error:
+        say_why_not(ctx, error)
+        return None
+
+
+def _is_shown(packed: Serialized) -> bool:
+    return len(packed.pickled) <= _SHOWN and not packed.tables
+
+
+def serialized(ctx: ActionContext, value: Any, name: str, mentions: Mentions | None = None) -> Serialized:
     dataset_errors: list[BaseException] = []
+    if mentions:
+        mentions.notice(value)  # The pickler passes over a text.
 
     def notice(thing: Any) -> Any:
+        if mentions:
+            mentions.notice(thing)
         if type(thing).__module__.partition(".")[0] != "ray":
             return by_link(thing)
         if kind := _ONLY_IN_RAY.get(type(thing).__name__):

@@ -23,6 +23,7 @@ from rayflow.authoring import serialization
 from rayflow.authoring.fingerprints import fingerprint
 from rayflow.authoring.fixed_arguments import FixedArguments
 from rayflow.model.errors import DamagedError, InputError
+from rayflow.queries.run_filter import RunFilter
 from rayflow.store.storage import FolderStorage
 from rayflow.submission.enqueue import NewJob, enqueue
 from rayflow.submission.requests import RerunRequest
@@ -247,7 +248,7 @@ def test_a_failed_item_stays_failed_in_the_next_map_until_a_rerun_fixes_it(tmp_p
             "TEXT 3",
         )
         assert 'raise KeyError("torn")' in failure.traceback and labels == ["str", "str", "Failure", "str"]
-    child = rf.get_run(local_client.runs(name="read_all")[0]["id"])
+    child = rf.get_run(local_client.runs(RunFilter(name="read_all"))[0]["id"])
     assert child.subtasks("FAILED", action="summarize")[["error", "attempts"]].values.tolist() == [
         ["failed earlier, in ocr: KeyError: 'torn'", 1]
     ]
@@ -412,6 +413,7 @@ def test_a_rerun_would_notice_another_class_with_the_same_contents():
 CHANGING = """
 import pandas as pd
 import rayflow as rf
+from rayflow.queries.run_filter import RunFilter
 
 @rf.step
 def total(frame, n=1):

@@ -1,0 +1,181 @@
+"""The cache of one map: finds the values of its items, and in the end offers its own to later runs."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from time import time
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rayflow.actions.cache.call import CachedCall, Mentions, say_why_not
+from rayflow.actions.cache.contents import SIZE, UncacheableError
+from rayflow.actions.cache.file_states import FileStates
+from rayflow.actions.cache.item_index import (
+    PART,
+    UNREADABLE,
+    IndexWriter,
+    Indices,
+    ItemIndex,
+    KeySet,
+    distinct,
+    keys_of,
+)
+from rayflow.actions.context import ActionContext
+from rayflow.authoring import run_reads
+from rayflow.model.cache import CachedItems, CacheEntry, Origin
+from rayflow.protocol.cache_messages import AddCached, AskUnpurged, FindCached
+from rayflow.store import values
+from rayflow.store.arrow_io import keep, numpy_of, repeated
+
+LEDGER_COLUMNS = ["id", "status", "cache_key", "cached_from", "value", "result", "cache_origin"]
+_NO_KEY = bytes(SIZE)
+_LEAST_TAKEN_OVER = 2**21
+"""An index keeps this many values that its run had no use for, or as many as the run has of its own."""
+
+
+class ItemCache:
+    """One for a map in each worker. Raises `UncacheableError` only as it is made."""
+
+    def __init__(self, ctx: ActionContext, function: Callable[..., Any], fixed: Any) -> None:
+        self.call = CachedCall(ctx, function, fixed)
+        self._states = FileStates(ctx.files)
+        # The files that items name may be written by the earlier map while this one runs.
+        self._listed = FileStates(ctx.files, lists="follows" not in ctx.action.body.attributes)
+        self._indexes: list[tuple[CacheEntry, ItemIndex, KeySet]] | None = None
+        self._stands: dict[str, bool] = {}
+        self._has_said_why = False
+
+    def find(self, ctx: ActionContext, items: Sequence[Any]) -> Iterator[tuple[Indices, pa.Table]]:
+        """Some places in `items`, each time with those items' rows of `PART`, and their `cache_key`."""
+        if self._indexes is None:
+            self._indexes = [
+                (entry, index, KeySet(index.keys)) for entry, index in _readable(ctx, _entries(ctx))
+            ]
+        if not self._indexes:
+            return
+        keys, left = keys_of(b"".join(map(self._key_for_lookup, items))), np.arange(len(items))
+        for entry, index, known in self._indexes:
+            places = known.places_of(keys[left])
+            found, left = left[places >= 0], left[places < 0]
+            for chosen, rows in index.rows_at(ctx.storage, places[places >= 0]):
+                origins, codes = distinct(rows["cache_origin"])
+                if (stands := np.array([self._origin_stands(ctx, each) for each in origins])[codes]).any():
+                    ctx.secrets.learn(entry.secrets)
+                    at = found[chosen[stands]]
+                    yield at, keep(rows, stands).append_column("cache_key", _as_column(keys[at].tobytes()))
+
+    def _key_for_lookup(self, item: Any) -> bytes:
+        try:
+            return self.call.item_key(item, self._listed)[0]
+        except UncacheableError:  # The batch that runs it says why.
+            return _NO_KEY
+
+    def _origin_stands(self, ctx: ActionContext, origin: str) -> bool:
+        if origin not in self._stands:
+            self._stands[origin] = self.call.stands(ctx, origin_of(origin))
+        return self._stands[origin]
+
+    def before(self, ctx: ActionContext, item: Any) -> Callable[[Mentions], bytes | None]:
+        """Call it before an item runs. Its result gives the item's key afterwards, if it may be cached."""
+        try:
+            (key, files), reads = self.call.item_key(item, self._states), run_reads.counts.copy()
+        except UncacheableError as error:
+            self._say_why_not(ctx, error)
+            return lambda _: None
+
+        def after(mentions: Mentions) -> bytes | None:
+            try:
+                mentions.check()
+                if reads != run_reads.counts:
+                    self.call.check_reads(run_reads.since(reads))
+                for name in (name for name, state in files.items() if self._states.of(name) != state):
+                    raise UncacheableError(f"{name}, which an item names, has changed while that item ran")
+            except UncacheableError as error:
+                self._say_why_not(ctx, error)
+                return None
+            return key
+
+        return after
+
+    def origin(self, ctx: ActionContext) -> str | None:
+        """For the ledger rows of the items that have just run."""
+        try:
+            return json.dumps(asdict(self.call.origin(ctx)))
+        except UncacheableError as error:
+            self._say_why_not(ctx, error)
+            return None
+
+    def _say_why_not(self, ctx: ActionContext, error: UncacheableError) -> None:
+        if not self._has_said_why:
+            self._has_said_why = True
+            say_why_not(ctx, error)
+
+
+def origin_of(text: str) -> Origin:
+    return Origin(**json.loads(text))
+
+
+def offer(ctx: ActionContext, successes: Iterable[pa.Table]) -> Counter[str]:
+    """Takes the ledger's `LEDGER_COLUMNS`. Returns how many of its values came from each earlier run."""
+    folder, sources = values.folder_of(ctx.run_id, ctx.action.name), Counter[str]()
+    writer = IndexWriter(ctx.storage, f"{folder}/index")
+    for table in successes:
+        runs, codes = distinct(table["cached_from"].drop_null())
+        sources.update(dict(zip(runs, np.bincount(codes).tolist(), strict=True)))
+        has_key = numpy_of(table["cache_key"].is_valid())
+        if len(table := table if has_key.all() else keep(table, has_key)):
+            rows = table.append_column("folder", repeated(folder, len(table))).select(PART.names)
+            writer.add(keys_of(_joined(table["cache_key"])), rows)
+    if writer.size:
+        earlier = _entries(ctx)
+        _take_over(ctx, earlier, writer)
+        ctx.runner.ask(AddCached(_name(ctx), writer.close(), time(), tuple(each.id for each in earlier)))
+    return sources
+
+
+def _take_over(ctx: ActionContext, earlier: list[CacheEntry], writer: IndexWriter) -> None:
+    """Adds the values of other items, newest first, while the last run to use them is not purged."""
+    most = writer.size + max(writer.size, _LEAST_TAKEN_OVER)
+    for entry, index in _readable(ctx, earlier):
+        others = np.flatnonzero(KeySet(writer.keys).places_of(index.keys) < 0)[: most - writer.size]
+        for chosen, rows in index.rows_at(ctx.storage, others):
+            folders, codes = distinct(rows["folder"])
+            holders = [values.run_of(f"{each}/value") or "" for each in folders]
+            unpurged = ctx.runner.ask(AskUnpurged(tuple(holders))) or ()
+            if (is_kept := np.array([each in unpurged for each in holders])[codes]).any():
+                ctx.secrets.learn(entry.secrets)
+                writer.add(index.keys[others[chosen[is_kept]]], keep(rows, is_kept))
+
+
+def _name(ctx: ActionContext) -> str:
+    """All maps of one step share an index. The keys tell their code and their arguments apart."""
+    return "map " + re.sub(r"-\d+$", "", ctx.action.name)
+
+
+def _entries(ctx: ActionContext) -> list[CacheEntry]:
+    return ctx.runner.ask(FindCached(_name(ctx))) or []
+
+
+def _readable(ctx: ActionContext, entries: list[CacheEntry]) -> Iterator[tuple[CacheEntry, ItemIndex]]:
+    for entry in entries:
+        assert isinstance(entry.content, CachedItems)
+        try:
+            index = ItemIndex(ctx.storage, entry.content)
+        except UNREADABLE as error:
+            ctx.say(f"Some cached values cannot be read, and are passed over: {error}")
+        else:
+            yield entry, index
+
+
+def _as_column(keys: bytes) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.arange(0, len(keys) + 1, SIZE)), pa.py_buffer(keys)]
+    return pa.Array.from_buffers(pa.large_binary(), len(keys) // SIZE, buffers)
+
+
+def _joined(keys: pa.ChunkedArray) -> pa.Buffer:
+    array = pa.concat_arrays(keys.chunks)  # Its data then starts with its first key.
+    return array.buffers()[2][: len(array) * SIZE]

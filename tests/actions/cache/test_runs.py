@@ -1,0 +1,283 @@
+"""Cached steps and maps in real runs. Each execution is counted from outside, in a file."""
+
+import shutil
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import rayflow as rf
+from rayflow.model.errors import InputError
+from rayflow.store import retention
+from rayflow.store.storage import run_folder
+from tests.support.runs import cli, lines_of
+from tests.support.stores import write
+
+pytestmark = pytest.mark.ray
+
+
+def note(log, what):
+    with Path(log).open("a") as file:
+        print(what, file=file)
+
+
+@pytest.fixture
+def log(tmp_path):
+    return str(tmp_path / "calls.log")
+
+
+def calls(log):
+    """Those since it was last asked."""
+    lines = sorted(lines_of(Path(log)))
+    Path(log).unlink(missing_ok=True)
+    return lines
+
+
+def sources(run):
+    found = run.actions().set_index("name")["cached_from"].dropna()
+    return found.to_dict()
+
+
+@dataclass
+class Page:
+    number: int
+
+
+@rf.step
+def extract(cents):
+    return pd.DataFrame({"cents": [cents], "tags": [{"a", "b", "c"}]})
+
+
+@rf.step(cache=True)
+def double(frame, log):
+    note(log, "double")
+    return {"frame": frame[["cents"]] * 2}
+
+
+@rf.step(cache=True)
+def total(doubled, log):
+    note(log, "total")
+    return int(doubled["frame"]["cents"].sum())
+
+
+@rf.workflow
+def revenue(log: str, cents: int = 1):
+    return total(double(extract(cents), log), log)
+
+
+@rf.step(cache=True, tolerance=1)
+def render(page, log, width=1):
+    note(log, page.number)
+    return str(1 / page.number) * width
+
+
+@rf.step(cache=True)
+async def measure(text, log):
+    note(log, "measure")
+    return len(text)
+
+
+@rf.workflow
+def pages(log: str, numbers: list, width: int = 1):
+    return render.map([Page(each) for each in numbers], log=log, width=width)
+
+
+def purge(client, run):
+    write(client.store.database, retention.drop_runs, [run.id], float("inf"))
+    client.store.storage.delete(run_folder(run.id))
+
+
+def test_a_step_runs_again_only_for_other_contents_or_when_asked(log, local_client):
+    first = rf.run(revenue, {"log": log})
+    assert calls(log) == ["double", "total"] and sources(first) == {}
+    second = rf.run(revenue, {"log": log})
+    assert (second.result, calls(log)) == (2, []) and sources(second) == {
+        "double": first.id,
+        "total": first.id,
+    }
+    assert f"cached from {first.id}" in cli("status", second.id).stdout
+
+    purge(local_client, first)
+    assert second.result == 2 and sources(second.rerun())["total"] == first.id and calls(log) == []
+    assert rf.run(revenue, {"log": log, "cents": 2}).result == 4 and calls(log) == ["double", "total"]
+
+    fresh = rf.run(revenue, {"log": log}, no_cache=True)
+    assert calls(log) == ["double", "total"] and sources(second.rerun())["total"] == fresh.id
+    assert sources(second.rerun(no_cache=True)) == {} and calls(log) == ["double", "total"]
+
+
+def test_a_damaged_or_missing_value_is_worked_out_again(log, home):
+    folder = home / "storage" / run_folder(rf.run(revenue, {"log": log}).id)
+    (folder / "double/values/0.arrow").write_bytes(b"damaged")
+    shutil.rmtree(folder / "total")  # As when a purge comes between the lookup and the read.
+    assert rf.run(revenue, {"log": log}).result == 2 and calls(log) == ["double"] * 2 + ["total"] * 2
+
+
+def test_a_map_pays_only_for_new_and_failed_items(log, local_client):
+    def run(*numbers, **more):
+        return rf.run(pages, {"log": log, "numbers": list(numbers), "width": 100}, **more)
+
+    first = run(0, 1, 2)
+    assert calls(log) == ["0", "1", "2"]
+    second = run(4, 2, 0, 2)
+    assert calls(log) == ["0", "4"] and second.result[:2] == ["0.25" * 100, "0.5" * 100]
+    records = second.subtasks()[["cached_from", "attempts", "result"]].fillna("")
+    assert records.values.tolist()[1] == [first.id, 0, ("0.5" * 100)[:160]]
+    assert records["cached_from"].tolist() == ["", first.id, "", first.id]
+    assert second.actions()[["cached_from", "cached_items"]].values.tolist() == [[first.id, 2]]
+    assert "CACHED FROM" in cli("subtasks", second.id).stdout
+
+    assert run(1).result == ["1.0" * 100] and calls(log) == []  # The run between had no use for it.
+    purge(local_client, first)
+    assert second.result[1] == "0.5" * 100
+    assert run(1, 2, 4).subtasks()["cached_from"].tolist() == [first.id, first.id, second.id]
+
+    fresh = run(2, no_cache=True)
+    assert run(2, 4).subtasks()["cached_from"].tolist() == [fresh.id, second.id] and calls(log) == ["2"]
+    assert rf.run(pages, {"log": log, "numbers": [2]}).result == ["0.5"]
+
+
+@pytest.mark.parametrize("damaged", ["pack-*", "index/*"])
+def test_items_whose_files_are_damaged_run_again(log, home, damaged):
+    params = {"log": log, "numbers": [1], "width": 100}
+    for file in (home / "storage" / run_folder(rf.run(pages, params).id) / "render/values").glob(damaged):
+        file.write_bytes(b"damaged")
+    assert rf.run(pages, params).result == ["1.0" * 100] and calls(log) == ["1", "1"]
+
+
+def loaded(log):
+    note(log, "setup")
+
+
+@rf.workflow
+def lengths(log: str, folder: Path):
+    @rf.step(cache=True, setup=lambda: loaded(log), rate=1000, pool=rf.Pool("cached readers", slots=1))
+    def read(file, model):
+        note(log, Path(file).name)
+        return Path(file).read_text()
+
+    return measure.map(read.map([folder / "a.txt", str(folder / "b.txt")]), log=log)
+
+
+def test_files_count_and_a_cached_item_needs_no_setup(log, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(name)
+    params = {"log": log, "folder": tmp_path}
+    assert rf.run(lengths, params).result == [1, 1] and "setup" in calls(log)
+    assert rf.run(lengths, params).result == [1, 1] and calls(log) == []
+    (tmp_path / "a.txt").write_text("a")
+    (tmp_path / "b.txt").write_text("longer")
+    assert rf.run(lengths, params).result == [1, 6]
+    assert [each for each in calls(log) if each != "setup"] == ["a.txt", "b.txt", "measure"]
+
+
+@rf.step(cache=True)
+def dated(log):
+    return rf.nominal_date()
+
+
+@rf.step(cache=True)
+def given_date(log, day=rf.nominal_date()):
+    return day
+
+
+@rf.step(cache=True)
+def keyed(log):
+    return rf.key()
+
+
+@rf.step(cache=True)
+def warned(log):
+    rf.check("is fine", False, warn=True)
+
+
+@rf.step(cache=True)
+def failing(log):
+    raise OSError("not today")
+
+
+@rf.step(cache=True)
+def passed_on(rows, log):
+    return rows
+
+
+@rf.workflow
+def doubtful(log: str):
+    failing(log).on_error(lambda failure: None), keyed(log), warned(log), keyed.map([log[:0]])
+    passed_on(rf.step(lambda rows: rows, batch=2, name="rows").map([1]), log)
+    for lifetime, name in (("1ms", "expired"), ("1d", "young")):
+        rf.step(len, cache=lifetime, name=name)(name + log)
+    return dated(log), given_date(log, day=date(2026, 1, 1))
+
+
+def test_what_belongs_to_its_run_or_is_too_old_is_not_reused(log):
+    first = rf.run(doubtful, {"log": log}, nominal_time="2026-01-05T01:00Z")
+    assert "Not cached: it has asked for rf.key()" in first.logs("keyed")
+    assert "Not cached: it has returned the results of a map" in first.logs("passed_on")
+    same_day = rf.run(doubtful, {"log": log}, nominal_time="2026-01-05T02:00Z")
+    assert sources(same_day).keys() == {"dated", "given_date", "young"}
+    next_day = rf.run(doubtful, {"log": log}, nominal_time="2026-01-06T01:00Z")
+    assert sources(next_day).keys() == {"given_date", "young"} and next_day.result[0] == date(2026, 1, 6)
+
+
+@rf.step(cache=True)
+def header(log, item=None):
+    note(log, "header")
+    return "Bearer " + rf.secret("cached-vendor")
+
+
+@rf.step
+def make_login():
+    return {"password": "learnt-by-its-name"}
+
+
+@rf.step(cache=True)
+def shout(text, log):
+    note(log, "shout")
+    return f"{text} learnt-by-its-" + "name"
+
+
+@rf.workflow
+def secretive(log: str, logs_in: bool = False):
+    shouted = shout("one", log), shout.map(["two"], log=log)
+    if logs_in:
+        make_login().after(shouted)
+    return rf.step(print)(shouted, header(log), header.map([1], log=log))
+
+
+def test_secrets_stay_secret_in_the_run_that_reuses_and_a_new_one_counts(log, home):
+    def set_secret(value):
+        (file := Path(log).with_name("secret")).write_text(value)
+        cli("secret", "set", "cached-vendor", "--file", file)
+
+    set_secret("first-vendor-token")
+    rf.run(secretive, {"log": log, "logs_in": True})
+    assert calls(log) == ["header"] * 2 + ["shout"] * 2
+    second = rf.run(secretive, {"log": log})
+    assert calls(log) == [] and "Bearer" in second.logs("print")
+    shown = second.logs() + second.subtasks().to_csv() + cli("status", second.id, "--json").stdout
+    files = [each for each in (home / "storage" / run_folder(second.id)).rglob("*") if each.is_file()]
+    for secret in ("first-vendor-token", "learnt-by-its-name"):
+        assert secret not in shown and not any(secret.encode() in each.read_bytes() for each in files)
+    set_secret("second-vendor-token")
+    rf.run(secretive, {"log": log})
+    assert calls(log) == ["header"] * 2
+
+
+def test_a_direct_call_always_runs(log):
+    assert revenue(log) == revenue(log) == 2 and len(calls(log)) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cache": "soon"}, "cache takes True or a duration"),
+        ({"cache": 0}, "would reuse nothing"),
+        ({"cache": True, "batch": 10}, "cache does not go with batch"),
+    ],
+)
+def test_an_option_that_cannot_take_effect_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        rf.step(len, **options)
