@@ -13,6 +13,7 @@ pytest_plugins = [
     "tests.support.gateway",
     "tests.support.s3",
     "tests.support.hive",
+    "tests.support.webhook",
 ]
 
 CORPUS = os.environ.get("OOZIE_CORPUS")

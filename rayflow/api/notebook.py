@@ -78,7 +78,7 @@ def _row(action: Mapping[str, Any]) -> str:
 
 def _bar(counts: Mapping[str, Any]) -> str:
     ended, total = counts["succeeded"] + counts["failed"] + counts["killed"], counts["total"]
-    failed = f", {counts['failed']:,} failed" if counts["failed"] else ""
+    failed = "".join(f", {counts[end]:,} {end}" for end in ("failed", "killed") if counts[end])
     return f'<progress value="{ended}" max="{total or 1}"></progress> {ended:,} of {total:,}{failed}'
 
 

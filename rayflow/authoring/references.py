@@ -14,7 +14,7 @@ from typing import Any
 
 from rayflow.authoring import scripts
 from rayflow.authoring.attempt_secrets import masked
-from rayflow.model.errors import DamagedError, InputError, did_you_mean
+from rayflow.model.errors import CheckFailedError, DamagedError, InputError, did_you_mean
 
 PICKLED = ".pickle"
 """The ending of a file in a snapshot that holds an object which no module could give a worker."""
@@ -132,7 +132,7 @@ def is_users(frame: traceback.FrameSummary) -> bool:
 
 def describe(error: BaseException) -> str:
     """An exception on one line, as far as its message allows."""
-    if isinstance(error, InputError | DamagedError):
+    if isinstance(error, InputError | DamagedError | CheckFailedError):
         return masked(str(error))
     lines = traceback.format_exception_only(error)
     return masked(lines[-1 if isinstance(error, SyntaxError) else 0].strip())

@@ -13,15 +13,11 @@ from typing import Any, Protocol
 from rayflow.authoring import run_reads
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.calls import tracing
-from rayflow.model.errors import InputError, RayflowError
+from rayflow.model.errors import CheckFailedError, InputError
 from rayflow.model.reports import Content, Report
 from rayflow.model.run import MARK_VARIABLE
 
 _LONGEST_NAME = 200
-
-
-class CheckFailed(RayflowError):
-    """What a failed `rf.check` raises."""
 
 
 class Recorder(Protocol):
@@ -113,7 +109,7 @@ def check(name: str, passed: Any, warn: bool = False) -> None:
     if passed:
         return
     if not warn:
-        raise CheckFailed(f"the check '{name}' failed")
+        raise CheckFailedError(f"the check '{name}' failed")
     if recorder:
         run_reads.note(run_reads.WARNING)  # A cached value would come without its warning.
         print(f"Warning: the check '{name}' failed", file=sys.stderr)

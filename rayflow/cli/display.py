@@ -192,7 +192,7 @@ def show_job(view: JobView, failures: Sequence[FailureCause], where: str, *, wit
     if view["error"]:
         out.print(f"Error: {printable(view['error'])}", soft_wrap=True)
     if failures:
-        out.print("Failed subtasks by cause, with one example each:")
+        out.print("Failed or killed subtasks by cause, with one example each:")
         out.print(table_of(map(_cause_row, failures[:_CAUSES_SHOWN])))
         if len(failures) > _CAUSES_SHOWN:
             out.print(f"  and {len(failures) - _CAUSES_SHOWN:,} more causes")
@@ -250,8 +250,9 @@ def _show_actions(view: JobView, out: Console) -> None:
 
 
 def _cause_row(cause: FailureCause) -> tuple[str, str, str]:
-    example = f"{cause['example']['id']}: {brief(cause['example']['task'], 40)}"
-    text = f"{brief(cause['cause'], 200)}  ({example})" + (f"  --cause {cause['id']}" if cause["id"] else "")
+    text = brief(cause["cause"], 200)
+    if cause["id"]:  # The row for all the rarer causes has none, and no example.
+        text += f"  ({cause['example']['id']}: {brief(cause['example']['task'], 40)})  --cause {cause['id']}"
     return f"  {cause['count']:,}", brief(cause["name"], 24), text
 
 

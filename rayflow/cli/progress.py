@@ -59,8 +59,7 @@ class _Rates:
         while len(samples) > 2 and now - samples[1][0] > _RATE_WINDOW:
             samples.popleft()
         parts = [f"{ended:,} of {counts['total']:,}" if counts["total"] else "making subtasks"]
-        if counts["failed"]:
-            parts.append(f"{counts['failed']:,} failed")
+        parts += (f"{counts[end]:,} {end}" for end in ("failed", "killed") if counts[end])
         if len(samples) > 1:
             rate = (ended - samples[0][1]) / (samples[-1][0] - samples[0][0])
             parts.append(f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.2g}/s")

@@ -48,6 +48,10 @@ class SecretKeyError(InputError):
     """The key for a store's secrets is missing or wrong."""
 
 
+class CheckFailedError(RayflowError):
+    """What a failed `rf.check` raises."""
+
+
 class DamagedError(RayflowError):
     """A stored file does not hold what was written to it."""
 

@@ -106,7 +106,11 @@ class _SecretSearch:
         self._runs = re.compile(f"[{letters}]{{{_FRAGMENT},}}") if long else None
         short = sorted(forms.difference(long), key=len, reverse=True)
         self._short = re.compile("|".join(map(_pattern, short))) if short else None
-        self._starts = {each[:size] for each in (*self._fragments, *short) for size in range(1, len(each))}
+        self._starts = {form[:size] for form in forms for size in range(1, min(len(form), _FRAGMENT))}
+        # Nearly any letter begins some fragment, and would keep the end of every line from being shown.
+        self._starts |= {
+            each[:size] for each in self._fragments for size in range(SHORTEST_SECRET, _FRAGMENT)
+        }
 
     def unfinished(self, text: str) -> int:
         sizes = range(min(len(text), _FRAGMENT - 1), 0, -1)

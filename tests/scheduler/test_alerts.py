@@ -2,12 +2,10 @@
 
 import json
 import socket
-import threading
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 from email import message_from_bytes, policy
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -23,30 +21,6 @@ from rayflow.store import runs
 from tests.support.coordinators import coordinator_xml
 from tests.support.manual import block
 from tests.support.schedule_rig import Rig, empty_spec, workflow_xml
-
-
-class Hook(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status = self.server.answers.pop(0) if self.server.answers else 204
-        if status == 204:
-            self.server.heard.append(json.loads(body) if body else self.path)
-        self.send_response(status)
-        self.end_headers()
-
-    do_GET = do_POST
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def hook():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hook) as server:
-        server.heard, server.answers, server.url = [], [], f"http://127.0.0.1:{server.server_port}/s3cret"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def kinds(hook):

@@ -21,7 +21,9 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         for name in [
-            name for name in os.environ if name.startswith(("RAYFLOW_", "RAY_ADDRESS", "OOZIE_URL"))
+            name
+            for name in os.environ
+            if name.startswith(("RAYFLOW_", "RAY_ADDRESS", "OOZIE_URL", "OPENLINEAGE"))
         ]:
             patch.delenv(name)
         patch.setenv("RAYFLOW_HOME", str(folder))
