@@ -10,7 +10,7 @@ from rayflow.engine.rerun_plan import PreviousPass, Reuse, plan_reuse
 from rayflow.model.errors import ConflictError
 from rayflow.model.run import NodeRecord, RunSpec
 from rayflow.model.status import ActionStatus
-from rayflow.store import commands, fanouts, past_rounds, runs
+from rayflow.store import commands, fanouts, past_fan_outs, past_rounds, runs
 
 
 def plan(
@@ -21,6 +21,8 @@ def plan(
     counts = {name: state.counts for name, state in fanouts.states_of(connection, [run_id])[run_id].items()}
     tolerated = _with_tolerated_failures(connection, run_id) if failed_only else set()
     earlier = PreviousPass(runs.spec_of(connection, run_id), records, counts, tolerated)
+    if failed_only and earlier.spec.no_cache:  # What is left of that run was to be worked out afresh too.
+        spec = replace(spec, no_cache=True)
     return plan_reuse(earlier, spec, failed_only=failed_only, skip=skip)
 
 
@@ -45,6 +47,7 @@ def reopen(
     if root_id is None:
         _check_family(connection, row, failed_only)
     reuse = plan(connection, run_id, spec, failed_only=failed_only, skip=skip)
+    past_fan_outs.keep(connection, run_id, row.number)
     for name in reuse.afresh:
         fanouts.forget(connection, run_id, name)
     records = runs.records_of(connection, run_id)

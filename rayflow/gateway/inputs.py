@@ -139,6 +139,7 @@ class CodeBody(RequestBody):
     workdir: str | None = Field(None, description="Python runs in this folder, on the nodes that have it.")
     graph: str | None = Field(None, pattern=_SNAPSHOT, description="For rayflow's own client.")
     priority: Priority | None = None
+    no_cache: bool = Field(False, description="Run steps even if they have a cached value.")
 
     def package(self) -> Package:
         mounts, fallback = read_mounts(self.mounts), read_mounts(self.fallback_mounts)

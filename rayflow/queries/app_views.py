@@ -1,10 +1,12 @@
 """Deployed apps and their versions, with secrets hidden."""
 
+from dataclasses import asdict, replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.secret_detection import secrets_of
+from rayflow.model.parameter import Parameter, shown_default
+from rayflow.model.secret_detection import is_secret, secrets_of
 from rayflow.model.secret_masking import Masker
 from rayflow.model.units import format_epoch
 from rayflow.queries import run_views
@@ -39,6 +41,11 @@ def describe(store: Store, name: str) -> VersionView:
         return view(connection, version, version.number)
 
 
+def describe_serving(store: Store, version: Version) -> VersionView:
+    with store.database.read() as connection:
+        return view(connection, version, version.number)
+
+
 def listing(store: Store, *, limit: int, offset: int) -> list[VersionView]:
     with store.database.read() as connection:
         found = apps.listing(connection, limit=limit, offset=offset)
@@ -50,6 +57,25 @@ def versions(store: Store, name: str, *, limit: int, offset: int) -> list[Versio
         number = apps.serving(connection, name).number
         found = apps.versions(connection, name, limit=limit, offset=offset)
         return [view(connection, each, number) for each in found]
+
+
+def latest_versions(store: Store, name: str, limit: int) -> list[VersionView]:
+    """The newest versions and the one that serves, which after a rollback may be older than them all."""
+    found = versions(store, name, limit=limit, offset=0)
+    return found if any(each["serving"] for each in found) else [*found, describe(store, name)]
+
+
+def fields_of(version: Version) -> list[dict[str, Any]]:
+    """What a trigger's form asks for. A value that the app was deployed with beats the code's default."""
+    masker, declared = masker_of(version), {each.name: each for each in version.manifest.declared}
+    deployed, fields = masker.params(), []
+    for name in dict.fromkeys(version.manifest.parameters):
+        field = declared.get(name, Parameter(name))
+        if name in deployed:
+            field = replace(field, required=False, default=shown_default(name, deployed[name]))
+        default = field.default and masker.text(field.default)
+        fields.append({**asdict(field), "default": default, "is_secret": is_secret(name)})
+    return fields
 
 
 def masker_of(version: Version) -> Masker:

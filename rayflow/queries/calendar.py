@@ -1,87 +1,221 @@
-"""A schedule's slots, laid out by time: a row for each minute, hour, day, month or year, in UTC."""
+"""A schedule's slots, laid out by time on its own clock. A cell counts every slot that falls in it."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import pairwise
-from statistics import median_low
-from typing import Any
+from itertools import islice, pairwise
 
 import sqlalchemy as sa
 
-from rayflow.model.units import format_time, parse_time
+from rayflow.model.clock import TICK
+from rayflow.model.schedule import Schedule, Times
+from rayflow.model.slot import Slot, SlotStatus
 from rayflow.queries import schedule_views
-from rayflow.queries.responses import SlotView
-from rayflow.store import schedules as schedule_rows
+from rayflow.queries.calendar_scales import Scale, scale_for
+from rayflow.store import schedules
 from rayflow.store.store import Store
 from rayflow.store.tables import slots
 
-_MOST_SLOTS = 800
+WORST_FIRST = (
+    SlotStatus.FAILED,
+    SlotStatus.KILLED,
+    SlotStatus.TIMEDOUT,
+    SlotStatus.WAITING,
+    SlotStatus.READY,
+    SlotStatus.RUNNING,
+    SlotStatus.SKIPPED,
+    SlotStatus.IGNORED,
+    SlotStatus.SUCCEEDED,
+)
+
 _MOST_ROWS = 14
 _UPCOMING = 5
+_SAMPLE = 100
+"""How many of the latest slots decide the scale."""
+
+
+@dataclass(slots=True)
+class Cell:
+    start: datetime
+    end: datetime
+    """Exclusive."""
+    counts: Counter[SlotStatus] = field(default_factory=Counter)
+    time: datetime | None = None
+    """A time in it: that of a slot or, if it has none, one to come."""
+    run_id: str | None = None
+    """The run of the slot at `time`."""
+
+    @property
+    def statuses(self) -> list[tuple[SlotStatus, int]]:
+        """Worst first."""
+        return [(status, self.counts[status]) for status in WORST_FIRST if self.counts[status]]
+
+    @property
+    def last(self) -> datetime:
+        return (self.end - TICK).replace(microsecond=0)
 
 
 @dataclass(frozen=True, slots=True)
-class _Scale:
-    shortest: float
-    """The scale suits slots that are at least this many seconds apart."""
-    row: str
-    """The `strftime` format of a row's name."""
-    units: range
-    unit_of: Callable[[datetime], int]
-    unit_seconds: float | None = None
-    """Given where a column may stand for several units."""
+class Calendar:
+    scale: Scale
+    rows: list[list[Cell]]
+    """Oldest first. Rows with nothing in them are left out."""
+    earlier: datetime | None
+    """The `before` that gives the rows before these, if there are any."""
+    upcoming: list[datetime]
 
 
-_SCALES = (
-    _Scale(28 * 86400, "%Y", range(1, 13), lambda time: time.month),
-    _Scale(23 * 3600, "%Y-%m", range(1, 32), lambda time: time.day),
-    _Scale(3600, "%Y-%m-%d", range(24), lambda time: time.hour, 3600),
-    _Scale(60, "%Y-%m-%d %H:00", range(60), lambda time: time.minute, 60),
-    _Scale(0, "%Y-%m-%d %H:%M", range(60), lambda time: time.second, 1),
-)
-
-
-def calendar(store: Store, schedule_id: str, before: datetime | None) -> dict[str, Any]:
-    """The latest rows of slots before that time, or without one, the latest rows and the times to come."""
-    query = sa.select(slots.c.slot).where(slots.c.schedule_id == schedule_id)
-    if before:
-        query = query.where(slots.c.nominal_time < before.timestamp())
+def calendar(store: Store, schedule_id: str, before: datetime | None) -> Calendar:
+    """The latest rows that begin before that time, or without one, the latest rows and the times to come."""
     with store.database.read() as connection:
-        found = connection.scalars(query.order_by(slots.c.nominal_time.desc()).limit(_MOST_SLOTS)).all()[::-1]
-        shown = schedule_views.slots_json(connection, schedule_id, found)
-    upcoming = schedule_views.next_times(store, schedule_id, _UPCOMING)
-    timed = [slot.nominal_time for slot in found if not slot.triggered] + upcoming
-    times = sorted(set(timed if len(timed) > 1 else [slot.nominal_time for slot in found]))
-    gap = median_low([(b - a).total_seconds() for a, b in pairwise(times)] or [86400])
-    scale = next(each for each in _SCALES if gap >= each.shortest)
-    fits = scale.unit_seconds and gap % scale.unit_seconds == 0
-    step = int(gap // scale.unit_seconds) if scale.unit_seconds and fits else 1
-    step = step if len(scale.units) % step == 0 else 1
-
-    cells: list[tuple[datetime, Any]] = [(s.nominal_time, view) for s, view in zip(found, shown, strict=True)]
-    cells += [(time, {"nominal_time": format_time(time), "status": None}) for time in upcoming if not before]
-    rows = defaultdict[str, dict[int, list[dict[str, Any]]]](lambda: defaultdict(list))
-    for time, cell in sorted(cells, key=lambda each: each[0]):
-        utc = time.astimezone(UTC)
-        rows[utc.strftime(scale.row)][(scale.unit_of(utc) - scale.units.start) // step].append(cell)
-    is_cut = len(found) == _MOST_SLOTS
-    names = list(rows)[is_cut and len(rows) > 1 :][-_MOST_ROWS:]  # The first may have been read in part.
-    columns = scale.units[::step]
-    first = next(iter(rows[names[0]].values()))[0]["nominal_time"] if names else None
-    has_earlier = first and (is_cut or len(names) < len(rows))
-    return {
-        "columns": list(columns),
-        "rows": [(name, [rows[name].get(at, []) for at in range(len(columns))]) for name in names],
-        "earlier": parse_time(first) if first and has_earlier else None,
-        "upcoming": upcoming,
-    }
+        row = schedules.get(connection, schedule_id)
+        assert row.definition, "a bundle has no slots"
+        upcoming = list(islice(schedule_views.upcoming_times(row), _UPCOMING))
+        reader = _Reader(connection, schedule_id, row.definition.schedule, [] if before else upcoming)
+        scale = scale_for(reader.sample(upcoming))
+        rows: list[list[Cell]] = []
+        while (time := reader.latest_before(before)) and len(rows) < _MOST_ROWS:
+            rows.append(reader.cells(scale.edges(time, row.clock)))
+            before = rows[-1][0].start
+    return Calendar(scale, rows[::-1], before if time else None, upcoming)
 
 
-def waiting_slots(store: Store, schedule_id: str) -> list[SlotView]:
-    """The slots that wait for data, oldest first."""
-    with store.database.read() as connection:
-        waiting = [slot for slot in schedule_rows.active_slots(connection, schedule_id) if slot.missing]
-        waiting.sort(key=lambda slot: slot.nominal_time)
-        return schedule_views.slots_json(connection, schedule_id, waiting)
+def skipped_across(connection: sa.Connection, schedule_id: str, moment: datetime) -> Slot | None:
+    """The range of skipped times that begins before this moment and has not ended by then."""
+    slot = _last_skipped(connection, schedule_id, moment)
+    return slot if slot and slot.last_time and slot.last_time >= moment else None
+
+
+def _last_skipped(connection: sa.Connection, schedule_id: str, before: datetime | None) -> Slot | None:
+    query = sa.select(slots.c.slot).where(*_of(schedule_id, end=before), slots.c.status == SlotStatus.SKIPPED)
+    return connection.scalar(query.order_by(slots.c.nominal_time.desc()).limit(1))
+
+
+def _of(
+    schedule_id: str, start: datetime | None = None, end: datetime | None = None
+) -> Iterator[sa.ColumnElement[bool]]:
+    yield slots.c.schedule_id == schedule_id
+    if start:
+        yield slots.c.nominal_time >= start.timestamp()
+    if end:
+        yield slots.c.nominal_time < end.timestamp()
+
+
+@dataclass(frozen=True, slots=True)
+class _EvenTimes:
+    """Stands in for the timetable of a skipped range, once the schedule has been given another."""
+
+    first: datetime
+    last: datetime
+    size: int
+
+    def _before(self, moment: datetime) -> int:
+        return min(max(-((self.first - moment) * (self.size - 1) // (self.last - self.first)), 0), self.size)
+
+    def _at(self, index: int) -> datetime | None:
+        return (
+            self.first + (self.last - self.first) * index / (self.size - 1)
+            if 0 <= index < self.size
+            else None
+        )
+
+    def first_from(self, moment: datetime) -> datetime | None:
+        return self._at(self._before(moment))
+
+    def last_until(self, moment: datetime) -> datetime | None:
+        return self._at(self._before(moment) - 1)
+
+    def count(self, start: datetime, end: datetime) -> int:
+        return self._before(end) - self._before(start)
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    connection: sa.Connection
+    schedule_id: str
+    schedule: Schedule
+    upcoming: list[datetime]
+
+    def sample(self, upcoming: list[datetime]) -> list[datetime]:
+        """Times that show how far apart the slots are. Triggers count only where there is no timetable."""
+        query = sa.select(slots.c.slot).where(*_of(self.schedule_id)).order_by(slots.c.nominal_time.desc())
+        latest = self.connection.scalars(query.limit(_SAMPLE)).all()
+        timed = [slot.nominal_time for slot in latest if not slot.triggered] + upcoming
+        for slot in (each for each in latest if each.last_time):
+            timed += filter(None, [self._times_of(slot).first_from(slot.nominal_time + TICK)])
+        return timed if len(timed) > 1 else [slot.nominal_time for slot in latest]
+
+    def latest_before(self, moment: datetime | None) -> datetime | None:
+        """The last slot's time, skipped time or time to come."""
+        query = sa.select(sa.func.max(slots.c.nominal_time)).where(*_of(self.schedule_id, end=moment))
+        found: list[datetime | None] = [time for time in self.upcoming if not moment or time < moment]
+        if (seconds := self.connection.scalar(query)) is not None:
+            found.append(datetime.fromtimestamp(seconds, UTC))
+        if (skipped := _last_skipped(self.connection, self.schedule_id, moment)) and skipped.last_time:
+            is_cut = moment and moment <= skipped.last_time
+            found.append(
+                self._times_of(skipped).last_until(moment - TICK) if moment and is_cut else skipped.last_time
+            )
+        return max(filter(None, found), default=None)
+
+    def cells(self, edges: list[datetime]) -> list[Cell]:
+        cells = [Cell(start, end) for start, end in pairwise(edges)]
+        for time in self.upcoming:
+            if edges[0] <= time < edges[-1]:
+                cells[bisect_right(edges, time) - 1].time = time
+        for status, count, seconds, run_id in self._groups(edges):
+            cell = cells[bisect_right(edges, time := datetime.fromtimestamp(seconds, UTC)) - 1]
+            cell.counts[SlotStatus(status)] += count
+            cell.time, cell.run_id = time, run_id
+        in_row = (*_of(self.schedule_id, edges[0], edges[-1]), slots.c.status == SlotStatus.SKIPPED)
+        across = skipped_across(self.connection, self.schedule_id, edges[0])
+        for slot in filter(None, [across, *self.connection.scalars(sa.select(slots.c.slot).where(*in_row))]):
+            if slot.last_time:
+                self._spread(slot, slot.last_time + TICK, cells)
+            else:
+                cell = cells[bisect_right(edges, slot.nominal_time) - 1]
+                cell.counts[SlotStatus.SKIPPED] += 1
+                cell.time = slot.nominal_time
+        return cells
+
+    def _groups(self, edges: list[datetime]) -> sa.Result[str, int, float, str | None]:
+        """Counts a row's slots in the database, in stretches of time of which none crosses a cell's edge."""
+        length = math.gcd(*(int((edge - edges[0]).total_seconds()) for edge in edges))
+        stretch = ((slots.c.nominal_time - edges[0].timestamp()) // length).label("stretch")
+        rows = sa.select(slots.c.status, slots.c.nominal_time, slots.c.run_id, stretch)
+        each = rows.where(
+            *_of(self.schedule_id, edges[0], edges[-1]), slots.c.status != SlotStatus.SKIPPED
+        ).subquery()
+        query = sa.select(
+            each.c.status, sa.func.count(), sa.func.min(each.c.nominal_time), sa.func.min(each.c.run_id)
+        )
+        return self.connection.execute(query.group_by(each.c.status, each.c.stretch))
+
+    def _spread(self, skipped: Slot, end: datetime, cells: list[Cell]) -> None:
+        """Adds a range's times to their cells, except those that have had a slot of their own since."""
+        times, start, end = (
+            self._times_of(skipped),
+            max(skipped.nominal_time, cells[0].start),
+            min(end, cells[-1].end),
+        )
+        others = (*_of(self.schedule_id, start, end), slots.c.status != SlotStatus.SKIPPED)
+        seconds = self.connection.scalars(sa.select(slots.c.nominal_time).where(*others).distinct())
+        taken = [datetime.fromtimestamp(each, UTC) for each in seconds]
+        for cell in cells:
+            if (first := max(cell.start, start)) < (stop := min(cell.end, end)):
+                filled = sum(times.count(time, time + TICK) for time in taken if first <= time < stop)
+                if count := times.count(first, stop) - filled:
+                    cell.counts[SlotStatus.SKIPPED] += count
+                    cell.time = times.first_from(first)
+
+    def _times_of(self, skipped: Slot) -> Times:
+        first, last, times = (
+            skipped.nominal_time,
+            skipped.last_time or skipped.nominal_time,
+            self.schedule.times,
+        )
+        is_current = times.first_from(first) == first and times.count(first, last + TICK) == skipped.count
+        return times if is_current else _EvenTimes(first, last, skipped.count)

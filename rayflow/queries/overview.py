@@ -1,6 +1,5 @@
 """The figures on the console's first page: what runs, what failed, what is late, and what comes next."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -11,10 +10,12 @@ import sqlalchemy as sa
 from rayflow.model.ids import is_schedule
 from rayflow.model.slot import SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
+from rayflow.model.units import parse_time
 from rayflow.queries import run_views, schedule_views
-from rayflow.queries.jobs import IS_WORKFLOW, RunFilter, find_runs
+from rayflow.queries.jobs import IS_WORKFLOW, find_runs
 from rayflow.queries.responses import ScheduleSummary
-from rayflow.store import run_secrets, runs
+from rayflow.queries.run_filter import RunFilter
+from rayflow.store import runs
 from rayflow.store import schedules as schedule_rows
 from rayflow.store.store import Store
 from rayflow.store.tables import runs as table
@@ -32,8 +33,8 @@ _MOST_READ = 100
 
 
 def overview(store: Store, now: float) -> dict[str, Any]:
-    """Covers the last day: the current hour, and the 23 before it."""
-    since = (math.floor(now / _HOUR) - 23) * _HOUR
+    """Covers the last 24 hours."""
+    since = now - 24 * _HOUR
     going: list[dict[str, Any]] = []
     for status in ACTIVE:  # One status at a time, or a long queue would hide what is running.
         going += find_runs(store, RunFilter([status]), _SHOWN - len(going))
@@ -54,8 +55,8 @@ def overview(store: Store, now: float) -> dict[str, Any]:
         }
 
 
-def _hours(connection: sa.Connection, since: int, wrong: Sequence[Any]) -> list[dict[str, Any]]:
-    starts = range(since, since + 24 * _HOUR, _HOUR)
+def _hours(connection: sa.Connection, since: float, wrong: Sequence[Any]) -> list[dict[str, Any]]:
+    starts = [since + at * _HOUR for at in range(24)]
     # One count for each hour is served from the index alone, where grouping would sort the whole day.
     counts = (
         sa.select(sa.func.count()).where(table.c.ended_at >= start, table.c.ended_at < start + _HOUR)
@@ -84,17 +85,17 @@ def _late_slots(connection: sa.Connection, now: float) -> list[dict[str, Any]]:
     rows = connection.execute(query.order_by(slots.c.nominal_time.desc()).limit(_MOST_READ)).all()
     names = sa.select(table.c.id, table.c.name).where(table.c.id.in_({row.schedule_id for row in rows}))
     name_of = {row.id: row.name for row in connection.execute(names)}
-    hide = {each: run_secrets.masker(connection, each).text for each in name_of}
+    late = {each: [s for of, s in rows if of == each and s.cause is SlotCause.CLOCK] for each in name_of}
     return [
         {
             "id": schedule_id,
-            "slot": slot.number,
+            "slot": slot["number"],
             "name": name_of[schedule_id],
-            "due": slot.nominal_time.timestamp(),
-            "why": f"Waits for {hide[schedule_id](slot.missing[0]) if slot.missing else 'its turn'}",
+            "due": parse_time(slot["nominal_time"]).timestamp(),
+            "why": f"Waits for {next(iter(slot['waiting_for']), 'its turn')}",
         }
-        for schedule_id, slot in rows
-        if slot.cause is SlotCause.CLOCK
+        for schedule_id, found in late.items()
+        for slot in schedule_views.slots_json(connection, schedule_id, found)
     ]
 
 

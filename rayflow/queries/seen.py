@@ -5,6 +5,8 @@ import json
 from typing import Any
 
 from rayflow.model.errors import ConflictError
+from rayflow.model.slot import SlotStatus
+from rayflow.queries.responses import SlotView
 
 
 def state(*facts: Any) -> str:
@@ -18,6 +20,11 @@ def check(seen: str | None, now: str, what: str) -> None:
         raise ConflictError(f"Nothing was done: {what} has changed since this form was shown.")
 
 
-def of_run(status: str, reruns: int, code: str) -> str:
-    """What a rerun depends on. `code` is what `rerun_code` says."""
-    return state(status, reruns, code)
+def of_run(reruns: int, code: str) -> str:
+    """What the rerun of a run that has ended depends on. `code` is what `rerun_code` says."""
+    return state(reruns, code)
+
+
+def of_slot(slot: SlotView, code: str) -> str:
+    """What a slot's rerun or kill depends on."""
+    return state(slot["run_id"], slot["ended_at"], slot["status"] == SlotStatus.RUNNING, code)

@@ -55,16 +55,21 @@ class Trigger:
     key: str | None = None
     priority: int | None = None
     """In place of the app's."""
+    no_cache: bool = False
+    version: int | None = None
+    """The version that the values were chosen for. If another serves, the trigger is refused."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "params", without_nulls(self.params))
 
     def applied_to(self, spec: RunSpec) -> RunSpec:
+        spec = replace(spec, no_cache=True) if self.no_cache else spec
         return spec if self.priority is None else replace(spec, priority=self.priority)
 
     @property
     def claim(self) -> "_Claim | None":
-        claim = _claim(self.app, self.key, self.params, self.nominal_time, self.priority)
+        flags = ["no_cache"] if self.no_cache else []  # So that the digests of earlier requests stand.
+        claim = _claim(self.app, self.key, self.params, self.nominal_time, self.priority, *flags)
         return claim and replace(claim, may_read=self.principal.may_read)
 
 
@@ -126,13 +131,14 @@ class Intake:
     def trigger_from_cache(self, trigger: Trigger) -> Future[Answer] | None:
         """Never blocks. If it returns None, or its future raises `StaleVersionError`, call `trigger`."""
         version, template = self._templates.get((trigger.app, *trigger.params), (None, None))
-        if not (version and template and trigger.principal.may_trigger(trigger.app)):
+        if not (version and template and trigger.principal.may_trigger(trigger.app)) or trigger.version:
             return None
         restricted, is_xml = not trigger.principal.is_admin, version.manifest.kind == "workflow"
         params = as_properties(trigger.params) if is_xml else trigger.params
         if restricted and (
             trigger.nominal_time
             or trigger.priority is not None
+            or trigger.no_cache
             or any(name not in version.manifest.parameters for name in params)
             or (is_xml and template.objection(params))
         ):
@@ -148,10 +154,17 @@ class Intake:
             raise ForbiddenError(f"the token {principal.name} may not trigger {trigger.app}")
         if (trigger.nominal_time or trigger.priority is not None) and not principal.is_admin:
             raise ForbiddenError("a trigger-only token may not set the nominal time or the priority")
+        if trigger.no_cache and not principal.is_admin:
+            raise ForbiddenError("a trigger-only token may not set no_cache")
         if earlier := self._answer_to_repeat(trigger.claim):
             return earlier
         while True:
             version = app_views.serving(self._resolver.store, trigger.app)
+            if trigger.version not in (None, version.number):
+                raise ConflictError(
+                    f"Nothing was started: this was for version {trigger.version} of {trigger.app}, "
+                    f"and version {version.number} serves now."
+                )
             at = nominal_time(trigger.nominal_time, app_views.clock_of(self._resolver.store, version))
             spec = app_runs.for_trigger(
                 self._resolver, version, trigger.params, at, restricted=not principal.is_admin

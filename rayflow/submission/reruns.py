@@ -13,7 +13,7 @@ from rayflow.model.secret_masking import Masker
 from rayflow.model.slot import SlotRerun
 from rayflow.model.values import as_properties
 from rayflow.oozie.reruns import as_typed, read_rerun, with_params
-from rayflow.queries import app_views, rerun_code
+from rayflow.queries import app_views, rerun_code, seen
 from rayflow.schedules import operations
 from rayflow.store import commands, runs, schedules
 from rayflow.store.commands import Verb
@@ -33,6 +33,7 @@ def rerun(
     store = resolver.store
     with store.database.read() as connection:
         row, earlier = runs.get(connection, run_id), runs.spec_of(connection, run_id)
+        _check_seen(connection, row, earlier, asked)
     if not row.state.status.ended:
         raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
     failed, skip, params = read_rerun(asked.failed, asked.skip, asked.params)
@@ -43,8 +44,13 @@ def rerun(
         raise InputError("null unsets a trigger's value, and only in a rerun on the version that serves")
     resolver.check_mounts(asked.mounts)
     spec = _resolve(resolver, row, earlier, asked, params, user)
+    no_cache = asked.no_cache or bool(asked.code and asked.code.package.no_cache)
     spec = replace(
-        spec, same_code=asked.same_code, mounts={**spec.mounts, **asked.mounts}, priority=earlier.priority
+        spec,
+        no_cache=no_cache,
+        same_code=asked.same_code,
+        mounts={**spec.mounts, **asked.mounts},
+        priority=earlier.priority,
     )
     with store.database.read() as connection:
         plan = reruns.plan(connection, run_id, spec, failed_only=failed, skip=skip)
@@ -55,9 +61,17 @@ def rerun(
     with store.database.write() as connection:
         new_owner = owner(connection)
         with operations.rerunning(connection, row, user=user):
+            # Reading the code takes time, in which another rerun or a deployment may have come.
+            _check_seen(connection, runs.get(connection, run_id, lock=True), earlier, asked)
             reruns.reopen(connection, run_id, spec, failed_only=failed, skip=skip, owner=new_owner)
         commands.add(connection, run_id, Verb.RERUN, user=user, done=True, failed=failed)
         return runs.get(connection, run_id)
+
+
+def _check_seen(connection: sa.Connection, row: runs.RunRow, spec: RunSpec, asked: RerunRequest) -> None:
+    if asked.seen is not None:
+        now = seen.of_run(row.number, rerun_code.describe(connection, row, spec))
+        seen.check(asked.seen, now, "the run, or the code that it would take,")
 
 
 def of_all_slots(schedule_id: str, asked: RerunRequest) -> SlotRerun:
@@ -66,7 +80,7 @@ def of_all_slots(schedule_id: str, asked: RerunRequest) -> SlotRerun:
         raise InputError(f"{schedule_id} is a schedule, which takes new code only by a deployment")
     if asked.skip or asked.params or asked.mounts:
         raise InputError("a schedule's slots are rerun with their own parameters and all of their actions")
-    return SlotRerun(failed=asked.failed, same_code=asked.same_code)
+    return SlotRerun(failed=asked.failed, same_code=asked.same_code, no_cache=asked.no_cache)
 
 
 def check_mounts_stay(

@@ -21,10 +21,11 @@ from rayflow.queries import (
     overview,
     run_detail,
     schedule_views,
-    subtasks,
 )
 from rayflow.queries.fanout_progress import progress
+from rayflow.queries.saved_fan_outs import fan_outs_of
 from rayflow.queries.segment_stats import SegmentStatsCache
+from rayflow.queries.unfinished_subtasks import NEVER_ENDED
 from rayflow.schedules import lifecycle, operations
 from rayflow.store import alerts, apps
 from tests.support import history
@@ -40,7 +41,7 @@ def rig(tmp_path):
 
 @pytest.fixture
 def fan_out(rig):
-    return subtasks.fan_outs_of(rig.store, history.ended_fan_out(rig.store, 200_000, rows=70_000))[0]
+    return fan_outs_of(rig.store, history.ended_fan_out(rig.store, 200_000, rows=70_000))[0]
 
 
 def test_a_fan_outs_figures_are_those_of_its_records(rig, fan_out):
@@ -59,8 +60,12 @@ def test_a_fan_outs_figures_are_those_of_its_records(rig, fan_out):
     assert figures["slowest"] == (seconds.max(), seconds.argmax() + 1)
     for bar in figures["histogram"]:
         assert bar["count"] == ((bar["from"] - 1e-12 <= seconds) & (seconds < bar["to"] - 1e-12)).sum()
-    [cause] = figures["causes"]
-    assert (cause["count"], cause["id"], cause["common"]) == (4, 50_000, "ValueError: order")
+    cause, _, _, _ = figures["causes"]
+    assert (cause.group.count, cause.group.first_id, cause.text) == (
+        1,
+        50_000,
+        "ValueError: order 50000 has no total",
+    )
 
     rig.store.storage.delete("runs")  # No file is read twice.
     assert progress(cache, fan_out, time.time(), None) == figures
@@ -69,7 +74,8 @@ def test_a_fan_outs_figures_are_those_of_its_records(rig, fan_out):
 
 def test_time_left_follows_the_recent_rate_and_a_rerun_forgets_failures(rig, fan_out):
     cache = SegmentStatsCache(rig.store.storage)
-    now = max(each.span[1] for stats in cache.of(fan_out.saved.added, 0, None) for each in stats.by_node)
+    known = cache.of(fan_out.saved.added, 0, fan_out.masker, None)
+    now = max(each.span[1] for stats in known for each in stats.by_node)
     chunk = ChunkState(
         Chunk("unread", "order", 1, 49_500, first_id=200_001), {AttemptHistory(): 2**49_500 - 1}
     )
@@ -84,8 +90,8 @@ def test_time_left_follows_the_recent_rate_and_a_rerun_forgets_failures(rig, fan
     again = replace(saved, state=replace(saved.state, round=1))
     figures = progress(cache, replace(fan_out, saved=again), now, None)
     assert (figures["names"][0]["failed"], figures["names"][0]["killed"]) == (0, 49_500)
-    assert [(c["error"], c["count"], c["id"]) for c in figures["causes"]] == [
-        (subtasks.NEVER_ENDED, 49_500, 200_001)
+    assert [(c.text, c.group.count, c.group.first_id) for c in figures["causes"]] == [
+        (NEVER_ENDED, 49_500, 200_001)
     ]
 
 

@@ -1,4 +1,4 @@
-"""The templates' filters: every function here is one. Each gives plain text, which is then escaped."""
+"""The templates' filters: every function here is one. All but `prose` give plain text, which is escaped."""
 
 import json
 import re
@@ -7,12 +7,20 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from markupsafe import Markup, escape
+
+from rayflow.gateway.console import zones
+from rayflow.model.clock import in_zone, zone
 from rayflow.model.ids import is_schedule
+from rayflow.model.reports import format_number
 from rayflow.model.units import format_duration
 
 Moment = str | float | datetime
 
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_COMMAND = re.compile(r"`((?:rayflow|ray|openssl|pip) [^`\n]+)`")
+"""Only commands, since an error may quote a user's SQL or script, whose backticks are its own."""
+_TIME_IN_TEXT = re.compile(r"(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d(?::\d\d)?Z(?=$|[ ,;)])")
 
 
 def url(*parts: object, **query: object) -> str:
@@ -31,11 +39,41 @@ def epoch(moment: Moment) -> float:
 
 
 def clock(moment: Moment, form: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return datetime.fromtimestamp(epoch(moment), UTC).strftime(form)
+    """In the page's zone. A time that the clock shows twice that day is followed by which one it is."""
+    local = in_zone(datetime.fromtimestamp(epoch(moment), UTC), zone(zones.shown.get()))
+    is_repeated = "%H" in form and local.utcoffset() != local.replace(fold=1 - local.fold).utcoffset()
+    return local.strftime(f"{form} %Z" if is_repeated else form)
 
 
 def nominal(moment: Moment) -> str:
-    return clock(moment).removesuffix(":00")
+    return clock(moment) if epoch(moment) % 60 >= 1 else clock(moment, "%Y-%m-%d %H:%M")
+
+
+def field_time(moment: Moment) -> str:
+    """As a form takes it back. Where the clock alone would not say which time it is, the offset follows."""
+    wall = nominal(moment).replace(" ", "T", 1)
+    return wall.partition(" ")[0] + clock(moment, "%z") if " " in wall else wall
+
+
+def local_times(words: str) -> str:
+    """One of rayflow's own phrases, with its times in the page's zone. Those inside paths stay."""
+    return _TIME_IN_TEXT.sub(lambda found: nominal(found[0]), words)
+
+
+def without(phrases: list[str], part: str) -> list[str]:
+    return [each for each in phrases if part not in each]
+
+
+def prose(words: object) -> Markup:
+    """Text in which a command in backticks is set as code."""
+    pieces = _COMMAND.split(str(words))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(piece) if at % 2 else escape(piece) for at, piece in enumerate(pieces))
+
+
+def plain(words: str) -> str:
+    """The same text where there can be no markup."""
+    return _COMMAND.sub(r"\1", words)
 
 
 def ago(moment: Moment) -> str:
@@ -68,6 +106,10 @@ def took(thing: dict[str, Any]) -> str:
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.3g}"
+
+
+def exact(value: float) -> str:
+    return format_number(value)
 
 
 def rate(per_second: float | None) -> str:

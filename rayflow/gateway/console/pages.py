@@ -14,9 +14,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from rayflow.gateway import auth, errors
-from rayflow.gateway.console import formats
+from rayflow.gateway.console import formats, zones
+from rayflow.gateway.console.filters import Faults
 from rayflow.model.errors import NotFoundError, UnauthorizedError
 from rayflow.model.ids import kind_of
+from rayflow.queries import seen
+from rayflow.queries.action_status import status_in
 
 PAGE = 50
 Count = Annotated[int, Query(ge=0, lt=2**53)]
@@ -28,7 +31,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_SCRIPTS = ("live.js", "forms.js", "view.js")
+_TYPES = {"console.css": "text/css", "icon.svg": "image/svg+xml"} | dict.fromkeys(_SCRIPTS, "text/javascript")
 _STATIC = {name: (files(__package__) / "static" / name).read_bytes() for name in _TYPES}
 
 _templates = jinja2.Environment(
@@ -44,9 +48,11 @@ _templates.filters |= {
     for name, each in vars(formats).items()
     if inspect.isfunction(each) and each.__module__ == formats.__name__
 }
-_templates.filters["kind"] = kind_of
+_templates.filters |= {"kind": kind_of, "run_state": seen.of_run, "slot_state": seen.of_slot}
 _templates.globals |= {
     "url": formats.url,
+    "scripts": _SCRIPTS,
+    "status_in": status_in,
     "static_version": hashlib.sha256(b"".join(_STATIC.values())).hexdigest()[:12],
 }
 
@@ -56,17 +62,31 @@ def form_key(token: str) -> str:
     return hmac.new(token.encode(errors="backslashreplace"), b"console form", "sha256").hexdigest()
 
 
-def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
+def render(
+    request: Request,
+    template: str,
+    status: int = 200,
+    /,
+    *,
+    faults: Faults | None = None,
+    own_zone: str | None = None,
+    **values: Any,
+) -> Response:
+    """Times are shown in the viewer's zone, unless the page is of something that has `own_zone`."""
     user = getattr(request.state, "principal", None)
-    page = _templates.get_template(template).render(
-        user=user,
-        may_change=bool(user and user.is_admin),
-        form_key=form_key(request.cookies.get(auth.COOKIE, "")),
-        query=request.query_params,
-        **values,
-    )
+    with zones.showing(shown_zone := own_zone or zones.of_viewer(request)):
+        page = _templates.get_template(template).render(
+            user=user,
+            may_change=bool(user and user.is_admin),
+            form_key=form_key(request.cookies.get(auth.COOKIE, "")),
+            query=request.query_params,
+            faults=faults or {},
+            shown_zone=shown_zone,
+            own_zone=own_zone,
+            **values,
+        )
     # A job's output can hold half of a surrogate pair, and UTF-8 cannot.
-    return HTMLResponse(page.encode(errors="backslashreplace"), status)
+    return HTMLResponse(page.encode(errors="backslashreplace"), HTTPStatus.BAD_REQUEST if faults else status)
 
 
 def paged(found: Sequence[Any], offset: int, size: int, *path: object, **query: object) -> dict[str, Any]:
@@ -120,7 +140,7 @@ router = new_router()
 
 @router.get("/static/{name}")
 def console_static(name: str, v: str = "") -> Response:
-    """The style sheet, script or icon. `v` is a hash of them, so that browsers never use an old copy."""
+    """The style sheet, a script or the icon. `v` is a hash of them, so no browser uses an old copy."""
     if name not in _STATIC:
         raise NotFoundError(f"there is no file {name!r}")
     return Response(_STATIC[name], media_type=_TYPES[name], headers={"Cache-Control": "max-age=86400"})

@@ -2,15 +2,15 @@
 
 import re
 import time
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from fastapi import Request, Response
-from fastapi.responses import PlainTextResponse, StreamingResponse
 from markupsafe import Markup
 
 from rayflow.gateway.auth import gateway_of
-from rayflow.gateway.console import formats
+from rayflow.gateway.console import reports, zones
+from rayflow.gateway.console.filters import Faults
 from rayflow.gateway.console.formats import page_of, url
 from rayflow.gateway.console.pages import PAGE, Count, new_router, redirect, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
@@ -18,9 +18,10 @@ from rayflow.gateway.inputs import form_of
 from rayflow.model.errors import InputError
 from rayflow.model.graph import action_of
 from rayflow.model.ids import is_schedule
-from rayflow.model.units import parse_time
-from rayflow.queries import jobs, overview, run_detail
-from rayflow.queries.logs import log_from, log_tail
+from rayflow.model.units import parse_duration
+from rayflow.model.user_times import read_moment
+from rayflow.queries import jobs, overview, run_detail, seen, slot_lists
+from rayflow.queries.run_filter import RunFilter, read_params, read_statuses
 from rayflow.submission.requests import RerunRequest
 
 _WIDTH = re.compile(r'<svg [^>]* width="(\d+)"')
@@ -31,7 +32,14 @@ router = new_router()
 @router.get("/")
 def console_overview(request: Request, client: Viewer) -> Response:
     figures = overview.overview(client.store, time.time())
-    return render(request, "overview.html", **figures, cluster=gateway_of(request).cluster_status.latest())
+    return render(
+        request,
+        "overview.html",
+        **figures,
+        cluster=gateway_of(request).cluster_status.latest(),
+        pools=client.pools(),
+        approvals=client.approvals(limit=20),
+    )
 
 
 @router.get("/runs")
@@ -44,22 +52,34 @@ def console_runs(
     user: str = "",
     since: str = "",
     until: str = "",
+    ended: str = "",
+    param: str = "",
+    any_round: str = "",
     before: Count = 0,
 ) -> Response:
-    wanted = jobs.RunFilter(
-        statuses=status.upper().split(",") if status else (),
-        text=search.strip(),
-        name=name or None,
-        user=user.strip() or None,
-        since=parse_time(since) if since else None,
-        until=parse_time(until) if until else None,
-        before=before or None,
+    wanted = RunFilter(
+        text=search.strip(), name=name or None, user=user.strip() or None, before=before or None
     )
-    found = jobs.find_runs(client.store, wanted, PAGE + 1)
+    faults, zone = Faults(), zones.of_viewer(request)
+    with faults.of("status"):
+        wanted = replace(wanted, statuses=read_statuses(status or None), any_round=bool(any_round))
+    with faults.of("param"):
+        wanted = replace(wanted, params=read_params([param] if param else []))
+    with faults.of("ended"):
+        wanted = replace(wanted, ended_since=time.time() - parse_duration(ended) if ended else None)
+    with faults.of("since"):
+        wanted = replace(wanted, since=read_moment(since, zone) if since else None)
+    with faults.of("until"):
+        wanted = replace(wanted, until=read_moment(until, zone) if until else None)
+        if wanted.since and wanted.until and wanted.until <= wanted.since:
+            raise InputError("this is not after the start")
+    found = [] if faults else jobs.find_runs(client.store, wanted, PAGE + 1)
     given = {"status": status, "search": search, "name": name, "user": user, "since": since, "until": until}
+    given |= {"ended": ended, "param": param, "any_round": any_round}
     return render(
         request,
         "runs.html",
+        faults=faults,
         runs=found[:PAGE],
         wanted=wanted,
         given=given,
@@ -76,7 +96,14 @@ def console_run(request: Request, client: Viewer, prefix: str) -> Response:
     graph = _graph(detail)
     width = int(found[1]) if (found := _WIDTH.match(graph)) else 0
     return render(
-        request, "run.html", detail=detail, run=detail.run, graph=graph, graph_width=width, now=time.time()
+        request,
+        "run.html",
+        detail=detail,
+        run=detail.run,
+        graph=graph,
+        graph_width=width,
+        now=time.time(),
+        reports=reports.of_run(client.store, run_id) if detail.run.get("reports") else [],
     )
 
 
@@ -90,48 +117,16 @@ def _graph(detail: run_detail.RunDetail) -> Markup | str:
         return str(error)
 
 
-@router.get("/runs/{prefix}/actions/{name:path}")
-def console_action(request: Request, client: Viewer, prefix: str, name: str) -> Response:
-    detail = run_detail.load(client.store, client.resolve(prefix))
-    settings, is_resolved = run_detail.configuration(client.store, detail, name)
-    return render(
-        request,
-        "action.html",
-        detail=detail,
-        run=detail.run,
-        name=name,
-        node=detail.action(name),
-        action=detail.view_of(name),
-        settings=settings,
-        is_resolved=is_resolved,
-        log=log_tail(client.store, detail.run["id"], name),
-    )
-
-
-@router.get("/runs/{prefix}/logs/{name:path}")
-def console_log(client: Viewer, prefix: str, name: str, offset: Count = 0, piece: bool = False) -> Response:
-    """An action's log from `offset` on. With `piece`, which the script sends, only the next piece."""
-    run_id = client.resolve(prefix)
-    first, end = log_from(client.store, run_id, name, offset)
-    if piece:
-        return PlainTextResponse(formats.log_text(first), headers={"X-Next-Offset": str(end)})
-
-    def pieces(text: str, offset: int) -> Iterator[str]:
-        while text:
-            yield text
-            text, offset = log_from(client.store, run_id, name, offset)
-
-    return StreamingResponse(pieces(first, end), media_type="text/plain")
-
-
-@router.post("/runs/{prefix}/rerun", openapi_extra=form_of("which", "same_code"))
+@router.post("/runs/{prefix}/rerun", openapi_extra=form_of("which", "same_code", "seen"))
 def console_rerun(client: Operator, fields: Fields, prefix: str) -> Response:
     if (which := fields.get("which", "failed")) not in ("failed", "all"):
         raise InputError(f"a rerun is of what failed or of all, not {which!r:.100}")
     if fields.get("same_code", "on") != "on":
         raise InputError("same_code is a checkbox: it is on, or left out")
-    run_id = client.resolve(prefix)
-    client.reopen(run_id, RerunRequest(failed=which == "failed", same_code="same_code" in fields))
+    run_id, shown = client.resolve(prefix), fields.get("seen")
+    if is_schedule(run_id):
+        seen.check(shown, slot_lists.went_wrong(client.store, run_id)[1], "the schedule")
+    client.reopen(run_id, RerunRequest(failed=which == "failed", same_code="same_code" in fields, seen=shown))
     return redirect(page_of(run_id))
 
 

@@ -1,17 +1,24 @@
 """The list of schedules, and one schedule's slots."""
 
 from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
-from fastapi import Request, Response
+from fastapi import Path, Query, Request, Response
 
-from rayflow.gateway.console.formats import nominal, page_of
-from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render, show_message
+from rayflow.gateway.console.filters import Faults
+from rayflow.gateway.console.formats import page_of
+from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
-from rayflow.gateway.inputs import form_of
-from rayflow.model.errors import InputError, NotFoundError
+from rayflow.gateway.inputs import LARGEST, form_of
+from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.slot import SlotRerun
-from rayflow.model.user_times import read_moment
-from rayflow.queries import calendar, schedule_views
+from rayflow.model.units import parse_time
+from rayflow.model.user_times import read_end, read_moment
+from rayflow.queries import app_views, calendar, schedule_views, seen, slot_lists
+from rayflow.queries.responses import ScheduleView
+from rayflow.queries.slot_lists import SlotFilter
+from rayflow.store.store import Store
 
 _SLOTS = 20
 
@@ -32,56 +39,108 @@ def console_schedule(
     name: str,
     before: str = "",
     status: str = "",
+    start: Annotated[str, Query(alias="from")] = "",
+    to: str = "",
     slot: Count = 0,
     offset: Count = 0,
 ) -> Response:
     """`before` moves the grid, and the others choose the slots that are listed."""
-    if slot and (status or offset):
-        raise InputError("slot names one slot, so it goes with neither status nor offset")
+    if slot and (status or start or to or offset):
+        raise InputError("slot names one slot, so it goes with no other filter, and no offset")
     store, job_id = client.store, client.resolve_schedule(name)
     job = schedule_views.without_slots(store, job_id)
-    clock = job["schedule"]["clock"] if job["schedule"] else "UTC"
+    if not job["schedule"]:
+        return render(request, "bundle.html", **_head(store, job, []))
+    clock, faults, wanted, grid_end = job["schedule"]["clock"], Faults(), SlotFilter(), None
+    with faults.of("before"):
+        grid_end = read_moment(before, clock) if before else None
+    with faults.of("status"):
+        wanted = replace(wanted, status=slot_lists.read_status(status) if status else None)
+    with faults.of("from"):
+        wanted = replace(wanted, start=read_moment(start, clock) if start else None)
+    with faults.of("to"):
+        wanted = replace(wanted, end=read_end(to, clock) if to else None)
+        if wanted.start and wanted.end and wanted.end < wanted.start:
+            raise InputError("this is before the start")
     if slot:
         slots = schedule_views.slot_numbered(store, job_id, slot)
     else:
-        slots = schedule_views.slots(
-            store, job_id, status=status, limit=_SLOTS + 1, offset=offset, newest_first=True
-        )
-    waiting = calendar.waiting_slots(store, job_id)
-    # The next times, the missing paths and a bundle's coordinators have places of their own.
-    shown = ("its next time", *(path for each in waiting for path in each["missing"]))
-    shown += tuple(f"{each['name']}: " for each in job.get("coordinators", ()))
-    versions = []
-    with suppress(NotFoundError):  # A schedule outlives its app.
-        versions = client.versions(job["app"], limit=5) if job["app"] else []
+        slots = [] if faults else slot_lists.find(store, job_id, wanted, _SLOTS + 1, offset)
+    lacking = slot_lists.lacking_data(store, job_id)
+    given = {"before": before, "status": status, "from": start, "to": to}
     return render(
         request,
         "schedule.html",
-        job=job,
-        grid=calendar.calendar(store, job_id, read_moment(before, clock) if before else None),
-        waiting=waiting,
-        waits=[wait for wait in job["waiting_for"] if not wait.startswith(shown)],
-        alerts=schedule_views.alerts(store, job_id, limit=8),
-        versions=versions,
-        **paged(slots, offset, _SLOTS, "schedules", job_id, before=before, status=status),
+        faults=faults,
+        own_zone=clock,
+        grid=calendar.calendar(store, job_id, grid_end),
+        lacking=lacking,
+        unstarted=slot_lists.unstarted(store, job_id),
+        given=given,
+        **_head(store, job, [path for each in lacking for path in each["missing"]]),
+        **paged(slots, offset, _SLOTS, "schedules", job_id, **given),
     )
 
 
-@router.post("/schedules/{name}/backfill", openapi_extra=form_of("from", "to", "which", "preview"))
+def _head(store: Store, job: ScheduleView, missing: list[str]) -> dict[str, Any]:
+    """What the pages of a coordinator and of a bundle share."""
+    # The next times, the missing paths and a bundle's coordinators have places of their own.
+    shown = ("its next time", *missing, *(f"{each['name']}: " for each in job.get("coordinators", ())))
+    versions = []
+    with suppress(NotFoundError):  # A schedule outlives its app.
+        versions = app_views.latest_versions(store, job["app"], 5) if job["app"] else []
+    wrong, wrong_state = slot_lists.went_wrong(store, job["id"])
+    return {
+        "job": job,
+        "waits": [wait for wait in job["waiting_for"] if not wait.startswith(shown)],
+        "versions": versions,
+        "alerts": schedule_views.alerts(store, job["id"], limit=8),
+        "wrong": wrong,
+        "wrong_state": wrong_state,
+    }
+
+
+@router.post("/schedules/{name}/backfill", openapi_extra=form_of("from", "to", "which", "preview", "seen"))
 def console_backfill(request: Request, client: Operator, fields: Fields, name: str) -> Response:
-    job_id, is_preview = client.resolve_schedule(name), "preview" in fields
+    """Previews a backfill or, if `seen` is that of its preview, starts it."""
+    job_id = client.resolve_schedule(name)
+    job = schedule_views.without_slots(client.store, job_id)
     start, end, which = fields.get("from", ""), fields.get("to", ""), fields.get("which", "missing")
-    times = client.backfill(job_id, start, end, which, preview=is_preview)
-    if not times:
-        return show_message(request, "Backfill", "No slot in that range needs a run.")
-    if not is_preview:
-        return redirect(page_of(job_id))
-    span = f"{nominal(times[0])} to {nominal(times[-1])}" if len(times) > 1 else nominal(times[0])
-    count = f"{len(times):,} run{'s' * (len(times) > 1)}"
-    return show_message(request, "Backfill", f"This would start {count}: {span} UTC.")
+    plan = client.backfill(job_id, start, end, which, preview=True)
+    state = seen.state(plan, job["rerun_code"])
+    if "preview" not in fields:
+        seen.check(fields.get("seen"), state, "what this backfill would start")
+    if "preview" in fields or not plan["times"]:
+        clock = job["schedule"] and job["schedule"]["clock"]
+        return render(request, "backfill_preview.html", own_zone=clock, job=job, plan=plan, seen=state)
+    client.backfill(job_id, start, end, which, preview=False, expected=list(map(parse_time, plan["times"])))
+    return redirect(page_of(job_id))
 
 
-@router.post("/schedules/{name}/slots/{number}/rerun")
-def console_rerun_slot(client: Operator, name: str, number: str) -> Response:
-    client.rerun_slots(job_id := client.resolve_schedule(name), SlotRerun(number, failed=True))
+@router.post("/schedules/{name}/slots/{number}/{verb}", openapi_extra=form_of("seen"))
+def console_slot(
+    client: Operator,
+    fields: Fields,
+    name: str,
+    number: Annotated[int, Path(ge=0, le=LARGEST)],
+    verb: Literal["rerun", "kill"],
+) -> Response:
+    job = schedule_views.without_slots(client.store, job_id := client.resolve_schedule(name))
+    for slot in schedule_views.slot_numbered(client.store, job_id, number):
+        seen.check(fields.get("seen"), seen.of_slot(slot, job["rerun_code"]), f"slot {number}, or its code,")
+    if verb == "rerun":
+        client.rerun_slots(job_id, SlotRerun(str(number), failed=True))
+    else:
+        client.kill_slots(job_id, numbers=str(number), dates=None)
+    return redirect(page_of(job_id))
+
+
+@router.post("/schedules/{name}/kill-waiting", openapi_extra=form_of("numbers"))
+def console_kill_waiting(client: Operator, fields: Fields, name: str) -> Response:
+    """Kills those of the slots that the dialog named which have still not started."""
+    job_id = client.resolve_schedule(name)
+    named = set(fields.get("numbers", "").split(","))
+    if not (numbers := [str(n) for n in slot_lists.unstarted(client.store, job_id) if str(n) in named]):
+        raise ConflictError("Nothing was done: none of those slots waits any more.")
+    client.kill_slots(job_id, numbers=",".join(numbers), dates=None)
     return redirect(page_of(job_id))

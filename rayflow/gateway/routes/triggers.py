@@ -24,6 +24,7 @@ class NewRun(RequestBody):
     params: Params = Field({}, description="For a null, the deployed value or the default applies.")
     nominal_time: Time | None = None
     priority: Priority | None = None
+    no_cache: bool = Field(False, description="Run steps even if they have a cached value.")
 
 
 # The route reads these itself. FastAPI would take longer, and read the body before the token.
@@ -71,7 +72,15 @@ async def _read(request: Request, principal: Principal) -> Trigger:
         raise RequestValidationError([{**f, "loc": ("body", *f["loc"])} for f in error.errors()]) from None
     except (ValueError, RecursionError) as error:
         raise RequestValidationError([{"type": "json_invalid", "ctx": {"error": error}, "msg": ""}]) from None
-    return Trigger(request.path_params["name"], principal, body.params, body.nominal_time, key, body.priority)
+    return Trigger(
+        request.path_params["name"],
+        principal,
+        body.params,
+        body.nominal_time,
+        key,
+        body.priority,
+        body.no_cache,
+    )
 
 
 def _response(answer: Answer) -> AsciiJson:
