@@ -1,5 +1,7 @@
 """The manual's settings, XML and short definitions."""
 
+from unittest import mock
+
 import pytest
 
 from rayflow.oozie.validate import validate
@@ -18,9 +20,11 @@ def test_settings_are_read(text, tmp_path):
     assert Settings.load(home=tmp_path) != plain
 
 
-@pytest.mark.parametrize("tag", ["<python", "<external"])
+@pytest.mark.parametrize("tag", ["<python", "<external", "<approval"])
 def test_rayflows_own_actions_are_valid(tag, tmp_path):
-    nodes = action("scan", "<fs/>", "a") + action("a", block("reference.md", tag))
+    nodes = action("scan", "<fs/>", "a") + action(
+        "a", block("reports.md" if tag == "<approval" else "reference.md", tag)
+    )
     [report] = validate([str(write_app(tmp_path, nodes, start="scan", files=FUNCTIONS))], {})
     assert (report.errors, report.warnings) == ([], [])
 
@@ -31,3 +35,12 @@ def test_a_workflow_waits_for_a_week_of_data(tmp_path):
     )
     [slot] = cli_json("plan", f"{file}:weekly_trend", "--limit=1")["actions"]
     assert [len(uris) for uris in slot["inputs"].values()] == [7]
+
+
+def test_the_steps_that_report_and_ask_work_in_a_direct_call(tmp_path):
+    exec(block("reports.md", "def clean") + block("reports.md", "def release"), names := {})
+    (page := tmp_path / "page.csv").write_text("country,cents\nfr,100\n,5\n")
+    with pytest.warns(UserWarning, match="every order has a country"):
+        assert list(names["clean"]([page])["cents"]) == [100, 5]
+    with mock.patch("rayflow.approval", return_value=False):
+        assert names["release"]() == "held back"

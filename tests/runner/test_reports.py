@@ -65,7 +65,7 @@ def test_a_sub_workflows_warning_shows_on_its_parent(tmp_path):
 
 
 def test_a_warning_alerts_once_however_often_its_check_fails(tmp_path, hook, local_client):
-    job = "import rayflow as rf\ndef go():\n    for _ in range(3):\n        rf.check('is fresh', False, warn=True)"
+    job = "import rayflow as rf\ndef go():\n" + "    rf.check('is fresh', False, warn=True)\n" * 3
     body = '<python xmlns="uri:rayflow:action:1.0"><function>job:go</function></python>'
     app = write_app(tmp_path, action("a", body), start="a", files={"job.py": job})
     run = rf.run(str(app), {"rayflow.alert": hook.url})
