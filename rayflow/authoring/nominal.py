@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple, cast
 
+from rayflow.authoring import run_reads
 from rayflow.authoring.calls import tracing
 from rayflow.model.clock import zone
 from rayflow.model.errors import InputError
@@ -19,6 +20,7 @@ class Nominal:
     """None stands for the time itself."""
 
     def at(self, time: datetime) -> date:
+        run_reads.note(run_reads.TIME if self.days is None else run_reads.DATE)
         return time if self.days is None else time.date() + timedelta(days=self.days)
 
     def __str__(self) -> str:

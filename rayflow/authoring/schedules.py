@@ -11,8 +11,9 @@ from typing import Any, ClassVar, Literal
 from rayflow.model import dataset as model
 from rayflow.model.clock import Period, Unit, zone
 from rayflow.model.cron import Dialect, read_cron
+from rayflow.model.dataset import URI_VARIABLES
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.schedule import Crontab, Delayed, Listed, Order, Periodic, Schedule, Timetable
+from rayflow.model.schedule import Crontab, Delayed, Listed, OnData, Order, Periodic, Schedule, Timetable
 from rayflow.model.sla import Sla, read_contacts
 from rayflow.model.units import Duration, format_time, parse_duration
 from rayflow.model.user_times import Moment, read_moment
@@ -21,11 +22,15 @@ CatchUp = Literal["all", "latest", "none"]
 
 _ORDERS = {"all": Order.FIFO, "latest": Order.LAST_ONLY, "none": Order.NONE}
 _CALENDAR_UNITS = {"d": (1, Unit.DAY), "w": (1, Unit.WEEK), "mo": (1, Unit.MONTH), "y": (12, Unit.MONTH)}
-_URI_VARIABLES = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
+_MOST_WAITING = 500
+"""The clock's slots that may lack data at once. Python has no option for it, so it is out of the way."""
+_MOST_INSTANCES = 10_000
+"""The most that one run produces, and the most slots that one version asks for."""
 _OF_ANY_TIMETABLE = (
     *("tz", "concurrency", "data_offset", "wait_timeout"),
     *("alert", "should_start", "should_end", "max_duration"),
 )
+_OF_ON = ("tz", "start", "concurrency", "catch_up", "wait_timeout", "alert", "max_duration")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +74,9 @@ class Timing:
     def _timetable(self) -> Timetable:
         return Listed()
 
+    def _with(self, **options: Any) -> "Timing":
+        return replace(self, **options)
+
     def _model(self) -> Schedule:
         with _about("tz"):
             zone(self.tz)
@@ -98,6 +106,7 @@ class Timing:
             end=end,
             concurrency=self.concurrency,
             order=_ORDERS[catch_up],
+            throttle=_MOST_WAITING,
             timeout=self._seconds("wait_timeout"),
             data_offset=data_offset,
             sla=None if limits == [None] * 3 else sla,
@@ -191,7 +200,7 @@ class Once(Timing):
 
 @dataclass(frozen=True)
 class Dataset:
-    """Data that arrives once in each period. Each arrival is an instance, which a workflow can wait for.
+    """Data that arrives once in each period. Each arrival is an instance, which workflows make and read.
 
     Args:
         uri: An absolute path or a URI, with `${YEAR}`, `${MONTH}`, `${DAY}`, `${HOUR}` or `${MINUTE}` in it.
@@ -218,9 +227,9 @@ class Dataset:
 
     def __post_init__(self) -> None:
         for variable in re.findall(r"\$\{\s*(\w+)\s*\}", self._model("UTC").uri):
-            if variable not in _URI_VARIABLES:
-                hint = did_you_mean(variable.upper(), _URI_VARIABLES)
-                raise InputError(f"{self.uri}: '{variable}' is none of {', '.join(_URI_VARIABLES)}{hint}")
+            if variable not in URI_VARIABLES:
+                hint = did_you_mean(variable.upper(), URI_VARIABLES)
+                raise InputError(f"{self.uri}: '{variable}' is none of {', '.join(URI_VARIABLES)}{hint}")
 
     def current(self, n: int = 0, until: int | None = None) -> "Instances":
         """The instance `n` periods from the newest at the nominal time, or all from there to `until`."""
@@ -248,37 +257,135 @@ class Dataset:
             raise InputError(f"{uri!r} is relative; a dataset needs an absolute path or a URI")
         return model.Dataset(name, uri, period, initial, tz, tz, self.done_flag or "")
 
+    def _plain_model(self, schedule_zone: str) -> model.Dataset:
+        """For a dataset with versions, whose instances must be recognised by their paths."""
+        dataset = self._model(schedule_zone)
+        uri = re.sub(r"\$\{\s*(\w+)\s*\}", r"${\1}", dataset.uri)
+        if re.search(r"\$\{(?!\w+\})", uri):
+            raise InputError(f"{dataset.name}: its URI may have no expression but {', '.join(URI_VARIABLES)}")
+        return replace(dataset, uri=uri)
+
 
 @dataclass(frozen=True)
 class Instances:
-    """What `Dataset.current` gives, for `wait_for`."""
+    """What `Dataset.current` gives, for `wait_for` and `produces`."""
 
     dataset: Dataset
     ends: tuple[str, ...]
 
 
+@dataclass(frozen=True, init=False)
+class On(Timing):
+    """A schedule that runs once for each new version of an instance, with that instance's time.
+
+    Args:
+        datasets: With several, a run waits until all have its instance.
+        tz: By default, the first that a dataset names, or else UTC.
+        start: Earlier instances start no run.
+        catch_up: With `"latest"`, versions of one instance that are still queued share a run.
+        concurrency, wait_timeout, alert, max_duration: As in `Timing`.
+
+    Example:
+        >>> on_orders = rf.On(rf.Dataset("s3://lake/orders/${YEAR}/${MONTH}/${DAY}"))
+    """
+
+    datasets: tuple[Dataset, ...]
+    _usual_catch_up: ClassVar[CatchUp] = "all"
+
+    def __init__(
+        self,
+        *datasets: Dataset,
+        tz: str | None = None,
+        start: Moment | None = None,
+        concurrency: int | None = 1,
+        catch_up: Literal["all", "latest"] | None = None,
+        wait_timeout: Duration | None = None,
+        alert: str | Sequence[str] = (),
+        max_duration: Duration | None = None,
+    ) -> None:
+        if not datasets or not all(isinstance(each, Dataset) for each in datasets):
+            raise InputError(
+                "rf.On takes one or more datasets, such as rf.On(orders); other instances go in wait_for"
+            )
+        if catch_up not in (None, "all", "latest"):
+            raise InputError(f"catch_up: rf.On takes 'all' or 'latest', not {catch_up!r}")
+        object.__setattr__(self, "datasets", tuple(dict.fromkeys(datasets)))
+        super().__init__(
+            tz=next((each.tz for each in datasets if each.tz), "UTC") if tz is None else tz,
+            start=start,
+            concurrency=concurrency,
+            catch_up=catch_up,
+            wait_timeout=wait_timeout,
+            alert=alert,
+            max_duration=max_duration,
+        )
+
+    def _with(self, **options: Any) -> Timing:
+        for name in (each for each in options if each not in _OF_ON):
+            raise InputError(f"--{name.replace('_', '-')} would have no effect: data starts it, and no clock")
+        return On(*self.datasets, **{name: getattr(self, name) for name in _OF_ON} | options)
+
+    def _timetable(self) -> Timetable:
+        datasets = tuple(each._plain_model(self.tz) for each in self.datasets)
+        periods = [each.period.usual_seconds for each in datasets]
+        if max(periods) > _MOST_INSTANCES * min(periods):
+            raise InputError(
+                f"one version of its slowest dataset would start over {_MOST_INSTANCES:,} runs; "
+                "put that dataset in wait_for"
+            )
+        return OnData(datasets, None if self.start is None else read_moment(self.start, self.tz))
+
+
 def build_schedule(timing: Timing | None, wait_for: Iterable[Instances | Dataset] = ()) -> Schedule | None:
-    """A bare dataset stands for its `current(0)`."""
-    wanted = [wait_for] if isinstance(wait_for, Instances | Dataset) else list(wait_for)
+    wanted = _instances_in(wait_for, "wait_for")
     if timing is None:
         if wanted:
             raise InputError("wait_for needs a schedule, whose times say which instances to wait for")
         return None
     if not isinstance(timing, Timing):
-        raise InputError(f"a schedule is an rf.Cron, rf.Every, rf.FixedDelay or rf.Once, not {timing!r}")
-    inputs: dict[str, model.Selection] = {}
-    for each in wanted:
-        instances = each.current() if isinstance(each, Dataset) else each
-        if not isinstance(instances, Instances):
-            raise InputError(f"wait_for takes instances such as rf.Dataset(...).current(-1), not {each!r}")
-        dataset = instances.dataset._model(timing.tz)
-        numbered = (f"{dataset.name}-{number}" for number in count(len(inputs) + 1))
-        name = next(name for name in chain([dataset.name], numbered) if name not in inputs)
-        inputs[name] = model.Selection(name, dataset, instances.ends, is_range=len(instances.ends) == 2)
+        raise InputError(
+            f"a schedule is an rf.Cron, rf.Every, rf.FixedDelay, rf.Once or rf.On, not {timing!r}"
+        )
+    inputs = _selections((each.dataset._model(timing.tz), each.ends) for each in wanted)
     if inputs and timing.catch_up is None:
         # Otherwise data that always comes a period late would never be read.
-        timing = replace(timing, catch_up="all")
-    return replace(timing._model(), inputs=tuple(inputs.values()))
+        timing = timing._with(catch_up="all")
+    return replace(timing._model(), inputs=inputs)
+
+
+def build_outputs(produces: Iterable[Instances | Dataset], tz: str) -> tuple[model.Selection, ...]:
+    wanted = _instances_in(produces, "produces")
+    outputs = _selections((each.dataset._plain_model(tz), each.ends) for each in wanted)
+    if sum(len(each.offsets) for each in outputs) > _MOST_INSTANCES:
+        raise InputError(f"produces: a run can make up to {_MOST_INSTANCES:,} instances")
+    return outputs
+
+
+def with_outputs(schedule: Schedule | None, produces: Iterable[Instances | Dataset]) -> Schedule | None:
+    """A producer that is only triggered gets a schedule with no times, which keeps its runs apart."""
+    if not (outputs := build_outputs(produces, schedule.zone if schedule else "UTC")):
+        return schedule
+    return replace(schedule or Schedule(Listed(), concurrency=None), outputs=outputs, produces=True)
+
+
+def _instances_in(given: Iterable[Instances | Dataset], option: str) -> list[Instances]:
+    """A bare dataset stands for its `current(0)`."""
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    found = []
+    for each in listed:
+        if not isinstance(each, Instances | Dataset):
+            raise InputError(f"{option} takes instances such as rf.Dataset(...).current(-1), not {each!r}")
+        found.append(each.current() if isinstance(each, Dataset) else each)
+    return found
+
+
+def _selections(wanted: Iterable[tuple[model.Dataset, tuple[str, ...]]]) -> tuple[model.Selection, ...]:
+    named: dict[str, model.Selection] = {}
+    for dataset, ends in wanted:
+        numbered = (f"{dataset.name}-{number}" for number in count(len(named) + 1))
+        name = next(name for name in chain([dataset.name], numbered) if name not in named)
+        named[name] = model.Selection(name, dataset, ends, is_range=len(ends) == 2)
+    return tuple(named.values())
 
 
 def schedule_from_flags(
@@ -301,16 +408,17 @@ def schedule_from_flags(
     if len(given) > 1:
         raise InputError(f"give only one of {flags}")
     if given or own:
-        schedule = build_schedule(given[0] if given else own and replace(own, **options), wait_for)
+        schedule = build_schedule(given[0] if given else own and own._with(**options), wait_for)
         assert schedule
         # Not refused on import, because a deployed workflow's code is imported again for each of its runs.
         schedule.check_unambiguous()
-        if schedule.timeout is not None and not schedule.inputs:
+        if schedule.timeout is not None and not (schedule.inputs or schedule.on_data):
             raise InputError("wait_timeout limits the wait for data, and there is no wait_for; remove it")
         return schedule
-    for name in (each for each in options if each != "concurrency"):
+    for name in (each for each in options if each not in ("concurrency", "alert")):
         raise InputError(f"--{name.replace('_', '-')} needs one of {flags}")
-    return build_schedule(Timing(**options)) if options else None  # A limit for what is only triggered.
+    # What is only triggered has no limit unless it is given one.
+    return build_schedule(Timing(**{"concurrency": None, **options})) if options else None
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import functools
 import inspect
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, overload
 
@@ -23,6 +23,7 @@ from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
     from rayflow.authoring.schedules import Dataset, Instances, Timing
+    from rayflow.model.dataset import Instance
 
 
 class Workflow(Decorated[P, R]):
@@ -35,6 +36,8 @@ class Workflow(Decorated[P, R]):
     """
 
     _kind = "workflow"
+    _produces: "Iterable[Instances | Dataset]" = ()
+    """Also for a workflow that was pickled before there was such an option."""
 
     def __init__(
         self,
@@ -43,6 +46,7 @@ class Workflow(Decorated[P, R]):
         name: str | None = None,
         schedule: "Timing | None" = None,
         wait_for: "Iterable[Instances | Dataset]" = (),
+        produces: "Iterable[Instances | Dataset]" = (),
         on_failure: Callable[[Failure], object] | None = None,
     ) -> None:
         super().__init__(function, name, {})
@@ -56,6 +60,9 @@ class Workflow(Decorated[P, R]):
             from rayflow.authoring.schedules import build_schedule
 
             self._schedule = build_schedule(schedule, self._wait_for)
+        if produces:
+            self._produces = list(produces) if isinstance(produces, Iterator) else produces
+            self._outputs(datetime.now(UTC), None)  # A mistake is reported on the line that made it.
         self._stamp = self._stamp_of_file()
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -102,6 +109,13 @@ class Workflow(Decorated[P, R]):
     def _zone(self, tz: str | None) -> str | None:
         """`tz` is that of what starts it: a deployment's schedule, or the workflow that calls it."""
         return tz or (self._schedule.zone if self._schedule else None)
+
+    def _outputs(self, nominal_time: datetime, tz: str | None) -> "tuple[Instance, ...]":
+        """The instances that its run at that time produces."""
+        from rayflow.authoring.schedules import build_outputs
+
+        outputs = build_outputs(self._produces, self._zone(tz) or "UTC")
+        return tuple(dict.fromkeys(instance for each in outputs for instance in each.at(nominal_time)))
 
     def _bind(self, params: Mapping[str, Any]) -> dict[str, Any]:
         return arguments.bind(self.function, params)
@@ -161,6 +175,7 @@ def workflow(
     name: str | None = None,
     schedule: "Timing | None" = None,
     wait_for: "Iterable[Instances | Dataset]" = (),
+    produces: "Iterable[Instances | Dataset]" = (),
     on_failure: Callable[[Failure], object] | None = None,
 ) -> Callable[[Callable[P, R]], Workflow[P, R]]: ...
 def workflow(function: Any = None, /, **options: Any) -> Any:
@@ -168,8 +183,10 @@ def workflow(function: Any = None, /, **options: Any) -> Any:
 
     Args:
         name: Its name in lists, and as a deployed app. By default, the function's.
-        schedule: When it runs once it is deployed: a `Cron`, `Every`, `FixedDelay` or `Once`.
+        schedule: When it runs once it is deployed: a `Cron`, `Every`, `FixedDelay`, `Once` or `On`.
         wait_for: The data that each scheduled run waits for, such as `[orders.current(-1)]`.
+        produces: The instances that a run writes. Its success writes their done flags and records a new
+            version of each. A direct call and a sub-workflow do neither.
         on_failure: A function that is called with a `Failure` if a run fails.
 
     Raises:

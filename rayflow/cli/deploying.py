@@ -13,6 +13,7 @@ from rayflow.cli.options import (
     Config,
     Defines,
     Limit,
+    NoCache,
     NominalTime,
     Priority,
     Target,
@@ -107,10 +108,11 @@ def submit(
     flags: JobFlags,
     code: CodeFlags,
     nominal_time: NominalTime = None,
+    no_cache: NoCache = False,
     wait: Wait = False,
 ) -> None:
     """Starts a run on a gateway or a standing cluster, and returns."""
-    request, settings = code.request(target, common, flags, nominal_time), common.settings
+    request, settings = code.request(target, common, flags, nominal_time, no_cache), common.settings
     has_cluster = settings.ray_address and (common.ray_address or not settings.url_file.exists())
     with common.client() if has_cluster else common.gateway() as client:
         with stdout_aside():
@@ -129,12 +131,13 @@ def trigger(
     nominal_time: NominalTime = None,
     key: Annotated[str | None, option("TEXT", "A repeat with this key starts no new run.", "--key")] = None,
     priority: Priority = None,
+    no_cache: NoCache = False,
     wait: Wait = False,
 ) -> None:
     """Starts a run of a deployed app, and returns."""
     params = parameters(defines, config)
     with common.gateway() as gateway:
-        view = gateway.trigger(name, params, nominal_time, key, priority)
+        view = gateway.trigger(name, params, nominal_time, key, priority, no_cache)
         if wait:
             follow(gateway, view["id"], common, kills=False)
     common.print(view, view["id"])

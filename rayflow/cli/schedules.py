@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rayflow.cli.options import CommonOptions, Limit, option
+from rayflow.cli.options import CommonOptions, Limit, NoCache, option
 from rayflow.cli.output import brief
 from rayflow.cli.running import follow, print_status
 from rayflow.model.errors import InputError
@@ -68,18 +68,30 @@ def backfill(
     common: CommonOptions,
     which: Annotated[str, option("KIND", "missing, failed or all.")] = "missing",
     preview: Annotated[bool, option(None, "Lists the times, and starts nothing.", "--preview")] = False,
+    no_cache: NoCache = False,
 ) -> None:
-    """Runs past slots of a schedule, within its concurrency limit."""
+    """Runs past slots of a schedule, and in turn whatever their data starts."""
     with common.client() as client:
         schedule_id = client.resolve_schedule(name)
-        times = client.backfill(schedule_id, start, end, which, preview=preview)
+        view = client.backfill(schedule_id, start, end, which, preview=preview, no_cache=no_cache)
         if client.is_driving(schedule_id):
             follow(client, schedule_id, common)
+    lines = _listed(
+        f"Slots of {schedule_id} that {'would run' if preview else 'are queued'}", view["times"], preview
+    )
+    for each in view["downstream"]:
+        when = ", once it is resumed" if each["is_suspended"] else ""
+        lines += _listed(
+            f"Runs of {brief(each['name'], 60)} that follow from them{when}", each["times"], preview
+        )
+    common.print(view, *lines)
+
+
+def _listed(heading: str, times: list[str], in_full: bool) -> list[str]:
     lines = [f"  {time}" for time in times]
-    if not preview and len(times) > _TIMES_SHOWN:
+    if not in_full and len(times) > _TIMES_SHOWN:
         lines[_TIMES_SHOWN:] = [f"  and {len(times) - _TIMES_SHOWN:,} more"]
-    heading = f"Slots of {schedule_id} that {'would run' if preview else 'are queued'}: {len(times):,}"
-    common.print({"id": schedule_id, "preview": preview, "times": times}, heading, *lines)
+    return [f"{heading}: {len(times):,}", *lines]
 
 
 def change(
@@ -109,7 +121,7 @@ def ignore(name: ScheduleName, common: CommonOptions, chosen: SlotFlags) -> None
 
 
 def ready(paths: Annotated[list[str], typer.Argument(metavar="URI...")], common: CommonOptions) -> None:
-    """Has the slots that wait for data at or under these paths look for it now."""
+    """Says that data is ready, so that whatever waits for it or runs on it looks now."""
     with common.client() as client:
         client.path_ready(paths)
     common.print({"paths": paths})

@@ -1,17 +1,24 @@
 """One coordinator as a state machine: an event and its time go in, instructions come out.
 
-A slot goes WAITING, READY, RUNNING and then takes its run's end, whether the clock, a rerun, a backfill or a
-trigger asked for it. Only `startable` lets one run, so the concurrency limit holds for them all.
+A slot goes WAITING, READY, RUNNING and then takes its run's end, whether the clock, new data, a rerun, a
+backfill or a trigger asked for it. Only `startable` lets one run, so the limits hold for them all.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from rayflow.engine import coordinator_events as events
-from rayflow.engine.coordinator_rules import deadline, final_status, first_status
+from rayflow.engine.coordinator_rules import (
+    can_answer_for,
+    claims_of,
+    deadline,
+    final_status,
+    first_status,
+    split_range,
+)
 from rayflow.model.clock import TICK
 from rayflow.model.errors import ConflictError
 from rayflow.model.schedule import Delayed, Listed, Order, Schedule
@@ -19,7 +26,7 @@ from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 
 BACKLOG = 100
-"""The most READY slots at once. Further times of a catch-up get their slots as these start."""
+"""The most slots of one cause that are READY or unchecked. More are admitted as these start."""
 LONGEST_BACKLOG = 500
 """The same limit under LIFO, which picks the newest of the READY slots."""
 MOST_RUNNING = 1000
@@ -45,6 +52,12 @@ class CoordinatorMachine:
                 self._advance(now)
             case events.InputsFound() | events.InputsMissing():
                 self._on_inputs_checked(event, now)
+            case events.VersionArrived():
+                self._on_version(event, now)
+            case events.InstancesGathered(number):
+                if (slot := self._slot(number, SlotStatus.WAITING)) and self._is_gathering(slot):
+                    status = SlotStatus.WAITING if self.schedule.inputs else SlotStatus.READY
+                    self._change(slot, status=status, gathered=True, missing=())
             case events.RunPrepared(number, run_id):
                 if slot := next((slot for slot in self.startable if slot.number == number), None):
                     slot = self._change(slot, status=SlotStatus.RUNNING, run_id=run_id, started_at=now)
@@ -57,17 +70,16 @@ class CoordinatorMachine:
                 # A trigger's run can be killed while it is still held.
                 if (slot := self.slots.get(number)) and slot.live_run:
                     self._end(slot, SlotStatus(status), ended_at, error)
-            case events.TriggerReceived(time, run_id, priority):
+            case events.TriggerReceived(time, run_id, priority, reopened):
                 self._refuse_if_killed("triggered")
-                self._add(
-                    time, now, cause=SlotCause.TRIGGER, triggered=True, run_id=run_id, priority=priority
-                )
+                own = {"run_id": run_id, "priority": priority, "reopened": reopened}
+                self._add(time, now, cause=SlotCause.TRIGGER, triggered=True, **own)
             case events.RunReopened(number):
-                self._reopen(self.slots[number], SlotCause.TRIGGER, now, refresh=False)
+                self._reopen(self.slots[number], SlotCause.TRIGGER, now, refresh=False, reopened=True)
             case events.RerunAsked():
                 self._rerun(event, now)
-            case events.BackfillAsked(times):
-                self._backfill(times, now)
+            case events.BackfillAsked(times, no_cache):
+                self._backfill(times, now, no_cache)
             case events.SlotsKilled(numbers):
                 self._kill([self.slots[number] for number in numbers], now)
             case events.SlotsIgnored(numbers):
@@ -90,10 +102,17 @@ class CoordinatorMachine:
 
     @property
     def waiting(self) -> list[Slot]:
-        """The slots whose data is to be looked for."""
-        if self.progress.suspended:
-            return []
-        return [slot for slot in self._in_order(SlotStatus.WAITING) if slot.since]
+        """The slots whose inputs are to be looked for."""
+        admitted = [] if self.progress.suspended else self._in_order(SlotStatus.WAITING)
+        return [slot for slot in admitted if slot.since and not self._is_gathering(slot)]
+
+    @property
+    def gathering(self) -> list[Slot]:
+        """The slots that wait for the datasets which start the schedule. Their other inputs come after."""
+        return list(filter(self._is_gathering, self._in_order(SlotStatus.WAITING)))
+
+    def _is_gathering(self, slot: Slot) -> bool:
+        return bool(self.schedule.on_data and slot.since and not (slot.gathered or self.progress.suspended))
 
     @property
     def startable(self) -> list[Slot]:
@@ -106,13 +125,16 @@ class CoordinatorMachine:
             queue.sort(key=lambda slot: (slot.cause is SlotCause.BACKFILL, -slot.priority))
         if skips and not went_last:
             queue.sort(key=lambda slot: slot.cause is not SlotCause.CLOCK)
+        places = 0 if self.progress.suspended else self._free_places()
+        running = self._in_order(SlotStatus.RUNNING) if places else []
+        claimed = {claim for slot in running for claim in claims_of(self.schedule, slot)}
         for slot in queue:
-            if slot.status is SlotStatus.READY:
-                slots.append(slot)
-            elif slot.since and not slot.missing:
-                # Its data has not been looked for yet, and may well be there: nothing overtakes it.
+            if len(slots) == places or slot.is_unchecked:  # Nothing overtakes a slot that may be ready.
                 break
-        return [] if self.progress.suspended else slots[: self._free_places()]
+            if slot.status is SlotStatus.READY and claimed.isdisjoint(own := claims_of(self.schedule, slot)):
+                slots.append(slot)
+                claimed |= own
+        return slots
 
     def wake_at(self, now: datetime) -> datetime | None:
         """When `TimePassed` is next due, unless another event comes first. Call it after a `TimePassed`."""
@@ -123,7 +145,7 @@ class CoordinatorMachine:
             moments.append(pause)
         if not self._blocked():
             moments += filter(None, (self._expiry(slot.nominal_time) for slot in self._unstarted_by_clock()))
-            if (time := self.next_time()) and self._has_room(SlotCause.CLOCK):
+            if (time := self.next_time()) and self._room(SlotCause.CLOCK):
                 moments.append(time)
         return max(min(moments), self.progress.kick_off or min(moments)) if moments else None
 
@@ -137,7 +159,7 @@ class CoordinatorMachine:
                 if (expiry := self._expiry(slot.nominal_time)) and expiry <= now:
                     self._end(slot, SlotStatus.SKIPPED, now)
             self._skip_stale_times(now)
-            while (time := self.next_time()) and time <= now and self._has_room(SlotCause.CLOCK):
+            while (time := self.next_time()) and time <= now and self._room(SlotCause.CLOCK):
                 delayed = isinstance(self.schedule.timetable, Delayed)
                 self.progress = replace(self.progress, cursor=None if delayed else time + TICK)
                 if delayed and self.schedule.order is Order.NONE and now - time > _TOO_LATE:
@@ -203,38 +225,56 @@ class CoordinatorMachine:
         limit = MOST_RUNNING if self.schedule.concurrency is None else self.schedule.concurrency
         return max(0, limit - self.progress.tally.get(SlotStatus.RUNNING, 0))
 
-    def _has_room(self, cause: SlotCause) -> bool:
-        """Whether a slot can be admitted. The clock's share is separate, so no backfill can block it."""
-        peers = Counter(
-            slot.status
-            for slot in self.slots.values()
-            if slot.since and (slot.cause is SlotCause.CLOCK) == (cause is SlotCause.CLOCK)
-        )
-        backlog = LONGEST_BACKLOG if self.schedule.order is Order.LIFO else BACKLOG
-        waiting = 0 if cause is SlotCause.TRIGGER else peers[SlotStatus.WAITING]
-        return waiting < self.schedule.throttle and peers[SlotStatus.READY] < backlog
+    def _room(self, cause: SlotCause) -> int:
+        """How many more slots can be admitted. Each cause has its own share, so none can block another.
 
-    def _admissible(self) -> Iterator[Slot]:
-        """A generator, so that each slot that is admitted counts against the next."""
-        full: set[SlotCause] = set()
-        for slot in self._in_order(SlotStatus.WAITING):
-            if slot.since is None and slot.cause not in full:
-                if self._has_room(slot.cause):
-                    yield slot
-                else:
-                    full.add(slot.cause)
+        Only the clock is throttled. A slot that was asked for and lacks data keeps no other from its turn.
+        """
+        peers = [s for s in self.slots.values() if s.since and s.cause is cause and not s.status.ended]
+        backlog = LONGEST_BACKLOG if self.schedule.order is Order.LIFO else BACKLOG
+        room = backlog - sum(slot.status is SlotStatus.READY or slot.is_unchecked for slot in peers)
+        if cause is SlotCause.CLOCK:
+            room = min(room, self.schedule.throttle - sum(s.status is SlotStatus.WAITING for s in peers))
+        return max(room, 0)
+
+    def _admissible(self) -> list[Slot]:
+        queued = [slot for slot in self._in_order(SlotStatus.WAITING) if slot.since is None]
+        causes = dict.fromkeys(slot.cause for slot in queued)
+        return [
+            slot for cause in causes for slot in [s for s in queued if s.cause is cause][: self._room(cause)]
+        ]
 
     def _on_inputs_checked(self, event: events.InputsFound | events.InputsMissing, now: datetime) -> None:
         slot = self._slot(event.number, SlotStatus.WAITING)
         if not slot or not slot.since or self.progress.suspended:
             return
         if isinstance(event, events.InputsFound):
-            self._change(slot, status=SlotStatus.READY, inputs=event.inputs, missing=())
+            self._change(slot, status=SlotStatus.READY, inputs=event.inputs, missing=(), error=None)
         elif (limit := deadline(self.schedule, slot)) and now >= limit:
-            error = f"timed out waiting for {', '.join(event.missing)}"
+            error = "; ".join(
+                filter(None, (f"timed out waiting for {', '.join(event.missing)}", event.error))
+            )
             self._end(replace(slot, missing=event.missing), SlotStatus.TIMEDOUT, now, error)
-        elif event.missing != slot.missing:
-            self._change(slot, missing=event.missing)
+        elif (event.missing, event.error) != (slot.missing, slot.error):
+            self._change(slot, missing=event.missing, error=event.error)
+
+    def _on_version(self, event: events.VersionArrived, now: datetime) -> None:
+        """Each version gets a slot at each of its times: a new one, unless one there can answer for it."""
+        if not self.schedule.on_data or self.schedule.end or self.progress.killed:
+            return
+        version, wanted = event.version, set(event.times)
+        open_slots: dict[datetime, Slot] = {}
+        for slot in self.slots.values():
+            if slot.nominal_time in wanted and can_answer_for(self.schedule, slot, version):
+                earlier = open_slots.setdefault(slot.nominal_time, slot)
+                open_slots[slot.nominal_time] = min(earlier, slot, key=lambda each: each.number)
+        for time in event.times:
+            if joined := open_slots.get(time):
+                no_cache = joined.no_cache or event.no_cache
+                self._change(joined, versions=(*joined.versions, version), no_cache=no_cache)
+            else:
+                cause = SlotCause.BACKFILL if event.is_backfill else SlotCause.DATA
+                self._add(time, now, cause=cause, versions=(version,), no_cache=event.no_cache)
 
     # What users ask for.
 
@@ -246,16 +286,22 @@ class CoordinatorMachine:
             raise ConflictError("none of those slots has ended, so there is nothing to rerun")
         for slot in ended:
             how = {"only_failed": event.only_failed, "same_code": event.same_code} if slot.run_id else {}
-            self._reopen(slot, SlotCause.RERUN, now, refresh=event.refresh, **how)
+            self._reopen(slot, SlotCause.RERUN, now, refresh=event.refresh, no_cache=event.no_cache, **how)
 
-    def _backfill(self, times: Iterable[datetime], now: datetime) -> None:
-        single = (slot for slot in self.slots.values() if slot.count == 1 and not slot.triggered)
+    def _backfill(self, times: Iterable[datetime], now: datetime, no_cache: bool) -> None:
+        times = sorted(times)
+        for skipped in [slot for slot in self.slots.values() if slot.count > 1]:
+            # The tally stays as it is, and nobody is told of these times a second time.
+            pieces = {piece.number: piece for piece in split_range(self.schedule, skipped, times)}
+            self.slots |= pieces
+            self.changed |= pieces
+        single = (slot for _, slot in sorted(self.slots.items()) if slot.count == 1 and not slot.triggered)
         by_time = {slot.nominal_time: slot for slot in single}
         for time in times:
             if time not in by_time:
-                by_time[time] = self._add(time, now, cause=SlotCause.BACKFILL)
+                by_time[time] = self._add(time, now, cause=SlotCause.BACKFILL, no_cache=no_cache)
             elif by_time[time].status.ended:
-                self._reopen(by_time[time], SlotCause.BACKFILL, now, refresh=True)
+                self._reopen(by_time[time], SlotCause.BACKFILL, now, refresh=True, no_cache=no_cache)
 
     def _reopen(self, slot: Slot, cause: SlotCause, now: datetime, *, refresh: bool, **how: Any) -> None:
         self._put(
@@ -267,6 +313,7 @@ class CoordinatorMachine:
                 created_at=now if refresh else slot.created_at,
                 inputs={} if refresh else slot.inputs,
                 run_id=slot.run_id,
+                versions=slot.versions,
                 **how,
             )
         )
@@ -313,12 +360,17 @@ class CoordinatorMachine:
             cursor = self._cursor_under(new, now)
         if revived and cursor and not schedule.start:
             cursor = max(cursor, now)
-        self.schedule, self.progress = new, replace(self.progress, cursor=cursor, killed=False)
+        pause = None if new.on_data else self.progress.pause_at
+        self.schedule, self.progress = (
+            new,
+            replace(self.progress, cursor=cursor, killed=False, pause_at=pause),
+        )
         for slot in self._in_order(SlotStatus.WAITING, SlotStatus.READY):
             if slot.cause is SlotCause.CLOCK and new.end and slot.nominal_time >= new.end:
                 self._end(slot, SlotStatus.SKIPPED, now)
-            elif slot.since and (new.inputs, new.logic) != (old.inputs, old.logic):
-                self._change(slot, status=first_status(self.schedule, slot), inputs={}, missing=())
+            elif slot.since and (new.inputs, new.logic, new.on_data) != (old.inputs, old.logic, old.on_data):
+                status = first_status(self.schedule, slot)
+                self._change(slot, status=status, inputs={}, missing=(), error=None, gathered=False)
 
     def _take_over(self, event: events.TakenOver, now: datetime) -> None:
         if event.start:
@@ -385,7 +437,7 @@ class CoordinatorMachine:
         if progress.killed:
             # As for a workflow, the status follows when all of its work has stopped.
             return RunStatus.RUNNING if progress.open_slots else RunStatus.KILLED
-        endless = self.schedule.timetable == Listed() and not self.schedule.end
+        endless = (self.schedule.timetable == Listed() or self.schedule.on_data) and not self.schedule.end
         if not (endless or progress.open_slots or self._owed_time()):
             return final_status(progress)
         if progress.suspended:

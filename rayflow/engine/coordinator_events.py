@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from rayflow.model.dataset import InstanceVersion
 from rayflow.model.schedule import Schedule
 from rayflow.model.slot import Past, Slot, SlotStatus
 from rayflow.model.status import RunStatus
@@ -28,6 +29,25 @@ class InputsFound(Event):
 class InputsMissing(Event):
     number: int
     missing: tuple[str, ...]
+    error: str | None = None
+    """Why they could not be looked at."""
+
+
+@dataclass(frozen=True, slots=True)
+class VersionArrived(Event):
+    """A new version of an instance that is the current one at these nominal times."""
+
+    version: InstanceVersion
+    times: tuple[datetime, ...]
+    is_backfill: bool = False
+    no_cache: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class InstancesGathered(Event):
+    """Each of the datasets that start the schedule has the slot's instance."""
+
+    number: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +81,8 @@ class TriggerReceived(Event):
     nominal_time: datetime
     run_id: str
     priority: int = 0
+    reopened: bool = False
+    """Whether it is the rerun of a run whose slot was purged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +99,13 @@ class RerunAsked(Event):
     refresh: bool = False
     """Whether `coord:latest` and `coord:future` are resolved anew."""
     same_code: bool = False
+    no_cache: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class BackfillAsked(Event):
     times: tuple[datetime, ...]
+    no_cache: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,15 @@
 """A coordinator's stateless rules: a slot's wait for data, a backfill's times and a schedule's status."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import StrEnum
+from itertools import pairwise
 
 from rayflow.model.clock import TICK
+from rayflow.model.dataset import InstanceVersion
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Delayed, Schedule
 from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus
@@ -26,7 +30,52 @@ class BackfillKind(StrEnum):
 def first_status(schedule: Schedule, slot: Slot | None = None) -> SlotStatus:
     """A slot is WAITING if its schedule has inputs, unless a trigger asked for it."""
     triggered = slot and (slot.triggered or slot.cause is SlotCause.TRIGGER)
-    return SlotStatus.WAITING if schedule.inputs and not triggered else SlotStatus.READY
+    has_inputs = schedule.inputs or schedule.on_data
+    return SlotStatus.WAITING if has_inputs and not triggered else SlotStatus.READY
+
+
+def can_answer_for(schedule: Schedule, slot: Slot, version: InstanceVersion) -> bool:
+    """Whether a slot at a new version's time takes that version, which then needs no slot of its own.
+
+    Its run must still be ahead, and must do everything anew. It takes one version of each dataset, and more
+    only while it lacks other data, or where only the latest matters.
+    """
+    is_ahead = slot.status in (SlotStatus.WAITING, SlotStatus.READY)
+    if not is_ahead or slot.triggered or slot.live_run or slot.only_failed or slot.same_code:
+        return False
+    is_first = all(each.dataset != version.dataset for each in slot.versions)
+    return is_first or bool(slot.missing) or schedule.order.skips
+
+
+def claims_of(schedule: Schedule, slot: Slot) -> set[object]:
+    """What no other run of the schedule may be refreshing while this slot's is."""
+    claims: set[object] = set()
+    if schedule.on_data:
+        claims.add(schedule.times.last_until(slot.nominal_time))
+    for output in schedule.outputs if schedule.produces else ():
+        claims.update(instance.uri for instance in output.at(slot.nominal_time))
+    return claims
+
+
+def split_range(schedule: Schedule, skipped: Slot, times: Sequence[datetime]) -> list[Slot]:
+    """Cuts a skipped range so that each of these sorted times in it is a slot of its own, with its number.
+
+    It stays whole if it was made under another timetable.
+    """
+    every, first, last = schedule.times, skipped.nominal_time, skipped.last_time or skipped.nominal_time
+    inside = times[bisect_left(times, first) : bisect_right(times, last)]
+    if not inside or every.first_from(first) != first or every.count(first, last + TICK) != skipped.count:
+        return [skipped]
+    pieces, number = [], skipped.number
+    for start, end in pairwise([first, *(t for time in inside for t in (time, time + TICK)), last + TICK]):
+        if count := every.count(start, end):
+            own_first, own_last = every.first_from(start), every.last_until(end - TICK) if count > 1 else None
+            assert own_first
+            pieces.append(
+                replace(skipped, number=number, nominal_time=own_first, count=count, last_time=own_last)
+            )
+            number += count
+    return pieces
 
 
 def deadline(schedule: Schedule, slot: Slot) -> datetime | None:
@@ -44,8 +93,11 @@ def backfill_times(
         raise InputError("a fixed delay has no times in the past to fill; trigger the app instead")
     if end < start:
         raise InputError(f"the range starts at {format_time(start)}, after its end, {format_time(end)}")
-    # What lies beyond the cursor is still the clock's to make.
-    end, times = min(min(end, now) + TICK, progress.cursor), schedule.times
+    end, times = min(end, now) + TICK, schedule.times
+    if not schedule.on_data:
+        end = min(end, progress.cursor)  # What lies beyond is still the clock's to make.
+    elif initials := [each.initial for each in schedule.on_data.datasets if each.initial]:
+        start = max(start, *initials)
     if start < end and (count := times.count(start, end)) > MAX_BACKFILL:
         raise InputError(f"that range has {count:,} slots; one backfill takes up to {MAX_BACKFILL:,}")
     found = []
@@ -58,7 +110,10 @@ def backfill_times(
 def choose_backfill(
     times: Iterable[datetime], slots: Iterable[Slot], which: BackfillKind, forgotten: datetime | None = None
 ) -> list[datetime]:
-    """The times that a backfill of this kind starts. A time whose slot has not ended is never one."""
+    """The times that a backfill of this kind starts. A time whose slot has not ended is never one.
+
+    `slots` are in order of number. Where each version of its data gave a time a slot, the last one counts.
+    """
     own: dict[datetime, SlotStatus] = {}
     triggered: dict[datetime, list[SlotStatus]] = defaultdict(list)
     for slot in slots:

@@ -119,6 +119,10 @@ class Period:
     aligned: bool = False
     """As for Oozie's `endOfDays`: counting begins at the next boundary, even from a boundary."""
 
+    @property
+    def usual_seconds(self) -> int:
+        return self.count * _USUAL_SECONDS[self.unit]
+
 
 @dataclass(frozen=True, slots=True)
 class Grid:
@@ -134,8 +138,7 @@ class Grid:
 
     def index(self, moment: datetime) -> int:
         """The index of the newest time that is not after this moment."""
-        usual = timedelta(seconds=self.period.count * _USUAL_SECONDS[self.period.unit])
-        index = (moment - self.origin) // usual
+        index = (moment - self.origin) // timedelta(seconds=self.period.usual_seconds)
         if self.period.unit is not Unit.SECOND:
             while self.at(index) > moment:
                 index -= 1

@@ -1,10 +1,13 @@
 """Data that arrives in periods, and what a schedule reads and writes of it."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from rayflow.model.clock import Grid, Period, from_wall, grid, zone
+
+URI_VARIABLES = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,73 @@ class Dataset:
         """The path whose existence says that the instance at `uri` is complete."""
         return f"{uri.rstrip('/')}/{self.done_flag}" if self.done_flag else uri
 
+    def current(self, moment: datetime, offset: int = 0) -> "Instance | None":
+        """The instance `offset` periods from the newest at that moment. None before the first."""
+        index = self.grid.index(moment)
+        return Instance(self, self.grid.at(index + offset)) if self.has(min(index, index + offset)) else None
+
+    def labelled(self, label: str, near: datetime) -> "Instance | None":
+        """The instance with that `Instance.label`. Of several that share a path, the one at `near`."""
+        if (nearest := self.current(near)) and nearest.label == label:
+            return nearest
+        try:
+            values = dict(zip(self.variables, map(int, label.split("-")), strict=True))
+            day = (values["YEAR"], values.get("MONTH", 1), values.get("DAY", 1))
+            wall = datetime(*day, values.get("HOUR", 0), values.get("MINUTE", 0))  # noqa: DTZ001
+            time = self.grid.first_from(from_wall(wall, zone(self.uri_zone)))
+        except (KeyError, ValueError, OverflowError):
+            return None
+        return found if time and (found := self.current(time)) and found.label == label else None
+
+    @property
+    def variables(self) -> list[str]:
+        return [name for name in URI_VARIABLES if f"${{{name}}}" in self.uri]
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """One period of a dataset whose URI is absolute, and has no EL but the five variables."""
+
+    dataset: Dataset
+    time: datetime
+
+    @property
+    def values(self) -> dict[str, str]:
+        """Those of the variables that the URI has, the year first."""
+        local = self.time.astimezone(zone(self.dataset.uri_zone))
+        every = dict(zip(URI_VARIABLES, f"{local:%Y %m %d %H %M}".split(), strict=True))
+        return {name: every[name] for name in self.dataset.variables}
+
+    @property
+    def label(self) -> str:
+        """Such as `2026-01-05`. Apps that disagree on its time agree on this, as they do on its path."""
+        return "-".join(self.values.values())
+
+    @property
+    def uri(self) -> str:
+        values = self.values
+        return re.sub(r"\$\{(\w+)\}", lambda found: values.get(found[1], found[0]), self.dataset.uri)
+
+    @property
+    def flag(self) -> str:
+        return self.dataset.flag(self.uri)
+
+    @property
+    def end(self) -> datetime:
+        """The time of the next instance."""
+        return self.dataset.grid.at(self.dataset.grid.index(self.time) + 1)
+
+
+@dataclass(frozen=True, slots=True)
+class InstanceVersion:
+    """One time that an instance was completed."""
+
+    dataset: str
+    """The key of its dataset. See `store/datasets.py`."""
+    label: str
+    number: int
+    """From 1, for each instance."""
+
 
 @dataclass(frozen=True, slots=True)
 class Selection:
@@ -47,6 +117,16 @@ class Selection:
     """Whether `instances` are the two ends of a range."""
     cleanup: bool = True
     """Whether a rerun that is asked to delete its outputs deletes this one."""
+
+    @property
+    def offsets(self) -> range:
+        """Its instances, counted from the current one. Only for what Python's `Dataset.current` has made."""
+        ends = [int(each.removeprefix("${coord:current(").removesuffix(")}")) for each in self.instances]
+        return range(ends[0], ends[-1] + 1)
+
+    def at(self, nominal_time: datetime) -> list[Instance]:
+        """The instances that `offsets` name, oldest first."""
+        return list(filter(None, (self.dataset.current(nominal_time, each) for each in self.offsets)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 
 from rayflow.model.clock import TICK, Period, grid, same_clock, zone
 from rayflow.model.cron import CronTimes, Dialect, check_weekdays, read_cron
-from rayflow.model.dataset import Logic, Selection
+from rayflow.model.dataset import Dataset, Instance, Logic, Selection
 from rayflow.model.element import Element
 from rayflow.model.sla import Sla
 
@@ -53,7 +53,29 @@ class Listed:
         return sum(start <= time < end for time in self.times)
 
 
-Timetable = Periodic | Crontab | Delayed | Listed
+@dataclass(frozen=True, slots=True)
+class OnData:
+    """No clock: each new version of an instance of these datasets asks for a slot."""
+
+    datasets: tuple[Dataset, ...]
+    first: datetime | None = None
+    """Versions ask for no slot before this time."""
+    type: Literal["data"] = "data"
+
+    @property
+    def finest(self) -> Dataset:
+        """The dataset whose instances' times are the nominal times."""
+        return min(self.datasets, key=lambda dataset: dataset.period.usual_seconds)
+
+    def times_reading(self, instance: Instance) -> list[datetime]:
+        """The nominal times at which that instance is the current one."""
+        finest, end = self.finest, instance.end
+        indexes = range(finest.grid.index(instance.time - TICK) + 1, finest.grid.index(end - TICK) + 1)
+        times = (finest.grid.at(index) for index in indexes if finest.has(index))
+        return [time for time in times if not self.first or time >= self.first]
+
+
+Timetable = Periodic | Crontab | Delayed | Listed | OnData
 
 
 class Times(Protocol):
@@ -93,7 +115,7 @@ class Schedule:
     concurrency: int | None = 1
     order: Order = Order.FIFO
     throttle: int = 12
-    """How many slots may wait for data at once."""
+    """How many of the clock's slots may wait for data at once."""
     timeout: float | None = None
     """Seconds that a slot may wait for data."""
     data_offset: float = 0.0
@@ -107,6 +129,8 @@ class Schedule:
     """Who is alerted when a slot fails, times out or never starts."""
     processing_zone: str = "UTC"
     """Oozie's: the fixed offset in which a coordinator.xml's functions give and format times."""
+    produces: bool = False
+    """Whether the outputs are a Python workflow's, of which no instance is written by two runs at once."""
 
     def __setstate__(self, state: list[Any]) -> None:
         """A script's workflow is pickled with its schedule. Fields added since then get their defaults."""
@@ -140,10 +164,18 @@ class Schedule:
                 return Listed((self.start,))
             case Listed():
                 return self.timetable
+            case OnData():
+                return self.timetable.finest.grid
+
+    @property
+    def on_data(self) -> OnData | None:
+        return self.timetable if isinstance(self.timetable, OnData) else None
 
     def next_time(self, moment: datetime) -> datetime | None:
-        """The first nominal time that is not before this moment."""
+        """The first nominal time of the clock that is not before this moment."""
         assert self.start, "a schedule has times only once it has a start"
+        if self.on_data:
+            return None
         earliest = self.start
         if isinstance(self.timetable, Periodic):
             earliest = grid(self.start, self.timetable.period, self.zone).origin

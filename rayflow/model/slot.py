@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from rayflow.model.dataset import InstanceVersion
 from rayflow.model.status import RunStatus
 
 PARENT_SLOT = "rayflow.inherited.slot"
@@ -40,6 +41,8 @@ class SlotCause(StrEnum):
     RERUN = "rerun"
     BACKFILL = "backfill"
     TRIGGER = "trigger"
+    DATA = "data"
+    """A new version of a dataset's instance."""
 
 
 class Past(StrEnum):
@@ -74,6 +77,8 @@ class Slot:
     """Whether its next start reruns what failed in `run_id`, in place of a whole run."""
     same_code: bool = False
     """Whether its next start takes the code and parameters of `run_id`, in place of the schedule's."""
+    no_cache: bool = False
+    """As `RunSpec.no_cache`, for its next start."""
     started_at: datetime | None = None
     ended_at: datetime | None = None
     error: str | None = None
@@ -81,6 +86,22 @@ class Slot:
     """How far a trigger's priority is above its app's."""
     elsewhere: bool = False
     """Whether its end was adopted, from its outputs or from another scheduler."""
+    versions: tuple[InstanceVersion, ...] = ()
+    """The versions of instances that it answers for."""
+    gathered: bool = False
+    """Whether all the datasets that start its schedule have been found to have its instance."""
+    reopened: bool = False
+    """Whether a user reran its run by the run's own id. That run is then held, as a trigger's is."""
+
+    @property
+    def asked_by(self) -> SlotCause:
+        """The cause as users know it."""
+        return SlotCause.RERUN if self.reopened else self.cause
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether its data is about to be looked for, and may well be there."""
+        return self.status is SlotStatus.WAITING and self.since is not None and not self.missing
 
     @property
     def is_untouched(self) -> bool:
@@ -141,3 +162,4 @@ class SlotRerun:
     """First deletes the slots' outputs."""
     coordinators: Sequence[str] = ()
     """For a bundle, the coordinators to rerun. Empty means all."""
+    no_cache: bool = False

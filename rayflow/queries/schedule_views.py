@@ -1,6 +1,7 @@
 """Schedules, their slots, SLAs and alerts as JSON, with secrets hidden."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice, takewhile
 from urllib.parse import urlsplit
@@ -8,16 +9,18 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 
 from rayflow.engine.coordinator import CoordinatorMachine
-from rayflow.model.clock import TICK, Unit
+from rayflow.model.clock import TICK, Period, Unit
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.fanout import Counts
-from rayflow.model.schedule import Crontab, Delayed, Listed, Periodic, Schedule
+from rayflow.model.schedule import Crontab, Delayed, Listed, OnData, Periodic, Schedule
 from rayflow.model.secret_masking import Masker
-from rayflow.model.slot import Slot, SlotStatus
+from rayflow.model.slot import Slot, SlotCause, SlotStatus
 from rayflow.model.units import format_duration, format_epoch, format_time
 from rayflow.queries import rerun_code, run_views
 from rayflow.queries.responses import (
     AlertView,
+    BackfillView,
+    DownstreamRuns,
     ScheduleAsRun,
     ScheduleSummary,
     ScheduleView,
@@ -25,6 +28,8 @@ from rayflow.queries.responses import (
     SlotView,
     TimetableView,
 )
+from rayflow.queries.slot_waits import SlotWaits
+from rayflow.schedules.data_flow import FlowWalk
 from rayflow.store import alerts as outbox
 from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
@@ -69,7 +74,10 @@ def summary(connection: sa.Connection, row: ScheduleRow) -> ScheduleSummary:
     """A schedule without its slots and parameters."""
     definition, progress = row.definition, row.progress
     upcoming = next(upcoming_times(row), None)
-    wrong = [f"{count} {status}" for status, count in sorted(progress.tally.items()) if status.went_wrong]
+    tally = Counter(progress.tally)
+    for member in schedules.members(connection, row.id) if row.is_bundle else ():
+        tally.update(member.progress.tally)
+    wrong = [f"{count} {status}" for status, count in sorted(tally.items()) if status.went_wrong]
     return {
         "id": row.id,
         "name": row.name,
@@ -87,7 +95,7 @@ def summary(connection: sa.Connection, row: ScheduleRow) -> ScheduleSummary:
         "next_time": _time(upcoming),
         "pause_time": _time(progress.pause_at),
         "schedule": _timetable(definition.schedule) if definition else None,
-        "slots": {status.value: count for status, count in progress.tally.items()},
+        "slots": {status.value: count for status, count in tally.items()},
     }
 
 
@@ -145,19 +153,23 @@ def slot_numbered(store: Store, schedule_id: str, number: int) -> list[SlotView]
 
 
 def slots_json(connection: sa.Connection, schedule_id: str, found: Iterable[Slot]) -> list[SlotView]:
-    masker = run_secrets.masker(connection, schedule_id)
-    return [_slot_json(schedule_id, slot, masker) for slot in found]
+    masker, found, waits = run_secrets.masker(connection, schedule_id), list(found), None
+    if any(slot.status in (SlotStatus.WAITING, SlotStatus.READY) for slot in found):
+        running = schedules.find_slots(connection, schedule_id, statuses=[SlotStatus.RUNNING])
+        waits = SlotWaits(schedules.get(connection, schedule_id), running)
+    return [_slot_json(schedule_id, slot, waits.of(slot) if waits else [], masker) for slot in found]
 
 
-def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> SlotView:
+def _slot_json(schedule_id: str, slot: Slot, waits: list[str], masker: Masker) -> SlotView:
     return {
         "name": f"{schedule_id}@{slot.number}",
         "number": slot.number,
         "nominal_time": format_time(slot.nominal_time),
         "status": slot.status.value,
         "run_id": slot.run_id,
-        "cause": slot.cause.value,
+        "cause": slot.asked_by.value,
         "missing": [masker.text(path) for path in slot.missing],
+        "waiting_for": list(map(masker.text, waits)),
         "count": slot.count,
         "elsewhere": slot.elsewhere,
         "last_time": _time(slot.last_time),
@@ -166,6 +178,19 @@ def _slot_json(schedule_id: str, slot: Slot, masker: Masker) -> SlotView:
         "ended_at": _stamp(slot.ended_at),
         "error": slot.error and masker.text(slot.error),
     }
+
+
+def backfill(store: Store, schedule_id: str, times: Sequence[datetime], *, preview: bool) -> BackfillView:
+    """A backfill's times, with the runs that their data will start if they all succeed."""
+    downstream: list[DownstreamRuns] = []
+    with store.database.read() as connection:
+        for other, own in FlowWalk(connection).downstream(schedule_id, times).items():
+            row, texts = schedules.get(connection, other), list(map(format_time, own))
+            downstream.append(
+                {"id": other, "name": row.name, "times": texts, "is_suspended": row.progress.suspended}
+            )
+    shown = list(map(format_time, times))
+    return {"id": schedule_id, "preview": preview, "times": shown, "downstream": downstream}
 
 
 def next_times(store: Store, schedule_id: str, count: int) -> list[datetime]:
@@ -233,16 +258,22 @@ def _waits(connection: sa.Connection, row: ScheduleRow, upcoming: datetime | Non
         yield "its runs to end: it was killed"
     if progress.kick_off and progress.kick_off > datetime.now(UTC):
         yield f"its bundle's kick-off time, {format_time(progress.kick_off)}"
-    counts, limit = progress.tally, row.definition.schedule.concurrency
+    schedule = row.definition.schedule
+    counts, limit = progress.tally, schedule.concurrency
     if counts.get(SlotStatus.READY) and limit is not None and counts.get(SlotStatus.RUNNING, 0) >= limit:
         yield f"a run to end: more slots are ready, and the concurrency is {limit}"
     active = schedules.active_slots(connection, row.id) if counts.get(SlotStatus.WAITING) else []
     masker = run_secrets.masker(connection, row.id) if active else Masker()
+    by_clock = sum(slot.cause is SlotCause.CLOCK and slot.status is SlotStatus.WAITING for slot in active)
+    if upcoming and upcoming <= datetime.now(UTC) and by_clock >= schedule.throttle:
+        yield f"one of {by_clock} slots to get its data: the throttle holds back the later times"
     for slot in sorted(active, key=lambda slot: slot.nominal_time):
-        for path in slot.missing:
-            yield f"{masker.text(path)} (slot {slot.number}, {format_time(slot.nominal_time)})"
+        for wait in [slot.error] if slot.error else slot.missing:
+            yield f"{masker.text(wait)} (slot {slot.number}, {format_time(slot.nominal_time)})"
     if upcoming and upcoming > datetime.now(UTC):
         yield f"its next time, {format_time(upcoming)}"
+    elif schedule.on_data and not (progress.open_slots or progress.killed):
+        yield f"a new version of {' or '.join(each.name for each in schedule.on_data.datasets)}"
     elif progress.pause_at and not upcoming:
         yield f"the pause at {format_time(progress.pause_at)} to be lifted"
 
@@ -268,11 +299,17 @@ def _frequency(schedule: Schedule) -> str:
             return f"{format_duration(seconds)} after each run"
         case Listed(times=times):
             return f"at {', '.join(map(format_time, times))}" if times else "when triggered"
+        case OnData(datasets=datasets):
+            return f"on {' and '.join(each.name for each in datasets)}"
         case Periodic(period=period):
-            if period.unit is Unit.SECOND:
-                return f"every {format_duration(period.count)}"
-            length = period.unit if period.count == 1 else f"{period.count} {period.unit}s"
-            return f"at the end of every {length}" if period.aligned else f"every {length}"
+            return frequency_of(period)
+
+
+def frequency_of(period: Period) -> str:
+    if period.unit is Unit.SECOND:
+        return f"every {format_duration(period.count)}"
+    length = period.unit if period.count == 1 else f"{period.count} {period.unit}s"
+    return f"at the end of every {length}" if period.aligned else f"every {length}"
 
 
 def _stamp(time: datetime | float | None) -> str | None:

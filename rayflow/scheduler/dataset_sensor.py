@@ -187,11 +187,14 @@ class DatasetSensor:
                 lacking[real] = uri
             return answer.result()
 
+        limit, inputs = deadline(waiter.definition.schedule, slot), SlotInputs(waiter.definition, slot)
         try:
-            found = SlotInputs(waiter.definition, slot).assess(exists, now - slot.since.timestamp())
+            is_last = bool(limit and limit.timestamp() <= now)
+            found = inputs.assess(exists, now - slot.since.timestamp(), is_last=is_last)
         except FilesError as error:
             # Not taken for absence, or `coord:latest` would settle for an older instance.
-            return events.InputsMissing(slot.number, (hide(str(error)),)), lacking
+            paths = lacking.values() or [each.dataset.uri for each in waiter.definition.schedule.inputs]
+            return events.InputsMissing(slot.number, tuple(map(hide, paths)), hide(str(error))), lacking
         if found.ready:
             return events.InputsFound(slot.number, found.inputs), {}
         return events.InputsMissing(slot.number, tuple(map(hide, found.missing))), lacking
@@ -209,7 +212,7 @@ class DatasetSensor:
         moments = [slot.since.timestamp() + seconds for seconds in _input_waits(schedule.logic)]
         limit = deadline(schedule, slot)
         moments += [limit.timestamp()] if limit else []
-        unchanged = isinstance(finding, events.InputsMissing) and finding.missing == slot.missing
+        unchanged = finding == events.InputsMissing(slot.number, slot.missing, slot.error)
         if not unchanged or (limit and limit.timestamp() <= began):
             self._report(waiter, finding)
         later = self._clock() + (LONGEST_CEILING if len(lacking) >= _MOST_POLLED else _REASSESS)

@@ -9,7 +9,7 @@ import secrets
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -25,11 +25,12 @@ from rayflow.model.ids import is_schedule
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import Slot
 from rayflow.scheduler.dataset_sensor import DatasetSensor, SensorResult, WaitingSlot
+from rayflow.scheduler.flag_watcher import FlagWatcher
 from rayflow.scheduler.keyed_thread_pool import KeyedThreadPool
 from rayflow.scheduler.outbox import OutboxSender
 from rayflow.schedules.alert_rules import AlertRules
 from rayflow.schedules.transaction import CoordinatorTransaction
-from rayflow.store import alerts, due_work, owners, run_secrets, runs, schedules, status_changes
+from rayflow.store import alerts, datasets, due_work, owners, run_secrets, runs, schedules, status_changes
 from rayflow.store.database import StoreUnavailableError
 from rayflow.submission.app_runs import SlotStart, for_slot
 from rayflow.submission.resolve import Resolver
@@ -79,6 +80,7 @@ class ScheduleLoop:
         self._thread = threading.Thread(target=self._loop, name="rayflow schedules", daemon=True)
         self._threads = KeyedThreadPool(self.wake)
         self._sensor = DatasetSensor(self._threads, clock, self._on_sensor_result, settings.site)
+        self._flags = FlagWatcher(store.database, self._threads, clock, settings.site, self._wake_schedules)
         self._outbox = OutboxSender(store.database, settings.site.smtp, self._threads, only, clock)
         self._due_work = due_work.DueWorkQuery(only)
         self._last_notice = 0
@@ -134,12 +136,18 @@ class ScheduleLoop:
         now = self._clock()
         with self._store.database.read() as connection:
             due = self._due_work.read(connection, now, self._outbox.busy)
-            if due.last_notice > self._last_notice:
-                self._sensor.notice(schedules.notices_after(connection, self._last_notice))
-                self._last_notice = due.last_notice
+            is_news = due.last_notice > self._last_notice
+            notices = schedules.notices_after(connection, self._last_notice) if is_news else []
+        if notices:
+            self._sensor.notice([uri for uri, _ in notices])
+            if due.watches_data:
+                self._flags.notice(notices)
+            self._last_notice = due.last_notice
         self._sensor.poll()
+        if due.watches_data:
+            self._flags.poll()
         wakes = due.wake_at is not None and due.wake_at <= now
-        if wakes or due.changes or due.slas or self._inboxes:
+        if wakes or due.changes or due.arrivals or due.slas or self._inboxes:
             self._do_due_work(datetime.fromtimestamp(now, UTC), due)
         elif not due.deliveries:
             return _POLL if due.wake_at is None else min(due.wake_at - now, _POLL)
@@ -162,6 +170,7 @@ class ScheduleLoop:
                 schedules.wake_abandoned(connection, self._only, self._id, self._clock())
         if self.has_lease and not is_leader:
             self._sensor.clear()
+            self._flags.clear()
             self._id = secrets.token_hex(8)
         self.has_lease, self._owner, self._renew_at = is_leader, owner, self._clock()
 
@@ -170,6 +179,8 @@ class ScheduleLoop:
         with self._store.database.write() as connection:
             schedules.lock(connection)
             changes_left = due.changes and self._read_changes(connection, now)
+            for schedule_id in datasets.notice_arrivals(connection) if due.arrivals else ():
+                schedules.update(connection, schedule_id, wake_at=now.timestamp())
             ids = due_work.due_schedules(connection, self._only, now.timestamp(), _BATCH)
             ids = list(dict.fromkeys([*ids, *list(self._inboxes)[:_BATCH]]))
             for schedule_id in ids:
@@ -211,6 +222,10 @@ class ScheduleLoop:
     def _on_sensor_result(self, waiter: WaitingSlot, finding: SensorResult) -> None:
         self._inboxes[waiter.schedule_id].sensed.append((waiter, finding))
 
+    def _wake_schedules(self, schedule_ids: Iterable[str]) -> None:
+        for schedule_id in schedule_ids:
+            self._inboxes.setdefault(schedule_id, _Inbox())
+
     def _advance(self, connection: sa.Connection, schedule_id: str, now: datetime) -> Callable[[], None]:
         """Moves one coordinator on. Returns what to do once the transaction has committed."""
         try:
@@ -223,7 +238,8 @@ class ScheduleLoop:
         paused = schedule_id in self._preparing and machine.schedule.order.skips
         if not paused:
             coordinator.advance(create=True)
-        wake_at = None if paused else machine.wake_at(now)
+        moments = () if paused else (machine.wake_at(now), coordinator.gather_at())
+        wake_at = min(filter(None, moments), default=None)
         startable, waiting = machine.startable, machine.waiting
         retry_at = datetime.fromtimestamp(self._prepare_retries.get(schedule_id, (0, 0))[1], UTC)
         slow = [slot for slot in startable if coordinator.needs_preparing(slot) and not slot.live_run]
@@ -231,7 +247,8 @@ class ScheduleLoop:
             wake_at = now
         elif slow and retry_at > now:
             wake_at, slow = min(retry_at, wake_at or retry_at), []
-        coordinator.save(wake_at=wake_at, tended_by=self._id if startable or waiting else None)
+        is_tended = startable or waiting or coordinator.gathering.absent
+        coordinator.save(wake_at=wake_at, tended_by=self._id if is_tended else None)
         waiters = []
         if waiting:
             definition, files = coordinator.definition, coordinator.files
@@ -242,6 +259,7 @@ class ScheduleLoop:
         def follow_up() -> None:
             self._has_runner_work |= coordinator.has_runner_work
             self._sensor.watch(schedule_id, waiters)
+            self._flags.await_instances(schedule_id, coordinator.gathering.absent)
             if starts:
                 self._preparing.add(schedule_id)
                 done = partial(self._on_prepared, schedule_id, row.revision)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator_rules import BackfillKind, backfill_times, choose_backfill
-from rayflow.model.errors import InputError
+from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
@@ -29,13 +29,15 @@ def backfill(
     *,
     user: str,
     preview: bool = False,
+    no_cache: bool = False,
     done: Collection[datetime] = (),
+    expected: Collection[datetime] | None = None,
     now: datetime | None = None,
 ) -> list[datetime]:
     """Returns the times that it starts, from `start` up to and including `end`. A preview only reads.
 
     A time without an offset is on the schedule's clock, and a date as the end includes all of that day.
-    The times in `done` are left out.
+    The times in `done` are left out. With `expected`, it starts exactly those times or none.
     """
     if which not in list(BackfillKind):
         raise InputError(f"a backfill is of {', '.join(BackfillKind)}, not {which!r}")
@@ -50,9 +52,11 @@ def backfill(
     unscheduled = _triggered_without_slot(connection, row.app, times) if row.app and times else []
     times = choose_backfill(times, [*slots, *unscheduled], BackfillKind(which), row.progress.forgotten)
     times = [time for time in times if time not in done]
+    if expected is not None and set(expected) != set(times):
+        raise ConflictError("the times that need a run have changed since the preview; preview again")
     if coordinator:
-        coordinator.include(slots)
-        coordinator.handle(events.BackfillAsked(tuple(times)))
+        coordinator.include([*slots, *schedules.range_reaching(connection, row.id, start)])
+        coordinator.handle(events.BackfillAsked(tuple(times), no_cache))
         coordinator.close()
         span = {"start": format_time(start), "end": format_time(end), "which": which}
         commands.add(connection, row.id, Verb.BACKFILL, user=user, done=True, **span)

@@ -11,7 +11,9 @@ from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.ids import kind_of
 from rayflow.model.schedule import Schedule
 from rayflow.model.slot import CoordinatorProgress
-from rayflow.schedules.spec import ScheduleSpec
+from rayflow.schedules import cycles
+from rayflow.schedules.data_flow import Flow
+from rayflow.schedules.spec import ScheduleSpec, files_for
 from rayflow.schedules.transaction import CoordinatorTransaction, update_bundle_status
 from rayflow.store import commands, runs, schedules
 from rayflow.store.commands import Verb
@@ -28,8 +30,10 @@ def start(
     now: datetime | None = None,
 ) -> str:
     """Returns the new id. With no owner, a gateway runs it. If it is held, it waits for `resume`."""
+    schedules.lock(connection)
+    cycles.refuse(connection, spec, None, now := now or datetime.now(UTC))
     progress = CoordinatorProgress(None, held=held, kick_off=spec.kick_off)
-    return _create(connection, spec, progress, now or datetime.now(UTC), user=user, owner=owner)
+    return _create(connection, spec, progress, now, user=user, owner=owner)
 
 
 def deploy(
@@ -68,7 +72,14 @@ def update(
 ) -> None:
     """Slots that have not started take the new definition. Running ones keep the old."""
     schedules.lock(connection)
-    now, row = now or datetime.now(UTC), schedules.get(connection, schedule_id)
+    cycles.refuse(connection, spec, schedule_id, now := now or datetime.now(UTC))
+    _update(connection, schedule_id, spec, user, now, revive=revive)
+
+
+def _update(
+    connection: sa.Connection, schedule_id: str, spec: ScheduleSpec, user: str, now: datetime, *, revive: bool
+) -> None:
+    row = schedules.get(connection, schedule_id)
     if kind_of(row.id) is not spec.kind:
         raise InputError(f"{row.id} cannot change between a coordinator and a bundle")
     if row.progress.killed and not revive:
@@ -87,7 +98,7 @@ def update(
     known = {member.name: member.id for member in schedules.members(connection, row.id)}
     for member in spec.members:
         if member.name in known:
-            update(connection, known.pop(member.name), member, user=user, now=now, revive=True)
+            _update(connection, known.pop(member.name), member, user, now, revive=True)
         else:
             _create(connection, member, progress, now, user=user, owner=row.owner, parent_id=row.id)
     for dropped in known.values():
@@ -145,6 +156,8 @@ def _create(
     if definition and schedule:
         schedules.define(connection, schedule_id, replace(definition, schedule=schedule))
         schedules.update(connection, schedule_id, wake_at=now.timestamp())
+        if schedule.on_data:
+            Flow(definition, files_for(definition, spec.template)).link(connection, schedule_id, anew=True)
     if spec.take_over:
         coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
         coordinator.take_over(spec.take_over)

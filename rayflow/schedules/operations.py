@@ -66,6 +66,8 @@ def change(
             raise ConflictError(f"{each.id} is retired, and cannot be changed; deploy it with a schedule")
         coordinator = CoordinatorTransaction(connection, each.id, now, user=user)
         schedule = coordinator.definition.schedule
+        if schedule.on_data and ("endtime" in wanted or wanted.get("pausetime")):
+            raise InputError(f"data starts {each.name}, so it has no time to end or pause at; suspend it")
         if "endtime" in wanted:
             schedule = replace(schedule, end=(end := read_moment(wanted["endtime"], schedule.clock)))
             if schedule.start and end <= schedule.start:
@@ -89,7 +91,7 @@ def trigger(
     coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
     run_id, spec = runs.new_id(connection), timed(spec, coordinator.definition, spec.nominal_time)
     runs.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)
-    _hold(connection, run_id, schedule_id)
+    coordinator.hold(run_id)
     above = spec.priority - coordinator.template.priority
     coordinator.handle(events.TriggerReceived(spec.nominal_time, run_id, above))
     coordinator.close()
@@ -110,16 +112,14 @@ def rerunning(
         raise ConflictError(f"its slot, {slots[0].number} of {coordinator.row.id}, is being run already")
     yield
     if slots or not coordinator.row.progress.killed:
-        _hold(connection, row.id, coordinator.row.id)
+        coordinator.hold(row.id)
         time = datetime.fromtimestamp(row.nominal_time, UTC)
         coordinator.handle(
-            events.RunReopened(slots[0].number) if slots else events.TriggerReceived(time, row.id)
+            events.RunReopened(slots[0].number)
+            if slots
+            else events.TriggerReceived(time, row.id, reopened=True)
         )
     coordinator.close()
-
-
-def _hold(connection: sa.Connection, run_id: str, schedule_id: str) -> None:
-    runs.update(connection, run_id, held=True, owner=None, waiting_for=(f"its turn in {schedule_id}",))
 
 
 def record_ended_runs(store: Store, schedule_id: str) -> None:
@@ -136,7 +136,7 @@ def record_ended_runs(store: Store, schedule_id: str) -> None:
 
 
 def path_ready(connection: sa.Connection, uris: Collection[str]) -> None:
-    """Makes each slot that waits for a path at or under one of these URIs check for it now."""
+    """Has what waits for a path at or under one of these URIs, or watches it, look at it now."""
     if len(uris) > _MOST_NOTICES:
         raise InputError(f"one notice names up to {_MOST_NOTICES:,} paths; name a folder above them")
     for uri in uris:

@@ -61,7 +61,7 @@ def rerun(
         for row in rows:  # A run that has only just failed counts too.
             coordinator = CoordinatorTransaction(connection, row.id, now)
             coordinator.save(wake_at=coordinator.now)
-        chosen = {row.id: choose_slots(connection, row.id, numbers, dates) for row in rows}
+        chosen = {row.id: _to_rerun(connection, row.id, numbers, dates) for row in rows}
         templates = {row.id: runs.spec_of(connection, row.id) for row in rows}
     if not any(chosen.values()):
         what = f"slot at {numbers or dates}" if numbers or dates else "slot that went wrong"
@@ -75,11 +75,13 @@ def rerun(
     with store.database.write() as connection:
         for coordinator_id in filter(chosen.get, chosen):
             coordinator = CoordinatorTransaction(connection, coordinator_id, now, user=user)
-            coordinator.include(slots := choose_slots(connection, coordinator_id, numbers, dates))
+            coordinator.include(slots := _to_rerun(connection, coordinator_id, numbers, dates))
             ended = [slot.number for slot in slots if coordinator.machine.slots[slot.number].status.ended]
             try:
                 coordinator.handle(
-                    events.RerunAsked(tuple(slot.number for slot in slots), failed, asked.refresh, same_code)
+                    events.RerunAsked(
+                        tuple(slot.number for slot in slots), failed, asked.refresh, same_code, asked.no_cache
+                    )
                 )
             except ConflictError as error:
                 refusal = error
@@ -95,6 +97,20 @@ def rerun(
         record = {"numbers": numbers, "dates": dates, "failed": failed, "cleanup": asked.cleanup}
         commands.add(connection, schedule_id, Verb.RERUN, user=user, done=True, **record)
     return reopened
+
+
+def _to_rerun(
+    connection: sa.Connection, schedule_id: str, numbers: str | None, dates: str | None
+) -> list[Slot]:
+    """Where each version of its data gave a time a slot, only a number names any but the last of them."""
+    slots = choose_slots(connection, schedule_id, numbers, dates)
+    definition = schedules.get(connection, schedule_id).definition
+    if numbers or not (slots and definition and definition.schedule.on_data):
+        return slots
+    times = [slot.nominal_time for slot in slots]
+    around = schedules.find_slots(connection, schedule_id, times=(min(times), max(times)))
+    last = {slot.nominal_time: slot.number for slot in around if not slot.triggered}
+    return [slot for slot in slots if slot.triggered or last[slot.nominal_time] == slot.number]
 
 
 def _was_updated(connection: sa.Connection, schedule_id: str) -> bool:

@@ -7,14 +7,14 @@ becomes RUNNING in the transaction that creates its run, which is why no time is
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
 from rayflow.control import reruns, run_control
 from rayflow.engine import coordinator_events as events
 from rayflow.engine.coordinator import CoordinatorMachine
-from rayflow.engine.coordinator_rules import bundle_status
+from rayflow.engine.coordinator_rules import bundle_status, deadline
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.run import RunSpec, RunState
@@ -22,12 +22,16 @@ from rayflow.model.schedule import Coordinator, Order
 from rayflow.model.slot import Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.oozie.coordinator.slots import outputs_of
+from rayflow.schedules import gathering
 from rayflow.schedules.alert_rules import AlertRules
+from rayflow.schedules.data_flow import Flow
 from rayflow.schedules.spec import files_for, timed
-from rayflow.store import run_secrets, runs, schedules
+from rayflow.store import datasets, run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
 
-_QUEUE_PAGE = 16
+_QUEUE_PAGE = 64
+_ARRIVALS_PAGE = 500
+_UPSTREAM_POLL = timedelta(seconds=5)
 
 
 class CoordinatorTransaction:
@@ -49,6 +53,9 @@ class CoordinatorTransaction:
         self.definition: Coordinator = row.definition
         self.has_runner_work = False
         """Whether a runner has something new to do."""
+        self.gathering = gathering.Gathering()
+        """What the last `advance` found, for a schedule that data starts."""
+        self._has_more_arrivals = False
         self._user = user or row.user
         self._prepared: RunSpec | None = None
         self._template: RunSpec | None = None
@@ -74,6 +81,10 @@ class CoordinatorTransaction:
     def files(self) -> Files:
         return files_for(self.definition, self.template)
 
+    @property
+    def flow(self) -> Flow:
+        return Flow(self.definition, self.files)
+
     def include(self, slots: Iterable[Slot]) -> None:
         """Loads more slots. Their runs are read too, so the end of a run is never missed."""
         new = {slot.number: slot for slot in slots if slot.number not in self.machine.slots}
@@ -98,12 +109,17 @@ class CoordinatorTransaction:
             self._apply(instruction)
 
     def redefine(self, definition: Coordinator, *, revived: bool = False, retired: bool = False) -> None:
+        was_on_data = self.definition.schedule.on_data
+        while was_on_data and self._take_arrivals():  # They are the former definition's to answer for.
+            pass
         self.handle(events.Updated(definition.schedule, revived))
         self.definition = replace(definition, schedule=self.machine.schedule)
         self._template = None
         self.row = replace(self.row, revision=self.row.revision + 1)
         schedules.define(self.connection, self.row.id, self.definition)
         schedules.update(self.connection, self.row.id, revision=self.row.revision, retired=retired)
+        if was_on_data or definition.schedule.on_data:
+            self.flow.link(self.connection, self.row.id, anew=revived)
 
     def take_over(self, event: events.TakenOver) -> None:
         if event.outcomes:
@@ -120,7 +136,10 @@ class CoordinatorTransaction:
 
     def advance(self, *, create: bool) -> None:
         """Lets time pass, and releases held runs. With `create`, also starts those that need no files."""
+        self._has_more_arrivals = bool(self.definition.schedule.on_data) and self._take_arrivals()
         self.handle(events.TimePassed())
+        if slots := self.machine.gathering:
+            self._gather(slots)
         for slot in self.machine.startable:
             if slot.live_run:
                 self.handle(events.RunPrepared(slot.number, slot.live_run))
@@ -130,6 +149,46 @@ class CoordinatorTransaction:
                 break
         if self.machine.changed:
             self.handle(events.TimePassed())
+
+    def _take_arrivals(self) -> bool:
+        """Gives new versions their slots as they leave the queue. Returns whether there may be more."""
+        if not (arrivals := datasets.arrivals_for(self.connection, self.row.id, _ARRIVALS_PAGE)):
+            return False
+        datasets.drop_arrivals(self.connection, self.row.id, arrivals)
+        flow = self.flow
+        found = [
+            (each, flow.times_for(each.version.dataset, each.version.label, each.time)) for each in arrivals
+        ]
+        if every := [time for _, times in found for time in times]:
+            ahead, span = (SlotStatus.WAITING, SlotStatus.READY), (min(every), max(every))
+            self.include(schedules.find_slots(self.connection, self.row.id, times=span, statuses=ahead))
+        for each, times in found:
+            self.handle(events.VersionArrived(each.version, tuple(times), each.is_backfill, each.no_cache))
+        return len(arrivals) == _ARRIVALS_PAGE
+
+    def _gather(self, slots: list[Slot]) -> None:
+        self.gathering = gathering.check(self.connection, self.row.id, self.flow, slots)
+        hide = run_secrets.masker(self.connection, self.row.id, self.definition.properties).text
+        for finding in self.gathering.findings:
+            if isinstance(finding, events.InputsMissing):
+                finding = replace(finding, missing=tuple(map(hide, finding.missing)))
+            self.handle(finding)
+
+    def gather_at(self) -> datetime | None:
+        """When the slots that wait for versions are next checked, unless a version comes first."""
+        slots = self.machine.gathering
+        if self._has_more_arrivals or any(slot.is_unchecked for slot in slots):
+            return self.now
+        moments = [deadline(self.machine.schedule, slot) for slot in slots]
+        moments += [self.now + _UPSTREAM_POLL] if self.gathering.awaits_runs else []
+        return min(filter(None, moments), default=None)
+
+    def hold(self, run_id: str) -> None:
+        """Keeps a run from starting until its slot does, and has it say why."""
+        wait = f"its turn in {self.row.id}"
+        if self.machine.progress.suspended:
+            wait = f"`rayflow resume {self.row.id}`: its schedule is suspended"
+        runs.update(self.connection, run_id, held=True, owner=None, waiting_for=(wait,))
 
     def needs_preparing(self, slot: Slot) -> bool:
         """Whether its run has to be resolved from the app's files, which is too slow for a transaction."""
@@ -167,6 +226,9 @@ class CoordinatorTransaction:
         schedules.update(
             self.connection, row.id, progress=progress, wake_at=wake_at and wake_at.timestamp(), **columns
         )
+        if progress.suspended != row.progress.suspended:
+            for run_id in schedules.held_runs(self.connection, row.id):
+                self.hold(run_id)
         if _set_status(self.connection, row, progress.status, self.now) and row.parent_id:
             update_bundle_status(self.connection, row.parent_id, self.now)
 
@@ -203,7 +265,7 @@ class CoordinatorTransaction:
     def _start_run(self, slot: Slot) -> None:
         connection, owner, run_id = self.connection, self.row.owner, slot.run_id
         assert run_id
-        spec, self._prepared = self._prepared, None
+        spec, self._prepared = self._prepared and replace(self._prepared, no_cache=slot.no_cache), None
         if spec is None:
             runs.release(connection, run_id, owner)
         elif self._reopens(slot):

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from rayflow.store import alerts, schedules
 from rayflow.store.status_changes import in_scope
-from rayflow.store.tables import changes, notices, slas
+from rayflow.store.tables import changes, dataset_arrivals, dataset_links, notices, slas
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,9 @@ class DueWork:
     slas: bool
     deliveries: bool
     last_notice: int
+    arrivals: bool
+    """Whether a schedule has yet to be woken for a dataset's new version."""
+    watches_data: bool
 
 
 class DueWorkQuery:
@@ -30,6 +33,9 @@ class DueWorkQuery:
             in_scope(late, slas, scope).exists(),
             alerts.sendable(scope).order_by(None).exists(),
             sa.func.coalesce(sa.select(sa.func.max(notices.c.id)).scalar_subquery(), 0),
+            # Only a deployed app is started by data, and only gateways run those.
+            sa.false() if scope else sa.exists().where(dataset_arrivals.c.is_noticed == sa.false()),
+            sa.false() if scope else sa.select(dataset_links.c.since).exists(),
         )
 
     def read(self, connection: sa.Connection, now: float, busy_routes: Collection[str]) -> DueWork:

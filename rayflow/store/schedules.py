@@ -20,7 +20,7 @@ from rayflow.store.tables import owners as owner_rows
 
 _ACTIVE, _ENDED = "active", "ended"
 _QUEUES = [cause.value for cause in SlotCause if cause is not SlotCause.CLOCK]
-"""The phases of slots that were requested and wait for the throttle. Each phase is a slot's cause."""
+"""The phases of slots that were asked for and are not yet admitted. Each phase is a slot's cause."""
 _LEADER = "timekeeping"
 
 
@@ -112,6 +112,18 @@ def newest(connection: sa.Connection, limit: int, offset: int) -> list[ScheduleR
     return [ScheduleRow(*row) for row in connection.execute(query)]
 
 
+def live(connection: sa.Connection) -> list[ScheduleRow]:
+    """Those that have not ended, oldest first."""
+    query = ROWS.where(runs.c.ended_at.is_(None)).order_by(runs.c.serial)
+    return [ScheduleRow(*row) for row in connection.execute(query)]
+
+
+def revision(connection: sa.Connection, schedule_id: str) -> int:
+    query = sa.select(schedules.c.revision).where(schedules.c.id == schedule_id)
+    number: int = connection.execute(query).scalar_one()
+    return number
+
+
 _OF_APP = sa.select(schedules.c.id).where(schedules.c.app == sa.bindparam("app"))
 
 
@@ -158,7 +170,7 @@ def active_slots(connection: sa.Connection, schedule_id: str) -> list[Slot]:
 def queues(
     connection: sa.Connection, schedule_id: str, limit: int | None, *, newest_first: bool
 ) -> list[list[Slot]]:
-    """The heads of the queues of reruns, backfills and triggers."""
+    """The heads of the queues of slots that the clock did not make."""
     order = [column.desc() if newest_first else column for column in (slots.c.nominal_time, slots.c.number)]
     query = _IN_PHASE.order_by(*order).limit(limit)
     return [list(connection.scalars(query, {"schedule": schedule_id, "phase": phase})) for phase in _QUEUES]
@@ -188,6 +200,27 @@ def find_slots(
         # With the schedule or the order in the query, SQLite would read all of the schedule's slots.
         query = sa.select(slots.c.slot).where(slots.c.run_id.in_(run_ids))
     return list(connection.scalars(query.limit(limit).offset(offset or None), {"schedule": schedule_id}))
+
+
+def open_times(connection: sa.Connection, schedule_id: str) -> list[float]:
+    """The nominal times of the slots that have not ended."""
+    is_open = (slots.c.schedule_id == schedule_id, slots.c.phase.in_([_ACTIVE, *_QUEUES]))
+    return list(connection.scalars(sa.select(slots.c.nominal_time).where(*is_open).distinct()))
+
+
+def range_reaching(connection: sa.Connection, schedule_id: str, time: datetime) -> list[Slot]:
+    """The skipped range that begins before that time and lasts until it or later, or an empty list."""
+    earlier = _SLOTS.where(slots.c.status == SlotStatus.SKIPPED, slots.c.nominal_time < time.timestamp())
+    found = connection.scalars(
+        earlier.order_by(slots.c.nominal_time.desc()).limit(1), {"schedule": schedule_id}
+    )
+    return [slot for slot in found if slot.last_time and slot.last_time >= time]
+
+
+def held_runs(connection: sa.Connection, schedule_id: str) -> list[str]:
+    """The runs that wait for their turn in the schedule."""
+    is_held = (runs.c.parent_id == schedule_id, runs.c.held == sa.true(), runs.c.ended_at.is_(None))
+    return list(connection.scalars(sa.select(runs.c.id).where(*is_held)))
 
 
 def unscheduled_runs(
@@ -283,5 +316,7 @@ def add_notices(connection: sa.Connection, uris: Collection[str], now: float) ->
         connection.execute(notices.insert(), [{"uri": uri, "created_at": now} for uri in uris])
 
 
-def notices_after(connection: sa.Connection, notice_id: int) -> list[str]:
-    return list(connection.scalars(sa.select(notices.c.uri).where(notices.c.id > notice_id)))
+def notices_after(connection: sa.Connection, notice_id: int) -> list[tuple[str, float]]:
+    """Each URI, with the time of its notice."""
+    query = sa.select(notices.c.uri, notices.c.created_at).where(notices.c.id > notice_id)
+    return [(row.uri, row.created_at) for row in connection.execute(query)]

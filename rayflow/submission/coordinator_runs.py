@@ -23,6 +23,7 @@ from rayflow.oozie.apps import PATH_PROPERTIES, app_at, locate_uri
 from rayflow.oozie.coordinator.functions import UNRESOLVED_INPUT
 from rayflow.oozie.coordinator.input_readiness import SlotInputs
 from rayflow.oozie.coordinator.slots import configuration_of, without_waiting
+from rayflow.schedules.data_flow import Flow
 from rayflow.schedules.spec import files_for, timed
 from rayflow.store import runs, schedules, snapshots
 from rayflow.submission.requests import Submission
@@ -81,8 +82,11 @@ def spec_of_slot(
             Manifest("workflow", "", app.definition, code.folder),
             {name: properties[name] for name in literal if name in properties},
         )
+    outputs = dict.fromkeys(each for _, each in Flow(definition, files).written_at(slot.nominal_time))
+    workflow = replace(spec.workflow, outputs=tuple(outputs))
     # It keeps the mounts through which its coordinator has found the data.
-    return timed(replace(spec, mounts=template.mounts, source=None), definition, slot.nominal_time)
+    spec = replace(spec, workflow=workflow, mounts=template.mounts, source=None)
+    return timed(spec, definition, slot.nominal_time)
 
 
 def spec_for_trigger(

@@ -16,6 +16,8 @@ TIMETABLES = ("cron", "every", "fixed_delay", "at")
 
 
 def given_in(package: Package, deployment: Deployment) -> DeployOptions:
+    if package.no_cache:
+        raise InputError("no_cache is for one run; give it with a trigger, a backfill or a rerun")
     return DeployOptions(
         without_nulls(package.params),
         without_nulls(package.options),

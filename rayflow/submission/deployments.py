@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -11,7 +12,7 @@ from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.run import Source
 from rayflow.queries import app_views
 from rayflow.queries.responses import DeploymentPreview, DeploymentView, KeptValues
-from rayflow.schedules import lifecycle
+from rayflow.schedules import cycles, lifecycle
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.store import apps, audit, schedules
 from rayflow.store.apps import Version
@@ -58,7 +59,10 @@ class Deployer:
                     return view
 
     def preview(self, name: str | None, package: Package, deployment: Deployment) -> DeploymentPreview:
-        new = self._prepare(self._name(name, package), package, deployment)
+        new = self._prepare(name := self._name(name, package), package, deployment)
+        if new.schedule:
+            with self.resolver.store.database.read() as connection:
+                cycles.refuse(connection, new.schedule, schedules.of_app(connection, name), datetime.now(UTC))
         own = [str(each) for each in new.schedule.warnings] if new.schedule else []
         return {"past": new.preview["past"], "warnings": own + new.preview["warnings"]}
 

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from rayflow.authoring import arguments, manifests
+from rayflow.authoring.schedules import with_outputs
 from rayflow.authoring.workflows import as_workflow
 from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import InputError, did_you_mean
@@ -36,8 +37,10 @@ def describe(
         _check_parameters(workflow, names, request.params, declares)
     else:
         tracing.check_job_options(thing, request.options)
+    schedule = with_outputs(found.schedule, workflow._produces if workflow else ())
     kind: Kind = "python" if workflow else "processor"
-    manifest = Manifest(kind, found.name, packed.reference, _inside(root, packed.root), names, found.schedule)
+    folder = _inside(root, packed.root)
+    manifest = Manifest(kind, found.name, packed.reference, folder, names, schedule, found.parameters)
     return TypeAdapter(Manifest).dump_python(manifest, mode="json")
 
 

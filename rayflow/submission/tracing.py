@@ -5,7 +5,7 @@ import base64
 import inspect
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -93,7 +93,7 @@ def _trace_workflow(
     params = in_effect(workflow, given, at, tz)
     source = _source(workflow, packed.target or _target_in_main(workflow), given)
     with own_modules_first(packed.root, python_targets.source_files(packed)):
-        graph = builder.build(workflow, (), given, at)
+        graph = replace(builder.build(workflow, (), given, at), outputs=workflow._outputs(at, tz))
     # The graph holds its own pickle of each call, so the workflow's pickle is not needed.
     code = {name: file for name, file in packed.contents.items() if not (is_pickled and name == place)}
     mark = {secret_scan.MARK: b""} if builder.files and secrets_of(params) else {}

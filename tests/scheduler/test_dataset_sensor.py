@@ -127,7 +127,9 @@ def test_a_store_that_is_down_is_named_and_is_not_taken_for_missing_data(rig, mo
 
     monkeypatch.setattr(Files, "exists", flaky)
     job = rig.submit(consumer("${coord:latest(0)}", **ONE_SLOT))
-    assert rig.slots(job, "missing") == [["cannot reach the name node"]]
+    assert rig.slots(job, "waiting_for") == [
+        ["/d/1000/_SUCCESS", "a filesystem that answers: cannot reach the name node"]
+    ]
     down.clear()
     rig.wait("1s")
     assert rig.spec(rig.runs()[0]).params["read"] == "/d/1000"

@@ -40,7 +40,7 @@ def test_a_start_keeps_the_numbers_and_a_backfill_passes_over_what_is_done(daily
     assert (daily.ran(), rig.slots(daily.id, "number")) == ([4, 5], [4, 5])
     with pytest.raises(ConflictError, match="into the future"):
         daily.deploy(text(20))
-    assert len(daily.client.backfill(daily.id, text(1), text(3), "all", preview=True)) == 3
+    assert len(daily.client.backfill(daily.id, text(1), text(3), "all", preview=True)["times"]) == 3
     daily.client.backfill(daily.id, text(1), text(5), "missing", preview=False)
     assert daily.ran() == [4, 5, 2]
 

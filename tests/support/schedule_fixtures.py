@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.data_rig import DataRig
 from tests.support.schedule_rig import Rig
 from tests.support.takeover import Daily
 
@@ -24,6 +25,19 @@ def rig(tmp_path, no_faults):
 def each_rig(tmp_path, database_url, no_faults):
     """On SQLite and on PostgreSQL."""
     with closing(Rig(tmp_path, database_url)) as rig:
+        yield rig
+
+
+@pytest.fixture
+def data(tmp_path, no_faults):
+    with closing(DataRig(tmp_path)) as rig:
+        yield rig
+
+
+@pytest.fixture
+def each_data(tmp_path, database_url, no_faults):
+    """On SQLite and on PostgreSQL."""
+    with closing(DataRig(tmp_path, database_url)) as rig:
         yield rig
 
 

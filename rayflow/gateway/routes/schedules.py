@@ -1,4 +1,4 @@
-"""Schedules and their slots, notices that data is ready, SLAs and alerts."""
+"""Schedules and their slots, datasets, notices that data is ready, SLAs and alerts."""
 
 from typing import Annotated, Literal
 
@@ -12,7 +12,7 @@ from rayflow.model.errors import ForbiddenError
 from rayflow.model.slot import SlotRerun
 from rayflow.model.units import format_time
 from rayflow.queries import schedule_views
-from rayflow.queries.responses import AlertView, BackfillView, ScheduleState, SlaView, SlotView
+from rayflow.queries.responses import AlertView, BackfillView, DatasetView, ScheduleState, SlaView, SlotView
 
 router = APIRouter(prefix="/api/v1", tags=["Schedules"])
 
@@ -28,6 +28,7 @@ class BackfillBody(RequestBody):
     end: str = Field(description="Inclusive. A date stands for all of that day.")
     which: Literal["missing", "failed", "all"] = "missing"
     preview: bool = False
+    no_cache: bool = Field(False, description="Run steps even if they have a cached value.")
 
 
 class SlotsBody(RequestBody):
@@ -43,6 +44,7 @@ class RerunSlotsBody(SlotsBody):
     refresh: bool = False
     cleanup: bool = False
     coordinators: tuple[str, ...] = ()
+    no_cache: bool = Field(False, description="Run steps even if they have a cached value.")
 
 
 class PathsBody(RequestBody):
@@ -90,8 +92,9 @@ def change_schedule(name: Name, body: ChangeBody, client: Admin) -> ScheduleStat
 @router.post("/schedules/{name}/backfill")
 def backfill_schedule(name: Name, body: BackfillBody, client: Admin) -> BackfillView:
     schedule_id = client.resolve_schedule(name)
-    times = client.backfill(schedule_id, body.start, body.end, body.which, preview=body.preview)
-    return BackfillView(id=schedule_id, preview=body.preview, times=times)
+    return client.backfill(
+        schedule_id, body.start, body.end, body.which, preview=body.preview, no_cache=body.no_cache
+    )
 
 
 @router.post("/schedules/{name}/slots/rerun")
@@ -110,6 +113,16 @@ def kill_slots(name: Name, body: SlotsBody, client: Admin) -> ScheduleState:
 def ignore_slots(name: Name, body: SlotsBody, client: Admin) -> ScheduleState:
     client.ignore_slots(client.resolve_schedule(name), **body.model_dump())
     return _state(client, name)
+
+
+@router.get("/datasets")
+def list_datasets(
+    client: Reader,
+    name: str | None = None,
+    periods: Annotated[int, Query(ge=1, le=1000, description="How many of the latest to look at.")] = 30,
+) -> list[DatasetView]:
+    """Each dataset's producers, consumers, latest instances and holes, upstream first."""
+    return client.datasets(name=name, periods=periods)
 
 
 @router.post("/paths/ready", status_code=202)

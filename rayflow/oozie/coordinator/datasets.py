@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from rayflow.hive.partitions import Partition, is_partition
-from rayflow.model.dataset import Dataset, Enough, Junction, Logic, Selection
+from rayflow.model.dataset import URI_VARIABLES, Dataset, Enough, Junction, Logic, Selection
 from rayflow.model.element import Element
 from rayflow.model.errors import DefinitionError, InputError, RayflowError, did_you_mean
 from rayflow.oozie.coordinator.fields import FieldReader, not_empty, periods, whole_number
-from rayflow.oozie.coordinator.instances import INSTANCE_SIGNATURES, URI_VARIABLES
+from rayflow.oozie.coordinator.instances import INSTANCE_SIGNATURES
 from rayflow.oozie.coordinator.schema import SCHEMA
 from rayflow.oozie.xml_parser import parse_xml
 from rayflow.oozie.xml_schema import check_element

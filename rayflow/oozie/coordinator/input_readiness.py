@@ -13,6 +13,8 @@ Exists = Callable[[str], bool]
 
 _MOST_NAMED = 20
 """The most missing paths that are listed for one input. No more are checked after that."""
+_MOST_AT_THE_END = 1000
+"""The same for the last look, which becomes the record of what a slot timed out waiting for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +50,10 @@ class SlotInputs:
                     each if isinstance(each, Search) else instances.uri(each) for each in chosen
                 ]
 
-    def assess(self, exists: Exists, waited: float) -> Readiness:
+    def assess(self, exists: Exists, waited: float, *, is_last: bool = False) -> Readiness:
         """Checks whether the inputs exist. `waited` is the seconds since the slot began to wait."""
         wanted = {name: list(self._wanted(name, exists)) for name in self.named}
-        assessment = _Assessment(wanted, exists, waited)
+        assessment = _Assessment(wanted, exists, waited, _MOST_AT_THE_END if is_last else _MOST_NAMED)
         ready = assessment.meet(self._logic) is not None
         complete = {
             name: tuple(each.uri for each in items if each.uri)
@@ -76,8 +78,8 @@ class SlotInputs:
 
 
 class _Assessment:
-    def __init__(self, wanted: Mapping[str, list[_Wanted]], exists: Exists, waited: float) -> None:
-        self._wanted, self._exists, self._waited = wanted, exists, waited
+    def __init__(self, wanted: Mapping[str, list[_Wanted]], exists: Exists, waited: float, most: int) -> None:
+        self._wanted, self._exists, self._waited, self._most_named = wanted, exists, waited, most
         self.parts: dict[str, tuple[str, ...]] = {}
         self.used: set[str] = set()
         self.missing: list[str] = []
@@ -122,7 +124,7 @@ class _Assessment:
             choices = [each for each in place if each]
             if uri := next((each.uri for each in choices if each.uri and self._exists(each.flag)), None):
                 found.append(uri)
-            elif len(lacking) < _MOST_NAMED:
+            elif len(lacking) < self._most_named:
                 lacking.append(" or ".join(each.flag for each in choices))
             elif logic.at_least is None:
                 lacking.append(f"up to {len(first) - seen + 1:,} more of '{logic.inputs[0]}'")

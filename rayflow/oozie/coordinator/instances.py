@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count, takewhile
 
 from rayflow.model.clock import TICK, Unit, add, beginning, format_in, from_wall, utc_offset, zone
-from rayflow.model.dataset import Dataset, Selection
+from rayflow.model.dataset import URI_VARIABLES, Dataset, Selection
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator
 from rayflow.model.slot import Slot
@@ -18,7 +18,6 @@ from rayflow.oozie.coordinator.functions import anywhere, shift
 from rayflow.oozie.coordinator.times import read_time
 
 MAX_RANGE = 100_000
-URI_VARIABLES = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
 
 _SEPARATOR = "#"
 _BOUNDARIES = {"endOfDays": Unit.DAY, "endOfWeeks": Unit.WEEK, "endOfMonths": Unit.MONTH}
