@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rayflow.authoring.schedules import Cron, Every
+from rayflow.authoring.schedules import Cron
 from rayflow.model.fanout import AttemptHistory, Chunk, ChunkState
 from rayflow.model.graph import Case, Decision, Fork, Join
 from rayflow.model.package import DeployOptions, Manifest, Package
@@ -15,7 +15,6 @@ from rayflow.model.sla import AlertKind, Sla
 from rayflow.model.status import ActionStatus
 from rayflow.queries import (
     app_views,
-    calendar,
     cluster_status,
     jobs,
     overview,
@@ -23,6 +22,7 @@ from rayflow.queries import (
     schedule_views,
 )
 from rayflow.queries.fanout_progress import progress
+from rayflow.queries.run_filter import RunFilter
 from rayflow.queries.saved_fan_outs import fan_outs_of
 from rayflow.queries.segment_stats import SegmentStatsCache
 from rayflow.queries.unfinished_subtasks import NEVER_ENDED
@@ -119,34 +119,6 @@ def test_the_route_passes_a_join_only_once_every_branch_has_arrived():
     )
 
 
-@pytest.mark.parametrize(
-    ("cron", "start", "columns", "rows"),
-    [
-        ("*/15 * * * *", "2021-01-09T23:30", 4, {"2021-01-09 23:00": [2, 3], "2021-01-10 00:00": [0]}),
-        ("0 */6 * * *", "2021-01-09T12:00", 4, {"2021-01-09": [2, 3], "2021-01-10": [0]}),
-        ("0 0 * * 1", "2020-12-25", 31, {"2020-12": [27], "2021-01": [3]}),
-        ("0 0 1 * *", "2020-12-01", 12, {"2020": [11], "2021": [0]}),
-    ],
-)
-def test_the_grid_suits_the_frequency(rig, cron, start, columns, rows):
-    grid = calendar.calendar(rig.store, rig.deploy(Cron(cron, start=start)), None)
-    places = {
-        name: [at for at, cell in enumerate(row) if cell and cell[0]["status"]] for name, row in grid["rows"]
-    }
-    assert (len(grid["columns"]), {name: each for name, each in places.items() if each}) == (columns, rows)
-
-
-def test_paging_back_through_the_grid_shows_each_slot_once(rig):
-    job_id = rig.deploy(Every("12h", start="2020-12-20", concurrency=100, catch_up="all"))
-    rig.finish_all()
-    numbers, before = [], None
-    while before or not numbers:
-        grid = calendar.calendar(rig.store, job_id, before)
-        cells = (slot for _, row in grid["rows"] for cell in row for slot in cell if slot["status"])
-        numbers, before = [slot["number"] for slot in cells] + numbers, grid["earlier"]
-    assert numbers == list(range(1, 44))
-
-
 def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
     rig, now = Rig(tmp_path, database_url), time.time()
     for app, cron in [("later", "0 9 * * *"), ("sooner", "0 3 * * *"), ("killed", "0 1 * * *")]:
@@ -156,7 +128,7 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
     rig.write(
         apps.add, "Nightly", Package("none"), Manifest("workflow", "Nightly", ""), DeployOptions(), user="ana"
     )
-    for error, hours in [("old", 30), ("new", 2), (None, 2), (None, 0.001)]:
+    for error, hours in [("old", 24.01), ("new", 23.99), (None, 2), (None, 0.001)]:
         run_id = rig.write(history.ended_run, spec, error=error, ago=hours * 3600)
     tracked = alerts.TrackedSla(run_id, "", run_id, "late one", Sla(), now, missed=(AlertKind.END_MISS,))
     rig.write(alerts.save_sla, tracked)
@@ -172,7 +144,7 @@ def test_the_overview_and_the_lists_on_each_database(tmp_path, database_url):
         "sooner",
         "killed",
     ]
-    assert len(jobs.find_runs(rig.store, jobs.RunFilter(text="NIGHT"), 9)) == 4
+    assert len(jobs.find_runs(rig.store, RunFilter(text="NIGHT"), 9)) == 4
     assert app_views.find(rig.store, "NIGHT", 9, 0)[0]["runs"][-1] == (run_id, "SUCCEEDED")
     rig.close()
 

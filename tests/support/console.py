@@ -35,3 +35,12 @@ def status(page, wanted):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def shows(locator, text):
+    """Waits until the element has this text in it."""
+    locator.filter(has_text=text).wait_for()
+
+
+def opened(page):
+    return page.locator("dialog[open]")

@@ -121,7 +121,7 @@ def test_a_schedule_is_backfilled_and_its_grid_is_walked_by_keyboard(page, gatew
     app = gateway.deployed(workflow("<fs/>"), schedule=timing)
     page.goto(f"/schedules/{app}")
     press(page, "Backfill")
-    page.get_by_label("From").fill("2024-01-31")
+    page.get_by_label("From", exact=True).fill("2024-01-31")
     page.get_by_label("To, inclusive").fill("2024-02-02")
     page.keyboard.press("Enter")
     page.get_by_text("This would start 3 runs").wait_for()

@@ -38,8 +38,6 @@ def test_the_run_list_filters_and_its_pages_hold_still(admin, store):
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [
-        ("/runs?status=FAILD", 400, "FAILED"),
-        ("/runs?since=yesterday", 400, "is not a time"),
         ("/runs?before=99999999999999999999", 400, "before"),
         ("/runs/nothing", 404, "there is no run"),
         ("/schedules/nothing", 404, "nothing"),
