@@ -49,7 +49,7 @@ def read_logs(store: Store, run_id: str, action: str | None, offsets: Mapping[st
                 pieces.append(
                     {"action": source.path, "text": text, "offset": end, "earlier": source.is_earlier}
                 )
-                room -= size
+                room -= _PIECE if size > _PIECE // 2 else size  # No other log comes between its pieces.
     return pieces
 
 

@@ -90,6 +90,8 @@ def console_subtask(
     if not (found := subtasks.page(client.store, run_id, wanted, limit=1)):
         raise NotFoundError(f"{run_id} has no subtask {subtask}")
     shown = {"subtask": found[0], "round": round, "is_past": round not in (None, detail.run["reruns"])}
+    of_action = fan_outs_of(client.store, run_id, found[0]["action"])
+    shown["in_calls"] = any(each.saved.state.job.options.batch for each in of_action)
     return render(request, "subtask.html", run=detail.run, now=time.time(), **shown)
 
 
