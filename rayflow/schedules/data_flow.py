@@ -1,6 +1,5 @@
 """How data passes between schedules: what each reads and writes, and what a run's data starts in turn."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -23,6 +22,8 @@ from rayflow.oozie.coordinator.functions import anywhere
 from rayflow.oozie.coordinator.instances import InstanceResolver
 from rayflow.schedules.spec import files_for
 from rayflow.store import datasets, runs, schedules
+
+_SAMPLE = dict(zip(URI_VARIABLES, ("2001", "02", "03", "04", "05"), strict=True))
 
 
 @dataclass(frozen=True)
@@ -83,15 +84,18 @@ class Flow:
 
     def _keyed(self, selections: Iterable[Selection]) -> Iterator[tuple[str, Selection]]:
         for each in selections:
-            with suppress(InputError, FilesError):  # No slot can work out such a URI either.
+            with suppress(InputError, FilesError):  # Its instances cannot be told by their paths.
                 dataset = replace(each.dataset, uri=self._plain(each.dataset.uri))
                 yield self.key_of(dataset), replace(each, dataset=dataset)
 
     def _plain(self, template: str) -> str:
         """With its name node, and with all but the variables of time evaluated."""
-        properties, marks = self.definition.properties, {name: f"\0{name}\0" for name in URI_VARIABLES}
+        properties = self.definition.properties
         functions = anywhere(properties, self.definition.schedule.processing_zone)
-        uri = re.sub(r"\0(\w+)\0", r"${\1}", el.render(template, {**properties, **marks}, functions))
+        kept = {name: f"${{{name}}}" for name in URI_VARIABLES}
+        uri = el.render(template, {**properties, **kept}, functions)
+        if el.render(uri, _SAMPLE) != el.render(template, {**properties, **_SAMPLE}, functions):
+            raise InputError("it computes with the time")
         return uri if is_partition(uri) else self.files.resolve(uri)
 
 

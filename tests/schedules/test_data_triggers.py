@@ -68,7 +68,10 @@ def test_reloading_a_day_rebuilds_that_day_and_no_other(data, orders, load, how)
     else:
         row = data.runs()[data.days().index("load 5")]
         spec = data.spec(row)
-        with data.store.database.write() as connection, operations.rerunning(connection, row, user="ada"):
+        with (
+            data.store.database.write() as connection,
+            operations.rerunning(connection, row, user="ada", now=data.now),
+        ):
             runs.reopen(connection, row, spec, owner=None, root_id=row.id)
         data.settle()
     assert data.rest() == ["load 5", "mart 4", "report 4"]
@@ -185,9 +188,9 @@ def test_a_backfill_starts_just_what_its_preview_lists(data, load, diamond):
 
 
 def test_new_data_overtakes_a_long_backfill_downstream(data, orders, load):
-    mart = data.app("mart", rf.On(orders))
     for day in range(1, 8):
         data.flag("orders", day, age=3600)
+    mart = data.app("mart", rf.On(orders))
     data.look()
     data.backfill(mart, 1, 7)
     data.trigger(load, 10)
