@@ -18,11 +18,10 @@ from openlineage.client.facet_v2 import (
     tags_run,
 )
 
-from rayflow.model.dataset import Instance
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.model.ids import is_schedule
-from rayflow.model.secret_masking import Masker
 from rayflow.model.units import format_epoch
+from rayflow.schedules.run_datasets import RunInstance, datasets_of_run
 from rayflow.store import run_secrets, runs
 from rayflow.store.database import Database
 
@@ -71,15 +70,15 @@ def _event(connection: sa.Connection, run_id: str, queued: Mapping[str, Any]) ->
             producer=_PRODUCER,
         )
     kind = job_type_job.JobTypeJobFacet("BATCH", "RAYFLOW", "JOB", producer=_PRODUCER)
-    inputs, outputs = [], []
+    inputs, outputs = datasets_of_run(connection, run_id)
     return event_v2.RunEvent(
         eventType=event_v2.RunState(queued["event"]),
         eventTime=format_epoch(queued["at"]),
         producer=_PRODUCER,
         run=event_v2.Run(_id_of(run_id, queued["round"]), facets),
         job=event_v2.Job(namespace, masker.text(row.name), {"jobType": kind}),
-        inputs=[event_v2.InputDataset(*each) for each in _names(inputs, masker)],
-        outputs=[event_v2.OutputDataset(*each) for each in _names(outputs, masker)],
+        inputs=[event_v2.InputDataset(*each) for each in _names(inputs)],
+        outputs=[event_v2.OutputDataset(*each) for each in _names(outputs)],
     )
 
 
@@ -88,8 +87,8 @@ def _id_of(run_id: str, round_: int) -> str:
     return str(uuid.uuid5(_IDS, f"{run_id}/{round_}"))
 
 
-def _names(instances: Iterable[Instance], masker: Masker) -> list[tuple[str, str]]:
-    return list(dict.fromkeys(dataset_name(masker.text(each.dataset.uri)) for each in instances))
+def _names(instances: Iterable[RunInstance]) -> list[tuple[str, str]]:
+    return list(dict.fromkeys(dataset_name(each.dataset_uri) for each in instances))
 
 
 def dataset_name(template: str) -> tuple[str, str]:

@@ -91,6 +91,11 @@ def test_history_logs_subtasks_and_values_are_read_back(opened):
     assert done["result"].tolist() == [str(n) for n in range(1, 100, 2)]
 
 
+def test_its_runs_are_found_by_their_parameters(opened):
+    [run] = Connection(opened).runs(params={"who": "Zoë"})
+    assert (run.name, Connection(opened).runs(params={"db_password": "made-up-password"})) == ("greeting", [])
+
+
 @pytest.mark.parametrize(
     "folder", [each for each in STORES if each.name >= "0007"], ids=lambda each: each.name
 )

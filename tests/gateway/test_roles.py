@@ -95,6 +95,7 @@ TABLE = {
         GET /runs/{prefix}/subtasks
         GET /runs/{prefix}/subtasks/{subtask}
         GET /datasets
+        GET /datasets/{name}
         GET /schedules
         GET /schedules/{name}
         GET /apps
