@@ -9,7 +9,7 @@ from rayflow.store import cache, retention
 
 async def answer(run: RunContext, request: CacheRequest) -> Any:
     root = run.live_runs.get(run.row.root_id, run)
-    scope = cache.scope_of(root.row, root.spec.source and root.spec.source.app)
+    scope = cache.scope_of(root.row, root.spec.source.app if root.spec.source else None)
     match request:
         case FindCached(key):
             return await run.runner.read(lambda connection: cache.find(connection, scope, key))

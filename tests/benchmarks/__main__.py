@@ -26,6 +26,7 @@ QUICK = {
     "schedules": "--schedules 20 --rate 1 --seconds 3 --idle 1 --lead 200",
     "triggers": "--burst 20 --connections 4 --rounds 1",
     "console": "--runs 200 --subtasks 5000 --schedules 5 --repeats 1",
+    "finding": "--runs 200 --repeats 1",
     "wordcount": "--megabytes 1",
     "hive": "--actions 3",
     "fs_shell": "--repeats 1 --files 5",

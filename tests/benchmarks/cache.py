@@ -9,6 +9,7 @@ import argparse
 import os
 import tempfile
 import time
+from pathlib import Path
 
 import rayflow as rf
 from tests.benchmarks import cache_jobs
@@ -28,7 +29,7 @@ def measure(count, repeats, folder):
     pairs = [(timed(count, False, folder), timed(count, True, folder)) for _ in range(repeats)]
     assert all((plain[1], reused[1]) == (0, count) for plain, reused in pairs)
     plain, reused = (min(seconds for seconds, _ in each) for each in zip(*pairs, strict=True))
-    print(f"{count:,} {'paths of files' if folder else 'integers'}")
+    print(f"{count:,} {'names of files' if folder else 'integers'}")
     print(f"  no-ops with no cache: {plain:.2f} s")
     print(f"  no-ops that fill the cache: {filling:.2f} s")
     print(f"  all cached: {reused:.2f} s, {reused / plain:.2f} times the no-ops")
@@ -41,7 +42,7 @@ def main(home):
     parser.add_argument("--files", action="store_true", help="make that many empty files, and map over those")
     given = parser.parse_args()
     folder = f"{home}/files" if given.files else None
-    for path in cache_jobs.items(given.items, folder) if folder else ():
+    for path in map(Path, cache_jobs.items(given.items, folder)) if folder else ():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     measure(given.items, given.repeats, folder)

@@ -1,13 +1,11 @@
 """The workflow of the cache's benchmark."""
 
-from pathlib import Path
-
 import rayflow as rf
 
 
 @rf.step
 def items(count: int, folder: str | None):
-    return [Path(folder, f"{n % 1000}", f"{n}.txt") for n in range(count)] if folder else range(count)
+    return [f"{folder}/{n % 1000}/{n}.txt" for n in range(count)] if folder else range(count)
 
 
 @rf.step

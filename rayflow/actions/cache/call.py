@@ -22,6 +22,7 @@ from rayflow.model.errors import RayflowError
 
 _FORMAT = 1
 """Raise it if a change here could give an earlier key another meaning."""
+_MOST_OUTPUTS = 1000
 
 
 def is_cached(ctx: ActionContext) -> bool:
@@ -80,8 +81,12 @@ class CachedCall:
 
     def item_key(self, item: Any, states: FileStates) -> tuple[bytes, dict[str, str]]:
         """Also returns the state of each file that the item names."""
-        contents, hasher = self._contents(), self._hasher.copy()
-        hasher.update(contents.of(item))
+        hasher = self._hasher.copy()
+        if type(item) is str:  # The usual item, for which the general way would cost more than its file does.
+            files = {item: states.of(item)} if may_name_a_file(item) else {}
+            hasher.update(f"text {files.get(item)}\0{item}".encode(errors="surrogatepass"))
+            return hasher.digest(), files
+        hasher.update((contents := self._contents()).of(item))
         files = {}
         if contents.texts or contents.paths:
             for name in (*contents.paths, *filter(may_name_a_file, contents.texts)):
@@ -115,7 +120,8 @@ class CachedCall:
 
     def origin(self, ctx: ActionContext, returned: Iterable[str] = ()) -> Origin:
         """That of the values which it has given so far. `returned` are the files that they name."""
-        outputs = self._files.outputs(self._outside_app(returned))
+        if len(outputs := self._files.outputs(self._outside_app(returned))) > _MOST_OUTPUTS:
+            raise UncacheableError(f"it has returned or written more than {_MOST_OUTPUTS:,} named files")
         self._uses_secrets |= bool(ctx.secrets.fetched)
         # All of this worker's: a setup, or a function behind `functools.cache`, fetches its secret once.
         fetched = run_reads.secrets.copy() if self._uses_secrets else {}
@@ -136,7 +142,7 @@ class Mentions:
 
     def notice(self, thing: Any) -> None:
         kind = type(thing)
-        if issubclass(kind, Path) or (kind is str and len(thing) < 1024 and may_name_a_file(thing)):
+        if issubclass(kind, Path) or (kind is str and may_name_a_file(thing)):
             self.files.append(str(thing))
         elif issubclass(kind, StoredList):
             self._kept_elsewhere = "the results of a map"

@@ -26,7 +26,15 @@ from rayflow.authoring.nominal import Nominal
 
 _ANY_GLOBAL = frozenset({"eval", "exec", "globals", "__import__"})
 _ANY_MODULE = frozenset(
-    {"import_module", "modules", "run_module", "run_path", "spec_from_file_location", "executable"}
+    {
+        "import_module",
+        "modules",
+        "run_module",
+        "run_path",
+        "spec_from_file_location",
+        "executable",
+        "__subclasses__",
+    }
 )
 """Code that uses one of these can reach code which it does not name."""
 _DERIVED = frozenset(
@@ -51,18 +59,27 @@ class Reach:
         self._modules: dict[str, Path] = {}
         self.names: set[str] = set()
         """Every global and attribute that the code names."""
-        tokens = [self._contents.of(start)]
+        self.texts: list[str] = []
+        """The texts and paths in the code and its globals."""
+        try:
+            self.digest = digest(b"".join(self._tokens(root)))
+        except UncacheableError:
+            raise
+        except Exception as error:
+            raise UncacheableError(f"its code cannot be compared ({error!r:.200})") from None
+
+    def _tokens(self, root: Path) -> list[bytes]:
+        tokens = [self._contents.of(self._start)]
         while self._pending:
             tokens.append(self._contents.of(list(self._parts(self._pending.popleft()))))
         texts = {*self._contents.texts, *self._contents.paths}
         self.texts = sorted(texts.union(app_files.found_by_script(self._modules.get("__main__"))))
-        """The texts and paths in the code and its globals."""
         if self._needs_all_sources or self.names & _ANY_MODULE or any(t.endswith(".py") for t in texts):
             tokens.append(app_files.of_sources(root))
         if self.names & {"environ", "getenv"}:
             tokens.append(self._contents.of(sorted(each for each in os.environ.items() if each[0] in texts)))
         tokens += (app_files.of_effects(path) for name, path in self._modules.items() if name != "__main__")
-        self.digest = digest(b"".join(tokens))
+        return tokens
 
     def _meet(self, thing: Any) -> bytes:
         """Its token is only its name. What it consists of is added later, so a long chain needs no stack."""
@@ -110,8 +127,10 @@ class Reach:
                 yield _UNSET
 
     def _enter(self, names: dict[str, Any]) -> None:
-        if file := names.get("__file__"):
-            self._modules[names["__name__"]] = Path(file)
+        """A function that came by value has a copy of its globals, with the path on its submitter's host."""
+        loaded = getattr(sys.modules.get(name := names.get("__name__", "")), "__dict__", {})
+        if file := (names if name == "__main__" else loaded).get("__file__"):
+            self._modules[name] = Path(file)
 
     def _named_by(self, code: CodeType, names: dict[str, Any]) -> Iterator[Any]:
         self.names.update(code.co_names)

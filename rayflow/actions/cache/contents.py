@@ -31,7 +31,7 @@ SIZE = 16
 _CODE = (type, FunctionType, ModuleType, Decorated, Nominal, type(os.environ))
 _WITHOUT_CONTENTS = (type(threading.Lock()), type(threading.RLock()), threading.local, ContextVar)
 _FLAT = frozenset({int, float, bool, NoneType})
-_LONGEST_NAME = 1024
+LONGEST_NAME = 1024
 
 
 class UncacheableError(Exception):
@@ -87,7 +87,7 @@ class Contents:
         return known[1]
 
     def _of_text(self, text: str, noted: list[str]) -> bytes:
-        if len(text) <= _LONGEST_NAME:
+        if len(text) <= LONGEST_NAME:
             noted.append(text)
         # The app's folder is another one after every edit.
         tag, text = (b"a", text.replace(self._app_folder, "\0")) if self._app_folder in text else (b"s", text)

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TypeVar
 
 from rayflow.actions.cache import app_files
-from rayflow.actions.cache.contents import UncacheableError, digest
+from rayflow.actions.cache.contents import LONGEST_NAME, UncacheableError, digest
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Entry, Files
 
@@ -30,7 +30,8 @@ _FINE_TICK, _COARSE_TICK = 0.02, 2.0
 
 
 def may_name_a_file(text: str) -> bool:
-    return ("/" in text or "." in text) and "\n" not in text and bool(text.strip("./"))
+    is_one_line = len(text) <= LONGEST_NAME and "\n" not in text
+    return is_one_line and ("/" in text or "." in text) and bool(text.strip("./"))
 
 
 class FileStates:
@@ -49,7 +50,7 @@ class FileStates:
         if not (is_uri and scheme in self._schemes):
             return os.path.expanduser(name) if name[:1] == "~" else name  # noqa: PTH111
         try:
-            return (path := self._files.local_path(name)) and str(path)
+            return str(path) if (path := self._files.local_path(name)) else None
         except FilesError as error:
             raise UncacheableError(f"it names a place that cannot be looked at: {error}") from None
 

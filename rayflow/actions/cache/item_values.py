@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import takewhile
 from time import time
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -27,12 +28,14 @@ from rayflow.actions.cache.item_index import (
 from rayflow.actions.context import ActionContext
 from rayflow.authoring import run_reads
 from rayflow.model.cache import CachedItems, CacheEntry, Origin
+from rayflow.model.fanout import CHUNK_SIZE
 from rayflow.protocol.cache_messages import AddCached, AskUnpurged, FindCached
 from rayflow.store import values
 from rayflow.store.arrow_io import keep, numpy_of, repeated
 
 LEDGER_COLUMNS = ["id", "status", "cache_key", "cached_from", "value", "result", "cache_origin"]
 _NO_KEY = bytes(SIZE)
+_MOST_INDEXES = 8
 _LEAST_TAKEN_OVER = 2**21
 """An index keeps this many values that its run had no use for, or as many as the run has of its own."""
 
@@ -131,10 +134,17 @@ def offer(ctx: ActionContext, successes: Iterable[pa.Table]) -> Counter[str]:
             rows = table.append_column("folder", repeated(folder, len(table))).select(PART.names)
             writer.add(keys_of(_joined(table["cache_key"])), rows)
     if writer.size:
-        earlier = _entries(ctx)
+        earlier = _to_replace(_entries(ctx), writer.size)
         _take_over(ctx, earlier, writer)
         ctx.runner.ask(AddCached(_name(ctx), writer.close(), time(), tuple(each.id for each in earlier)))
     return sources
+
+
+def _to_replace(entries: list[CacheEntry], size: int) -> list[CacheEntry]:
+    """A small map does not copy a far larger index. Older ones stay too, or they would hide that one."""
+    most_parts = 1 + 4 * size // CHUNK_SIZE
+    small = list(takewhile(lambda each: len(cast(CachedItems, each.content).parts) <= most_parts, entries))
+    return small if len(entries) - len(small) < _MOST_INDEXES else entries
 
 
 def _take_over(ctx: ActionContext, earlier: list[CacheEntry], writer: IndexWriter) -> None:

@@ -153,7 +153,7 @@ def loaded(log):
 
 @rf.workflow
 def lengths(log: str, folder: Path):
-    @rf.step(cache=True, setup=lambda: loaded(log), rate=1000, pool=rf.Pool("cached readers", slots=1))
+    @rf.step(cache=True, setup=lambda: loaded(log), rate=1000, pool=rf.Pool("cached-readers", slots=1))
     def read(file, model):
         note(log, Path(file).name)
         return Path(file).read_text()
@@ -171,6 +171,25 @@ def test_files_count_and_a_cached_item_needs_no_setup(log, tmp_path):
     (tmp_path / "b.txt").write_text("longer")
     assert rf.run(lengths, params).result == [1, 6]
     assert [each for each in calls(log) if each != "setup"] == ["a.txt", "b.txt", "measure"]
+
+
+@rf.workflow
+def of_rows(log: str, folder: str):
+    sized = rf.step(lambda row, log: note(log, row["n"]) or row["n"] + 1, cache=True, threads=4, name="sized")
+    summed = rf.step(lambda rows, log: note(log, "sum") or sum(rows), cache=True, name="summed")
+    copied = rf.step(lambda rows: rows, batch=2, name="copied")
+    return summed(copied.map(sized.map(rf.parquet(folder), log=log)), log)
+
+
+def test_rows_of_parquet_and_the_results_of_batches_count_by_their_contents(log, tmp_path):
+    def run(*numbers):
+        (folder := tmp_path / "rows").mkdir(exist_ok=True)
+        pd.DataFrame({"n": numbers}).to_parquet(folder / "part.parquet")
+        return rf.run(of_rows, {"log": log, "folder": str(folder)}).result, calls(log)
+
+    assert run(1, 2, 3) == (9, ["1", "2", "3", "sum"])
+    assert run(1, 2, 3) == (9, [])
+    assert run(5, 3, 1) == (12, ["5", "sum"])
 
 
 @rf.step(cache=True)
@@ -250,7 +269,7 @@ def secretive(log: str, logs_in: bool = False):
 def test_secrets_stay_secret_in_the_run_that_reuses_and_a_new_one_counts(log, home):
     def set_secret(value):
         (file := Path(log).with_name("secret")).write_text(value)
-        cli("secret", "set", "cached-vendor", "--file", file)
+        cli("secret", "set", "cached-vendor", "--from-file", file)
 
     set_secret("first-vendor-token")
     rf.run(secretive, {"log": log, "logs_in": True})
