@@ -26,7 +26,7 @@ _READERS = 4
 
 
 def failures(store: Store, run_id: str, round_: int | None = None) -> list[FailureCause]:
-    """Commonest first. Where a fan-out has too many causes to list, the rest come last, with an empty id."""
+    """Commonest first. Where a fan-out has too many causes to list, the rest are one, with an empty id."""
     listed: list[FailureCause] = []
     for fan_out in fan_outs_of(store, run_id, round_=round_):
         while True:
@@ -35,12 +35,12 @@ def failures(store: Store, run_id: str, round_: int | None = None) -> list[Failu
                 break
             except FileNotFoundError:
                 fan_out = reload_after_merge(store, run_id, fan_out)
-        found = causes_of(fan_out, tallies)[:_MOST_CAUSES]
+        found = causes_of(fan_out, tallies, _MOST_CAUSES)
         listed += (_view(store, run_id, fan_out, cause) for cause in found)
         if rest := fan_out.failure_count - sum(cause.group.count for cause in found):
             others = Cause("", "", OTHER_CAUSES, Group(rest, 0, "", OTHER_CAUSES))
             listed.append(_view(store, run_id, fan_out, others))
-    return sorted(listed, key=lambda each: (not each["id"], -each["count"]))
+    return sorted(listed, key=lambda each: (each["cause"] == NEVER_ENDED, not each["id"], -each["count"]))
 
 
 def _view(store: Store, run_id: str, fan_out: SavedFanOut, cause: Cause) -> FailureCause:
@@ -70,9 +70,10 @@ def tally_file(storage: Storage, segment: Segment, masker: Masker) -> Tally:
     return error_groups.tally(masked(table, masker))
 
 
-def causes_of(fan_out: SavedFanOut, tallies: Iterable[Tally]) -> list[Cause]:
-    """`tallies` are those of its ledger's files."""
-    return error_groups.causes(fan_out.action, [*tallies, *_never_ended(fan_out)])
+def causes_of(fan_out: SavedFanOut, tallies: Iterable[Tally], most: int) -> list[Cause]:
+    """`tallies` are those of its ledger's files. What never ended comes last, since it explains nothing."""
+    recorded = error_groups.causes(fan_out.action, tallies)
+    return recorded[:most] + error_groups.causes(fan_out.action, _never_ended(fan_out))[:most]
 
 
 def _never_ended(fan_out: SavedFanOut) -> Iterator[Tally]:

@@ -183,6 +183,6 @@ def _histogram(counts: npt.NDArray[np.int64]) -> list[dict[str, Any]]:
 
 
 def _causes(fan_out: SavedFanOut, known: Sequence[SegmentStats], whole: _Totals) -> dict[str, Any]:
-    causes = causes_of(fan_out, (stats.errors for stats in known))[:_MOST_CAUSES]
+    causes = causes_of(fan_out, (stats.errors for stats in known), _MOST_CAUSES)
     wrong = whole.statuses[SubtaskStatus.FAILED] + whole.statuses[SubtaskStatus.KILLED]
     return {"causes": causes, "other_failures": wrong - sum(cause.group.count for cause in causes)}

@@ -8,7 +8,10 @@ from numbers import Integral
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.status import SubtaskStatus
 
-CAUSE_ID = re.compile(r"[0-9a-f]{10}(?:-(?P<varying>[0-9a-f]{1,1000}))?")
+CAUSE_ID = re.compile(
+    r"(?P<digest>[0-9a-f]{10})(?:-(?P<parts>[0-9a-f]{1,1000})(?:-(?P<words>[0-9a-f]{1,1000}))?)?"
+)
+"""After the digest come a bit for each part of the error that varies, and one for each such word."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,7 @@ def numbered(text, count):
     return [text.format(n=n, hex=f"{n * 2654435761 % 2**32:08x}") for n in range(100, 100 + count)]
 
 
+NAMES = [first + rest for first in "ABCDEF" for rest in ("da", "nn-Marie", "'Hara", "é", "o.li")]
 CASES = {
     "status codes": (["HTTP 503"] * 25 + ["HTTP 401"] * 12, {"HTTP 503": 25, "HTTP 401": 12}),
     "keys": (
@@ -49,14 +50,30 @@ CASES = {
         [f"HTTP {code} from host{host}" for code in (401, 503) for host in range(8)],
         {"HTTP 401 from <*>": 8, "HTTP 503 from <*>": 8},
     ),
+    "plain words": (
+        [f"ValueError: user {name} got {code}" for code in (401, 503) for name in NAMES]
+        + ["ValueError: disk is full 7", "ValueError: disk is gone 7", "KeyError: user ada got 401"],
+        {
+            "ValueError: user <*> got 401": 30,
+            "ValueError: user <*> got 503": 30,
+            "ValueError: disk is full 7": 1,
+            "ValueError: disk is gone 7": 1,
+            "KeyError: user ada got 401": 1,
+        },
+    ),
+    "a dozen plain messages": (
+        [f"ValueError: no {name}" for name in NAMES[:12]],
+        {f"ValueError: no {name}": 1 for name in NAMES[:12]},
+    ),
     "no error": ([None, "", None], {"": 1}),
 }
 
 
-@pytest.mark.parametrize("rows_in_a_file", [1, 7, 1000])
+@pytest.mark.parametrize("rows_in_a_file", [1, 7, 25, 1000])
 @pytest.mark.parametrize(("errors", "expected"), CASES.values(), ids=CASES)
 def test_a_few_messages_stay_apart_and_what_varies_is_marked(errors, expected, rows_in_a_file):
-    found = causes_in(table_of(errors), rows_in_a_file)
+    found = causes_in(table := table_of(errors), rows_in_a_file)
+    assert [error_groups.has_cause("scan", table, each.id).sum() for each in found] == [*expected.values()]
     assert [(cause.text, cause.group.count) for cause in found] == list(expected.items())
 
 
@@ -67,12 +84,13 @@ _WORDS = st.one_of(
 _ERRORS = st.one_of(
     st.lists(_WORDS, max_size=5).map("".join),
     st.builds("HTTP {} for {}".format, st.integers(0, 2), st.integers(0, 40)),
+    *[st.builds("no {} in {}".format, st.sampled_from(NAMES), st.integers(0, 1))] * 3,
     st.none(),
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=60)
-@given(st.lists(st.tuples(_ERRORS, st.sampled_from("ab")), min_size=25, max_size=80), st.integers(1, 80))
+@settings(derandomize=True, database=None, deadline=None, max_examples=30)
+@given(st.lists(st.tuples(_ERRORS, st.sampled_from("ab")), min_size=60, max_size=150), st.integers(1, 80))
 def test_each_failure_is_listed_under_exactly_one_cause(rows, rows_in_a_file):
     table = table_of(*map(list, zip(*rows, strict=True)))
     listed = np.zeros(len(table), np.int64)

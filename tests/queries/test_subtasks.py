@@ -56,7 +56,7 @@ def test_status_and_the_page_list_the_same_causes_and_each_leads_to_its_subtasks
 
 def test_causes_that_are_too_rare_to_list_are_still_counted(rig):
     words = ("".join(chr(97 + int(digit)) for digit in str(n)) for n in range(400))
-    found = failures(rig.store, ledgers.ended_fan_out(rig.store, [f"{word} {word} failed" for word in words]))
+    found = failures(rig.store, ledgers.ended_fan_out(rig.store, [f"{word} failed" for word in words]))
     assert (found[-1]["cause"], sum(each["count"] for each in found)) == ("other causes", 400)
 
 

@@ -13,7 +13,7 @@ from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import SubtaskId, form_of
 from rayflow.model.errors import NotFoundError
 from rayflow.queries import run_detail, subtasks
-from rayflow.queries.error_groups import MARK
+from rayflow.queries.error_shapes import MARK
 from rayflow.queries.fanout_progress import progress
 from rayflow.queries.saved_fan_outs import fan_outs_of, past_rounds
 from rayflow.queries.subtask_filter import SubtaskFilter, read_labels

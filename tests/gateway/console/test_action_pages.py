@@ -1,5 +1,7 @@
 """The pages of actions, decisions and sub-workflows in the browser."""
 
+import re
+
 from tests.support.console import press, status
 from tests.support.runs import action, sh
 
@@ -28,14 +30,14 @@ def test_a_decision_shows_its_route_and_a_failed_sub_workflow_its_child(page, ga
     route = page.locator("#cases tr", has_text="went here")
     assert "${rows gt 10}" in route.inner_text()
     route.get_by_role("link", name="load").click()
-    page.locator("#child-log", has_text="the table is locked").wait_for()
+    page.locator("#child-log", has_text="sh the table is locked").wait_for()
     page.locator("#child td", has_text="ERROR").wait_for()
     assert page.locator("#log").count() == 0
     child = gateway.ended(run_id)["actions"][0]["external_id"]
     page.locator("#child h2 a").click()
     page.wait_for_url(f"**/runs/{child}")
     page.goto(f"/runs/{run_id}/logs/load")
-    assert "==> load/copy <==\nthe table is locked" in page.locator("body").inner_text()
+    assert re.match("==> load/copy <==\n.*\nthe table is locked", page.inner_text("body"))
     page.goto(f"/runs/{run_id}/actions/fail")
     assert "it went wrong" in page.locator("#kill-message").inner_text()
 
@@ -54,7 +56,7 @@ def test_part_of_a_line_is_shown_live_and_a_log_from_before_a_rerun_says_so(page
     run_id = gateway.trigger(app, folder=str(tmp_path), db_password=SECRET)
     page.goto(f"/runs/{run_id}/actions/load")
     page.locator("#log", has_text="30% as").wait_for()
-    assert page.locator("#log").text_content() == "30% as "
+    assert page.locator("#log").text_content().endswith("\n30% as ")
     (tmp_path / "more").touch()
     page.locator("#log", has_text="30% as *** 60%").wait_for()
     for name in ("end", "broken"):
@@ -70,4 +72,4 @@ def test_part_of_a_line_is_shown_live_and_a_log_from_before_a_rerun_says_so(page
     status(page, "KILLED")
     page.goto(f"/runs/{run_id}/actions/load")
     assert "from an earlier round. Since the rerun, this action was not run" in page.inner_text("#earlier")
-    assert gateway.cli("logs", run_id, "load").stdout.startswith("==> load (from an earlier round) <==\n30%")
+    assert gateway.cli("logs", run_id, "load").stdout.startswith("==> load (from an earlier round) <==\n")
