@@ -41,7 +41,7 @@ def recording(recorder: Recorder) -> Iterator[None]:
 
 
 def progress(done: float, total: float | None = None) -> None:
-    """Says how far a step is. It costs about a microsecond, so it can go in any loop.
+    """Says how far a step is. It is sent at most once a second, so it can go in any loop.
 
     In a map's item it goes to that item's output. Outside a run it does nothing.
 

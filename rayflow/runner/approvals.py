@@ -5,7 +5,6 @@ a runner reads it.
 """
 
 import time
-from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -13,7 +12,7 @@ from rayflow.engine.workflow_events import HandedOver
 from rayflow.model.approval import Answer
 from rayflow.model.outcome import AwaitApproval, Ending, Errored, Succeeded
 from rayflow.model.sla import AlertKind
-from rayflow.model.units import format_duration, format_time
+from rayflow.model.units import format_duration
 from rayflow.runner.waiter import STOPPED, AttemptWaiter
 from rayflow.store import approvals, run_alerts
 from rayflow.store.approvals import ApprovalRow
@@ -34,7 +33,7 @@ class ApprovalWaiter(AttemptWaiter):
         def ask(connection: sa.Connection) -> None:
             approvals.ask(connection, row)
             run_alerts.raise_alert(
-                connection, row.run_id, AlertKind.APPROVAL, f"It waits for {_describe(row)}"
+                connection, row.run_id, AlertKind.APPROVAL, f"It waits for {row.describe()}"
             )
 
         await self.run.handle(HandedOver(self.node, self.ticket, handover.kind, None), ask)
@@ -50,7 +49,10 @@ class ApprovalWaiter(AttemptWaiter):
         await self.rejoin()
 
     def waiting_for(self) -> list[str]:
-        return [_describe(self._row)] if self._row and self._row.is_open else []
+        return self.questions()
+
+    def questions(self) -> list[str]:
+        return [self._row.describe()] if self._row and self._row.is_open else []
 
     async def wait(self) -> Ending:
         assert self._row
@@ -73,9 +75,3 @@ class ApprovalWaiter(AttemptWaiter):
             return Succeeded({name: text for name, text in data.items() if text}, answer.approved)
         reason = f": {answer.comment}" if answer.comment else ""
         return Errored("REJECTED", f"rejected by {answer.user}{reason}", is_final=True)
-
-
-def _describe(row: ApprovalRow) -> str:
-    until = f" by {format_time(datetime.fromtimestamp(int(row.expires_at), UTC))}" if row.expires_at else ""
-    serial = row.run_id.partition("-")[0]
-    return f'an answer{until} to "{row.question}": `rayflow approve {serial}` or `rayflow reject {serial}`'

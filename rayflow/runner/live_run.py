@@ -269,6 +269,14 @@ class LiveRun(RunContext):
 
     # What the run waits for
 
+    def questions(self) -> list[str]:
+        return [
+            each
+            for attempt in self.attempts.values()
+            if attempt.waiter
+            for each in attempt.waiter.questions()
+        ]
+
     def publish_waits(self) -> None:
         """Stores the reasons that have held since the last call, so that a brief wait costs no write."""
         before = self._noticed

@@ -62,6 +62,10 @@ class RunContext(ABC):
         """Starts or resumes a sub-workflow in this runner. `ticket` is that of the attempt that waits."""
 
     @abstractmethod
+    def questions(self) -> list[str]:
+        """The approvals that it waits for, in its sub-workflows too."""
+
+    @abstractmethod
     def forget_attempt(self, ticket: int) -> None:
         """Drops an attempt that has ended, and releases the tasks that follow it."""
 

@@ -104,7 +104,12 @@ class SubWorkflowWaiter(AttemptWaiter):
         return [Suspended()] if self._is_suspended else [Resumed()] if was else []
 
     def waiting_for(self) -> list[str]:
-        return [f"the sub-workflow {self._child.id}"] if self._child else []
+        if not self._child:
+            return []
+        return [f"the sub-workflow {self._child.id}", *self._child.questions()]
+
+    def questions(self) -> list[str]:
+        return self._child.questions() if self._child else []
 
 
 def _first_failure(child: RunContext) -> dict[str, Any] | None:

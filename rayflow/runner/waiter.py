@@ -39,6 +39,10 @@ class AttemptWaiter(ABC):
     @abstractmethod
     def waiting_for(self) -> list[str]: ...
 
+    def questions(self) -> list[str]:
+        """The approvals that it waits for, at any depth. People watch the run at the top."""
+        return []
+
     def demand(self) -> tuple[Placement, int] | None:
         """What each of its tasks that want a worker needs, and how many there are."""
         return None

@@ -1,10 +1,12 @@
 """The questions that approvals have asked. Every function works inside its caller's transaction."""
 
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
 from rayflow.model.approval import Answer
+from rayflow.model.units import format_time
 from rayflow.store import run_secrets
 from rayflow.store.database import upsert
 from rayflow.store.tables import approvals, runs
@@ -24,6 +26,14 @@ class ApprovalRow:
     def takes_answer(self, now: float) -> bool:
         """Its time can be up while no runner is there to close it."""
         return self.is_open and (self.expires_at is None or now < self.expires_at)
+
+    def describe(self) -> str:
+        """What follows "waiting for"."""
+        end = self.expires_at and datetime.fromtimestamp(int(self.expires_at), UTC)
+        until, serial = f" by {format_time(end)}" if end else "", self.run_id.partition("-")[0]
+        return (
+            f'an answer{until} to "{self.question}": `rayflow approve {serial}` or `rayflow reject {serial}`'
+        )
 
 
 _ROWS = sa.select(*(approvals.c[name] for name in ApprovalRow.__slots__)).order_by(approvals.c.asked_at)

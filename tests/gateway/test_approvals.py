@@ -91,6 +91,7 @@ def test_a_rejection_stops_what_only_comes_after_and_a_rerun_asks_again(gateway)
 
 def test_one_of_several_is_named_and_a_kill_closes_the_rest(gateway):
     asked(gateway, run_id := gateway.trigger(deployed(gateway, "both")), 2)
+    until(lambda: gateway.is_waiting_for(run_id, 'gated: an answer to "Publish?"'))
     assert "2 approvals wait; name the run and the action" in error_of(
         answer(gateway, run_id, "approve"), 400
     )
