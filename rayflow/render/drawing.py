@@ -11,18 +11,18 @@ The picture has no script and no `style` attribute. A page themes it by these cl
 
 import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from html import escape
 from itertools import pairwise
 from types import MappingProxyType
 from typing import cast
 
 from rayflow.model.graph import Action, Decision, Fork, Join, Kill, Node, WorkflowGraph, successors
 from rayflow.model.secret_masking import Masker
+from rayflow.render import svg
 from rayflow.render.layout import Point, arrange, in_flow_order
+from rayflow.render.svg import NAME_SIZE, SMALL_SIZE, Picture
 
 START = ":start:"
 """The start's name in `taken`, as in Oozie."""
@@ -49,15 +49,9 @@ STYLE = """
 """
 
 _ANY_ERROR = ":error:"
-_FONT = "ui-monospace, SFMono-Regular, Menlo, Consolas, 'DejaVu Sans Mono', monospace"
-_NAME_SIZE, _SMALL_SIZE = 13, 10.5
-_LETTER = 0.61
-"""The width of a monospaced letter, by its size."""
 _SIDE_BY_SIDE = 6
 """More branches than this are set in a grid."""
 _GRID_WIDTH = 1400
-_PAD = 16
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def masked_graph(workflow: WorkflowGraph, masker: Masker) -> WorkflowGraph:
@@ -83,11 +77,11 @@ def as_text(workflow: WorkflowGraph) -> str:
             inside = isinstance(node, Action) and target != node.ok
             depths[target] = min(depths.get(target, 99), 0 if inside else depth + isinstance(node, Fork))
         first, *others = _transitions(node) or [""]
-        rows.append(("  " * min(depth, 8) + _plain(node.name), _kind(node), first))
+        rows.append(("  " * min(depth, 8) + svg.plain(node.name), _kind(node), first))
         rows += [("", "", line) for line in others]
     names, kinds = (min(max(len(row[at]) for row in rows), 60) for at in (0, 1))
-    lines = (f"  {name:{names}}  {kind:{kinds}}  {_plain(rest)}".rstrip() for name, kind, rest in rows)
-    return "\n".join([_plain(workflow.name), *lines])
+    lines = (f"  {name:{names}}  {kind:{kinds}}  {svg.plain(rest)}".rstrip() for name, kind, rest in rows)
+    return "\n".join([svg.plain(workflow.name), *lines])
 
 
 def as_svg(
@@ -103,13 +97,7 @@ def as_svg(
     Raises `InputError` for a graph that is too large to draw.
     """
     picture = _GraphDrawer(workflow, statuses, set(taken), urls).draw()
-    width, height = math.ceil(picture.width + 2 * _PAD), math.ceil(picture.height + 2 * _PAD)
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="graph" width="{width}" height="{height}" '
-        f'viewBox="{-_PAD} {-_PAD} {width} {height}" role="group" aria-label="{_markup(workflow.name)}" '
-        f'font-family="{_FONT}" text-anchor="middle">'
-        f"{f'<style>{STYLE}</style>' if standalone else ''}\n{picture.markup}</svg>\n"
-    )
+    return svg.document(picture, workflow.name, STYLE if standalone else "")
 
 
 def _in_order(workflow: WorkflowGraph) -> list[Node]:
@@ -122,7 +110,7 @@ def _in_order(workflow: WorkflowGraph) -> list[Node]:
 
 def _kind(node: Node) -> str:
     if isinstance(node, Action):
-        return "streaming" if node.body.find("streaming") else _plain(node.kind)
+        return "streaming" if node.body.find("streaming") else svg.plain(node.kind)
     return node.type
 
 
@@ -132,23 +120,13 @@ def _transitions(node: Node) -> list[str]:
             return [f"-> {ok}" + (f"  (on error: {error})" if error else "")]
         case Decision(cases=cases):
             return [
-                *(f"-> {case.to}  if {_cut(case.when, 100)}" for case in cases),
+                *(f"-> {case.to}  if {svg.cut(case.when, 100)}" for case in cases),
                 *(f"-> {to}  {when}" for to, when in _otherwise(node)),
             ]
         case Kill(message=message):
-            return [_cut(message, 100)]
+            return [svg.cut(message, 100)]
         case _:
             return [f"-> {target}" for target in successors(node)]
-
-
-@dataclass(frozen=True, slots=True)
-class _Picture:
-    width: float
-    height: float
-    markup: str
-
-    def at(self, x: float, y: float) -> str:
-        return f'<g transform="translate({x:.1f} {y:.1f})">{self.markup}</g>\n'
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,7 +160,7 @@ class _GraphDrawer:
         self.edges[_ANY_ERROR] = [self._new_edge(_ANY_ERROR, name, "error") for name in self.handlers[:1]]
         self.entries = Counter(edge.target for edges in self.edges.values() for edge in edges)
 
-    def draw(self) -> _Picture:
+    def draw(self) -> Picture:
         names = [START, *(node.name for node in _in_order(self.workflow))]
         return self._part([*names, _ANY_ERROR] if self.handlers else names, 0)
 
@@ -205,9 +183,9 @@ class _GraphDrawer:
         else:
             yield from (self._new_edge(node.name, to, "ok") for to in dict.fromkeys(successors(node)))
 
-    def _part(self, names: list[str], depth: int) -> _Picture:
+    def _part(self, names: list[str], depth: int) -> Picture:
         """Draws these nodes, and the edges among them."""
-        pictures: dict[Hashable, _Picture] = {}
+        pictures: dict[Hashable, Picture] = {}
         frame_of: dict[Hashable, Hashable] = {}
         for name in names:
             if name not in frame_of:
@@ -234,7 +212,7 @@ class _GraphDrawer:
             markup.append(_edge_markup(edge, points))
         for key, (x, y) in layout.centres.items():
             markup.append(pictures[key].at(x - pictures[key].width / 2, y - pictures[key].height / 2))
-        return _Picture(layout.width, layout.height, "".join(markup))
+        return Picture(layout.width, layout.height, "".join(markup))
 
     def _wide_branch_groups(self, name: str) -> list[list[list[str]]]:
         """The branches of a wide fork, in groups that lead on to the same nodes."""
@@ -252,22 +230,22 @@ class _GraphDrawer:
             groups.setdefault(frozenset(onward - set(branch)), []).append(branch)
         return [branches for branches in groups.values() if len(branches) > _SIDE_BY_SIDE]
 
-    def _node(self, name: str) -> _Picture:
+    def _node(self, name: str) -> Picture:
         node = self.workflow.nodes.get(name)
         status = self.statuses.get(name, "")
         classes = [node.type if node else "start", *([f"status-{status}"] if status else [])]
-        title = _cut(name if node else "start", 48)
+        title = svg.cut(name if node else "start", 48)
         detail = handler = ""
         if isinstance(node, Action):
             classes.append(f"kind-{node.kind}")
-            detail = " · ".join(filter(None, [_kind(node), _plain(status)]))
+            detail = " · ".join(filter(None, [_kind(node), svg.plain(status)]))
             if node.error == node.ok or node.error in self.handlers[1:]:
-                handler = f"error → {_cut(node.error or '', 24)}"
+                handler = f"error → {svg.cut(node.error or '', 24)}"
         elif isinstance(node, Fork | Join | Kill) and node.type not in name.lower():
             title = f"{node.type} {title}"
 
         small = [(kind, text) for kind, text in (("detail", detail), ("on-error", handler)) if text]
-        widths = [_width(title, _NAME_SIZE), *(_width(text, _SMALL_SIZE) for _, text in small)]
+        widths = [svg.text_width(title, NAME_SIZE), *(svg.text_width(text, SMALL_SIZE) for _, text in small)]
         width = max(widths) + (40 if isinstance(node, Decision) else 26)
         height = 32 + 13 * len(small) if isinstance(node, Action | Decision) else 26
         if isinstance(node, Decision):
@@ -277,18 +255,21 @@ class _GraphDrawer:
             radius = 7 if isinstance(node, Action) else 3 if isinstance(node, Fork | Join) else 13
             shape = f'rect width="{width:.1f}" height="{height}" rx="{radius}"'
         baseline = 20.5 if isinstance(node, Action | Decision) else 17.5
-        texts = [_text("name", title, width / 2, baseline - bool(small), _NAME_SIZE)]
-        texts += [_text(k, text, width / 2, 35 + 13 * at, _SMALL_SIZE) for at, (k, text) in enumerate(small)]
+        texts = [svg.text("name", title, width / 2, baseline - bool(small), NAME_SIZE)]
+        texts += [
+            svg.text(k, text, width / 2, 35 + 13 * at, SMALL_SIZE) for at, (k, text) in enumerate(small)
+        ]
         hover = f"{name}: {node.message}" if isinstance(node, Kill) else name
         markup = (
-            f'<g class="node {_classes(classes)}" data-node="{_markup(name)}"><title>{_markup(hover)}</title>'
+            f'<g class="node {svg.classes(classes)}" data-node="{svg.escaped(name)}">'
+            f"<title>{svg.escaped(hover)}</title>"
             f'<{shape} class="shape" fill="none" stroke="currentColor"/>{"".join(texts)}</g>'
         )
         url = self.urls.get(name)
-        return _Picture(width, height, f'<a href="{_markup(url)}">{markup}</a>' if url else markup)
+        return Picture(width, height, f'<a href="{svg.escaped(url)}">{markup}</a>' if url else markup)
 
 
-def _grid(branches: list[_Picture]) -> _Picture:
+def _grid(branches: list[Picture]) -> Picture:
     cell = max(branch.width for branch in branches) + 20
     # About twice as wide as it is high, unless that is too wide for a screen.
     square = math.sqrt(2 * sum(branch.height + 20 for branch in branches) / cell)
@@ -308,64 +289,24 @@ def _grid(branches: list[_Picture]) -> _Picture:
         top += height + (24 if cards else 14)
     width = cell * columns + 20
     frame = f'<rect width="{width:.1f}" height="{top + 4:.1f}" rx="10" fill="none" stroke="currentColor"/>'
-    caption = _text("caption", f"{len(branches):,} branches at once", width / 2, 20, _SMALL_SIZE)
-    return _Picture(width, top + 4, f'<g class="branches">{frame}{caption}</g>\n{"".join(markup)}')
+    caption = svg.text("caption", f"{len(branches):,} branches at once", width / 2, 20, SMALL_SIZE)
+    return Picture(width, top + 4, f'<g class="branches">{frame}{caption}</g>\n{"".join(markup)}')
 
 
-def _label(condition: str) -> _Picture:
-    text = _cut(condition, 40)
-    width = _width(text, _SMALL_SIZE) + 8
-    return _Picture(
+def _label(condition: str) -> Picture:
+    text = svg.cut(condition, 40)
+    width = svg.text_width(text, SMALL_SIZE) + 8
+    return Picture(
         width,
         16,
-        f'<g class="label"><title>{_markup(condition)}</title><rect width="{width:.1f}" height="16" rx="4" '
-        f'fill="Canvas"/>{_text("condition", text, width / 2, 11.5, _SMALL_SIZE)}</g>',
+        f'<g class="label"><title>{svg.escaped(condition)}</title>'
+        f'<rect width="{width:.1f}" height="16" rx="4" fill="Canvas"/>'
+        f"{svg.text('condition', text, width / 2, 11.5, SMALL_SIZE)}</g>",
     )
 
 
 def _edge_markup(edge: _Edge, points: list[Point]) -> str:
-    if not points:
-        return ""
-    x, y = points[-1]
-    points = [*(point for point in points if point[1] < y - 6), (x, y - 6)]
-    line = "M{:.1f} {:.1f}".format(*points[0])
-    for (x0, y0), (x1, y1) in pairwise(points):
-        middle = (y0 + y1) / 2
-        curve = f"C{x0:.1f} {middle:.1f} {x1:.1f} {middle:.1f} {x1:.1f} {y1:.1f}"
-        line += f"V{y1:.1f}" if abs(x1 - x0) < 0.05 else curve
-    dashes = ' stroke-dasharray="5 4"' if edge.kind == "error" else ""
-    return (
-        f'<g class="edge {edge.kind}{" taken" * edge.taken}">'
-        f'<path class="line" d="{line}" fill="none" stroke="currentColor"{dashes}/>'
-        f'<path class="head" d="M{x:.1f} {y:.1f}l-4 -7h8z" fill="currentColor"/></g>\n'
-    )
-
-
-def _text(kind: str, text: str, x: float, y: float, size: float) -> str:
-    place = f'x="{x:.1f}" y="{y}" font-size="{size}"'
-    return f'<text class="{kind}" {place} fill="currentColor">{_markup(text)}</text>'
-
-
-def _width(text: str, size: float) -> float:
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text) * size * _LETTER
-
-
-def _classes(names: Iterable[str]) -> str:
-    return " ".join(re.sub(r"[^a-z0-9-]", "-", name.lower()) for name in names)
-
-
-def _plain(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
-
-
-def _markup(text: str) -> str:
-    return escape(_plain(text))
-
-
-def _cut(text: str, length: int) -> str:
-    """Shortens text by cutting out the middle, since long names tend to differ at their ends."""
-    text = " ".join(_plain(text).split())
-    return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"
+    return svg.arrow(points, f"edge {edge.kind}{' taken' * edge.taken}", is_dashed=edge.kind == "error")
 
 
 def _otherwise(node: Decision) -> list[tuple[str, str]]:

@@ -34,7 +34,10 @@ from rayflow.submission.resolve import Resolver
 
 _BATCH = 200
 _MOST_TEMPLATES = 1_000
-_WITHHELD: Any = {"actions": [], "decisions": {}, "result": None, "error": None, "waiting_for": []}
+_WITHHELD: Any = {"decisions": {}, "result": None, "error": None} | {
+    name: []
+    for name in ("actions", "waiting_for", "reports", "checks", "warnings", "approvals", "earlier_rounds")
+}
 """A trigger-only token that repeats its request learns the run's status, and nothing that its jobs said."""
 
 Answer = tuple[JobView, bool]

@@ -80,7 +80,7 @@ def test_time_left_follows_the_recent_rate_and_a_rerun_forgets_failures(rig, fan
         Chunk("unread", "order", 1, 49_500, first_id=200_001), {AttemptHistory(): 2**49_500 - 1}
     )
     saved = replace(fan_out.saved, chunks=[chunk], running={200_001: ("0f3a91c07", "worker-0", now)})
-    figures = progress(cache, replace(fan_out, saved=saved, has_stopped=False), now, None)
+    figures = progress(cache, replace(fan_out, saved=saved, has_stopped=False, is_held=False), now, None)
     order, page = figures["names"]
     assert (order["running"], order["pending"], page["seconds_left"]) == (1, 49_499, None)
     assert order["seconds_left"] == pytest.approx(5, rel=0.01)

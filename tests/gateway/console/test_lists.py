@@ -54,7 +54,7 @@ def test_the_days_tiles_lead_to_the_runs_that_ended_in_that_day(page, store):
         page.goto("/")
         page.get_by_role("link", name=tile).click()
         assert page.get_by_label("Ended within").input_value() == "24h"
-        page.get_by_label("Name or id").fill(name)
+        page.get_by_label("Name or id", exact=True).fill(name)
         with page.expect_navigation():
             press(page, "Filter")
         assert listed(page) == [begun_earlier]

@@ -13,7 +13,6 @@ from tests.support.console import opened, press, shows
 from tests.support.coordinators import bundle_xml, coordinator_xml, dataset_xml, event_xml
 from tests.support.gateway import workflow
 from tests.support.runs import sh
-from tests.support.waiting import until
 
 PHONE = {"width": 390, "height": 844}
 
@@ -59,7 +58,8 @@ def test_a_cell_shows_its_worst_status_and_opens_its_slots(page, gateway, tmp_pa
     for hour in range(1, 6):
         body = {"nominal_time": f"2024-05-29T0{hour}:00"}
         gateway.http.post(f"/api/v1/apps/{app}/runs", json=body).raise_for_status()
-    until(lambda: cells(page) == {"2024-05 29": "From 2024-05-29 00:00: 1 KILLED, 5 SUCCEEDED"})
+    shows(page.locator("#grid .legend"), "SUCCEEDED 5")
+    assert cells(page) == {"2024-05 29": "From 2024-05-29 00:00: 1 KILLED, 5 SUCCEEDED"}
 
     page.set_viewport_size(PHONE)
     page.reload()

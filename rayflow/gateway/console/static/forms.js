@@ -49,7 +49,7 @@ function preview(form, delay) {
   previews.delete(form);
   allow(form, "");
   if (!form.checkValidity()) return say(form, "");
-  say(form, "soft", "Working out what this would start…");
+  say(form, "soft", "Working out the times…");
   const timer = setTimeout(async () => {
     const { response, message } = await post(form, { preview: "" });
     if (previews.get(form) !== timer) return;
