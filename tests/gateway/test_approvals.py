@@ -149,6 +149,7 @@ def test_it_outlasts_its_gateway_and_an_answer_in_time_stands_after_the_timeout(
         assert gateway.ended(early)["result"] == "published"
         assert gateway.ended(late)["error"] == "approval: nobody answered within 15s"
         answer(gateway, patient, "approve").raise_for_status()
-        assert (gateway.ended(patient)["result"], len(hook.heard)) == ("published", 3)
+        assert gateway.ended(patient)["result"] == "published"
+        assert [each["kind"] for each in hook.heard].count("APPROVAL") == 3
     finally:
         gateway.stop()

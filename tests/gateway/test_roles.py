@@ -145,7 +145,8 @@ TABLE = {
         POST /runs/{prefix}/subtasks/{subtask}/stack
         POST /runs/{prefix}/subtasks/{subtask}/stop
         POST /schedules/{name}/backfill
-        POST /schedules/{name}/slots/{number}/rerun
+        POST /schedules/{name}/slots/{number}/{verb}
+        POST /schedules/{name}/kill-waiting
         POST /apps/{name}/runs
     """,
 }
