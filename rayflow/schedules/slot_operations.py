@@ -125,11 +125,12 @@ def kill_or_ignore(
     user: str,
     numbers: str | None = None,
     dates: str | None = None,
+    now: datetime | None = None,
 ) -> None:
     """A slot that went wrong and is ignored no longer counts against the schedule's status."""
     if not (numbers or dates):
         raise InputError("name the slots by number or by date")
-    coordinator = CoordinatorTransaction(connection, schedule_id, user=user)
+    coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
     if not (slots := choose_slots(connection, schedule_id, numbers, dates)):
         raise NotFoundError(f"{schedule_id} has no slot at {numbers or dates}")
     coordinator.include(slots)

@@ -2,11 +2,13 @@
 
 import pytest
 
+import rayflow as rf
 from rayflow.authoring.schedules import (
     Cron,
     Dataset,
     Every,
     FixedDelay,
+    On,
     Once,
     build_schedule,
     schedule_from_flags,
@@ -131,3 +133,42 @@ def test_a_schedule_that_waits_for_data_skips_nothing_unless_told_to():
 def test_datasets_of_one_name_are_all_waited_for():
     datasets = [Dataset(f"/{n}", name=name) for n, name in enumerate(["a-3", "a", "a"])]
     assert list(planned(Every("1d"), *datasets)[0]["inputs"].values()) == [[f"file:///{n}"] for n in range(3)]
+
+
+ORDERS = Dataset("/lake/orders/${YEAR}/${MONTH}/${DAY}")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (On, "takes one or more datasets"),
+        (lambda: On(ORDERS.current(-1)), "other instances go in wait_for"),
+        (lambda: On(ORDERS, catch_up="none"), "takes 'all' or 'latest'"),
+        (lambda: On(ORDERS, Dataset("/fast/${MINUTE}", every="1s")), "put that dataset in wait_for"),
+        (lambda: On(Dataset("/lake/${YEAR - 1}")), "no expression but YEAR"),
+        (lambda: schedule_from_flags(On(ORDERS), should_end="1h"), "--should-end would have no effect"),
+        (lambda: rf.workflow(produces=["/lake/orders"])(print), "produces takes instances"),
+        (lambda: rf.workflow(produces=ORDERS.current(-99999, 0))(print), "up to 10,000 instances"),
+    ],
+)
+def test_mistakes_about_data_that_starts_work(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
+
+
+def test_flags_change_a_schedule_on_data_or_replace_its_times():
+    own = On(Dataset("/lake/${YEAR}${MONTH}${DAY}", tz="Asia/Tokyo"), alert="a@example.com")
+    changed, timed = schedule_from_flags(own, concurrency=3), schedule_from_flags(own, cron="0 2 * * *")
+    assert (changed.on_data, changed.concurrency) == (build_schedule(own).on_data, 3)
+    assert (timed.on_data, timed.zone, timed.contacts) == (None, "Asia/Tokyo", ("a@example.com",))
+
+
+def test_contacts_alone_bring_no_limit():
+    schedule = schedule_from_flags(alert=["a@example.com"])
+    assert (schedule.contacts, schedule.concurrency) == (("a@example.com",), None)
+
+
+def test_a_direct_call_writes_no_flag(tmp_path):
+    data = Dataset(f"{tmp_path}/${{YEAR}}")
+    assert rf.workflow(schedule=On(ORDERS), produces=[data])(lambda: rf.step(len)("four"))() == 4
+    assert list(tmp_path.iterdir()) == []

@@ -14,9 +14,9 @@ from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.engine.coordinator_rules import BackfillKind, backfill_times, choose_backfill
 from rayflow.model.clock import TICK, Period, Unit
 from rayflow.model.cron import Dialect
-from rayflow.model.dataset import Dataset, Selection
+from rayflow.model.dataset import Dataset, InstanceVersion, Selection
 from rayflow.model.errors import ConflictError
-from rayflow.model.schedule import Crontab, Delayed, Order, Periodic, Schedule
+from rayflow.model.schedule import Crontab, Delayed, OnData, Order, Periodic, Schedule
 from rayflow.model.slot import CoordinatorProgress, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 from tests.support.coordinators import T
@@ -25,6 +25,7 @@ START, END = T("2021-01-10T00:00Z"), T("2021-01-10T00:40Z")
 MINUTE = Period(60, Unit.SECOND)
 INPUT = Selection("in", Dataset("d", "/d/${MINUTE}", MINUTE, START), ("${coord:current(0)}",))
 TIMETABLES = [Periodic(MINUTE), Crontab("*/3 * * * *", Dialect.UNIX, "UTC"), Delayed(90)]
+ON_DATA = OnData((INPUT.dataset, replace(INPUT.dataset, name="e", uri="/e/${MINUTE}")))
 picks = st.integers(0, 1000)
 ends = st.sampled_from([RunStatus.SUCCEEDED, RunStatus.FAILED, RunStatus.KILLED])
 
@@ -39,7 +40,10 @@ class World(RuleBasedStateMachine):
         inputs=st.sampled_from([(), (INPUT,)]),
     )
     def deploy(self, timetable, **options):
-        self.schedule = Schedule(timetable, start=START, end=END, **options)
+        self.begin(Schedule(timetable, start=START, end=END, **options))
+
+    def begin(self, schedule):
+        self.schedule = schedule
         self.progress, self.slots, self.now = CoordinatorProgress(START), {}, START
         self.ids = (f"run-{n}" for n in count())
         self.running, self.held = {}, {}
@@ -234,9 +238,18 @@ class World(RuleBasedStateMachine):
         assert not self.without_a_slot(self.times_passed())
 
     @invariant()
+    def no_time_is_both_skipped_and_run(self):
+        ranges = [slot for slot in self.slots.values() if slot.count > 1 and not self.owed_before]
+        singles = [s.nominal_time for s in self.slots.values() if not s.triggered and s.count == 1]
+        assert not any(each.nominal_time <= time <= each.last_time for each in ranges for time in singles)
+
+    @invariant()
     def the_throttle_holds(self):
         waiting = Counter(slot.cause is SlotCause.CLOCK for slot in self.machine().waiting)
-        assert max(waiting.values(), default=0) <= self.schedule.throttle
+        assert waiting[True] <= self.schedule.throttle
+
+    def is_at_rest(self):
+        return self.progress.status.ended and not self.progress.open_slots
 
     def teardown(self):
         """Once nothing more goes wrong, it ends, with no slot left open."""
@@ -245,7 +258,7 @@ class World(RuleBasedStateMachine):
         self.commit(events.ScheduleResumed())
         self.commit(events.PauseSet(None))
         for _ in range(300):
-            if self.progress.status.ended and not self.progress.open_slots:
+            if self.is_at_rest():
                 assert self.progress.killed or not self.without_a_slot(self.times_owed())
                 return
             self.lose_what_is_in_flight()
@@ -259,7 +272,55 @@ class World(RuleBasedStateMachine):
         raise AssertionError(f"it is stuck: {self.progress}")
 
 
-TestWorld = World.TestCase
-TestWorld.settings = settings(
+class WorldOfData(World):
+    """The same, for a schedule that versions start."""
+
+    @initialize(order=st.sampled_from([Order.FIFO, Order.LAST_ONLY]), inputs=st.sampled_from([(), (INPUT,)]))
+    def deploy(self, **options):
+        self.versions, self.numbers, self.gathered = Counter(), count(1), set()
+        self.begin(Schedule(ON_DATA, start=START, concurrency=3, **options))
+
+    @rule(dataset=st.sampled_from("de"), minute=st.integers(0, 2), is_backfill=st.booleans())
+    def a_version_arrives(self, dataset, minute, is_backfill):
+        """It leaves its queue in the same commit, so it comes exactly once."""
+        version = InstanceVersion(dataset, str(minute), next(self.numbers))
+        before = self.slots
+        self.commit(events.VersionArrived(version, (START - timedelta(minutes=minute),), is_backfill))
+        self.versions[version] += not self.progress.killed
+        for number, slot in before.items():
+            if version in self.slots[number].versions:
+                assert slot.status in (SlotStatus.WAITING, SlotStatus.READY), "its run would not see it"
+
+    @rule(found=st.booleans())
+    def look_for_data(self, found):
+        for slot in self.machine().gathering:
+            self.gathered |= {slot.number} if found else set()
+            lacked = events.InputsMissing(slot.number, ("/e",))
+            self.commit(events.InstancesGathered(slot.number) if found else lacked)
+        super().look_for_data(found)
+
+    @rule(what=st.sampled_from(["suspend", "resume", "resume", "redeploy", "kill"]), pick=picks)
+    def control(self, what, pick):
+        super().control(what, pick)
+
+    def started(self, slot):
+        assert slot.triggered or slot.number in self.gathered
+        going = {self.schedule.times.last_until(self.slots[n].nominal_time) for n in self.running.values()}
+        assert self.schedule.times.last_until(slot.nominal_time) not in going, "two refreshes at once"
+        super().started(slot)
+
+    def no_time_has_two_slots(self):
+        """Here each version may give it one."""
+
+    @invariant()
+    def each_version_has_exactly_one_slot(self):
+        assert Counter(each for slot in self.slots.values() for each in slot.versions) == +self.versions
+
+    def is_at_rest(self):
+        return not self.progress.open_slots
+
+
+TestWorld, TestWorldOfData = World.TestCase, WorldOfData.TestCase
+TestWorld.settings = TestWorldOfData.settings = settings(
     derandomize=True, deadline=None, database=None, max_examples=100, stateful_step_count=60
 )

@@ -66,14 +66,7 @@ def test_reloading_a_day_rebuilds_that_day_and_no_other(data, orders, load, how)
     elif how == "rerun of the slot":
         data.rerun(load, dates="2021-01-05")
     else:
-        row = data.runs()[data.days().index("load 5")]
-        spec = data.spec(row)
-        with (
-            data.store.database.write() as connection,
-            operations.rerunning(connection, row, user="ada", now=data.now),
-        ):
-            runs.reopen(connection, row, spec, owner=None, root_id=row.id)
-        data.settle()
+        data.rerun_run(data.runs()[data.days().index("load 5")])
     assert data.rest() == ["load 5", "mart 4", "report 4"]
     versions = {each["label"]: each["version"] for each in data.datasets()["totals"]["instances"]}
     assert [versions[f"2021-01-0{day}"] for day in (3, 4, 5)] == [1, 2, 1]

@@ -82,6 +82,16 @@ class DataRig(Rig):
         times = self.ask(backfills.backfill, schedule_id, *span, which, **options)
         return schedule_views.backfill(self.store, schedule_id, times, preview=options.get("preview", False))
 
+    def rerun_run(self, row):
+        """By the run's own id."""
+        spec = self.spec(row)
+        with (
+            self.store.database.write() as connection,
+            operations.rerunning(connection, row, user="ada", now=self.now),
+        ):
+            runs.reopen(connection, row, spec, owner=None, root_id=row.id)
+        self.settle()
+
     def write_flags(self, row):
         spec = self.spec(row)
         for each in spec.workflow.outputs:
