@@ -38,8 +38,8 @@ def press(page, name):
 
 
 def shows(locator, text):
-    """Waits until the element has this text in it."""
-    locator.filter(has_text=text).wait_for()
+    """Waits until the element has this text in it, in this case."""
+    locator.filter(has_text=re.compile(r"\s+".join(map(re.escape, text.split())))).wait_for()
 
 
 def opened(page):

@@ -129,7 +129,7 @@ class Gateway:
 
 
 @pytest.fixture(scope="session")
-def gateway(tmp_path_factory, home):
+def shared_gateway(tmp_path_factory, home):
     """Its `lake` is the folder that it has behind `LAKE`."""
     lake = tmp_path_factory.mktemp("lake")
     gateway = Gateway(tmp_path_factory.mktemp("gateway"), "--mount", f"{LAKE}={lake}").start()
@@ -137,3 +137,9 @@ def gateway(tmp_path_factory, home):
     yield gateway
     gateway.stop()
     assert "Traceback" not in gateway.log.read_text(), gateway.log.read_text()
+
+
+@pytest.fixture(scope="session")
+def gateway(shared_gateway):
+    """A name of its own, since the console's tests give it parameters, and pytest would start it for each."""
+    return shared_gateway

@@ -29,7 +29,7 @@ def first_of_two(tmp_path_factory, home, postgres, s3_environment):
 @pytest.fixture
 def gateway(request):
     is_shared = getattr(request, "param", "sqlite") == "sqlite"
-    return request.getfixturevalue("gateway" if is_shared else "first_of_two")
+    return request.getfixturevalue("shared_gateway" if is_shared else "first_of_two")
 
 
 @pytest.fixture
