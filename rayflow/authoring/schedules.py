@@ -22,8 +22,6 @@ CatchUp = Literal["all", "latest", "none"]
 
 _ORDERS = {"all": Order.FIFO, "latest": Order.LAST_ONLY, "none": Order.NONE}
 _CALENDAR_UNITS = {"d": (1, Unit.DAY), "w": (1, Unit.WEEK), "mo": (1, Unit.MONTH), "y": (12, Unit.MONTH)}
-_MOST_WAITING = 500
-"""The clock's slots that may lack data at once. Python has no option for it, so it is out of the way."""
 _MOST_INSTANCES = 10_000
 """The most that one run produces, and the most slots that one version asks for."""
 _OF_ANY_TIMETABLE = (
@@ -106,7 +104,6 @@ class Timing:
             end=end,
             concurrency=self.concurrency,
             order=_ORDERS[catch_up],
-            throttle=_MOST_WAITING,
             timeout=self._seconds("wait_timeout"),
             data_offset=data_offset,
             sla=None if limits == [None] * 3 else sla,
@@ -417,8 +414,10 @@ def schedule_from_flags(
         return schedule
     for name in (each for each in options if each not in ("concurrency", "alert")):
         raise InputError(f"--{name.replace('_', '-')} needs one of {flags}")
+    if not options:
+        return None
     # What is only triggered has no limit unless it is given one.
-    return build_schedule(Timing(**{"concurrency": None, **options})) if options else None
+    return build_schedule(Timing(concurrency=options.get("concurrency"), alert=options.get("alert", ())))
 
 
 @contextmanager

@@ -62,7 +62,7 @@ class Workflow(Decorated[P, R]):
             self._schedule = build_schedule(schedule, self._wait_for)
         if produces:
             self._produces = list(produces) if isinstance(produces, Iterator) else produces
-            self._outputs(datetime.now(UTC), None)  # A mistake is reported on the line that made it.
+            self._outputs(datetime.now(UTC), None, {})  # A mistake is reported on the line that made it.
         self._stamp = self._stamp_of_file()
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -110,12 +110,20 @@ class Workflow(Decorated[P, R]):
         """`tz` is that of what starts it: a deployment's schedule, or the workflow that calls it."""
         return tz or (self._schedule.zone if self._schedule else None)
 
-    def _outputs(self, nominal_time: datetime, tz: str | None) -> "tuple[Instance, ...]":
-        """The instances that its run at that time produces."""
+    def _outputs(
+        self, nominal_time: datetime, tz: str | None, given: Mapping[str, Any]
+    ) -> "tuple[Instance, ...]":
+        """The instances that its run produces, at that time and with those parameters."""
+        from rayflow.authoring.produced import instances_of_run
         from rayflow.authoring.schedules import build_outputs
 
-        outputs = build_outputs(self._produces, self._zone(tz) or "UTC")
-        return tuple(dict.fromkeys(instance for each in outputs for instance in each.at(nominal_time)))
+        tz, dates = self._zone(tz) or "UTC", self._nominal.items()
+        changed = {name: (default, given[name]) for name, default in dates if name in given}
+        return (
+            instances_of_run(build_outputs(self._produces, tz), nominal_time, tz, changed)
+            if self._produces
+            else ()
+        )
 
     def _bind(self, params: Mapping[str, Any]) -> dict[str, Any]:
         return arguments.bind(self.function, params)

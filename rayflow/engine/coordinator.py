@@ -37,8 +37,16 @@ _TOO_LATE = timedelta(minutes=1)
 class CoordinatorMachine:
     """`slots` must have all running and admitted slots, the first queued, and any that an event names."""
 
-    def __init__(self, schedule: Schedule, progress: CoordinatorProgress, slots: Iterable[Slot] = ()) -> None:
+    def __init__(
+        self,
+        schedule: Schedule,
+        progress: CoordinatorProgress,
+        slots: Iterable[Slot] = (),
+        *,
+        throttle: int | None = None,
+    ) -> None:
         self.schedule = schedule
+        self.throttle = throttle or schedule.throttle
         self.progress = progress
         self.slots = {slot.number: slot for slot in slots}
         self.changed: dict[int, Slot] = {}
@@ -70,9 +78,9 @@ class CoordinatorMachine:
                 # A trigger's run can be killed while it is still held.
                 if (slot := self.slots.get(number)) and slot.live_run:
                     self._end(slot, SlotStatus(status), ended_at, error)
-            case events.TriggerReceived(time, run_id, priority, reopened):
+            case events.TriggerReceived(time, run_id, priority, reopened, writes):
                 self._refuse_if_killed("triggered")
-                own = {"run_id": run_id, "priority": priority, "reopened": reopened}
+                own = {"run_id": run_id, "priority": priority, "reopened": reopened, "writes": writes}
                 self._add(time, now, cause=SlotCause.TRIGGER, triggered=True, **own)
             case events.RunReopened(number):
                 self._reopen(self.slots[number], SlotCause.TRIGGER, now, refresh=False, reopened=True)
@@ -234,7 +242,7 @@ class CoordinatorMachine:
         backlog = LONGEST_BACKLOG if self.schedule.order is Order.LIFO else BACKLOG
         room = backlog - sum(slot.status is SlotStatus.READY or slot.is_unchecked for slot in peers)
         if cause is SlotCause.CLOCK:
-            room = min(room, self.schedule.throttle - sum(s.status is SlotStatus.WAITING for s in peers))
+            room = min(room, self.throttle - sum(s.status is SlotStatus.WAITING for s in peers))
         return max(room, 0)
 
     def _admissible(self) -> list[Slot]:
@@ -314,6 +322,7 @@ class CoordinatorMachine:
                 inputs={} if refresh else slot.inputs,
                 run_id=slot.run_id,
                 versions=slot.versions,
+                writes=slot.writes,
                 **how,
             )
         )

@@ -83,6 +83,7 @@ class TriggerReceived(Event):
     priority: int = 0
     reopened: bool = False
     """Whether it is the rerun of a run whose slot was purged."""
+    writes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,8 +52,9 @@ def claims_of(schedule: Schedule, slot: Slot) -> set[object]:
     claims: set[object] = set()
     if schedule.on_data:
         claims.add(schedule.times.last_until(slot.nominal_time))
-    for output in schedule.outputs if schedule.produces else ():
-        claims.update(instance.uri for instance in output.at(slot.nominal_time))
+    if schedule.produces:
+        usual = (instance.uri for output in schedule.outputs for instance in output.at(slot.nominal_time))
+        claims.update(slot.writes or usual)
     return claims
 
 

@@ -12,6 +12,8 @@ from rayflow.model.dataset import Dataset, Instance, Logic, Selection
 from rayflow.model.element import Element
 from rayflow.model.sla import Sla
 
+_MOST_WAITING = 500
+
 
 @dataclass(frozen=True, slots=True)
 class Periodic:
@@ -115,7 +117,7 @@ class Schedule:
     concurrency: int | None = 1
     order: Order = Order.FIFO
     throttle: int = 12
-    """How many of the clock's slots may wait for data at once."""
+    """A coordinator.xml's. See `Coordinator.throttle`."""
     timeout: float | None = None
     """Seconds that a slot may wait for data."""
     data_offset: float = 0.0
@@ -206,6 +208,11 @@ class Coordinator:
     """The properties whose values are never expanded."""
     traced: bool = False
     """Whether the app is a Python workflow, whose graph is traced anew for each run."""
+
+    @property
+    def throttle(self) -> int:
+        """How many of the clock's slots may wait for data at once. Only XML has a setting for it."""
+        return self.schedule.throttle if self.app_path else _MOST_WAITING
 
 
 @dataclass(frozen=True, slots=True)

@@ -90,6 +90,8 @@ class Slot:
     """The versions of instances that it answers for."""
     gathered: bool = False
     """Whether all the datasets that start its schedule have been found to have its instance."""
+    writes: tuple[str, ...] = ()
+    """The URIs of the instances that a trigger's run produces, which its parameters may have chosen."""
     reopened: bool = False
     """Whether a user reran its run by the run's own id. That run is then held, as a trigger's is."""
 

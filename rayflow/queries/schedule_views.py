@@ -265,7 +265,7 @@ def _waits(connection: sa.Connection, row: ScheduleRow, upcoming: datetime | Non
     active = schedules.active_slots(connection, row.id) if counts.get(SlotStatus.WAITING) else []
     masker = run_secrets.masker(connection, row.id) if active else Masker()
     by_clock = sum(slot.cause is SlotCause.CLOCK and slot.status is SlotStatus.WAITING for slot in active)
-    if upcoming and upcoming <= datetime.now(UTC) and by_clock >= schedule.throttle:
+    if upcoming and upcoming <= datetime.now(UTC) and by_clock >= row.definition.throttle:
         yield f"one of {by_clock} slots to get its data: the throttle holds back the later times"
     for slot in sorted(active, key=lambda slot: slot.nominal_time):
         for wait in [slot.error] if slot.error else slot.missing:

@@ -59,9 +59,9 @@ class FlagLook:
             known = datasets.instances_of(connection, self.key, None if sweeps else wanted)
             unseen = datasets.unseen(connection, self.key, time.time() - _UNSEEN_SECONDS)
         known |= {row.label: row for row in unseen}
-        for row in (each for each in known.values() if each.label not in wanted):
-            if instance := self.dataset.labelled(row.label, datetime.fromtimestamp(row.time, UTC)):
-                wanted[row.label] = instance
+        for label in known.keys() - wanted.keys():
+            if instance := self.dataset.labelled(label, datetime.fromtimestamp(known[label].time, UTC)):
+                wanted[label] = instance
         if sweeps:
             flags = self._sweep(now)
             wanted = {label: instance for label, (instance, _) in flags.items()} | wanted

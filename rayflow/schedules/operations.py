@@ -93,7 +93,8 @@ def trigger(
     runs.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)
     coordinator.hold(run_id)
     above = spec.priority - coordinator.template.priority
-    coordinator.handle(events.TriggerReceived(spec.nominal_time, run_id, above))
+    writes = tuple(each.uri for each in spec.workflow.outputs)
+    coordinator.handle(events.TriggerReceived(spec.nominal_time, run_id, above, writes=writes))
     coordinator.close()
     return runs.get(connection, run_id)
 

@@ -68,7 +68,9 @@ class CoordinatorTransaction:
             ):
                 slots += queue
                 self._unread += [queue] if len(queue) == _QUEUE_PAGE else []
-        self.machine = CoordinatorMachine(self.definition.schedule, row.progress)
+        self.machine = CoordinatorMachine(
+            self.definition.schedule, row.progress, throttle=self.definition.throttle
+        )
         self.include(slots)
 
     @property
@@ -114,7 +116,7 @@ class CoordinatorTransaction:
             pass
         self.handle(events.Updated(definition.schedule, revived))
         self.definition = replace(definition, schedule=self.machine.schedule)
-        self._template = None
+        self.machine.throttle, self._template = definition.throttle, None
         self.row = replace(self.row, revision=self.row.revision + 1)
         schedules.define(self.connection, self.row.id, self.definition)
         schedules.update(self.connection, self.row.id, revision=self.row.revision, retired=retired)
@@ -251,8 +253,11 @@ class CoordinatorTransaction:
         AlertRules(self.connection, row.scope, self.now).slot_changed(row, slot)
         if slot.status is SlotStatus.SUCCEEDED and self.definition.schedule.outputs:
             with suppress(InputError, OSError):  # Its consumers then find the data by polling.
-                written = [uri for uris in outputs_of(self.definition, slot).values() for uri in uris]
-                resolved = list(map(self.files.resolve, written))
+                named = outputs_of(self.definition, slot).values()
+                written = slot.writes or [uri for uris in named for uri in uris]
+                hide = run_secrets.masker(self.connection, row.id, self.definition.properties).text
+                # A notice is stored in the clear.
+                resolved = [uri for uri in map(self.files.resolve, written) if hide(uri) == uri]
                 schedules.add_notices(self.connection, resolved, self.now.timestamp())
 
     def _reopens(self, slot: Slot) -> bool:

@@ -101,8 +101,9 @@ def _timetable(schedule: Schedule) -> dict[str, Any]:
             return {"every": f"{period.count}{_UNITS[period.unit]}"}
         case Delayed(seconds=seconds):
             return {"fixed_delay": _duration(seconds)}
-        case Listed(times=times):
-            return {"at": format_time(times[0])} if times else {}
+        case Listed(times=times) if times:
+            return {"at": format_time(times[0])}
+    return {}
 
 
 def _settings(schedule: Schedule) -> dict[str, Any]:

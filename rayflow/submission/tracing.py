@@ -90,10 +90,10 @@ def _trace_workflow(
         packed.root, "" if is_pickled else packed.reference, placer, module=workflow.__module__ or "", tz=tz
     )
     # These come first, since the body may change what it is given.
-    params = in_effect(workflow, given, at, tz)
+    params, outputs = in_effect(workflow, given, at, tz), workflow._outputs(at, tz, given)
     source = _source(workflow, packed.target or _target_in_main(workflow), given)
     with own_modules_first(packed.root, python_targets.source_files(packed)):
-        graph = replace(builder.build(workflow, (), given, at), outputs=workflow._outputs(at, tz))
+        graph = replace(builder.build(workflow, (), given, at), outputs=outputs)
     # The graph holds its own pickle of each call, so the workflow's pickle is not needed.
     code = {name: file for name, file in packed.contents.items() if not (is_pickled and name == place)}
     mark = {secret_scan.MARK: b""} if builder.files and secrets_of(params) else {}

@@ -47,7 +47,7 @@ def test_reloading_a_day_rebuilds_exactly_that_day_downstream_across_kill_9(tmp_
 
         # A plain run's version waits in the store for a gateway.
         gateway.stop(kill=True)
-        cli("run", f"{apps.code}:load", "--nominal-time", days_ago(1), "--home", gateway.home)
+        cli("run", f"{apps.code}:load", "-D", f"day={days_ago(2)}", "--home", gateway.home)
         assert (apps.path("orders", days_ago(2)) / "_SUCCESS").exists()
         gateway.start()
         for app in ("report", "mart"):
@@ -55,23 +55,22 @@ def test_reloading_a_day_rebuilds_exactly_that_day_downstream_across_kill_9(tmp_
         orders, totals = gateway.cli_json("datasets")
         for view in (orders, totals):
             assert [each["version"] for each in view["instances"] if each["version"]] == [1, 1, 2, 1]
-        assert len(gateway.cli_json("runs", "--name", apps.names["mart"])) == 5
+        assert sum(run["id"].endswith("-W") for run in gateway.cli_json("runs")) == 3 * 5
     finally:
         gateway.stop()
 
 
 def test_a_flag_that_cannot_be_written_fails_the_run_and_a_rerun_repeats_no_step(gateway, tmp_path):
     apps = DataApps(gateway, tmp_path)
-    apps.deploy("load", "mart")
     (flag := apps.path("orders", day := days_ago(3)) / "_SUCCESS").mkdir(parents=True)
-    apps.wait_for("mart", day)  # Whatever has the flag's name counts, as it does for Oozie.
+    apps.deploy("load", "mart")
     run_id = gateway.cli_json("trigger", apps.names["load"], "--nominal-time", day + DAY)["id"]
     run = gateway.ended(run_id)
     assert run["status"] == "FAILED" and f"the done flag of {apps.names['orders']}" in run["error"]
 
     flag.rmdir()
     gateway.cli("rerun", run_id, "--failed")
-    apps.wait_for("mart", day, day)
+    apps.wait_for("mart", day)
     assert [action["attempts"] for action in gateway.run(run_id)["actions"]] == [1]
     assert gateway.cli("datasets", apps.names["orders"]).stdout.splitlines()[:3] == [
         "{load} -> [{orders}] -> {mart}".format(**apps.names),

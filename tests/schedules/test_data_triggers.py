@@ -110,6 +110,13 @@ def test_two_runs_never_write_one_instance_even_with_no_schedule(data, orders):
     assert [data.days(together) for together in data.finish_all()] == [["load 5", "load 6"], ["load 5"]]
 
 
+def test_a_trigger_keeps_apart_from_the_instance_that_its_parameters_chose(data, orders):
+    load = data.app("load", None, [orders])
+    of_the_fifth = data.spec(data.trigger(load, 5))
+    data.ask(operations.trigger, load, replace(of_the_fifth, nominal_time=data.now))
+    assert [data.days(together) for together in data.finish_all()] == [["load 5"], ["load 10"]]
+
+
 def test_several_datasets_are_all_waited_for_and_then_any_refreshes(data, orders, load):
     rates = data.dataset("rates")
     fetch = data.app("fetch", None, [rates])
