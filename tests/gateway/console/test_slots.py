@@ -40,11 +40,11 @@ def cells(page):
     return {f"{row} {column}": title for row, column, title in found}
 
 
-def waiting_for_days(folder, controls="", days=1, **attributes):
-    """The files of a daily coordinator that waits for its day's folder, and for the days before it."""
+def waiting_for_days(folder, **attributes):
+    """The files of a daily coordinator that waits for its day's folder."""
     dataset = dataset_xml("d", f"file://{folder}/${{MONTH}}-${{DAY}}", frequency="1440")
-    event = event_xml("in", "d", f"${{coord:current({1 - days})}}", "${coord:current(0)}")
-    body = f"{controls}<datasets>{dataset}</datasets><input-events>{event}</input-events>"
+    event = event_xml("in", "d", "${coord:current(0)}")
+    body = f"<datasets>{dataset}</datasets><input-events>{event}</input-events>"
     xml = coordinator_xml(body, frequency="1440", app_path="wf", **attributes)
     return {"coordinator.xml": xml, "wf/workflow.xml": workflow("<fs/>")["workflow.xml"]}
 
@@ -150,25 +150,39 @@ def test_slots_say_why_they_wait_let_a_ready_one_pass_and_can_be_killed(page, ga
     shows(page.locator("#slot-31"), "KILLED")
 
 
-def test_a_slot_that_timed_out_lists_every_path_and_its_bundle_counts_it(page, gateway, tmp_path):
-    span = {"start": "2024-06-30T00:00Z", "end": "2024-06-30T01:00Z"}
-    files = waiting_for_days(tmp_path, "<controls><timeout>0</timeout></controls>", days=30, **span)
-    app = gateway.deployed({**files, "bundle.xml": bundle_xml({"east": {}, "west": {}})}, target="bundle.xml")
-    page.goto(f"/schedules?search={app}")
-    row = page.locator("tbody tr", has_text="a bundle")
-    shows(row.locator("td.bad"), "2")
-    row.get_by_role("link").click()
-    page.get_by_role("link", name="east").click()
+def test_a_slot_that_timed_out_lists_every_path(page, gateway, tmp_path):
+    flow = f"""
+        import rayflow as rf
+
+        days = rf.Dataset("file://{tmp_path}/${{MONTH}}-${{DAY}}")
+
+        @rf.workflow(schedule=rf.Once("2024-06-30", wait_timeout="1s"), wait_for=[days.current(-29, 0)])
+        def flow(): ...
+    """
+    page.goto(f"/schedules/{gateway.deployed({'f.py': flow}, target='f.py:flow')}")
     shows(page.locator("#slot-1"), "TIMEDOUT")
     paths = page.locator("#slot-1 .rest div").all_inner_texts()
     assert sorted(paths) == [f"file://{tmp_path}/06-{day:02}/_SUCCESS" for day in range(1, 31)]
+
+
+def test_a_bundles_row_counts_the_failures_of_its_coordinators(page, gateway):
+    files = {
+        "bundle.xml": bundle_xml({"east": {}, "west": {}}),
+        "coordinator.xml": coordinator_xml(end="2021-01-10T01:00Z", app_path="wf"),
+        "wf/workflow.xml": workflow(sh("false"))["workflow.xml"],
+    }
+    page.goto(f"/schedules?search={gateway.deployed(files, target='bundle.xml')}")
+    shows((row := page.locator("tbody tr", has_text="a bundle")).locator("td.bad"), "2")
+    row.get_by_role("link").click()
+    press(page, "Rerun failed")
+    shows(opened(page), "2 slots")
 
 
 def test_a_place_that_cannot_be_looked_at_is_no_missing_path(page, gateway, tmp_path):
     files = waiting_for_days(tmp_path, start="2024-06-30T00:00Z", end="2024-06-30T01:00Z")
     files["coordinator.xml"] = files["coordinator.xml"].replace(f"file://{tmp_path}", "viewfs://unmounted")
     page.goto(f"/schedules/{gateway.deployed(files)}")
-    shows(page.locator("#slot-1"), "Waits for a filesystem that answers")
+    shows(page.locator("#slot-1"), "a filesystem that answers: cannot reach")
     assert "Lacks" not in page.locator("main").inner_text()
     press(page, "Kill")
     press(page, "Kill the schedule")
