@@ -34,7 +34,7 @@ def next_piece(masker: Masker, before: bytes, data: bytes, *, is_last: bool) -> 
     whole = earlier + codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(data, is_last)
     start = done = len(earlier)
     end = len(whole) if is_last else max(start, settled(masker, whole))
-    parts = []
+    parts: list[str] = []
     for first, last in masker.spans(whole):
         if max(first, done) < min(last, end):
             parts += whole[done:first], HIDDEN

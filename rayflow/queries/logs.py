@@ -89,7 +89,7 @@ def log_from(store: Store, run_id: str, action: str, offset: int) -> tuple[str, 
 
 def _own_piece(store: Store, run_id: str, action: str, offset: int) -> LogPiece:
     pieces = (each for each in read_logs(store, run_id, action, {action: offset}) if each["action"] == action)
-    return next(pieces, {"action": action, "text": "", "offset": offset, "earlier": False})
+    return next(pieces, LogPiece(action=action, text="", offset=offset, earlier=False))
 
 
 def log_tail(store: Store, run_id: str, action: str) -> dict[str, Any]:

@@ -9,8 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rayflow.model.secret_masking import Masker
-from rayflow.queries.error_groups import has_cause
-from rayflow.queries.saved_fan_outs import SavedFanOut
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.store.arrow_io import LABELS, keep, label_maps, numpy_of, texts
 
@@ -24,7 +22,7 @@ _MAY_HOLD_SECRET = r"://[^/:@\s]*:[^/\s]*[@?]|jdbc:oracle|callbacks(/|%2F)"
 
 
 def deciding_columns(wanted: SubtaskFilter) -> list[str]:
-    """The columns that `matches` needs."""
+    """The columns that the filter looks at."""
     deciding = {
         "id": wanted.id is not None,
         "status": wanted.status,
@@ -36,16 +34,8 @@ def deciding_columns(wanted: SubtaskFilter) -> list[str]:
     return [name for name, decides in deciding.items() if decides]
 
 
-def matches(table: pa.Table, wanted: SubtaskFilter, fan_out: SavedFanOut) -> Flags:
+def matches(table: pa.Table, wanted: SubtaskFilter, masker: Masker) -> Flags:
     """Which rows fit. It compares the masked text, so that a search cannot confirm a guess at a secret."""
-    fits = _matches_masked(table, wanted, fan_out.masker)
-    if wanted.cause:
-        errors = masked(table.select(["name", "error"]), fan_out.masker)
-        fits &= has_cause(fan_out.action, errors, wanted.cause)
-    return fits
-
-
-def _matches_masked(table: pa.Table, wanted: SubtaskFilter, masker: Masker) -> Flags:
     asked = "".join([wanted.search or "", wanted.name or "", *wanted.labels, *wanted.labels.values()])
     if "*" in asked:
         return _matches(masked(table, masker), wanted)

@@ -16,11 +16,12 @@ from rayflow.model.fanout import ChunkState, OpenAttempt, Segment
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_epoch
 from rayflow.queries import unfinished_subtasks
+from rayflow.queries.error_groups import has_cause
 from rayflow.queries.responses import SubtaskView
 from rayflow.queries.result_previews import MOST_PREVIEWS, with_previews
 from rayflow.queries.saved_fan_outs import SavedFanOut, fan_outs_of, reload_after_merge
 from rayflow.queries.subtask_filter import SubtaskFilter
-from rayflow.queries.subtask_search import deciding_columns, masked, matches
+from rayflow.queries.subtask_search import Flags, deciding_columns, masked, matches
 from rayflow.store import checksums, ledger, open_attempts, spans
 from rayflow.store.arrow_io import keep, numbers, numpy_of, read_parquet, repeated
 from rayflow.store.storage import Storage
@@ -102,7 +103,7 @@ def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: 
     """A ledger file's rows that fit. The filtered columns are read first, and others only on a match."""
     if spans.is_spans(segment):
         table = spans.expanded(storage, spans.read(storage, segment), ledger.SCHEMA)
-        return keep(table, matches(table, wanted, fan_out)) if deciding_columns(wanted) else table
+        return keep(table, _fitting(table, wanted, fan_out)) if deciding_columns(wanted) else table
     data = checksums.load_parquet(storage.read, segment.key)
     if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
@@ -111,7 +112,7 @@ def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: 
 
     def look_in(group: int) -> pa.Table:
         read = partial(pq.ParquetFile(pa.BufferReader(data)).read_row_group, group, use_threads=False)
-        fits = matches(read(columns), wanted, fan_out)
+        fits = _fitting(read(columns), wanted, fan_out)
         return keep(ledger.completed(read()), fits) if fits.any() else None
 
     groups = range(pq.read_metadata(pa.BufferReader(data)).num_row_groups)
@@ -128,7 +129,16 @@ def _unfinished(
 ) -> pa.Table:
     """The rows that fit among a chunk's subtasks that have no record yet."""
     table = unfinished_subtasks.rows(storage, state, fan_out, attempts())
-    return keep(table, matches(table, wanted, fan_out))
+    return keep(table, _fitting(table, wanted, fan_out))
+
+
+def _fitting(table: pa.Table, wanted: SubtaskFilter, fan_out: SavedFanOut) -> Flags:
+    fits = matches(table, wanted, fan_out.masker)
+    if wanted.cause:
+        fits &= has_cause(
+            fan_out.action, masked(table.select(["name", "error"]), fan_out.masker), wanted.cause
+        )
+    return fits
 
 
 def _presented(table: pa.Table, fan_out: SavedFanOut) -> pa.Table:

@@ -159,7 +159,7 @@ def forced_outcome_report(batch: Batch, payloads: pa.Table | None) -> BatchRepor
     if batch.chunk.depth == 0:
         return BatchReport(replace(progress, root_text=cause))
     pin = batch.chunk.pin
-    columns = {"status": status, "error": cause, "node": pin and pin.node, "host": pin and pin.host}
+    columns = {"status": status, "error": cause, **({"node": pin.node, "host": pin.host} if pin else {})}
     rows = open_attempts.rows(
         batch.chunk, payloads, batch.mask, batch.history.attempts, columns, batch.cut_off
     )

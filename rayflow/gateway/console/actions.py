@@ -1,5 +1,7 @@
 """The page of an action, a decision or a kill node, and an action's log."""
 
+from typing import Any
+
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
@@ -18,7 +20,12 @@ router = new_router()
 @router.get("/runs/{prefix}/actions/{name:path}")
 def console_action(request: Request, client: Viewer, prefix: str, name: str) -> Response:
     detail = run_detail.load(client.store, run_id := client.resolve(prefix))
-    shown = {"detail": detail, "run": detail.run, "name": name, "action": detail.view_of(name)}
+    shown: dict[str, Any] = {
+        "detail": detail,
+        "run": detail.run,
+        "name": name,
+        "action": detail.view_of(name),
+    }
     if (node := detail.spec.workflow.nodes.get(name)) and not action_of(node):
         if isinstance(node, Decision | Kill):
             return render(request, "control_node.html", node=node, hide=detail.masker.text, **shown)

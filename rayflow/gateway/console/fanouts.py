@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from typing import Any
 
 from fastapi import Request, Response
 
@@ -89,7 +90,11 @@ def console_subtask(
     wanted = SubtaskFilter(id=subtask, action=action or None, round=round)
     if not (found := subtasks.page(client.store, run_id, wanted, limit=1)):
         raise NotFoundError(f"{run_id} has no subtask {subtask}")
-    shown = {"subtask": found[0], "round": round, "is_past": round not in (None, detail.run["reruns"])}
+    shown: dict[str, Any] = {
+        "subtask": found[0],
+        "round": round,
+        "is_past": round not in (None, detail.run["reruns"]),
+    }
     of_action = fan_outs_of(client.store, run_id, found[0]["action"])
     shown["in_calls"] = any(each.saved.state.job.options.batch for each in of_action)
     return render(request, "subtask.html", run=detail.run, now=time.time(), **shown)

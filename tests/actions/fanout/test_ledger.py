@@ -82,7 +82,7 @@ def test_the_command_filters_too(orders):
 def test_status_groups_failures_by_cause(orders):
     groups = cli_json("status", orders.id)["failures"]
     assert [(group["count"], group["cause"][:8]) for group in groups] == [(80, "KeyError"), (40, "=1+1")]
-    assert groups[0]["example"]["task"] in groups[0]["cause"]
+    assert groups[0]["cause"] == "KeyError: <*>"
     assert "120 of 400,000 subtasks failed" in orders.error
 
 
