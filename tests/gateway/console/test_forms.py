@@ -190,6 +190,7 @@ def test_a_trigger_on_a_suspended_schedule_says_so_before_and_after(page, gatewa
     run_id = run_shown(page)
     shows(page.locator(".notice"), "its schedule is suspended")
     assert page.locator(".notice code").inner_text() == f"rayflow resume {deployed['schedule_id']}"
+    assert page.get_by_role("button", name="Resume").count() == 0  # It is not the run that is suspended.
     for path in (f"/runs/{run_id}", "/runs", "/", "/schedules", f"/schedules/{deployed['name']}"):
         page.goto(path)
         assert "`rayflow" not in page.locator("main").inner_html(), path

@@ -63,13 +63,14 @@ def test_a_cell_shows_its_worst_status_and_opens_its_slots(page, gateway, tmp_pa
 
     page.set_viewport_size(PHONE)
     page.reload()
-    cell = page.locator("#grid td a.killed", has_text="6")
+    cell = page.locator("#grid td a.killed", has_text="1/6")
     assert 100 < cell.bounding_box()["x"] < PHONE["width"] - 30
     assert page.locator("#grid tbody th").first.bounding_box()["x"] >= 0
     cell.click()
     shows(page.locator("#slots h2"), "worst first")
     assert page.locator("#slots td .status").all_inner_texts() == ["KILLED", *["SUCCEEDED"] * 5]
 
+    assert page.locator("#slots .scroll").evaluate("box => box.scrollWidth == box.clientWidth")
     page.locator("#slot-1").get_by_role("button", name="Rerun").click()
     press(page, "Start the rerun")
     shows(page.locator("#slot-1"), "SUCCEEDED")
