@@ -264,6 +264,7 @@ def _suggest_commands(view: JobView, where: str, out: Console) -> None:
         f"subtasks {short}": "the record of each subtask" if counts["total"] and not counts["failed"] else "",
         f"subtasks {short} --status FAILED": "the subtasks that failed" if counts["failed"] else "",
         f"subtasks {short} --cause ID": "those with one cause" if counts["failed"] else "",
+        f"subtasks {short} --round 0": "as they first ended" if counts["total"] and view["reruns"] else "",
         f"rerun {short} --failed": "only what failed, again" if view["status"] != "SUCCEEDED" else "",
         "runs": "every run so far",
     }
