@@ -12,6 +12,7 @@ import rayflow as rf
 from rayflow.model.errors import InputError
 from rayflow.store import retention
 from rayflow.store.storage import run_folder
+from tests.support import manual
 from tests.support.runs import cli, lines_of
 from tests.support.stores import write
 
@@ -283,6 +284,11 @@ def test_secrets_stay_secret_in_the_run_that_reuses_and_a_new_one_counts(log, ho
     set_secret("second-vendor-token")
     rf.run(secretive, {"log": log})
     assert calls(log) == ["header"] * 2
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    exec(manual.block("caching.md", "def count_words"), {"__name__": "manual"})
 
 
 def test_a_direct_call_always_runs(log):
