@@ -19,7 +19,7 @@ _SCHEDULE = {**_JOB, **dict.fromkeys(("app", "next_time", "pause_time", "schedul
 _SLOT = {
     **dict.fromkeys(("run_id", "last_time", "created_at", "started_at", "ended_at", "error")),
     **dict.fromkeys(("name", "nominal_time", "status", "cause"), "text"),
-    **{"number": 1, "count": 1, "elsewhere": False, "missing": ["a"]},
+    **{"number": 1, "count": 1, "elsewhere": False, "missing": ["a"], "waiting_for": ["a"]},
 }
 _DETAILS = {"params": {"a": [1, "\ud800"]}, "mounts": {}, "rerun_code": ""}
 _MEMBER = {name: value for name, value in _SCHEDULE.items() if name not in ("reruns", "nominal_time")}
