@@ -29,6 +29,10 @@ class _Finding(Enum):
     GONE = auto()
 
 
+_Change = tuple[Instance, InstanceRow | None, _Finding, float | None]
+"""An instance, its row before the look, what was found, and when its files were last changed."""
+
+
 @dataclass(frozen=True, slots=True)
 class FlagLook:
     database: Database
@@ -81,7 +85,7 @@ class FlagLook:
         changes.sort(key=lambda change: change[0].label)
         readers: list[str] = []
         for at in range(0, len(changes), _IN_ONE_TRANSACTION):
-            readers = self._save(changes[at : at + _IN_ONE_TRANSACTION])
+            readers = self._save(changes[at : at + _IN_ONE_TRANSACTION], told)
         return readers
 
     def _judge(
@@ -101,23 +105,31 @@ class FlagLook:
             return _Finding.NEW_VERSION
         return _Finding.DONE if has_changed or not is_done or (row and row.modified is None) else None
 
-    def _save(self, changes: list[tuple[Instance, InstanceRow | None, _Finding, float | None]]) -> list[str]:
+    def _save(self, changes: list[_Change], announced: Collection[str]) -> list[str]:
         with self.database.write() as connection:
             rows = [
                 datasets.lock_instance(connection, self.key, i.label, i.time.timestamp()) for i, *_ in changes
             ]
             # A run that has written a flag is still among these, or has changed the instance's row.
             being_written = datasets.writers(connection, self.key)
+            failed = [
+                each for each in datasets.failed_writes(connection, self.key) if each[0] not in announced
+            ]
             for row, (instance, before, finding, stamp) in zip(rows, changes, strict=True):
                 was = (before.version, before.modified) if before else (0, None)
                 if row.label in being_written or (row.version, row.modified) != was:
                     continue
-                if finding is _Finding.NEW_VERSION:
+                # Spark leaves a flag as soon as it has written, even if a check then fails the run.
+                spans = ((began, ended) for label, began, ended in failed if label == row.label)
+                is_left_over = stamp and any(
+                    began <= _latest_moment(stamp) and stamp <= ended for began, ended in spans
+                )
+                if finding is _Finding.NEW_VERSION and not is_left_over:
                     at = instance.time.timestamp()
                     datasets.add_version(connection, self.key, row.label, at, modified=stamp)
                 else:
                     modified = max((at for at in (stamp, row.modified) if at is not None), default=None)
-                    is_done = finding is _Finding.DONE
+                    is_done = finding is not _Finding.GONE
                     datasets.update_instance(
                         connection, self.key, row.label, is_done=is_done, modified=modified
                     )

@@ -118,6 +118,13 @@ def writers(connection: sa.Connection, key: str) -> dict[str, Writer]:
     return {row.label: Writer(datetime.fromtimestamp(row.time, UTC), row.id, row.name) for row in rows}
 
 
+def failed_writes(connection: sa.Connection, key: str) -> list[tuple[str, float, float]]:
+    """For each run that was to write an instance and went wrong: the label, and when it began and ended."""
+    query = sa.select(writes.c.label, runs.c.created_at, runs.c.ended_at).select_from(_GOING)
+    went_wrong = (writes.c.dataset == key, writes.c.version.is_(None), runs.c.ended_at.is_not(None))
+    return [(row.label, row.created_at, row.ended_at) for row in connection.execute(query.where(*went_wrong))]
+
+
 # Instances.
 
 

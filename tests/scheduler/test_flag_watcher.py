@@ -1,13 +1,17 @@
 """Versions that no run announces."""
 
 import shutil
+import time
 
 import pytest
 
 import rayflow as rf
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
+from rayflow.model.run import RunState
+from rayflow.model.status import RunStatus
 from rayflow.schedules.found_versions import FlagLook
+from rayflow.store import runs
 
 LATER = -60
 """The age of a file that is written well after all that a test has done so far."""
@@ -101,14 +105,25 @@ def test_a_run_that_succeeds_between_a_look_and_its_record_is_one_version(data, 
     data.app("mart", rf.On(orders))
     run, save = data.trigger(data.app("load", None, [orders]), 9), FlagLook._save
 
-    def after_the_success(look, changes):
+    def after_the_success(*arguments):
         monkeypatch.undo()
         data.move(run.id, "SUCCEEDED")
-        return save(look, changes)
+        return save(*arguments)
 
     data.write_flags(run)
     monkeypatch.setattr(FlagLook, "_save", after_the_success)
     data.look()
+    assert data.rest() == ["mart 9"]
+
+
+def test_a_flag_that_a_failed_run_has_left_counts_only_when_it_is_announced(data, orders):
+    data.app("mart", rf.On(orders))
+    run = data.trigger(data.app("load", None, [orders]), 9)
+    day = data.flag("orders", 9).parent
+    data.write(runs.finish, run.id, RunState(RunStatus.FAILED, ended_at=time.time()))
+    data.look()
+    assert data.rest() == []
+    data.ready(day)
     assert data.rest() == ["mart 9"]
 
 
@@ -147,3 +162,17 @@ def test_a_filesystem_that_is_down_is_reported_once_and_loses_nothing(data, orde
     monkeypatch.undo()
     data.look()
     assert data.rest() == ["mart 5"]
+
+
+def test_flags_on_s3_count_once_whoever_writes_them(data, s3_url):
+    orders = rf.Dataset(f"{s3_url}/orders/dt=${{YEAR}}-${{MONTH}}-${{DAY}}")
+    data.app("mart", rf.On(orders))
+    data.trigger(data.app("load", None, [orders]), 9)
+    assert data.rest() == ["load 9", "mart 9"]
+    Files({}).write_bytes(f"{s3_url}/orders/dt=2020-06-01/_SUCCESS", b"")
+    data.look()
+    assert data.rest() == ["mart 1"]
+    data.ready(*(f"{s3_url.replace('s3:', 's3a:')}/orders/dt={day}" for day in ("2020-06-01", "2021-01-09")))
+    data.restart()
+    data.look()
+    assert data.rest() == []
