@@ -35,6 +35,8 @@ _MOST_ROWS = 14
 _UPCOMING = 5
 _SAMPLE = 100
 """How many of the latest slots decide the scale."""
+_HORIZON = datetime(9998, 1, 1, tzinfo=UTC)
+"""A later row might end in a year that no `datetime` has."""
 
 
 @dataclass(slots=True)
@@ -77,6 +79,7 @@ def calendar(store: Store, schedule_id: str, before: datetime | None) -> Calenda
         reader = _Reader(connection, schedule_id, row.definition.schedule, [] if before else upcoming)
         scale = scale_for(reader.sample(upcoming))
         rows: list[list[Cell]] = []
+        before = min(before or _HORIZON, _HORIZON)
         while (time := reader.latest_before(before)) and len(rows) < _MOST_ROWS:
             rows.append(reader.cells(scale.edges(time, row.clock)))
             before = rows[-1][0].start
@@ -89,9 +92,13 @@ def skipped_across(connection: sa.Connection, schedule_id: str, moment: datetime
     return slot if slot and slot.last_time and slot.last_time >= moment else None
 
 
-def _last_skipped(connection: sa.Connection, schedule_id: str, before: datetime | None) -> Slot | None:
-    query = sa.select(slots.c.slot).where(*_of(schedule_id, end=before), slots.c.status == SlotStatus.SKIPPED)
-    return connection.scalar(query.order_by(slots.c.nominal_time.desc()).limit(1))
+def _last_skipped(connection: sa.Connection, schedule_id: str, before: datetime) -> Slot | None:
+    # With the bare column, SQLite would walk back through every slot of a schedule that has skipped none.
+    time = slots.c.nominal_time + 0
+    query = sa.select(slots.c.slot).where(*_of(schedule_id), slots.c.status == SlotStatus.SKIPPED)
+    query = query.where(time < before.timestamp()).order_by(time.desc())
+    found: Slot | None = connection.scalar(query.limit(1))
+    return found
 
 
 def _of(
@@ -116,17 +123,14 @@ class _EvenTimes:
         return min(max(-((self.first - moment) * (self.size - 1) // (self.last - self.first)), 0), self.size)
 
     def _at(self, index: int) -> datetime | None:
-        return (
-            self.first + (self.last - self.first) * index / (self.size - 1)
-            if 0 <= index < self.size
-            else None
-        )
+        time = self.first + (self.last - self.first) * index / (self.size - 1)
+        return time if 0 <= index < self.size else None
 
     def first_from(self, moment: datetime) -> datetime | None:
         return self._at(self._before(moment))
 
     def last_until(self, moment: datetime) -> datetime | None:
-        return self._at(self._before(moment) - 1)
+        return self._at(self._before(moment + TICK) - 1)
 
     def count(self, start: datetime, end: datetime) -> int:
         return self._before(end) - self._before(start)
@@ -148,17 +152,14 @@ class _Reader:
             timed += filter(None, [self._times_of(slot).first_from(slot.nominal_time + TICK)])
         return timed if len(timed) > 1 else [slot.nominal_time for slot in latest]
 
-    def latest_before(self, moment: datetime | None) -> datetime | None:
+    def latest_before(self, moment: datetime) -> datetime | None:
         """The last slot's time, skipped time or time to come."""
         query = sa.select(sa.func.max(slots.c.nominal_time)).where(*_of(self.schedule_id, end=moment))
-        found: list[datetime | None] = [time for time in self.upcoming if not moment or time < moment]
+        found: list[datetime | None] = [time for time in self.upcoming if time < moment]
         if (seconds := self.connection.scalar(query)) is not None:
             found.append(datetime.fromtimestamp(seconds, UTC))
         if (skipped := _last_skipped(self.connection, self.schedule_id, moment)) and skipped.last_time:
-            is_cut = moment and moment <= skipped.last_time
-            found.append(
-                self._times_of(skipped).last_until(moment - TICK) if moment and is_cut else skipped.last_time
-            )
+            found.append(self._times_of(skipped).last_until(min(moment - TICK, skipped.last_time)))
         return max(filter(None, found), default=None)
 
     def cells(self, edges: list[datetime]) -> list[Cell]:
@@ -184,23 +185,16 @@ class _Reader:
     def _groups(self, edges: list[datetime]) -> sa.Result[str, int, float, str | None]:
         """Counts a row's slots in the database, in stretches of time of which none crosses a cell's edge."""
         length = math.gcd(*(int((edge - edges[0]).total_seconds()) for edge in edges))
-        stretch = ((slots.c.nominal_time - edges[0].timestamp()) // length).label("stretch")
-        rows = sa.select(slots.c.status, slots.c.nominal_time, slots.c.run_id, stretch)
-        each = rows.where(
-            *_of(self.schedule_id, edges[0], edges[-1]), slots.c.status != SlotStatus.SKIPPED
-        ).subquery()
-        query = sa.select(
-            each.c.status, sa.func.count(), sa.func.min(each.c.nominal_time), sa.func.min(each.c.run_id)
-        )
-        return self.connection.execute(query.group_by(each.c.status, each.c.stretch))
+        stretch = (slots.c.nominal_time - edges[0].timestamp()) // length
+        in_row = (*_of(self.schedule_id, edges[0], edges[-1]), slots.c.status != SlotStatus.SKIPPED)
+        firsts = sa.func.min(slots.c.nominal_time), sa.func.min(slots.c.run_id)
+        query = sa.select(slots.c.status, sa.func.count(), *firsts).where(*in_row)
+        return self.connection.execute(query.group_by(slots.c.status, stretch))
 
     def _spread(self, skipped: Slot, end: datetime, cells: list[Cell]) -> None:
         """Adds a range's times to their cells, except those that have had a slot of their own since."""
-        times, start, end = (
-            self._times_of(skipped),
-            max(skipped.nominal_time, cells[0].start),
-            min(end, cells[-1].end),
-        )
+        times = self._times_of(skipped)
+        start, end = max(skipped.nominal_time, cells[0].start), min(end, cells[-1].end)
         others = (*_of(self.schedule_id, start, end), slots.c.status != SlotStatus.SKIPPED)
         seconds = self.connection.scalars(sa.select(slots.c.nominal_time).where(*others).distinct())
         taken = [datetime.fromtimestamp(each, UTC) for each in seconds]
@@ -212,10 +206,7 @@ class _Reader:
                     cell.time = times.first_from(first)
 
     def _times_of(self, skipped: Slot) -> Times:
-        first, last, times = (
-            skipped.nominal_time,
-            skipped.last_time or skipped.nominal_time,
-            self.schedule.times,
-        )
+        first, last = skipped.nominal_time, skipped.last_time or skipped.nominal_time
+        times = self.schedule.times
         is_current = times.first_from(first) == first and times.count(first, last + TICK) == skipped.count
         return times if is_current else _EvenTimes(first, last, skipped.count)

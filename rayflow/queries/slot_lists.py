@@ -65,7 +65,7 @@ def unstarted(store: Store, schedule_id: str) -> list[int]:
     """The numbers of the slots that are still to start, in order."""
     query = sa.select(slots.c.number).where(slots.c.schedule_id == schedule_id, slots.c.status.in_(UNSTARTED))
     with store.database.read() as connection:
-        return list(connection.scalars(query.order_by(slots.c.number)))
+        return sorted(connection.scalars(query))
 
 
 def went_wrong(store: Store, schedule_id: str) -> tuple[int, str]:

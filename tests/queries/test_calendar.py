@@ -12,7 +12,7 @@ from rayflow.queries import calendar, slot_lists
 from rayflow.queries.slot_lists import SlotFilter
 from rayflow.schedules import backfills
 from rayflow.store import schedules
-from tests.support.coordinators import T
+from tests.support.coordinators import T, coordinator_xml
 
 
 def drawn(rig, job_id, tz="UTC"):
@@ -121,3 +121,8 @@ def test_no_number_of_triggers_hides_a_failure(each_rig):
     assert cell.statuses == [("FAILED", 1), ("SUCCEEDED", 2000)]
     listed = slot_lists.find(rig.store, job_id, SlotFilter(None, cell.start, cell.last), 2, 0)
     assert [slot["number"] for slot in listed] == [1, 2009]
+
+
+def test_a_schedule_that_starts_at_the_end_of_time_has_an_empty_grid(rig):
+    job_id = rig.submit(coordinator_xml(start="9999-12-29T00:00Z", end="9999-12-29T05:00Z", frequency="1440"))
+    assert calendar.calendar(rig.store, job_id, None).rows == []
