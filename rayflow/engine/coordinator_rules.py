@@ -11,7 +11,7 @@ from itertools import pairwise
 from rayflow.model.clock import TICK
 from rayflow.model.dataset import InstanceVersion
 from rayflow.model.errors import InputError
-from rayflow.model.schedule import Delayed, Schedule
+from rayflow.model.schedule import Delayed, Listed, Schedule
 from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_time
@@ -92,6 +92,10 @@ def backfill_times(
     """The times from `start` to `end`, inclusive, that the clock has passed, even before its own start."""
     if isinstance(schedule.timetable, Delayed) or progress.cursor is None:
         raise InputError("a fixed delay has no times in the past to fill; trigger the app instead")
+    if schedule.timetable == Listed():
+        raise InputError(
+            "it is only ever triggered, and has no times to fill; trigger it with --nominal-time"
+        )
     if end < start:
         raise InputError(f"the range starts at {format_time(start)}, after its end, {format_time(end)}")
     end, times = min(end, now) + TICK, schedule.times

@@ -108,6 +108,8 @@ def test_two_runs_never_write_one_instance_even_with_no_schedule(data, orders):
     for day, hour in ((5, 1), (5, 9), (6, 1)):
         data.trigger(load, day, hour)
     assert [data.days(together) for together in data.finish_all()] == [["load 5", "load 6"], ["load 5"]]
+    with pytest.raises(InputError, match="trigger it with --nominal-time"):
+        data.backfill(load, 1, 2)
 
 
 def test_a_trigger_keeps_apart_from_the_instance_that_its_parameters_chose(data, orders):
