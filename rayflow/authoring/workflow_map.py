@@ -34,7 +34,9 @@ def for_each(
 
     outcomes = [item if is_failed_item(item) else outcome(item) for item in listed]
     texts = [short_text(str(item)) for item in listed]
-    return Step(gather, {})(workflow._name, outcomes, texts, options.get("tolerance"))
+    gathered: Any = Step(gather, {})(workflow._name, outcomes, texts, options.get("tolerance"))
+    trace.collector = gathered._call
+    return gathered
 
 
 class FailedRun:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, overload
 
-from rayflow.authoring import arguments, references
+from rayflow.authoring import arguments, mocked_steps, references
 from rayflow.authoring.calls import Freeze, Output, Trace, tracing
 from rayflow.authoring.copies import copy_of, is_data
 from rayflow.authoring.decorated import Decorated, P, R
@@ -64,6 +64,7 @@ class Workflow(Decorated[P, R]):
             self._produces = list(produces) if isinstance(produces, Iterator) else produces
             self._outputs(datetime.now(UTC), None, {})  # A mistake is reported on the line that made it.
         self._stamp = self._stamp_of_file()
+        mocked_steps.defined.add(self)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if trace := tracing():

@@ -37,7 +37,7 @@ def emit(database: Database, run_id: str, queued: Mapping[str, Any]) -> None:
     try:
         client.emit(event)
     except requests.HTTPError as error:
-        status = error.response.status_code
+        status = 500 if error.response is None else error.response.status_code
         # A key that has expired is put right by a person, and the events are then still wanted.
         is_passing = status >= 500 or status in (401, 403, 408, 425, 429)
         raise (RayflowError if is_passing else InputError)(f"the lineage service answered {status}") from None

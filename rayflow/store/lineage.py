@@ -15,7 +15,7 @@ _ENDS = {RunStatus.SUCCEEDED: "COMPLETE", RunStatus.KILLED: "ABORT"}
 
 def record(connection: sa.Connection, run_id: str, watch: Watch, state: RunState) -> None:
     """A run that ends before it has begun still has a START, as the standard asks."""
-    due = []
+    due: list[tuple[str, float | None, str | None]] = []
     if not watch.lineage and (state.started_at or state.ended_at):
         due.append(("START", state.started_at or state.ended_at, None))
     if state.status.ended and watch.lineage in ("", "START"):

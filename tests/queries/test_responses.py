@@ -22,6 +22,7 @@ _SLOT = {
     **{"number": 1, "count": 1, "elsewhere": False, "missing": ["a"], "waiting_for": ["a"]},
 }
 _DETAILS = {"params": {"a": [1, "\ud800"]}, "mounts": {}, "rerun_code": ""}
+_SAID = {name: [] for name in ("reports", "checks", "approvals", "warnings", "earlier_rounds")}
 _MEMBER = {name: value for name, value in _SCHEDULE.items() if name not in ("reruns", "nominal_time")}
 
 
@@ -29,7 +30,7 @@ _MEMBER = {name: value for name, value in _SCHEDULE.items() if name not in ("rer
     ("kind", "view"),
     [
         (RunSummary, _SCHEDULE),
-        (JobView, {**_JOB, **_DETAILS, "actions": [], "decisions": {"a": "b"}}),
+        (JobView, {**_JOB, **_DETAILS, "actions": [], "decisions": {"a": "b"}, **_SAID}),
         (JobView, {**_SCHEDULE, **_DETAILS, "actions": [_SLOT]}),
         (JobView, {**_SCHEDULE, **_DETAILS, "actions": [], "coordinators": [_MEMBER]}),
         (JobView, {**_SCHEDULE, **_DETAILS, "actions": [{"name": "a", "status": "b", "run_id": "c"}]}),
