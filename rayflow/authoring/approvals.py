@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
-from rayflow.authoring.calls import Call, Output, Scope, Trace, tracing
+from rayflow.authoring.calls import Call, Output, tracing
 from rayflow.authoring.decorated import checked_name
 from rayflow.model.errors import InputError
 from rayflow.model.units import Duration, parse_duration
@@ -37,25 +37,7 @@ def approval(question: str, timeout: Duration | None = None, *, name: str = "app
     if (seconds := None if timeout is None else parse_duration(timeout)) == 0:
         raise InputError("an approval's timeout must be more than zero; leave it out to wait for ever")
     call = trace.add(checked_name(name), "approval", {"question": question, "timeout": seconds}, {})
-    call.about = trace
     return cast(bool, Output(call))
-
-
-def rejection_is_a_value(call: Call) -> bool:
-    """Whether a rejection gives False. It must not if that would let a step through that has not seen it."""
-    trace: Trace = call.about
-    others = trace.calls.values()
-    branches = [branch for each in others for branch in each.branches]
-    is_read = any(call in each.reads for each in others) or any(
-        call in s.reads for s in (*branches, trace.top)
-    )
-    decided = [branch for each in others if call in each.reads for branch in each.branches]
-    followers = (each for each in others if call in each.needs and call not in each.reads)
-    return is_read and all(_is_within(each.scope, decided) for each in followers)
-
-
-def _is_within(scope: Scope, branches: list[Scope]) -> bool:
-    return any(scope.sees(branch) for branch in branches)
 
 
 @contextmanager

@@ -94,6 +94,8 @@ class Trace:
         self.calls: dict[str, Call] = {}
         self.on_failure: Call | None = None
         self.concurrency: int | None = None
+        self.collector: Call | None = None
+        """A step that only puts the values of other calls into a list."""
         self._counts = Counter({"return": 1})
 
     @contextmanager

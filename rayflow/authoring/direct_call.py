@@ -16,19 +16,20 @@ from rayflow.authoring.copies import FrozenValue
 from rayflow.authoring.direct_map import Failed, run_map
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.mapped_call import Slot
+from rayflow.authoring.steps import Step
+from rayflow.authoring.value_uses import Use, ValueUses
 from rayflow.model.errors import InputError, RayflowError
 
 if TYPE_CHECKING:
-    from rayflow.authoring.steps import Step
     from rayflow.authoring.workflows import Workflow
 
 
 def run_here(workflow: "Workflow[..., Any]", args: Any, kwargs: Any) -> Any:
     """A step's exception is raised as it is, with no retries."""
-    return _unwrapped(partial(_run, workflow, args, kwargs, keys.for_direct_call()))
+    return _unwrapped(partial(_run, workflow, args, kwargs, keys.for_direct_call(), Use.TAKEN))
 
 
-def map_here(step: "Step[..., Any]", slot: Slot, fixed: Mapping[str, Any], items: Any) -> list[Any]:
+def map_here(step: Step[..., Any], slot: Slot, fixed: Mapping[str, Any], items: Any) -> list[Any]:
     key = keys.for_direct_call()
     values: list[Any] = _unwrapped(partial(run_map, step, step._name, step._options, slot, fixed, items, key))
     return values
@@ -43,17 +44,17 @@ def _unwrapped(work: Callable[[], Any]) -> Any:
     raise error
 
 
-def _run(workflow: "Workflow[..., Any]", args: Any, kwargs: Any, key: str | None) -> Any:
+def _run(workflow: "Workflow[..., Any]", args: Any, kwargs: Any, key: str | None, use: Use) -> Any:
     outer = nominal.present()
-    with mocked_steps.as_steps(workflow.function), approvals.answered_by_mock():
+    with mocked_steps.as_steps(workflow.function, Step), approvals.answered_by_mock():
         trace = workflow._trace(args, kwargs, outer.time, _freeze, outer.tz)
     with nominal.in_direct_call(nominal.RunTime(trace.nominal_time, trace.tz)):
-        return _Walk(trace, key).run()
+        return _Walk(trace, key, use).run()
 
 
 class _Walk:
-    def __init__(self, trace: Trace, key: str | None) -> None:
-        self._trace, self._key = trace, key
+    def __init__(self, trace: Trace, key: str | None, use: Use) -> None:
+        self._trace, self._key, self._uses = trace, key, ValueUses(trace, use)
         self._values: dict[Call, FrozenValue] = {}
         self._failures: dict[str | None, Failure] = {}
         """By step, and under None the one that ended the workflow."""
@@ -104,7 +105,7 @@ class _Walk:
                 f"{call.name} has no terminal to ask on: use rf.run(workflow), or in a test "
                 'mock.patch("rayflow.approval", return_value=True)'
             )
-        if approved or approvals.rejection_is_a_value(call):
+        if approved or self._uses.of(call) is Use.TAKEN:
             return FrozenValue.of(approved)
         return self._handle(call, Failed.of(RayflowError("rejected"), call.name))
 
@@ -120,7 +121,7 @@ class _Walk:
         if call.kind == "map":
             return run_map(target, call.name, call.options, args, kwargs, self._thaw(call.items), key)
         if call.kind == "workflow":
-            return _run(target, *as_declared(target.function, args, kwargs), key)
+            return _run(target, *as_declared(target.function, args, kwargs), key, self._uses.of(call))
         args, kwargs = as_declared(target.function, args, kwargs)
         with keys.doing(key), setups.scope() as made:
             return finished(target.function(*args, **made.filled(kwargs)))

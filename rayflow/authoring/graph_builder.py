@@ -6,11 +6,11 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rayflow.authoring import constants, fingerprints, references, serialization
-from rayflow.authoring.approvals import rejection_is_a_value
 from rayflow.authoring.calls import Call, FailureOf, Output
 from rayflow.authoring.external_steps import OozieApp
 from rayflow.authoring.fingerprints import digest
@@ -18,6 +18,7 @@ from rayflow.authoring.needed_files import by_value, is_installed
 from rayflow.authoring.processor_action import job_body
 from rayflow.authoring.scripts import name_in_script
 from rayflow.authoring.transitions import to_graph
+from rayflow.authoring.value_uses import Use, ValueUses
 from rayflow.authoring.workflows import Workflow, located
 from rayflow.model import graph
 from rayflow.model.element import Element
@@ -62,6 +63,8 @@ class GraphBuilder:
     """The zone of the schedule that the run belongs to, where that is not the workflow's own."""
     script: bytes | None = None
     """For a sub-workflow, its parent's: that has all that the body can reach."""
+    use: Use = Use.TAKEN
+    """For a sub-workflow, what its parent does with its value."""
     _from_script: dict[str, Any] = field(default_factory=dict)
     _constants: dict[str, Element] = field(default_factory=dict)
     _fingerprints: dict[str, str] = field(default_factory=dict)
@@ -72,12 +75,13 @@ class GraphBuilder:
     ) -> graph.WorkflowGraph:
         try:
             trace = workflow._trace(args, kwargs, nominal_time, self._freeze, self.tz)
+            action_for = partial(self._action_for, ValueUses(trace, self.use))
         except Exception as error:
             raise located(error, workflow._name) from None
         self.tz = trace.tz
         if self._from_script:
             self._constants[SCRIPT] = self._holding(SCRIPT, self.script or self._pickled_script())
-        return replace(to_graph(workflow._name, trace, self._action_for), constants=self._constants)
+        return replace(to_graph(workflow._name, trace, action_for), constants=self._constants)
 
     def _pickled_script(self) -> bytes:
         """In one piece, after the body has run: the steps share their globals, as in a direct call."""
@@ -117,7 +121,7 @@ class GraphBuilder:
             split.data, fingerprint, fingerprints.of_classes(known), payload._call if is_whole else None
         ), found
 
-    def _action_for(self, call: Call) -> Action:
+    def _action_for(self, uses: ValueUses, call: Call) -> Action:
         attributes = {"does": call.kind, "source": self.source, "module": self.module}
         attributes |= {"reads": " ".join(_steps_behind(call.reads)), "fit": call.payload.fingerprint}
         attributes |= {"handler": call.handler.name} if call.handler else {}
@@ -145,8 +149,10 @@ class GraphBuilder:
                 roles = call.about.functions.items()
                 children += (Element(role, self._reference_of(function)) for role, function in roles)
                 children.append(Element("interval", str(call.about.interval)))
-            case "approval" if rejection_is_a_value(call):
+            case "approval" if uses.of(call) is Use.TAKEN:
                 attributes["rejection"] = "value"
+            case "workflow":
+                attributes["use"] = uses.of(call).value
             case "app":
                 children.append(Element("app-path", self.place_app(call.about)))
         return Action(

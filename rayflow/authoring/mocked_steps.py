@@ -1,4 +1,4 @@
-"""In a direct call, what a test has put in a step's place is a step too: its call gives an `Output`."""
+"""In a direct call, what a test has put in the place of a step or a workflow is a step, with an `Output`."""
 
 import functools
 import inspect
@@ -13,11 +13,11 @@ from rayflow.authoring.copies import is_a
 from rayflow.authoring.decorated import Decorated
 
 defined: WeakSet[Any] = WeakSet()
-"""Every step. One that a test has replaced is still here, since the patch keeps it to put it back."""
+"""Every step and workflow. One that a test has replaced is still here, since the patch keeps it."""
 
 
 @contextmanager
-def as_steps(body: Callable[..., Any]) -> Iterator[None]:
+def as_steps(body: Callable[..., Any], new_step: Callable[..., Any]) -> Iterator[None]:
     """Looks for replacements among the body's globals, and in the modules that define the steps."""
     of_body = getattr(inspect.unwrap(body), "__globals__", {})
     with ExitStack() as undo:
@@ -25,7 +25,7 @@ def as_steps(body: Callable[..., Any]) -> Iterator[None]:
             for names in (of_body, getattr(sys.modules.get(step.__module__), "__dict__", {})):
                 if _replaces(mock := names.get(step.__qualname__), step, names):
                     undo.callback(names.__setitem__, step.__qualname__, mock)
-                    names[step.__qualname__] = _calling(mock, step)
+                    names[step.__qualname__] = _calling(mock, step, new_step)
         yield
 
 
@@ -43,18 +43,21 @@ def _is_mock(thing: Any) -> bool:
     return is_a(thing, "unittest.mock", "NonCallableMock")
 
 
-def _calling(mock: Any, step: Any) -> Any:
+def _calling(mock: Any, step: Any, new_step: Callable[..., Any]) -> Any:
     """The step with the mock as its function, and without the setup, which only the real one needs."""
 
     @functools.wraps(step.function)
     def call(*args: Any, **kwargs: Any) -> Any:
         return mock(*args, **kwargs)
 
-    other = copy(step)
-    other.function, other._origin, other._setup, other._signature = call, other, None, step.__signature__
+    if step._kind == "workflow":
+        other = new_step(call, {"name": step._name})
+    else:
+        other = copy(step)
+        other.function, other._origin, other._setup, other._signature = call, other, None, step.__signature__
     whole: Any = getattr(mock, "map", None)
     if _has_answer(whole):
-        other.map = type(step)(lambda *args, **kwargs: whole(*args, **kwargs), {"name": step._name})
+        other.map = new_step(lambda *args, **kwargs: whole(*args, **kwargs), {"name": step._name})
     return other
 
 

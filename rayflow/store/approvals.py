@@ -30,10 +30,10 @@ class ApprovalRow:
     def describe(self) -> str:
         """What follows "waiting for"."""
         end = self.expires_at and datetime.fromtimestamp(int(self.expires_at), UTC)
-        until, serial = f" by {format_time(end)}" if end else "", self.run_id.partition("-")[0]
-        return (
-            f'an answer{until} to "{self.question}": `rayflow approve {serial}` or `rayflow reject {serial}`'
-        )
+        until = f" by {format_time(end)}" if end else ""
+        # With its name: whoever reads this late must not answer the run's next question by it.
+        which = f"{self.run_id.partition('-')[0]} {self.node}"
+        return f'an answer{until} to "{self.question}": `rayflow approve {which}` or `rayflow reject {which}`'
 
 
 _ROWS = sa.select(*(approvals.c[name] for name in ApprovalRow.__slots__)).order_by(approvals.c.asked_at)

@@ -69,3 +69,18 @@ def test_a_mocked_map_calls_the_mock_for_each_item_unless_it_has_an_answer():
         mock.map.return_value = ["all"]
         assert each_day() == ["all"]
         mock.map.assert_called_once_with([5])
+
+
+@rf.workflow
+def report():
+    return rf.step(str)(for_day(prepare()).after(prepare())), for_day.map([3], concurrency=1)
+
+
+@rf.workflow
+def for_day(day):
+    return load(day)
+
+
+def test_a_mocked_sub_workflow_is_called_as_a_step_is():
+    with patch.object(HERE, "for_day", side_effect=lambda day: day * 10):
+        assert report() == ("20", [30])

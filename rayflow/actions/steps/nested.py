@@ -18,6 +18,7 @@ from rayflow.actions.usercode import running_users_code
 from rayflow.authoring import references
 from rayflow.authoring.arguments import as_declared, in_memory
 from rayflow.authoring.graph_builder import GraphBuilder, with_params
+from rayflow.authoring.value_uses import Use
 from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import InputError
 from rayflow.model.outcome import Outcome
@@ -41,8 +42,9 @@ def workflow(ctx: ActionContext) -> Outcome:
         placer = AppPlacer(root, [Path(spec.code.uri.removeprefix("file://")), Path.cwd()])
         attributes = ctx.body.attributes
         source, module, tz = attributes["source"], attributes["module"], attributes.get("tz")
+        use = Use(attributes.get("use", Use.TAKEN))
         builder = GraphBuilder(
-            root, source, placer, keep, by_link, module=module, tz=tz, script=inputs.script()
+            root, source, placer, keep, by_link, module=module, tz=tz, script=inputs.script(), use=use
         )
         params = params_as_json(inspect.signature(child.function).bind(*args, **kwargs).arguments)
         ctx.secrets.learn(secrets_of(params))
