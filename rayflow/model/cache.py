@@ -13,9 +13,11 @@ class Origin:
     files: str = ""
     """A digest of the files that the call names, apart from `outputs`."""
     outputs: Mapping[str, str] = field(default_factory=dict)
-    """The places that it wrote to or returned, each with the state that it left there."""
+    """Those that it only wrote to, each with the state that it left there."""
     secrets: Mapping[str, str] = field(default_factory=dict)
     """A digest of each secret that it may have read, by name."""
+    found: Mapping[str, str] = field(default_factory=dict)
+    """The state of each other file that it opened or returned."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,28 +1,33 @@
 """A cached step with its arguments: its key, and what else must hold for an earlier value to stand."""
 
 import hashlib
+import inspect
 import json
+import os
+import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rayflow.actions.cache import app_files
+from rayflow.actions.cache import app_files, file_events
 from rayflow.actions.cache.code import Reach
 from rayflow.actions.cache.contents import SIZE, Contents, UncacheableError, digest
 from rayflow.actions.cache.file_states import FileStates, may_name_a_file
-from rayflow.actions.cache.named_files import NamedFiles
+from rayflow.actions.cache.found_files import FoundFiles, is_in_state
+from rayflow.actions.cache.named_files import READ_BYTES, NamedFiles
 from rayflow.actions.context import ActionContext
 from rayflow.authoring import nominal, run_reads
-from rayflow.authoring.arguments import StoredList
+from rayflow.authoring.setups import Setup
 from rayflow.model import runtime_env
 from rayflow.model.cache import Origin
 from rayflow.model.errors import RayflowError
+from rayflow.model.graph import Action
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise it if a change here could give an earlier key another meaning."""
-_MOST_OUTPUTS = 1000
 
 
 def is_cached(ctx: ActionContext) -> bool:
@@ -33,10 +38,26 @@ def say_why_not(ctx: ActionContext, error: UncacheableError) -> None:
     ctx.say(f"Not cached: {error}")
 
 
+def watching_setups(ctx: ActionContext) -> AbstractContextManager[None]:
+    """Also for a step that is not cached, since one that is may be given what its setup has made."""
+    actions = (each for each in ctx.spec.workflow.nodes.values() if isinstance(each, Action))
+    if any("cache" in each.body.attributes for each in actions):
+        return file_events.listening(_kept(ctx.app.root).note)
+    return nullcontext()
+
+
+@cache
+def _kept(root: Path) -> FoundFiles:
+    """What this worker has read once for many calls, in a setup or in a function that keeps its value."""
+    return FoundFiles(str(root))
+
+
 class CachedCall:
     """For a map, the arguments are the fixed ones. Make it inside `running_users_code`, before the call."""
 
-    def __init__(self, ctx: ActionContext, function: Callable[..., Any], arguments: Any) -> None:
+    def __init__(
+        self, ctx: ActionContext, function: Callable[..., Any], arguments: tuple[Any, Mapping[str, Any]]
+    ) -> None:
         self._run_id, self._made_at, self._root = ctx.run_id, time.time(), ctx.app.root
         seconds = json.loads(ctx.action.body.attributes["cache"])
         self._oldest = 0 if seconds is True else self._made_at - seconds
@@ -45,6 +66,13 @@ class CachedCall:
         given = contents.of(arguments)
         reached = [own, *(reach for _, reach in self._reached.values())]
         self._names = set[str]().union(*(each.names for each in reached))
+        self._memoised = [*contents.memoised, *(one for each in reached for one in each.memoised)]
+        keepers = [getattr(inspect.unwrap(each), "__code__", None) for each in self._memoised]
+        keepers += (code for each in reached for code in each.keepers)
+        file_events.within.update((code, _kept(self._root).note) for code in keepers if code)
+        self._uses_kept = bool(keepers) or any(type(each) is Setup for each in arguments[1].values())
+        self._folder, self._stamps = f"{Path.cwd()}/", FileStates(ctx.files)
+        self._lock = threading.Lock()
         self._uses_secrets = "secret" in self._names
         self.key = digest(own.digest + given + digest(ascii(self._setting(ctx)).encode()))
         self._hasher = hashlib.blake2b(self.key, digest_size=SIZE)
@@ -102,14 +130,59 @@ class CachedCall:
                 origin.made_at >= self._oldest
                 and origin.files == self._files.of_inputs(origin.outputs)
                 and self._files.are_intact(origin.outputs)
+                and self.changed_among(origin.found) is None
                 and all(_of_secret(ctx.secrets.fetch(n)) == was for n, was in origin.secrets.items())
             )
         except (UncacheableError, RayflowError):  # Such as a secret that is gone.
             return False
 
-    def watching(self) -> AbstractContextManager[None]:
+    def changed_among(self, found: Mapping[str, str], states: FileStates | None = None) -> str | None:
+        """The first of those files that is not as it was."""
+        for name, state in found.items():
+            place = name if "://" in name or name.startswith("/") else self._folder + name
+            try:
+                if not is_in_state(states or self._stamps, place, state):
+                    return name
+            except UncacheableError:
+                return name
+        return None
+
+    def no_files_yet(self, of_item: Iterable[str] = ()) -> FoundFiles:
+        """`of_item` are the files that its item names."""
+        paths = filter(None, map(self._stamps.local_path, of_item))
+        return FoundFiles(str(self._root), self._files.uses, set(map(os.path.abspath, paths)))
+
+    @contextmanager
+    def watching(self, found: FoundFiles) -> Iterator[None]:
         """Wraps each call."""
-        return self._files.watching()
+        with self._lock:
+            while self._memoised:  # What it read for an earlier step in this worker was not seen.
+                self._memoised.pop().cache_clear()
+
+        def note(path: str, use: file_events.Use) -> None:
+            self._files.note(path, use)
+            found.note(path, use)
+
+        with file_events.listening(note):
+            yield
+
+    def found_by_item(self, found: FoundFiles, returned: Collection[str]) -> dict[str, str]:
+        return self._relative(found.states(self._stamps, returned))
+
+    def found_by_step(self, found: FoundFiles, returned: Collection[str]) -> dict[str, str]:
+        states = found.states(self._stamps, returned, reads=READ_BYTES)
+        seen = (*states, *self._files.uses, *self._found_once())
+        return self._relative(states | found.of_unseen(self._stamps, self._files.folders_in_code, seen))
+
+    def _found_once(self) -> dict[str, str]:
+        found = self.no_files_yet()
+        if self._uses_kept:
+            found.take_inputs_of(_kept(self._root))
+        return found.inputs
+
+    def _relative(self, states: Mapping[str, str]) -> dict[str, str]:
+        """A run that was not started from a folder has a working folder of its own."""
+        return {name.removeprefix(self._folder): state for name, state in states.items()}
 
     def check_reads(self, reads: set[str]) -> None:
         """Raises if a call that has used these of `run_reads` cannot be reused."""
@@ -118,37 +191,15 @@ class CachedCall:
         for what in sorted(reads - in_key):
             raise UncacheableError(f"it has {what}")
 
-    def origin(self, ctx: ActionContext, returned: Iterable[str] = ()) -> Origin:
-        """That of the values which it has given so far. `returned` are the files that they name."""
-        if len(outputs := self._files.outputs(self._outside_app(returned))) > _MOST_OUTPUTS:
-            raise UncacheableError(f"it has returned or written more than {_MOST_OUTPUTS:,} named files")
+    def origin(self, ctx: ActionContext, found: Mapping[str, str]) -> Origin:
+        """That of the values which it has given so far."""
+        outputs, found = self._files.outputs(), {**self._relative(self._found_once()), **found}
         self._uses_secrets |= bool(ctx.secrets.fetched)
         # All of this worker's: a setup, or a function behind `functools.cache`, fetches its secret once.
         fetched = run_reads.secrets.copy() if self._uses_secrets else {}
         secrets = {name: _of_secret(value) for name, value in fetched.items()}
-        return Origin(self._run_id, self._made_at, self._files.of_inputs(outputs), outputs, secrets)
+        return Origin(self._run_id, self._made_at, self._files.of_inputs(outputs), outputs, secrets, found)
 
 
 def _of_secret(value: str) -> str:
     return digest(value.encode(errors="surrogatepass")).hex()
-
-
-class Mentions:
-    """What a value refers to outside itself, as noticed while it is pickled."""
-
-    def __init__(self) -> None:
-        self.files: list[str] = []
-        self._kept_elsewhere: str | None = None
-
-    def notice(self, thing: Any) -> None:
-        kind = type(thing)
-        if issubclass(kind, Path) or (kind is str and may_name_a_file(thing)):
-            self.files.append(str(thing))
-        elif issubclass(kind, StoredList):
-            self._kept_elsewhere = "the results of a map"
-        elif kind.__module__.partition(".")[0] == "ray":
-            self._kept_elsewhere = f"Ray's {kind.__name__}"
-
-    def check(self) -> None:
-        if self._kept_elsewhere:
-            raise UncacheableError(f"it has returned {self._kept_elsewhere}, whose files stay with this run")

@@ -61,8 +61,11 @@ class Reach:
         """Every global and attribute that the code names."""
         self.texts: list[str] = []
         """The texts and paths in the code and its globals."""
+        self.keepers: list[CodeType] = []
+        """The functions whose work can outlast a call, since they assign a global."""
         try:
             self.digest = digest(b"".join(self._tokens(root)))
+            self.memoised = self._contents.memoised
         except UncacheableError:
             raise
         except Exception as error:
@@ -136,7 +139,9 @@ class Reach:
         self.names.update(code.co_names)
         steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
         for at, step in enumerate(steps):
-            if step.opname == "IMPORT_NAME":
+            if step.opname == "STORE_GLOBAL":
+                self.keepers.append(code)
+            elif step.opname == "IMPORT_NAME":
                 yield _imported(step.argval, steps[at - 2].argval, steps[at - 1].argval, names)
             elif step.opname not in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
                 continue

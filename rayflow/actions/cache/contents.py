@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from datetime import date
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType, NoneType
 from typing import Any
@@ -30,6 +30,7 @@ SIZE = 16
 
 _CODE = (type, FunctionType, ModuleType, Decorated, Nominal, type(os.environ))
 _WITHOUT_CONTENTS = (type(threading.Lock()), type(threading.RLock()), threading.local, ContextVar)
+_MEMOISED = type(cache(len))
 _FLAT = frozenset({int, float, bool, NoneType})
 LONGEST_NAME = 1024
 
@@ -53,6 +54,8 @@ class Contents:
         self.texts: list[str] = []
         """Those met so far that are short enough to name a file or a variable."""
         self.paths: list[str] = []
+        self.memoised: list[Any] = []
+        """The functions behind `functools.cache` or `lru_cache`."""
 
     def of(self, value: Any) -> bytes:
         try:
@@ -108,6 +111,8 @@ class Contents:
         if cells := _cells_of(value):
             # A table's texts are data, and not the names of files.
             return [b"table", token(kind), Contents(self._of_code, self._app_folder).of(cells)]
+        if kind is _MEMOISED:
+            self.memoised.append(value)
         return [b"object", token(kind), *map(token, _taken_apart(value))]
 
     def _of_stored(self, results: Any) -> bytes:

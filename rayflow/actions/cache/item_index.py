@@ -1,8 +1,8 @@
 """The cached values of a map's items, as files: one of keys, and parts that have a row for each key.
 
-A ledger row of a cached map has its item's key, and its value's `Origin` as JSON. When the map ends, those
-rows become a new index among the run's own files. It takes the place of the indexes before it, and takes
-over what they had for other items.
+A ledger row of a cached map has its item's key, and its value's `Origin` as JSON, with a second line for
+any files that this item alone has found. When the map ends, those rows become a new index among the run's
+own files. It takes the place of the indexes before it, and takes over what they had for other items.
 """
 
 from collections.abc import Iterator

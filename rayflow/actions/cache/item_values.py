@@ -4,7 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from itertools import takewhile
 from time import time
 from typing import Any, cast
@@ -12,9 +14,10 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
-from rayflow.actions.cache.call import CachedCall, Mentions, say_why_not
+from rayflow.actions.cache.call import CachedCall, say_why_not
 from rayflow.actions.cache.contents import SIZE, UncacheableError
 from rayflow.actions.cache.file_states import FileStates
+from rayflow.actions.cache.found_files import FoundFiles
 from rayflow.actions.cache.item_index import (
     PART,
     UNREADABLE,
@@ -25,6 +28,7 @@ from rayflow.actions.cache.item_index import (
     distinct,
     keys_of,
 )
+from rayflow.actions.cache.mentions import Mentions
 from rayflow.actions.context import ActionContext
 from rayflow.authoring import run_reads
 from rayflow.model.cache import CachedItems, CacheEntry, Origin
@@ -38,6 +42,16 @@ _NO_KEY = bytes(SIZE)
 _MOST_INDEXES = 8
 _LEAST_TAKEN_OVER = 2**21
 """An index keeps this many values that its run had no use for, or as many as the run has of its own."""
+
+
+@dataclass(slots=True)
+class ItemCall:
+    """What is learnt of an item while it runs."""
+
+    mentions: Mentions = field(default_factory=Mentions)
+    key: bytes | None = None
+    """It has one afterwards, if its value may be reused."""
+    found: FoundFiles | None = None
 
 
 class ItemCache:
@@ -78,39 +92,51 @@ class ItemCache:
             return _NO_KEY
 
     def _origin_stands(self, ctx: ActionContext, origin: str) -> bool:
-        if origin not in self._stands:
-            self._stands[origin] = self.call.stands(ctx, origin_of(origin))
-        return self._stands[origin]
+        shared, _, own = origin.partition("\n")
+        if shared not in self._stands:
+            self._stands[shared] = self.call.stands(ctx, origin_of(shared))
+        return self._stands[shared] and not (own and self.call.changed_among(json.loads(own), self._listed))
 
-    def before(self, ctx: ActionContext, item: Any) -> Callable[[Mentions], bytes | None]:
-        """Call it before an item runs. Its result gives the item's key afterwards, if it may be cached."""
+    @contextmanager
+    def calling(self, ctx: ActionContext, item: Any, call: ItemCall) -> Iterator[None]:
+        """Wraps an item's call and the pickling of its value, which fills `call.mentions`."""
+        key, files, reads = None, {}, run_reads.counts.copy()
         try:
-            (key, files), reads = self.call.item_key(item, self._states), run_reads.counts.copy()
+            key, files = self.call.item_key(item, self._states)
         except UncacheableError as error:
             self._say_why_not(ctx, error)
-            return lambda _: None
-
-        def after(mentions: Mentions) -> bytes | None:
-            try:
-                mentions.check()
-                if reads != run_reads.counts:
-                    self.call.check_reads(run_reads.since(reads))
-                for name in (name for name, state in files.items() if self._states.of(name) != state):
-                    raise UncacheableError(f"{name}, which an item names, has changed while that item ran")
-            except UncacheableError as error:
-                self._say_why_not(ctx, error)
-                return None
-            return key
-
-        return after
-
-    def origin(self, ctx: ActionContext) -> str | None:
-        """For the ledger rows of the items that have just run."""
+        with self.call.watching(found := self.call.no_files_yet(files)):
+            yield
         try:
-            return json.dumps(asdict(self.call.origin(ctx)))
+            call.mentions.check()
+            if reads != run_reads.counts:
+                self.call.check_reads(run_reads.since(reads))
+            for name in (name for name, state in files.items() if self._states.of(name) != state):
+                raise UncacheableError(f"{name}, which an item names, has changed while that item ran")
+        except UncacheableError as error:
+            self._say_why_not(ctx, error)
+        else:
+            call.key, call.found = key, found
+
+    def origins(self, ctx: ActionContext, calls: Sequence[ItemCall | None]) -> list[str | None]:
+        """For the ledger rows of items that have just run. An item that cannot be reused has none."""
+        try:
+            shared = json.dumps(asdict(self.call.origin(ctx, {})))
+        except UncacheableError as error:
+            self._say_why_not(ctx, error)
+            return [None] * len(calls)
+        return [call and self._with_own_files(ctx, shared, call) for call in calls]
+
+    def _with_own_files(self, ctx: ActionContext, shared: str, call: ItemCall) -> str | None:
+        """Its outputs are looked at only now, so that no item waits for its files' clock to tick."""
+        if not (call.key and call.found):
+            return None
+        try:
+            own = self.call.found_by_item(call.found, call.mentions.files)
         except UncacheableError as error:
             self._say_why_not(ctx, error)
             return None
+        return f"{shared}\n{json.dumps(own)}" if own else shared
 
     def _say_why_not(self, ctx: ActionContext, error: UncacheableError) -> None:
         if not self._has_said_why:
@@ -119,7 +145,13 @@ class ItemCache:
 
 
 def origin_of(text: str) -> Origin:
-    return Origin(**json.loads(text))
+    """Without the item's own files."""
+    return _parsed(text.partition("\n")[0])
+
+
+@lru_cache(64)
+def _parsed(origin: str) -> Origin:
+    return Origin(**json.loads(origin))
 
 
 def offer(ctx: ActionContext, successes: Iterable[pa.Table]) -> Counter[str]:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rayflow.actions.cache.call import CachedCall, Mentions, say_why_not
+from rayflow.actions.cache.call import CachedCall, say_why_not
 from rayflow.actions.cache.contents import UncacheableError
+from rayflow.actions.cache.mentions import Mentions
 from rayflow.actions.context import ActionContext
 from rayflow.authoring import run_reads
 from rayflow.authoring.serialization import Serialized
@@ -31,6 +32,8 @@ class StepCache:
         if ctx.spec.no_cache or not (entry and isinstance(cached := entry.content, CachedValue)):
             return None
         if not self._call.stands(ctx, cached.origin):
+            if name := self._call.changed_among(cached.origin.found):
+                ctx.say(f"It runs again, since {name} is not as it was in {cached.origin.run_id}")
             return None
         try:
             packed = Serialized(*values.load(ctx.storage.read, cached.folder))
@@ -47,13 +50,13 @@ class StepCache:
     @contextmanager
     def calling(self, mentions: Mentions) -> Iterator[None]:
         """Wraps the call and the pickling of its value, which fills `mentions`."""
-        before = run_reads.counts.copy()
-        with self._call.watching():
+        before, found = run_reads.counts.copy(), self._call.no_files_yet()
+        with self._call.watching(found):
             yield
         try:
             self._call.check_reads(run_reads.since(before))
             mentions.check()
-            self._origin = self._call.origin(self._ctx, mentions.files)
+            self._origin = self._call.origin(self._ctx, self._call.found_by_step(found, mentions.files))
         except UncacheableError as error:
             say_why_not(self._ctx, error)
 

@@ -6,23 +6,22 @@ the rows that point into it are sent.
 
 import pickle
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from secrets import token_hex
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
-from rayflow.actions.cache.call import Mentions
-from rayflow.actions.cache.item_values import ItemCache
+from rayflow.actions.cache.item_values import ItemCache, ItemCall
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout import hooks
 from rayflow.actions.steps import map_pages
 from rayflow.actions.steps.step import serialized
 from rayflow.authoring.attempt_secrets import masked
 from rayflow.store import values
-from rayflow.store.arrow_io import repeated, sparse_bytes
+from rayflow.store.arrow_io import sparse_bytes, texts
 
 SCALARS = frozenset({int, float, bool, str, bytes, type(None)})
 _INLINE = 256
@@ -36,28 +35,22 @@ class MapResultWriter:
         self._pack: tuple[str, IO[bytes]] | None = None
         self._lock = threading.Lock()
         self._cache: ItemCache | None = None
-        self._mentions: dict[int, Mentions] = {}
-        self._keys: dict[int, bytes] = {}
+        self._calls: dict[int, ItemCall] = {}
 
-    @contextmanager
-    def caching(self, cache: ItemCache, index: int, item: Any) -> Iterator[None]:
+    def caching(self, cache: ItemCache, index: int, item: Any) -> AbstractContextManager[None]:
         """Wraps an item's call and its `put`, so that its row has what a later run finds it by."""
-        self._cache, self._mentions[index], key_after = cache, Mentions(), cache.before(self._ctx, item)
-        try:
-            with cache.call.watching():
-                yield
-        finally:
-            mentions = self._mentions.pop(index)
-        if key := key_after(mentions):
-            self._keys[index] = key
+        self._cache, self._calls[index] = cache, ItemCall()
+        return cache.calling(self._ctx, item, self._calls[index])
 
     def put(self, index: int, value: Any, name: str) -> str | None:
         """Returns what the subtask's record shows as its result."""
         is_scalar = type(value) in SCALARS
+        if mentions := call.mentions if (call := self._calls.get(index)) else None:
+            mentions.notice_texts(value)
         entry = (
             pickle.dumps(value)
             if is_scalar
-            else map_pages.encode(serialized(self._ctx, value, name, self._mentions.get(index)))
+            else map_pages.encode(serialized(self._ctx, value, name, mentions))
         )
         if len(entry) > _INLINE:
             self._entries[index] = self.spill(entry)
@@ -101,10 +94,12 @@ class MapResultWriter:
         return columns | self._cache_columns(self._cache, indices) if self._cache else columns
 
     def _cache_columns(self, cache: ItemCache, indices: Sequence[int]) -> dict[str, pa.Array]:
-        keys = {row: self._keys.pop(index) for row, index in enumerate(indices) if index in self._keys}
-        if not (keys and (origin := cache.origin(self._ctx))):
+        calls = [self._calls.pop(index, None) for index in indices]
+        origins = cache.origins(self._ctx, calls)
+        keys = {row: call.key for row, call in enumerate(calls) if call and call.key and origins[row]}
+        if not keys:
             return {}
         return {
             "cache_key": sparse_bytes(list(keys.values()), np.array(list(keys), np.intp), len(indices)),
-            "cache_origin": repeated(origin, len(indices)),
+            "cache_origin": texts(origins).dictionary_encode(),
         }

@@ -9,7 +9,7 @@ from secrets import token_hex
 from typing import Any, ClassVar, cast
 from weakref import WeakValueDictionary
 
-from rayflow.actions.cache.call import is_cached
+from rayflow.actions.cache.call import is_cached, watching_setups
 from rayflow.actions.cache.item_values import ItemCache
 from rayflow.actions.context import ActionContext
 from rayflow.actions.fanout.calls import awaited_in_call
@@ -77,7 +77,8 @@ def processor_for(ctx: ActionContext, job: FanOutJob, round_: int) -> type[ItemP
     step, slot, given = Inputs(ctx).call()
     if wanted := {name: each for name, each in given.items() if type(each) is Setup}:
         try:
-            set_up(ctx, job.options.retry, "its setup", partial(WORKERS_SETUPS.filled, wanted))
+            with watching_setups(ctx):
+                set_up(ctx, job.options.retry, "its setup", partial(WORKERS_SETUPS.filled, wanted))
         except InputError as error:
             raise SetupError(str(error)) from None
     name, call = step.__name__, MappedCall(step.__name__, step.function, slot, given, WORKERS_SETUPS)

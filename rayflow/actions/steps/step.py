@@ -5,8 +5,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from rayflow.actions.cache.call import Mentions, is_cached, say_why_not
+from rayflow.actions.cache.call import is_cached, say_why_not, watching_setups
 from rayflow.actions.cache.contents import UncacheableError
+from rayflow.actions.cache.mentions import Mentions
 from rayflow.actions.cache.step_values import StepCache
 from rayflow.actions.context import ActionContext
 from rayflow.actions.steps.inputs import Inputs
@@ -17,6 +18,7 @@ from rayflow.authoring.arguments import as_declared, finished
 from rayflow.authoring.references import describe, users_traceback
 from rayflow.authoring.retry_control import Fatal, delay_of
 from rayflow.authoring.serialization import Serialized
+from rayflow.authoring.setups import Setup
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import MAX_TRACEBACK
 from rayflow.model.outcome import Errored, Outcome, Succeeded
@@ -52,10 +54,16 @@ def run(ctx: ActionContext) -> Outcome:
                 else:
                     with cache.calling(mentions) if cache else nullcontext():
                         args, kwargs = as_declared(step.function, args, kwargs)
-                        with ctx.runner.starting_lasting_work():
+                        has_setup = any(type(each) is Setup for each in kwargs.values())
+                        with (
+                            ctx.runner.starting_lasting_work(),
+                            watching_setups(ctx) if has_setup else nullcontext(),
+                        ):
                             kwargs = WORKERS_SETUPS.filled(kwargs)
                         value = finished(step.function(*args, **kwargs))
                         del args, kwargs  # Its inputs may be as large as what is about to be written.
+                        if cache:
+                            mentions.notice_texts(value)
                         packed = serialized(ctx, value, step.__name__, mentions if cache else None)
         except Stopped:
             return Errored("KILLED", "stopped")
@@ -89,8 +97,6 @@ def _is_shown(packed: Serialized) -> bool:
 
 def serialized(ctx: ActionContext, value: Any, name: str, mentions: Mentions | None = None) -> Serialized:
     dataset_errors: list[BaseException] = []
-    if mentions:
-        mentions.notice(value)  # The pickler passes over a text.
 
     def notice(thing: Any) -> Any:
         if mentions:

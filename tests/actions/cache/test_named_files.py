@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rayflow.actions.cache import file_states
+from rayflow.actions.cache import file_events, file_states
 from rayflow.actions.cache.contents import UncacheableError
 from rayflow.actions.cache.file_states import FileStates
 from rayflow.actions.cache.named_files import NamedFiles
@@ -19,16 +19,16 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "lake/day/a.csv").write_text("1")
 
 
-def called(work=lambda: None, *, returned=(), **names):
+def called(work=lambda: None, **names):
     """Returns a function that says whether its value still stands."""
 
     def named():
         files = Files({"viewfs://lake": str(Path("lake").absolute())})
         return NamedFiles(files, **{"paths": [], "texts": [], "in_code": [], **names})
 
-    with (first := named()).watching():
+    with file_events.listening((first := named()).note):
         work()
-    inputs = first.of_inputs(outputs := first.outputs(returned))
+    inputs = first.of_inputs(outputs := first.outputs())
     return lambda: (now := named()).of_inputs(outputs) == inputs and now.are_intact(outputs)
 
 
@@ -67,9 +67,8 @@ def test_a_copy_that_keeps_size_and_time_is_noticed_without_reading():
     assert states.of(name) != first
 
 
-@pytest.mark.parametrize("how", [{"texts": ["out.csv"]}, {"returned": ["out.csv"]}], ids=str)
-def test_an_output_file_must_be_as_the_call_left_it(how):
-    stands = called(lambda: Path("out.csv").write_text("mine"), **how)
+def test_an_output_file_must_be_as_the_call_left_it():
+    stands = called(lambda: Path("out.csv").write_text("mine"), texts=["out.csv"])
     assert stands()
     Path("out.csv").write_text("another call's")
     assert not stands()

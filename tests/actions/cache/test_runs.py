@@ -1,11 +1,14 @@
 """Cached steps and maps in real runs. Each execution is counted from outside, in a file."""
 
+import functools
 import shutil
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import rayflow as rf
@@ -284,6 +287,48 @@ def test_secrets_stay_secret_in_the_run_that_reuses_and_a_new_one_counts(log, ho
     set_secret("second-vendor-token")
     rf.run(secretive, {"log": log})
     assert calls(log) == ["header"] * 2
+
+
+@functools.cache
+def unit_in(lake):
+    return Path(lake, "unit").read_text()
+
+
+@rf.workflow
+def built_paths(log: str, lake: PurePath):
+    def converted(name, offset):
+        note(log, name)
+        (out := Path(lake, f"{name}.out")).write_text(Path(lake, name).read_text() + unit_in(lake) + offset)
+        return out.read_text()
+
+    def native(name):
+        note(log, f"native {name}")
+        pq.write_table(pa.table({"n": [1]}), path := f"{lake}/{name}.parquet")
+        return {"path": path}
+
+    convert = rf.step(converted, cache=True, setup=lambda: Path(lake, "offset").read_text())
+    first = rf.step(lambda: unit_in(lake), name="uncached")()
+    natives = rf.step(native, cache=True).map(["x", "y"]).after(first)
+    return convert("a").after(natives), convert.options(threads=2).map(["b", "c"]).after(natives)
+
+
+def test_files_that_a_step_or_an_item_finds_by_itself_count(log, tmp_path):
+    def run():
+        return list(rf.run(built_paths, {"log": log, "lake": PurePath(tmp_path)}).result), calls(log)
+
+    for name, text in {"a": "1", "b": "2", "c": "3", "unit": "m", "offset": "+"}.items():
+        (tmp_path / name).write_text(text)
+    assert run() == (["1m+", ["2m+", "3m+"]], ["a", "b", "c", "native x", "native y"])
+    (tmp_path / "b").write_text("4")
+    (tmp_path / "y.parquet").unlink()
+    assert run() == (["1m+", ["4m+", "3m+"]], ["b", "native y"])
+    (tmp_path / "a").write_text("5")
+    (tmp_path / "c.out").unlink()
+    assert run() == (["5m+", ["4m+", "3m+"]], ["a", "c"])
+    (tmp_path / "unit").write_text("s")
+    assert run()[0] == ["5s+", ["4s+", "3s+"]]
+    (tmp_path / "offset").write_text("-")
+    assert run()[0] == ["5s-", ["4s-", "3s-"]]
 
 
 def test_the_manuals_example(tmp_path, monkeypatch):
