@@ -332,11 +332,19 @@ class DownstreamRuns(TypedDict):
     is_suspended: bool
 
 
+class StaleRuns(TypedDict):
+    id: str
+    name: str
+    times: list[str]
+    command: Annotated[str, _doc("Reruns them. It is for when the backfill has ended.")]
+
+
 class BackfillView(TypedDict):
     id: str
     preview: bool
     times: list[str]
     downstream: Annotated[list[DownstreamRuns], _doc("What their data starts in turn, in order of flow.")]
+    stale: Annotated[list[StaleRuns], _doc("What has waited for that data and run, and is not run again.")]
 
 
 class DatasetJob(TypedDict):
