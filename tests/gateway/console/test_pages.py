@@ -49,6 +49,15 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(admin, path, status, cau
     assert cause in admin.text(path, "message", status)
 
 
+def test_a_command_in_an_error_is_code_and_a_users_backticks_stay(admin, store):
+    error = "no column `<b>total</b>`; see `rayflow logs <i>`"
+    with store.database.write() as connection:
+        run_id = history.ended_run(connection, history.spec_of(history.chain("quoting", 1)), error=error)
+    [notice] = admin.page(f"/runs/{run_id}").xpath("//*[contains(@class, 'notice')]/pre")
+    assert notice.text == "no column `<b>total</b>`; see "
+    assert [(each.tag, each.text) for each in notice] == [("code", "rayflow logs <i>")]
+
+
 def test_a_browser_is_never_left_with_json(admin, store):
     with store.database.write() as connection:
         run_id = history.ended_run(connection, history.spec_of(history.chain("bookmarked", 1)))
