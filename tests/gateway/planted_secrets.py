@@ -120,6 +120,7 @@ CAPTURE_ONLY = {
 PYTHON = {
     "flow.py": f"""
         import pathlib
+        import pandas as pd
         import rayflow as rf
 
         @rf.step
@@ -128,6 +129,10 @@ PYTHON = {
             with pathlib.Path(outside, "seen").open("a") as file:
                 print(*words, file=file)
             print(words)
+            rf.report(f"about {{words[0]}}", f"They are {{words}}")
+            rf.report("table", pd.DataFrame({{word: [word] for word in words}}))
+            rf.report("figure", type("Figure", (), {{"_repr_png_": lambda self: b"picture"}})())
+            rf.check(f"{{words[-1]}} is right", False, warn=True)
             return words
 
         @rf.step

@@ -29,6 +29,7 @@ FRAGMENTS = {value[at : at + 8]: way for way, value in SECRETS.items() for at in
 ANY_FRAGMENT = re.compile("|".join(FRAGMENTS).encode())
 QUERIES = {
     "oozie_show_job": [{"show": each} for each in ("info", "definition", "log", "graph", "allruns")],
+    "console_figure": [{"action": "gather", "name": "figure"}],
     "oozie_list_jobs": [{"jobtype": each} for each in ("wf", "coordinator", "bundle")],
 }
 
@@ -221,9 +222,10 @@ def _paths(template, runs):
     places = re.findall(r"\{(\w+)", template)
     for run in runs:
         parts = [str(each.get("number", each["name"])) for each in run["actions"]]
-        names = [run["name"], run["id"], *parts, *(f"{run['id']}@{part}" for part in parts)]
+        names = [run["name"], run["id"], *parts, *(f"{run['id']}@{part}" for part in parts), "d"]
         values = {"run_id": [run["id"]], "prefix": [run["id"]], "name": names, "version": ["v2"]}
         values |= {"subtask": ["1", "2"], "number": ["1"], "verb": ["kill"], "secret": ["x"], "path": ["x"]}
+        values["verdict"] = ["approve"]
         for chosen in itertools.product(*(values[place] for place in places)):
             yield re.sub(r"\{[^}]*\}", "{}", template).format(*(quote(each, safe="@") for each in chosen))
 

@@ -13,6 +13,7 @@ import pytest
 import rayflow as rf
 from rayflow.client.local import LocalClient
 from rayflow.cluster import setup_worker
+from rayflow.queries.run_filter import RunFilter
 from rayflow.settings import Settings
 from rayflow.store import runs, tables
 from tests.support.actions import alive
@@ -177,7 +178,7 @@ def test_a_runner_on_another_host_that_wakes_after_its_replacement_writes_and_st
     app = write_app(tmp_path / "app", nodes, start="a", name="twice-owned")
     with started(local_client, "run", app, RAYFLOW_LEASE="10m") as process:
         until(lambda: lines_of(first))
-        run = rf.get_run(local_client.runs(name="twice-owned")[0]["id"])
+        run = rf.get_run(local_client.runs(RunFilter(name="twice-owned"))[0]["id"])
         with local_client.store.database.write() as connection:
             its = tables.owners.c.id == runs.get(connection, run.id).owner
             pid = connection.execute(tables.owners.select().where(its)).one().pid
