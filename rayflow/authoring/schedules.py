@@ -22,6 +22,7 @@ CatchUp = Literal["all", "latest", "none"]
 
 _ORDERS = {"all": Order.FIFO, "latest": Order.LAST_ONLY, "none": Order.NONE}
 _CALENDAR_UNITS = {"d": (1, Unit.DAY), "w": (1, Unit.WEEK), "mo": (1, Unit.MONTH), "y": (12, Unit.MONTH)}
+_USUAL_PERIODS = {"YEAR": "1y", "MONTH": "1mo", "HOUR": "1h", "MINUTE": "15m"}
 _MOST_INSTANCES = 10_000
 """The most that one run produces, and the most slots that one version asks for."""
 _OF_ANY_TIMETABLE = (
@@ -201,7 +202,7 @@ class Dataset:
 
     Args:
         uri: An absolute path or a URI, with `${YEAR}`, `${MONTH}`, `${DAY}`, `${HOUR}` or `${MINUTE}` in it.
-        every: The period.
+        every: The period, by default a day. `produces` and `rf.On` need it if the URI has hours, or no days.
         done_flag: The file in an instance that says it is complete. With `""`, the path itself is enough.
         start: The time of the first instance. By default they fall on round local times, weeks on Mondays.
         tz: The time zone. By default, the schedule's.
@@ -216,7 +217,7 @@ class Dataset:
 
     uri: str
     _: KW_ONLY
-    every: Duration = "1d"
+    every: Duration | None = None
     done_flag: str = "_SUCCESS"
     start: Moment | None = None
     tz: str | None = None
@@ -239,7 +240,7 @@ class Dataset:
         tz = self.tz or schedule_zone
         zone(tz)
         with _about("every"):
-            period = _period(self.every)
+            period = _period("1d" if self.every is None else self.every)
         hours, rest = divmod(period.count, 3600)
         if period.unit is Unit.SECOND and not rest and hours > 1 and 24 % hours == 0:
             # Six-hourly data stays at 00, 06, 12 and 18 when the clocks change.
@@ -260,7 +261,14 @@ class Dataset:
         uri = re.sub(r"\$\{\s*(\w+)\s*\}", r"${\1}", dataset.uri)
         if re.search(r"\$\{(?!\w+\})", uri):
             raise InputError(f"{dataset.name}: its URI may have no expression but {', '.join(URI_VARIABLES)}")
-        return replace(dataset, uri=uri)
+        dataset = replace(dataset, uri=uri)
+        # Taken as daily, it would have its flags written for the wrong hour or month.
+        if self.every is None and dataset.variables and (finest := dataset.variables[-1]) != "DAY":
+            raise InputError(
+                f"{dataset.name}: its URI goes by ${{{finest}}}, so give its period, "
+                f'such as every="{_USUAL_PERIODS[finest]}"'
+            )
+        return dataset
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import typer
 
 from rayflow.cli.options import CommonOptions, option
 from rayflow.cli.output import brief
-from rayflow.queries.responses import DatasetJob, DatasetView
+from rayflow.queries.responses import DatasetJob, DatasetView, InstanceView
 
 _HOLES_SHOWN = 5
 
@@ -25,10 +25,16 @@ def datasets(
 
 
 def _lines(view: DatasetView) -> Iterator[str]:
-    name, holes = brief(view["name"], 100), view["holes"]
-    yield f"{_names(view['producers'], '(outside)')} -> [{name}] -> {_names(view['consumers'], '(nothing)')}"
+    name, instances = brief(view["name"], 100), view["instances"]
+    started = [job for job in view["consumers"] if job["is_triggered"]]
+    waiting = [job for job in view["consumers"] if not job["is_triggered"]]
+    holes = [_name_of(each) for each in instances if each["status"] == "HOLE"]
+    latest = next((_name_of(each) for each in instances if each["status"] == "DONE"), "none")
+    yield f"{_names(view['producers']) or '(outside)'} -> [{name}] -> {_names(started) or '(starts nothing)'}"
     yield f"  {brief(view['uri'], 300)}, {view['frequency']}"
-    yield f"  latest: {view['latest'] or 'none'}"
+    if waiting:
+        yield f"  waited for by: {_names(waiting)}"
+    yield f"  latest: {latest}"
     if holes:
         more = f" and {len(holes) - _HOLES_SHOWN:,} more" if holes[_HOLES_SHOWN:] else ""
         yield f"  holes: {', '.join(holes[:_HOLES_SHOWN])}{more}"
@@ -36,12 +42,17 @@ def _lines(view: DatasetView) -> Iterator[str]:
         yield f"  not all could be looked at: {brief(view['error'], 300)}"
 
 
-def _names(jobs: list[DatasetJob], otherwise: str) -> str:
+def _names(jobs: list[DatasetJob]) -> str:
     names = (brief(job["name"], 60) + " (suspended)" * (job["status"] == "SUSPENDED") for job in jobs)
-    return ", ".join(names) or otherwise
+    return ", ".join(names)
+
+
+def _name_of(instance: InstanceView) -> str:
+    """By the date in its path. In UTC, the midnight of a zone to the east is on the day before."""
+    return instance["label"] or instance["time"]
 
 
 def _instances(view: DatasetView) -> Iterator[str]:
     for each in view["instances"]:
         version = f"version {each['version']}" if each["version"] else ""
-        yield f"  {each['time']}  {each['status']:8} {version:11} {each['run_id'] or ''}".rstrip()
+        yield f"  {_name_of(each)}  {each['status']:8} {version:11} {each['run_id'] or ''}".rstrip()

@@ -50,6 +50,8 @@ class CoordinatorMachine:
         self.progress = progress
         self.slots = {slot.number: slot for slot in slots}
         self.changed: dict[int, Slot] = {}
+        self.claimed_elsewhere: set[object] = set()
+        """What the runs of other schedules are working on. See `claims_of`."""
         self._instructions: list[events.Instruction] = []
 
     def handle(self, event: events.Event, now: datetime) -> list[events.Instruction]:
@@ -136,6 +138,7 @@ class CoordinatorMachine:
         places = 0 if self.progress.suspended else self._free_places()
         running = self._in_order(SlotStatus.RUNNING) if places else []
         claimed = {claim for slot in running for claim in claims_of(self.schedule, slot)}
+        claimed |= self.claimed_elsewhere
         for slot in queue:
             if len(slots) == places or slot.is_unchecked:  # Nothing overtakes a slot that may be ready.
                 break
@@ -258,6 +261,9 @@ class CoordinatorMachine:
             return
         if isinstance(event, events.InputsFound):
             self._change(slot, status=SlotStatus.READY, inputs=event.inputs, missing=(), error=None)
+        elif self.schedule.end and self._is_gathering(slot):  # It is retired, so no version will come.
+            error = f"its schedule was retired while it waited for {', '.join(event.missing)}"
+            self._end(replace(slot, missing=event.missing), SlotStatus.SKIPPED, now, error)
         elif (limit := deadline(self.schedule, slot)) and now >= limit:
             error = "; ".join(
                 filter(None, (f"timed out waiting for {', '.join(event.missing)}", event.error))

@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Literal
 
 from rayflow.model.clock import Grid, Period, from_wall, grid, zone
 
 URI_VARIABLES = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
+
+_remembered = lru_cache(maxsize=32_768)
+"""A schedule asks for the same instances of all its waiting slots each time that it is woken."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,11 @@ class Dataset:
 
     def current(self, moment: datetime, offset: int = 0) -> "Instance | None":
         """The instance `offset` periods from the newest at that moment. None before the first."""
+        # In a local zone, the two moments that share a time when the clocks go back are equal.
+        return self._current(moment.astimezone(UTC), offset)
+
+    @_remembered
+    def _current(self, moment: datetime, offset: int) -> "Instance | None":
         index = self.grid.index(moment)
         return Instance(self, self.grid.at(index + offset)) if self.has(min(index, index + offset)) else None
 
@@ -75,11 +84,13 @@ class Instance:
         return {name: every[name] for name in self.dataset.variables}
 
     @property
+    @_remembered
     def label(self) -> str:
         """Such as `2026-01-05`. Apps that disagree on its time agree on this, as they do on its path."""
         return "-".join(self.values.values())
 
     @property
+    @_remembered
     def uri(self) -> str:
         values = self.values
         return re.sub(r"\$\{(\w+)\}", lambda found: values.get(found[1], found[0]), self.dataset.uri)

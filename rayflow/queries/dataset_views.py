@@ -72,11 +72,7 @@ def listing(
 def _all_known(connection: sa.Connection) -> list[_Known]:
     """Those of deployed apps, of schedules that are going, and of whatever has written one."""
     known: dict[str, _Known] = {}
-    rows = {row.id: row for row in schedules.live(connection)}
-    rows |= {
-        each: schedules.get(connection, each) for each in sorted(schedules.deployed(connection) - {*rows})
-    }
-    for row in rows.values():
+    for row in schedules.current(connection):
         schedule = row.definition.schedule if row.definition and not row.retired else None
         if not (schedule and (schedule.outputs or schedule.inputs or schedule.on_data)):
             continue

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import islice, takewhile
+from itertools import groupby, islice, takewhile
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
@@ -26,10 +26,12 @@ from rayflow.queries.responses import (
     ScheduleView,
     SlaView,
     SlotView,
+    StaleRuns,
     TimetableView,
 )
 from rayflow.queries.slot_waits import SlotWaits
-from rayflow.schedules.data_flow import FlowWalk
+from rayflow.schedules import stale_slots
+from rayflow.schedules.data_flow import Flow, FlowWalk
 from rayflow.store import alerts as outbox
 from rayflow.store import run_secrets, runs, schedules
 from rayflow.store.schedules import ScheduleRow
@@ -157,7 +159,8 @@ def slots_json(connection: sa.Connection, schedule_id: str, found: Iterable[Slot
     masker, found, waits = run_secrets.masker(connection, schedule_id), list(found), None
     if any(slot.status in (SlotStatus.WAITING, SlotStatus.READY) for slot in found):
         running = schedules.find_slots(connection, schedule_id, statuses=[SlotStatus.RUNNING])
-        waits = SlotWaits(schedules.get(connection, schedule_id), running)
+        writers = Flow.of(connection, schedule_id).being_written(connection)
+        waits = SlotWaits(schedules.get(connection, schedule_id), running, writers)
     return [_slot_json(schedule_id, slot, waits.of(slot) if waits else [], masker) for slot in found]
 
 
@@ -181,17 +184,33 @@ def _slot_json(schedule_id: str, slot: Slot, waits: list[str], masker: Masker) -
     }
 
 
-def backfill(store: Store, schedule_id: str, times: Sequence[datetime], *, preview: bool) -> BackfillView:
-    """A backfill's times, with the runs that their data will start if they all succeed."""
+def backfill(
+    store: Store, schedule_id: str, times: Sequence[datetime], *, preview: bool, now: datetime | None = None
+) -> BackfillView:
+    """A backfill's times, with the runs that their data starts or leaves stale if they all succeed."""
     downstream: list[DownstreamRuns] = []
+    stale: list[StaleRuns] = []
     with store.database.read() as connection:
-        for other, own in FlowWalk(connection).downstream(schedule_id, times).items():
+        following = FlowWalk(connection).downstream(schedule_id, times, now or datetime.now(UTC))
+        for other, own in following.items():
             row, texts = schedules.get(connection, other), list(map(format_time, own))
+            name = row.app or row.name
             downstream.append(
-                {"id": other, "name": row.name, "times": texts, "is_suspended": row.progress.suspended}
+                {"id": other, "name": name, "times": texts, "is_suspended": row.progress.suspended}
             )
+        for other, left in stale_slots.left_by(connection, {schedule_id: times, **following}).items():
+            row, texts = schedules.get(connection, other), [format_time(slot.nominal_time) for slot in left]
+            command = f"rayflow rerun {other} --slots {_as_ranges(slot.number for slot in left)}"
+            stale.append({"id": other, "name": row.app or row.name, "times": texts, "command": command})
     shown = list(map(format_time, times))
-    return {"id": schedule_id, "preview": preview, "times": shown, "downstream": downstream}
+    return {"id": schedule_id, "preview": preview, "times": shown, "downstream": downstream, "stale": stale}
+
+
+def _as_ranges(numbers: Iterable[int]) -> str:
+    """Such as `1,3-5`."""
+    groups = groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
+    ranges = ([number for _, number in group] for _, group in groups)
+    return ",".join(f"{each[0]}-{each[-1]}" if each[1:] else str(each[0]) for each in ranges)
 
 
 def next_times(store: Store, schedule_id: str, count: int) -> list[datetime]:

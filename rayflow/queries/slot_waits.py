@@ -1,18 +1,24 @@
 """Why a slot has not started. Each reason is a phrase that follows "waits for"."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from rayflow.engine.coordinator import MOST_RUNNING
 from rayflow.engine.coordinator_rules import claims_of
 from rayflow.model.slot import Slot, SlotStatus
+from rayflow.store.datasets import Writer
 from rayflow.store.schedules import ScheduleRow
 
 
 class SlotWaits:
-    def __init__(self, row: ScheduleRow, running: Collection[Slot]) -> None:
+    def __init__(self, row: ScheduleRow, running: Collection[Slot], writers: Mapping[str, Writer]) -> None:
+        """`writers` are by the URIs of their instances."""
         assert row.definition
         self._row, self._schedule = row, row.definition.schedule
-        self._claimed = {claim: slot.number for slot in running for claim in claims_of(self._schedule, slot)}
+        self._claimed: dict[object, str] = {
+            uri: f"run {each.run_id} of {each.name}" for uri, each in writers.items()
+        }
+        for slot in running:
+            self._claimed |= dict.fromkeys(claims_of(self._schedule, slot), f"slot {slot.number}")
 
     def of(self, slot: Slot) -> list[str]:
         if slot.status not in (SlotStatus.WAITING, SlotStatus.READY):
@@ -25,10 +31,8 @@ class SlotWaits:
             return ["its turn: it is queued behind other slots"]
         if slot.status is SlotStatus.WAITING:
             return ["a first look at its data"]
-        if others := sorted(
-            self._claimed[each] for each in claims_of(self._schedule, slot) & {*self._claimed}
-        ):
-            return [f"slot {others[0]} to end: that works on the same instance"]
+        if others := [self._claimed[each] for each in claims_of(self._schedule, slot) & self._claimed.keys()]:
+            return [f"{min(others)} to end: that works on the same instance"]
         limit = MOST_RUNNING if self._schedule.concurrency is None else self._schedule.concurrency
         if self._row.progress.tally.get(SlotStatus.RUNNING, 0) >= limit:
             return [f"a run to end: the concurrency is {limit}"]

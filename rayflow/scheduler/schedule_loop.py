@@ -238,7 +238,7 @@ class ScheduleLoop:
         paused = schedule_id in self._preparing and machine.schedule.order.skips
         if not paused:
             coordinator.advance(create=True)
-        moments = () if paused else (machine.wake_at(now), coordinator.gather_at())
+        moments = () if paused else (machine.wake_at(now), coordinator.check_at())
         wake_at = min(filter(None, moments), default=None)
         startable, waiting = machine.startable, machine.waiting
         retry_at = datetime.fromtimestamp(self._prepare_retries.get(schedule_id, (0, 0))[1], UTC)

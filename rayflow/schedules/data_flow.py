@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from graphlib import TopologicalSorter
 
 import sqlalchemy as sa
@@ -20,6 +20,7 @@ from rayflow.model.slot import Slot
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.functions import anywhere
 from rayflow.oozie.coordinator.instances import InstanceResolver
+from rayflow.schedules.instance_paths import InstancePaths
 from rayflow.schedules.spec import files_for
 from rayflow.store import datasets, runs, schedules
 
@@ -68,13 +69,45 @@ class Flow:
     def written_at(self, time: datetime) -> Iterator[tuple[str, Instance]]:
         return ((key, each) for key, output in self.outputs for each in self.instances(output, time))
 
+    def read_by(self, slot: Slot) -> Iterator[tuple[str, Instance]]:
+        """What it has waited for. Only the slot knows what `coord:latest` or the input logic chose."""
+        time = slot.nominal_time
+        for key, selection in self.inputs:
+            if self.definition.app_path and slot.inputs:
+                paths = InstancePaths(selection.dataset, self.files)
+                found = (paths.instance_at(uri, time) for uri in slot.inputs.get(selection.name, ()))
+                yield from ((key, each) for each in found if each)
+            else:
+                yield from ((key, each) for each in self.instances(selection, time))
+
+    def being_written(self, connection: sa.Connection) -> dict[str, datasets.Writer]:
+        """By URI, the instances of what it `produces` that a run of any app is writing now."""
+        schedule, found = self.definition.schedule, {}
+        for dataset in {each.dataset for each in schedule.outputs if schedule.produces}:
+            for label, writer in datasets.writers(connection, self.key_of(dataset)).items():
+                if instance := dataset.labelled(label, writer.time):
+                    found[instance.uri] = writer
+        return found
+
     def times_for(self, key: str, label: str, near: datetime) -> list[datetime]:
-        """The nominal times that a version of that instance starts."""
+        """The nominal times that read that instance."""
         on_data = self.definition.schedule.on_data
         with suppress(OverflowError):
             if on_data and key in self.triggers and (instance := self.triggers[key].labelled(label, near)):
                 return on_data.times_reading(instance)
         return []
+
+    def times_started(
+        self, connection: sa.Connection, now: datetime, key: str, label: str, near: datetime
+    ) -> list[datetime]:
+        """Those that its version starts. A month's leaves the days to come to their own data."""
+        times, on_data = self.times_for(key, label, near), self.definition.schedule.on_data
+        if not (times and on_data) or self.triggers[key].period == (finest := on_data.finest).period:
+            return times
+        ahead = {time: Instance(finest, time).label for time in times if time > now}
+        rows = datasets.instances_of(connection, self.key_of(finest), ahead.values())
+        done = {row.label for row in rows.values() if row.is_done}
+        return [time for time in times if time not in ahead or ahead[time] in done]
 
     def link(self, connection: sa.Connection, schedule_id: str, *, anew: bool) -> None:
         """Has versions of its datasets sent to the schedule. With `anew`, only those from now on count."""
@@ -107,7 +140,9 @@ class FlowWalk:
         self._flows: dict[str, Flow] = {}
         self._coming: dict[str, dict[str, tuple[datetime, str]]] = {}
 
-    def downstream(self, schedule_id: str, times: Iterable[datetime]) -> dict[str, list[datetime]]:
+    def downstream(
+        self, schedule_id: str, times: Iterable[datetime], now: datetime
+    ) -> dict[str, list[datetime]]:
         """The times that runs at these times start in other schedules, by id and in order of flow."""
         sources: dict[str, set[str]] = defaultdict(set)
         pending = [schedule_id]
@@ -121,8 +156,9 @@ class FlowWalk:
         for source in order:
             written = {each for time in started[source] for each in self._flow(source).written_at(time)}
             for reader in (each for each in sources if source in sources[each]):
+                times_started = partial(self._flow(reader).times_started, self._connection, now)
                 for key, instance in written:
-                    started[reader].update(self._flow(reader).times_for(key, instance.label, instance.time))
+                    started[reader].update(times_started(key, instance.label, instance.time))
         return {each: sorted(started[each]) for each in order if each != schedule_id and started[each]}
 
     def coming(self, key: str) -> dict[str, tuple[datetime, str]]:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from rayflow.engine import coordinator_events as events
+from rayflow.files.uris import is_relative
 from rayflow.model.errors import ConflictError, InputError, did_you_mean
 from rayflow.model.ids import is_schedule
 from rayflow.model.run import RunSpec
@@ -143,6 +144,8 @@ def path_ready(connection: sa.Connection, uris: Collection[str]) -> None:
     for uri in uris:
         if not uri.strip() or len(uri) > _LONGEST_URI or not uri.isprintable():
             raise InputError(f"{uri[:80]!r} is not a path")
+        if is_relative(uri.strip()):
+            raise InputError(f"{uri[:80]!r} is relative, and no dataset's path is; give it in full")
     schedules.add_notices(connection, [uri.strip() for uri in uris], datetime.now(UTC).timestamp())
 
 

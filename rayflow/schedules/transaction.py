@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -31,7 +32,7 @@ from rayflow.store.schedules import ScheduleRow
 
 _QUEUE_PAGE = 64
 _ARRIVALS_PAGE = 500
-_UPSTREAM_POLL = timedelta(seconds=5)
+_OTHER_RUNS_POLL = timedelta(seconds=5)
 
 
 class CoordinatorTransaction:
@@ -72,6 +73,7 @@ class CoordinatorTransaction:
             self.definition.schedule, row.progress, throttle=self.definition.throttle
         )
         self.include(slots)
+        self._read_other_writers()
 
     @property
     def template(self) -> RunSpec:
@@ -106,6 +108,12 @@ class CoordinatorTransaction:
             ended_at = datetime.fromtimestamp(state.ended_at, UTC) if state.ended_at else self.now
             self.handle(events.RunEnded(live[run_id].number, state.status, ended_at, state.error))
 
+    def _read_other_writers(self) -> None:
+        """Every run of a schedule starts under the schedules' lock, so none can be missed."""
+        writers = self.flow.being_written(self.connection) if self.definition.schedule.produces else {}
+        own = {slot.live_run for slot in self.machine.slots.values()}
+        self.machine.claimed_elsewhere = {uri for uri, each in writers.items() if each.run_id not in own}
+
     def handle(self, event: events.Event) -> None:
         for instruction in self.machine.handle(event, self.now):
             self._apply(instruction)
@@ -122,6 +130,7 @@ class CoordinatorTransaction:
         schedules.update(self.connection, self.row.id, revision=self.row.revision, retired=retired)
         if was_on_data or definition.schedule.on_data:
             self.flow.link(self.connection, self.row.id, anew=revived)
+        self._read_other_writers()
 
     def take_over(self, event: events.TakenOver) -> None:
         if event.outcomes:
@@ -158,9 +167,8 @@ class CoordinatorTransaction:
             return False
         datasets.drop_arrivals(self.connection, self.row.id, arrivals)
         flow = self.flow
-        found = [
-            (each, flow.times_for(each.version.dataset, each.version.label, each.time)) for each in arrivals
-        ]
+        started = partial(flow.times_started, self.connection, self.now)
+        found = [(each, started(each.version.dataset, each.version.label, each.time)) for each in arrivals]
         if every := [time for _, times in found for time in times]:
             ahead, span = (SlotStatus.WAITING, SlotStatus.READY), (min(every), max(every))
             self.include(schedules.find_slots(self.connection, self.row.id, times=span, statuses=ahead))
@@ -176,13 +184,14 @@ class CoordinatorTransaction:
                 finding = replace(finding, missing=tuple(map(hide, finding.missing)))
             self.handle(finding)
 
-    def gather_at(self) -> datetime | None:
-        """When the slots that wait for versions are next checked, unless a version comes first."""
+    def check_at(self) -> datetime | None:
+        """When the slots that wait for versions or other apps' runs are next checked, at the latest."""
         slots = self.machine.gathering
         if self._has_more_arrivals or any(slot.is_unchecked for slot in slots):
             return self.now
         moments = [deadline(self.machine.schedule, slot) for slot in slots]
-        moments += [self.now + _UPSTREAM_POLL] if self.gathering.awaits_runs else []
+        is_held_up = self.machine.claimed_elsewhere and self.machine.progress.tally.get(SlotStatus.READY)
+        moments += [self.now + _OTHER_RUNS_POLL] if self.gathering.awaits_runs or is_held_up else []
         return min(filter(None, moments), default=None)
 
     def hold(self, run_id: str) -> None:

@@ -118,6 +118,12 @@ def live(connection: sa.Connection) -> list[ScheduleRow]:
     return [ScheduleRow(*row) for row in connection.execute(query)]
 
 
+def current(connection: sa.Connection) -> list[ScheduleRow]:
+    """Those that have not ended, and then those of apps that have."""
+    rows = live(connection)
+    return rows + [get(connection, each) for each in sorted(deployed(connection) - {row.id for row in rows})]
+
+
 def revision(connection: sa.Connection, schedule_id: str) -> int:
     query = sa.select(schedules.c.revision).where(schedules.c.id == schedule_id)
     number: int = connection.execute(query).scalar_one()

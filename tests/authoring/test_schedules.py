@@ -1,5 +1,8 @@
 """Schedules and datasets as Python and flags write them."""
 
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import pytest
 
 import rayflow as rf
@@ -10,6 +13,7 @@ from rayflow.authoring.schedules import (
     FixedDelay,
     On,
     Once,
+    build_outputs,
     build_schedule,
     schedule_from_flags,
 )
@@ -169,6 +173,25 @@ def test_contacts_alone_bring_no_limit():
 
 
 def test_a_direct_call_writes_no_flag(tmp_path):
-    data = Dataset(f"{tmp_path}/${{YEAR}}")
+    data = Dataset(f"{tmp_path}/${{YEAR}}", every="1y")
     assert rf.workflow(schedule=On(ORDERS), produces=[data])(lambda: rf.step(len)("four"))() == 4
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "period"), [("${YEAR}/${MONTH}", "1mo"), ("${YEAR}${MONTH}${DAY}/${HOUR}", "1h")]
+)
+def test_a_dataset_with_versions_is_not_taken_as_daily_against_its_path(path, period):
+    unsure = Dataset(f"/lake/orders/{path}")
+    for use in (On, lambda each: build_outputs([each], "UTC")):
+        with pytest.raises(InputError, match=f'give its period, such as every="{period}"'):
+            use(unsure)
+        use(Dataset(unsure.uri, every="1d"))
+    assert build_schedule(Cron("@daily"), [unsure]).inputs
+
+
+def test_the_two_hours_that_share_a_local_time_are_two_instances():
+    hourly = Dataset("/lake/clicks/${YEAR}${MONTH}${DAY}${HOUR}", every="1h")._model("UTC")
+    first = datetime(2021, 10, 31, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"))
+    labels = [hourly.current(each).label for each in (first, first.replace(fold=1))]
+    assert labels == ["2021-10-31-00", "2021-10-31-01"]

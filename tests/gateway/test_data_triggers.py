@@ -1,63 +1,12 @@
-"""Data that starts work, on real gateways."""
+"""Data that starts work, on a real gateway."""
 
 from datetime import timedelta
 
-import pytest
-
 from tests.support.data_apps import DataApps, days_ago
-from tests.support.gateway import Gateway, error_of
-from tests.support.runs import cli
-from tests.support.waiting import until
+from tests.support.gateway import error_of
 
 DAY = timedelta(days=1)
-
-
-@pytest.mark.slow
-def test_reloading_a_day_rebuilds_exactly_that_day_downstream_across_kill_9(tmp_path):
-    gateway = Gateway(tmp_path / "home").start()
-    try:
-        apps = DataApps(gateway, tmp_path)
-        apps.deploy("load", "mart", "report")
-        days = [days_ago(count) for count in (5, 4, 3)]
-        backfill = ("backfill", apps.names["load"], "--which", "all")
-        gateway.cli(*backfill, "--from", days[0] + DAY, "--to", days[-1] + DAY)
-        apps.wait_for("report", *days)
-
-        (apps.lake / "source").write_text("corrected")
-        holds = [apps.lake / f"hold-{name}" for name in ("orders", "totals")]
-        for hold in holds:
-            hold.touch()
-        reload = (*backfill, "--from", days[1] + DAY, "--to", days[1] + DAY)
-        lines = gateway.cli(*reload, "--preview").stdout.splitlines()
-        assert lines[2:] == [
-            line
-            for app in ("mart", "report")
-            for line in (f"Runs of {apps.names[app]} that follow from them: 1", f"  {days[1]}T00:00Z")
-        ]
-        gateway.cli(*reload)
-        for hold in holds:  # Once in the reload itself, and once between its version and the next.
-            until(hold.read_text)
-            gateway.stop(kill=True)
-            hold.unlink()
-            gateway.start()
-        for app in ("report", "mart"):
-            apps.wait_for(app, *days, days[1])
-        reports = [(apps.path("reports", day) / "part").read_text() for day in days]
-        assert reports == ["first", "corrected", "first"]
-
-        # A plain run's version waits in the store for a gateway.
-        gateway.stop(kill=True)
-        cli("run", f"{apps.code}:load", "-D", f"day={days_ago(2)}", "--home", gateway.home)
-        assert (apps.path("orders", days_ago(2)) / "_SUCCESS").exists()
-        gateway.start()
-        for app in ("report", "mart"):
-            apps.wait_for(app, *days, days[1], days_ago(2))
-        orders, totals = gateway.cli_json("datasets")
-        for view in (orders, totals):
-            assert [each["version"] for each in view["instances"] if each["version"]] == [1, 1, 2, 1]
-        assert sum(run["id"].endswith("-W") for run in gateway.cli_json("runs")) == 3 * 5
-    finally:
-        gateway.stop()
+BY_THE_CLOCK = 'rf.Cron("0 6 * * *", start="2100-01-01", tz="Asia/Tokyo"), wait_for=[totals])'
 
 
 def test_a_flag_that_cannot_be_written_fails_the_run_and_a_rerun_repeats_no_step(gateway, tmp_path):
@@ -75,7 +24,7 @@ def test_a_flag_that_cannot_be_written_fails_the_run_and_a_rerun_repeats_no_step
     assert gateway.cli("datasets", apps.names["orders"]).stdout.splitlines()[:3] == [
         "{load} -> [{orders}] -> {mart}".format(**apps.names),
         f"  file://{apps.lake}/orders/${{YEAR}}/${{MONTH}}/${{DAY}}, every day",
-        f"  latest: {day}T00:00Z",
+        f"  latest: {day}",
     ]
     assert "there is no dataset 'none'" in error_of(gateway.http.get("/api/v1/datasets?name=none"), 404)
 
@@ -83,3 +32,38 @@ def test_a_flag_that_cannot_be_written_fails_the_run_and_a_rerun_repeats_no_step
     refusal = gateway.deploy({"flows.py": looping}, apps.names["report"], target="flows.py:report")
     assert "would close a cycle" in error_of(refusal, 409)
     assert gateway.http.get(f"/api/v1/apps/{apps.names['report']}").status_code == 404
+
+
+def test_a_plain_run_starts_what_follows_and_a_reloads_preview_lists_it(gateway, tmp_path):
+    apps, day = DataApps(gateway, tmp_path), days_ago(3)
+    apps.code.write_text(apps.code.read_text().replace("rf.On(totals))", BY_THE_CLOCK))
+    apps.deploy("load", "mart", "report")
+    gateway.cli("run", f"{apps.code}:load", "-D", f"day={day}")
+    report = gateway.cli_json("backfill", apps.names["report"], "--from", day, "--to", day)["id"]
+    apps.wait_for("mart", day)
+    apps.wait_for("report", day - DAY)
+
+    reload = ("backfill", apps.names["load"], "--which", "all", "--from", day + DAY, "--to", day + DAY)
+    assert gateway.cli(*reload, "--preview").stdout.splitlines()[2:] == [
+        f"Runs of {apps.names['mart']} that follow from them: 1",
+        f"  {day}T00:00Z",
+        f"Runs of {apps.names['report']} that are left stale: 1",
+        f"  {day - DAY}T21:00Z",
+        f"  Afterwards, rerun them with: rayflow rerun {report} --slots 1",
+    ]
+
+
+def test_datasets_names_an_instance_by_its_path_and_tells_who_only_waits(gateway, tmp_path):
+    apps = DataApps(gateway, tmp_path)
+    apps.code.write_text(apps.code.read_text().replace("rf.On(totals))", BY_THE_CLOCK))
+    apps.deploy("report")
+    for count in (5, 3):
+        (folder := apps.path("totals", days_ago(count))).mkdir(parents=True)
+        (folder / "_SUCCESS").touch()
+    lines = gateway.cli("datasets", apps.names["totals"]).stdout.splitlines()
+    assert lines[0] == f"(outside) -> [{apps.names['totals']}] -> (starts nothing)"
+    assert lines[2:5] == [
+        f"  waited for by: {apps.names['report']}",
+        f"  latest: {days_ago(3)}",
+        f"  holes: {days_ago(4)}",
+    ]

@@ -8,6 +8,7 @@ import pytest
 import rayflow as rf
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
+from rayflow.model.errors import InputError
 from rayflow.model.run import RunState
 from rayflow.model.status import RunStatus
 from rayflow.schedules.found_versions import FlagLook
@@ -176,3 +177,8 @@ def test_flags_on_s3_count_once_whoever_writes_them(data, s3_url):
     data.restart()
     data.look()
     assert data.rest() == []
+
+
+def test_ready_refuses_a_relative_path_which_could_match_nothing(data):
+    with pytest.raises(InputError, match="is relative"):
+        data.ready("lake/orders/2021/01/04")

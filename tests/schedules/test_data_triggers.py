@@ -5,15 +5,16 @@ from dataclasses import replace
 import pytest
 
 import rayflow as rf
+from rayflow.model import dataset as model
 from rayflow.model.errors import InputError
 from rayflow.model.run import RunState
 from rayflow.model.status import RunStatus
 from rayflow.scheduler.purge import purge
-from rayflow.schedules import lifecycle, operations
+from rayflow.schedules import backfills, lifecycle, operations
 from rayflow.schedules.run_datasets import datasets_of_run
 from rayflow.store import runs
 from tests.support.coordinators import T
-from tests.support.data_rig import daily_coordinator
+from tests.support.data_rig import as_traced, daily_coordinator
 
 NIGHTLY = rf.Cron("0 2 * * *")
 
@@ -110,6 +111,44 @@ def test_two_runs_never_write_one_instance_even_with_no_schedule(data, orders):
     assert [data.days(together) for together in data.finish_all()] == [["load 5", "load 6"], ["load 5"]]
     with pytest.raises(InputError, match="trigger it with --nominal-time"):
         data.backfill(load, 1, 2)
+
+
+@pytest.mark.parametrize("end", ["SUCCEEDED", "FAILED"])
+def test_two_apps_never_write_one_instance(each_data, end):
+    data, orders = each_data, each_data.dataset("orders")
+    repair = data.app("repair", None, [orders])
+    load = data.app("load", rf.Cron("0 2 * * *", tz="Asia/Tokyo"), [orders.current(-1)])
+    writing = data.trigger(repair, 4)
+    data.backfill(load, 5, 6)
+    assert data.slots(load) == ["READY", "RUNNING"]
+    data.end("load")
+    assert data.slots(load, "waiting_for")[0] == [
+        f"run {writing.id} of repair to end: that works on the same instance"
+    ]
+    data.end("repair", end)
+    data.wait("5s")
+    assert data.slots(load) == ["RUNNING", "SUCCEEDED"]
+    assert data.trigger(repair, 4).held
+
+
+def test_two_apps_that_are_due_together_take_turns_at_one_instance(data, orders, load):
+    data.app("other", NIGHTLY, [orders.current(-1)])
+    data.go_to("2021-01-10T02:00Z")
+    first = data.finish()
+    data.wait("5s")
+    assert len(first) == 1 and sorted(data.days([*first, *data.finish()])) == ["load 10", "other 10"]
+
+
+def test_the_version_of_a_plain_run_waits_for_a_gateway(data, orders):
+    data.app("mart", rf.On(orders))
+    data.loop.stop()
+    plain = data.spec_of_app("load", None, [orders])
+    spec = as_traced(replace(plain.template, nominal_time=T("2021-01-04")), plain.definition)
+    data.write(runs.create, run_id := data.write(runs.new_id), spec, user="ada", owner=None)
+    data.move(run_id, "SUCCEEDED")
+    data.restart()
+    data.look()
+    assert data.rest() == ["mart 4"]
 
 
 def test_a_trigger_keeps_apart_from_the_instance_that_its_parameters_chose(data, orders):
@@ -211,6 +250,50 @@ def test_a_version_of_a_slower_dataset_refreshes_each_period_within_it(data, ord
     assert data.times()[-2:] == ["2021-01-04T00:00Z", "2021-01-04T12:00Z"]
 
 
+def test_a_months_version_makes_no_slot_for_a_day_to_come_that_has_no_data(data, orders):
+    budget = data.dataset("budget", "${YEAR}/${MONTH}", every="1mo")
+    plan, load = data.app("plan", rf.Cron("0 0 1 * *"), [budget]), data.app("load", None, [orders])
+    mart = data.app("mart", rf.On(orders, budget, start="2021-01-10", wait_timeout="2d"))
+    data.trigger(load, 10), data.trigger(load, 20)
+    data.rest()
+    for _ in range(2):
+        [following] = data.backfill(plan, 1, 1)["downstream"]
+        assert following["times"] == ["2021-01-10T00:00Z", "2021-01-20T00:00Z"]
+        assert data.rest() == ["plan 1", "mart 10", "mart 20"]
+    data.wait("3d")
+    data.trigger(load, 12)
+    assert data.rest() == ["load 12", "mart 12"]
+    assert set(data.slots(mart)) == {"SUCCEEDED"}
+
+
+def test_a_backfill_names_what_it_leaves_stale_and_the_rerun_for_it(data, orders, load):
+    totals = data.dataset("totals", start="2021-01-03")
+    mart = data.app("mart", rf.On(orders), [totals], [totals.current(-1)])
+    trend = data.app("trend", NIGHTLY, wait_for=[orders.current(-2, -1)])
+    export = data.submit(daily_coordinator(reads="totals", name="export", start="2021-01-03T03:00Z"))
+    assert data.backfill(load, 4, 9)["stale"] == []
+    data.backfill(trend, 5, 9)
+    data.rest()
+    stale = data.backfill(load, 6, 6, preview=True)["stale"]
+    assert [(each["name"], each["times"], each["command"]) for each in stale] == [
+        ("mart", ["2021-01-06T00:00Z"], f"rayflow rerun {mart} --slots 4"),
+        ("trend", ["2021-01-06T02:00Z", "2021-01-07T02:00Z"], f"rayflow rerun {trend} --slots 2-3"),
+        ("export", ["2021-01-05T03:00Z"], f"rayflow rerun {export} --slots 3"),
+    ]
+    data.ask(operations.kill, export)
+    assert [each["name"] for each in data.backfill(load, 6, 6)["stale"]] == ["mart", "trend"]
+
+
+def test_the_end_of_a_run_works_out_no_waiting_slots_instances_again(data, orders, monkeypatch):
+    mart = data.app("mart", rf.On(orders, data.dataset("rates")))
+    data.ask(backfills.backfill, mart, "2020-01-01", "2020-12-31")
+    data.trigger(mart, 5)
+    zones, zone = [], model.zone
+    monkeypatch.setattr(model, "zone", lambda name: zones.append(name) or zone(name))
+    data.end("mart")
+    assert data.describe(mart)["slots"] == {"WAITING": 366, "SUCCEEDED": 1} and len(zones) < 50
+
+
 def test_a_table_with_no_time_in_its_path_has_versions_too(data):
     table = rf.Dataset(f"{data.lake}/customers")
     load = data.app("load", None, [table])
@@ -263,6 +346,20 @@ def test_a_stopped_schedule_owes_nothing_for_the_time_until_it_is_deployed_again
     data.look()
     data.trigger(load, 6)
     assert data.rest() == ["load 6", "mart 5"]
+
+
+def test_undeploying_ends_the_slots_that_no_version_can_reach_any_more(data, orders, load):
+    mart = data.app("mart", rf.On(orders, data.dataset("rates")))
+    data.flag("rates", 4), data.flag("rates", 5)
+    data.look()
+    for day in (5, 6, 7):
+        data.trigger(load, day)
+        data.end("load")
+    data.ask(lifecycle.deploy, "mart", None)
+    assert data.rest() == ["mart 4", "mart 5"]
+    assert data.slots(mart) == ["SUCCEEDED", "SUCCEEDED", "SKIPPED"]
+    assert "rates/2021/01/06" in data.slots(mart, "error")[2]
+    assert data.describe(mart)["status"] == "SUCCEEDED"
 
 
 def test_a_schedule_can_change_between_the_clock_and_data(data, orders, load):

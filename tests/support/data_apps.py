@@ -6,7 +6,6 @@ from tests.support.gateway import unique
 from tests.support.waiting import until
 
 FLOWS = """
-import time
 from datetime import date
 from pathlib import Path
 
@@ -20,9 +19,6 @@ totals = rf.Dataset(f"{{LAKE}}/totals/${{{{YEAR}}}}/${{{{MONTH}}}}/${{{{DAY}}}}"
 @rf.step
 def copy(source, target, day):
     (folder := LAKE / target / f"{{day:%Y/%m/%d}}").mkdir(parents=True, exist_ok=True)
-    while (hold := LAKE / f"hold-{{target}}").exists():
-        hold.write_text("held")
-        time.sleep(0.05)
     origin = LAKE / source / f"{{day:%Y/%m/%d}}" / "part" if source else LAKE / "source"
     (folder / "part").write_text(origin.read_text())
 

@@ -80,7 +80,8 @@ class DataRig(Rig):
     def backfill(self, schedule_id, first, last, which="all", **options):
         span = (f"2021-01-{first:02}", f"2021-01-{last:02}")
         times = self.ask(backfills.backfill, schedule_id, *span, which, **options)
-        return schedule_views.backfill(self.store, schedule_id, times, preview=options.get("preview", False))
+        preview = options.get("preview", False)
+        return schedule_views.backfill(self.store, schedule_id, times, preview=preview, now=self.now)
 
     def rerun_run(self, row):
         """By the run's own id."""

@@ -1,0 +1,39 @@
+"""The slots that have waited for an instance and read it, and that its next version does not run again."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from rayflow.engine.coordinator_rules import MAX_BACKFILL
+from rayflow.model.slot import Slot, SlotStatus
+from rayflow.schedules.data_flow import Flow
+from rayflow.store import schedules
+
+
+def left_by(connection: sa.Connection, started: Mapping[str, Collection[datetime]]) -> dict[str, list[Slot]]:
+    """By schedule, those that runs at these times leave stale. `started` is by schedule too."""
+    written: dict[str, set[str]] = defaultdict(set)
+    for schedule_id, times in started.items():
+        flow = Flow.of(connection, schedule_id)
+        for key, instance in (each for time in times for each in flow.written_at(time)):
+            written[key].add(instance.label)
+    found = {}
+    for row in schedules.current(connection) if written else ():
+        if row.definition and row.definition.schedule.inputs and not (row.retired or row.progress.killed):
+            again = set(started.get(row.id, ()))
+            slots = _readers(connection, row.id, written)
+            found[row.id] = [slot for slot in slots if slot.nominal_time not in again]
+    return {schedule_id: slots for schedule_id, slots in found.items() if slots}
+
+
+def _readers(connection: sa.Connection, schedule_id: str, labels: Mapping[str, set[str]]) -> Iterator[Slot]:
+    """In order of time. Of several slots at one time, the last stands for it."""
+    flow = Flow.of(connection, schedule_id)
+    if any(key in labels for key, _ in flow.inputs):
+        newest = schedules.find_slots(connection, schedule_id, newest_first=True, limit=MAX_BACKFILL)
+        for _, slot in sorted({slot.nominal_time: slot for slot in reversed(newest)}.items()):
+            has_read = slot.status in (SlotStatus.RUNNING, SlotStatus.SUCCEEDED)
+            if has_read and any(each.label in labels.get(key, ()) for key, each in flow.read_by(slot)):
+                yield slot
