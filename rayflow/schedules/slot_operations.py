@@ -1,7 +1,7 @@
 """Reruns, kills and ignores the slots that a user names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
@@ -25,6 +25,9 @@ from rayflow.store.commands import Verb
 from rayflow.store.schedules import ScheduleRow
 from rayflow.store.store import Store
 
+Guard = Callable[[sa.Connection], None]
+"""Refuses a change by raising. It is called in the change's transaction, while no slot can change."""
+
 
 def rerun(
     store: Store,
@@ -35,6 +38,7 @@ def rerun(
     code: ScheduleSpec | None = None,
     site: Site = Site(),  # noqa: B008 (it is frozen)
     now: datetime | None = None,
+    guard: Guard | None = None,
 ) -> dict[str, list[Slot]]:
     """Returns the slots that run again, by coordinator.
 
@@ -43,6 +47,7 @@ def rerun(
     numbers, dates, failed = asked.numbers, asked.dates, asked.failed
     same_code = asked.same_code and not asked.refresh
     with store.database.write() as connection:
+        _ask(guard, connection)
         rows = coordinators_of(connection, top := schedules.get(connection, schedule_id))
         for name in set(asked.coordinators) - {each for row in rows for each in (row.name, row.id)}:
             raise NotFoundError(f"{schedule_id} has no coordinator '{name}'")
@@ -73,6 +78,7 @@ def rerun(
     reopened, refusal = {}, None
     pins = {each.name: each.template.code for each in (code.members or (code,) if code else ())}
     with store.database.write() as connection:
+        _ask(guard, connection)
         for coordinator_id in filter(chosen.get, chosen):
             coordinator = CoordinatorTransaction(connection, coordinator_id, now, user=user)
             coordinator.include(slots := _to_rerun(connection, coordinator_id, numbers, dates))
@@ -97,6 +103,12 @@ def rerun(
         record = {"numbers": numbers, "dates": dates, "failed": failed, "cleanup": asked.cleanup}
         commands.add(connection, schedule_id, Verb.RERUN, user=user, done=True, **record)
     return reopened
+
+
+def _ask(guard: Guard | None, connection: sa.Connection) -> None:
+    if guard:
+        schedules.lock(connection)
+        guard(connection)
 
 
 def _to_rerun(
@@ -126,10 +138,12 @@ def kill_or_ignore(
     numbers: str | None = None,
     dates: str | None = None,
     now: datetime | None = None,
+    guard: Guard | None = None,
 ) -> None:
     """A slot that went wrong and is ignored no longer counts against the schedule's status."""
     if not (numbers or dates):
         raise InputError("name the slots by number or by date")
+    _ask(guard, connection)
     coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
     if not (slots := choose_slots(connection, schedule_id, numbers, dates)):
         raise NotFoundError(f"{schedule_id} has no slot at {numbers or dates}")
