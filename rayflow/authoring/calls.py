@@ -85,7 +85,7 @@ class Trace:
     def __init__(
         self, freeze: Freeze, as_step: Callable[[Any], Any], nominal_time: datetime, tz: str | None
     ) -> None:
-        self.freeze, self._as_step = freeze, as_step
+        self.freeze, self.as_step = freeze, as_step
         self.nominal_time = nominal_time
         """On the clock of the workflow's schedule."""
         self.tz = tz
@@ -182,7 +182,7 @@ class Trace:
         last = failing
         while last and last.handler:
             last = last.handler
-        step = self._as_step(handler)
+        step = self.as_step(handler)
         payload = step._payload((FailureOf(last.name if last else None),), {})
         step._check_called_once()
         call = self._new(step._name, step._kind, failing.scope if failing else self.top, step._options, None)

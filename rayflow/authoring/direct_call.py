@@ -16,11 +16,11 @@ from rayflow.authoring.copies import FrozenValue
 from rayflow.authoring.direct_map import Failed, run_map
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.mapped_call import Slot
-from rayflow.authoring.steps import Step
 from rayflow.authoring.value_uses import Use, ValueUses
 from rayflow.model.errors import InputError, RayflowError
 
 if TYPE_CHECKING:
+    from rayflow.authoring.steps import Step
     from rayflow.authoring.workflows import Workflow
 
 
@@ -29,7 +29,7 @@ def run_here(workflow: "Workflow[..., Any]", args: Any, kwargs: Any) -> Any:
     return _unwrapped(partial(_run, workflow, args, kwargs, keys.for_direct_call(), Use.TAKEN))
 
 
-def map_here(step: Step[..., Any], slot: Slot, fixed: Mapping[str, Any], items: Any) -> list[Any]:
+def map_here(step: "Step[..., Any]", slot: Slot, fixed: Mapping[str, Any], items: Any) -> list[Any]:
     key = keys.for_direct_call()
     values: list[Any] = _unwrapped(partial(run_map, step, step._name, step._options, slot, fixed, items, key))
     return values
@@ -46,7 +46,7 @@ def _unwrapped(work: Callable[[], Any]) -> Any:
 
 def _run(workflow: "Workflow[..., Any]", args: Any, kwargs: Any, key: str | None, use: Use) -> Any:
     outer = nominal.present()
-    with mocked_steps.as_steps(workflow.function, Step), approvals.answered_by_mock():
+    with mocked_steps.as_steps(workflow.function), approvals.answered_by_mock():
         trace = workflow._trace(args, kwargs, outer.time, _freeze, outer.tz)
     with nominal.in_direct_call(nominal.RunTime(trace.nominal_time, trace.tz)):
         return _Walk(trace, key, use).run()

@@ -1,4 +1,4 @@
-"""In a direct call, what a test has put in the place of a step or a workflow is a step, with an `Output`."""
+"""In a direct call, what a test has put in the place of a step or a sub-workflow gives an `Output` too."""
 
 import functools
 import inspect
@@ -9,6 +9,7 @@ from copy import copy
 from typing import Any
 from weakref import WeakSet
 
+from rayflow.authoring.calls import tracing
 from rayflow.authoring.copies import is_a
 from rayflow.authoring.decorated import Decorated
 
@@ -17,7 +18,7 @@ defined: WeakSet[Any] = WeakSet()
 
 
 @contextmanager
-def as_steps(body: Callable[..., Any], new_step: Callable[..., Any]) -> Iterator[None]:
+def as_steps(body: Callable[..., Any]) -> Iterator[None]:
     """Looks for replacements among the body's globals, and in the modules that define the steps."""
     of_body = getattr(inspect.unwrap(body), "__globals__", {})
     with ExitStack() as undo:
@@ -25,7 +26,7 @@ def as_steps(body: Callable[..., Any], new_step: Callable[..., Any]) -> Iterator
             for names in (of_body, getattr(sys.modules.get(step.__module__), "__dict__", {})):
                 if _replaces(mock := names.get(step.__qualname__), step, names):
                     undo.callback(names.__setitem__, step.__qualname__, mock)
-                    names[step.__qualname__] = _calling(mock, step, new_step)
+                    names[step.__qualname__] = _calling(mock, step)
         yield
 
 
@@ -43,22 +44,35 @@ def _is_mock(thing: Any) -> bool:
     return is_a(thing, "unittest.mock", "NonCallableMock")
 
 
-def _calling(mock: Any, step: Any, new_step: Callable[..., Any]) -> Any:
-    """The step with the mock as its function, and without the setup, which only the real one needs."""
+def _calling(mock: Any, step: Any) -> Any:
+    """The step with the mock as its function, and without the setup, which only the real one needs.
+
+    A workflow gets such a step as its body.
+    """
 
     @functools.wraps(step.function)
     def call(*args: Any, **kwargs: Any) -> Any:
         return mock(*args, **kwargs)
 
+    other = copy(step)
+    other._origin = other
     if step._kind == "workflow":
-        other = new_step(call, {"name": step._name})
+        other.function, other._on_failure = _in_a_step(call, step._name), None
     else:
-        other = copy(step)
-        other.function, other._origin, other._setup, other._signature = call, other, None, step.__signature__
+        other.function, other._setup, other._signature = call, None, step.__signature__
     whole: Any = getattr(mock, "map", None)
     if _has_answer(whole):
-        other.map = new_step(lambda *args, **kwargs: whole(*args, **kwargs), {"name": step._name})
+        other.map = _in_a_step(lambda *args, **kwargs: whole(*args, **kwargs), step._name)
     return other
+
+
+def _in_a_step(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        trace = tracing()
+        return (trace.as_step(function).options(name=name) if trace else function)(*args, **kwargs)
+
+    return call
 
 
 def _has_answer(method: Any) -> bool:

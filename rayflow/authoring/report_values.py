@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import sys
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -24,12 +25,10 @@ def as_report(name: str, value: Any) -> tuple[Report, Content]:
                 f"the report '{name}' has {len(value):,} characters, and the limit is {_LONGEST_MARKDOWN:,}"
             )
         return Report(name, "markdown"), masked(value)
-    if isinstance(value, Real | Decimal):
-        if not math.isfinite(value):
-            return Report(name, "markdown"), str(
-                value
-            )  # The mean of no rows is worth seeing, but has no plot.
-        return Report(name, "number", int(value) if isinstance(value, Integral) else float(value)), None
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):  # One of NumPy's scalars.
+        value = float(str(value)) if value.dtype.kind == "f" else value.item()
+    if isinstance(value, Real | Decimal) or value is getattr(sys.modules.get("pandas"), "NA", ...):
+        return _number(name, value)
     if table := _table(value):
         return Report(name, "table"), table
     if png := _png(value):
@@ -41,6 +40,13 @@ def as_report(name: str, value: Any) -> tuple[Report, Content]:
     )
 
 
+def _number(name: str, value: Any) -> tuple[Report, Content]:
+    with suppress(OverflowError, TypeError, ValueError):
+        if math.isfinite(value):
+            return Report(name, "number", int(value) if isinstance(value, Integral) else float(value)), None
+    return Report(name, "markdown"), str(value)  # The mean of no rows is worth seeing, but has no plot.
+
+
 def _table(value: Any) -> Table | None:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(value, pandas.Series | pandas.DataFrame):
@@ -48,15 +54,17 @@ def _table(value: Any) -> Table | None:
     elif hasattr(value, "__arrow_c_stream__"):  # Arrow's own, Polars', DuckDB's and others.
         import pyarrow as pa
 
-        whole = pa.table(value)
+        whole = pa.table({"": value} if isinstance(value, pa.ChunkedArray) else value)
         frame, count = whole.slice(0, _ROWS).to_pandas(integer_object_nulls=True), len(whole)
     else:
         return None
-    if any(frame.index.names) or frame.index.dtype.kind not in "iu":  # As after a groupby.
+    has_labels = getattr(value, "ndim", 2) == 1 and list(frame.index) != list(range(len(frame)))
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu" or has_labels:  # As after a groupby.
         frame = frame.reset_index(allow_duplicates=True)
     shown = [frame.iloc[:, at] for at in range(min(frame.shape[1], _COLUMNS))]
     cells = [
-        ["" if is_null else _cell(each) for each, is_null in zip(c, c.isna(), strict=True)] for c in shown
+        ["" if is_null else _cell(each) for each, is_null in zip(c.array, c.isna(), strict=True)]
+        for c in shown
     ]
     return Table(
         [_cell(" ".join(map(str, c.name)).strip() if isinstance(c.name, tuple) else c.name) for c in shown],

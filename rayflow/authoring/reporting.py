@@ -1,7 +1,6 @@
 """`rf.progress`, `rf.report` and `rf.check`."""
 
 import inspect
-import math
 import os
 import sys
 import warnings
@@ -134,9 +133,9 @@ def _name(name: Any) -> str:
 
 
 def _amount(value: Any) -> float:
-    if not (type(value) is int or isinstance(value, Real)) or not 0 <= (amount := float(value)) < math.inf:
+    if not (type(value) is int or isinstance(value, Real)) or not 0 <= value <= sys.float_info.max:
         raise InputError(f"rf.progress takes numbers from zero up, not {masked(repr(value)):.60}")
-    return amount
+    return float(value)
 
 
 def _truth(name: str, passed: Any) -> bool:
@@ -147,4 +146,6 @@ def _truth(name: str, passed: Any) -> bool:
             f"the check '{name}' needs True or False, not a {type(passed).__name__}; "
             "use all(...) or .all() for many values"
         )
-    return bool(passed)
+    # The mean of no rows, or a comparison with a missing value. NaN is true to Python, and pandas' NA raises.
+    is_known = passed is not getattr(sys.modules.get("pandas"), "NA", None) and passed == passed
+    return bool(is_known and passed)

@@ -27,6 +27,17 @@ def test_a_number_that_has_no_plot_is_shown_as_text():
     assert [as_report("n", each)[1] for each in (math.nan, -math.inf)] == ["nan", "-inf"]
 
 
+def test_odd_numbers_and_columns_are_shown_as_they_are():
+    assert [as_report("n", each)[1] for each in (10**400, pd.NA)] == [str(10**400), "<NA>"]
+    assert [as_report("n", each)[0].number for each in (np.float32(0.1), np.True_, np.array(3))] == [
+        0.1,
+        1,
+        3,
+    ]
+    assert as_report("t", pd.Series([0.1], index=[2026], dtype="float32"))[1].rows == [["2026", "0.1"]]
+    assert as_report("t", pa.table({"n": [1]})["n"])[1].rows == [["1"]]
+
+
 def test_a_table_keeps_a_named_index_and_shows_nulls_as_nothing():
     frame = pd.DataFrame(
         {"region": ["eu", "us", "eu"], "total": [0.1, None, 0.2], "note": ["<b>", None, "x"]}
@@ -64,6 +75,9 @@ def test_a_figure_and_its_axes_are_a_png():
         (lambda: rf.check("c", pd.Series([False]).all), "not a method"),
         (lambda: rf.check("c", np.False_), "the check 'c' failed"),
         (lambda: rf.check("c", None), "the check 'c' failed"),
+        (lambda: rf.check("c", pd.Series([], dtype=bool).mean()), "the check 'c' failed"),
+        (lambda: rf.check("c", pd.Series([None], dtype="Int64").max() > 0), "the check 'c' failed"),
+        (lambda: rf.progress(10**400), "numbers from zero up"),
         (lambda: rf.progress(-1, 5), "numbers from zero up"),
         (lambda: rf.progress("3 of 5"), "numbers from zero up"),
         (lambda: rf.progress(1, math.nan), "numbers from zero up"),
