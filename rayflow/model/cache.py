@@ -18,6 +18,8 @@ class Origin:
     """A digest of each secret that it may have read, by name."""
     found: Mapping[str, str] = field(default_factory=dict)
     """The state of each other file that it opened or returned."""
+    app_files: str = ""
+    """A digest of the app's files that are not Python, if it may have read any."""
 
 
 @dataclass(frozen=True, slots=True)

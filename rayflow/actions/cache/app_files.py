@@ -18,8 +18,14 @@ _FROM_TRACING = re.compile(r"\.call-[0-9a-f]+|\.[0-9a-f]+\.pickle")
 
 @cache
 def of_data(root: Path) -> bytes:
-    """Any step may read any of the snapshot's files that are not Python."""
+    """The snapshot's files that are not Python."""
     return _of_files(root, (path for path in _files_in(root) if path.suffix != ".py"))
+
+
+@cache
+def of_extensions(root: Path) -> bytes:
+    """Compiled modules, whose functions cannot be followed."""
+    return _of_files(root, (path for path in _files_in(root) if path.suffix == ".so"))
 
 
 @cache
@@ -49,10 +55,10 @@ def of_file(path: Path | str) -> bytes:
 
 @cache
 def of_effects(module: Path) -> bytes:
-    """What importing it does beyond its own globals, such as `getcontext().prec = 4`."""
+    """What importing it does beyond its own globals, such as `getcontext().prec = 4`. Empty if nothing."""
     if module.suffix != ".py":
         return of_file(module)
-    return digest(repr(list(map(ast.dump, _effects_in(ast.parse(module.read_bytes()).body)))).encode())
+    return "".join(map(ast.dump, _effects_in(ast.parse(module.read_bytes()).body))).encode()
 
 
 def _effects_in(statements: list[ast.stmt]) -> Iterator[ast.stmt]:

@@ -7,17 +7,17 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rayflow.actions.cache import app_files, file_events
+from rayflow.actions.cache import app_files, file_events, variables
 from rayflow.actions.cache.code import Reach
 from rayflow.actions.cache.contents import SIZE, Contents, UncacheableError, digest
 from rayflow.actions.cache.file_states import FileStates, may_name_a_file
-from rayflow.actions.cache.found_files import FoundFiles, is_in_state
-from rayflow.actions.cache.named_files import READ_BYTES, NamedFiles
+from rayflow.actions.cache.found_files import FoundFiles, describe_change, is_in_state
+from rayflow.actions.cache.named_files import NamedFiles
 from rayflow.actions.context import ActionContext
 from rayflow.authoring import nominal, run_reads
 from rayflow.authoring.setups import Setup
@@ -72,9 +72,15 @@ class CachedCall:
         file_events.within.update((code, _kept(self._root).note) for code in keepers if code)
         self._uses_kept = bool(keepers) or any(type(each) is Setup for each in arguments[1].values())
         self._folder, self._stamps = f"{Path.cwd()}/", FileStates(ctx.files)
+        self._filesystems = ctx.files
         self._lock = threading.Lock()
         self._uses_secrets = "secret" in self._names
-        self.key = digest(own.digest + given + digest(ascii(self._setting(ctx)).encode()))
+        self._may_find_app_files = contents.names_app or any(each.may_find_app_files for each in reached)
+        texts = [*contents.texts, *(text for each in reached for text in each.texts)]
+        environ = variables.named_by(texts) if self._names & variables.READERS else []
+        self.key = digest(
+            own.digest + given + contents.of(environ) + digest(ascii(self._setting(ctx)).encode())
+        )
         self._hasher = hashlib.blake2b(self.key, digest_size=SIZE)
         self._files = NamedFiles(
             ctx.files,
@@ -99,7 +105,7 @@ class CachedCall:
         environment = runtime_env.merged(spec.code.runtime_env, ctx.action.policy.runtime_env)
         return (
             _FORMAT,
-            app_files.of_data(self._root),
+            app_files.of_extensions(self._root),
             app_files.of_packages(),
             json.dumps([environment, spec.mounts], sort_keys=True, default=str),
             spec.workdir if spec.workdir and Path(spec.workdir).is_dir() else None,
@@ -130,21 +136,25 @@ class CachedCall:
                 origin.made_at >= self._oldest
                 and origin.files == self._files.of_inputs(origin.outputs)
                 and self._files.are_intact(origin.outputs)
-                and self.changed_among(origin.found) is None
+                and self.change_since(origin) is None
                 and all(_of_secret(ctx.secrets.fetch(n)) == was for n, was in origin.secrets.items())
             )
         except (UncacheableError, RayflowError):  # Such as a secret that is gone.
             return False
 
-    def changed_among(self, found: Mapping[str, str], states: FileStates | None = None) -> str | None:
-        """The first of those files that is not as it was."""
+    def change_since(self, origin: Origin) -> str | None:
+        """In words, if there is one among the files that it was not given."""
+        if origin.app_files and origin.app_files != app_files.of_data(self._root).hex():
+            return "one of the app's files that are not Python has changed"
+        return self.change_among(origin.found, FileStates(self._filesystems))
+
+    def change_among(self, found: Mapping[str, str], states: FileStates) -> str | None:
         for name, state in found.items():
             place = name if "://" in name or name.startswith("/") else self._folder + name
-            try:
-                if not is_in_state(states or self._stamps, place, state):
-                    return name
-            except UncacheableError:
-                return name
+            with suppress(UncacheableError):
+                if is_in_state(states, place, state):
+                    continue
+            return describe_change(name, state)
         return None
 
     def no_files_yet(self, of_item: Iterable[str] = ()) -> FoundFiles:
@@ -166,18 +176,19 @@ class CachedCall:
         with file_events.listening(note):
             yield
 
-    def found_by_item(self, found: FoundFiles, returned: Collection[str]) -> dict[str, str]:
-        return self._relative(found.states(self._stamps, returned))
-
-    def found_by_step(self, found: FoundFiles, returned: Collection[str]) -> dict[str, str]:
-        states = found.states(self._stamps, returned, reads=READ_BYTES)
-        seen = (*states, *self._files.uses, *self._found_once())
-        return self._relative(states | found.of_unseen(self._stamps, self._files.folders_in_code, seen))
+    def states_of(self, found: FoundFiles, returned: Collection[str], *, reads: int = 0) -> dict[str, str]:
+        """After the call: what belongs in `Origin.found`."""
+        self._may_find_app_files |= found.has_opened_app_files
+        states = found.states(self._stamps, returned, reads=reads)
+        if folders := self._files.folders_in_code:
+            states |= found.of_unseen(self._stamps, folders, (*states, *self._found_once()))
+        return self._relative(states)
 
     def _found_once(self) -> dict[str, str]:
         found = self.no_files_yet()
         if self._uses_kept:
             found.take_inputs_of(_kept(self._root))
+            self._may_find_app_files |= found.has_opened_app_files
         return found.inputs
 
     def _relative(self, states: Mapping[str, str]) -> dict[str, str]:
@@ -198,7 +209,9 @@ class CachedCall:
         # All of this worker's: a setup, or a function behind `functools.cache`, fetches its secret once.
         fetched = run_reads.secrets.copy() if self._uses_secrets else {}
         secrets = {name: _of_secret(value) for name, value in fetched.items()}
-        return Origin(self._run_id, self._made_at, self._files.of_inputs(outputs), outputs, secrets, found)
+        of_app = app_files.of_data(self._root).hex() if self._may_find_app_files else ""
+        inputs = self._files.of_inputs(outputs)
+        return Origin(self._run_id, self._made_at, inputs, outputs, secrets, found, of_app)
 
 
 def _of_secret(value: str) -> str:

@@ -7,7 +7,6 @@ value, and a function that nothing here names does not count. An installed packa
 import dis
 import importlib
 import importlib.util
-import os
 import sys
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -37,6 +36,13 @@ _ANY_MODULE = frozenset(
     }
 )
 """Code that uses one of these can reach code which it does not name."""
+_APP_FILES = frozenset(
+    {
+        *("__file__", "__path__", "__spec__", "co_filename", "getfile", "getsourcefile", "find_spec"),
+        *("files", "resources", "importlib.resources", "importlib_resources", "pkgutil"),
+    }
+)
+"""Code that uses one of these can find the folder that it was loaded from."""
 _DERIVED = frozenset(
     {
         *("__firstlineno__", "__slotnames__", "_abc_impl", "__signature__", "__annotations_cache__"),
@@ -75,14 +81,16 @@ class Reach:
         tokens = [self._contents.of(self._start)]
         while self._pending:
             tokens.append(self._contents.of(list(self._parts(self._pending.popleft()))))
-        texts = {*self._contents.texts, *self._contents.paths}
+        # With its "./", `Path("lake")` is not taken for a mere word.
+        paths = (each if "/" in each else f"./{each}" for each in self._contents.paths)
+        texts = {*self._contents.texts, *paths}
         self.texts = sorted(texts.union(app_files.found_by_script(self._modules.get("__main__"))))
+        effects = [app_files.of_effects(path) for name, path in self._modules.items() if name != "__main__"]
+        self.may_find_app_files = bool(self._contents.names_app or self.names & _APP_FILES or any(effects))
         if self._needs_all_sources or self.names & _ANY_MODULE or any(t.endswith(".py") for t in texts):
             tokens.append(app_files.of_sources(root))
-        if self.names & {"environ", "getenv"}:
-            tokens.append(self._contents.of(sorted(each for each in os.environ.items() if each[0] in texts)))
-        tokens += (app_files.of_effects(path) for name, path in self._modules.items() if name != "__main__")
-        return tokens
+            self.may_find_app_files = True
+        return [*tokens, *map(digest, effects)]
 
     def _meet(self, thing: Any) -> bytes:
         """Its token is only its name. What it consists of is added later, so a long chain needs no stack."""
@@ -102,6 +110,8 @@ class Reach:
         elif isinstance(thing, FunctionType):
             yield from self._of_function(thing)
         elif isinstance(thing, type):
+            if thing.__module__.startswith("pydantic_settings."):
+                self.names.add("environ")
             yield from _of_class(thing)
         elif not isinstance(thing, ModuleType):
             self.names.add("environ")
@@ -137,16 +147,24 @@ class Reach:
 
     def _named_by(self, code: CodeType, names: dict[str, Any]) -> Iterator[Any]:
         self.names.update(code.co_names)
-        steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+        steps = [
+            each for each in dis.get_instructions(code) if each.opname not in ("EXTENDED_ARG", "PUSH_NULL")
+        ]
         for at, step in enumerate(steps):
             if step.opname == "STORE_GLOBAL":
                 self.keepers.append(code)
+            elif (
+                step.opname == "LOAD_CONST"
+                and type(step.argval) is str
+                and steps[at - 1].argval in ("Path", "join")
+            ):
+                self._contents.paths.append(step.argval)
             elif step.opname == "IMPORT_NAME":
                 yield _imported(step.argval, steps[at - 2].argval, steps[at - 1].argval, names)
             elif step.opname not in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
                 continue
             elif step.argval == "__file__":
-                yield None  # The app's files count in any case.
+                yield None  # It counts through the app's files.
             elif step.argval in names:
                 rest = (steps[later] for later in range(at + 1, len(steps)))
                 chain = takewhile(lambda each: each.opname in ("LOAD_ATTR", "LOAD_METHOD"), rest)

@@ -54,6 +54,8 @@ class Contents:
         self.texts: list[str] = []
         """Those met so far that are short enough to name a file or a variable."""
         self.paths: list[str] = []
+        self.names_app = False
+        """Whether any has the app's folder in it."""
         self.memoised: list[Any] = []
         """The functions behind `functools.cache` or `lru_cache`."""
 
@@ -94,6 +96,7 @@ class Contents:
             noted.append(text)
         # The app's folder is another one after every edit.
         tag, text = (b"a", text.replace(self._app_folder, "\0")) if self._app_folder in text else (b"s", text)
+        self.names_app |= tag == b"a"
         data = text.encode(errors="surrogatepass")
         return b"%b%d:%b" % (tag, len(data), data)
 

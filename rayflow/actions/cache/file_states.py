@@ -44,6 +44,7 @@ class FileStates:
         self._schemes = _SCHEMES.union(source.partition(":")[0] for source in files.mounts)
         self._asked: Counter[str] = Counter()
         self._listings: dict[str, dict[str, Entry]] = {}
+        self.remembered: dict[str, str | UncacheableError] = {}
 
     def local_path(self, name: str) -> str | None:
         scheme, is_uri, _ = name.partition("://")
@@ -61,6 +62,17 @@ class FileStates:
             return self._of_remote(name, is_whole) if path is None else self._of_local(path, is_whole)
         except (OSError, FilesError) as error:
             raise UncacheableError(f"it names a place that cannot be looked at: {error}") from None
+
+    def of_once(self, folder: str) -> str:
+        """For one that many items depend on. It is looked at again once `remembered` is cleared."""
+        if folder not in self.remembered:
+            try:
+                self.remembered[folder] = self.of(folder)
+            except UncacheableError as error:
+                self.remembered[folder] = error
+        if isinstance(state := self.remembered[folder], UncacheableError):
+            raise state.with_traceback(None)
+        return state
 
     def _of_local(self, path: str, is_whole: bool) -> str:
         try:
@@ -120,7 +132,7 @@ def _files_under(folder: str) -> Iterator[str]:
 def _bounded(place: str, found: Iterable[T]) -> list[T]:
     if len(first := list(islice(found, _MOST_IN_FOLDER + 1))) > _MOST_IN_FOLDER:
         raise UncacheableError(
-            f"it is given {place}, which has more than {_MOST_IN_FOLDER:,} files to compare; "
+            f"it names {place}, which has more than {_MOST_IN_FOLDER:,} files to compare; "
             "give it the part that it reads"
         )
     return first

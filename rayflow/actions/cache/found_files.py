@@ -1,8 +1,9 @@
 """The files that a call has found by itself: those that it opened, listed or returned, and was not given."""
 
 import os
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from rayflow.actions.cache import app_files
@@ -20,15 +21,18 @@ _local = FileStates(Files({}))
 
 
 class FoundFiles:
-    def __init__(self, app_folder: str, *named: Container[str]) -> None:
+    def __init__(self, app_folder: str, *named: Collection[str]) -> None:
         """`named` are absolute paths that count in any case, with all that is in them."""
-        self._ignored, self._named = (f"{app_folder}/", *_NO_DATA), named
+        self._app, self._named = f"{app_folder}/", named
+        self._ignored = self._app, *_NO_DATA
+        self.has_opened_app_files = False
         self.inputs: dict[str, str] = {}
         """By absolute path: its state when the call first looked at it."""
         self._written: set[str] = set()
         self._appended: set[str] = set()
 
     def note(self, path: str, use: Use) -> None:
+        self.has_opened_app_files |= use in (Use.READ, Use.LIST) and f"{path}/".startswith(self._app)
         if len(self.inputs) + len(self._written) > _MOST or f"{path}/".startswith(self._ignored):
             return
         if use is Use.APPEND:
@@ -49,6 +53,7 @@ class FoundFiles:
 
     def take_inputs_of(self, other: "FoundFiles") -> None:
         other._check_size(0)
+        self.has_opened_app_files |= other.has_opened_app_files
         self.inputs |= {path: state for path, state in other.inputs.copy().items() if self._is_input(path)}
 
     def states(self, states: FileStates, returned: Collection[str] = (), *, reads: int = 0) -> dict[str, str]:
@@ -71,10 +76,10 @@ class FoundFiles:
 
     def of_unseen(self, states: FileStates, folders: Iterable[str], found: Iterable[str]) -> dict[str, str]:
         """Those of the folders in which nothing was found count whole: native code may have used them."""
-        seen = {place for path in (*found, *self._written, *self._appended) for place in places_of(path)}
-        seen.update(places_of(str(Path.cwd())))
+        paths = chain(found, self._written, self._appended, *self._named, [str(Path.cwd())])
+        seen = {place for path in paths for place in places_of(path)}
         places = (_absolute(states, each) for each in folders)
-        return {place: _WHOLE + states.of(place) for place in places if place not in seen}
+        return {place: _WHOLE + states.of_once(place) for place in places if place not in seen}
 
     def _check_size(self, more: int) -> None:
         if len(self.inputs) + len(self._written) + more > _MOST:
@@ -89,7 +94,18 @@ def is_in_state(states: FileStates, name: str, state: str) -> bool:
         return state.startswith(f"{_BYTES}{size} ") and _bytes_of(name) == state
     if state.startswith(_NAMES):
         return _names_in(name) == state
-    return states.of(name, is_whole=state.startswith(_WHOLE)) == state.removeprefix(_WHOLE)
+    if state.startswith(_WHOLE):
+        return _WHOLE + states.of_once(name) == state
+    return states.of(name, is_whole=False) == state
+
+
+def describe_change(name: str, state: str) -> str:
+    if not state.startswith(_WHOLE):
+        return f"{name} has changed"
+    return (
+        f"something in {name} has changed. All of that folder counts, since its code names it and was not "
+        "seen to open a file there. Pass the path of the file that it reads, or return the one that it writes"
+    )
 
 
 def _absolute(states: FileStates, name: str) -> str:

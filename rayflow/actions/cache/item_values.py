@@ -64,7 +64,7 @@ class ItemCache:
         self._listed = FileStates(ctx.files, lists="follows" not in ctx.action.body.attributes)
         self._indexes: list[tuple[CacheEntry, ItemIndex, KeySet]] | None = None
         self._stands: dict[str, bool] = {}
-        self._has_said_why = False
+        self._has_said_why = self._has_said_change = False
 
     def find(self, ctx: ActionContext, items: Sequence[Any]) -> Iterator[tuple[Indices, pa.Table]]:
         """Some places in `items`, each time with those items' rows of `PART`, and their `cache_key`."""
@@ -74,6 +74,7 @@ class ItemCache:
             ]
         if not self._indexes:
             return
+        self._listed.remembered.clear()
         keys, left = keys_of(b"".join(map(self._key_for_lookup, items))), np.arange(len(items))
         for entry, index, known in self._indexes:
             places = known.places_of(keys[left])
@@ -95,7 +96,16 @@ class ItemCache:
         shared, _, own = origin.partition("\n")
         if shared not in self._stands:
             self._stands[shared] = self.call.stands(ctx, origin_of(shared))
-        return self._stands[shared] and not (own and self.call.changed_among(json.loads(own), self._listed))
+            self._say_change(ctx, None if self._stands[shared] else self.call.change_since(origin_of(shared)))
+        if not (own and self._stands[shared]):
+            return self._stands[shared]
+        self._say_change(ctx, change := self.call.change_among(json.loads(own), self._listed))
+        return change is None
+
+    def _say_change(self, ctx: ActionContext, change: str | None) -> None:
+        if change and not self._has_said_change:
+            self._has_said_change = True
+            ctx.say(f"An item runs again, since {change}")
 
     @contextmanager
     def calling(self, ctx: ActionContext, item: Any, call: ItemCall) -> Iterator[None]:
@@ -120,23 +130,21 @@ class ItemCache:
 
     def origins(self, ctx: ActionContext, calls: Sequence[ItemCall | None]) -> list[str | None]:
         """For the ledger rows of items that have just run. An item that cannot be reused has none."""
+        own = [self._own_files(ctx, call) if call else None for call in calls]
         try:
             shared = json.dumps(asdict(self.call.origin(ctx, {})))
         except UncacheableError as error:
             self._say_why_not(ctx, error)
             return [None] * len(calls)
-        return [call and self._with_own_files(ctx, shared, call) for call in calls]
+        return [None if each is None else f"{shared}\n{json.dumps(each)}" if each else shared for each in own]
 
-    def _with_own_files(self, ctx: ActionContext, shared: str, call: ItemCall) -> str | None:
+    def _own_files(self, ctx: ActionContext, call: ItemCall) -> dict[str, str] | None:
         """Its outputs are looked at only now, so that no item waits for its files' clock to tick."""
-        if not (call.key and call.found):
-            return None
         try:
-            own = self.call.found_by_item(call.found, call.mentions.files)
+            return self.call.states_of(call.found, call.mentions.files) if call.key and call.found else None
         except UncacheableError as error:
             self._say_why_not(ctx, error)
             return None
-        return f"{shared}\n{json.dumps(own)}" if own else shared
 
     def _say_why_not(self, ctx: ActionContext, error: UncacheableError) -> None:
         if not self._has_said_why:

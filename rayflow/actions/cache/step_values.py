@@ -7,6 +7,7 @@ from typing import Any
 from rayflow.actions.cache.call import CachedCall, say_why_not
 from rayflow.actions.cache.contents import UncacheableError
 from rayflow.actions.cache.mentions import Mentions
+from rayflow.actions.cache.named_files import READ_BYTES
 from rayflow.actions.context import ActionContext
 from rayflow.authoring import run_reads
 from rayflow.authoring.serialization import Serialized
@@ -32,8 +33,8 @@ class StepCache:
         if ctx.spec.no_cache or not (entry and isinstance(cached := entry.content, CachedValue)):
             return None
         if not self._call.stands(ctx, cached.origin):
-            if name := self._call.changed_among(cached.origin.found):
-                ctx.say(f"It runs again, since {name} is not as it was in {cached.origin.run_id}")
+            if change := self._call.change_since(cached.origin):
+                ctx.say(f"It runs again, since {change}")
             return None
         try:
             packed = Serialized(*values.load(ctx.storage.read, cached.folder))
@@ -56,7 +57,8 @@ class StepCache:
         try:
             self._call.check_reads(run_reads.since(before))
             mentions.check()
-            self._origin = self._call.origin(self._ctx, self._call.found_by_step(found, mentions.files))
+            states = self._call.states_of(found, mentions.files, reads=READ_BYTES)
+            self._origin = self._call.origin(self._ctx, states)
         except UncacheableError as error:
             say_why_not(self._ctx, error)
 

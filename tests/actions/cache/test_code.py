@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from rayflow.actions.cache import app_files
+from rayflow.actions.cache import app_files, variables
 from rayflow.actions.cache.code import Reach
 from rayflow.actions.cache.contents import UncacheableError
 
@@ -110,6 +110,30 @@ def digest_of(tmp_path, monkeypatch):
     return digest_of
 
 
+SMALL = """
+import os, pathlib, pydantic_settings
+from importlib import resources
+
+HERE = pathlib.Path(__file__).parent
+
+class Settings(pydantic_settings.BaseSettings):
+    cached_zone: str = ""
+
+def work(given):
+    return """
+
+
+@pytest.fixture
+def reach_of(tmp_path, monkeypatch):
+    def reach_of(body):
+        (tmp_path / "cached_small.py").write_text(SMALL + body)
+        monkeypatch.syspath_prepend(tmp_path)
+        return Reach(import_module("cached_small").work, tmp_path)
+
+    yield reach_of
+    sys.modules.pop("cached_small", None)
+
+
 REACHED = "own default eu base property classmethod red validator memoised registered closure cycle"
 EDITS = [
     *((f'"{word}"', '"edited"') for word in [*REACHED.split(), "inner step", "column"]),
@@ -147,12 +171,41 @@ def test_code_that_is_found_by_a_name_at_run_time_counts(digest_of, way, word):
     assert digest_of(dynamic) == digest_of(dynamic) != digest_of(dynamic, (f'"{word}"', '"edited"'))
 
 
-def test_a_variable_that_the_code_names_counts(digest_of, monkeypatch):
-    before = digest_of()
+@pytest.mark.parametrize(
+    ("body", "variable"),
+    [
+        ("os.getenv('CACHED_REGION')", "CACHED_REGION"),
+        ("os.environ[f'{given}_REGION']", "CACHED_REGION"),
+        ("os.path.expandvars('/lake/${CACHED_REGION}/x')", "CACHED_REGION"),
+        ("Settings()", "CACHED_ZONE"),
+    ],
+)
+def test_a_variable_that_the_code_names_counts(reach_of, monkeypatch, body, variable):
     monkeypatch.setenv("CACHED_OTHER", "x")
-    assert digest_of() == before
-    monkeypatch.setenv("CACHED_REGION", "eu")
-    assert digest_of() != before
+    monkeypatch.setenv(variable, "eu")
+    reach = reach_of(body)
+    assert reach.names & variables.READERS
+    named = dict(variables.named_by(reach.texts))
+    assert named[variable] == "eu" and "CACHED_OTHER" not in named
+
+
+@pytest.mark.parametrize(
+    ("body", "finds"),
+    [
+        ("given + 1", False),
+        ("HERE / given", True),
+        ("os.path.dirname(__file__)", True),
+        ("resources.files('app')", True),
+        ("1\nos.environ.update({})", True),
+    ],
+)
+def test_the_apps_other_files_count_for_code_that_can_find_them(reach_of, body, finds):
+    assert reach_of(body).may_find_app_files is finds
+
+
+@pytest.mark.parametrize("body", ["pathlib.Path('lake') / given", "os.path.join('lake', given)"])
+def test_a_word_that_begins_a_path_names_a_place(reach_of, body):
+    assert "./lake" in reach_of(body).texts
 
 
 def test_a_global_that_cannot_be_compared_is_refused(digest_of):

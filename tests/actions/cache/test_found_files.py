@@ -19,7 +19,7 @@ from rayflow.actions.cache.found_files import FoundFiles, is_in_state
 from rayflow.actions.cache.mentions import Mentions
 from rayflow.files.filesystem import Files
 
-STATES, DAY = FileStates(Files({})), Path("lake/day.csv")
+DAY = Path("lake/day.csv")
 
 
 @pytest.fixture(autouse=True)
@@ -34,9 +34,9 @@ def called(work, *, in_code=()):
     found, mentions = FoundFiles("/app"), Mentions()
     with file_events.listening(found.note):
         mentions.notice_texts(work())
-    states = found.states(STATES, mentions.files, reads=2**20)
-    states |= found.of_unseen(STATES, in_code, states)
-    return lambda: all(is_in_state(STATES, *each) for each in states.items())
+    states = found.states(FileStates(Files({})), mentions.files, reads=2**20)
+    states |= found.of_unseen(FileStates(Files({})), in_code, states)
+    return lambda: all(is_in_state(FileStates(Files({})), *each) for each in states.items())
 
 
 def in_a_thread():

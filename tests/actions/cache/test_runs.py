@@ -1,6 +1,7 @@
 """Cached steps and maps in real runs. Each execution is counted from outside, in a file."""
 
 import functools
+import json
 import shutil
 from dataclasses import dataclass
 from datetime import date
@@ -329,6 +330,49 @@ def test_files_that_a_step_or_an_item_finds_by_itself_count(log, tmp_path):
     assert run()[0] == ["5s+", ["4s+", "3s+"]]
     (tmp_path / "offset").write_text("-")
     assert run()[0] == ["5s-", ["4s-", "3s-"]]
+
+
+PACKAGED = """
+import os, pkgutil
+from pathlib import Path
+import pandas as pd
+import rayflow as rf
+
+LAKE, read = Path("lake"), pkgutil.get_data
+
+plain = rf.step(lambda name: os.environ.get(name), cache=True, name="plain")
+query = rf.step(lambda: read("etl", "query.sql").decode(), cache=True, name="query")
+
+@rf.step(cache=True)
+def rows(day):
+    import pyarrow.parquet as pq
+    return len(pq.read_table(LAKE / f"{day}.parquet"))
+
+@rf.workflow
+def job():
+    return [plain("CACHED_REGION"), query(), rows.map(["monday"])]
+"""
+
+
+def test_an_apps_files_and_a_folder_that_native_code_reads_count_where_they_can(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"__init__.py": "", "flow.py": PACKAGED, "query.sql": "old"}.items():
+        Path("etl").mkdir(exist_ok=True)
+        Path("etl", name).write_text(text)
+    Path("lake").mkdir()
+
+    def run():
+        ended = json.loads(cli("run", "etl/flow.py:job", "--json").stdout)
+        return ended["result"], [each["name"] for each in ended["actions"] if each["cached_from"]]
+
+    pd.DataFrame({"n": [1]}).to_parquet("lake/monday.parquet")
+    assert run() == ([None, "old", [1]], [])
+    Path("etl/query.sql").write_text("new")
+    result, reused = run()
+    assert result == [None, "new", [1]] and sorted(reused) == ["plain", "rows"]
+    pd.DataFrame({"n": [1, 2]}).to_parquet("lake/monday.parquet")
+    result, reused = run()
+    assert result == [None, "new", [2]] and sorted(reused) == ["plain", "query"]
 
 
 def test_the_manuals_example(tmp_path, monkeypatch):
