@@ -79,6 +79,8 @@ def backfill(
     lines = _listed(
         f"Slots of {schedule_id} that {'would run' if preview else 'are queued'}", view["times"], preview
     )
+    if which == "missing" and not view["times"]:
+        lines.append("`--which all` also takes the times that have run already.")
     for each in view["downstream"]:
         when = ", once it is resumed" if each["is_suspended"] else ""
         lines += _listed(

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from graphlib import CycleError, TopologicalSorter
 from queue import Empty, SimpleQueue
@@ -41,6 +41,7 @@ class _Known:
     dataset: Dataset
     files: Files
     masker: Masker
+    names: set[str] = field(default_factory=set)
     producers: dict[str, DatasetJob] = field(default_factory=dict)
     consumers: dict[str, DatasetJob] = field(default_factory=dict)
     window: list[Instance] = field(default_factory=list)
@@ -56,12 +57,12 @@ class _Known:
 def listing(
     store: Store, site: Site, *, name: str | None = None, periods: int = 30, now: datetime | None = None
 ) -> list[DatasetView]:
-    """Upstream first. `name` may be a dataset's id too."""
+    """Upstream first. `name` is what any app calls a dataset, or its id."""
     with store.database.read() as connection:
         found = _in_order(_all_known(connection))
         if name is not None:
-            names = [each.dataset.name for each in found]
-            if not (found := [each for each in found if name in (each.dataset.name, each.key)]):
+            names = sorted({name for each in found for name in each.names})
+            if not (found := [each for each in found if name in (*each.names, each.key)]):
                 raise NotFoundError(f"there is no dataset {name!r:.100}{did_you_mean(name[:100], names)}")
         for each in found:
             _read_instances(connection, each, periods, now or datetime.now(UTC))
@@ -84,12 +85,14 @@ def _all_known(connection: sa.Connection) -> list[_Known]:
         for key, output in flow.outputs:
             # A producer's definition says best when the instances are.
             if key not in known or not known[key].producers:
-                consumers = known[key].consumers if key in known else {}
-                known[key] = _Known(key, output.dataset, flow.files, masker, consumers=consumers)
+                first = known.get(key) or _Known(key, output.dataset, flow.files, masker)
+                known[key] = replace(first, dataset=output.dataset, files=flow.files, masker=masker)
             known[key].producers[row.id] = job
+            known[key].names.add(output.dataset.name)
         for key, dataset in (*((key, each.dataset) for key, each in flow.inputs), *flow.triggers.items()):
             reader = known.setdefault(key, _Known(key, dataset, flow.files, masker))
             reader.consumers[row.id] = {**job, "is_triggered": key in flow.triggers}
+            reader.names.add(dataset.name)
     for key, run_id in datasets.last_writers(connection).items():
         if key not in known or not known[key].producers:
             run, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
@@ -101,6 +104,7 @@ def _all_known(connection: sa.Connection) -> list[_Known]:
                 each for each in spec.workflow.outputs if datasets.key_of(each.dataset, files) == key
             ):
                 known.setdefault(key, _Known(key, each.dataset, files, masker)).producers[run_id] = job
+                known[key].names.add(each.dataset.name)
     return sorted(known.values(), key=lambda each: (each.dataset.name, each.key))
 
 

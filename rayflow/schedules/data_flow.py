@@ -20,7 +20,6 @@ from rayflow.model.slot import Slot
 from rayflow.oozie import el
 from rayflow.oozie.coordinator.functions import anywhere
 from rayflow.oozie.coordinator.instances import InstanceResolver
-from rayflow.schedules.instance_paths import InstancePaths
 from rayflow.schedules.spec import files_for
 from rayflow.store import datasets, runs, schedules
 
@@ -68,17 +67,6 @@ class Flow:
 
     def written_at(self, time: datetime) -> Iterator[tuple[str, Instance]]:
         return ((key, each) for key, output in self.outputs for each in self.instances(output, time))
-
-    def read_by(self, slot: Slot) -> Iterator[tuple[str, Instance]]:
-        """What it has waited for. Only the slot knows what `coord:latest` or the input logic chose."""
-        time = slot.nominal_time
-        for key, selection in self.inputs:
-            if self.definition.app_path and slot.inputs:
-                paths = InstancePaths(selection.dataset, self.files)
-                found = (paths.instance_at(uri, time) for uri in slot.inputs.get(selection.name, ()))
-                yield from ((key, each) for each in found if each)
-            else:
-                yield from ((key, each) for each in self.instances(selection, time))
 
     def being_written(self, connection: sa.Connection) -> dict[str, datasets.Writer]:
         """By URI, the instances of what it `produces` that a run of any app is writing now."""

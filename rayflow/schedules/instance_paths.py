@@ -32,9 +32,12 @@ class InstancePaths:
 
     def instance_at(self, uri: str, near: datetime) -> Instance | None:
         """The instance that the path is, or lies in. For `near`, see `Dataset.labelled`."""
+        return None if (label := self.label_at(uri)) is None else self._dataset.labelled(label, near)
+
+    def label_at(self, uri: str) -> str | None:
         for place in self._places(uri):
             if found := self._pattern.fullmatch(place):
-                return self._dataset.labelled("-".join(map(found.group, self._dataset.variables)), near)
+                return "-".join(map(found.group, self._dataset.variables))
         return None
 
     def may_lie_under(self, uri: str) -> bool:

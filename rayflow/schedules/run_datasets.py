@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from rayflow.model.dataset import Instance
 from rayflow.model.errors import NotFoundError
 from rayflow.model.ids import is_schedule
-from rayflow.model.slot import Slot
 from rayflow.schedules.data_flow import Flow
+from rayflow.schedules.instance_paths import InstancePaths
 from rayflow.store import run_secrets, runs, schedules
 
 
@@ -42,6 +42,14 @@ def datasets_of_run(connection: sa.Connection, run_id: str) -> tuple[list[RunIns
 
 def _inputs(connection: sa.Connection, schedule_id: str, run_id: str, time: datetime) -> list[Instance]:
     flow = Flow.of(connection, schedule_id)
-    slot = next(iter(schedules.find_slots(connection, schedule_id, run_ids=[run_id])), Slot(0, time))
-    triggers = filter(None, (dataset.current(time) for dataset in flow.triggers.values()))
-    return [*triggers, *(instance for _, instance in flow.read_by(slot))]
+    chosen = next(
+        (slot.inputs for slot in schedules.find_slots(connection, schedule_id, run_ids=[run_id])), {}
+    )
+    found = [dataset.current(time) for dataset in flow.triggers.values()]
+    for _, selection in flow.inputs:
+        if not flow.definition.app_path or not chosen:
+            found += flow.instances(selection, time)
+        else:  # Only the slot knows what `coord:latest` or the input logic chose.
+            paths = InstancePaths(selection.dataset, flow.files)
+            found += (paths.instance_at(uri, time) for uri in chosen.get(selection.name, ()))
+    return list(filter(None, found))

@@ -43,8 +43,9 @@ def test_a_plain_run_starts_what_follows_and_a_reloads_preview_lists_it(gateway,
     apps.wait_for("mart", day)
     apps.wait_for("report", day - DAY)
 
-    reload = ("backfill", apps.names["load"], "--which", "all", "--from", day + DAY, "--to", day + DAY)
-    assert gateway.cli(*reload, "--preview").stdout.splitlines()[2:] == [
+    reload = ("backfill", apps.names["load"], "--from", day + DAY, "--to", day + DAY)
+    assert "`--which all` also takes" in gateway.cli(*reload).stdout
+    assert gateway.cli(*reload, "--which", "all", "--preview").stdout.splitlines()[2:] == [
         f"Runs of {apps.names['mart']} that follow from them: 1",
         f"  {day}T00:00Z",
         f"Runs of {apps.names['report']} that are left stale: 1",

@@ -65,3 +65,10 @@ def test_a_filesystem_that_hangs_does_not_hide_what_the_store_knows(data, monkey
     released.set()
     assert [each["status"] for each in view["instances"]] == ["UNKNOWN", "UNKNOWN", "DONE"]
     assert view["error"] == "its filesystem did not answer in time"
+
+
+def test_a_dataset_is_found_by_what_any_app_calls_it(data):
+    uri = data.dataset("orders").uri
+    data.app("mart", rf.On(rf.Dataset(uri, name="sales")))
+    data.app("load", None, [rf.Dataset(uri)])
+    assert [list(data.datasets(name=name)) for name in ("sales", "orders")] == [["orders"]] * 2

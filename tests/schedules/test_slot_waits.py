@@ -8,6 +8,7 @@ from rayflow.queries import run_views
 from rayflow.schedules import backfills, lifecycle, operations, slot_operations
 from rayflow.store.commands import Verb
 from tests.support.coordinators import T, bundle_xml, coordinator_xml
+from tests.support.data_rig import daily_coordinator
 
 NIGHTLY = rf.Cron("0 2 * * *")
 
@@ -111,3 +112,15 @@ def test_a_bundle_counts_the_slots_of_its_coordinators(data):
     bundle = data.ask(lifecycle.start, data.schedule_spec(files))
     data.finish("FAILED")
     assert data.describe(bundle)["slots"] == {"FAILED": 2}
+
+
+@pytest.mark.parametrize(("controls", "throttle"), [("", 12), ("<throttle>150</throttle>", 150)])
+def test_a_coordinators_throttle_limits_its_clock_and_no_backfill(data, controls, throttle):
+    xml = daily_coordinator(reads="orders", start="2020-01-05T03:00Z")
+    job = data.submit(xml.replace("<datasets>", f"<controls>{controls}</controls><datasets>"))
+    assert data.describe(job)["slots"] == {"WAITING": throttle}
+    data.ask(backfills.backfill, job, "2020-01-01", "2020-01-04")
+    data.put("orders/2020/01/06/_SUCCESS")
+    data.ready(data.lake)
+    assert data.times() == ["2020-01-06T03:00Z"]
+    assert data.describe(job)["slots"] == {"WAITING": throttle + 4, "RUNNING": 1}
