@@ -1,11 +1,12 @@
 """`rf.progress`, `rf.report` and `rf.check`."""
 
 import inspect
+import math
 import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Real
 from typing import Any, Protocol
 
@@ -133,9 +134,10 @@ def _name(name: Any) -> str:
 
 
 def _amount(value: Any) -> float:
-    if not (type(value) is int or isinstance(value, Real)) or not 0 <= value <= sys.float_info.max:
-        raise InputError(f"rf.progress takes numbers from zero up, not {masked(repr(value)):.60}")
-    return float(value)
+    with suppress(OverflowError):
+        if (type(value) is int or isinstance(value, Real)) and 0 <= (amount := float(value)) < math.inf:
+            return amount
+    raise InputError(f"rf.progress takes numbers from zero up, not {masked(repr(value)):.60}")
 
 
 def _truth(name: str, passed: Any) -> bool:

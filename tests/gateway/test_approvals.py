@@ -25,6 +25,19 @@ def gated():
     return publish().after(rf.approval("Publish?"))
 
 @rf.workflow
+def after_sub_workflow():
+    return publish().after(gate())
+
+@rf.workflow
+def gate():
+    return rf.approval("Publish?")
+
+@rf.workflow
+def shared(among: int = 0, pays_first: bool = False):
+    before = rf.approval("Pay?")
+    return rf.step(divmod)(100, among).after(publish().after(before) if pays_first else before)
+
+@rf.workflow
 def both():
     return gated(), rf.approval("Legal?", name="legal")
 """
@@ -87,6 +100,33 @@ def test_a_rejection_stops_what_only_comes_after_and_a_rerun_asks_again(gateway)
     answer(gateway, run_id, "approve", attempt=second["attempt"]).raise_for_status()
     run = gateway.ended(run_id)
     assert (run["result"], [each["status"] for each in run["earlier_rounds"]]) == ("published", ["FAILED"])
+
+
+def test_a_rejection_that_a_sub_workflow_returns_stops_what_only_comes_after(gateway):
+    [question] = asked(gateway, run_id := gateway.trigger(deployed(gateway, "after_sub_workflow")))
+    until(lambda: gateway.is_waiting_for(run_id, f"`rayflow reject {question['run_id'][:7]} approval`"))
+    answer(gateway, run_id, "reject").raise_for_status()
+    run = gateway.ended(run_id)
+    assert (run["status"], [each["name"] for each in run["actions"]]) == ("FAILED", ["gate"])
+
+
+def test_an_answer_does_not_hold_for_a_rerun_with_other_parameters(gateway):
+    def rerun(run_id):
+        asked(gateway, run_id)
+        answer(gateway, run_id, "approve").raise_for_status()
+        assert gateway.ended(run_id)["status"] == "FAILED"
+        return gateway.http.post(
+            f"/api/v1/runs/{run_id}/rerun", json={"failed": True, "params": {"among": 5}}
+        )
+
+    app = deployed(gateway, "shared")
+    rerun(run_id := gateway.trigger(app)).raise_for_status()
+    assert asked(gateway, run_id)[0]["attempt"] == 2
+    answer(gateway, run_id, "approve").raise_for_status()
+    assert gateway.ended(run_id)["result"] == [20, 0]
+    assert "answered for another value of among" in error_of(
+        rerun(gateway.trigger(app, pays_first=True)), 409
+    )
 
 
 def test_one_of_several_is_named_and_a_kill_closes_the_rest(gateway):

@@ -110,7 +110,7 @@ class ItemCache:
     @contextmanager
     def calling(self, ctx: ActionContext, item: Any, call: ItemCall) -> Iterator[None]:
         """Wraps an item's call and the pickling of its value, which fills `call.mentions`."""
-        key, files, reads = None, {}, run_reads.counts.copy()
+        key, files, reads = None, dict[str, str](), run_reads.counts.copy()
         try:
             key, files = self.call.item_key(item, self._states)
         except UncacheableError as error:
