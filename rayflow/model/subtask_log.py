@@ -12,7 +12,7 @@ _GAP_ROOM = 60
 
 def shortened(log: str, masker: Masker) -> str:
     """Cuts a log that has outgrown `MAX_LOG`. It masks first, or the cut could leave a part of a secret."""
-    if masker.knows_secrets:
+    if masker.knows_secrets or masker.spans(log):
         end = settled(masker, log)
         if len(log := masker.text(log[:end]) + log[end:]) <= MAX_LOG:
             return log

@@ -87,3 +87,9 @@ def test_a_follower_of_a_subtask_sees_each_character_once_or_is_told_how_many_it
 def test_cutting_a_subtasks_log_leaves_no_part_of_a_secret():
     *_, log = printed(["." * 3930, SECRET, "." * 9000, *SECRET, "!"], MASKER)
     assert set(MASKER.text(re.sub("….*…", "", log))) == set(".*!\n")
+
+
+@pytest.mark.parametrize("filler", range(3915, 3940, 4))
+def test_cutting_a_subtasks_log_leaves_no_part_of_a_password_in_a_url(filler):
+    *_, log = printed([" " * filler, "postgres://ana:QQQQQQQQ@db/shop", " " * 9000], Masker())
+    assert "Q" not in Masker().text(log)

@@ -212,6 +212,8 @@ class BatchSupervisor:
         """Exits the worker, since no thread can be killed alone. The progress file shows who was at fault."""
         self._channel.send(self._reporter.report())
         (reason, _), printed = self._state.stopped[ctx._index], self._state.logs.get(ctx._index, "")
+        if printed and not printed.endswith("\n"):
+            printed += "\n"
         self._ctx.say(
             f"{printed}Subtask {ctx.task_id} ({reason}) is ended by force at:\n{_stack_of(executor)}"
         )
