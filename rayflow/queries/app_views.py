@@ -9,6 +9,7 @@ from rayflow.model.parameter import Parameter, shown_default
 from rayflow.model.secret_detection import is_secret, secrets_of
 from rayflow.model.secret_masking import Masker
 from rayflow.model.units import format_epoch
+from rayflow.oozie.apps import PATH_PROPERTIES
 from rayflow.queries import run_views
 from rayflow.queries.jobs import IS_WORKFLOW
 from rayflow.queries.responses import RunSummary, VersionView
@@ -19,6 +20,8 @@ from rayflow.store.store import Store
 from rayflow.store.tables import apps as app_table
 from rayflow.store.tables import runs as table
 from rayflow.store.tables import slots
+
+_LOCAL = ("/", "file:")
 
 
 def serving(store: Store, name: str) -> Version:
@@ -92,10 +95,19 @@ def view(connection: sa.Connection, version: Version, serving: int) -> VersionVi
         "target": masker.text(version.package.target),
         "snapshot": version.package.snapshot,
         "parameters": list(version.manifest.parameters),
-        "params": masker.params(),
+        "params": _without_unpacked_path(masker.params(), version),
         "schedule_id": lifecycle.of_app(connection, version.app) if is_serving else None,
         "user": version.user,
         "created_at": format_epoch(version.created_at),
+    }
+
+
+def _without_unpacked_path(params: dict[str, Any], version: Version) -> dict[str, Any]:
+    """An upload with no URI was read in a temporary folder, which its runs never see."""
+    return {
+        name: value
+        for name, value in params.items()
+        if version.package.uri or name not in PATH_PROPERTIES.values() or not str(value).startswith(_LOCAL)
     }
 
 

@@ -42,7 +42,7 @@ def overview(store: Store, now: float) -> dict[str, Any]:
     wrong = (table.c.status.in_(UNSUCCESSFUL), table.c.ended_at >= since, IS_WORKFLOW)
     failed = runs.ROWS.where(*wrong).order_by(table.c.ended_at.desc()).limit(_SHOWN)
     with store.database.read() as connection:
-        late = [*_late_slots(connection, now), *_missed_slas(connection, since)]
+        late = [*_late_slots(connection, now, since), *_missed_slas(connection, since)]
         return {
             "active": Counter(dict(connection.execute(active.group_by(table.c.status)).all())),
             "going": going,
@@ -76,23 +76,36 @@ def _hours(connection: sa.Connection, since: float, wrong: Sequence[Any]) -> lis
     ]
 
 
-def _late_slots(connection: sa.Connection, now: float) -> list[dict[str, Any]]:
-    query = (
+def _late_slots(connection: sa.Connection, now: float, since: float) -> list[dict[str, Any]]:
+    """Those that are overdue, and those that went wrong without a run, which no list of runs has."""
+    latest = (
         sa.select(slots.c.schedule_id, slots.c.slot)
-        .where(slots.c.schedule_id.in_(sa.select(schedule_table.c.id)), slots.c.phase == "active")
-        .where(slots.c.status != SlotStatus.RUNNING, slots.c.nominal_time < now - _GRACE)
+        .where(slots.c.schedule_id.in_(sa.select(schedule_table.c.id)))
+        .order_by(slots.c.nominal_time.desc())
+        .limit(_MOST_READ)
     )
-    rows = connection.execute(query.order_by(slots.c.nominal_time.desc()).limit(_MOST_READ)).all()
+    overdue = latest.where(
+        slots.c.phase == "active", slots.c.status != SlotStatus.RUNNING, slots.c.nominal_time < now - _GRACE
+    )
+    never_ran = latest.where(
+        slots.c.status.in_((SlotStatus.TIMEDOUT, SlotStatus.FAILED)),
+        slots.c.ended_at >= since,
+        (slots.c.status == SlotStatus.TIMEDOUT) | slots.c.run_id.is_(None),
+    )
+    rows = [row for row in connection.execute(overdue) if row.slot.cause is SlotCause.CLOCK]
+    rows += connection.execute(never_ran)
     names = sa.select(table.c.id, table.c.name).where(table.c.id.in_({row.schedule_id for row in rows}))
     name_of = {row.id: row.name for row in connection.execute(names)}
-    late = {each: [s for of, s in rows if of == each and s.cause is SlotCause.CLOCK] for each in name_of}
+    late = {each: [s for of, s in rows if of == each] for each in name_of}
     return [
         {
             "id": schedule_id,
             "slot": slot["number"],
             "name": name_of[schedule_id],
             "due": parse_time(slot["nominal_time"]).timestamp(),
-            "why": f"Waits for {next(iter(slot['waiting_for']), 'its turn')}",
+            "status": slot["status"] if slot["ended_at"] else "LATE",
+            "why": (slot["ended_at"] and slot["error"])
+            or f"Waits for {next(iter(slot['waiting_for']), 'its turn')}",
         }
         for schedule_id, found in late.items()
         for slot in schedule_views.slots_json(connection, schedule_id, found)
@@ -109,6 +122,7 @@ def _missed_slas(connection: sa.Connection, since: float) -> list[dict[str, Any]
             "slot": int(row.part) if is_schedule(row.run_id) and row.part else None,
             "name": row.name,
             "due": row.sla.nominal_time.timestamp() if row.sla.nominal_time else row.started_at or since,
+            "status": "LATE",
             "why": "Missed its SLA: " + ", ".join(kind.removesuffix("_MISS").lower() for kind in row.missed),
         }
         for row in connection.execute(query.order_by(slas.c.run_id.desc()).limit(_MOST_READ))

@@ -148,7 +148,8 @@ def _policy(policy: Policy) -> Iterator[tuple[str, str]]:
 
 
 def _settings(element: Element, path: str) -> Iterator[tuple[str, str]]:
-    yield from ((f"{path}{name}", value) for name, value in element.attributes.items())
+    # `json` only says how a processor's option is written.
+    yield from ((f"{path}{name}", value) for name, value in element.attributes.items() if name != "json")
     for child in element.children:
         if child.tag == "property":
             yield child.value("name"), child.value("value")

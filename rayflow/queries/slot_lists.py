@@ -1,11 +1,12 @@
 """The slots that a schedule's page lists, and those that its buttons act on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from rayflow.model.errors import InputError, did_you_mean
+from rayflow.model.errors import ConflictError, InputError, did_you_mean
 from rayflow.model.slot import SlotStatus
 from rayflow.queries import rerun_code, schedule_views, seen
 from rayflow.queries.calendar import WORST_FIRST, skipped_across
@@ -61,22 +62,36 @@ def lacking_data(store: Store, schedule_id: str) -> list[SlotView]:
         return schedule_views.slots_json(connection, schedule_id, waiting)
 
 
-def unstarted(store: Store, schedule_id: str) -> list[int]:
+def unstarted(connection: sa.Connection, schedule_id: str) -> list[int]:
     """The numbers of the slots that are still to start, in order."""
     query = sa.select(slots.c.number).where(slots.c.schedule_id == schedule_id, slots.c.status.in_(UNSTARTED))
-    with store.database.read() as connection:
-        return sorted(connection.scalars(query))
+    return sorted(connection.scalars(query))
 
 
-def went_wrong(store: Store, schedule_id: str) -> tuple[int, str]:
+def went_wrong(connection: sa.Connection, schedule_id: str) -> tuple[int, str]:
     """How many slots of a coordinator or a bundle went wrong, and the state that their rerun depends on."""
-    with store.database.read() as connection:
-        is_bundle = schedules.get(connection, schedule_id).definition is None
-        members = (
-            [each.id for each in schedules.members(connection, schedule_id)] if is_bundle else [schedule_id]
-        )
-        query = sa.select(sa.func.count(), sa.func.sum(slots.c.number), sa.func.max(slots.c.ended_at))
-        figures = connection.execute(
-            query.where(slots.c.schedule_id.in_(members), slots.c.status.in_(WRONG))
-        ).one()
-        return figures[0], seen.state(*figures, rerun_code.of_schedule(connection, schedule_id))
+    is_bundle = schedules.get(connection, schedule_id).is_bundle
+    members = [each.id for each in schedules.members(connection, schedule_id)] if is_bundle else [schedule_id]
+    query = sa.select(sa.func.count(), sa.func.sum(slots.c.number), sa.func.max(slots.c.ended_at))
+    query = query.where(slots.c.schedule_id.in_(members), slots.c.status.in_(WRONG))
+    figures = connection.execute(query).one()
+    return figures[0], seen.state(*figures, rerun_code.of_schedule(connection, schedule_id))
+
+
+# Guards. Each is called within a change's transaction, and refuses it if a form showed something else.
+
+
+def check_went_wrong(schedule_id: str, shown: str | None, connection: sa.Connection) -> None:
+    seen.check(shown, went_wrong(connection, schedule_id)[1], "the schedule")
+
+
+def check_slot(schedule_id: str, number: int, shown: str | None, connection: sa.Connection) -> None:
+    found = schedules.find_slots(connection, schedule_id, numbers=(number, number))
+    code = rerun_code.of_schedule(connection, schedule_id)
+    for slot in schedule_views.slots_json(connection, schedule_id, found):
+        seen.check(shown, seen.of_slot(slot, code), f"slot {number}, or its code,")
+
+
+def check_unstarted(schedule_id: str, numbers: Collection[int], connection: sa.Connection) -> None:
+    if not set(unstarted(connection, schedule_id)).issuperset(numbers):
+        raise ConflictError("Nothing was done: one of those slots has only just started or ended. Try again.")

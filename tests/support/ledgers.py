@@ -15,11 +15,11 @@ from tests.support import history
 SPEC = history.spec_of(lone_job("scan", "scan.py:Scan", {}))
 
 
-def ended_fan_out(store, errors, *, never_ran=0, seconds_each=2.0):
+def ended_fan_out(store, errors, *, never_ran=0, seconds_each=2.0, error="subtasks failed"):
     """A run of the one action "scan". Its subtasks ran one after another, and those with an error failed."""
     size, failed = len(errors), sum(each is not None for each in errors)
     with store.database.write() as connection:
-        run_id = history.ended_run(connection, SPEC, error="subtasks failed", seconds=size * seconds_each)
+        run_id = history.ended_run(connection, SPEC, error=error, seconds=size * seconds_each)
     folder, start = node_folder(run_id, "scan"), time.time() - size * seconds_each
     chunk = Chunk(f"{folder}/rows", "order", 1, size + never_ran, first_id=1, origin=("orders", 0))
     columns = {

@@ -5,8 +5,9 @@ from secrets import token_hex
 from fastapi import Request, Response
 
 from rayflow.gateway.auth import gateway_of
+from rayflow.gateway.console.filters import Faults
 from rayflow.gateway.console.formats import page_of
-from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render
+from rayflow.gateway.console.pages import PAGE, new_router, paged, redirect, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import form_of
 from rayflow.model.errors import InputError
@@ -20,9 +21,11 @@ router = new_router()
 
 
 @router.get("/apps")
-def console_apps(request: Request, client: Viewer, search: str = "", offset: Count = 0) -> Response:
-    found = app_views.find(client.store, search.strip(), PAGE + 1, offset)
-    return render(request, "apps.html", search=search, **paged(found, offset, PAGE, "apps", search=search))
+def console_apps(request: Request, client: Viewer, search: str = "", offset: str = "") -> Response:
+    skip = (faults := Faults()).number("offset", offset) or 0
+    found = app_views.find(client.store, search.strip(), PAGE + 1, skip)
+    page = paged(found, skip, PAGE, "apps", search=search)
+    return render(request, "apps.html", faults=faults, search=search, **page)
 
 
 @router.get("/apps/{name}")

@@ -48,32 +48,42 @@ def console_subtasks(
     label: str = "",
     search: str = "",
     cause: str = "",
-    round: Count | None = None,
-    offset: Count = 0,
+    round: str = "",
+    offset: str = "",
 ) -> Response:
     detail = run_detail.load(client.store, run_id := client.resolve(prefix))
-    faults, labels = Faults(), {}
+    faults = Faults()
+    number, skip = faults.number("round", round), faults.number("offset", offset) or 0
+    wanted = SubtaskFilter(name=name or None, search=search or None, action=action or None)
+    with faults.of("round"):
+        if number is not None:
+            fan_outs_of(client.store, run_id, round_=number)
+        wanted = replace(wanted, round=number)
+    with faults.of("cause"):
+        wanted = replace(wanted, cause=cause or None)
     with faults.of("label"):
-        labels = {key: value.strip() for key, value in read_labels([label] if label.strip() else []).items()}
-    wanted = SubtaskFilter(
-        None, name or None, search or None, labels, action or None, cause=cause or None, round=round
-    )
+        labels = read_labels([label] if label.strip() else [])
+        wanted = replace(wanted, labels={key: value.strip() for key, value in labels.items()})
     with faults.of("status"):
         wanted = replace(wanted, status=status or None)
-    found = [] if faults else subtasks.page(client.store, run_id, wanted, limit=PAGE + 1, offset=offset)
-    given = {"action": action, "status": status, "name": name, "label": label, "search": search}
-    given |= {"cause": cause, "round": "" if round is None else str(round)}
+    found = []
+    with faults.of("action"):  # All else has been checked.
+        found = [] if faults else subtasks.page(client.store, run_id, wanted, limit=PAGE + 1, offset=skip)
+    given = {"status": status, "name": name, "label": label, "search": search}
+    # These have no field in which to correct them, so one that is at fault is dropped.
+    hidden = {"action": action, "cause": cause, "round": round}
+    given |= {key: "" if key in faults else value for key, value in hidden.items()}
     return render(
         request,
         "subtasks.html",
         run=detail.run,
-        name=action,
-        action=detail.view_of(action),
+        name=given["action"],
+        action=detail.view_of(given["action"]),
         given=given,
         faults=faults,
-        is_past=round not in (None, detail.run["reruns"]),
-        rounds=past_rounds(client.store, run_id, action or None),
-        **paged(found, offset, PAGE, "runs", run_id, "subtasks", **given),
+        is_past=wanted.round not in (None, detail.run["reruns"]),
+        rounds=past_rounds(client.store, run_id, wanted.action),
+        **paged(found, skip, PAGE, "runs", run_id, "subtasks", **given),
     )
 
 

@@ -129,7 +129,8 @@ def text(value: object) -> str:
 
 
 def log_text(log: str) -> str:
-    return _TERMINAL_CODE.sub("", log)
+    """A carriage return ends a line, as it does when a browser reads a page, also in what is added live."""
+    return _TERMINAL_CODE.sub("", log).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def serial(job_id: str) -> str:

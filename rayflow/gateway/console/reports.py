@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from fastapi import Request, Response
 
+from rayflow.gateway.console.filters import Faults
 from rayflow.gateway.console.formats import page_of
 from rayflow.gateway.console.markdown import as_html
-from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render
+from rayflow.gateway.console.pages import PAGE, new_router, paged, redirect, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import form_of
 from rayflow.model.approval import Reply
@@ -27,12 +28,11 @@ def of_run(store: Store, run_id: str, limit: int = _ON_RUN_PAGE, offset: int = 0
 
 
 @router.get("/runs/{prefix}/reports")
-def console_reports(request: Request, client: Viewer, prefix: str, offset: Count = 0) -> Response:
+def console_reports(request: Request, client: Viewer, prefix: str, offset: str = "") -> Response:
     run = jobs.summary(client.store, client.resolve(prefix))
-    found = of_run(client.store, run["id"], PAGE + 1, offset)
-    return render(
-        request, "all_reports.html", run=run, **paged(found, offset, PAGE, "runs", run["id"], "reports")
-    )
+    skip = (faults := Faults()).number("offset", offset) or 0
+    page = paged(of_run(client.store, run["id"], PAGE + 1, skip), skip, PAGE, "runs", run["id"], "reports")
+    return render(request, "all_reports.html", faults=faults, run=run, **page)
 
 
 @router.get("/runs/{prefix}/figure")

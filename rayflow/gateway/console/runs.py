@@ -1,8 +1,9 @@
-"""The overview, the list of runs, a run and its actions."""
+"""The overview, the list of runs, and a run."""
 
 import re
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from fastapi import Request, Response
@@ -12,7 +13,7 @@ from rayflow.gateway.auth import gateway_of
 from rayflow.gateway.console import reports, zones
 from rayflow.gateway.console.filters import Faults
 from rayflow.gateway.console.formats import page_of, url
-from rayflow.gateway.console.pages import PAGE, Count, new_router, redirect, render
+from rayflow.gateway.console.pages import PAGE, new_router, redirect, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import form_of
 from rayflow.model.errors import InputError
@@ -20,9 +21,10 @@ from rayflow.model.graph import action_of
 from rayflow.model.ids import is_schedule
 from rayflow.model.units import parse_duration
 from rayflow.model.user_times import read_moment
-from rayflow.queries import jobs, overview, run_detail, seen, slot_lists
+from rayflow.queries import jobs, overview, run_detail, slot_lists
 from rayflow.queries.run_filter import RunFilter, read_params, read_statuses
 from rayflow.submission.requests import RerunRequest
+from rayflow.submission.reruns import of_all_slots
 
 _WIDTH = re.compile(r'<svg [^>]* width="(\d+)"')
 
@@ -55,12 +57,11 @@ def console_runs(
     ended: str = "",
     param: str = "",
     any_round: str = "",
-    before: Count = 0,
+    before: str = "",
 ) -> Response:
-    wanted = RunFilter(
-        text=search.strip(), name=name or None, user=user.strip() or None, before=before or None
-    )
     faults, zone = Faults(), zones.of_viewer(request)
+    serial = faults.number("before", before) or None
+    wanted = RunFilter(text=search.strip(), name=name or None, user=user.strip() or None, before=serial)
     with faults.of("status"):
         wanted = replace(wanted, statuses=read_statuses(status or None), any_round=bool(any_round))
     with faults.of("param"):
@@ -83,7 +84,7 @@ def console_runs(
         runs=found[:PAGE],
         wanted=wanted,
         given=given,
-        newest=url("runs", **given) if before else None,
+        newest=url("runs", **given) if serial else None,
         older=url("runs", **given, before=found[PAGE - 1]["serial"]) if len(found) > PAGE else None,
     )
 
@@ -124,9 +125,12 @@ def console_rerun(client: Operator, fields: Fields, prefix: str) -> Response:
     if fields.get("same_code", "on") != "on":
         raise InputError("same_code is a checkbox: it is on, or left out")
     run_id, shown = client.resolve(prefix), fields.get("seen")
+    asked = RerunRequest(failed=which == "failed", same_code="same_code" in fields, seen=shown)
     if is_schedule(run_id):
-        seen.check(shown, slot_lists.went_wrong(client.store, run_id)[1], "the schedule")
-    client.reopen(run_id, RerunRequest(failed=which == "failed", same_code="same_code" in fields, seen=shown))
+        guard = partial(slot_lists.check_went_wrong, run_id, shown)
+        client.rerun_slots(run_id, of_all_slots(run_id, asked), guard=guard)
+    else:
+        client.reopen(run_id, asked)
     return redirect(page_of(run_id))
 
 

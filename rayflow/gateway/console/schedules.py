@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Path, Query, Request, Response
 
 from rayflow.gateway.console.filters import Faults
 from rayflow.gateway.console.formats import page_of
-from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redirect, render
+from rayflow.gateway.console.pages import PAGE, new_router, paged, redirect, render
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import LARGEST, form_of
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
@@ -26,10 +27,11 @@ router = new_router()
 
 
 @router.get("/schedules")
-def console_schedules(request: Request, client: Viewer, search: str = "", offset: Count = 0) -> Response:
-    found = schedule_views.find(client.store, search.strip(), PAGE + 1, offset)
-    page = paged(found, offset, PAGE, "schedules", search=search)
-    return render(request, "schedules.html", search=search, **page)
+def console_schedules(request: Request, client: Viewer, search: str = "", offset: str = "") -> Response:
+    skip = (faults := Faults()).number("offset", offset) or 0
+    found = schedule_views.find(client.store, search.strip(), PAGE + 1, skip)
+    page = paged(found, skip, PAGE, "schedules", search=search)
+    return render(request, "schedules.html", faults=faults, search=search, **page)
 
 
 @router.get("/schedules/{name}")
@@ -41,12 +43,10 @@ def console_schedule(
     status: str = "",
     start: Annotated[str, Query(alias="from")] = "",
     to: str = "",
-    slot: Count = 0,
-    offset: Count = 0,
+    slot: str = "",
+    offset: str = "",
 ) -> Response:
     """`before` moves the grid, and the others choose the slots that are listed."""
-    if slot and (status or start or to or offset):
-        raise InputError("slot names one slot, so it goes with no other filter, and no offset")
     store, job_id = client.store, client.resolve_schedule(name)
     job = schedule_views.without_slots(store, job_id)
     if not job["schedule"]:
@@ -62,11 +62,18 @@ def console_schedule(
         wanted = replace(wanted, end=read_end(to, clock) if to else None)
         if wanted.start and wanted.end and wanted.end < wanted.start:
             raise InputError("this is before the start")
-    if slot:
-        slots = schedule_views.slot_numbered(store, job_id, slot)
+    number, skip = faults.number("slot", slot), faults.number("offset", offset) or 0
+    if number is not None and (status or start or to or skip):
+        faults["slot"] = "slot names one slot, so it goes with no other filter, and no offset"
+    if faults:
+        slots = []
+    elif number is None:
+        slots = slot_lists.find(store, job_id, wanted, _SLOTS + 1, skip)
     else:
-        slots = [] if faults else slot_lists.find(store, job_id, wanted, _SLOTS + 1, offset)
+        slots = schedule_views.slot_numbered(store, job_id, number)
     lacking = slot_lists.lacking_data(store, job_id)
+    with store.database.read() as connection:
+        unstarted = slot_lists.unstarted(connection, job_id)
     given = {"before": before, "status": status, "from": start, "to": to}
     return render(
         request,
@@ -75,10 +82,10 @@ def console_schedule(
         own_zone=clock,
         grid=calendar.calendar(store, job_id, grid_end),
         lacking=lacking,
-        unstarted=slot_lists.unstarted(store, job_id),
+        unstarted=unstarted,
         given=given,
         **_head(store, job, [path for each in lacking for path in each["missing"]]),
-        **paged(slots, offset, _SLOTS, "schedules", job_id, **given),
+        **paged(slots, skip, _SLOTS, "schedules", job_id, **given),
     )
 
 
@@ -89,7 +96,8 @@ def _head(store: Store, job: ScheduleView, missing: list[str]) -> dict[str, Any]
     versions = []
     with suppress(NotFoundError):  # A schedule outlives its app.
         versions = app_views.latest_versions(store, job["app"], 5) if job["app"] else []
-    wrong, wrong_state = slot_lists.went_wrong(store, job["id"])
+    with store.database.read() as connection:
+        wrong, wrong_state = slot_lists.went_wrong(connection, job["id"])
     return {
         "job": job,
         "waits": [wait for wait in job["waiting_for"] if not wait.startswith(shown)],
@@ -125,13 +133,12 @@ def console_slot(
     number: Annotated[int, Path(ge=0, le=LARGEST)],
     verb: Literal["rerun", "kill"],
 ) -> Response:
-    job = schedule_views.without_slots(client.store, job_id := client.resolve_schedule(name))
-    for slot in schedule_views.slot_numbered(client.store, job_id, number):
-        seen.check(fields.get("seen"), seen.of_slot(slot, job["rerun_code"]), f"slot {number}, or its code,")
+    job_id = client.resolve_schedule(name)
+    guard = partial(slot_lists.check_slot, job_id, number, fields.get("seen"))
     if verb == "rerun":
-        client.rerun_slots(job_id, SlotRerun(str(number), failed=True))
+        client.rerun_slots(job_id, SlotRerun(str(number), failed=True), guard=guard)
     else:
-        client.kill_slots(job_id, numbers=str(number), dates=None)
+        client.kill_slots(job_id, numbers=str(number), dates=None, guard=guard)
     return redirect(page_of(job_id))
 
 
@@ -140,7 +147,10 @@ def console_kill_waiting(client: Operator, fields: Fields, name: str) -> Respons
     """Kills those of the slots that the dialog named which have still not started."""
     job_id = client.resolve_schedule(name)
     named = set(fields.get("numbers", "").split(","))
-    if not (numbers := [str(n) for n in slot_lists.unstarted(client.store, job_id) if str(n) in named]):
+    with client.store.database.read() as connection:
+        numbers = [each for each in slot_lists.unstarted(connection, job_id) if str(each) in named]
+    if not numbers:
         raise ConflictError("Nothing was done: none of those slots waits any more.")
-    client.kill_slots(job_id, numbers=",".join(numbers), dates=None)
+    guard = partial(slot_lists.check_unstarted, job_id, numbers)
+    client.kill_slots(job_id, numbers=",".join(map(str, numbers)), dates=None, guard=guard)
     return redirect(page_of(job_id))

@@ -44,9 +44,8 @@ def test_a_decision_shows_its_route_and_a_failed_sub_workflow_its_child(page, ga
 
 def test_part_of_a_line_is_shown_live_and_a_log_from_before_a_rerun_says_so(page, gateway, tmp_path):
     wait = 'until [ -e "$1/{}" ]; do sleep 0.05; done'.format
-    script = (
-        f'printf "30%% as %.6s" "$2"; {wait("more")}; printf "%s 60%%" "${{2#??????}}"; {wait("end")}; exit 1'
-    )
+    steps = ['printf "30%% as %.6s" "$2"', wait("more"), r'printf "%s\r60%%" "${2#??????}"', wait("end")]
+    script = "; ".join([*steps, "exit 1"])
     (tmp_path / "script").write_text(script)
     nodes = (
         action("check", sh('[ ! -e "$1/broken" ]', "${folder}"), ok="load"),
@@ -59,6 +58,7 @@ def test_part_of_a_line_is_shown_live_and_a_log_from_before_a_rerun_says_so(page
     assert page.locator("#log").text_content().endswith("\n30% as ")
     (tmp_path / "more").touch()
     page.locator("#log", has_text="30% as *** 60%").wait_for()
+    assert page.locator("#log").text_content().endswith("***\n60%")
     for name in ("end", "broken"):
         (tmp_path / name).touch()
     gateway.ended(run_id)

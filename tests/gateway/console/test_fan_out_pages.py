@@ -4,7 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support import ledgers
-from tests.support.console import press, status
+from tests.support.console import press, shows, status
 from tests.support.waiting import until
 
 SECRET = "hunter2-secret-phrase"
@@ -68,6 +68,8 @@ def test_each_cause_leads_to_exactly_its_subtasks(page, gateway, store):
     page.get_by_role("link", name="HTTP 401").click()
     page.locator("#cause").wait_for()
     assert page.locator("#subtasks td.rest").all_inner_texts() == errors[25:]
+    page.set_viewport_size({"width": 390, "height": 844})
+    assert page.locator("#subtasks td.rest").first.evaluate("cell => cell.scrollWidth == cell.clientWidth")
     page.get_by_label("Text").fill("order 2")
     press(page, "Search")
     page.wait_for_url("**search=order*")
@@ -86,6 +88,11 @@ def test_a_killed_fan_outs_figures_are_those_of_what_ran(page, store):
     assert tile(page, "Average rate") == "30/min"
     page.get_by_role("link", name="#7").click()
     page.get_by_text("It never started.").wait_for()
+
+
+def test_a_run_that_succeeded_despite_a_killed_subtask_offers_to_rerun_that(admin, store):
+    run_id = ledgers.ended_fan_out(store, [None], never_ran=1, error=None)
+    assert "Rerun failed" in admin.text(f"/runs/{run_id}")
 
 
 def test_a_running_subtask_is_read_live_and_an_earlier_rounds_failures_are_found(page, gateway, tmp_path):
@@ -163,3 +170,6 @@ def test_a_subtask_that_is_ended_by_force_keeps_its_output_start_and_host(page, 
     assert [fact(page, name) for name in ("Started", "Host", "Attempts")] == before
     assert page.locator("#output pre").inner_text() == "30% as *** and 60%"
     assert "in wait_for" in page.locator("#traceback").inner_text()
+    page.get_by_role("link", name="What child processes wrote").click()
+    shows(page.locator("#log"), "and 60% Subtask 1 (stopped by a user)")
+    assert "json" not in page.locator("#configuration").inner_text()

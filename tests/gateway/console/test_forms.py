@@ -90,10 +90,15 @@ def test_a_rerun_is_offered_and_taken_only_for_the_state_that_the_run_is_in(page
     press(page, "Cancel")
     press(page, "Rerun failed")
     assert page.get_by_label("Only the actions").is_checked()
+    page.get_by_label("Everything").check()
+    (start := opened(page).locator(".primary")).hover()
+    colours = start.evaluate("it => [getComputedStyle(it).backgroundColor, getComputedStyle(it).borderColor]")
+    assert len(set(colours)) == 1
     press(page, "Cancel")
 
     press(page, "Paused")
     press(page, "Rerun failed")
+    assert page.get_by_label("Only the actions").is_checked()
     press(page, "Cancel")
     fine.touch()
     rerun_elsewhere()

@@ -38,7 +38,7 @@ def test_the_run_list_filters_and_its_pages_hold_still(admin, store):
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [
-        ("/runs?before=99999999999999999999", 400, "before"),
+        ("/runs/1/subtasks/x", 400, "subtask"),
         ("/runs/nothing", 404, "there is no run"),
         ("/schedules/nothing", 404, "nothing"),
         ("/apps/nothing", 404, "there is no app"),
@@ -47,6 +47,32 @@ def test_the_run_list_filters_and_its_pages_hold_still(admin, store):
 )
 def test_a_bad_address_gets_a_page_that_names_the_cause(admin, path, status, cause):
     assert cause in admin.text(path, "message", status)
+
+
+def test_a_wrong_value_that_has_no_field_gets_a_message_on_its_list(admin, gateway, store):
+    run = f"/runs/{history.ended_fan_out(store, 10)}"
+    schedule = f"/schedules/{gateway.deployed(workflow('<fs/>'), schedule={'at': '2099-01-01T00:00Z'})}"
+    lists = ("/apps", "/schedules", schedule, f"{run}/subtasks", f"{run}/reports")
+    for path, cause in [
+        *((f"{each}?offset=-1", "offset takes a whole number") for each in lists),
+        ("/runs?before=99999999999999999999", "before takes a whole number"),
+        (f"{schedule}?slot=x", "slot takes a whole number"),
+        (f"{schedule}?slot=1&status=FAILED", "no other filter"),
+        (f"{run}/subtasks?round=last", "round takes a whole number"),
+        (f"{run}/subtasks?round=7", "has no round 7"),
+        (f"{run}/subtasks?cause=x", "a cause is named by"),
+        (f"{run}/subtasks?action=scam", "did you mean 'scan'"),
+    ]:
+        page = admin.page(path, 400)
+        assert cause in page.xpath("string(//*[@class='fault'])"), path
+        # Sending the filter again must not bring the fault back.
+        assert not any(page.xpath("//form[@class='filters']/input[@type='hidden']/@value")), path
+
+
+def test_an_uploaded_app_shows_no_folder_that_its_runs_lack(admin, gateway):
+    app = gateway.deployed(workflow("<fs/>", "day"), params={"day": "monday"})
+    shown = admin.text(f"/apps/{app}", "parameters")
+    assert "day monday" in shown and "application.path" not in shown
 
 
 def test_a_command_in_an_error_is_code_and_a_users_backticks_stay(admin, store):

@@ -166,6 +166,24 @@ def test_a_slot_that_timed_out_lists_every_path(page, gateway, tmp_path):
     assert sorted(paths) == [f"file://{tmp_path}/06-{day:02}/_SUCCESS" for day in range(1, 31)]
 
 
+def test_a_slot_that_timed_out_is_on_the_overview_and_says_what_could_not_be_reached(page, gateway):
+    now = format_time(datetime.now(UTC).replace(microsecond=0))
+    flow = f"""
+        import rayflow as rf
+
+        days = rf.Dataset("viewfs://unmounted/${{MONTH}}-${{DAY}}")
+
+        @rf.workflow(schedule=rf.Once("{now}", wait_timeout="1s"), wait_for=[days.current(0)])
+        def flow(): ...
+    """
+    app = gateway.deployed({"f.py": flow}, target="f.py:flow")
+    schedule_id = gateway.http.get(f"/api/v1/schedules/{app}").json()["id"]
+    page.goto("/")
+    shows(row := page.locator(f"#late tr:has([href*='{schedule_id}'])"), "TIMEDOUT")
+    row.get_by_role("link").click()
+    shows(page.locator("#slot-1 .rest"), "cannot reach")
+
+
 def test_a_bundles_row_counts_the_failures_of_its_coordinators(page, gateway):
     files = {
         "bundle.xml": bundle_xml({"east": {}, "west": {}}),

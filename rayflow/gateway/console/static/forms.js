@@ -85,7 +85,10 @@ document.addEventListener("click", ({ target }) => {
     const dialog = document.getElementById(target.dataset.opens);
     const form = dialog.querySelector("form");
     if (form.elements.preview) preview(form, 0);
-    else say(form, "");
+    else {
+      form.reset();
+      say(form, "");
+    }
     dialog.showModal();
     refresh(false);
   }
