@@ -86,9 +86,9 @@ def backfill(
         lines += _listed(
             f"Runs of {brief(each['name'], 60)} that follow from them{when}", each["times"], preview
         )
-    for each in view["stale"]:
-        lines += _listed(f"Runs of {brief(each['name'], 60)} that are left stale", each["times"], preview)
-        lines.append(f"  Afterwards, rerun them with: {each['command']}")
+    for stale in view["stale"]:
+        lines += _listed(f"Runs of {brief(stale['name'], 60)} that are left stale", stale["times"], preview)
+        lines.append(f"  Afterwards, rerun them with: {stale['command']}")
     common.print(view, *lines)
 
 

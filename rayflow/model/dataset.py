@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Literal
 
-from rayflow.model.clock import Grid, Period, from_wall, grid, zone
+from rayflow.model.clock import TICK, Grid, Period, Unit, from_wall, grid, in_zone, zone
 
 URI_VARIABLES = ("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")
 
@@ -49,6 +49,11 @@ class Dataset:
     @_remembered
     def _current(self, moment: datetime, offset: int) -> "Instance | None":
         index = self.grid.index(moment)
+        if self.period.unit is not Unit.SECOND:
+            # When the clocks go back, cron fires at the first of two equal times, and a grid at the last.
+            following, tz = self.grid.first_from(moment + TICK), zone(self.zone)
+            if following and in_zone(following, tz) <= in_zone(moment, tz):  # By their local times.
+                index += 1
         return Instance(self, self.grid.at(index + offset)) if self.has(min(index, index + offset)) else None
 
     def labelled(self, label: str, near: datetime) -> "Instance | None":

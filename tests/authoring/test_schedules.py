@@ -195,3 +195,14 @@ def test_the_two_hours_that_share_a_local_time_are_two_instances():
     first = datetime(2021, 10, 31, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"))
     labels = [hourly.current(each).label for each in (first, first.replace(fold=1))]
     assert labels == ["2021-10-31-00", "2021-10-31-01"]
+
+
+@pytest.mark.parametrize(
+    ("tz", "cron", "every"),
+    [("Europe/Berlin", "0 */2 * * *", "2h"), ("America/Havana", "@daily", "1d")],
+)
+def test_a_run_at_a_time_that_comes_twice_produces_that_times_instance(tz, cron, every):
+    [output] = build_outputs([Dataset("/lake/${YEAR}/${MONTH}/${DAY}/${HOUR}", every=every)], tz)
+    schedule = build_schedule(Cron(cron, tz=tz, start="2026-10-01", end="2026-11-03"))
+    made = [output.at(time)[0].label for time in schedule.nominal_times()]
+    assert made == [f"{time.astimezone(ZoneInfo(tz)):%Y-%m-%d-%H}" for time in schedule.nominal_times()]
