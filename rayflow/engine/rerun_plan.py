@@ -48,7 +48,7 @@ def plan_reuse(earlier: PreviousPass, spec: RunSpec, *, failed_only: bool, skip:
         succeeded = (name for name, record in records.items() if record.status == ActionStatus.OK)
         kept = {name for name in succeeded if _can_keep(workflow, name)} - outdated - set(earlier.tolerated)
         afresh = (outdated & records.keys()) - skipped - _rerun_by_item(earlier, workflow, outdated)
-        kept |= skipped
+        kept = (kept - _to_ask_again(earlier, spec, kept - skipped)) | skipped
         if workflow.is_traced:
             kept |= _handled_failures_to_keep(workflow, records, kept, afresh) - outdated
     if workflow.is_traced:
@@ -68,6 +68,20 @@ def _differs_only_by_defaults(old: RunSpec, new: RunSpec) -> bool:
     is_from_file = isinstance(last, Action) and last.body.attributes.get("source")
     is_same = new.source and (old.source, old.code.snapshot) == (new.source, new.code.snapshot)
     return bool(is_from_file and is_same and old.params != new.params)
+
+
+def _to_ask_again(earlier: PreviousPass, spec: RunSpec, kept: set[str]) -> set[str]:
+    """An approval's answer holds only for the parameters that the run had when it was given."""
+    was, now = earlier.spec.params, spec.params
+    changed = sorted(n for n in {*was, *now} if was.get(n) != now.get(n) and not n.startswith("oozie."))
+    asked = {name for name in kept if changed and earlier.records[name].kind == "approval"}
+    for name in sorted(asked):
+        for later in sorted(_reached_from([name], _edges(spec.workflow)) & kept - asked):
+            raise ConflictError(
+                f"'{name}' was answered for another value of {changed[0]}, and '{later}' has run on that "
+                "answer; rerun everything, or keep the parameters"
+            )
+    return asked
 
 
 def _skipped(workflow: WorkflowGraph, records: Mapping[str, NodeRecord], names: Collection[str]) -> set[str]:
