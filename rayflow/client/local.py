@@ -290,13 +290,15 @@ class LocalClient(Client):
             self.scheduler.adopt(schedule_id)
         return schedule_views.backfill(self.store, schedule_id, times, preview=preview)
 
-    def rerun_slots(self, schedule_id: str, asked: SlotRerun) -> list[responses.SlotView]:
+    def rerun_slots(
+        self, schedule_id: str, asked: SlotRerun, *, guard: slot_operations.Guard | None = None
+    ) -> list[responses.SlotView]:
         code = None
         if not asked.same_code and (origin := self.origin(schedule_id)):
             with self._packager().for_rerun(origin, {}, {}) as submission:
                 code = self.scheduler.resolver.resolve_again(submission, self.user)
         reopened = slot_operations.rerun(
-            self.store, schedule_id, asked, user=self.user, code=code, site=self.settings.site
+            self.store, schedule_id, asked, user=self.user, code=code, site=self.settings.site, guard=guard
         )
         self.scheduler.adopt(schedule_id)
         with self.store.database.read() as connection:
@@ -304,10 +306,17 @@ class LocalClient(Client):
                 view for each in reopened.items() for view in schedule_views.slots_json(connection, *each)
             ]
 
-    def kill_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
+    def kill_slots(
+        self,
+        schedule_id: str,
+        *,
+        numbers: str | None,
+        dates: str | None,
+        guard: slot_operations.Guard | None = None,
+    ) -> None:
         with self._changing() as connection:
             slot_operations.kill_or_ignore(
-                connection, schedule_id, Verb.KILL, user=self.user, numbers=numbers, dates=dates
+                connection, schedule_id, Verb.KILL, user=self.user, numbers=numbers, dates=dates, guard=guard
             )
 
     def ignore_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:

@@ -89,9 +89,9 @@ class RerunRequest:
     code: Submission | None = None
     """New code, for a run that was submitted and not deployed."""
     is_resolved: bool = False
+    """Whether `params` may have taken in triggered values. Then they are not searched for `${secret()}`."""
     seen: str | None = None
     """The state that the console showed, from `queries.seen`. If the run's is another, it is refused."""
-    """Whether `params` may have taken in triggered values. Then they are not searched for `${secret()}`."""
     no_cache: bool = False
 
 

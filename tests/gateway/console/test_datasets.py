@@ -12,6 +12,7 @@ def test_the_flow_the_latest_instance_and_the_holes_are_shown_and_follow_the_dat
         for name in ("part", "_SUCCESS"):
             (folder / name).touch()
     apps.deploy("load", "mart", "report")
+    page.goto("/apps")
     page.get_by_role("link", name="Datasets").click()
 
     flow = page.get_by_role("group", name=f"The flow of {apps.names['load']}")
