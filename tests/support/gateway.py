@@ -118,6 +118,10 @@ class Gateway:
         assert answer.status_code == 201, answer.text
         return answer.json()["id"]
 
+    def post(self, path, **body):
+        """For a step that is not a test's subject, since a command takes a second to start."""
+        return self.http.post(f"/api/v1{path}", json=body).raise_for_status()
+
     def run(self, run_id):
         return self.http.get(f"/api/v1/runs/{run_id}").raise_for_status().json()
 

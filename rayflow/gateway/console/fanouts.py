@@ -13,7 +13,7 @@ from rayflow.gateway.console.pages import PAGE, Count, new_router, paged, redire
 from rayflow.gateway.console.session import Fields, Operator, Viewer
 from rayflow.gateway.inputs import SubtaskId, form_of
 from rayflow.model.errors import NotFoundError
-from rayflow.queries import run_detail, subtasks
+from rayflow.queries import jobs, run_detail, seen, subtasks
 from rayflow.queries.error_shapes import MARK
 from rayflow.queries.fanout_progress import progress
 from rayflow.queries.saved_fan_outs import fan_outs_of, past_rounds
@@ -118,7 +118,10 @@ def console_stack(
     return show_message(request, "Stack", client.stack(client.resolve(prefix), subtask, fields.get("action")))
 
 
-@router.post("/runs/{prefix}/subtasks/{subtask}/stop", openapi_extra=form_of("action"))
+@router.post("/runs/{prefix}/subtasks/{subtask}/stop", openapi_extra=form_of("action", "seen"))
 def console_stop(client: Operator, fields: Fields, prefix: str, subtask: SubtaskId) -> Response:
-    client.stop_subtask(run_id := client.resolve(prefix), subtask, fields.get("action"))
+    """`seen` is the run's round, since after a rerun the id may be that of another subtask."""
+    run_id = client.resolve(prefix)
+    seen.check(fields.get("seen"), str(jobs.row(client.store, run_id).number), "the run")
+    client.stop_subtask(run_id, subtask, fields.get("action"))
     return redirect(url("runs", run_id, "subtasks", subtask, action=fields.get("action")))

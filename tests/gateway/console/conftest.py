@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from rayflow.gateway.auth import COOKIE
 from rayflow.settings import Settings
 from rayflow.store.store import Store
 from tests.support import two_gateways
@@ -60,18 +61,16 @@ def browser():
 
 @pytest.fixture
 def page(browser, gateway):
-    """Signed in by keyboard. A script's error or a breach of the content security policy fails the test."""
+    """Signed in. A script's error or a breach of the content security policy fails the test."""
     context = browser.new_context(
         base_url=gateway.peer.url, ignore_https_errors=True, timezone_id="America/New_York"
     )
     context.set_default_timeout(60_000)
+    context.add_cookies([{"name": COOKIE, "value": gateway.token, "url": gateway.peer.url, "httpOnly": True}])
     page, faults = context.new_page(), []
     page.on("pageerror", faults.append)
     page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
     page.goto("/apps")
-    page.get_by_label("Token").fill(gateway.token)
-    page.keyboard.press("Enter")
-    page.get_by_role("heading", name="Apps").wait_for()
     yield page
     context.close()
     assert not faults

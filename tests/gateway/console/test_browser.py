@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.console import press, status
+from tests.support.console import opened, press, status
 from tests.support.gateway import workflow
 from tests.support.runs import lines_of, sh
 
@@ -38,7 +38,10 @@ def test_a_triggered_run_is_watched_to_its_end_without_a_reload(page, gateway, t
     wait = 'until [ -e "$1/{}" ]; do sleep 0.05; done'.format
     script = f'echo first; {wait("one")}; echo "$2"; {wait("two")}'
     app = gateway.deployed(workflow(sh(script, "${folder}", "${words}"), "folder", "words"))
+    page.context.clear_cookies()
     page.goto(f"/apps/{app}")
+    page.get_by_label("Token").fill(gateway.token)
+    page.keyboard.press("Enter")
     page.get_by_label("folder").fill(str(tmp_path))
     page.get_by_label("words").fill(MARKUP)
     page.get_by_label("Other parameters").fill("no sign")
@@ -112,6 +115,10 @@ def test_a_stuck_subtask_shows_its_stack_and_is_stopped(page, gateway, tmp_path)
     press(page, "Show the stack")
     page.locator("#stack output", has_text="look_closely").wait_for()
     press(page, "Stop")
+    fields = opened(page).locator("form").evaluate("form => Object.fromEntries(new FormData(form))")
+    stop = opened(page).locator("form").get_attribute("action")
+    assert page.request.post(stop, form={**fields, "seen": "7"}).status == 409  # As if from another round.
+    assert fields["seen"] == "0"
     press(page, "Stop the subtask")
     status(page, "KILLED")
 

@@ -116,7 +116,7 @@ def test_a_running_subtask_is_read_live_and_an_earlier_rounds_failures_are_found
 
     gateway.ended(run_id)
     (tmp_path / "fixed").touch()
-    gateway.cli("rerun", run_id, "--failed")
+    gateway.post(f"/runs/{run_id}/rerun", failed=True)
     assert gateway.ended(run_id)["status"] == "SUCCEEDED"
     page.goto(f"/runs/{run_id}/fan-outs/Orders")
     assert (tile(page, "Succeeded"), tile(page, "Failed")) == ("4", "0")

@@ -58,7 +58,7 @@ def test_a_backfills_preview_follows_the_fields_and_only_what_it_lists_is_starte
 
     end.fill("2024-01-02")
     shows(dialog, "This would start 2 runs")
-    gateway.cli("backfill", app, "--from", "2024-01-01", "--to", "2024-01-01")
+    gateway.post(f"/schedules/{app}/backfill", start="2024-01-01", end="2024-01-01")
     start.click()
     shows(dialog, "Nothing was done: what this backfill would start has changed")
     assert start.is_disabled() and page.locator("#slot-2").count() == 0
@@ -73,7 +73,7 @@ def test_a_rerun_is_offered_and_taken_only_for_the_state_that_the_run_is_in(page
     run_id = gateway.trigger(gateway.deployed(workflow(sh('[ -e "$1" ]', fine))))
 
     def rerun_elsewhere():
-        gateway.http.post(f"/api/v1/runs/{run_id}/rerun", json={}).raise_for_status()
+        gateway.post(f"/runs/{run_id}/rerun")
         return gateway.ended(run_id)
 
     gateway.ended(run_id)
@@ -189,7 +189,7 @@ def test_a_triggers_fields_have_types_defaults_choices_and_required_marks(page, 
 def test_a_trigger_on_a_suspended_schedule_says_so_before_and_after(page, gateway):
     deployed = gateway.deploy(workflow("<fs/>"), schedule={"at": "2099-01-01T00:00Z"}).json()
     page.goto(f"/apps/{deployed['name']}")
-    gateway.cli("suspend", deployed["schedule_id"])
+    gateway.post(f"/runs/{deployed['schedule_id']}/suspend")
     shows(page.locator("#trigger"), "Its schedule is suspended")
     press(page, "Trigger")
     run_id = run_shown(page)

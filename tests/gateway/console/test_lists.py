@@ -77,19 +77,20 @@ def test_after_a_long_rollback_the_version_that_serves_is_still_on_its_card(page
     app = unique("app")
     for number in range(12):
         gateway.deployed(workflow("<fs/>", f"p{number}"), app, schedule={"at": "2099-01-01T00:00Z"})
-    gateway.http.post(f"/api/v1/apps/{app}/rollback", json={"version": 1}).raise_for_status()
+    gateway.post(f"/apps/{app}/rollback", version=1)
     for path in (f"/apps/{app}", f"/schedules/{app}"):
         page.goto(path)
         assert page.locator("#versions td:has(.tag)").all_inner_texts() == ["1 serving"]
 
 
 def test_the_overview_shows_what_a_pool_runs_and_holds_back(page, gateway):
-    gateway.cli("pools", "set", pool := unique("db"), "--slots", "1")
+    pool = unique("db")
+    gateway.http.put(f"/api/v1/pools/{pool}/limits", json={"slots": 1}).raise_for_status()
     app = gateway.deployed(workflow(sh("sleep 600", options={"pool": pool})))
     started = [gateway.trigger(app) for _ in range(2)]
     page.goto("/")
     shows((row := page.locator(f"#pool-{pool}")).locator("td.warning"), "1")
     shows(row, "1 of 1")
     for run_id in started:
-        gateway.cli("kill", run_id)
+        gateway.post(f"/runs/{run_id}/kill")
     shows(row, "0 of 1")

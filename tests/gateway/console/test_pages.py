@@ -75,6 +75,14 @@ def test_an_uploaded_app_shows_no_folder_that_its_runs_lack(admin, gateway):
     assert "day monday" in shown and "application.path" not in shown
 
 
+def test_an_alert_that_was_not_delivered_says_why(admin, gateway):
+    timing = {"at": "2024-01-05T00:00Z", "alert": ["ops@example.org"]}
+    app = gateway.deployed(workflow(sh("false")), schedule=timing)
+    alerts = f"/api/v1/runs/{gateway.http.get(f'/api/v1/schedules/{app}').json()['id']}/alerts"
+    [error] = until(lambda: [each["error"] for each in gateway.http.get(alerts).json() if each["error"]])
+    assert error[:30] in admin.text(f"/schedules/{app}", "alerts")
+
+
 def test_a_command_in_an_error_is_code_and_a_users_backticks_stay(admin, store):
     error = "no column `<b>total</b>`; see `rayflow logs <i>`"
     with store.database.write() as connection:

@@ -18,9 +18,8 @@ from tests.support.waiting import until
 def schedule_id(gateway):
     """Its one slot waits, since it is suspended."""
     deployed = gateway.deploy(workflow(sh("true")), schedule={"cron": "0 0 1 1 *"}).json()
-    gateway.http.post(f"/api/v1/runs/{deployed['schedule_id']}/suspend").raise_for_status()
-    body = {"start": "2024-01-01", "end": "2024-01-01"}
-    gateway.http.post(f"/api/v1/schedules/{deployed['name']}/backfill", json=body).raise_for_status()
+    gateway.post(f"/runs/{deployed['schedule_id']}/suspend")
+    gateway.post(f"/schedules/{deployed['name']}/backfill", start="2024-01-01", end="2024-01-01")
     return deployed["schedule_id"]
 
 
@@ -68,7 +67,7 @@ def test_a_rerun_is_refused_if_another_came_while_it_was_being_prepared(
 
 def test_a_kill_of_a_slot_that_waited_is_refused_once_it_has_run(gateway, store, schedule_id):
     guards = guard_of_slot(store, schedule_id), partial(slot_lists.check_unstarted, schedule_id, [1])
-    gateway.http.post(f"/api/v1/runs/{schedule_id}/resume").raise_for_status()
+    gateway.post(f"/runs/{schedule_id}/resume")
     until(lambda: slot_of(store, schedule_id)["started_at"])
     for guard in guards:
         with pytest.raises(ConflictError, match="Nothing was done"):

@@ -56,8 +56,7 @@ def test_a_cell_shows_its_worst_status_and_opens_its_slots(page, gateway, tmp_pa
     shows(page.locator("#slot-1"), "KILLED")
     (tmp_path / "fixed").touch()
     for hour in range(1, 6):
-        body = {"nominal_time": f"2024-05-29T0{hour}:00"}
-        gateway.http.post(f"/api/v1/apps/{app}/runs", json=body).raise_for_status()
+        gateway.post(f"/apps/{app}/runs", nominal_time=f"2024-05-29T0{hour}:00")
     shows(page.locator("#grid .legend"), "SUCCEEDED 5")
     assert cells(page) == {"2024-05 29": "From 2024-05-29 00:00: 1 KILLED, 5 SUCCEEDED"}
 
@@ -108,7 +107,7 @@ def test_an_hour_that_the_clock_repeats_is_told_apart(page, gateway):
     page.locator("#grid td a", has_text="2").click()
     shows(page.locator("#slots h2"), "worst first")
     assert sorted(page.locator("#slots td:nth-child(3)").all_inner_texts()) == times[:2]
-    gateway.cli("undeploy", app)
+    gateway.http.delete(f"/api/v1/apps/{app}").raise_for_status()
 
 
 def test_skipped_hours_have_a_cell_each_and_a_backfill_takes_its_own_from_the_count(page, gateway):
@@ -142,7 +141,7 @@ def test_slots_say_why_they_wait_let_a_ready_one_pass_and_can_be_killed(page, ga
     shows(page.locator("#slot-29"), "KILLED")
     press(page, "Kill waiting")
     shows(opened(page), "This kills 28 slots")
-    gateway.cli("backfill", app, "--from", "2024-07-01", "--to", "2024-07-01")
+    gateway.post(f"/schedules/{app}/backfill", start="2024-07-01", end="2024-07-01")
     press(page, "Kill the slots")
     shows(page.locator("#grid .legend"), "KILLED 29")
     shows(page.locator("#slot-31"), "WAITING")
