@@ -38,6 +38,10 @@ def fill(gateway):
     timing = ["--cron=30 2 * * *", "--tz=Europe/Berlin", "--start=2021-01-01", "--catch-up=latest"]
     schedule = command("deploy", "greeting", "--name=nightly", "-Dwho=night", *timing)["schedule_id"]
     until(lambda: gateway.run(schedule)["slots"].get("SUCCEEDED"), seconds=300)
+    command("deploy", "daily.py:release")
+    made = command("submit", "daily.py:make", "--nominal-time=2021-01-05", "--wait")["id"]
+    until(lambda: command("approvals"), seconds=300)
+    command("rerun", made, "--wait")
     fan_out = command("submit", "jobs.py:Sum", "--concurrency=1")["id"]
     until(lambda: gateway.run(fan_out)["subtasks"]["succeeded"] == 100, seconds=300)
 
@@ -69,7 +73,7 @@ def main():
         sys.exit(subprocess.run(apart, env=env | {"LOGNAME": USER}).returncode)
     shutil.copytree(HERE / "apps", WORK)
     try:
-        gateway = Gateway(WORK / "home", env={"STALL": "1"}).start()
+        gateway = Gateway(WORK / "home", f"--mount=viewfs://lake={WORK}/lake", env={"STALL": "1"}).start()
         try:
             fill(gateway)
         finally:

@@ -108,6 +108,18 @@ def test_what_is_encrypted_is_read_back(opened):
 
 
 @pytest.mark.ray
+@pytest.mark.parametrize(
+    "folder", [each for each in STORES if each.name >= "0008"], ids=lambda each: each.name
+)
+def test_reports_rounds_and_versions_are_read_back_and_a_question_is_answered(opened):
+    made, asking = first_run(opened, "make"), Connection(opened).get_run(opened.approvals()[0]["run_id"])
+    assert (made.reports(), made.warnings) == ({"total": 12, "notes": "All **there**"}, ["is large"])
+    assert [each["status"] for each in made.earlier_rounds] == ["SUCCEEDED"]
+    assert [each["version"] for each in opened.datasets()[0]["instances"] if each["version"]] == [2]
+    assert asking.approve().resume().wait(check=True).result is True
+
+
+@pytest.mark.ray
 def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))
     assert first_run(opened, "Sum").resume().wait(check=True).result == str(sum(range(200)))
