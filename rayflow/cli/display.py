@@ -222,6 +222,8 @@ def _findings(view: RunView, *, is_full: bool) -> Iterator[tuple[str, str]]:
             else ""
         )
         yield f"Warning from {check['action']}: the check '{check['name']}' failed{times}", "yellow"
+    for each in view["tolerated_below"]:
+        yield f"{each['run_id']} went on without {each['count']:,} of {each['action']}'s subtasks", "yellow"
     for asked in (each for each in view["approvals"] if each["user"]):
         comment = f" ({brief(asked['comment'], 200)})" if asked["comment"] else ""
         yield (
@@ -252,7 +254,8 @@ def _show_actions(view: JobView, out: Console) -> None:
 def _cause_row(cause: FailureCause) -> tuple[str, str, str]:
     text = brief(cause["cause"], 200)
     if cause["id"]:  # The row for all the rarer causes has none, and no example.
-        text += f"  ({cause['example']['id']}: {brief(cause['example']['task'], 40)})  --cause {cause['id']}"
+        example = cause["example"]
+        text += f"  (such as {brief(example['task'], 40)}, --id {example['id']})  --cause {cause['id']}"
     return f"  {cause['count']:,}", brief(cause["name"], 24), text
 
 

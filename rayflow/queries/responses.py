@@ -106,6 +106,15 @@ class ApprovalView(TypedDict):
     comment: str | None
 
 
+class ToleratedFailures(TypedDict):
+    """The subtasks of one fan-out that did not succeed, in a sub-workflow that did."""
+
+    run_id: str
+    name: str
+    action: str
+    count: int
+
+
 class RoundView(TypedDict):
     """How a run had ended when it was rerun."""
 
@@ -183,6 +192,7 @@ class RunView(RunSummary):
     decisions: Annotated[dict[str, str], _doc("The node that each decision chose.")]
     reports: list[ReportSummary]
     checks: list[CheckView]
+    tolerated_below: list[ToleratedFailures]
     approvals: Annotated[list[ApprovalView], _doc("Also those of its sub-workflows.")]
 
 

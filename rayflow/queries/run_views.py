@@ -11,7 +11,7 @@ from rayflow.model.run import CONTROL_KINDS, NodeRecord, PastRound, RunSpec
 from rayflow.model.secret_masking import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_epoch, format_time
-from rayflow.queries import approval_views, report_views, rerun_code
+from rayflow.queries import approval_views, report_views, rerun_code, tolerated_failures
 from rayflow.queries.responses import ActionView, ProgressView, RoundView, RunSummary, RunView, SubtaskCounts
 from rayflow.store import fanouts, owners, past_rounds, reports, run_secrets, runs
 
@@ -27,6 +27,7 @@ def describe(connection: sa.Connection, run_id: str) -> RunView:
     states = fanouts.states_of(connection, [run_id]).get(run_id, {})
     statuses = {record.name: record.status for record in records}
     counts = {node: _counts(state, statuses.get(node), row, living) for node, state in states.items()}
+    has_children = any(record.kind == "sub-workflow" for record in records)
     said = reports.of_run(connection, run_id)
     progress, actions = report_views.progress_of(said), [r for r in records if r.kind not in CONTROL_KINDS]
     return {
@@ -38,6 +39,7 @@ def describe(connection: sa.Connection, run_id: str) -> RunView:
         "decisions": {r.name: r.transition for r in records if r.kind == "decision" and r.transition},
         "reports": report_views.summaries_of(said, masker),
         "checks": report_views.checks_of(said, masker),
+        "tolerated_below": tolerated_failures.below(connection, row) if has_children else [],
         "approvals": approval_views.of_family(connection, run_id, masker),
     }
 
@@ -91,6 +93,7 @@ def of_queued(row: runs.RunRow) -> RunView:
         "decisions": {},
         "reports": [],
         "checks": [],
+        "tolerated_below": [],
         "approvals": [],
     }
 

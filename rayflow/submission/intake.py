@@ -34,10 +34,8 @@ from rayflow.submission.resolve import Resolver
 
 _BATCH = 200
 _MOST_TEMPLATES = 1_000
-_WITHHELD: Any = {"decisions": {}, "result": None, "error": None} | {
-    name: []
-    for name in ("actions", "waiting_for", "reports", "checks", "warnings", "approvals", "earlier_rounds")
-}
+_LISTS = "actions waiting_for reports checks warnings approvals earlier_rounds tolerated_below"
+_WITHHELD: Any = {"decisions": {}, "result": None, "error": None} | {name: [] for name in _LISTS.split()}
 """A trigger-only token that repeats its request learns the run's status, and nothing that its jobs said."""
 
 Answer = tuple[JobView, bool]

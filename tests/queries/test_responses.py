@@ -22,7 +22,9 @@ _SLOT = {
     **{"number": 1, "count": 1, "elsewhere": False, "missing": ["a"], "waiting_for": ["a"]},
 }
 _DETAILS = {"params": {"a": [1, "\ud800"]}, "mounts": {}, "rerun_code": ""}
-_SAID = {name: [] for name in ("reports", "checks", "approvals", "warnings", "earlier_rounds")}
+_SAID = {
+    name: [] for name in ("reports", "checks", "approvals", "tolerated_below", "warnings", "earlier_rounds")
+}
 _MEMBER = {name: value for name, value in _SCHEDULE.items() if name not in ("reruns", "nominal_time")}
 
 

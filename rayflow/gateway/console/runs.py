@@ -40,7 +40,7 @@ def console_overview(request: Request, client: Viewer) -> Response:
         **figures,
         cluster=gateway_of(request).cluster_status.latest(),
         pools=client.pools(),
-        approvals=client.approvals(limit=20),
+        approvals=client.approvals(limit=PAGE + 1),
     )
 
 

@@ -63,3 +63,34 @@ def test_a_question_is_found_from_the_overview_and_answered(page, gateway):
     expect(page.locator("#answers")).to_contain_text("REJECTED")
     expect(page.locator("#answers")).to_contain_text("too few rows")
     assert gateway.run(run_id)["result"] is False
+
+
+TOLERANT = """
+import rayflow as rf
+
+invert = rf.step(lambda number: 1 / number, name="invert", tolerance=1)
+
+@rf.workflow
+def inner(first):
+    invert.map([first, 1])
+
+@rf.workflow
+def middle(first):
+    inner(first)
+
+@rf.workflow
+def flow(first: int = 0):
+    middle(first)
+"""
+
+
+def test_failures_that_a_sub_workflow_tolerated_show_at_the_top_until_a_rerun_mends_them(page, gateway):
+    run_id = gateway.trigger(gateway.deployed({"flow.py": TOLERANT}, target="flow.py:flow"))
+    assert gateway.ended(run_id)["status"] == "SUCCEEDED"
+    assert "went on without 1 of invert's subtasks" in gateway.cli("status", run_id).stdout
+    page.goto(f"/runs/{run_id}")
+    expect(page.get_by_role("button", name="Rerun failed")).to_be_visible()
+    page.locator("#tolerated").get_by_role("link", name="1 subtask of invert").click()
+    expect(page.locator("main")).to_contain_text("ZeroDivisionError")
+    gateway.http.post(f"/api/v1/runs/{run_id}/rerun", json={"params": {"first": 2}}).raise_for_status()
+    assert gateway.ended(run_id)["tolerated_below"] == []
