@@ -62,14 +62,24 @@ def lacking_data(store: Store, schedule_id: str) -> list[SlotView]:
         return schedule_views.slots_json(connection, schedule_id, waiting)
 
 
-def unstarted(connection: sa.Connection, schedule_id: str) -> list[int]:
+def unstarted(store: Store, schedule_id: str) -> list[int]:
     """The numbers of the slots that are still to start, in order."""
+    with store.database.read() as connection:
+        return _unstarted(connection, schedule_id)
+
+
+def _unstarted(connection: sa.Connection, schedule_id: str) -> list[int]:
     query = sa.select(slots.c.number).where(slots.c.schedule_id == schedule_id, slots.c.status.in_(UNSTARTED))
     return sorted(connection.scalars(query))
 
 
-def went_wrong(connection: sa.Connection, schedule_id: str) -> tuple[int, str]:
+def went_wrong(store: Store, schedule_id: str) -> tuple[int, str]:
     """How many slots of a coordinator or a bundle went wrong, and the state that their rerun depends on."""
+    with store.database.read() as connection:
+        return _went_wrong(connection, schedule_id)
+
+
+def _went_wrong(connection: sa.Connection, schedule_id: str) -> tuple[int, str]:
     is_bundle = schedules.get(connection, schedule_id).is_bundle
     members = [each.id for each in schedules.members(connection, schedule_id)] if is_bundle else [schedule_id]
     query = sa.select(sa.func.count(), sa.func.sum(slots.c.number), sa.func.max(slots.c.ended_at))
@@ -82,7 +92,7 @@ def went_wrong(connection: sa.Connection, schedule_id: str) -> tuple[int, str]:
 
 
 def check_went_wrong(schedule_id: str, shown: str | None, connection: sa.Connection) -> None:
-    seen.check(shown, went_wrong(connection, schedule_id)[1], "the schedule")
+    seen.check(shown, _went_wrong(connection, schedule_id)[1], "the schedule")
 
 
 def check_slot(schedule_id: str, number: int, shown: str | None, connection: sa.Connection) -> None:
@@ -93,5 +103,5 @@ def check_slot(schedule_id: str, number: int, shown: str | None, connection: sa.
 
 
 def check_unstarted(schedule_id: str, numbers: Collection[int], connection: sa.Connection) -> None:
-    if not set(unstarted(connection, schedule_id)).issuperset(numbers):
+    if not set(_unstarted(connection, schedule_id)).issuperset(numbers):
         raise ConflictError("Nothing was done: one of those slots has only just started or ended. Try again.")

@@ -72,8 +72,6 @@ def console_schedule(
     else:
         slots = schedule_views.slot_numbered(store, job_id, number)
     lacking = slot_lists.lacking_data(store, job_id)
-    with store.database.read() as connection:
-        unstarted = slot_lists.unstarted(connection, job_id)
     given = {"before": before, "status": status, "from": start, "to": to}
     return render(
         request,
@@ -82,7 +80,7 @@ def console_schedule(
         own_zone=clock,
         grid=calendar.calendar(store, job_id, grid_end),
         lacking=lacking,
-        unstarted=unstarted,
+        unstarted=slot_lists.unstarted(store, job_id),
         given=given,
         **_head(store, job, [path for each in lacking for path in each["missing"]]),
         **paged(slots, skip, _SLOTS, "schedules", job_id, **given),
@@ -96,8 +94,7 @@ def _head(store: Store, job: ScheduleView, missing: list[str]) -> dict[str, Any]
     versions = []
     with suppress(NotFoundError):  # A schedule outlives its app.
         versions = app_views.latest_versions(store, job["app"], 5) if job["app"] else []
-    with store.database.read() as connection:
-        wrong, wrong_state = slot_lists.went_wrong(connection, job["id"])
+    wrong, wrong_state = slot_lists.went_wrong(store, job["id"])
     return {
         "job": job,
         "waits": [wait for wait in job["waiting_for"] if not wait.startswith(shown)],
@@ -147,8 +144,7 @@ def console_kill_waiting(client: Operator, fields: Fields, name: str) -> Respons
     """Kills those of the slots that the dialog named which have still not started."""
     job_id = client.resolve_schedule(name)
     named = set(fields.get("numbers", "").split(","))
-    with client.store.database.read() as connection:
-        numbers = [each for each in slot_lists.unstarted(connection, job_id) if str(each) in named]
+    numbers = [each for each in slot_lists.unstarted(client.store, job_id) if str(each) in named]
     if not numbers:
         raise ConflictError("Nothing was done: none of those slots waits any more.")
     guard = partial(slot_lists.check_unstarted, job_id, numbers)
