@@ -113,12 +113,13 @@ def test_a_coordinator_is_run_and_a_processor_is_scheduled(shell, gateway, tmp_p
 
 
 @pytest.mark.slow
-def test_a_fan_out_is_looked_into_and_one_subtask_is_stopped_and_rerun(shell, gateway, tmp_path):
+def test_a_fan_out_is_looked_into_and_one_subtask_is_stopped_and_rerun(shell, gateway, tmp_path, request):
     (job := tmp_path / "job.py").write_text(STUCK)
     run_id = gateway.cli_json("submit", f"{job}:Stuck", f"-Dmark={tmp_path}/mark")["id"]
+    request.addfinalizer(lambda: gateway.http.post(f"/api/v1/runs/{run_id}/kill"))  # It holds a CPU.
     until(lambda: (counts := gateway.run(run_id)["subtasks"])["succeeded"] == 19 and counts["running"])
     looks, again = block("processors.md", "rayflow stack").replace(" ID", f" {run_id}").split("rayflow rerun")
-    assert "time.sleep(0.02)" in shell(looks)
+    assert "time.sleep(0.02)" in shell(looks.replace("--follow", ""))  # That would wait for its end.
     assert gateway.ended(run_id)["subtasks"]["killed"] == 1
     assert len(pd.read_parquet(tmp_path / "all.parquet")) == 20
     shell(f"rayflow rerun{again}")

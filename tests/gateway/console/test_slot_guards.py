@@ -40,10 +40,7 @@ def guard_of_slot(store, schedule_id):
 
 
 def guard_of_schedule(store, schedule_id):
-    with store.database.read() as connection:
-        return partial(
-            slot_lists.check_went_wrong, schedule_id, slot_lists.went_wrong(connection, schedule_id)[1]
-        )
+    return partial(slot_lists.check_went_wrong, schedule_id, slot_lists.went_wrong(store, schedule_id)[1])
 
 
 @pytest.mark.parametrize("guard_of", [guard_of_slot, guard_of_schedule])
