@@ -49,8 +49,19 @@ def _of_files(root: Path, paths: Iterable[Path]) -> bytes:
 
 
 def of_file(path: Path | str) -> bytes:
+    # Closing a file drops every POSIX lock that this process has on it, such as an open SQLite database's.
+    if _is_open_here(found := Path(path).stat()):
+        return hashlib.sha256(f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}".encode()).digest()
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
+
+
+def _is_open_here(file: os.stat_result) -> bool:
+    for descriptor in os.listdir("/dev/fd"):  # noqa: PTH208
+        with suppress(OSError):
+            if os.path.samestat(file, os.fstat(int(descriptor))):
+                return True
+    return False
 
 
 @cache

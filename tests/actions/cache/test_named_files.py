@@ -1,6 +1,10 @@
 """The files that a call names: when an earlier value still stands, and when none is kept."""
 
 import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -123,3 +127,16 @@ def test_objects_in_s3_count(s3_url, monkeypatch, lists):
         assert states == [FileStates(files).of(name) for name in names]
         seen.update(states)
     assert len(seen) == 6
+
+
+def test_looking_at_an_open_database_leaves_its_lock():
+    write = [
+        sys.executable,
+        "-c",
+        "import sqlite3; sqlite3.connect('a.db', timeout=0).execute('BEGIN IMMEDIATE')",
+    ]
+    with closing(sqlite3.connect("a.db", isolation_level=None)) as database:
+        database.execute("CREATE TABLE t (n)")
+        database.execute("BEGIN IMMEDIATE")
+        called(paths=["a.db"])
+        assert "database is locked" in subprocess.run(write, capture_output=True, text=True).stderr
