@@ -3,10 +3,9 @@
 from typing import Any
 
 from rayflow.actions.context import ActionContext
-from rayflow.model.approval import LONGEST_TEXT
+from rayflow.model.approval import LONGEST_TEXT, read_timeout
 from rayflow.model.errors import InputError
 from rayflow.model.outcome import AwaitApproval, Outcome
-from rayflow.model.units import parse_duration
 
 
 def run(ctx: ActionContext) -> Outcome:
@@ -20,7 +19,4 @@ def ask(ctx: ActionContext, question: Any, timeout: Any) -> Outcome:
         )
     if len(question) > LONGEST_TEXT:
         raise InputError(f"a question has {LONGEST_TEXT:,} characters at most; put the details in a report")
-    seconds = None if timeout is None else parse_duration(timeout)
-    if seconds == 0:
-        raise InputError("an approval's timeout must be more than zero; leave it out to wait for ever")
-    return AwaitApproval(ctx.secrets.masker.text(question.strip()), seconds)
+    return AwaitApproval(ctx.secrets.masker.text(question.strip()), read_timeout(timeout))

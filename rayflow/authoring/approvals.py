@@ -7,8 +7,9 @@ from typing import Any, cast
 
 from rayflow.authoring.calls import Call, Output, tracing
 from rayflow.authoring.decorated import checked_name
+from rayflow.model.approval import read_timeout
 from rayflow.model.errors import InputError
-from rayflow.model.units import Duration, parse_duration
+from rayflow.model.units import Duration
 
 
 def approval(question: str, timeout: Duration | None = None, *, name: str = "approval") -> bool:
@@ -34,8 +35,7 @@ def approval(question: str, timeout: Duration | None = None, *, name: str = "app
         raise InputError("rf.approval belongs in a workflow's body, where it waits without a worker")
     if not isinstance(question, str | Output):
         raise InputError(f"rf.approval takes its question as a text, not {question!r:.60}")
-    if (seconds := None if timeout is None else parse_duration(timeout)) == 0:
-        raise InputError("an approval's timeout must be more than zero; leave it out to wait for ever")
+    seconds = read_timeout(timeout)
     call = trace.add(checked_name(name), "approval", {"question": question, "timeout": seconds}, {})
     return cast(bool, Output(call))
 

@@ -49,15 +49,15 @@ def get(connection: sa.Connection, run_id: str, node: str) -> ApprovalRow:
     return ApprovalRow(*connection.execute(query).one())
 
 
-def close(connection: sa.Connection, run_id: str, node: str | None, answer: Answer | None = None) -> bool:
-    """False if it was closed already, so that of two answers, or an answer and a timeout, the first stands.
+def close(connection: sa.Connection, run_id: str, node: str | None, answer: Answer | None = None) -> None:
+    """Leaves one that is closed already, so of two answers, or an answer and a timeout, the first stands.
 
     With no node, it closes all of the run's.
     """
     still_open = approvals.update().where(approvals.c.run_id == run_id, approvals.c.is_open == sa.true())
     wanted = still_open if node is None else still_open.where(approvals.c.node == node)
     stored = answer and run_secrets.encrypter(connection, run_id)(answer)
-    return connection.execute(wanted.values(is_open=False, answer=stored)).rowcount > 0
+    connection.execute(wanted.values(is_open=False, answer=stored))
 
 
 def of_family(connection: sa.Connection, run_id: str) -> list[ApprovalRow]:

@@ -38,10 +38,8 @@ def save(connection: sa.Connection, run_id: str, node: str, entry: Entry, conten
             raise InputError(f"an action can have {MOST_PER_ACTION:,} differently named reports and checks")
     if isinstance(entry, Check) and earlier:
         entry = earlier + entry
-    is_warning, encrypt = (
-        isinstance(entry, Check) and entry.is_warning,
-        run_secrets.encrypter(connection, run_id),
-    )
+    is_warning = isinstance(entry, Check) and entry.is_warning
+    encrypt = run_secrets.encrypter(connection, run_id)
     row = {"run_id": run_id, "node": node, "key": key, "created_at": created_at, "is_warning": is_warning}
     upsert(connection, reports, [{**row, "entry": encrypt(entry), "content": encrypt(content)}])
     return is_warning and not (earlier and earlier.is_warning)
