@@ -54,10 +54,16 @@ def test_a_failed_split_is_tried_again_alone_and_counts_once(tmp_path):
 
 @pytest.mark.ray
 def test_a_split_that_keeps_failing_ends_the_job_and_its_other_tasks(tmp_path):
-    write(tmp_path, {"in/bad": "the largest goes first\n", **{f"in/{n}": "good\n" for n in range(9)}})
-    mapper = f"sh -c 'grep -q good || exit 7; echo $$ >> {tmp_path}/pids; exec sleep 600'"
-    error = fail(tmp_path, streaming(tmp_path, mapper, settings={"mapreduce.map.maxattempts": 1}))
-    assert "/in/bad failed: sh exited with status 7" in error
+    # Ray starts the splits in any order, so the one that fails is whichever comes second.
+    script = f"""cd {tmp_path}
+        if mkdir first || ! mkdir second; then echo $$ >> pids; exec sleep 600; fi
+        cat > failed
+        until [ -s pids ]; do sleep 0.05; done; exit 7"""
+    write(tmp_path, {f"in/{n}": f"{n}\n" for n in range(10)})
+    once = {"mapreduce.map.maxattempts": 1}
+    body = streaming(tmp_path, "sh map.sh", settings=once, after="<file>map.sh</file>")
+    error = fail(tmp_path, body, {"map.sh": script})
+    assert f"/in/{lines_of(tmp_path / 'failed')[0]} failed: sh exited with status 7" in error
     assert not any(alive(int(pid)) for pid in lines_of(tmp_path / "pids"))
 
 
