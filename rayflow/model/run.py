@@ -193,6 +193,8 @@ class NodeRecord:
     cached_from: str | None = None
     """The run that worked out its value, if that was cached. For a map, the one that most came from."""
     cached_items: int = 0
+    value: str | None = field(default=None, repr=False)
+    """A step's value, if that is small enough to need no file. See `store/values.py`."""
 
     @property
     def is_unhandled(self) -> bool:
