@@ -8,7 +8,12 @@ from rayflow.files.errors import FilesError, TooManyMatchesError
 
 GLOB_LIMIT = 50_000
 
-_TOKEN = re.compile(r"\\.|\[[!^]?+\]?+(?:\\.|[^\[\]\\/])*\]|.", re.DOTALL)
+_MOST_CHARACTERS = 2**26
+_TOKEN_COST = 32
+"""Looking at a brace, or making a choice, counts as this many characters."""
+_ESCAPE_OR_SET = r"\\.|\[[!^]?+\]?+(?:\\.|[^\[\]\\/])*\]"
+_TOKEN = re.compile(rf"{_ESCAPE_OR_SET}|.", re.DOTALL)
+_BRACE_TOKEN = re.compile(rf"{_ESCAPE_OR_SET}|[{{,}}]", re.DOTALL)
 # Hadoop hands what is escaped to a regular expression, so `part-\d*` asks for a digit.
 _CLASSES = {f"\\{letter}" for letter in "dDsSwW"}
 
@@ -20,52 +25,65 @@ def escape(path: str) -> str:
 
 def alternatives(pattern: str) -> list[str]:
     """The pattern with each choice of its braces written out. They may nest, and may hold slashes."""
-    choices = (
-        "/".join(names)
-        for flat in _expand(pattern, pattern, only_slashes=True)
-        for names in product(*(_names(part, pattern) for part in flat.split("/")))
-    )
-    if len(found := list(islice(choices, GLOB_LIMIT + 1))) > GLOB_LIMIT:
-        raise _too_many(pattern)
-    return found
+    return _Braces(pattern).alternatives()
 
 
-def _names(part: str, pattern: str) -> list[str]:
-    """Braces without a slash choose among names, so `/data/{,a}` does not stand for `/data` itself."""
-    names = list(_expand(part, pattern, only_slashes=False))
-    return names if names == [part] else [name for name in names if name not in ("", ".", "..")]
+class _Braces:
+    def __init__(self, pattern: str) -> None:
+        self._pattern, self._characters = pattern, 0
 
+    def alternatives(self) -> list[str]:
+        choices = (
+            self._counted("/".join(names))
+            for flat in self._expand(self._pattern, only_slashes=True)
+            for names in product(*map(self._names, flat.split("/")))
+        )
+        if len(found := list(islice(choices, GLOB_LIMIT + 1))) > GLOB_LIMIT:
+            raise self._too_many(f"{GLOB_LIMIT:,} paths")
+        return found
 
-def _expand(text: str, pattern: str, *, only_slashes: bool) -> Iterator[str]:
-    pending, seen = [text], 0
-    while pending:
-        choices = _first_group(current := pending.pop(), pattern, only_slashes)
-        if choices is None:
-            yield current
-        else:
-            pending += choices
-            if (seen := seen + len(choices)) > GLOB_LIMIT:
-                raise _too_many(pattern)
+    def _names(self, part: str) -> list[str]:
+        """Braces without a slash choose among names, so `/data/{,a}` does not stand for `/data` itself."""
+        names = list(self._expand(part, only_slashes=False))
+        return names if names == [part] else [name for name in names if name not in ("", ".", "..")]
 
+    def _expand(self, text: str, *, only_slashes: bool) -> Iterator[str]:
+        pending, seen = [text], 0
+        while pending:
+            choices = self._first_group(current := pending.pop(), only_slashes)
+            if choices is None:
+                yield current
+            else:
+                pending += choices
+                if (seen := seen + len(choices)) > GLOB_LIMIT:
+                    raise self._too_many(f"{GLOB_LIMIT:,} paths")
 
-def _too_many(pattern: str) -> TooManyMatchesError:
-    return TooManyMatchesError(f"the braces of {pattern} give more than {GLOB_LIMIT:,} paths")
+    def _first_group(self, text: str, only_slashes: bool) -> list[str] | None:
+        depth, cuts = 0, []
+        for token in _BRACE_TOKEN.finditer(text):
+            self._characters += _TOKEN_COST
+            depth += token[0] == "{"
+            if depth == 1 and token[0] in ("{", ",", "}"):
+                cuts.append(token.start())
+            if depth and token[0] == "}" and not (depth := depth - 1):
+                if "/" in text[cuts[0] : cuts[-1]] or not only_slashes:
+                    before, after = text[: cuts[0]], text[token.end() :]
+                    return [self._counted(before + text[a + 1 : b] + after) for a, b in pairwise(cuts)]
+                cuts = []
+        if depth:
+            remedy = "write \\{ for the character"
+            raise FilesError(f"the glob {self._pattern} has a '{{' that is never closed; {remedy}")
+        return None
 
+    def _counted(self, text: str) -> str:
+        """Few paths can still take long to write out, if each is long or its braces nest deeply."""
+        self._characters += _TOKEN_COST + len(text)
+        if self._characters > _MOST_CHARACTERS:
+            raise self._too_many("can be written out")
+        return text
 
-def _first_group(text: str, pattern: str, only_slashes: bool) -> list[str] | None:
-    depth, cuts = 0, []
-    for token in _TOKEN.finditer(text):
-        depth += token[0] == "{"
-        if depth == 1 and token[0] in ("{", ",", "}"):
-            cuts.append(token.start())
-        if depth and token[0] == "}" and not (depth := depth - 1):
-            if "/" in text[cuts[0] : cuts[-1]] or not only_slashes:
-                before, after = text[: cuts[0]], text[token.end() :]
-                return [before + text[a + 1 : b] + after for a, b in pairwise(cuts)]
-            cuts = []
-    if depth:
-        raise FilesError(f"the glob {pattern} has a '{{' that is never closed; write \\{{ for the character")
-    return None
+    def _too_many(self, limit: str) -> TooManyMatchesError:
+        return TooManyMatchesError(f"the braces of {self._pattern} give more than {limit}")
 
 
 def matcher(part: str) -> re.Pattern[str] | str:

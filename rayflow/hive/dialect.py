@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rayflow.hive.connection import HiveError, OnlyHiveError
-from rayflow.hive.script import STRING, VARIABLE
+from rayflow.hive.script import VARIABLE, with_blank_strings
 
 _GENERIC = "org.apache.hadoop.hive.ql.udf.generic.Generic"
 HIVES_OWN = {
@@ -68,17 +68,16 @@ class _Sql:
         self.text = text
 
     def find(self, pattern: str) -> list[re.Match[str]]:
-        def blank(found: re.Match[str]) -> str:
-            return found[0] if found[0][0] == "`" else found[0][0] + "_" * (len(found[0]) - 2) + found[0][0]
-
-        blanked = re.sub(rf"{STRING}|`[^`]*`", blank, self.text, flags=re.DOTALL)
-        return list(re.finditer(pattern, blanked, re.IGNORECASE | re.DOTALL))
+        return list(re.finditer(pattern, with_blank_strings(self.text), re.IGNORECASE | re.DOTALL))
 
     def replace(self, pattern: str, new: Callable[[str], str]) -> None:
         """Replaces the pattern's first group."""
-        for found in reversed(self.find(pattern)):
+        pieces, at = list[str](), 0
+        for found in self.find(pattern):
             start, end = found.span(1)
-            self.text = self.text[:start] + new(self.text[start:end]) + self.text[end:]
+            pieces += self.text[at:start], new(self.text[start:end])
+            at = end
+        self.text = "".join(pieces) + self.text[at:]
 
     def replace_strings(self, before: str, new: Callable[[str], str]) -> None:
         self.replace(rf"{before}\s*{_TEXT}", lambda literal: quoted(new(_unquoted(literal))))

@@ -6,18 +6,22 @@ from dataclasses import dataclass
 
 from rayflow.hive.connection import HiveError
 
-STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|`[^`]*+`"""
+_UNCLOSED = r"""(?:['"`]|/\*(?!\+)).*"""
+"""What a quote or comment takes when it has no end. Trying again from each later one would be quadratic."""
 VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
 
 _COMMENT = r"--[^\n]*|/\*(?!\+).*?\*/"
-_BETWEEN = re.compile(rf"(?:[\s;]|{_COMMENT})*", re.DOTALL)
-_SQL = re.compile(rf"(?:{STRING}|`[^`]*`|{_COMMENT}|[^;])*", re.DOTALL)
+_BETWEEN = re.compile(rf"(?:[\s;]|{_COMMENT})*+", re.DOTALL)
+_SQL = re.compile(rf"(?:{_QUOTED}|{_COMMENT}|{_UNCLOSED}|[^;])*+", re.DOTALL)
 # These are not SQL, so /* is a glob, and an apostrophe need not have a partner.
 _COMMAND = re.compile(
-    r"""!(?:\\;|[^;\n])*|(?:set|dfs|add|source)\s(?:\\;|'[^'\n]*'|"[^"\n]*"|[^;])*""", re.IGNORECASE
+    r"""!(?:\\;|[^;\n])*+|(?:set|dfs|add|source)\s(?:\\;|'[^'\n]*'|"[^"\n]*"|[^;])*+""", re.IGNORECASE
 )
-_QUOTED_OR_COMMENT = re.compile(rf"({STRING}|`[^`]*`)|{_COMMENT}", re.DOTALL)
+_QUOTED_OR_COMMENT = re.compile(rf"{_QUOTED}|({_COMMENT})|({_UNCLOSED})", re.DOTALL)
 _DEEPEST = 40
+_MOST_VARIABLES = 2**20
+_MOST_CHARACTERS = 2**25
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,21 +40,38 @@ def statements(script: str) -> Iterator[Statement]:
         else:
             found = _SQL.match(script, gap.end())
             assert found
-            text = _QUOTED_OR_COMMENT.sub(lambda each: each[1] or " ", found[0])
+            text = _QUOTED_OR_COMMENT.sub(lambda each: " " if each[1] else each[0], found[0])
         yield Statement(line, text.strip())
         at, line = found.end(), line + found[0].count("\n")
 
 
+def with_blank_strings(statement: str) -> str:
+    """The same text, with an underscore for each character inside a string."""
+
+    def blank(found: re.Match[str]) -> str:
+        if found[2]:
+            raise HiveError(f"the quote or comment at {found[2][:30]!r} is never closed")
+        quote = found[0][0]
+        return quote + "_" * (len(found[0]) - 2) + quote if quote in "'\"" else found[0]
+
+    return _QUOTED_OR_COMMENT.sub(blank, statement)
+
+
 def substitute(text: str, value_of: Callable[[str], str | None]) -> str:
     """As in Hive, a value may name other variables, and one that is not set stays as it was written."""
+    variables = characters = 0
 
     def value(found: re.Match[str]) -> str:
-        return found[0] if (given := value_of(found[1])) is None else given
+        nonlocal variables, characters
+        given = value_of(found[1])
+        variables, characters = variables + 1, characters + len(given or "")
+        # Checked within a round, since one round can multiply the text by thousands.
+        if variables > _MOST_VARIABLES or characters > _MOST_CHARACTERS:
+            raise HiveError(f"{found[0]} makes the statement too long, as when a value names that variable")
+        return found[0] if given is None else given
 
     for _ in range(_DEEPEST):
         before, text = text, VARIABLE.sub(value, text)
         if text == before:
             return text
-        if len(text) > 2**26:
-            break
     raise HiveError("a variable's value names that variable")

@@ -25,6 +25,7 @@ _NOT_FOR_SPARK = re.compile(
 """These describe the cluster that the script was written for."""
 _REDUCERS = ("mapred.reduce.tasks", "mapreduce.job.reduces")
 _BUILT_IN_JAR = re.compile(r"(hive-)?(hcatalog-core|contrib)[-.\w]*\.jar")
+_MOST_NESTED = 20
 _NUMBERS = {"TABLE_OR_VIEW_NOT_FOUND": "10001", "UNRESOLVED_COLUMN": "10004", "UNRESOLVED_ROUTINE": "10011"}
 _ONLY_HIVES = re.compile(
     r"\[(PARSE_SYNTAX_ERROR|INVALID_STATEMENT_OR_CLAUSE|\w*UNSUPPORTED)"
@@ -72,12 +73,13 @@ class Session:
     failure: StatementError | None = None
     """What decides the status where errors are passed over: any for beeline, and the last for hive."""
     _has_quit: bool = False
+    _depth: int = 0
 
     def configure(self, settings: Mapping[str, str]) -> None:
         self.settings |= settings
         passed = {name: value for name, value in settings.items() if not _NOT_FOR_SPARK.fullmatch(name)}
         for name, value in settings.items():
-            if name in _REDUCERS and value.isdigit() and int(value):
+            if name in _REDUCERS and re.fullmatch("0*[1-9][0-9]*", value):
                 passed["spark.sql.shuffle.partitions"] = value
             elif name == "hive.support.quoted.identifiers":
                 passed["spark.sql.parser.quotedRegexColumnNames"] = str(value.lower() == "none")
@@ -132,6 +134,8 @@ class Session:
 
     def _perform(self, text: str) -> None:
         word, rest = [*text.split(None, 1), "", ""][:2]
+        if "\0" in text:
+            raise HiveError("it has a NUL character; save the script as UTF-8")
         match word.lower():
             case "":
                 pass
@@ -142,7 +146,7 @@ class Session:
             case "add":
                 self._add(*rest.split())
             case "source" | "!run":
-                self.run((self.caller.folder / rest).read_text(errors="replace"), rest)
+                self._source(rest)
             case "dfs":
                 self._program(["hadoop", "fs", *_words(rest)])
             case "!sh":
@@ -153,6 +157,15 @@ class Session:
                 raise OnlyHiveError("rayflow does not have this command")
             case _:
                 self._sql(text)
+
+    def _source(self, path: str) -> None:
+        if self._depth == _MOST_NESTED:
+            raise HiveError(f"scripts source one another over {_MOST_NESTED} deep")
+        self._depth += 1
+        try:
+            self.run((self.caller.folder / path).read_text(errors="replace"), path)
+        finally:
+            self._depth -= 1
 
     def _set(self, assignment: str) -> None:
         name, equals, value = (part.strip() for part in assignment.partition("="))

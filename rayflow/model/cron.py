@@ -123,11 +123,12 @@ def read_cron(expression: str, dialect: Dialect) -> CronFields:
         if day == weekday == "?":
             raise InputError("only one of the two day fields can be '?'")
         hours = _HOUR.expand(hour)
+        rules = [*_month_days(day), *_weekdays(weekday, _WEEKDAY[dialect])]
         return CronFields(
             times=_times(*map(frozenset, (hours, _MINUTE.expand(minute), _SECOND.expand(second)))),
             every_hour=len(hours) == 24,
             months=frozenset(_MONTH.expand(month)),
-            days=(*_month_days(day), *_weekdays(weekday, _WEEKDAY[dialect])) or ("* * *",),
+            days=tuple(dict.fromkeys(rules)) or ("* * *",),
         )
     except InputError as error:
         raise InputError(f"{expression!r} is not a cron expression: {error}") from None

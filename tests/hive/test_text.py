@@ -33,6 +33,14 @@ def test_statements_end_at_semicolons_outside_strings_and_comments():
     ]
 
 
+@pytest.mark.parametrize("opening", ["'", '"', "`", "/*"])
+def test_what_is_never_closed_is_an_error_and_hides_no_statement(opening):
+    first, second = statements(f"select 1; analyze table t {opening}x;\ndrop table t;")
+    assert requests_for(first.text, PLACES)
+    with pytest.raises(HiveError, match="is never closed"):
+        requests_for(second.text, PLACES)
+
+
 def test_variables_nest_and_one_that_is_not_set_stays():
     assert substitute("${a} ${${b}} ${c}", {"a": "${b}!", "b": "a"}.get) == "a! a! ${c}"
     with pytest.raises(HiveError, match="names that variable"):
