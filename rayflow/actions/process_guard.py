@@ -1,12 +1,13 @@
-"""Runs one command, and sees to it that none of its descendants is left.
+"""Runs a worker's commands one after another, and sees to it that none of their descendants is left.
 
 This is a script, run with `python -I -S`, so it imports only the standard library. Its one argument is a
-socket to the worker:
+socket to the worker. For each command, the worker sends over it a new socket and the command's three
+streams, and the guard answers with a byte. Then, on the command's socket:
 
     worker to guard   the command, marshalled; later any byte, to stop it gently; closing, to kill it at once
     guard to worker   "started PID" or "failed ERRNO"; then "ended STATUS", when every descendant is gone
 
-The socket closes however the worker dies. On Linux the guard is a subreaper, so a daemon that leaves its
+The sockets close however the worker dies. On Linux the guard is a subreaper, so a daemon that leaves its
 parent and its session is still the guard's descendant. Elsewhere a process group is the best there is.
 """
 
@@ -15,6 +16,8 @@ import marshal
 import os
 import select
 import signal
+import socket
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -26,28 +29,26 @@ _LINGER = 0.5
 """Seconds for leftovers to end by themselves, as the `tee` of `exec > >(tee log)` does."""
 
 
-class _Guard:
-    def __init__(self, worker: int, grace: float) -> None:
-        self.worker = worker
-        self.grace = grace
+class _Watch:
+    """The guard's work for one command."""
+
+    def __init__(self, worker: int, signals: int, grace: float) -> None:
+        self.worker, self.signals, self.grace = worker, signals, grace
         self.command = 0
         self.status: int | None = None
         self.asked_to_stop = False
         self.abandoned = False
-        self.signals, wake = os.pipe()
-        os.set_blocking(wake, False)
-        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        signal.pthread_sigmask(signal.SIG_SETMASK, ())
-        for number in (signal.SIGCHLD, *_STOP_SIGNALS):
-            signal.signal(number, lambda *_: None)
 
-    def run(self, argv: list[str], env: dict[str, str]) -> None:
-        failure = self._start(argv, env)
-        # The command's pipes must close when its own processes do.
-        nothing = os.open(os.devnull, os.O_RDWR)
-        for stream in (0, 1, 2):
-            os.dup2(nothing, stream)
-        self._send(f"failed {failure}" if failure else f"started {self.command}")
+    def run(self, argv: list[str], env: dict[str, str], cwd: str, streams: list[int]) -> None:
+        try:
+            process = _start(argv, env, cwd, streams)
+        except (OSError, ValueError) as error:
+            return self._send(f"failed {getattr(error, 'errno', None) or errno.EINVAL}\nended 127")
+        finally:
+            for stream in streams:  # The command's pipes must close when its own processes do.
+                os.close(stream)
+        self.command = process.pid
+        self._send(f"started {self.command}")
 
         while self._any_left() and self.status is None and not self.asked_to_stop:
             self._wait(None)
@@ -61,25 +62,12 @@ class _Guard:
         while self._any_left() and self._signal_all(signal.SIGKILL):
             select.select([], [], [], 0.005)
         self._any_left()
-        self._send(f"ended {-signal.SIGKILL if self.status is None else self.status}")
-
-    def _start(self, argv: list[str], env: dict[str, str]) -> int:
-        """Returns the errno of a command that could not be started."""
-        reader, writer = os.pipe()
-        self.command = os.fork()
-        if self.command == 0:
-            try:
-                _exec(argv, env)
-            except OSError as error:
-                os.write(writer, str(error.errno).encode())
-            finally:
-                os._exit(127)
-        os.close(writer)
-        return int(os.read(reader, 16) or 0)
+        process.returncode = -signal.SIGKILL if self.status is None else self.status  # It is reaped here.
+        return self._send(f"ended {process.returncode}")
 
     def _wait(self, timeout: float | None) -> None:
         ready, _, _ = select.select([self.signals, self.worker], [], [], timeout)
-        if self.signals in ready and set(os.read(self.signals, 4096)) - {signal.SIGCHLD}:
+        if self.signals in ready and _is_told_to_stop(self.signals):
             self.asked_to_stop = True
         if self.worker in ready:
             self.asked_to_stop = self.abandoned = True
@@ -119,18 +107,29 @@ class _Guard:
             os.write(self.worker, f"{line}\n".encode())
 
 
-def _exec(argv: list[str], env: dict[str, str]) -> None:
-    # A group of its own keeps a script's `kill 0` away from the guard.
-    os.setpgid(0, 0)
-    for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT, *_STOP_SIGNALS):
-        signal.signal(number, signal.SIG_DFL)
+def _start(argv: list[str], env: dict[str, str], cwd: str, streams: list[int]) -> subprocess.Popen[bytes]:
+    stdin, stdout, stderr = streams
+
+    def start(words: list[str], program: str | None = None) -> subprocess.Popen[bytes]:
+        # A group of its own keeps a script's `kill 0` away from the guard.
+        return subprocess.Popen(
+            words,
+            executable=program,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=cwd,
+            env=env,
+            process_group=0,
+        )
+
     try:
-        os.execvpe(argv[0], argv, env)
+        return start(argv)
     except OSError as error:
         if error.errno != errno.ENOEXEC:
             raise
     # A script with no #! line, which Java and the shells also hand to sh.
-    os.execve("/bin/sh", ["sh", *argv], env)
+    return start(["sh", *argv], "/bin/sh")
 
 
 def _descendants() -> list[int]:
@@ -152,19 +151,57 @@ def _is_shared(pid: int) -> bool:
     return False
 
 
+def _has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _catch_signals() -> int:
+    """Returns a pipe that has the number of each signal that arrives."""
+    signals, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # If it were ignored, every command would inherit that.
+    for number in (signal.SIGCHLD, *_STOP_SIGNALS):
+        signal.signal(number, lambda *_: None)
+    return signals
+
+
+def _is_told_to_stop(signals: int) -> bool:
+    return bool(set(os.read(signals, 4096)) - {signal.SIGCHLD})
+
+
+def _serve(worker: socket.socket, signals: int) -> None:
+    # A process that had to be spared would pass for a descendant of the next command.
+    while not _has_children():
+        if signals in select.select([signals, worker], [], [])[0]:
+            if _is_told_to_stop(signals):
+                return
+            continue
+        if not (received := socket.recv_fds(worker, 1, 4)[1]):
+            return
+        worker.send(b".")
+        with open(received[0], "rb") as orders:  # noqa: PTH123
+            argv, env, cwd, grace = marshal.load(orders)
+            if select.select([orders], [], [], 0)[0]:
+                return  # The worker has given up or died meanwhile, and a retry may be on its way.
+            _Watch(orders.fileno(), signals, grace).run(argv, env, cwd, received[1:])
+
+
 def main(worker: int) -> None:
     # Ray kills a dead worker's children and its process group, so the guard stops being either.
     if os.fork():
         os._exit(0)
     os.setsid()
-    os.set_inheritable(worker, False)
     if _LINUX:
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    with open(worker, "rb", closefd=False) as orders:
-        argv, env, grace = marshal.load(orders)
-    _Guard(worker, grace).run(argv, env)
+    _serve(socket.socket(fileno=worker), _catch_signals())
     os._exit(0)
 
 

@@ -6,18 +6,16 @@ import selectors
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Self
 
+from rayflow.actions.guards import Guard
 from rayflow.model.run import MARK_VARIABLE
 from rayflow.model.secret_detection import inherited_variables
 
 Stream = int | IO[bytes] | None
-
-_GUARD = str(Path(__file__).with_name("process_guard.py"))
 
 
 def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
@@ -47,29 +45,23 @@ class GuardedProcess:
         grace: float = 5.0,
     ) -> None:
         environment = child_environment(env or {})
-        if any("\0" in text for text in (*argv, *environment, *environment.values())):
+        if "\0" in "".join((*argv, *environment, *environment.values())):
             raise OSError("an argument or variable holds a NUL character")
+        command = marshal.dumps((list(argv), environment, str(Path(cwd or "").absolute()), float(grace)))
         self.pid = 0
         self.returncode: int | None = None
-        self._socket, theirs = socket.socketpair()
-        self._socket.settimeout(None)
-        with theirs:
-            launcher = subprocess.Popen(
-                [sys.executable, "-I", "-S", _GUARD, str(theirs.fileno())],
-                cwd=cwd,
-                env=child_environment({}),
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        self.stdin, self.stdout, self.stderr = launcher.stdin, launcher.stdout, launcher.stderr
+        with ExitStack() as ours, ExitStack() as theirs:
+            self._socket, line = socket.socketpair()
+            ours.enter_context(self._socket).settimeout(None)
+            theirs.enter_context(line).settimeout(None)
+            ends = [_ends(*each, ours, theirs) for each in enumerate((stdin, stdout, stderr))]
+            self.stdin, self.stdout, self.stderr = (own for own, _ in ends)
+            self._guard: Guard | None = Guard.given([line.fileno(), *(given for _, given in ends)])
+            ours.pop_all()
         # Unbuffered, so that a line which has not been read yet still shows on the socket.
         self._replies = self._socket.makefile("rb", buffering=0)
         try:
-            self._socket.sendall(marshal.dumps((list(argv), environment, float(grace))))
-            launcher.wait()
+            self._socket.sendall(command)
             match self._replies.readline().split():
                 case [b"started", pid]:
                     self.pid = int(pid)
@@ -122,6 +114,9 @@ class GuardedProcess:
         """Kills what is left, and returns when it is gone."""
         self.kill()
         self.wait()
+        if guard := self._guard:
+            self._guard = None
+            guard.release()
         for stream in (self.stdin, self.stdout, self.stderr, self._replies, self._socket):
             if stream:
                 with suppress(BrokenPipeError):
@@ -132,3 +127,15 @@ class GuardedProcess:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _ends(number: int, stream: Stream, ours: ExitStack, theirs: ExitStack) -> tuple[IO[bytes] | None, int]:
+    """For a standard stream: this process's end, if it is a pipe, and the command's descriptor."""
+    if stream == subprocess.DEVNULL:
+        theirs.callback(os.close, nothing := os.open(os.devnull, os.O_RDWR))
+        return None, nothing
+    if stream == subprocess.PIPE:
+        reader, writer = os.pipe()
+        theirs.callback(os.close, given := writer if number else reader)
+        return ours.enter_context(os.fdopen(reader, "rb") if number else os.fdopen(writer, "wb")), given
+    return None, number if stream is None else stream if isinstance(stream, int) else stream.fileno()

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -102,3 +103,72 @@ def test_secrets_stay_behind_and_the_attempts_mark_is_kept(monkeypatch):
 
 def test_a_closed_pipe_ends_a_writer_quietly_as_in_a_shell():
     assert output(["sh", "-c", "(yes | head -1) 2>&1"]) == "y\n"
+
+
+def guard_of_next():
+    return int(output(["sh", "-c", "echo $PPID"]))
+
+
+def test_a_guard_serves_the_next_command_and_keeps_nothing_of_the_last(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAYFLOW_ATTEMPT", "first")
+    with GuardedProcess(["sleep", "600"], cwd=tmp_path, env={"EXTRA": "1"}) as first:
+        guard = psutil.Process(first.pid).parent()
+        first.terminate()
+        first.wait()
+        first.terminate()
+    monkeypatch.setenv("RAYFLOW_ATTEMPT", "second")
+
+    seen = output(["sh", "-c", 'echo "$PPID $RAYFLOW_ATTEMPT ${EXTRA-none} $(pwd -P)"'])
+
+    assert seen == f"{guard.pid} second none {Path.cwd()}\n"
+    assert "RAYFLOW_ATTEMPT" not in guard.environ()
+
+
+@linux
+def test_neither_side_gathers_descriptors_and_a_command_has_only_its_streams():
+    guard, worker = psutil.Process(guard_of_next()), psutil.Process()
+    before = worker.num_fds()
+    for _ in range(20):
+        assert output(["sh", "-c", "ls /proc/$$/fd; :"]).split() == ["0", "1", "2"]
+        with pytest.raises(FileNotFoundError):
+            GuardedProcess(["no-such-program"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    assert guard_of_next() == guard.pid
+    assert guard.num_fds() < 10
+    assert worker.num_fds() < before + 10
+
+
+def test_commands_at_the_same_time_have_a_guard_each():
+    with GuardedProcess(["sleep", "600"]) as long:
+        assert guard_of_next() != psutil.Process(long.pid).ppid()
+        assert long.poll() is None
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_an_idle_guard_that_was_ended_is_replaced(number):
+    os.kill(guard := guard_of_next(), number)
+    until(lambda: not alive(guard))
+
+    assert guard_of_next() != guard
+
+
+@linux
+def test_a_guard_that_has_spared_a_shared_process_serves_no_more(tmp_path):
+    shared = "RAYFLOW_SHARED=1 setsid sh -c 'echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600' > /dev/null &"
+    script = f"{shared}\nuntil grep -qs sleep /proc/$(cat pid 2>&-)/comm; do sleep 0.01; done; echo $PPID"
+    guard = int(output(["sh", "-c", script], cwd=tmp_path))
+    try:
+        assert guard_of_next() != guard
+        assert alive(daemon_pid(tmp_path))
+    finally:
+        os.kill(daemon_pid(tmp_path), signal.SIGKILL)
+
+
+def test_an_idle_guard_ends_with_its_worker():
+    code = (
+        "from rayflow.actions.processes import GuardedProcess as G\n"
+        "with G(['sh', '-c', 'echo $PPID']) as process: process.wait()"
+    )
+    guard = int(subprocess.check_output([sys.executable, "-c", code]))
+
+    until(lambda: not alive(guard))
