@@ -11,6 +11,8 @@ from typing import Any
 from rayflow.authoring.pickling import ValuePickler
 from rayflow.authoring.unpickling import Unpickler
 
+PART_BYTES = 2**24
+_IN_PARTS = b"parts "
 _SAMPLE = 64
 _USUAL = ("bool", "int32", "int64", "float32", "float64", "str")
 
@@ -18,8 +20,17 @@ _USUAL = ("bool", "int32", "int64", "float32", "float64", "str")
 @dataclass(frozen=True, slots=True)
 class Serialized:
     pickled: bytes
+    """The pickle or, for one that was stored as it was made, the keys of its parts."""
     tables: tuple[Any, ...] = ()
     """Buffers, which Ray passes without a copy."""
+
+    @classmethod
+    def in_parts(cls, keys: Iterable[str], tables: tuple[Any, ...]) -> "Serialized":
+        return cls(_IN_PARTS + " ".join(keys).encode(), tables)
+
+    @property
+    def parts(self) -> list[str]:
+        return self.pickled.decode().split()[1:] if self.pickled.startswith(_IN_PARTS) else []
 
 
 def link(kind: str, *address: Any) -> Any:
@@ -37,8 +48,30 @@ class Link:
         return link, self._arguments
 
 
+class _PartWriter:
+    """A file for a pickler, which hands on each part as soon as more follows it."""
+
+    def __init__(self, save_part: Callable[[bytes], str]) -> None:
+        self._save_part = save_part
+        self._keys: list[str] = []
+        self._held = io.BytesIO()
+
+    def write(self, data: Any) -> None:
+        rest = pickle.PickleBuffer(data).raw()  # An array comes as it is, in any shape and order.
+        while len(rest) > (room := PART_BYTES - self._held.tell()):
+            self._held.write(rest[:room])
+            self._keys.append(self._save_part(self._held.getvalue()))
+            self._held, rest = io.BytesIO(), rest[room:]
+        self._held.write(rest)
+
+    def finish(self, tables: tuple[Any, ...]) -> Serialized:
+        if not self._keys:
+            return Serialized(self._held.getvalue(), tables)
+        return Serialized.in_parts([*self._keys, self._save_part(self._held.getvalue())], tables)
+
+
 class _Serializer(ValuePickler):
-    def __init__(self, file: io.BytesIO, notice: Callable[[Any], Any] | None) -> None:
+    def __init__(self, file: Any, notice: Callable[[Any], Any] | None) -> None:
         super().__init__(file)
         self.tables: list[Any] = []
         self._notice = notice
@@ -119,6 +152,15 @@ def serialize(value: Any, notice: Callable[[Any], Any] | None = None) -> Seriali
     return Serialized(file.getvalue(), tuple(serializer.tables))
 
 
+def serialize_in_parts(
+    value: Any, notice: Callable[[Any], Any] | None, save_part: Callable[[bytes], str]
+) -> Serialized:
+    """As `serialize`, but a large pickle is never whole in memory. `save_part` returns each part's key."""
+    serializer = _Serializer(file := _PartWriter(save_part), notice)
+    serializer.dump(value)
+    return file.finish(tuple(serializer.tables))
+
+
 def serialize_with_constants(
     value: Any, notice: Callable[[Any], Any], constants: Mapping[int, str]
 ) -> tuple[Serialized, dict[int, Any]]:
@@ -154,7 +196,8 @@ def deserialize(serialized: Serialized, follow: Callable[..., Any], base: Any = 
             found = super().find_class(module, name)
             return read if found is link else found
 
-    return Deserializer(io.BytesIO(serialized.pickled)).load()
+    file = follow("parts", keys) if (keys := serialized.parts) else io.BytesIO(serialized.pickled)
+    return Deserializer(file).load()
 
 
 def writable(frame: Any) -> Any:

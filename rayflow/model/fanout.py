@@ -231,6 +231,17 @@ class Segment:
 
 
 @dataclass(frozen=True, slots=True)
+class EncodedSegment:
+    """A ledger file that is still to be stored, with what its `Segment` will say of it."""
+
+    data: bytes = field(repr=False)
+    rows: int
+    succeeded: int
+    first_id: int
+    last_id: int
+
+
+@dataclass(frozen=True, slots=True)
 class PastFanOut:
     """A fan-out as it stood when its run was rerun. Its files stay in storage until the run is purged."""
 

@@ -5,6 +5,7 @@ from functools import partial, reduce
 from operator import getitem
 from typing import Any
 
+from rayflow.actions.steps import pickle_parts
 from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.map_pages import Pages
 from rayflow.authoring import serialization
@@ -39,6 +40,8 @@ class ValueReader:
             from rayflow.authoring.results import Results
 
             return Results(address[0], partial(checksums.load_parquet, self.read))
+        if kind == "parts":
+            return pickle_parts.opened(self.read, *address)
         if kind == "dataset":
             return self._load_dataset(*address)
         folder, path = address
