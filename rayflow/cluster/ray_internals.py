@@ -102,6 +102,18 @@ def raylet_socket() -> str:
         return str(_worker().node.raylet_socket_name)
 
 
+def lost_nodes() -> dict[str, float]:
+    """When Ray gave up each node that had stopped answering. Those that were shut down are not among them."""
+    with _needed_to("tell when a node was lost"):
+        reasons = _module("core.generated.common_pb2").NodeDeathInfo
+        return {
+            node.node_id.hex(): node.end_time_ms / 1000
+            for node in _worker().gcs_client.get_all_node_info().values()
+            if node.end_time_ms
+            and node.death_info.reason in (reasons.UNSPECIFIED, reasons.UNEXPECTED_TERMINATION)
+        }
+
+
 def error_output_of(pid: int) -> str:
     """What a worker of this node has written to its standard error."""
     with suppress(*_ABSENT, OSError):

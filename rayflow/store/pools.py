@@ -137,10 +137,14 @@ def granted_to(connection: sa.Connection, owner: str) -> dict[str, int]:
 def take_over(
     connection: sa.Connection, run_id: str, nodes: Collection[str], owner: str
 ) -> dict[str, TicketRow]:
-    """Gives a run's new owner the tickets of the nodes whose work has gone on. The run's others expire."""
-    lasting = sa.and_(tickets.c.run_id == run_id, tickets.c.outlives_owner)
-    kept = sa.and_(lasting, tickets.c.granted, tickets.c.node.in_(nodes))
-    connection.execute(tickets.update().where(lasting, ~kept).values(outlives_owner=False))
+    """Gives a run's new owner the tickets of the nodes whose work has gone on.
+
+    Frees the run's others, so call it only once the last owner's processes are gone.
+    """
+    of_run = tickets.c.run_id == run_id
+    lock(connection, set(connection.scalars(sa.select(tickets.c.pool).where(of_run))))
+    kept = sa.and_(of_run, tickets.c.outlives_owner, tickets.c.granted, tickets.c.node.in_(nodes))
+    connection.execute(tickets.delete().where(of_run, ~kept, tickets.c.owner != owner))
     connection.execute(tickets.update().where(kept).values(owner=owner, expires_at=None))
     rows = connection.execute(sa.select(*(tickets.c[name] for name in TicketRow.__slots__)).where(kept))
     return {row.node: TicketRow(*row) for row in rows}
