@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rayflow.model.fanout import Batch, BatchProgress, FanOutJob, FanOutState, Pin, Segment, Suspect
+from rayflow.model.fanout import (
+    Batch,
+    BatchProgress,
+    EncodedSegment,
+    FanOutJob,
+    FanOutState,
+    Pin,
+    Segment,
+    Suspect,
+)
 from rayflow.model.limits import Limits
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome
 from rayflow.model.reports import Content, Entry
@@ -355,3 +364,5 @@ class BatchReport:
     is_last: bool = False
     spans: bytes | None = None
     """The same for the successes of a map in batches, as `store.spans` has them."""
+    segment: EncodedSegment | None = None
+    """Successes that are enough for a ledger file of their own. They are not in `rows`."""

@@ -10,6 +10,7 @@ from rayflow.actions.cache.contents import UncacheableError
 from rayflow.actions.cache.mentions import Mentions
 from rayflow.actions.cache.step_values import StepCache
 from rayflow.actions.context import ActionContext
+from rayflow.actions.steps import pickle_parts
 from rayflow.actions.steps.inputs import Inputs
 from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.usercode import WORKERS_SETUPS, Stopped, failure_of, interruptible, running_users_code
@@ -64,7 +65,9 @@ def run(ctx: ActionContext) -> Outcome:
                         del args, kwargs  # Its inputs may be as large as what is about to be written.
                         if cache:
                             mentions.notice_texts(value)
-                        packed = serialized(ctx, value, step.__name__, mentions if cache else None)
+                        packed = serialized(
+                            ctx, value, step.__name__, mentions if cache else None, in_parts=True
+                        )
         except Stopped:
             return Errored("KILLED", "stopped")
         except BaseException as error:
@@ -92,11 +95,21 @@ def _cache_for(ctx: ActionContext, function: Any, args: Any, kwargs: Any) -> Ste
 
 
 def _is_shown(packed: Serialized) -> bool:
-    return len(packed.pickled) <= _SHOWN and not packed.tables
+    return len(packed.pickled) <= _SHOWN and not (packed.tables or packed.parts)
 
 
-def serialized(ctx: ActionContext, value: Any, name: str, mentions: Mentions | None = None) -> Serialized:
-    dataset_errors: list[BaseException] = []
+def serialized(
+    ctx: ActionContext, value: Any, name: str, mentions: Mentions | None = None, *, in_parts: bool = False
+) -> Serialized:
+    """With `in_parts`, a large pickle goes to storage as it is made."""
+    saving_errors: list[BaseException] = []
+
+    def save_part(part: bytes) -> str:
+        try:
+            return pickle_parts.save(ctx.storage, values.folder_of(ctx.run_id, ctx.action.name), part)
+        except Exception as error:
+            saving_errors.append(error)
+            raise
 
     def notice(thing: Any) -> Any:
         if mentions:
@@ -113,14 +126,16 @@ def serialized(ctx: ActionContext, value: Any, name: str, mentions: Mentions | N
         try:
             keys = ctx.runner.save_dataset(thing, values.folder_of(ctx.run_id, ctx.action.name))
         except Exception as error:
-            dataset_errors.append(error)
+            saving_errors.append(error)
             raise
         return serialization.link, ("dataset", keys)
 
     try:
+        if in_parts:
+            return serialization.serialize_in_parts(value, notice, save_part)
         return serialization.serialize(value, notice)
     except Exception as error:
-        if dataset_errors or isinstance(
+        if saving_errors or isinstance(
             error, InputError
         ):  # A Dataset's own functions run only as it is saved.
             raise
