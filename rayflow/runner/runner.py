@@ -26,7 +26,7 @@ from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.status import RunStatus
 from rayflow.protocol import local_rpc, messages
-from rayflow.runner import turns
+from rayflow.runner import lease, turns
 from rayflow.runner.context import RunnerContext, retry_while_store_is_down
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
@@ -127,19 +127,8 @@ class Runner:
 
     def _renew_lease(self) -> None:
         """Runs on a thread, so that a busy event loop cannot cost the lease. Exits if the lease is lost."""
-        context, failing_since = self._context, None
-        lease = context.settings.lease
-        while True:
-            time.sleep(min(lease / 6, 1) if failing_since else lease / 6)
-            try:
-                with context.store.database.write() as connection:
-                    if not owners.renew(connection, context.owner, lease):
-                        _exit("its lease was revoked")
-                failing_since = None
-            except StoreUnavailableError:
-                failing_since = failing_since or time.monotonic()
-                if time.monotonic() - failing_since > lease * 2 / 3:
-                    _exit("it could not reach the database to renew its lease")
+        context = self._context
+        _exit(lease.hold(context.store.database, context.owner, context.settings.lease))
 
     async def _poll(self) -> None:
         """The main loop: delivers commands and claims queued runs, until the driver and all runs are gone."""

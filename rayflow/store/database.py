@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from rayflow.model.errors import InputError, RayflowError
+from rayflow.store import postgres_timeouts
 from rayflow.store.keyring import Keyring
 from rayflow.store.master_key import FILE_NAME, MasterKey
 
@@ -63,6 +64,8 @@ class Database:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(on_sqlite if self.is_sqlite else on_postgresql)
                 yield connection
+        except sa.exc.TimeoutError as error:
+            raise StoreUnavailableError(f"the database {self.name} keeps every connection waiting") from error
         except sa.exc.DBAPIError as error:
             is_outage = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
             is_outage |= getattr(error.orig, "sqlstate", None) == _READ_ONLY
@@ -105,9 +108,9 @@ def _postgresql(url: sa.URL) -> sa.Engine:
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise InputError(f"the database must be PostgreSQL or SQLite, not {url.get_backend_name()}")
     # Nothing outlasts a transaction, since behind PgBouncer the next one has another connection.
-    arguments = {"connect_timeout": 10, "client_encoding": "utf8", "prepare_threshold": None}
+    arguments = {"client_encoding": "utf8", "prepare_threshold": None, **postgres_timeouts.for_client(url)}
     try:
-        return sa.create_engine(
+        engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args=arguments,
             pool_pre_ping=True,
@@ -115,6 +118,8 @@ def _postgresql(url: sa.URL) -> sa.Engine:
         )
     except ImportError:
         raise InputError("PostgreSQL needs its driver: pip install 'psycopg[binary]'") from None
+    sa.event.listen(engine, "connect", postgres_timeouts.set_on_server)
+    return engine
 
 
 def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
