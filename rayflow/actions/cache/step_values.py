@@ -9,6 +9,7 @@ from rayflow.actions.cache.contents import UncacheableError
 from rayflow.actions.cache.mentions import Mentions
 from rayflow.actions.cache.named_files import READ_BYTES
 from rayflow.actions.context import ActionContext
+from rayflow.actions.steps import pickle_parts
 from rayflow.authoring import run_reads
 from rayflow.authoring.serialization import Serialized
 from rayflow.model.cache import CachedValue, CacheEntry, Origin
@@ -38,12 +39,13 @@ class StepCache:
             return None
         try:
             packed = Serialized(*values.load(ctx.storage.read, cached.folder))
+            if _checksums(packed) != cached.checksums:
+                return None
+            ctx.secrets.learn(entry.secrets)  # First, so that the copy is encrypted.
+            packed = pickle_parts.copied(ctx.storage, packed, values.folder_of(ctx.run_id, ctx.action.name))
         except (OSError, RayflowError) as error:  # It was purged this moment, or is damaged.
             ctx.say(f"The cached value cannot be read, so the step runs: {error}")
             return None
-        if _checksums(packed) != cached.checksums:
-            return None
-        ctx.secrets.learn(entry.secrets)
         ctx.say(f"Reused the value of {cached.origin.run_id}")
         self._origin, self.cached_from = cached.origin, cached.origin.run_id
         return packed
