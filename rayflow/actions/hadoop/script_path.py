@@ -76,11 +76,9 @@ def _install(ctx: ActionContext, folder: Path, env: dict[str, str]) -> None:
     program = shlex.join([sys.executable, "-EPc", code])
     start.write_text(f'#!/bin/sh\n{export}\nexec {program} "${{0##*/}}" "$@"\n')
     start.chmod(0o700)
-    missing = [
-        name for name in script_commands.ALL if name in _ALWAYS or not shutil.which(name, path=env["PATH"])
-    ]
+    missing = [name for name in script_commands.ALL if name in _ALWAYS or not _is_on(env["PATH"], name)]
     for name in missing:
-        (folder / "bin" / name).symlink_to(start)
+        os.link(start, f"{folder}/bin/{name}")  # A symbolic link is a new inode, and costs far more.
     if "python" in ctx.site.clients:
         # Not a link, by which an environment's Python would not find its packages.
         python = shlex.quote(clients.require(ctx.site, "python"))
@@ -93,6 +91,12 @@ def _install(ctx: ActionContext, folder: Path, env: dict[str, str]) -> None:
     has_hadoop = "hadoop" not in missing or "HADOOP_HOME" in os.environ or clients.locate(ctx.site, "hadoop")
     if ctx.body.tag == "shell" and not has_hadoop:
         env.setdefault("HADOOP_HOME", str(folder))
+
+
+def _is_on(path: str, program: str) -> bool:
+    """Every action asks this of a dozen programs that are seldom there, and `which` is slow to say so."""
+    places = (f"{folder or '.'}/{program}" for folder in path.split(os.pathsep))
+    return any(os.access(each, os.X_OK) for each in places) and bool(shutil.which(program, path=path))
 
 
 def _answer(
