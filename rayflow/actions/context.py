@@ -112,7 +112,11 @@ class RunnerClient(ABC):
 
     @abstractmethod
     def put_value(self, value: "Serialized") -> None:
-        """Makes a step's value the object that its task returns."""
+        """Makes a step's value the object that its task returns, if a later step reads it."""
+
+    @abstractmethod
+    def small_value(self, step: str) -> str | None:
+        """An earlier step's value, if that is in its record."""
 
     @abstractmethod
     def get_value(self, step: str) -> "Serialized | None":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rayflow.model.graph import Action, Fork, Join, WorkflowGraph, successors
+from rayflow.model.graph import Action, Fork, Join, Node, WorkflowGraph, successors
 from rayflow.model.run import NodeRecord
 
 
@@ -65,6 +65,18 @@ class JoinCounter:
             return []
         del self.arrived[key]
         return [Position(join.to, outer, tuple(dict.fromkeys(name for after in arrivals for name in after)))]
+
+
+def can_share_task(first: Node, second: Node) -> bool:
+    """Whether `second` comes straight after `first`, and both only call Python on the same kind of worker."""
+    return (
+        isinstance(first, Action)
+        and isinstance(second, Action)
+        and first.ok == second.name
+        and all(each.imports_code and not (each.waits or each.policy.pool) for each in (first, second))
+        and first.policy.placement == second.policy.placement
+        and first.policy.runtime_env == second.policy.runtime_env
+    )
 
 
 def upstream_results(workflow: WorkflowGraph, records: Mapping[str, NodeRecord], node: str) -> dict[str, Any]:

@@ -43,6 +43,7 @@ def succeeded(record: NodeRecord, outcome: Succeeded, transition: str | None, no
         counters=outcome.counters,
         cached_from=outcome.cached_from,
         cached_items=outcome.cached_items,
+        value=outcome.value,
     )
 
 

@@ -19,6 +19,8 @@ class Succeeded:
     counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     cached_from: str | None = None
     cached_items: int = 0
+    value: str | None = field(default=None, repr=False)
+    """As in `NodeRecord`."""
 
 
 @dataclass(frozen=True, slots=True)

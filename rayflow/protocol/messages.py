@@ -145,8 +145,14 @@ class RunnerInfo:
     """Where workers on the runner's node reach it."""
 
 
+@dataclass(frozen=True, slots=True)
 class RunNode:
     """Run an action, a decision or a kill node."""
+
+    small_values: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By step, the `NodeRecord.value` of those that it is known to read."""
+    returns_value: bool = False
+    """Whether a later step reads its value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,6 +196,14 @@ class TaskSetup:
     """The run's secrets so far."""
 
 
+@dataclass(frozen=True, slots=True)
+class GoOn:
+    """An answer to `TaskEnded`: the next action has begun, and is to run in the same Ray task."""
+
+    task_id: int
+    setup: TaskSetup
+
+
 class StopTask:
     """An order to stop within the grace period."""
 
@@ -200,6 +214,8 @@ class StopTask:
 @dataclass(frozen=True, slots=True)
 class TaskEnded:
     outcome: Outcome
+    has_value: bool = False
+    """Whether the Ray task is to return a step's value, and so cannot go on to the next action."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,19 +1,25 @@
-"""One attempt of a node: its Ray task, and then the waiter that the task may hand over to."""
+"""One attempt of a node: its Ray task, and then the waiter that the task may hand over to.
+
+A Ray task costs more than all else that a short step needs. So an action that can share its predecessor's
+task is not sent to Ray. It begins in the commit that ends the other, and the answer tells the worker to go
+on. If that does not come about, it is sent then.
+"""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from rayflow.cluster.placement import placement_of
+from rayflow.engine.control_flow import can_share_task
 from rayflow.engine.workflow_events import Began, Ended, Lost
 from rayflow.model.errors import SecretKeyError
 from rayflow.model.fanout import Pin, Suspect
 from rayflow.model.graph import Action, action_of
-from rayflow.model.outcome import AwaitApproval, Ending, Errored, Handover, StartChild, StartFanOut
+from rayflow.model.outcome import AwaitApproval, Ending, Errored, Handover, StartChild, StartFanOut, Succeeded
 from rayflow.model.secret_detection import secrets_of_output
-from rayflow.protocol.messages import AskCallback, Assignment, RunNode, TaskEnded, WaitForEnd
+from rayflow.protocol.messages import AskCallback, Assignment, GoOn, RunNode, TaskEnded, WaitForEnd
 from rayflow.runner.approvals import ApprovalWaiter
 from rayflow.runner.external_jobs import ExternalJobWaiter
 from rayflow.runner.run_context import RunContext
@@ -43,19 +49,39 @@ class ActionAttempt(TaskHandle):
         self._is_stopping = False
         self._end_ref: Any = None
         self._callback_url: str | None = None
+        self._follower: ActionAttempt | None = None
+        """The attempt that is kept from Ray, to share this one's task."""
+        self._is_follower = False
 
-    def submit_after(self, after: Iterable["ActionAttempt"]) -> None:
+    def submit_after(self, after: Sequence["ActionAttempt"]) -> None:
+        if len(after) == 1 and can_share_task(after[0].task, self.task):
+            after[0]._follower, self._is_follower, self.runner.tasks[self.id] = self, True, self
+        else:
+            self._send(after)
+
+    def _send(self, after: Sequence["ActionAttempt"]) -> None:
         wanted = placement_of(action) if (action := action_of(self.task)) else None
         # A map's own task only lists the items, which each take their turn.
         if action and (pool := action.policy.pool) and action.kind != "map":
             goes_on = action.waits and action.kind != "processor"
             self.pool_ticket = self.run.request_ticket(pool, self.node, outlives_owner=goes_on)
         refs = [attempt.outcome_ref() for attempt in after]
-        self.submit(wanted, refs, returns_value=self.run.value_refs.is_wanted(self.node))
+        # Its own value may not be wanted, but that of a step which its task goes on to.
+        self.submit(wanted, refs, returns_value=bool(action and action.kind == "step"))
+
+    def release_successors(self) -> None:
+        self.ended.set()
+        if (follower := self._follower) and not follower.ref:
+            self.run.spawn(follower._send_unless_withdrawn())
+
+    async def _send_unless_withdrawn(self) -> None:
+        """It runs after the instructions at hand, which may withdraw a whole chain, one link at a time."""
+        if self.is_open:
+            self._send(())
 
     def outcome_ref(self) -> Any:
-        """The ref that successors depend on. It is the runner's if the action can outlive its task."""
-        if isinstance(self.task, Action) and self.task.waits:
+        """The ref that successors depend on. It is the runner's if the action may end apart from a task."""
+        if self._is_follower or (isinstance(self.task, Action) and self.task.waits):
             if not self._end_ref:
                 self._end_ref = self.runner.actor.handle.remote(WaitForEnd(self.run.id, self.ticket))
             return self._end_ref
@@ -79,7 +105,10 @@ class ActionAttempt(TaskHandle):
     async def assignment(self, at: Pin) -> Assignment | None:
         if delay := await self.start_delay(1):
             await asyncio.sleep(delay)
-        committed = self.run.handle(Began(self.node, self.ticket, at.host))
+        return await self._assignment_once(self.run.handle(Began(self.node, self.ticket, at.host)))
+
+    async def _assignment_once(self, committed: asyncio.Future[None]) -> RunNode | None:
+        """`committed` is for its `Began`, which the machine may have refused."""
         is_wanted = self.run.machine.is_running(self.node, self.ticket)
         if is_wanted and self.run.machine.records[self.node].attempts > 1:
             committed = self.run.commit(partial(reports.reset, run_id=self.run.id, node=self.node))
@@ -87,10 +116,12 @@ class ActionAttempt(TaskHandle):
             self.close()
             self.leave_pool()
             self.run.forget_attempt(self.ticket)
-        elif self.value_ref:
-            self.run.value_refs.hold(self.node, self.value_ref)
         await committed
-        return RunNode() if is_wanted else None
+        if not is_wanted:
+            return None
+        refs = self.run.value_refs
+        read = filter(None, map(self.run.machine.records.get, refs.read_by(self.node)))
+        return RunNode({each.name: each.value for each in read if each.value}, refs.is_wanted(self.node))
 
     async def on_message(self, message: Any) -> Any:
         if not isinstance(message, AskCallback):
@@ -102,14 +133,27 @@ class ActionAttempt(TaskHandle):
             )
         return self._callback_url
 
-    async def on_report(self, message: TaskEnded) -> None:
+    async def on_report(self, message: TaskEnded) -> GoOn | None:
         self.close()
         if isinstance(outcome := message.outcome, Errored):
             outcome = replace(outcome, message=self.with_host(outcome.message))
         if isinstance(outcome, Handover):
             await self._start_waiter(outcome.kind, outcome).wait()
-        else:
-            await self._end(Ended(self.node, self.ticket, outcome))
+            return None
+        ended, follower = Ended(self.node, self.ticket, outcome), self._follower
+        if message.has_value:
+            self.run.value_refs.hold(self.node, self.value_ref)
+        elif isinstance(outcome, Succeeded) and follower and follower.is_open and self.can_pass_on:
+            return await self._end_and_go_on(ended, follower)
+        await self._end(ended)
+        return None
+
+    async def _end_and_go_on(self, ended: Ended, follower: "ActionAttempt") -> GoOn | None:
+        assert self.at
+        self.pass_on(follower)
+        committed = self._end(ended, then=Began(follower.node, follower.ticket, self.at.host))
+        assignment = await follower._assignment_once(committed)
+        return assignment and GoOn(follower.id, follower.setup(assignment, has_spec=True))
 
     def on_lost(self, cause: str, suspects: Mapping[int, Suspect]) -> None:
         self._end(Lost(self.node, self.ticket, cause))
@@ -142,9 +186,9 @@ class ActionAttempt(TaskHandle):
             return Errored("JA018", str(error))
         return ending
 
-    def _end(self, event: Ended | Lost) -> asyncio.Future[None]:
+    def _end(self, event: Ended | Lost, then: Began | None = None) -> asyncio.Future[None]:
         self.leave_pool()
-        committed = self.run.handle(event)
+        committed = self.run.handle(event, then=then)
         if (record := self.run.machine.records.get(self.node)) and record.status.ended:
             self.run.value_refs.release(self.node)
         committed.add_done_callback(lambda _: self.run.forget_attempt(self.ticket))

@@ -12,12 +12,14 @@ import sqlalchemy as sa
 
 from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.worker_sets import Spares
+from rayflow.engine.fair_turns import Lane
 from rayflow.model.graph import Placement
 from rayflow.model.run import Code
 from rayflow.protocol.messages import BeginTask, SweepResult, TaskSetup, Variables
 from rayflow.protocol.storage_relay import StorageRelay
 from rayflow.runner.group_commit import GroupCommitter
 from rayflow.runner.pool_broker import PoolBroker
+from rayflow.runner.sweeps import Sweeper
 from rayflow.settings import Settings
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
@@ -49,8 +51,11 @@ class RunnerContext:
         self.worker_sets: dict[str, tuple[Code, str | None]] = {}
         """The code and the working folder of each set whose run is live."""
         self.pools = PoolBroker(self.committer, owner, settings.lease)
+        self.sweeper = Sweeper(store.id, settings.lease, self.refresh_nodes)
         self.began_at: dict[str, float] = {}
         """When each app's last task began."""
+        self.waiting_lanes: set[Lane] = set()
+        """Those that wanted a worker when turns were last shared out. Empty while only one has runs."""
         self.turns_changed = asyncio.Event()
         """Set when a task begins or ends."""
         self.variables: dict[str, Variables] = {}
@@ -100,17 +105,7 @@ class RunnerContext:
         )
 
     async def sweep(self, node: str, mark: str) -> SweepResult:
-        """Kills every process with that mark on the node. Returns when they are gone, or the node is."""
-        options = placement.ray_options(Placement(), shares={}, node=node)
-        ref = tasks.sweep.options(**options).remote(self.store.id, mark)
-        swept = asyncio.wrap_future(ref.future())
-        while not (await asyncio.wait([swept], timeout=0.5))[0]:
-            await self.refresh_nodes()
-            if not self.is_alive(node):
-                ray.cancel(ref)
-                swept.add_done_callback(asyncio.Future.exception)
-                return SweepResult()
-        return SweepResult() if swept.exception() else swept.result()
+        return await self.sweeper.sweep(node, mark)
 
 
 async def retry_while_store_is_down(work: Callable[[], T]) -> T:

@@ -72,11 +72,11 @@ class LiveRun(RunContext):
             run.final_state.set_result(row.state)
             return run
         await run.secrets.learn(secrets_of(spec))  # An older store may not have recorded them yet.
-        if any(record.status == ActionStatus.RUNNING for record in records):
+        if was_running := any(record.status == ActionStatus.RUNNING for record in records):
             # What the last owner started must be gone before it runs again.
-            nodes = placement.in_group(await runner.refresh_nodes(), None)
-            await asyncio.gather(*(runner.sweep(node.id, f"{run_id}.") for node in nodes))
-            await run._take_over(records, [node.id for node in nodes])
+            await runner.sweeper.sweep_everywhere(f"{run_id}.")
+        if was_running or row.epoch > 1:  # It may also have held slots for work that had not begun.
+            await run._take_over(records)
         live_runs[run_id] = run
         for event in (events.Adopted(), *first_events()):
             run.handle(event)
@@ -84,14 +84,13 @@ class LiveRun(RunContext):
             run.on_command(command)
         return run
 
-    async def _take_over(self, records: list[NodeRecord], nodes: list[str]) -> None:
+    async def _take_over(self, records: list[NodeRecord]) -> None:
         """Keeps the pools' slots of work that goes on, and ends the runs that a lost step had started."""
         handed_over = [each for each in records if each.status == ActionStatus.RUNNING and each.handed_to]
         awaited = {each.external_id for each in handed_over}
         going_on = [each.name for each in handed_over if each.handed_to != StartFanOut.kind]
 
-        def take_over(connection: sa.Connection) -> list[str]:
-            self.taken_over = pools.take_over(connection, self.id, going_on, self.runner.owner)
+        def end_children(connection: sa.Connection) -> list[str]:
             lost = [child.id for child in runs.children_of(connection, self.id) if child.id not in awaited]
             return [
                 each
@@ -101,8 +100,12 @@ class LiveRun(RunContext):
                 )
             ]
 
-        ended = await self.commit(take_over)
-        await asyncio.gather(*(self.runner.sweep(node, f"{run_id}.") for node in nodes for run_id in ended))
+        ended = await self.commit(end_children)
+        await asyncio.gather(*(self.runner.sweeper.sweep_everywhere(f"{run_id}.") for run_id in ended))
+        # Last, since those runs may have been using this one's slots.
+        self.taken_over = await self.commit(
+            lambda connection: pools.take_over(connection, self.id, going_on, self.runner.owner)
+        )
 
     async def load_child(
         self, run_id: str, first_events: Callable[[], list[events.Event]], ticket: Ticket | None
@@ -122,7 +125,7 @@ class LiveRun(RunContext):
         match instruction:
             case events.Submit(node, ticket, after):
                 self.attempts[ticket] = ActionAttempt(self, node, ticket)
-                self.attempts[ticket].submit_after(filter(None, map(self.attempts.get, after)))
+                self.attempts[ticket].submit_after(list(filter(None, map(self.attempts.get, after))))
             case events.Rejoin(node, ticket):
                 self.attempts[ticket] = ActionAttempt(self, node, ticket)
                 self.attempts[ticket].rejoin(self.taken_over.pop(node, None))
@@ -153,7 +156,7 @@ class LiveRun(RunContext):
 
     def forget_attempt(self, ticket: int) -> None:
         if attempt := self.attempts.pop(ticket, None):
-            attempt.ended.set()
+            attempt.release_successors()
 
     def _unload(self, state: RunState) -> None:
         self.live_runs.pop(self.id, None)
@@ -173,8 +176,8 @@ class LiveRun(RunContext):
 
     async def _leave_pools(self) -> None:
         """Frees the slots of attempts that an abort has cut off, once their processes are gone."""
-        tickets, nodes = self.runner.pools.tickets_of(self.id), placement.in_group(self.runner.nodes, None)
-        await asyncio.gather(*(self.runner.sweep(node.id, f"{self.id}.") for node in nodes))
+        tickets = self.runner.pools.tickets_of(self.id)
+        await self.runner.sweeper.sweep_everywhere(f"{self.id}.")
         for ticket in tickets:
             self.runner.pools.shrink(ticket, 0)
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from rayflow.model.pool import Pool
 from rayflow.runner.group_commit import GroupCommitter
+from rayflow.runner.sweeps import longest_survival
 from rayflow.store import pools, runs
 
 _POLL = 0.2
@@ -33,8 +34,7 @@ class Ticket:
 class PoolBroker:
     def __init__(self, committer: GroupCommitter, owner: str, lease: float) -> None:
         self._committer, self._owner = committer, owner
-        # A lease is renewed every sixth of its length, and a worker outlasts its silent runner by a second.
-        self._linger = lease / 6 + 3
+        self._linger = longest_survival(lease)
         self._numbers = count(1)
         self._open: dict[str, dict[str, Ticket]] = defaultdict(dict)
         """By run, and then by id."""

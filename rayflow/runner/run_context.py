@@ -76,10 +76,19 @@ class RunContext(ABC):
     def _abort(self, error: BaseException) -> None: ...
 
     def handle(
-        self, event: events.Event, also: Write | None = None, *, at: float = 0
+        self,
+        event: events.Event,
+        also: Write | None = None,
+        *,
+        at: float = 0,
+        then: events.Event | None = None,
     ) -> asyncio.Future[None]:
-        """Commits the event's changes together with `also`, and only then executes its instructions."""
-        instructions = [] if self.final_state.done() else self.machine.handle(event, max(time.time(), at))
+        """Commits the event's changes together with `also`, and only then executes its instructions.
+
+        `then` is a second event, which shares that commit.
+        """
+        happened = () if self.final_state.done() else filter(None, (event, then))
+        instructions = [each for one in happened for each in self.machine.handle(one, max(time.time(), at))]
         records = [each.record for each in instructions if isinstance(each, events.SaveNode)]
         states = [each.state for each in instructions if isinstance(each, events.SaveRun)]
 

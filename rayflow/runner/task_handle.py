@@ -34,6 +34,8 @@ _CONTROL_TASKS = 4
 """Decisions and the like, per node. They have their own cap, so that long actions never delay them."""
 _SENDING_SECONDS = 0.25
 """Ray queues a task on a thread of its own, and can abort the process if it is cancelled before that."""
+_SHARING_SECONDS = 0.25
+"""How long a Ray task goes on from action to action. After that, what a new one costs hardly counts."""
 
 
 class TaskHandle(ABC):
@@ -49,8 +51,11 @@ class TaskHandle(ABC):
         self.wanted: Placement | None = None
         self.pool_ticket: Ticket | None = None
         """Set before `submit`, which then waits for it."""
-        self._sent_at = 0.0
-        self._has_nested_tasks = False
+        self._sent_at = self._ray_task_began_at = 0.0
+        self._next: TaskHandle | None = None
+        """What its Ray task has gone on to."""
+        self._has_returned = False
+        self._has_nested_tasks = self._is_lost = False
         self._child_runs = ChildRuns(run)
         self._closed = asyncio.Event()
         self._after: list[Any] = []
@@ -108,12 +113,29 @@ class TaskHandle(ABC):
         self.run.spawn(send_in_turn(self.pool_ticket)) if self.pool_ticket else send()
 
     @property
+    def can_pass_on(self) -> bool:
+        """Whether its Ray task may go on to another action, and so keep its worker from whatever waits."""
+        is_young = time.monotonic() - self._ray_task_began_at < _SHARING_SECONDS
+        is_ending = self._has_returned or self._force_timer is not None
+        return is_young and not is_ending and self.runner.waiting_lanes <= {self.run.lane}
+
+    def pass_on(self, other: "TaskHandle") -> None:
+        """Makes its Ray task that of `other`, which was never sent to Ray."""
+        assert self.at
+        other.ref, other.value_ref, other.wanted = self.ref, self.value_ref, self.wanted
+        other._worker_set, other._ray_task_began_at = self._worker_set, self._ray_task_began_at
+        other._arrive(self.at)
+        self._next = other
+
+    @property
     def waits_for_pool(self) -> bool:
         return bool(self.pool_ticket and not self.pool_ticket.is_granted.is_set())
 
     def waiting_for(self) -> list[str]:
         if self.pool_ticket and self.waits_for_pool:
             return [self.runner.pools.waits_for(self.pool_ticket)]
+        if self._is_lost and self.at:
+            return [f"the processes of its lost attempt on {self.at.host} to end"]
         nested = ["the Ray tasks that it has started"] if self._has_nested_tasks and self.is_open else []
         return [*nested, *(f"the run {run_id} that it has started" for run_id in self._child_runs.ids)]
 
@@ -185,14 +207,20 @@ class TaskHandle(ABC):
     # Called by the task
 
     async def begin(self, request: messages.BeginTask) -> messages.TaskSetup | None:
-        self.at, self.runner.began_at[self.run.lane[0]] = request.at, time.monotonic()
+        self._ray_task_began_at = time.monotonic()
+        self._arrive(request.at)
+        assignment = await self.assignment(request.at)
+        return assignment and self.setup(assignment, has_spec=self.run.spec_key in request.cached_specs)
+
+    def _arrive(self, at: Pin) -> None:
+        self.at, self.runner.began_at[self.run.lane[0]] = at, time.monotonic()
         self.runner.turns_changed.set()
-        if (assignment := await self.assignment(request.at)) is None:
-            return None
+
+    def setup(self, assignment: Assignment, *, has_spec: bool) -> messages.TaskSetup:
         run, record = self.run, self.run.machine.records[self.node]
         last_error = run.machine.last_error_node
         attempt = Attempt(run.id, run.row.number, self.node, record.attempts, record.interrupted, last_error)
-        spec = None if run.spec_key in request.cached_specs else run.pickled_spec
+        spec = None if has_spec else run.pickled_spec
         variables = self.runner.variables.get(run.row.root_id, {})
         return messages.TaskSetup(
             attempt, assignment, self.mark, run.spec_key, spec, self._worker_set, variables, run.secrets.known
@@ -208,6 +236,8 @@ class TaskHandle(ABC):
     async def on_message(self, message: Any) -> Any:
         workflow, records = self.run.spec.workflow, self.run.machine.records
         match message:
+            case messages.TaskEnded():
+                await self._child_runs.end()
             case messages.AskRecord(node):
                 return record if (record := records.get(node)) and record.reached else None
             case messages.BeginPoolTask(at):
@@ -219,8 +249,6 @@ class TaskHandle(ABC):
                 return await self._child_runs.rerun(message, self.pool_ticket)
             case messages.WaitForChildRun(run_id):
                 return await self._child_runs.wait(run_id)
-            case messages.TaskEnded():
-                await self._child_runs.end()
             case messages.StopMe():
                 return TaskHandle.stop(self)
             case messages.WaitForClose():
@@ -258,16 +286,24 @@ class TaskHandle(ABC):
         return await self.on_report(message) if self.is_open else None
 
     async def _watch_ref(self) -> None:
-        """Notices a task that ends without reporting, and cleans up after it."""
         try:
             returned, cause = await self.ref, "it ended without an outcome"
         except ray.exceptions.RayError as error:
             returned, cause = None, self.run.secrets.masker.text(task_errors.describe(error, self.at))
+        last = self
+        while last._next:
+            last = last._next
+        await last._on_return(returned, cause)
+
+    async def _on_return(self, returned: Any, cause: str) -> None:
+        """Notices a task that has ended without reporting, and cleans up after it."""
+        self._has_returned = True
         await self._child_runs.end()
         if returned is not None and self.is_open:
             await self.on_report(returned)
         if self.is_open:
             self.close()
+            self._is_lost = True
             await asyncio.gather(*(self.runner.sweep(node, self.mark) for node in self._pool_nodes))
             swept = await self.runner.sweep(self.at.node, self.mark) if self.at else SweepResult()
             if swept.log:

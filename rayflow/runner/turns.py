@@ -35,6 +35,7 @@ def share_out(runner: RunnerContext, runs: Iterable[LiveRun]) -> bool:
                     waiting[kind].append(
                         fair_turns.Waiting((run.id, node), run.lane, wanted.cpus or 1, count)
                     )
+    runner.waiting_lanes = {each.lane for entries in waiting.values() for each in entries}
     allowed: dict[fair_turns.Key, int] = {}
     for kind, entries in waiting.items():
         in_use = _in_use(runner, kind)

@@ -1,6 +1,7 @@
-"""The object refs of a run's step values. The runner holds them for later steps, and never reads one."""
+"""Which steps read which values, and the object refs of the large ones. The runner never reads a value."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from rayflow.model.graph import TRACED, WorkflowGraph, action_of
@@ -12,10 +13,13 @@ class ValueRefs:
         self._readers: dict[str, set[str]] = defaultdict(set)
         self._refs: dict[str, Any] = {}
         for name, node in workflow.nodes.items():
-            if (action := action_of(node)) and action.body.namespace == TRACED and name != workflow.result_of:
+            if (action := action_of(node)) and action.body.namespace == TRACED:
                 self._reads[name] = action.body.attributes.get("reads", "").split()
-                for step in self._reads[name]:
+                for step in self._reads[name] if name != workflow.result_of else ():  # That only links them.
                     self._readers[step].add(name)
+
+    def read_by(self, reader: str) -> Sequence[str]:
+        return self._reads.get(reader, ())
 
     def is_wanted(self, step: str) -> bool:
         return bool(self._readers.get(step))
@@ -30,7 +34,7 @@ class ValueRefs:
 
     def release(self, reader: str) -> None:
         """Drops the refs that no other step still needs, so that Ray can free their values."""
-        for step in self._reads.get(reader, ()):
+        for step in self.read_by(reader):
             self._readers[step].discard(reader)
             if not self._readers[step]:
                 self._refs.pop(step, None)

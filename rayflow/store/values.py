@@ -1,13 +1,21 @@
-"""Where the values of a Python workflow are kept. To the store they are only bytes."""
+"""Where the values of a Python workflow are kept. To the store they are only bytes.
 
+A step's small value is a text in its record, and so is durable with the commit that ends the step. A file
+would take several syncs of its own. Where a record has a value, a file is only what an earlier round left.
+"""
+
+import base64
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
-from rayflow.model.errors import DamagedError
+from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.store import checksums
 from rayflow.store.storage import Storage, as_file, node_folder
 
+SMALL = 0
+"""Bytes up to which a pickle is kept in its step's record."""
 _KEY = re.compile(r"runs/(?P<run>[\w-]+)/[\w%-]+/values/[\w-]+(\.arrow|\.parquet)?", re.ASCII)
 
 
@@ -45,6 +53,21 @@ def load(read: Callable[[str], bytes], folder: str) -> tuple[bytes, tuple[bytes,
     keys = (f"{folder}/{number}.arrow" for number in range(len(sums)))
     return pickled, tuple(
         checksums.verified(read(key), each, key) for key, each in zip(keys, sums, strict=True)
+    )
+
+
+def as_text(pickled: bytes) -> str:
+    return f"{checksums.of(pickled):08x} {base64.b64encode(pickled).decode()}"
+
+
+def from_text(text: str, step: str) -> bytes:
+    checksum, _, encoded = text.partition(" ")
+    with suppress(ValueError):
+        if checksums.of(pickled := base64.b64decode(encoded)) == int(checksum, 16):
+            return pickled
+    raise RayflowError(
+        f"the value of '{step}' in rayflow's database is damaged; "
+        "restore it from a backup, or rerun the whole run"
     )
 
 

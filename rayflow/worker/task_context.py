@@ -190,7 +190,13 @@ class TaskContext(RunnerClient):
         return self.runner.call(messages.FromTask(self.task_id, message))
 
     def put_value(self, value: "Serialized") -> None:
-        self.value = value
+        if isinstance(node := self.setup.assignment, messages.RunNode) and node.returns_value:
+            self.value = value
+
+    def small_value(self, step: str) -> str | None:
+        if isinstance(node := self.setup.assignment, messages.RunNode) and step in node.small_values:
+            return node.small_values[step]
+        return record.value if (record := self.record(step)) else None
 
     def get_value(self, step: str) -> "Serialized | None":
         refs = self.runner.send(messages.FromTask(self.task_id, messages.AskValue(step))).result()

@@ -35,11 +35,15 @@ def run_step(owner: str, task_id: int, *after: None) -> tuple[Any, Any]:
     """Like `run_action`, with a second return: the step's value, for the steps that read it."""
     if (begun := (runner := connect(owner)).begin(task_id)) is None:
         return None, None
-    task = _ActionTask(runner, task_id, *begun)
-    if worker_set := task.setup.worker_set:
+    setup, spec = begun
+    if worker_set := setup.worker_set:
         _WATCHER.begin_task(partial(runner.call, messages.GetWorkerSet(worker_set)))
     try:
-        return _run_and_report(task)
+        while True:
+            answer, value = _run_and_report(_ActionTask(runner, task_id, setup, spec))
+            if not isinstance(answer, messages.GoOn):
+                return answer, value
+            task_id, setup = answer.task_id, answer.setup
     finally:
         _WATCHER.end_task()
 
@@ -62,7 +66,7 @@ def _run_and_report(task: TaskContext) -> tuple[Any, Any]:
             if task.refusal:
                 result = TaskEnded(Errored("JA018", task.refusal))
             if isinstance(result, TaskEnded):
-                result = TaskEnded(_masked(result.outcome, task.secrets))
+                result = TaskEnded(_masked(result.outcome, task.secrets), task.value is not None)
     finally:
         task.close()
     value, task.value = task.value, None
@@ -78,7 +82,9 @@ def _masked(outcome: Outcome, secrets: AttemptSecrets) -> Outcome:
         details = secrets.masker.value(outcome.result) if isinstance(outcome.result, dict) else outcome.result
         return replace(outcome, message=secrets.masker.text(outcome.message), result=details)
     try:
-        secrets.learn(secrets_of_output(outcome) if isinstance(outcome, Succeeded) else ())
+        secrets.learn(
+            secrets_of_output(replace(outcome, value=None)) if isinstance(outcome, Succeeded) else ()
+        )
     except InputError as error:
         return Errored("JA018", str(error))
     return outcome

@@ -16,6 +16,8 @@ from statistics import median
 
 import rayflow as rf
 from rayflow.cluster import embedded
+from rayflow.store import runs
+from tests.benchmarks import peer_jobs
 
 NOTHING = '<python xmlns="uri:rayflow:action:1.0"><function>steps.py:nothing</function></python>'
 BARE = "import ray; ray.init('local', include_dashboard=False); ray.get(ray.remote(lambda: 0).remote())"
@@ -61,19 +63,38 @@ def side_by_side(repeats, *sides):
 
 
 def chain(folder, repeats, size):
+    """Every run has new workers, so a step on warm ones is timed by the records, from the first one's end."""
     import ray
 
-    task, path = ray.remote(lambda _: None), chain_of(folder, size)
+    task, path, rounds = ray.remote(peer_jobs.add_one), chain_of(folder, size), []
 
     def bare():
-        ref = None
+        number = 0
         for _ in range(size):
-            ref = task.remote(ref)
-        ray.get(ref)
+            number = task.remote(number)
+        assert ray.get(number) == size
 
-    ours, theirs = side_by_side(repeats, lambda: rf.run(path), bare)
-    ours, theirs = ours / size * 1000, theirs / size * 1000
-    print(f"chain of {size}: {ours:.2f} ms an action, {theirs:.2f} ms a bare task: {ours / theirs:.1f} times")
+    def steps():
+        rounds.append(run := rf.run(peer_jobs.chain, {"size": size}))
+        assert run.result == size
+
+    def actions():
+        rounds.append(rf.run(path))
+
+    of_steps, theirs, of_actions = (each / size for each in side_by_side(repeats, steps, bare, actions))
+    print(f"chain of {size}: {theirs * 1000:.2f} ms a bare task")
+    for name, whole, timed in (("step", of_steps, rounds[2::2]), ("XML action", of_actions, rounds[3::2])):
+        warm = median(map(seconds_between_ends, timed))
+        print(
+            f"  {warm * 1000:.2f} ms a Python {name} on warm workers: {warm / theirs:.1f} times; "
+            f"{whole * 1000:.2f} ms with the whole run's start and end: {whole / theirs:.1f} times"
+        )
+
+
+def seconds_between_ends(run):
+    with run._client.store.database.read() as connection:
+        ends = [each.ended_at for each in runs.records_of(connection, run.id) if each.kind != "return"]
+    return (max(ends) - min(ends)) / (len(ends) - 1)
 
 
 def fork(folder, repeats, size):

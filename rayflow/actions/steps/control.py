@@ -25,7 +25,7 @@ def switch(ctx: ActionContext) -> Outcome:
 
 
 def gather(ctx: ActionContext) -> Outcome:
-    """Saves what the body returned, with a link in the place of each saved value."""
+    """Saves what the body returned, with a link in the place of each value that has a file."""
     storage, folder = ctx.storage, values.result_folder(ctx.run_id)
     with running_users_code(ctx):
         packed = serialization.serialize(_AddressInputs(ctx, lazily=True).call(), by_link)
@@ -38,19 +38,24 @@ def gather(ctx: ActionContext) -> Outcome:
 
 @dataclass(frozen=True, eq=False)
 class _Address:
-    folder: str
+    kind: str
+    source: str | bytes
+    """The folder of a "saved" value, or the pickle of a "small" one."""
     path: tuple[Any, ...] = ()
 
     def __getitem__(self, key: Any) -> "_Address":
-        return _Address(self.folder, (*self.path, key))
+        return _Address(self.kind, self.source, (*self.path, key))
 
     def __reduce__(self) -> Any:
-        return serialization.link, ("saved", self.folder, self.path)
+        return serialization.link, (self.kind, self.source, self.path)
 
 
 class _AddressInputs(Inputs):
+    def _small(self, pickled: bytes) -> Any:
+        return _Address("small", pickled)
+
     def _saved(self, folder: str, name: str) -> Any:
-        return _Address(folder)
+        return _Address("saved", folder)
 
     def _part(self, value: Any, path: tuple[Any, ...]) -> Any:
         """Checks that the part exists, so that a bad key fails the run and not a reader of its result."""
@@ -59,7 +64,7 @@ class _AddressInputs(Inputs):
         return super()._part(value, path)
 
     def _real(self, value: Any) -> Any:
-        return self.reader.follow("saved", value.folder, value.path) if isinstance(value, _Address) else value
+        return self.reader.follow(value.kind, value.source, value.path) if type(value) is _Address else value
 
 
 class _TooLargeError(Exception):

@@ -104,6 +104,8 @@ class Inputs:
         if (handler := node.body.attributes.get("handler")) and self._record(name).status != ActionStatus.OK:
             return self._follow("output", handler, ())
         match node.body.attributes["does"]:
+            case "step" if text := self._ctx.runner.small_value(name):
+                return self._small(values.from_text(text, name))
             case "step" | "map":
                 return self._saved(values.folder_of(self._ctx.run_id, name), name)
             case "workflow":
@@ -111,6 +113,9 @@ class Inputs:
             case "app":
                 return self._record(name).external_id
         return self._record(name).result
+
+    def _small(self, pickled: bytes) -> Any:
+        return self.reader.follow("small", pickled, ())
 
     def _saved(self, folder: str, name: str) -> Any:
         if packed := self._ctx.runner.get_value(name):

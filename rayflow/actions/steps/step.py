@@ -77,9 +77,10 @@ def run(ctx: ActionContext) -> Outcome:
             return replace(ending, is_final=isinstance(error, Fatal), retry_after=delay_of(error))
     shown = as_json(value) if _is_shown(packed) else None
     ctx.secrets.learn(secrets_of_output(shown))
-    values.save(
-        ctx.storage, folder := values.folder_of(ctx.run_id, ctx.action.name), packed.pickled, packed.tables
-    )
+    if len(packed.pickled) <= values.SMALL and not (packed.tables or cache):  # The cache names files.
+        return Succeeded(result=shown, value=values.as_text(packed.pickled))
+    folder = values.folder_of(ctx.run_id, ctx.action.name)
+    values.save(ctx.storage, folder, packed.pickled, packed.tables)
     if cache:
         cache.offer(folder, packed)
     ctx.runner.put_value(packed)
