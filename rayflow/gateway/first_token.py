@@ -15,6 +15,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rayflow.files.syncing import SyncedFile
 from rayflow.settings import Settings
 from rayflow.store import audit, schedules, tokens
 from rayflow.store.database import Database, clock
@@ -64,8 +65,8 @@ class FirstToken:
         if known or not token:
             token = tokens.new()
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                print(token, file=file)
+            with SyncedFile(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(f"{token}\n".encode())
         taken = set(connection.scalars(sa.select(table.c.name)))
         names = itertools.chain(["admin"], (f"admin-{number}" for number in itertools.count(2)))
         name = next(each for each in names if each not in taken)

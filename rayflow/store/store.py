@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from rayflow.files.syncing import sync_names
 from rayflow.model.errors import InputError
 from rayflow.store import named_secrets, owners, snapshots
 from rayflow.store.database import Database, upsert
@@ -115,6 +116,8 @@ class Store:
                     "Set RAYFLOW_STORAGE_URL as its other users have it, to storage that all of them reach. "
                     f"If those files are lost, make an empty file {storage_url.rstrip('/')}/{self.id}"
                 )
+            if self.database.is_sqlite:  # The store is new, and so may be the folders that lead to it.
+                sync_names(Path(str(self.database.name)).absolute().parent)
             try:
                 self.storage.write(self.id, b"")
             except OSError as error:
