@@ -44,8 +44,10 @@ class ValueReader:
             return pickle_parts.opened(self.read, *address)
         if kind == "dataset":
             return self._load_dataset(*address)
-        folder, path = address
-        return reduce(getitem, path, self.load(folder))
+        source, path = address
+        if kind == "small":
+            return reduce(getitem, path, serialization.deserialize(Serialized(source), self.follow))
+        return reduce(getitem, path, self.load(source))
 
     def _as_table(self, keys: tuple[str, ...]) -> Any:
         """A Ray Dataset, where there may be no Ray to use one."""
