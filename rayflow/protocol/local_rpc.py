@@ -5,6 +5,7 @@ An actor call costs as much as a task, and every action makes two. This way they
 
 import asyncio
 import pickle
+import select
 import socket
 import struct
 from collections.abc import Awaitable, Callable
@@ -43,7 +44,7 @@ class LocalRpcClient:
         self._path = path
         self._idle: list[socket.socket] = []
 
-    def call(self, request: Any) -> Any:
+    def send(self, request: Any) -> "PendingAnswer":
         try:
             connection = self._idle.pop()
         except IndexError:
@@ -51,9 +52,22 @@ class LocalRpcClient:
             connection.settimeout(None)
             connection.connect(self._path)
         connection.sendall(_framed(request))
-        (size,) = _SIZE.unpack(_receive(connection, _SIZE.size))
-        value, error = pickle.loads(_receive(connection, size))
-        self._idle.append(connection)
+        return PendingAnswer(connection, self._idle.append)
+
+
+class PendingAnswer:
+    def __init__(self, connection: socket.socket, give_back: Callable[[socket.socket], None]) -> None:
+        self._connection, self._give_back = connection, give_back
+
+    def result(self, timeout: float | None = None) -> Any:
+        """As that of a future, but it can be called again only after a `TimeoutError`."""
+        if timeout is not None:
+            (poll := select.poll()).register(self._connection, select.POLLIN)
+            if not poll.poll(timeout * 1000):
+                raise TimeoutError
+        (size,) = _SIZE.unpack(_receive(self._connection, _SIZE.size))
+        value, error = pickle.loads(_receive(self._connection, size))
+        self._give_back(self._connection)
         if error:
             raise error
         return value

@@ -19,6 +19,7 @@ from rayflow.protocol.messages import BeginTask, SweepResult, TaskSetup, Variabl
 from rayflow.protocol.storage_relay import StorageRelay
 from rayflow.runner.group_commit import GroupCommitter
 from rayflow.runner.pool_broker import PoolBroker
+from rayflow.runner.run_loader import RunLoader
 from rayflow.runner.sweeps import Sweeper
 from rayflow.settings import Settings
 from rayflow.store.database import StoreUnavailableError
@@ -42,6 +43,7 @@ class RunnerContext:
     def __init__(self, settings: Settings, store: Store, owner: str) -> None:
         self.settings, self.store, self.owner = settings, store, owner
         self.committer = GroupCommitter(store.database)
+        self.loader = RunLoader(self.read)
         self.relay = StorageRelay(store.storage)
         self.actor = ray.get_runtime_context().current_actor
         self.nodes = placement.list_nodes()

@@ -59,8 +59,7 @@ class GroupCommitter:
         while True:
             try:
                 with self._database.write() as connection:
-                    for lease in {entry.lease for entry in entries if entry.lease and entry.work}:
-                        runs.fence(connection, lease)
+                    runs.fence(connection, *{entry.lease for entry in entries if entry.lease and entry.work})
                     return [entry.work and entry.work(connection) for entry in entries]
             except StoreUnavailableError as error:
                 _log.warning("%s", error)

@@ -26,7 +26,7 @@ from rayflow.runner.context import RunnerContext
 from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
 from rayflow.runner.task_handle import TaskHandle
-from rayflow.store import commands, pools, run_secrets, runs
+from rayflow.store import commands, pools, runs
 from rayflow.store.commands import RunCommand, Verb
 
 _MOST_REASONS = 20
@@ -56,13 +56,8 @@ class LiveRun(RunContext):
         parent_tickets: Mapping[str, Ticket] = {},
     ) -> Self:
         """Starts or recovers a run that the runner has claimed. No task begins before `first_events`."""
-
-        def read(connection: sa.Connection) -> tuple[Any, ...]:
-            row, waiting = runs.get(connection, run_id), commands.pending(connection, [run_id])
-            spec, secrets = runs.spec_of(connection, run_id), run_secrets.of(connection, run_id)
-            return row, spec, runs.records_of(connection, run_id), waiting, secrets
-
-        row, spec, records, waiting, secrets = await runner.read(read)
+        stored = await runner.loader.load(run_id)
+        row, spec, records, secrets = stored.row, stored.spec, stored.records, stored.secrets
         run = cls(runner, live_runs, row, spec, records)
         run.parent_tickets |= parent_tickets
         run.secrets.add_stored(secrets)
@@ -80,7 +75,7 @@ class LiveRun(RunContext):
         live_runs[run_id] = run
         for event in (events.Adopted(), *first_events()):
             run.handle(event)
-        for command in waiting:
+        for command in stored.commands:
             run.on_command(command)
         return run
 

@@ -95,11 +95,7 @@ class RunContext(ABC):
         def save(connection: sa.Connection) -> None:
             if also:
                 also(connection)
-            runs.save_records(connection, self.id, records)
-            if states and states[-1].status.ended:
-                runs.finish(connection, self.id, states[-1])
-            elif states:
-                runs.save_state(connection, self.id, states[-1])
+            runs.save_progress(connection, self.id, records, states[-1] if states else None)
 
         async def encrypt_and_save() -> None:
             # Before the end is committed: a crash then repeats this, and no rerun can be writing meanwhile.

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 from rayflow.model.element import Element
@@ -13,7 +12,7 @@ _LONGEST = 2**20
 
 def save(storage: Storage, run_id: str, node: str, body: Element) -> None:
     """Appends the body without a sync, and ignores errors: no action should wait or fail for this."""
-    line = f"\n{json.dumps(asdict(body))}".encode()
+    line = f"\n{json.dumps(_fields(body))}".encode()
     with suppress(OSError):
         storage.append(_key(run_id, node), line if len(line) <= _LONGEST else b"\n")
 
@@ -30,6 +29,11 @@ def latest(storage: DirectStorage, run_id: str, node: str) -> Element | None:
 
 def _key(run_id: str, node: str) -> str:
     return f"{node_folder(run_id, node)}/bodies"
+
+
+def _fields(element: Element) -> dict[str, Any]:
+    children = list(map(_fields, element.children))
+    return {"tag": element.tag, "text": element.text, "attributes": element.attributes, "children": children}
 
 
 def _element(fields: dict[str, Any]) -> Element:

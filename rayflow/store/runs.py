@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 
@@ -70,11 +70,21 @@ _NEXT_SERIAL = (
     .where(counters.c.name == "serial")
     .values(value=counters.c.value + sa.bindparam("count"))
 ).returning(counters.c.value)
-_FENCE = (
-    runs.update()
-    .where(runs.c.id == sa.bindparam("run"), runs.c.owner == sa.bindparam("holder"))
-    .where(runs.c.epoch == sa.bindparam("held_since"))
-    .values(epoch=runs.c.epoch)
+_AMONG = runs.c.id.in_(sa.bindparam("runs", expanding=True))
+_LEASES = sa.select(runs.c.id, runs.c.owner, runs.c.epoch).with_for_update(key_share=True)
+_LEASE_OF_ONE = _LEASES.where(runs.c.id == sa.bindparam("run"))
+_LEASES_OF_MANY = _LEASES.where(_AMONG).order_by(runs.c.serial)
+_HAS_SECRETS = sa.exists().where(tables.run_secrets.c.root_id == runs.c.root_id)
+_TRAITS = sa.select(
+    _HAS_SECRETS,
+    sa.exists().where(tables.watches.c.run_id == runs.c.id),
+    sa.exists().where(tables.dataset_writes.c.run_id == runs.c.id),
+).where(runs.c.id == sa.bindparam("run"))
+_SPEC = sa.select(specs.c.spec).where(specs.c.run_id == sa.bindparam("run"))
+_WITH_SPECS = ROWS.add_columns(specs.c.spec, _HAS_SECRETS).where(specs.c.run_id == runs.c.id, _AMONG)
+_RECORDS = sa.select(nodes.c.record).where(nodes.c.run_id == sa.bindparam("run"))
+_RECORDS_OF_MANY = sa.select(nodes.c.run_id, nodes.c.record).where(
+    nodes.c.run_id.in_(sa.bindparam("runs", expanding=True))
 )
 _GET = ROWS.where(runs.c.id == sa.bindparam("run"))
 _UPDATE = runs.update().where(runs.c.id == sa.bindparam("run"))
@@ -203,8 +213,14 @@ def unique_match(prefix: str, ids: list[str]) -> str:
 
 
 def spec_of(connection: sa.Connection, run_id: str) -> RunSpec:
-    spec: RunSpec = connection.execute(sa.select(specs.c.spec).where(specs.c.run_id == run_id)).scalar_one()
+    spec: RunSpec = connection.execute(_SPEC, {"run": run_id}).scalar_one()
     return spec
+
+
+def with_specs(connection: sa.Connection, run_ids: Collection[str]) -> list[tuple[RunRow, RunSpec, bool]]:
+    """Each run with its spec, and whether it has any secret."""
+    found = connection.execute(_WITH_SPECS, {"runs": list(run_ids)})
+    return [(RunRow(*row), spec, has_secrets) for *row, spec, has_secrets in found]
 
 
 def params_of(connection: sa.Connection, run_id: str) -> dict[str, Any]:
@@ -215,8 +231,18 @@ def params_of(connection: sa.Connection, run_id: str) -> dict[str, Any]:
 
 def records_of(connection: sa.Connection, run_id: str) -> list[NodeRecord]:
     """The run's nodes in order of start. Those that never started come last."""
-    records = connection.scalars(sa.select(nodes.c.record).where(nodes.c.run_id == run_id))
-    return sorted(records, key=lambda record: (record.started_at is None, record.started_at, record.name))
+    return sorted(connection.scalars(_RECORDS, {"run": run_id}), key=_order_of_start)
+
+
+def records_by_run(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, list[NodeRecord]]:
+    found: dict[str, list[NodeRecord]] = {run_id: [] for run_id in run_ids}
+    for run_id, record in connection.execute(_RECORDS_OF_MANY, {"runs": list(run_ids)}):
+        found[run_id].append(record)
+    return {run_id: sorted(records, key=_order_of_start) for run_id, records in found.items()}
+
+
+def _order_of_start(record: NodeRecord) -> tuple[bool, float | None, str]:
+    return record.started_at is None, record.started_at, record.name
 
 
 def update(connection: sa.Connection, run_id: str, **columns: Any) -> None:
@@ -227,31 +253,74 @@ def update(connection: sa.Connection, run_id: str, **columns: Any) -> None:
 
 
 def save_state(connection: sa.Connection, run_id: str, state: RunState) -> None:
-    """Every change of a run's status passes through here."""
-    update(connection, run_id, state=state, status=state.status, ended_at=state.ended_at)
-    if watch := status_changes.get_watch(connection, run_id):
-        status_changes.record_run_status(connection, run_id, watch, state.status)
-        if watch.lineage is not None:
-            lineage.record(connection, run_id, watch, state)
-    if state.status is RunStatus.SUCCEEDED:
-        datasets.publish(connection, run_id)
+    _Writer.of(connection, run_id).save_state(state)
 
 
 def save_records(connection: sa.Connection, run_id: str, records: Iterable[NodeRecord]) -> None:
-    """Every change of an action's status passes through here."""
-    latest = {record.name: record for record in records}
-    if latest:
-        encrypt = run_secrets.encrypter(connection, run_id)
-        rows = [{"run_id": run_id, "name": name, "record": encrypt(each)} for name, each in latest.items()]
-        upsert(connection, nodes, rows)
-    status_changes.record_node_statuses(connection, run_id, latest.values())
+    _Writer.of(connection, run_id).save_records(records)
 
 
-def fence(connection: sa.Connection, lease: Lease) -> None:
-    """Checks the lease, and locks the run's row so that it still holds at the commit."""
-    held = {"run": lease.run_id, "holder": lease.owner, "held_since": lease.epoch}
-    if connection.execute(_FENCE, held).rowcount != 1:
-        raise LeaseLostError(f"{lease.run_id} has another owner now")
+def save_progress(
+    connection: sa.Connection, run_id: str, records: Collection[NodeRecord], state: RunState | None
+) -> None:
+    """Saves what has changed. A state that has ended finishes the run."""
+    writer = _Writer.of(connection, run_id)
+    writer.save_records(records)
+    if state and state.status.ended:
+        writer.save_state(state, waiting_for=None)
+        commands.discard_pending(connection, run_id)
+    elif state:
+        writer.save_state(state)
+
+
+@dataclass(frozen=True, slots=True)
+class _Writer:
+    """Every change of a run's or an action's status passes through here.
+
+    Most runs have nothing that such a change must also attend to, which one query finds out.
+    """
+
+    connection: sa.Connection
+    run_id: str
+    has_secrets: bool
+    is_watched: bool
+    has_outputs: bool
+
+    @classmethod
+    def of(cls, connection: sa.Connection, run_id: str) -> Self:
+        traits = connection.execute(_TRAITS, {"run": run_id}).first()
+        return cls(connection, run_id, *(traits or (False, False, False)))
+
+    def save_state(self, state: RunState, **more: Any) -> None:
+        connection, run_id = self.connection, self.run_id
+        columns = {"state": self._stored(state), "status": state.status, "ended_at": state.ended_at, **more}
+        connection.execute(_UPDATE, {"run": run_id, **columns})
+        if self.is_watched and (watch := status_changes.get_watch(connection, run_id)):
+            status_changes.record_run_status(connection, run_id, watch, state.status)
+            if watch.lineage is not None:
+                lineage.record(connection, run_id, watch, state)
+        if self.has_outputs and state.status is RunStatus.SUCCEEDED:
+            datasets.publish(connection, run_id)
+
+    def save_records(self, records: Iterable[NodeRecord]) -> None:
+        latest = {record.name: record for record in records}.values()
+        rows = [{"run_id": self.run_id, "name": each.name, "record": self._stored(each)} for each in latest]
+        upsert(self.connection, nodes, rows)
+        if self.is_watched:
+            status_changes.record_node_statuses(self.connection, self.run_id, latest)
+
+    def _stored(self, value: Any) -> Any:
+        return encrypted(self.connection)(value) if self.has_secrets else value
+
+
+def fence(connection: sa.Connection, *leases: Lease) -> None:
+    """Checks the leases, and locks the runs' rows so that they still hold at the commit."""
+    if len(leases) > 1:
+        rows = connection.execute(_LEASES_OF_MANY, {"runs": [each.run_id for each in leases]}).all()
+    else:  # A statement with a list is compiled in part each time.
+        rows = connection.execute(_LEASE_OF_ONE, {"run": leases[0].run_id}).all() if leases else []
+    for lost in set(leases).difference(Lease(*row) for row in rows):
+        raise LeaseLostError(f"{lost.run_id} has another owner now")
 
 
 _QUEUED = sa.and_(
@@ -356,9 +425,7 @@ def release(connection: sa.Connection, run_id: str, owner: str | None) -> None:
 
 def finish(connection: sa.Connection, run_id: str, state: RunState) -> None:
     """The last write of a run."""
-    save_state(connection, run_id, state)
-    update(connection, run_id, waiting_for=None)
-    commands.discard_pending(connection, run_id)
+    save_progress(connection, run_id, (), state)
 
 
 def abort(connection: sa.Connection, run_id: str, status: RunStatus, reason: str) -> list[str]:

@@ -22,7 +22,7 @@ from rayflow.model.errors import RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.run import MARK_VARIABLE, RunSpec
 from rayflow.protocol import messages
-from rayflow.protocol.local_rpc import LocalRpcClient
+from rayflow.protocol.local_rpc import LocalRpcClient, PendingAnswer
 from rayflow.protocol.messages import BeginTask, Order, RunnerInfo, StopTask, TaskSetup, Variables
 from rayflow.protocol.storage_relay import RelayedStorage, retry_while_disk_is_full
 from rayflow.store import snapshots
@@ -65,11 +65,12 @@ class RunnerConnection:
         return future
 
     def call(self, request: object) -> Any:
-        """Sends a request and waits. An object ref must travel by `send`, so that Ray counts it."""
-        if self._local:
-            return self._local.call(request)
         # Not `ray.get`: that gives up the task's CPU, and Ray starts another worker to use it.
-        return self.send(request).result()
+        return self.start_call(request).result()
+
+    def start_call(self, request: object) -> Future[Any] | PendingAnswer:
+        """Takes the cheapest way. An object ref must travel by `send`, so that Ray counts it."""
+        return self._local.send(request) if self._local else self.send(request)
 
     @cached_property
     def storage(self) -> Storage:
@@ -274,16 +275,15 @@ class TaskContext(RunnerClient):
 
     def _next_orders(self) -> list[Order | StopTask] | None:
         """None if the runner is gone, or silent for as long as its lease."""
-        answer = self.runner.send(messages.WaitForOrders(self.task_id))
         # Counted in waits, so that a pause of this whole machine is not taken for the runner's silence.
         wait = _LOG_SECONDS if isinstance(self.storage, FolderStorage) else 1  # Each part is an object there.
-        for _ in range(int((self.runner.info.lease + 1) / wait)):
-            try:
-                orders: list[Order | StopTask] | None = answer.result(timeout=wait)
-            except TimeoutError:
-                self.send_log()
-            except ray.exceptions.RayError:
-                return None
-            else:
-                return orders
+        with suppress(OSError, ray.exceptions.RayError):
+            answer = self.runner.start_call(messages.WaitForOrders(self.task_id))
+            for _ in range(int((self.runner.info.lease + 1) / wait)):
+                try:
+                    orders: list[Order | StopTask] | None = answer.result(timeout=wait)
+                except TimeoutError:
+                    self.send_log()
+                else:
+                    return orders
         return None
