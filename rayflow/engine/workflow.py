@@ -65,6 +65,10 @@ class WorkflowMachine:
             self._plan()
         return self._out
 
+    def is_current(self, node: str, ticket: int) -> bool:
+        """Whether that ticket has neither ended nor been cancelled."""
+        return self._current(node, ticket) is not None
+
     def is_running(self, node: str, ticket: int) -> bool:
         """Whether that ticket's `Began` was accepted, and its attempt has not ended."""
         submission = self._current(node, ticket)

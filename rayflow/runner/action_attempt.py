@@ -71,13 +71,17 @@ class ActionAttempt(TaskHandle):
 
     def release_successors(self) -> None:
         self.ended.set()
-        if (follower := self._follower) and not follower.ref:
-            self.run.spawn(follower._send_unless_withdrawn())
+        if (follower := self._follower) and follower._is_held:
+            self.run.spawn(follower._send_after_all())
 
-    async def _send_unless_withdrawn(self) -> None:
-        """It runs after the instructions at hand, which may withdraw a whole chain, one link at a time."""
-        if self.is_open:
+    async def _send_after_all(self) -> None:
+        if self._is_held:
             self._send(())
+
+    @property
+    def _is_held(self) -> bool:
+        """Whether it is still wanted, and has no Ray task."""
+        return self.is_open and not self.ref and self.run.machine.is_current(self.node, self.ticket)
 
     def outcome_ref(self) -> Any:
         """The ref that successors depend on. It is the runner's if the action may end apart from a task."""
@@ -143,7 +147,7 @@ class ActionAttempt(TaskHandle):
         ended, follower = Ended(self.node, self.ticket, outcome), self._follower
         if message.has_value:
             self.run.value_refs.hold(self.node, self.value_ref)
-        elif isinstance(outcome, Succeeded) and follower and follower.is_open and self.can_pass_on:
+        elif isinstance(outcome, Succeeded) and follower and follower._is_held and self.can_pass_on:
             return await self._end_and_go_on(ended, follower)
         await self._end(ended)
         return None
