@@ -3,12 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rayflow.authoring.context import JobContext, TaskResult
-from rayflow.authoring.failure import Failure
-from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
-from rayflow.model.errors import RayflowError
-from rayflow.model.pool import Pool
-
 if TYPE_CHECKING:
     from rayflow.api.handle import Run, RunFailed
     from rayflow.api.running import connect, get_run, run, runs, submit
@@ -16,19 +10,32 @@ if TYPE_CHECKING:
     from rayflow.authoring.approvals import approval
     from rayflow.authoring.branching import switch
     from rayflow.authoring.calls import Output, output
+    from rayflow.authoring.context import JobContext, TaskResult
     from rayflow.authoring.external_steps import external, job
+    from rayflow.authoring.failure import Failure
     from rayflow.authoring.keys import key
     from rayflow.authoring.nominal import nominal_date, nominal_time
     from rayflow.authoring.parquet import parquet
+    from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
     from rayflow.authoring.reporting import check, progress, report
     from rayflow.authoring.results import Results
     from rayflow.authoring.retry_control import Fatal, Retry
     from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, On, Once
     from rayflow.authoring.steps import Step, step
     from rayflow.authoring.workflows import Workflow, workflow
+    from rayflow.model.errors import RayflowError
+    from rayflow.model.pool import Pool
 
-# Loaded on first use: every worker imports this package, and most need none of them.
+# Loaded on first use: every command and worker imports this package, and most need few of them.
 _LAZY = {
+    "JobContext": "authoring.context",
+    "TaskResult": "authoring.context",
+    "Failure": "authoring.failure",
+    "MapJobProcessor": "authoring.processor",
+    "Processor": "authoring.processor",
+    "ProcessResult": "authoring.processor",
+    "RayflowError": "model.errors",
+    "Pool": "model.pool",
     "Run": "api.handle",
     "RunFailed": "api.handle",
     "connect": "api.running",
@@ -114,7 +121,9 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'rayflow' has no attribute '{name}'")
-    return getattr(import_module(f"rayflow.{_LAZY[name]}"), name)
+    # Kept, since a processor may ask for `rf.ProcessResult` once for each subtask.
+    value = globals()[name] = getattr(import_module(f"rayflow.{_LAZY[name]}"), name)
+    return value
 
 
 def __dir__() -> list[str]:

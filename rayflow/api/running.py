@@ -11,7 +11,7 @@ from typing import Any
 from rayflow.api.handle import Run
 from rayflow.client.connect import open_client
 from rayflow.client.protocol import Client
-from rayflow.driver.ray_connection import has_own_ray
+from rayflow.driver.which_ray import has_own_ray
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.run import MARK_VARIABLE
 from rayflow.model.values import param_text

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -134,8 +135,29 @@ def print_table(rows: Iterable[Mapping[str, str]], empty: str) -> None:
     """Prints rows that map headings to cells, or `empty` if there are none. A STATUS column is coloured."""
     table = list(rows)
     headings = [h for h in (table[0] if table else ()) if h not in _IF_ANY or any(row[h] for row in table)]
-    cells = ([status_text(row[h]) if h == "STATUS" else row[h] for h in headings] for row in table)
-    console().print(table_of(cells, headings) if table else empty)
+    out, cells = console(), [[row[h] for h in headings] for row in table]
+    if not table:
+        out.print(empty)
+    elif lines := _unwrapped(headings, cells, out.width):
+        out.print(Text("\n").join(lines), soft_wrap=True)
+    else:
+        styled = ([status_text(row[h]) if h == "STATUS" else row[h] for h in headings] for row in table)
+        out.print(table_of(styled, headings))
+
+
+def _unwrapped(headings: list[str], rows: list[list[str]], room: int) -> list[Text] | None:
+    """The lines of `table_of`, if each row fits on one. Rich takes most of a millisecond to lay out a row."""
+    widths = [max(map(cell_len, column)) + 2 for column in zip(headings, *rows, strict=True)]
+    if sum(widths) - 2 > room or not all(cell.isprintable() for row in rows for cell in row):
+        return None
+    lines = []
+    for row in (headings, *rows):
+        lines.append(line := Text(style="dim" if row is headings else ""))
+        for heading, cell, width in zip(headings, row, widths, strict=True):
+            line.append(status_text(cell) if heading == "STATUS" else cell)
+            line.append(" " * (width - cell_len(cell)))
+        line.rstrip()
+    return lines
 
 
 def run_row(view: RunSummary) -> dict[str, str]:

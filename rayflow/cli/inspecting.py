@@ -1,6 +1,7 @@
 """`status`, `logs`, `subtasks` and `stack`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -14,16 +15,22 @@ from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 ActionName = Annotated[str | None, option("NAME", "Only this action's.")]
 
 
+def _without_numpy_threads() -> None:
+    """NumPy's import starts a spinning thread for each core, for linear algebra that no listing does."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def status(run_id: RunId, common: CommonOptions) -> None:
     """Shows one run: its actions, what it waits for, and its failures by cause."""
-    from rayflow.cli.display import show_job
-
+    _without_numpy_threads()
     with common.client() as client:
         view = client.describe(run_id := client.resolve(run_id))
         failures = client.failures(run_id) if view["subtasks"]["failed"] + view["subtasks"]["killed"] else []
     if common.json:
         print_json({**view, "failures": failures})
     else:
+        from rayflow.cli.display import show_job
+
         show_job(view, failures, common.where, with_actions=True)
 
 
@@ -71,8 +78,7 @@ def subtasks(
     output: Annotated[Path | None, option("FILE", "Writes a .parquet or .csv file.")] = None,
 ) -> None:
     """Lists or exports the records of a run's subtasks, during the run or after it."""
-    from rayflow.cli.display import print_table, show_subtask, subtask_row
-    from rayflow.queries import exports
+    _without_numpy_threads()
     from rayflow.queries.subtasks import as_json
 
     is_cut = limit is None and not (common.json or output)
@@ -82,6 +88,8 @@ def subtasks(
     with common.client() as client:
         tables = client.subtasks(client.resolve(run_id), wanted)
         if output:
+            from rayflow.queries import exports
+
             count = exports.write(tables, output)
             common.print({"path": str(output), "rows": count}, f"Wrote {count:,} to {output}")
             return
@@ -93,6 +101,8 @@ def subtasks(
             print("\n]")
             return
         found = list(rows)
+    from rayflow.cli.display import print_table, show_subtask, subtask_row
+
     if subtask is not None and found:
         for row in found:
             show_subtask(row)

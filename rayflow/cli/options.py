@@ -112,7 +112,7 @@ class CommonOptions:
         if self.settings.url:
             return self.gateway()
         from rayflow.client.local import LocalClient
-        from rayflow.driver.ray_connection import is_jobs_api
+        from rayflow.driver.which_ray import is_jobs_api
 
         address = self.ray_address or (None if self.settings.url_file.exists() else self.settings.ray_address)
         if is_jobs_api(address):

@@ -1,7 +1,7 @@
 """Chooses the client that the settings ask for. Each is imported only if it is chosen."""
 
 from rayflow.client.protocol import Client
-from rayflow.driver.ray_connection import has_own_ray, is_jobs_api
+from rayflow.driver.which_ray import has_own_ray, is_jobs_api
 from rayflow.settings import Settings
 
 

@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, Any, Self
 import sqlalchemy as sa
 
 from rayflow.client.protocol import Client
-from rayflow.control import answers, callbacks, run_control, secret_control, subtask_control
 from rayflow.model.approval import Reply
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.ids import is_schedule
@@ -28,35 +27,21 @@ from rayflow.model.pool import Pool
 from rayflow.model.run import RunSpec
 from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
-from rayflow.queries import (
-    admin_views,
-    app_views,
-    approval_views,
-    jobs,
-    report_views,
-    rerun_code,
-    responses,
-    run_views,
-    schedule_views,
-)
-from rayflow.queries.logs import read_logs
+from rayflow.queries import approval_views, jobs, report_views, rerun_code, responses, run_views
 from rayflow.queries.run_filter import ANY_RUN, RunFilter
 from rayflow.queries.subtask_filter import SubtaskFilter
-from rayflow.scheduler.purge import purge
 from rayflow.scheduler.scheduler import Scheduler, Scope
-from rayflow.schedules import backfills, operations, slot_operations, take_over
-from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
-from rayflow.store import audit, owners, pools, runs, schedules, snapshots, tokens, values
+from rayflow.store import owners, runs, schedules, snapshots, values
 from rayflow.store.commands import Verb
 from rayflow.store.store import Store
-from rayflow.submission.enqueue import NewJob, enqueue
-from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from rayflow.schedules.slot_operations import Guard
     from rayflow.submission.deployments import Deployer
+    from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
 
 _log = logging.getLogger(__name__)
 
@@ -109,6 +94,9 @@ class LocalClient(Client):
         return snapshots.save(self.store.storage, contents)
 
     def start(self, submission: Submission) -> str:
+        from rayflow.schedules.spec import ScheduleSpec
+        from rayflow.submission.enqueue import NewJob, enqueue
+
         spec = self.scheduler.resolver.resolve_job(submission, self.user)
         with self.store.database.write() as connection:
             [row] = enqueue(connection, [NewJob(spec, self.user, self.scheduler.owner(connection))])
@@ -161,6 +149,8 @@ class LocalClient(Client):
 
     def _bring_up_to_date(self, job_id: str) -> None:
         if is_schedule(job_id):
+            from rayflow.schedules import operations
+
             operations.record_ended_runs(self.store, job_id)
 
     def result(self, run_id: str) -> Any:
@@ -179,6 +169,8 @@ class LocalClient(Client):
         return jobs.listing(self.store, wanted, limit=limit, offset=offset)
 
     def logs(self, job_id: str, action: str | None, offsets: Mapping[str, int]) -> list[responses.LogPiece]:
+        from rayflow.queries.logs import read_logs
+
         return read_logs(self.store, job_id, action, offsets)
 
     def subtasks(self, run_id: str, wanted: SubtaskFilter) -> Iterator[pa.Table]:
@@ -200,22 +192,33 @@ class LocalClient(Client):
     # Control
 
     def answer(self, run_id: str, reply: Reply) -> responses.ApprovalView:
+        from rayflow.control import answers
+
         with self._changing() as connection:
             view = approval_views.view(connection, answers.answer(connection, run_id, reply, user=self.user))
         self.scheduler.wake_runner()
         return view
 
     def kill(self, job_id: str) -> None:
+        from rayflow.control import run_control
+        from rayflow.schedules import operations
+
         kill = operations.kill if is_schedule(job_id) else run_control.kill
         with self._changing() as connection:
             kill(connection, job_id, user=self.user)
 
     def suspend(self, job_id: str) -> None:
+        from rayflow.control import run_control
+        from rayflow.schedules import operations
+
         suspend = operations.suspend if is_schedule(job_id) else run_control.suspend
         with self._changing() as connection:
             suspend(connection, job_id, user=self.user)
 
     def resume(self, job_id: str) -> None:
+        from rayflow.control import run_control
+        from rayflow.schedules import operations, take_over
+
         resume = operations.resume if is_schedule(job_id) else run_control.resume
         self._bring_up_to_date(job_id)
         surveys = take_over.before_resuming(self.store, job_id) if is_schedule(job_id) else {}
@@ -232,14 +235,20 @@ class LocalClient(Client):
         self.scheduler.adopt(job_id)
 
     def stop_subtask(self, run_id: str, subtask: int, action: str | None = None) -> None:
+        from rayflow.control import subtask_control
+
         subtask_control.stop(self.store, run_id, subtask, action, self.user, self.scheduler.wake)
 
     def answer_callback(self, secret: str, succeeded: bool | None, result: Any) -> None:
+        from rayflow.control import callbacks
+
         with self.store.database.write() as connection:
             callbacks.answer(connection, secret, succeeded, result)
         self.scheduler.wake_runner()
 
     def stack(self, run_id: str, subtask: int, action: str | None = None) -> str:
+        from rayflow.control import subtask_control
+
         return subtask_control.stack(self.store, run_id, subtask, action, self.user, self.scheduler.wake)
 
     # Schedules
@@ -255,9 +264,13 @@ class LocalClient(Client):
         return found
 
     def schedules(self, *, limit: int = 50, offset: int = 0) -> list[responses.ScheduleState]:
+        from rayflow.queries import schedule_views
+
         return list(schedule_views.listing(self.store, limit=limit, offset=offset))
 
     def change_schedule(self, schedule_id: str, values: str) -> None:
+        from rayflow.schedules import operations
+
         with self._changing() as connection:
             operations.change(connection, schedule_id, values, user=self.user)
 
@@ -272,6 +285,9 @@ class LocalClient(Client):
         no_cache: bool = False,
         expected: Collection[datetime] | None = None,
     ) -> responses.BackfillView:
+        from rayflow.queries import schedule_views
+        from rayflow.schedules import backfills
+
         done = backfills.done_elsewhere(self.store, schedule_id, start, end, which)
         with self.store.database.read() if preview else self._changing() as connection:
             times = backfills.backfill(
@@ -291,8 +307,11 @@ class LocalClient(Client):
         return schedule_views.backfill(self.store, schedule_id, times, preview=preview)
 
     def rerun_slots(
-        self, schedule_id: str, asked: SlotRerun, *, guard: slot_operations.Guard | None = None
+        self, schedule_id: str, asked: SlotRerun, *, guard: Guard | None = None
     ) -> list[responses.SlotView]:
+        from rayflow.queries import schedule_views
+        from rayflow.schedules import slot_operations
+
         code = None
         if not asked.same_code and (origin := self.origin(schedule_id)):
             with self._packager().for_rerun(origin, {}, {}) as submission:
@@ -312,20 +331,26 @@ class LocalClient(Client):
         *,
         numbers: str | None,
         dates: str | None,
-        guard: slot_operations.Guard | None = None,
+        guard: Guard | None = None,
     ) -> None:
+        from rayflow.schedules import slot_operations
+
         with self._changing() as connection:
             slot_operations.kill_or_ignore(
                 connection, schedule_id, Verb.KILL, user=self.user, numbers=numbers, dates=dates, guard=guard
             )
 
     def ignore_slots(self, schedule_id: str, *, numbers: str | None, dates: str | None) -> None:
+        from rayflow.schedules import slot_operations
+
         with self._changing() as connection:
             slot_operations.kill_or_ignore(
                 connection, schedule_id, Verb.IGNORE, user=self.user, numbers=numbers, dates=dates
             )
 
     def path_ready(self, uris: Sequence[str]) -> None:
+        from rayflow.schedules import operations
+
         with self._changing() as connection:
             operations.path_ready(connection, uris)
 
@@ -355,9 +380,13 @@ class LocalClient(Client):
         return self._deployer().kept(name)
 
     def apps(self, *, limit: int = 50, offset: int = 0) -> list[responses.VersionView]:
+        from rayflow.queries import app_views
+
         return app_views.listing(self.store, limit=limit, offset=offset)
 
     def versions(self, name: str, *, limit: int = 50, offset: int = 0) -> list[responses.VersionView]:
+        from rayflow.queries import app_views
+
         return app_views.versions(self.store, name, limit=limit, offset=offset)
 
     def rollback(self, name: str, version: int | None = None) -> responses.DeploymentView:
@@ -369,9 +398,13 @@ class LocalClient(Client):
     # Pools
 
     def pools(self) -> list[responses.PoolView]:
+        from rayflow.queries import admin_views
+
         return admin_views.list_pools(self.store)
 
     def set_pool(self, pool: Pool) -> responses.PoolView:
+        from rayflow.store import audit, pools
+
         if not pool.has_limits:
             raise InputError("give the pool's slots, its rate or both")
         with self.store.database.write() as connection:
@@ -380,6 +413,8 @@ class LocalClient(Client):
         return next(each for each in self.pools() if each["name"] == pool.name)
 
     def reset_pool(self, name: str) -> responses.PoolView:
+        from rayflow.store import audit, pools
+
         with self.store.database.write() as connection:
             pools.reset(connection, name)
             audit.record(connection, self.user, "reset-pool", name)
@@ -388,36 +423,57 @@ class LocalClient(Client):
     # Administration
 
     def create_token(self, name: str, role: str, app: str | None) -> responses.CreatedToken:
+        from rayflow.queries import admin_views
+        from rayflow.store import tokens
+
         with self.store.database.write() as connection:
             token = tokens.create(connection, name, role, app, user=self.user)
             return {**admin_views.token_view(tokens.get(connection, name)), "token": token}
 
     def revoke_token(self, name: str) -> responses.TokenView:
+        from rayflow.queries import admin_views
+        from rayflow.store import tokens
+
         with self.store.database.write() as connection:
             tokens.revoke(connection, name, user=self.user)
             return admin_views.token_view(tokens.get(connection, name))
 
     def tokens(self, *, limit: int = 50, offset: int = 0) -> list[responses.TokenView]:
+        from rayflow.queries import admin_views
+
         return admin_views.list_tokens(self.store, limit=limit, offset=offset)
 
     def set_secret(self, secret: NamedSecret) -> responses.SecretView:
+        from rayflow.control import secret_control
+        from rayflow.queries import admin_views
+
         secret_control.save(self.store, secret, self.user)
         return next(each for each in admin_views.list_secrets(self.store) if each["name"] == secret.name)
 
     def secrets(self, *, limit: int = 50, offset: int = 0) -> list[responses.SecretView]:
+        from rayflow.queries import admin_views
+
         return admin_views.list_secrets(self.store, limit=limit, offset=offset)
 
     def delete_secret(self, name: str) -> None:
+        from rayflow.control import secret_control
+
         secret_control.delete(self.store, name, self.user)
 
     def rotate_key(self) -> responses.KeyRotation:
+        from rayflow.control import secret_control
+
         secret_control.rotate_key(self.store, self.settings.secret_key, self.user)
         return {"file": None if self.settings.secret_key else str(self.settings.key_file)}
 
     def audit_log(
         self, *, subject: str | None = None, limit: int = 50, offset: int = 0
     ) -> list[responses.AuditEntry]:
+        from rayflow.queries import admin_views
+
         return admin_views.audit_log(self.store, subject=subject, limit=limit, offset=offset)
 
     def purge(self, older_than: float, *, preview: bool = False) -> responses.PurgeResult:
+        from rayflow.scheduler.purge import purge
+
         return purge(self.store, older_than, user=self.user, preview=preview)

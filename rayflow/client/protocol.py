@@ -20,13 +20,13 @@ from rayflow.queries import responses
 from rayflow.queries.run_filter import ANY_RUN, RunFilter
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.settings import Settings
-from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from rayflow.store.snapshots import Contents
     from rayflow.submission.packaging import Packager
+    from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
 
 
 class Client(ABC):
@@ -55,8 +55,11 @@ class Client(ABC):
         package = self._packager().for_deployment(request, name, deployment, self.kept_values)
         return self.preview_version(name, package, deployment)
 
-    def rerun(self, job_id: str, asked: RerunRequest = RerunRequest()) -> None:  # noqa: B008 (it is frozen)
+    def rerun(self, job_id: str, asked: RerunRequest | None = None) -> None:
         """A run that was submitted from a path takes the files that are at that path now."""
+        from rayflow.submission.requests import RerunRequest
+
+        asked = asked or RerunRequest()
         if asked.same_code or is_schedule(job_id) or not (origin := self._readable_origin(job_id)):
             return self.reopen(job_id, asked)
         from rayflow.oozie.reruns import read_rerun

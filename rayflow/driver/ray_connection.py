@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from rayflow.driver.messages import DriverRequest, ListNodes, PollCall, StartCall, WorkerCall
+from rayflow.driver.which_ray import has_own_ray
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.protocol.messages import Retire, Variables
 from rayflow.settings import Settings
@@ -61,15 +62,6 @@ def call_in_worker(cluster: Cluster, call: WorkerCall, seconds: float) -> Any:
     if "error" in (answer := json.loads(text)):
         raise InputError(answer["error"])
     return answer["value"]
-
-
-def has_own_ray() -> bool:
-    """Whether this process has called `ray.init` itself."""
-    return (ray := sys.modules.get("ray")) is not None and bool(ray.is_initialized())
-
-
-def is_jobs_api(address: str | None) -> bool:
-    return bool(address and address.startswith(("http://", "https://")))
 
 
 def connect(settings: Settings) -> Cluster:

@@ -1,5 +1,6 @@
 """Runs the gateway in this process."""
 
+import gc
 import ipaddress
 import logging
 import os
@@ -16,6 +17,8 @@ from rayflow.gateway.lifecycle import Gateway
 from rayflow.model.errors import InputError
 from rayflow.settings import Settings
 
+_OBJECTS_PER_COLLECTION = 20_000
+"""More than a burst has in flight, so that the objects of a request seldom live to see a collection."""
 _log = logging.getLogger(__name__)
 
 
@@ -48,6 +51,8 @@ def serve(settings: Settings, host: str, port: int, certificate: Path | None, ke
             timeout_keep_alive=75,
             timeout_graceful_shutdown=5,
         )
+        gc.freeze()  # What has been imported stays, and need not be searched again.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         server = uvicorn.Server(config)
         for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises it again once it has stopped.
             signal.signal(number, server.handle_exit)

@@ -1,5 +1,6 @@
 """Jobs of any kind. This is where an id or a row is sent to `run_views` or to `schedule_views`."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -8,15 +9,25 @@ import sqlalchemy as sa
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.run import RunSpec
+from rayflow.model.secret_masking import Masker
 from rayflow.model.status import RunStatus
-from rayflow.queries import run_views, schedule_views
+from rayflow.queries import run_views
 from rayflow.queries.responses import JobView, ListedRun, RunSummary
 from rayflow.queries.run_filter import RunFilter
-from rayflow.store import param_index, past_rounds, run_secrets, runs
+from rayflow.store import param_index, past_rounds, runs
+from rayflow.store.column_types import EncryptableText
 from rayflow.store.store import Store
+from rayflow.store.tables import run_secrets, specs
 from rayflow.store.tables import runs as table
 
 IS_WORKFLOW = table.c.id.like(f"%{JobKind.WORKFLOW.suffix}")
+_IDS_PER_QUERY = 500
+_SPECS = (
+    sa.select(table.c.id, sa.type_coerce(specs.c.spec, EncryptableText), run_secrets.c.secrets)
+    .join_from(table, specs, specs.c.run_id == table.c.id)
+    .outerjoin(run_secrets, run_secrets.c.root_id == table.c.root_id)
+    .where(table.c.id.in_(sa.bindparam("ids", expanding=True)))
+)
 
 
 def _conditions(wanted: RunFilter) -> Iterator[sa.ColumnElement[bool]]:
@@ -46,6 +57,8 @@ def _conditions(wanted: RunFilter) -> Iterator[sa.ColumnElement[bool]]:
 def describe(connection: sa.Connection, job_id: str) -> JobView:
     """A run with its actions, or a schedule with its slots."""
     if is_schedule(job_id):
+        from rayflow.queries import schedule_views  # It loads the coordinators' reader and engine.
+
         return schedule_views.describe(connection, job_id)
     return run_views.describe(connection, job_id)
 
@@ -76,11 +89,17 @@ def listing(store: Store, wanted: RunFilter, *, limit: int, offset: int) -> list
     query = runs.ROWS.where(*_conditions(wanted)).order_by(table.c.serial.desc())
     with store.database.read() as connection:
         views = _summaries(connection, runs.select(connection, query.limit(limit).offset(offset)))
-        return [{**view, "params": _shown_params(connection, view["id"])} for view in views]
+        params = _shown_params(connection, [view["id"] for view in views])
+    return [{**view, "params": params[view["id"]]} for view in views]
 
 
-def _shown_params(connection: sa.Connection, job_id: str) -> dict[str, Any]:
-    return run_secrets.masker(connection, job_id, runs.params_of(connection, job_id)).params()
+def _shown_params(connection: sa.Connection, job_ids: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Reads only the parameters of each spec. Building each graph would take most of a listing's time."""
+    shown = {}
+    for at in range(0, len(job_ids), _IDS_PER_QUERY):
+        for job_id, spec, secrets in connection.execute(_SPECS, {"ids": job_ids[at : at + _IDS_PER_QUERY]}):
+            shown[job_id] = Masker(json.loads(spec)["params"], secrets or ()).params()
+    return shown
 
 
 def find_runs(store: Store, wanted: RunFilter, limit: int) -> list[dict[str, Any]]:
@@ -98,4 +117,10 @@ def find_runs(store: Store, wanted: RunFilter, limit: int) -> list[dict[str, Any
 
 def _summaries(connection: sa.Connection, rows: Sequence[runs.RunRow]) -> list[RunSummary]:
     of_runs = iter(run_views.summaries(connection, [row for row in rows if not is_schedule(row.id)]))
-    return [schedule_views.as_run(connection, row) if is_schedule(row.id) else next(of_runs) for row in rows]
+    return [_as_run(connection, row) if is_schedule(row.id) else next(of_runs) for row in rows]
+
+
+def _as_run(connection: sa.Connection, schedule: runs.RunRow) -> RunSummary:
+    from rayflow.queries import schedule_views
+
+    return schedule_views.as_run(connection, schedule)

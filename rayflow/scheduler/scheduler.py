@@ -9,16 +9,14 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from rayflow.driver import ray_connection
-from rayflow.driver.runner_supervisor import RunnerSupervisor
 from rayflow.model.errors import RayflowError
 from rayflow.model.ids import is_schedule
-from rayflow.scheduler.purge import purge
 from rayflow.settings import Settings
 from rayflow.store import owners, runs, schedules, status_changes
 from rayflow.store.store import Store
 
 if TYPE_CHECKING:
+    from rayflow.driver.runner_supervisor import RunnerSupervisor
     from rayflow.scheduler.foreground import ForegroundJob
     from rayflow.scheduler.schedule_loop import ScheduleLoop
     from rayflow.submission.resolve import Resolver
@@ -39,6 +37,7 @@ class Scheduler:
     """Opens the store, starts Ray and imports the readers of users' code only when each is first needed."""
 
     def __init__(self, settings: Settings, scope: Scope) -> None:
+
         self.settings, self.scope = settings, scope
         self.supervisor: RunnerSupervisor | None = None
         self.loop: ScheduleLoop | None = None
@@ -62,6 +61,9 @@ class Scheduler:
 
     def connect(self) -> RunnerSupervisor:
         """Starts or joins Ray, without waiting for it."""
+        from rayflow.driver import ray_connection
+        from rayflow.driver.runner_supervisor import RunnerSupervisor
+
         with self._lock:
             if not self.supervisor:
                 cluster = ray_connection.connect(self.settings)  # First, so Ray starts while the store opens.
@@ -124,6 +126,8 @@ class Scheduler:
             self._stopping.wait(_ARRIVAL_SECONDS)
 
     def _purge(self, retention: float) -> None:
+        from rayflow.scheduler.purge import purge
+
         while not self._stopping.wait(min(max(retention / 10, 1), _PURGE_SECONDS)):
             try:
                 if (

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.store import postgres_timeouts
@@ -138,12 +138,16 @@ def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, 
 def insert_missing(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
     """Leaves a row as it is if its primary key is there already."""
     if rows:
-        insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-        connection.execute(insert.on_conflict_do_nothing(), rows)
+        connection.execute(_insert(connection.dialect.name, table).on_conflict_do_nothing(), rows)
+
+
+def _insert(dialect: str, table: sa.Table) -> Any:
+    """The dialect's own, which has `on_conflict`. Only the one in use is imported."""
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
 
 
 @cache
-def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Executable:
-    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> Any:
+    insert = _insert(dialect, table)
     changes = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)

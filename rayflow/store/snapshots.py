@@ -17,7 +17,6 @@ from typing import IO
 
 from rayflow.files.code_files import IGNORE_FILE
 from rayflow.model.errors import DamagedError, InputError
-from rayflow.store.secret_scan import MARK, MOST_READ, SUFFIXES, holds_secret
 from rayflow.store.storage import DirectStorage, Storage
 
 Contents = Mapping[str, Path | bytes]
@@ -102,6 +101,8 @@ def encrypt_if_secret(storage: Storage, snapshot: str, is_known_secret: bool) ->
 
 
 def _holds_secret(file: IO[bytes]) -> bool:
+    from rayflow.store.secret_scan import MARK, MOST_READ, SUFFIXES, holds_secret
+
     with zipfile.ZipFile(file) as archive:
         named = (each for each in archive.infolist() if each.filename.endswith((*SUFFIXES, MARK)))
         return holds_secret([each.filename for each in named if each.file_size <= MOST_READ], archive.read)

@@ -1,0 +1,64 @@
+"""Most of the time of a command that only reads is its imports."""
+
+import subprocess
+import sys
+
+import pytest
+import typer
+
+from rayflow.cli.main import app
+from rayflow.settings import Settings
+from rayflow.store.store import Store
+from tests.support import history
+
+NEVER = {
+    *("alembic", "fastapi", "fsspec", "httpx", "javaproperties", "lxml", "pandas", "ray"),
+    *("pyarrow.dataset", "sqlalchemy.dialects.postgresql", "rayflow.cli.running", "rayflow.driver.messages"),
+    *(
+        f"rayflow.{name}"
+        for name in ("actions", "authoring", "control", "engine", "gateway", "hive", "oozie")
+    ),
+    *(f"rayflow.{name}" for name in ("protocol", "runner", "schedules", "submission", "worker")),
+}
+LIST_MODULES = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+from rayflow.cli.main import main
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def filled_home(tmp_path_factory):
+    """Run 1 is a chain, and run 2 a fan-out with failures."""
+    settings = Settings(home=tmp_path_factory.mktemp("start"))
+    store = Store.of(settings)
+    with store.database.write() as connection:
+        history.ended_run(connection, history.spec_of(history.chain("chain", 2)))
+    history.ended_fan_out(store, 2 * history.FAILS_EVERY)
+    store.close()
+    return settings.home
+
+
+@pytest.mark.parametrize(
+    ("words", "shown", "unneeded"),
+    [
+        ("runs", "chain", {"numpy", "pyarrow"}),
+        ("status 0000001", "step-1", {"numpy", "pyarrow"}),
+        ("subtasks 0000002 --status FAILED", "FAILED", set()),
+        ("subtasks 0000002 --status FAILED --json", "FAILED", {"rich"}),
+    ],
+)
+def test_a_command_that_only_reads_imports_only_what_it_needs(filled_home, words, shown, unneeded):
+    command = [sys.executable, "-c", LIST_MODULES, *words.split(), "--home", filled_home]
+
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+
+    assert shown in done.stdout
+    assert (NEVER | unneeded).intersection(done.stderr.split()) == set()
+
+
+def test_every_command_can_be_built_and_has_its_help():
+    for name, command in typer.main.get_command(app).commands.items():
+        assert command.name == name
+        assert all(each.help for each in (command, *getattr(command, "commands", {}).values()))
