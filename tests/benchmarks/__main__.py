@@ -25,6 +25,7 @@ QUICK = {
     "cache": "--items 2000 --repeats 1",
     "schedules": "--schedules 20 --rate 1 --seconds 3 --idle 1 --lead 200",
     "triggers": "--burst 20 --connections 4 --rounds 1",
+    "revisions": "--tree . --burst 4 --subtasks 5000 --repeats 1",
     "console": "--runs 200 --subtasks 5000 --schedules 5 --repeats 1",
     "finding": "--runs 200 --repeats 1",
     "wordcount": "--megabytes 1",

@@ -76,9 +76,14 @@ def succeeded(gateway):
     return float(re.search(r'rayflow_runs\{status="SUCCEEDED"\} (\S+)', text)[1])
 
 
-def measure(gateway, empty, out, options):
+def deploy(gateway, out):
+    """Each run adds its number to `out`, once nobody locks that. Returns a token to trigger it with."""
     gateway.deployed(workflow(sh('flock -s "$1" echo "$2" >> "$1"', out, "${n}"), "n"), "burst")
-    token, sent, ratios = gateway.new_token("trigger", "burst"), 0, {RUNNING: [], QUEUED: []}
+    return gateway.new_token("trigger", "burst")
+
+
+def measure(gateway, empty, out, options):
+    token, sent, ratios = deploy(gateway, out), 0, {RUNNING: [], QUEUED: []}
     bursts = [(options.burst, form) for _ in range(options.rounds) for form in ratios]
     for size, form in [(options.connections, None), *bursts]:  # The first only warms up.
         numbers = range(sent, sent := sent + size)
@@ -99,7 +104,7 @@ def measure(gateway, empty, out, options):
             )
     assert sorted(map(int, lines_of(out))) == list(range(sent)), "a trigger was lost, or ran twice"
     figures = ", ".join(f"{median(each):.2f} {form}" for form, each in ratios.items())
-    print(f"median ratio {figures} (target: 0.33); each trigger ran exactly once")
+    print(f"median ratio {figures} (target: 0.4 queued, aim 0.6); each trigger ran exactly once")
 
 
 def main():
