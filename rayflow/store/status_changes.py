@@ -50,12 +50,22 @@ _PARENT = sa.select(runs.c.parent_id).where(runs.c.id == sa.bindparam("run"))
 
 def start_watching(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str | None) -> None:
     """Starts queueing a new or reopened run's changes, if anything needs them. Refuses bad contacts."""
+    start_watching_all(connection, [(run_id, spec, parent_id)])
+
+
+def start_watching_all(connection: sa.Connection, wanted: Iterable[tuple[str, RunSpec, str | None]]) -> None:
+    emits = emits_lineage()  # Once, since it looks for files.
+    for run_id, spec, parent_id in wanted:
+        _watch(connection, run_id, spec, parent_id, emits)
+
+
+def _watch(connection: sa.Connection, run_id: str, spec: RunSpec, parent_id: str | None, emits: bool) -> None:
     nodes, params = spec.workflow.nodes.values(), spec.params
     of_actions = bool(params.get(ACTION_URL)) or any(isinstance(n, Action) and n.sla for n in nodes)
     # A sub-workflow's failure is its parent's to report.
     alerts = (not parent_id or is_schedule(parent_id)) and read_contacts(str(params.get(ALERT_CONTACTS, "")))
     of_run = bool(of_actions or alerts or spec.workflow.sla or params.get(WORKFLOW_URL))
-    has_lineage = emits_lineage() or _has_lineage(connection, None if is_schedule(parent_id) else parent_id)
+    has_lineage = emits or _has_lineage(connection, None if is_schedule(parent_id) else parent_id)
     if not (of_run or has_lineage or is_schedule(parent_id)):
         return
     scope = run_id
