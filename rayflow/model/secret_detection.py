@@ -4,6 +4,7 @@ import dataclasses
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 from urllib.parse import unquote
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 from rayflow.model.element import Element
 from rayflow.model.graph import TRACED
 
+_PLAIN = (str, int, float)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORD = re.compile(
     r".*(password|passwd|passphrase|secret|token|(api|access|secret|private)key|pwd|pw)|credentials?|authorization"
@@ -62,12 +64,18 @@ _REFERENCE = re.compile(r"\$\{[\w(\s]{0,256}\bsecret\s*\(")
 
 def is_secret(name: str) -> bool:
     """Whether a name such as `db_password`, `apiKey` or `fs.s3a.secret.key` stands for a secret."""
-    words = [word.lower() for word in _WORD.findall(name[-256:])]
+    return _is_secret(name[-256:], "fs.azure.account.key." in name)  # The account's host follows that.
+
+
+@lru_cache(4096)
+def _is_secret(name: str, is_azure_key: bool) -> bool:
+    """Cached, since every run of an app has the same names, and an Oozie app has hundreds."""
+    words = [word.lower() for word in _WORD.findall(name)]
     if not words or _ABOUT_A_SECRET.fullmatch(words[-1]):
         return False
     if any(_SECRET_WORD.fullmatch(word) for word in words) or _ENDS_IN_PASS.fullmatch(words[-1]):
         return True
-    if words == ["pass"] or "fs.azure.account.key." in name:  # The account's host follows.
+    if words == ["pass"] or is_azure_key:
         return True
     return len(words) > 1 and words[-1] in ("key", "pass") and not _PLAIN_KEY.fullmatch(words[-2])
 
@@ -115,10 +123,19 @@ def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterato
 
 def secrets_in_output(text: str) -> set[str]:
     """Finds the secrets in a job's output. It is fast on long text that has none."""
+    found = secrets_in(text, is_plainly_secret) if _names_a_secret(text) else _url_passwords(text)
+    return set(filter(is_set, found))
+
+
+def hints_at_secrets(words: str) -> bool:
+    """If not, `secrets_in_output` finds nothing in any text of these words, with numbers between them."""
+    return _names_a_secret(words) or any(mark in words for mark in ("://", "ig=", "ignature=", "jdbc:oracle"))
+
+
+def _names_a_secret(text: str) -> bool:
     lowered = text.lower()
     has_hint = any(word in lowered for word in ("pass", "secret", *_OF_A_KEY))
-    is_likely = has_hint and _PLAINLY_SECRET.search(lowered)
-    return set(filter(is_set, secrets_in(text, is_plainly_secret) if is_likely else _url_passwords(text)))
+    return has_hint and bool(_PLAINLY_SECRET.search(lowered))
 
 
 def urls_with_passwords(text: str) -> Iterator[re.Match[str]]:
@@ -139,18 +156,21 @@ def _url_passwords(text: str) -> Iterator[str]:
 
 def _secrets(value: object, by_name: Callable[[str], bool], *, is_under_secret_name: bool) -> Iterator[str]:
     parts: Any = ()
-    if isinstance(value, Element):
+    if value is None or isinstance(value, _PLAIN):  # First, since most values are.
+        if is_under_secret_name:
+            yield str(value).strip()
+        elif isinstance(value, str):
+            yield from secrets_in(value, by_name)
+    elif isinstance(value, Element):
         yield from (each for each in _secrets_in_element(value) if not _UNEXPANDED.search(each))
-    elif isinstance(value, Mapping):
-        parts = ((each, is_under_secret_name or by_name(str(name))) for name, each in value.items())
     elif isinstance(value, list | tuple):
         parts = ((each, is_under_secret_name) for each in value)
+    elif isinstance(value, dict | Mapping):
+        parts = ((each, is_under_secret_name or by_name(str(name))) for name, each in value.items())
     elif dataclasses.is_dataclass(value):
         parts = ((getattr(value, field.name), False) for field in dataclasses.fields(value))
     elif is_under_secret_name:
         yield str(value).strip()
-    elif isinstance(value, str):
-        yield from secrets_in(value, by_name)
     for part, is_part_secret in parts:
         yield from _secrets(part, by_name, is_under_secret_name=is_part_secret)
 
