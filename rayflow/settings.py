@@ -1,5 +1,6 @@
 """Settings. A flag beats a `RAYFLOW_*` variable, which beats `rayflow.toml`."""
 
+import json
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -8,8 +9,15 @@ from difflib import SequenceMatcher, get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
 
 from rayflow.files.mounts import parse_mounts
 from rayflow.files.text_files import read_text
@@ -100,10 +108,10 @@ def _limits(given: Any) -> Any:
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True, frozen=True, extra="ignore"
-    )
+class Settings(BaseModel):
+    """Only `load` reads the environment, so settings that were sent to another process stay as sent."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", validate_default=True)
 
     home: Annotated[Path, AfterValidator(_absolute)] = Field(Path("~/.rayflow"), validate_default=True)
     database_url: Annotated[str, AfterValidator(_absolute_database)] | None = Field(None, repr=False)
@@ -113,7 +121,7 @@ class Settings(BaseSettings):
     token: str | None = Field(None, repr=False)
     secret_key: Annotated[str, AfterValidator(_checked_key)] | None = Field(None, repr=False)
     """The key that secrets are encrypted with. During a rotation it is `NEW,OLD`."""
-    mounts: Annotated[dict[str, str], NoDecode, BeforeValidator(_mounts)] = {}
+    mounts: Annotated[dict[str, str], BeforeValidator(_mounts)] = {}
     cpus: int | None = Field(None, ge=1)
     """CPUs of the embedded Ray. All of the machine's by default."""
     light_actions: int = Field(16, ge=1, le=10_000)
@@ -163,18 +171,10 @@ class Settings(BaseSettings):
         return (self.home, *(Path(place) for place in places if "://" not in place))
 
     @classmethod
-    def settings_customise_sources(cls, settings_cls: Any, *_: Any, **sources: Any) -> Any:
-        """Only `load` reads the environment, so settings that were sent to another process stay as sent."""
-        return (sources["init_settings"],)
-
-    @classmethod
     def load(cls, **flags: Any) -> "Settings":
         """Reads `rayflow.toml` from the home folder, then the working folder; then variables and flags."""
         given = {name: value for name, value in flags.items() if value not in (None, [], ())}
-        try:
-            variables = {"ray_address": os.environ.get("RAY_ADDRESS") or None, **EnvSettingsSource(cls)()}
-        except SettingsError as error:
-            raise InputError(f"a RAYFLOW_* variable is malformed: {error}") from None
+        variables = {"ray_address": os.environ.get("RAY_ADDRESS") or None, **_from_variables()}
         _check_variables(variables)
         layers = [_read(Path(FILE_NAME)), {k: v for k, v in variables.items() if v is not None}, given]
         home = _absolute(Path(str(_merged(layers).get("home", cls.model_fields["home"].default))))
@@ -213,6 +213,38 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: its arrays or tables nest too deeply") from None
     _check_names(str(path), table, _defaults(), "")
     return table
+
+
+def _from_variables() -> dict[str, Any]:
+    """`RAYFLOW_A__B` is the entry b of the table a. A whole table or a list is written in JSON.
+
+    pydantic-settings does the same, but its import is a tenth of a command's time.
+    """
+    layers = []
+    given = {name.lower(): text for name, text in os.environ.items() if name.upper().startswith(_PREFIX)}
+    for variable, text in sorted(given.items()):  # So an entry comes after its table, and wins.
+        setting, *inner = variable.removeprefix(_PREFIX.lower()).split("__")
+        default = _defaults().get(setting)
+        if not text or setting not in Settings.model_fields or (inner and not _is_table(default)):
+            continue
+        for name in inner:
+            default = getattr(default, name, None) if is_dataclass(default) else None
+        value: Any = text
+        if setting != "mounts" and (_is_table(default) or isinstance(default, tuple)):
+            try:
+                value = json.loads(text)
+            except (ValueError, RecursionError):
+                raise InputError(
+                    f"{variable.upper()} is malformed: a table or a list is written in JSON"
+                ) from None
+        for name in reversed(inner):
+            value = {name: value}
+        layers.append({setting: value})
+    return _merged(layers)
+
+
+def _is_table(default: Any) -> bool:
+    return is_dataclass(default) or isinstance(default, Mapping)
 
 
 def _defaults() -> dict[str, Any]:

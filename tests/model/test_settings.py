@@ -77,3 +77,25 @@ def test_variables_that_only_share_the_prefix_are_left_alone(tmp_path, monkeypat
     monkeypatch.setenv("RAYFLOW_DATABASE_URL", f"sqlite:///{tmp_path}/db")
     monkeypatch.setenv("RAYFLOW_SITE__CLIENTS__SPARK_SUBMIT", "/bin/submit")
     assert Settings.load(home=tmp_path).site.clients == {"spark-submit": "/bin/submit"}
+
+
+def test_a_variable_holds_json_only_for_a_table_or_a_list(monkeypatch, tmp_path):
+    monkeypatch.setenv("RAYFLOW_SITE", '{"smtp": {"host": "mail", "user": "old"}}')
+    monkeypatch.setenv("rayflow_site__smtp__user", "new")
+    monkeypatch.setenv("RAYFLOW_SITE__SMTP__PASSWORD", "12345")
+    monkeypatch.setenv("RAYFLOW_SITE__SMTP__PORT", "")
+    monkeypatch.setenv("RAYFLOW_SITE__SSH_OPTIONS", '["Port=2222"]')
+    monkeypatch.setenv("RAYFLOW_SITE__HIVE__SPARK", '{"spark.ui.port": "1"}')
+
+    site = Settings.load(home=tmp_path).site
+
+    assert (site.smtp.host, site.smtp.user, site.smtp.password, site.smtp.port) == (
+        "mail",
+        "new",
+        "12345",
+        None,
+    )
+    assert (site.ssh_options, site.hive.spark) == (("Port=2222",), {"spark.ui.port": "1"})
+    monkeypatch.setenv("RAYFLOW_SITE__SSH_OPTIONS", "Port=2222")
+    with pytest.raises(InputError, match="RAYFLOW_SITE__SSH_OPTIONS is malformed"):
+        Settings.load(home=tmp_path)
