@@ -14,6 +14,7 @@ def gather_and_flag(ctx: ActionContext) -> Outcome:
     outcome = control.gather(ctx)
     for instance in ctx.spec.workflow.outputs if isinstance(outcome, Succeeded) else ():
         try:
+            ctx.files.sync(instance.uri)  # A flag must not outlast the data that it stands for.
             if instance.dataset.done_flag:
                 ctx.files.write_bytes(instance.flag, b"")
         except FilesError as error:

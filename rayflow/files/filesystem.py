@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
-from rayflow.files import globs
+from rayflow.files import globs, syncing
 from rayflow.files.backend import Backend, OpenMode, Permissions
 from rayflow.files.errors import (
     DeniedError,
@@ -19,7 +19,7 @@ from rayflow.files.errors import (
     TooManyMatchesError,
     UnreachableError,
 )
-from rayflow.files.local import LocalBackend
+from rayflow.files.local import LocalBackend, ScratchBackend
 from rayflow.files.mounts import Mount, mount_table
 from rayflow.files.text_files import check_length
 from rayflow.files.uris import Uri, base_name, has_scheme, is_relative
@@ -64,6 +64,7 @@ class Files:
         self.default_fs = default_fs or None
         self.user = user or getpass.getuser()
         self._table = mount_table(mounts)
+        self._local = LocalBackend()
 
     def with_default(self, default_fs: str | None) -> "Files":
         """The same mounts with another default name node. An empty `default_fs` keeps the current one."""
@@ -203,10 +204,19 @@ class Files:
         self._copy(source, self, target)
 
     def download(self, uri: str, destination: Path) -> None:
-        self._copy(uri, Files({}, user=self.user), f"file://{destination.resolve()}")
+        """Makes a copy that need not outlast a crash."""
+        scratch = Files({}, user=self.user)
+        scratch._local = ScratchBackend()
+        self._copy(uri, scratch, f"file://{destination.resolve()}")
 
     def upload(self, source: Path, uri: str) -> None:
         Files({}, user=self.user)._copy(f"file://{source.resolve()}", self, uri)
+
+    def sync(self, uri: str) -> None:
+        """Makes what other programs wrote there outlast a power cut. Only a local disk needs that."""
+        if path := self.local_path(uri):
+            with self._locate(uri, "sync"):
+                syncing.sync_tree(path)
 
     def access(self, uris: str | Iterable[str]) -> dict[str, Permissions]:
         """Returns mode, owner and group by URI, for the paths whose filesystem has them."""
@@ -399,7 +409,7 @@ class Files:
         try:
             match real.store:
                 case "file":
-                    return LocalBackend()
+                    return self._local
                 case "hdfs" | "viewfs":
                     from rayflow.files import hdfs
 

@@ -15,13 +15,17 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from rayflow.files import syncing
 from rayflow.files.backend import Backend, FileStatus, OpenMode, Permissions
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 class LocalBackend(Backend):
-    """Uses plain system calls, since importing fsspec would slow the start of each worker."""
+    """Uses plain system calls, since importing fsspec would slow the start of each worker.
+
+    Contents and names are synced as they change, since an action that is recorded as done never runs again.
+    """
 
     def stat(self, path: str) -> FileStatus | None:
         try:
@@ -41,13 +45,10 @@ class LocalBackend(Backend):
         return {name: status for name, status in found.items() if status.is_dir or not _is_checksum(name)}
 
     def open(self, path: str, mode: OpenMode) -> BinaryIO:
-        if mode == "wb":
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            _drop_checksum(path)
-        return Path(path).open(mode)
+        return _open_to_write(Path(path), mode) if mode == "wb" else Path(path).open(mode)
 
     def mkdir(self, path: str) -> None:
-        Path(path).mkdir(parents=True, exist_ok=True)
+        syncing.make_folder(Path(path))
 
     def delete(self, path: str) -> None:
         _drop_checksum(path)
@@ -55,6 +56,7 @@ class LocalBackend(Backend):
             shutil.rmtree(path)
         else:
             Path(path).unlink(missing_ok=True)
+        syncing.sync(Path(path).parent)
 
     def rename(self, source: str, target: str) -> None:
         """A file replaces the one at `target`. At no moment does a checksum lie beside other contents."""
@@ -62,6 +64,8 @@ class LocalBackend(Backend):
         _rename(source, target)
         if _has_checksum(source):
             _rename(_checksum_of(source), _checksum_of(target))
+        for folder in dict.fromkeys([Path(target).parent, Path(source).parent]):
+            syncing.sync_names(folder)
 
     def renames_atomically(self, source: str, target: str) -> bool:
         return os.lstat(source).st_dev == Path(target).parent.stat().st_dev
@@ -86,10 +90,25 @@ class LocalBackend(Backend):
         os.utime(path, (Path(path).stat().st_atime, modified))
 
 
+class ScratchBackend(LocalBackend):
+    """For a task's own copies of files, which are of no use after a crash, and so are not synced."""
+
+    def open(self, path: str, mode: OpenMode) -> BinaryIO:
+        self.mkdir(str(Path(path).parent))
+        return Path(path).open(mode)
+
+    def mkdir(self, path: str) -> None:
+        Path(path).mkdir(parents=True, exist_ok=True)
+
+
 def open_to_append(path: Path) -> BinaryIO:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    return _open_to_write(path, "ab")
+
+
+def _open_to_write(path: Path, mode: str) -> BinaryIO:
+    syncing.make_folder(path.parent)
     _drop_checksum(str(path))
-    return path.open("ab")
+    return syncing.SyncedFile(path, mode)
 
 
 def _rename(source: str, target: str) -> None:
@@ -100,6 +119,7 @@ def _rename(source: str, target: str) -> None:
         if error.errno != errno.EXDEV:
             raise
         shutil.move(source, target)
+        syncing.sync_tree(Path(target))
 
 
 def _is_checksum(name: str) -> bool:

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rayflow.files.syncing import sync_names
 from rayflow.model.errors import SecretKeyError
 from rayflow.store.encryption import Key
-from rayflow.store.storage import sync_folder
 
 SETTING = "RAYFLOW_SECRET_KEY"
 FILE_NAME = "secret.key"
@@ -94,4 +94,4 @@ def _write(path: Path, keys: list[str]) -> None:
         print(*keys, sep="\n", file=file, flush=True)
         os.fsync(file.fileno())
     draft.replace(path)
-    sync_folder(path.parent)
+    sync_names(path.parent)

@@ -15,6 +15,7 @@ from secrets import token_hex
 from typing import IO, Any, Self
 from urllib.parse import quote
 
+from rayflow.files import syncing
 from rayflow.model.errors import InputError, RayflowError
 from rayflow.store import encryption
 
@@ -163,7 +164,7 @@ class FolderStorage(DirectStorage):
 
     def upload_raw(self, key: str, source: IO[bytes]) -> None:
         path = self.root / key
-        _make_folder(path.parent)
+        syncing.make_folder(path.parent)
         draft = path.with_name(f".{token_hex(8)}.partial")
         try:
             with draft.open("wb") as file:
@@ -173,7 +174,7 @@ class FolderStorage(DirectStorage):
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        sync_folder(path.parent)
+        syncing.sync_names(path.parent)
 
     def append(self, key: str, data: bytes) -> None:
         path = self.root / key
@@ -218,22 +219,6 @@ class FolderStorage(DirectStorage):
 
     def read_log(self, key: str, offset: int, size: int) -> bytes:
         return self.read_raw(key, offset, size) if self.exists(key) else b""
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        sync_folder(folder.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    """A synced file can still vanish in a power cut unless the entry that names it is synced too."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class ObjectStorage(DirectStorage):
