@@ -1,103 +1,135 @@
 """One chaos run, from starting its hosts to its report."""
 
 import random
-import shutil
 import time
+import traceback
 from collections import Counter
-from itertools import takewhile
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
-from tests.chaos import audit
+from tests.chaos import audit, plan, report
+from tests.chaos.damage import Damage
+from tests.chaos.faults import NoTargetError, Strike
 from tests.chaos.load import Load
-from tests.chaos.world import Faults, World
+from tests.chaos.outcome import Outcome, Settling
+from tests.chaos.world import World
+from tests.support import postgres
 from tests.support.hosts import private_network
-from tests.support.waiting import until
 
-WEIGHTS = {
-    "worker": 28,
-    "runner": 18,
-    "gateway": 15,
-    "node": 10,
-    "postgres": 10,
-    "disk": 10,
-    "pause": 6,
-    "cluster": 3,
-}
-_SHORTEST_LINE = 55
+STUCK_SECONDS = 150
+"""With no fault under way. It is less than the keepalives of TCP and of Ray, which would hide a hang."""
 
 
-def plan(faults, seed, *, has_postgres):
-    """Every kind comes once, the commonest first, before any comes twice."""
-    kinds = [kind for kind in WEIGHTS if has_postgres or kind != "postgres"]
-    chance, first = random.Random(seed), kinds[:faults]
-    chance.shuffle(first)
-    return first + chance.choices(kinds, [WEIGHTS[kind] for kind in kinds], k=faults - len(first))
+def run(faults, seed, *, kinds=tuple(plan.WEIGHTS), sqlite=False, minutes=1e6, keep=None):
+    """Returns its figures, and the breaches. A seed fixes the faults and their order, but not their timing.
+
+    The evidence goes to the folder `keep`, or after a breach to a temporary one.
+    """
+    kinds = [kind for kind in kinds if not (sqlite and kind in plan.NEED_POSTGRES)]
+    with private_network() as network, ExitStack() as stack:
+        chaos = _Chaos(network, None if sqlite else stack.enter_context(postgres.started()))
+        stack.callback(chaos.load.close)
+        with chaos.reporting():
+            chaos.start()
+            chaos.strike(plan.rounds(faults, seed, kinds), 60 * minutes)
+        outcome = chaos.finish()
+        if keep or chaos.breaches:
+            chaos.say(f"the evidence is in {report.keep_evidence(network, chaos.world, outcome, keep)}")
+    return report.figures(outcome, chaos.struck, chaos.seconds, chaos.seconds_of_faults), chaos.breaches
 
 
-def run(faults, seed, postgres=None, database_url=None, *, minutes=1e6, keep=None):
-    """Returns its figures, and the breaches. A seed fixes the order of the faults, but not their timing."""
-    kinds, began = plan(faults, seed, has_postgres=bool(postgres)), time.monotonic()
-    with private_network() as network:
+class _Chaos:
+    def __init__(self, network, server):
+        self._began, self._timeline = time.monotonic(), network.logs / "timeline.log"
+        self.world = World(network, server)
+        self.damage = Damage(self.world.storage)
+        self.load = Load(self.world.clients, network.shared, self.damage)
+        self.struck, self.breaches, self.seconds_of_faults = Counter(), [], 0
+
+    @property
+    def seconds(self):
+        return time.monotonic() - self._began
+
+    def say(self, text):
+        line = f"{time.strftime('%H:%M:%S')}.{int(time.time() % 1 * 10)} {text}"
+        print(line, flush=True)
+        with self._timeline.open("a") as file:
+            print(line, file=file)
+
+    @contextmanager
+    def reporting(self):
+        """Whatever goes wrong, the figures and the evidence are still to be had."""
         try:
-            world = World(network, postgres, database_url)
-            load = Load(world.gateway, network.shared)
-            load.start()
-            in_time = takewhile(lambda _: time.monotonic() - began < 60 * minutes, kinds)
-            struck = _strike(world, load, in_time, random.Random(seed))
-            load.stop()
-            runs, slots = audit.settle(load)
-            for each in runs:
-                load.note(each["id"])
-            executions = load.executions()
-            breaches = [
-                *audit.lost(load, runs, slots),
-                *audit.repeated(executions, load.recorded),
-                *audit.unrecorded(load, runs),
-                *audit.left_running(world, load),
-                *audit.crowded(load),
-            ]
-        finally:
-            if keep:
-                shutil.copytree(network.root, keep, symlinks=True, ignore=_unwanted, dirs_exist_ok=True)
-    figures = {
-        "faults": dict(struck),
-        "runs": dict(Counter(f"{each['name']} {each['status']}" for each in runs)),
-        "slots": len(slots),
-        "recorded actions and subtasks": len(load.recorded),
-        "executions": len(executions),
-        "executions cut off by a fault or a kill": len(set(executions) - load.recorded),
-        "seconds": round(time.monotonic() - began),
-    }
-    return figures, breaches
+            yield
+        except KeyboardInterrupt:
+            self.breaches.append("it was interrupted")
+        except Exception as error:
+            self.say(traceback.format_exc())
+            self.breaches.append(f"{error} (the last failed request: {self.load.gateways.last_failure})")
 
+    def _wait(self, what, unfinished, seconds=STUCK_SECONDS):
+        """The time starts again whenever fewer things are unfinished than ever before."""
+        fewest, deadline = None, None
+        while left := unfinished():
+            if fewest is None or len(left) < fewest:
+                fewest, deadline = len(left), time.monotonic() + seconds
+            assert time.monotonic() < deadline, f"stuck: waited {seconds} s for {what}: {left[:5]}"
+            self.load.check()
+            self.world.mend()
+            time.sleep(0.25)
 
-def _unwanted(folder, names):
-    return [name for name in names if name == "runtime_resources" or Path(folder, name).is_socket()]
+    def _alongside(self, what, *works):
+        """Mends the world while they run, each on a thread."""
+        with ThreadPoolExecutor(len(works)) as threads:
+            going = [threads.submit(work) for work in works]
+            try:
+                self._wait(what, lambda: [each for each in going if not each.done()], seconds=300)
+            except BaseException:
+                self.load.gateways.is_closed |= what == "the start"
+                raise
+        for each in going:
+            each.result()
 
+    def start(self):
+        self._alongside("the start", self.load.deploy)
+        self._wait("work to begin", self.load.watch())
 
-def _strike(world, load, kinds, chance):
-    faults, log = Faults(world, chance), load.folder / "executions"
+    def strike(self, rounds, seconds):
+        began = time.monotonic()
+        for faults in rounds:
+            if self.seconds > seconds or (self.load.folder / "too-many").exists():
+                break
+            starts = [0, *sorted(random.Random(each.seed).uniform(0, len(faults)) for each in faults[1:])]
+            try:
+                self._alongside("the faults", *map(self._striker, faults, starts))
+                healed = time.monotonic()
+                # Or the next round's crashes would release whatever this one has left stuck.
+                self._wait("work to go on", self.load.watch())
+            finally:
+                self.seconds_of_faults = time.monotonic() - began
+            self.say(f"all work goes on, {time.monotonic() - healed:.1f} s after the last fault ended")
 
-    def size():
-        return log.stat().st_size if log.exists() else 0
+    def _striker(self, fault, start):
+        def say(text):
+            self.say(f"fault {fault.number}, {fault.kind}: {text}")
 
-    def has_reached(wanted):
-        load.check()
-        world.mend()
-        return size() >= wanted
+        def strike():
+            time.sleep(start)
+            try:
+                Strike(fault, self.world, self.damage, say)()
+                self.struck[fault.kind] += 1
+            except NoTargetError:
+                say("found nothing to strike")
 
-    def await_executions(count):
-        wanted = size() + count * _SHORTEST_LINE
-        until(lambda: has_reached(wanted), "work to go on", seconds=300)
+        return strike
 
-    await_executions(20)
-    struck = Counter()
-    for number, kind in enumerate(kinds, 1):
-        time.sleep(chance.uniform(0, 1))
-        print(f"{time.strftime('%H:%M:%S')} fault {number}: {kind}", flush=True)
-        getattr(faults, kind)()
-        struck[kind] += 1
-        # Some faults fall on the recovery from the one before, some just after it, and some in a fan-out.
-        await_executions(chance.choice([0, 0, 1, 1, 3, 20]))
-    await_executions(1)
-    return struck
+    def finish(self):
+        settling, outcome = Settling(self.world, self.load, self._wait), Outcome()
+        if not self.breaches:
+            with self.reporting():
+                settling.settle()
+        is_settled = not self.breaches
+        with self.reporting():
+            outcome = settling.outcome(self.damage.keys)
+            self.breaches += audit.breaches(outcome, audit.CHECKS if is_settled else audit.AT_ANY_TIME)
+        return outcome

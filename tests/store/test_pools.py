@@ -94,6 +94,20 @@ def test_a_dead_owners_slot_is_freed_only_after_its_work_must_have_ended(store):
     assert time.monotonic() - began >= 0.29
 
 
+def test_a_runs_new_owner_frees_its_slots_at_once(store):
+    pool, dead, alive = Pool("p", slots=1), owner(store), owner(store)
+    ask(store, dead, pool)
+    assert len(granted(store, dead, pool)) == 1
+    waiting = ask(store, alive, pool)
+    with store.database.write() as connection:
+        owners.unregister(connection, dead)
+        pools.take_over(connection, "another run", [], alive)
+    assert not granted(store, alive, pool, linger=3600)
+    with store.database.write() as connection:
+        assert pools.take_over(connection, "run", [], alive) == {}
+    assert list(granted(store, alive, pool, linger=3600)) == [waiting]
+
+
 def test_a_rate_spaces_tickets_and_starts(store):
     pool, who = Pool("p", rate=0.01), owner(store)
     first, _ = ask(store, who, pool), ask(store, who, pool)

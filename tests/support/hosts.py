@@ -8,6 +8,7 @@ import ctypes
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -32,8 +33,32 @@ def why_no_namespaces():
     )
 
 
+def _hold(command, setup):
+    """A process that keeps its namespaces until its input closes."""
+    script = f"set -e; {setup}; echo ready; read"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    holder = subprocess.Popen([*command, "bash", "-c", script], **pipes, process_group=0)
+    with holder.stdout:
+        assert holder.stdout.readline() == b"ready\n"
+    return holder
+
+
+class Disk:
+    """A small disk at `path`, which only the hosts that are given it can see."""
+
+    def __init__(self, path, megabytes):
+        path.mkdir()
+        self._holder = _hold(["unshare", "--mount"], f"mount -t tmpfs -o size={megabytes}m none {path}")
+        self.path, self.outside = path, Path(f"/proc/{self._holder.pid}/root{path}")
+        self.enter = ["nsenter", f"--target={self._holder.pid}", "--mount"]
+
+    def close(self):
+        self._holder.stdin.close()
+        self._holder.wait()
+
+
 class Host:
-    def __init__(self, network, name, address):
+    def __init__(self, network, name, address, disk=None):
         self.network, self.name, self.address = network, name, address
         # Every host has a folder at this one path, and each sees only its own there.
         self.local, self.home = network.root / "l", network.root / "l" / "home"
@@ -47,15 +72,10 @@ class Host:
             "LANG": "C.UTF-8",
             **network.env,
         }
-        setup = f"""set -e
-            echo {name} > /proc/sys/kernel/hostname; ip link set lo up
+        setup = f"""echo {name} > /proc/sys/kernel/hostname; ip link set lo up
             mount --bind {own} {self.local}; mount -t tmpfs none {own.parent}
-            mount --bind {network.root}/names /etc/hosts
-            echo ready; read"""
-        self._holder = subprocess.Popen(
-            [*_UNSHARE, "bash", "-c", setup], stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
-        )
-        assert self._holder.stdout.readline() == b"ready\n"
+            mount --bind {network.root}/names /etc/hosts"""
+        self._holder = _hold([*(disk.enter if disk else ()), *_UNSHARE], setup)
         self.pid = psutil.Process(self._holder.pid).children()[0].pid
         self._namespace = str(Path(f"/proc/{self.pid}/ns/pid").readlink())
         self._started = []
@@ -102,13 +122,13 @@ class Host:
             return thread.submit(inside).result()
 
     def processes(self, containing=""):
-        """Those that were started on this host, and are alive. Each has its command line as `title`."""
+        """Those that are alive on this host. Each has its `host`, and its command line as `title`."""
         found = []
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
                 if pid != self.pid and os.readlink(f"/proc/{pid}/ns/pid") == self._namespace:  # noqa: PTH115
                     process = psutil.Process(pid)
-                    process.title = " ".join(process.cmdline()).strip()
+                    process.title, process.host = " ".join(process.cmdline()).strip(), self
                     if process.title and containing in process.title:
                         found.append(process)
         return found
@@ -123,8 +143,8 @@ class Host:
     def close(self):
         self._holder.stdin.close()
         for process in [*self._started, self._holder]:
+            process.send_signal(signal.SIGCONT)  # `nsenter` stops when its child does, and stays so.
             process.wait()
-        self._holder.stdout.close()
 
 
 class Network:
@@ -133,7 +153,7 @@ class Network:
         for folder in (self.shared, self.logs, root / "l"):
             folder.mkdir()
         (root / "names").write_text("127.0.0.1 localhost\n")
-        self.hosts = []
+        self.hosts, self.disks = [], []
         self.env = {
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_USAGE_STATS_ENABLED": "0",
@@ -145,9 +165,13 @@ class Network:
             "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "180",
         }
 
-    def add(self, name):
+    def add_disk(self, megabytes):
+        self.disks.append(Disk(self.root / f"disk{len(self.disks)}", megabytes))
+        return self.disks[-1]
+
+    def add(self, name, disk=None):
         """The first host has the switch."""
-        host = Host(self, name, f"10.77.0.{len(self.hosts) + 1}")
+        host = Host(self, name, f"10.77.0.{len(self.hosts) + 1}", disk)
         self.hosts.append(host)
         with (self.root / "names").open("a") as names:
             names.write(f"{host.address} {name}\n")
@@ -176,5 +200,5 @@ def private_network():
                 print(f"--- {log.name}\n{log.read_text(errors='replace')[-3000:]}")
             raise
         finally:
-            for host in reversed(network.hosts):
-                host.close()
+            for each in [*reversed(network.hosts), *network.disks]:
+                each.close()

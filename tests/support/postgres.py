@@ -35,6 +35,14 @@ class Postgres:
     def stop(self, mode="fast"):
         self._run("pg_ctl", "--wait", f"--mode={mode}", "stop")
 
+    def move_to(self, host):
+        """From now on it is on that host's network, and trusts it. Returns a URL for the other hosts."""
+        self.stop()
+        with (self.folder / "data" / "pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet trust\n")
+        host.call(self.start, host.address)
+        return f"postgresql://rayflow@{host.address}/postgres"
+
     def url(self, name):
         return f"postgresql://rayflow@/{name}?host={self.folder}&port=5432"
 

@@ -2,7 +2,7 @@
   <!-- A full disk can fail an action, and a fourth loss with its worker counts as a failure. -->
   <global>
     <configuration>
-      <property><name>rayflow.retries</name><value>20</value></property>
+      <property><name>rayflow.retries</name><value>100</value></property>
       <property><name>rayflow.retry-delay</name><value>1s</value></property>
     </configuration>
   </global>
