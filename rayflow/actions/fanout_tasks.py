@@ -122,6 +122,7 @@ def _prepare(
         # A step is given copies of its items, so those here stay as they were.
         "read_tasks": items.listed if table is None else partial(spool.unpickle, table, positions),
         "results": [None] * calls,
+        "is_paced": bool(batch.interval),
     }
     if batch.call_size:
         places = np.arange(len(positions))

@@ -6,7 +6,7 @@ thousand costs far less than a thousand calls, and the pickle sits in the page's
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 import numpy.typing as npt
@@ -16,6 +16,8 @@ from rayflow.model.fanout import Chunk, Mask, Pin
 from rayflow.store import checksums
 from rayflow.store.arrow_io import LABELS, label_maps, numbers, read_parquet, sparse_bytes, texts, to_parquet
 from rayflow.store.storage import Storage
+
+_COLUMNS = ("parent_id", "place", "index", "task", "labels", "page")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +29,8 @@ class Page:
     """A hash of the path from the root to the parent. With `first_index` it places each child in the tree."""
     first_index: int
     pickled: bytes
-    texts: list[str] | npt.NDArray[np.int64]
-    """What a listing shows of each payload. Integers stay numbers: Arrow formats them faster than `str`."""
+    texts: list[str] | pa.Array
+    """What a listing shows of each payload. Integers stay numbers until the chunk is read."""
     labels: list[Mapping[str, str]] | None = None
 
 
@@ -37,36 +39,43 @@ def write_chunk(
 ) -> Chunk:
     sizes = np.array([len(page.texts) for page in pages])
     starts, total = np.cumsum(sizes) - sizes, int(sizes.sum())
-    labels = pa.nulls(total, LABELS)
-    if any(page.labels for page in pages):
-        labels = label_maps([each for page in pages for each in _labels_of(page)])
     table = pa.table(
         {
             "parent_id": numbers(np.repeat([page.parent_id for page in pages], sizes)),
             "place": numbers(np.repeat([page.place for page in pages], sizes)),
             "index": numbers(np.arange(total) + np.repeat([p.first_index for p in pages] - starts, sizes)),
             "task": _texts_of(pages),
-            "labels": labels,
             "page": sparse_bytes([page.pickled for page in pages], starts, total),
         }
     )
+    if any(page.labels for page in pages):
+        table = table.append_column("labels", label_maps([e for page in pages for e in _labels_of(page)]))
     key = checksums.save_parquet(storage, f"{folder}/payloads", to_parquet(table))
     return Chunk(key, name, depth, total, pin)
 
 
 def _texts_of(pages: Sequence[Page]) -> pa.Array:
-    parts = [page.texts for page in pages]
-    if not any(isinstance(part, list) for part in parts):
-        return numbers(np.concatenate(parts)).cast(pa.string())
-    return texts(list(chain.from_iterable(p if isinstance(p, list) else map(str, p) for p in parts)))
+    parts: list[pa.Array] = []
+    for are_lists, run in groupby((page.texts for page in pages), lambda each: isinstance(each, list)):
+        alike = list(run)
+        parts += [texts(list(chain.from_iterable(alike)))] if are_lists else alike
+    if len({part.type for part in parts}) > 1:
+        parts = [part.cast(pa.string()) for part in parts]
+    return pa.concat_arrays(parts)
 
 
 def _labels_of(page: Page) -> Sequence[Mapping[str, str] | None]:
     return page.labels or [None] * len(page.texts)
 
 
-def read_chunk(storage: Storage, key: str, columns: Sequence[str] | None = None) -> pa.Table:
-    return read_parquet(checksums.load_parquet(storage.read, key), columns).combine_chunks()
+def read_chunk(storage: Storage, key: str, columns: Sequence[str] = _COLUMNS) -> pa.Table:
+    table = read_parquet(checksums.load_parquet(storage.read, key), columns).combine_chunks()
+    found = dict(zip(table.column_names, table.columns, strict=True))
+    if "task" in found:
+        found["task"] = found["task"].cast(pa.string())
+    if "labels" not in found:
+        found["labels"] = pa.nulls(len(table), LABELS)
+    return pa.table([found[name] for name in columns], columns)
 
 
 def positions_in(mask: Mask) -> npt.NDArray[np.intp]:

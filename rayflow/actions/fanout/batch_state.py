@@ -20,6 +20,8 @@ STOPPED = "stopped by a user"
 KILLED = "stopped with its job"
 TIMED_OUT = "timed out"
 
+_MOST_RESULT_BYTES = 2**24
+
 
 @dataclass(kw_only=True)
 class BatchState(Setting):
@@ -38,6 +40,10 @@ class BatchState(Setting):
     """What the records show of the subtasks, where `payloads` does not have it."""
     result_writer: Any = None
     """The `MapResultWriter` of a `step.map`, whose subtasks have values."""
+    is_paced: bool = False
+    """Whether an executor may wait between two subtasks."""
+    result_bytes: int = 0
+    """About the size of its long results so far."""
     values: dict[int, bytes] = field(default_factory=dict)
     failures: dict[int, HookFailure] = field(default_factory=dict)
     children: dict[int, PendingChildren] = field(default_factory=dict)
@@ -49,6 +55,11 @@ class BatchState(Setting):
     def failure_count(self) -> int:
         """Those that the runner may not have heard of."""
         return len(self.failures)
+
+    @property
+    def is_full(self) -> bool:
+        """Then the rest go back to the runner unstarted, since a report makes copies of the results."""
+        return self.result_bytes > _MOST_RESULT_BYTES
 
     def process_of(self, processor: Processor) -> Callable[[JobContext], Any]:
         return processor.process

@@ -115,6 +115,7 @@ class CallState(BatchState):
                 raise _Abandoned
             if error is None:
                 self.ended.append(last[0])
+                self.result_bytes += _size_of(outcome)
             return error
 
         def fail(part: Indices, error: BaseException) -> None:
@@ -123,7 +124,7 @@ class CallState(BatchState):
                 self._failed += len(part)
 
         try:
-            if len(items):
+            if len(items) and not self.is_full:
                 self.splitter.run(
                     items, call, fail, is_last_try=self.batch.last_try, tolerates=self._tolerates
                 )
@@ -145,6 +146,13 @@ class CallState(BatchState):
         stack = masked(self.stopped.get(index, ("", ""))[1])[-MAX_TRACEBACK:]
         failure = HookFailure(f"{TIMED_OUT} after {format_duration(self.timeout or 0)}", stack or None)
         self.ended.append(call._replace(outcome=failure))
+
+
+def _size_of(outcome: Rows | list[Any]) -> int:
+    if isinstance(outcome, Rows):
+        return int(outcome.table.nbytes)
+    results = (each.result for each in outcome if isinstance(each, ProcessResult))
+    return sum(len(each) for each in results if isinstance(each, str | bytes))
 
 
 def awaited_in_call(value: Any) -> Any:

@@ -1,30 +1,35 @@
 """Writes the items that `map` is given to chunk files, and reads them back as payloads."""
 
+import gc
 import hashlib
 import io
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rayflow import limits
+from rayflow.actions.fanout.plain_records import PlainRecords
 from rayflow.authoring import attempt_secrets, class_fields, unpickling
 from rayflow.authoring.attempt_secrets import masked
+from rayflow.authoring.copies import copy_of
+from rayflow.authoring.items import each_item
 from rayflow.authoring.pickling import ValuePickler
 from rayflow.authoring.references import as_text, describe
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import CHUNK_SIZE, TEXT_LIMIT, Chunk, ChunkState, Pin, short_text
-from rayflow.model.secret_detection import secrets_in_output
+from rayflow.model.secret_detection import hints_at_secrets, secrets_in_output
 from rayflow.model.secret_masking import Masker
-from rayflow.store.arrow_io import numpy_of
+from rayflow.store.arrow_io import lines_of, numbers, numpy_of
 from rayflow.store.payloads import Page, positions_in, read_chunk, write_chunk
 from rayflow.store.storage import Storage
 
@@ -58,15 +63,22 @@ class Spool:
     def add(
         self,
         pending: PendingChildren,
-        items: Iterator[Any] | range,
+        items: Iterable[Any],
         name: str,
         labeller: Labeller | None,
         is_killed: Callable[[], bool],
+        *,
+        are_copies: bool = False,
     ) -> None:
-        """Adds all the items or, if anything raises, none. The children of a killed parent never count."""
+        """Adds all the items or, if anything raises, none. The children of a killed parent never count.
+
+        With `are_copies`, taking an item is known not to change an earlier one.
+        """
         if not isinstance(name, str) or not 0 < len(name) <= _MAX_NAME or not name.isprintable():
             raise InputError(f"map(tasks, name) takes a short printable name, not {name!r:.60}")
-        chunks, held, pages = [], [], _pages(items, pending, labeller)
+        may_change = isinstance(items, Iterator) and not are_copies
+        given = items if isinstance(items, Iterator | range) else each_item(items)
+        chunks, held, pages = [], [], _pages(given, may_change, pending, labeller)
         for group, is_full in _grouped(takewhile(lambda _: not is_killed(), pages)):
             if is_full:
                 chunks.append(write_chunk(self._storage, self._folder, name, self._depth, group))
@@ -105,11 +117,11 @@ def initial_chunk(
 
 
 def _pages(
-    items: Iterator[Any] | range, pending: PendingChildren, labeller: Labeller | None
+    items: Iterator[Any] | range, may_change: bool, pending: PendingChildren, labeller: Labeller | None
 ) -> Iterator[Page]:
     """Pages grow from a few items, so that large payloads are never many in memory."""
     done, size, most = 0, 4, limits.current()
-    while page := items[done : done + size] if isinstance(items, range) else list(islice(items, size)):
+    while page := items[done : done + size] if isinstance(items, range) else _taken(items, size, may_change):
         pickled, texts = _packed(page)
         pending.size += len(pickled)
         if pending.count + done + len(page) > most.subtasks:
@@ -120,6 +132,17 @@ def _pages(
         yield Page(pending.parent_id, pending.place, pending.count + done, pickled, texts, labels)
         done += len(page)
         size = max(1, min(size * 8, _PAGE_ITEMS, _PAGE_BYTES * len(page) // len(pickled)))
+
+
+def _taken(items: Iterator[Any], size: int, may_change: bool) -> list[Any] | PlainRecords:
+    """The next items as they are when each is given: a generator may change what it has yielded."""
+    rest = islice(items, size)
+    first, kept = list(islice(rest, 1)), []
+    if first and (records := PlainRecords.like(first[0])) is not None:
+        if not (first := records.take_from(chain(first, rest))):
+            return records
+        kept = list(records)
+    return [*kept, *(map(copy_of, chain(first, rest)) if may_change else chain(first, rest))]
 
 
 def _labels(given: Any) -> Mapping[str, str]:
@@ -142,18 +165,36 @@ def _grouped(pages: Iterable[Page]) -> Iterator[tuple[list[Page], bool]]:
         yield group, False
 
 
-def _packed(items: Sequence[Any]) -> tuple[bytes, list[str] | npt.NDArray[np.int64]]:
+def _packed(items: Sequence[Any] | PlainRecords) -> tuple[bytes, list[str] | pa.Array]:
     """A page's pickle, and what a listing shows of each item."""
-    kinds = {int} if isinstance(items, range) else set(map(type, items))
     pickled = _pickled(((), items))
     masker = attempt.masker if (attempt := attempt_secrets.current()) else Masker()
+    if isinstance(items, PlainRecords):
+        return pickled, _previews_of_records(items, masker)
+    kinds = {int} if isinstance(items, range) else set(map(type, items))
     if kinds == {int} and not any(each.isdigit() for each in masker.secrets):
         with suppress(OverflowError):
-            return pickled, np.fromiter(items, np.int64, len(items))
+            return pickled, numbers(_integers(items))
     return pickled, previews(items)
 
 
-def previews(items: Sequence[Any]) -> list[str]:
+def _integers(items: Sequence[int]) -> npt.NDArray[np.int64]:
+    if isinstance(items, range) and max(abs(items[0]), abs(items[-1])) < 2**62:
+        return np.arange(len(items), dtype=np.int64) * items.step + items.start
+    return np.fromiter(items, np.int64, len(items))
+
+
+def _previews_of_records(records: PlainRecords, masker: Masker) -> list[str] | pa.Array:
+    if (lines := records.as_lines()) is None:
+        return previews(records)
+    if not (masker.knows_secrets or hints_at_secrets(words := records.words()) or masker.spans(words)):
+        shown = lines_of(lines)
+        if pc.max(pc.binary_length(shown)).as_py() <= TEXT_LIMIT:
+            return shown
+    return previews(lines.split("\n"))
+
+
+def previews(items: Iterable[Any]) -> list[str]:
     """What a listing shows of each item. It is masked before it is cut."""
     masker = attempt.masker if (attempt := attempt_secrets.current()) else Masker()
     texts = list(map(str, items))
@@ -191,6 +232,19 @@ def _pickled(items: Any) -> bytes:
     return file.getvalue()
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch's new objects are no garbage, but would have the whole heap searched over and over."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def unpickle(table: pa.Table, positions: npt.NDArray[np.intp]) -> list[Any]:
     """Fresh copies every time, so that a retry never sees what an attempt did to its payload."""
     pages = table["page"].chunk(0)

@@ -12,11 +12,12 @@ from rayflow.actions.fanout.batch_state import BatchState
 from rayflow.actions.fanout.hooks import HookFailure, check_result
 from rayflow.actions.fanout.spool import PendingChildren
 from rayflow.authoring.context import JobContext
-from rayflow.authoring.items import each_item
 from rayflow.authoring.processor import MapJobProcessor, Processor, ProcessResult
 from rayflow.model.errors import InputError
 
 _LONGEST_INTEGER = 20
+_SHORT_TEXT = 256
+"""Results up to this length cannot fill a batch, so they are not counted."""
 
 Process = Callable[[JobContext], Any]
 current: ContextVar["SubtaskExecutor | None"] = ContextVar("rayflow_executor", default=None)
@@ -37,13 +38,14 @@ class SubtaskExecutor:
         self.thread, token = threading.get_ident(), current.set(self)
         starts, ends, results = state.progress.starts, state.progress.ends, state.results
         now, new = time.monotonic_ns, JobContext.__new__
-        short = state.result_limit // 6  # No character takes more bytes than that.
+        short = min(state.result_limit // 6, _SHORT_TEXT)  # No character takes more than six bytes.
         bits = 64 if state.result_limit >= _LONGEST_INTEGER else 0
+        is_paced, ended = state.is_paced, now()
         for index, task in queue:
             ctx = new(JobContext)
             ctx.task, ctx._setting, ctx._index = task, state, index
             self.ctx = ctx  # Only now that it is whole: the supervisor reads it from its own thread.
-            starts[index] = now()
+            starts[index] = now() if is_paced else ended
             try:
                 returned = process(ctx)
             except BaseException as error:
@@ -59,10 +61,12 @@ class SubtaskExecutor:
                     )
                 ):
                     results[index] = result
-                    ends[index] = now()
+                    ends[index] = ended = now()
                     continue
                 _store_result(state, index, returned)
-            ends[index] = now()
+            ends[index] = ended = now()
+            if state.is_full:
+                break
         self.ctx = None
         current.reset(token)
 
@@ -76,6 +80,8 @@ class SubtaskExecutor:
             # A task of its own, so that a late cancel cannot reach the next subtask.
             self.coroutine, self.ctx = asyncio.create_task(_awaited(state, process, ctx)), ctx
             await self.coroutine
+            if state.is_full:
+                break
         self.ctx = self.coroutine = None
 
     def map(self, tasks: Iterable[Any], name: str) -> None:
@@ -86,8 +92,7 @@ class SubtaskExecutor:
         if index not in state.children:
             state.children[index] = PendingChildren(state.id_of(index), state.place_of(index))
         labeller = None if type(self.processor).labels is MapJobProcessor.labels else self.processor.labels
-        items = tasks if isinstance(tasks, range) else each_item(tasks)
-        state.spool.add(state.children[index], items, name, labeller, lambda: ctx.killed)
+        state.spool.add(state.children[index], tasks, name, labeller, lambda: ctx.killed)
 
 
 async def _awaited(state: BatchState, process: Process, ctx: JobContext) -> None:
@@ -103,7 +108,9 @@ def _store_result(state: BatchState, index: int, returned: Any) -> None:
     verdict = check_result(returned, "process", state.result_limit)
     if isinstance(verdict, HookFailure):
         state.failures[index] = verdict
+        state.result_bytes += len(verdict.result or "")
         return
     state.results[index] = verdict
     if entry := result_values.entry_of(returned.result, state.result_limit):
         state.values[index] = entry
+    state.result_bytes += len(verdict or "") + len(entry or b"")

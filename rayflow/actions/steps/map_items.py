@@ -21,7 +21,6 @@ from rayflow.actions.steps.map_pages import Pages
 from rayflow.actions.usercode import failure_of
 from rayflow.authoring import row_sources, unpickling
 from rayflow.authoring.failure import Failure, is_failed_item
-from rayflow.authoring.items import each_item
 from rayflow.authoring.parquet_files import ParquetFiles
 from rayflow.authoring.results import STRETCH, Layout, Results
 from rayflow.authoring.rows import Form, Indices, Rows
@@ -73,10 +72,8 @@ def first_chunks(ctx: ActionContext, job: FanOutJob) -> tuple[Chunk, ...]:
                 _save_source(ctx.storage, job, rows.to_json())
             return _chunks(job, rows._stretches())
         spooled, pending = spool.Spool(ctx.storage, job.folder, 1), spool.PendingChildren(0, 0)
-        tasks = iter(items.pages) if type(items) is LargeList else each_item(items)
-        spooled.add(
-            pending, items if isinstance(items, range) else tasks, job.processor, None, ctx.stop.is_set
-        )
+        tasks = iter(items.pages) if (are_copies := type(items) is LargeList) else items
+        spooled.add(pending, tasks, job.processor, None, ctx.stop.is_set, are_copies=are_copies)
     except Exception as error:
         raise failure_of(error) from None
     return spooled.flush([pending])
