@@ -26,6 +26,8 @@ from rayflow.model.units import format_duration
 _SHORTEST_BATCH, _LONGEST_BATCH = 0.1, 0.5
 """Seconds: enough to dwarf the few milliseconds that a Ray task costs, and little enough to repeat.
 Batches shorten as the work runs out, so that the workers end together."""
+_UNSTRETCHED_BATCHES, _MOST_STRETCH = 200, 25
+"""With more batches in flight than this, they last longer, so that as few end in each second."""
 _PACED_BATCH = 0.2
 _THREADED_BATCH_SECONDS = 1.0
 """A batch's threads fall idle one by one as it ends, so it pays to end less often."""
@@ -44,14 +46,15 @@ _LOOKUP_SIZE = CHUNK_SIZE // 2
 class _RunningBatch:
     group: SubtaskGroup
     threads: int
-    is_probe: bool
+    busy: int = 0
+    """The threads that have work. A batch that has handed back the rest keeps only its slow subtasks."""
     begun: bool = False
     running: Mapping[int, float] = field(default_factory=dict)
 
-    @property
-    def busy(self) -> int:
-        """The threads that have work. A batch that has handed back the rest keeps only its slow subtasks."""
-        return min(self.threads, self.group.mask.bit_count())
+
+def stretch_for(in_flight: int) -> float:
+    """`Batch.stretch`, in a runner that has so many batches in flight."""
+    return min(max(1, in_flight / _UNSTRETCHED_BATCHES), _MOST_STRETCH)
 
 
 def _is_work(group: SubtaskGroup) -> bool:
@@ -74,12 +77,17 @@ class FanOutMachine:
         self._options = state.job.options
         self._frontier = Frontier()
         self._batches: dict[int, _RunningBatch] = {}
+        self._busy = 0
+        """The threads that have work, in all batches that run subtasks."""
+        self._probes: set[int] = set()
+        """The batches that probe a new depth, until they are reported as still running, and so as slow."""
         self._numbers = count(1)
         self._sizes: dict[str, int] = {}
         self._seconds_each: dict[str, float] = {}
         self._deepest = 0
         self._planned_until = 0.0
         self._started_until = 0.0
+        self.stretch = 1.0
         self.pool: Pool | None = None
         """The limits of the action's pool, as far as they are known."""
         for chunk in chunks:
@@ -119,7 +127,10 @@ class FanOutMachine:
                 self._planned_until = max(self._planned_until, now) + size / self._options.rate
             call_size = self._call_size(taken)
             number, threads = next(self._numbers), min(threads, _calls(size, call_size))
-            self._batches[number] = _RunningBatch(taken, threads, is_probe)
+            self._batches[number] = _RunningBatch(taken, threads)
+            self._count_busy(self._batches[number], threads)
+            if is_probe:
+                self._probes.add(number)
             last_try = not retries.may_retry_error(taken.history, self._options.retry)
             batch = Batch(number, taken.chunk, taken.mask, taken.history, threads, last_try, interval)
             if call_size:
@@ -143,8 +154,19 @@ class FanOutMachine:
         threads = min(threads, (self.pool and self.pool.slots) or threads)
         if options.concurrency is None or group.history.verdict:
             return threads
-        busy = sum(batch.busy for batch in self._batches.values() if not batch.group.history.verdict)
-        return min(threads, options.concurrency - busy)
+        return min(threads, options.concurrency - self._busy)
+
+    def _count_busy(self, batch: _RunningBatch, threads: int) -> None:
+        """Call it whenever the batch's threads or subtasks have changed."""
+        busy = min(threads, batch.group.mask.bit_count())
+        self._busy += 0 if batch.group.history.verdict else busy - batch.busy
+        batch.threads, batch.busy = threads, busy
+
+    def _pop(self, number: int) -> _RunningBatch | None:
+        self._probes.discard(number)
+        if batch := self._batches.pop(number, None):
+            self._count_busy(batch, 0)
+        return batch
 
     def _size_for(self, group: SubtaskGroup, threads: int, window: int) -> int:
         if group.history.verdict:
@@ -157,16 +179,17 @@ class FanOutMachine:
         return call_size * self._calls_for(group, call_size, threads, window)
 
     def _calls_for(self, group: SubtaskGroup, call_size: int, threads: int, window: int) -> int:
-        if any(batch.is_probe and not batch.running for batch in self._batches.values()):
-            return threads  # Unless the probe has been reported as still running, and so is a slow one.
+        if self._probes:
+            return threads
         each, counts = self._seconds_each.get(group.chunk.name, _THREADED_BATCH_SECONDS), self.state.counts
         if threads > 1:
-            seconds = _THREADED_BATCH_SECONDS
+            seconds = _THREADED_BATCH_SECONDS * (1 if self._rate else self.stretch)
         elif self._rate:
             seconds = _PACED_BATCH
         else:
             left = (counts.total - counts.ended) / call_size * each
-            seconds = min(max(_SHORTEST_BATCH, left / window / 2), _LONGEST_BATCH)
+            shortest = max(_SHORTEST_BATCH, _LONGEST_BATCH * (self.stretch - 1) / 2)
+            seconds = min(max(shortest, left / window / 2), _LONGEST_BATCH * self.stretch)
         size = threads * min(max(1, int(seconds / each)), self._sizes.get(group.chunk.name, 1))
         if self.pool and self.pool.rate and self._rate != self.pool.rate:
             return 1  # The pool reserves a batch's starts at its own pace, which this one would not keep.
@@ -236,7 +259,7 @@ class FanOutMachine:
 
     def set_threads(self, number: int, threads: int) -> None:
         """The batch has got fewer than it was planned with."""
-        self._batches[number].threads = threads
+        self._count_busy(self._batches[number], threads)
 
     def batch_began(self, number: int, now: float) -> float:
         """Returns the seconds that the batch must wait under the rate limit, before its first subtask."""
@@ -254,6 +277,8 @@ class FanOutMachine:
             return False
         group, chunk, history = batch.group, batch.group.chunk, batch.group.history
         batch.running = progress.running
+        if progress.running:
+            self._probes.discard(number)
         succeeded = self._frontier.remove(group, progress.succeeded)
         failed = self._frontier.remove(group, progress.failed)
         killed = self._frontier.remove(group, progress.killed)
@@ -266,9 +291,11 @@ class FanOutMachine:
             self._split(group, mask, f"timed out after {format_duration(self._options.timeout or 0)}")
         self._requeue(group, progress.returned)
         self._end_lookup(group, progress.uncached)
+        self._count_busy(batch, batch.threads)
         if chunk.depth:
             self._count(Counts(0, succeeded.bit_count(), failed.bit_count(), killed.bit_count()))
-            self._count_failures(progress if failed else BatchProgress())
+            if failed:
+                self._count_failures(progress)
         elif succeeded:
             self.state = replace(self.state, root_result=progress.root_text)
         elif failed | killed:
@@ -307,7 +334,7 @@ class FanOutMachine:
 
     def batch_ended(self, number: int) -> None:
         """Subtasks that the batch did not report on are queued again, without using an attempt."""
-        if batch := self._batches.pop(number, None):
+        if batch := self._pop(number):
             self._requeue(batch.group, batch.group.mask)
 
     def batch_lost(self, number: int, suspects: Mapping[Mask, float], cause: str, now: float) -> None:
@@ -335,7 +362,7 @@ class FanOutMachine:
 
     def node_lost(self, number: int, cause: str) -> None:
         """The one node that the batch may run on is gone."""
-        if batch := self._batches.pop(number, None):
+        if batch := self._pop(number):
             self._force_outcome(batch.group, batch.group.mask, SubtaskStatus.FAILED, cause)
 
     def refuse(self, reason: str) -> None:
@@ -369,8 +396,9 @@ class FanOutMachine:
         self._frontier.move(group, mask, group.history)
 
     def _end_lookup(self, group: SubtaskGroup, mask: Mask) -> None:
-        self._force_outcome(group, mask & group.stopped, *STOPPED, attempted=False)
-        self._frontier.move(group, mask, replace(group.history, is_lookup=False))
+        if mask:
+            self._force_outcome(group, mask & group.stopped, *STOPPED, attempted=False)
+            self._frontier.move(group, mask, replace(group.history, is_lookup=False))
 
     def _fail(self, group: SubtaskGroup, mask: Mask, cause: str, now: float) -> None:
         if retries.may_retry_error(group.history, self._options.retry):
@@ -379,8 +407,9 @@ class FanOutMachine:
             self._force_outcome(group, mask, SubtaskStatus.FAILED, cause)
 
     def _retry(self, group: SubtaskGroup, mask: Mask, now: float, delay: float | None = None) -> None:
-        retry = retries.with_delay(self._options.retry, delay)
-        self._frontier.move(group, mask, retries.subtask_after_error(group.history, retry, now))
+        if mask:
+            retry = retries.with_delay(self._options.retry, delay)
+            self._frontier.move(group, mask, retries.subtask_after_error(group.history, retry, now))
 
     def _force_outcome(
         self, group: SubtaskGroup, mask: Mask, status: SubtaskStatus, cause: str, *, attempted: bool = True

@@ -164,6 +164,9 @@ def lowest_bit(mask: Mask) -> int:
 
 def lowest_bits(mask: Mask, count: int) -> Mask:
     """The `count` lowest bits that are set, or all of them if there are no more."""
+    lowest = mask & -mask
+    if mask & (in_a_row := (lowest << count) - lowest) == in_a_row:
+        return in_a_row
     if mask.bit_count() <= count:
         return mask
     width = bisect_left(range(mask.bit_length()), count, key=lambda n: (mask & ((1 << n) - 1)).bit_count())

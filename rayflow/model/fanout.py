@@ -16,6 +16,8 @@ from rayflow.model.status import SubtaskStatus
 Mask = int
 
 CHUNK_SIZE = 65_536
+REPORT_SECONDS = 0.6
+"""Between two reports of a batch that is not stretched."""
 ROOT_NAME = "root"
 MAX_ERROR = 2_000
 MAX_TRACEBACK = 16_000
@@ -181,6 +183,8 @@ class Batch:
     """With the option `batch`, the most subtasks for one call."""
     tolerated: int = 0
     """How many more failures the fan-out could stand, when this batch was planned."""
+    stretch: float = 1.0
+    """How many times longer than usual it may take and wait between reports, to spare a busy runner."""
     cut_off: Mapping[int, OpenAttempt] = field(default_factory=dict)
     """For subtasks whose outcome the engine has decided: their last attempts, by position in the chunk."""
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rayflow.cluster import placement
-from rayflow.model.fanout import Batch, Pin, Suspect
+from rayflow.model.fanout import REPORT_SECONDS, Batch, Pin, Suspect
 from rayflow.model.outcome import Errored
 from rayflow.protocol import messages
 from rayflow.runner.task_handle import TaskHandle
@@ -29,7 +29,6 @@ class BatchTask(TaskHandle):
         self.batch, self.pin = batch, pin
         self.borrows_on: str | None = None
         """The node on which it runs within another batch's share."""
-        self.is_admitted = self.has_idle_threads = False
         self._heard_at: float | None = None
         self._is_handing_back = False
         self._stopped: set[int] = set()
@@ -76,9 +75,10 @@ class BatchTask(TaskHandle):
         return answer.result() if answer.done() else None
 
     def force_if_frozen(self) -> None:
-        """The worker keeps its subtasks' timeouts itself, and reports twice a second unless it is frozen."""
+        """The worker keeps its subtasks' timeouts itself, and reports regularly unless it is frozen."""
         timeout = self._machine.state.job.options.timeout if self.batch.chunk.depth else None
-        limit = timeout and timeout + self.fan_out.action.policy.grace + _ANSWER_SECONDS
+        silence = _ANSWER_SECONDS + REPORT_SECONDS * (self.batch.stretch - 1)
+        limit = timeout and timeout + self.fan_out.action.policy.grace + silence
         if limit and self._heard_at and time.monotonic() - self._heard_at > limit:
             self._heard_at = None
             self.force()
@@ -93,10 +93,9 @@ class BatchTask(TaskHandle):
             threads = min(threads, room)
         if not self.is_open:
             return None
-        self.is_admitted = True
-        self.batch = replace(
-            self.batch, threads=min(threads, self.pool_ticket.slots) if self.pool_ticket else threads
-        )
+        self.fan_out.admitted[at.node].add(self)
+        threads = min(threads, self.pool_ticket.slots) if self.pool_ticket else threads
+        self.batch = replace(self.batch, threads=threads, stretch=self._machine.stretch)
         self._machine.set_threads(self.batch.number, self.batch.threads)
         self.leave_pool(keeping=self.batch.threads)
         if not self.batch.interval:
@@ -116,13 +115,16 @@ class BatchTask(TaskHandle):
                 answer := self._stacks.get(subtask)
             ) and not answer.done():
                 answer.set_result(text)
-            case messages.BatchReport(progress, rows, is_last, spans):
+            case messages.BatchReport(progress, rows, is_last, spans, segment):
                 if progress.root_text and progress.failed:
                     progress = replace(progress, root_text=self.with_host(progress.root_text))
                 if self._machine.batch_reported(self.batch.number, progress, time.time()):
-                    for each in filter(None, (rows, spans)):
+                    if rows or spans or segment:
                         fan_out.blameless_losses = 0
+                    for each in filter(None, (rows, spans)):
                         fan_out.ledger_writer.add(each)
+                    if segment:
+                        fan_out.ledger_writer.add_file(segment)
                 assert self.at
                 fan_out.open_attempts.reported(self.batch, self.at, progress)
                 self._heard_at = time.monotonic()
@@ -130,7 +132,8 @@ class BatchTask(TaskHandle):
                     self._release()
                 else:
                     busy = self._machine.busy_threads(self.batch.number)
-                    self.has_idle_threads = busy < self.batch.threads
+                    if busy < self.batch.threads:
+                        fan_out.with_idle_threads.add(self)
                     self.leave_pool(keeping=max(1, busy))
             case messages.TaskEnded(Errored(message=reason)):
                 self._machine.refuse(reason)
@@ -142,7 +145,7 @@ class BatchTask(TaskHandle):
         self.close()
         self.leave_pool()
         self._machine.batch_ended(self.batch.number)
-        del self.fan_out.batches[self.batch.number]
+        self.fan_out.forget(self)
         if self.at:
             self.fan_out.open_attempts.closed(self.batch, self.at, {}, self._stopped)
         for answer in self._stacks.values():
@@ -157,7 +160,7 @@ class BatchTask(TaskHandle):
         if self.pin and not self.at:  # Ray refuses at once a task whose one node cannot run it.
             self.fail_without_node(self.pin)
             return
-        del fan_out.batches[self.batch.number]
+        fan_out.forget(self)
         size = self.batch.call_size or 1
         calls = {mask_of(positions[at * size : (at + 1) * size]): each.age for at, each in suspects.items()}
         if self.at:

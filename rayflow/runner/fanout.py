@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from typing import Any
 
 from rayflow import limits
 from rayflow.cluster import placement
-from rayflow.engine.fanout import FanOutMachine
+from rayflow.engine.fanout import FanOutMachine, stretch_for
 from rayflow.engine.retries import FREE_RETRIES
 from rayflow.engine.workflow_events import HandedOver
 from rayflow.model.fanout import Batch, FanOutState, Pin
@@ -22,11 +23,14 @@ from rayflow.protocol import messages
 from rayflow.runner.batch_task import PACING_TICK, BatchTask
 from rayflow.runner.ledger_writer import INTERVAL, LedgerWriter
 from rayflow.runner.open_attempts import OpenAttempts
-from rayflow.runner.task_handle import ResultTask, TaskHandle
+from rayflow.runner.task_handle import ResultTask
 from rayflow.runner.waiter import STOPPED, AttemptWaiter
 from rayflow.store import fanouts
 from rayflow.store.commands import RunCommand, Verb
 from rayflow.store.fanouts import Checkpoint
+
+_UNDER_WAY: dict["FanOutWaiter", None] = {}
+"""This runner's fan-outs, the oldest first. A process has one runner."""
 
 
 class FanOutWaiter(AttemptWaiter):
@@ -37,6 +41,11 @@ class FanOutWaiter(AttemptWaiter):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.batches: dict[int, BatchTask] = {}
+        self.admitted: dict[str, set[BatchTask]] = defaultdict(set)
+        """Those that have begun, by node."""
+        self.with_idle_threads: set[BatchTask] = set()
+        self._borrowers: set[BatchTask] = set()
+        self._check_at = 0.0
         self.blameless_losses = 0
         self.nodes_used: set[str] = set()
         self.has_lost = False
@@ -95,8 +104,12 @@ class FanOutWaiter(AttemptWaiter):
         self._is_loaded = True
         if self.machine.is_holding:
             self.run.spawn(self._follow_source())
-        await self._run_subtasks()
-        ending = await self._finish()
+        _UNDER_WAY[self] = None
+        try:
+            await self._run_subtasks()
+            ending = await self._finish()
+        finally:
+            del _UNDER_WAY[self]
         if self._is_halted or self.has_lost:
             # A processor outlives a batch, so what it started can bear the mark of one that ended well.
             await asyncio.gather(*(self.runner.sweep(node, self.mark) for node in self.nodes_used))
@@ -158,7 +171,9 @@ class FanOutWaiter(AttemptWaiter):
     def wanted(self) -> Placement:
         return placement.placement_of(self.action, is_broadcast=self.machine.state.job.mode is Mode.BROADCAST)
 
-    def _dispatch(self) -> None:
+    def _check_batches(self) -> None:
+        """Withdraws, stops or forces each batch for which that is due."""
+        self._check_at = time.monotonic() + INTERVAL / 2
         for task in list(self.batches.values()):
             if not task.at and (self._is_halted or self.run.is_suspended):
                 task.requeue()
@@ -169,6 +184,11 @@ class FanOutWaiter(AttemptWaiter):
             elif self.run.is_suspended:
                 task.hand_back()
             task.force_if_frozen()
+
+    def _dispatch(self) -> None:
+        """It follows every report, so as a rule it looks at no batch that is in flight."""
+        if self._is_halted or self.run.is_suspended or time.monotonic() >= self._check_at:
+            self._check_batches()
         if pool := self.action.policy.pool:
             self.machine.pool = self.runner.pools.limits.get(pool.name)
         if not (self._is_halted or self.run.is_suspended) and self.ledger_writer.fullness < 2:
@@ -191,9 +211,16 @@ class FanOutWaiter(AttemptWaiter):
         ]
 
     def _requeue_beyond(self, window: int) -> None:
-        for task in reversed(self._unstarted()):
+        for task in reversed(self._unstarted()) if len(self.batches) > window else ():
             if len(self.batches) > window:
                 task.requeue()
+
+    def forget(self, task: BatchTask) -> None:
+        del self.batches[task.batch.number]
+        self.with_idle_threads.discard(task)
+        self._borrowers.discard(task)
+        if task.at:
+            self.admitted[task.at.node].discard(task)
 
     def demand(self) -> tuple[Placement, int] | None:
         if (
@@ -227,6 +254,7 @@ class FanOutWaiter(AttemptWaiter):
             return len(nodes) + 1
         per_node = options.node_concurrency or (10_000 if wanted.cpus else self.runner.settings.light_actions)
         places = placement.capacity(nodes, wanted, per_node=per_node)
+        self.machine.stretch = stretch_for(min(2 * places, len(self.runner.tasks)))
         # One competitor per place makes the window 1. Counting stops there: a thousand fan-outs may ask.
         if not (wanted.cpus and (demands := list(islice(self._competing_demands(), places or 1)))):
             return max(1, 2 * places)
@@ -241,19 +269,19 @@ class FanOutWaiter(AttemptWaiter):
         def competes(wanted: Placement) -> bool:
             return bool(wanted.cpus and placement.capacity(nodes, wanted, per_node=1))
 
-        seen = {self}
-        for task in self.runner.tasks.values():
-            other = (
-                task.waiter if isinstance(task, TaskHandle) and not (task.at or task.waits_for_pool) else None
-            )
-            if isinstance(other, FanOutWaiter) and other not in seen:
-                seen.add(other)
-                if competes(other.wanted):
-                    yield len(other.batches) or 1
+        for other in _UNDER_WAY:
+            if other is not self and other._has_task_in_line and competes(other.wanted):
+                yield len(other.batches) or 1
         if actions := sum(
             competes(each) for run in self.run.live_runs.values() for _, each in run.unstarted()
         ):
             yield actions
+
+    @property
+    def _has_task_in_line(self) -> bool:
+        """Whether Ray has a task of its that has not begun. The newest are the likeliest."""
+        tasks = [self._final_task] if self._final_task else reversed(self.batches.values())
+        return any(task.is_open and not (task.at or task.waits_for_pool) for task in tasks)
 
     def _submit(self, batch: Batch) -> None:
         pin = None if batch.history.verdict else self._pin_of(batch)
@@ -263,6 +291,7 @@ class FanOutWaiter(AttemptWaiter):
         node = pin.node if pin else None
         if not pin and (node := self._node_with_idle_threads()):
             task.borrows_on, shares = node, {}
+            self._borrowers.add(task)
         if (pool := self.action.policy.pool) and not (batch.history.verdict or batch.history.is_lookup):
             starts = batch.mask.bit_count() if batch.chunk.depth else 0
             task.pool_ticket = self.run.request_ticket(pool, self.node, slots=batch.threads, starts=starts)
@@ -270,17 +299,14 @@ class FanOutWaiter(AttemptWaiter):
 
     def threads_on(self, node: str) -> int:
         """The subtasks that are running there, or about to."""
-        on_node = (
-            each for each in self.batches.values() if each.is_admitted and each.at and each.at.node == node
-        )
-        return sum(self.machine.busy_threads(each.batch.number) for each in on_node)
+        return sum(self.machine.busy_threads(each.batch.number) for each in self.admitted[node])
 
     def _node_with_idle_threads(self) -> str | None:
         """A node whose share is held by a batch that has only a few slow subtasks left."""
         if not (cap := self.machine.state.job.options.node_concurrency):
             return None
-        borrowing = {each.borrows_on for each in self.batches.values() if not each.has_idle_threads}
-        nodes = (each.at.node for each in self.batches.values() if each.at and each.has_idle_threads)
+        borrowing = {each.borrows_on for each in self._borrowers - self.with_idle_threads}
+        nodes = (each.at.node for each in self.with_idle_threads if each.at)
         return next((node for node in nodes if node not in borrowing and self.threads_on(node) < cap), None)
 
     def _pin_of(self, batch: Batch) -> Pin | None:

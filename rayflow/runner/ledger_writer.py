@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from rayflow.model.fanout import FanOutState, Segment
+from rayflow.model.fanout import EncodedSegment, FanOutState, Segment
 from rayflow.runner.run_context import RunContext
 from rayflow.store import checksums, fanouts, ledger, spans
 from rayflow.store.arrow_io import read_parquet, read_stream
@@ -35,6 +35,7 @@ class LedgerWriter:
         self.storage = run.runner.store.storage.encrypting(lambda: bool(run.secrets.known))
         self.segments = segments
         self._tables: list[pa.Table] = []
+        self._files: list[EncodedSegment] = []
         self._rows = self._bytes = 0
         self._written_at = time.monotonic()
         self._small: dict[tuple[bool, int], list[Segment]] = defaultdict(list)
@@ -43,7 +44,11 @@ class LedgerWriter:
 
     def add(self, rows: bytes) -> None:
         self._tables.append(table := read_stream(rows))
-        self._rows, self._bytes = self._rows + len(table), self._bytes + table.nbytes
+        self._rows, self._bytes = self._rows + len(table), self._bytes + table.get_total_buffer_size()
+
+    def add_file(self, file: EncodedSegment) -> None:
+        self._files.append(file)
+        self._bytes += len(file.data)
 
     @property
     def fullness(self) -> float:
@@ -56,18 +61,21 @@ class LedgerWriter:
 
     def write(self, checkpoint: Checkpoint) -> "asyncio.Task[None]":
         """`checkpoint` must cover exactly the rows added so far. One write at a time."""
-        tables = self._tables
-        self._tables, self._rows, self._bytes, self._written_at = [], 0, 0, time.monotonic()
-        return asyncio.create_task(self._write(checkpoint, tables))
+        tables, files, self._tables, self._files = self._tables, self._files, [], []
+        self._rows, self._bytes, self._written_at = 0, 0, time.monotonic()
+        return asyncio.create_task(self._write(checkpoint, tables, files))
 
-    async def _write(self, checkpoint: Checkpoint, tables: list[pa.Table]) -> None:
+    async def _write(
+        self, checkpoint: Checkpoint, tables: list[pa.Table], files: list[EncodedSegment]
+    ) -> None:
         old = self._take_mergeable() if tables else []
-        written = await self._persist(partial(self._save_files, checkpoint.state, old, tables))
+        written = await self._persist(partial(self._save_files, checkpoint.state, old, tables, files))
         if written is None:
             return  # The store has these subtasks as still open, and must keep them so.
         whole = replace(checkpoint, added=[segment for segment, _ in written], replaced=old)
         await self._run.commit(lambda connection: fanouts.save(connection, self._run.id, self._node, whole))
-        self.segments = [*(each for each in self.segments if each not in old), *whole.added]
+        kept = [each for each in self.segments if each not in old] if old else self.segments
+        self.segments = [*kept, *whole.added]
         for segment, size in written:
             if _is_small(segment.rows, size):
                 self._small[spans.is_spans(segment), int(math.log(size, _MERGE))].append(segment)
@@ -81,11 +89,14 @@ class LedgerWriter:
                 self.storage.delete(segment.key)
 
     def _save_files(
-        self, state: FanOutState, old: list[Segment], tables: list[pa.Table]
+        self, state: FanOutState, old: list[Segment], tables: list[pa.Table], files: list[EncodedSegment]
     ) -> list[tuple[Segment, int]]:
-        """Returns each new segment with its size in memory."""
+        """Returns each new segment with its size in memory. One that a worker encoded counts as full."""
         tables = sorted([*map(self._read, old), *tables], key=lambda each: each["id"][0].as_py())
-        storage, folder, written = self.storage, state.job.folder, []
+        storage, folder = self.storage, state.job.folder
+        written = [
+            (ledger.save_segment(storage, folder, state.round, f), ledger.SEGMENT_BYTES) for f in files
+        ]
         if short := [each for each in tables if each.schema == spans.SCHEMA]:
             segments = spans.write_segments(storage, folder, state.round, table := pa.concat_tables(short))
             written += [(segment, table.nbytes) for segment in segments]

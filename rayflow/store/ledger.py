@@ -8,7 +8,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayflow.model.fanout import CHUNK_SIZE, Chunk, Segment
+from rayflow.model.fanout import CHUNK_SIZE, Chunk, EncodedSegment, Segment
 from rayflow.model.status import SubtaskStatus
 from rayflow.store import checksums, spans
 from rayflow.store.arrow_io import (
@@ -23,6 +23,7 @@ from rayflow.store.arrow_io import (
     take,
     texts,
     to_parquet,
+    to_stream,
 )
 from rayflow.store.storage import Storage
 
@@ -51,6 +52,8 @@ SCHEMA = pa.schema(
 )
 SEGMENT_ROWS = 250_000
 SEGMENT_BYTES = 48 * 2**20
+_OWN_FILE_ROWS = CHUNK_SIZE // 4
+_OWN_FILE_BYTES = 2**23
 
 
 def rows(
@@ -114,17 +117,35 @@ def split_outliers(table: pa.Table) -> list[pa.Table]:
     return [keep(table, is_usual), keep(table, ~is_usual)]
 
 
+def for_runner(
+    table: pa.Table, is_success: npt.NDArray[np.bool_]
+) -> tuple[bytes | None, EncodedSegment | None]:
+    """A report's rows as a stream, but for successes that are enough for a file of their own.
+
+    Those are encoded by their worker, so that the one runner does nothing for each subtask of a fast fan-out.
+    """
+    count = int(is_success.sum())
+    successes = table if count == len(table) else keep(table, is_success)
+    if count < _OWN_FILE_ROWS and successes.nbytes < _OWN_FILE_BYTES:
+        return to_stream(table), None
+    rest = to_stream(keep(table, ~is_success)) if count < len(table) else None
+    return rest, _encoded(successes, count)
+
+
 def write_segment(storage: Storage, folder: str, round_: int, tables: Iterable[pa.Table]) -> Segment:
     table = pa.concat_tables(tables).unify_dictionaries()
+    succeeded = pc.sum(has_status(table, SubtaskStatus.SUCCEEDED)).as_py()
+    return save_segment(storage, folder, round_, _encoded(table, succeeded))
+
+
+def _encoded(table: pa.Table, succeeded: int) -> EncodedSegment:
     ids = pc.min_max(table["id"]).as_py()
-    return Segment(
-        key=checksums.save_parquet(storage, f"{folder}/ledger", to_parquet(table)),
-        round=round_,
-        rows=len(table),
-        succeeded=pc.sum(has_status(table, SubtaskStatus.SUCCEEDED)).as_py(),
-        first_id=ids["min"],
-        last_id=ids["max"],
-    )
+    return EncodedSegment(to_parquet(table), len(table), succeeded, ids["min"], ids["max"])
+
+
+def save_segment(storage: Storage, folder: str, round_: int, file: EncodedSegment) -> Segment:
+    key = checksums.save_parquet(storage, f"{folder}/ledger", file.data)
+    return Segment(key, round_, file.rows, file.succeeded, file.first_id, file.last_id)
 
 
 def read_segment(storage: Storage, segment: Segment, round_: int, columns: Sequence[str]) -> pa.Table:

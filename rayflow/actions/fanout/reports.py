@@ -102,7 +102,8 @@ class BatchReporter:
         rows = ledger.rows(
             self._batch.chunk, state.payloads, state.positions[final], state.task_attempt, columns
         )
-        return BatchReport(progress, to_stream(rows))
+        stream, segment = ledger.for_runner(rows, codes[final] == _SUCCEEDED)
+        return BatchReport(progress, stream, segment=segment)
 
     def _failures(self, done: Indices, durations: npt.NDArray[np.int64]) -> dict[int, HookFailure]:
         """A subtask that was told to stop counts as failed, whatever it returned."""

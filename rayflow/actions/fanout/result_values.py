@@ -37,7 +37,9 @@ def entry_of(value: Any, result_limit: int) -> bytes | None:
 
 
 def columns(results: Sequence[str | int | None], entries: dict[int, bytes]) -> dict[str, pa.Array]:
-    """The ledger's `result` and `value`. `entries` is by place in `results`."""
+    """The ledger's `result` and `value`. `entries` is by place in `results`. Empty if all are null."""
+    if not entries and results and results[-1] is None and results.count(None) == len(results):
+        return {}
     kinds, size = set(map(type, results)), len(results)
     if kinds == {int}:
         marks = [None, pa.py_buffer(np.arange(size + 1)), pa.py_buffer(INTEGER * size)]

@@ -22,12 +22,11 @@ from rayflow.actions.fanout.hooks import call_kill_hook
 from rayflow.actions.fanout.subtask_executor import SubtaskExecutor
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext
-from rayflow.model.fanout import Batch, FanOutJob
+from rayflow.model.fanout import REPORT_SECONDS, Batch, FanOutJob
 from rayflow.protocol import messages
 from rayflow.protocol.messages import BatchReport, Order
 
 _TICK = 0.05
-_REPORT_SECONDS = 0.6
 _HAND_BACK_AFTER = 1.0
 """Seconds after which a batch hands back what it has not started. With threads, twice as long."""
 _SLOW = 0.3
@@ -71,7 +70,7 @@ class BatchSupervisor:
         self._most_failures = job.options.max_failures
         self._grace = ctx.action.policy.grace
         self._timeout = None if state.is_root else job.options.timeout
-        self._interval = batch.interval
+        self._interval, self._stretch = batch.interval, batch.stretch
         self._queue: Iterator[tuple[int, Any]] = iter(())
         self._began = 0.0
         self._closed = threading.Event()
@@ -84,9 +83,8 @@ class BatchSupervisor:
         self._queue = enumerate(tasks)
         delay = self._channel.send(messages.AskStartDelay()) if self._interval else None
         self._began = time.monotonic() + (delay or 0)
-        hand_back_at = (
-            self._began + _HAND_BACK_AFTER * min(2, len(self._executors)) + len(tasks) * self._interval
-        )
+        allowed = _HAND_BACK_AFTER * min(2, len(self._executors)) * self._stretch
+        hand_back_at = self._began + allowed + len(tasks) * self._interval
         if self._timeout:
             self._channel.send(messages.BatchStarted())
         self._arm_watchdog()
@@ -125,7 +123,7 @@ class BatchSupervisor:
             yield index, task
 
     def _watch(self, hand_back_at: float) -> None:
-        report_at = time.monotonic() + _REPORT_SECONDS
+        report_at = time.monotonic() + REPORT_SECONDS * self._stretch
         try:
             while True:
                 with suppress(Empty):
@@ -138,7 +136,7 @@ class BatchSupervisor:
                 self._enforce(now)
                 if now >= report_at or self._reporter.returned:
                     self._channel.send(self._reporter.report())
-                    report_at = time.monotonic() + _REPORT_SECONDS
+                    report_at = time.monotonic() + REPORT_SECONDS * self._stretch
         except BaseException as error:
             try:
                 self._ctx.say("".join(traceback.format_exception(error)))
@@ -154,7 +152,8 @@ class BatchSupervisor:
     def _is_held_up(self) -> bool:
         if self._most_failures and self._state.failure_count >= self._most_failures:
             return True
-        return len(self._executors) == 1 and any(self._age(ctx) > _SLOW for _, ctx in self._busy())
+        slow = _SLOW * self._stretch
+        return len(self._executors) == 1 and any(self._age(ctx) > slow for _, ctx in self._busy())
 
     def _hand_back(self) -> None:
         self._closed.set()

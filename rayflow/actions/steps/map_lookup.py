@@ -24,7 +24,7 @@ from rayflow.model.fanout import Batch, BatchProgress, FanOutJob
 from rayflow.model.status import SubtaskStatus
 from rayflow.protocol.messages import BatchReport
 from rayflow.store import ledger
-from rayflow.store.arrow_io import MOMENT, numbers, numpy_of, sparse_bytes, take, texts, to_stream
+from rayflow.store.arrow_io import MOMENT, numbers, numpy_of, sparse_bytes, take, texts
 from rayflow.store.payloads import mask_of, positions_in
 
 _COPIED_BYTES = 2**28
@@ -87,7 +87,8 @@ def look_up(
         if table is None or items.have_changed:
             columns["task"] = texts(spool.previews([tasks[at] for at in places[order].tolist()]))
     rows = ledger.rows(batch.chunk, table, items.positions[places[order]], batch.history.attempts, columns)
-    return BatchReport(progress, to_stream(rows), is_last=True)
+    stream, segment = ledger.for_runner(rows, np.ones(len(rows), np.bool_))
+    return BatchReport(progress, stream, is_last=True, segment=segment)
 
 
 def _columns(ctx: ActionContext, found: pa.Table) -> dict[str, pa.Array | str | None]:
