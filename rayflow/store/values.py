@@ -14,7 +14,7 @@ from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.store import checksums
 from rayflow.store.storage import Storage, as_file, node_folder
 
-SMALL = 0
+SMALL = 2**12
 """Bytes up to which a pickle is kept in its step's record."""
 _KEY = re.compile(r"runs/(?P<run>[\w-]+)/[\w%-]+/values/[\w-]+(\.arrow|\.parquet)?", re.ASCII)
 

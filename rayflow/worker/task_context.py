@@ -31,6 +31,7 @@ from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
 from rayflow.worker import cleanup, cleanup_hooks
 from rayflow.worker.attempt_log import AttemptLog
 from rayflow.worker.nested_ray import NestedWork, unwatched
+from rayflow.worker.spare_folder import SpareFolder
 
 if TYPE_CHECKING:
     from rayflow.authoring.serialization import Serialized
@@ -54,6 +55,7 @@ class RunnerConnection:
         self.is_other_host = self.here.host != self.info.at.host
         self._local = LocalRpcClient(self.info.socket_path) if self.here == self.info.at else None
         self.folder = cleanup.node_folder(self.info.store_id)
+        self.spare_folder = SpareFolder()
         self._specs: dict[str, RunSpec] = {}
         self._keys: dict[str | None, Key] = {}
 
@@ -169,8 +171,9 @@ class TaskContext(RunnerClient):
         self._outer_variables = _set_variables(self.setup.variables)
         _delayed_listeners().put(self)
         # Code and scratch files can hold secrets, and other users can enter a standing Ray's folder.
-        for folder in (self.runner.folder, self.folder, self.scratch):
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+        if not self.runner.spare_folder.move_to(self.folder):
+            for folder in (self.runner.folder, self.folder, self.scratch):
+                folder.mkdir(0o700, parents=True, exist_ok=True)
         code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
         site, is_other_host, log = self.runner.info.site, self.runner.is_other_host, self._log.open()
         return WorkerEnvironment(self.spec, code, site, self, self.scratch, log, self.stop, is_other_host)
@@ -185,7 +188,8 @@ class TaskContext(RunnerClient):
         if self.stop.is_set():
             cleanup.end_processes(self.runner.info.store_id, self.setup.mark)
         retry_while_disk_is_full(self._log.close)
-        cleanup.remove(self.folder)
+        if not (self.setup.worker_set and self.runner.spare_folder.keep(self.folder, self.scratch)):
+            cleanup.remove(self.folder)
 
     def ask(self, message: Any) -> Any:
         return self.runner.call(messages.FromTask(self.task_id, message))

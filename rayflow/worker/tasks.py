@@ -45,6 +45,7 @@ def run_step(owner: str, task_id: int, *after: None) -> tuple[Any, Any]:
                 return answer, value
             task_id, setup = answer.task_id, answer.setup
     finally:
+        runner.spare_folder.remove()
         _WATCHER.end_task()
 
 

@@ -200,9 +200,9 @@ def test_parameters_are_converted_and_a_rerun_gets_the_same(local_client):
 
 def test_only_a_runs_own_values_are_given_out(local_client):
     one, other = (rf.run(flows.same, {"value": 1}).id for _ in range(2))
-    assert local_client.read_value(one, f"runs/{one}/same/values/value")
+    assert local_client.read_value(one, f"runs/{one}/return/values/value")
     for key in (
-        f"runs/{other}/same/values/value",
+        f"runs/{other}/return/values/value",
         f"runs/{one}/same/log",
         f"runs/{one}/../{other}/values/value",
     ):
