@@ -49,6 +49,8 @@ class RunnerContext:
         self.nodes = placement.list_nodes()
         self.tasks: dict[int, OpenTask] = {}
         self.task_ids = count(1)
+        self.fan_outs: dict[object, None] = {}
+        """The waiters of those under way, the oldest first."""
         self.spares = Spares({}, partial(worker_sets.new_name, owner))
         self.worker_sets: dict[str, tuple[Code, str | None]] = {}
         """The code and the working folder of each set whose run is live."""

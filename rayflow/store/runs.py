@@ -12,7 +12,6 @@ import sqlalchemy as sa
 from rayflow.model.errors import InputError, NotFoundError, RayflowError
 from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.run import NodeRecord, RunSpec, RunState
-from rayflow.model.secret_detection import secrets_of
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store import (
     approvals,
@@ -22,6 +21,7 @@ from rayflow.store import (
     param_index,
     reports,
     run_secrets,
+    run_specs,
     status_changes,
     tables,
 )
@@ -142,22 +142,16 @@ def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequ
     values = [{name: getattr(row, name) for name in RunRow.__slots__} for row in rows]
     connection.execute(runs.insert(), [{**each, "status": each["state"].status} for each in values])
     _save_specs(connection, [(row, spec, row.parent_id) for row, spec in pairs])
-    for row, spec in pairs:
-        if not is_schedule(row.id):
-            status_changes.start_watching(connection, row.id, spec, row.parent_id)
-            datasets.expect(connection, row.id, spec)
+    workflows = [(row.id, spec, row.parent_id) for row, spec in pairs if not is_schedule(row.id)]
+    status_changes.start_watching_all(connection, workflows)
+    for run_id, spec, _ in workflows:
+        datasets.expect(connection, run_id, spec)
 
 
 def _save_specs(connection: sa.Connection, wanted: Iterable[tuple[RunRow, RunSpec, str | None]]) -> None:
-    """Each comes with the run whose secrets it starts with. Those and its own are registered."""
-    stored, index = [], []
-    for row, spec, source in wanted:
-        found = secrets_of(spec) | (run_secrets.of(connection, source) if source else frozenset())
-        run_secrets.add(connection, row.root_id, found)
-        stored.append({"run_id": row.id, "spec": encrypted(connection)(spec) if found else spec})
-        index.append(param_index.row(row.serial, spec.params, found))
-    upsert(connection, specs, stored)
-    upsert(connection, tables.param_index, index)
+    """Each comes with the run whose secrets it starts with."""
+    new = (run_specs.NewSpec(row.id, row.serial, row.root_id, spec, source) for row, spec, source in wanted)
+    run_specs.save(connection, new)
 
 
 def index_params(connection: sa.Connection, run_ids: Iterable[str]) -> None:
