@@ -316,7 +316,7 @@ def never_returned(folder):
     from rayflow.authoring.serialization import Serialized
 
     Serialized.__reduce_ex__ = lambda *_: (note(folder, "order", "died"), os._exit(1))
-    return mark(folder, "made", "kept")
+    return mark(folder, "made", "kept" * 2000)  # Too large for its record.
 
 
 @rf.workflow

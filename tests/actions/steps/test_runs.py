@@ -249,7 +249,7 @@ def test_a_workflow_may_be_defined_in_a_test():
 
 
 def test_a_value_whose_object_is_lost_is_read_from_storage(at, tmp_path):
-    assert rf.run(flows.losing, at).result == "kept"
+    assert rf.run(flows.losing, at).result == "kept" * 2000
     assert order(tmp_path) == ["made", "died"]
 
 
