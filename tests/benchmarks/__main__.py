@@ -19,6 +19,7 @@ import psutil
 QUICK = {
     "fanout": "--ray-tasks 200 --integers 9000 --dataclasses 900 --spin 2000 --memory 5000,20000 --slow 0.2",
     "batches": "--only bad,memory,requests --rows 50000 --requests 400 --repeats 1",
+    "saturation": "--cores 50 --seconds 1",
     "workflows": "--repeats 1 --chain 5 --fork 2",
     "peers": "--scale 0.01",
     "python_values": "--megabytes 4 --items 500",
