@@ -1,6 +1,7 @@
 """What applies to every request: the limits on its URL and body, and its timing for `/metrics`."""
 
 import time
+from functools import cache
 
 from fastapi import HTTPException
 from prometheus_client import CollectorRegistry, Histogram
@@ -38,13 +39,14 @@ class RequestLimits:
 class RequestMetrics:
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
-        self._seconds = Histogram(
+        seconds = Histogram(
             "rayflow_http_request_seconds",
             "This gateway's requests, up to the first byte of the answer.",
             ["route", "status"],
             buckets=_BUCKETS,
             registry=registry,
         )
+        self._seconds_of = cache(seconds.labels)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         began = time.monotonic()
@@ -53,7 +55,7 @@ class RequestMetrics:
             if message["type"] == "http.response.start":
                 # By the route's name: there is no bound on distinct paths, and a callback's is a secret.
                 route = getattr(scope.get("endpoint"), "__name__", "none")
-                self._seconds.labels(route, message["status"]).observe(time.monotonic() - began)
+                self._seconds_of(route, message["status"]).observe(time.monotonic() - began)
             await send(message)
 
         await self._app(scope, receive, timed)

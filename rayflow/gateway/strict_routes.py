@@ -5,13 +5,13 @@ import functools
 import inspect
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
@@ -23,6 +23,23 @@ from rayflow.model.errors import did_you_mean
 _Fault = dict[str, Any]
 
 
+class BareRoute(APIRoute):
+    """For an async endpoint that reads the request itself and returns a response.
+
+    It is called directly, after the check. FastAPI's search for its arguments would add a tenth.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        check = _check_for(self, self.openapi_extra or {})
+
+        async def handle(request: Request) -> Response:
+            await check(request)
+            response: Response = await self.endpoint(request)
+            return response
+
+        return handle
+
+
 def strict(router: APIRouter, default_extra: dict[str, Any] | None = None) -> APIRouter:
     """Copies the routes and adds the check. A JSON body's fields are checked by its `RequestBody` model.
 
@@ -31,8 +48,9 @@ def strict(router: APIRouter, default_extra: dict[str, Any] | None = None) -> AP
     routes = [copy.copy(route) for route in router.routes]
     for route in routes:
         assert isinstance(route, APIRoute)
-        check = _check_for(route, route.openapi_extra or default_extra or {})
-        route.endpoint = _with_check(check, route.endpoint)
+        if not isinstance(route, BareRoute):
+            check = _check_for(route, route.openapi_extra or default_extra or {})
+            route.endpoint = _with_check(check, route.endpoint)
     return APIRouter(routes=routes)
 
 
@@ -58,8 +76,9 @@ def _check_for(route: APIRoute, extra: dict[str, Any]) -> Callable[..., Any]:
     content = extra.get("requestBody", {}).get("content", {})
 
     async def check(request: Request) -> None:
-        names = [name for name, _ in request.query_params.multi_items()]
-        faults = list(_faults("query", names, query, lists))
+        faults: list[_Fault] = []
+        if request.scope["query_string"]:
+            faults += _faults("query", [name for name, _ in request.query_params.multi_items()], query, lists)
         if FORM in content:
             fields = parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True)
             faults += _faults("body", [name for name, _ in fields], content[FORM]["schema"]["properties"])

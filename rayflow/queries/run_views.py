@@ -16,7 +16,7 @@ from rayflow.queries.responses import ActionView, ProgressView, RoundView, RunSu
 from rayflow.store import fanouts, owners, past_rounds, reports, run_secrets, runs
 
 NO_OWNER = "an owner: it has no owner, and `rayflow resume {id}` or a gateway takes it over"
-_NO_SECRETS = Masker({})
+_NO_SECRETS, _NO_SUBTASKS = Masker({}), Counts()
 
 
 def describe(connection: sa.Connection, run_id: str) -> RunView:
@@ -115,7 +115,7 @@ def _summary(row: runs.RunRow, masker: Masker, counts: list[Counts], living: set
         "result": masker.value(state.result),
         "error": state.error and masker.text(state.error),
         "waiting_for": _waiting_for(row, living, masker),
-        "subtasks": of_counts(sum(counts, Counts())),
+        "subtasks": of_counts(sum(counts, _NO_SUBTASKS)),
         "user": row.user,
         "parent_id": row.parent_id,
         "reruns": row.number,

@@ -1,6 +1,6 @@
 """Writes runs' specs, each with its secrets and its row in the index of parameters.
 
-The runs of a burst share one graph, which is most of each spec. It is searched and written as JSON once.
+The runs of a burst share most of their specs, and above all the graph. What they share is worked on once.
 """
 
 import json
@@ -19,7 +19,7 @@ from rayflow.store.column_types import EncryptableText, encrypted
 from rayflow.store.database import upsert
 
 _GRAPH = {"workflow"}
-_OTHER_FIELDS = tuple(each.name for each in fields(RunSpec) if each.name not in _GRAPH)
+_FIELDS = tuple(each.name for each in fields(RunSpec))
 _SPECS_AS_TEXT = sa.Table(
     tables.specs.name,
     sa.MetaData(),
@@ -39,12 +39,14 @@ class NewSpec(NamedTuple):
 
 def save(connection: sa.Connection, wanted: Iterable[NewSpec]) -> None:
     """Replaces any earlier spec. A run's own secrets and those that it inherits are registered."""
-    stored, index, graph = [], [], None
+    stored, index, last = [], [], None
+    secrets_by_field: dict[str, frozenset[str]] = {}
     for run_id, serial, root_id, spec, inherits_from in wanted:
-        if spec.workflow is not graph:
-            graph = spec.workflow
-            in_graph, graph_json = secrets_of(graph), _json_of(spec, include=_GRAPH)
-        found = in_graph | secrets_of([getattr(spec, name) for name in _OTHER_FIELDS])
+        changed = [name for name in _FIELDS if not last or getattr(spec, name) is not getattr(last, name)]
+        secrets_by_field |= {name: secrets_of(getattr(spec, name)) for name in changed}
+        if _GRAPH.intersection(changed):
+            graph_json = _json_of(spec, include=_GRAPH)
+        found, last = frozenset[str]().union(*secrets_by_field.values()), spec
         if inherits_from:
             found |= run_secrets.of(connection, inherits_from)
         run_secrets.add(connection, root_id, found)

@@ -81,9 +81,11 @@ class RunSpecTemplate:
         values = {self._marks[name].replace(MARKER, ""): value for name, value in params.items()}
         filled = {name: _filled(text.split(MARKER), values) for name, text in self._marked.items()}
         merged = {**self._spec.params, **filled}
-        spec = replace(self._spec, params=merged, nominal_time=at, data_time=at, source=source)
-        is_marked = source.restricted and not spec.workflow.result_of
-        return replace(spec, triggered=self.triggered(params)) if is_marked else spec
+        is_marked = source.restricted and not self._spec.workflow.result_of
+        triggered = self.triggered(params) if is_marked else self._spec.triggered
+        return replace(
+            self._spec, params=merged, nominal_time=at, data_time=at, source=source, triggered=triggered
+        )
 
 
 def _filled(pieces: list[str], values: Mapping[str, Any]) -> Any:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -33,6 +34,8 @@ from rayflow.submission.requests import Submission, nominal_time
 from rayflow.submission.resolve import Resolver
 
 _BATCH = 200
+_BURST, _GATHER_SECONDS, _GATHER_TIMES = 8, 0.002, 6
+"""After a commit of that many requests, the next waits so long, so often, while more keep arriving."""
 _MOST_TEMPLATES = 1_000
 _LISTS = "actions waiting_for reports checks warnings approvals earlier_rounds tolerated_below"
 _WITHHELD: Any = {"decisions": {}, "result": None, "error": None} | {name: [] for name in _LISTS.split()}
@@ -211,12 +214,23 @@ class Intake:
         return request.answer
 
     def _loop(self) -> None:
+        batch: list[_Request | None] = []
         while True:
-            batch = [self._requests.get()]
+            is_burst, batch = len(batch) >= _BURST, [self._requests.get()]
+            if is_burst:
+                self._gather()
             while len(batch) < _BATCH and not self._requests.empty():
                 batch.append(self._requests.get())
             self._commit([each for each in batch if each and each.answer.set_running_or_notify_cancel()])
             if None in batch:
+                return
+
+    def _gather(self) -> None:
+        """A commit costs as much as ten requests do, so in a burst it pays to let those on their way join."""
+        for _ in range(_GATHER_TIMES):
+            before = self._requests.qsize()
+            time.sleep(_GATHER_SECONDS)
+            if not before < self._requests.qsize() < _BATCH:
                 return
 
     def _commit(self, requests: list[_Request]) -> None:

@@ -1,6 +1,5 @@
 """The route that triggers an app. With warm caches it stays on the event loop, except for its commit."""
 
-import asyncio
 import json
 from contextlib import suppress
 
@@ -11,13 +10,15 @@ from pydantic import Field, ValidationError
 
 from rayflow.gateway.auth import caller, gateway_of, token_of
 from rayflow.gateway.errors import AsciiJson
+from rayflow.gateway.futures import result_of
 from rayflow.gateway.inputs import LONGEST_KEY, Params, Priority, RequestBody, Time
+from rayflow.gateway.strict_routes import BareRoute
 from rayflow.model.errors import InputError
 from rayflow.queries.responses import JobView
 from rayflow.store.tokens import Principal, digest_of
 from rayflow.submission.intake import Answer, StaleVersionError, Trigger
 
-router = APIRouter(tags=["Apps"])
+router = APIRouter(tags=["Apps"], route_class=BareRoute)
 
 
 class NewRun(RequestBody):
@@ -58,7 +59,7 @@ async def trigger_app(request: Request) -> AsciiJson:
         # The caches may be out of date, so only the slow way below may refuse a request.
         with suppress(InputError, RequestValidationError, StaleVersionError):
             if answer := intake.trigger_from_cache(await _read(request, known)):
-                return _response(await asyncio.wrap_future(answer))
+                return _response(await result_of(answer))
     principal = intake.callers[digest] = await run_in_threadpool(caller, request)
     return _response(await run_in_threadpool(intake.trigger, await _read(request, principal)))
 
