@@ -20,13 +20,13 @@ import sqlalchemy as sa
 
 from rayflow import limits
 from rayflow.cluster import ray_internals
-from rayflow.engine import fair_turns
 from rayflow.engine.fair_turns import Lane
 from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.status import RunStatus
 from rayflow.protocol import local_rpc, messages
 from rayflow.runner import lease, turns
+from rayflow.runner.admission import Admission
 from rayflow.runner.context import RunnerContext, retry_while_store_is_down
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
@@ -60,6 +60,9 @@ class Runner:
         self._claims_queue = False
         self._loading: set[str] = set()
         self._admitted: dict[str, Lane] = {}
+        self._admission = Admission(settings.backlog)
+        self._poll_at = 0.0
+        """When to look in the store next. A call from the driver means that there may be news now."""
         self._is_open = asyncio.Event()
         self._is_open.set()
         threading.Thread(target=self._renew_lease, name="rayflow-lease", daemon=True).start()
@@ -114,6 +117,7 @@ class Runner:
             self._context.variables |= {each: run_ids[each] for each in wanted}
             await self._revoke_dead()
             await self._claim(wanted, holder)
+        self._poll_at = 0.0
         self._context.poll_now.set()
 
     async def _find_key(self, key_id: str | None) -> Key | RayflowError:
@@ -139,15 +143,18 @@ class Runner:
             or self._loading
         ):
             context.poll_now.clear()
-            if self._runs:
-                await self._deliver_commands()
+            if is_due := time.monotonic() >= self._poll_at:
+                self._poll_at = time.monotonic() + _POLL
+                if self._runs:
+                    await self._deliver_commands()
             if time.monotonic() - checked_at > 2 * _POLL:
                 checked_at = time.monotonic()
                 await self._check_cluster()
-            if has_driver and self._claims_queue:
-                await self._claim_from_queue()
+            if has_driver and self._claims_queue and (is_due or self._admission.has_left_some):
+                await self._claim_from_queue(only_if_low=not is_due)
             with suppress(TimeoutError):
-                await asyncio.wait_for(context.poll_now.wait(), _POLL if self._runs else 1)
+                async with asyncio.timeout(self._poll_at - time.monotonic() if self._runs else 1):
+                    await context.poll_now.wait()
         self._is_open.clear()  # A driver that calls now finds it dead, and starts another.
         await context.committer.commit(None, lambda connection: owners.unregister(connection, context.owner))
         shutil.rmtree(Path(self._info.socket_path).parent, ignore_errors=True)
@@ -199,21 +206,14 @@ class Runner:
 
         await asyncio.to_thread(revoke)
 
-    async def _claim_from_queue(self) -> None:
+    async def _claim_from_queue(self, *, only_if_low: bool) -> None:
         self._admitted = {run_id: lane for run_id, lane in self._admitted.items() if run_id in self._loading}
         waiting = Counter(
             [*self._admitted.values(), *(run.lane for run in self._runs.values() if run.is_in_backlog)]
         )
-
-        def read(connection: sa.Connection) -> dict[str, Lane]:
-            wanted = fair_turns.admit(runs.queue_lengths(connection), waiting, self._context.settings.backlog)
-            return {
-                each: lane
-                for lane, count in wanted.items()
-                for each in runs.oldest_queued(connection, *lane, count)
-            }
-
-        if found := await self._context.read(read):
+        if only_if_low and not self._admission.is_running_low(waiting):
+            return
+        if found := await self._context.read(lambda connection: self._admission.choose(connection, waiting)):
             self._admitted |= found
             await self._claim(found, None)
 
