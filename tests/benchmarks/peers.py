@@ -45,7 +45,7 @@ def rayflow(folder):
 
     yield Form(MAP, "MapJobProcessor", 2_000_000, processor)
     yield Form(MAP, "step.map", 300_000, lambda size: rf.run(jobs.mapped, {"size": size}).result)
-    yield Form(CHAIN, "steps", 300, lambda size: rf.run(jobs.chain, {"size": size}).result)
+    yield Form(CHAIN, "steps", 1_000, lambda size: rf.run(jobs.chain, {"size": size}).result)
     rf.api.running._default()._client.close()  # Before its home folder goes.
 
 

@@ -2,7 +2,11 @@
 
 python -m tests.benchmarks.workflows [--only chain,fork,cold] [--repeats 5] [--chain 200] [--fork 100]
 
-Each figure is the median of the repeats, which alternate between the two sides.
+Each figure is the median of the repeats, which alternate between the sides.
+
+In the chain, a step and a bare task both add one to the number before. Every run starts workers of its own,
+so a step has two figures: on warm workers, from the end of the first step to that of the last as the store
+has them, and as its share of the whole call of `rf.run`. Short steps share Ray tasks, and bare tasks do not.
 """
 
 import argparse
@@ -63,7 +67,6 @@ def side_by_side(repeats, *sides):
 
 
 def chain(folder, repeats, size):
-    """Every run has new workers, so a step on warm ones is timed by the records, from the first one's end."""
     import ray
 
     task, path, rounds = ray.remote(peer_jobs.add_one), chain_of(folder, size), []
