@@ -1,6 +1,7 @@
 """What Oozie's launcher does before a program starts: fill its working folder, and run `<prepare>`."""
 
 import codecs
+import os
 import re
 import shutil
 import tarfile
@@ -61,8 +62,8 @@ def private_folder(ctx: ActionContext) -> Path:
 
 def write_private(path: Path, text: str) -> Path:
     """A file that only the worker's user can read, from its first byte on."""
-    path.touch(0o600)
-    path.write_text(text, encoding="utf-8", errors="surrogateescape")
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text.encode(errors="surrogateescape"))
     return path
 
 

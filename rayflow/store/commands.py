@@ -46,6 +46,12 @@ _PENDING = _ALL.where(commands.c.done == sa.false())
 _FOR_OWNER = _PENDING.where(
     sa.exists().where(runs.c.id == commands.c.run_id, runs.c.owner == sa.bindparam("owner"))
 )
+_OF_RUNS = _PENDING.where(commands.c.run_id.in_(sa.bindparam("runs", expanding=True)))
+_DISCARD = (
+    commands.update()
+    .where(commands.c.run_id == sa.bindparam("run"), commands.c.done == sa.false())
+    .values(done=sa.true())
+)
 
 
 def add(
@@ -67,7 +73,7 @@ def history(connection: sa.Connection, run_id: str) -> list[RunCommand]:
 
 
 def pending(connection: sa.Connection, run_ids: Collection[str]) -> list[RunCommand]:
-    return [RunCommand(*row) for row in connection.execute(_PENDING.where(commands.c.run_id.in_(run_ids)))]
+    return [RunCommand(*row) for row in connection.execute(_OF_RUNS, {"runs": list(run_ids)})]
 
 
 def pending_for(connection: sa.Connection, owner: str) -> list[RunCommand]:
@@ -80,5 +86,4 @@ def finish(connection: sa.Connection, command_id: int, reply: Any = None) -> Non
 
 def discard_pending(connection: sa.Connection, run_id: str) -> None:
     """Drops commands that came too late for this run, so that they do not affect its rerun."""
-    waiting = commands.update().where(commands.c.run_id == run_id, commands.c.done == sa.false())
-    connection.execute(waiting.values(done=True))
+    connection.execute(_DISCARD, {"run": run_id})
