@@ -157,7 +157,7 @@ class ActionAttempt(TaskHandle):
         self.pass_on(follower)
         committed = self._end(ended, then=Began(follower.node, follower.ticket, self.at.host))
         assignment = await follower._assignment_once(committed)
-        return assignment and GoOn(follower.id, follower.setup(assignment, has_spec=True))
+        return GoOn(follower.id, follower.setup(assignment, has_spec=True)) if assignment else None
 
     def on_lost(self, cause: str, suspects: Mapping[int, Suspect]) -> None:
         self._end(Lost(self.node, self.ticket, cause))

@@ -209,8 +209,9 @@ class TaskHandle(ABC):
     async def begin(self, request: messages.BeginTask) -> messages.TaskSetup | None:
         self._ray_task_began_at = time.monotonic()
         self._arrive(request.at)
-        assignment = await self.assignment(request.at)
-        return assignment and self.setup(assignment, has_spec=self.run.spec_key in request.cached_specs)
+        if (assignment := await self.assignment(request.at)) is None:
+            return None
+        return self.setup(assignment, has_spec=self.run.spec_key in request.cached_specs)
 
     def _arrive(self, at: Pin) -> None:
         self.at, self.runner.began_at[self.run.lane[0]] = at, time.monotonic()
