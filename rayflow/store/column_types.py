@@ -1,6 +1,7 @@
 """Model objects as JSON columns, which are encrypted where they hold a secret."""
 
 import json
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -34,7 +35,7 @@ def decrypted(connection: sa.Connection, text: str) -> str:
 
 @cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    return TypeAdapter(pkgutil.resolve_name(kind) if isinstance(kind, str) else kind)
 
 
 class EncryptableText(sa.TypeDecorator[Any]):
@@ -61,7 +62,10 @@ class EncryptableText(sa.TypeDecorator[Any]):
 
 
 class JsonModel(EncryptableText):
-    """A column that holds one type of the model, as readable JSON."""
+    """A column that holds one type of the model, as readable JSON.
+
+    A type that most commands never read is given as `module:Name`, and is imported on first use.
+    """
 
     cache_ok = True
 

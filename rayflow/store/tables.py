@@ -8,13 +8,10 @@ from rayflow.model.approval import Answer
 from rayflow.model.cache import CachedItems, CachedValue
 from rayflow.model.fanout import AttemptHistory, Chunk, Counts, FanOutState, PastFanOut
 from rayflow.model.named_secret import NamedSecret
-from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.pool import Pool
 from rayflow.model.reports import Content, Entry
 from rayflow.model.run import NodeRecord, PastRound, RunSpec, RunState
-from rayflow.model.schedule import Coordinator
 from rayflow.model.sla import AlertKind, Sla
-from rayflow.model.slot import CoordinatorProgress, Slot
 from rayflow.store.column_types import EncryptableText, JsonModel
 
 metadata = sa.MetaData()
@@ -274,7 +271,7 @@ schedules = _table(
     sa.Column("revision", sa.Integer, nullable=False),
     # The latest version of its app, or of its bundle, has no such schedule.
     sa.Column("retired", sa.Boolean, nullable=False),
-    sa.Column("progress", JsonModel(CoordinatorProgress), nullable=False),
+    sa.Column("progress", JsonModel("rayflow.model.slot:CoordinatorProgress"), nullable=False),
     sa.Column("wake_at", sa.Double),
     # The scheduler that is polling for its data or preparing its runs.
     sa.Column("tended_by", sa.Text),
@@ -287,7 +284,7 @@ schedules = _table(
 coordinators = _table(
     "coordinators",
     _reference("id", "schedules", primary_key=True),
-    sa.Column("definition", JsonModel(Coordinator), nullable=False),
+    sa.Column("definition", JsonModel("rayflow.model.schedule:Coordinator"), nullable=False),
 )
 
 slots = _table(
@@ -300,7 +297,7 @@ slots = _table(
     sa.Column("phase", sa.Text, nullable=False),
     sa.Column("run_id", sa.Text),
     sa.Column("ended_at", sa.Double),
-    sa.Column("slot", JsonModel(Slot), nullable=False),
+    sa.Column("slot", JsonModel("rayflow.model.slot:Slot"), nullable=False),
     sa.Index("slots_by_time", "schedule_id", "nominal_time"),
     sa.Index("slots_by_phase", "schedule_id", "phase", "nominal_time", "number"),
     sa.Index("slots_by_run", "run_id"),
@@ -473,11 +470,11 @@ app_versions = _table(
     "app_versions",
     sa.Column("app", sa.Text, sa.ForeignKey("apps.name", ondelete="CASCADE"), primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("package", JsonModel(Package), nullable=False),
-    sa.Column("manifest", JsonModel(Manifest), nullable=False),
+    sa.Column("package", JsonModel("rayflow.model.package:Package"), nullable=False),
+    sa.Column("manifest", JsonModel("rayflow.model.package:Manifest"), nullable=False),
     sa.Column("user", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
-    sa.Column("choices", JsonModel(DeployOptions)),
+    sa.Column("choices", JsonModel("rayflow.model.package:DeployOptions")),
 )
 
 # Idempotency keys. One lasts as long as its run.
