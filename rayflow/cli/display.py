@@ -1,5 +1,7 @@
 """Runs and subtasks, laid out for a terminal. Users' text is never read as markup or as an escape code."""
 
+from __future__ import annotations
+
 import json
 import re
 import shlex
@@ -8,7 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
@@ -20,19 +22,21 @@ from rayflow.model.reports import Progress, format_number
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration
 from rayflow.queries.action_status import status_in
-from rayflow.queries.responses import (
-    ActionView,
-    BundleMember,
-    FailureCause,
-    JobView,
-    RunSummary,
-    RunView,
-    SlotView,
-    SubtaskCounts,
-    SubtaskView,
-)
 
-JobPart = ActionView | SlotView | BundleMember
+if TYPE_CHECKING:
+    from rayflow.queries.responses import (
+        ActionView,
+        BundleMember,
+        FailureCause,
+        JobView,
+        RunSummary,
+        RunView,
+        SlotView,
+        SubtaskCounts,
+        SubtaskView,
+    )
+
+JobPart: TypeAlias = "ActionView | SlotView | BundleMember"
 """One of a job's `actions`."""
 
 _STYLES = {

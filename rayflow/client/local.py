@@ -18,27 +18,28 @@ from typing import TYPE_CHECKING, Any, Self
 import sqlalchemy as sa
 
 from rayflow.client.protocol import Client
-from rayflow.model.approval import Reply
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.ids import is_schedule
-from rayflow.model.named_secret import NamedSecret
-from rayflow.model.package import Package
-from rayflow.model.pool import Pool
 from rayflow.model.run import RunSpec
-from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
-from rayflow.queries import approval_views, jobs, report_views, rerun_code, responses, run_views
+from rayflow.queries import approval_views, jobs, report_views, rerun_code, run_views
 from rayflow.queries.run_filter import ANY_RUN, RunFilter
-from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.scheduler.scheduler import Scheduler, Scope
 from rayflow.settings import Settings
-from rayflow.store import owners, runs, schedules, snapshots, values
+from rayflow.store import owners, runs, snapshots
 from rayflow.store.commands import Verb
 from rayflow.store.store import Store
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from rayflow.model.approval import Reply
+    from rayflow.model.named_secret import NamedSecret
+    from rayflow.model.package import Package
+    from rayflow.model.pool import Pool
+    from rayflow.model.slot import SlotRerun
+    from rayflow.queries import responses
+    from rayflow.queries.subtask_filter import SubtaskFilter
     from rayflow.schedules.slot_operations import Guard
     from rayflow.submission.deployments import Deployer
     from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
@@ -117,6 +118,8 @@ class LocalClient(Client):
             self.scheduler.drive(job_id)
 
     def origin(self, job_id: str) -> responses.OriginView | None:
+        from rayflow.store import schedules
+
         if not is_schedule(job_id):
             return rerun_code.origin_of(self.spec(job_id))
         with self.store.database.read() as connection:
@@ -157,6 +160,8 @@ class LocalClient(Client):
         return jobs.row(self.store, run_id).state.result
 
     def read_value(self, run_id: str, key: str, offset: int = 0, size: int | None = None) -> bytes:
+        from rayflow.store import values
+
         with suppress(FileNotFoundError):
             owner = values.run_of(key)
             if owner and jobs.row(self.store, owner).root_id == jobs.row(self.store, run_id).root_id:
@@ -254,6 +259,8 @@ class LocalClient(Client):
     # Schedules
 
     def resolve_schedule(self, name: str) -> str:
+        from rayflow.store import schedules
+
         with self.store.database.read() as connection:
             if name.isprintable() and (schedule_id := schedules.of_app(connection, name)):
                 return schedule_id
@@ -270,6 +277,7 @@ class LocalClient(Client):
 
     def change_schedule(self, schedule_id: str, values: str) -> None:
         from rayflow.schedules import operations
+        from rayflow.store import values
 
         with self._changing() as connection:
             operations.change(connection, schedule_id, values, user=self.user)

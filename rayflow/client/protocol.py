@@ -9,21 +9,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from rayflow.model.approval import Reply
 from rayflow.model.ids import is_schedule
-from rayflow.model.named_secret import NamedSecret
-from rayflow.model.package import Package
-from rayflow.model.pool import Pool
-from rayflow.model.slot import SlotRerun
 from rayflow.model.status import RunStatus
-from rayflow.queries import responses
 from rayflow.queries.run_filter import ANY_RUN, RunFilter
-from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.settings import Settings
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from rayflow.model.approval import Reply
+    from rayflow.model.named_secret import NamedSecret
+    from rayflow.model.package import Package
+    from rayflow.model.pool import Pool
+    from rayflow.model.slot import SlotRerun
+    from rayflow.queries import responses
+    from rayflow.queries.subtask_filter import SubtaskFilter
     from rayflow.store.snapshots import Contents
     from rayflow.submission.packaging import Packager
     from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission

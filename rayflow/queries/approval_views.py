@@ -1,15 +1,20 @@
 """Approvals as JSON, with secrets hidden."""
 
+from __future__ import annotations
+
 import time
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from rayflow.model.secret_masking import Masker
 from rayflow.model.units import format_epoch
-from rayflow.queries.responses import ApprovalStatus, ApprovalView
 from rayflow.store import approvals, run_secrets, runs
 from rayflow.store.approvals import ApprovalRow
 from rayflow.store.store import Store
+
+if TYPE_CHECKING:
+    from rayflow.queries.responses import ApprovalStatus, ApprovalView
 
 
 def of_family(connection: sa.Connection, run_id: str, masker: Masker) -> list[ApprovalView]:

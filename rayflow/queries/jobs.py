@@ -1,8 +1,10 @@
 """Jobs of any kind. This is where an id or a row is sent to `run_views` or to `schedule_views`."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -12,13 +14,15 @@ from rayflow.model.run import RunSpec
 from rayflow.model.secret_masking import Masker
 from rayflow.model.status import RunStatus
 from rayflow.queries import run_views
-from rayflow.queries.responses import JobView, ListedRun, RunSummary
 from rayflow.queries.run_filter import RunFilter
 from rayflow.store import param_index, past_rounds, runs
 from rayflow.store.column_types import EncryptableText
 from rayflow.store.store import Store
 from rayflow.store.tables import run_secrets, specs
 from rayflow.store.tables import runs as table
+
+if TYPE_CHECKING:
+    from rayflow.queries.responses import JobView, ListedRun, RunSummary
 
 IS_WORKFLOW = table.c.id.like(f"%{JobKind.WORKFLOW.suffix}")
 _IDS_PER_QUERY = 500

@@ -1,9 +1,12 @@
 """A run's progress, reports and checks as JSON, with secrets hidden."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -11,22 +14,24 @@ from rayflow.model.errors import NotFoundError
 from rayflow.model.reports import Check, Progress, Report, Table
 from rayflow.model.secret_masking import Masker
 from rayflow.model.units import format_epoch, format_time
-from rayflow.queries.responses import (
-    CheckView,
-    NumberPoint,
-    ProgressView,
-    ReportSummary,
-    ReportView,
-    TableView,
-)
 from rayflow.store import reports, run_secrets, runs
 from rayflow.store.reports import ReportRow
 from rayflow.store.store import Store
 from rayflow.store.tables import runs as table
 
+if TYPE_CHECKING:
+    from rayflow.queries.responses import (
+        CheckView,
+        NumberPoint,
+        ProgressView,
+        ReportSummary,
+        ReportView,
+        TableView,
+    )
+
 _RUNS_PLOTTED = 60
 
-Series = dict[tuple[str, str], list[NumberPoint]]
+Series = dict[tuple[str, str], list["NumberPoint"]]
 """By action and report's name."""
 
 

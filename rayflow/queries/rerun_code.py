@@ -1,23 +1,33 @@
 """Which code a rerun would take. The command line and the console say this before it starts."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import sqlalchemy as sa
 
 from rayflow.model.ids import is_schedule
 from rayflow.model.run import RunSpec
-from rayflow.model.slot import Slot
-from rayflow.queries.responses import OriginView
-from rayflow.store import apps, runs, schedules
+from rayflow.store import runs
+
+if TYPE_CHECKING:
+    from rayflow.model.slot import Slot
+    from rayflow.queries.responses import OriginView
 
 SAME_CODE = "the code that it ran before"
 
 
 def of_schedule(connection: sa.Connection, schedule_id: str) -> str:
+    from rayflow.store import schedules
+
     source = runs.spec_of(connection, schedules.get(connection, schedule_id).scope).source
     return f"version {source.version} of {source.app}" if source and source.app else SAME_CODE
 
 
 def describe(connection: sa.Connection, row: runs.RunRow, spec: RunSpec) -> str:
     """For a rerun that brings no new code. A caller that has the run's files sends those: see `origin_of`."""
+    from rayflow.store import apps
+
     if not spec.source and row.parent_id and deployed_slot(connection, row):
         return of_schedule(connection, row.parent_id)
     if not (spec.source and (app := spec.source.app)):
@@ -31,6 +41,8 @@ def deployed_slot(connection: sa.Connection, row: runs.RunRow) -> Slot | None:
     """The slot that started this run, if its schedule belongs to a deployed app."""
     if not (row.parent_id and is_schedule(row.parent_id)):
         return None
+    from rayflow.store import schedules
+
     if not schedules.get(connection, schedules.get(connection, row.parent_id).scope).app:
         return None
     return next(iter(schedules.find_slots(connection, row.parent_id, run_ids=[row.id])), None)

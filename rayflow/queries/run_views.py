@@ -1,8 +1,11 @@
 """Workflow runs and their actions as JSON, with secrets hidden."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -12,8 +15,17 @@ from rayflow.model.secret_masking import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_epoch, format_time
 from rayflow.queries import approval_views, report_views, rerun_code, tolerated_failures
-from rayflow.queries.responses import ActionView, ProgressView, RoundView, RunSummary, RunView, SubtaskCounts
 from rayflow.store import fanouts, owners, past_rounds, reports, run_secrets, runs
+
+if TYPE_CHECKING:
+    from rayflow.queries.responses import (
+        ActionView,
+        ProgressView,
+        RoundView,
+        RunSummary,
+        RunView,
+        SubtaskCounts,
+    )
 
 NO_OWNER = "an owner: it has no owner, and `rayflow resume {id}` or a gateway takes it over"
 _NO_SECRETS, _NO_SUBTASKS = Masker({}), Counts()

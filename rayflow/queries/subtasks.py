@@ -1,11 +1,13 @@
 """A run's subtasks as one table: the ledger's records, and those that have none yet."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +19,6 @@ from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_epoch
 from rayflow.queries import unfinished_subtasks
 from rayflow.queries.error_groups import has_cause
-from rayflow.queries.responses import SubtaskView
 from rayflow.queries.result_previews import MOST_PREVIEWS, with_previews
 from rayflow.queries.saved_fan_outs import SavedFanOut, fan_outs_of, reload_after_merge
 from rayflow.queries.subtask_filter import SubtaskFilter
@@ -26,6 +27,9 @@ from rayflow.store import checksums, ledger, open_attempts, spans
 from rayflow.store.arrow_io import keep, numbers, numpy_of, read_parquet, repeated
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
+
+if TYPE_CHECKING:
+    from rayflow.queries.responses import SubtaskView
 
 SCHEMA = pa.schema(
     [

@@ -1,15 +1,20 @@
 """The subtasks that a run's sub-workflows have failed at and gone past, which its own counts leave out."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from rayflow.model.status import RunStatus
-from rayflow.queries.responses import ToleratedFailures
 from rayflow.store import fanouts, runs
 from rayflow.store.tables import chunks
 from rayflow.store.tables import runs as table
+
+if TYPE_CHECKING:
+    from rayflow.queries.responses import ToleratedFailures
 
 _MOST_RUNS = 100
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from rayflow.model.errors import RayflowError
 from rayflow.model.ids import is_schedule
 from rayflow.settings import Settings
-from rayflow.store import owners, runs, schedules, status_changes
+from rayflow.store import owners, runs
 from rayflow.store.store import Store
 
 if TYPE_CHECKING:
@@ -147,6 +147,8 @@ class Scheduler:
 
     def drive(self, job_id: str) -> None:
         """Sees a job through that has just been given `owner`, or has none."""
+        from rayflow.store import status_changes
+
         if self.scope is Scope.STORE:
             return self.wake()
         if not is_schedule(job_id):
@@ -159,6 +161,8 @@ class Scheduler:
 
     def adopt(self, job_id: str) -> None:
         """Drives a job if nothing else does. Not a deployed app's schedule: Ctrl-C would kill it."""
+        from rayflow.store import schedules
+
         owners.revoke_dead(self.store.database)
         with self.store.database.read() as connection:
             if is_schedule(job_id):

@@ -1,17 +1,22 @@
 """Deployed apps and their versions. Every function works inside its caller's transaction."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError
-from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.secret_detection import secrets_of
 from rayflow.store.column_types import encrypted
 from rayflow.store.database import upsert
 from rayflow.store.tables import app_versions, apps
+
+if TYPE_CHECKING:
+    from rayflow.model.package import DeployOptions, Manifest, Package
 
 
 @dataclass(frozen=True, slots=True)
