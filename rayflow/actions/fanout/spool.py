@@ -41,6 +41,9 @@ _PAGE_ITEMS = 2048
 _PAGE_BYTES = 2**18
 _CHUNK_BYTES = 2**23
 _MAX_NAME = 200
+_MASKED = 2**14
+"""Of a long text, more than enough to hold any secret that begins in the part that is shown."""
+_BINARY, _BINARY_SHOWN = (bytes, bytearray), 1024
 
 
 @dataclass(slots=True)
@@ -197,14 +200,25 @@ def _previews_of_records(records: PlainRecords, masker: Masker) -> list[str] | p
 def previews(items: Iterable[Any]) -> list[str]:
     """What a listing shows of each item. It is masked before it is cut."""
     masker = attempt.masker if (attempt := attempt_secrets.current()) else Masker()
-    texts = list(map(str, items))
+    texts = [str(_without_bulk(each) if type(each) in _BINARY else each) for each in items]
     if found := secrets_in_output(whole := "\n".join(texts)):
         if attempt:
             attempt.learn(sorted(found - attempt.of_run)[: max(0, _MOST_LEARNT - len(attempt.of_run))])
         masker = Masker(known=masker.secrets | found)
+    if max(map(len, texts)) > _MASKED:
+        whole = "\n".join(texts := [each[:_MASKED] for each in texts])
     if masker.spans(whole):
         texts = list(map(masker.text, texts))
     return list(map(short_text, texts)) if max(map(len, texts)) > TEXT_LIMIT else texts
+
+
+def _without_bulk(data: bytes | bytearray) -> bytes | bytearray:
+    """Only the start of what is no text, such as an image. Searching the rest finds secrets by chance."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return data[:_BINARY_SHOWN]
+    return data
 
 
 class _ByName(pickle.Pickler):

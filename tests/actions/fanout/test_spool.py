@@ -312,3 +312,19 @@ def test_a_secret_in_a_dataclass_is_masked_and_learnt(store, item, known, shown,
 )
 def test_integers_are_shown_as_they_are(store, items):
     check(store, items)
+
+
+def test_a_long_text_is_searched_to_its_end_and_binary_data_only_at_its_start(store):
+    address, shared = "pg://ada:{}@db ".format, []
+    items = [
+        address("first-one") + "x" * 50_000 + address("second-one"),
+        b"x" * 50_000 + address("third-one").encode(),
+        address("fourth-one").encode() + b"\xff" * 50_000 + address("by-chance").encode(),
+    ]
+    with attempt_secrets.in_use(attempt_secrets.AttemptSecrets([], None, shared.extend)):
+        table = store(items)
+    assert read(table) == items and sorted(shared) == ["first-one", "fourth-one", "second-one", "third-one"]
+    assert [each[:19] for each in table["task"].to_pylist()[::2]] == [
+        "pg://ada:***@db xxx",
+        "b'pg://ada:***@db \\",
+    ]
