@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.fanout [--only integers,spin] [--integers N] [--memory N,N,N] ...
 
-A fan-out is timed from `rf.run` to its return, on workers that have run a small one before.
+A fan-out is timed from `rf.run` to its return, on a Ray that has run a small one before.
 """
 
 import argparse
@@ -12,17 +12,17 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from statistics import median
-from types import SimpleNamespace
+from timeit import repeat
 
 import psutil
 
 import rayflow as rf
 from rayflow.cluster import embedded
 from tests.benchmarks import fanout_jobs as jobs
+from tests.benchmarks.fanout_memory import peak_memory
 
 PARTS = ("integers", "dataclasses", "spin", "skew", "memory")
 
@@ -61,6 +61,7 @@ def show(what, figure, target, detail):
 
 
 def ray_tasks_a_second(size, cpus):
+    """The better of two timings."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         embedded.prepare_environment()
         embedded.start(folder, cpus)
@@ -68,11 +69,9 @@ def ray_tasks_a_second(size, cpus):
 
         task = ray.remote(lambda item: None)
         ray.get([task.remote(item) for item in range(500)])
-        began = time.perf_counter()
-        ray.get([task.remote(item) for item in range(size)])
-        rate = size / (time.perf_counter() - began)
+        seconds = min(repeat(lambda: ray.get(list(map(task.remote, range(size)))), number=1, repeat=2))
         ray.shutdown()
-    return rate
+    return size / seconds
 
 
 def against_ray(job, size, baseline, target):
@@ -92,7 +91,7 @@ def against_pool(size, cpus):
             repeats.append((time.perf_counter() - began, *timed(jobs.Spinning, size)))
     theirs, seconds, cpu = map(median, zip(*repeats, strict=True))
     detail = f"{seconds:.1f} s against {theirs:.1f} s; {cpu / size * 1e6:.0f} µs of CPU each"
-    show(f"{size:,} of 150 µs, against Pool", f"{theirs / seconds:.2f}", "0.85, aim 0.97", detail)
+    show(f"{size:,} of 150 µs, against Pool", f"{theirs / seconds:.2f}", "0.92, aim 0.97", detail)
 
 
 def skew(cpus, nap):
@@ -101,27 +100,6 @@ def skew(cpus, nap):
         seconds, _ = timed(jobs.Skewed, 100_000, slow=list(slow), nap=nap)
         detail = f"{seconds:.1f} s against {ideal:g} s"
         show(f"8 slow among 100,000, {where}", f"{seconds / ideal:.2f} times", "1.5 at most", detail)
-
-
-@contextmanager
-def peak_memory():
-    """The largest resident size of any one worker or runner, or of this process."""
-    peak, done = SimpleNamespace(size=0, name=""), threading.Event()
-
-    def sample():
-        while not done.wait(0.1):
-            for process in [psutil.Process(), *descendants()]:
-                with suppress(psutil.Error):
-                    name, size = " ".join(process.cmdline())[:40].strip(), process.memory_info().rss
-                    if size > peak.size and (name.startswith("ray::") or process.pid == os.getpid()):
-                        peak.size, peak.name = size, name
-
-    (thread := threading.Thread(target=sample)).start()
-    try:
-        yield peak
-    finally:
-        done.set()
-        thread.join()
 
 
 def memory_and_queries(sizes):
@@ -168,9 +146,9 @@ def main():
         if "memory" in parts:  # First, while no process has grown.
             memory_and_queries([int(size) for size in given.memory.split(",")])
         if "integers" in parts:
-            against_ray(jobs.Integers, given.integers, baseline, "500, aim 1,000")
+            against_ray(jobs.Integers, given.integers, baseline, "750, aim 1,500")
         if "dataclasses" in parts:
-            against_ray(jobs.Dataclasses, given.dataclasses, baseline, "75")
+            against_ray(jobs.Dataclasses, given.dataclasses, baseline, "300, aim 600")
         if "spin" in parts:
             against_pool(given.spin, given.cpus)
         if "skew" in parts:

@@ -1,9 +1,12 @@
-"""The work that `fanout.py` measures. It stands apart, so that workers import nothing else."""
+"""The work of the fan-outs that are measured. It stands apart, so that workers import nothing else."""
 
+import os
 import time
 from dataclasses import dataclass
 
 import rayflow as rf
+
+ITEM_BYTES = 100_000
 
 
 @dataclass
@@ -66,3 +69,41 @@ class Ledger(rf.MapJobProcessor):
 
     def reduce(self, ctx):
         return rf.ProcessResult(True, sum(each.name == "item" for each in ctx.task_results))
+
+
+@rf.step
+def large_items(count):
+    return [os.urandom(ITEM_BYTES) for _ in range(count)]
+
+
+@rf.step
+def reverse(item):
+    return item[::-1]
+
+
+@rf.step
+def total_size(items):
+    return sum(map(len, items))
+
+
+@rf.workflow
+def large_map(count: int):
+    """A step makes the whole list, a map gives as much again, and a last step reads that."""
+    return total_size(reverse.map(large_items(count)))
+
+
+@rf.workflow
+def large_result(count: int):
+    return reverse.map(large_items(count))
+
+
+class LargeItems(rf.MapJobProcessor):
+    """The same in a processor, with texts."""
+
+    def process(self, ctx):
+        if self.is_root_task(ctx):
+            return self.map([os.urandom(ITEM_BYTES // 2).hex() for _ in range(ctx.params["count"])], "item")
+        return rf.ProcessResult(True, ctx.task[::-1])
+
+    def reduce(self, ctx):
+        return rf.ProcessResult(True, sum(len(each.result) for each in ctx.task_results))
