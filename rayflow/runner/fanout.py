@@ -29,9 +29,6 @@ from rayflow.store import fanouts
 from rayflow.store.commands import RunCommand, Verb
 from rayflow.store.fanouts import Checkpoint
 
-_UNDER_WAY: dict["FanOutWaiter", None] = {}
-"""This runner's fan-outs, the oldest first. A process has one runner."""
-
 
 class FanOutWaiter(AttemptWaiter):
     machine: FanOutMachine
@@ -104,12 +101,12 @@ class FanOutWaiter(AttemptWaiter):
         self._is_loaded = True
         if self.machine.is_holding:
             self.run.spawn(self._follow_source())
-        _UNDER_WAY[self] = None
+        self.runner.fan_outs[self] = None
         try:
             await self._run_subtasks()
             ending = await self._finish()
         finally:
-            del _UNDER_WAY[self]
+            del self.runner.fan_outs[self]
         if self._is_halted or self.has_lost:
             # A processor outlives a batch, so what it started can bear the mark of one that ended well.
             await asyncio.gather(*(self.runner.sweep(node, self.mark) for node in self.nodes_used))
@@ -269,7 +266,8 @@ class FanOutWaiter(AttemptWaiter):
         def competes(wanted: Placement) -> bool:
             return bool(wanted.cpus and placement.capacity(nodes, wanted, per_node=1))
 
-        for other in _UNDER_WAY:
+        for other in self.runner.fan_outs:
+            assert isinstance(other, FanOutWaiter)
             if other is not self and other._has_task_in_line and competes(other.wanted):
                 yield len(other.batches) or 1
         if actions := sum(
