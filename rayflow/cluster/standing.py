@@ -96,3 +96,17 @@ def runtime_env() -> dict[str, Any]:
     # An actor's list replaces its job's.
     inherited = ray.get_runtime_context().runtime_env.get("py_modules", [])
     return {"py_modules": [package.uri, *(uri for uri in inherited if uri != package.uri)]}
+
+
+def runner_env(lease: float) -> dict[str, Any]:
+    """The runtime environment of a runner, which its tasks inherit.
+
+    Ray learns of a task's end only through the connection to its worker, even once it has given up that node.
+    By default it takes seven minutes to notice that one is dead, as after a partition or with a frozen worker.
+    The pings are answered outside Python, so a task that holds the GIL is not taken for dead.
+    """
+    pings = {"RAY_grpc_client_keepalive_time_ms": lease / 3, "RAY_grpc_client_keepalive_timeout_ms": lease}
+    return {
+        **runtime_env(),
+        "env_vars": {name: str(round(seconds * 1000)) for name, seconds in pings.items()},
+    }
