@@ -178,7 +178,7 @@ def _is_told_to_stop(signals: int) -> bool:
 def _serve(worker: socket.socket, signals: int) -> None:
     # A process that had to be spared would pass for a descendant of the next command.
     while not _has_children():
-        if signals in select.select([signals, worker], [], [])[0]:
+        if signals in select.select([signals, worker.fileno()], [], [])[0]:
             if _is_told_to_stop(signals):
                 return
             continue

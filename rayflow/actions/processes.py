@@ -137,5 +137,6 @@ def _ends(number: int, stream: Stream, ours: ExitStack, theirs: ExitStack) -> tu
     if stream == subprocess.PIPE:
         reader, writer = os.pipe()
         theirs.callback(os.close, given := writer if number else reader)
-        return ours.enter_context(os.fdopen(reader, "rb") if number else os.fdopen(writer, "wb")), given
+        own: IO[bytes] = os.fdopen(reader, "rb") if number else os.fdopen(writer, "wb")
+        return ours.enter_context(own), given
     return None, number if stream is None else stream if isinstance(stream, int) else stream.fileno()

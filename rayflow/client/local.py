@@ -277,7 +277,6 @@ class LocalClient(Client):
 
     def change_schedule(self, schedule_id: str, values: str) -> None:
         from rayflow.schedules import operations
-        from rayflow.store import values
 
         with self._changing() as connection:
             operations.change(connection, schedule_id, values, user=self.user)
