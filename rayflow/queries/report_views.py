@@ -43,14 +43,14 @@ def progress_of(rows: Iterable[ReportRow]) -> dict[str, ProgressView]:
 
 def checks_of(rows: Iterable[ReportRow], masker: Masker) -> list[CheckView]:
     return [
-        CheckView(
-            run_id=row.run_id,
-            action=row.node,
-            name=masker.text(check.name),
-            status="WARNING" if check.is_warning else "FAILED" if check.failed else "PASSED",
-            passed=check.passed,
-            failed=check.failed,
-        )
+        {
+            "run_id": row.run_id,
+            "action": row.node,
+            "name": masker.text(check.name),
+            "status": "WARNING" if check.is_warning else "FAILED" if check.failed else "PASSED",
+            "passed": check.passed,
+            "failed": check.failed,
+        }
         for row in rows
         if isinstance(check := row.entry, Check)
     ]
@@ -70,19 +70,19 @@ def whole(
         found = found[offset:][:limit]
         has_numbers = any(report.kind == "number" for _, report in found)
         series = _series(connection, run.name, run.serial) if has_numbers else {}
-        views = []
+        views: list[ReportView] = []
         for node, report in found:
             is_wanted = report.kind != "number" and (with_figures or report.kind != "figure")
             content = reports.content_of(connection, run_id, node, report) if is_wanted else None
             summary, text = _summary(node, report, masker), content if isinstance(content, str) else None
             views.append(
-                ReportView(
+                {
                     **summary,
-                    markdown=masker.text(text or "") if report.kind == "markdown" else None,
-                    table=_table(content, masker) if isinstance(content, Table) else None,
-                    png=text if report.kind == "figure" else None,
-                    history=series.get((node, summary["name"]), []),
-                )
+                    "markdown": masker.text(text or "") if report.kind == "markdown" else None,
+                    "table": _table(content, masker) if isinstance(content, Table) else None,
+                    "png": text if report.kind == "figure" else None,
+                    "history": series.get((node, summary["name"]), []),
+                }
             )
     return views
 
@@ -116,7 +116,7 @@ def _series(connection: sa.Connection, name: str, last_serial: int | None) -> Se
         shown = _summary(row.node, row.entry, maskers[row.run_id])
         if shown["number"] is not None:
             at = format_time(datetime.fromtimestamp(times[row.run_id], UTC))
-            point = NumberPoint(run_id=row.run_id, nominal_time=at, number=shown["number"])
+            point: NumberPoint = {"run_id": row.run_id, "nominal_time": at, "number": shown["number"]}
             series[row.node, shown["name"]].append(point)
     return dict(series)
 

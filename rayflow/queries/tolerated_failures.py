@@ -36,7 +36,7 @@ def below(connection: sa.Connection, top: runs.RunRow) -> list[ToleratedFailures
     found = [row for row in reversed(candidates) if _is_part_of(connection, row, top.id, awaited_by)]
     states = fanouts.states_of(connection, [row.id for row in found])
     return [
-        ToleratedFailures(run_id=row.id, name=row.name, action=node, count=count)
+        {"run_id": row.id, "name": row.name, "action": node, "count": count}
         for row in found
         for node, state in states[row.id].items()
         if (count := state.counts.total - state.counts.succeeded)
