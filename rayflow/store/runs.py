@@ -16,8 +16,6 @@ from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store import (
     approvals,
     commands,
-    datasets,
-    lineage,
     param_index,
     reports,
     run_secrets,
@@ -138,6 +136,8 @@ def _new_row(run_id: str, spec: RunSpec, user: str, owner: str | None, held: boo
 
 
 def _insert(connection: sa.Connection, rows: Sequence[RunRow], their_specs: Sequence[RunSpec]) -> None:
+    from rayflow.store import datasets
+
     pairs = list(zip(rows, their_specs, strict=True))
     values = [{name: getattr(row, name) for name in RunRow.__slots__} for row in rows]
     connection.execute(runs.insert(), [{**each, "status": each["state"].status} for each in values])
@@ -292,8 +292,12 @@ class _Writer:
         if self.is_watched and (watch := status_changes.get_watch(connection, run_id)):
             status_changes.record_run_status(connection, run_id, watch, state.status)
             if watch.lineage is not None:
+                from rayflow.store import lineage
+
                 lineage.record(connection, run_id, watch, state)
         if self.has_outputs and state.status is RunStatus.SUCCEEDED:
+            from rayflow.store import datasets
+
             datasets.publish(connection, run_id)
 
     def save_records(self, records: Iterable[NodeRecord]) -> None:
@@ -382,6 +386,8 @@ def reopen(
     connection: sa.Connection, row: RunRow, spec: RunSpec, *, owner: str | None, root_id: str
 ) -> RunRow:
     """Resets an ended run for a rerun under the same id. Its records have been reset already."""
+    from rayflow.store import datasets
+
     run_secrets.add(connection, root_id, run_secrets.of(connection, row.id))
     kept = {record.name for record in records_of(connection, row.id) if record.status.ended}
     for node in reports.nodes_of(connection, row.id) - kept:
