@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from rayflow.actions import pickle_parts
 from rayflow.actions.cache.call import CachedCall, say_why_not
 from rayflow.actions.cache.contents import UncacheableError
 from rayflow.actions.cache.mentions import Mentions
 from rayflow.actions.cache.named_files import READ_BYTES
 from rayflow.actions.context import ActionContext
-from rayflow.actions.steps import pickle_parts
 from rayflow.authoring import run_reads
 from rayflow.authoring.serialization import Serialized
 from rayflow.model.cache import CachedValue, CacheEntry, Origin

@@ -5,7 +5,7 @@ from functools import partial, reduce
 from operator import getitem
 from typing import Any
 
-from rayflow.actions.steps import pickle_parts
+from rayflow.actions import pickle_parts
 from rayflow.actions.steps.large_list import LargeList
 from rayflow.actions.steps.map_pages import Pages
 from rayflow.authoring import serialization
