@@ -22,7 +22,7 @@ from rayflow.model.errors import RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action, Placement
 from rayflow.model.run import RunSpec
-from rayflow.protocol.messages import BeginPoolTask, TaskSetup
+from rayflow.protocol.messages import BeginPoolTask, GetRunnerInfo, TaskSetup
 from rayflow.worker import cleanup
 from rayflow.worker.task_context import TaskContext, connect
 
@@ -117,9 +117,9 @@ def _mark(setup: TaskSetup) -> str:
 
 class _PoolTaskContext(TaskContext):
     def _listen(self) -> None:
-        """The runner's orders are for the action's own task."""
+        """The runner's orders are for the action's own task, so this only asks whether it is there."""
         while not self._closed.wait(1):
-            self.send_log()
+            self._ask_or_exit(GetRunnerInfo())
 
 
 def run_pool_task(shared: _PoolSetup, number: int, work: PoolWork) -> Iterator[Any]:

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 _SPECS_KEPT = 8
 _QUIET = 0.1
 """Most tasks end sooner than this, and so never pay for a thread that listens for orders."""
+_WAITS = 10
 _LOG_SECONDS = 0.1
 """How far a masked log is behind its program."""
 
@@ -265,29 +266,29 @@ class TaskContext(RunnerClient):
     def listen(self) -> None:
         if not self._closed.is_set():
             threading.Thread(target=self._listen, name="rayflow-orders", daemon=True).start()
+            # Apart, since a write to storage that is out of reach can hang, and the worker must still exit.
+            threading.Thread(target=self._keep_sending_log, name="rayflow-log", daemon=True).start()
+
+    def _keep_sending_log(self) -> None:
+        wait = _LOG_SECONDS if isinstance(self.storage, FolderStorage) else 1  # Each part is an object there.
+        while not self._closed.wait(wait):
+            with suppress(OSError, ray.exceptions.RayError):
+                self.send_log()
 
     def _listen(self) -> None:
         while not self._closed.is_set():
-            orders = self._next_orders()
-            if self._closed.is_set():
-                return
-            if orders is None:
-                # Another runner may be about to repeat this work. The guards end whatever it started.
-                os._exit(1)
-            for order in orders:
+            orders = self._ask_or_exit(messages.WaitForOrders(self.task_id))
+            for order in () if self._closed.is_set() else orders:
                 self.stop.set() if isinstance(order, StopTask) else self.orders.put(order)
 
-    def _next_orders(self) -> list[Order | StopTask] | None:
-        """None if the runner is gone, or silent for as long as its lease."""
-        # Counted in waits, so that a pause of this whole machine is not taken for the runner's silence.
-        wait = _LOG_SECONDS if isinstance(self.storage, FolderStorage) else 1  # Each part is an object there.
+    def _ask_or_exit(self, request: object) -> Any:
+        """Ends the worker if the task is still open, and the runner is gone or silent for a whole lease."""
         with suppress(OSError, ray.exceptions.RayError):
-            answer = self.runner.start_call(messages.WaitForOrders(self.task_id))
-            for _ in range(int((self.runner.info.lease + 1) / wait)):
-                try:
-                    orders: list[Order | StopTask] | None = answer.result(timeout=wait)
-                except TimeoutError:
-                    self.send_log()
-                else:
-                    return orders
+            answer = self.runner.start_call(request)
+            # Counted in waits, so that a pause of this whole machine is not taken for the runner's silence.
+            for _ in range(_WAITS):
+                with suppress(TimeoutError):
+                    return answer.result(timeout=(self.runner.info.lease + 1) / _WAITS)
+        if not self._closed.is_set():
+            os._exit(1)  # Another runner may be about to repeat this work. The guards end what it started.
         return None

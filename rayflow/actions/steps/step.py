@@ -5,12 +5,12 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+from rayflow.actions import pickle_parts
 from rayflow.actions.cache.call import is_cached, say_why_not, watching_setups
 from rayflow.actions.cache.contents import UncacheableError
 from rayflow.actions.cache.mentions import Mentions
 from rayflow.actions.cache.step_values import StepCache
 from rayflow.actions.context import ActionContext
-from rayflow.actions.steps import pickle_parts
 from rayflow.actions.steps.inputs import Inputs
 from rayflow.actions.steps.large_list import by_link
 from rayflow.actions.usercode import WORKERS_SETUPS, Stopped, failure_of, interruptible, running_users_code
