@@ -84,7 +84,7 @@ class Driver:
                 name=messages.runner_name(owner),
                 namespace=messages.NAMESPACE,
                 lifetime="detached" if self.is_standing() else None,
-                runtime_env=self._own_code() or None,
+                runtime_env=standing.runner_env(self._settings.lease) if self.is_standing() else None,
                 scheduling_strategy=here,
             ).remote()
             try:
