@@ -77,7 +77,7 @@ class BatchTask(TaskHandle):
     def force_if_frozen(self) -> None:
         """The worker keeps its subtasks' timeouts itself, and reports regularly unless it is frozen."""
         timeout = self._machine.state.job.options.timeout if self.batch.chunk.depth else None
-        silence = _ANSWER_SECONDS + REPORT_SECONDS * (self.batch.stretch - 1)
+        silence = _ANSWER_SECONDS + 2 * REPORT_SECONDS * (self.batch.stretch - 1)
         limit = timeout and timeout + self.fan_out.action.policy.grace + silence
         if limit and self._heard_at and time.monotonic() - self._heard_at > limit:
             self._heard_at = None

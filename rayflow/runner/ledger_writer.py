@@ -22,8 +22,10 @@ from rayflow.store.fanouts import Checkpoint
 T = TypeVar("T")
 
 INTERVAL = 0.5
+_QUICK_WRITES = 6
+"""After this many, writes are twice as far apart: each takes a hundredth of a second from the workers."""
 _MERGE = 16
-"""A slow fan-out writes a small file twice a second. This many of one size become one."""
+"""A slow fan-out writes a small file every second. This many of one size become one."""
 
 
 class LedgerWriter:
@@ -37,7 +39,7 @@ class LedgerWriter:
         self._tables: list[pa.Table] = []
         self._files: list[EncodedSegment] = []
         self._rows = self._bytes = 0
-        self._written_at = time.monotonic()
+        self._written_at, self._writes = time.monotonic(), 0
         self._small: dict[tuple[bool, int], list[Segment]] = defaultdict(list)
         self.storage_error: str | None = None
         """Why storage takes no writes at the moment."""
@@ -57,12 +59,14 @@ class LedgerWriter:
 
     @property
     def is_due(self) -> bool:
-        return self.fullness >= 1 or time.monotonic() - self._written_at >= INTERVAL
+        interval = INTERVAL if self._writes < _QUICK_WRITES else 2 * INTERVAL
+        return self.fullness >= 1 or time.monotonic() - self._written_at >= interval
 
     def write(self, checkpoint: Checkpoint) -> "asyncio.Task[None]":
         """`checkpoint` must cover exactly the rows added so far. One write at a time."""
         tables, files, self._tables, self._files = self._tables, self._files, [], []
         self._rows, self._bytes, self._written_at = 0, 0, time.monotonic()
+        self._writes += 1
         return asyncio.create_task(self._write(checkpoint, tables, files))
 
     async def _write(

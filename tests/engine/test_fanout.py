@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rayflow.engine.fanout import FanOutMachine
+from rayflow.engine.fanout import FanOutMachine, stretch_for
 from rayflow.engine.frontier import lowest_bit, lowest_bits
 from rayflow.engine.retries import FREE_RETRIES
 from rayflow.model.fanout import CHUNK_SIZE, BatchProgress, Chunk, Counts, FanOutJob, FanOutState
@@ -165,7 +165,7 @@ def test_what_waited_behind_a_slow_subtask_goes_out_one_by_one():
 
 def test_batches_shorten_as_the_work_runs_out():
     sizes = batch_sizes(fan_out(5000), 0.001)
-    assert max(sizes) == 500 and sizes[-2] == 100
+    assert max(sizes) == 1000 and sizes[-2] == 100
 
 
 def test_a_tree_that_never_ends_is_refused_before_it_is_broad():
@@ -216,3 +216,16 @@ def test_held_subtasks_go_out_only_as_they_are_released():
     assert [batch.mask for batch in machine.plan(NOW, 9)] == [0b010]
     machine.release({})
     assert [batch.mask for batch in machine.plan(NOW, 9)] == [0b001, 0b100] and not machine.is_holding
+
+
+def test_however_many_workers_there_are_about_as_many_batches_end_in_a_second():
+    def batches_a_second(workers):
+        machine = fan_out(CHUNK_SIZE)
+        machine.add(Chunk(str(number), "item", 1, CHUNK_SIZE) for number in range(300))
+        machine.stretch = stretch_for(2 * workers)
+        for _ in range(5):
+            (batch,) = machine.plan(NOW, 1)
+            finish(machine, batch, succeeded=batch.mask, seconds_each=0.01)
+        return workers / (0.01 * machine.plan(NOW, 2 * workers)[0].mask.bit_count())
+
+    assert [round(batches_a_second(workers)) for workers in (2, 200, 1000, 2000)] == [2, 200, 200, 200]

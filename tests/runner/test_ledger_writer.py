@@ -16,7 +16,7 @@ from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.runner.fanout import FanOutWaiter
 from rayflow.runner.ledger_writer import LedgerWriter
 from rayflow.store import fanouts, ledger, runs
-from rayflow.store.arrow_io import LABELS, to_stream
+from rayflow.store.arrow_io import LABELS, texts, to_stream
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.store import Store
 from tests.support.stores import new_run, read, write
@@ -86,3 +86,28 @@ def test_a_full_disk_holds_up_the_fan_out_but_not_its_kill(run, monkeypatch, is_
 
     asyncio.run(scenario())
     assert run.saved() is None if is_killed else [each.first_id for each in run.saved().added] == [1, 2]
+
+
+@pytest.mark.parametrize("secrets", [(), ("hunter22",)])
+@pytest.mark.parametrize(("size", "result"), [(20_000, None), (30, "x" * 2**19)], ids=["many", "large"])
+def test_a_workers_own_file_is_stored_as_it_is_and_its_failures_apart(run, size, result, secrets):
+    is_success, run.secrets.known = np.arange(size) != 7, secrets
+    statuses = texts(["SUCCEEDED" if each else "FAILED" for each in is_success]).dictionary_encode()
+    chunk = Chunk("key", "item", 1, size, first_id=1, origin=("file", 0))
+    rows = ledger.rows(chunk, None, np.arange(size), 1, {"status": statuses, "result": result})
+    stream, file = ledger.for_runner(rows, is_success)
+
+    async def report():
+        run.writer.add(stream)
+        run.writer.add_file(file)
+        await run.writer.write(CHECKPOINT)
+
+    asyncio.run(report())
+    successes, failures = run.saved().added
+    assert (successes.rows, successes.succeeded, successes.last_id) == (size - 1, size - 1, size)
+    assert (failures.rows, failures.succeeded, failures.first_id) == (1, 0, 8)
+    storage = run.runner.store.storage
+    assert storage.read(successes.key) == file.data and storage.is_encrypted(successes.key) == bool(secrets)
+    listed = pa.concat_tables(subtasks.select(run.runner.store, run.id, SubtaskFilter()))
+    assert listed["status"].to_pylist() == statuses.to_pylist()
+    assert ledger.for_runner(rows[:3], is_success[:3])[1] is None

@@ -6,6 +6,7 @@ import io
 import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile
@@ -40,6 +41,7 @@ _MOST_LEARNT = 200
 _PAGE_ITEMS = 2048
 _PAGE_BYTES = 2**18
 _CHUNK_BYTES = 2**23
+_WRITERS = 2
 _MAX_NAME = 200
 _MASKED = 2**14
 """Of a long text, more than enough to hold any secret that begins in the part that is shown."""
@@ -81,15 +83,26 @@ class Spool:
             raise InputError(f"map(tasks, name) takes a short printable name, not {name!r:.60}")
         may_change = isinstance(items, Iterator) and not are_copies
         given = items if isinstance(items, Iterator | range) else each_item(items)
-        chunks, held, pages = [], [], _pages(given, may_change, pending, labeller)
-        for group, is_full in _grouped(takewhile(lambda _: not is_killed(), pages)):
-            if is_full:
-                chunks.append(write_chunk(self._storage, self._folder, name, self._depth, group))
-            else:
-                held = group
+        pages = takewhile(lambda _: not is_killed(), _pages(given, may_change, pending, labeller))
+        chunks, held = self._write_full(name, pages)
         pending.count += sum(chunk.size for chunk in chunks) + sum(len(page.texts) for page in held)
         pending.chunks += chunks
         pending.pages += ((name, page) for page in held)
+
+    def _write_full(self, name: str, pages: Iterator[Page]) -> tuple[list[Chunk], list[Page]]:
+        """Writes full chunks on threads while the next items are made. Also returns the pages left over."""
+        held: list[Page] = []
+        writes: list[Future[Chunk]] = []
+        with ThreadPoolExecutor(_WRITERS, "rayflow-spool") as pool:
+            for group, is_full in _grouped(pages):
+                if not is_full:
+                    held = group
+                    break
+                writes.append(pool.submit(write_chunk, self._storage, self._folder, name, self._depth, group))
+                is_large = sum(len(page.pickled) for page in group) > _CHUNK_BYTES
+                for write in writes[-1:] if is_large else writes[-_WRITERS - 1 : -_WRITERS]:
+                    write.result()  # So that little waits in memory.
+        return [write.result() for write in writes], held
 
     def flush(self, children: Iterable[PendingChildren]) -> tuple[Chunk, ...]:
         """Writes the remaining children of parents that succeeded, and returns all their chunks."""

@@ -27,8 +27,8 @@ from rayflow.protocol import messages
 from rayflow.protocol.messages import BatchReport, Order
 
 _TICK = 0.05
-_HAND_BACK_AFTER = 1.0
-"""Seconds after which a batch hands back what it has not started. With threads, twice as long."""
+_HAND_BACK_AFTER = 2.0
+"""Seconds after which a batch hands back what it has not started."""
 _SLOW = 0.3
 """Once a subtask has run this long, the subtasks behind it are handed back."""
 _LATE = 0.25
@@ -83,8 +83,7 @@ class BatchSupervisor:
         self._queue = enumerate(tasks)
         delay = self._channel.send(messages.AskStartDelay()) if self._interval else None
         self._began = time.monotonic() + (delay or 0)
-        allowed = _HAND_BACK_AFTER * min(2, len(self._executors)) * self._stretch
-        hand_back_at = self._began + allowed + len(tasks) * self._interval
+        hand_back_at = self._began + _HAND_BACK_AFTER * self._stretch + len(tasks) * self._interval
         if self._timeout:
             self._channel.send(messages.BatchStarted())
         self._arm_watchdog()
@@ -123,7 +122,7 @@ class BatchSupervisor:
             yield index, task
 
     def _watch(self, hand_back_at: float) -> None:
-        report_at = time.monotonic() + REPORT_SECONDS * self._stretch
+        reported_at = time.monotonic()
         try:
             while True:
                 with suppress(Empty):
@@ -134,14 +133,20 @@ class BatchSupervisor:
                 if (now := time.monotonic()) >= hand_back_at or self._ctx.stop.is_set() or self._is_held_up():
                     self._hand_back()
                 self._enforce(now)
-                if now >= report_at or self._reporter.returned:
+                if self._reporter.returned or self._is_report_due(now - reported_at):
                     self._channel.send(self._reporter.report())
-                    report_at = time.monotonic() + REPORT_SECONDS * self._stretch
+                    reported_at = time.monotonic()
         except BaseException as error:
             try:
                 self._ctx.say("".join(traceback.format_exception(error)))
             finally:  # A report was lost, so this batch must be accounted for as a dead worker's is.
                 os._exit(1)
+
+    def _is_report_due(self, silence: float) -> bool:
+        """A batch of quick subtasks is about to end anyway, and nobody can watch one of those run."""
+        if silence < (usual := REPORT_SECONDS * self._stretch):
+            return False
+        return silence >= 2 * usual or any(self._age(ctx) > _TICK for _, ctx in self._busy())
 
     def _arm_watchdog(self) -> None:
         """A subtask that hangs in C can keep this thread from running. faulthandler's timer needs no GIL."""

@@ -368,3 +368,28 @@ class Awaiting(rf.MapJobProcessor):
     async def reduce(self, ctx):
         values = Counter(type(each.value).__name__ for each in ctx.task_results if each.name == "child")
         return rf.ProcessResult(True, sorted(values.items()))
+
+
+class LargeResults(rf.MapJobProcessor):
+    """Short results let the batches grow, and then come more long ones than a batch may hold."""
+
+    def process(self, ctx):
+        if self.is_root_task(ctx):
+            return self.map(range(1000), "item")
+        return self.result_for(ctx.task)
+
+    def result_for(self, task):
+        return rf.ProcessResult(True, f"{task:>{1 if task < 600 else 200_000}}")
+
+    def reduce(self, ctx):
+        return rf.ProcessResult(True, [int(each.result) for each in ctx.task_results] == list(range(1000)))
+
+
+class LargeResultsInCalls(LargeResults):
+    def process_batch(self, ctx, tasks):
+        return list(map(self.result_for, tasks))
+
+
+class LargeResultsAwaited(LargeResults):
+    async def process(self, ctx):
+        return super().process(ctx)

@@ -165,3 +165,13 @@ def test_a_rerun_takes_new_code_unless_the_payloads_no_longer_fit_it(tmp_path):
     assert run.rerun(failed=True).result == "28, pandas: False"
     assert lines_of(tmp_path / "notes") == ["None", "0", "1", "2", "3", "0"]
     assert run.subtasks()[["status", "attempts"]].values.tolist() == [["SUCCEEDED", n] for n in (2, 1, 1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("job", "options"),
+    [("LargeResults", {}), ("LargeResultsInCalls", {"batch": 10}), ("LargeResultsAwaited", {"threads": 4})],
+)
+def test_a_batch_that_is_full_of_results_leaves_the_rest_their_attempts(jobs, job, options):
+    run = jobs.run(job, result_limit=200_000, **options)
+    assert run.result == "True" and jobs.counts(run) == {"total": 1000, "succeeded": 1000}
+    assert set(run.subtasks()["attempts"]) == {1}

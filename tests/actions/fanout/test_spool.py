@@ -4,6 +4,7 @@ import copyreg
 import gc
 import pickle
 import sys
+from contextlib import nullcontext
 from dataclasses import InitVar, dataclass, field, make_dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
@@ -16,9 +17,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rayflow.actions.fanout import spool
+from rayflow.actions.fanout.batch_state import BatchState
+from rayflow.actions.fanout.progress_file import ProgressFile
+from rayflow.actions.fanout.subtask_executor import SubtaskExecutor
 from rayflow.authoring import attempt_secrets
+from rayflow.authoring.processor import ProcessResult
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import short_text
+from rayflow.model.fanout import CHUNK_SIZE, short_text
 from rayflow.store import payloads
 from rayflow.store.storage import FolderStorage
 
@@ -328,3 +333,33 @@ def test_a_long_text_is_searched_to_its_end_and_binary_data_only_at_its_start(st
         "pg://ada:***@db xxx",
         "b'pg://ada:***@db \\",
     ]
+
+
+@pytest.mark.parametrize("breaks", [None, "generator", "storage"])
+def test_chunks_keep_their_order_and_a_map_that_fails_adds_none(tmp_path, monkeypatch, breaks):
+    folder_storage = FolderStorage(tmp_path)
+
+    def items():
+        yield from range(5 * CHUNK_SIZE)
+        if breaks == "generator":
+            raise OSError("no more")
+
+    def refuse(*_):
+        raise OSError("no more")
+
+    if breaks == "storage":
+        monkeypatch.setattr(folder_storage, "upload", refuse)
+    spooled, pending = spool.Spool(folder_storage, "job", 1), spool.PendingChildren(0, 0)
+    with pytest.raises(OSError, match="no more") if breaks else nullcontext():
+        spooled.add(pending, items(), "item", None, lambda: False)
+    tables = [payloads.read_chunk(folder_storage, chunk.key) for chunk in spooled.flush([pending])]
+    assert [each for table in tables for each in read(table)] == ([] if breaks else list(items()))
+
+
+def test_an_executor_starts_nothing_more_once_its_batch_is_full(tmp_path):
+    unused = dict.fromkeys(("payloads", "positions", "first_id", "spool", "read_tasks"))
+    progress = ProgressFile(tmp_path / "progress", 100)
+    state = BatchState(**unused, result_limit=2**20, progress=progress, results=[None] * 100)
+    SubtaskExecutor(0).run(state, lambda ctx: ProcessResult(True, "x" * 2**20), enumerate(range(100)))
+    starts, ends = progress.read()
+    assert np.count_nonzero(starts) == np.count_nonzero(ends) == 17
