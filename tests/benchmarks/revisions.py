@@ -76,7 +76,11 @@ class Side:
             for numbers in filter(None, (range(WARM_UP), range(WARM_UP, WARM_UP + size))):
                 began = time.perf_counter()
                 triggers.rate(gateway.process, gateway.port, token, numbers, connections)
-                until(lambda n=numbers.stop: triggers.succeeded(gateway) >= n, seconds=3600, every=0.25)
+                # The file first, since asking the gateway takes time from the runs.
+                until(
+                    lambda n=numbers.stop: out.exists() and len(lines_of(out)) >= n, seconds=3600, every=0.1
+                )
+                until(lambda n=numbers.stop: triggers.succeeded(gateway) >= n)
             seconds = time.perf_counter() - began
         finally:
             gateway.stop()
