@@ -58,11 +58,9 @@ class GuardedProcess:
             self.stdin, self.stdout, self.stderr = (own for own, _ in ends)
             self._guard: Guard | None = Guard.given([line.fileno(), *(given for _, given in ends)])
             ours.pop_all()
-        # Unbuffered, so that a line which has not been read yet still shows on the socket.
-        self._replies = self._socket.makefile("rb", buffering=0)
         try:
             self._socket.sendall(command)
-            match self._replies.readline().split():
+            match self._reply().split():
                 case [b"started", pid]:
                     self.pid = int(pid)
                 case [b"failed", number]:
@@ -72,6 +70,11 @@ class GuardedProcess:
         except BaseException:
             self.close()
             raise
+
+    def _reply(self) -> bytes:
+        """The guard's next line. It reads no further, so that a later one still shows on the socket."""
+        line, end, _ = self._socket.recv(64, socket.MSG_PEEK).partition(b"\n")
+        return self._socket.recv(len(line + end)) if line else b""
 
     def fileno(self) -> int:
         """Becomes readable once everything has ended."""
@@ -89,7 +92,7 @@ class GuardedProcess:
     def wait(self) -> int:
         while self.returncode is None:
             try:
-                line = self._replies.readline()
+                line = self._reply()
             except ConnectionError:
                 line = b""
             if line.startswith(b"ended"):
@@ -117,7 +120,7 @@ class GuardedProcess:
         if guard := self._guard:
             self._guard = None
             guard.release()
-        for stream in (self.stdin, self.stdout, self.stderr, self._replies, self._socket):
+        for stream in (self.stdin, self.stdout, self.stderr, self._socket):
             if stream:
                 with suppress(BrokenPipeError):
                     stream.close()

@@ -112,7 +112,7 @@ def _chunks(ctx: ActionContext, process: GuardedProcess) -> Iterator[tuple[bool,
     """Output as it comes, with whether it is standard error's, until every process has ended."""
     assert process.stdout and process.stderr
     stopping = False
-    with selectors.DefaultSelector() as selector:
+    with selectors.PollSelector() as selector:
         for source in (process.stdout, process.stderr, process):
             selector.register(source, selectors.EVENT_READ)
         while selector.get_map():
