@@ -32,6 +32,7 @@ _PRELOADED = (
     "rayflow.worker.app_code",
     "rayflow.actions.perform",
     "rayflow.actions.processor",
+    "rayflow.actions.shell",
     "rayflow.actions.fanout_tasks",
     "rayflow.actions.fanout.results",
     "rayflow.actions.steps.control",

@@ -12,7 +12,7 @@ import pytest
 
 import rayflow as rf
 from rayflow.client.local import LocalClient
-from rayflow.cluster import setup_worker
+from rayflow.cluster import start_worker
 from rayflow.queries.run_filter import RunFilter
 from rayflow.settings import Settings
 from rayflow.store import runs, tables
@@ -161,7 +161,7 @@ def test_a_paused_runner_is_replaced_and_ctrl_c_leaves_nothing_behind(tmp_path, 
         process.send_signal(signal.SIGINT)
         out, err = process.communicate()
 
-    assert "dashboard.py" not in commands and setup_worker.__file__ in commands
+    assert "dashboard.py" not in commands and str(Path(start_worker.__file__).parent) in commands
     assert {address.removeprefix("::ffff:") for address in listening} - {"::1"} == {"127.0.0.1"}
     assert (process.returncode, json.loads(out)["status"]) == (1, "KILLED")
     expected = "Started", "Waiting", "a: ", "The runner has ended", "Killing"
