@@ -6,6 +6,7 @@ import signal
 import subprocess
 import textwrap
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
