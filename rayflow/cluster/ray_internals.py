@@ -77,7 +77,7 @@ def silence_helpers() -> None:
 
 def use_own_worker_script() -> None:
     with suppress(*_ABSENT):
-        script = str(Path(__file__).with_name("setup_worker.py"))
+        script = str(Path(__file__).with_name("start_worker.py"))
         _replace(_module("_private.ray_constants"), "SETUP_WORKER_FILENAME", script)
 
 

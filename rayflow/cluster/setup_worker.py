@@ -1,10 +1,11 @@
-"""Starts a worker of the private Ray that has a runtime environment. Ray runs this as a script.
+"""Starts a worker of the private Ray, for the script `start_worker.py`.
 
-Ray's own script imports all of Ray to set a few variables, so such a worker takes half as long again to
-start. The raylet knows the script by this file's name, and leaves it out for other workers.
+Ray's own script imports all of Ray to set a few variables, so a worker with a runtime environment takes half
+as long again to start.
 
-Every run has workers of its own, and most of a worker's start is imports. So on Linux they are forked from a
-server that has made those imports, and that never joins Ray or runs users' code itself.
+Every run has workers of its own, a burst of light actions needs many at once, and most of a worker's start is
+imports. So on Linux they are forked from a server that has made those imports, and that never joins Ray or
+runs users' code itself.
 """
 
 import json
@@ -16,13 +17,14 @@ from typing import Any
 
 _CONTEXT = "--serialized-runtime-env-context="
 _TEMP = "--temp-dir="
+_NO_JOB = "ffffffff"
 _SET_VARIABLE = "RAYFLOW_WORKERS"
 """As in `model/run.py`. Importing rayflow for it would double the time that this script takes."""
 
 
 def main(arguments: list[str]) -> None:
     del sys.path[0]  # This script's folder, whose modules would hide others of their names.
-    context = json.loads(_value(arguments, _CONTEXT))
+    context = json.loads(_value(arguments, _CONTEXT) or "{}")
     variables = context.pop("env_vars", {})
     python = context.pop("py_executable", sys.executable)
     # Packages, a folder or a variable to expand: those are Ray's to set up.
@@ -35,13 +37,15 @@ def main(arguments: list[str]) -> None:
     is_plain = _SET_VARIABLE in variables and all(
         name.startswith((_SET_VARIABLE, "__RAY")) for name in variables
     )
+    # Ray starts its first workers before there is a job, and a fork server belongs to one.
+    is_plain |= not variables and os.environ.get("RAY_JOB_ID", _NO_JOB) != _NO_JOB
     if sys.platform == "linux" and is_plain and _ask_for_fork(own, variables):
         return
     os.execve(python, [python, *own], os.environ | variables)
 
 
 def _value(arguments: list[str], flag: str) -> str:
-    return next(each for each in arguments if each.startswith(flag)).removeprefix(flag)
+    return next((each for each in arguments if each.startswith(flag)), "").removeprefix(flag)
 
 
 def _ask_for_fork(arguments: list[str], variables: dict[str, str]) -> bool:
@@ -107,7 +111,3 @@ def _run_worker(arguments: list[str], variables: dict[str, str]) -> None:
     sys.argv = arguments
     runpy.run_path(arguments[0], run_name="__main__")
     sys.exit()
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from rayflow.cluster import setup_worker, worker_sets
+from rayflow.cluster import start_worker, worker_sets
 
 WORKER = "import json, os, sys; print(json.dumps([sys.argv[1:], os.environ['MARK'], os.getcwd()]))"
 
@@ -25,10 +25,18 @@ def test_a_worker_gets_its_arguments_and_its_environment(tmp_path, context, mark
     (worker := tmp_path / "the worker.py").write_text(WORKER)
     whole = {"command_prefix": [], "py_executable": sys.executable, **context}
     flags = ["--port=1", f"--serialized-runtime-env-context={json.dumps(whole)}", "--language=PYTHON"]
-    command = [sys.executable, setup_worker.__file__, worker, *flags]
+    command = [sys.executable, start_worker.__file__, worker, *flags]
     said = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"OTHER": "outer"})
 
     assert json.loads(said) == [["--port=1"], mark, folder or str(tmp_path)]
+
+
+def test_a_worker_that_has_no_runtime_environment_and_no_job_yet_is_started_as_it_is(tmp_path):
+    (worker := tmp_path / "worker.py").write_text(WORKER)
+    command = [sys.executable, start_worker.__file__, worker, "--port=1", "--language=PYTHON"]
+    said = subprocess.check_output(command, env=os.environ | {"MARK": "a", "RAY_JOB_ID": "ffffffff"})
+
+    assert json.loads(said)[:2] == [["--port=1"], "a"]
 
 
 def test_every_preloaded_module_exists():
