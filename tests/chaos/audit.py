@@ -8,7 +8,7 @@ from tests.chaos.app import formulas
 from tests.chaos.load import TICK
 from tests.chaos.users import is_damage
 
-_RECORDS = {"mixed": 4 + 300, "child": 1, "tick": 1, "data": formulas.ROWS, "consumer": 0}
+_RECORDS = {"mixed": 4 + 300, "child": 1, "alone": 1, "tick": 1, "data": formulas.ROWS, "consumer": 0}
 _UNREADABLE = re.compile(r"Arrow|Parquet|Pickl|pickl|Zip|ZSTD|thrift|EOFError|DecodeError")
 
 
@@ -18,7 +18,7 @@ def lost_runs(outcome):
         if (run := ended.get(run_id, {})).get("status") != expected:
             yield f"{run_id} should be {expected}, and is {run.get('status')}: {run.get('error')}"
     for run in outcome.runs:
-        if run["name"] in ("mixed", "data") and run["id"] not in acknowledged:
+        if run["name"] in ("mixed", "data", "alone") and run["id"] not in acknowledged:
             yield f"{run['id']} is a second run of one trigger"
 
 

@@ -9,7 +9,7 @@ import psutil
 from tests.chaos.world import GATEWAY, LEASE
 from tests.support import links
 
-_SEARCH_SECONDS = 10
+_SEARCH_SECONDS = 5
 
 
 class NoTargetError(Exception):

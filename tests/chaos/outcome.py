@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,6 +10,10 @@ from tests.chaos.load import TICK
 from tests.chaos.users import Testimony, is_damage
 from tests.support.runs import lines_of
 from tests.support.site import ENDED
+
+
+class StuckError(Exception):
+    """Something has not happened, though no fault holds it up."""
 
 
 @dataclass
@@ -35,9 +40,9 @@ class Outcome:
 
 class Settling:
     def __init__(self, world, load, wait):
-        """`wait(what, unfinished)` returns once that function finds nothing, and raises if it never does."""
+        """`wait(what, unfinished)` returns once that function finds nothing, or raises `StuckError`."""
         self._world, self._load, self._wait, self._ask = world, load, wait, load.gateways.ask
-        self._began = time.time()
+        self._began, self._leftovers = time.time(), []
 
     def settle(self):
         load = self._load
@@ -49,7 +54,8 @@ class Settling:
         self._ask(f"/runs/{self._ask('/schedules/tick')['id']}/kill", "POST", accept=[409])
         self._wait("the consumer", lambda: self._unended(self._slots("consumer")))
         self._wait("every run", lambda: self._unended(self._runs()))
-        self._wait("nothing to be left", self._leftovers, seconds=60)
+        with suppress(StuckError):  # The audit reports them, beside whatever else it finds.
+            self._wait("nothing to be left", self._look_for_leftovers, seconds=60)
 
     def outcome(self, damaged):
         load = self._load
@@ -61,7 +67,7 @@ class Settling:
             self._slots("consumer"),
             {each["label"]: each["version"] for each in instances if each["version"]},
             damaged,
-            self._leftovers(),
+            self._leftovers,
             *map(load.lines, ("executions", "ticks", "consumed")),
             [json.loads(line) for line in lines_of(load.folder / "values")],
             *map(load.lines, ("overlaps", "too-many")),
@@ -92,12 +98,12 @@ class Settling:
         is_behind = reaching and not any(each["at"] > reaching for each in jobs)
         return ["a slot for now"] if is_behind else [each for each in jobs if each["status"] not in ENDED]
 
-    def _leftovers(self):
+    def _look_for_leftovers(self):
         world = self._world
         processes = world.processes("86400") + world.busy_workers()
         for host in world.nodes:
             own = host in world.gateway_hosts
-            processes += host.processes("ray::Runner")[own:] + host.processes("rayflow.driver.process")[own:]
+            processes += host.processes("RunnerActor")[own:] + host.processes("rayflow.driver.process")[own:]
         found = [f"{process.title} on {process.host.name}" for process in processes]
         found += [f"slots of {pool}" for pool in self._ask("/pools") if pool["running"] or pool["waiting"]]
         if world.postgres:
@@ -105,6 +111,7 @@ class Settling:
             found += [
                 f"the session of {each}" for _, each in _connections(world.db, "sport") if each not in held
             ]
+        self._leftovers = found
         return found
 
 

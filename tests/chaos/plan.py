@@ -1,5 +1,6 @@
 """Which faults strike, in which order. They come in rounds, and those of a round overlap."""
 
+import itertools
 import random
 from dataclasses import dataclass
 
@@ -21,7 +22,7 @@ WEIGHTS = {
     "frozen-gateway": 4,
 }
 NEED_POSTGRES = {"postgres", "database-cut"}
-_SIZES = (1, 2, 4, 6, 8, 10)
+_SIZES = (1, 3, 5, 7, 9, 11)
 _ONCE_A_ROUND = {"cluster", "postgres", "disk", "damage", "delay"}
 _CUT_NODES = {"node-cut", "host-cut"}
 
@@ -30,6 +31,8 @@ _CUT_NODES = {"node-cut", "host-cut"}
 class Fault:
     number: int
     kind: str
+    start: float
+    """Seconds into its round."""
     is_long: bool
     """Whether a cut or a freeze outlasts a lease."""
     is_silent: bool
@@ -37,7 +40,7 @@ class Fault:
     seed: float
 
 
-def may_join(kind, others):
+def _may_join(kind, others):
     """Nothing can end the programs of a worker that is frozen on a node which is out of reach."""
     together = {kind, *others}
     if "frozen-worker" in together and together & _CUT_NODES:
@@ -45,23 +48,33 @@ def may_join(kind, others):
     return not (kind in _ONCE_A_ROUND and kind in others)
 
 
-def rounds(count, seed, kinds):
+class Plan:
     """Every kind comes once before any comes twice. Cuts and freezes take their forms in turn."""
-    chance = random.Random(seed)
-    waiting = chance.sample(kinds, len(kinds))[:count]
-    waiting += chance.choices(kinds, [WEIGHTS[kind] for kind in kinds], k=count - len(waiting))
-    turns, number = {"cut": 0, "frozen": 0}, 0
-    while waiting:
-        chosen, faults, size = [], [], chance.choice(_SIZES)
-        for kind in waiting[: 2 * size]:
-            if len(chosen) < size and may_join(kind, chosen):
-                chosen.append(kind)
-                waiting.remove(kind)
-        for kind in chosen:
-            turn = 0
-            for family in turns.keys() & kind.split("-"):
-                turn, turns[family] = turns[family], turns[family] + 1
-            faults.append(
-                Fault(number := number + 1, kind, turn % 2 == 0, turn % 4 in (0, 3), chance.random())
-            )
-        yield faults
+
+    def __init__(self, count, seed, kinds):
+        self._chance = chance = random.Random(seed)
+        self._waiting = chance.sample(kinds, len(kinds))[:count]
+        self._waiting += chance.choices(kinds, [WEIGHTS[k] for k in kinds], k=count - len(self._waiting))
+        self._numbers, self._turns = (
+            itertools.count(1),
+            {"cut": itertools.count(), "frozen": itertools.count()},
+        )
+
+    def __iter__(self):
+        """The faults of each round."""
+        while self._waiting:
+            chosen, size = [], self._chance.choice(_SIZES)
+            for kind in self._waiting[: 2 * size]:
+                if len(chosen) < size and _may_join(kind, chosen):
+                    chosen.append(kind)
+                    self._waiting.remove(kind)
+            yield [self._fault(kind, len(chosen) * bool(at)) for at, kind in enumerate(chosen)]
+
+    def put_back(self, fault):
+        """For one that found nothing to strike."""
+        self._waiting.insert(0, fault.kind)
+
+    def _fault(self, kind, latest_start):
+        turn = sum(next(self._turns[family]) for family in self._turns.keys() & kind.split("-"))
+        start, seed = self._chance.uniform(0, latest_start), self._chance.random()
+        return Fault(next(self._numbers), kind, start, turn % 2 == 0, turn % 4 in (0, 3), seed)

@@ -1,17 +1,17 @@
 """One chaos run, from starting its hosts to its report."""
 
-import random
 import time
 import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from tests.chaos import audit, plan, report
 from tests.chaos.damage import Damage
 from tests.chaos.faults import NoTargetError, Strike
 from tests.chaos.load import Load
-from tests.chaos.outcome import Outcome, Settling
+from tests.chaos.outcome import Outcome, Settling, StuckError
 from tests.chaos.world import World
 from tests.support import postgres
 from tests.support.hosts import private_network
@@ -31,7 +31,7 @@ def run(faults, seed, *, kinds=tuple(plan.WEIGHTS), sqlite=False, minutes=1e6, k
         stack.callback(chaos.load.close)
         with chaos.reporting():
             chaos.start()
-            chaos.strike(plan.rounds(faults, seed, kinds), 60 * minutes)
+            chaos.strike(plan.Plan(faults, seed, kinds), 60 * minutes)
         outcome = chaos.finish()
         if keep or chaos.breaches:
             chaos.say(f"the evidence is in {report.keep_evidence(network, chaos.world, outcome, keep)}")
@@ -73,7 +73,8 @@ class _Chaos:
         while left := unfinished():
             if fewest is None or len(left) < fewest:
                 fewest, deadline = len(left), time.monotonic() + seconds
-            assert time.monotonic() < deadline, f"stuck: waited {seconds} s for {what}: {left[:5]}"
+            if time.monotonic() > deadline:
+                raise StuckError(f"stuck: waited {seconds} s for {what}: {left[:5]}")
             self.load.check()
             self.world.mend()
             time.sleep(0.25)
@@ -82,11 +83,7 @@ class _Chaos:
         """Mends the world while they run, each on a thread."""
         with ThreadPoolExecutor(len(works)) as threads:
             going = [threads.submit(work) for work in works]
-            try:
-                self._wait(what, lambda: [each for each in going if not each.done()], seconds=300)
-            except BaseException:
-                self.load.gateways.is_closed |= what == "the start"
-                raise
+            self._wait(what, lambda: [each for each in going if not each.done()], seconds=300)
         for each in going:
             each.result()
 
@@ -94,14 +91,16 @@ class _Chaos:
         self._alongside("the start", self.load.deploy)
         self._wait("work to begin", self.load.watch())
 
-    def strike(self, rounds, seconds):
+    def strike(self, faults, seconds):
         began = time.monotonic()
-        for faults in rounds:
-            if self.seconds > seconds or (self.load.folder / "too-many").exists():
+        for together in faults:
+            if self.seconds > seconds or self.load.lines("too-many") or self.load.lines("overlaps"):
                 break
-            starts = [0, *sorted(random.Random(each.seed).uniform(0, len(faults)) for each in faults[1:])]
             try:
-                self._alongside("the faults", *map(self._striker, faults, starts))
+                with self.load.holding():
+                    self._alongside(
+                        "the faults", *(partial(self._strike_one, each, faults) for each in together)
+                    )
                 healed = time.monotonic()
                 # Or the next round's crashes would release whatever this one has left stuck.
                 self._wait("work to go on", self.load.watch())
@@ -109,19 +108,18 @@ class _Chaos:
                 self.seconds_of_faults = time.monotonic() - began
             self.say(f"all work goes on, {time.monotonic() - healed:.1f} s after the last fault ended")
 
-    def _striker(self, fault, start):
+    def _strike_one(self, fault, faults):
         def say(text):
             self.say(f"fault {fault.number}, {fault.kind}: {text}")
 
-        def strike():
-            time.sleep(start)
-            try:
-                Strike(fault, self.world, self.damage, say)()
-                self.struck[fault.kind] += 1
-            except NoTargetError:
-                say("found nothing to strike")
-
-        return strike
+        time.sleep(fault.start)
+        try:
+            Strike(fault, self.world, self.damage, say)()
+        except NoTargetError:
+            say("found nothing to strike, and will come again")
+            faults.put_back(fault)
+        else:
+            self.struck[fault.kind] += 1
 
     def finish(self):
         settling, outcome = Settling(self.world, self.load, self._wait), Outcome()

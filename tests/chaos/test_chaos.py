@@ -18,9 +18,9 @@ def test_a_fault_of_every_kind_loses_and_repeats_nothing():
 
 
 def test_a_seed_fixes_a_plan_that_has_every_form_of_every_fault():
-    rounds = list(plan.rounds(1000, 7, list(plan.WEIGHTS)))
+    rounds = list(plan.Plan(1000, 7, list(plan.WEIGHTS)))
     faults = [fault for each in rounds for fault in each]
-    assert rounds == list(plan.rounds(1000, 7, list(plan.WEIGHTS)))
+    assert rounds == list(plan.Plan(1000, 7, list(plan.WEIGHTS)))
     assert [fault.number for fault in faults] == list(range(1, 1001))
     for kind in plan.WEIGHTS:
         forms = {(each.is_long, each.is_silent) for each in faults if each.kind == kind}

@@ -18,6 +18,8 @@ _PATIENCE = 5
 """Seconds after which a request goes to the other gateway."""
 _LONGEST_OUTAGE = 240
 _KILLS_EVERY = 5
+_FEWEST_RUNS = 3
+"""So that even a short chaos run has a kill, both answers and a cached value."""
 _DAYS = 3
 
 
@@ -67,7 +69,8 @@ class Testimony:
     errors: set[tuple[str, str]] = field(default_factory=set)
     """Each (run, error) of an attempt, a subtask or a run."""
 
-    def look_at(self, run_id, gateways):
+    def look_at(self, run_id, gateways, earlier=None):
+        """Skips the subtasks if their counts are as in `earlier`, the last view that this gave."""
         run = gateways.ask(f"/runs/{run_id}")
         is_data = run["name"] == "data"
         who = f"data-{run['params']['number']}" if is_data else run_id
@@ -77,7 +80,7 @@ class Testimony:
                 self.recorded.add(
                     (who, action["name"], action["data"].get("began") or action["data"]["result"])
                 )
-        if run["subtasks"]["succeeded"]:
+        if run["subtasks"]["succeeded"] and run["subtasks"] != (earlier or {}).get("subtasks"):
             wanted = {"status": "SUCCEEDED", "limit": 500} | (
                 {"action": "convert"} if is_data else {"name": "leaf"}
             )
@@ -108,27 +111,29 @@ class User:
 
     def _request(self, number):
         """The body of that trigger, and how its run must end."""
-        raise NotImplementedError
+        return {}, "SUCCEEDED"
 
     def _attend(self, number):
         """Does whatever the run needs of a person now."""
-        raise NotImplementedError
+
+    def _wants_run(self, number):
+        return number < _FEWEST_RUNS or not self.is_leaving
 
     def _keep_going(self):
         try:
             with suppress(AbandonedError):
-                for number in itertools.takewhile(lambda _: not self.is_leaving, itertools.count()):
+                for number in itertools.takewhile(self._wants_run, itertools.count()):
                     self._see_through(number)
         except BaseException as error:
             self.failure = error
 
     def _see_through(self, number):
-        (body, ending), key = self._request(number), {"Idempotency-Key": f"{self.app}-{number}"}
+        (body, ending), key = self._request(number), {"Idempotency-Key": f"{id(self)}-{number}"}
         run_id = self._gateways.ask(f"/apps/{self.app}/runs", "POST", json=body, headers=key)["id"]
         self._testimony.acknowledged[run_id] = ending
-        furthest = (0, 0)
+        furthest, run = (0, 0), None
         while not self._gateways.is_closed:
-            self.run = run = self._testimony.look_at(run_id, self._gateways)
+            self.run = run = self._testimony.look_at(run_id, self._gateways, run)
             reached = sum(each["status"] == "OK" for each in run["actions"]), run["subtasks"]["succeeded"]
             self.moves += reached != furthest
             furthest = reached
@@ -141,6 +146,10 @@ class User:
                 return
             time.sleep(_POLL)
         raise AbandonedError
+
+
+class PoolUser(User):
+    app = "alone"
 
 
 class WorkflowUser(User):

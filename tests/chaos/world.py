@@ -18,14 +18,14 @@ from tests.support.site import Gateway, is_listening
 LEASE = 8
 GATEWAY = ("rayflow serve", "rayflow.driver.process")
 _TOKEN = "c" * 32
-_NO_TASKS = ("ray::IDLE", "ray::Runner", "ray::DashboardAgent", "ray::RuntimeEnvAgent")
+_NO_TASKS = ("IDLE", "RunnerActor", "DashboardAgent", "RuntimeEnvAgent")
 # `ray start`, without the dashboard and the like: a node is started many times over.
 _RAY = """from rayflow.cluster.ray_internals import silence_helpers; silence_helpers()
 from ray.scripts.scripts import main; main()"""
 
 
 class World:
-    def __init__(self, network, postgres):
+    def __init__(self, network, postgres, gateways_on=("head", "side")):
         self.postgres, self.disk, self.db = postgres, network.add_disk(256), network.add("db")
         self.storage = self.disk.outside / "storage"
         url = postgres.move_to(self.db) if postgres else f"sqlite:///{self.disk.path}/rayflow.db"
@@ -37,6 +37,7 @@ class World:
             "RAYFLOW_STORAGE_URL": f"{self.disk.path}/storage",
             "RAYFLOW_SECRET_KEY": "5" * 64,
             "RAY_idle_worker_killing_time_threshold_ms": "60000",
+            "RAY_worker_niceness": "0",
             # Ray gives up a node that refuses well within a lease, and a silent one after it.
             "RAY_health_check_initial_delay_ms": "1000",
             "RAY_health_check_period_ms": "1000",
@@ -46,7 +47,7 @@ class World:
         self.head, self.side = network.add("head", self.disk), network.add("side", self.disk)
         self.worker = network.add("worker")
         self.nodes = [self.head, self.side, self.worker]
-        self.gateway_hosts = self.nodes[: 2 if postgres else 1]
+        self.gateway_hosts = [node for node in self.nodes if node.name in gateways_on][: 2 if postgres else 1]
         self.clients = [Gateway(host, 11000, _TOKEN) for host in self.gateway_hosts]
         self._starting = {}
 
@@ -84,8 +85,12 @@ class World:
     def gateways(self):
         return self.processes("rayflow serve")
 
-    def runners(self):
-        return self.processes("ray::Runner")
-
     def busy_workers(self):
-        return [process for process in self.processes("ray::") if not process.title.startswith(_NO_TASKS)]
+        return [
+            process
+            for process in self.processes("ray::")
+            if not any(each in process.title for each in _NO_TASKS)
+        ]
+
+    def runners(self):
+        return self.processes("RunnerActor")

@@ -42,7 +42,7 @@ def convert(rows: pa.Table) -> list[str]:
     number, ids = rows["number"][0].as_py(), rows["row"].to_pylist()
     began = execute(FOLDER, f"data-{number}", *(f"row-{row}" for row in ids))
     with slot_of_pool(FOLDER, f"data-{number} row-{ids[0]}"):
-        time.sleep(0.1)
+        time.sleep(0.2)
     return [f"row-{row} {began} {digest('row', number, row)}" for row in ids]
 
 

@@ -18,7 +18,7 @@ class Tree(rf.MapJobProcessor):
             return self.map(range(ctx.task * LEAVES, (ctx.task + 1) * LEAVES), "leaf")
         began = execute(ctx.params["folder"], ctx.run_id, f"leaf-{ctx.task}")
         with slot_of_pool(Path(ctx.params["folder"]), f"{ctx.run_id} leaf-{ctx.task}"):
-            time.sleep(0.01)
+            time.sleep(0.02)
         return rf.ProcessResult(True, f"leaf-{ctx.task} {began}")
 
     def reduce(self, ctx):
