@@ -99,7 +99,8 @@ class CallState(BatchState):
         def call(part: Indices) -> BaseException | None:
             if self.refusal or index in self.stopped:
                 raise _Abandoned
-            error, self.progress.starts[index] = None, (start := time.monotonic_ns())
+            error, start = None, time.monotonic_ns()
+            self.progress.starts[index] = start / 1e9
             try:
                 outcome = function(ctx, self.given, part)
             except WrongResultError:

@@ -20,24 +20,31 @@ _SLOT = _HEADER.size + 4 * MAX_LOG
 
 
 class ProgressFile:
-    """Nanoseconds on the node's monotonic clock, by a subtask's index in the batch. Zero is "not yet"."""
+    """Seconds on the node's monotonic clock, by a subtask's index in the batch. Zero is "not yet".
+
+    A float is quicker to make and to store than an integer of nanoseconds.
+    """
 
     def __init__(self, path: Path, size: int) -> None:
         # Written out, because touching a hole in a mapped file on a full disk is a crash, not an error.
         path.write_bytes(bytes(16 * size + 16))
         with path.open("r+b") as file:
-            times = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
+            times = memoryview(mmap.mmap(file.fileno(), 0)).cast("d")
         self.starts, self.ends, self._heartbeat = times[:size], times[size:-2], times[-2:]
 
     def heartbeat(self, frozen_after: float) -> None:
         """Records that the supervisor is alive. Silence for `frozen_after` seconds means it is frozen."""
-        self._heartbeat[0] = now = time.monotonic_ns()
-        self._heartbeat[1] = now + int(frozen_after * 1e9)
+        self._heartbeat[0] = now = time.monotonic()
+        self._heartbeat[1] = now + frozen_after
 
     def read(self) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
-        """The ends are copied first, so that every subtask that has one also has its start."""
-        ends = np.array(self.ends)
-        return np.array(self.starts), ends
+        """In nanoseconds. The ends are copied first, so that each subtask that has one also has its start."""
+        ends = _nanoseconds(self.ends)
+        return _nanoseconds(self.starts), ends
+
+
+def _nanoseconds(seconds: "memoryview[float]") -> npt.NDArray[np.int64]:
+    return (np.asarray(seconds) * 1e9).astype(np.int64)
 
 
 class LogSlots:
@@ -89,13 +96,13 @@ def running_subtasks(path: Path) -> dict[int, Suspect]:
 
     A subtask that holds the GIL freezes the others too, so frozen time adds to its age only if it ran alone.
     """
-    times, now = np.fromfile(path, np.int64), time.monotonic_ns()
+    times, now = np.fromfile(path, np.float64), time.monotonic()
     (starts, ends), (last_beat, frozen_at) = times[:-2].reshape(2, -1), times[-2:]
     indices = np.flatnonzero((starts > 0) & (ends == 0)).tolist()
     end = frozen_at if len(indices) == 1 and now >= frozen_at else last_beat
     logs, suspects = _read_logs(path, set(indices)), {}
     for index in indices:
-        seconds = (now - int(starts[index])) / 1e9
+        seconds = now - float(starts[index])
         attempt = OpenAttempt(time.time() - seconds, logs.get(index), seconds=seconds)
-        suspects[index] = Suspect(max(0, int(end - starts[index])) / 1e9, attempt)
+        suspects[index] = Suspect(max(0.0, float(end - starts[index])), attempt)
     return suspects

@@ -56,9 +56,8 @@ class BatchReporter:
         children = {
             index: state.children.pop(index) for index in sorted(state.children.copy()) if ends[index]
         }
-        succeeded, failed, killed, to_retry = (
-            mask_of(state.positions[done[codes[done] == c]]) for c in range(4)
-        )
+        positions, outcomes = state.positions[done], codes[done]
+        succeeded, failed, killed, to_retry = (mask_of(positions[outcomes == code]) for code in range(4))
         returned, self.returned = self.returned, []
         running = np.flatnonzero((starts > 0) & (ends == 0))
         # Subtasks handed back behind a slow one may be slow too, and must not form one batch again.
@@ -84,12 +83,14 @@ class BatchReporter:
                 print(failures[0].traceback or failures[0].error, file=sys.stderr)
             text = None if state.results[0] is None else str(state.results[0])
             return BatchReport(replace(progress, root_text=failures[0].error if failures else text))
-        final = done[codes[done] != _TO_RETRY]
+        final = done
+        if to_retry:
+            final, positions, outcomes = (each[outcomes != _TO_RETRY] for each in (done, positions, outcomes))
         if not len(final):
             return BatchReport(progress)
         columns = {
             **self._texts(final, failures),
-            "status": pa.DictionaryArray.from_arrays(numbers(codes[final]), _STATUSES),
+            "status": pa.DictionaryArray.from_arrays(numbers(outcomes), _STATUSES),
             "node": self._here.node,
             "host": self._here.host,
             "started_at": numbers((starts[final] + self._epoch) // 1000, MOMENT),
@@ -99,10 +100,8 @@ class BatchReporter:
             columns |= state.result_writer.columns(final.tolist(), failures)
         if state.shown:
             columns["task"] = texts([state.shown[index] for index in final.tolist()])
-        rows = ledger.rows(
-            self._batch.chunk, state.payloads, state.positions[final], state.task_attempt, columns
-        )
-        stream, segment = ledger.for_runner(rows, codes[final] == _SUCCEEDED)
+        rows = ledger.rows(self._batch.chunk, state.payloads, positions, state.task_attempt, columns)
+        stream, segment = ledger.for_runner(rows, outcomes == _SUCCEEDED)
         return BatchReport(progress, stream, segment=segment)
 
     def _failures(self, done: Indices, durations: npt.NDArray[np.int64]) -> dict[int, HookFailure]:

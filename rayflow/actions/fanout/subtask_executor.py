@@ -37,7 +37,7 @@ class SubtaskExecutor:
     def run(self, state: BatchState, process: Process, queue: Iterator[tuple[int, Any]]) -> None:
         self.thread, token = threading.get_ident(), current.set(self)
         starts, ends, results = state.progress.starts, state.progress.ends, state.results
-        now, new = time.monotonic_ns, JobContext.__new__
+        now, new = time.monotonic, JobContext.__new__
         short = min(state.result_limit // 6, _SHORT_TEXT)  # No character takes more than six bytes.
         bits = 64 if state.result_limit >= _LONGEST_INTEGER else 0
         is_paced, ended = state.is_paced, now()
@@ -96,12 +96,12 @@ class SubtaskExecutor:
 
 
 async def _awaited(state: BatchState, process: Process, ctx: JobContext) -> None:
-    state.progress.starts[index := ctx._index] = time.monotonic_ns()
+    state.progress.starts[index := ctx._index] = time.monotonic()
     try:
         _store_result(state, index, await process(ctx))
     except BaseException as error:
         state.failures[index] = HookFailure.of(error)
-    state.progress.ends[index] = time.monotonic_ns()
+    state.progress.ends[index] = time.monotonic()
 
 
 def _store_result(state: BatchState, index: int, returned: Any) -> None:

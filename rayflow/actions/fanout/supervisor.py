@@ -197,7 +197,7 @@ class BatchSupervisor:
         ]
 
     def _age(self, ctx: JobContext) -> float:
-        return (time.monotonic_ns() - self._state.progress.starts[ctx._index]) / 1e9
+        return time.monotonic() - self._state.progress.starts[ctx._index]
 
     def _stop(self, executor: SubtaskExecutor, ctx: JobContext, reason: str) -> None:
         self._hand_back()  # First, so that the hook cannot meet the executor's next subtask.
