@@ -1,15 +1,25 @@
 from dataclasses import replace
 
+import pytest
 import sqlalchemy as sa
 
 from rayflow.model.element import Element
 from rayflow.model.graph import Action
 from rayflow.store import encryption, param_index, run_secrets, runs, tables
+from rayflow.store.master_key import MasterKey
+from rayflow.store.store import Store
 from tests.support import history
 
 PLAIN = history.spec_of(history.chain("plain", 2), day="é\0\ud800")
 _LOGIN = Element("shell", children=(Element("env-var", "DB_PASSWORD=in-the-graph"),))
 LOGS_IN = replace(PLAIN, workflow=history.workflow("logs-in", Action("a", _LOGIN, "end", "fail")))
+
+
+@pytest.fixture
+def database(database_url, tmp_path):
+    store = Store.open(database_url, str(tmp_path / "storage"), MasterKey("k" * 40, tmp_path / "key"))
+    yield store.database
+    store.close()
 
 
 def test_runs_that_are_written_together_each_have_their_own_spec_secrets_and_index(database):
