@@ -1,0 +1,54 @@
+"""A map whose worker writes straight to a storage that is full."""
+
+import json
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.support.hosts import CHECKOUT, private_network, why_no_namespaces
+from tests.support.waiting import until
+
+FLOW = """
+import time
+from pathlib import Path
+import rayflow as rf
+
+@rf.step(batch=10)
+def double(numbers: list[int], folder: Path) -> list[int]:
+    (folder / "begun").touch()
+    while not (folder / "gate").exists():
+        time.sleep(0.05)
+    return [2 * each for each in numbers]
+
+@rf.step
+def total(numbers: list[int]) -> int:
+    return sum(numbers)
+
+@rf.workflow
+def flow(folder: Path):
+    return total(double.map([1, 2, 3], folder=folder))
+"""
+
+
+@pytest.mark.slow
+def test_it_waits_for_room_instead_of_spending_its_losses():
+    if reason := why_no_namespaces():
+        pytest.skip(reason)
+    with private_network() as network:
+        disk, folder, rayflow = network.add_disk(4), network.shared, [sys.executable, "-m", "rayflow"]
+        network.env |= {"PYTHONPATH": str(CHECKOUT), "RAYFLOW_STORAGE_URL": f"{disk.path}/storage"}
+        host = network.add("host", disk)
+        (folder / "flow.py").write_text(FLOW)
+
+        def run():
+            return json.loads(host.run([*rayflow, "runs", "--json"]).stdout)[0]
+
+        command = host.start([*rayflow, "run", f"{folder}/flow.py:flow", f"-Dfolder={folder}"], log="run")
+        until((folder / "begun").exists)
+        with suppress(OSError):
+            (disk.outside / "ballast").write_bytes(bytes(4 * 2**20))
+        (folder / "gate").touch()
+        until(lambda: "room on the disk" in str(run()["waiting_for"]), run, seconds=60)
+        (disk.outside / "ballast").unlink()
+        assert command.wait() == 0 and run()["result"] in (12, "12")
