@@ -27,7 +27,7 @@ from rayflow.protocol.messages import BeginTask, Order, RunnerInfo, StopTask, Ta
 from rayflow.protocol.storage_relay import RelayedStorage, retry_while_disk_is_full
 from rayflow.store import snapshots
 from rayflow.store.encryption import Key
-from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage
+from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage, run_folder
 from rayflow.worker import cleanup, cleanup_hooks
 from rayflow.worker.attempt_log import AttemptLog
 from rayflow.worker.nested_ray import NestedWork, unwatched
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 _SPECS_KEPT = 8
 _QUIET = 0.1
 """Most tasks end sooner than this, and so never pay for a thread that listens for orders."""
+_ROOM = 2**20
 _WAITS = 10
 _LOG_SECONDS = 0.1
 """How far a masked log is behind its program."""
@@ -191,6 +192,12 @@ class TaskContext(RunnerClient):
         retry_while_disk_is_full(self._log.close)
         if not (self.setup.worker_set and self.runner.spare_folder.keep(self.folder, self.scratch)):
             cleanup.remove(self.folder)
+
+    def wait_for_room(self) -> None:
+        """Returns once storage takes a write. That goes through the runner, which shows the wait."""
+        storage = RelayedStorage(self.runner.call)
+        storage.write(key := f"{run_folder(self.setup.attempt.run_id)}/.room-{self.task_id}", bytes(_ROOM))
+        storage.delete(key)
 
     def ask(self, message: Any) -> Any:
         return self.runner.call(messages.FromTask(self.task_id, message))

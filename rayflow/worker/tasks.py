@@ -21,6 +21,7 @@ from rayflow.model.outcome import Errored, Outcome, Succeeded
 from rayflow.model.secret_detection import secrets_of_output
 from rayflow.protocol import messages
 from rayflow.protocol.messages import TaskEnded
+from rayflow.protocol.storage_relay import is_full
 from rayflow.worker import cleanup
 from rayflow.worker.report_sender import ReportSender
 from rayflow.worker.task_context import TaskContext, connect
@@ -68,6 +69,10 @@ def _run_and_report(task: TaskContext) -> tuple[Any, Any]:
                 result = TaskEnded(Errored("JA018", task.refusal))
             if isinstance(result, TaskEnded):
                 result = TaskEnded(_masked(result.outcome, task.secrets), task.value is not None)
+    except OSError as error:
+        if is_full(error):  # The task counts as lost, and its free retries would all come at once.
+            task.wait_for_room()
+        raise
     finally:
         task.close()
     value, task.value = task.value, None
