@@ -44,7 +44,7 @@ class ProgressFile:
 
 
 def _nanoseconds(seconds: "memoryview[float]") -> npt.NDArray[np.int64]:
-    return (np.asarray(seconds) * 1e9).astype(np.int64)
+    return np.asarray(np.multiply(seconds, 1e9), np.int64)
 
 
 class LogSlots:
