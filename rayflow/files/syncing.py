@@ -30,11 +30,11 @@ class SyncedFile(BufferedWriter):
             sync_names(self._folder)
 
 
-def make_folder(folder: Path, mode: int = 0o777) -> None:
+def make_folder(folder: Path) -> None:
     """Makes its parents too."""
     missing = list(takewhile(lambda each: not each.is_dir(), (folder, *folder.parents)))
     if missing:
-        folder.mkdir(mode, parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
     for each in missing:
         sync_names(each.parent)
 
@@ -49,18 +49,19 @@ def sync_tree(top: Path) -> None:
     """For what another program wrote: a file, or a folder with all in it."""
     for folder, _, names in os.walk(top):
         for path in (Path(folder, name) for name in names):
-            with suppress(FileNotFoundError):
-                if path.is_file():  # Opening a pipe would wait for its writer.
-                    sync(path)
+            if path.is_file():  # Opening a pipe would wait for its writer.
+                sync(path)
         sync(Path(folder))
     if top.is_file():
         sync(top)
-    if top.exists():
-        sync_names(top.parent)
+    # Not `sync_names`, which remembers: that program may have removed the folders and made them again.
+    for parent in top.parents if top.exists() else ():
+        sync(parent)
 
 
 def sync(path: Path) -> None:
-    with suppress(PermissionError):  # A folder can let a user write in it and not read it.
+    # A folder can let a user write in it and not read it. What another has just removed needs no sync.
+    with suppress(PermissionError, FileNotFoundError):
         descriptor = os.open(path, os.O_RDONLY)
         try:
             _sync_descriptor(descriptor)
