@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from rayflow.hive.connection import HiveError
 
-_QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|`[^`]*+`"""
-_UNCLOSED = r"""(?:['"`]|/\*(?!\+)).*"""
+_QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|`[^`]*+`|/\*\+.*?\*/"""
+"""A string, a name in backticks or a hint: what is passed on as it was written."""
+_UNCLOSED = r"""(?:['"`]|/\*).*"""
 """What a quote or comment takes when it has no end. Trying again from each later one would be quadratic."""
 VARIABLE = re.compile(r"\$\{([^}$ ]+)\}")
 

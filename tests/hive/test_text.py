@@ -33,7 +33,13 @@ def test_statements_end_at_semicolons_outside_strings_and_comments():
     ]
 
 
-@pytest.mark.parametrize("opening", ["'", '"', "`", "/*"])
+def test_a_hint_is_kept_whole_and_its_end_opens_no_comment():
+    hinted = "select /*+ mapjoin(b) */* from t"
+    first, second = statements(f"{hinted}; select /* all */ 2")
+    assert (requests_for(first.text, PLACES), second.text) == ([{"sql": hinted}], "select   2")
+
+
+@pytest.mark.parametrize("opening", ["'", '"', "`", "/*", "/*+"])
 def test_what_is_never_closed_is_an_error_and_hides_no_statement(opening):
     first, second = statements(f"select 1; analyze table t {opening}x;\ndrop table t;")
     assert requests_for(first.text, PLACES)
