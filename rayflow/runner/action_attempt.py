@@ -72,9 +72,10 @@ class ActionAttempt(TaskHandle):
     def release_successors(self) -> None:
         self.ended.set()
         if (follower := self._follower) and follower._is_held:
-            self.run.spawn(follower._send_after_all())
+            self.run.spawn(follower._send_if_held())
 
-    async def _send_after_all(self) -> None:
+    async def _send_if_held(self) -> None:
+        """A coroutine, so that a failure to send aborts the run. It may have been cancelled meanwhile."""
         if self._is_held:
             self._send(())
 
@@ -115,7 +116,8 @@ class ActionAttempt(TaskHandle):
         """`committed` is for its `Began`, which the machine may have refused."""
         is_wanted = self.run.machine.is_running(self.node, self.ticket)
         if is_wanted and self.run.machine.records[self.node].attempts > 1:
-            committed = self.run.commit(partial(reports.reset, run_id=self.run.id, node=self.node))
+            reset = partial(reports.reset, run_id=self.run.id, node=self.node)
+            await asyncio.gather(committed, self.run.commit(reset))
         if not is_wanted:
             self.close()
             self.leave_pool()

@@ -14,6 +14,7 @@ from rayflow.model.fanout import Pin
 from rayflow.model.graph import Fork, Join, Placement, Retry
 from rayflow.model.outcome import Succeeded
 from rayflow.model.pool import Pool
+from rayflow.model.run import NodeRecord
 from rayflow.protocol.messages import BeginTask, SweepResult, TaskEnded, WaitForEnd
 from rayflow.runner import task_handle
 from rayflow.runner.context import RunnerContext
@@ -242,6 +243,18 @@ def test_a_runner_that_has_lost_the_run_lets_no_action_go_on(play):
         with pytest.raises(runs.LeaseLostError):
             await rig.end(a)
         assert rig.stored == {"a": ("RUNNING", 1)}
+
+    play(story)
+
+
+def test_no_action_goes_on_in_a_rerun_if_the_end_before_it_was_not_saved(play, monkeypatch):
+    async def story(rig):
+        await rig.start(*CHAIN)
+        a = await rig.begin("a")
+        rig.run.machine.records["b"] = NodeRecord("b", "python", reached=False, attempts=1)
+        with monkeypatch.context() as patch, pytest.raises(ValueError, match="cannot be stored"):
+            patch.setattr(runs, "save_progress", MagicMock(side_effect=ValueError("cannot be stored")))
+            await rig.runner.tasks[a].on_message(TaskEnded(OK))
 
     play(story)
 
