@@ -41,6 +41,7 @@ _STATUSES: Sequence[tuple[type[Exception], int]] = (
 # Starlette re-raises what only the handler for `Exception` takes, so the expected kinds are named too.
 HANDLED = (RayflowError, OSError, AnyHTTPException, RequestValidationError, ClientDisconnect, Exception)
 _CODES = {400: "bad_request", 413: "too_large", 422: "invalid", 500: "internal", 503: "unavailable"}
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
 _log = logging.getLogger(__name__)
 
 
@@ -70,7 +71,7 @@ class AsciiJson(JSONResponse):
     """JSON in ASCII, since a job's output can hold half of a surrogate pair, and UTF-8 cannot."""
 
     def render(self, content: Any) -> bytes:
-        return json.dumps(content, separators=(",", ":")).encode()
+        return _ENCODER.encode(content).encode()
 
 
 def status_of(error: Exception) -> int:

@@ -19,10 +19,24 @@ from rayflow.store.tables import param_index, runs
 
 
 def row(serial: int, params: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
-    shown = Masker(params, secrets).params()
-    plain = ((name, value) for name, value in params.items() if name in shown and shown[name] == value)
-    digests = {_digest(name, text) for name, value in plain for text in _spellings(value)}
+    masker = Masker(params, secrets)
+    if masker.secrets or not all(type(value) is str for value in params.values()):
+        digests = _digests(params, masker)
+    else:
+        digests = set().union(*map(_digests_of_text, params, params.values()))
     return {"serial": serial, "digests": " ".join(sorted(digests))}
+
+
+def _digests(params: Mapping[str, Any], masker: Masker) -> set[str]:
+    shown = masker.params()
+    plain = ((name, value) for name, value in params.items() if name in shown and shown[name] == value)
+    return {_digest(name, text) for name, value in plain for text in _spellings(value)}
+
+
+@lru_cache(4096)
+def _digests_of_text(name: str, value: str) -> frozenset[str]:
+    """With no secret in a run, one property has no bearing on another. Most are the same in every run."""
+    return frozenset(_digests({name: value}, Masker({name: value})))
 
 
 def has(params: Mapping[str, str]) -> sa.ColumnElement[bool]:

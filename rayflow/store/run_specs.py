@@ -6,6 +6,7 @@ The runs of a burst share most of their specs, and above all the graph. What the
 import json
 from collections.abc import Iterable
 from dataclasses import fields
+from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -19,7 +20,9 @@ from rayflow.store.column_types import EncryptableText, encrypted
 from rayflow.store.database import upsert
 
 _GRAPH = {"workflow"}
-_FIELDS = tuple(each.name for each in fields(RunSpec))
+_FIELDS = tuple(each.name for each in fields(RunSpec) if each.type is not datetime)
+"""Those that can hold a secret."""
+_ENCODER = json.JSONEncoder(default=str)
 _SPECS_AS_TEXT = sa.Table(
     tables.specs.name,
     sa.MetaData(),
@@ -59,7 +62,7 @@ def save(connection: sa.Connection, wanted: Iterable[NewSpec]) -> None:
 
 def _json_of(spec: RunSpec, **which_fields: Any) -> str:
     """As the column's own type writes it."""
-    return json.dumps(_adapter().dump_python(spec, **which_fields), default=str)
+    return _ENCODER.encode(_adapter().dump_python(spec, **which_fields))
 
 
 @cache
