@@ -101,9 +101,10 @@ def runtime_env() -> dict[str, Any]:
 def runner_env(lease: float) -> dict[str, Any]:
     """The runtime environment of a runner, which its tasks inherit.
 
-    Ray learns of a task's end only through the connection to its worker, even once it has given up that node.
-    By default it takes seven minutes to notice that one is dead, as after a partition or with a frozen worker.
-    The pings are answered outside Python, so a task that holds the GIL is not taken for dead.
+    Ray learns of a task's end only through the connection to its worker, even once it has given that node up,
+    and by default it tries a quiet connection every five minutes. With these, one that a partition has broken
+    fails within about a lease, and one to a frozen worker after gRPC's own minute. The pings are answered
+    outside Python, so a task that holds the GIL is not taken for dead.
     """
     pings = {"RAY_grpc_client_keepalive_time_ms": lease / 3, "RAY_grpc_client_keepalive_timeout_ms": lease}
     return {

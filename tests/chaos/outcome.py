@@ -92,9 +92,12 @@ class Settling:
     def _unended(self, jobs, reaching=None):
         """A slot that damage has failed is run again, as its operator would."""
         for slot in jobs:
-            if slot["status"] == "FAILED" and slot.get("run_id") and is_damage(slot["error"]):
-                self._ask(f"/runs/{slot['run_id']}/rerun", "POST", json={"failed": True}, accept=[409])
-                slot["status"] = "RUNNING"
+            if slot["status"] == "FAILED" and (run_id := slot.get("run_id")):
+                run = self._ask(f"/runs/{run_id}")
+                if has_met_damage := run["status"] == "FAILED" and is_damage(run["error"]):
+                    self._load.gateways.rerun(run_id)
+                if has_met_damage or run["status"] != "FAILED":  # The slot follows its run a little later.
+                    slot["status"] = "RUNNING"
         is_behind = reaching and not any(each["at"] > reaching for each in jobs)
         return ["a slot for now"] if is_behind else [each for each in jobs if each["status"] not in ENDED]
 

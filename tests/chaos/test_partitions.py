@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.chaos.world import LEASE, World
+from tests.chaos.world import World
 from tests.support import links
 from tests.support.hosts import private_network
 from tests.support.runs import action
@@ -14,10 +14,10 @@ pytestmark = pytest.mark.slow
 
 # It prints, and its node has no storage: so its worker is sending the log when the network goes.
 CHATTY = "while :; do echo 86400; sleep 0.2; done"
-HOLDS_THE_GIL = f"""import ctypes, rayflow as rf
+HOLDS_THE_GIL = """import ctypes, rayflow as rf
 class Job(rf.Processor):
     def process(self, ctx):
-        ctypes.PyDLL(None).sleep({2 * LEASE})
+        ctypes.PyDLL(None).system(ctx.params["command"].encode())
         return rf.ProcessResult(True, str(ctx.attempt))
 """
 
@@ -57,10 +57,14 @@ def is_lost(world):
 def test_a_frozen_worker_is_ended_and_a_busy_one_is_not(world, is_lost):
     [gateway], [worker] = world.clients, world.worker.processes("ray::a")
     (job := world.worker.network.shared / "app" / "job.py").write_text(HOLDS_THE_GIL)
-    busy = gateway.cli("submit", f"{job}:Job")["id"]
+    flag = job.with_name("flag")
+    command = f"touch {flag}; while [ -e {flag} ]; do sleep 0.5; done"
+    busy = gateway.cli("submit", f"{job}:Job", f"-Dcommand={command}")["id"]
+    until(flag.exists)
     worker.suspend()
     until(is_lost)
     until(lambda: not worker.is_running())
+    flag.unlink()
     assert gateway.ended(busy)["result"] == "1"
 
 

@@ -35,12 +35,12 @@ class Balancer:
         self.is_closed = False
         self.last_failure = None
 
-    def ask(self, path, method="GET", **options):
+    def ask(self, path, method="GET", *, patience=_PATIENCE, **options):
         began, turn = time.monotonic(), next(self._turns)
         while True:
             gateway = self._gateways[(turn := turn + 1) % len(self._gateways)]
             # More each time, or on a starved machine no answer would ever be in time.
-            timeout = _PATIENCE + (waited := time.monotonic() - began) / 4
+            timeout = patience + (waited := time.monotonic() - began) / 4
             try:
                 return gateway.ask(path, method, timeout=timeout, **options)
             except (httpx.TransportError, UnavailableError) as error:
@@ -49,6 +49,11 @@ class Balancer:
                 raise AbandonedError
             assert waited < _LONGEST_OUTAGE, self.last_failure
             time.sleep(0.15)
+
+    def rerun(self, run_id):
+        """Waits for the answer, or a gateway that thaws would rerun the run after it has succeeded."""
+        body = {"failed": True}
+        self.ask(f"/runs/{run_id}/rerun", "POST", patience=_LONGEST_OUTAGE, json=body, accept=[409])
 
 
 @dataclass
@@ -138,9 +143,9 @@ class User:
             self.moves += reached != furthest
             furthest = reached
             self._attend(number)
-            if run["status"] == "FAILED" and ending == "SUCCEEDED" and is_damage(run["error"]):
+            if run["status"] == "FAILED" and is_damage(run["error"]):
                 if self._damage.is_restored:
-                    self._gateways.ask(f"/runs/{run_id}/rerun", "POST", json={"failed": True}, accept=[409])
+                    self._gateways.rerun(run_id)
             elif run["status"] in ENDED:
                 self.moves += 1
                 return
