@@ -100,10 +100,30 @@ def rebuilt(kind: Any, names: list[str], values: list[Any]) -> list[Any]:
         for at, name in enumerate(names):
             deque(map(assign, items, repeat(name), values[at::width]), maxlen=0)
         return items
-    for number, item in enumerate(items):  # A rerun's code has changed the class.
-        state = dict(zip(names, values[number * width : (number + 1) * width], strict=True))
-        item.__setstate__(state) if hasattr(item, "__setstate__") else vars(item).update(state)
+    # A rerun's code has changed the class, or it has come by value, which leaves it without its slots.
+    slots = _slots(kind)
+    for number, item in enumerate(items):
+        _restore(item, dict(zip(names, values[number * width : (number + 1) * width], strict=True)), slots)
     return items
+
+
+def _restore(item: Any, state: dict[str, Any], slots: list[str]) -> None:
+    """Sets an instance's attributes as pickle would, which has a form of state for each kind of dataclass."""
+    kind = type(item)
+    if not hasattr(kind, "__setstate__") or _is_from_dataclasses(kind, "__setstate__"):
+        for name, value in state.items():
+            if name in slots:
+                object.__setattr__(item, name, value)
+            else:
+                vars(item)[name] = value
+    elif _is_from_dataclasses(kind, "__getstate__"):
+        item.__setstate__(list(state.values()))
+    else:
+        item.__setstate__((None, state) if slots else state)
+
+
+def _is_from_dataclasses(kind: type, method: str) -> bool:
+    return getattr(getattr(kind, method, None), "__module__", "") == "dataclasses"
 
 
 @lru_cache(64)
@@ -121,9 +141,7 @@ def _is_plain(kind: Any) -> bool:
     if sorted(_slots(kind)) != sorted(field.name for field in dataclasses.fields(kind)):
         return False
     if has_hooks:  # A frozen one gets both from dataclasses.
-        return all(
-            getattr(getattr(kind, name, None), "__module__", "") == "dataclasses" for name in _STATE_HOOKS
-        )
+        return all(_is_from_dataclasses(kind, name) for name in _STATE_HOOKS)
     return kind.__setattr__ is object.__setattr__
 
 

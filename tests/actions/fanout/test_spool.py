@@ -3,9 +3,10 @@
 import copyreg
 import gc
 import pickle
+import subprocess
 import sys
 from contextlib import nullcontext
-from dataclasses import InitVar, dataclass, field, make_dataclass
+from dataclasses import InitVar, astuple, dataclass, field, make_dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
 from enum import IntEnum
@@ -274,6 +275,35 @@ def test_a_class_that_cannot_be_imported_goes_by_value_and_labels_see_its_instan
     table = store(map(local, range(6)), lambda item: {"kind": type(item).__name__, "number": item.number})
     assert is_in_columns(table) and [each.number for each in read(table)] == list(range(6))
     assert table["labels"][5].as_py() == [("kind", "Local"), ("number", "5")]
+
+
+def test_such_a_class_has_no_slots_in_another_process_and_its_instances_keep_their_values(store):
+    kinds = [
+        make_dataclass("Local", ["number", "text"], frozen=frozen, slots=slots)
+        for frozen in (False, True)
+        for slots in (False, True)
+    ]
+    pages = [store([kind(1, "one")])["page"][0].as_py() for kind in kinds]
+    code = "import pickle, sys\nfor page in pickle.load(sys.stdin.buffer): print(*pickle.loads(page)[1])"
+    seen = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(pages))
+    assert seen.decode().splitlines() == ["Local(number=1, text='one')"] * len(kinds)
+
+
+@pytest.mark.parametrize("kind", [Plain, Frozen, Slotted, FrozenSlotted])
+def test_a_class_that_has_gained_a_hook_gets_what_pickle_would_give_it(store, monkeypatch, kind):
+    item, states = kind(1), []
+    table, pickled = store([item]), pickle.dumps(item)
+
+    def add(**hook):
+        changed = type(kind.__name__, (kind,), {"__slots__": (), **hook})
+        monkeypatch.setattr(sys.modules[__name__], kind.__name__, changed)
+
+    add(__del__=lambda _: None)
+    assert list(map(astuple, read(table))) == [astuple(item)]
+    add(__setstate__=lambda _, state: states.append(state))
+    read(table)
+    pickle.loads(pickled)
+    assert states[0] == states[1]
 
 
 def test_code_that_has_changed_since_gets_its_say(store, monkeypatch):
