@@ -111,10 +111,10 @@ class FanOutMachine:
 
     # What to do next
 
-    def plan(self, now: float, window: int) -> list[Batch]:
-        """New batches, to bring the number in flight up to `window`."""
-        batches = []
-        while len(self._batches) < window and (group := self._frontier.peek(now)):
+    def plan(self, now: float, window: int, most: float = math.inf) -> list[Batch]:
+        """Up to `most` new batches, to bring the number in flight up to `window`."""
+        batches: list[Batch] = []
+        while len(self._batches) < window and len(batches) < most and (group := self._frontier.peek(now)):
             threads = self._threads_for(group)
             if not threads or self._planned_until > now + _PACED_BATCH:
                 break
@@ -307,7 +307,8 @@ class FanOutMachine:
             ended = succeeded if self._options.max_failures else succeeded | failed | progress.to_retry
             done = _calls(ended.bit_count(), self._call_size(group)) // batch.threads
             self._seconds_each[chunk.name] = max(progress.seconds_each, 1e-9)
-            grown = max(self._sizes.get(chunk.name, 1), done * _GROWTH)
+            # Every batch's subtasks count, or a large cluster would go through a whole window at each size.
+            grown = min(self._sizes.get(chunk.name, 1) + done * (_GROWTH - 1), CHUNK_SIZE)
             self._sizes[chunk.name] = 1 if progress.returned else grown
         return bool(succeeded | failed | killed)
 

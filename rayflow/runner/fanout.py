@@ -29,6 +29,9 @@ from rayflow.store import fanouts
 from rayflow.store.commands import RunCommand, Verb
 from rayflow.store.fanouts import Checkpoint
 
+_SUBMITTED_AT_ONCE, _SUBMITTING_PAUSE = 32, 0.02
+"""A large window fills by stages. The first reports then set the size of the rest, and nothing else waits."""
+
 
 class FanOutWaiter(AttemptWaiter):
     machine: FanOutMachine
@@ -195,8 +198,10 @@ class FanOutWaiter(AttemptWaiter):
                 self._requeue_beyond(window)
             if self._node_with_idle_threads():  # The batches that are queued wait for that node's share.
                 self._requeue_beyond(len(self.batches) - 1)
-            for batch in self.machine.plan(time.time(), window):
+            for batch in (batches := self.machine.plan(time.time(), window, _SUBMITTED_AT_ONCE)):
                 self._submit(batch)
+            if len(batches) == _SUBMITTED_AT_ONCE:
+                asyncio.get_running_loop().call_later(_SUBMITTING_PAUSE, self.changed.set)
             if self.machine.state.counts.total > limits.current().subtasks:
                 self.machine.refuse(limits.exceeded("subtasks", "it has more than {} subtasks"))
 

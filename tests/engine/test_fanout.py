@@ -52,6 +52,15 @@ def test_batches_of_quick_subtasks_grow_and_slow_ones_travel_alone():
     assert batch_sizes(fan_out(20), 60) == [1] * 20
 
 
+def test_many_small_batches_teach_as_much_as_one_large():
+    machine = fan_out(CHUNK_SIZE)
+    first = machine.plan(NOW, 2000, most=100)
+    assert [batch.mask.bit_count() for batch in first] == [1] * 100
+    for batch in first:
+        finish(machine, batch, succeeded=batch.mask, seconds_each=1e-6)
+    assert next_batch(machine).mask.bit_count() == 701
+
+
 def test_the_root_is_not_counted_and_its_children_go_first():
     machine = fan_out(1, depth=0)
     finish(machine, next_batch(machine), succeeded=1, root_text="done", children=(Chunk("a", "a", 1, 3),))
