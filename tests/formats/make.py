@@ -42,6 +42,8 @@ def fill(gateway):
     made = command("submit", "daily.py:make", "--nominal-time=2021-01-05", "--wait")["id"]
     until(lambda: command("approvals"), seconds=300)
     command("rerun", made, "--wait")
+    for target in ("jobs.py:Ship", "jobs.py:small"):
+        gateway.ended(command("submit", target)["id"])
     fan_out = command("submit", "jobs.py:Sum", "--concurrency=1")["id"]
     until(lambda: gateway.run(fan_out)["subtasks"]["succeeded"] == 100, seconds=300)
 

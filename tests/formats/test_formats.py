@@ -120,6 +120,17 @@ def test_reports_rounds_and_versions_are_read_back_and_a_question_is_answered(op
 
 
 @pytest.mark.ray
+@pytest.mark.parametrize(
+    "folder", [each for each in STORES if each.name >= "0008"], ids=lambda each: each.name
+)
+def test_a_rerun_reads_spooled_dataclasses_and_a_value_in_a_record(opened):
+    ship, small = (first_run(opened, name) for name in ("Ship", "small"))
+    assert ship.subtasks("FAILED")["task"].tolist() == ["Order(number=5, customer='Zoë')"]
+    assert ship.rerun(failed=True, same_code=True).subtasks("SUCCEEDED")["result"].tolist() == ["Zoë"] * 8
+    assert small.rerun(failed=True, same_code=True).result == 18
+
+
+@pytest.mark.ray
 def test_the_fan_out_is_finished_and_the_schedule_goes_on(opened, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTES", str(notes := tmp_path / "notes"))
     assert first_run(opened, "Sum").resume().wait(check=True).result == str(sum(range(200)))

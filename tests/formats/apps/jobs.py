@@ -1,5 +1,6 @@
 import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import rayflow as rf
@@ -52,3 +53,29 @@ class Sum(rf.MapJobProcessor):
 
     def reduce(self, ctx):
         return rf.ProcessResult(True, sum(int(each.result) for each in ctx.task_results))
+
+
+@dataclass(frozen=True)
+class Order:
+    number: int
+    customer: str
+
+
+class Ship(rf.MapJobProcessor):
+    """With STALL set, one order fails."""
+
+    def process(self, ctx):
+        if self.is_root_task(ctx):
+            return self.map([Order(number, "Zoë") for number in range(8)], "order")
+        return rf.ProcessResult(not (ctx.task.number == 5 and os.environ.get("STALL")), ctx.task.customer)
+
+
+@rf.step
+def stall_or_double(number):
+    assert not os.environ.get("STALL")
+    return 2 * number
+
+
+@rf.workflow
+def small():
+    return stall_or_double(square(3))
