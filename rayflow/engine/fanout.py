@@ -26,7 +26,7 @@ from rayflow.model.units import format_duration
 _SHORTEST_BATCH, _LONGEST_BATCH = 0.1, 1.0
 """Seconds: enough to dwarf the few milliseconds that a Ray task costs, and little enough to repeat.
 Batches shorten as the work runs out, so that the workers end together."""
-_UNSTRETCHED_BATCHES, _MOST_STRETCH = 400, 12
+_UNSTRETCHED_BATCHES, _MOST_STRETCH = 200, 20
 """With more batches in flight than this, they last longer, so that as few end in each second."""
 _PACED_BATCH = 0.2
 _THREADED_BATCH_SECONDS = 1.0

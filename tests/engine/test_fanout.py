@@ -237,4 +237,4 @@ def test_however_many_workers_there_are_about_as_many_batches_end_in_a_second():
             finish(machine, batch, succeeded=batch.mask, seconds_each=0.01)
         return workers / (0.01 * machine.plan(NOW, 2 * workers)[0].mask.bit_count())
 
-    assert [round(batches_a_second(workers)) for workers in (2, 200, 1000, 2000)] == [2, 200, 200, 200]
+    assert [round(batches_a_second(workers)) for workers in (2, 200, 1000, 2000)] == [2, 100, 100, 100]
