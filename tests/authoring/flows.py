@@ -324,16 +324,22 @@ def losing(folder):
     return same(never_returned(folder))
 
 
+def runners_pid():
+    import ray
+
+    from rayflow.cluster.worker_sets import owner_of
+    from rayflow.protocol.messages import NAMESPACE, runner_name
+
+    runner = ray.get_actor(runner_name(owner_of(os.environ["RAYFLOW_WORKERS"])), NAMESPACE)
+    return ray.get(runner.__ray_call__.remote(lambda _: os.getpid()))
+
+
 @rf.step(num_cpus=0)
 def die_once(folder, value):
     """Ends the runner, which owns every object of the run."""
-    import psutil
-
     if not Path(folder, "died").exists():
         Path(folder, "died").touch()
-        siblings = psutil.Process(int(os.environ["RAY_RAYLET_PID"])).children()
-        (runner,) = (each for each in siblings if each.name().startswith("ray::Runner"))
-        runner.kill()
+        os.kill(runners_pid(), 9)
         time.sleep(60)
     return len(value)
 
@@ -369,11 +375,10 @@ def diamond(megabytes: int):
 
 @rf.step
 def family():
-    """The ids of the runner and of Ray's driver, found from a worker of the same private Ray."""
+    """The ids of Ray's driver and of the runner, found from a worker of the same private Ray."""
     import psutil
 
-    raylet = psutil.Process(int(os.environ["RAY_RAYLET_PID"]))
-    return [raylet.ppid(), *(p.pid for p in raylet.children() if p.name().startswith("ray::Runner"))]
+    return [psutil.Process(int(os.environ["RAY_RAYLET_PID"])).ppid(), runners_pid()]
 
 
 @rf.workflow
