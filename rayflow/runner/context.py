@@ -14,10 +14,10 @@ from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.worker_sets import Spares
 from rayflow.engine.fair_turns import Lane
 from rayflow.model.graph import Placement
-from rayflow.model.run import Code
 from rayflow.protocol.messages import BeginTask, SweepResult, TaskSetup, Variables
 from rayflow.protocol.storage_relay import StorageRelay
 from rayflow.runner.group_commit import GroupCommitter
+from rayflow.runner.live_worker_sets import LiveWorkerSets
 from rayflow.runner.pool_broker import PoolBroker
 from rayflow.runner.run_loader import RunLoader
 from rayflow.runner.sweeps import Sweeper
@@ -52,8 +52,7 @@ class RunnerContext:
         self.fan_outs: dict[object, None] = {}
         """The waiters of those under way, the oldest first."""
         self.spares = Spares({}, partial(worker_sets.new_name, owner))
-        self.worker_sets: dict[str, tuple[Code, str | None]] = {}
-        """The code and the working folder of each set whose run is live."""
+        self.worker_sets = LiveWorkerSets()
         self.pools = PoolBroker(self.committer, owner, settings.lease)
         self.sweeper = Sweeper(store.id, settings.lease, self.refresh_nodes)
         self.began_at: dict[str, float] = {}

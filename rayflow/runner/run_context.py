@@ -165,8 +165,8 @@ class RunContext(ABC):
         if self.owner_of_workers is not self:
             return self.owner_of_workers.worker_set
         name = self.runner.spares.take(self.spec.code.runtime_env)
-        self.runner.worker_sets[name] = self.spec.code, self.spec.workdir
-        self.final_state.add_done_callback(lambda _: self.runner.worker_sets.pop(name))
+        self.runner.worker_sets.add(name, self.spec.code, self.spec.workdir)
+        self.final_state.add_done_callback(lambda _: self.runner.spawn(self.runner.worker_sets.release(name)))
         return name
 
     @abstractmethod

@@ -165,6 +165,8 @@ class TaskHandle(ABC):
         if self.is_open:
             self.close()
             self.leave_pool()
+            if self.ref and self._worker_set:
+                self.runner.worker_sets.keep_for(self._worker_set, self.ref)
             if self._after:
                 self.runner.spawn(self._cancel_once_resolved())
             elif self.ref:
