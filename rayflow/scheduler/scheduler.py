@@ -37,7 +37,6 @@ class Scheduler:
     """Opens the store, starts Ray and imports the readers of users' code only when each is first needed."""
 
     def __init__(self, settings: Settings, scope: Scope) -> None:
-
         self.settings, self.scope = settings, scope
         self.supervisor: RunnerSupervisor | None = None
         self.loop: ScheduleLoop | None = None

@@ -34,7 +34,7 @@ def decrypted(connection: sa.Connection, text: str) -> str:
 
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
+def adapter_for(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(pkgutil.resolve_name(kind) if isinstance(kind, str) else kind)
 
 
@@ -75,7 +75,7 @@ class JsonModel(EncryptableText):
 
     def _dump(self, value: Any) -> str:
         # The standard library escapes NULs and lone surrogates, which users' output can hold and SQL cannot.
-        return json.dumps(_adapter(self.kind).dump_python(value), default=str)
+        return json.dumps(adapter_for(self.kind).dump_python(value), default=str)
 
     def _load(self, text: str) -> Any:
-        return _adapter(self.kind).validate_python(json.loads(text))
+        return adapter_for(self.kind).validate_python(json.loads(text))

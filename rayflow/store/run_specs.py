@@ -7,16 +7,14 @@ import json
 from collections.abc import Iterable
 from dataclasses import fields
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 
 from rayflow.model.run import RunSpec
 from rayflow.model.secret_detection import secrets_of
 from rayflow.store import param_index, run_secrets, tables
-from rayflow.store.column_types import EncryptableText, encrypted
+from rayflow.store.column_types import EncryptableText, adapter_for, encrypted
 from rayflow.store.database import upsert
 
 _GRAPH = {"workflow"}
@@ -62,9 +60,4 @@ def save(connection: sa.Connection, wanted: Iterable[NewSpec]) -> None:
 
 def _json_of(spec: RunSpec, **which_fields: Any) -> str:
     """As the column's own type writes it."""
-    return _ENCODER.encode(_adapter().dump_python(spec, **which_fields))
-
-
-@cache
-def _adapter() -> TypeAdapter[RunSpec]:
-    return TypeAdapter(RunSpec)
+    return _ENCODER.encode(adapter_for(RunSpec).dump_python(spec, **which_fields))
