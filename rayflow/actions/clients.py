@@ -25,7 +25,12 @@ _HOMES = {
 OWN_SCRIPTS = Path(sys.executable).parent
 """Where pip puts the programs of packages installed beside rayflow, such as pyspark's."""
 SUPPLIED = "rayflow-hadoop"
-"""The name of an attempt's folder of the commands that stand in for Hadoop's."""
+"""How the name ends of a folder whose `bin/` has the commands that stand in for Hadoop's."""
+
+
+def is_supplied(folder: str) -> bool:
+    """Whether this entry of a PATH has those commands."""
+    return folder.rstrip("/").endswith(f"{SUPPLIED}/bin")
 
 
 def locate(site: Site, program: str, env: Mapping[str, str] = os.environ) -> str | None:
@@ -38,7 +43,7 @@ def locate(site: Site, program: str, env: Mapping[str, str] = os.environ) -> str
     else:
         homes = [f"{home}/bin" for name in _HOMES.get(program, ()) if (home := env.get(name))]
         folders = [*homes, *os.get_exec_path(env), str(OWN_SCRIPTS)]
-        real = (each for each in folders if not each.rstrip("/").endswith(f"/{SUPPLIED}/bin"))
+        real = (each for each in folders if not is_supplied(each))
         found = shutil.which(program, path=os.pathsep.join(real))
     return str(Path(found).absolute()) if found else None
 

@@ -191,6 +191,7 @@ class WorkerEnvironment:
     site: Site
     runner: RunnerClient
     scratch: Path
+    cache: Path
     log: BinaryIO
     stop: StopSignal
     is_other_host: bool = False
@@ -214,6 +215,8 @@ class ActionContext:
     runner: RunnerClient
     scratch: Path
     """An empty folder for this attempt alone, removed afterwards."""
+    cache: Path
+    """A folder that the attempts on this node share, for what is named after its contents."""
     log: BinaryIO
     """The attempt's log: a real, unbuffered file in append mode, so a child process can be given it."""
     stop: StopSignal

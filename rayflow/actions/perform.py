@@ -103,6 +103,7 @@ def context_for(attempt: Attempt, env: WorkerEnvironment, body: Element | None =
         site=env.site,
         runner=env.runner,
         scratch=env.scratch,
+        cache=env.cache,
         log=env.log,
         stop=env.stop,
     )

@@ -72,7 +72,7 @@ def _find(ctx: ActionContext, written: str, worker_path: str, own_path: str) -> 
     search_path = own_path if name in script_commands.ALL else f"{worker_path}{os.pathsep}{own_path}"
     found = shutil.which(name, path=search_path) or shutil.which(name, path=worker_path)
     if found := (written.startswith("/") and shutil.which(written)) or found:
-        if name in script_commands.OWN_CLIENT_ONLY and Path(found).parent.parent.name == clients.SUPPLIED:
+        if name in script_commands.OWN_CLIENT_ONLY and clients.is_supplied(str(Path(found).parent)):
             return clients.require(ctx.site, name)
         return found
     problem = (

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from rayflow.settings import Settings
 
 _AT_ONCE = 4
+_TRIES = 3
+"""A call only reads code, so it can be repeated. One dead worker says nothing about that code."""
 
 
 def run_call(pickled_call: bytes, storage_url: str, in_force: Limits) -> str:
@@ -47,7 +49,7 @@ def _find_key(keys: tuple[Key, ...], key_id: str | None) -> Key:
     return {each.id: each for each in keys}[key_id] if key_id else keys[0]
 
 
-_TASK: Any = ray.remote(max_retries=0, max_calls=1)(run_call)
+_TASK: Any = ray.remote(max_retries=_TRIES - 1, max_calls=1)(run_call)
 
 
 def spares(base_env: dict[str, Any]) -> worker_sets.Spares:
@@ -83,6 +85,9 @@ def answer(ref: Any) -> str | None:
         cause = str(error).strip().rpartition("lines of stdout:\n")[2][-3000:]
         raise InputError(f"the runtime environment cannot be set up:\n{cause}") from None
     except ray.exceptions.WorkerCrashedError:
-        raise InputError("the worker died while it imported the code") from None
+        raise InputError(
+            f"{_TRIES} workers in a row died while they imported the code; "
+            "see whether its import exits, crashes or runs out of memory"
+        ) from None
     except ray.exceptions.RayError as error:
         raise RayflowError(f"the code could not be read in a worker: {str(error)[-1000:]}") from None

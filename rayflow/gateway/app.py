@@ -8,6 +8,7 @@ from fastapi import FastAPI
 from prometheus_client import CollectorRegistry, ProcessCollector
 
 from rayflow.gateway import console, errors, oozie, routes
+from rayflow.gateway.cached_triggers import CachedTriggers
 from rayflow.gateway.inputs import form_of
 from rayflow.gateway.lifecycle import Gateway
 from rayflow.gateway.middleware import RequestLimits, RequestMetrics
@@ -40,6 +41,7 @@ def create_app(gateway: Gateway) -> FastAPI:
     app.state.metrics = registry = CollectorRegistry()
     registry.register(gateway)
     ProcessCollector(registry=registry)
+    app.add_middleware(CachedTriggers, intake=gateway.intake)
     app.add_middleware(RequestLimits)
     app.add_middleware(RequestMetrics, registry=registry)
     for kind in errors.HANDLED:

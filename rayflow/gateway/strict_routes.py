@@ -5,13 +5,13 @@ import functools
 import inspect
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Coroutine, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Request
 from fastapi.dependencies.models import Dependant
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
@@ -23,23 +23,6 @@ from rayflow.model.errors import did_you_mean
 _Fault = dict[str, Any]
 
 
-class BareRoute(APIRoute):
-    """For an async endpoint that reads the request itself and returns a response.
-
-    It is called directly, after the check. FastAPI's search for its arguments would add a tenth.
-    """
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        check = _check_for(self, self.openapi_extra or {})
-
-        async def handle(request: Request) -> Response:
-            await check(request)
-            response: Response = await self.endpoint(request)
-            return response
-
-        return handle
-
-
 def strict(router: APIRouter, default_extra: dict[str, Any] | None = None) -> APIRouter:
     """Copies the routes and adds the check. A JSON body's fields are checked by its `RequestBody` model.
 
@@ -48,9 +31,8 @@ def strict(router: APIRouter, default_extra: dict[str, Any] | None = None) -> AP
     routes = [copy.copy(route) for route in router.routes]
     for route in routes:
         assert isinstance(route, APIRoute)
-        if not isinstance(route, BareRoute):
-            check = _check_for(route, route.openapi_extra or default_extra or {})
-            route.endpoint = _with_check(check, route.endpoint)
+        check = _check_for(route, route.openapi_extra or default_extra or {})
+        route.endpoint = _with_check(check, route.endpoint)
     return APIRouter(routes=routes)
 
 

@@ -1,7 +1,7 @@
 """The body of an action: an XML element as plain data."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +44,7 @@ class Element:
 
     def map_text(self, change: Callable[[str], str]) -> "Element":
         """Changes each text and attribute by itself, so no result can alter the structure."""
-        return replace(
-            self,
-            text=change(self.text),
-            attributes={name: change(value) for name, value in self.attributes.items()},
-            children=tuple(child.map_text(change) for child in self.children),
-        )
+        text = change(self.text)
+        attributes = {name: change(value) for name, value in self.attributes.items()}
+        children = tuple([child.map_text(change) for child in self.children])
+        return Element(self.tag, text, attributes, children, self.namespace, self.line)

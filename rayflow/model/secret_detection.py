@@ -93,12 +93,17 @@ def is_set(value: object) -> bool:
 
 def secrets_of(given: Any) -> frozenset[str]:
     """Finds the secrets in parameters, in an action's body, or anywhere in a model object such as a spec."""
-    return frozenset(filter(is_set, _secrets(given, is_secret, is_under_secret_name=False)))
+    return frozenset(filter(is_set, _search(given, is_secret, False, [])))
 
 
 def secrets_of_output(output: Any) -> frozenset[str]:
     """Finds the secrets in captured output or in a JSON result."""
-    return frozenset(filter(is_set, _secrets(output, is_plainly_secret, is_under_secret_name=False)))
+    return frozenset(filter(is_set, _search(output, is_plainly_secret, False, [])))
+
+
+def may_hold_secret(text: str) -> bool:
+    """If not, `secrets_in` finds nothing in it."""
+    return ":" in text or "=" in text or "--" in text
 
 
 def secrets_in(text: str, by_name: Callable[[str], bool] = is_secret) -> Iterator[str]:
@@ -154,25 +159,27 @@ def _url_passwords(text: str) -> Iterator[str]:
         yield from (url["password"], unquote(url["password"]))
 
 
-def _secrets(value: object, by_name: Callable[[str], bool], *, is_under_secret_name: bool) -> Iterator[str]:
-    parts: Any = ()
+def _search(value: object, by_name: Callable[[str], bool], is_named: bool, found: list[str]) -> list[str]:
+    """Adds to `found`, and returns it. `is_named` says that the value stands under a secret's name."""
     if value is None or isinstance(value, _PLAIN):  # First, since most values are.
-        if is_under_secret_name:
-            yield str(value).strip()
-        elif isinstance(value, str):
-            yield from secrets_in(value, by_name)
-    elif isinstance(value, Element):
-        yield from (each for each in _secrets_in_element(value) if not _UNEXPANDED.search(each))
+        if is_named:
+            found.append(str(value).strip())
+        elif isinstance(value, str) and may_hold_secret(value):
+            found += secrets_in(value, by_name)
     elif isinstance(value, list | tuple):
-        parts = ((each, is_under_secret_name) for each in value)
+        for each in value:
+            _search(each, by_name, is_named, found)
+    elif isinstance(value, Element):
+        found += (each for each in _secrets_in_element(value) if not _UNEXPANDED.search(each))
     elif isinstance(value, dict | Mapping):
-        parts = ((each, is_under_secret_name or by_name(str(name))) for name, each in value.items())
+        for name, each in value.items():
+            _search(each, by_name, is_named or by_name(str(name)), found)
     elif dataclasses.is_dataclass(value):
-        parts = ((getattr(value, field.name), False) for field in dataclasses.fields(value))
-    elif is_under_secret_name:
-        yield str(value).strip()
-    for part, is_part_secret in parts:
-        yield from _secrets(part, by_name, is_under_secret_name=is_part_secret)
+        for field in dataclasses.fields(value):
+            _search(getattr(value, field.name), by_name, False, found)
+    elif is_named:
+        found.append(str(value).strip())
+    return found
 
 
 def _secrets_in_element(root: Element) -> Iterator[str]:
@@ -189,7 +196,8 @@ def _secrets_in_element(root: Element) -> Iterator[str]:
             yield text
         elif equals and element.tag in ("env-var", "env", "param") and is_secret(name):
             yield rest.strip()
-        yield from (each for part in (text, *element.attributes.values()) for each in secrets_in(part))
+        for part in filter(may_hold_secret, (text, *element.attributes.values())):
+            yield from secrets_in(part)
         words = (child.text.strip() for child in element.children if child.tag in ("arg", "argument", "args"))
         yield from (word for flag, word in pairwise(words) if is_secret_flag(flag) and word[:1] != "-")
 

@@ -13,6 +13,7 @@ from rayflow.model.secret_detection import (
     is_plainly_secret,
     is_secret,
     is_set,
+    may_hold_secret,
     secrets_of,
     urls_with_passwords,
 )
@@ -164,6 +165,8 @@ def _replaced(text: str, spans: list[Span], hidden: Callable[[str], str]) -> str
 
 def mask_argument(argument: str) -> str:
     """Masks one argument of a command: the password in its URL, or the value of its `password=...`."""
+    if not (may_hold_secret(argument) or "callbacks" in argument):
+        return argument
     parts = re.split("([;&])", Masker().text(argument))
     for at, part in enumerate(parts):
         if name := next((found for found in NAME.finditer(part) if is_secret(found[1] or found[2])), None):

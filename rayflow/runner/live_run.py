@@ -18,7 +18,6 @@ from rayflow.engine import workflow_events as events
 from rayflow.model.graph import Action, Placement, pool_of
 from rayflow.model.outcome import StartFanOut
 from rayflow.model.run import NodeRecord, RunState
-from rayflow.model.secret_detection import secrets_of
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
 from rayflow.runner.action_attempt import ActionAttempt
@@ -66,7 +65,7 @@ class LiveRun(RunContext):
         if row.state.status.ended:
             run.final_state.set_result(row.state)
             return run
-        await run.secrets.learn(secrets_of(spec))  # An older store may not have recorded them yet.
+        await run.secrets.learn(stored.secrets_in_spec)
         if was_running := any(record.status == ActionStatus.RUNNING for record in records):
             # What the last owner started must be gone before it runs again.
             await runner.sweeper.sweep_everywhere(f"{run_id}.")

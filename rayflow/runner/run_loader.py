@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.run import NodeRecord, RunSpec
-from rayflow.store import commands, run_secrets, runs
+from rayflow.store import commands, run_secrets, run_specs, runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,8 @@ class StoredRun:
     commands: list[commands.RunCommand]
     """Those that wait."""
     secrets: frozenset[str]
+    secrets_in_spec: frozenset[str]
+    """An older release may not have recorded these among `secrets`."""
 
 
 class RunLoader:
@@ -45,6 +47,7 @@ class RunLoader:
 
 def _stored(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, StoredRun]:
     records, waiting = runs.records_by_run(connection, run_ids), commands.pending(connection, run_ids)
+    finder = run_specs.SecretFinder()
     return {
         row.id: StoredRun(
             row,
@@ -52,6 +55,7 @@ def _stored(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, St
             records[row.id],
             [each for each in waiting if each.run_id == row.id],
             run_secrets.of(connection, row.id) if has_secrets else frozenset(),
+            finder.of(spec),
         )
         for row, spec, has_secrets in runs.with_specs(connection, run_ids)
     }

@@ -1,6 +1,7 @@
 """The runner: claims runs, owns their object refs, and is the only writer of their state."""
 
 import asyncio
+import gc
 import logging
 import os
 import pickle
@@ -48,6 +49,7 @@ class Runner:
         with store.database.write() as connection:
             owners.register(connection, settings.lease, is_runner=True, owner=owner)
         self._context = RunnerContext(settings, store, owner)
+        gc.freeze()  # What has been imported stays, and need not be searched again.
         self._runs: dict[str, LiveRun] = {}
         context = ray.get_runtime_context()
         here = Pin(context.get_node_id(), socket.gethostname())
@@ -224,9 +226,8 @@ class Runner:
         def claim(connection: sa.Connection) -> list[str]:
             if owners.renew(connection, context.owner, context.settings.lease):
                 runs.claim(connection, wanted, context.owner, holder)
-            # Not what `claim` returns: after a commit that went unanswered, they are this runner's already.
-            rows = runs.get_all(connection, wanted)
-            return [row.id for row in rows if row.owner == context.owner and not row.state.status.ended]
+            # After a commit that went unanswered, they are this runner's already.
+            return runs.owned(connection, wanted, context.owner)
 
         taken = [each for each in await context.committer.commit(None, claim) if each not in self._runs]
         self._loading -= wanted.difference(taken)

@@ -13,15 +13,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rayflow.model.secret_detection import secrets_of
 from rayflow.model.secret_masking import Masker
 from rayflow.model.values import param_text
 from rayflow.store.tables import param_index, runs
 
 
 def row(serial: int, params: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
-    masker = Masker(params, secrets)
-    if masker.secrets or not all(type(value) is str for value in params.values()):
-        digests = _digests(params, masker)
+    if secrets or secrets_of(params) or not all(type(value) is str for value in params.values()):
+        digests = _digests(params, Masker(params, secrets))
     else:
         digests = set().union(*map(_digests_of_text, params, params.values()))
     return {"serial": serial, "digests": " ".join(sorted(digests))}

@@ -1,23 +1,26 @@
-"""Writes runs' specs, each with its secrets and its row in the index of parameters.
+"""Reads and writes runs' specs. Each is written with its secrets and its row in the index of parameters.
 
 The runs of a burst share most of their specs, and above all the graph. What they share is worked on once.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from rayflow.model.run import RunSpec
+from rayflow.model.graph import WorkflowGraph
+from rayflow.model.run import Code, RunSpec
 from rayflow.model.secret_detection import secrets_of
 from rayflow.store import param_index, run_secrets, tables
-from rayflow.store.column_types import EncryptableText, adapter_for, encrypted
+from rayflow.store.column_types import EncryptableText, adapter_for, decrypted, encrypted
 from rayflow.store.database import upsert
 
 _GRAPH = {"workflow"}
+_SHARED = {"workflow": WorkflowGraph, "code": Code}
 _FIELDS = tuple(each.name for each in fields(RunSpec) if each.type is not datetime)
 """Those that can hold a secret."""
 _ENCODER = json.JSONEncoder(default=str)
@@ -38,16 +41,43 @@ class NewSpec(NamedTuple):
     """The run whose secrets it starts with."""
 
 
+class SecretFinder:
+    """Finds the secrets of one spec after another. It does not search a field again that two share."""
+
+    def __init__(self) -> None:
+        self._last: RunSpec | None = None
+        self._by_field: dict[str, frozenset[str]] = {}
+
+    def of(self, spec: RunSpec) -> frozenset[str]:
+        last, self._last = self._last, spec
+        changed = (name for name in _FIELDS if not last or getattr(spec, name) is not getattr(last, name))
+        self._by_field |= {name: secrets_of(getattr(spec, name)) for name in changed}
+        return frozenset[str]().union(*self._by_field.values())
+
+
+def reader(connection: sa.Connection) -> Callable[[str], RunSpec]:
+    """Returns a function that reads the column's raw text. The specs that it gives share equal graphs."""
+
+    @cache
+    def shared(name: str, text: str) -> Any:
+        return adapter_for(_SHARED[name]).validate_python(json.loads(text))
+
+    def read(text: str) -> RunSpec:
+        stored = json.loads(decrypted(connection, text))
+        stored |= {name: shared(name, json.dumps(stored[name])) for name in _SHARED}
+        spec: RunSpec = adapter_for(RunSpec).validate_python(stored)
+        return spec
+
+    return read
+
+
 def save(connection: sa.Connection, wanted: Iterable[NewSpec]) -> None:
     """Replaces any earlier spec. A run's own secrets and those that it inherits are registered."""
-    stored, index, last = [], [], None
-    secrets_by_field: dict[str, frozenset[str]] = {}
+    stored, index, graph, secrets = [], [], None, SecretFinder()
     for run_id, serial, root_id, spec, inherits_from in wanted:
-        changed = [name for name in _FIELDS if not last or getattr(spec, name) is not getattr(last, name)]
-        secrets_by_field |= {name: secrets_of(getattr(spec, name)) for name in changed}
-        if _GRAPH.intersection(changed):
-            graph_json = _json_of(spec, include=_GRAPH)
-        found, last = frozenset[str]().union(*secrets_by_field.values()), spec
+        if spec.workflow is not graph:
+            graph, graph_json = spec.workflow, _json_of(spec, include=_GRAPH)
+        found = secrets.of(spec)
         if inherits_from:
             found |= run_secrets.of(connection, inherits_from)
         run_secrets.add(connection, root_id, found)

@@ -79,7 +79,8 @@ _TRAITS = sa.select(
     sa.exists().where(tables.dataset_writes.c.run_id == runs.c.id),
 ).where(runs.c.id == sa.bindparam("run"))
 _SPEC = sa.select(specs.c.spec).where(specs.c.run_id == sa.bindparam("run"))
-_WITH_SPECS = ROWS.add_columns(specs.c.spec, _HAS_SECRETS).where(specs.c.run_id == runs.c.id, _AMONG)
+_SPEC_TEXT = sa.type_coerce(specs.c.spec, sa.Text)
+_WITH_SPECS = ROWS.add_columns(_SPEC_TEXT, _HAS_SECRETS).where(specs.c.run_id == runs.c.id, _AMONG)
 _RECORDS = sa.select(nodes.c.record).where(nodes.c.run_id == sa.bindparam("run"))
 _RECORDS_OF_MANY = sa.select(nodes.c.run_id, nodes.c.record).where(
     nodes.c.run_id.in_(sa.bindparam("runs", expanding=True))
@@ -213,13 +214,14 @@ def spec_of(connection: sa.Connection, run_id: str) -> RunSpec:
 
 def with_specs(connection: sa.Connection, run_ids: Collection[str]) -> list[tuple[RunRow, RunSpec, bool]]:
     """Each run with its spec, and whether it has any secret."""
-    found = connection.execute(_WITH_SPECS, {"runs": list(run_ids)})
-    return [(RunRow(*row), spec, has_secrets) for *row, spec, has_secrets in found]
+    found = connection.execute(_WITH_SPECS, {"runs": list(run_ids)}).all()
+    read = run_specs.reader(connection)
+    return [(RunRow(*row), read(text), has_secrets) for *row, text, has_secrets in found]
 
 
 def params_of(connection: sa.Connection, run_id: str) -> dict[str, Any]:
     """Reads only the parameters. For a list of runs, building each graph would take most of the time."""
-    text = sa.select(sa.type_coerce(specs.c.spec, sa.Text)).where(specs.c.run_id == run_id)
+    text = sa.select(_SPEC_TEXT).where(specs.c.run_id == run_id)
     return dict(json.loads(decrypted(connection, connection.execute(text).scalar_one()))["params"])
 
 
@@ -368,18 +370,34 @@ def children_of(connection: sa.Connection, run_id: str) -> list[RunRow]:
     return select(connection, query)
 
 
-def claim(
-    connection: sa.Connection, root_ids: Collection[str], owner: str, holder: str | None
-) -> list[RunRow]:
+_CLAIMABLE = (
+    sa.select(runs.c.id)
+    .where(_AMONG, runs.c.ended_at.is_(None))
+    .where(runs.c.owner.is_(None) | (runs.c.owner == sa.bindparam("holder")))
+    .order_by(runs.c.serial)
+    .with_for_update()
+)
+_CLAIM = (
+    runs.update()
+    .where(runs.c.root_id.in_(sa.bindparam("runs", expanding=True)), runs.c.ended_at.is_(None))
+    .values(owner=sa.bindparam("claimant"), epoch=runs.c.epoch + 1, held=False)
+)
+_OWNED = (
+    sa.select(runs.c.id)
+    .where(_AMONG, runs.c.ended_at.is_(None), runs.c.owner == sa.bindparam("owner"))
+    .order_by(runs.c.serial)
+)
+
+
+def claim(connection: sa.Connection, root_ids: Collection[str], owner: str, holder: str | None) -> None:
     """Takes over unfinished runs and their sub-workflows, if they have no owner or belong to `holder`."""
-    free = runs.c.owner.is_(None) | (runs.c.owner == holder)
-    roots = sa.select(runs.c.id).where(runs.c.id.in_(root_ids), runs.c.ended_at.is_(None), free)
-    taken = list(connection.scalars(roots.order_by(runs.c.serial).with_for_update()))
-    if not taken:
-        return []
-    family = sa.and_(runs.c.root_id.in_(taken), runs.c.ended_at.is_(None))
-    connection.execute(runs.update().where(family).values(owner=owner, epoch=runs.c.epoch + 1, held=False))
-    return select(connection, ROWS.where(family).order_by(runs.c.serial))
+    if taken := connection.scalars(_CLAIMABLE, {"runs": list(root_ids), "holder": holder}).all():
+        connection.execute(_CLAIM, {"runs": taken, "claimant": owner})
+
+
+def owned(connection: sa.Connection, run_ids: Collection[str], owner: str) -> list[str]:
+    """Those of the runs that have this owner and have not ended, oldest first."""
+    return list(connection.scalars(_OWNED, {"runs": list(run_ids), "owner": owner}))
 
 
 def reopen(

@@ -42,7 +42,7 @@ def _enter_app() -> None:
         runner = connect(worker_sets.owner_of(name))
         if found := runner.call(GetWorkerSet(name)):
             code, workdir = found
-            root = snapshots.unpack(runner.storage, code.snapshot, runner.folder / "code")
+            root = snapshots.unpack(runner.storage, code.snapshot, runner.cache)
             sys.path.insert(0, str(root / code.folder))
             with suppress(OSError, TypeError):  # The run has no working folder, or this node lacks it.
                 os.chdir(workdir)

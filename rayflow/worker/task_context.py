@@ -57,6 +57,7 @@ class RunnerConnection:
         self.is_other_host = self.here.host != self.info.at.host
         self._local = LocalRpcClient(self.info.socket_path) if self.here == self.info.at else None
         self.folder = cleanup.node_folder(self.info.store_id)
+        self.cache = self.folder / "code"
         self.spare_folder = SpareFolder()
         self._specs: dict[str, RunSpec] = {}
         self._keys: dict[str | None, Key] = {}
@@ -176,9 +177,12 @@ class TaskContext(RunnerClient):
         if not self.runner.spare_folder.move_to(self.folder):
             for folder in (self.runner.folder, self.folder, self.scratch):
                 folder.mkdir(0o700, parents=True, exist_ok=True)
-        code = snapshots.unpack(self.storage, self.spec.code.snapshot, self.runner.folder / "code")
-        site, is_other_host, log = self.runner.info.site, self.runner.is_other_host, self._log.open()
-        return WorkerEnvironment(self.spec, code, site, self, self.scratch, log, self.stop, is_other_host)
+        runner, log = self.runner, self._log
+        code = snapshots.unpack(self.storage, self.spec.code.snapshot, runner.cache)
+        site, is_other_host = runner.info.site, runner.is_other_host
+        return WorkerEnvironment(
+            self.spec, code, site, self, self.scratch, runner.cache, log.open(), self.stop, is_other_host
+        )
 
     def close(self) -> None:
         """Afterwards the log is whole in storage, and a stopped task has left no process."""

@@ -94,3 +94,26 @@ def test_spark_submit_gets_the_sites_master_and_the_mounts(bench, client):
     assert f"spark.hadoop.fs.defaultFS={NAME_NODE}" in after(words, "--conf")
     lake = bench.lake.as_uri()
     assert words[-7:] == ["--verbose", "--jars", f"{lake}/a.jar", "job.py", "--master", "x", f"{lake}/in"]
+
+
+def test_commands_that_were_deleted_from_the_node_come_back(bench):
+    bench.run(script(bench, 'rm "$(readlink -f "$(command -v hdfs)")"'))
+    bench.run(script(bench, "hdfs dfs -mkdir /made"))
+    assert tree(bench.lake) == ["made"]
+
+
+def test_a_command_works_from_where_its_link_leads(bench):
+    text = 'PATH="$(dirname "$(readlink -f "$(command -v hdfs)")"):$PATH" hdfs dfs -mkdir /made'
+    bench.run(script(bench, text))
+    assert tree(bench.lake) == ["made"]
+
+
+def test_a_program_that_is_installed_between_two_actions_is_found(bench, monkeypatch):
+    (own := bench.folder / "own").mkdir()
+    monkeypatch.setenv("PATH", str(own), prepend=":")
+    asking = script(bench, "echo at=$(command -v pig)")
+    assert bench.run(asking).data != {"at": f"{own}/pig"}
+    write(own / "pig", "#!/bin/sh\n")
+    assert bench.run(asking).data != {"at": f"{own}/pig"}
+    (own / "pig").chmod(0o755)
+    assert bench.run(asking).data == {"at": f"{own}/pig"}

@@ -9,7 +9,7 @@ import pytest
 
 import rayflow as rf
 from tests.authoring import flows
-from tests.support.gateway import unique
+from tests.support.gateway import error_of, unique
 from tests.support.runs import EXAMPLES, cli_json, lines_of
 from tests.support.waiting import until
 
@@ -31,6 +31,31 @@ def test_a_real_value_comes_back_through_a_connection(gateway, tmp_path):
     assert lines_of(tmp_path / "order") == ["made", "unless", "unless"]
     assert remote.run(flows.squares, {"folder": str(tmp_path)}).result[0] == [n * n for n in range(10)]
     assert gateway.cli_json("run", f"{flows.__file__}:many", "-D", "count=3")["result"] == [3, True]
+
+
+DYING = """
+import os, pathlib, signal
+import rayflow as rf
+
+deaths = pathlib.Path({path!r})
+if len(deaths.read_text()) < {count}:
+    deaths.write_text(deaths.read_text() + "x")
+    os.kill(os.getpid(), signal.SIGKILL)
+
+@rf.workflow
+def flow():
+    return 1
+"""
+
+
+def test_code_is_blamed_for_a_dead_worker_only_if_that_repeats(gateway, tmp_path):
+    def deploy(count):
+        (path := tmp_path / "deaths").write_text("")
+        return gateway.deploy({"dying.py": DYING.format(path=str(path), count=count)}, target="dying.py:flow")
+
+    assert deploy(1).status_code == 201
+    assert "3 workers in a row died" in error_of(deploy(9), 400)
+    assert (tmp_path / "deaths").read_text() == "xxx"
 
 
 TICKING = """

@@ -38,6 +38,24 @@ def test_a_trigger_answers_with_the_run_and_its_values_are_never_expanded(gatewa
     assert lines_of(out) == [f"<{text}>" for text in [*texts, "true", "none", '[1, "a"]']]
 
 
+def test_a_known_caller_is_held_to_the_same_rules_as_a_new_one(gateway, tmp_path):
+    app = gateway.deployed(workflow(sh(WRITE, tmp_path / "out", "${word}"), "word"))
+    gateway.ended(gateway.trigger(app, word="first"))
+    path, body = f"/api/v1/apps/{app}/runs", b'{"params": {"word": "in pieces"}}'
+    refused = {
+        422: [{"content": body[:-1]}, {"json": {"parms": {}}}, {"content": body, "params": {"word": "x"}}],
+        413: [{"content": iter([body, b" " * 2**20])}],
+        400: [{"content": body, "headers": {"Idempotency-Key": "k" * 256}}],
+        401: [{"content": body, "headers": {"Authorization": ""}}],
+    }
+    for status, requests in refused.items():
+        for request in requests:
+            answer = gateway.http.post(path, **request)
+            assert (answer.status_code, list(answer.json())) == (status, ["error"])
+    gateway.ended(gateway.http.post(path, content=iter([body[:9], body[9:]])).raise_for_status().json()["id"])
+    assert lines_of(tmp_path / "out") == ["first", "in pieces"]
+
+
 def test_a_value_that_shapes_the_graph_is_read_anew_each_time(gateway):
     attributes = """retry-max="${mode eq 'twice' ? 1 : 0}" retry-interval="0" """
     app = gateway.deployed(workflow(sh("exit 1"), "mode", attributes=attributes))

@@ -43,5 +43,8 @@ def test_runs_that_are_written_together_each_have_their_own_spec_secrets_and_ind
             assert runs.spec_of(connection, row.id) == spec
             assert run_secrets.of(connection, row.id) == secrets
             assert texts[row.id].startswith(encryption.TEXT_MARK) == bool(secrets)
+        together = {row.id: spec for row, spec, _ in runs.with_specs(connection, list(texts))}
+        assert [together[row.id] for row in rows] == [spec for spec, _ in expected]
+        assert together[rows[0].id].workflow is together[rows[1].id].workflow
         found = runs.select(connection, runs.ROWS.where(param_index.has({"day": "2"})))
         assert {row.id for row in found} == {rows[1].id, rows[4].id}

@@ -84,20 +84,26 @@ def test_orphans_are_unfinished_top_level_runs_that_nobody_owns_or_holds(databas
 def test_a_claim_takes_sub_workflows_along_and_fences_off_the_last_holder(database):
     parent = new_run(database, owner="submitter")
     child = new_run(database, owner="submitter", parent_id=parent.id, root_id=parent.id)
-    assert write(database, runs.claim, [parent.id], "stranger", None) == []
-    taken = write(database, runs.claim, [parent.id], "runner", "submitter")
-    assert [row.id for row in taken] == [parent.id, child.id]
-    for old, new in zip((parent, child), taken, strict=True):
-        write(database, runs.fence, new.lease)
+    write(database, runs.claim, [parent.id], "stranger", None)
+    assert read(database, runs.owned, family := [parent.id, child.id], "submitter") == family
+    write(database, runs.claim, [parent.id], "runner", "submitter")
+    assert read(database, runs.owned, family, "runner") == family
+    for old in (parent, child):
+        write(database, runs.fence, read(database, runs.get, old.id).lease)
         with pytest.raises(runs.LeaseLostError):
             write(database, runs.fence, old.lease)
 
 
 def test_of_several_claimants_one_gets_each_run(database):
     ids = [new_run(database).id for _ in range(5)]
+
+    def claim(connection, owner):
+        runs.claim(connection, ids, owner, None)
+        return runs.owned(connection, ids, owner)
+
     with ThreadPoolExecutor(4) as threads:
-        claims = threads.map(lambda owner: write(database, runs.claim, ids, owner, None), "abcd")
-    assert sorted(row.id for rows in claims for row in rows) == ids
+        claims = threads.map(lambda owner: write(database, claim, owner), "abcd")
+    assert sorted(each for taken in claims for each in taken) == ids
 
 
 def test_a_rerun_keeps_the_id_and_ends_the_old_lease_even_of_the_same_owner(database):

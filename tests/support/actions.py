@@ -115,6 +115,7 @@ class Bench:
                 wait_for_child_run=lambda run_id: None,
             ),
             scratch=self.scratch,
+            cache=self.folder / "cache",
             log=(self.folder / "log").open("ab", buffering=0),
             stop=self.stop,
         )

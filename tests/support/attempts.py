@@ -74,7 +74,7 @@ class Worker:
         code = snapshots.unpack(self.storage, spec.code.snapshot, self.folder / "cache")
         with (self.folder / "log").open("ab", buffering=0) as log:
             scratch = Path(tempfile.mkdtemp(dir=self.folder))
-            place = WorkerEnvironment(spec, code, Site(), runner, scratch, log, StopSignal())
+            place = WorkerEnvironment(spec, code, Site(), runner, scratch, code.parent, log, StopSignal())
             return perform(Attempt("1-W", 0, node, 1, False, None), place)
 
     def _look_up(self, name):

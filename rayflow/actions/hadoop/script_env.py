@@ -26,7 +26,7 @@ class ScriptEnv:
     """Without its mail settings."""
 
     def save(self, folder: Path) -> None:
-        (folder / STATE_FILE).touch(0o600)
+        """Only the worker's user may be able to enter the folder, since a mount can hold a password."""
         (folder / STATE_FILE).write_bytes(pickle.dumps(self))
 
 

@@ -63,7 +63,7 @@ def _installed(env: ScriptEnv, name: str) -> str | None:
 
 def _become(argv: list[str] | tuple[str, ...], variables: Mapping[str, str] | None = None) -> NoReturn:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and a program would inherit that.
-    if os.environ.get("HADOOP_HOME") == str(script_env.own_folder()):
+    if clients.is_supplied(f"{os.environ.get('HADOOP_HOME')}/bin"):
         del os.environ["HADOOP_HOME"]  # A real client would look for its jars there.
     os.execve(argv[0], argv, {**os.environ, **(variables or {})})
 
@@ -87,8 +87,7 @@ def _fs(env: ScriptEnv, command: str, words: list[str]) -> int:
     from rayflow.files.errors import FilesError, UnreachableError
 
     # `Files` looks for a Hadoop when a path has no mount, and must not find this one.
-    own = str(script_env.own_folder())
-    os.environ["PATH"] = os.pathsep.join(each for each in os.get_exec_path() if not each.startswith(own))
+    os.environ["PATH"] = os.pathsep.join(each for each in os.get_exec_path() if not clients.is_supplied(each))
     os.environ.pop("HADOOP_HOME", None)
     properties: dict[str, str] = {}
     try:

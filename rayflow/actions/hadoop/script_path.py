@@ -2,10 +2,7 @@
 
 import os
 import re
-import shlex
-import shutil
 import socket
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,15 +13,13 @@ from pathlib import Path
 
 from rayflow.actions import clients
 from rayflow.actions.context import ActionContext
-from rayflow.actions.hadoop import script_calls
+from rayflow.actions.hadoop import script_bin, script_calls
 from rayflow.actions.hadoop.script_env import REFUSALS_FILE, VARIABLE, ScriptEnv
 from rayflow.actions.staging import private_folder
 from rayflow.model.errors import ActionError
 from rayflow.model.site import Smtp
 from rayflow.oozie import script_commands
 
-_ALWAYS = (*script_commands.HIVE, *script_commands.SPARK)
-"""These need the site's settings even where they are installed."""
 _NAMES = "|".join(script_commands.ALL)
 _NOT_FOUND = re.compile(
     rf"\S+: (?:(?:line )?\d+: )?(?:exec: )?((?:\S*/)?(?:{_NAMES})): (?:command )?not found$"
@@ -41,7 +36,7 @@ def hadoop_commands(
     Yields a function to show the program's lines to. It notices a shell's complaint about a command that
     was called by its full path, or with another PATH.
     """
-    folder = Path(tempfile.mkdtemp(dir=private_folder(ctx))) / clients.SUPPLIED
+    folder = Path(tempfile.mkdtemp(f"-{clients.SUPPLIED}", dir=private_folder(ctx)))
     _install(ctx, folder, env)
     refusals: list[str] = []
 
@@ -59,44 +54,25 @@ def hadoop_commands(
 
 
 def _install(ctx: ActionContext, folder: Path, env: dict[str, str]) -> None:
-    (folder / "bin").mkdir(parents=True)
-    site = replace(ctx.site, smtp=Smtp())
-    ScriptEnv(ctx.files, ctx.app, site).save(folder)
-    # A script may set PYTHONPATH or PYTHONHOME for a Python of its own, so the worker's are written in.
-    path = [
-        str(Path(clients.__file__).parents[2]),
-        *filter(None, os.environ.get("PYTHONPATH", "").split(":")),
-    ]
-    code = (
-        f"import sys; sys.path[:0] = {path!r}; from {__package__}.script_main import main; sys.exit(main())"
-    )
-    start = folder / "start"
-    # The variable is written in too, for a caller that passes on nothing but PATH.
-    export = f"export {VARIABLE}={shlex.quote(str(folder))}"
-    program = shlex.join([sys.executable, "-EPc", code])
-    start.write_text(f'#!/bin/sh\n{export}\nexec {program} "${{0##*/}}" "$@"\n')
-    start.chmod(0o700)
-    missing = [name for name in script_commands.ALL if name in _ALWAYS or not _is_on(env["PATH"], name)]
-    for name in missing:
-        os.link(start, f"{folder}/bin/{name}")  # A symbolic link is a new inode, and costs far more.
-    if "python" in ctx.site.clients:
-        # Not a link, by which an environment's Python would not find its packages.
-        python = shlex.quote(clients.require(ctx.site, "python"))
-        (folder / "bin/python").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
-        (folder / "bin/python").chmod(0o700)
+    ScriptEnv(ctx.files, ctx.app, replace(ctx.site, smtp=Smtp())).save(folder)
+    names = script_bin.to_supply(env["PATH"])
+    python = clients.require(ctx.site, "python") if "python" in ctx.site.clients else None
+    (link := folder / "bin").symlink_to(script_bin.folder_with(names, python, ctx.cache))
 
     folders = env["PATH"].split(os.pathsep)
-    folders.insert(folders[0] == str(ctx.scratch), str(folder / "bin"))  # The action's own files come first.
+    folders.insert(folders[0] == str(ctx.scratch), str(link))  # The action's own files come first.
     env |= {"PATH": os.pathsep.join(folders), VARIABLE: str(folder)}
-    has_hadoop = "hadoop" not in missing or "HADOOP_HOME" in os.environ or clients.locate(ctx.site, "hadoop")
-    if ctx.body.tag == "shell" and not has_hadoop:
+    if ctx.body.tag == "shell" and "hadoop" in names and not _has_hadoop(ctx):
         env.setdefault("HADOOP_HOME", str(folder))
 
 
-def _is_on(path: str, program: str) -> bool:
-    """Every action asks this of a dozen programs that are seldom there, and `which` is slow to say so."""
-    places = (f"{folder or '.'}/{program}" for folder in path.split(os.pathsep))
-    return any(os.access(each, os.X_OK) for each in places) and bool(shutil.which(program, path=path))
+def _has_hadoop(ctx: ActionContext) -> bool:
+    """Whether the worker has one that is not on the action's PATH."""
+    if "HADOOP_HOME" in os.environ:
+        return True
+    own_path = os.pathsep.join([*os.get_exec_path(), str(clients.OWN_SCRIPTS)])
+    may_have = "hadoop" in ctx.site.clients or "hadoop" not in script_bin.to_supply(own_path)
+    return may_have and bool(clients.locate(ctx.site, "hadoop"))
 
 
 def _answer(

@@ -13,7 +13,6 @@ from rayflow.gateway.routes import (
     triggers,
 )
 
-# Routes are tried in order, so the trigger, which is called most, comes first.
 ROUTERS = [
     m.router for m in (triggers, runs, subtasks, apps, callbacks, admin, pools, about, schedules, reports)
 ]
