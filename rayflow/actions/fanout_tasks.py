@@ -27,8 +27,9 @@ from rayflow.authoring import references
 from rayflow.authoring.batch_calls import Splitter
 from rayflow.authoring.context import Setting, context_in
 from rayflow.authoring.references import describe
+from rayflow.model.batch import Batch
 from rayflow.model.errors import DamagedError, InputError
-from rayflow.model.fanout import Batch, FanOutJob, FanOutState, Segment
+from rayflow.model.fanout import FanOutJob, FanOutState, Segment
 from rayflow.model.outcome import Ending
 from rayflow.protocol.messages import BatchReport
 from rayflow.store import payloads

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import shlex
 import shutil
 import sys
@@ -12,11 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from rich.cells import cell_len
-from rich.console import Console, RenderableType
-from rich.table import Table
-from rich.text import Text
-
+from rayflow.cli.layout import Styled, print_line, print_rows
 from rayflow.cli.output import brief, printable
 from rayflow.model.reports import Progress, format_number
 from rayflow.model.status import RunStatus
@@ -53,25 +48,8 @@ _SLOTS_SHOWN = 25
 """This many of the latest slots are shown, and as many earlier ones that are open or went wrong."""
 
 
-class _TrimmingConsole(Console):
-    def print(self, *things: Any, **options: Any) -> None:
-        """Prints without the spaces that pad a table's last column."""
-        if not any(isinstance(thing, Table) for thing in things):
-            return super().print(*things, **options)
-        with self.capture() as capture:
-            super().print(*things, **options)
-        self.file.write(re.sub(r" +$", "", capture.get(), flags=re.MULTILINE))
-        return None
-
-
-def console(*, stderr: bool = False) -> Console:
-    """A pipe gets whole lines, however long."""
-    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
-    return _TrimmingConsole(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
-
-
-def status_text(status: str) -> Text:
-    return Text(status, _STYLES.get(status, "dim"))
+def status_text(status: str) -> Styled:
+    return Styled(status, _STYLES.get(status, "dim"))
 
 
 def seconds_of(view: Mapping[str, Any]) -> float | None:
@@ -125,43 +103,12 @@ def detail_of(part: JobPart) -> str:
     return "; ".join(filter(None, parts))
 
 
-def table_of(rows: Iterable[Sequence[RenderableType]], headings: Sequence[str] = ()) -> Table:
-    """Only the last column wraps on a narrow terminal, so that an id is never broken."""
-    table = Table(*headings, box=None, pad_edge=False, show_header=bool(headings), header_style="dim")
-    for row in rows:
-        table.add_row(*row)
-    for column in table.columns:
-        column.no_wrap, column.overflow = column is not table.columns[-1], "fold"
-    return table
-
-
 def print_table(rows: Iterable[Mapping[str, str]], empty: str) -> None:
     """Prints rows that map headings to cells, or `empty` if there are none. A STATUS column is coloured."""
     table = list(rows)
     headings = [h for h in (table[0] if table else ()) if h not in _IF_ANY or any(row[h] for row in table)]
-    out, cells = console(), [[row[h] for h in headings] for row in table]
-    if not table:
-        out.print(empty)
-    elif lines := _unwrapped(headings, cells, out.width):
-        out.print(Text("\n").join(lines), soft_wrap=True)
-    else:
-        styled = ([status_text(row[h]) if h == "STATUS" else row[h] for h in headings] for row in table)
-        out.print(table_of(styled, headings))
-
-
-def _unwrapped(headings: list[str], rows: list[list[str]], room: int) -> list[Text] | None:
-    """The lines of `table_of`, if each row fits on one. Rich takes most of a millisecond to lay out a row."""
-    widths = [max(map(cell_len, column)) + 2 for column in zip(headings, *rows, strict=True)]
-    if sum(widths) - 2 > room or not all(cell.isprintable() for row in rows for cell in row):
-        return None
-    lines = []
-    for row in (headings, *rows):
-        lines.append(line := Text(style="dim" if row is headings else ""))
-        for heading, cell, width in zip(headings, row, widths, strict=True):
-            line.append(status_text(cell) if heading == "STATUS" else cell)
-            line.append(" " * (width - cell_len(cell)))
-        line.rstrip()
-    return lines
+    cells = ([status_text(row[h]) if h == "STATUS" else row[h] for h in headings] for row in table)
+    print_rows(cells, headings) if table else print(empty)
 
 
 def run_row(view: RunSummary) -> dict[str, str]:
@@ -198,39 +145,38 @@ def subtask_row(view: SubtaskView) -> dict[str, str]:
 def show_subtask(view: SubtaskView) -> None:
     given = {name: value for name, value in view.items() if value not in (None, {})}
     texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
-    console().print(table_of((Text(name, "dim"), printable(text).rstrip()) for name, text in texts.items()))
+    print_rows((Styled(name, "dim"), printable(text).rstrip()) for name, text in texts.items())
 
 
 def show_job(view: JobView, failures: Sequence[FailureCause], where: str, *, with_actions: bool) -> None:
     """`where` is added to each suggested command, so that it reaches the same store."""
-    out = console()
     time = f" {'in' if view['ended_at'] else 'for'} {took(view)}" if took(view) else ""
-    name, status = Text(brief(view["name"]), "bold"), status_text(view["status"])
-    out.print(Text.assemble(name, f"  {view['id']}  ", status, time))
+    name, status = Styled(brief(view["name"]), "bold"), status_text(view["status"])
+    print_line(name, f"  {view['id']}  ", status, time)
     if with_actions:
-        _show_params(view, out)
-        _show_actions(view, out)
+        _show_params(view)
+        _show_actions(view)
     if "decisions" in view:
         for line, style in _findings(view, is_full=with_actions):
-            out.print(printable(line), style=style, soft_wrap=True)
+            print_line(Styled(printable(line), style))
     if view["result"] is not None:
-        out.print(f"Result: {brief(view['result'], 2000)}", soft_wrap=True)
+        print(f"Result: {brief(view['result'], 2000)}")
     if view["error"]:
-        out.print(f"Error: {printable(view['error'])}", soft_wrap=True)
+        print(f"Error: {printable(view['error'])}")
     if failures:
-        out.print("Failed or killed subtasks by cause, with one example each:")
-        out.print(table_of(map(_cause_row, failures[:_CAUSES_SHOWN])))
+        print("Failed or killed subtasks by cause, with one example each:")
+        print_rows(map(_cause_row, failures[:_CAUSES_SHOWN]))
         if len(failures) > _CAUSES_SHOWN:
-            out.print(f"  and {len(failures) - _CAUSES_SHOWN:,} more causes")
+            print(f"  and {len(failures) - _CAUSES_SHOWN:,} more causes")
     if RunStatus(view["status"]).ended:
-        _suggest_commands(view, where, out)
+        _suggest_commands(view, where)
 
 
-def _show_params(view: JobView, out: Console) -> None:
+def _show_params(view: JobView) -> None:
     pairs = [f"{brief(name, 60)}={brief(value, 200)}" for name, value in (view["params"] or {}).items()]
     more = f"  and {len(pairs) - _PARAMS_SHOWN:,} more, with --json" if pairs[_PARAMS_SHOWN:] else ""
     if pairs:
-        out.print(f"Parameters: {'  '.join(pairs[:_PARAMS_SHOWN])}{more}", soft_wrap=True)
+        print(f"Parameters: {'  '.join(pairs[:_PARAMS_SHOWN])}{more}")
 
 
 def _findings(view: RunView, *, is_full: bool) -> Iterator[tuple[str, str]]:
@@ -261,20 +207,20 @@ def _findings(view: RunView, *, is_full: bool) -> Iterator[tuple[str, str]]:
         yield f"Round {past['round']} ended {past['status']} at {past['ended_at']}{error}", "dim"
 
 
-def _show_actions(view: JobView, out: Console) -> None:
+def _show_actions(view: JobView) -> None:
     parts = list[JobPart](view["actions"])
     if "schedule" in view and (timing := view["schedule"]):
         counts = ", ".join(f"{count:,} {status}" for status, count in view["slots"].items()) or "none"
-        out.print(printable(f"Schedule: {timing['frequency']} ({timing['timezone']}). Slots: {counts}"))
+        print(printable(f"Schedule: {timing['frequency']} ({timing['timezone']}). Slots: {counts}"))
         earlier = [p for p in parts[:-_SLOTS_SHOWN] if p["status"] not in ("SUCCEEDED", "SKIPPED", "IGNORED")]
         parts = earlier[:_SLOTS_SHOWN] + parts[-_SLOTS_SHOWN:]
     if parts:
         rows = ((f"  {label_of(p)}", status_text(status_in(view, p)), took(p), detail_of(p)) for p in parts)
-        out.print(table_of(rows))
+        print_rows(rows)
     for name, to in view["decisions"].items() if "decisions" in view else ():
-        out.print(printable(f"Decided: {name} → {to}"))
+        print(printable(f"Decided: {name} → {to}"))
     for reason in view["waiting_for"]:
-        out.print(printable(f"Waiting for {reason}"), soft_wrap=True)
+        print(printable(f"Waiting for {reason}"))
 
 
 def _cause_row(cause: FailureCause) -> tuple[str, str, str]:
@@ -285,7 +231,7 @@ def _cause_row(cause: FailureCause) -> tuple[str, str, str]:
     return f"  {cause['count']:,}", brief(cause["name"], 24), text
 
 
-def _suggest_commands(view: JobView, where: str, out: Console) -> None:
+def _suggest_commands(view: JobView, where: str) -> None:
     short, counts = view["id"].partition("-")[0], view["subtasks"]
     commands = {
         f"logs {short}": "what its actions printed",
@@ -297,9 +243,9 @@ def _suggest_commands(view: JobView, where: str, out: Console) -> None:
         f"rerun {short} --failed": "only what failed, again" if view["status"] != "SUCCEEDED" else "",
         "runs": "every run so far",
     }
-    out.print("Next:", style="dim")
-    rows = [(f"  {_program()} {cmd}{where}", Text(f"# {why}", "dim")) for cmd, why in commands.items() if why]
-    out.print(table_of(rows))
+    print_line(Styled("Next:", "dim"))
+    start = f"  {_program()}"
+    print_rows((f"{start} {cmd}{where}", Styled(f"# {why}", "dim")) for cmd, why in commands.items() if why)
 
 
 def _program() -> str:

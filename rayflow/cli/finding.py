@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from rayflow.cli.options import LISTED, CommonOptions, Limit, option
+from rayflow.cli.options import LISTED, CommonOptions, Limit, option, start_quickly
 from rayflow.queries.run_filter import RunFilter, read_params, read_since, read_statuses
 
 
@@ -21,6 +21,7 @@ def runs(
     limit: Limit = LISTED,
 ) -> None:
     """Lists runs, newest first."""
+    start_quickly()
     from rayflow.cli.display import run_row
 
     wanted = RunFilter(

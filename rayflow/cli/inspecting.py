@@ -1,28 +1,22 @@
 """`status`, `logs`, `subtasks` and `stack`."""
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rayflow.cli.options import LISTED, CommonOptions, RunId, option
+from rayflow.cli.options import LISTED, CommonOptions, RunId, option, start_quickly
 from rayflow.cli.output import print_json
 from rayflow.queries.subtask_filter import SubtaskFilter, read_labels
 
 ActionName = Annotated[str | None, option("NAME", "Only this action's.")]
 
 
-def _without_numpy_threads() -> None:
-    """NumPy's import starts a spinning thread for each core, for linear algebra that no listing does."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
 def status(run_id: RunId, common: CommonOptions) -> None:
     """Shows one run: its actions, what it waits for, and its failures by cause."""
-    _without_numpy_threads()
+    start_quickly()
     with common.client() as client:
         view = client.describe(run_id := client.resolve(run_id))
         failures = client.failures(run_id) if view["subtasks"]["failed"] + view["subtasks"]["killed"] else []
@@ -78,7 +72,7 @@ def subtasks(
     output: Annotated[Path | None, option("FILE", "Writes a .parquet or .csv file.")] = None,
 ) -> None:
     """Lists or exports the records of a run's subtasks, during the run or after it."""
-    _without_numpy_threads()
+    start_quickly()
     from rayflow.queries.subtasks import as_json
 
     is_cut = limit is None and not (common.json or output)

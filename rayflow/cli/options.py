@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import re
 import shlex
 from collections import Counter
@@ -33,6 +34,12 @@ _AFTER_NAME = re.compile(r"[^\w.-].*", re.DOTALL)
 def option(metavar: str | None, text: str | None, *names: str, default: Any = True, **more: Any) -> Any:
     """A `typer.Option`. `metavar` is None for a switch, and `default` is the text that the help shows."""
     return typer.Option(*names, metavar=metavar, help=text, show_default=default, **more)
+
+
+def start_quickly() -> None:
+    """For a command that starts no job, which would inherit these variables."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a spinning thread for each core.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would search every installed package.
 
 
 _where = functools.partial(option, rich_help_panel="Where")

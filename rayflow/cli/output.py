@@ -1,4 +1,4 @@
-"""Printing that is safe for users' text. Tables are in `display`, since Rich takes a while to load."""
+"""Printing that is safe for users' text."""
 
 import json
 import os

@@ -9,8 +9,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from rayflow.cli.display import JobPart, detail_of, label_of, seconds_of, status_text, table_of, took
+from rayflow.cli.display import JobPart, detail_of, label_of, seconds_of, status_text, took
 from rayflow.cli.output import brief, printable
+from rayflow.cli.rich_layout import table_of
 from rayflow.client.protocol import Client
 from rayflow.model.reports import Progress
 from rayflow.model.status import RunStatus

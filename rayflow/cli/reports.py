@@ -53,11 +53,11 @@ def _save_figure(view: "ReportView", number: int, folder: Path | None) -> Path |
 
 
 def _show(view: "ReportView", file: Path | None) -> None:
-    from rayflow.cli.display import console, table_of
+    from rayflow.cli.layout import print_rows
 
     if table := view["table"]:
         cells = ([brief(cell, 200) for cell in row] for row in table["rows"])
-        console().print(table_of(cells, [brief(each, 200) for each in table["columns"]]))
+        print_rows(cells, [brief(each, 200) for each in table["columns"]])
         if (len(table["rows"]), len(table["columns"])) != (table["row_count"], table["column_count"]):
             print(f"The top left of {table['row_count']:,} rows and {table['column_count']:,} columns.")
     elif view["kind"] == "figure":

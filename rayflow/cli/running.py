@@ -130,9 +130,9 @@ def follow(client: "Client", run_id: str, common: CommonOptions, *, kills: bool 
         signal.signal(number, signal.default_int_handler)
     try:
         # Imported here, since that takes a while, and a Ctrl-C meanwhile must kill the run too.
-        from rayflow.cli import display, progress
+        from rayflow.cli import progress, rich_layout
 
-        progress.watch(client, run_id, display.console(stderr=common.json))
+        progress.watch(client, run_id, rich_layout.console(stderr=common.json))
     except KeyboardInterrupt:
         if not kills:
             raise

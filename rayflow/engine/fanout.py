@@ -7,11 +7,10 @@ from itertools import count
 
 from rayflow.engine import retries
 from rayflow.engine.frontier import STOPPED, Frontier, SubtaskGroup, full_mask
+from rayflow.model.batch import Batch, BatchProgress
 from rayflow.model.fanout import (
     CHUNK_SIZE,
     AttemptHistory,
-    Batch,
-    BatchProgress,
     Chunk,
     ChunkState,
     Counts,

@@ -42,9 +42,12 @@ class CachedItems:
     """The files that have their values, newest first."""
 
 
+Cached = CachedValue | CachedItems
+
+
 @dataclass(frozen=True, slots=True)
 class CacheEntry:
     id: int
-    content: CachedValue | CachedItems
+    content: Cached
     secrets: frozenset[str] = field(repr=False)
     """Those of the run that holds it. They become those of a run that takes anything from it."""

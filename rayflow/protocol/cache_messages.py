@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rayflow.model.cache import CachedItems, CachedValue
+from rayflow.model.cache import Cached
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +15,7 @@ class FindCached:
 @dataclass(frozen=True, slots=True)
 class AddCached:
     key: str
-    content: CachedValue | CachedItems
+    content: Cached
     made_at: float
     replaces: tuple[int, ...]
     """The ids of entries that it makes needless."""

@@ -3,16 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rayflow.model.fanout import (
-    Batch,
-    BatchProgress,
-    EncodedSegment,
-    FanOutJob,
-    FanOutState,
-    Pin,
-    Segment,
-    Suspect,
-)
+from rayflow.model.batch import Batch, BatchProgress, EncodedSegment, Suspect
+from rayflow.model.fanout import FanOutJob, FanOutState, Pin, Segment
 from rayflow.model.limits import Limits
 from rayflow.model.outcome import AwaitOutside, Ending, Outcome
 from rayflow.model.reports import Content, Entry

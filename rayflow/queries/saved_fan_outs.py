@@ -39,17 +39,17 @@ def fan_outs_of(
 ) -> list[SavedFanOut]:
     """The run's fan-outs, or the one of `action`. Nothing counts as running in a run with no live owner."""
     with store.database.read() as connection:
-        row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
-        masker = run_secrets.masker(connection, run_id, spec.params)
-        if round_ in (None, row.number):
-            found, names = _current(connection, row, action, masker), list(spec.workflow.nodes)
+        row, past = runs.get(connection, run_id), []
+        masker = run_secrets.masker(connection, run_id, runs.params_of(connection, run_id))
+        if round_ is None or round_ == row.number:
+            found = _current(connection, row, action, masker)
         else:
-            assert round_ is not None
             past = _past(connection, row, round_, masker)
             found = [each for each in past if action in (None, each.action)]
-            names = [*spec.workflow.nodes, *(each.action for each in past)]
-    if action is not None and action not in names:
-        raise NotFoundError(f"{run_id} has no action '{action}'{did_you_mean(action, names)}")
+        if action is not None and not found:
+            names = [*runs.spec_of(connection, run_id).workflow.nodes, *(each.action for each in past)]
+            if action not in names:
+                raise NotFoundError(f"{run_id} has no action '{action}'{did_you_mean(action, names)}")
     return found
 
 

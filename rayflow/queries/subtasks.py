@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rayflow.model.fanout import ChunkState, OpenAttempt, Segment
+from rayflow.model.batch import OpenAttempt
+from rayflow.model.fanout import ChunkState, Segment
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_epoch
 from rayflow.queries import unfinished_subtasks

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from rayflow.model.fanout import AttemptHistory, Chunk, ChunkState, Mask, OpenAttempt, Pin
+from rayflow.model.batch import OpenAttempt
+from rayflow.model.fanout import AttemptHistory, Chunk, ChunkState, Mask, Pin
 from rayflow.model.status import SubtaskStatus
 from rayflow.queries.saved_fan_outs import SavedFanOut
 from rayflow.store import open_attempts, payloads

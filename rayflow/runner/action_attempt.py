@@ -14,8 +14,9 @@ from typing import Any
 from rayflow.cluster.placement import placement_of
 from rayflow.engine.control_flow import can_share_task
 from rayflow.engine.workflow_events import Began, Ended, Lost
+from rayflow.model.batch import Suspect
 from rayflow.model.errors import SecretKeyError
-from rayflow.model.fanout import Pin, Suspect
+from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action, action_of
 from rayflow.model.outcome import AwaitApproval, Ending, Errored, Handover, StartChild, StartFanOut, Succeeded
 from rayflow.model.secret_detection import secrets_of_output

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rayflow.cluster import placement
-from rayflow.model.fanout import REPORT_SECONDS, Batch, Pin, Suspect
+from rayflow.model.batch import Batch, Suspect
+from rayflow.model.fanout import REPORT_SECONDS, Pin
 from rayflow.model.outcome import Errored
 from rayflow.protocol import messages
 from rayflow.runner.task_handle import TaskHandle

@@ -14,7 +14,8 @@ from rayflow.cluster import placement
 from rayflow.engine.fanout import FanOutMachine, stretch_for
 from rayflow.engine.retries import FREE_RETRIES
 from rayflow.engine.workflow_events import HandedOver
-from rayflow.model.fanout import Batch, FanOutState, Pin
+from rayflow.model.batch import Batch
+from rayflow.model.fanout import FanOutState, Pin
 from rayflow.model.graph import Placement
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Ending, Errored, StartFanOut

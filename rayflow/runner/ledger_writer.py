@@ -12,7 +12,8 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from rayflow.model.fanout import EncodedSegment, FanOutState, Segment
+from rayflow.model.batch import EncodedSegment
+from rayflow.model.fanout import FanOutState, Segment
 from rayflow.runner.run_context import RunContext
 from rayflow.store import checksums, fanouts, ledger, spans
 from rayflow.store.arrow_io import read_parquet, read_stream

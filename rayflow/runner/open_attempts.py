@@ -10,7 +10,8 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from rayflow.model.fanout import Batch, BatchProgress, FanOutState, Mask, OpenAttempt, Pin
+from rayflow.model.batch import Batch, BatchProgress, OpenAttempt
+from rayflow.model.fanout import FanOutState, Mask, Pin
 from rayflow.store import open_attempts
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.payloads import positions_in

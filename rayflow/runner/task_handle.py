@@ -12,8 +12,9 @@ import ray
 
 from rayflow.cluster import placement, task_errors, worker_sets
 from rayflow.engine.control_flow import upstream_results
+from rayflow.model.batch import Suspect
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import Pin, Suspect
+from rayflow.model.fanout import Pin
 from rayflow.model.graph import Action, Placement, action_of
 from rayflow.model.outcome import Ending, Handover
 from rayflow.model.run import Attempt

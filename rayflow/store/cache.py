@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from rayflow.model.cache import CachedItems, CachedValue, CacheEntry
+from rayflow.model.cache import Cached, CacheEntry
 from rayflow.store import run_secrets, runs
 from rayflow.store.tables import cache_entries
 
@@ -38,7 +38,7 @@ def add(
     run_id: str,
     scope: str,
     key: str,
-    content: CachedValue | CachedItems,
+    content: Cached,
     made_at: float,
     replaces: Collection[int],
 ) -> None:

@@ -8,7 +8,8 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rayflow.model.fanout import CHUNK_SIZE, Chunk, EncodedSegment, Segment
+from rayflow.model.batch import EncodedSegment
+from rayflow.model.fanout import CHUNK_SIZE, Chunk, Segment
 from rayflow.model.status import SubtaskStatus
 from rayflow.store import checksums, spans
 from rayflow.store.arrow_io import (

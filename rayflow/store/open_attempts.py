@@ -10,7 +10,8 @@ from dataclasses import asdict
 import numpy as np
 import pyarrow as pa
 
-from rayflow.model.fanout import Chunk, FanOutState, Mask, OpenAttempt, Pin
+from rayflow.model.batch import OpenAttempt
+from rayflow.model.fanout import Chunk, FanOutState, Mask, Pin
 from rayflow.store import ledger
 from rayflow.store.arrow_io import MOMENT, REPEATED_TEXT, numbers, numpy_of, take, texts
 from rayflow.store.payloads import positions_in

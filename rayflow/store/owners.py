@@ -3,11 +3,9 @@
 import os
 import secrets
 import socket
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
 import sqlalchemy as sa
 
 from rayflow.store.database import Database, clock
@@ -15,13 +13,15 @@ from rayflow.store.tables import owners, runs
 
 
 def register(connection: sa.Connection, seconds: float, *, is_runner: bool, owner: str | None = None) -> str:
+    from rayflow.store import owner_processes
+
     owner = owner or secrets.token_hex(8)
     connection.execute(
         owners.insert().values(
             id=owner,
             machine=_pid_namespace(),
             pid=os.getpid(),
-            born=_start_time(psutil.Process()),
+            born=owner_processes.own_start(),
             is_runner=is_runner,
             expires_at=clock(connection) + seconds,
         )
@@ -60,9 +60,10 @@ def revoke_dead(database: Database) -> list[str]:
             unregister(connection, owner)
     for row in dead:
         # First, because a runner that was paused in mid-commit holds SQLite's write lock.
-        if row.is_runner and row.pid != os.getpid() and (process := _process(row)):
-            with suppress(psutil.Error):
-                process.kill()
+        if row.is_runner and row.pid != os.getpid() and row.machine == _pid_namespace():
+            from rayflow.store import owner_processes
+
+            owner_processes.kill(row.pid, row.born)
         with database.write() as connection:
             unchanged = sa.select(owners.c.id).where(
                 owners.c.id == row.id, owners.c.expires_at == row.expires_at
@@ -80,22 +81,11 @@ def _all(connection: sa.Connection) -> list[sa.Row[Any]]:
 
 
 def _is_dead(row: sa.Row[Any]) -> bool:
-    return bool(row.expired) or (row.machine == _pid_namespace() and _process(row) is None)
+    if row.expired or row.machine != _pid_namespace():
+        return bool(row.expired)
+    from rayflow.store import owner_processes
 
-
-def _process(row: sa.Row[Any]) -> psutil.Process | None:
-    """The owner's process, if it is alive on this machine and its pid has not been reused."""
-    with suppress(psutil.NoSuchProcess):
-        if row.machine == _pid_namespace():
-            process = psutil.Process(row.pid)
-            if abs(_start_time(process) - row.born) < 1.5 and process.status() != psutil.STATUS_ZOMBIE:
-                return process
-    return None
-
-
-def _start_time(process: psutil.Process) -> float:
-    """In seconds after boot, which setting the clock does not change."""
-    return process.create_time() - psutil.boot_time()
+    return not owner_processes.is_alive(row.pid, row.born)
 
 
 def _pid_namespace() -> str:

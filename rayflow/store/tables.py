@@ -5,7 +5,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from rayflow.model.approval import Answer
-from rayflow.model.cache import CachedItems, CachedValue
 from rayflow.model.fanout import AttemptHistory, Chunk, Counts, FanOutState, PastFanOut
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.pool import Pool
@@ -215,7 +214,7 @@ cache_entries = _table(
     _reference("run_id", "runs", nullable=False),
     sa.Column("key", sa.Text, nullable=False),
     sa.Column("made_at", sa.Double, nullable=False),
-    sa.Column("content", JsonModel(CachedValue | CachedItems), nullable=False),
+    sa.Column("content", JsonModel("rayflow.model.cache:Cached"), nullable=False),
     sa.Index("cache_entries_by_key", "key"),
     sa.Index("cache_entries_by_run", "run_id"),
     sqlite_autoincrement=True,

@@ -11,7 +11,8 @@ import pyarrow as pa
 import ray
 
 from rayflow.cluster import placement
-from rayflow.model.fanout import CHUNK_SIZE, REPORT_SECONDS, BatchProgress, Pin
+from rayflow.model.batch import BatchProgress
+from rayflow.model.fanout import CHUNK_SIZE, REPORT_SECONDS, Pin
 from rayflow.protocol import messages
 from rayflow.store import ledger, payloads
 from rayflow.store.arrow_io import LABELS, MOMENT, numbers, texts

@@ -13,7 +13,14 @@ from tests.support import history
 
 NEVER = {
     *("alembic", "fastapi", "fsspec", "httpx", "javaproperties", "lxml", "pandas", "ray"),
-    *("pyarrow.dataset", "sqlalchemy.dialects.postgresql", "rayflow.cli.running", "rayflow.driver.messages"),
+    *(
+        "rich.console",
+        "psutil",
+        "pyarrow.dataset",
+        "sqlalchemy.dialects.postgresql",
+        "rayflow.cli.running",
+        "rayflow.driver.messages",
+    ),
     *(
         f"rayflow.{name}"
         for name in ("actions", "authoring", "control", "engine", "gateway", "hive", "oozie")
@@ -46,7 +53,7 @@ def filled_home(tmp_path_factory):
         ("runs", "chain", {"numpy", "pyarrow"}),
         ("status 0000001", "step-1", {"numpy", "pyarrow"}),
         ("subtasks 0000002 --status FAILED", "FAILED", set()),
-        ("subtasks 0000002 --status FAILED --json", "FAILED", {"rich"}),
+        ("subtasks 0000002 --status FAILED --json", "FAILED", set()),
     ],
 )
 def test_a_command_that_only_reads_imports_only_what_it_needs(filled_home, words, shown, unneeded):

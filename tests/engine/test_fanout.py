@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from rayflow.engine.fanout import FanOutMachine, stretch_for
 from rayflow.engine.frontier import lowest_bit, lowest_bits
 from rayflow.engine.retries import FREE_RETRIES
-from rayflow.model.fanout import CHUNK_SIZE, BatchProgress, Chunk, Counts, FanOutJob, FanOutState
+from rayflow.model.batch import BatchProgress
+from rayflow.model.fanout import CHUNK_SIZE, Chunk, Counts, FanOutJob, FanOutState
 from rayflow.model.graph import Retry
 from rayflow.model.options import JobOptions, Mode
 

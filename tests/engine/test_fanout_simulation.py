@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rayflow.engine.fanout import FanOutMachine
-from rayflow.model.fanout import BatchProgress, Chunk, FanOutJob, FanOutState
+from rayflow.model.batch import BatchProgress
+from rayflow.model.fanout import Chunk, FanOutJob, FanOutState
 from rayflow.model.graph import Retry
 from rayflow.model.options import JobOptions, Mode
 

@@ -5,7 +5,8 @@ import numpy.typing as npt
 
 from rayflow.actions.fanout.batch_state import BatchState
 from rayflow.actions.fanout.subtask_output import current_masker
-from rayflow.model.fanout import MAX_TRACEBACK, OpenAttempt
+from rayflow.model.batch import OpenAttempt
+from rayflow.model.fanout import MAX_TRACEBACK
 from rayflow.model.growing_text import settled
 
 Times = npt.NDArray[np.int64]

@@ -19,7 +19,8 @@ from rayflow.authoring.attempt_secrets import masked
 from rayflow.authoring.failure import Failure
 from rayflow.authoring.results import types_of
 from rayflow.authoring.rows import Indices, Rows, joined
-from rayflow.model.fanout import BatchProgress, Mask, row_name
+from rayflow.model.batch import BatchProgress
+from rayflow.model.fanout import Mask, row_name
 from rayflow.model.status import SubtaskStatus
 from rayflow.protocol.messages import BatchReport
 from rayflow.store import checksums, ledger, spans, values

@@ -24,8 +24,9 @@ from rayflow.authoring.context import JobContext
 from rayflow.authoring.copies import copy_of
 from rayflow.authoring.processor import Processor, ProcessResult
 from rayflow.authoring.rows import Indices, Rows, WrongResultError
+from rayflow.model.batch import Batch
 from rayflow.model.errors import InputError
-from rayflow.model.fanout import MAX_TRACEBACK, Batch
+from rayflow.model.fanout import MAX_TRACEBACK
 from rayflow.model.units import format_duration
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
-from rayflow.model.fanout import OpenAttempt, Suspect
+from rayflow.model.batch import OpenAttempt, Suspect
 from rayflow.model.subtask_log import MAX_LOG
 
 _HEADER = struct.Struct("qq")

@@ -15,7 +15,8 @@ from rayflow.actions.fanout.attempt_news import AttemptNews
 from rayflow.actions.fanout.batch_state import KILLED, STOPPED, TIMED_OUT, BatchState
 from rayflow.actions.fanout.hooks import HookFailure
 from rayflow.authoring.attempt_secrets import masked
-from rayflow.model.fanout import MAX_TRACEBACK, Batch, BatchProgress, FanOutJob, Pin
+from rayflow.model.batch import Batch, BatchProgress
+from rayflow.model.fanout import MAX_TRACEBACK, FanOutJob, Pin
 from rayflow.model.status import SubtaskStatus
 from rayflow.model.units import format_duration
 from rayflow.protocol.messages import BatchReport

@@ -22,7 +22,8 @@ from rayflow.actions.fanout.hooks import call_kill_hook
 from rayflow.actions.fanout.subtask_executor import SubtaskExecutor
 from rayflow.authoring import references
 from rayflow.authoring.context import JobContext
-from rayflow.model.fanout import REPORT_SECONDS, Batch, FanOutJob
+from rayflow.model.batch import Batch
+from rayflow.model.fanout import REPORT_SECONDS, FanOutJob
 from rayflow.protocol import messages
 from rayflow.protocol.messages import BatchReport, Order
 

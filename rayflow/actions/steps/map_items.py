@@ -24,7 +24,8 @@ from rayflow.authoring.failure import Failure, is_failed_item
 from rayflow.authoring.parquet_files import ParquetFiles
 from rayflow.authoring.results import STRETCH, Layout, Results
 from rayflow.authoring.rows import Form, Indices, Rows
-from rayflow.model.fanout import CHUNK_SIZE, Batch, Chunk, FanOutJob, Segment
+from rayflow.model.batch import Batch
+from rayflow.model.fanout import CHUNK_SIZE, Chunk, FanOutJob, Segment
 from rayflow.model.status import ActionStatus, SubtaskStatus
 from rayflow.protocol.messages import AskSegments
 from rayflow.store import checksums, ledger, spans, values

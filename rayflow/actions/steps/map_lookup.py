@@ -20,7 +20,8 @@ from rayflow.actions.steps.inputs import Inputs
 from rayflow.actions.steps.map_items import ItemSource
 from rayflow.actions.steps.map_result_writer import MapResultWriter
 from rayflow.actions.usercode import running_users_code
-from rayflow.model.fanout import Batch, BatchProgress, FanOutJob
+from rayflow.model.batch import Batch, BatchProgress
+from rayflow.model.fanout import FanOutJob
 from rayflow.model.status import SubtaskStatus
 from rayflow.protocol.messages import BatchReport
 from rayflow.store import ledger
