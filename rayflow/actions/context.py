@@ -16,7 +16,8 @@ from rayflow.model.element import Element
 from rayflow.model.errors import RayflowError
 from rayflow.model.fanout import ChunkState, FanOutState, Pin
 from rayflow.model.graph import Action
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec
 from rayflow.model.site import Site
 from rayflow.protocol import messages
 from rayflow.store.storage import Storage

@@ -7,9 +7,9 @@ from rayflow.actions import kinds
 from rayflow.actions.context import ActionContext, WorkerEnvironment
 from rayflow.files.app_files import AppFiles
 from rayflow.files.filesystem import Files
-from rayflow.model.element import Element
+from rayflow.model.element import TRACED, Element
 from rayflow.model.errors import ActionError, ForbiddenError, RayflowError, describe_missing_package
-from rayflow.model.graph import TRACED, Action, Decision, Kill, action_of
+from rayflow.model.graph import Action, Decision, Kill, action_of
 from rayflow.model.outcome import Chose, Errored, Outcome, Succeeded
 from rayflow.model.run import Attempt, Triggered
 from rayflow.model.secret_detection import secrets_of

@@ -21,9 +21,9 @@ from rayflow.authoring.transitions import to_graph
 from rayflow.authoring.value_uses import Use, ValueUses
 from rayflow.authoring.workflows import Workflow, located
 from rayflow.model import graph
-from rayflow.model.element import Element
+from rayflow.model.element import TRACED, Element
 from rayflow.model.errors import InputError
-from rayflow.model.graph import TRACED, Action
+from rayflow.model.graph import Action
 from rayflow.model.options import parse_policy
 
 SCRIPT = "script"

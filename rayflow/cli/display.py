@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from rayflow.cli.layout import Styled, print_line, print_rows
-from rayflow.cli.output import brief, printable
+from rayflow.cli.layout import print_line, print_rows
+from rayflow.cli.output import Styled, brief, printable
 from rayflow.model.reports import Progress, format_number
 from rayflow.model.status import RunStatus
 from rayflow.model.units import format_duration

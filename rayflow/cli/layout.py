@@ -5,30 +5,25 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
-from typing import NamedTuple
 
 import typer
 from rich.cells import cell_len
 
+from rayflow.cli.output import Styled
+
 _GAP = 2
-
-
-class Styled(NamedTuple):
-    text: str
-    style: str = ""
-    """A colour, "bold" or "dim"."""
 
 
 Cell = str | Styled
 
 
 def print_line(*parts: Cell) -> None:
-    print("".join(map(_shown, map(styled, parts))))
+    print("".join(map(_shown, map(_styled, parts))))
 
 
 def print_rows(rows: Iterable[Sequence[Cell]], headings: Sequence[str] = ()) -> None:
     """Prints a table. A pipe gets whole lines, however long."""
-    body = [list(map(styled, row)) for row in rows]
+    body = [list(map(_styled, row)) for row in rows]
     table = [[Styled(each, "dim") for each in headings], *body] if headings else body
     columns = zip_longest(*table, fillvalue=Styled(""))
     widths = [max(cell_len(cell.text) for cell in column) + _GAP for column in columns]
@@ -43,7 +38,7 @@ def print_rows(rows: Iterable[Sequence[Cell]], headings: Sequence[str] = ()) -> 
     return None
 
 
-def styled(cell: Cell) -> Styled:
+def _styled(cell: Cell) -> Styled:
     return cell if isinstance(cell, Styled) else Styled(cell)
 
 

@@ -6,9 +6,15 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import Any, NamedTuple
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Styled(NamedTuple):
+    text: str
+    style: str = ""
+    """A colour, "bold" or "dim"."""
 
 
 def printable(text: str) -> str:

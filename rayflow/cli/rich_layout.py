@@ -9,7 +9,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from rayflow.cli.layout import Styled
+from rayflow.cli.output import Styled
 
 
 class _TrimmingConsole(Console):

@@ -20,7 +20,6 @@ import sqlalchemy as sa
 from rayflow.client.protocol import Client
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
 from rayflow.model.ids import is_schedule
-from rayflow.model.run import RunSpec
 from rayflow.model.status import RunStatus
 from rayflow.queries import approval_views, jobs, report_views, rerun_code, run_views
 from rayflow.queries.run_filter import ANY_RUN, RunFilter
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
     from rayflow.model.named_secret import NamedSecret
     from rayflow.model.package import Package
     from rayflow.model.pool import Pool
+    from rayflow.model.run import RunSpec
     from rayflow.model.slot import SlotRerun
     from rayflow.queries import responses
     from rayflow.queries.subtask_filter import SubtaskFilter

@@ -10,7 +10,8 @@ import ray
 from rayflow.cluster import ray_internals
 from rayflow.model.element import Element
 from rayflow.model.fanout import Pin
-from rayflow.model.graph import Action, Placement
+from rayflow.model.graph import Action
+from rayflow.model.policy import Placement
 
 GROUP_LABEL = "rayflow.io/group"
 _NODE_LABEL = "ray.io/node-id"

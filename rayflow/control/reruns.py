@@ -8,9 +8,10 @@ import sqlalchemy as sa
 from rayflow.engine.node_records import for_rerun
 from rayflow.engine.rerun_plan import PreviousPass, Reuse, plan_reuse
 from rayflow.model.errors import ConflictError
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec
 from rayflow.model.status import ActionStatus
-from rayflow.store import commands, fanouts, past_fan_outs, past_rounds, runs
+from rayflow.store import commands, fanouts, past_fan_outs, past_rounds, run_writes, runs
 
 
 def plan(
@@ -53,11 +54,11 @@ def reopen(
     records = runs.records_of(connection, run_id)
     past_rounds.save(connection, run_id, row.number, row.state, records)
     fresh = for_rerun(records, reuse.kept)
-    runs.save_records(
+    run_writes.save_records(
         connection, run_id, [replace(r, external_id=None) if r.name in reuse.afresh else r for r in fresh]
     )
     commands.discard_pending(connection, run_id)
-    return runs.reopen(connection, row, reuse.spec, owner=owner, root_id=root_id or run_id)
+    return run_writes.reopen(connection, row, reuse.spec, owner=owner, root_id=root_id or run_id)
 
 
 def _with_tolerated_failures(connection: sa.Connection, run_id: str) -> set[str]:

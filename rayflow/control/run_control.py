@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import ConflictError
 from rayflow.model.status import RunStatus
-from rayflow.store import commands, owners, runs
+from rayflow.store import commands, owners, run_writes, runs
 from rayflow.store.commands import Verb
 
 
@@ -18,7 +18,7 @@ def kill(connection: sa.Connection, run_id: str, *, user: str) -> None:
     commands.add(connection, run_id, Verb.KILL, user=user)
     # While Ray starts, its owner is the process that submitted it, and there is nothing to wait for.
     if row.owner not in owners.living(connection, only_runners=True):
-        runs.abort(connection, run_id, RunStatus.KILLED, f"killed by {user}")
+        run_writes.abort(connection, run_id, RunStatus.KILLED, f"killed by {user}")
 
 
 def suspend(connection: sa.Connection, run_id: str, *, user: str) -> None:
@@ -26,7 +26,7 @@ def suspend(connection: sa.Connection, run_id: str, *, user: str) -> None:
     _check_unfinished(row, "suspended")
     commands.add(connection, run_id, Verb.SUSPEND, user=user)
     if not has_owner(connection, row) and not row.state.verdict:
-        runs.save_state(connection, run_id, replace(row.state, status=RunStatus.SUSPENDED))
+        run_writes.save_state(connection, run_id, replace(row.state, status=RunStatus.SUSPENDED))
 
 
 def resume(connection: sa.Connection, run_id: str, *, user: str) -> runs.RunRow:
@@ -35,7 +35,7 @@ def resume(connection: sa.Connection, run_id: str, *, user: str) -> runs.RunRow:
     if not row.state.status.ended:
         commands.add(connection, run_id, Verb.RESUME, user=user)
         if row.held and row.parent_id is None:
-            runs.update(connection, run_id, held=False)
+            run_writes.update(connection, run_id, held=False)
     return runs.get(connection, run_id)
 
 

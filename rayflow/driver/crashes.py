@@ -9,7 +9,7 @@ import secrets
 import sqlalchemy as sa
 
 from rayflow.model.status import RunStatus
-from rayflow.store import fanouts, owners, runs
+from rayflow.store import fanouts, owners, run_queue, run_writes, runs
 
 _SUSPECT, _GUILTY = 2, 5
 """Crashes in a row."""
@@ -24,7 +24,7 @@ class CrashTracker:
 
     def record(self, connection: sa.Connection, group: str, owner: str, cause: str, holder: str) -> list[str]:
         """Notes a runner's crash, and keeps the suspects for `holder`. Returns the runs that it had."""
-        had = runs.roots_of(connection, owner)
+        had = run_queue.roots_of(connection, owner)
         was_alone = len(self.groups.get(group, ())) == 1
         for run_id in had:
             count, before = self._streaks.get(run_id, (0, None))
@@ -32,12 +32,12 @@ class CrashTracker:
             self._streaks[run_id] = count + 1 if now == before else 1, now
         if was_alone and had and self._streaks[had[0]][0] >= _GUILTY:
             reason = f"it crashed its runner {_GUILTY} times in a row, the last time with: {cause}"
-            runs.abort(connection, had[0], RunStatus.FAILED, reason)
+            run_writes.abort(connection, had[0], RunStatus.FAILED, reason)
         owners.unregister(connection, owner)
         suspects = self.groups.pop(group, None) or [
             each for each in had if self._streaks[each][0] >= _SUSPECT
         ]
-        runs.isolate(connection, suspects, holder)
+        run_queue.isolate(connection, suspects, holder)
         self.groups |= {secrets.token_hex(4): half for half in (suspects[::2], suspects[1::2]) if half}
         return had
 

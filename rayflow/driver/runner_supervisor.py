@@ -15,7 +15,7 @@ from rayflow.model.errors import RayflowError
 from rayflow.model.status import RunStatus
 from rayflow.protocol.messages import GAVE_UP, Claim, Retire
 from rayflow.settings import Settings
-from rayflow.store import owners, runs
+from rayflow.store import owners, run_queue, run_writes, runs
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.store import Store
 
@@ -154,7 +154,7 @@ class RunnerSupervisor:
             self.wake()
             with self._store.database.write() as connection:
                 if cause.startswith(GAVE_UP):
-                    had = runs.roots_of(connection, owner)
+                    had = run_queue.roots_of(connection, owner)
                 else:
                     had = self._crashes.record(
                         connection, claim.runner, owner, cause, self.holder(connection)
@@ -181,7 +181,7 @@ class RunnerSupervisor:
             with suppress(StoreUnavailableError), self._store.database.write() as connection:
                 for row in runs.get_all(connection, self._runs):
                     if row.owner == self._holder and row.state.status == RunStatus.PREP:
-                        runs.abort(connection, row.id, RunStatus.FAILED, str(error))
+                        run_writes.abort(connection, row.id, RunStatus.FAILED, str(error))
             self._failures |= dict.fromkeys(self._runs, error)
             self._runs, self._unsent = {}, set()
             self._changed.notify_all()

@@ -13,8 +13,8 @@ from rayflow import limits
 from rayflow.cluster import placement, worker_sets
 from rayflow.driver.messages import StartCall, WorkerCall
 from rayflow.model.errors import InputError, RayflowError
-from rayflow.model.graph import Placement
 from rayflow.model.limits import Limits
+from rayflow.model.policy import Placement
 from rayflow.model.secret_masking import Masker
 from rayflow.store import snapshots
 from rayflow.store.encryption import Key

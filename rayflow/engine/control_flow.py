@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rayflow.model.graph import Action, Fork, Join, Node, WorkflowGraph, successors
-from rayflow.model.run import NodeRecord
+from rayflow.model.records import NodeRecord
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rayflow.model.graph import Action, Decision, Task
 from rayflow.model.outcome import Errored, Succeeded
-from rayflow.model.run import NodeRecord, PastAttempt
+from rayflow.model.records import NodeRecord, PastAttempt
 from rayflow.model.status import ActionStatus
 
 _HISTORY = 20

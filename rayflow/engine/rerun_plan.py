@@ -8,7 +8,8 @@ from rayflow.engine.node_records import kind_of
 from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.fanout import Counts
 from rayflow.model.graph import Action, Decision, Fork, Join, Kill, WorkflowGraph, action_of, successors
-from rayflow.model.run import NodeRecord, RunSpec, Triggered
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec, Triggered
 from rayflow.model.status import ActionStatus
 
 REMEDY = "rerun everything, or use --same-code"

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from rayflow.engine.node_records import to_try_again
 from rayflow.model.fanout import AttemptHistory
-from rayflow.model.graph import Retry
-from rayflow.model.run import NodeRecord
+from rayflow.model.policy import Retry
+from rayflow.model.records import NodeRecord
 
 FREE_RETRIES = 3
 

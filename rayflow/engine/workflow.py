@@ -10,7 +10,7 @@ from rayflow.engine import workflow_events as events
 from rayflow.engine.control_flow import JoinCounter, Position
 from rayflow.model.graph import Action, Decision, End, Kill, WorkflowGraph
 from rayflow.model.outcome import Chose, Ending, Errored, Succeeded
-from rayflow.model.run import NodeRecord, RunState
+from rayflow.model.records import NodeRecord, RunState
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_duration
 

@@ -7,7 +7,7 @@ which makes late and repeated events harmless.
 from dataclasses import dataclass
 
 from rayflow.model.outcome import Ending
-from rayflow.model.run import NodeRecord, RunState
+from rayflow.model.records import NodeRecord, RunState
 
 
 @dataclass(frozen=True, slots=True)

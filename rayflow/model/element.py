@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+TRACED = "rayflow:traced"
+"""The namespace of the bodies that tracing a Python workflow makes."""
+
 
 @dataclass(frozen=True, slots=True)
 class Element:

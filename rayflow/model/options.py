@@ -10,7 +10,7 @@ from typing import Any
 
 from rayflow.model import runtime_env
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.graph import Placement, Policy, Retry
+from rayflow.model.policy import Placement, Policy, Retry
 from rayflow.model.pool import Pool
 from rayflow.model.units import parse_duration, parse_size
 

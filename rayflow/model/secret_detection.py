@@ -9,8 +9,7 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import unquote
 
-from rayflow.model.element import Element
-from rayflow.model.graph import TRACED
+from rayflow.model.element import TRACED, Element
 
 _PLAIN = (str, int, float)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

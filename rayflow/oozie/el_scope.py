@@ -13,7 +13,8 @@ from rayflow.model.clock import PROCESSING_ZONE, format_in, read_processing_zone
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, DefinitionError, InputError, RayflowError
 from rayflow.model.graph import Action, Decision
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec
 from rayflow.model.site import Site
 from rayflow.oozie import el
 from rayflow.oozie.apps import name_node_of

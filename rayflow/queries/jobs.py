@@ -10,7 +10,6 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.ids import JobKind, is_schedule
-from rayflow.model.run import RunSpec
 from rayflow.model.secret_masking import Masker
 from rayflow.model.status import RunStatus
 from rayflow.queries import run_views
@@ -22,6 +21,7 @@ from rayflow.store.tables import run_secrets, specs
 from rayflow.store.tables import runs as table
 
 if TYPE_CHECKING:
+    from rayflow.model.run import RunSpec
     from rayflow.queries.responses import JobView, ListedRun, RunSummary
 
 IS_WORKFLOW = table.c.id.like(f"%{JobKind.WORKFLOW.suffix}")

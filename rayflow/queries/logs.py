@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.growing_text import LOOK_BACK, next_piece
 from rayflow.model.ids import JobKind, kind_of
-from rayflow.model.run import NodeRecord
+from rayflow.model.records import NodeRecord
 from rayflow.model.secret_masking import Masker
 from rayflow.queries.responses import LogPiece
 from rayflow.store import run_secrets, runs, schedules
@@ -141,7 +141,7 @@ def _sources(connection: sa.Connection, job_id: str, prefix: str) -> Iterator[_L
 def _run_sources(
     connection: sa.Connection, run_id: str, prefix: str, is_earlier_call: bool = False
 ) -> Iterator[_LogSource]:
-    masker = run_secrets.masker(connection, run_id, runs.params_of(connection, run_id))
+    masker = run_secrets.masker(connection, run_id, runs.inputs_of(connection, run_id).params)
     has_ended = runs.get(connection, run_id).state.status.ended
     for record in runs.records_of(connection, run_id):
         key, is_earlier = log_key(run_id, record.name), is_earlier_call or _is_from_earlier_round(record)

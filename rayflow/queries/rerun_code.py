@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from rayflow.model.ids import is_schedule
-from rayflow.model.run import RunSpec
 from rayflow.store import runs
 
 if TYPE_CHECKING:
+    from rayflow.model.run import RunSpec
     from rayflow.model.slot import Slot
     from rayflow.queries.responses import OriginView
 
@@ -24,13 +24,13 @@ def of_schedule(connection: sa.Connection, schedule_id: str) -> str:
     return f"version {source.version} of {source.app}" if source and source.app else SAME_CODE
 
 
-def describe(connection: sa.Connection, row: runs.RunRow, spec: RunSpec) -> str:
+def describe(connection: sa.Connection, row: runs.RunRow, inputs: runs.Inputs) -> str:
     """For a rerun that brings no new code. A caller that has the run's files sends those: see `origin_of`."""
     from rayflow.store import apps
 
-    if not spec.source and row.parent_id and deployed_slot(connection, row):
+    if not inputs.source and row.parent_id and deployed_slot(connection, row):
         return of_schedule(connection, row.parent_id)
-    if not (spec.source and (app := spec.source.app)):
+    if not (inputs.source and (app := inputs.source.get("app"))):
         return SAME_CODE
     if number := apps.numbers_serving(connection, [app]).get(app):
         return f"version {number} of {app}"

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rayflow.engine.control_flow import JoinCounter, Position
-from rayflow.model.element import Element
+from rayflow.model.element import TRACED, Element
 from rayflow.model.errors import NotFoundError, did_you_mean
-from rayflow.model.graph import TRACED, Action, End, Fork, Join, Policy, WorkflowGraph, action_of
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.graph import Action, End, Fork, Join, WorkflowGraph, action_of
+from rayflow.model.policy import Policy
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec
 from rayflow.model.secret_detection import is_secret
 from rayflow.model.secret_masking import HIDDEN, Masker
 from rayflow.model.units import format_duration

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from rayflow.model.fanout import Counts, FanOutState
-from rayflow.model.run import CONTROL_KINDS, NodeRecord, PastRound, RunSpec
+from rayflow.model.records import CONTROL_KINDS, NodeRecord, PastRound
 from rayflow.model.secret_masking import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_epoch, format_time
@@ -33,8 +33,8 @@ _NO_SECRETS, _NO_SUBTASKS = Masker({}), Counts()
 
 def describe(connection: sa.Connection, run_id: str) -> RunView:
     """A run with its parameters, and the actions and decisions that it has reached."""
-    row, spec = runs.get(connection, run_id), runs.spec_of(connection, run_id)
-    masker, living = run_secrets.masker(connection, run_id, spec.params), owners.living(connection)
+    row, inputs = runs.get(connection, run_id), runs.inputs_of(connection, run_id)
+    masker, living = run_secrets.masker(connection, run_id, inputs.params), owners.living(connection)
     records = [record for record in runs.records_of(connection, run_id) if record.reached]
     states = fanouts.states_of(connection, [run_id]).get(run_id, {})
     statuses = {record.name: record.status for record in records}
@@ -45,8 +45,8 @@ def describe(connection: sa.Connection, run_id: str) -> RunView:
     return {
         **_summaries(connection, [row], {run_id: list(counts.values())}, living, masker)[0],
         "params": masker.params(),
-        "mounts": masked_mounts(spec, masker),
-        "rerun_code": rerun_code.describe(connection, row, spec),
+        "mounts": masked_mounts(inputs.mounts, masker),
+        "rerun_code": rerun_code.describe(connection, row, inputs),
         "actions": [of_action(r, masker, counts.get(r.name), progress.get(r.name)) for r in actions],
         "decisions": {r.name: r.transition for r in records if r.kind == "decision" and r.transition},
         "reports": report_views.summaries_of(said, masker),
@@ -110,8 +110,8 @@ def of_queued(row: runs.RunRow) -> RunView:
     }
 
 
-def masked_mounts(spec: RunSpec, masker: Masker) -> dict[str, str]:
-    return {masker.text(source): masker.text(target) for source, target in spec.mounts.items()}
+def masked_mounts(mounts: Mapping[str, str], masker: Masker) -> dict[str, str]:
+    return {masker.text(source): masker.text(target) for source, target in mounts.items()}
 
 
 def nominal_time(row: runs.RunRow) -> str:

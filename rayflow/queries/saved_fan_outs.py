@@ -40,7 +40,7 @@ def fan_outs_of(
     """The run's fan-outs, or the one of `action`. Nothing counts as running in a run with no live owner."""
     with store.database.read() as connection:
         row, past = runs.get(connection, run_id), []
-        masker = run_secrets.masker(connection, run_id, runs.params_of(connection, run_id))
+        masker = run_secrets.masker(connection, run_id, runs.inputs_of(connection, run_id).params)
         if round_ is None or round_ == row.number:
             found = _current(connection, row, action, masker)
         else:

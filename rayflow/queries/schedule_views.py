@@ -52,7 +52,7 @@ def describe(connection: sa.Connection, schedule_id: str, *, limit: int | None =
         # Mypy asks for "coordinators" here, though only a bundle has it.
         **as_run(connection, runs.get(connection, row.id)),  # type: ignore[typeddict-item]
         "params": masker.params(),
-        "mounts": run_views.masked_mounts(spec, masker),
+        "mounts": run_views.masked_mounts(spec.mounts, masker),
         "rerun_code": rerun_code.of_schedule(connection, row.id),
         "actions": [],
     }

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from rayflow.engine import fair_turns
 from rayflow.engine.fair_turns import Lane
-from rayflow.store import runs
+from rayflow.store import run_queue
 
 
 class Admission:
@@ -27,7 +27,7 @@ class Admission:
         return any(waiting.get(lane, 0) <= low for lane, low in self._refill_at.items())
 
     def choose(self, connection: sa.Connection, waiting: Counter[Lane]) -> dict[str, Lane]:
-        queued = runs.queue_lengths(connection)
+        queued = run_queue.queue_lengths(connection)
         taken = fair_turns.admit(queued, waiting, self._backlog)
         self._refill_at = {
             lane: (waiting[lane] + taken[lane]) // 2 for lane, count in queued.items() if count > taken[lane]
@@ -35,5 +35,5 @@ class Admission:
         return {
             each: lane
             for lane, count in taken.items()
-            for each in runs.oldest_queued(connection, *lane, count)
+            for each in run_queue.oldest_queued(connection, *lane, count)
         }

@@ -14,7 +14,7 @@ from rayflow.model.run import RunSpec
 from rayflow.protocol.messages import RerunChildRun
 from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
-from rayflow.store import runs
+from rayflow.store import run_writes, runs
 
 T = TypeVar("T")
 
@@ -52,12 +52,12 @@ class ChildRuns:
     async def _start(self, spec: RunSpec, ticket: Ticket | None) -> str:
         parent, row = self._parent, self._parent.row
         spec = replace(spec, depth=parent.spec.depth + 1, is_backfill=parent.spec.is_backfill)
-        child_id: str = await parent.commit(runs.new_id)
+        child_id: str = await parent.commit(run_writes.new_id)
 
         def create(connection: sa.Connection) -> None:
             if not runs.ids_starting(connection, child_id):
                 ids = {"owner": row.owner, "parent_id": row.id, "root_id": row.root_id}
-                runs.create(connection, child_id, spec, user=row.user, held=False, **ids)
+                run_writes.create(connection, child_id, spec, user=row.user, held=False, **ids)
 
         await parent.commit(create)
         await self._load(child_id, ticket)

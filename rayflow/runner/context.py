@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.worker_sets import Spares
 from rayflow.engine.fair_turns import Lane
-from rayflow.model.graph import Placement
+from rayflow.model.policy import Placement
 from rayflow.protocol.messages import BeginTask, SweepResult, TaskSetup, Variables
 from rayflow.protocol.storage_relay import StorageRelay
 from rayflow.runner.group_commit import GroupCommitter

@@ -16,9 +16,9 @@ from rayflow.engine.retries import FREE_RETRIES
 from rayflow.engine.workflow_events import HandedOver
 from rayflow.model.batch import Batch
 from rayflow.model.fanout import FanOutState, Pin
-from rayflow.model.graph import Placement
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Ending, Errored, StartFanOut
+from rayflow.model.policy import Placement
 from rayflow.model.units import format_time
 from rayflow.protocol import messages
 from rayflow.runner.batch_task import PACING_TICK, BatchTask

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from rayflow.store import runs
+from rayflow.store import run_queue, runs
 from rayflow.store.database import Database, StoreUnavailableError
 
 T = TypeVar("T")
@@ -55,11 +55,11 @@ class GroupCommitter:
         """Commits the entries, and returns the value or the exception of each."""
         if not any(entry.work for entry in entries):
             return [None] * len(entries)
-        pause = 0.05
+        pause, leases = 0.05, {entry.lease for entry in entries if entry.lease and entry.work}
         while True:
             try:
                 with self._database.write() as connection:
-                    runs.fence(connection, *{entry.lease for entry in entries if entry.lease and entry.work})
+                    run_queue.fence(connection, *leases)
                     return [entry.work and entry.work(connection) for entry in entries]
             except StoreUnavailableError as error:
                 _log.warning("%s", error)

@@ -15,9 +15,10 @@ import sqlalchemy as sa
 from rayflow import limits
 from rayflow.cluster import placement
 from rayflow.engine import workflow_events as events
-from rayflow.model.graph import Action, Placement, pool_of
+from rayflow.model.graph import Action, pool_of
 from rayflow.model.outcome import StartFanOut
-from rayflow.model.run import NodeRecord, RunState
+from rayflow.model.policy import Placement
+from rayflow.model.records import NodeRecord, RunState
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
 from rayflow.runner.action_attempt import ActionAttempt
@@ -25,7 +26,7 @@ from rayflow.runner.context import RunnerContext
 from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
 from rayflow.runner.task_handle import TaskHandle
-from rayflow.store import commands, pools, runs
+from rayflow.store import commands, pools, run_queue, run_writes, runs
 from rayflow.store.commands import RunCommand, Verb
 
 _MOST_REASONS = 20
@@ -89,7 +90,7 @@ class LiveRun(RunContext):
             return [
                 each
                 for child in lost
-                for each in runs.abort(
+                for each in run_writes.abort(
                     connection, child, RunStatus.KILLED, "the step that started it was lost"
                 )
             ]
@@ -183,9 +184,9 @@ class LiveRun(RunContext):
         self._unload(RunState(RunStatus.FAILED, error=reason))
         for child in [run for run in self.live_runs.values() if run.row.parent_id == self.id]:
             child._abort(error)
-        if not isinstance(error, runs.LeaseLostError):
+        if not isinstance(error, run_queue.LeaseLostError):
             _log.error("%s failed", self.id, exc_info=error)
-            self.commit(lambda connection: runs.abort(connection, self.id, RunStatus.FAILED, reason))
+            self.commit(lambda connection: run_writes.abort(connection, self.id, RunStatus.FAILED, reason))
 
     # Commands
 
@@ -212,7 +213,7 @@ class LiveRun(RunContext):
         for attempt in list(self.attempts.values()):
             if attempt.waiter and attempt.node == command.arguments.get("node"):
                 reply = await attempt.waiter.on_command(command)
-        with suppress(runs.LeaseLostError):
+        with suppress(run_queue.LeaseLostError):
             await self.commit(
                 lambda connection: commands.finish(connection, command.id, self.secrets.masker.value(reply))
             )
@@ -281,7 +282,7 @@ class LiveRun(RunContext):
         lasting = tuple(reason for reason in self._noticed if reason in before)
         if lasting != self._published and not self.machine.state.status.ended:
             self._published = lasting
-            saved = self.commit(lambda connection: runs.update(connection, self.id, waiting_for=lasting))
+            saved = self.commit(partial(run_writes.update, run_id=self.id, waiting_for=lasting))
             saved.add_done_callback(self._abort_on_error)
 
     def _wait_reasons(self) -> Iterator[str]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from rayflow.model.errors import RayflowError
 from rayflow.model.secret_masking import Masker
 from rayflow.runner.context import RunnerContext
-from rayflow.store import late_secrets, run_secrets, runs
+from rayflow.store import late_secrets, run_secrets, run_writes, runs
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class LiveSecrets:
 
         def add(connection: sa.Connection) -> list[str]:
             run_secrets.add(connection, self._root_id, found)
-            runs.index_params(connection, family := runs.family_of(connection, self._root_id))
+            run_writes.index_params(connection, family := runs.family_of(connection, self._root_id))
             return family
 
         family = await self._runner.committer.commit(None, add)

@@ -15,16 +15,18 @@ from rayflow.engine import workflow_events as events
 from rayflow.engine.fair_turns import Lane
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model import runtime_env
-from rayflow.model.graph import Action, Placement
+from rayflow.model.graph import Action
+from rayflow.model.policy import Placement
 from rayflow.model.pool import Pool
-from rayflow.model.run import NodeRecord, RunSpec, RunState
+from rayflow.model.records import NodeRecord, RunState
+from rayflow.model.run import RunSpec
 from rayflow.model.status import RunStatus
 from rayflow.runner.cleanups import Cleanups
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.live_secrets import LiveSecrets
 from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.value_refs import ValueRefs
-from rayflow.store import runs
+from rayflow.store import run_writes, runs
 
 Write = Callable[[sa.Connection], Any]
 
@@ -95,7 +97,7 @@ class RunContext(ABC):
         def save(connection: sa.Connection) -> None:
             if also:
                 also(connection)
-            runs.save_progress(connection, self.id, records, states[-1] if states else None)
+            run_writes.save_progress(connection, self.id, records, states[-1] if states else None)
 
         async def encrypt_and_save() -> None:
             # Before the end is committed: a crash then repeats this, and no rerun can be writing meanwhile.

@@ -8,7 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec
 from rayflow.store import commands, run_secrets, run_specs, runs
 
 
@@ -57,5 +58,5 @@ def _stored(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, St
             run_secrets.of(connection, row.id) if has_secrets else frozenset(),
             finder.of(spec),
         )
-        for row, spec, has_secrets in runs.with_specs(connection, run_ids)
+        for row, spec, has_secrets in run_specs.with_rows(connection, run_ids)
     }

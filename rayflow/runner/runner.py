@@ -31,7 +31,7 @@ from rayflow.runner.admission import Admission
 from rayflow.runner.context import RunnerContext, retry_while_store_is_down
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
-from rayflow.store import commands, owners, runs
+from rayflow.store import commands, owners, run_queue, run_writes
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.encryption import Key
 from rayflow.store.store import Store
@@ -225,9 +225,9 @@ class Runner:
 
         def claim(connection: sa.Connection) -> list[str]:
             if owners.renew(connection, context.owner, context.settings.lease):
-                runs.claim(connection, wanted, context.owner, holder)
+                run_queue.claim(connection, wanted, context.owner, holder)
             # After a commit that went unanswered, they are this runner's already.
-            return runs.owned(connection, wanted, context.owner)
+            return run_queue.owned(connection, wanted, context.owner)
 
         taken = [each for each in await context.committer.commit(None, claim) if each not in self._runs]
         self._loading -= wanted.difference(taken)
@@ -243,7 +243,7 @@ class Runner:
             _log.exception("%s cannot be loaded", run_id)
             reason = f"its runner could not load it: {type(error).__name__}: {error}"
             await self._context.committer.commit(
-                None, lambda c: runs.abort(c, run_id, RunStatus.FAILED, reason)
+                None, lambda c: run_writes.abort(c, run_id, RunStatus.FAILED, reason)
             )
         finally:
             self._loading.discard(run_id)

@@ -12,7 +12,7 @@ from rayflow.model.outcome import Ending, Errored, StartChild, Succeeded
 from rayflow.model.status import RunStatus
 from rayflow.runner.run_context import RunContext
 from rayflow.runner.waiter import AttemptWaiter
-from rayflow.store import runs
+from rayflow.store import run_writes, runs
 
 _MAX_ERROR = 2_000
 
@@ -28,9 +28,10 @@ class SubWorkflowWaiter(AttemptWaiter):
         record = self.run.machine.records[self.node]
         # As in Oozie, a rerun goes on with the same child, and a retry starts another.
         earlier = None if record.retries else record.external_id
-        child_id = (
-            earlier if earlier and await self._has_ended(earlier) else await self.run.commit(runs.new_id)
-        )
+        if earlier and await self._has_ended(earlier):
+            child_id = earlier
+        else:
+            child_id = await self.run.commit(run_writes.new_id)
 
         spec = handover.spec
         if child_id == earlier and spec.same_code and spec.workflow.is_traced:
@@ -39,7 +40,7 @@ class SubWorkflowWaiter(AttemptWaiter):
 
         def create(connection: sa.Connection) -> None:
             if not runs.ids_starting(connection, child_id):
-                runs.create(
+                run_writes.create(
                     connection,
                     child_id,
                     spec,

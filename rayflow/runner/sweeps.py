@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 import ray
 
 from rayflow.cluster import placement, ray_internals
-from rayflow.model.graph import Placement
+from rayflow.model.policy import Placement
 from rayflow.protocol.messages import SweepResult
 from rayflow.worker import tasks
 

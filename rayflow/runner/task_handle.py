@@ -15,8 +15,9 @@ from rayflow.engine.control_flow import upstream_results
 from rayflow.model.batch import Suspect
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import Pin
-from rayflow.model.graph import Action, Placement, action_of
+from rayflow.model.graph import Action, action_of
 from rayflow.model.outcome import Ending, Handover
+from rayflow.model.policy import Placement
 from rayflow.model.run import Attempt
 from rayflow.protocol import messages
 from rayflow.protocol.cache_messages import CacheRequest

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from rayflow.cluster import placement
 from rayflow.engine import fair_turns
-from rayflow.model.graph import Placement
+from rayflow.model.policy import Placement
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.live_run import LiveRun
 from rayflow.runner.task_handle import TaskHandle

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from rayflow.model.graph import TRACED, WorkflowGraph, action_of
+from rayflow.model.element import TRACED
+from rayflow.model.graph import WorkflowGraph, action_of
 
 
 class ValueRefs:

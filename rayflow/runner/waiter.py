@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Any
 
-from rayflow.model.graph import Action, Placement
+from rayflow.model.graph import Action
 from rayflow.model.outcome import Ending, Errored
+from rayflow.model.policy import Placement
 from rayflow.runner.pool_broker import Ticket
 from rayflow.runner.run_context import RunContext
 from rayflow.store.commands import RunCommand

@@ -12,7 +12,8 @@ import sqlalchemy as sa
 from rayflow.engine.sla import check_sla
 from rayflow.model.errors import InputError
 from rayflow.model.ids import is_schedule
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec
 from rayflow.model.sla import (
     ACTION_URL,
     ALERT_CONTACTS,

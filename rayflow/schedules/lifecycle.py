@@ -15,7 +15,7 @@ from rayflow.schedules import cycles
 from rayflow.schedules.data_flow import Flow
 from rayflow.schedules.spec import ScheduleSpec, files_for
 from rayflow.schedules.transaction import CoordinatorTransaction, update_bundle_status
-from rayflow.store import commands, runs, schedules
+from rayflow.store import commands, run_writes, schedules
 from rayflow.store.commands import Verb
 from rayflow.store.schedules import ScheduleRow
 
@@ -85,7 +85,7 @@ def _update(
     if row.progress.killed and not revive:
         raise ConflictError(f"{row.id} was killed, and cannot be updated; submit or deploy it again")
     commands.add(connection, row.id, Verb.UPDATE, user=user, done=True)
-    runs.replace_spec(connection, row.id, spec.template)
+    run_writes.replace_spec(connection, row.id, spec.template)
     if spec.definition:
         coordinator = CoordinatorTransaction(connection, row.id, now, user=user)
         coordinator.redefine(spec.definition, revived=row.retired or row.progress.killed)
@@ -146,9 +146,9 @@ def _create(
     parent_id: str | None = None,
 ) -> str:
     definition = spec.definition
-    schedule_id = runs.new_id(connection, spec.kind)
+    schedule_id = run_writes.new_id(connection, spec.kind)
     # Held, so that no runner takes it for a workflow.
-    runs.create(
+    run_writes.create(
         connection, schedule_id, spec.template, user=user, owner=owner, parent_id=parent_id, held=True
     )
     schedule = definition.schedule.starting(now) if definition else None

@@ -17,7 +17,7 @@ from rayflow.model.user_times import read_moment
 from rayflow.oozie.coordinator.fields import whole_number
 from rayflow.schedules.spec import timed
 from rayflow.schedules.transaction import CoordinatorTransaction, update_bundle_status
-from rayflow.store import alerts, commands, runs, schedules
+from rayflow.store import alerts, commands, run_writes, runs, schedules
 from rayflow.store.commands import Verb
 from rayflow.store.runs import RunRow
 from rayflow.store.schedules import ScheduleRow
@@ -90,8 +90,8 @@ def trigger(
 ) -> RunRow:
     """Creates a run that is held until the schedule's concurrency limit allows it. It waits for no data."""
     coordinator = CoordinatorTransaction(connection, schedule_id, now, user=user)
-    run_id, spec = runs.new_id(connection), timed(spec, coordinator.definition, spec.nominal_time)
-    runs.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)
+    run_id, spec = run_writes.new_id(connection), timed(spec, coordinator.definition, spec.nominal_time)
+    run_writes.create(connection, run_id, spec, user=user, parent_id=schedule_id, held=True)
     coordinator.hold(run_id)
     above = spec.priority - coordinator.template.priority
     writes = tuple(each.uri for each in spec.workflow.outputs)

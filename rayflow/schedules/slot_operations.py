@@ -20,7 +20,7 @@ from rayflow.oozie.coordinator.slots import outputs_of
 from rayflow.schedules.operations import coordinators_of
 from rayflow.schedules.spec import ScheduleSpec, files_for
 from rayflow.schedules.transaction import CoordinatorTransaction
-from rayflow.store import commands, runs, schedules
+from rayflow.store import commands, run_writes, runs, schedules
 from rayflow.store.commands import Verb
 from rayflow.store.schedules import ScheduleRow
 from rayflow.store.store import Store
@@ -96,7 +96,9 @@ def rerun(
                     s for n in ended if not (s := coordinator.machine.slots[n]).status.ended
                 ]
                 if fresh := pins.get(coordinator.definition.name):
-                    runs.replace_spec(connection, coordinator_id, replace(coordinator.template, code=fresh))
+                    run_writes.replace_spec(
+                        connection, coordinator_id, replace(coordinator.template, code=fresh)
+                    )
             coordinator.close()
         if refusal and not reopened:
             raise refusal

@@ -18,7 +18,8 @@ from rayflow.engine.coordinator import CoordinatorMachine
 from rayflow.engine.coordinator_rules import bundle_status, deadline
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
-from rayflow.model.run import RunSpec, RunState
+from rayflow.model.records import RunState
+from rayflow.model.run import RunSpec
 from rayflow.model.schedule import Coordinator, Order
 from rayflow.model.slot import Slot, SlotCause, SlotStatus
 from rayflow.model.status import RunStatus
@@ -27,7 +28,7 @@ from rayflow.schedules import gathering
 from rayflow.schedules.alert_rules import AlertRules
 from rayflow.schedules.data_flow import Flow
 from rayflow.schedules.spec import files_for, timed
-from rayflow.store import datasets, run_secrets, runs, schedules
+from rayflow.store import datasets, run_queue, run_secrets, run_writes, runs, schedules
 from rayflow.store.schedules import ScheduleRow
 
 _QUEUE_PAGE = 64
@@ -143,7 +144,7 @@ class CoordinatorTransaction:
         if slot in self.machine.startable:
             self._prepared = replace(spec, is_backfill=slot.cause is SlotCause.BACKFILL)
             run_id = slot.run_id if self._reopens(slot) else None
-            self.handle(events.RunPrepared(slot.number, run_id or runs.new_id(self.connection)))
+            self.handle(events.RunPrepared(slot.number, run_id or run_writes.new_id(self.connection)))
 
     def advance(self, *, create: bool) -> None:
         """Lets time pass, and releases held runs. With `create`, also starts those that need no files."""
@@ -199,7 +200,7 @@ class CoordinatorTransaction:
         wait = f"its turn in {self.row.id}"
         if self.machine.progress.suspended:
             wait = f"`rayflow resume {self.row.id}`: its schedule is suspended"
-        runs.update(self.connection, run_id, held=True, owner=None, waiting_for=(wait,))
+        run_writes.update(self.connection, run_id, held=True, owner=None, waiting_for=(wait,))
 
     def needs_preparing(self, slot: Slot) -> bool:
         """Whether its run has to be resolved from the app's files, which is too slow for a transaction."""
@@ -281,7 +282,7 @@ class CoordinatorTransaction:
         assert run_id
         spec, self._prepared = self._prepared and replace(self._prepared, no_cache=slot.no_cache), None
         if spec is None:
-            runs.release(connection, run_id, owner)
+            run_queue.release(connection, run_id, owner)
         elif self._reopens(slot):
             spec = replace(spec, same_code=slot.same_code)
             try:
@@ -294,7 +295,9 @@ class CoordinatorTransaction:
                 status = runs.get(connection, run_id).state.status
                 self.handle(events.RunEnded(slot.number, status, self.now, refusal))
         else:
-            runs.create(connection, run_id, spec, user=self.row.user, owner=owner, parent_id=self.row.id)
+            run_writes.create(
+                connection, run_id, spec, user=self.row.user, owner=owner, parent_id=self.row.id
+            )
 
     def _control_run(self, order: Callable[..., object], run_id: str) -> None:
         with suppress(ConflictError):  # It has ended this moment.
@@ -307,7 +310,7 @@ def _set_status(connection: sa.Connection, row: ScheduleRow, status: RunStatus, 
         return False
     started_at = row.state.started_at or now.timestamp()
     ended_at = now.timestamp() if status.ended else None
-    runs.save_state(connection, row.id, RunState(status, started_at=started_at, ended_at=ended_at))
+    run_writes.save_state(connection, row.id, RunState(status, started_at=started_at, ended_at=ended_at))
     return True
 
 

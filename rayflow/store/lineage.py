@@ -4,7 +4,7 @@ import time
 
 import sqlalchemy as sa
 
-from rayflow.model.run import RunState
+from rayflow.model.records import RunState
 from rayflow.model.status import RunStatus
 from rayflow.store import alerts
 from rayflow.store.status_changes import Watch

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from rayflow.model.run import NodeRecord, PastRound, RunState
+from rayflow.model.records import NodeRecord, PastRound, RunState
 from rayflow.model.status import ActionStatus
 from rayflow.store import run_secrets
 from rayflow.store.database import upsert

@@ -13,7 +13,8 @@ from rayflow.store import alerts, outside_jobs, runs, schedules
 def raise_alert(connection: sa.Connection, run_id: str, kind: AlertKind, message: str) -> None:
     """Tells the contacts of the top-level run and of its schedule."""
     top = runs.get(connection, runs.get(connection, run_id).root_id)
-    contacts, scope = read_contacts(str(runs.params_of(connection, top.id).get(ALERT_CONTACTS, ""))), top.id
+    params = runs.inputs_of(connection, top.id).params
+    contacts, scope = read_contacts(str(params.get(ALERT_CONTACTS, ""))), top.id
     if top.parent_id and is_schedule(top.parent_id):
         schedule = schedules.get(connection, top.parent_id)
         contacts += schedule.definition.schedule.contacts if schedule.definition else ()

@@ -4,7 +4,7 @@ The runs of a burst share most of their specs, and above all the graph. What the
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 from datetime import datetime
 from functools import cache
@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from rayflow.model.graph import WorkflowGraph
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.secret_detection import secrets_of
-from rayflow.store import param_index, run_secrets, tables
+from rayflow.store import param_index, run_secrets, runs, tables
 from rayflow.store.column_types import EncryptableText, adapter_for, decrypted, encrypted
 from rayflow.store.database import upsert
 
@@ -24,6 +24,9 @@ _SHARED = {"workflow": WorkflowGraph, "code": Code}
 _FIELDS = tuple(each.name for each in fields(RunSpec) if each.type is not datetime)
 """Those that can hold a secret."""
 _ENCODER = json.JSONEncoder(default=str)
+_WITH_ROWS = runs.ROWS.add_columns(runs.SPEC_TEXT, runs.HAS_SECRETS).where(
+    tables.specs.c.run_id == tables.runs.c.id, runs.AMONG
+)
 _SPECS_AS_TEXT = sa.Table(
     tables.specs.name,
     sa.MetaData(),
@@ -55,8 +58,8 @@ class SecretFinder:
         return frozenset[str]().union(*self._by_field.values())
 
 
-def reader(connection: sa.Connection) -> Callable[[str], RunSpec]:
-    """Returns a function that reads the column's raw text. The specs that it gives share equal graphs."""
+def with_rows(connection: sa.Connection, run_ids: Collection[str]) -> list[tuple[runs.RunRow, RunSpec, bool]]:
+    """Each run with its spec, and whether it has any secret. Equal graphs are one object."""
 
     @cache
     def shared(name: str, text: str) -> Any:
@@ -68,7 +71,8 @@ def reader(connection: sa.Connection) -> Callable[[str], RunSpec]:
         spec: RunSpec = adapter_for(RunSpec).validate_python(stored)
         return spec
 
-    return read
+    found = connection.execute(_WITH_ROWS, {"runs": list(run_ids)}).all()
+    return [(runs.RunRow(*row), read(text), has_secrets) for *row, text, has_secrets in found]
 
 
 def save(connection: sa.Connection, wanted: Iterable[NewSpec]) -> None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from rayflow.model.errors import NotFoundError
 from rayflow.model.ids import JobKind, kind_of
-from rayflow.model.run import RunState
+from rayflow.model.records import RunState
 from rayflow.model.schedule import Coordinator
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.slot import CoordinatorProgress, Slot, SlotCause, SlotStatus

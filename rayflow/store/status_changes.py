@@ -12,7 +12,8 @@ import sqlalchemy as sa
 from rayflow.model.graph import Action
 from rayflow.model.ids import is_schedule
 from rayflow.model.lineage_settings import emits_lineage
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec
 from rayflow.model.sla import ACTION_URL, ALERT_CONTACTS, WORKFLOW_URL, read_contacts
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store.database import upsert

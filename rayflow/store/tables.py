@@ -8,8 +8,8 @@ from rayflow.model.approval import Answer
 from rayflow.model.fanout import AttemptHistory, Chunk, Counts, FanOutState, PastFanOut
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.pool import Pool
+from rayflow.model.records import NodeRecord, PastRound, RunState
 from rayflow.model.reports import Content, Entry
-from rayflow.model.run import NodeRecord, PastRound, RunSpec, RunState
 from rayflow.model.sla import AlertKind, Sla
 from rayflow.store.column_types import EncryptableText, JsonModel
 
@@ -83,7 +83,7 @@ runs = _table(
 specs = _table(
     "specs",
     _reference("run_id", "runs", primary_key=True),
-    sa.Column("spec", JsonModel(RunSpec), nullable=False),
+    sa.Column("spec", JsonModel("rayflow.model.run:RunSpec"), nullable=False),
 )
 
 # What runs are found by. See `param_index.py`.

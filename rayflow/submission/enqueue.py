@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from rayflow.model.run import RunSpec
 from rayflow.schedules import lifecycle, operations
 from rayflow.schedules.spec import ScheduleSpec
-from rayflow.store import runs
+from rayflow.store import run_writes, runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,5 +34,5 @@ def enqueue(connection: sa.Connection, jobs: Sequence[NewJob]) -> list[runs.RunR
             rows[index] = operations.trigger(connection, job.schedule_id, job.spec, user=job.user)
         else:
             plain[index] = job.spec, job.user, job.owner, job.held
-    rows.update(zip(plain, runs.create_all(connection, list(plain.values())), strict=True))
+    rows.update(zip(plain, run_writes.create_all(connection, list(plain.values())), strict=True))
     return [rows[index] for index in range(len(jobs))]

@@ -62,15 +62,16 @@ def rerun(
         new_owner = owner(connection)
         with operations.rerunning(connection, row, user=user):
             # Reading the code takes time, in which another rerun or a deployment may have come.
-            _check_seen(connection, runs.get(connection, run_id, lock=True), earlier, asked)
+            _check_seen(connection, runs.get(connection, run_id, lock=True), asked)
             reruns.reopen(connection, run_id, spec, failed_only=failed, skip=skip, owner=new_owner)
         commands.add(connection, run_id, Verb.RERUN, user=user, done=True, failed=failed)
         return runs.get(connection, run_id)
 
 
-def _check_seen(connection: sa.Connection, row: runs.RunRow, spec: RunSpec, asked: RerunRequest) -> None:
+def _check_seen(connection: sa.Connection, row: runs.RunRow, asked: RerunRequest) -> None:
     if asked.seen is not None:
-        now = seen.of_run(row.number, rerun_code.describe(connection, row, spec))
+        code = rerun_code.describe(connection, row, runs.inputs_of(connection, row.id))
+        now = seen.of_run(row.number, code)
         seen.check(asked.seen, now, "the run, or the code that it would take,")
 
 

@@ -20,7 +20,8 @@ from rayflow.cluster import placement, task_errors
 from rayflow.model.element import Element
 from rayflow.model.errors import RayflowError
 from rayflow.model.fanout import Pin
-from rayflow.model.graph import Action, Placement
+from rayflow.model.graph import Action
+from rayflow.model.policy import Placement
 from rayflow.model.run import RunSpec
 from rayflow.protocol.messages import BeginPoolTask, GetRunnerInfo, TaskSetup
 from rayflow.worker import cleanup

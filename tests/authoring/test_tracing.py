@@ -31,7 +31,7 @@ from rayflow.model.errors import InputError
 from rayflow.model.graph import Decision
 from rayflow.model.options import Mode
 from rayflow.model.outcome import Chose, Errored, Succeeded
-from rayflow.model.run import RunState
+from rayflow.model.records import RunState
 from rayflow.submission import tracing
 from rayflow.submission.requests import RunRequest
 from tests.authoring import flows

@@ -20,7 +20,7 @@ import sqlalchemy as sa
 
 from rayflow.authoring.schedules import Once, build_schedule
 from rayflow.model.package import Manifest, Package
-from rayflow.model.run import RunState
+from rayflow.model.records import RunState
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
 from rayflow.schedules import lifecycle

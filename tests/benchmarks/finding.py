@@ -18,7 +18,7 @@ from pathlib import Path
 from rayflow.api.running import Connection, connect
 from rayflow.client.local import LocalClient
 from rayflow.settings import Settings
-from rayflow.store import runs
+from rayflow.store import run_writes
 from rayflow.store.tables import runs as table
 from tests.support import history
 from tests.support.gateway import Gateway
@@ -49,7 +49,7 @@ def fill(database, sizes):
             history.spec_of(graphs[n % APPS], day=day, **shared) for n, day in zip(numbers, days, strict=True)
         ]
         with database.write() as connection:
-            runs.create_all(connection, [(spec, "ana", None, False) for spec in specs])
+            run_writes.create_all(connection, [(spec, "ana", None, False) for spec in specs])
     with database.write() as connection:
         at = time.time() - 60 * (sizes.runs - table.c.serial)
         connection.execute(table.update().values(status="SUCCEEDED", created_at=at, ended_at=at))

@@ -11,22 +11,12 @@ from rayflow.settings import Settings
 from rayflow.store.store import Store
 from tests.support import history
 
-NEVER = {
-    *("alembic", "fastapi", "fsspec", "httpx", "javaproperties", "lxml", "pandas", "ray"),
-    *(
-        "rich.console",
-        "psutil",
-        "pyarrow.dataset",
-        "sqlalchemy.dialects.postgresql",
-        "rayflow.cli.running",
-        "rayflow.driver.messages",
-    ),
-    *(
-        f"rayflow.{name}"
-        for name in ("actions", "authoring", "control", "engine", "gateway", "hive", "oozie")
-    ),
-    *(f"rayflow.{name}" for name in ("protocol", "runner", "schedules", "submission", "worker")),
-}
+LIBRARIES = "alembic fastapi fsspec httpx javaproperties lxml pandas psutil pyarrow.dataset ray rich.console"
+OWN = (
+    "actions authoring cli.running control driver.messages engine gateway hive model.graph oozie protocol "
+    "runner schedules store.run_writes submission worker"
+)
+NEVER = {*LIBRARIES.split(), "sqlalchemy.dialects.postgresql", *(f"rayflow.{name}" for name in OWN.split())}
 LIST_MODULES = """
 import atexit, sys
 atexit.register(lambda: print(*sys.modules, file=sys.stderr))

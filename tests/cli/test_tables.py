@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 
 from rayflow.cli import layout, rich_layout
-from rayflow.cli.layout import Styled
+from rayflow.cli.output import Styled
 
 HEADINGS = ["ID", "STATUS", "NOTE"]
 

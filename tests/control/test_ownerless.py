@@ -8,7 +8,7 @@ import rayflow as rf
 from rayflow.cli.control import _outermost
 from rayflow.control import reruns, run_control
 from rayflow.model.status import ActionStatus
-from rayflow.store import owners, runs
+from rayflow.store import owners, run_writes, runs
 from tests.control.test_run_control import with_child
 from tests.support.runs import action, sh
 from tests.support.stores import new_run, read, write
@@ -52,7 +52,7 @@ def test_a_suspension_reaches_the_sub_workflow_when_the_run_is_taken_over(local_
     reopen(local_client, parent)
     reopen(local_client, child, root_id=parent.id)
     waiting = replace(call, status=ActionStatus.RUNNING, handed_to="sub-workflow")
-    write(database, runs.save_records, parent.id, [waiting])
+    write(database, run_writes.save_records, parent.id, [waiting])
     write(database, run_control.suspend, parent.id, user="ana")
     local_client.scheduler.connect().drive(parent.id)
     until(lambda: child.status != "PREP", seconds=60)

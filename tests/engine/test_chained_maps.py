@@ -5,7 +5,8 @@ import pytest
 from rayflow.engine import workflow_events as ev
 from rayflow.engine.node_records import for_rerun
 from rayflow.model.element import Element
-from rayflow.model.graph import Action, Policy
+from rayflow.model.graph import Action
+from rayflow.model.policy import Policy
 from tests.support.machines import BROKEN, OK, Runner, graph
 
 

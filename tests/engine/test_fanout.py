@@ -6,8 +6,8 @@ from rayflow.engine.frontier import lowest_bit, lowest_bits
 from rayflow.engine.retries import FREE_RETRIES
 from rayflow.model.batch import BatchProgress
 from rayflow.model.fanout import CHUNK_SIZE, Chunk, Counts, FanOutJob, FanOutState
-from rayflow.model.graph import Retry
 from rayflow.model.options import JobOptions, Mode
+from rayflow.model.policy import Retry
 
 NOW = 1000.0
 STOPPED = ("KILLED", "stopped by a user")

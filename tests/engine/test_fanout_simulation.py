@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from rayflow.engine.fanout import FanOutMachine
 from rayflow.model.batch import BatchProgress
 from rayflow.model.fanout import Chunk, FanOutJob, FanOutState
-from rayflow.model.graph import Retry
 from rayflow.model.options import JobOptions, Mode
+from rayflow.model.policy import Retry
 
 
 @dataclass(eq=False)

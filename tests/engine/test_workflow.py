@@ -3,8 +3,9 @@ import pytest
 from rayflow.engine import workflow_events as ev
 from rayflow.engine.node_records import for_rerun
 from rayflow.engine.retries import FREE_RETRIES
-from rayflow.model.graph import Case, Decision, Fork, Join, Retry
+from rayflow.model.graph import Case, Decision, Fork, Join
 from rayflow.model.outcome import Chose, Errored, Succeeded
+from rayflow.model.policy import Retry
 from tests.support.machines import BROKEN, Runner, act, graph
 
 CHAIN = graph(act("a", "b"), act("b", "c"), act("c"))

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from rayflow.engine import workflow_events as ev
 from rayflow.engine.node_records import for_rerun
-from rayflow.model.graph import Action, Case, Decision, Fork, Join, Retry
+from rayflow.model.graph import Action, Case, Decision, Fork, Join
 from rayflow.model.outcome import Chose, Errored
+from rayflow.model.policy import Retry
 from tests.support.machines import BROKEN, OK, Runner, act, graph
 
 policies = st.fixed_dictionaries(

@@ -10,11 +10,11 @@ from rayflow.gateway.app import create_app
 from rayflow.gateway.auth import COOKIE
 from rayflow.gateway.console.pages import form_key
 from rayflow.gateway.lifecycle import Gateway as GatewayState
+from rayflow.model.records import NodeRecord, RunState
 from rayflow.model.reports import Check, Report
-from rayflow.model.run import NodeRecord, RunState
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.settings import Settings
-from rayflow.store import past_rounds, reports, runs, tokens
+from rayflow.store import past_rounds, reports, run_writes, tokens
 from tests.support.attempts import deploy
 from tests.support.gateway import workflow
 
@@ -244,11 +244,13 @@ def test_repeating_a_trigger_is_no_way_to_read_its_run(app, state, token_of):
 
     run_id = trigger("trigger").json()["id"]
     with state.store.database.write() as connection:
-        runs.save_records(connection, run_id, [NodeRecord("a", "fs", ActionStatus.OK, data={"n": "private"})])
+        run_writes.save_records(
+            connection, run_id, [NodeRecord("a", "fs", ActionStatus.OK, data={"n": "private"})]
+        )
         for entry in (Report("private", "number", 1), Check("private", 0, 1, warn=True)):
             reports.save(connection, run_id, "a", entry, None)
         past_rounds.save(connection, run_id, 0, RunState(RunStatus.FAILED, error="private"), [])
-        runs.update(connection, run_id, number=1)
+        run_writes.update(connection, run_id, number=1)
     assert "private" in trigger("admin").text
     again = trigger("trigger")
     assert again.json()["id"] == run_id and "private" not in again.text

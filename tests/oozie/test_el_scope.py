@@ -5,7 +5,8 @@ import pytest
 from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError
-from rayflow.model.run import Code, NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import Code, RunSpec
 from rayflow.model.status import ActionStatus
 from rayflow.oozie.el import ELError
 from rayflow.oozie.el_scope import WorkflowScope, default_fs

@@ -6,7 +6,8 @@ import pytest
 
 from rayflow.engine.rerun_plan import PreviousPass, plan_reuse
 from rayflow.model.errors import ForbiddenError
-from rayflow.model.run import NodeRecord, Triggered
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import Triggered
 from rayflow.model.status import ActionStatus
 from rayflow.oozie.reruns import with_params
 from rayflow.oozie.taint.guard import passed_by_python

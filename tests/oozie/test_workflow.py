@@ -3,7 +3,8 @@ import getpass
 import pytest
 
 from rayflow.files.filesystem import Files
-from rayflow.model.graph import Case, Decision, Placement, Policy, Retry
+from rayflow.model.graph import Case, Decision
+from rayflow.model.policy import Placement, Policy, Retry
 from rayflow.oozie.apps import locate
 from rayflow.oozie.workflow.loading import outline_workflow
 from tests.support.workflows import (

@@ -10,7 +10,7 @@ from rayflow.authoring.schedules import Cron
 from rayflow.model.fanout import AttemptHistory, Chunk, ChunkState
 from rayflow.model.graph import Case, Decision, Fork, Join
 from rayflow.model.package import DeployOptions, Manifest, Package
-from rayflow.model.run import NodeRecord
+from rayflow.model.records import NodeRecord
 from rayflow.model.sla import AlertKind, Sla
 from rayflow.model.status import ActionStatus
 from rayflow.queries import (

@@ -5,7 +5,7 @@ import threading
 import rayflow as rf
 from rayflow.files.filesystem import Files
 from rayflow.queries import dataset_views
-from rayflow.store import runs
+from rayflow.store import run_writes
 from tests.support.data_rig import as_traced, daily_coordinator
 from tests.support.schedule_rig import empty_spec
 
@@ -37,7 +37,7 @@ def test_a_dataset_that_only_a_plain_run_has_written_long_ago_is_shown_as_it_was
     spec = as_traced(
         empty_spec("once", "2019-05-05"), data.spec_of_app("once", None, [data.dataset("old")]).definition
     )
-    [row] = data.write(runs.create_all, [(spec, "ada", None, False)])
+    [row] = data.write(run_writes.create_all, [(spec, "ada", None, False)])
     data.finish()
     view = data.datasets()["old"]
     assert (view["latest"], view["producers"][0]["id"]) == ("2019-05-05T00:00Z", row.id)

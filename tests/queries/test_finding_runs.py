@@ -12,11 +12,11 @@ from rayflow.client.local import LocalClient
 from rayflow.control import reruns
 from rayflow.gateway.app import create_app
 from rayflow.gateway.lifecycle import Gateway
-from rayflow.model.run import RunState
+from rayflow.model.records import RunState
 from rayflow.model.status import RunStatus
 from rayflow.queries.run_filter import RunFilter
 from rayflow.settings import Settings
-from rayflow.store import run_secrets, runs, tokens
+from rayflow.store import run_secrets, run_writes, tokens
 from tests.support import history
 from tests.support.runs import cli, cli_json
 
@@ -41,7 +41,7 @@ def client(tmp_path, database_url, monkeypatch):
             add("mart", day="2026-01-05", password=SECRET, note=f"uses {SECRET}", like="100%_")
             run_id, spec = add("mart", day="2026-01-06", error="disk full")
             reruns.reopen(connection, run_id, spec, failed_only=True)
-            runs.finish(connection, run_id, RunState(RunStatus.SUCCEEDED, ended_at=1.0))
+            run_writes.finish(connection, run_id, RunState(RunStatus.SUCCEEDED, ended_at=1.0))
         yield client
 
 
@@ -96,7 +96,7 @@ def test_a_value_that_turns_out_to_be_a_secret_is_found_no_more(client):
     [first] = client.runs(wanted := RunFilter(name="load", params={"day": "2026-01-06"}))
     with client.store.database.write() as connection:
         run_secrets.add(connection, first["id"], ["2026-01-06"])
-        runs.index_params(connection, [first["id"]])
+        run_writes.index_params(connection, [first["id"]])
     assert client.runs(wanted) == []
 
 

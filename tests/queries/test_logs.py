@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from rayflow.control import reruns
-from rayflow.model.run import RunState
+from rayflow.model.records import RunState
 from rayflow.model.secret_masking import Masker
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.queries.logs import log_from, log_tail, read_logs, with_headings
-from rayflow.store import run_secrets, runs
+from rayflow.store import run_secrets, run_writes, runs
 from rayflow.store.storage import log_key
 from rayflow.worker.attempt_log import AttemptLog, unsent
 from tests.support import history
@@ -32,8 +32,8 @@ def run_id(rig):
 
 
 def set_status(rig, run_id, run, action):
-    rig.write(runs.save_state, run_id, RunState(run))
-    rig.write(runs.save_records, run_id, [replace(rig.read(runs.records_of, run_id)[0], status=action)])
+    rig.write(run_writes.save_state, run_id, RunState(run))
+    rig.write(run_writes.save_records, run_id, [replace(rig.read(runs.records_of, run_id)[0], status=action)])
 
 
 def test_a_running_actions_last_line_is_shown_but_for_what_may_become_a_secret(rig, run_id):
@@ -84,6 +84,6 @@ def test_a_log_from_before_a_rerun_says_so_until_its_action_runs_again(rig, run_
     assert text("step-1") == "old\n"
     rig.write(reruns.reopen, run_id, SPEC, failed_only=False)
     first = next(each for each in rig.read(runs.records_of, run_id) if each.name == "step-0")
-    rig.write(runs.save_records, run_id, [replace(first, reached=True, started_at=1.0)])
+    rig.write(run_writes.save_records, run_id, [replace(first, reached=True, started_at=1.0)])
     assert text("step-1") == "==> step-1 (from an earlier round) <==\nold\n"
     assert "==> step-0 <==\nold\n" in text()

@@ -5,7 +5,7 @@ import pytest
 
 from rayflow.runner.admission import Admission
 from rayflow.settings import Settings
-from rayflow.store import runs
+from rayflow.store import run_writes
 from rayflow.store.store import Store
 from tests.support import history
 
@@ -17,7 +17,7 @@ def connection(tmp_path):
     """Twenty runs of one app are queued, and then one of another."""
     specs = [history.spec_of(history.chain(name, 1)) for name in ["long"] * 20 + ["short"]]
     with closing(Store.of(Settings(home=tmp_path))) as store, store.database.write() as connection:
-        runs.create_all(connection, [(spec, "ada", None, False) for spec in specs])
+        run_writes.create_all(connection, [(spec, "ada", None, False) for spec in specs])
         yield connection
 
 

@@ -10,12 +10,12 @@ import pytest
 
 from rayflow.model.fanout import Chunk, FanOutJob, FanOutState
 from rayflow.model.options import JobOptions, Mode
-from rayflow.model.run import NodeRecord
+from rayflow.model.records import NodeRecord
 from rayflow.queries import subtasks
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.runner.fanout import FanOutWaiter
 from rayflow.runner.ledger_writer import LedgerWriter
-from rayflow.store import fanouts, ledger, runs
+from rayflow.store import fanouts, ledger, run_writes
 from rayflow.store.arrow_io import LABELS, texts, to_stream
 from rayflow.store.fanouts import Checkpoint
 from rayflow.store.store import Store
@@ -33,7 +33,7 @@ def run(tmp_path):
 
     run = SimpleNamespace(id=new_run(store.database).id, runner=SimpleNamespace(store=store), commit=commit)
     run.secrets = SimpleNamespace(known=())
-    write(store.database, runs.save_records, run.id, [NodeRecord("a", "processor", reached=True)])
+    write(store.database, run_writes.save_records, run.id, [NodeRecord("a", "processor", reached=True)])
     run.is_killed, run.saved = False, lambda: read(store.database, fanouts.load, run.id, "a")
     run.writer = LedgerWriter(run, "a", [], lambda: run.is_killed)
     yield run

@@ -11,16 +11,17 @@ import ray
 from rayflow.cluster import placement
 from rayflow.engine import workflow_events as ev
 from rayflow.model.fanout import Pin
-from rayflow.model.graph import Fork, Join, Placement, Retry
+from rayflow.model.graph import Fork, Join
 from rayflow.model.outcome import Succeeded
+from rayflow.model.policy import Placement, Retry
 from rayflow.model.pool import Pool
-from rayflow.model.run import NodeRecord
+from rayflow.model.records import NodeRecord
 from rayflow.protocol.messages import BeginTask, SweepResult, TaskEnded, WaitForEnd
 from rayflow.runner import task_handle
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.live_run import LiveRun
 from rayflow.settings import Settings
-from rayflow.store import owners, runs
+from rayflow.store import owners, run_queue, run_writes, runs
 from rayflow.store.store import Store
 from rayflow.store.tables import specs
 from tests.support.machines import BROKEN, OK, act, graph
@@ -239,8 +240,8 @@ def test_a_runner_that_has_lost_the_run_lets_no_action_go_on(play):
     async def story(rig):
         await rig.start(*CHAIN)
         a = await rig.begin("a")
-        write(rig.database, runs.update, rig.run.id, epoch=9)
-        with pytest.raises(runs.LeaseLostError):
+        write(rig.database, run_writes.update, rig.run.id, epoch=9)
+        with pytest.raises(run_queue.LeaseLostError):
             await rig.end(a)
         assert rig.stored == {"a": ("RUNNING", 1)}
 
@@ -253,7 +254,7 @@ def test_no_action_goes_on_in_a_rerun_if_the_end_before_it_was_not_saved(play, m
         a = await rig.begin("a")
         rig.run.machine.records["b"] = NodeRecord("b", "python", reached=False, attempts=1)
         with monkeypatch.context() as patch, pytest.raises(ValueError, match="cannot be stored"):
-            patch.setattr(runs, "save_progress", MagicMock(side_effect=ValueError("cannot be stored")))
+            patch.setattr(run_writes, "save_progress", MagicMock(side_effect=ValueError("cannot be stored")))
             await rig.runner.tasks[a].on_message(TaskEnded(OK))
 
     play(story)

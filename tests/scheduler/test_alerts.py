@@ -11,13 +11,13 @@ import pytest
 
 from rayflow.authoring.schedules import Cron, Dataset, Every
 from rayflow.model.errors import InputError
-from rayflow.model.run import NodeRecord
+from rayflow.model.records import NodeRecord
 from rayflow.model.site import Site, Smtp
 from rayflow.model.status import ActionStatus
 from rayflow.oozie.apps import App
 from rayflow.oozie.workflow.loading import load_workflow
 from rayflow.queries import schedule_views
-from rayflow.store import runs
+from rayflow.store import run_writes
 from tests.support.coordinators import coordinator_xml
 from tests.support.manual import block
 from tests.support.schedule_rig import Rig, empty_spec, workflow_xml
@@ -44,7 +44,7 @@ def submit_workflow(rig, xml, properties=None):
     )
     with rig.store.database.write() as connection:
         spec = replace(empty_spec(), workflow=workflow, params=params)
-        return runs.create(connection, runs.new_id(connection), spec, user="ada").id
+        return run_writes.create(connection, run_writes.new_id(connection), spec, user="ada").id
 
 
 def test_each_miss_of_a_slot_is_told_once_at_its_time(each_rig, hook):
@@ -111,7 +111,7 @@ def test_an_action_is_judged_by_its_own_times(each_rig, hook):
     rig.move(run_id, "RUNNING")
     rig.wait("11m")
     rig.write(
-        runs.save_records,
+        run_writes.save_records,
         run_id,
         [NodeRecord("a", "fs", ActionStatus.RUNNING, started_at=rig.now.timestamp())],
     )
@@ -126,7 +126,7 @@ def test_failure_timeout_and_never_started(rig, hook):
     rig.finish("FAILED", "<!channel> no disk")
     rig.wait("1h")
     rig.write(
-        runs.save_records,
+        run_writes.save_records,
         rig.going()[0].id,
         [NodeRecord("a", "fs", ActionStatus.ERROR, error_code="TIMEOUT")],
     )
@@ -209,7 +209,7 @@ def test_oozies_notifications_come_in_order_even_after_a_failure(each_rig, hook)
         NodeRecord("a", "fs", ActionStatus.OK, transition="end"),
     ):
         rig.move(row.id, "RUNNING")
-        rig.write(runs.save_records, row.id, [record])
+        rig.write(run_writes.save_records, row.id, [record])
     rig.finish()
     assert hook.heard == []
     rig.wait("1s")

@@ -9,10 +9,10 @@ import rayflow as rf
 from rayflow.files.errors import FilesError
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import InputError
-from rayflow.model.run import RunState
+from rayflow.model.records import RunState
 from rayflow.model.status import RunStatus
 from rayflow.schedules.found_versions import FlagLook
-from rayflow.store import runs
+from rayflow.store import run_writes
 
 LATER = -60
 """The age of a file that is written well after all that a test has done so far."""
@@ -121,7 +121,7 @@ def test_a_flag_that_a_failed_run_has_left_counts_only_when_it_is_announced(data
     data.app("mart", rf.On(orders))
     run = data.trigger(data.app("load", None, [orders]), 9)
     day = data.flag("orders", 9).parent
-    data.write(runs.finish, run.id, RunState(RunStatus.FAILED, ended_at=time.time()))
+    data.write(run_writes.finish, run.id, RunState(RunStatus.FAILED, ended_at=time.time()))
     data.look()
     assert data.rest() == []
     data.ready(day)

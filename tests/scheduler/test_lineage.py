@@ -5,7 +5,7 @@ import pytest
 from rayflow.authoring.schedules import Dataset, Every
 from rayflow.control import reruns
 from rayflow.queries import schedule_views
-from rayflow.store import runs
+from rayflow.store import run_writes
 from tests.support.schedule_rig import empty_spec
 
 pytest.importorskip("openlineage.client")
@@ -20,7 +20,9 @@ def service(hook, monkeypatch, rig):
 
 
 def new_run(rig, spec=None, **options):
-    return rig.write(lambda c: runs.create(c, runs.new_id(c), spec or empty_spec(), user="ada", **options)).id
+    return rig.write(
+        lambda c: run_writes.create(c, run_writes.new_id(c), spec or empty_spec(), user="ada", **options)
+    ).id
 
 
 def types(hook):

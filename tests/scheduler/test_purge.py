@@ -6,12 +6,13 @@ import pytest
 from rayflow.client.local import LocalClient
 from rayflow.model.errors import NotFoundError
 from rayflow.model.package import Package
-from rayflow.model.run import Code, RunState
+from rayflow.model.records import RunState
+from rayflow.model.run import Code
 from rayflow.model.status import RunStatus
 from rayflow.queries import metrics
 from rayflow.scheduler.scheduler import Scope
 from rayflow.settings import Settings
-from rayflow.store import retention, runs, snapshots
+from rayflow.store import retention, run_writes, snapshots
 from rayflow.store.storage import log_key
 from rayflow.submission.requests import Deployment
 from tests.support.gateway import workflow
@@ -35,9 +36,11 @@ def add(local_client, days_ago, parent=None):
     storage = local_client.store.storage
     spec = replace(SPEC, code=Code(snapshots.save(storage, {"a": str(time.time_ns()).encode()}), "file:///a"))
     with local_client.store.database.write() as connection:
-        run_id = runs.create(connection, runs.new_id(connection), spec, user="u", parent_id=parent).id
+        run_id = run_writes.create(
+            connection, run_writes.new_id(connection), spec, user="u", parent_id=parent
+        ).id
         if days_ago is not None:
-            runs.save_state(
+            run_writes.save_state(
                 connection, run_id, RunState(RunStatus.FAILED, ended_at=time.time() - days_ago * DAY)
             )
     storage.append(log_key(run_id, "a"), b"text")

@@ -17,7 +17,7 @@ from rayflow.model.units import format_time
 from rayflow.oozie.coordinator.slots import plan
 from rayflow.queries import run_views
 from rayflow.schedules import backfills, lifecycle, operations
-from rayflow.store import owners, runs
+from rayflow.store import owners, run_writes
 from rayflow.store.database import StoreUnavailableError
 from tests.support.coordinators import T, coordinator_xml, dataset_xml, event_xml
 from tests.support.schedule_rig import empty_spec
@@ -211,14 +211,14 @@ def test_a_second_schedule_loop_stands_by_until_the_lease_runs_out(each_rig):
 def test_a_commit_that_fails_leaves_neither_the_slot_nor_the_run(each_rig, monkeypatch):
     rig = each_rig
     job = rig.deploy(Cron("0 * * * *", concurrency=None))
-    create = runs.create
+    create = run_writes.create
 
     def create_and_lose_the_connection(connection, *arguments, **options):
         create(connection, *arguments, **options)
         raise OperationalError("", {}, OSError("gone"))
 
     with monkeypatch.context() as patch, pytest.raises(StoreUnavailableError):
-        patch.setattr(runs, "create", create_and_lose_the_connection)
+        patch.setattr(run_writes, "create", create_and_lose_the_connection)
         rig.wait("1h")
     assert len(rig.runs()) == len(rig.slots(job)) == 1
     rig.settle()

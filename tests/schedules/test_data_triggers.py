@@ -7,12 +7,12 @@ import pytest
 import rayflow as rf
 from rayflow.model import dataset as model
 from rayflow.model.errors import InputError
-from rayflow.model.run import RunState
+from rayflow.model.records import RunState
 from rayflow.model.status import RunStatus
 from rayflow.scheduler.purge import purge
 from rayflow.schedules import backfills, lifecycle, operations
 from rayflow.schedules.run_datasets import datasets_of_run
-from rayflow.store import runs
+from rayflow.store import run_writes
 from tests.support.coordinators import T
 from tests.support.data_rig import as_traced, daily_coordinator
 
@@ -77,7 +77,7 @@ def test_a_success_that_is_committed_twice_is_one_version(data, orders, load):
     data.app("mart", rf.On(orders))
     run = data.trigger(load, 5)
     for _ in range(2):
-        data.write(runs.finish, run.id, RunState(RunStatus.SUCCEEDED, ended_at=data.now.timestamp()))
+        data.write(run_writes.finish, run.id, RunState(RunStatus.SUCCEEDED, ended_at=data.now.timestamp()))
     data.settle()
     assert data.rest() == ["mart 4"]
 
@@ -144,7 +144,7 @@ def test_the_version_of_a_plain_run_waits_for_a_gateway(data, orders):
     data.loop.stop()
     plain = data.spec_of_app("load", None, [orders])
     spec = as_traced(replace(plain.template, nominal_time=T("2021-01-04")), plain.definition)
-    data.write(runs.create, run_id := data.write(runs.new_id), spec, user="ada", owner=None)
+    data.write(run_writes.create, run_id := data.write(run_writes.new_id), spec, user="ada", owner=None)
     data.move(run_id, "SUCCEEDED")
     data.restart()
     data.look()
@@ -444,7 +444,9 @@ def test_a_coordinators_success_counts_without_a_flag_and_gets_none(data, orders
     data.submit(daily_coordinator(writes="orders"))
     [row] = data.going()
     data.write(
-        runs.finish, row.id, replace(row.state, status=RunStatus.SUCCEEDED, ended_at=data.now.timestamp())
+        run_writes.finish,
+        row.id,
+        replace(row.state, status=RunStatus.SUCCEEDED, ended_at=data.now.timestamp()),
     )
     data.look()
     assert data.rest() == ["mart 9"]

@@ -11,7 +11,7 @@ from rayflow.model.run import Source
 from rayflow.model.units import format_time
 from rayflow.model.user_times import read_end, read_moment
 from rayflow.schedules import backfills, lifecycle, operations
-from rayflow.store import runs
+from rayflow.store import run_writes
 from tests.support.coordinators import T, bundle_xml, coordinator_xml
 from tests.support.schedule_rig import empty_spec
 
@@ -105,7 +105,7 @@ def test_a_time_that_a_trigger_ran_is_not_missing(rig):
 def test_a_time_that_was_triggered_before_the_app_had_a_schedule_is_not_missing(rig):
     for day, source in ((1, Source("job", app="job")), (2, Source("job.py:job"))):
         spec = replace(empty_spec(time=f"2021-01-0{day}T02:00"), source=source)
-        rig.write(runs.create, rig.write(runs.new_id), spec, user="ada")
+        rig.write(run_writes.create, rig.write(run_writes.new_id), spec, user="ada")
     rig.finish()
     job = rig.deploy(Cron("0 2 * * *"))
     assert backfilled(rig, job, "2021-01-01", "2021-01-02") == ["2021-01-02T02:00Z"]

@@ -5,13 +5,13 @@ import pytest
 from rayflow.authoring.schedules import Cron, Every, FixedDelay, build_schedule
 from rayflow.control import reruns
 from rayflow.model.errors import ConflictError, InputError, NotFoundError
-from rayflow.model.run import NodeRecord
+from rayflow.model.records import NodeRecord
 from rayflow.model.status import ActionStatus
 from rayflow.model.units import format_time
 from rayflow.queries import schedule_views
 from rayflow.schedules import backfills, lifecycle, operations, slot_operations
 from rayflow.schedules.spec import ScheduleSpec
-from rayflow.store import commands, owners, runs
+from rayflow.store import commands, owners, run_queue, run_writes, runs
 from rayflow.store.commands import Verb
 from rayflow.store.schedules import deployed
 from rayflow.submission import coordinator_runs
@@ -118,7 +118,7 @@ def test_a_kill_reaches_every_slot_and_nothing_more_starts(each_rig):
     rig = each_rig
     job = rig.deploy(Cron("0 * * * *", start="2021-01-09T22:00Z"))
     [running] = rig.going()
-    rig.write(runs.claim, [running.id], rig.write(owners.register, 600, is_runner=True), None)
+    rig.write(run_queue.claim, [running.id], rig.write(owners.register, 600, is_runner=True), None)
     held = [rig.ask(operations.trigger, job, empty_spec(time="2020-12-31")) for _ in range(3)]
     rig.ask(backfills.backfill, job, "2021-01-01", "2021-01-08")
     rig.write(operations.kill, job, user="bob")
@@ -235,7 +235,7 @@ def test_rerunning_what_failed_keeps_the_run_and_what_succeeded_in_it(rig):
         NodeRecord("a", "fs", ActionStatus.OK, attempts=1),
         NodeRecord("b", "fs", ActionStatus.ERROR, attempts=1),
     ]
-    rig.write(runs.save_records, failed.id, done)
+    rig.write(run_writes.save_records, failed.id, done)
     rig.move(failed.id, "KILLED")  # The schedule loop has not heard of it yet.
     rig.rerun(job, failed=True)
     assert [(row.id, row.number) for row in rig.going()] == [(failed.id, 1)]
@@ -381,7 +381,7 @@ def test_a_rerun_of_a_deployed_slot_can_keep_the_version_that_it_ran(rig, same_c
 def test_a_rerun_of_what_failed_that_cannot_keep_what_succeeded_runs_nothing(rig):
     job = rig.submit(coordinator_xml())
     [run] = rig.going()
-    rig.write(runs.save_records, run.id, [NodeRecord("a", "shell", ActionStatus.OK, attempts=1)])
+    rig.write(run_writes.save_records, run.id, [NodeRecord("a", "shell", ActionStatus.OK, attempts=1)])
     rig.finish("KILLED")
     rig.rerun(job, failed=True)
     assert (rig.going(), rig.slots(job)) == ([], ["KILLED"])

@@ -3,7 +3,8 @@
 import sqlalchemy as sa
 
 from rayflow.model.cache import CachedItems, CachedValue, Origin
-from rayflow.store import cache, retention, run_secrets, runs
+from rayflow.model.status import RunStatus
+from rayflow.store import cache, retention, run_secrets, run_writes
 from rayflow.store.master_key import MasterKey
 from rayflow.store.store import Store
 from rayflow.store.tables import cache_entries
@@ -31,7 +32,7 @@ def test_the_newest_comes_first_and_replaces_only_entries_of_its_own_key(databas
 
 def test_an_entry_is_purged_with_its_run(database):
     write(database, cache.add, run := new_run(database).id, "app", "key", VALUE, 1, ())
-    write(database, runs.abort, run, runs.RunStatus.KILLED, "ended")
+    write(database, run_writes.abort, run, RunStatus.KILLED, "ended")
     assert write(database, retention.drop_runs, [run], 2e10) == [run] and not found(database)
 
 

@@ -13,7 +13,7 @@ from rayflow.model.errors import ConflictError, InputError
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.status import RunStatus
 from rayflow.settings import Settings
-from rayflow.store import commands, copying, named_secrets, owners, runs, snapshots
+from rayflow.store import commands, copying, named_secrets, owners, run_writes, runs, snapshots
 from rayflow.store.storage import log_key
 from tests.support.runs import cli, cli_json, lines_of
 from tests.support.stores import SPEC, new_run, read, write
@@ -38,7 +38,7 @@ def opened(tmp_path):
 def ended_run(store):
     run_id = new_run(store.database).id
     write(store.database, commands.add, run_id, commands.Verb.KILL, user="ana")
-    write(store.database, runs.abort, run_id, RunStatus.KILLED, "stopped")
+    write(store.database, run_writes.abort, run_id, RunStatus.KILLED, "stopped")
     store.storage.write(f"runs/{run_id}/a/values/value", b"kept")
     for line in (b"one\n", b"two\n"):
         store.storage.append(log_key(run_id, "a"), line)
@@ -97,7 +97,7 @@ def test_a_run_that_is_rerun_meanwhile_is_copied_again(opened, tmp_path, monkeyp
     def rerun():
         write(
             store.database,
-            runs.reopen,
+            run_writes.reopen,
             read(store.database, runs.get, run_id),
             SPEC,
             owner=None,
@@ -186,7 +186,7 @@ def test_a_backup_is_private_and_a_restore_only_reads_it(opened, tmp_path, monke
 def test_a_backup_with_the_wrong_storage_is_refused(opened, tmp_path):
     store = opened("home", storage_url=str(tmp_path / "files")).store
     code = replace(SPEC.code, snapshot=snapshots.save(store.storage, {"a.py": b"pass"}))
-    write(store.database, runs.replace_spec, new_run(store.database).id, replace(SPEC, code=code))
+    write(store.database, run_writes.replace_spec, new_run(store.database).id, replace(SPEC, code=code))
     with pytest.raises(InputError, match="RAYFLOW_STORAGE_URL"):
         copying.back_up(opened("home").store, tmp_path / "backup")
     assert copying.back_up(store, tmp_path / "backup").runs == 1

@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from rayflow.model.errors import InputError
-from rayflow.store import runs, tables
+from rayflow.store import run_writes, tables
 from rayflow.store.database import Database, StoreUnavailableError
 from rayflow.store.store import Store
 from rayflow.store.tables import counters
@@ -101,7 +101,7 @@ def test_sqlite_is_durable_and_private(tmp_path):
 
 def test_a_failed_transaction_leaves_nothing(database):
     with pytest.raises(ZeroDivisionError), database.write() as connection:
-        runs.new_id(connection)
+        run_writes.new_id(connection)
         raise ZeroDivisionError
     assert new_run(database).serial == 1
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from rayflow.store import owners, runs, tables
+from rayflow.store import owners, run_queue, tables
 from tests.support.stores import new_run, queued, read, write
 
 RUNNER = """
@@ -60,14 +60,14 @@ def test_a_revoked_owner_can_neither_renew_nor_write(database):
     run = new_run(database, owner=owner)
     owners.revoke_dead(database)
     assert not write(database, owners.renew, owner, 60)
-    with pytest.raises(runs.LeaseLostError):
-        write(database, runs.fence, run.lease)
+    with pytest.raises(run_queue.LeaseLostError):
+        write(database, run_queue.fence, run.lease)
 
 
 def test_a_run_that_a_revoked_owner_takes_is_freed_again(database):
     owner, run = write(database, owners.register, -1, is_runner=True), new_run(database)
     owners.revoke_dead(database)
-    write(database, runs.claim, [run.id], owner, None)
+    write(database, run_queue.claim, [run.id], owner, None)
     owners.revoke_dead(database)
     assert read(database, queued) == [run.id]
 

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from rayflow.model.element import Element
 from rayflow.model.graph import Action
-from rayflow.store import encryption, param_index, run_secrets, runs, tables
+from rayflow.store import encryption, param_index, run_secrets, run_specs, run_writes, runs, tables
 from rayflow.store.master_key import MasterKey
 from rayflow.store.store import Store
 from tests.support import history
@@ -35,7 +35,7 @@ def test_runs_that_are_written_together_each_have_their_own_spec_secrets_and_ind
     text_of = sa.select(tables.specs.c.run_id, sa.type_coerce(tables.specs.c.spec, sa.Text))
 
     with database.write() as connection:
-        rows = runs.create_all(connection, [(spec, "ada", None, False) for spec, _ in expected])
+        rows = run_writes.create_all(connection, [(spec, "ada", None, False) for spec, _ in expected])
 
     with database.read() as connection:
         texts = dict(connection.execute(text_of).all())
@@ -43,7 +43,7 @@ def test_runs_that_are_written_together_each_have_their_own_spec_secrets_and_ind
             assert runs.spec_of(connection, row.id) == spec
             assert run_secrets.of(connection, row.id) == secrets
             assert texts[row.id].startswith(encryption.TEXT_MARK) == bool(secrets)
-        together = {row.id: spec for row, spec, _ in runs.with_specs(connection, list(texts))}
+        together = {row.id: spec for row, spec, _ in run_specs.with_rows(connection, list(texts))}
         assert [together[row.id] for row in rows] == [spec for spec, _ in expected]
         assert together[rows[0].id].workflow is together[rows[1].id].workflow
         found = runs.select(connection, runs.ROWS.where(param_index.has({"day": "2"})))

@@ -6,10 +6,12 @@ import pytest
 
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError, NotFoundError
-from rayflow.model.graph import Action, Case, Decision, Fork, Join, Placement, Policy, Retry
-from rayflow.model.run import NodeRecord, PastAttempt, RunState, Source
+from rayflow.model.graph import Action, Case, Decision, Fork, Join
+from rayflow.model.policy import Placement, Policy, Retry
+from rayflow.model.records import NodeRecord, PastAttempt, RunState
+from rayflow.model.run import Source
 from rayflow.model.status import ActionStatus, RunStatus
-from rayflow.store import commands, runs
+from rayflow.store import commands, run_queue, run_writes, runs
 from rayflow.store.commands import Verb
 from tests.support.machines import graph
 from tests.support.stores import SPEC, new_run, queued, read, write
@@ -46,9 +48,9 @@ def test_states_and_records_come_back_as_they_went_in(database):
         counters={"group": {"name": 2**40}},
     )
     waiting = NodeRecord("a", "fs")
-    write(database, runs.save_records, run, [NodeRecord("z", "shell"), waiting])
-    write(database, runs.save_records, run, [replace(done, attempts=9), done])
-    write(database, runs.save_state, run, ENDED)
+    write(database, run_writes.save_records, run, [NodeRecord("z", "shell"), waiting])
+    write(database, run_writes.save_records, run, [replace(done, attempts=9), done])
+    write(database, run_writes.save_state, run, ENDED)
     assert read(database, runs.records_of, run) == [done, waiting]
     assert read(database, runs.get, run).state == ENDED
 
@@ -75,7 +77,7 @@ def test_a_run_is_found_by_any_prefix_that_fits_it_alone(database):
 
 def test_orphans_are_unfinished_top_level_runs_that_nobody_owns_or_holds(database):
     first, second, ended = (new_run(database).id for _ in range(3))
-    write(database, runs.save_state, ended, ENDED)
+    write(database, run_writes.save_state, ended, ENDED)
     for options in ({"held": True}, {"owner": "someone"}, {"parent_id": first, "root_id": first}):
         new_run(database, **options)
     assert read(database, queued) == [first, second]
@@ -84,22 +86,22 @@ def test_orphans_are_unfinished_top_level_runs_that_nobody_owns_or_holds(databas
 def test_a_claim_takes_sub_workflows_along_and_fences_off_the_last_holder(database):
     parent = new_run(database, owner="submitter")
     child = new_run(database, owner="submitter", parent_id=parent.id, root_id=parent.id)
-    write(database, runs.claim, [parent.id], "stranger", None)
-    assert read(database, runs.owned, family := [parent.id, child.id], "submitter") == family
-    write(database, runs.claim, [parent.id], "runner", "submitter")
-    assert read(database, runs.owned, family, "runner") == family
+    write(database, run_queue.claim, [parent.id], "stranger", None)
+    assert read(database, run_queue.owned, family := [parent.id, child.id], "submitter") == family
+    write(database, run_queue.claim, [parent.id], "runner", "submitter")
+    assert read(database, run_queue.owned, family, "runner") == family
     for old in (parent, child):
-        write(database, runs.fence, read(database, runs.get, old.id).lease)
-        with pytest.raises(runs.LeaseLostError):
-            write(database, runs.fence, old.lease)
+        write(database, run_queue.fence, read(database, runs.get, old.id).lease)
+        with pytest.raises(run_queue.LeaseLostError):
+            write(database, run_queue.fence, old.lease)
 
 
 def test_of_several_claimants_one_gets_each_run(database):
     ids = [new_run(database).id for _ in range(5)]
 
     def claim(connection, owner):
-        runs.claim(connection, ids, owner, None)
-        return runs.owned(connection, ids, owner)
+        run_queue.claim(connection, ids, owner, None)
+        return run_queue.owned(connection, ids, owner)
 
     with ThreadPoolExecutor(4) as threads:
         claims = threads.map(lambda owner: write(database, claim, owner), "abcd")
@@ -108,13 +110,13 @@ def test_of_several_claimants_one_gets_each_run(database):
 
 def test_a_rerun_keeps_the_id_and_ends_the_old_lease_even_of_the_same_owner(database):
     old = new_run(database, owner="runner")
-    write(database, runs.save_state, old.id, ENDED)
+    write(database, run_writes.save_state, old.id, ENDED)
     spec = replace(SPEC, params={"day": "2"})
-    new = write(database, runs.reopen, old, spec, owner="runner", root_id=old.id)
+    new = write(database, run_writes.reopen, old, spec, owner="runner", root_id=old.id)
     assert (new.id, new.number, new.state) == (old.id, 1, RunState())
     assert read(database, runs.spec_of, old.id) == spec
-    with pytest.raises(runs.LeaseLostError):
-        write(database, runs.fence, old.lease)
+    with pytest.raises(run_queue.LeaseLostError):
+        write(database, run_queue.fence, old.lease)
 
 
 def test_commands_wait_in_order_for_the_runs_owner_and_stay_as_history(database):

@@ -10,10 +10,11 @@ import pytest
 from rayflow.model.errors import DamagedError, SecretKeyError
 from rayflow.model.graph import WorkflowGraph
 from rayflow.model.named_secret import NamedSecret
-from rayflow.model.run import Code, NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import Code, RunSpec
 from rayflow.model.secret_masking import Masker
 from rayflow.settings import Settings
-from rayflow.store import late_secrets, named_secrets, run_secrets, runs, snapshots
+from rayflow.store import late_secrets, named_secrets, run_secrets, run_writes, runs, snapshots
 from rayflow.store.secret_scan import holds_secret
 from rayflow.store.store import Store
 
@@ -29,13 +30,13 @@ def add_run(store, params, **options):
     now = datetime.now(UTC)
     spec = RunSpec(WorkflowGraph("job", "", {}), params, Code("0", ""), now, now)
     with store.database.write() as connection:
-        return runs.create(connection, runs.new_id(connection), spec, user="ada", **options).id
+        return run_writes.create(connection, run_writes.new_id(connection), spec, user="ada", **options).id
 
 
 def params_of(store, run_id):
     with store.database.read() as connection:
-        assert runs.params_of(connection, run_id) == runs.spec_of(connection, run_id).params
-        return runs.params_of(connection, run_id)
+        assert runs.inputs_of(connection, run_id).params == runs.spec_of(connection, run_id).params
+        return runs.inputs_of(connection, run_id).params
 
 
 def holding(home, text=SECRET):
@@ -49,7 +50,7 @@ def test_a_run_with_a_secret_is_encrypted_and_one_without_needs_no_key(tmp_path)
     secret = add_run(store, {"db_password": SECRET})
     child = add_run(store, {"renamed": SECRET}, parent_id=secret, root_id=secret)
     with store.database.write() as connection:
-        runs.save_records(connection, child, [NodeRecord("a", "shell", data={"x": SECRET})])
+        run_writes.save_records(connection, child, [NodeRecord("a", "shell", data={"x": SECRET})])
     assert not holding(tmp_path) and (tmp_path / "secret.key").stat().st_mode & 0o777 == 0o600
     assert params_of(opened(tmp_path), child) == {"renamed": SECRET}
 

@@ -16,7 +16,8 @@ from rayflow.files.app_files import AppFiles
 from rayflow.files.filesystem import Files
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError
-from rayflow.model.graph import Action, Policy, WorkflowGraph
+from rayflow.model.graph import Action, WorkflowGraph
+from rayflow.model.policy import Policy
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.secret_detection import secrets_of
 from rayflow.model.site import Site

@@ -12,7 +12,8 @@ from rayflow.model.errors import NotFoundError
 from rayflow.model.named_secret import NamedSecret
 from rayflow.model.outcome import Errored, StartChild
 from rayflow.model.package import Package
-from rayflow.model.run import Attempt, Code, NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import Attempt, Code, RunSpec
 from rayflow.model.site import Site
 from rayflow.model.status import ActionStatus
 from rayflow.queries import app_views

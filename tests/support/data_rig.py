@@ -11,7 +11,7 @@ from rayflow.model.run import Source
 from rayflow.queries import dataset_views, schedule_views
 from rayflow.schedules import backfills, lifecycle, operations
 from rayflow.schedules.spec import ScheduleSpec
-from rayflow.store import runs, schedules
+from rayflow.store import run_writes, runs, schedules
 from rayflow.submission.app_runs import for_slot
 from tests.support.coordinators import T, coordinator_xml, dataset_xml, event_xml
 from tests.support.schedule_rig import Rig, empty_spec
@@ -90,7 +90,7 @@ class DataRig(Rig):
             self.store.database.write() as connection,
             operations.rerunning(connection, row, user="ada", now=self.now),
         ):
-            runs.reopen(connection, row, spec, owner=None, root_id=row.id)
+            run_writes.reopen(connection, row, spec, owner=None, root_id=row.id)
         self.settle()
 
     def write_flags(self, row):

@@ -12,9 +12,10 @@ from rayflow.model.element import Element
 from rayflow.model.fanout import Counts, FanOutJob, FanOutState
 from rayflow.model.graph import Action, End, Fork, Join, Kill, WorkflowGraph
 from rayflow.model.options import JobOptions, Mode
-from rayflow.model.run import Code, NodeRecord, RunSpec, RunState
+from rayflow.model.records import NodeRecord, RunState
+from rayflow.model.run import Code, RunSpec
 from rayflow.model.status import ActionStatus, RunStatus
-from rayflow.store import fanouts, ledger, runs
+from rayflow.store import fanouts, ledger, run_writes
 from rayflow.store.arrow_io import MOMENT, REPEATED_TEXT
 from rayflow.store.storage import node_folder
 
@@ -48,7 +49,7 @@ def spec_of(graph, **params):
 
 def ended_run(connection, spec, *, error=None, seconds=60.0, ago=0.0, **options):
     """Each action took an equal share of the time, and with `error` the last one failed."""
-    run_id = runs.create(connection, runs.new_id(connection), spec, user="ana", **options).id
+    run_id = run_writes.create(connection, run_writes.new_id(connection), spec, user="ana", **options).id
     actions = [node for node in spec.workflow.nodes.values() if isinstance(node, Action)]
     start, each = time.time() - ago - seconds, seconds / len(actions)
     records = [
@@ -65,10 +66,10 @@ def ended_run(connection, spec, *, error=None, seconds=60.0, ago=0.0, **options)
         )
         for at, action in enumerate(actions)
     ]
-    runs.save_records(connection, run_id, records)
+    run_writes.save_records(connection, run_id, records)
     status = RunStatus.FAILED if error else RunStatus.SUCCEEDED
-    runs.save_state(connection, run_id, RunState(status, status, error, None, start, start + seconds))
-    runs.update(connection, run_id, created_at=start)
+    run_writes.save_state(connection, run_id, RunState(status, status, error, None, start, start + seconds))
+    run_writes.update(connection, run_id, created_at=start)
     return run_id
 
 

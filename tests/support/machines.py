@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from rayflow.engine import workflow_events as ev
 from rayflow.engine.workflow import WorkflowMachine
 from rayflow.model.element import Element
-from rayflow.model.graph import Action, End, Kill, Policy, WorkflowGraph
+from rayflow.model.graph import Action, End, Kill, WorkflowGraph
 from rayflow.model.outcome import Errored, Succeeded
-from rayflow.model.run import RunState
+from rayflow.model.policy import Policy
+from rayflow.model.records import RunState
 
 OK, BROKEN = Succeeded(), Errored("E1", "broken")
 

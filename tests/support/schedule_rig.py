@@ -14,7 +14,7 @@ from rayflow.scheduler.schedule_loop import ScheduleLoop
 from rayflow.schedules import lifecycle, slot_operations
 from rayflow.schedules.spec import ScheduleSpec
 from rayflow.settings import Settings
-from rayflow.store import runs
+from rayflow.store import run_writes, runs
 from rayflow.store.store import Store
 from rayflow.store.tables import runs as runs_table
 from tests.support.coordinators import T
@@ -136,7 +136,7 @@ class Rig:
     def move(self, run_id, status, error=None):
         state, status, now = self.read(runs.get, run_id).state, RunStatus(status), self.now.timestamp()
         state = replace(state, status=status, error=error, started_at=state.started_at or now)
-        self.write(runs.save_state, run_id, replace(state, ended_at=now if status.ended else None))
+        self.write(run_writes.save_state, run_id, replace(state, ended_at=now if status.ended else None))
 
     def finish(self, status="SUCCEEDED", error=None):
         """Ends the runs that are going, and gives them."""

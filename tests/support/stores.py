@@ -9,7 +9,7 @@ from secrets import randbits
 import pytest
 
 from rayflow.model.run import Code, RunSpec
-from rayflow.store import runs
+from rayflow.store import run_queue, run_writes
 from rayflow.store.database import Database
 from rayflow.store.migrations.upgrade import upgrade
 from rayflow.store.tables import counters
@@ -41,7 +41,7 @@ def quick_new_stores(tmp_path_factory):
 
 def new_run(database, spec=SPEC, **options):
     with database.write() as connection:
-        return runs.create(connection, runs.new_id(connection), spec, user="ana", **options)
+        return run_writes.create(connection, run_writes.new_id(connection), spec, user="ana", **options)
 
 
 def read(database, function, *arguments, **options):
@@ -56,5 +56,5 @@ def write(database, function, *arguments, **options):
 
 def queued(connection):
     """The runs that nobody owns or holds."""
-    lanes = runs.queue_lengths(connection).items()
-    return sorted(each for lane, count in lanes for each in runs.oldest_queued(connection, *lane, count))
+    lanes = run_queue.queue_lengths(connection).items()
+    return sorted(each for lane, count in lanes for each in run_queue.oldest_queued(connection, *lane, count))

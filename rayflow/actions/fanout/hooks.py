@@ -17,7 +17,7 @@ from rayflow.authoring.references import describe, users_traceback
 from rayflow.authoring.retry_control import Fatal, delay_of
 from rayflow.model.errors import InputError
 from rayflow.model.fanout import MAX_ERROR, MAX_TRACEBACK, FanOutJob
-from rayflow.model.graph import Retry
+from rayflow.model.policy import Retry
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from rayflow.authoring.graph_builder import SCRIPT
 from rayflow.model.element import Element
 from rayflow.model.errors import ActionError, DamagedError
 from rayflow.model.graph import Action, Decision
-from rayflow.model.run import NodeRecord
+from rayflow.model.records import NodeRecord
 from rayflow.model.status import ActionStatus
 from rayflow.store import values
 

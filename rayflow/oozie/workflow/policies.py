@@ -7,8 +7,8 @@ from typing import Any
 from rayflow.model.clock import PROCESSING_ZONE
 from rayflow.model.element import Element
 from rayflow.model.errors import InputError, did_you_mean
-from rayflow.model.graph import Policy
 from rayflow.model.options import JOB_OPTIONS, POLICY_OPTIONS, check_effect, parse_job_options, parse_policy
+from rayflow.model.policy import Policy
 from rayflow.model.sla import ALERT_CONTACTS
 from rayflow.model.units import parse_duration
 from rayflow.oozie.diagnostics import Diagnostics

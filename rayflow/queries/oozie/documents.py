@@ -15,7 +15,8 @@ from rayflow.model.element import Element
 from rayflow.model.errors import NotFoundError, did_you_mean
 from rayflow.model.graph import Action, Fork, Join, WorkflowGraph
 from rayflow.model.ids import JobKind, is_schedule, kind_of
-from rayflow.model.run import NodeRecord, RunSpec
+from rayflow.model.records import NodeRecord
+from rayflow.model.run import RunSpec
 from rayflow.model.schedule import Delayed
 from rayflow.model.secret_masking import Masker
 from rayflow.model.slot import Slot
@@ -81,7 +82,7 @@ class OozieDocuments:
     def _job(self, connection: sa.Connection, row: RunRow, spec: RunSpec | None = None) -> Document:
         """A job without its actions. With no `spec`, as in a list, only a bundle has `conf`."""
         kind = kind_of(row.id)
-        given = spec.params if spec else runs.params_of(connection, row.id)
+        given = spec.params if spec else runs.inputs_of(connection, row.id).params
         masker = run_secrets.masker(connection, row.id, given)
         params = as_properties(masker.params())
         has_conf = spec is not None or kind is JobKind.BUNDLE

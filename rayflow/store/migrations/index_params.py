@@ -5,7 +5,6 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from rayflow.model.errors import SecretKeyError
-from rayflow.store import runs
 from rayflow.store.database import Database
 from rayflow.store.tables import counters
 from rayflow.store.tables import runs as run_table
@@ -16,11 +15,13 @@ _BATCH = 500
 
 def fill(database: Database, last_serial: int) -> None:
     """Works from the newest down. Without the store's key it stops, and the next open that has it goes on."""
+    from rayflow.store import run_writes  # Every command imports this module.
+
     with suppress(SecretKeyError):
         for last in range(last_serial, 0, -_BATCH):
             with database.write() as connection:
                 batch = sa.select(run_table.c.id).where(run_table.c.serial.between(last - _BATCH + 1, last))
-                runs.index_params(connection, connection.scalars(batch).all())
+                run_writes.index_params(connection, connection.scalars(batch).all())
                 connection.execute(counters.update().where(PENDING).values(value=last - _BATCH))
         with database.write() as connection:
             connection.execute(counters.delete().where(PENDING))

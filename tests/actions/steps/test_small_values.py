@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 import rayflow as rf
 from rayflow.model.errors import RayflowError
-from rayflow.store import encryption, runs, values
+from rayflow.store import encryption, run_writes, runs, values
 from rayflow.store.tables import nodes
 from tests.authoring.flows import Pair, same
 from tests.support.runs import lines_of
@@ -90,7 +90,7 @@ def test_a_damaged_record_fails_the_step_that_reads_it(tmp_path, local_client):
     (tmp_path / "text").write_text("first")
     run, database = rf.run(copying, {"folder": str(tmp_path)}, check=False), local_client.store.database
     record = read(database, runs.records_of, run.id)[0]
-    write(database, runs.save_records, run.id, [replace(record, value=record.value.swapcase())])
+    write(database, run_writes.save_records, run.id, [replace(record, value=record.value.swapcase())])
     (tmp_path / "fixed").touch()
     assert "the value of 'contents' in rayflow's database is damaged" in run.rerun(failed=True).error
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from rayflow.store import runs
+from rayflow.store import run_writes
 from tests.support import history
 from tests.support.console import press, shows
 from tests.support.gateway import unique, workflow
@@ -19,7 +19,7 @@ def test_times_are_local_or_utc_and_a_phone_says_which(page, store):
     spec = replace(history.spec_of(history.chain(name, 1)), nominal_time=noon)
     with store.database.write() as connection:
         run_id = history.ended_run(connection, spec)
-        runs.update(connection, run_id, created_at=noon.timestamp())
+        run_writes.update(connection, run_id, created_at=noon.timestamp())
     page.set_viewport_size({"width": 390, "height": 844})
     other = page.context.new_page()
     other.goto(f"/runs?name={name}")
