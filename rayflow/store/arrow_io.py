@@ -64,15 +64,6 @@ def texts(values: Sequence[str | None]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_string(), len(values), buffers).cast(pa.string())
 
 
-def lines_of(text: str) -> pa.Array:
-    """As `texts(text.split("\\n"))`, with no object for each line."""
-    data = text.encode(errors="backslashreplace")
-    breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-    offsets = np.concatenate([[0], breaks - np.arange(len(breaks)), [len(data) - len(breaks)]])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data.replace(b"\n", b""))]
-    return pa.Array.from_buffers(pa.large_string(), len(breaks) + 1, buffers).cast(pa.string())
-
-
 def sparse_bytes(values: Sequence[bytes], rows: npt.NDArray[np.intp], size: int) -> pa.Array:
     """A column of `size` rows that has `values` at `rows`, and null elsewhere."""
     lengths, is_set = np.zeros(size + 1, np.int64), np.zeros(size, np.bool_)

@@ -11,6 +11,7 @@ from itertools import chain, groupby
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rayflow.model.fanout import Chunk, Mask, Pin
 from rayflow.store import checksums
@@ -30,7 +31,10 @@ class Page:
     first_index: int
     pickled: bytes
     texts: list[str] | pa.Array
-    """What a listing shows of each payload. Integers stay numbers until the chunk is read."""
+    """What a listing shows of each payload. An array becomes text only when the chunk is read.
+
+    It has integers, or it is a struct that stands for each field's name followed by its value, if any.
+    """
     labels: list[Mapping[str, str]] | None = None
 
 
@@ -60,8 +64,17 @@ def _texts_of(pages: Sequence[Page]) -> pa.Array:
         alike = list(run)
         parts += [texts(list(chain.from_iterable(alike)))] if are_lists else alike
     if len({part.type for part in parts}) > 1:
-        parts = [part.cast(pa.string()) for part in parts]
+        parts = list(map(as_texts, parts))
     return pa.concat_arrays(parts)
+
+
+def as_texts(shown: pa.Array) -> pa.Array:
+    """Spells out an array of `Page.texts`."""
+    if not pa.types.is_struct(shown.type):
+        return shown.cast(pa.string())
+    *names, nothing = texts([*(field.name for field in shown.type), ""])
+    values = (nothing if each.type == pa.null() else each.cast(pa.string()) for each in shown.flatten())
+    return pc.binary_join_element_wise(*chain.from_iterable(zip(names, values, strict=True)), nothing)
 
 
 def _labels_of(page: Page) -> Sequence[Mapping[str, str] | None]:
@@ -72,7 +85,7 @@ def read_chunk(storage: Storage, key: str, columns: Sequence[str] = _COLUMNS) ->
     table = read_parquet(checksums.load_parquet(storage.read, key), columns).combine_chunks()
     found = dict(zip(table.column_names, table.columns, strict=True))
     if "task" in found:
-        found["task"] = found["task"].cast(pa.string())
+        found["task"] = as_texts(found["task"].chunk(0))
     if "labels" not in found:
         found["labels"] = pa.nulls(len(table), LABELS)
     return pa.table([found[name] for name in columns], columns)

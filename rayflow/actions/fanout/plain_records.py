@@ -15,12 +15,12 @@ from itertools import repeat
 from types import MemberDescriptorType
 from typing import Any
 
+from rayflow.actions.fanout import record_previews
 from rayflow.authoring.copies import IMMUTABLE
 
 _LEFT_TO_OBJECT = ("__new__", "__reduce__", "__reduce_ex__", "__getattribute__")
 _ABSENT = ("__getnewargs__", "__getnewargs_ex__", "__getattr__", "__del__")
 _STATE_HOOKS = ("__getstate__", "__setstate__")
-_NUMBERS = frozenset({int, float, bool, type(None)})
 
 
 class PlainRecords:
@@ -71,24 +71,13 @@ class PlainRecords:
         """It is unpickled as a list of the instances."""
         return rebuilt, (self._kind, self._names, self._values)
 
-    def as_lines(self) -> str | None:
-        """Each instance's `str` on a line. None unless that shows every attribute, as dataclasses do."""
-        kind, names, values = self._kind, self._names, self._values
-        if _shown_fields(kind) != names:
+    def previews(self) -> record_previews.RecordPreviews | None:
+        """None unless an instance's `str` shows every attribute, as dataclasses have it."""
+        names = self._names
+        if _shown_fields(self._kind) != names:
             return None
-        form = f"{kind.__qualname__.replace('%', '%%')}({', '.join(f'{name}=%r' for name in names)})"
-        lines = "\n".join([form] * len(self)) % tuple(values)
-        # The time zone of a datetime can have any `repr`.
-        return lines if lines.count("\n") == len(self) - 1 else None
-
-    def words(self) -> str:
-        """All that `as_lines` has but numbers and punctuation, with little repeated."""
-        parts = [self._kind.__qualname__, *(f"{name}=" for name in self._names)]
-        for at in range(len(self._names)):
-            column = self._values[at :: len(self._names)]
-            if not (kinds := set(map(type, column))) <= _NUMBERS:
-                parts += map(repr, set(column) if kinds == {str} else column)
-        return "\n".join(parts)
+        columns = {name: self._values[at :: len(names)] for at, name in enumerate(names)}
+        return record_previews.of(self._kind.__qualname__, columns)
 
 
 def rebuilt(kind: Any, names: list[str], values: list[Any]) -> list[Any]:

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from rayflow import limits
 from rayflow.actions.fanout.plain_records import PlainRecords
@@ -30,8 +29,8 @@ from rayflow.model.errors import InputError
 from rayflow.model.fanout import CHUNK_SIZE, TEXT_LIMIT, Chunk, ChunkState, Pin, short_text
 from rayflow.model.secret_detection import hints_at_secrets, secrets_in_output
 from rayflow.model.secret_masking import Masker
-from rayflow.store.arrow_io import lines_of, numbers, numpy_of
-from rayflow.store.payloads import Page, positions_in, read_chunk, write_chunk
+from rayflow.store.arrow_io import numbers, numpy_of
+from rayflow.store.payloads import Page, as_texts, positions_in, read_chunk, write_chunk
 from rayflow.store.storage import Storage
 
 Labeller = Callable[[Any], Mapping[str, Any] | None]
@@ -201,13 +200,12 @@ def _integers(items: Sequence[int]) -> npt.NDArray[np.int64]:
 
 
 def _previews_of_records(records: PlainRecords, masker: Masker) -> list[str] | pa.Array:
-    if (lines := records.as_lines()) is None:
+    if (shown := records.previews()) is None:
         return previews(records)
-    if not (masker.knows_secrets or hints_at_secrets(words := records.words()) or masker.spans(words)):
-        shown = lines_of(lines)
-        if pc.max(pc.binary_length(shown)).as_py() <= TEXT_LIMIT:
-            return shown
-    return previews(lines.split("\n"))
+    may_have_secret = masker.knows_secrets or hints_at_secrets(shown.words) or masker.spans(shown.words)
+    if may_have_secret or shown.longest > TEXT_LIMIT:
+        return previews(as_texts(shown.parts).to_pylist())
+    return shown.parts
 
 
 def previews(items: Iterable[Any]) -> list[str]:

@@ -181,6 +181,7 @@ IN_COLUMNS = [Plain, Frozen, Slotted, FrozenSlotted, SlottedChild, Keywords, Cou
 IN_COLUMNS += [Child, WithStr, WithRepr]
 ONE_BY_ONE = [Reduced, Forgetful, Restored, Registered, WithProperty, SlotsAndDict, SlottedDoubling, Listing]
 VALUES = [0, True, 1, 1.0, -0.0, 2**70, None, "", "text", "caf\udce9\n'%r", "é" * 300, b"\0", 1j, range(3)]
+VALUES += ["it's", "a\\b", '"', "名前", "\u200b", -(2**63), "x" * 180]
 VALUES += [date(2026, 1, 5), datetime(2026, 1, 5, tzinfo=UTC), datetime(2026, 1, 5, tzinfo=TwoLines())]
 VALUES += [Decimal("sNaN"), Level.LOW, Name("ada"), np.float64(1), [1], (1, [2]), Plain(1)]
 

@@ -1,0 +1,61 @@
+"""What a listing shows of dataclass instances, as one column for each field.
+
+Printing each instance would take a third of their parent's time, during which none of them can run.
+"""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rayflow.store.arrow_io import numbers, texts
+
+
+class RecordPreviews(NamedTuple):
+    parts: pa.StructArray
+    """As in `payloads.Page.texts`."""
+    words: str
+    """All of their text but the integers, with little repeated, to look for secrets in."""
+    longest: int
+    """No preview has more characters."""
+
+
+class _Field(NamedTuple):
+    values: pa.Array
+    quote: str
+    words: str
+    longest: int
+
+
+def of(class_name: str, columns: dict[str, list[Any]]) -> RecordPreviews:
+    """Each preview is the `repr` that dataclasses would write."""
+    fields = list(map(_field, columns.values()))
+    openings = [f"{class_name}(", *(f"{each.quote}, " for each in fields[:-1])]
+    labels = [f"{a}{name}={each.quote}" for a, name, each in zip(openings, columns, fields, strict=True)]
+    labels.append(f"{fields[-1].quote})")
+    arrays = [*(each.values for each in fields), pa.nulls(len(fields[0].values))]
+    return RecordPreviews(
+        pa.StructArray.from_arrays(arrays, labels),
+        "\n".join([*labels, *(each.words for each in fields)]),
+        sum(map(len, labels)) + sum(each.longest for each in fields),
+    )
+
+
+def _field(values: list[Any]) -> _Field:
+    kinds = set(map(type, values))
+    if kinds == {int}:
+        with suppress(OverflowError):
+            found = np.fromiter(values, np.int64, len(values))
+            return _Field(numbers(found), "", "", max(len(str(found.min())), len(str(found.max()))))
+    quote = "'"
+    if kinds != {str} or _needs_escapes(words := " ".join(set(values))):
+        values, quote = list(map(repr, values)), ""
+        words = " ".join(set(values))
+    shown = texts(values)
+    return _Field(shown, quote, words, pc.max(pc.binary_length(shown)).as_py())
+
+
+def _needs_escapes(text: str) -> bool:
+    return "'" in text or "\\" in text or not text.isprintable()
