@@ -36,15 +36,15 @@ def is_supplied(folder: str) -> bool:
 def locate(site: Site, program: str, env: Mapping[str, str] = os.environ) -> str | None:
     """Finds a program by its setting, or else by the tool's `*_HOME`, on the PATH, or beside rayflow.
 
-    The commands that rayflow itself gives a script are passed over.
+    The commands that rayflow itself gives a script are passed over, and so are links to them.
     """
     if configured := site.clients.get(program):
         found = shutil.which(Path(configured).expanduser())
     else:
         homes = [f"{home}/bin" for name in _HOMES.get(program, ()) if (home := env.get(name))]
         folders = [*homes, *os.get_exec_path(env), str(OWN_SCRIPTS)]
-        real = (each for each in folders if not is_supplied(each))
-        found = shutil.which(program, path=os.pathsep.join(real))
+        programs = filter(None, (shutil.which(program, path=each or os.curdir) for each in folders))
+        found = next((each for each in programs if not is_supplied(str(Path(each).resolve().parent))), None)
     return str(Path(found).absolute()) if found else None
 
 

@@ -217,7 +217,7 @@ class ActionContext:
     scratch: Path
     """An empty folder for this attempt alone, removed afterwards."""
     cache: Path
-    """A folder that the attempts on this node share, for what is named after its contents."""
+    """A folder that the attempts on this node share, for what they need not each make anew."""
     log: BinaryIO
     """The attempt's log: a real, unbuffered file in append mode, so a child process can be given it."""
     stop: StopSignal

@@ -108,7 +108,10 @@ def print_table(rows: Iterable[Mapping[str, str]], empty: str) -> None:
     table = list(rows)
     headings = [h for h in (table[0] if table else ()) if h not in _IF_ANY or any(row[h] for row in table)]
     cells = ([status_text(row[h]) if h == "STATUS" else row[h] for h in headings] for row in table)
-    print_rows(cells, headings) if table else print(empty)
+    if table:
+        print_rows(cells, headings)
+    else:
+        print(empty)
 
 
 def run_row(view: RunSummary) -> dict[str, str]:

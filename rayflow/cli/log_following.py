@@ -57,7 +57,7 @@ def print_pieces(pieces: Iterable[LogPiece], action: str | None, *, has_headings
     """A piece can end anywhere in a line, so only the last one gets a line break that it lacks."""
 
     def shown(piece: LogPiece) -> LogPiece:
-        text = printable(piece["text"]) if sys.stdout.isatty() else piece["text"]
+        text = printable(piece["text"], keeps_returns=True) if sys.stdout.isatty() else piece["text"]
         return {**piece, "action": printable(piece["action"]), "text": text}
 
     pieces, last = map(shown, pieces), "\n"

@@ -45,7 +45,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # As standard error is: a locale may be ASCII.
     try:
-        app(prog_name="rayflow")
+        try:
+            app(prog_name="rayflow")
+        finally:
+            sys.stdout.flush()  # At exit, a reader that has gone would be reported as a fault.
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)

@@ -350,7 +350,7 @@ def _poll(client: "OozieClient", job_id: str, details: DetailFlags, *, verbose: 
 def _write(pieces: Iterable[str]) -> None:
     piece = "\n"
     for piece in pieces:
-        sys.stdout.write(printable(piece) if sys.stdout.isatty() else piece)
+        sys.stdout.write(printable(piece, keeps_returns=True) if sys.stdout.isatty() else piece)
     sys.stdout.write("" if piece.endswith("\n") else "\n")
 
 

@@ -17,14 +17,17 @@ class Styled(NamedTuple):
     """A colour, "bold" or "dim"."""
 
 
-def printable(text: str) -> str:
-    """Escapes control characters, which a terminal would obey."""
+def printable(text: str, *, keeps_returns: bool = False) -> str:
+    """Escapes control characters, which a terminal would obey. A log's progress bars need their returns."""
+    if not keeps_returns:
+        text = text.replace("\r\n", "\n").replace("\r", "\\r")
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def brief(value: Any, length: int = 100) -> str:
     """The value on one line of at most `length` characters."""
-    text = " ".join(printable(value if isinstance(value, str) else json.dumps(value, default=str)).split())
+    text = value if isinstance(value, str) else json.dumps(value, default=str)
+    text = " ".join(printable(text, keeps_returns=True).split())
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 

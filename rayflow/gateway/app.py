@@ -41,7 +41,7 @@ def create_app(gateway: Gateway) -> FastAPI:
     app.state.metrics = registry = CollectorRegistry()
     registry.register(gateway)
     ProcessCollector(registry=registry)
-    app.add_middleware(CachedTriggers, intake=gateway.intake)
+    app.add_middleware(CachedTriggers)
     app.add_middleware(RequestLimits)
     app.add_middleware(RequestMetrics, registry=registry)
     for kind in errors.HANDLED:

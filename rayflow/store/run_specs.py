@@ -77,7 +77,8 @@ def with_rows(connection: sa.Connection, run_ids: Collection[str]) -> list[tuple
 
 def save(connection: sa.Connection, wanted: Iterable[NewSpec]) -> None:
     """Replaces any earlier spec. A run's own secrets and those that it inherits are registered."""
-    stored, index, graph, secrets = [], [], None, SecretFinder()
+    stored, index, secrets = [], [], SecretFinder()
+    graph, graph_json = None, ""
     for run_id, serial, root_id, spec, inherits_from in wanted:
         if spec.workflow is not graph:
             graph, graph_json = spec.workflow, _json_of(spec, include=_GRAPH)

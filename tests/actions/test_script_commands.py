@@ -96,15 +96,32 @@ def test_spark_submit_gets_the_sites_master_and_the_mounts(bench, client):
     assert words[-7:] == ["--verbose", "--jars", f"{lake}/a.jar", "job.py", "--master", "x", f"{lake}/in"]
 
 
-def test_commands_that_were_deleted_from_the_node_come_back(bench):
-    bench.run(script(bench, 'rm "$(readlink -f "$(command -v hdfs)")"'))
-    bench.run(script(bench, "hdfs dfs -mkdir /made"))
-    assert tree(bench.lake) == ["made"]
+@pytest.mark.parametrize(
+    "change",
+    [
+        "rm hdfs",
+        ": > hdfs",
+        "chmod -x hdfs",
+        "echo true > new && chmod +x new && mv new hdfs",
+        "rm hdfs && mkfifo hdfs",
+        "cp hdfs mytool",
+        "cd .. && mv bin moved && ln -s moved bin",
+        "cd .. && rm -r bin",
+    ],
+)
+def test_what_a_script_does_to_its_commands_reaches_no_other(bench, change):
+    bench.run(script(bench, f'cd "$HADOOP_HOME/bin" && {change}'))
+    outcome = bench.run(script(bench, "hdfs dfs -mkdir /made && echo found=$(command -v mytool)"))
+    assert (tree(bench.lake), outcome.data) == (["made"], {"found": ""})
 
 
-def test_a_command_works_from_where_its_link_leads(bench):
-    text = 'PATH="$(dirname "$(readlink -f "$(command -v hdfs)")"):$PATH" hdfs dfs -mkdir /made'
-    bench.run(script(bench, text))
+def test_commands_that_were_left_alone_serve_the_next_action(bench):
+    asking = script(bench, 'echo made=$(stat -c %i.%.9Y "$HADOOP_HOME/bin/hdfs")')
+    assert bench.run(asking).data == bench.run(asking).data != {"made": ""}
+
+
+def test_a_link_to_a_command_is_not_taken_for_a_real_client(bench):
+    bench.run(script(bench, 'ln -s "$(command -v hdfs)" "$(command -v hadoop)" . && hdfs dfs -mkdir /made'))
     assert tree(bench.lake) == ["made"]
 
 

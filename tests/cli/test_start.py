@@ -1,5 +1,6 @@
 """Most of the time of a command that only reads is its imports."""
 
+import os
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ from rayflow.cli.main import app
 from rayflow.settings import Settings
 from rayflow.store.store import Store
 from tests.support import history
+from tests.support.runs import RAYFLOW
 
 LIBRARIES = "alembic fastapi fsspec httpx javaproperties lxml pandas psutil pyarrow.dataset ray rich.console"
 OWN = (
@@ -53,6 +55,15 @@ def test_a_command_that_only_reads_imports_only_what_it_needs(filled_home, words
 
     assert shown in done.stdout
     assert (NEVER | unneeded).intersection(done.stderr.split()) == set()
+
+
+def test_a_reader_that_has_gone_is_no_fault(filled_home, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as out:
+        done = subprocess.run([*RAYFLOW, "runs", "--home", filled_home], stdout=out, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_every_command_can_be_built_and_has_its_help():

@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 
 from rayflow.cli import layout, rich_layout
-from rayflow.cli.output import Styled
+from rayflow.cli.output import Styled, printable
 
 HEADINGS = ["ID", "STATUS", "NOTE"]
 
@@ -46,3 +46,7 @@ def test_only_a_terminal_that_wants_colours_gets_them(monkeypatch, capsys):
     assert piped == f"ID  STATUS  NOTE\n1   FAILED  {'x' * 150}\n"
     assert "\x1b[31mFAILED\x1b[0m" in on_terminal(monkeypatch, rows)
     assert on_terminal(monkeypatch, rows, NO_COLOR=1) == on_terminal(monkeypatch, rows, TERM="dumb") == piped
+
+
+def test_a_carriage_return_cannot_overwrite_a_line():
+    assert printable("full\rResult: fine\r\n") == "full\\rResult: fine\n"

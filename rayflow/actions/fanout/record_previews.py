@@ -15,7 +15,7 @@ from rayflow.store.arrow_io import numbers, texts
 
 class RecordPreviews(NamedTuple):
     parts: pa.StructArray
-    """As in `payloads.Page.texts`."""
+    """As in `payloads.Page.texts`. `Order(n=1, to='x')` has the fields `Order(n=`, `, to='` and `')`."""
     words: str
     """All of their text but the integers, with little repeated, to look for secrets in."""
     longest: int
@@ -32,6 +32,7 @@ class _Field(NamedTuple):
 def of(class_name: str, columns: dict[str, list[Any]]) -> RecordPreviews:
     """Each preview is the `repr` that dataclasses would write."""
     fields = list(map(_field, columns.values()))
+    class_name = class_name.encode(errors="backslashreplace").decode()
     openings = [f"{class_name}(", *(f"{each.quote}, " for each in fields[:-1])]
     labels = [f"{a}{name}={each.quote}" for a, name, each in zip(openings, columns, fields, strict=True)]
     labels.append(f"{fields[-1].quote})")

@@ -1,14 +1,19 @@
-"""The folder of the commands that stand in for Hadoop's. It is made once on a node, for all attempts."""
+"""The folder of the commands that stand in for Hadoop's.
+
+Making one takes longer than a short program does. So one that its program has left as it was is kept for
+another attempt on the node. No two have it at once, since a script can write to it.
+"""
 
 import hashlib
 import os
 import shlex
 import shutil
 import sys
-import tempfile
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from secrets import token_hex
 
 from rayflow.actions import clients
 from rayflow.actions.hadoop.script_env import STATE_FILE, VARIABLE
@@ -42,32 +47,65 @@ def _commands_as_of(folder: str, *_version: int) -> frozenset[str]:
         return frozenset(script_commands.ALL)
 
 
-def folder_with(names: tuple[str, ...], python: str | None, cache: Path) -> Path:
-    """`python` is the program that the name `python` is to run, if the site has chosen one."""
-    folder, scripts = _layout(names, python, os.environ.get("PYTHONPATH", ""), cache)
+@contextmanager
+def placed(folder: Path, names: tuple[str, ...], python: str | None, cache: Path) -> Iterator[None]:
+    """Has the commands in `folder` during the block. `python` is the site's own, if it has chosen one."""
+    spares, scripts = _layout(names, python, os.environ.get("PYTHONPATH", ""), cache)
+    if not _take_spare(spares, folder, scripts):
+        _write(folder, scripts)
+        spares.mkdir(0o700, parents=True, exist_ok=True)
+    yield
+    with suppress(OSError):
+        folder.rename(f"{spares}/{token_hex(8)}")
+
+
+def _take_spare(spares: Path, folder: Path, scripts: Mapping[str, str]) -> bool:
     with suppress(FileNotFoundError):
-        if scripts.keys() <= set(os.listdir(folder)):  # noqa: PTH208 (for speed)
-            return folder
-    # File by file, so that workers may race, and one that a cleaner of old files took comes back.
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
-        for name, text in scripts.items():
-            (file := Path(staging, name)).write_text(text)
-            file.chmod(0o500)
-            file.rename(folder / name)
-    return folder
+        for name in os.listdir(spares):  # noqa: PTH208 (for speed)
+            with suppress(OSError):  # Another worker has taken it.
+                os.rename(f"{spares}/{name}", folder)  # noqa: PTH104 (for speed)
+                if _is_intact(folder, scripts):
+                    return True
+                folder.rename(folder.with_name(f"changed-{name}"))  # It goes with the attempt's files.
+    return False
+
+
+def _is_intact(folder: Path, scripts: Mapping[str, str]) -> bool:
+    with suppress(OSError, UnicodeError):
+        entries = list(os.scandir(folder))
+        if folder.is_symlink() or {each.name for each in entries} != scripts.keys():
+            return False
+        files = {(each.inode(), scripts[each.name]): each for each in entries}
+        return all(_is_script(entry, text) for (_, text), entry in files.items())
+    return False
+
+
+def _is_script(entry: os.DirEntry[str], text: str) -> bool:
+    is_program = entry.is_file(follow_symlinks=False) and os.access(entry, os.X_OK)
+    return is_program and Path(entry).read_text() == text
+
+
+def _write(folder: Path, scripts: Mapping[str, str]) -> None:
+    folder.mkdir()
+    written: dict[str, Path] = {}
+    for name, text in scripts.items():
+        if text in written:
+            (folder / name).hardlink_to(written[text])
+        else:
+            written[text] = folder / name
+            written[text].write_text(text)
+            written[text].chmod(0o700)
 
 
 @lru_cache(16)
 def _layout(
     names: tuple[str, ...], python: str | None, python_path: str, cache: Path
 ) -> tuple[Path, dict[str, str]]:
-    """The folder, which is named after its contents, and each script's text."""
+    """Where the spare folders with these contents are, and each script's text."""
     scripts = dict.fromkeys(names, _start_script(python_path))
     if python:  # Not a link, by which an environment's Python would not find its packages.
         scripts["python"] = f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n'
-    digest = hashlib.blake2b(repr(scripts).encode(), digest_size=8).hexdigest()
-    return cache / f"{digest}-{clients.SUPPLIED}" / "bin", scripts
+    return cache / f"commands-{hashlib.blake2b(repr(scripts).encode(), digest_size=8).hexdigest()}", scripts
 
 
 def _start_script(python_path: str) -> str:
@@ -76,7 +114,7 @@ def _start_script(python_path: str) -> str:
     code = (
         f"import sys; sys.path[:0] = {path!r}; from {__package__}.script_main import main; sys.exit(main())"
     )
-    # Each attempt reaches it through a link of its own, so a caller may pass on nothing but PATH.
+    # It finds its attempt by where it is, for a caller that passes on nothing but PATH.
     return (
         '#!/bin/sh\nown="${0%/bin/*}"\n'
         f'case $own in /*) [ -f "$own/{STATE_FILE}" ] && export {VARIABLE}="$own";; esac\n'

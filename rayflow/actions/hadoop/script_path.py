@@ -37,7 +37,10 @@ def hadoop_commands(
     was called by its full path, or with another PATH.
     """
     folder = Path(tempfile.mkdtemp(f"-{clients.SUPPLIED}", dir=private_folder(ctx)))
-    _install(ctx, folder, env)
+    ScriptEnv(ctx.files, ctx.app, replace(ctx.site, smtp=Smtp())).save(folder)
+    names = script_bin.to_supply(env["PATH"])
+    python = clients.require(ctx.site, "python") if "python" in ctx.site.clients else None
+    _set_variables(ctx, folder, env, supplies_hadoop="hadoop" in names)
     refusals: list[str] = []
 
     def watch(line: str) -> None:
@@ -45,7 +48,8 @@ def hadoop_commands(
             remedy = "call it by its bare name, and keep the PATH that the action gives"
             refusals.append(f"`{found[1] or found[2]}` was not found on {socket.gethostname()}: {remedy}")
 
-    with script_calls.answering(folder, partial(_answer, ctx) if runs_jobs else _refuse_in_task):
+    answer = partial(_answer, ctx) if runs_jobs else _refuse_in_task
+    with script_bin.placed(folder / "bin", names, python, ctx.cache), script_calls.answering(folder, answer):
         yield watch
     if (noted := folder / REFUSALS_FILE).exists():
         refusals[:0] = noted.read_text(encoding="utf-8").splitlines()
@@ -53,16 +57,11 @@ def hadoop_commands(
         raise ActionError("JA018", "; ".join(list(dict.fromkeys(refusals))[:3]))
 
 
-def _install(ctx: ActionContext, folder: Path, env: dict[str, str]) -> None:
-    ScriptEnv(ctx.files, ctx.app, replace(ctx.site, smtp=Smtp())).save(folder)
-    names = script_bin.to_supply(env["PATH"])
-    python = clients.require(ctx.site, "python") if "python" in ctx.site.clients else None
-    (link := folder / "bin").symlink_to(script_bin.folder_with(names, python, ctx.cache))
-
+def _set_variables(ctx: ActionContext, folder: Path, env: dict[str, str], *, supplies_hadoop: bool) -> None:
     folders = env["PATH"].split(os.pathsep)
-    folders.insert(folders[0] == str(ctx.scratch), str(link))  # The action's own files come first.
+    folders.insert(folders[0] == str(ctx.scratch), f"{folder}/bin")  # The action's own files come first.
     env |= {"PATH": os.pathsep.join(folders), VARIABLE: str(folder)}
-    if ctx.body.tag == "shell" and "hadoop" in names and not _has_hadoop(ctx):
+    if ctx.body.tag == "shell" and supplies_hadoop and not _has_hadoop(ctx):
         env.setdefault("HADOOP_HOME", str(folder))
 
 
