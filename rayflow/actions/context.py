@@ -20,6 +20,7 @@ from rayflow.model.records import NodeRecord
 from rayflow.model.run import RunSpec
 from rayflow.model.site import Site
 from rayflow.protocol import messages
+from rayflow.protocol.storage_relay import retry_while_disk_is_full
 from rayflow.store.storage import Storage
 
 if TYPE_CHECKING:
@@ -237,4 +238,4 @@ class ActionContext:
         return hashlib.blake2b(f"{self.run_id}@{self.action.name}".encode(), digest_size=16).hexdigest()
 
     def say(self, line: str) -> None:
-        self.log.write(f"{line}\n".encode(errors="backslashreplace"))
+        retry_while_disk_is_full(lambda: self.log.write(f"{line}\n".encode(errors="backslashreplace")))

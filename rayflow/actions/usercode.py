@@ -18,6 +18,7 @@ from rayflow.authoring.references import describe, users_traceback
 from rayflow.authoring.shadowed_modules import own_modules_first
 from rayflow.model.errors import ActionError, InputError
 from rayflow.model.fanout import MAX_ERROR
+from rayflow.protocol.storage_relay import retry_while_disk_is_full
 from rayflow.store.storage import FolderStorage, run_folder
 
 _LOG_FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s")
@@ -86,7 +87,8 @@ def _working_folder(ctx: ActionContext) -> Path:
         return Path(ctx.spec.workdir)
     if not isinstance(storage := ctx.storage, FolderStorage):
         return ctx.scratch
-    (folder := storage.root / run_folder(ctx.run_id) / ".work").mkdir(parents=True, exist_ok=True)
+    folder = storage.root / run_folder(ctx.run_id) / ".work"
+    retry_while_disk_is_full(lambda: folder.mkdir(parents=True, exist_ok=True))
     return folder
 
 

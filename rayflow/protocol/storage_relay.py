@@ -1,4 +1,4 @@
-"""Storage for a worker that cannot reach it: the runner reads and writes for it, in pieces."""
+"""Storage for a worker that cannot reach it or finds it full: the runner reads and writes for it."""
 
 import errno
 import tempfile
@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from secrets import token_hex
 from typing import IO, Any
 
-from rayflow.store.storage import Storage
+from rayflow.store.storage import FolderStorage, Storage, as_file
 
 _PIECE = 8 * 2**20
 _ABANDONED = 600.0
@@ -82,6 +83,22 @@ class RelayedStorage(Storage):
 
     def delete(self, key: str) -> None:
         self._call(StorageRelay.delete, key=key)
+
+
+class WorkersFolderStorage(FolderStorage):
+    """A folder that the worker reaches itself. While it is full, the runner writes and shows the wait."""
+
+    def __init__(self, root: Path, relayed: RelayedStorage) -> None:
+        super().__init__(root)
+        self._relayed = relayed
+
+    def write(self, key: str, data: Any) -> None:
+        try:
+            super().write(key, data)
+        except OSError as error:
+            if not is_full(error):
+                raise
+            self._relayed.upload_raw(key, self._as_stored(as_file([data])))
 
 
 class StorageRelay:

@@ -92,9 +92,12 @@ class Storage(ABC):
 
     def upload(self, key: str, source: IO[bytes]) -> None:
         """The file is whole and durable when this returns, and never visible before."""
+        self.upload_raw(key, self._as_stored(source))
+
+    def _as_stored(self, source: IO[bytes]) -> IO[bytes]:
         if self._must_encrypt and self._must_encrypt():
-            source = as_file(encryption.encrypt_file(self.find_key(None), source))
-        self.upload_raw(key, source)
+            return as_file(encryption.encrypt_file(self.find_key(None), source))
+        return source
 
     def is_encrypted(self, key: str) -> bool:
         return self.read_raw(key, 0, len(encryption.FILE_MARK)) == encryption.FILE_MARK
@@ -115,8 +118,9 @@ class Storage(ABC):
     def delete(self, key: str) -> None:
         """Removes a file, or a folder with all in it. A missing one is fine."""
 
-    def write(self, key: str, data: bytes) -> None:
-        self.upload(key, BytesIO(data))
+    def write(self, key: str, data: Any) -> None:
+        """Like `upload`, for bytes or any other buffer."""
+        self.upload(key, as_file([data]))
 
     def exists(self, key: str) -> bool:
         try:

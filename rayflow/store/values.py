@@ -12,7 +12,7 @@ from typing import Any
 
 from rayflow.model.errors import DamagedError, RayflowError
 from rayflow.store import checksums
-from rayflow.store.storage import Storage, as_file, node_folder
+from rayflow.store.storage import Storage, node_folder
 
 SMALL = 2**12
 """Bytes up to which a pickle is kept in its step's record."""
@@ -35,7 +35,7 @@ def run_of(key: str) -> str | None:
 def save(storage: Storage, folder: str, pickled: bytes, tables: Sequence[Any]) -> None:
     """Writes the Arrow files, then `value`: its checksum, a line of the Arrow files' checksums, a pickle."""
     for number, table in enumerate(tables):
-        storage.upload(f"{folder}/{number}.arrow", as_file([table]))
+        storage.write(f"{folder}/{number}.arrow", table)
     rest = b"%b\n%b" % (b" ".join(b"%08x" % checksums.of(table) for table in tables), pickled)
     storage.write(f"{folder}/value", b"crc32 %08x\n%b" % (checksums.of(rest), rest))
 

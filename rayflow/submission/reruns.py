@@ -33,7 +33,7 @@ def rerun(
     store = resolver.store
     with store.database.read() as connection:
         row, earlier = runs.get(connection, run_id), runs.spec_of(connection, run_id)
-        _check_seen(connection, row, earlier, asked)
+        _check_seen(connection, row, asked)
     if not row.state.status.ended:
         raise ConflictError(f"{run_id} is {row.state.status}; only a run that has ended can be rerun")
     failed, skip, params = read_rerun(asked.failed, asked.skip, asked.params)

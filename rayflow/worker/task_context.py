@@ -24,7 +24,7 @@ from rayflow.model.run import MARK_VARIABLE, RunSpec
 from rayflow.protocol import messages
 from rayflow.protocol.local_rpc import LocalRpcClient, PendingAnswer
 from rayflow.protocol.messages import BeginTask, Order, RunnerInfo, StopTask, TaskSetup, Variables
-from rayflow.protocol.storage_relay import RelayedStorage, retry_while_disk_is_full
+from rayflow.protocol.storage_relay import RelayedStorage, WorkersFolderStorage, retry_while_disk_is_full
 from rayflow.store import snapshots
 from rayflow.store.encryption import Key
 from rayflow.store.storage import FolderStorage, Storage, log_key, open_storage, run_folder
@@ -79,10 +79,12 @@ class RunnerConnection:
 
     @cached_property
     def storage(self) -> Storage:
-        storage: Storage = RelayedStorage(self.call)
+        storage: Storage = (relayed := RelayedStorage(self.call))
         with suppress(Exception):  # If this node cannot reach storage, the runner's can.
             if (direct := open_storage(self.info.storage)).exists(self.info.store_id):
                 storage = direct
+        if isinstance(storage, FolderStorage):
+            storage = WorkersFolderStorage(storage.root, relayed)
         storage.find_key = self._find_key
         return storage.encrypting(attempt_secrets.must_encrypt)
 

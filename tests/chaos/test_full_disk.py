@@ -1,4 +1,4 @@
-"""A map whose worker writes straight to a storage that is full."""
+"""Work whose worker writes straight to a storage that is full."""
 
 import json
 import sys
@@ -14,25 +14,49 @@ import time
 from pathlib import Path
 import rayflow as rf
 
-@rf.step(batch=10)
-def double(numbers: list[int], folder: Path) -> list[int]:
+def twice(numbers: list[int], folder: Path) -> list[int]:
     (folder / "begun").touch()
     while not (folder / "gate").exists():
         time.sleep(0.05)
     return [2 * each for each in numbers]
+
+@rf.step(batch=10)
+def in_a_batch(numbers: list[int], folder: Path) -> list[int]:
+    return twice(numbers, folder)
+
+@rf.step
+def at_once(numbers: list[int], folder: Path) -> list[int]:
+    return twice(numbers, folder)
+
+@rf.step
+def same(number: int) -> int:
+    return number
 
 @rf.step
 def total(numbers: list[int]) -> int:
     return sum(numbers)
 
 @rf.workflow
-def flow(folder: Path):
-    return total(double.map([1, 2, 3], folder=folder))
+def batch_results(folder: Path):
+    return total(in_a_batch.map([1, 2, 3], folder=folder))
+
+@rf.workflow
+def large_value(folder: Path):
+    return total(at_once([6] + [0] * 5000, folder))
+
+@rf.workflow
+def items_of_a_map(folder: Path):
+    return total(same.map(at_once([1, 2, 3], folder)))
+
+@rf.workflow
+def result(folder: Path):
+    return total(at_once([1, 2, 3], folder))
 """
 
 
 @pytest.mark.slow
-def test_it_waits_for_room_instead_of_spending_its_losses():
+@pytest.mark.parametrize("saved", ["batch_results", "large_value", "items_of_a_map", "result"])
+def test_it_waits_for_room_and_needs_no_retries(saved):
     if reason := why_no_namespaces():
         pytest.skip(reason)
     with private_network() as network:
@@ -44,7 +68,7 @@ def test_it_waits_for_room_instead_of_spending_its_losses():
         def run():
             return json.loads(host.run([*rayflow, "runs", "--json"]).stdout)[0]
 
-        command = host.start([*rayflow, "run", f"{folder}/flow.py:flow", f"-Dfolder={folder}"], log="run")
+        command = host.start([*rayflow, "run", f"{folder}/flow.py:{saved}", f"-Dfolder={folder}"], log="run")
         until((folder / "begun").exists)
         with suppress(OSError):
             (disk.outside / "ballast").write_bytes(bytes(4 * 2**20))
