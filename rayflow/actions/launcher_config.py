@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
+from html import escape
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -35,21 +36,22 @@ def action_configuration(ctx: ActionContext) -> dict[str, str]:
 
 def write_configuration(path: Path, properties: Mapping[str, str], *, over: Path | None = None) -> Path:
     """Writes properties as Hadoop's XML, on top of those in the file `over`."""
-    root = ElementTree.Element("configuration")
+    entries: list[str] = []
     if over and over.is_file():
         try:
-            entries = ElementTree.parse(over).getroot()
+            earlier = ElementTree.parse(over).getroot()
         except ElementTree.ParseError as error:
             raise ActionError("JA009", f"the worker's {over} cannot be read: {error}") from None
         # Those that are replaced are left out, since a later entry cannot override a <final> one.
-        root.extend([each for each in entries if each.findtext("name", "").strip() not in properties])
-    for pair in properties.items():
-        entry = ElementTree.SubElement(root, "property")
-        for tag, text in zip(("name", "value"), pair, strict=True):
-            ElementTree.SubElement(entry, tag).text = text
-        entry.tail = "\n"
+        kept = (each for each in earlier if each.findtext("name", "").strip() not in properties)
+        entries += (ElementTree.tostring(each, "unicode") for each in kept)
+    entries += (
+        f"<property><name>{escape(name, False)}</name><value>{escape(value, False)}</value></property>\n"
+        for name, value in properties.items()
+    )
+    text = f"<configuration>{''.join(entries)}</configuration>"
     # A control character, such as the delimiter \x01, can be written only as a reference, in XML 1.1.
-    text = _NOT_IN_XML.sub(lambda found: f"&#{ord(found[0])};", ElementTree.tostring(root, "unicode"))
+    text = _NOT_IN_XML.sub(lambda found: f"&#{ord(found[0])};", text)
     version = "1.1" if "&#" in text.replace("&amp;#", "") else "1.0"
     path.parent.mkdir(parents=True, exist_ok=True)
     # An XML parser reads a plain carriage return as a line feed.

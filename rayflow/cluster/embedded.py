@@ -26,6 +26,8 @@ def prepare_environment() -> None:
         "RAY_worker_niceness": str(os.nice(0)),
         "RAY_task_events_report_interval_ms": "0",
         "RAY_enable_metrics_collection": "0",
+        # The node's agent would measure every worker each five seconds, for a dashboard that is not there.
+        "REPORTER_UPDATE_INTERVAL_MS": "86400000",
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)

@@ -54,6 +54,7 @@ class WorkflowScope:
 
     def __post_init__(self) -> None:
         self._properties = properties_of(self.spec)
+        self._has_references = el.Reference in map(type, self._properties.values())
         self.record = cache(self.record)
 
     @cached_property
@@ -96,7 +97,9 @@ class WorkflowScope:
     def render_with_references(self, template: str) -> str:
         if "${" not in template:
             return template
-        return el.render_with_references(template, self._properties, self._functions)
+        # Most expressions only name a property, which takes far less time than making the functions does.
+        may_call = "(" in template or self._has_references
+        return el.render_with_references(template, self._properties, self._functions if may_call else {})
 
     def reveal(self, text: str) -> str:
         return el.reveal(text, self._functions) if isinstance(text, el.Reference) else text

@@ -180,7 +180,7 @@ class TaskSetup:
     """Names the task's folder on its node, and is in the environment of every process that it starts."""
     spec_key: str
     spec: bytes | None
-    """The pickled `RunSpec`, unless the worker has it."""
+    """The `RunSpec` as `spec_pickles` writes it, unless the worker has it."""
     worker_set: str | None
     """The set that the worker belongs to, if the task runs users' Python."""
     variables: Variables

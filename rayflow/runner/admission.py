@@ -15,6 +15,8 @@ class Admission:
 
     def __init__(self, backlog: int) -> None:
         self._backlog = backlog
+        self._queued: dict[Lane, int] = {}
+        """What the last choice left in the queue."""
         self._refill_at: dict[Lane, int] = {}
         """For each lane that has more in the queue: half of what was waiting after the last choice."""
 
@@ -23,15 +25,15 @@ class Admission:
         return bool(self._refill_at)
 
     def is_running_low(self, waiting: Mapping[Lane, int]) -> bool:
-        """A look reads the whole queue, so in a burst there must not be one for each run that ends."""
+        """In a burst there must not be a claim for each run that ends."""
         return any(waiting.get(lane, 0) <= low for lane, low in self._refill_at.items())
 
-    def choose(self, connection: sa.Connection, waiting: Counter[Lane]) -> dict[str, Lane]:
-        queued = run_queue.queue_lengths(connection)
+    def choose(self, connection: sa.Connection, waiting: Counter[Lane], *, recount: bool) -> dict[str, Lane]:
+        """Counting reads the whole queue, so a refill between two polls goes by the last count."""
+        queued = run_queue.queue_lengths(connection) if recount else self._queued
         taken = fair_turns.admit(queued, waiting, self._backlog)
-        self._refill_at = {
-            lane: (waiting[lane] + taken[lane]) // 2 for lane, count in queued.items() if count > taken[lane]
-        }
+        self._queued = {lane: count - taken[lane] for lane, count in queued.items() if count > taken[lane]}
+        self._refill_at = {lane: (waiting[lane] + taken[lane]) // 2 for lane in self._queued}
         return {
             each: lane
             for lane, count in taken.items()

@@ -15,6 +15,7 @@ from rayflow.cluster.worker_sets import Spares
 from rayflow.engine.fair_turns import Lane
 from rayflow.model.policy import Placement
 from rayflow.protocol.messages import BeginTask, SweepResult, TaskSetup, Variables
+from rayflow.protocol.spec_pickles import SpecPickler
 from rayflow.protocol.storage_relay import StorageRelay
 from rayflow.runner.group_commit import GroupCommitter
 from rayflow.runner.live_worker_sets import LiveWorkerSets
@@ -44,6 +45,7 @@ class RunnerContext:
         self.settings, self.store, self.owner = settings, store, owner
         self.committer = GroupCommitter(store.database)
         self.loader = RunLoader(self.read)
+        self.spec_pickler = SpecPickler()
         self.relay = StorageRelay(store.storage)
         self.actor = ray.get_runtime_context().current_actor
         self.nodes = placement.list_nodes()

@@ -1,7 +1,6 @@
 """What the tasks and waiters of one run share: its state machine, and the commits of that machine's state."""
 
 import asyncio
-import pickle
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterator, Mapping
@@ -142,7 +141,7 @@ class RunContext(ABC):
 
     @cached_property
     def pickled_spec(self) -> bytes:
-        return pickle.dumps(self.spec)
+        return self.runner.spec_pickler.dumps(self.spec)
 
     def runtime_env_of(self, action: Action) -> Mapping[str, Any]:
         environment = runtime_env.merged(self.spec.code.runtime_env, action.policy.runtime_env)

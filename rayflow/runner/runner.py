@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,8 @@ from rayflow.store.store import Store
 _POLL = 0.25
 _DRIVER_TIMEOUT = 10.0
 """Seconds without a `Claim`, after which a runner takes no new runs and exits with its last."""
+_OBJECTS_PER_COLLECTION = 10_000
+"""So that the objects of a short run seldom live to see a collection."""
 _log = logging.getLogger(__name__)
 
 
@@ -50,6 +53,7 @@ class Runner:
             owners.register(connection, settings.lease, is_runner=True, owner=owner)
         self._context = RunnerContext(settings, store, owner)
         gc.freeze()  # What has been imported stays, and need not be searched again.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         self._runs: dict[str, LiveRun] = {}
         context = ray.get_runtime_context()
         here = Pin(context.get_node_id(), socket.gethostname())
@@ -215,7 +219,8 @@ class Runner:
         )
         if only_if_low and not self._admission.is_running_low(waiting):
             return
-        if found := await self._context.read(lambda connection: self._admission.choose(connection, waiting)):
+        choose = partial(self._admission.choose, waiting=waiting, recount=not only_if_low)
+        if found := await self._context.read(choose):
             self._admitted |= found
             await self._claim(found, None)
 

@@ -13,6 +13,8 @@ from pydantic import TypeAdapter
 from rayflow.store import encryption
 from rayflow.store.keyring import Keyring
 
+ENCODER = json.JSONEncoder(default=str)
+
 
 @dataclass(frozen=True, slots=True, repr=False)
 class _ToEncrypt:
@@ -75,7 +77,7 @@ class JsonModel(EncryptableText):
 
     def _dump(self, value: Any) -> str:
         # The standard library escapes NULs and lone surrogates, which users' output can hold and SQL cannot.
-        return json.dumps(adapter_for(self.kind).dump_python(value), default=str)
+        return ENCODER.encode(adapter_for(self.kind).dump_python(value))
 
     def _load(self, text: str) -> Any:
         return adapter_for(self.kind).validate_python(json.loads(text))

@@ -35,6 +35,13 @@ _QUEUED = sa.and_(
     runs.c.root_id == runs.c.id,
     ~sa.exists().where(owners.c.id == runs.c.isolated_by),
 )
+_OLDEST_QUEUED = (
+    sa.select(runs.c.id)
+    .where(_QUEUED, runs.c.rank == sa.bindparam("rank"))
+    .where(runs.c.name + "" == sa.bindparam("name"))  # Not by the name's index.
+    .order_by(runs.c.serial)
+    .limit(sa.bindparam("limit"))
+)
 
 
 def queue_lengths(connection: sa.Connection) -> dict[tuple[str, int], int]:
@@ -48,10 +55,7 @@ def queue_lengths(connection: sa.Connection) -> dict[tuple[str, int], int]:
 
 
 def oldest_queued(connection: sa.Connection, name: str, rank: int, limit: int) -> list[str]:
-    query = sa.select(runs.c.id).where(
-        _QUEUED, runs.c.name + "" == name, runs.c.rank == rank
-    )  # Not by the name's index.
-    return list(connection.scalars(query.order_by(runs.c.serial).limit(limit)))
+    return list(connection.scalars(_OLDEST_QUEUED, {"name": name, "rank": rank, "limit": limit}))
 
 
 def roots_of(connection: sa.Connection, owner: str) -> list[str]:

@@ -16,14 +16,13 @@ from rayflow.model.graph import WorkflowGraph
 from rayflow.model.run import Code, RunSpec
 from rayflow.model.secret_detection import secrets_of
 from rayflow.store import param_index, run_secrets, runs, tables
-from rayflow.store.column_types import EncryptableText, adapter_for, decrypted, encrypted
+from rayflow.store.column_types import ENCODER, EncryptableText, adapter_for, decrypted, encrypted
 from rayflow.store.database import upsert
 
 _GRAPH = {"workflow"}
 _SHARED = {"workflow": WorkflowGraph, "code": Code}
 _FIELDS = tuple(each.name for each in fields(RunSpec) if each.type is not datetime)
 """Those that can hold a secret."""
-_ENCODER = json.JSONEncoder(default=str)
 _WITH_ROWS = runs.ROWS.add_columns(runs.SPEC_TEXT, runs.HAS_SECRETS).where(
     tables.specs.c.run_id == tables.runs.c.id, runs.AMONG
 )
@@ -95,4 +94,4 @@ def save(connection: sa.Connection, wanted: Iterable[NewSpec]) -> None:
 
 def _json_of(spec: RunSpec, **which_fields: Any) -> str:
     """As the column's own type writes it."""
-    return _ENCODER.encode(adapter_for(RunSpec).dump_python(spec, **which_fields))
+    return ENCODER.encode(adapter_for(RunSpec).dump_python(spec, **which_fields))

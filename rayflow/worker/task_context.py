@@ -1,7 +1,6 @@
 """A worker's connection to a runner, and one task's use of it."""
 
 import os
-import pickle
 import socket
 import threading
 import time
@@ -21,7 +20,7 @@ from rayflow.authoring.attempt_secrets import AttemptSecrets
 from rayflow.model.errors import RayflowError
 from rayflow.model.fanout import Pin
 from rayflow.model.run import MARK_VARIABLE, RunSpec
-from rayflow.protocol import messages
+from rayflow.protocol import messages, spec_pickles
 from rayflow.protocol.local_rpc import LocalRpcClient, PendingAnswer
 from rayflow.protocol.messages import BeginTask, Order, RunnerInfo, StopTask, TaskSetup, Variables
 from rayflow.protocol.storage_relay import RelayedStorage, WorkersFolderStorage, retry_while_disk_is_full
@@ -101,7 +100,7 @@ class RunnerConnection:
             return None
         if setup.spec is not None:
             self._specs = dict(list(self._specs.items())[1 - _SPECS_KEPT :])
-            self._specs[setup.spec_key] = pickle.loads(setup.spec)
+            self._specs[setup.spec_key] = spec_pickles.loads(setup.spec)
         return setup, self._specs[setup.spec_key]
 
 

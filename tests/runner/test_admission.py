@@ -24,7 +24,7 @@ def connection(tmp_path):
 def test_it_looks_again_once_a_lane_with_more_to_come_is_down_to_half(connection):
     admission = Admission(backlog=10)
 
-    taken = admission.choose(connection, Counter({LONG: 1}))
+    taken = admission.choose(connection, Counter({LONG: 1}), recount=True)
 
     assert Counter(taken.values()) == {LONG: 8, SHORT: 1}
     assert not admission.is_running_low({LONG: 5, SHORT: 0})
@@ -34,7 +34,7 @@ def test_it_looks_again_once_a_lane_with_more_to_come_is_down_to_half(connection
 def test_runs_that_wait_for_something_else_do_not_keep_it_from_looking(connection):
     admission, stuck = Admission(backlog=9), Counter({("stuck", 0): 9})
 
-    admission.choose(connection, stuck)
+    admission.choose(connection, stuck, recount=True)
 
     assert admission.is_running_low(stuck)
 
@@ -42,6 +42,6 @@ def test_runs_that_wait_for_something_else_do_not_keep_it_from_looking(connectio
 def test_with_nothing_left_in_the_queue_the_end_of_a_run_is_no_reason_to_look(connection):
     admission = Admission(backlog=32)
 
-    assert len(admission.choose(connection, Counter())) == 21
+    assert len(admission.choose(connection, Counter(), recount=True)) == 21
     assert not admission.has_left_some
     assert not admission.is_running_low({})

@@ -61,17 +61,16 @@ def _set_variables(ctx: ActionContext, folder: Path, env: dict[str, str], *, sup
     folders = env["PATH"].split(os.pathsep)
     folders.insert(folders[0] == str(ctx.scratch), f"{folder}/bin")  # The action's own files come first.
     env |= {"PATH": os.pathsep.join(folders), VARIABLE: str(folder)}
-    if ctx.body.tag == "shell" and supplies_hadoop and not _has_hadoop(ctx):
+    if ctx.body.tag == "shell" and supplies_hadoop and not _has_hadoop(ctx, folders):
         env.setdefault("HADOOP_HOME", str(folder))
 
 
-def _has_hadoop(ctx: ActionContext) -> bool:
-    """Whether the worker has one that is not on the action's PATH."""
+def _has_hadoop(ctx: ActionContext, searched: list[str]) -> bool:
+    """Whether the worker has one, given that none is in the folders `searched`."""
     if "HADOOP_HOME" in os.environ:
         return True
-    own_path = os.pathsep.join([*os.get_exec_path(), str(clients.OWN_SCRIPTS)])
-    may_have = "hadoop" in ctx.site.clients or "hadoop" not in script_bin.to_supply(own_path)
-    return may_have and bool(clients.locate(ctx.site, "hadoop"))
+    others = {*os.get_exec_path(), str(clients.OWN_SCRIPTS)}.difference(searched)
+    return bool((others or "hadoop" in ctx.site.clients) and clients.locate(ctx.site, "hadoop"))
 
 
 def _answer(
