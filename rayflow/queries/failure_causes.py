@@ -15,8 +15,7 @@ from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.queries.subtask_search import masked
 from rayflow.queries.subtasks import page
 from rayflow.queries.unfinished_subtasks import NEVER_ENDED
-from rayflow.store import checksums
-from rayflow.store.arrow_io import read_parquet
+from rayflow.store import ledger
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
 
@@ -66,7 +65,7 @@ def _tallies(storage: Storage, fan_out: SavedFanOut) -> list[Tally]:
 
 def tally_file(storage: Storage, segment: Segment, masker: Masker) -> Tally:
     """It masks first: a secret that was cut into parts would no longer be recognised."""
-    table = read_parquet(checksums.load_parquet(storage.read, segment.key), ["id", "name", "task", "error"])
+    table = ledger.read_file(storage, segment, ["id", "name", "task", "error"])
     return error_groups.tally(masked(table, masker))
 
 

@@ -25,7 +25,7 @@ from rayflow.queries.saved_fan_outs import SavedFanOut, fan_outs_of, reload_afte
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.queries.subtask_search import Flags, deciding_columns, masked, matches
 from rayflow.store import checksums, ledger, open_attempts, spans
-from rayflow.store.arrow_io import keep, numbers, numpy_of, read_parquet, repeated
+from rayflow.store.arrow_io import keep, numbers, numpy_of, read_parquet, read_row_group, repeated
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
 
@@ -116,9 +116,8 @@ def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: 
         return ledger.completed(read_parquet(data))
 
     def look_in(group: int) -> pa.Table:
-        read = partial(pq.ParquetFile(pa.BufferReader(data)).read_row_group, group, use_threads=False)
-        fits = _fitting(read(columns), wanted, fan_out)
-        return keep(ledger.completed(read()), fits) if fits.any() else None
+        fits = _fitting(ledger.completed(read_row_group(data, group, columns), columns), wanted, fan_out)
+        return keep(ledger.completed(read_row_group(data, group)), fits) if fits.any() else None
 
     groups = range(pq.read_metadata(pa.BufferReader(data)).num_row_groups)
     found = [table for table in _READERS.map(look_in, groups) if table is not None]

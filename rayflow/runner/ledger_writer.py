@@ -15,8 +15,8 @@ import pyarrow as pa
 from rayflow.model.batch import EncodedSegment
 from rayflow.model.fanout import FanOutState, Segment
 from rayflow.runner.run_context import RunContext
-from rayflow.store import checksums, fanouts, ledger, spans
-from rayflow.store.arrow_io import read_parquet, read_stream
+from rayflow.store import fanouts, ledger, spans
+from rayflow.store.arrow_io import read_stream
 from rayflow.store.database import StoreUnavailableError
 from rayflow.store.fanouts import Checkpoint
 
@@ -114,7 +114,7 @@ class LedgerWriter:
     def _read(self, segment: Segment) -> pa.Table:
         if spans.is_spans(segment):
             return spans.read(self.storage, segment)
-        return read_parquet(checksums.load_parquet(self.storage.read, segment.key)).cast(ledger.SCHEMA)
+        return ledger.read_file(self.storage, segment).cast(ledger.SCHEMA)
 
     def _take_mergeable(self) -> list[Segment]:
         full = [tier for tier, segments in self._small.items() if len(segments) >= _MERGE]

@@ -99,9 +99,11 @@ def repeated(text: str | None, count: int) -> pa.Array:
 def to_parquet(table: pa.Table) -> bytes:
     # Ids and times rise in small steps, and results rarely repeat: a dictionary would only cost time there.
     rising = [f.name for f in table.schema if pa.types.is_integer(f.type) or pa.types.is_timestamp(f.type)]
+    # Marking each row of a column as present would take a quarter of the time.
+    fields = [field.with_nullable(table[field.name].null_count > 0) for field in table.schema]
     sink = pa.BufferOutputStream()
     pq.write_table(
-        table.replace_schema_metadata(FORMAT),
+        pa.table(table.columns, schema=pa.schema(fields, FORMAT)),
         sink,
         compression="zstd",
         use_dictionary=[field.name for field in table.schema if field.type == REPEATED_TEXT],
@@ -114,7 +116,16 @@ def to_parquet(table: pa.Table) -> bytes:
 
 
 def read_parquet(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
+    return _nullable(pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False))
+
+
+def read_row_group(data: bytes, group: int, columns: Sequence[str] | None = None) -> pa.Table:
+    return _nullable(pq.ParquetFile(pa.BufferReader(data)).read_row_group(group, columns, use_threads=False))
+
+
+def _nullable(table: pa.Table) -> pa.Table:
+    """So that tables from several files have one schema."""
+    return pa.table(table.columns, table.column_names) if table.num_columns else table
 
 
 def to_stream(table: pa.Table) -> bytes:

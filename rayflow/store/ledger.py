@@ -93,7 +93,7 @@ def rows(
 
 
 def completed(table: pa.Table, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
-    """With nulls for the columns that a file from an earlier release lacks."""
+    """With nulls for the columns that a file lacks: those that were all null, or are newer than it."""
     for field in map(SCHEMA.field, columns):
         if field.name not in table.column_names:
             table = table.append_column(field, pa.nulls(len(table), field.type))
@@ -141,7 +141,8 @@ def write_segment(storage: Storage, folder: str, round_: int, tables: Iterable[p
 
 def _encoded(table: pa.Table, succeeded: int) -> EncodedSegment:
     ids = pc.min_max(table["id"]).as_py()
-    return EncodedSegment(to_parquet(table), len(table), succeeded, ids["min"], ids["max"])
+    filled = table.select([name for name in table.column_names if table[name].null_count < len(table)])
+    return EncodedSegment(to_parquet(filled), len(table), succeeded, ids["min"], ids["max"])
 
 
 def save_segment(storage: Storage, folder: str, round_: int, file: EncodedSegment) -> Segment:
@@ -149,15 +150,19 @@ def save_segment(storage: Storage, folder: str, round_: int, file: EncodedSegmen
     return Segment(key, round_, file.rows, file.succeeded, file.first_id, file.last_id)
 
 
+def read_file(storage: Storage, segment: Segment, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
+    """Every row of a file that has no spans."""
+    return completed(read_parquet(checksums.load_parquet(storage.read, segment.key), columns), columns)
+
+
 def read_segment(storage: Storage, segment: Segment, round_: int, columns: Sequence[str]) -> pa.Table:
     """Reads the rows that are still valid in `round_`: failures of earlier rounds have been rerun."""
     if spans.is_spans(segment):
         return spans.expanded(storage, spans.read(storage, segment), pa.schema(map(SCHEMA.field, columns)))
-    data = checksums.load_parquet(storage.read, segment.key)
     if segment.round == round_ or segment.succeeded == segment.rows:
-        return completed(read_parquet(data, columns), columns)
-    table = read_parquet(data, list({*columns, "status"}))
-    return completed(table.filter(has_status(table, SubtaskStatus.SUCCEEDED)), columns)
+        return read_file(storage, segment, columns)
+    table = read_file(storage, segment, list({*columns, "status"}))
+    return table.filter(has_status(table, SubtaskStatus.SUCCEEDED)).select(columns)
 
 
 def in_id_order(

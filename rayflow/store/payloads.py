@@ -73,8 +73,8 @@ def as_texts(shown: pa.Array) -> pa.Array:
     if not pa.types.is_struct(shown.type):
         return shown.cast(pa.string())
     *names, nothing = texts([*(field.name for field in shown.type), ""])
-    values = (nothing if each.type == pa.null() else each.cast(pa.string()) for each in shown.flatten())
-    return pc.binary_join_element_wise(*chain.from_iterable(zip(names, values, strict=True)), nothing)
+    parts = chain.from_iterable(zip(names, shown.flatten(), strict=True))
+    return pc.binary_join_element_wise(*(p.cast(pa.string()) for p in parts if p.type != pa.null()), nothing)
 
 
 def _labels_of(page: Page) -> Sequence[Mapping[str, str] | None]:

@@ -36,6 +36,8 @@ from rayflow.submission.resolve import Resolver
 _BATCH = 200
 _BURST, _GATHER_SECONDS, _GATHER_TIMES = 8, 0.002, 6
 """After a commit of that many requests, the next waits so long, so often, while more keep arriving."""
+_ENOUGH = 32
+"""It waits for no more, so that other requests are read while these are synced."""
 _MOST_TEMPLATES = 1_000
 _LISTS = "actions waiting_for reports checks warnings approvals earlier_rounds tolerated_below"
 _WITHHELD: Any = {"decisions": {}, "result": None, "error": None} | {name: [] for name in _LISTS.split()}
@@ -230,7 +232,7 @@ class Intake:
         for _ in range(_GATHER_TIMES):
             before = self._requests.qsize()
             time.sleep(_GATHER_SECONDS)
-            if not before < self._requests.qsize() < _BATCH:
+            if not before < self._requests.qsize() < _ENOUGH:
                 return
 
     def _commit(self, requests: list[_Request]) -> None:

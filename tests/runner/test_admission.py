@@ -5,7 +5,7 @@ import pytest
 
 from rayflow.runner.admission import Admission
 from rayflow.settings import Settings
-from rayflow.store import run_writes
+from rayflow.store import run_queue, run_writes
 from rayflow.store.store import Store
 from tests.support import history
 
@@ -29,6 +29,18 @@ def test_it_looks_again_once_a_lane_with_more_to_come_is_down_to_half(connection
     assert Counter(taken.values()) == {LONG: 8, SHORT: 1}
     assert not admission.is_running_low({LONG: 5, SHORT: 0})
     assert admission.is_running_low({LONG: 4, SHORT: 1})
+
+
+def test_a_refill_takes_what_the_last_count_left_and_the_next_count_finds_a_new_app(connection):
+    admission = Admission(backlog=10)
+    run_queue.claim(connection, admission.choose(connection, Counter(), recount=True), "runner", None)
+    run_writes.create_all(connection, [(history.spec_of(history.chain("new", 1)), "ada", None, False)])
+
+    refill = admission.choose(connection, Counter(), recount=False)
+    run_queue.claim(connection, refill, "runner", None)
+
+    assert Counter(refill.values()) == {LONG: 10}
+    assert list(admission.choose(connection, Counter({LONG: 10}), recount=True).values()) == [("new", 0)]
 
 
 def test_runs_that_wait_for_something_else_do_not_keep_it_from_looking(connection):

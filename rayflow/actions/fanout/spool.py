@@ -37,7 +37,7 @@ Labeller = Callable[[Any], Mapping[str, Any] | None]
 
 _MOST_LEARNT = 200
 """Each of a million payloads can have a password of its own. Past this many, only its preview is masked."""
-_PAGE_ITEMS = 2048
+_PAGE_ITEMS = 4096
 _PAGE_BYTES = 2**18
 _CHUNK_BYTES = 2**23
 _WRITERS = 2
