@@ -8,7 +8,7 @@ import copyreg
 import dataclasses
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from inspect import getattr_static, isdatadescriptor
 from itertools import repeat
@@ -38,28 +38,15 @@ class PlainRecords:
         names = list(vars(item) if kind.__dictoffset__ else _slots(kind))
         return cls(kind, names) if names and _can_set(kind, names) else None
 
-    def take_from(self, items: Iterator[Any]) -> list[Any]:
+    def take_from(self, items: Iterable[Any]) -> list[Any]:
         """Takes items up to the first that does not fit, and returns that one in a list.
 
         Each is read before the next is asked for, since a generator may go on to change it.
         """
-        kind, names, values = self._kind, self._names, self._values
-        has_dict = bool(kind.__dictoffset__)
-        for item in items:
-            if type(item) is not kind:
-                return [item]
-            if not has_dict:
-                own: Any = [getattr(item, name, dataclasses.MISSING) for name in names]
-            elif [*(state := item.__dict__)] == names:
-                own = state.values()
-            else:
-                return [item]
-            for value in own:
-                if type(value) not in IMMUTABLE:
-                    del values[len(self) * len(names) :]
-                    return [item]
-                values.append(value)
-        return []
+        take = _take_from_dicts if self._kind.__dictoffset__ else _take_from_slots
+        misfit = take(items, self._kind, self._names, self._values)
+        del self._values[len(self) * len(self._names) :]
+        return misfit
 
     def __len__(self) -> int:
         return len(self._values) // len(self._names)
@@ -78,6 +65,32 @@ class PlainRecords:
             return None
         columns = {name: self._values[at :: len(names)] for at, name in enumerate(names)}
         return record_previews.of(self._kind.__qualname__, columns)
+
+
+def _take_from_dicts(items: Iterable[Any], kind: type, names: list[str], values: list[Any]) -> list[Any]:
+    """Written for speed: a view of the values or an `enumerate` would be one more object for each item."""
+    width = len(names)
+    for item in items:
+        if type(item) is not kind or len(state := item.__dict__) != width:
+            return [item]
+        at = 0
+        for name in state:
+            if name != names[at] or type(value := state[name]) not in IMMUTABLE:
+                return [item]
+            values.append(value)
+            at += 1  # noqa: SIM113
+    return []
+
+
+def _take_from_slots(items: Iterable[Any], kind: type, names: list[str], values: list[Any]) -> list[Any]:
+    for item in items:
+        if type(item) is not kind:
+            return [item]
+        for name in names:
+            if type(value := getattr(item, name, dataclasses.MISSING)) not in IMMUTABLE:
+                return [item]
+            values.append(value)
+    return []
 
 
 def rebuilt(kind: Any, names: list[str], values: list[Any]) -> list[Any]:

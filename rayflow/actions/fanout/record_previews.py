@@ -45,18 +45,17 @@ def of(class_name: str, columns: dict[str, list[Any]]) -> RecordPreviews:
 
 
 def _field(values: list[Any]) -> _Field:
-    kinds = set(map(type, values))
-    if kinds == {int}:
+    if type(values[0]) is int and set(map(type, values)) == {int}:
         with suppress(OverflowError):
             found = np.fromiter(values, np.int64, len(values))
             return _Field(numbers(found), "", "", max(len(str(found.min())), len(str(found.max()))))
-    quote = "'"
-    if kinds != {str} or _needs_escapes(words := " ".join(set(values))):
-        values, quote = list(map(repr, values)), ""
-        words = " ".join(set(values))
-    shown = texts(values)
-    return _Field(shown, quote, words, pc.max(pc.binary_length(shown)).as_py())
+    if type(values[0]) is str:
+        with suppress(TypeError):  # Not all are.
+            words = " ".join(set(values))
+            if words.isprintable() and "'" not in words and "\\" not in words:
+                return _of_texts(values, "'", words)
+    return _of_texts(shown := list(map(repr, values)), "", " ".join(set(shown)))
 
 
-def _needs_escapes(text: str) -> bool:
-    return "'" in text or "\\" in text or not text.isprintable()
+def _of_texts(values: list[str], quote: str, words: str) -> _Field:
+    return _Field(array := texts(values), quote, words, pc.max(pc.binary_length(array)).as_py())

@@ -154,7 +154,7 @@ def _taken(items: Iterator[Any], size: int, may_change: bool) -> list[Any] | Pla
     rest = islice(items, size)
     first, kept = list(islice(rest, 1)), []
     if first and (records := PlainRecords.like(first[0])) is not None:
-        if not (first := records.take_from(chain(first, rest))):
+        if not (first := records.take_from(first) or records.take_from(rest)):
             return records
         kept = list(records)
     return [*kept, *(map(copy_of, chain(first, rest)) if may_change else chain(first, rest))]
