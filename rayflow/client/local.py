@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 import getpass
 import logging
+import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -63,6 +64,9 @@ class LocalClient(Client):
 
     def is_driving(self, job_id: str) -> bool:
         return self.scheduler.is_driving(job_id)
+
+    def _end_of(self, job_id: str) -> threading.Event | None:
+        return supervisor.end_of(job_id) if (supervisor := self.scheduler.supervisor) else None
 
     def drain(self) -> None:
         self.scheduler.drain()

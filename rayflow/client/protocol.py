@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from rayflow.submission.packaging import Packager
     from rayflow.submission.requests import Deployment, RerunRequest, RunRequest, Submission
 
+_LONGEST_PAUSE = 0.5
+
 
 class Client(ABC):
     """A job is a run or a schedule. Ids must be whole: `resolve` completes a shortened one."""
@@ -85,7 +87,10 @@ class Client(ABC):
             waited = time.monotonic() - began
             if timeout is not None and waited >= timeout:
                 break
-            threading.Event().wait(min(pause + waited / 100, 0.5))  # Unlike a sleep, it frees a step's CPU.
+            if end := self._end_of(job_id):
+                end.wait(_LONGEST_PAUSE if timeout is None else min(_LONGEST_PAUSE, timeout - waited))
+            else:  # Unlike a sleep, this frees a step's CPU.
+                threading.Event().wait(min(pause + waited / 100, _LONGEST_PAUSE))
         return status
 
     def wait_until_not(self, job_id: str, *statuses: RunStatus, seconds: float = 20.0) -> None:
@@ -117,6 +122,10 @@ class Client(ABC):
     def is_driving(self, job_id: str) -> bool:
         """Whether the job needs this process in order to go on."""
         return False
+
+    def _end_of(self, job_id: str) -> threading.Event | None:
+        """An event that is set at the job's end, if this process will be told of that."""
+        return None
 
     def drain(self) -> None:  # noqa: B027
         """Waits until no job needs this process."""

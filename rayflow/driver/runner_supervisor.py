@@ -13,6 +13,7 @@ from rayflow.driver.crashes import CrashTracker
 from rayflow.driver.messages import RunnerCrashedError
 from rayflow.model.errors import RayflowError
 from rayflow.model.status import RunStatus
+from rayflow.protocol.end_notices import EndListener
 from rayflow.protocol.messages import GAVE_UP, Claim, Retire
 from rayflow.settings import Settings
 from rayflow.store import owners, run_queue, run_writes, runs
@@ -39,6 +40,7 @@ class RunnerSupervisor:
         self._unsent: set[str] = set()
         self._failures: dict[str, RayflowError] = {}
         self._crashes = CrashTracker()
+        self._ends: EndListener | None = None
         self._changed = threading.Condition()
         self._woken = threading.Event()
         self._is_closed = self._has_connected = False
@@ -64,11 +66,17 @@ class RunnerSupervisor:
         with self._changed:
             self._runs[run_id] = dict(os.environ)
             self._unsent.add(run_id)
+            self._ends = self._ends or EndListener()
+            self._ends.expect(run_id)
             self._failures.pop(run_id, None)
         self.wake()
 
     def is_driving(self, run_id: str) -> bool:
         return run_id in self._runs
+
+    def end_of(self, run_id: str) -> threading.Event | None:
+        """For a run that it drives, an event that is set soon after the run's end, if not always at once."""
+        return self._ends.event_of(run_id) if self._ends else None
 
     def raise_if_given_up(self, run_id: str) -> None:
         if failure := self._failures.get(run_id):
@@ -96,6 +104,8 @@ class RunnerSupervisor:
         self.wake()
         self._disconnect()
         self._thread.join(5)
+        if self._ends:
+            self._ends.close()
         with suppress(StoreUnavailableError):
             if self._holder:
                 with self._store.database.write() as connection:
@@ -129,9 +139,11 @@ class RunnerSupervisor:
         changes = {run_id: self.cluster.changes_to(environ) for run_id, environ in sorted(wanted.items())}
         isolated = self._crashes.isolated
         shared = {run_id: each for run_id, each in changes.items() if run_id not in isolated}
-        is_claimed = self._claim(Claim(shared, self._holder, self._claims_queue))
+        port = self._ends.port if self._ends else None
+        is_claimed = self._claim(Claim(shared, self._holder, self._claims_queue, notice_port=port))
         for name, group in list(self._crashes.groups.items()):
-            self._claim(Claim({each: changes.get(each, {}) for each in group}, self._holder, False, name))
+            apart = {each: changes.get(each, {}) for each in group}
+            self._claim(Claim(apart, self._holder, False, name, port))
         if isolated:
             with self._store.database.write() as connection:
                 self.holder(connection)
@@ -172,8 +184,14 @@ class RunnerSupervisor:
             if self._runs:
                 with self._store.database.read() as connection:
                     rows = runs.get_all(connection, self._runs)
-                self._runs = {row.id: self._runs[row.id] for row in rows if not row.state.status.ended}
-                self._changed.notify_all()
+                self._keep_only({row.id for row in rows if not row.state.status.ended})
+
+    def _keep_only(self, run_ids: set[str]) -> None:
+        for run_id in self._runs.keys() - run_ids:
+            assert self._ends
+            self._ends.notice(run_id)
+        self._runs = {run_id: self._runs[run_id] for run_id in run_ids}
+        self._changed.notify_all()
 
     def _give_up(self, error: RayflowError) -> None:
         """A run that never started fails, or a gateway would start it later to everyone's surprise."""
@@ -183,8 +201,8 @@ class RunnerSupervisor:
                     if row.owner == self._holder and row.state.status == RunStatus.PREP:
                         run_writes.abort(connection, row.id, RunStatus.FAILED, str(error))
             self._failures |= dict.fromkeys(self._runs, error)
-            self._runs, self._unsent = {}, set()
-            self._changed.notify_all()
+            self._unsent = set()
+            self._keep_only(set())
 
     def _disconnect(self) -> None:
         with self._changed:

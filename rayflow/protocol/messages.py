@@ -36,6 +36,8 @@ class Claim:
     """Whether the runner also claims every other run that has no owner, as a gateway's does."""
     runner: str = ""
     """Which of the driver's runners it is for. There are others only for runs that keep crashing theirs."""
+    notice_port: int | None = None
+    """Where to send `end_notices` of these runs."""
 
 
 @dataclass(frozen=True, slots=True)

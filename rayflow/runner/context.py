@@ -65,6 +65,8 @@ class RunnerContext:
         """Set when a task begins or ends."""
         self.variables: dict[str, Variables] = {}
         """Environment variables, by root run. They may be secret, so they are never stored."""
+        self.notice_port: int | None = None
+        """Where the driver's process hears of the end of each run that it has handed over."""
         self.poll_now = asyncio.Event()
         """Set when there may be a new command to read, or room for another run."""
         self._background: set[asyncio.Task[Any]] = set()

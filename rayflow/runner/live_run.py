@@ -21,6 +21,7 @@ from rayflow.model.policy import Placement
 from rayflow.model.records import NodeRecord, RunState
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.model.units import format_time
+from rayflow.protocol import end_notices
 from rayflow.runner.action_attempt import ActionAttempt
 from rayflow.runner.context import RunnerContext
 from rayflow.runner.pool_broker import Ticket
@@ -155,7 +156,9 @@ class LiveRun(RunContext):
 
     def _unload(self, state: RunState) -> None:
         self.live_runs.pop(self.id, None)
-        self.runner.variables.pop(self.id, None)
+        was_handed_over = self.runner.variables.pop(self.id, None) is not None
+        if was_handed_over and (port := self.runner.notice_port):
+            end_notices.send(port, self.id)
         for handle in list(self.runner.tasks.values()):
             if isinstance(handle, TaskHandle) and handle.run is self:
                 handle.force() if handle.at else handle.withdraw()

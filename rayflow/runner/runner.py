@@ -107,6 +107,7 @@ class Runner:
             case messages.GetKey(key_id):
                 return await self._find_key(key_id)
             case messages.Claim(run_ids, holder, claims_queue):
+                context.notice_port = request.notice_port
                 return await self._on_claim(run_ids, holder, claims_queue)
             case messages.Retire():
                 self._driver_seen_at = -_DRIVER_TIMEOUT

@@ -26,6 +26,7 @@ from rayflow.store.arrow_io import (
     to_parquet,
     to_stream,
 )
+from rayflow.store.payloads import as_texts
 from rayflow.store.storage import Storage
 
 SCHEMA = pa.schema(
@@ -65,6 +66,17 @@ def rows(
     columns: Mapping[str, pa.Array | str | None],
 ) -> pa.Table:
     """Builds ledger rows for some of a chunk's subtasks. A text fills its column; other columns are null."""
+    return completed(short_rows(chunk, payloads, positions, attempts, columns))
+
+
+def short_rows(
+    chunk: Chunk,
+    payloads: pa.Table | None,
+    positions: npt.NDArray[np.intp],
+    attempts: int,
+    columns: Mapping[str, pa.Array | str | None],
+) -> pa.Table:
+    """As `rows`, but with no null columns added, and `task` as the chunk has it."""
     size = len(positions)
     if payloads is None:
         assert chunk.origin
@@ -81,23 +93,23 @@ def rows(
         **dict(zip(known.column_names, known.columns, strict=True)),
         **columns,
     }
-    arrays = []
-    for field in SCHEMA:
-        column = given.get(field.name)
-        if column is None:
-            column = pa.nulls(size, field.type)
-        elif isinstance(column, str):
-            column = repeated(column, size).cast(field.type)
-        arrays.append(column)
-    return pa.table(arrays, schema=SCHEMA)
+    return pa.table(
+        {
+            name: repeated(column, size).cast(SCHEMA.field(name).type) if isinstance(column, str) else column
+            for name, column in given.items()
+            if column is not None
+        }
+    )
 
 
 def completed(table: pa.Table, columns: Sequence[str] = SCHEMA.names) -> pa.Table:
-    """With nulls for the columns that a file lacks: those that were all null, or are newer than it."""
-    for field in map(SCHEMA.field, columns):
-        if field.name not in table.column_names:
-            table = table.append_column(field, pa.nulls(len(table), field.type))
-    return table.select(columns)
+    """With `task` as text, and nulls for the columns that it lacks, such as those newer than its file."""
+    found = dict(zip(table.column_names, table.columns, strict=True))
+    if "task" in found:
+        found["task"] = as_texts(found["task"])
+    fields = list(map(SCHEMA.field, columns))
+    arrays = [found[each.name] if each.name in found else pa.nulls(len(table), each.type) for each in fields]
+    return pa.table(arrays, schema=pa.schema(fields))
 
 
 def has_status(table: pa.Table, *statuses: str) -> pa.ChunkedArray:
@@ -121,15 +133,15 @@ def split_outliers(table: pa.Table) -> list[pa.Table]:
 def for_runner(
     table: pa.Table, is_success: npt.NDArray[np.bool_]
 ) -> tuple[bytes | None, EncodedSegment | None]:
-    """A report's rows as a stream, but for successes that are enough for a file of their own.
+    """A report's `short_rows` as a stream, but for successes that are enough for a file of their own.
 
     Those are encoded by their worker, so that the one runner does nothing for each subtask of a fast fan-out.
     """
     count = int(is_success.sum())
     successes = table if count == len(table) else keep(table, is_success)
     if count < _OWN_FILE_ROWS and successes.nbytes < _OWN_FILE_BYTES:
-        return to_stream(table), None
-    rest = to_stream(keep(table, ~is_success)) if count < len(table) else None
+        return to_stream(completed(table)), None
+    rest = to_stream(completed(keep(table, ~is_success))) if count < len(table) else None
     return rest, _encoded(successes, count)
 
 

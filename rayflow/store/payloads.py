@@ -31,7 +31,7 @@ class Page:
     first_index: int
     pickled: bytes
     texts: list[str] | pa.Array
-    """What a listing shows of each payload. An array becomes text only when the chunk is read.
+    """What a listing shows of each payload. An array becomes text only when somebody looks at it.
 
     It has integers, or it is a struct that stands for each field's name followed by its value, if any.
     """
@@ -68,7 +68,7 @@ def _texts_of(pages: Sequence[Page]) -> pa.Array:
     return pa.concat_arrays(parts)
 
 
-def as_texts(shown: pa.Array) -> pa.Array:
+def as_texts(shown: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Spells out an array of `Page.texts`."""
     if not pa.types.is_struct(shown.type):
         return shown.cast(pa.string())
@@ -82,10 +82,9 @@ def _labels_of(page: Page) -> Sequence[Mapping[str, str] | None]:
 
 
 def read_chunk(storage: Storage, key: str, columns: Sequence[str] = _COLUMNS) -> pa.Table:
+    """Its column `task` is as in `Page.texts`."""
     table = read_parquet(checksums.load_parquet(storage.read, key), columns).combine_chunks()
     found = dict(zip(table.column_names, table.columns, strict=True))
-    if "task" in found:
-        found["task"] = as_texts(found["task"].chunk(0))
     if "labels" not in found:
         found["labels"] = pa.nulls(len(table), LABELS)
     return pa.table([found[name] for name in columns], columns)

@@ -107,7 +107,7 @@ def _tasks(storage: Storage, spans: pa.Table) -> pa.ChunkedArray:
             pieces.append(row_names(file, np.arange(row, row + count)))
             continue
         if key not in chunks:
-            chunks[key] = payloads.read_chunk(storage, key, ["task"])["task"].chunk(0)
+            chunks[key] = payloads.as_texts(payloads.read_chunk(storage, key, ["task"])["task"].chunk(0))
         pieces.append(chunks[key].slice(row, count))
     return pa.chunked_array(pieces, pa.string()).combine_chunks()
 

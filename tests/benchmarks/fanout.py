@@ -75,7 +75,7 @@ def ray_tasks_a_second(size, cpus):
 
 
 def against_ray(job, size, baseline, target):
-    seconds, cpu = timed(job, size)
+    seconds, cpu = map(median, zip(*(timed(job, size) for _ in range(3)), strict=True))
     detail = f"{size / seconds:,.0f}/s against {baseline:,.0f}/s; {cpu / size * 1e6:.2f} µs of CPU each"
     show(f"{size:,} no-op {job.__name__.lower()}", f"{size / seconds / baseline:,.0f} times", target, detail)
 

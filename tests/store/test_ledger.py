@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rayflow.actions.fanout import record_previews
 from rayflow.store import ledger, payloads
-from rayflow.store.arrow_io import texts
+from rayflow.store.arrow_io import read_stream, texts
 from rayflow.store.payloads import Page
 
 PAGES = [
@@ -72,6 +73,24 @@ def test_rows_are_read_back_in_id_order_across_segments(storage, record):
         (105, "", "SUCCEEDED", None, None, None),
     ]
     assert (rows[3]["parent_id"], rows[3]["name"], rows[3]["labels"]) == (8, "item", [("shop", "Köln")])
+
+
+@pytest.mark.parametrize("is_dataclass", [False, True])
+def test_a_workers_own_file_reads_back_like_the_rows_that_it_sends(folder_storage, is_dataclass):
+    size, numbers = 20_000, list(range(20_000))
+    shown = record_previews.of("Order", {"n": numbers, "to": ["x"] * size}).parts
+    page = Page(7, 0, 0, b"", shown if is_dataclass else pa.array(numbers))
+    chunk = payloads.write_chunk(folder_storage, "job", "item", 1, [page])
+    table, positions = payloads.read_chunk(folder_storage, chunk.key), np.arange(size)
+    short = ledger.short_rows(chunk, table, positions, 1, {"status": "SUCCEEDED", "host": "a"})
+
+    stream, file = ledger.for_runner(short, positions > 0)
+
+    kept = ledger.read_file(folder_storage, ledger.save_segment(folder_storage, "job", 0, file))
+    both = pa.concat_tables([read_stream(stream), kept])
+    assert both.schema == ledger.SCHEMA
+    assert both["task"].to_pylist() == [f"Order(n={n}, to='x')" if is_dataclass else str(n) for n in numbers]
+    assert (both["error"].null_count, set(both["host"].to_pylist())) == (size, {"a"})
 
 
 def test_only_successes_outlast_their_round(folder_storage, record):

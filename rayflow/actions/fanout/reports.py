@@ -101,7 +101,7 @@ class BatchReporter:
             columns |= state.result_writer.columns(final.tolist(), failures)
         if state.shown:
             columns["task"] = texts([state.shown[index] for index in final.tolist()])
-        rows = ledger.rows(self._batch.chunk, state.payloads, positions, state.task_attempt, columns)
+        rows = ledger.short_rows(self._batch.chunk, state.payloads, positions, state.task_attempt, columns)
         stream, segment = ledger.for_runner(rows, outcomes == _SUCCEEDED)
         return BatchReport(progress, stream, segment=segment)
 

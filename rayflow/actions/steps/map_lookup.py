@@ -87,7 +87,8 @@ def look_up(
         columns = _columns(ctx, found)
         if table is None or items.have_changed:
             columns["task"] = texts(spool.previews([tasks[at] for at in places[order].tolist()]))
-    rows = ledger.rows(batch.chunk, table, items.positions[places[order]], batch.history.attempts, columns)
+    positions = items.positions[places[order]]
+    rows = ledger.short_rows(batch.chunk, table, positions, batch.history.attempts, columns)
     stream, segment = ledger.for_runner(rows, np.ones(len(rows), np.bool_))
     return BatchReport(progress, stream, is_last=True, segment=segment)
 

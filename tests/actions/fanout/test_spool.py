@@ -204,6 +204,10 @@ def read(table):
     return spool.unpickle(table, np.arange(len(table)))
 
 
+def shown_in(table):
+    return payloads.as_texts(table["task"]).to_pylist()
+
+
 def is_in_columns(table):
     return all(b"plain_records" in page for page in filter(None, table["page"].to_pylist()))
 
@@ -214,7 +218,7 @@ def check(store, items):
     assert list(map(type, read(table))) == list(map(type, expected))
     assert list(map(spool.digest, read(table))) == list(map(spool.digest, expected))
     shown = [short_text(str(each)).encode(errors="backslashreplace").decode() for each in items]
-    assert table["task"].to_pylist() == shown
+    assert shown_in(table) == shown
     return table
 
 
@@ -333,7 +337,7 @@ def test_a_secret_in_a_dataclass_is_masked_and_learnt(store, item, known, shown,
     with attempt_secrets.in_use(attempt_secrets.AttemptSecrets(known, None, shared.extend)):
         table = store([item])
     assert is_in_columns(table) and read(table) == [item]
-    assert (table["task"].to_pylist(), shared) == ([shown], learnt)
+    assert (shown_in(table), shared) == ([shown], learnt)
 
 
 @pytest.mark.parametrize(
@@ -360,7 +364,7 @@ def test_a_long_text_is_searched_to_its_end_and_binary_data_only_at_its_start(st
     with attempt_secrets.in_use(attempt_secrets.AttemptSecrets([], None, shared.extend)):
         table = store(items)
     assert read(table) == items and sorted(shared) == ["first-one", "fourth-one", "second-one", "third-one"]
-    assert [each[:19] for each in table["task"].to_pylist()[::2]] == [
+    assert [each[:19] for each in shown_in(table)[::2]] == [
         "pg://ada:***@db xxx",
         "b'pg://ada:***@db \\",
     ]
