@@ -20,7 +20,7 @@ from rayflow.model.records import NodeRecord
 from rayflow.model.run import RunSpec
 from rayflow.model.site import Site
 from rayflow.protocol import messages
-from rayflow.protocol.storage_relay import retry_while_disk_is_full
+from rayflow.protocol.storage_relay import is_full
 from rayflow.store.storage import Storage
 
 if TYPE_CHECKING:
@@ -111,6 +111,10 @@ class RunnerClient(ABC):
     @abstractmethod
     def ask(self, message: object) -> Any:
         """Sends the runner a message about this task, and returns the answer."""
+
+    @abstractmethod
+    def wait_for_room(self) -> None:
+        """Returns once storage takes a write. The run shows the wait."""
 
     @abstractmethod
     def put_value(self, value: "Serialized") -> None:
@@ -238,4 +242,9 @@ class ActionContext:
         return hashlib.blake2b(f"{self.run_id}@{self.action.name}".encode(), digest_size=16).hexdigest()
 
     def say(self, line: str) -> None:
-        retry_while_disk_is_full(lambda: self.log.write(f"{line}\n".encode(errors="backslashreplace")))
+        """On a full disk the line is lost: no action should wait or fail for it."""
+        try:
+            self.log.write(f"{line}\n".encode(errors="backslashreplace"))
+        except OSError as error:
+            if not is_full(error):
+                raise

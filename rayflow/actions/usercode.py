@@ -88,7 +88,7 @@ def _working_folder(ctx: ActionContext) -> Path:
     if not isinstance(storage := ctx.storage, FolderStorage):
         return ctx.scratch
     folder = storage.root / run_folder(ctx.run_id) / ".work"
-    retry_while_disk_is_full(lambda: folder.mkdir(parents=True, exist_ok=True))
+    retry_while_disk_is_full(lambda: folder.mkdir(parents=True, exist_ok=True), ctx.runner.wait_for_room)
     return folder
 
 

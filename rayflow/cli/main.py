@@ -48,7 +48,7 @@ def main() -> None:
         try:
             app(prog_name="rayflow")
         finally:
-            sys.stdout.flush()  # At exit, a reader that has gone would be reported as a fault.
+            print(end="", flush=True)  # At exit, a reader that has gone would be reported as a fault.
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)

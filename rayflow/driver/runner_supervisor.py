@@ -64,10 +64,10 @@ class RunnerSupervisor:
 
     def drive(self, run_id: str) -> None:
         with self._changed:
-            self._runs[run_id] = dict(os.environ)
-            self._unsent.add(run_id)
             self._ends = self._ends or EndListener()
             self._ends.expect(run_id)
+            self._runs[run_id] = dict(os.environ)
+            self._unsent.add(run_id)
             self._failures.pop(run_id, None)
         self.wake()
 

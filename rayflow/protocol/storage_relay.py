@@ -33,7 +33,9 @@ def is_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def retry_while_disk_is_full(write: Callable[[], object]) -> None:
+def retry_while_disk_is_full(
+    write: Callable[[], object], wait: Callable[[], None] = partial(time.sleep, 0.5)
+) -> None:
     """Repeats a write while the disk is full. Failing would have finished work done again."""
     while True:
         try:
@@ -41,7 +43,7 @@ def retry_while_disk_is_full(write: Callable[[], object]) -> None:
         except OSError as error:
             if not is_full(error):
                 raise
-            time.sleep(0.5)
+            wait()
         else:
             return
 
@@ -93,12 +95,24 @@ class WorkersFolderStorage(FolderStorage):
         self._relayed = relayed
 
     def write(self, key: str, data: Any) -> None:
+        self._save(key, lambda: as_file([data]))
+
+    def upload(self, key: str, source: IO[bytes]) -> None:
+        start = source.tell()
+
+        def rewound() -> IO[bytes]:
+            source.seek(start)
+            return source
+
+        self._save(key, rewound)
+
+    def _save(self, key: str, open_source: Callable[[], IO[bytes]]) -> None:
         try:
-            super().write(key, data)
+            self.upload_raw(key, self._as_stored(open_source()))
         except OSError as error:
             if not is_full(error):
                 raise
-            self._relayed.upload_raw(key, self._as_stored(as_file([data])))
+            self._relayed.upload_raw(key, self._as_stored(open_source()))
 
 
 class StorageRelay:

@@ -115,8 +115,14 @@ def to_parquet(table: pa.Table) -> bytes:
     return bytes(sink.getvalue().to_pybytes())
 
 
+def read_as_written(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
+    """For users' files, whose schema is theirs."""
+    return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
+
+
 def read_parquet(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
-    return _nullable(pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False))
+    """For the files of `to_parquet`."""
+    return _nullable(read_as_written(data, columns))
 
 
 def read_row_group(data: bytes, group: int, columns: Sequence[str] | None = None) -> pa.Table:

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import ray.data
 
 from rayflow.store import checksums
-from rayflow.store.arrow_io import read_parquet
+from rayflow.store.arrow_io import read_as_written
 from rayflow.store.storage import Storage
 
 
@@ -30,4 +30,4 @@ def load(keys: Sequence[str], read: Callable[[str], bytes]) -> Any:
 
 
 def _read(files: pa.Table, read: Callable[[str], bytes]) -> pa.Table:
-    return read_parquet(checksums.load_parquet(read, files["item"][0].as_py()))
+    return read_as_written(checksums.load_parquet(read, files["item"][0].as_py()))

@@ -199,7 +199,6 @@ class TaskContext(RunnerClient):
             cleanup.remove(self.folder)
 
     def wait_for_room(self) -> None:
-        """Returns once storage takes a write. That goes through the runner, which shows the wait."""
         storage = RelayedStorage(self.runner.call)
         storage.write(key := f"{run_folder(self.setup.attempt.run_id)}/.room-{self.task_id}", bytes(_ROOM))
         storage.delete(key)

@@ -115,6 +115,18 @@ def test_what_a_script_does_to_its_commands_reaches_no_other(bench, change):
     assert (tree(bench.lake), outcome.data) == (["made"], {"found": ""})
 
 
+def test_what_a_script_puts_among_its_commands_ends_with_its_attempt(bench):
+    bench.run(script(bench, 'echo x > "$HADOOP_HOME/bin/login"'))
+    assert not list((bench.folder / "cache").rglob("login"))
+
+
+def test_spare_commands_that_were_emptied_are_made_again(bench):
+    bench.run(script(bench, "true"))
+    next((bench.folder / "cache").rglob("hdfs")).write_text("")
+    bench.run(script(bench, "hdfs dfs -mkdir /made"))
+    assert tree(bench.lake) == ["made"]
+
+
 def test_commands_that_were_left_alone_serve_the_next_action(bench):
     asking = script(bench, 'echo made=$(stat -c %i.%.9Y "$HADOOP_HOME/bin/hdfs")')
     assert bench.run(asking).data == bench.run(asking).data != {"made": ""}

@@ -15,7 +15,8 @@ from pathlib import Path
 import rayflow as rf
 
 def twice(numbers: list[int], folder: Path) -> list[int]:
-    (folder / "begun").touch()
+    with (folder / "begun").open("a") as file:
+        file.write("x")
     while not (folder / "gate").exists():
         time.sleep(0.05)
     return [2 * each for each in numbers]
@@ -27,6 +28,10 @@ def in_a_batch(numbers: list[int], folder: Path) -> list[int]:
 @rf.step
 def at_once(numbers: list[int], folder: Path) -> list[int]:
     return twice(numbers, folder)
+
+@rf.step
+def padded(number: int, folder: Path) -> list[int]:
+    return twice([number] + [0] * 5000, folder)
 
 @rf.step
 def same(number: int) -> int:
@@ -49,13 +54,17 @@ def items_of_a_map(folder: Path):
     return total(same.map(at_once([1, 2, 3], folder)))
 
 @rf.workflow
+def large_items(folder: Path):
+    return total(total.map(padded.map([6], folder=folder)))
+
+@rf.workflow
 def result(folder: Path):
     return total(at_once([1, 2, 3], folder))
 """
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("saved", ["batch_results", "large_value", "items_of_a_map", "result"])
+@pytest.mark.parametrize("saved", ["batch_results", "large_value", "items_of_a_map", "large_items", "result"])
 def test_it_waits_for_room_and_needs_no_retries(saved):
     if reason := why_no_namespaces():
         pytest.skip(reason)
@@ -76,3 +85,4 @@ def test_it_waits_for_room_and_needs_no_retries(saved):
         until(lambda: "room on the disk" in str(run()["waiting_for"]), run, seconds=60)
         (disk.outside / "ballast").unlink()
         assert command.wait() == 0 and run()["result"] in (12, "12")
+        assert saved == "batch_results" or (folder / "begun").read_text() == "x"

@@ -66,6 +66,10 @@ def test_a_reader_that_has_gone_is_no_fault(filled_home, monkeypatch):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+def test_a_closed_output_is_no_fault():
+    assert subprocess.run(["sh", "-c", '"$@" >&-', "sh", *RAYFLOW, "--version"]).returncode == 0
+
+
 def test_every_command_can_be_built_and_has_its_help():
     for name, command in typer.main.get_command(app).commands.items():
         assert command.name == name

@@ -9,6 +9,7 @@ import pytest
 
 from rayflow.protocol import storage_relay
 from rayflow.runner.live_run import LiveRun
+from rayflow.store.encryption import Key
 from rayflow.store.storage import FolderStorage
 
 
@@ -48,6 +49,24 @@ def test_an_upload_waits_for_room(sides):
     assert (real.read("a"), real.failures, runners.is_full) == (data, 0, True)
     runner = SimpleNamespace(relay=runners, settings=SimpleNamespace(storage="/state"))
     assert next(LiveRun._wait_reasons(SimpleNamespace(runner=runner))) == "room on the disk that holds /state"
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_what_a_worker_cannot_write_itself_goes_through_the_runner_still_encrypted(
+    sides, monkeypatch, is_file
+):
+    def fill_up(key, source):
+        source.read(3)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    relayed, _, real = sides
+    own, data = storage_relay.WorkersFolderStorage(real.root, relayed), os.urandom(25)
+    own.find_key = real.find_key = lambda _: Key("0" * 16, bytes(32))
+    monkeypatch.setattr(own, "upload_raw", fill_up)
+
+    own.encrypting().upload("a", BytesIO(data)) if is_file else own.encrypting().write("a", data)
+
+    assert real.is_encrypted("a") and real.read("a") == data
 
 
 def test_an_abandoned_upload_is_dropped_and_never_completed_in_part(sides, monkeypatch):

@@ -55,8 +55,9 @@ def placed(folder: Path, names: tuple[str, ...], python: str | None, cache: Path
         _write(folder, scripts)
         spares.mkdir(0o700, parents=True, exist_ok=True)
     yield
-    with suppress(OSError):
-        folder.rename(f"{spares}/{token_hex(8)}")
+    if _is_intact(folder, scripts):
+        with suppress(OSError):
+            folder.rename(f"{spares}/{token_hex(8)}")
 
 
 def _take_spare(spares: Path, folder: Path, scripts: Mapping[str, str]) -> bool:
@@ -66,7 +67,7 @@ def _take_spare(spares: Path, folder: Path, scripts: Mapping[str, str]) -> bool:
                 os.rename(f"{spares}/{name}", folder)  # noqa: PTH104 (for speed)
                 if _is_intact(folder, scripts):
                     return True
-                folder.rename(folder.with_name(f"changed-{name}"))  # It goes with the attempt's files.
+                shutil.rmtree(folder)  # A cleaner of old files, or a power cut, has been at it.
     return False
 
 
@@ -75,6 +76,7 @@ def _is_intact(folder: Path, scripts: Mapping[str, str]) -> bool:
         entries = list(os.scandir(folder))
         if folder.is_symlink() or {each.name for each in entries} != scripts.keys():
             return False
+        # Most are links to one file, which is read once.
         files = {(each.inode(), scripts[each.name]): each for each in entries}
         return all(_is_script(entry, text) for (_, text), entry in files.items())
     return False

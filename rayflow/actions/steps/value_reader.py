@@ -53,9 +53,9 @@ class ValueReader:
         """A Ray Dataset, where there may be no Ray to use one."""
         import pyarrow as pa
 
-        from rayflow.store.arrow_io import read_parquet
+        from rayflow.store.arrow_io import read_as_written
 
-        parts = [read_parquet(checksums.load_parquet(self.read, key)) for key in keys]
+        parts = [read_as_written(checksums.load_parquet(self.read, key)) for key in keys]
         return pa.concat_tables(parts, promote_options="permissive") if parts else pa.table({})
 
     def _results(self, pages: Pages) -> Any:

@@ -24,6 +24,7 @@ from rayflow.authoring.fingerprints import fingerprint
 from rayflow.authoring.fixed_arguments import FixedArguments
 from rayflow.model.errors import DamagedError, InputError
 from rayflow.queries.run_filter import RunFilter
+from rayflow.store import checksums
 from rayflow.store.storage import FolderStorage
 from rayflow.submission.enqueue import NewJob, enqueue
 from rayflow.submission.requests import RerunRequest
@@ -616,3 +617,12 @@ def test_results_that_are_too_large_to_hold_take_flat_memory():
     (total, grown), error = rf.run(too_large).result
     assert total == sum(range(200)) and grown < 60
     assert "annotate that parameter as a `list`" in error
+
+
+def test_a_saved_dataset_keeps_its_schema(tmp_path):
+    frame, storage = pd.DataFrame({"n": pd.array([2**60 + 1, None], "Int64")}), FolderStorage(tmp_path)
+    key = checksums.save_parquet(storage, "values", frame.to_parquet())
+
+    table = value_reader.ValueReader(storage.read).follow("dataset", (key,))
+
+    pd.testing.assert_frame_equal(table.to_pandas(), frame)
