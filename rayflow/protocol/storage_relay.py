@@ -33,9 +33,11 @@ def is_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def retry_while_disk_is_full(
-    write: Callable[[], object], wait: Callable[[], None] = partial(time.sleep, 0.5)
-) -> None:
+def _pause() -> None:
+    time.sleep(0.5)
+
+
+def retry_while_disk_is_full(write: Callable[[], object], wait: Callable[[], None] = _pause) -> None:
     """Repeats a write while the disk is full. Failing would have finished work done again."""
     while True:
         try:

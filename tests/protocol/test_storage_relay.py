@@ -52,9 +52,7 @@ def test_an_upload_waits_for_room(sides):
 
 
 @pytest.mark.parametrize("is_file", [False, True])
-def test_what_a_worker_cannot_write_itself_goes_through_the_runner_still_encrypted(
-    sides, monkeypatch, is_file
-):
+def test_what_a_worker_cannot_write_goes_through_the_runner_still_encrypted(sides, monkeypatch, is_file):
     def fill_up(key, source):
         source.read(3)
         raise OSError(errno.ENOSPC, "No space left on device")
