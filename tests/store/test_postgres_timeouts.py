@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 
-import psycopg
 import pytest
 
 from rayflow.store.database import Database, StoreUnavailableError
@@ -10,6 +9,8 @@ from tests.support import links
 from tests.support.hosts import private_network
 from tests.support.postgres import started
 from tests.support.waiting import until
+
+psycopg = pytest.importorskip("psycopg")
 
 QUICK = "?keepalives_idle=1&keepalives_interval=1&keepalives_count=1&tcp_user_timeout=1000"
 
