@@ -25,7 +25,7 @@ from rayflow.queries.saved_fan_outs import SavedFanOut, fan_outs_of, reload_afte
 from rayflow.queries.subtask_filter import SubtaskFilter
 from rayflow.queries.subtask_search import Flags, deciding_columns, masked, matches
 from rayflow.store import checksums, ledger, open_attempts, spans
-from rayflow.store.arrow_io import keep, numbers, numpy_of, read_parquet, read_row_group, repeated
+from rayflow.store.arrow_io import keep, numbers, numpy_of, repeated
 from rayflow.store.storage import Storage
 from rayflow.store.store import Store
 
@@ -109,15 +109,16 @@ def _recorded(storage: Storage, segment: Segment, fan_out: SavedFanOut, wanted: 
     if spans.is_spans(segment):
         table = spans.expanded(storage, spans.read(storage, segment), ledger.SCHEMA)
         return keep(table, _fitting(table, wanted, fan_out)) if deciding_columns(wanted) else table
-    data = checksums.load_parquet(storage.read, segment.key)
     if segment.round != fan_out.saved.state.round:  # Only successes outlast their round.
         wanted = replace(wanted, status=SubtaskStatus.SUCCEEDED)
     if not (columns := deciding_columns(wanted)):
-        return ledger.completed(read_parquet(data))
+        return ledger.read_file(storage, segment)
+    data = checksums.load_parquet(storage.read, segment.key)
 
     def look_in(group: int) -> pa.Table:
-        fits = _fitting(ledger.completed(read_row_group(data, group, columns), columns), wanted, fan_out)
-        return keep(ledger.completed(read_row_group(data, group)), fits) if fits.any() else None
+        read = partial(pq.ParquetFile(pa.BufferReader(data)).read_row_group, group, use_threads=False)
+        fits = _fitting(ledger.completed(read(columns), columns), wanted, fan_out)
+        return keep(ledger.completed(read()), fits) if fits.any() else None
 
     groups = range(pq.read_metadata(pa.BufferReader(data)).num_row_groups)
     found = [table for table in _READERS.map(look_in, groups) if table is not None]

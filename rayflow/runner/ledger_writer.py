@@ -114,7 +114,7 @@ class LedgerWriter:
     def _read(self, segment: Segment) -> pa.Table:
         if spans.is_spans(segment):
             return spans.read(self.storage, segment)
-        return ledger.read_file(self.storage, segment).cast(ledger.SCHEMA)
+        return ledger.read_file(self.storage, segment)
 
     def _take_mergeable(self) -> list[Segment]:
         full = [tier for tier, segments in self._small.items() if len(segments) >= _MERGE]

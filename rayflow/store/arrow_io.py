@@ -121,16 +121,8 @@ def read_as_written(data: bytes, columns: Sequence[str] | None = None) -> pa.Tab
 
 
 def read_parquet(data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
-    """For the files of `to_parquet`."""
-    return _nullable(read_as_written(data, columns))
-
-
-def read_row_group(data: bytes, group: int, columns: Sequence[str] | None = None) -> pa.Table:
-    return _nullable(pq.ParquetFile(pa.BufferReader(data)).read_row_group(group, columns, use_threads=False))
-
-
-def _nullable(table: pa.Table) -> pa.Table:
-    """So that tables from several files have one schema."""
+    """For the files of `to_parquet`. Every column is nullable, so that several files have one schema."""
+    table = read_as_written(data, columns)
     return pa.table(table.columns, table.column_names) if table.num_columns else table
 
 

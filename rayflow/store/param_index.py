@@ -20,7 +20,7 @@ from rayflow.store.tables import param_index, runs
 
 
 def row(serial: int, params: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
-    if secrets or secrets_of(params) or not all(type(value) is str for value in params.values()):
+    if secrets or not all(type(value) is str for value in params.values()) or secrets_of(params):
         digests = _digests(params, Masker(params, secrets))
     else:
         digests = set().union(*map(_digests_of_text, params, params.values()))

@@ -26,7 +26,7 @@ class ScriptEnv:
     """Without its mail settings."""
 
     def save(self, folder: Path) -> None:
-        """Only the worker's user may be able to enter the folder, since a mount can hold a password."""
+        """The folder must be private to the worker's user, since a mount can hold a password."""
         (folder / STATE_FILE).write_bytes(pickle.dumps(self))
 
 
