@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rayflow.authoring.branching import switch
     from rayflow.authoring.calls import Output, output
     from rayflow.authoring.context import JobContext, TaskResult
+    from rayflow.authoring.datasets import Dataset
     from rayflow.authoring.external_steps import external, job
     from rayflow.authoring.failure import Failure
     from rayflow.authoring.keys import key
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from rayflow.authoring.reporting import check, progress, report
     from rayflow.authoring.results import Results
     from rayflow.authoring.retry_control import Fatal, Retry
-    from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, On, Once
+    from rayflow.authoring.schedules import Cron, Every, FixedDelay, On, Once
     from rayflow.authoring.steps import Step, step
     from rayflow.authoring.workflows import Workflow, workflow
     from rayflow.model.errors import RayflowError
@@ -65,7 +66,7 @@ _LAZY = {
     "Fatal": "authoring.retry_control",
     "Retry": "authoring.retry_control",
     "Cron": "authoring.schedules",
-    "Dataset": "authoring.schedules",
+    "Dataset": "authoring.datasets",
     "Every": "authoring.schedules",
     "FixedDelay": "authoring.schedules",
     "On": "authoring.schedules",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rayflow.authoring.parameters import parameters_of
-from rayflow.authoring.schedules import schedule_from_flags
+from rayflow.authoring.schedule_flags import schedule_from_flags
 from rayflow.authoring.workflows import as_workflow
 from rayflow.model.parameter import Parameter
 from rayflow.model.schedule import Schedule

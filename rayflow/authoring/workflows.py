@@ -22,7 +22,8 @@ from rayflow.authoring.workflow_map import for_each
 from rayflow.model.errors import InputError
 
 if TYPE_CHECKING:
-    from rayflow.authoring.schedules import Dataset, Instances, Timing
+    from rayflow.authoring.datasets import Dataset, Instances
+    from rayflow.authoring.schedules import Timing
     from rayflow.model.dataset import Instance
 
 
@@ -115,8 +116,8 @@ class Workflow(Decorated[P, R]):
         self, nominal_time: datetime, tz: str | None, given: Mapping[str, Any]
     ) -> "tuple[Instance, ...]":
         """The instances that its run produces, at that time and with those parameters."""
+        from rayflow.authoring.datasets import build_outputs
         from rayflow.authoring.produced import instances_of_run
-        from rayflow.authoring.schedules import build_outputs
 
         tz, dates = self._zone(tz) or "UTC", self._nominal.items()
         changed = {name: (default, given[name]) for name, default in dates if name in given}

@@ -7,6 +7,8 @@ whatever a pickle can name gets a line here when it moves, and no forwarding mod
 MOVED: dict[str, str] = {
     "rayflow.authoring.outside": "rayflow.authoring.external_steps",
     "rayflow.authoring.parcels": "rayflow.authoring.serialization",
+    "rayflow.authoring.schedules:Dataset": "rayflow.authoring.datasets:Dataset",
+    "rayflow.authoring.schedules:Instances": "rayflow.authoring.datasets:Instances",
     "rayflow.model.cron_syntax": "rayflow.model.cron",
 }
 """From old to new: `"rayflow.a.b:Name": "rayflow.c.d:Name"`, or `"rayflow.a.b": "rayflow.c.d"` for all that

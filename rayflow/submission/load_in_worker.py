@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from rayflow.authoring import arguments, manifests
-from rayflow.authoring.schedules import with_outputs
+from rayflow.authoring.datasets import with_outputs
 from rayflow.authoring.workflows import as_workflow
 from rayflow.files.code_files import folder_contents
 from rayflow.model.errors import InputError, did_you_mean

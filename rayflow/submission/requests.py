@@ -67,7 +67,7 @@ class Deployment:
     """What `rayflow deploy` takes beside the code."""
 
     timing: Mapping[str, Any] = field(default_factory=dict)
-    """The arguments of `authoring.schedules.schedule_from_flags`."""
+    """The arguments of `authoring.schedule_flags.schedule_from_flags`."""
     declares: tuple[str, ...] = ()
     """More parameters that a trigger-only token may set."""
     unset: tuple[str, ...] = ()

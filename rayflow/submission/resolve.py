@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 
 from rayflow.authoring import references
 from rayflow.authoring.processor_action import lone_job, plain_options
-from rayflow.authoring.schedules import schedule_from_flags
+from rayflow.authoring.schedule_flags import schedule_from_flags
 from rayflow.driver.messages import WorkerCall
 from rayflow.driver.ray_connection import Cluster, call_in_worker
 from rayflow.files.filesystem import Files

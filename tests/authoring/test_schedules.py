@@ -6,17 +6,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import rayflow as rf
-from rayflow.authoring.schedules import (
-    Cron,
-    Dataset,
-    Every,
-    FixedDelay,
-    On,
-    Once,
-    build_outputs,
-    build_schedule,
-    schedule_from_flags,
-)
+from rayflow.authoring.datasets import Dataset, build_outputs
+from rayflow.authoring.schedule_flags import schedule_from_flags
+from rayflow.authoring.schedules import Cron, Every, FixedDelay, On, Once, build_schedule
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator, Order
 from rayflow.oozie.coordinator.slots import plan

@@ -9,7 +9,8 @@ from email import message_from_bytes, policy
 
 import pytest
 
-from rayflow.authoring.schedules import Cron, Dataset, Every
+from rayflow.authoring.datasets import Dataset
+from rayflow.authoring.schedules import Cron, Every
 from rayflow.model.errors import InputError
 from rayflow.model.records import NodeRecord
 from rayflow.model.site import Site, Smtp

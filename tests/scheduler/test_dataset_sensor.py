@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from rayflow.authoring.schedules import Cron, Dataset, Every
+from rayflow.authoring.datasets import Dataset
+from rayflow.authoring.schedules import Cron, Every
 from rayflow.files.errors import UnreachableError
 from rayflow.files.filesystem import Files
 from rayflow.model.errors import ConflictError

@@ -2,7 +2,8 @@
 
 import pytest
 
-from rayflow.authoring.schedules import Dataset, Every
+from rayflow.authoring.datasets import Dataset
+from rayflow.authoring.schedules import Every
 from rayflow.control import reruns
 from rayflow.queries import schedule_views
 from rayflow.store import run_writes

@@ -10,7 +10,8 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.exc import OperationalError
 
-from rayflow.authoring.schedules import Cron, Dataset, Every, FixedDelay, Once, build_schedule
+from rayflow.authoring.datasets import Dataset
+from rayflow.authoring.schedules import Cron, Every, FixedDelay, Once, build_schedule
 from rayflow.model.errors import InputError
 from rayflow.model.schedule import Coordinator
 from rayflow.model.units import format_time

@@ -5,7 +5,8 @@ import time
 from dataclasses import replace
 
 import rayflow as rf
-from rayflow.authoring.schedules import build_schedule, with_outputs
+from rayflow.authoring.datasets import with_outputs
+from rayflow.authoring.schedules import build_schedule
 from rayflow.files.filesystem import Files
 from rayflow.model.run import Source
 from rayflow.queries import dataset_views, schedule_views
