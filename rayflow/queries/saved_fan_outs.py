@@ -62,7 +62,7 @@ def _current(
     found = []
     for record in runs.records_of(connection, row.id) if nodes else ():
         if record.name in nodes and action in (None, record.name):
-            saved = fanouts.load(connection, row.id, record.name)
+            saved = fanouts.load(connection, row.id, record.name, only_open=True)
             assert saved
             saved = saved if is_live else replace(saved, running={})
             has_stopped = run_views.has_stopped(row, record.status)

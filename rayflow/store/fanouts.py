@@ -61,18 +61,22 @@ def states_of(connection: sa.Connection, run_ids: Collection[str]) -> dict[str, 
     return states
 
 
-def load(connection: sa.Connection, run_id: str, node: str) -> Checkpoint | None:
-    """Reads a fan-out's whole state as one checkpoint, or None if it has none."""
+def load(connection: sa.Connection, run_id: str, node: str, *, only_open: bool = False) -> Checkpoint | None:
+    """Reads a fan-out's whole state as one checkpoint, or None if it has none.
+
+    `only_open` leaves out the chunks whose subtasks have all ended, which are kept only to rerun failures.
+    """
     row = connection.execute(sa.select(fan_outs).where(_of(fan_outs, run_id, node))).one_or_none()
     if row is None:
         return None
+    query = sa.select(chunks).where(_of(chunks, run_id, node))
     frontier = [
         ChunkState(
             found.chunk,
             {history: unpack(mask) for history, mask in found.open},
             {attempts: unpack(mask) for attempts, mask in found.failed.items()},
         )
-        for found in connection.execute(sa.select(chunks).where(_of(chunks, run_id, node)))
+        for found in connection.execute(query.where(chunks.c.open != []) if only_open else query)
     ]
     return Checkpoint(row.state, frontier, row.running, _segments(connection, _of(segments, run_id, node)))
 

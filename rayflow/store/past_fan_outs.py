@@ -20,12 +20,11 @@ def keep(connection: sa.Connection, run_id: str, number: int) -> None:
         if (
             record.reached
             and record.name in nodes
-            and (saved := fanouts.load(connection, run_id, record.name))
+            and (saved := fanouts.load(connection, run_id, record.name, only_open=True))
         ):
             still_open = tuple(
                 (each.chunk, tuple((history, fanouts.pack(mask)) for history, mask in each.open.items()))
                 for each in saved.chunks
-                if each.open
             )
             ledger = PastFanOut(saved.state.job.folder, saved.state.round, tuple(saved.added), still_open)
             key = {"run_id": run_id, "number": number, "node": record.name}

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 from rayflow.model.fanout import (
     CHUNK_SIZE,
@@ -48,6 +49,14 @@ def test_finished_chunks_and_replaced_segments_leave_no_row(database):
     later = Checkpoint(STATE, [ChunkState(CHUNK.chunk, {})], added=SEGMENTS[2:], replaced=SEGMENTS[:1])
     write(database, fanouts.save, run, "scan", later)
     assert read(database, fanouts.load, run, "scan") == Checkpoint(STATE, [], {}, SEGMENTS[1:])
+
+
+def test_a_reader_can_leave_out_the_chunks_that_have_only_failures(database):
+    run = new_run(database).id
+    ended = ChunkState(replace(CHUNK.chunk, key="ended"), {}, {1: 6})
+    write(database, fanouts.save, run, "scan", replace(WHOLE, chunks=[CHUNK, ended]))
+    assert ended in read(database, fanouts.load, run, "scan").chunks
+    assert read(database, partial(fanouts.load, only_open=True), run, "scan") == WHOLE
 
 
 def test_forgetting_one_fan_out_leaves_the_others(database):
