@@ -19,7 +19,7 @@ from rayflow.model.secret_masking import Masker
 from rayflow.store import snapshots
 from rayflow.store.encryption import Key
 from rayflow.store.storage import open_storage
-from rayflow.worker.cleanup import node_folder
+from rayflow.worker.cleanup import code_folder
 
 if TYPE_CHECKING:
     from rayflow.settings import Settings
@@ -35,7 +35,7 @@ def run_call(pickled_call: bytes, storage_url: str, in_force: Limits) -> str:
     limits.use(in_force)
     storage = open_storage(storage_url)
     storage.find_key = partial(_find_key, call.keys)
-    root = (cache := node_folder(call.store_id) / "code") / call.code.snapshot
+    root = (cache := code_folder(call.store_id)) / call.code.snapshot
     try:
         snapshots.unpack(storage, call.code.snapshot, cache)
         with chdir(call.workdir if call.workdir and Path(call.workdir).is_dir() else root):

@@ -57,14 +57,18 @@ class Files:
         *,
         user: str | None = None,
         is_other_host: bool = False,
+        is_scratch: bool = False,
     ) -> None:
-        """`is_other_host` says that the mounts were given elsewhere, so their folders must exist here."""
+        """`is_other_host` says that the mounts were given elsewhere, so their folders must exist here.
+
+        With `is_scratch`, what is written to a local disk is not synced.
+        """
         self.is_other_host = is_other_host
         self.mounts = dict(mounts)
         self.default_fs = default_fs or None
         self.user = user or getpass.getuser()
         self._table = mount_table(mounts)
-        self._local = LocalBackend()
+        self._local = ScratchBackend() if is_scratch else LocalBackend()
 
     def with_default(self, default_fs: str | None) -> "Files":
         """The same mounts with another default name node. An empty `default_fs` keeps the current one."""
@@ -205,9 +209,7 @@ class Files:
 
     def download(self, uri: str, destination: Path) -> None:
         """Makes a copy that need not outlast a crash."""
-        scratch = Files({}, user=self.user)
-        scratch._local = ScratchBackend()
-        self._copy(uri, scratch, f"file://{destination.resolve()}")
+        self._copy(uri, Files({}, user=self.user, is_scratch=True), f"file://{destination.resolve()}")
 
     def upload(self, source: Path, uri: str) -> None:
         Files({}, user=self.user)._copy(f"file://{source.resolve()}", self, uri)

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from rayflow.model.errors import InputError, did_you_mean
 from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.secret_masking import Masker
-from rayflow.model.status import RunStatus
 from rayflow.queries import run_views
 from rayflow.queries.run_filter import RunFilter
 from rayflow.store import param_index, past_rounds, runs
@@ -108,8 +106,6 @@ def _shown_params(connection: sa.Connection, job_ids: Sequence[str]) -> dict[str
 
 def find_runs(store: Store, wanted: RunFilter, limit: int) -> list[dict[str, Any]]:
     """Workflow runs only, newest first, each with the `serial` that `RunFilter.before` takes."""
-    for status in (each for each in wanted.statuses if each not in list(RunStatus)):
-        raise InputError(f"{status!r} is not a run's status{did_you_mean(status.upper(), RunStatus)}")
     newest = table.c.serial.desc()
     query = sa.select(table.c.serial).where(IS_WORKFLOW, *_conditions(wanted)).order_by(newest).limit(limit)
     with store.database.read() as connection:

@@ -14,7 +14,7 @@ from rayflow.cluster import placement, worker_sets
 from rayflow.cluster.worker_sets import Spares
 from rayflow.engine.fair_turns import Lane
 from rayflow.model.policy import Placement
-from rayflow.protocol.messages import BeginTask, SweepResult, TaskSetup, Variables
+from rayflow.protocol.messages import BeginTask, TaskSetup, Variables
 from rayflow.protocol.spec_pickles import SpecPickler
 from rayflow.protocol.storage_relay import StorageRelay
 from rayflow.runner.group_commit import GroupCommitter
@@ -110,9 +110,6 @@ class RunnerContext:
         tasks.kill.options(**placement.ray_options(Placement(), shares={}, node=node)).remote(
             self.store.id, mark
         )
-
-    async def sweep(self, node: str, mark: str) -> SweepResult:
-        return await self.sweeper.sweep(node, mark)
 
 
 async def retry_while_store_is_down(work: Callable[[], T]) -> T:

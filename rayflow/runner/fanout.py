@@ -113,7 +113,7 @@ class FanOutWaiter(AttemptWaiter):
             del self.runner.fan_outs[self]
         if self._is_halted or self.has_lost:
             # A processor outlives a batch, so what it started can bear the mark of one that ended well.
-            await asyncio.gather(*(self.runner.sweep(node, self.mark) for node in self.nodes_used))
+            await asyncio.gather(*(self.runner.sweeper.sweep(node, self.mark) for node in self.nodes_used))
         return ending
 
     async def _finish(self) -> Ending:

@@ -309,8 +309,8 @@ class TaskHandle(ABC):
         if self.is_open:
             self.close()
             self._is_lost = True
-            await asyncio.gather(*(self.runner.sweep(node, self.mark) for node in self._pool_nodes))
-            swept = await self.runner.sweep(self.at.node, self.mark) if self.at else SweepResult()
+            await asyncio.gather(*(self.runner.sweeper.sweep(node, self.mark) for node in self._pool_nodes))
+            swept = await self.runner.sweeper.sweep(self.at.node, self.mark) if self.at else SweepResult()
             if swept.log:
                 await asyncio.to_thread(self._append_to_log, swept.log)
             self.leave_pool()

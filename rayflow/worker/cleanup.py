@@ -20,6 +20,11 @@ def node_folder(store_id: str) -> Path:
     return ray_internals.temp_folder() / "rayflow" / store_id
 
 
+def code_folder(store_id: str) -> Path:
+    """Where this node unpacks snapshots."""
+    return node_folder(store_id) / "code"
+
+
 def task_folder(base: Path, mark: str) -> Path:
     return base / "tasks" / f"{mark}{os.getpid()}"
 

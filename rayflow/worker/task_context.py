@@ -56,7 +56,7 @@ class RunnerConnection:
         self.is_other_host = self.here.host != self.info.at.host
         self._local = LocalRpcClient(self.info.socket_path) if self.here == self.info.at else None
         self.folder = cleanup.node_folder(self.info.store_id)
-        self.cache = self.folder / "code"
+        self.cache = cleanup.code_folder(self.info.store_id)
         self.spare_folder = SpareFolder()
         self._specs: dict[str, RunSpec] = {}
         self._keys: dict[str | None, Key] = {}

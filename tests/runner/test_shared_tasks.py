@@ -51,7 +51,7 @@ class Rig:
         owner = write(self.database, owners.register, 60, is_runner=False)
         self.runner = RunnerContext(Settings.load(), store, owner)
         self.runner.submit, self.runner.kill = self._submit, MagicMock()
-        self.runner.sweep = AsyncMock(return_value=SweepResult())
+        self.runner.sweeper.sweep = AsyncMock(return_value=SweepResult())
 
     def _submit(self, task_id, options, after):
         self.sent.append(RayTask(task_id, options["name"], list(after), asyncio.Future()))
@@ -229,7 +229,7 @@ def test_a_dead_worker_loses_the_action_that_it_had_gone_on_to(play):
         b = await rig.end(await rig.begin("a"))
         rig.sent[0].ref.set_exception(ray.exceptions.WorkerCrashedError())
         await rig.settle()
-        rig.runner.sweep.assert_awaited_once_with(HERE.node, b.setup.mark)
+        rig.runner.sweeper.sweep.assert_awaited_once_with(HERE.node, b.setup.mark)
         assert (rig.stored, rig.nodes_sent) == ({"a": ("OK", 1), "b": ("PREP", 1)}, ["a", "b"])
         assert (await rig.end(await rig.begin("b"))).setup.attempt.node == "c"
 
