@@ -13,14 +13,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rayflow.model.secret_detection import secrets_of
 from rayflow.model.secret_masking import Masker
 from rayflow.model.values import param_text
 from rayflow.store.tables import param_index, runs
 
 
 def row(serial: int, params: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
-    if secrets or not all(type(value) is str for value in params.values()) or secrets_of(params):
+    """`secrets` are the run's, with those among its parameters."""
+    if secrets or not all(type(value) is str for value in params.values()):
         digests = _digests(params, Masker(params, secrets))
     else:
         digests = set().union(*map(_digests_of_text, params, params.values()))

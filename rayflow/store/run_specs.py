@@ -19,8 +19,8 @@ from rayflow.store import param_index, run_secrets, runs, tables
 from rayflow.store.column_types import ENCODER, EncryptableText, adapter_for, decrypted, encrypted
 from rayflow.store.database import upsert
 
-_GRAPH = {"workflow"}
 _SHARED = {"workflow": WorkflowGraph, "code": Code}
+_SHARED_NAMES = set(_SHARED)
 _FIELDS = tuple(each.name for each in fields(RunSpec) if each.type is not datetime)
 """Those that can hold a secret."""
 _WITH_ROWS = runs.ROWS.add_columns(runs.SPEC_TEXT, runs.HAS_SECRETS).where(
@@ -77,15 +77,15 @@ def with_rows(connection: sa.Connection, run_ids: Collection[str]) -> list[tuple
 def save(connection: sa.Connection, wanted: Iterable[NewSpec]) -> None:
     """Replaces any earlier spec. A run's own secrets and those that it inherits are registered."""
     stored, index, secrets = [], [], SecretFinder()
-    graph, graph_json = None, ""
+    last, shared_json = None, ""
     for run_id, serial, root_id, spec, inherits_from in wanted:
-        if spec.workflow is not graph:
-            graph, graph_json = spec.workflow, _json_of(spec, include=_GRAPH)
+        if not last or spec.workflow is not last.workflow or spec.code is not last.code:
+            last, shared_json = spec, _json_of(spec, include=_SHARED_NAMES)
         found = secrets.of(spec)
         if inherits_from:
             found |= run_secrets.of(connection, inherits_from)
         run_secrets.add(connection, root_id, found)
-        text = f"{graph_json[:-1]}, {_json_of(spec, exclude=_GRAPH)[1:]}"  # The two objects as one.
+        text = f"{shared_json[:-1]}, {_json_of(spec, exclude=_SHARED_NAMES)[1:]}"  # The two objects as one.
         stored.append({"run_id": run_id, "spec": encrypted(connection)(text) if found else text})
         index.append(param_index.row(serial, spec.params, found))
     upsert(connection, _SPECS_AS_TEXT, stored)

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from rayflow.model.ids import JobKind, is_schedule
 from rayflow.model.records import NodeRecord, RunState
 from rayflow.model.run import RunSpec
+from rayflow.model.secret_detection import secrets_of
 from rayflow.model.status import ActionStatus, RunStatus
 from rayflow.store import (
     approvals,
@@ -108,12 +109,11 @@ def _save_specs(connection: sa.Connection, wanted: Iterable[tuple[RunRow, RunSpe
 
 def index_params(connection: sa.Connection, run_ids: Iterable[str]) -> None:
     """Indexes stored runs anew, as they must be once a value has turned out to be a secret."""
-    index = [
-        param_index.row(
-            _serial_of(each), inputs_of(connection, each).params, run_secrets.of(connection, each)
-        )
-        for each in run_ids
-    ]
+    index = []
+    for run_id in run_ids:
+        params = inputs_of(connection, run_id).params
+        secrets = run_secrets.of(connection, run_id) | secrets_of(params)
+        index.append(param_index.row(_serial_of(run_id), params, secrets))
     upsert(connection, tables.param_index, index)
 
 
