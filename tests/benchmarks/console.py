@@ -19,7 +19,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rayflow.authoring.schedules import Once, build_schedule
-from rayflow.model.package import Manifest, Package
+from rayflow.model.package import DeployOptions, Manifest, Package
 from rayflow.model.records import RunState
 from rayflow.model.slot import Slot, SlotStatus
 from rayflow.model.status import RunStatus
@@ -40,8 +40,9 @@ BATCH = 5_000
 
 def deploy(connection, count):
     spec, never = history.spec_of(history.chain("job-0", 3)), build_schedule(Once("2099-01-01"))
+    manifest = Manifest("workflow", "job-0", "")
     for name in (f"app-{number}" for number in range(count)):
-        apps.add(connection, name, Package("none"), Manifest("workflow", "job-0", ""), user="benchmark")
+        apps.add(connection, name, Package("none"), manifest, DeployOptions(), user="benchmark")
         lifecycle.deploy(connection, name, ScheduleSpec.of_run(spec, never), user="benchmark")
     return lifecycle.of_app(connection, "app-0")
 

@@ -118,7 +118,10 @@ def _runner(owner):
 def _context():
     from rayflow.runner.context import RunnerContext
 
-    return next(each for each in gc.get_objects() if type(each) is RunnerContext)
+    gc.unfreeze()  # The runner froze what it made at its start, and `get_objects` leaves that out.
+    [context] = (each for each in gc.get_objects() if type(each) is RunnerContext)
+    gc.freeze()
+    return context
 
 
 _SPENT = {"committing": 0.0}
